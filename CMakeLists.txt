@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.22)
+project(warpgrind VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "Finds bank conflicts and faults in CUDA shared memory, without a GPU")
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_C_FLAGS_RELEASE "-O2 -g1")
+
+option(WARPGRIND_TESTS "Build the tests" ON)
+set(WARPGRIND_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+# Contracting a*b+c into one rounding would change the results that kernels compute.
+add_compile_options(-Wall -Wextra -Werror -Wshadow -ffp-contract=off)
+add_compile_definitions(_GNU_SOURCE WG_VERSION="${PROJECT_VERSION}")
+include_directories(src include)
+if(WARPGRIND_SANITIZE)
+  add_compile_options(-fsanitize=${WARPGRIND_SANITIZE} -fno-sanitize-recover=all -O1)
+  add_link_options(-fsanitize=${WARPGRIND_SANITIZE})
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+include(cmake/Components.cmake)
+
+wg_add_folders(src)
+if(WARPGRIND_TESTS)
+  enable_testing()
+  include(cmake/Testing.cmake)
+  wg_add_folders(tests)
+endif()

@@ -1,0 +1,1 @@
+wg_component(base IMPORTS Threads::Threads m)
