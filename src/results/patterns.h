@@ -1,0 +1,31 @@
+// A bounded sample of the distinct warp accesses of one site, each with its exact count.
+//
+// The set keeps the patterns with the lowest hashes. One that is among the lowest of the whole run is so in
+// every part of it too, so neither the choice nor the counts depend on how the work was split and merged.
+#pragma once
+
+#include "base/vec.h"
+#include "warpgrind.h"
+
+#include <stdint.h>
+
+enum { WG_PATTERN_LIMIT = 1024 };
+
+typedef struct WgPattern {
+    WgAccess access; // addresses in the block's shared memory, after widening; 0 for inactive lanes
+    uint64_t count;  // requests
+    uint32_t warp;   // the lowest warp of a block that made it
+    uint64_t hash;   // set when it is added
+} WgPattern;
+
+typedef struct WgPatterns {
+    WG_VEC(WgPattern) sample; // by rising hash
+    WgPattern worst;          // the example that reports show, sampled or not; its count is not kept
+    uint32_t worst_ways;      // 0 while the set is empty
+} WgPatterns;                 // starts as {0}
+
+// `ways` is what the access costs in its worst phase. Both give false when memory runs out.
+bool wg_patterns_add(WgPatterns *patterns, const WgAccess *access, uint32_t ways, uint32_t warp,
+                     uint64_t count);
+bool wg_patterns_merge(WgPatterns *into, const WgPatterns *from);
+void wg_patterns_free(WgPatterns *patterns);
