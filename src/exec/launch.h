@@ -1,0 +1,95 @@
+// The executor's front door: decode a kernel once, then run grids of it.
+#pragma once
+
+#include "exec/events.h"
+#include "lower/placement.h"
+
+#include <stdatomic.h>
+
+// What a kernel needs from the world around it. Any of these may be called from several threads at once.
+typedef struct WgHost {
+    void *context;
+    // Of a .global or .const variable. Constant memory has the same addresses as global memory.
+    uint64_t (*address_of)(void *context, const WgVariable *variable);
+    // The allocation, live or freed, that holds `address`, or else one that ends or starts near it.
+    bool (*find_region)(void *context, uint64_t address, WgRegion *region);
+    uint64_t (*allocate)(void *context, uint64_t size); // the kernel's malloc
+    void (*release)(void *context, uint64_t address);
+    // Output of printf and assert; called on the launching thread, in the order of the blocks.
+    void (*print)(void *context, bool to_stderr, const char *text, size_t size);
+} WgHost;
+
+// The value of a function pointer in device code.
+static inline uint64_t wg_function_address(const WgFunction *function) {
+    return 16 * ((uint64_t)function->index + 1);
+}
+
+// Fast paths, each of which can be turned off in favour of its plain twin.
+typedef enum WgFastPath {
+    WG_FAST_VECTORS = 1, // many lanes an instruction, rather than lane by lane
+    WG_FAST_SHAPES = 2,  // registers known as a base plus a shape; accesses known by pattern
+    WG_FAST_GROUPS = 4,  // one instruction for all the warps that stand at it
+    WG_FAST_MEMO = 8,    // observers skip what they have already checked
+    WG_FAST_ALL = 15,
+} WgFastPath;
+
+// Those that WARPGRIND_PLAIN does not name; it holds "all" or a list such as "shapes,memo".
+unsigned wg_fast_paths(void);
+
+typedef struct WgProgram WgProgram;
+
+// The module, the placement and the host must outlive the program. An instruction or a call that is not
+// supported, anywhere in the kernel or in what it may call, is an error.
+WgProgram *wg_program_decode(const WgModule *module, const WgFunction *kernel, const WgPlacement *placement,
+                             const WgHost *host, unsigned fast_paths, WgError *error);
+void wg_program_free(WgProgram *program);
+
+typedef enum WgClusterChoice { WG_CHECK_CLUSTER, WG_RUN_UNCHECKED, WG_SKIP_CLUSTER } WgClusterChoice;
+
+typedef struct WgLaunch {
+    WgProgram *program; // one launch at a time
+    WgDim3 grid, block; // valid for the device; the grid counts blocks
+    WgDim3 cluster;     // divides the grid; all 0 without clusters
+    uint32_t dynamic_shared_bytes;
+    const void *parameters; // the kernel's `parameter_bytes`
+    uint32_t multiprocessors;
+    bool cooperative;
+    uint64_t serial;              // %gridid
+    unsigned threads;             // of the processor
+    double deadline;              // by wg_seconds(); 0 for none
+    const atomic_bool *interrupt; // or NULL
+
+    void *context;
+    // Gives an observer for one more cluster in flight; it is used for cluster after cluster, and stays the
+    // caller's. Calls do not overlap. Without this function nothing is observed; a NULL result is out of
+    // memory.
+    WgObserver *(*open_observer)(void *context);
+    bool track_undefined;
+    WgClusterChoice (*choose)(void *context, uint64_t cluster_index); // NULL: check all
+    // Called now and then on the launching thread; may be NULL.
+    void (*progress)(void *context, uint64_t clusters_done, uint64_t cluster_count);
+} WgLaunch;
+
+// After a fault the other blocks still run, so that findings do not depend on timing. The outcome is that of
+// the first cluster, by index, that has one.
+typedef enum WgOutcome {
+    WG_FINISHED,
+    WG_ILLEGAL_ADDRESS,
+    WG_MISALIGNED_ADDRESS,
+    WG_ILLEGAL_INSTRUCTION, // a bad barrier operand or function pointer
+    WG_TRAPPED,
+    WG_ASSERT_FAILED,
+    WG_STACK_OVERFLOW,
+    WG_DEADLOCK,
+    WG_TIMED_OUT,
+    WG_INTERRUPTED,
+} WgOutcome;
+
+typedef struct WgLaunchResult {
+    WgOutcome outcome;
+    const WgInstruction *instruction; // where it came about, or NULL
+} WgLaunchResult;
+
+// False when the launch could not be run to its end: out of memory, or an operand value that is not
+// supported.
+bool wg_launch(const WgLaunch *launch, WgLaunchResult *result, WgError *error);
