@@ -54,7 +54,7 @@ enum { WG_NO_VARIABLE = 0xffff };
 // memory. The event comes before the bytes move. Lanes that fault are left out and have a WgFault instead.
 // ldmatrix and stmatrix are 16 bytes in each lane that gives a row; wmma is the accesses that the GPU makes
 // of it.
-typedef struct WgAccess {
+typedef struct WgSharedAccess {
     const WgInstruction *instruction;
     uint32_t block, target;
     WgAccessKind kind;
@@ -74,9 +74,9 @@ typedef struct WgAccess {
     const uint16_t *variables; // ... this is not NULL: one for each thread
     const uint8_t *memory;     // the target's shared memory, by address
     // For a synchronous WG_WRITE: copies the `bytes` that `thread` is about to store. Otherwise NULL.
-    void (*stored)(const struct WgAccess *access, uint32_t thread, uint8_t *bytes);
+    void (*stored)(const struct WgSharedAccess *access, uint32_t thread, uint8_t *bytes);
     const void *stored_context;
-} WgAccess;
+} WgSharedAccess;
 
 // A run of shared memory that the async proxy reads or writes for the threads of `mask`: bulk copies and
 // wgmma.
@@ -202,7 +202,7 @@ typedef struct WgStall {
 typedef struct WgObserver WgObserver;
 struct WgObserver {
     void (*start)(WgObserver *self, const WgClusterStart *start);
-    void (*access)(WgObserver *self, const WgAccess *access);
+    void (*access)(WgObserver *self, const WgSharedAccess *access);
     void (*range_access)(WgObserver *self, const WgRangeAccess *access);
     void (*global_access)(WgObserver *self, const WgGlobalAccess *access);
     void (*sync)(WgObserver *self, const WgSync *sync);
