@@ -1,0 +1,37 @@
+// What a check implements, and what it is given. There is one instance for each cluster in flight, so a
+// check needs no locks. An instance lives through many clusters and launches.
+#pragma once
+
+#include "check/checker.h"
+
+// The same for every instance. The launch's fields change only between launches.
+typedef struct WgCheckContext {
+    WgCheckedKernel kernel;
+    const bool *reached; // by function index: the kernel and all that it may call
+
+    uint64_t serial;
+    WgDim3 grid, block;
+    uint32_t thread_count;   // of a block
+    uint32_t cluster_blocks; // 1 without clusters
+    uint32_t dynamic_bytes;
+    uint32_t shared_end; // one past a block's last shared address
+    uint32_t bank_bytes;
+} WgCheckContext;
+
+// A check embeds this first. Unlike other observers, it leaves NULL the events that it does not need.
+typedef struct WgCheck WgCheck;
+struct WgCheck {
+    WgObserver events;
+    // Adds to the record what it has seen since the last call, and forgets that. May be NULL.
+    bool (*gather)(WgCheck *self, WgRecord *record, WgKernelRecord *kernel);
+    void (*close)(WgCheck *self);
+    bool failed; // the check sets this when memory runs out in an event
+};
+
+typedef struct WgFindings WgFindings;
+
+// The context and the findings outlive the check. NULL when memory runs out.
+typedef WgCheck *WgOpenCheck(const WgCheckContext *context, WgFindings *findings);
+
+WgOpenCheck wg_cost_check_open, wg_race_check_open, wg_alignment_check_open, wg_bounds_check_open,
+    wg_uninitialized_check_open, wg_barrier_check_open, wg_coverage_check_open;

@@ -1,0 +1,58 @@
+// The checks' front door. A checker watches the launches of one kernel, one launch at a time:
+//
+//     checker = wg_checker_create(&kernel)
+//     wg_checker_begin(checker, &launch, ...); wg_launch(&launch, ...)     any number of times
+//     wg_checker_gather(checker, record, ...)                              at each checkpoint
+//
+// Observers and what they found stay in the checker between launches, so a launch costs next to nothing.
+// Each observer holds a shadow of the kernel's shared memory: free checkers that have gone out of use.
+#pragma once
+
+#include "exec/launch.h"
+#include "results/record.h"
+#include "warpgrind.h"
+
+typedef enum WgCheckSet {
+    WG_CHECK_COST = 1,
+    WG_CHECK_RACE = 2,
+    WG_CHECK_ALIGNMENT = 4,
+    WG_CHECK_BOUNDS = 8,
+    WG_CHECK_UNINITIALIZED = 16,
+    WG_CHECK_BARRIER = 32,
+    WG_CHECK_ALL = 63,
+} WgCheckSet;
+
+// All, unless WARPGRIND_CHECKS holds a list such as "cost,race", or "none". Gathering lists the others as
+// unchecked.
+unsigned wg_enabled_checks(void);
+
+// All that this points to must outlive the checker.
+typedef struct WgCheckedKernel {
+    const WgModule *module;
+    const WgFunction *function;
+    const WgPlacement *placement;
+    const struct WgLowering *lowering; // what the assembler made of it; NULL to count accesses as written
+    const WgArch *arch;
+    unsigned checks;     // of WgCheckSet
+    unsigned fast_paths; // of WgFastPath
+} WgCheckedKernel;
+
+typedef struct WgChecker WgChecker;
+
+// NULL when memory runs out.
+WgChecker *wg_checker_create(const WgCheckedKernel *kernel);
+void wg_checker_free(WgChecker *checker);
+
+// Reads the launch's shape and serial, which orders findings, and sets its `track_undefined`. `bank_bytes` is
+// 4, or 8 in Kepler's wide mode.
+void wg_checker_begin(WgChecker *checker, WgLaunch *launch, uint32_t bank_bytes);
+// For the launch's `open_observer`.
+WgObserver *wg_checker_open_observer(WgChecker *checker);
+
+// Between launches: moves into `record` the kernel's variables, and the sites, findings and coverage of the
+// launches since the last call. Launch totals are the caller's to add. False if memory ran out, now or in
+// one of those launches.
+bool wg_checker_gather(WgChecker *checker, WgRecord *record, WgError *error);
+
+// The kernel's entry in a record, made if need be; NULL when memory runs out.
+WgKernelRecord *wg_kernel_entry(WgRecord *record, const WgFunction *kernel);

@@ -1,0 +1,40 @@
+// PTX's things as their author knows them: lines, variables and threads. NULL or false means that memory ran
+// out.
+#pragma once
+
+#include "check/check.h"
+
+// Whether a file belongs to the system, the toolkit or a header library such as CUB or CUTLASS.
+bool wg_is_library_file(const char *path);
+
+// The user's own line: the innermost place outside library files, with the library code inlined there. A
+// library function that was not inlined is placed at its call, if the kernel has only one. Without line
+// information it is the PTX line.
+bool wg_user_place(const WgCheckContext *context, const WgInstruction *instruction, WgArena *arena,
+                   WgSourcePlace *place, WgInlineChain *inlined);
+
+// "tile" for _ZZ5plainPiE4tile.
+const char *wg_variable_name(const char *symbol, WgArena *arena);
+
+// The bytes of the placement's variable `index` in the current launch.
+uint32_t wg_variable_bytes(const WgCheckContext *context, uint32_t index);
+
+// The record's entry for the placement's variable `index`, made if need be.
+WgSharedVariable *wg_variable_entry(const WgCheckContext *context, uint32_t index, WgRecord *record,
+                                    WgKernelRecord *kernel);
+
+// The variable that holds a shared address, or WG_NO_VARIABLE.
+uint16_t wg_variable_at(const WgCheckContext *context, uint32_t address);
+
+typedef struct WgName {
+    char text[96];
+} WgName;
+
+WgDim3 wg_thread_index(const WgCheckContext *context, uint32_t thread);
+// "thread 3", or "thread (3,1)" in a block of two dimensions.
+WgName wg_thread_name(const WgCheckContext *context, uint32_t thread);
+// "block 3", or "block (3,1)" in a grid of two dimensions.
+WgName wg_block_name(const WgCheckContext *context, WgDim3 block);
+
+// What a site or a reach calls an instruction that touches its own block's shared memory.
+WgSiteOp wg_site_op(const WgInstruction *instruction);
