@@ -1,0 +1,1 @@
+wg_component(lower IMPORTS wg_base)

@@ -1,0 +1,21 @@
+// Asks ptxas and nvdisasm about one kernel. Answers are cached by content, in the user's cache folder.
+#pragma once
+
+#include "ptx/module.h"
+
+typedef struct WgTarget {
+    unsigned sm; // of the costs: 13, 86, 90
+    // The user's own options for ptxas ("-O1 --maxrregcount 64 -g"), split at spaces, or NULL. Those that
+    // name a target, a file or a kernel are ignored.
+    const char *ptxas_flags;
+} WgTarget;
+
+typedef struct WgResources {
+    bool known;           // false without an assembler for the target; the rest is then 0
+    uint32_t registers;   // of one thread
+    uint32_t local_bytes; // of one thread: its stack frame, spills included
+} WgResources;
+
+// For cudaFuncGetAttributes and occupancy; runs ptxas alone. False only when memory runs out.
+bool wg_kernel_resources(const WgModule *module, const WgFunction *kernel, const WgTarget *target,
+                         WgResources *resources, WgError *error);
