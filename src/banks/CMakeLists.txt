@@ -1,0 +1,1 @@
+wg_component(banks IMPORTS wg_base)
