@@ -1,4 +1,4 @@
-// Where a kernel's shared variables lie.
+// Where a kernel's shared variables lie: where NVIDIA's tools put them.
 #pragma once
 
 #include "ptx/module.h"
@@ -6,14 +6,16 @@
 typedef struct WgPlacedVariable {
     const WgVariable *variable;
     uint32_t offset;
-    bool is_dynamic; // each `extern` array starts at `dynamic_offset`, and the launch gives its size
+    // An `extern` array, whose size the launch gives. It starts at `dynamic_offset`, or before it if another
+    // such array is more strictly aligned.
+    bool is_dynamic;
 } WgPlacedVariable;
 
 typedef struct WgPlacement {
     const WgPlacedVariable *variables; // those that the kernel or its callees name, by offset
     uint32_t count;
     uint32_t first_offset; // the bytes before it are the system's
-    uint32_t static_bytes;
+    uint32_t static_bytes; // as ptxas counts them: with the padding before dynamic memory
     uint32_t dynamic_offset;
 } WgPlacement;
 

@@ -83,6 +83,7 @@ typedef struct WgVariable {
     uint32_t index; // in the module's `variables`: declaration order
     uint32_t ptx_line;
     bool is_extern, is_array, is_managed;
+    bool is_public;                 // .visible, .weak or .common
     const struct WgFunction *owner; // NULL at module scope
     // For parameters and for .local and .param variables of a function: see WgFunction.
     uint32_t offset;
@@ -182,6 +183,7 @@ typedef struct WgPtxSource {
     size_t size;
     const char *target; // "sm_90a"
     unsigned sm;        // 90
+    bool debug;         // `.target sm_90, debug`
 } WgPtxSource;
 
 typedef struct WgFunction {
