@@ -1,0 +1,82 @@
+// The entry point: picks a command by its name and hands it the rest of the command line.
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/commands.h"
+
+#include <argp.h>
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+typedef struct Command {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *summary;
+} Command;
+
+static const Command commands[] = {
+    {0},
+};
+
+typedef struct Choice {
+    const Command *command;
+    int first_argument; // the index of the command's name
+} Choice;
+
+int wg_command_fail(const char *format, ...) {
+    char message[4 * sizeof(WgError)];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    for (char *at = message; *at; at++)
+        if (iscntrl((unsigned char)*at) && *at != '\n')
+            *at = '?';
+    fprintf(stderr, "warpgrind: error: %s\n", message);
+    return WG_EXIT_UNCHECKED;
+}
+
+static error_t parse_option(int key, char *argument, struct argp_state *state) {
+    Choice *choice = state->input;
+    if (key == ARGP_KEY_NO_ARGS)
+        argp_state_help(state, stderr, ARGP_HELP_STD_HELP | ARGP_HELP_EXIT_ERR);
+    if (key != ARGP_KEY_ARG)
+        return ARGP_ERR_UNKNOWN;
+    for (const Command *command = commands; command->name; command++)
+        if (!strcmp(command->name, argument))
+            *choice = (Choice){command, state->next - 1};
+    state->next = state->argc;
+    return choice->command ? 0 : wg_command_fail("no command `%s`; `warpgrind --help` lists them", argument);
+}
+
+static char *list_commands(int key, const char *text, void *input) {
+    (void)input;
+    if (key != ARGP_KEY_HELP_PRE_DOC)
+        return (char *)text;
+    WgText help = {0};
+    wg_text_printf(&help, "%s\n\nCommands:", text);
+    for (const Command *command = commands; command->name; command++)
+        wg_text_printf(&help, "\n  %-10s %s", command->name, command->summary);
+    return help.items;
+}
+
+int main(int argc, char **argv) {
+    static const struct argp parser = {
+        .parser = parse_option,
+        .args_doc = "COMMAND [ARGUMENT...]",
+        .doc = "Runs a CUDA program on the CPU and finds what is slow and what is wrong in its use of shared "
+               "memory.\v`warpgrind COMMAND --help` describes each command.",
+        .help_filter = list_commands,
+    };
+    argp_program_version = "warpgrind " WG_VERSION;
+    argp_err_exit_status = WG_EXIT_UNCHECKED;
+    Choice choice = {0};
+    if (argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &choice))
+        return WG_EXIT_UNCHECKED;
+
+    char name[32];
+    snprintf(name, sizeof name, "warpgrind %s", choice.command->name);
+    argv[choice.first_argument] = name;
+    return choice.command->run(argc - choice.first_argument, argv + choice.first_argument);
+}

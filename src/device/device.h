@@ -1,0 +1,104 @@
+// The simulated GPU, which the stand-in runtime, `warpgrind launch` and the replay of GPU runs share: load a
+// module, find a kernel, launch it, and collect what the checks found.
+//
+// One thread at a time may use a device. Only wg_device_checkpoint and wg_device_interrupt are free of this.
+#pragma once
+
+#include "device/memory.h"
+#include "device/model.h"
+#include "device/settings.h"
+#include "exec/launch.h"
+#include "results/record.h"
+
+typedef struct WgDevice WgDevice;
+typedef struct WgDeviceModule WgDeviceModule;
+typedef struct WgKernel WgKernel;
+
+// ---- The device ----
+
+// Copies the settings. With a `host`, kernels see that one's memory and variables instead of the device's
+// own.
+WgDevice *wg_device_open(const WgSettings *settings, const WgHost *host, WgError *error);
+// Frees its modules and kernels too.
+void wg_device_close(WgDevice *device);
+
+const WgModel *wg_device_model(const WgDevice *device);
+WgMemory *wg_device_memory(WgDevice *device);
+// The most that kernels may hold from malloc.
+void wg_device_limit_heap(WgDevice *device, uint64_t bytes);
+
+// ---- Modules ----
+
+// Parses and links the texts. Variables get their memory, and kernels are decoded, when first used.
+WgDeviceModule *wg_device_load(WgDevice *device, const WgPtxSource *sources, size_t count, WgError *error);
+const WgModule *wg_device_module_ptx(const WgDeviceModule *module);
+// Where a .global or .const variable of the module lies.
+bool wg_device_variable(WgDeviceModule *module, const WgVariable *variable, WgRegion *region, WgError *error);
+// Frees all allocations, and gives variables and kernel attributes their initial values.
+void wg_device_reset(WgDevice *device);
+
+// ---- Kernels ----
+
+// What a program may set for a kernel.
+typedef struct WgKernelAttributes {
+    uint32_t max_dynamic_shared_bytes; // at first, what the static variables leave of 48 KiB
+    bool large_clusters;               // of more than WG_PORTABLE_CLUSTER blocks
+    WgDim3 cluster;                    // required of each launch; all 0 for none
+    int carveout;                      // only kept; -1 at first
+    uint32_t bank_bytes;               // on Kepler, 4 or 8; 0 follows the device
+} WgKernelAttributes;
+
+// `function` is a kernel of the module's PTX. Asking again gives the same object.
+WgKernel *wg_device_kernel(WgDeviceModule *module, const WgFunction *function, WgError *error);
+const WgFunction *wg_kernel_function(const WgKernel *kernel);
+const char *wg_kernel_name(const WgKernel *kernel); // demangled
+uint32_t wg_kernel_static_shared_bytes(const WgKernel *kernel);
+// Of one thread. Runs the assembler, if that has not happened yet.
+uint32_t wg_kernel_registers(WgKernel *kernel);
+WgKernelAttributes *wg_kernel_attributes(WgKernel *kernel);
+// On Kepler, the width of the banks from now on: 4 or 8.
+void wg_device_set_bank_bytes(WgDevice *device, uint32_t bank_bytes);
+
+// ---- Launches ----
+
+typedef struct WgLaunchRequest {
+    WgDim3 grid, block;
+    WgDim3 cluster; // all 0: the kernel's own, if it has one
+    uint64_t dynamic_shared_bytes;
+    bool cooperative;
+    const void *parameters; // the function's `parameter_bytes`
+    // If not NULL, this replaces the sampling that the settings ask for.
+    WgClusterChoice (*choose)(void *context, uint64_t cluster_index);
+    void *context;
+} WgLaunchRequest;
+
+// Why a GPU would refuse a launch.
+typedef enum WgLaunchProblem {
+    WG_LAUNCH_VALID,
+    WG_LAUNCH_BAD_SHAPE,    // an empty grid or block, or one beyond the device's limits
+    WG_LAUNCH_BAD_BLOCK,    // against the kernel's own bounds
+    WG_LAUNCH_BAD_SHARED,   // more dynamic shared memory than the kernel may have
+    WG_LAUNCH_BAD_CLUSTER,  // a size that the kernel, the grid or the device does not allow
+    WG_LAUNCH_NO_REGISTERS, // the block needs more than a multiprocessor has
+    WG_LAUNCH_NOT_RESIDENT, // a cooperative grid that does not fit on the device at once
+} WgLaunchProblem;
+
+// Describes the problem, if there is one, in `reason`.
+WgLaunchProblem wg_kernel_validate(WgKernel *kernel, const WgLaunchRequest *request, WgError *reason);
+
+// Runs a valid launch to its end, with the checks that the settings ask for. Its printf goes to stdout. False
+// when it could not be run: an instruction that is not supported, or no memory. An outcome that leaves no
+// finding (a timeout, an interruption, a trap, a failed assertion) gets a remark.
+bool wg_kernel_launch(WgKernel *kernel, const WgLaunchRequest *request, WgOutcome *outcome, WgError *error);
+
+// Ends the running launch, and every later one, with WG_INTERRUPTED. Safe in a signal handler.
+void wg_device_interrupt(WgDevice *device);
+
+// ---- Results ----
+
+bool wg_device_remark(WgDevice *device, const WgRemark *remark, WgError *error);
+// Merges all that was found so far into `record`.
+bool wg_device_collect(WgDevice *device, WgRecord *record, WgError *error);
+// Saves what has changed in the settings' folder, for wg_record_load_folder; waits for a running launch.
+// Something newly found is saved at once by itself, so only counts depend on this call.
+bool wg_device_checkpoint(WgDevice *device, WgError *error);

@@ -1,0 +1,126 @@
+"""What the command tests share: running the built command, and compiling CUDA programs only once."""
+
+import fcntl
+import functools
+import hashlib
+import json
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+import unittest
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parents[2]
+CASES = ROOT / "tests" / "cases"
+BUILD = Path(os.environ.get("WARPGRIND_BUILD", ROOT / "build")).resolve()
+WARPGRIND = BUILD / "bin" / "warpgrind"
+USER_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "warpgrind"
+# The flags with which the cases were measured, but for PTX alone: the tests never run machine code.
+NVCC_FLAGS = ("-std=c++17", "-arch=compute_90a", "-lineinfo")
+
+Argument = str | int | Path
+Json = dict[str, Any]
+Process = subprocess.CompletedProcess[str]
+
+
+def warpgrind(
+    *arguments: Argument,
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+    stdin: str = "",
+    timeout: float = 600,
+) -> Process:
+    """Runs the command and captures its output; `env` adds to the environment."""
+    return subprocess.run(
+        [WARPGRIND, *map(str, arguments)],
+        cwd=cwd,
+        env={**os.environ, **(env or {})},
+        input=stdin,
+        capture_output=True,
+        encoding="utf-8",
+        errors="backslashreplace",
+        timeout=timeout,
+    )
+
+
+@functools.cache
+def nvcc() -> Path:
+    """The compiler that the command itself would find."""
+    folders = [os.environ["PATH"], "/usr/local/cuda/bin", str(USER_CACHE / "cuda" / "bin")]
+    found = shutil.which("nvcc", path=os.pathsep.join(folders))
+    if not found:
+        raise FileNotFoundError("nvcc is missing; `make` fetches it")
+    return Path(found).resolve()
+
+
+def _with_headers(source: Path, seen: set[Path]) -> Iterator[Path]:
+    if source in seen or not source.is_file():
+        return
+    seen.add(source)
+    yield source
+    for name in re.findall(rb'#\s*include\s*"([^"]+)"', source.read_bytes()):
+        yield from _with_headers((source.parent / os.fsdecode(name)).resolve(), seen)
+
+
+def compiled(*arguments: Argument, flags: tuple[str, ...] = NVCC_FLAGS, name: str = "program") -> Path:
+    """Gives the file `name` that nvcc makes of `flags` and `arguments`, where each input is a Path.
+
+    Results are kept in the user's cache, for every build folder, by the compiler, the arguments and the
+    content of the inputs and of the headers that they include in quotes. Never change the file.
+    """
+    inputs = [argument.resolve() for argument in arguments if isinstance(argument, Path)]
+    words = [str(argument.resolve() if isinstance(argument, Path) else argument) for argument in arguments]
+    command = [str(nvcc()), *flags, *words]
+    key = hashlib.sha256(repr((command, name, nvcc().stat().st_mtime_ns)).encode())
+    for source in inputs:
+        for file in _with_headers(source, set()):
+            key.update(file.read_bytes())
+    folder = USER_CACHE / "test-programs" / key.hexdigest()[:24]
+    folder.mkdir(parents=True, exist_ok=True)
+    with open(folder / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / "done").exists():
+            built = subprocess.run([*command, "-o", folder / name], capture_output=True, text=True)
+            if built.returncode:
+                raise RuntimeError(f"nvcc failed:\n{built.stdout}{built.stderr}")
+            (folder / "done").touch()
+    return folder / name
+
+
+def compiled_ptx(*arguments: Argument, flags: tuple[str, ...] = NVCC_FLAGS) -> Path:
+    return compiled("-ptx", *arguments, flags=flags, name="program.ptx")
+
+
+class CommandTest(unittest.TestCase):
+    """A test with a folder of its own, in which the command runs."""
+
+    def setUp(self) -> None:
+        self.folder = Path(tempfile.mkdtemp(prefix="warpgrind-test-")).resolve()
+        self.addCleanup(shutil.rmtree, self.folder)
+
+    def write(self, name: str, content: str | bytes) -> Path:
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    def warpgrind(self, *arguments: Argument, status: int | None = 0, **options: Any) -> Process:
+        """Runs the command and requires this exit status, unless it is None."""
+        process = warpgrind(*arguments, **{"cwd": self.folder, **options})
+        if status is not None:
+            self.assertEqual(process.returncode, status, f"\n{process.stdout[-2000:]}{process.stderr[-4000:]}")
+        return process
+
+    def report(
+        self, command: str, *arguments: Argument, status: int | None = 0, **options: Any
+    ) -> tuple[Process, Json]:
+        """Like `warpgrind`, for a command that takes --json FILE; also gives that report."""
+        saved = self.folder / "report.json"
+        saved.unlink(missing_ok=True)
+        process = self.warpgrind(command, "--json", saved, *arguments, status=status, **options)
+        self.assertTrue(saved.exists(), process.stderr)
+        return process, json.loads(saved.read_text())
