@@ -5,28 +5,38 @@
 
 enum { WG_MAX_SWIZZLE_TERMS = 6 };
 
-// offset ^= (offset >> shift) & mask, on bytes. With B bits in the mask above M clear ones, and a shift of S,
-// this is CuTe's Swizzle<B,M,S>.
+// position ^= (position >> shift) & mask. With B bits in the mask above M clear ones, and a shift of S, this
+// is CuTe's Swizzle<B,M,S>.
 typedef struct WgSwizzleTerm {
     uint32_t shift, mask;
 } WgSwizzleTerm;
 
-// The three steps apply in this order. A step whose fields are zero does nothing.
+// The array is taken as rows of elements. All zero leaves it as it is.
 typedef struct WgRemap {
-    uint32_t rows, columns, cell_bytes;        // transposes each matrix of rows x columns cells
-    WgSwizzleTerm terms[WG_MAX_SWIZZLE_TERMS]; // each reads the offset as it was before any of them
-    uint32_t pad_every, pad_bytes;             // leaves pad_bytes unused after every pad_every bytes
+    uint32_t element_bytes, new_element_bytes; // they differ for a padded struct
+    uint32_t columns, new_columns;             // they differ for a padded row, and for a skew
+    uint32_t swapped_rows; // unless 0: each matrix of so many rows is transposed, and nothing else is done
+    uint32_t column_bits;  // an element's position is row << column_bits | column
+    WgSwizzleTerm terms[WG_MAX_SWIZZLE_TERMS]; // up to the first empty mask; each reads the old position
 } WgRemap;
 
-static inline uint32_t wg_remap(const WgRemap *remap, uint32_t offset) {
-    if (remap->rows) {
-        uint32_t cell = offset / remap->cell_bytes % (remap->rows * remap->columns);
-        uint32_t moved = cell % remap->columns * remap->rows + cell / remap->columns;
-        offset += (moved - cell) * remap->cell_bytes;
+static inline uint32_t wg_remap_element(const WgRemap *remap, uint32_t element) {
+    uint32_t row = element / remap->columns, column = element % remap->columns;
+    if (remap->swapped_rows) {
+        uint32_t inner = row % remap->swapped_rows;
+        return (row - inner) * remap->columns + column * remap->swapped_rows + inner;
     }
-    uint32_t flips = 0;
+    uint32_t position = row << remap->column_bits | column, flips = 0;
     for (unsigned i = 0; i < WG_MAX_SWIZZLE_TERMS && remap->terms[i].mask; i++)
-        flips ^= offset >> remap->terms[i].shift & remap->terms[i].mask;
-    offset ^= flips;
-    return remap->pad_every ? offset + offset / remap->pad_every * remap->pad_bytes : offset;
+        flips ^= position >> remap->terms[i].shift & remap->terms[i].mask;
+    position ^= flips;
+    return (position >> remap->column_bits) * remap->new_columns +
+           (position & ((1u << remap->column_bits) - 1));
+}
+
+static inline uint32_t wg_remap(const WgRemap *remap, uint32_t offset) {
+    if (!remap->element_bytes)
+        return offset;
+    return wg_remap_element(remap, offset / remap->element_bytes) * remap->new_element_bytes +
+           offset % remap->element_bytes;
 }
