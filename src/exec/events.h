@@ -32,10 +32,21 @@ typedef struct WgClusterStart {
     uint64_t index; // clusters start in this order
     uint32_t block_count;
     WgDim3 blocks[WG_MAX_CLUSTER]; // blockIdx, by rank
+    // During any later event: the call that is `depth` frames above where `thread` stands, or NULL past the
+    // kernel.
+    const WgInstruction *(*caller)(const void *context, uint32_t block, uint32_t thread, uint32_t depth);
+    const void *context;
 } WgClusterStart;
 
 typedef enum WgAccessKind { WG_READ, WG_WRITE, WG_ATOMIC } WgAccessKind;
-typedef enum WgOrder { WG_WEAK, WG_VOLATILE, WG_RELAXED, WG_ACQUIRE, WG_RELEASE, WG_ACQ_REL } WgOrder;
+typedef enum WgMemoryOrder {
+    WG_WEAK,
+    WG_VOLATILE,
+    WG_RELAXED,
+    WG_ACQUIRE,
+    WG_RELEASE,
+    WG_ACQ_REL
+} WgMemoryOrder;
 typedef enum WgScope { WG_SCOPE_BLOCK, WG_SCOPE_CLUSTER, WG_SCOPE_DEVICE } WgScope;
 
 // An asynchronous access stays pending, although the executor moves its bytes at once, until ...
@@ -58,7 +69,7 @@ typedef struct WgSharedAccess {
     const WgInstruction *instruction;
     uint32_t block, target;
     WgAccessKind kind;
-    WgOrder order;
+    WgMemoryOrder order;
     WgScope scope;
     WgAsync async;
     uint32_t mbarrier; // for WG_ASYNC_MBARRIER: its address in block `target`
@@ -97,7 +108,7 @@ typedef struct WgGlobalAccess {
     const WgInstruction *instruction;
     uint32_t block;
     WgAccessKind kind;
-    WgOrder order;
+    WgMemoryOrder order;
     WgScope scope;
     uint32_t bytes;
     const WgMask *mask;
@@ -136,7 +147,7 @@ typedef struct WgSync {
     uint32_t number;
     uint32_t thread_count; // that a barrier names; 0 for the whole block
     bool waits;
-    WgOrder order;
+    WgMemoryOrder order;
     WgScope scope;
     WgAsync async;
 } WgSync;

@@ -1,0 +1,90 @@
+// Shapes, and what is remembered about them. Index arithmetic varies from thread to thread in the same few
+// ways in every block and every turn of a loop, so each way is stored once and only a scalar base is computed
+// again. The pool is bounded: when it is full, values are plain arrays of lanes.
+#pragma once
+
+#include "alu/alu.h"
+#include "exec/registers/value.h"
+
+// How each half of a whole warp lies in memory.
+typedef enum WgSpread { WG_SCATTERED, WG_ADJACENT, WG_BROADCAST } WgSpread;
+
+// The bytes that the threads of a mask touch at addresses of one shape, apart from the base.
+typedef struct WgFootprint {
+    WgMask mask;
+    uint32_t bytes;
+    const WgShape *shape;
+    uint64_t number; // WgSharedAccess.pattern
+    int32_t lowest, highest;
+    uint32_t bits; // set in some distance from the lowest
+    WgSpread spread;
+    bool dense; // no gap from the lowest byte to the highest
+    const uint64_t
+        *map; // otherwise a bit for each byte, between two words of 0; NULL if the span is too long
+    uint32_t map_words;
+} WgFootprint;
+
+// What an instruction last did, in one worker.
+typedef struct WgOpMemo {
+    uint32_t hits, misses;
+    union {
+        struct {
+            const WgShape *scaled, *added, *result;
+            uint64_t factor;
+        } linear;
+        struct {
+            const WgFootprint *footprint;
+            // Its bytes from `defined_base` were defined in the block with that epoch.
+            const WgFootprint *defined;
+            uint64_t defined_epoch;
+            uint32_t defined_base;
+            WgRegion region;
+        } memory;
+    };
+} WgOpMemo;
+
+// An instruction whose inputs keep changing in ways that are not linear stops paying for the look-up.
+static inline bool wg_memo_gave_up(const WgOpMemo *memo) {
+    return memo->misses > 512 + memo->hits / 2;
+}
+
+// A computation on shapes: an instruction's with these inputs, or a linear one.
+typedef struct WgShapeQuery {
+    uint64_t operation;
+    const WgShape *shapes[WG_ALU_MAX_OPERANDS];
+    uint64_t bases[WG_ALU_MAX_OPERANDS];
+} WgShapeQuery;
+
+typedef struct WgShapeAnswer {
+    WgShapeQuery query;
+    const WgShape *shape; // NULL: the result has none
+    uint64_t base;
+} WgShapeAnswer;
+
+// A hash set of pointers.
+typedef struct WgShapeTable {
+    struct WgShapeEntry {
+        uint64_t hash;
+        const void *item;
+    } * entries;
+    uint32_t count, capacity;
+} WgShapeTable;
+
+typedef struct WgShapes {
+    uint32_t lane_count; // the block's threads, in whole warps
+    const struct WgLaneLoops *loops;
+    WgShapeTable shapes, answers, footprints;
+    WgArena arena;
+} WgShapes;
+
+// Each of these gives NULL when the pool is full.
+// `offsets` has `lane_count` entries, the first being 0.
+const WgShape *wg_shape_intern(WgShapes *pool, const uint32_t *offsets);
+// `truth` has a word for each of WG_MAX_WARPS warps.
+const WgShape *wg_shape_intern_predicate(WgShapes *pool, const uint32_t *truth);
+const WgFootprint *wg_footprint(WgShapes *pool, WgOpMemo *memo, const WgShape *shape, const WgMask *mask,
+                                uint32_t bytes);
+
+const WgShapeAnswer *wg_shape_recall(const WgShapes *pool, const WgShapeQuery *query);
+void wg_shape_remember(WgShapes *pool, const WgShapeAnswer *answer);
+void wg_shapes_free(WgShapes *pool);

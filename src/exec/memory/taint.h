@@ -1,0 +1,35 @@
+// Definedness. Shared memory has a bit for each byte. Only when a block loads a byte whose bit is clear does
+// it become `tainted`, and from then on undefined bits are followed through its registers and memory, thread
+// by thread.
+//
+// Before a handler runs, the executor has checked its guard and the operands in brackets, and has cleared the
+// taints of its results, unless the op says `keeps_taints`.
+#pragma once
+
+#include "exec/memory/address.h"
+
+// Whether every byte that the span touches is defined. Fast; when false, ask thread by thread.
+bool wg_span_is_defined(WgBlock *block, const WgOp *op, const WgSpan *span);
+// Marks what the span touches as defined. Fast.
+void wg_define_span(WgBlock *block, const WgOp *op, const WgSpan *span);
+bool wg_range_is_defined(const WgStorage *storage, uint32_t address, uint32_t bytes);
+void wg_define_range(WgStorage *storage, uint32_t address, uint32_t bytes);
+
+// The taint of up to 8 bytes that `thread` loads. Bytes that were never written get `op` as their source.
+WgTaint wg_load_taint(WgBlock *block, const WgOp *op, uint32_t thread, const WgStorage *storage,
+                      uint32_t address, uint32_t bytes);
+void wg_store_taint(WgBlock *block, WgStorage *storage, uint32_t address, uint32_t bytes, WgTaint taint);
+
+void wg_set_taint(WgBlock *block, WgValue *value, uint32_t thread, WgTaint taint);
+// For the threads of block->mask.
+void wg_clear_taints(WgBlock *block, WgValue *value);
+
+// Tells the observer that undefined bits matter to `count` threads, of which `thread` is the first.
+void wg_report_use(WgBlock *block, const WgOp *op, WgUseKind kind, uint32_t thread, uint32_t count,
+                   WgTaint taint);
+// The same for the threads of `mask` in which any of `bits` of the value are undefined, if there are any.
+void wg_check_use(WgBlock *block, const WgOp *op, WgUseKind kind, const WgValue *value, uint64_t bits,
+                  const WgMask *mask);
+
+// What the scheduler does in a tainted block before each instruction, for the threads of block->mask.
+void wg_before_tainted(WgBlock *block, const WgOp *op);
