@@ -12,10 +12,10 @@
 enum { WG_PATTERN_LIMIT = 1024 };
 
 typedef struct WgPattern {
-    WgAccess access; // addresses in the block's shared memory, after widening; 0 for inactive lanes
-    uint64_t count;  // requests
-    uint32_t warp;   // the lowest warp of a block that made it
-    uint64_t hash;   // set when it is added
+    WgWarpAccess access; // addresses in the block's shared memory, after widening; 0 for inactive lanes
+    uint64_t count;      // requests
+    uint32_t warp;       // the lowest warp of a block that made it
+    uint64_t hash;       // set when it is added
 } WgPattern;
 
 typedef struct WgPatterns {
@@ -25,7 +25,9 @@ typedef struct WgPatterns {
 } WgPatterns;                 // starts as {0}
 
 // `ways` is what the access costs in its worst phase. Both give false when memory runs out.
-bool wg_patterns_add(WgPatterns *patterns, const WgAccess *access, uint32_t ways, uint32_t warp,
+bool wg_patterns_add(WgPatterns *patterns, const WgWarpAccess *access, uint32_t ways, uint32_t warp,
                      uint64_t count);
 bool wg_patterns_merge(WgPatterns *into, const WgPatterns *from);
+// Takes the pattern as the example if it is worse than the present one, without counting it.
+void wg_patterns_offer_worst(WgPatterns *patterns, const WgPattern *pattern, uint32_t ways);
 void wg_patterns_free(WgPatterns *patterns);

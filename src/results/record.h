@@ -74,6 +74,10 @@ typedef struct WgInlineChain {
     size_t count;
 } WgInlineChain;
 
+typedef struct WgCostTotals {
+    uint64_t requests, wavefronts, conflicts;
+} WgCostTotals;
+
 // All accesses with one file, line, variable, op and width.
 typedef struct WgSite {
     WgSourcePlace place;        // the user's own line; the lowest column is kept, with its chain
@@ -107,6 +111,7 @@ typedef struct WgLaunchTotals {
     uint32_t block[3];       // the largest block
     uint32_t static_bytes;
     uint32_t dynamic_bytes; // the most that a launch gave
+    uint32_t bank_bytes;    // 8 when the program itself chose Kepler's wide mode, otherwise 0
 } WgLaunchTotals;
 
 typedef struct WgKernelRecord {
@@ -153,9 +158,9 @@ typedef struct WgFindingLocation {
 } WgFindingLocation;
 
 // Of several occurrences of one cause, the record shows the most severe, and of those the earliest.
-typedef struct WgOrder {
+typedef struct WgMoment {
     uint64_t launch, block, step;
-} WgOrder;
+} WgMoment;
 
 enum { WG_MAX_NOTES = 4 };
 
@@ -170,7 +175,7 @@ typedef struct WgFinding {
     const char *cause;          // a short fixed tag, such as "write-read"; may be NULL
     const char *message;        // lowercase, and without the kernel: reports add " in plain(int*)"
     uint64_t count;             // occurrences; summed
-    WgOrder order;
+    WgMoment order;
     WgFindingLocation *locations; // the main one first
     size_t location_count;
     const char *notes[WG_MAX_NOTES]; // why it happens; NULL after the last
@@ -178,7 +183,8 @@ typedef struct WgFinding {
     const char *ptx;                 // a few instructions, one a line, where they explain something
 
     // Set when the record is finished.
-    WgSite *site; // of a bank conflict
+    WgSite *site;         // of a bank conflict
+    WgCostTotals advised; // what that site would cost in the layout advised for its variable
     uint64_t fingerprint;
     const char *suppression; // the comment or pattern that hides it, or NULL
 } WgFinding;
@@ -215,6 +221,7 @@ typedef struct WgRecord {
     char arch[16];       // "sm_90"; whoever starts a record sets it
     uint32_t bank_bytes; // 8 in Kepler's wide mode, otherwise 0 or 4
     bool on_gpu;         // costs were counted on a real GPU
+    bool has_sources;    // it was finished where it ran, so the disk has nothing to add
     int program_exit;    // as a shell gives it: 128 + N after signal N
     const char *folder;  // if set, files beneath it are made relative as they enter; not owned
     WG_VEC(WgKernelRecord *) kernels;
@@ -244,6 +251,9 @@ void wg_kernel_add_launches(WgKernelRecord *kernel, const WgLaunchTotals *launch
 bool wg_record_merge(WgRecord *into, const WgRecord *from, WgError *error);
 void wg_record_free(WgRecord *record);
 
+// The generation whose rules the kernel's costs follow; NULL when the record names none that is known.
+const WgArch *wg_record_arch(const WgRecord *record, const WgKernelRecord *kernel);
+WgCostTotals wg_kernel_costs(const WgKernelRecord *kernel);
 bool wg_record_is_complete(const WgRecord *record);
 // NULL when the record has no text for the file.
 const WgSourceFile *wg_record_find_source(const WgRecord *record, const char *file);
@@ -252,3 +262,5 @@ const WgSourceFile *wg_record_find_source(const WgRecord *record, const char *fi
 const char *wg_finding_kind_name(WgFindingKind kind);
 const char *wg_severity_name(WgSeverity severity);
 const char *wg_site_op_name(WgSiteOp op);
+const char *wg_remark_kind_name(WgRemarkKind kind);
+const char *wg_bank_op_name(WgBankOp op);

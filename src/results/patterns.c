@@ -1,0 +1,83 @@
+#include "results/patterns.h"
+
+#include "base/hash.h"
+#include "results/store.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+// Of equally bad accesses, the one that a reader would try first: the first warp, at the lowest addresses.
+static bool is_worse(const WgPattern *pattern, uint32_t ways, const WgPatterns *patterns) {
+    const WgWarpAccess *a = &pattern->access, *b = &patterns->worst.access;
+    int order = wg_compare_numbers(patterns->worst_ways, ways);
+    order = order ? order : wg_compare_numbers(pattern->warp, patterns->worst.warp);
+    order = order ? order : wg_compare_numbers(b->active, a->active);
+    for (unsigned lane = 0; !order && lane < WG_WARP_LANES; lane++)
+        order = wg_compare_numbers(a->address[lane], b->address[lane]);
+    order = order ? order : wg_compare_numbers(a->op, b->op);
+    order = order ? order : wg_compare_numbers(a->bytes, b->bytes);
+    return order < 0;
+}
+
+void wg_patterns_offer_worst(WgPatterns *patterns, const WgPattern *pattern, uint32_t ways) {
+    if (!ways || !is_worse(pattern, ways, patterns))
+        return;
+    patterns->worst = (WgPattern){.access = pattern->access, .warp = pattern->warp};
+    patterns->worst_ways = ways;
+}
+
+static size_t position_of(const WgPatterns *patterns, uint64_t hash) {
+    size_t low = 0, high = patterns->sample.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (patterns->sample.items[middle].hash < hash)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static bool add_to_sample(WgPatterns *patterns, const WgPattern *pattern) {
+    size_t count = patterns->sample.count;
+    if (count == WG_PATTERN_LIMIT && pattern->hash > patterns->sample.items[count - 1].hash)
+        return true;
+    size_t at = position_of(patterns, pattern->hash);
+    if (at < count && patterns->sample.items[at].hash == pattern->hash) {
+        WgPattern *same = &patterns->sample.items[at];
+        same->count += pattern->count;
+        same->warp = pattern->warp < same->warp ? pattern->warp : same->warp;
+        return true;
+    }
+    count -= count == WG_PATTERN_LIMIT;
+    if (!WG_RESERVE(&patterns->sample, count + 1))
+        return false;
+    WgPattern *slot = &patterns->sample.items[at];
+    memmove(slot + 1, slot, (count - at) * sizeof *slot);
+    *slot = *pattern;
+    patterns->sample.count = count + 1;
+    return true;
+}
+
+bool wg_patterns_add(WgPatterns *patterns, const WgWarpAccess *access, uint32_t ways, uint32_t warp,
+                     uint64_t count) {
+    WgPattern pattern = {.access = *access, .count = count, .warp = warp};
+    for (unsigned lane = 0; lane < WG_WARP_LANES; lane++)
+        pattern.access.address[lane] = access->active >> lane & 1 ? access->address[lane] : 0;
+    pattern.hash = wg_hash_bytes(0, &pattern.access, sizeof pattern.access);
+    wg_patterns_offer_worst(patterns, &pattern, ways);
+    return add_to_sample(patterns, &pattern);
+}
+
+bool wg_patterns_merge(WgPatterns *into, const WgPatterns *from) {
+    wg_patterns_offer_worst(into, &from->worst, from->worst_ways);
+    for (size_t i = 0; i < from->sample.count; i++)
+        if (!add_to_sample(into, &from->sample.items[i]))
+            return false;
+    return true;
+}
+
+void wg_patterns_free(WgPatterns *patterns) {
+    free(patterns->sample.items);
+    *patterns = (WgPatterns){0};
+}

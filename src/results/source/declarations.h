@@ -1,0 +1,10 @@
+// Finds each shared variable's declaration in the source text, for the type and shape that PTX does not
+// carry.
+#pragma once
+
+#include "results/record.h"
+
+// Fills in every variable's `declaration` from the record's sources and from `headers`, which may define
+// names that they use. A shape is taken only when it agrees with the variable's size. False when memory runs
+// out.
+bool wg_record_find_declarations(WgRecord *record, const WgSourceFile *headers, size_t header_count);
