@@ -1,1 +1,1 @@
-wg_component(base IMPORTS Threads::Threads m)
+wg_component(base IMPORTS Threads::Threads m stdc++)
