@@ -12,20 +12,6 @@
 #include "results/record.h"
 #include "warpgrind.h"
 
-typedef enum WgCheckSet {
-    WG_CHECK_COST = 1,
-    WG_CHECK_RACE = 2,
-    WG_CHECK_ALIGNMENT = 4,
-    WG_CHECK_BOUNDS = 8,
-    WG_CHECK_UNINITIALIZED = 16,
-    WG_CHECK_BARRIER = 32,
-    WG_CHECK_ALL = 63,
-} WgCheckSet;
-
-// All, unless WARPGRIND_CHECKS holds a list such as "cost,race", or "none". Gathering lists the others as
-// unchecked.
-unsigned wg_enabled_checks(void);
-
 // All that this points to must outlive the checker.
 typedef struct WgCheckedKernel {
     const WgModule *module;
@@ -33,8 +19,8 @@ typedef struct WgCheckedKernel {
     const WgPlacement *placement;
     const struct WgLowering *lowering; // what the assembler made of it; NULL to count accesses as written
     const WgArch *arch;
-    unsigned checks;     // of WgCheckSet
-    unsigned fast_paths; // of WgFastPath
+    uint32_t disabled_checks; // bit N turns off WgFindingKind N
+    unsigned fast_paths;      // of WgFastPath
 } WgCheckedKernel;
 
 typedef struct WgChecker WgChecker;
