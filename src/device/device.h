@@ -8,6 +8,7 @@
 #include "device/model.h"
 #include "device/settings.h"
 #include "exec/launch.h"
+#include "lower/assembler.h"
 #include "results/record.h"
 
 typedef struct WgDevice WgDevice;
@@ -30,7 +31,11 @@ void wg_device_limit_heap(WgDevice *device, uint64_t bytes);
 // ---- Modules ----
 
 // Parses and links the texts. Variables get their memory, and kernels are decoded, when first used.
-WgDeviceModule *wg_device_load(WgDevice *device, const WgPtxSource *sources, size_t count, WgError *error);
+// `ptxas_flags` are the user's own, as WgTarget takes them, or NULL.
+WgDeviceModule *wg_device_load(WgDevice *device, const WgPtxSource *sources, size_t count,
+                               const char *ptxas_flags, WgError *error);
+// Frees the module's variables and its kernels' code. Their results stay; they must not be launched again.
+bool wg_device_unload(WgDeviceModule *module, WgError *error);
 const WgModule *wg_device_module_ptx(const WgDeviceModule *module);
 // Where a .global or .const variable of the module lies.
 bool wg_device_variable(WgDeviceModule *module, const WgVariable *variable, WgRegion *region, WgError *error);
@@ -53,11 +58,16 @@ WgKernel *wg_device_kernel(WgDeviceModule *module, const WgFunction *function, W
 const WgFunction *wg_kernel_function(const WgKernel *kernel);
 const char *wg_kernel_name(const WgKernel *kernel); // demangled
 uint32_t wg_kernel_static_shared_bytes(const WgKernel *kernel);
-// Of one thread. Runs the assembler, if that has not happened yet.
-uint32_t wg_kernel_registers(WgKernel *kernel);
+// Runs the assembler, if that has not happened yet. Without one, the figures are those of a small kernel.
+WgResources wg_kernel_usage(WgKernel *kernel);
+// The largest block that its registers and its own bounds allow.
+uint32_t wg_kernel_max_threads(WgKernel *kernel);
+// Whether a --kernel glob matches the symbol or the demangled name, whole or without its types.
+bool wg_kernel_matches(const WgKernel *kernel, const char *pattern);
 WgKernelAttributes *wg_kernel_attributes(WgKernel *kernel);
-// On Kepler, the width of the banks from now on: 4 or 8.
+// On Kepler, the width of the banks from now on: 4 or 8. Other generations keep 4.
 void wg_device_set_bank_bytes(WgDevice *device, uint32_t bank_bytes);
+uint32_t wg_device_bank_bytes(const WgDevice *device);
 
 // ---- Launches ----
 
@@ -86,10 +96,12 @@ typedef enum WgLaunchProblem {
 // Describes the problem, if there is one, in `reason`.
 WgLaunchProblem wg_kernel_validate(WgKernel *kernel, const WgLaunchRequest *request, WgError *reason);
 
-// Runs a valid launch to its end, with the checks that the settings ask for. Its printf goes to stdout. False
-// when it could not be run: an instruction that is not supported, or no memory. An outcome that leaves no
-// finding (a timeout, an interruption, a trap, a failed assertion) gets a remark.
+// Runs a valid launch to its end, with the checks that the settings ask for. False when it could not be run:
+// an instruction that is not supported, or no memory. An outcome that leaves no finding gets a remark.
 bool wg_kernel_launch(WgKernel *kernel, const WgLaunchRequest *request, WgOutcome *outcome, WgError *error);
+
+// What kernels print is held back, as on a GPU, until this call, wg_device_collect or wg_device_close.
+void wg_device_flush_output(WgDevice *device);
 
 // Ends the running launch, and every later one, with WG_INTERRUPTED. Safe in a signal handler.
 void wg_device_interrupt(WgDevice *device);
@@ -100,5 +112,6 @@ bool wg_device_remark(WgDevice *device, const WgRemark *remark, WgError *error);
 // Merges all that was found so far into `record`.
 bool wg_device_collect(WgDevice *device, WgRecord *record, WgError *error);
 // Saves what has changed in the settings' folder, for wg_record_load_folder; waits for a running launch.
-// Something newly found is saved at once by itself, so only counts depend on this call.
-bool wg_device_checkpoint(WgDevice *device, WgError *error);
+// Unless it is the `last`, it does nothing when saving has taken too much of the time so far. A launch makes
+// such a checkpoint by itself, and always when it fails or is its kernel's first.
+bool wg_device_checkpoint(WgDevice *device, bool last, WgError *error);

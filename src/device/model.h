@@ -1,8 +1,7 @@
 // The card that stands for each generation: its size and its limits.
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "warpgrind.h"
 
 // The same on every generation that programs can be compiled for.
 enum {
@@ -12,6 +11,7 @@ enum {
     WG_DEFAULT_SHARED_LIMIT = 48 * 1024,
     WG_REGISTER_FILE = 64 * 1024,
     WG_PORTABLE_CLUSTER = 8,
+    WG_DEFAULT_HEAP_BYTES = 8 << 20,
 };
 
 typedef struct WgModel {
@@ -25,8 +25,8 @@ typedef struct WgModel {
     uint64_t memory_bytes;
 } WgModel;
 
-// Generations with no card of their own get that of the nearest older one, under their own number.
-WgModel wg_model_for(unsigned sm);
+// A generation with no card of its own has its own limits, and the size of the nearest older card.
+WgModel wg_model_for(const WgArch *arch);
 
 static inline bool wg_model_has_clusters(const WgModel *model) {
     return model->sm >= 90;
@@ -40,3 +40,5 @@ static inline uint32_t wg_model_block_shared_bytes(const WgModel *model) {
 // How many such blocks one multiprocessor holds at a time.
 uint32_t wg_model_occupancy(const WgModel *model, uint32_t threads, uint32_t registers,
                             uint64_t shared_bytes);
+// The largest block of threads with this many registers each.
+uint32_t wg_model_max_threads(uint32_t registers);

@@ -20,7 +20,7 @@ BUILD = Path(os.environ.get("WARPGRIND_BUILD", ROOT / "build")).resolve()
 WARPGRIND = BUILD / "bin" / "warpgrind"
 USER_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "warpgrind"
 # The flags with which the cases were measured, but for PTX alone: the tests never run machine code.
-NVCC_FLAGS = ("-std=c++17", "-arch=compute_90a", "-lineinfo")
+NVCC_FLAGS = ("-std=c++17", "-gencode=arch=compute_90a,code=compute_90a", "-lineinfo")
 
 Argument = str | int | Path
 Json = dict[str, Any]

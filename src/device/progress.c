@@ -1,0 +1,62 @@
+#include "device/progress.h"
+
+#include "base/bits.h"
+#include "base/clock.h"
+#include "base/text.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const double FIRST_SECONDS = 1, REDRAW_SECONDS = 0.1, LOG_SECONDS = 30;
+enum { NAME_WIDTH = 32 };
+
+// The line is drawn from the cursor, unwrapped, and the cursor goes back, so that the program's own
+// unfinished line survives.
+#define BEFORE_LINE "\0337\033[?7l"
+#define AFTER_LINE "\033[K\033[?7h\0338"
+#define ERASE_LINE "\033[K"
+
+WgProgress wg_progress_start(void) {
+    const char *terminal = getenv("TERM");
+    bool on_terminal = isatty(STDERR_FILENO) && terminal && strcmp(terminal, "dumb") != 0;
+    return (WgProgress){.on_terminal = on_terminal,
+                        .due = wg_seconds() + (on_terminal ? FIRST_SECONDS : LOG_SECONDS)};
+}
+
+static void add_name(WgText *line, const char *name) {
+    size_t length = strlen(name);
+    for (size_t i = 0; i < WG_MIN(length, NAME_WIDTH); i++)
+        wg_text_append(line, isascii(name[i]) && isprint(name[i]) ? &name[i] : "?", 1);
+    if (length > NAME_WIDTH)
+        wg_text_add(line, "...");
+}
+
+void wg_progress_show(WgProgress *progress, const char *kernel, uint64_t launch, uint64_t done,
+                      uint64_t total) {
+    double now = wg_seconds();
+    if (now < progress->due)
+        return;
+    progress->due = now + (progress->on_terminal ? REDRAW_SECONDS : LOG_SECONDS);
+    progress->visible = progress->on_terminal;
+
+    WgText line = {0};
+    wg_text_add(&line, "warpgrind: ");
+    add_name(&line, kernel);
+    wg_text_add(&line, ", launch ");
+    wg_text_count(&line, launch);
+    wg_text_printf(&line, ": %d%% of ", (int)(100 * (double)done / (double)total));
+    wg_text_count(&line, total);
+    wg_text_add(&line, total == 1 ? " block" : " blocks");
+    dprintf(STDERR_FILENO, progress->on_terminal ? BEFORE_LINE "%s" AFTER_LINE : "%s\n",
+            wg_text_string(&line));
+    wg_text_free(&line);
+}
+
+void wg_progress_hide(WgProgress *progress) {
+    if (progress->visible)
+        dprintf(STDERR_FILENO, ERASE_LINE);
+    progress->visible = false;
+}
