@@ -76,7 +76,6 @@ static bool adopt_settings(WgDevice *device, const WgSettings *given) {
     settings->arch = device->arch->name;
     if (!settings->threads)
         settings->threads = processor_count();
-    device->checks = wg_enabled_checks() & ~settings->disabled_checks;
     device->fast_paths = wg_fast_paths();
     wg_device_set_bank_bytes(device, settings->bank_bytes);
     // A process number alone may come round again in a long test suite.
@@ -85,6 +84,18 @@ static bool adopt_settings(WgDevice *device, const WgSettings *given) {
                         (unsigned long long)(device->opened * 1e9));
     return device->file_prefix && keep(&device->arena, &settings->kernel_pattern) &&
            keep(&device->arena, &settings->folder);
+}
+
+static bool list_disabled_checks(WgDevice *device, WgError *error) {
+    for (int kind = 0; kind < WG_FINDING_KIND_COUNT; kind++) {
+        if (!(device->settings.disabled_checks >> kind & 1))
+            continue;
+        char message[64];
+        snprintf(message, sizeof message, "the `%s` check was turned off", wg_finding_kind_name(kind));
+        if (!wg_device_remark(device, &(WgRemark){.kind = WG_REMARK_UNCHECKED, .message = message}, error))
+            return false;
+    }
+    return true;
 }
 
 WgDevice *wg_device_open(const WgSettings *settings, const WgHost *host, WgError *error) {
@@ -108,7 +119,7 @@ WgDevice *wg_device_open(const WgSettings *settings, const WgHost *host, WgError
     device->progress = wg_progress_start();
     device->remarks = wg_ledger_start(device, NULL);
     device->opened = wg_seconds();
-    if (device->memory && adopt_settings(device, settings))
+    if (device->memory && adopt_settings(device, settings) && list_disabled_checks(device, error))
         return device;
     wg_device_close(device);
     wg_out_of_memory(error);

@@ -188,7 +188,8 @@ static bool assemble(WgKernel *kernel, WgError *error) {
 
 static bool create_checker(WgKernel *kernel, WgError *error) {
     const WgDevice *device = kernel->module->device;
-    if ((device->checks & WG_CHECK_COST) && !kernel->lowering && !assemble(kernel, error))
+    bool counts_costs = !(device->settings.disabled_checks >> WG_FINDING_BANK_CONFLICT & 1);
+    if (counts_costs && !kernel->lowering && !assemble(kernel, error))
         return false;
     kernel->checker = wg_checker_create(&(WgCheckedKernel){
         .module = kernel->module->ptx,
@@ -196,7 +197,7 @@ static bool create_checker(WgKernel *kernel, WgError *error) {
         .placement = &kernel->placement,
         .lowering = kernel->lowering,
         .arch = device->arch,
-        .checks = device->checks,
+        .disabled_checks = device->settings.disabled_checks,
         .fast_paths = device->fast_paths,
     });
     return kernel->checker || wg_out_of_memory(error);

@@ -11,7 +11,7 @@ typedef struct WgSettings {
     const char *arch;           // whose costs are counted; NULL for the default
     uint32_t bank_bytes;        // 8 for Kepler's wide mode; otherwise 0
     uint32_t threads;           // of the processor; 0 for all that the process may use
-    uint32_t disabled_checks;   // of WgCheckSet
+    uint32_t disabled_checks;   // bit N turns off WgFindingKind N
     const char *kernel_pattern; // a glob; other kernels run unchecked. NULL for all.
     uint64_t launch_limit;      // checked launches of each kernel; 0 for all
     uint64_t sample_blocks;     // checked blocks of each launch; 0 for all

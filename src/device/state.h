@@ -22,7 +22,7 @@ struct WgDevice {
     const WgArch *arch;
     WgModel model;
     WgMemory *memory;
-    unsigned checks, fast_paths;
+    unsigned fast_paths;
     uint32_t bank_bytes;
     uint64_t heap_limit, launches;
     WgHost host;
