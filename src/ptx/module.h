@@ -40,12 +40,16 @@ typedef enum WgType {
     WG_E4M3X2,
     WG_E5M2,
     WG_E5M2X2,
+    WG_U2,
+    WG_S2,
+    WG_TYPE_COUNT,
 } WgType;
 
 unsigned wg_type_bits(WgType type);  // 1 for a predicate
 bool wg_type_is_signed(WgType type); // the signed integers
 bool wg_type_is_float(WgType type);
-const char *wg_type_name(WgType type); // "u32"
+const char *wg_type_name(WgType type);                 // "u32"
+WgType wg_type_named(const char *name, size_t length); // WG_NO_TYPE if there is none
 
 typedef enum WgSpace {
     WG_GENERIC,
@@ -70,6 +74,7 @@ typedef struct WgRelocation {
     uint64_t offset;
     uint32_t size, shift;
     int64_t addend;
+    bool generic;                      // the generic address, not the one within the variable's space
     const struct WgVariable *variable; // one of these two
     const struct WgFunction *function;
 } WgRelocation;
@@ -82,8 +87,9 @@ typedef struct WgVariable {
     uint32_t alignment;
     uint32_t index; // in the module's `variables`: declaration order
     uint32_t ptx_line;
-    bool is_extern, is_array, is_managed;
     bool is_public;                 // .visible, .weak or .common
+    bool is_extern; // no text of the module defines it
+    bool is_array, is_managed, is_kernel_parameter;
     const struct WgFunction *owner; // NULL at module scope
     // For parameters and for .local and .param variables of a function: see WgFunction.
     uint32_t offset;
@@ -136,17 +142,19 @@ typedef enum WgFamily {
     WG_FAMILY_REFUSED,    // known, and refused by name when a launched kernel holds one: tex, tcgen05 ...
 } WgFamily;
 
-// A row of the instruction table. An instruction takes the row with the longest name that it starts with.
+// A row of the instruction table. An instruction takes the row with the longest name that it starts with. If
+// its modifiers or types do not fit that row, it gets one of WG_FAMILY_REFUSED that bears its whole name.
+// Refused instructions have no operands.
 typedef struct WgOpcode {
     const char *name; // "add", "bar.warp.sync", "cp.async.bulk.tensor"
     WgFamily family;
-    const char *operands;  // see opcodes.c
-    const char *modifiers; // those allowed, types apart
+    const char *operands, *modifiers, *types; // see opcodes.h
 } WgOpcode;
 
 // Beyond what is written, operands hold the carry flag, which is a predicate register of the function: an
 // instruction that reads it (addc) has it appended, and one that sets it (.cc) has it appended, written,
 // last. A call always has three: the list of results, the callee or a register, the list of arguments.
+// Both lists hold only .param variables of the caller's frame, and those of a direct call fit the callee.
 typedef struct WgInstruction {
     const WgOpcode *opcode;
     const char *const *modifiers; // as written, without the dot and without the types: "rn", "shared::cta"

@@ -1,0 +1,1 @@
+wg_component(ptx IMPORTS wg_base)
