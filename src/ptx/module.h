@@ -40,8 +40,6 @@ typedef enum WgType {
     WG_E4M3X2,
     WG_E5M2,
     WG_E5M2X2,
-    WG_U2,
-    WG_S2,
     WG_TYPE_COUNT,
 } WgType;
 
@@ -87,7 +85,7 @@ typedef struct WgVariable {
     uint32_t alignment;
     uint32_t index; // in the module's `variables`: declaration order
     uint32_t ptx_line;
-    bool is_public;                 // .visible, .weak or .common
+    bool is_public; // .visible, .weak or .common
     bool is_extern; // no text of the module defines it
     bool is_array, is_managed, is_kernel_parameter;
     const struct WgFunction *owner; // NULL at module scope
@@ -100,7 +98,7 @@ typedef struct WgVariable {
 } WgVariable;
 
 typedef enum WgOperandKind {
-    WG_OPERAND_REGISTER, // `index` into the function's registers; `negated` for !p
+    WG_OPERAND_REGISTER, // `index` into the function's registers; `negated` for !p and -a; `name` for a.b0
     WG_OPERAND_INTEGER,  // `value`
     WG_OPERAND_FLOAT32,  // `value` holds the bits
     WG_OPERAND_FLOAT64,  // likewise; also decimal literals

@@ -39,8 +39,8 @@
 
 #define BLOCK_BARRIER \
     "=T@red b32 b32? pred@red", "{cta} sync|arrive|red {popc|and|or} {aligned}", "{u32|pred}"
-#define VIDEO "=b32 b32 b32 b32?", "{sat} {clamp|wrap} {add|min|max}", INT32 " " INT32 " " INT32
-#define VIDEO_SET "=b32 b32 b32 b32?", "eq|ne|lt|le|gt|ge {add|min|max}", INT32 " " INT32
+#define VIDEO "=part part part part?", "{sat} {clamp|wrap} {add|min|max}", INT32 " " INT32 " " INT32
+#define VIDEO_SET "=part part part part?", "eq|ne|lt|le|gt|ge {add|min|max}", INT32 " " INT32
 #define FRAGMENT WARP_WIDE "row|col m#n#k# {global|" SHARED "}", FACTORS "|f32|s32"
 #define REFUSED WG_FAMILY_REFUSED, "", "", ""
 
@@ -59,8 +59,8 @@ const WgOpcode wg_opcodes[] = {
     {"copysign", WG_FAMILY_ARITHMETIC, "=T T T", "", "f32|f64"},
     {"cos", WG_FAMILY_ARITHMETIC, "=T T", "approx {ftz}", "f32"},
     {"cvt", WG_FAMILY_ARITHMETIC, "=T+ T1+ T1+? b32?",
-     "{rn|rz|rm|rp|rna|rni|rzi|rmi|rpi} {ftz} {sat|satfinite} {relu} {pack}",
-     CONVERTED "|u2|s2|u4|s4 " CONVERTED " {b32}"},
+     "{rn|rz|rm|rp|rna|rni|rzi|rmi|rpi} {ftz} {sat|satfinite} {relu} {pack} {u2|s2}",
+     CONVERTED "|u4|s4 " CONVERTED "|b32 {b32}"},
     {"div", WG_FAMILY_ARITHMETIC, "=T T T", "{approx|full|rn|rz|rm|rp} {ftz}", INTEGERS "|f32|f64"},
     {"dp2a", WG_FAMILY_ARITHMETIC, "=b32 b32 b32 b32", "lo|hi", INT32 " " INT32},
     {"dp4a", WG_FAMILY_ARITHMETIC, "=b32 b32 b32 b32", "", INT32 " " INT32},
@@ -115,6 +115,8 @@ const WgOpcode wg_opcodes[] = {
     {"vadd4", WG_FAMILY_ARITHMETIC, VIDEO},
     {"vavrg2", WG_FAMILY_ARITHMETIC, VIDEO},
     {"vavrg4", WG_FAMILY_ARITHMETIC, VIDEO},
+    {"vmad", WG_FAMILY_ARITHMETIC, "=part part part part", "{po} {sat} {shr7|shr15}",
+     INT32 " " INT32 " " INT32},
     {"vmax", WG_FAMILY_ARITHMETIC, VIDEO},
     {"vmax2", WG_FAMILY_ARITHMETIC, VIDEO},
     {"vmax4", WG_FAMILY_ARITHMETIC, VIDEO},
@@ -258,7 +260,7 @@ const WgOpcode wg_opcodes[] = {
     {"tex", REFUSED},
     {"tld4", REFUSED},
     {"txq", REFUSED},
-    {"vmad", REFUSED},
+
 };
 const size_t wg_opcode_count = WG_COUNT(wg_opcodes);
 

@@ -12,6 +12,7 @@
 //     wide           like T, but twice as wide with the modifier `wide`
 //     pred, b16 ...  a scalar of that type
 //     int, any       a scalar of up to 64 bits that is no predicate; or that may be one
+//     part           like b32, or some bytes or halves of a register, as in `a.b0`; in vmad, also `-a`
 //     imm            an integer constant
 //     packed         like T, or a vector whose items add up to it
 //     data           like T+, or as many of them as the modifier v2, v4 or v8 says

@@ -171,6 +171,7 @@ static WgOperandSlot slot_of_kind(const WgInstruction *pattern, WgSpan kind) {
         {"wide", WG_TAKES_SCALAR, wide, wide},
         {"int", WG_TAKES_SCALAR, 8, 64},
         {"any", WG_TAKES_SCALAR, 1, 64},
+        {"part", WG_TAKES_PART, 32, 32},
         {"imm", WG_TAKES_CONSTANT, 0, 0},
         {"packed", WG_TAKES_PACKED, bits, bits},
         {"data", WG_TAKES_DATA, bits, WG_MAX(bits, 64)},
@@ -205,7 +206,7 @@ static void add_slots(WgForm *form) {
     }
 }
 
-const WgOpcode *wg_ptx_refusal(WgParser *p, const char *name) {
+static const WgOpcode *refusal(WgParser *p, const char *name) {
     return wg_ptx_keep(p, &(WgOpcode){name, WG_FAMILY_REFUSED, "", "", ""}, 1, sizeof(WgOpcode));
 }
 
@@ -220,7 +221,7 @@ static WgForm *make_form(WgParser *p, WgSpan mnemonic) {
         return form;
     if (!split_suffixes(p, form, wg_span_of(form->name + strlen(opcode->name))) ||
         !modifiers_fit(&form->pattern) || !types_fit(&form->pattern)) {
-        form->pattern = (WgInstruction){.opcode = wg_ptx_refusal(p, form->name), .vector_size = 1};
+        form->pattern = (WgInstruction){.opcode = refusal(p, form->name), .vector_size = 1};
         return form;
     }
     add_slots(form);

@@ -6,6 +6,7 @@
 
 typedef enum WgSlotKind {
     WG_TAKES_SCALAR,
+    WG_TAKES_PART,
     WG_TAKES_CONSTANT,
     WG_TAKES_PACKED,
     WG_TAKES_DATA,
@@ -34,8 +35,7 @@ typedef struct WgForm {
 } WgForm;
 
 const WgForm *wg_ptx_form(WgParser *p, WgSpan mnemonic);
-// A row that refuses the instruction under `name`.
-const WgOpcode *wg_ptx_refusal(WgParser *p, const char *name);
+
 // Whether `word` fits a pattern of the table, in which `#` is a number and `*` one of x, y, z and w.
 bool wg_ptx_matches(WgSpan pattern, WgSpan word);
 

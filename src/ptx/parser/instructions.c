@@ -151,7 +151,7 @@ static WgOperand parse_operand(WgParser *p, const WgOperandSlot *slot) {
         return wg_ptx_use_label(p, wg_ptx_word(p, "a label"), WG_OPERAND_LABEL);
     if (slot->kind == WG_TAKES_LABELS)
         return wg_ptx_use_label(p, wg_ptx_word(p, "a branch table"), WG_OPERAND_LIST);
-    return wg_ptx_operand(p);
+    return slot->kind == WG_TAKES_PART ? wg_ptx_part(p) : wg_ptx_operand(p);
 }
 
 static unsigned parse_operands(WgParser *p, const WgForm *form, WgOperand *operands) {
@@ -186,18 +186,10 @@ static WgSpan parse_mnemonic(WgParser *p, WgSpan first) {
     return wg_span_of(joined);
 }
 
-// Video instructions can pick bytes or halves of an operand, as in `a.b0`; no operand here can say so.
-static bool picks_parts(const WgParser *p, const WgForm *form) {
-    if (form->pattern.opcode->family != WG_FAMILY_ARITHMETIC || form->name[0] != 'v')
-        return false;
-    return p->token.text.start[strcspn(p->token.text.start, ".;")] == '.';
-}
-
 void wg_ptx_instruction(WgParser *p, const WgToken *start, const WgOperand *guard, WgSpan name) {
     const WgForm *form = wg_ptx_form(p, parse_mnemonic(p, name));
     WgInstruction instruction = begin(p, form, start->line, guard);
-    if (picks_parts(p, form))
-        instruction.opcode = wg_ptx_refusal(p, form->name);
+
     if (form->slots[0].kind == WG_TAKES_CALL) {
         parse_call(p, &instruction, start->text.start);
     } else {

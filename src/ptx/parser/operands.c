@@ -136,3 +136,23 @@ WgOperand wg_ptx_operand(WgParser *p) {
     WgOperand pair[] = {first, parse_scalar(p)};
     return wg_ptx_group(p, WG_OPERAND_PAIR, pair, 2);
 }
+
+WgOperand wg_ptx_part(WgParser *p) {
+    bool minus = wg_ptx_accept(p, '-');
+    if (!at_name(p)) {
+        uint64_t value = wg_ptx_integer_constant(p);
+        return (WgOperand){.kind = WG_OPERAND_INTEGER, .value = minus ? -value : value};
+    }
+    WgSpan word = wg_ptx_word(p, "a register");
+    const char *end = word.start + word.length, *dot = memchr(word.start, '.', word.length);
+    WgBinding *binding = wg_ptx_lookup(p, (WgSpan){word.start, (size_t)((dot ? dot : end) - word.start)});
+    WgSpan selector = dot ? (WgSpan){dot + 1, (size_t)(end - dot - 1)} : wg_span_of("b0");
+    if (!binding || binding->kind != WG_BINDS_REGISTER || selector.length > strlen("b3210") ||
+        !(wg_ptx_matches(wg_span_of("b#"), selector) || wg_ptx_matches(wg_span_of("h#"), selector)))
+        wg_ptx_fail_at(p, p->previous_line, "`%.*s` is neither a register nor a part of one",
+                       WG_SPAN_ARGS(word));
+    WgOperand part = wg_ptx_register(p, binding, 0);
+    part.negated = minus;
+    part.name = dot ? wg_ptx_intern(p, selector) : NULL;
+    return part;
+}

@@ -63,6 +63,7 @@ static void parse_target(WgParser *p) {
             p->source->target = word;
             p->source->sm = (unsigned)strtoul(strchr(word, '_') + 1, NULL, 10);
         }
+        p->source->debug |= !strcmp(word, "debug");
     } while (wg_ptx_accept(p, ','));
     if (!p->source->sm)
         wg_ptx_fail_at(p, line, "`.target` names no architecture");

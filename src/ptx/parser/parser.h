@@ -215,6 +215,8 @@ void wg_ptx_add_return(WgParser *p);
 
 // operands.c
 WgOperand wg_ptx_operand(WgParser *p);
+// An operand of a video instruction.
+WgOperand wg_ptx_part(WgParser *p);
 WgOperand wg_ptx_group(WgParser *p, WgOperandKind kind, const WgOperand *items, size_t count);
 // The operands up to `closer`, of which the parser has read the opener.
 WgOperand wg_ptx_items(WgParser *p, WgOperandKind kind, char closer);

@@ -31,7 +31,8 @@ static void check_register(const Check *check, const WgOperandSlot *slot, const 
         reject(check, "needs %u bits, and `%.100s` is .%s",
                bits < slot->min_bits ? slot->min_bits : slot->max_bits, reg->name, wg_type_name(reg->type));
     }
-    if (operand->negated && (slot->written || reg->type != WG_PRED))
+    if (operand->negated &&
+        (slot->written || (reg->type != WG_PRED && !wg_instruction_is(&check->form->pattern, "vmad"))))
         reject(check, "cannot be negated");
 }
 

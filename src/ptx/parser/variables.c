@@ -179,6 +179,7 @@ static WgVariable *declare(WgParser *p, const WgVariable *described, WgLinkage l
     *variable = *described;
     variable->alignment = alignment;
     variable->is_extern = linkage == WG_LINK_EXTERN;
+    variable->is_public = linkage == WG_LINK_VISIBLE || linkage == WG_LINK_WEAK;
     symbol->is_weak = linkage == WG_LINK_WEAK;
     return variable;
 }
