@@ -31,7 +31,8 @@ function(wg_component name)
     add_library(wg_${name}_${level} OBJECT ${vector_sources})
     target_link_libraries(wg_${name}_${level} PRIVATE ${ARG_IMPORTS})
     target_compile_definitions(wg_${name}_${level} PRIVATE WG_SIMD_SUFFIX=${level})
-    target_compile_options(wg_${name}_${level} PRIVATE -fopenmp-simd -fno-math-errno ${WG_SIMD_FLAGS_${level}}
+    target_compile_options(wg_${name}_${level} PRIVATE -fopenmp-simd -fno-math-errno -fno-trapping-math
+                           ${WG_SIMD_FLAGS_${level}}
                            $<$<NOT:$<BOOL:${WARPGRIND_SANITIZE}>>:-O3>)
     target_sources(wg_${name} PRIVATE $<TARGET_OBJECTS:wg_${name}_${level}>)
   endforeach()

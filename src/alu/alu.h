@@ -3,13 +3,14 @@
 // Inputs and outputs are the instruction's read and written operands, each in the order written, with vectors
 // and pairs flattened and sinks included. A .b128 operand counts as two of 64 bits, low half first. An
 // input's bits above its type may be anything; an output is extended by its type's sign. A predicate is 0 or
-// 1, and the executor has already applied an input's `!`.
+// 1, and the executor has already applied an input's `!`. The host's floating-point environment must be the
+// default.
 #pragma once
 
 #include "base/simd.h"
 #include "ptx/module.h"
 
-enum { WG_ALU_MAX_OPERANDS = 4 };
+enum { WG_ALU_MAX_OPERANDS = 6 };
 
 typedef struct WgAluOp WgAluOp;
 
@@ -26,12 +27,30 @@ typedef struct WgWarpsInput {
 } WgWarpsInput;
 typedef void WgWarpsFunction(const WgAluOp *op, void *out, const WgWarpsInput *in, unsigned warps);
 
+// What decoding made of the types and modifiers; private to this folder.
+typedef struct WgAluMode WgAluMode;
+struct WgLane;
+struct WgAluMode {
+    void (*meaning)(const WgAluMode *mode, struct WgLane *lane);
+    WgWarpsFunction *in_host_rounding; // what `warps` calls once it has set a directed rounding
+    uint64_t flags;
+    WgType type;    // the first written; of a packed operation, one element's
+    WgType source;  // the last written, where there are several
+    uint8_t bits;   // of `type`
+    bool is_signed; // likewise
+    uint8_t choice; // which comparison, class or permutation
+    uint8_t input_bits[WG_ALU_MAX_OPERANDS], output_bits[WG_ALU_MAX_OPERANDS];
+    uint8_t signed_inputs, signed_outputs; // a bit for each operand
+    uint8_t input_count, output_count;
+    uint8_t selectors[3][4]; // video instructions: the parts of d, a and b
+};
+
 struct WgAluOp {
     WgLaneFunction *lane;
     WgWarpsFunction *warps; // NULL if there is none; only where there is one output
     uint8_t input_count, output_count;
     WgType input_types[WG_ALU_MAX_OPERANDS], output_types[WG_ALU_MAX_OPERANDS];
-    uint32_t mode[4]; // what decoding made of the modifiers; private to this folder
+    WgAluMode mode;
 };
 
 // Decodes an instruction of WG_FAMILY_ARITHMETIC. A form that is not supported is an error.

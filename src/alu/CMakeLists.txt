@@ -1,0 +1,1 @@
+wg_component(alu IMPORTS wg_ptx m)

@@ -1,0 +1,109 @@
+// Arithmetic that the lane functions and their vector twins share. All of it is free of branches and calls,
+// so that a loop over lanes vectorises.
+#pragma once
+
+#include <math.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#define INLINE static inline __attribute__((always_inline))
+
+INLINE float as_f32(uint32_t bits) {
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+INLINE double as_f64(uint64_t bits) {
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+INLINE uint32_t f32_bits(float value) {
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+INLINE uint64_t f64_bits(double value) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+// For exponents that a normal double has.
+INLINE double power_of_two(int exponent) {
+    return as_f64((uint64_t)(exponent + 1023) << 52);
+}
+
+// Narrower types have one NaN for every result. A double keeps the payload of the first NaN among the
+// operands, taken in the order given here.
+#define F64_QUIET UINT64_C(0x0008000000000000)
+#define F64_INVALID UINT64_C(0xfff8000000000000)
+
+INLINE uint64_t f64_result(double result, uint64_t first, uint64_t second, uint64_t third) {
+    uint64_t nan = isnan(as_f64(third)) ? third : F64_INVALID;
+    nan = isnan(as_f64(second)) ? second : nan;
+    nan = isnan(as_f64(first)) ? first : nan;
+    return isnan(result) ? nan | F64_QUIET : f64_bits(result);
+}
+
+// a + b with an inexact sum rounded to its odd neighbour, from which any narrower type rounds as it would
+// from the exact sum.
+INLINE double sum_to_odd(double a, double b) {
+    double sum = a + b, b_part = sum - a;
+    double error = (a - (sum - b_part)) + (b - b_part);
+    uint64_t toward_zero = f64_bits(sum) - ((f64_bits(sum) ^ f64_bits(error)) >> 63);
+    return fabs(error) > 0 ? as_f64(toward_zero | 1) : sum;
+}
+
+// Two to the power x, far closer than a float can tell: the series of e^y, for y within ln(2)/2 of zero.
+INLINE double exp2_series(float x) {
+    const double integer_shift = 0x1.8p52;
+    float bounded = x < -200 ? -200 : x;
+    bounded = bounded > 200 ? 200 : bounded;
+    double shifted = bounded + integer_shift;
+    double y = (bounded - (shifted - integer_shift)) * M_LN2, y2 = y * y;
+    double low = (1 + y) + y2 * (1.0 / 2 + y * (1.0 / 6));
+    double high = (1.0 / 24 + y * (1.0 / 120)) + y2 * (1.0 / 720 + y * (1.0 / 5040) + y2 * (1.0 / 40320));
+    return (low + y2 * y2 * high) * as_f64((f64_bits(shifted) + 1023) << 52);
+}
+
+// div.approx multiplies by the reciprocal, which is zero for the largest divisors.
+INLINE float approximate_quotient(float a, float b) {
+    return a / (fabsf(b) > 0x1p126F ? copysignf(INFINITY, b) : b);
+}
+
+INLINE uint32_t select_bits(uint32_t mask, uint32_t ones, uint32_t zeros) {
+    return (mask & ones) | (~mask & zeros);
+}
+
+// lop3: each bit of the result is the bit of `table` that the same bits of a, b and c index.
+INLINE uint32_t look_up_pair(uint32_t b, uint32_t c, uint32_t table) {
+    return select_bits(b, select_bits(c, -(table >> 3 & 1), -(table >> 2 & 1)),
+                       select_bits(c, -(table >> 1 & 1), -(table & 1)));
+}
+
+INLINE uint32_t look_up_bits(uint32_t a, uint32_t b, uint32_t c, uint32_t table) {
+    return select_bits(a, look_up_pair(b, c, table >> 4), look_up_pair(b, c, table));
+}
+
+// prmt: three bits of each nibble pick a byte of {b, a}, and the fourth asks for its sign instead.
+INLINE uint32_t pick_byte(uint32_t a, uint32_t b, uint32_t nibble) {
+    uint32_t byte = (nibble & 4 ? b : a) >> 8 * (nibble & 3);
+    return (nibble & 8 ? -(byte >> 7 & 1) : byte) & 0xff;
+}
+
+INLINE uint32_t permute_bytes(uint32_t a, uint32_t b, uint32_t control) {
+    return pick_byte(a, b, control) | pick_byte(a, b, control >> 4) << 8 |
+           pick_byte(a, b, control >> 8) << 16 | pick_byte(a, b, control >> 12) << 24;
+}
+
+INLINE uint32_t reverse_bits(uint32_t a) {
+    a = select_bits(0x55555555, a >> 1, a << 1);
+    a = select_bits(0x33333333, a >> 2, a << 2);
+    a = select_bits(0x0f0f0f0f, a >> 4, a << 4);
+    return __builtin_bswap32(a);
+}
