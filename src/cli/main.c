@@ -16,6 +16,7 @@ typedef struct Command {
 } Command;
 
 static const Command commands[] = {
+    {"report", wg_report_command, "merge saved runs, and render them as text, HTML or SARIF"},
     {0},
 };
 

@@ -49,6 +49,12 @@ static bool add_kernel(WgGaps *gaps, const WgKernelRecord *kernel) {
            (none_checked || add_accesses_never_run(gaps, kernel));
 }
 
+static bool add_disabled_check(WgGaps *gaps, WgFindingKind kind) {
+    const char *message =
+        wg_arena_printf(&gaps->arena, "the %s check was turned off", wg_finding_kind_name(kind));
+    return message && WG_PUSH(&gaps->list, (WgGap){.reason = "disabled-check", .message = message});
+}
+
 bool wg_record_gaps(const WgRecord *record, WgGaps *gaps) {
     for (size_t i = 0; i < record->remarks.count; i++) {
         const WgRemark *remark = record->remarks.items[i];
@@ -56,6 +62,9 @@ bool wg_record_gaps(const WgRecord *record, WgGaps *gaps) {
         if (remark->kind != WG_REMARK_NOTE && !WG_PUSH(&gaps->list, gap))
             return false;
     }
+    for (WgFindingKind kind = 0; kind < WG_FINDING_KIND_COUNT; kind++)
+        if ((record->disabled_checks >> kind & 1) && !add_disabled_check(gaps, kind))
+            return false;
     for (size_t i = 0; i < record->kernels.count; i++)
         if (!add_kernel(gaps, record->kernels.items[i]))
             return false;

@@ -66,14 +66,19 @@ static bool keep_example(WgRecord *record, WgFinding *finding) {
            wg_store_string(record, &finding->ptx) && wg_store_string(record, &finding->suppression);
 }
 
-WgFinding *wg_record_finding(WgRecord *record, const WgFinding *finding) {
+WgFinding *wg_store_same_cause(WgRecord *record, const WgFinding *finding) {
     WgKey key = cause_key(record, finding);
     bool is_new;
-    WgFinding *kept = wg_store_entry(record, &key, sizeof *kept, &is_new);
+    return wg_store_entry(record, &key, sizeof(WgFinding), &is_new);
+}
+
+WgFinding *wg_record_finding(WgRecord *record, const WgFinding *finding) {
+    WgFinding *kept = wg_store_same_cause(record, finding);
     if (!kept)
         return NULL;
     bool is_listed = kept->message;
     uint64_t count = kept->count + finding->count;
+    bool is_shown = is_listed && (!kept->suppression || !finding->suppression);
     if (!is_listed || is_better_example(finding, kept)) {
         WgFinding example = *finding;
         if (!keep_example(record, &example) || (!is_listed && !WG_PUSH(&record->findings, kept)))
@@ -81,5 +86,7 @@ WgFinding *wg_record_finding(WgRecord *record, const WgFinding *finding) {
         *kept = example;
     }
     kept->count = count;
+    if (is_shown)
+        kept->suppression = NULL;
     return kept;
 }

@@ -189,6 +189,7 @@ static void read_site(Reader *reader, const json_t *object, WgKernelRecord *kern
         .variable = get_variable(reader, object, kernel),
         .op = get_choice(reader, object, "op", wg_site_op_name, WG_SITE_OP_COUNT),
         .bytes = get_number(reader, object, "bytes"),
+        .written_bytes = get_number(reader, object, "written_bytes"),
         .requests = get_count(reader, object, "requests"),
         .wavefronts = get_count(reader, object, "wavefronts"),
         .conflicts = get_count(reader, object, "conflicts"),
@@ -206,6 +207,34 @@ static void read_site(Reader *reader, const json_t *object, WgKernelRecord *kern
     wg_patterns_free(&site.patterns);
 }
 
+static WgMember read_member(Reader *reader, const json_t *object) {
+    WgMember member = {get_string(reader, object, "name"), get_number(reader, object, "offset"),
+                       get_number(reader, object, "bytes"), get_number(reader, object, "length")};
+    if (!member.name || !member.bytes)
+        refuse(reader, "members");
+    return member;
+}
+
+static WgDeclaration read_declaration(Reader *reader, const json_t *object) {
+    json_t *members = get(reader, object, "members", JSON_ARRAY);
+    WgDeclaration declaration = {.place = get_place(reader, object),
+                                 .type = get_string(reader, object, "type"),
+                                 .element_bytes = get_number(reader, object, "element_bytes"),
+                                 .is_struct = get_flag(reader, object, "struct", false),
+                                 .member_count = json_array_size(members)};
+    declaration.members = scratch(reader, declaration.member_count, sizeof *declaration.members);
+    for (size_t i = 0; declaration.members && i < declaration.member_count; i++)
+        declaration.members[i] = read_member(reader, json_array_get(members, i));
+    declaration.rank = get_numbers(reader, object, "dimensions", declaration.dimensions, WG_MAX_DIMENSIONS);
+    uint64_t row_bytes = declaration.element_bytes;
+    for (uint32_t i = declaration.rank; i-- > 1;) {
+        row_bytes *= declaration.dimensions[i];
+        if (!row_bytes || row_bytes > MAX_ADDRESS)
+            refuse(reader, "dimensions");
+    }
+    return declaration;
+}
+
 // Advice is not read: it holds for one set of accesses, and is sought again after merging.
 static void read_variable(Reader *reader, const json_t *object, WgKernelRecord *kernel) {
     require(reader, object, (const char *[]){"name", "symbol", NULL});
@@ -216,19 +245,8 @@ static void read_variable(Reader *reader, const json_t *object, WgKernelRecord *
         .bytes = (uint32_t)bounded(reader, json_object_get(object, "bytes"), MAX_ADDRESS, "bytes"),
         .alignment = get_number(reader, object, "alignment"),
         .dynamic = get_flag(reader, object, "dynamic", false),
+        .declaration = read_declaration(reader, get(reader, object, "declaration", JSON_OBJECT)),
     };
-    json_t *source = get(reader, object, "declaration", JSON_OBJECT);
-    WgDeclaration *declaration = &variable.declaration;
-    declaration->place = get_place(reader, source);
-    declaration->type = get_string(reader, source, "type");
-    declaration->element_bytes = get_number(reader, source, "element_bytes");
-    declaration->rank = get_numbers(reader, source, "dimensions", declaration->dimensions, WG_MAX_DIMENSIONS);
-    uint64_t row_bytes = declaration->element_bytes;
-    for (uint32_t i = declaration->rank; i-- > 1;) {
-        row_bytes *= declaration->dimensions[i];
-        if (!row_bytes || row_bytes > MAX_ADDRESS)
-            refuse(reader, "dimensions");
-    }
     check_memory(reader, reader->failed || wg_record_variable(reader->record, kernel, &variable));
 }
 
@@ -389,6 +407,10 @@ static void read_root(Reader *reader, const json_t *root) {
     record->on_gpu = get_flag(reader, root, "gpu", false);
     record->has_sources = get_flag(reader, root, "finished", true);
     record->program_exit = (int)json_integer_value(get(reader, root, "program_exit", JSON_INTEGER));
+    json_t *checks = get(reader, root, "checks", JSON_OBJECT);
+    for (WgFindingKind kind = 0; kind < WG_FINDING_KIND_COUNT; kind++)
+        record->disabled_checks |= (uint32_t)!get_flag(reader, checks, wg_finding_kind_name(kind), true)
+                                   << kind;
     read_list(reader, root, "kernels", read_kernel);
     read_list(reader, root, "findings", read_finding);
     read_list(reader, root, "suppressed", read_finding);

@@ -138,6 +138,7 @@ static json_t *site_json(const WgKernelRecord *kernel, const WgSite *site) {
                               count_json(site->wavefronts), "conflicts", count_json(site->conflicts), "exact",
                               !site->inexact, "ways", (json_int_t)site->patterns.worst_ways);
     json_t *object = with_variable(with_place(site->place, costs), kernel, site->variable);
+    object = wg_json_set(object, "written_bytes", json_integer(site->written_bytes));
     object = wg_json_set(object, "inlined", chain_json(site->inlined));
     object = wg_json_set(object, "worst", worst_json(&site->patterns));
     return wg_json_set(object, "patterns", patterns_json(&site->patterns));
@@ -167,10 +168,19 @@ static json_t *advice_json(const WgAdvice *advice, uint64_t wavefronts, uint64_t
 }
 
 static json_t *declaration_json(const WgDeclaration *declaration) {
-    return with_place(declaration->place,
-                      json_pack("{s:s?, s:I, s:o}", "type", declaration->type, "element_bytes",
-                                (json_int_t)declaration->element_bytes, "dimensions",
-                                numbers_json(declaration->dimensions, declaration->rank)));
+    json_t *members = json_array();
+    for (size_t i = 0; i < declaration->member_count; i++) {
+        const WgMember *member = &declaration->members[i];
+        members =
+            wg_json_append(members, json_pack("{s:s, s:I, s:I, s:I}", "name", member->name, "offset",
+                                              (json_int_t)member->offset, "bytes", (json_int_t)member->bytes,
+                                              "length", (json_int_t)member->length));
+    }
+    return with_place(declaration->place, json_pack("{s:s?, s:b, s:I, s:o, s:o}", "type", declaration->type,
+                                                    "struct", declaration->is_struct, "element_bytes",
+                                                    (json_int_t)declaration->element_bytes, "dimensions",
+                                                    numbers_json(declaration->dimensions, declaration->rank),
+                                                    "members", members));
 }
 
 static json_t *variable_json(const WgSharedVariable *variable) {
@@ -295,6 +305,12 @@ static json_t *remark_json(const WgRemark *remark) {
 
 json_t *wg_record_json(const WgRecord *record) {
     json_t *kernels = json_array(), *remarks = json_array(), *sources = json_object();
+    json_t *checks = json_object(), *unused = json_array();
+    for (WgFindingKind kind = 0; kind < WG_FINDING_KIND_COUNT; kind++)
+        checks = wg_json_set(checks, wg_finding_kind_name(kind),
+                             json_boolean(!(record->disabled_checks >> kind & 1)));
+    for (size_t i = 0; i < record->unused_suppressions.count; i++)
+        unused = wg_json_append(unused, remark_json(&record->unused_suppressions.items[i]));
     for (size_t i = 0; i < record->kernels.count; i++)
         kernels = wg_json_append(kernels, kernel_json(record->kernels.items[i]));
     for (size_t i = 0; i < record->remarks.count; i++)
@@ -306,10 +322,12 @@ json_t *wg_record_json(const WgRecord *record) {
         "{s:i, s:s, s:s, s:i, s:b, s:b, s:b, s:i}", "format", WG_JSON_FORMAT, "version", WG_VERSION, "arch",
         record->arch, "bank_bytes", record->bank_bytes == 8 ? 8 : 4, "gpu", record->on_gpu, "finished",
         record->has_sources, "complete", wg_record_is_complete(record), "program_exit", record->program_exit);
+    object = wg_json_set(object, "checks", checks);
     object = wg_json_set(object, "unchecked", gaps_json(record));
     object = wg_json_set(object, "remarks", remarks);
     object = wg_json_set(object, "findings", findings_json(record, false));
     object = wg_json_set(object, "suppressed", findings_json(record, true));
+    object = wg_json_set(object, "unused_suppressions", unused);
     object = wg_json_set(object, "kernels", kernels);
     return wg_json_set(object, "sources", sources);
 }

@@ -18,6 +18,7 @@ static bool merge_header(WgRecord *into, const WgRecord *from, WgError *error) {
         memcpy(into->arch, from->arch, sizeof into->arch);
         into->bank_bytes = from->bank_bytes;
     }
+    into->disabled_checks |= from->disabled_checks;
     into->on_gpu |= from->on_gpu;
     into->has_sources |= from->has_sources;
     if ((unsigned)from->program_exit > (unsigned)into->program_exit)

@@ -47,9 +47,22 @@ void wg_kernel_add_launches(WgKernelRecord *kernel, const WgLaunchTotals *launch
     totals->bank_bytes = WG_MAX(totals->bank_bytes, launches->bank_bytes);
 }
 
+static bool keep_members(WgRecord *record, WgDeclaration *declaration) {
+    if (!declaration->member_count)
+        return true;
+    WgMember *members =
+        wg_arena_copy(&record->arena, declaration->members, declaration->member_count, sizeof *members);
+    declaration->members = members;
+    for (size_t i = 0; members && i < declaration->member_count; i++)
+        if (!wg_store_string(record, &members[i].name))
+            return false;
+    return members;
+}
+
 static bool keep_variable(WgRecord *record, WgSharedVariable *variable) {
     return wg_store_string(record, &variable->name) && wg_store_string(record, &variable->symbol) &&
            wg_store_place(record, &variable->declaration.place) &&
+           keep_members(record, &variable->declaration) &&
            wg_store_string(record, &variable->declaration.type) &&
            wg_store_string(record, &variable->advice.text) &&
            wg_store_string(record, &variable->advice.layout) &&
@@ -109,6 +122,7 @@ WgSite *wg_record_site(WgRecord *record, WgKernelRecord *kernel, const WgSite *s
     kept->variable = site->variable;
     kept->op = site->op;
     kept->bytes = site->bytes;
+    kept->written_bytes = WG_MAX(kept->written_bytes, site->written_bytes);
     kept->requests += site->requests;
     kept->wavefronts += site->wavefronts;
     kept->conflicts += site->conflicts;
@@ -169,6 +183,18 @@ static void add_source_text(WgText *text, const char *bytes, size_t size) {
     wg_unicode_add_bytes(text, bytes, (size_t)(end - bytes));
 }
 
+static bool index_lines(WgRecord *record, WgSourceFile *source) {
+    size_t most = 1;
+    for (const char *at = source->text; (at = strchr(at, '\n')); at++)
+        most++;
+    source->lines = wg_arena_alloc(&record->arena, most, sizeof *source->lines);
+    for (const char *at = source->text; source->lines && *at; at += *at == '\n') {
+        source->lines[source->line_count++] = at;
+        at += strcspn(at, "\n");
+    }
+    return source->lines;
+}
+
 bool wg_record_source(WgRecord *record, const char *file, const char *bytes, size_t size) {
     WgSourcePlace place = {.file = file};
     if (!wg_store_place(record, &place))
@@ -179,7 +205,7 @@ bool wg_record_source(WgRecord *record, const char *file, const char *bytes, siz
     add_source_text(&text, bytes, size);
     WgSourceFile source = {.file = place.file, .text = wg_store_text(record, &text)};
     WgSourceFile *kept = source.text ? wg_arena_copy(&record->arena, &source, 1, sizeof source) : NULL;
-    return kept && WG_PUSH(&record->sources, kept);
+    return kept && index_lines(record, kept) && WG_PUSH(&record->sources, kept);
 }
 
 const WgSourceFile *wg_record_find_source(const WgRecord *record, const char *file) {
@@ -196,6 +222,13 @@ bool wg_record_is_complete(const WgRecord *record) {
             return false;
     }
     return true;
+}
+
+size_t wg_record_count_findings(const WgRecord *record, WgSeverity severity) {
+    size_t count = 0;
+    for (size_t i = 0; i < record->findings.count; i++)
+        count += !record->findings.items[i]->suppression && record->findings.items[i]->severity == severity;
+    return count;
 }
 
 const WgArch *wg_record_arch(const WgRecord *record, const WgKernelRecord *kernel) {
@@ -228,6 +261,7 @@ void wg_record_free(WgRecord *record) {
     free(record->findings.items);
     free(record->remarks.items);
     free(record->sources.items);
+    free(record->unused_suppressions.items);
     wg_map_free(&record->index);
     wg_arena_free(&record->arena);
     *record = (WgRecord){0};

@@ -23,6 +23,13 @@ typedef struct WgSourcePlace {
 
 enum { WG_MAX_DIMENSIONS = 6 };
 
+// Of a struct or a vector type.
+typedef struct WgMember {
+    const char *name;
+    uint32_t offset, bytes;
+    uint32_t length; // of an array, whose elements then have `bytes` each; otherwise 0
+} WgMember;
+
 // What PTX does not say about a variable. wg_record_finish reads it from the source, where it can.
 typedef struct WgDeclaration {
     WgSourcePlace place;
@@ -30,6 +37,9 @@ typedef struct WgDeclaration {
     uint32_t element_bytes; // otherwise the width of its narrowest access, or 0
     uint32_t rank;          // 0 for a scalar; 1 for an array whose shape is unknown
     uint32_t dimensions[WG_MAX_DIMENSIONS];
+    bool is_struct;    // or any other type that is not built in
+    WgMember *members; // of an element, where they are simple enough to work out
+    size_t member_count;
 } WgDeclaration;
 
 // What the layout search proposes for one variable, over all of its kernel's accesses to it.
@@ -84,7 +94,8 @@ typedef struct WgSite {
     WgInlineChain inlined;      // may be empty
     WgSharedVariable *variable; // NULL when the address derives from none
     WgSiteOp op;
-    uint32_t bytes;                           // of one lane, after widening
+    uint32_t bytes;         // of one lane, after widening
+    uint32_t written_bytes; // of the widest access as the PTX has it, before the assembler joined any
     uint64_t requests, wavefronts, conflicts; // summed
     bool inexact;                             // counted as written, without the assembler's word
     WgPatterns patterns;
@@ -215,19 +226,23 @@ typedef struct WgRemark {
 typedef struct WgSourceFile {
     const char *file;
     const char *text; // UTF-8, with \n line ends
+    const char **lines;
+    size_t line_count;
 } WgSourceFile;
 
 typedef struct WgRecord {
-    char arch[16];       // "sm_90"; whoever starts a record sets it
-    uint32_t bank_bytes; // 8 in Kepler's wide mode, otherwise 0 or 4
-    bool on_gpu;         // costs were counted on a real GPU
-    bool has_sources;    // it was finished where it ran, so the disk has nothing to add
-    int program_exit;    // as a shell gives it: 128 + N after signal N
-    const char *folder;  // if set, files beneath it are made relative as they enter; not owned
+    char arch[16];            // "sm_90"; whoever starts a record sets it
+    uint32_t bank_bytes;      // 8 in Kepler's wide mode, otherwise 0 or 4
+    uint32_t disabled_checks; // bit N: findings of WgFindingKind N were not looked for
+    bool on_gpu;              // costs were counted on a real GPU
+    bool has_sources;         // it was finished where it ran, so the disk has nothing to add
+    int program_exit;         // as a shell gives it: 128 + N after signal N
+    const char *folder;       // if set, files beneath it are made relative as they enter; not owned
     WG_VEC(WgKernelRecord *) kernels;
     WG_VEC(WgFinding *) findings;
     WG_VEC(WgRemark *) remarks;
     WG_VEC(WgSourceFile *) sources;
+    WG_VEC(WgRemark) unused_suppressions; // never merged: another run may use them
     WgArena arena;
     WgMap index; // everything above, by identity
 } WgRecord;      // starts as {0}
@@ -257,6 +272,9 @@ WgCostTotals wg_kernel_costs(const WgKernelRecord *kernel);
 bool wg_record_is_complete(const WgRecord *record);
 // NULL when the record has no text for the file.
 const WgSourceFile *wg_record_find_source(const WgRecord *record, const char *file);
+
+// Of the findings that are not suppressed.
+size_t wg_record_count_findings(const WgRecord *record, WgSeverity severity);
 
 // The names that reports use: "bank-conflict", "warning", "async-copy".
 const char *wg_finding_kind_name(WgFindingKind kind);

@@ -23,6 +23,9 @@ void wg_key_string(WgKey *key, const char *string);
 // The entry under the key, which this frees. When there is none, makes a zeroed one and sets `*is_new`.
 void *wg_store_entry(WgRecord *record, WgKey *key, size_t size, bool *is_new);
 
+// The entry for a finding's cause; all zero until one is added.
+WgFinding *wg_store_same_cause(WgRecord *record, const WgFinding *finding);
+
 // Orders for sorting, in which NULL comes first.
 int wg_compare_strings(const char *a, const char *b);
 int wg_compare_places(WgSourcePlace a, WgSourcePlace b);

@@ -1,7 +1,7 @@
 #include "results/source/declarations.h"
 
 #include "base/bits.h"
-#include "results/source/scope.h"
+#include "results/source/types.h"
 #include "results/store.h"
 
 #include <stdio.h>
@@ -26,20 +26,10 @@ typedef struct Finder {
 
 // ---- Collecting the declarations of a file ----
 
-// The name is the last word before the dimensions, the initialiser or the end.
-static const WgSourceToken *declared_name(WgSourceSpan span) {
-    const WgSourceToken *name = NULL, *end = wg_source_find_outside_angles(span, "=");
-    for (const WgSourceToken *token = span.first; (token = wg_source_skip_attributes(token, end)) < end;
-         token = wg_source_skip(token, end))
-        if (token->kind == WG_SOURCE_NAME && !wg_source_is(token, "__shared__"))
-            name = token;
-    return name;
-}
-
 static bool collect_statement(Finder *finder, Declarator declarator, WgSourceSpan statement) {
     for (WgSourceSpan rest = statement; rest.first < rest.end;) {
         const WgSourceToken *end = wg_source_find_outside_angles(rest, ",");
-        const WgSourceToken *name = declared_name((WgSourceSpan){rest.first, end});
+        const WgSourceToken *name = wg_source_declared_name((WgSourceSpan){rest.first, end});
         if (!name)
             break;
         declarator.name = (WgSourceSpan){name, end};
@@ -133,6 +123,7 @@ typedef struct Reading {
     const Declarator *declarator;
     WgDeclaration declaration;
     WgText type;
+    WgTypeLayout layout;
     bool fits;
 } Reading;
 
@@ -149,8 +140,10 @@ static Reading read_declarator(const Finder *finder, const Declarator *declarato
     reading.declaration.place = (WgSourcePlace){declarator->file, declarator->name.first->line, 0};
     wg_scope_spell_type(&scope, declarator->type, &reading.type);
     wg_text_add(&reading.type, declarator->is_pointer ? " *" : "");
-    reading.declaration.element_bytes =
-        declarator->is_pointer ? 8 : wg_scope_type_bytes(&scope, declarator->type);
+    reading.layout = declarator->is_pointer ? (WgTypeLayout){.bytes = 8, .is_builtin = true}
+                                            : wg_scope_type(&scope, declarator->type);
+    reading.declaration.element_bytes = reading.layout.bytes;
+    reading.declaration.is_struct = !reading.layout.is_builtin;
     WgDeclaration shaped = reading.declaration;
     reading.fits = read_shape(&scope, declarator, variable, &shaped);
     if (reading.fits)
@@ -217,6 +210,21 @@ static void assume_flat(const WgKernelRecord *kernel, WgSharedVariable *variable
     declaration->dimensions[0] = variable->bytes / WG_MAX(declaration->element_bytes, 1);
 }
 
+static bool keep_members(WgRecord *record, const WgTypeLayout *layout, WgDeclaration *declaration) {
+    if (!layout->member_count)
+        return true;
+    WgMember *members = wg_arena_alloc(&record->arena, layout->member_count, sizeof *members);
+    for (size_t i = 0; members && i < layout->member_count; i++) {
+        members[i] = layout->members[i].member;
+        members[i].name = wg_arena_strndup(&record->arena, members[i].name, layout->members[i].name_length);
+        if (!members[i].name)
+            return false;
+    }
+    declaration->members = members;
+    declaration->member_count = members ? layout->member_count : 0;
+    return members;
+}
+
 static bool declare_variable(const Finder *finder, const WgKernelRecord *kernel, WgSourceSpan kernel_name,
                              WgSharedVariable *variable) {
     Reading best = {0};
@@ -235,7 +243,9 @@ static bool declare_variable(const Finder *finder, const WgKernelRecord *kernel,
         return false;
     if (!best.fits)
         assume_flat(kernel, variable);
-    return wg_store_place(finder->record, &variable->declaration.place);
+    return wg_store_place(finder->record, &variable->declaration.place) &&
+           (!variable->declaration.type ||
+            keep_members(finder->record, &best.layout, &variable->declaration));
 }
 
 static bool declare_kernel(const Finder *finder, const WgKernelRecord *kernel) {
@@ -248,13 +258,14 @@ static bool declare_kernel(const Finder *finder, const WgKernelRecord *kernel) {
     return done;
 }
 
-bool wg_record_find_declarations(WgRecord *record, const WgSourceFile *headers, size_t header_count) {
+bool wg_record_find_declarations(WgRecord *record, const WgRecord *headers) {
     Finder finder = {.record = record};
     bool done = true;
     for (size_t i = 0; done && i < record->sources.count; i++)
         done = add_file(&finder, record->sources.items[i]);
-    for (size_t i = 0; done && i < header_count; i++)
-        done = add_file(&finder, &headers[i]);
+    for (size_t i = 0; done && i < headers->sources.count; i++)
+        if (!wg_record_find_source(record, headers->sources.items[i]->file))
+            done = add_file(&finder, headers->sources.items[i]);
     for (size_t i = 0; done && i < record->kernels.count; i++)
         done = declare_kernel(&finder, record->kernels.items[i]);
     for (size_t i = 0; i < finder.files.count; i++)

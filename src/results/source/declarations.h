@@ -4,7 +4,7 @@
 
 #include "results/record.h"
 
-// Fills in every variable's `declaration` from the record's sources and from `headers`, which may define
-// names that they use. A shape is taken only when it agrees with the variable's size. False when memory runs
-// out.
-bool wg_record_find_declarations(WgRecord *record, const WgSourceFile *headers, size_t header_count);
+// Fills in every variable's `declaration` from the record's sources and from those of `headers`, which may
+// define names that they use. A shape is taken only when it agrees with the variable's size. False when
+// memory runs out.
+bool wg_record_find_declarations(WgRecord *record, const WgRecord *headers);

@@ -1,11 +1,11 @@
 #include "results/source/scope.h"
 
 #include "base/bits.h"
+#include "results/source/types.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-enum { MAX_LOOKUPS = 100, MAX_DEPTH = 64 };
+enum { MAX_DEPTH = 64 };
 
 const WgSourceToken *wg_source_skip_attributes(const WgSourceToken *token, const WgSourceToken *end) {
     while (token < end &&
@@ -23,6 +23,15 @@ const WgSourceToken *wg_source_find_outside_angles(WgSourceSpan span, const char
         depth += wg_source_is(token, "<") - wg_source_is(token, ">") - 2 * wg_source_is(token, ">>");
     }
     return token;
+}
+
+const WgSourceToken *wg_source_declared_name(WgSourceSpan span) {
+    const WgSourceToken *name = NULL, *end = wg_source_find_outside_angles(span, "=");
+    for (const WgSourceToken *token = span.first; (token = wg_source_skip_attributes(token, end)) < end;
+         token = wg_source_skip(token, end))
+        if (token->kind == WG_SOURCE_NAME && !wg_source_is(token, "__shared__"))
+            name = token;
+    return name;
 }
 
 static WgSourceSpan next_list_item(const WgSourceToken *separator, const WgSourceToken *end) {
@@ -47,11 +56,27 @@ void wg_scope_bind_template(WgSourceScope *scope, WgSourceSpan heading, WgSource
 
 // ---- Definitions ----
 
-static bool statement_has(const WgSourceToken *token, const WgSourceToken *first, const char *words) {
-    while (token > first && !wg_source_is_any(--token, "; } ("))
+// One of `words`, earlier in the statement; NULL if there is none.
+static const WgSourceToken *earlier_word(const WgSourceToken *token, const WgSourceToken *first,
+                                         const char *words) {
+    while (token > first && !wg_source_is_any(--token, "; }"))
         if (wg_source_is_any(token, words))
-            return true;
-    return false;
+            return token;
+    return NULL;
+}
+
+// Of `typedef struct {...} Name`.
+static WgSourceSpan body_before(const WgSourceToken *name, WgSourceSpan file) {
+    const WgSourceToken *open = name - 1;
+    while (open > file.first && !wg_source_is(open, "{"))
+        open--;
+    return (WgSourceSpan){earlier_word(open, file.first, "typedef"), name};
+}
+
+// A `const` in a function's parameters does not count for the first statement of its body.
+static bool is_constant_or_alias(const WgSourceToken *name, WgSourceSpan file) {
+    const WgSourceToken *word = earlier_word(name, file.first, "const constexpr using {");
+    return earlier_word(name, file.first, "enum") || (word && !wg_source_is(word, "{"));
 }
 
 // What the name at `token` is defined as there; no `first` when this is not its definition.
@@ -63,13 +88,15 @@ static WgSourceSpan definition_at(const WgSourceToken *token, WgSourceSpan file)
         return value;
     }
     if (wg_source_is(token + 1, "=") && token + 2 < file.end && !wg_source_is(token + 2, "=") &&
-        statement_has(token, file.first, "const constexpr enum using"))
+        is_constant_or_alias(token, file))
         return (WgSourceSpan){token + 2, wg_source_find((WgSourceSpan){token + 2, file.end}, "; , }")};
-    if (wg_source_is(token + 1, ";") && statement_has(token, file.first, "typedef")) {
-        for (value = (WgSourceSpan){token, token}; !wg_source_is(value.first - 1, "typedef");)
-            value.first--;
-        return value;
-    }
+    const WgSourceToken *keyword = earlier_word(token, file.first, "struct");
+    if (keyword && wg_source_is(token + 1, "{") && wg_source_skip_attributes(keyword + 1, token) == token)
+        return (WgSourceSpan){keyword, wg_source_skip(token + 1, file.end)};
+    if (wg_source_is(token + 1, ";") && token > file.first && wg_source_is(token - 1, "}"))
+        return body_before(token, file);
+    if (wg_source_is(token + 1, ";"))
+        return (WgSourceSpan){earlier_word(token, file.first, "typedef"), token};
     return (WgSourceSpan){0};
 }
 
@@ -81,17 +108,17 @@ static WgSourceSpan last_definition(const WgSourceToken *name, WgSourceSpan file
     return value;
 }
 
-static WgSourceSpan template_argument(const WgSourceScope *scope, const WgSourceToken *name) {
+WgSourceSpan wg_scope_argument(const WgSourceScope *scope, const WgSourceToken *name) {
     for (size_t i = 0; i < scope->argument_count; i++)
         if (wg_source_same(scope->arguments[i].name, name))
             return scope->arguments[i].value;
     return (WgSourceSpan){0};
 }
 
-static WgSourceSpan look_up(WgSourceScope *scope, const WgSourceToken *name) {
-    if (++scope->lookups > MAX_LOOKUPS)
+WgSourceSpan wg_scope_look_up(WgSourceScope *scope, const WgSourceToken *name) {
+    if (++scope->lookups > WG_MAX_LOOKUPS)
         return (WgSourceSpan){0};
-    WgSourceSpan value = template_argument(scope, name);
+    WgSourceSpan value = wg_scope_argument(scope, name);
     if (!value.first)
         value = last_definition(name, scope->before);
     for (size_t i = 0; !value.first && i < scope->file_count; i++) {
@@ -100,71 +127,6 @@ static WgSourceSpan look_up(WgSourceScope *scope, const WgSourceToken *name) {
             value = last_definition(name, (WgSourceSpan){file->items, file->items + file->count - 1});
     }
     return value;
-}
-
-// ---- Types ----
-
-void wg_scope_spell_type(const WgSourceScope *scope, WgSourceSpan type, WgText *text) {
-    static const char ignored[] = "__shared__ __device__ extern static volatile const typename";
-    static const WgSourceScope no_scope;
-    bool after_word = false;
-    for (const WgSourceToken *token = type.first;
-         (token = wg_source_skip_attributes(token, type.end)) < type.end;
-         token = wg_source_skip(token, type.end)) {
-        if (wg_source_is_any(token, ignored) || wg_source_is_any(token, "{ [ ("))
-            continue;
-        bool is_word = token->kind != WG_SOURCE_SYMBOL;
-        wg_text_add(text, after_word && is_word ? " " : "");
-        WgSourceSpan argument = template_argument(scope, token);
-        if (argument.first)
-            wg_scope_spell_type(&no_scope, argument, text);
-        else
-            wg_text_append(text, token->text, token->length);
-        after_word = is_word || wg_source_is(token, ",");
-    }
-}
-
-// The last word decides: "unsigned long long", "std::uint8_t". A digit after a scalar makes CUDA's vector.
-static uint32_t builtin_bytes(const char *type) {
-    static const struct {
-        uint32_t bytes;
-        const char *names;
-    } scalars[] = {
-        {1, "bool char uchar int8_t uint8_t __nv_fp8_e4m3 __nv_fp8_e5m2"},
-        {2, "short ushort int16_t uint16_t half __half half_t nv_bfloat16 __nv_bfloat16 bfloat16_t"},
-        {4, "int uint signed unsigned float int32_t uint32_t"},
-        {8, "long ulong longlong ulonglong double int64_t uint64_t size_t cuComplex cuFloatComplex"},
-        {16, "cuDoubleComplex"},
-    };
-    const char *word = type;
-    for (const char *at = type; *at; at++)
-        word = *at == ' ' || *at == ':' ? at + 1 : word;
-    if (!strcmp(word, "int") && (strstr(type, "short ") || strstr(type, "long ")))
-        return strstr(type, "short ") ? 2 : 8;
-    WgSourceToken whole = {.text = word, .length = (uint32_t)strlen(word)};
-    WgSourceToken stem = {.text = word, .length = whole.length - (whole.length > 0)};
-    for (size_t i = 0; i < WG_COUNT(scalars); i++) {
-        if (wg_source_is_any(&whole, scalars[i].names))
-            return scalars[i].bytes;
-        if (wg_source_is_any(&stem, scalars[i].names) && strchr("1234", word[stem.length]))
-            return scalars[i].bytes * (uint32_t)(word[stem.length] - '0');
-    }
-    return 0;
-}
-
-uint32_t wg_scope_type_bytes(WgSourceScope *scope, WgSourceSpan type) {
-    WgText name = {0};
-    wg_scope_spell_type(scope, type, &name);
-    uint32_t bytes =
-        name.count && name.items[name.count - 1] == '*' ? 8 : builtin_bytes(wg_text_string(&name));
-    for (const WgSourceToken *token = type.first; !bytes && token < type.end; token++) {
-        if (wg_source_is(token, wg_text_string(&name))) {
-            WgSourceSpan alias = look_up(scope, token);
-            bytes = alias.first ? wg_scope_type_bytes(scope, alias) : 0;
-        }
-    }
-    wg_text_free(&name);
-    return bytes;
 }
 
 // ---- Constants ----
@@ -194,11 +156,11 @@ static bool evaluate_operand(Evaluator *evaluator, int64_t *value) {
         WgSourceSpan inside = {token + 1, rest->first - 1};
         if (!is_size)
             return evaluate_span(evaluator, inside, value);
-        *value = wg_scope_type_bytes(evaluator->scope, inside);
+        *value = wg_scope_type(evaluator->scope, inside).bytes;
         return *value;
     }
     if (token->kind == WG_SOURCE_NAME)
-        return !is_size && evaluate_span(evaluator, look_up(evaluator->scope, token), value);
+        return !is_size && evaluate_span(evaluator, wg_scope_look_up(evaluator->scope, token), value);
     *value = strtoll(token->text, NULL, 0);
     return token->kind == WG_SOURCE_NUMBER && *value <= INT32_MAX;
 }
@@ -243,6 +205,5 @@ static bool evaluate_above(Evaluator *evaluator, int lowest, int64_t *value) {
 }
 
 bool wg_scope_evaluate(WgSourceScope *scope, WgSourceSpan expression, int64_t *value) {
-    scope->lookups = 0;
     return evaluate_span(&(Evaluator){.scope = scope}, expression, value);
 }

@@ -2,10 +2,9 @@
 // are guesses from unpreprocessed text, so callers check the answers against the sizes in the PTX.
 #pragma once
 
-#include "base/text.h"
 #include "results/source/tokens.h"
 
-enum { WG_MAX_TEMPLATE_ARGUMENTS = 32 };
+enum { WG_MAX_TEMPLATE_ARGUMENTS = 32, WG_MAX_LOOKUPS = 200 };
 
 typedef struct WgTemplateArgument {
     const WgSourceToken *name;
@@ -28,12 +27,13 @@ void wg_scope_bind_template(WgSourceScope *scope, WgSourceSpan heading, WgSource
 // False when the span is no integer constant that can be worked out.
 bool wg_scope_evaluate(WgSourceScope *scope, WgSourceSpan expression, int64_t *value);
 
-// Appends a type as one would say it: without storage classes, qualifiers and attributes, and with template
-// arguments in place of their parameters.
-void wg_scope_spell_type(const WgSourceScope *scope, WgSourceSpan type, WgText *text);
-// 0 when it is not a built-in or CUDA type, nor an alias of one.
-uint32_t wg_scope_type_bytes(WgSourceScope *scope, WgSourceSpan type);
+// What a name stands for: an expression or a type. No `first` when unknown.
+WgSourceSpan wg_scope_look_up(WgSourceScope *scope, const WgSourceToken *name);
+// The same, among the template arguments alone.
+WgSourceSpan wg_scope_argument(const WgSourceScope *scope, const WgSourceToken *name);
 
+// The last word before the dimensions, the initialiser or the end; NULL if there is none.
+const WgSourceToken *wg_source_declared_name(WgSourceSpan declarator);
 // Past any attributes at `token`, such as __align__(16).
 const WgSourceToken *wg_source_skip_attributes(const WgSourceToken *token, const WgSourceToken *end);
 // The first of `words` outside any group or template argument list, or the span's end.

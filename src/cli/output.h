@@ -1,0 +1,34 @@
+// What every command that has a record does with it: the options that ask for reports, and the reports.
+#pragma once
+
+#include "report/text/terminal.h"
+#include "results/suppress.h"
+
+#include <argp.h>
+#include <stdio.h>
+
+typedef enum WgColourChoice { WG_COLOUR_AUTO, WG_COLOUR_ALWAYS, WG_COLOUR_NEVER } WgColourChoice;
+
+typedef struct WgOutputOptions {
+    const char *json, *html, *sarif; // paths, or NULL
+    bool fail_on_warning;
+    bool in_full;
+    WgColourChoice colour;
+    WgSuppressions suppressions;
+} WgOutputOptions; // starts as {0}
+
+// A child parser whose input is a WgOutputOptions. It reads the suppressions, and refuses a path that cannot
+// be written, so that neither fails after a long run.
+extern const struct argp wg_output_argp;
+
+// Makes files that enter the record from now on relative to the current folder.
+void wg_output_start(WgRecord *record);
+
+// Finishes the record, seeks layouts, applies the suppressions, prints the text to standard error and writes
+// the files asked for. Gives the exit status.
+int wg_output_finish(const WgOutputOptions *options, WgRecord *record);
+
+// Set up for the stream: with colour and a width if it is a terminal.
+WgTerminal wg_terminal_for(FILE *stream, WgColourChoice colour);
+// Writes and frees the text. False if memory ran out while it was made.
+bool wg_terminal_flush(WgTerminal *terminal, FILE *stream);

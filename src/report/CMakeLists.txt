@@ -1,0 +1,1 @@
+wg_component(report IMPORTS wg_results)

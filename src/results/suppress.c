@@ -1,0 +1,158 @@
+// Matches patterns, and comments in the sources, against findings.
+#include "results/suppress.h"
+
+#include "results/source/tokens.h"
+#include "results/store.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+static const char marker[] = "warpgrind:";
+
+// A glob may leave out leading folders.
+static bool matches_file(const char *glob, const char *file) {
+    for (; file; file = strchr(file, '/'), file += file != NULL)
+        if (!fnmatch(glob, file, 0) || !strcmp(glob, file))
+            return true;
+    return false;
+}
+
+// "scale" matches "void scale<4>(float*)", and so does "scale<4>".
+static bool matches_kernel(const char *glob, const WgKernelRecord *kernel) {
+    const char *name = kernel->name + (strncmp(kernel->name, "void ", 5) ? 0 : 5);
+    char start[1024];
+    for (size_t i = 1; i < sizeof start && name[i - 1]; i++) {
+        start[i - 1] = name[i - 1];
+        start[i] = '\0';
+        if ((name[i] == '(' || name[i] == '<') && !fnmatch(glob, start, 0))
+            return true;
+    }
+    return !fnmatch(glob, name, 0) || !fnmatch(glob, kernel->name, 0) || !fnmatch(glob, kernel->symbol, 0);
+}
+
+// A comment has no glob, and holds for the file that it is in.
+static bool matches_place(const WgSuppression *suppression, bool is_comment, WgSourcePlace place) {
+    if (suppression->line && suppression->line != place.line)
+        return false;
+    if (is_comment)
+        return !wg_compare_strings(suppression->origin.file, place.file);
+    return !suppression->file || matches_file(suppression->file, place.file);
+}
+
+static bool matches(const WgSuppression *suppression, bool is_comment, const WgFinding *finding) {
+    if (!(suppression->kinds >> finding->kind & 1))
+        return false;
+    bool placed = !suppression->file && !suppression->line;
+    for (size_t i = 0; !placed && i < finding->location_count; i++) {
+        const WgFindingLocation *location = &finding->locations[i];
+        placed = matches_place(suppression, is_comment, location->place);
+        for (size_t j = 0; !placed && j < location->inlined.count; j++)
+            placed = matches_place(suppression, is_comment, location->inlined.places[j]);
+    }
+    return placed && (!suppression->fingerprint || suppression->fingerprint == finding->fingerprint) &&
+           (!suppression->kernel || matches_kernel(suppression->kernel, finding->kernel)) &&
+           (!suppression->variable ||
+            (finding->variable && !fnmatch(suppression->variable, finding->variable->name, 0)));
+}
+
+static bool list_as_unused(WgRecord *record, const WgSuppression *suppression, const char *help) {
+    WgRemark remark = {.message = suppression->text, .help = help, .place = suppression->origin, .count = 1};
+    return wg_store_string(record, &remark.message) && wg_store_string(record, &remark.help) &&
+           wg_store_place(record, &remark.place) && WG_PUSH(&record->unused_suppressions, remark);
+}
+
+static bool apply(WgRecord *record, const WgSuppression *suppression, bool is_comment) {
+    const char *label = NULL;
+    for (size_t i = 0; i < record->findings.count; i++) {
+        WgFinding *finding = record->findings.items[i];
+        if (!matches(suppression, is_comment, finding))
+            continue;
+        if (!label) {
+            label = wg_arena_printf(&record->arena, "%s:%u: %s", suppression->origin.file,
+                                    suppression->origin.line, suppression->text);
+            if (!label || !wg_store_string(record, &label))
+                return false;
+        }
+        finding->suppression = label;
+    }
+    return label || list_as_unused(record, suppression, NULL);
+}
+
+// ---- Comments ----
+
+static size_t word_length(const char *text) {
+    return strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ-_");
+}
+
+// After "ignore" come kinds, or none for all of them, and then anything: "ignore race, barrier: see above".
+static bool apply_comment(WgRecord *record, WgSourcePlace origin, uint32_t line, const char *comment) {
+    const char *word = comment + strlen(marker);
+    word += strspn(word, " \t");
+    if (word_length(word) != strlen("ignore") || strncmp(word, "ignore", strlen("ignore")) != 0)
+        return true;
+    const char *end = word + strlen("ignore");
+    WgSuppression suppression = {.line = line, .origin = origin};
+    while (word = end + strspn(end, " \t,"), wg_suppression_kinds(word, word_length(word))) {
+        suppression.kinds |= wg_suppression_kinds(word, word_length(word));
+        end = word + word_length(word);
+    }
+    bool is_misspelt = !suppression.kinds && *word != '-' && word_length(word);
+    end = is_misspelt ? word + word_length(word) : end;
+    suppression.text = wg_arena_strndup(&record->arena, comment, (size_t)(end - comment));
+    if (!suppression.text)
+        return false;
+    if (is_misspelt) {
+        const char *help =
+            wg_arena_printf(&record->arena, "did you mean `%s`?", wg_nearest_kind(word, word_length(word)));
+        return help && list_as_unused(record, &suppression, help);
+    }
+    suppression.kinds = suppression.kinds ? suppression.kinds : UINT32_MAX;
+    return apply(record, &suppression, true);
+}
+
+// A comment with a line to itself holds for the next line. `comment` is the part of one that is on this line.
+static bool apply_line(WgRecord *record, const WgSourceFile *source, uint32_t line, const char *comment,
+                       size_t length) {
+    const char *found = memmem(comment, length, marker, strlen(marker)), *start = source->lines[line - 1];
+    const char *after = comment + length + strspn(comment + length, " \t");
+    bool stands_alone = start + strspn(start, " \t") >= comment && (*after == '\n' || !*after);
+    return !found ||
+           apply_comment(record, (WgSourcePlace){source->file, line, 0}, line + stands_alone, found);
+}
+
+static bool apply_cpp_comments(WgRecord *record, const WgSourceFile *source) {
+    WgSourceLexer lexer = {.cursor = source->text, .line = 1};
+    for (WgSourceToken token; (token = wg_source_next(&lexer)).kind != WG_SOURCE_END;) {
+        const char *end = token.text + token.length;
+        for (const char *part = token.text; token.kind == WG_SOURCE_COMMENT && part < end; token.line++) {
+            const char *line_end = memchr(part, '\n', (size_t)(end - part));
+            if (!apply_line(record, source, token.line, part, (size_t)((line_end ? line_end : end) - part)))
+                return false;
+            part = line_end ? line_end + 1 : end;
+        }
+    }
+    return true;
+}
+
+// Triton's kernels are placed in Python files.
+static bool apply_python_comments(WgRecord *record, const WgSourceFile *source) {
+    for (size_t i = 0; i < source->line_count; i++) {
+        const char *comment = source->lines[i] + strcspn(source->lines[i], "#\n");
+        if (!apply_line(record, source, (uint32_t)i + 1, comment, strcspn(comment, "\n")))
+            return false;
+    }
+    return true;
+}
+
+bool wg_record_suppress(WgRecord *record, const WgSuppressions *patterns, WgError *error) {
+    bool done = true;
+    for (size_t i = 0; done && i < record->sources.count; i++) {
+        const WgSourceFile *source = record->sources.items[i];
+        if (strstr(source->text, marker))
+            done = fnmatch("*.py", source->file, 0) ? apply_cpp_comments(record, source)
+                                                    : apply_python_comments(record, source);
+    }
+    for (size_t i = 0; done && i < patterns->list.count; i++)
+        done = apply(record, &patterns->list.items[i], false);
+    return done || wg_out_of_memory(error);
+}
