@@ -1,0 +1,1 @@
+wg_component(tensor IMPORTS wg_base wg_ptx wg_alu)

@@ -1,0 +1,303 @@
+// Dense products, 16 rows at a time: the vector twin of product.c and dot.c.
+//
+// A product of two factors is exact as a float, and so is scaling it by a power of two, so converting to an
+// integer cuts it off just as the tensor core does. That holds while the largest exponent of a sum is well
+// inside a float's range; infinities, NaNs and the extremes of bf16 and tf32 are left to the plain twin.
+#include "base/bits.h"
+#include "tensor/dot.h"
+#include "tensor/number.h"
+
+#define INLINE static inline __attribute__((always_inline))
+
+enum { ROWS = 16, COLUMNS = 8, MAX_WORDS = 8, MAX_FACTORS = 32 };
+
+// A zero's exponent loses to every real one, even as a product. An infinity's or a NaN's wins, even times
+// zero.
+enum { ZERO_EXPONENT = -1000, SPECIAL_EXPONENT = 4000 };
+enum { LEAST_EXPONENT = -100, GREATEST_EXPONENT = 120 };
+
+// The factors of a line are ordered by their place in their word, and then by word. So each half of them is
+// what one step of WG_SUM_AS_HALVES or WG_SUM_FUSED_TWICE takes.
+typedef struct Factors {
+    _Alignas(64) float values[MAX_FACTORS * ROWS];
+    int32_t exponents[MAX_FACTORS * ROWS];
+} Factors;
+
+typedef struct Tile {
+    _Alignas(64) uint32_t columns[COLUMNS][ROWS];
+} Tile;
+
+typedef struct Number {
+    float value;
+    int32_t exponent;
+} Number;
+
+INLINE float power_of_two(int32_t exponent) {
+    return wg_as_float((uint32_t)(exponent + 127) << 23);
+}
+
+// Of the number in the top bits of `word`.
+INLINE Number decode(WgType type, uint32_t word) {
+    WgFloatFormat format = wg_float_format(type);
+    int ignored = 31 - format.exponent_bits - format.fraction_bits;
+    uint32_t magnitude = (word & INT32_MAX) >> ignored;
+    int32_t field = magnitude >> format.fraction_bits, exponent = WG_MAX(field, 1) - wg_exponent_bias(format);
+    uint32_t least_special =
+        type == WG_E4M3 ? 0x7f : wg_low_bits(format.exponent_bits) << format.fraction_bits;
+    uint32_t bits = magnitude << (23 - format.fraction_bits);
+    if (format.exponent_bits < 8) {
+        int32_t significand = magnitude - ((WG_MAX(field, 1) - 1) << format.fraction_bits);
+        bits = wg_float_bits((float)significand * power_of_two(exponent - format.fraction_bits));
+    }
+    exponent = magnitude == 0 ? ZERO_EXPONENT : magnitude >= least_special ? SPECIAL_EXPONENT : exponent;
+    return (Number){wg_as_float(bits | (word & 1u << 31)), exponent};
+}
+
+INLINE void decode_words(WgType type, const uint32_t *words, unsigned count, uint32_t sign,
+                         Factors *factors) {
+    unsigned bits = wg_float_format(type).bits;
+    for (unsigned place = 0; place < 32 / bits; place++) {
+        float *values = factors->values + place * count;
+        int32_t *exponents = factors->exponents + place * count;
+#pragma omp simd
+        for (size_t i = 0; i < count; i++) {
+            Number number = decode(type, words[i] << (32 - bits - place * bits) ^ sign);
+            values[i] = number.value;
+            exponents[i] = number.exponent;
+        }
+    }
+}
+
+static void decode_factors(const WgMma *mma, WgType type, const uint32_t *words, unsigned count,
+                           uint32_t sign, Factors *factors) {
+    switch (type) {
+    case WG_F16: decode_words(WG_F16, words, count, sign, factors); break;
+    case WG_BF16: decode_words(WG_BF16, words, count, sign, factors); break;
+    case WG_TF32: decode_words(WG_TF32, words, count, sign, factors); break;
+    case WG_E5M2: decode_words(WG_E5M2, words, count, sign, factors); break;
+    default: decode_words(WG_E4M3, words, count, sign, factors); break;
+    }
+    // Converted to f16, e4m3's denormals are normal numbers.
+    if (type == WG_E4M3 && mma->summation == WG_SUM_AS_HALVES)
+        for (size_t i = 0; i < 4 * count; i++)
+            factors->exponents[i] = factors->exponents[i] == -6
+                                        ? decode(WG_F32, wg_float_bits(factors->values[i])).exponent
+                                        : factors->exponents[i];
+}
+
+// From two registers, for rows 0 to 7 and 8 to 15, to a line of 16 rows for each quarter.
+INLINE void split_quarters(const uint32_t *upper, const uint32_t *lower, uint32_t *restrict lines,
+                           size_t step) {
+    _Alignas(64) uint32_t lanes[2 * WG_LANES];
+    memcpy(lanes, upper, sizeof lanes / 2);
+    memcpy(lanes + WG_LANES, lower, sizeof lanes / 2);
+#pragma omp simd
+    for (size_t row = 0; row < ROWS; row++)
+        for (size_t quarter = 0; quarter < 4; quarter++)
+            lines[quarter * step + row] = lanes[row * 4 + quarter];
+}
+
+INLINE void join_quarters(const uint32_t *lines, size_t step, uint32_t *upper, uint32_t *lower) {
+    _Alignas(64) uint32_t lanes[2 * WG_LANES];
+#pragma omp simd
+    for (size_t row = 0; row < ROWS; row++)
+        for (size_t quarter = 0; quarter < 4; quarter++)
+            lanes[row * 4 + quarter] = lines[quarter * step + row];
+    memcpy(upper, lanes, sizeof lanes / 2);
+    memcpy(lower, lanes + WG_LANES, sizeof lanes / 2);
+}
+
+// Word w of row r goes to `words[w * ROWS + r]`.
+INLINE void gather_rows(const void *const *a, unsigned word_count, uint32_t *words) {
+    for (unsigned word = 0; word < word_count; word += 4)
+        split_quarters(a[word / 2], a[word / 2 + 1], words + word * ROWS, ROWS);
+}
+
+// B stays as it is in its registers: word w of column c is at `column_word(w) + 4 * c`.
+INLINE void gather_columns(const void *const *b, unsigned word_count, uint32_t *words) {
+    for (unsigned word = 0; word < word_count; word += 4)
+        memcpy(words + word * COLUMNS, b[word / 4], WG_LANES * sizeof *words);
+}
+
+INLINE size_t column_word(size_t word) {
+    return word / 4 * WG_LANES + word % 4;
+}
+
+// Leaves each accumulator in the top bits of its word.
+INLINE void load_tile(const void *const *c, bool halves, Tile *tile) {
+    if (!c) {
+        memset(tile, 0, sizeof *tile);
+    } else if (halves) {
+        split_quarters(c[0], c[1], tile->columns[1], 2 * ROWS);
+        for (size_t column = 0; column < COLUMNS; column += 2)
+#pragma omp simd
+            for (size_t row = 0; row < ROWS; row++)
+                tile->columns[column][row] = tile->columns[column + 1][row] << 16;
+    } else {
+        split_quarters(c[0], c[2], tile->columns[0], 2 * ROWS);
+        split_quarters(c[1], c[3], tile->columns[1], 2 * ROWS);
+    }
+}
+
+INLINE void store_tile(Tile *tile, bool halves, uint32_t (*d)[WG_LANES]) {
+    if (halves) {
+        for (size_t column = 0; column < COLUMNS; column += 2)
+#pragma omp simd
+            for (size_t row = 0; row < ROWS; row++)
+                tile->columns[column + 1][row] |= tile->columns[column][row] >> 16;
+        join_quarters(tile->columns[1], 2 * ROWS, d[0], d[1]);
+    } else {
+        join_quarters(tile->columns[0], 2 * ROWS, d[0], d[2]);
+        join_quarters(tile->columns[1], 2 * ROWS, d[1], d[3]);
+    }
+}
+
+// To nearest even, in the top bits, and with no negative zero.
+INLINE uint32_t to_half(float value) {
+    uint32_t bits = wg_float_bits(value), magnitude = bits & INT32_MAX;
+    uint32_t normal = (magnitude - (112 << 23) + 0xfff + (magnitude >> 13 & 1)) >> 13;
+    uint32_t denormal = wg_float_bits(wg_as_float(magnitude) + 0.5f) - wg_float_bits(0.5f);
+    uint32_t is_denormal = -(uint32_t)(magnitude < 113 << 23);
+    uint32_t half = (denormal & is_denormal) | (WG_MIN(normal, 0x7c00u) & ~is_denormal);
+    return half << 16 | (half ? bits & 1u << 31 : 0);
+}
+
+// Adds `count` products, from the `first`, to each accumulator. False if an exponent is out of reach.
+INLINE bool fuse(const WgMma *mma, WgType type, const Factors *a, const Factors *b, size_t first,
+                 size_t count, Tile *restrict tile) {
+    const float *a_values = a->values + first * ROWS;
+    const int32_t *a_exponents = a->exponents + first * ROWS;
+    int32_t kept = wg_kept_bits(mma), least = type == WG_F16 ? WG_LEAST_HALF_UNIT + kept : LEAST_EXPONENT;
+    uint64_t dropped = wg_low_bits(52 - (type == WG_F16 ? 23 : wg_result_bits(mma)));
+    _Alignas(64) int32_t failed[ROWS] = {0};
+    for (size_t column = 0; column < COLUMNS; column++) {
+        const float *b_values = b->values + first * COLUMNS + 4 * column;
+        const int32_t *b_exponents = b->exponents + first * COLUMNS + 4 * column;
+#pragma omp simd
+        for (size_t row = 0; row < ROWS; row++) {
+            Number c = decode(type, tile->columns[column][row]);
+            int32_t top = c.exponent;
+#pragma GCC unroll 32
+            for (size_t i = 0; i < count; i++)
+                top = WG_MAX(top, a_exponents[i * ROWS + row] + b_exponents[column_word(i)]);
+            failed[row] |= (top > GREATEST_EXPONENT) | ((top < LEAST_EXPONENT) & (top > ZERO_EXPONENT / 2));
+            top = WG_MAX(top, least);
+
+            // Each product is below 2^27 units, so only C can take the sum past 32 bits.
+            float scale = power_of_two(kept - top);
+            uint32_t products = 0;
+#pragma GCC unroll 32
+            for (size_t i = 0; i < count; i++)
+                products += (int32_t)(a_values[i * ROWS + row] * b_values[column_word(i)] * scale);
+            uint64_t sum = wg_double_bits((double)(int32_t)products + (double)(int32_t)(c.value * scale));
+            if (type == WG_F16) // an odd last bit stands for what is dropped, so that it rounds only once
+                sum |= (sum & dropped) + dropped;
+            float result = (float)wg_as_double(sum & ~dropped) * power_of_two(top - kept);
+            tile->columns[column][row] = type == WG_F16 ? to_half(result) : wg_float_bits(result);
+        }
+    }
+    int32_t any = 0;
+    for (size_t row = 0; row < ROWS; row++)
+        any |= failed[row];
+    return !any;
+}
+
+static bool fuse_any(const WgMma *mma, const Factors *a, const Factors *b, size_t first, size_t count,
+                     Tile *tile) {
+    bool halves = mma->d == WG_F16;
+    switch (count) {
+    case 4: return fuse(mma, WG_F32, a, b, first, 4, tile);
+    case 8: return halves ? fuse(mma, WG_F16, a, b, first, 8, tile) : fuse(mma, WG_F32, a, b, first, 8, tile);
+    case 16:
+        return halves ? fuse(mma, WG_F16, a, b, first, 16, tile) : fuse(mma, WG_F32, a, b, first, 16, tile);
+    default:
+        return halves ? fuse(mma, WG_F16, a, b, first, 32, tile) : fuse(mma, WG_F32, a, b, first, 32, tile);
+    }
+}
+
+INLINE bool add_tile(WgType type, const Tile *sums, Tile *restrict tile) {
+    int32_t top = 0;
+    for (size_t column = 0; column < COLUMNS; column++) {
+#pragma omp simd reduction(max : top)
+        for (size_t row = 0; row < ROWS; row++) {
+            Number sum = decode(type, sums->columns[column][row]),
+                   c = decode(type, tile->columns[column][row]);
+            top = WG_MAX(top, WG_MAX(sum.exponent, c.exponent));
+            float result = sum.value + c.value;
+            tile->columns[column][row] = type == WG_F16 ? to_half(result) : wg_float_bits(result);
+        }
+    }
+    return top < SPECIAL_EXPONENT;
+}
+
+static bool accumulate(const WgMma *mma, const Factors *a, const Factors *b, Tile *tile) {
+    size_t half = mma->k / 2;
+    if (mma->summation == WG_SUM_FUSED_TWICE)
+        return fuse_any(mma, a, b, 0, half, tile) && fuse_any(mma, a, b, half, half, tile);
+    if (mma->summation != WG_SUM_AS_HALVES)
+        return fuse_any(mma, a, b, 0, mma->k, tile);
+    Tile sums = {0};
+    return fuse_any(mma, a, b, 0, half, &sums) && fuse_any(mma, a, b, half, half, &sums) &&
+           (mma->d == WG_F16 ? add_tile(WG_F16, &sums, tile) : add_tile(WG_F32, &sums, tile));
+}
+
+// Bytes times bytes, 32 times over, are exact as floats too.
+static void decode_bytes(WgType type, const uint32_t *words, unsigned count, Factors *factors) {
+    int32_t sign = type == WG_S8 ? 0x80 : 0;
+    for (size_t place = 0; place < 4; place++)
+#pragma omp simd
+        for (size_t i = 0; i < count; i++)
+            factors->values[place * count + i] =
+                (float)((int32_t)((words[i] >> 8 * place & 0xff) ^ sign) - sign);
+}
+
+static void accumulate_integers(const WgMma *mma, const Factors *a, const Factors *b, Tile *restrict tile) {
+    uint32_t saturates = -(uint32_t)mma->saturates;
+    for (size_t column = 0; column < COLUMNS; column++) {
+        _Alignas(64) float sums[ROWS] = {0};
+        for (size_t i = 0; i < mma->k; i++)
+#pragma omp simd
+            for (size_t row = 0; row < ROWS; row++)
+                sums[row] += a->values[i * ROWS + row] * b->values[column_word(i) + 4 * column];
+#pragma omp simd
+        for (size_t row = 0; row < ROWS; row++) {
+            uint32_t c = tile->columns[column][row], products = (int32_t)sums[row], sum = c + products;
+            bool clamps = ((c ^ sum) & (products ^ sum) & saturates) >> 31;
+            tile->columns[column][row] = clamps ? INT32_MAX + (c >> 31) : sum;
+        }
+    }
+}
+
+static bool multiply(const WgMma *mma, const WgMmaOperands *operands) {
+    _Alignas(64) uint32_t words[MAX_WORDS * ROWS];
+    Factors a, b;
+    Tile tile;
+    bool halves = mma->d == WG_F16, integers = mma->d == WG_S32;
+    unsigned word_count = mma->k * (integers ? 8 : wg_float_format(mma->a).bits) / 32, done = 0;
+    for (unsigned down = 0; down < mma->m / ROWS; down++) {
+        gather_rows(operands->a + down * word_count / 2, word_count, words);
+        if (integers)
+            decode_bytes(mma->a, words, word_count * ROWS, &a);
+        else
+            decode_factors(mma, mma->a, words, word_count * ROWS, (uint32_t)mma->negates << 31, &a);
+        for (unsigned across = 0; across < mma->n / COLUMNS; across++, done += halves ? 2 : 4) {
+            gather_columns(operands->b + across * word_count / 4, word_count, words);
+            load_tile(operands->c ? operands->c + done : NULL, halves, &tile);
+            if (integers) {
+                decode_bytes(mma->b, words, word_count * COLUMNS, &b);
+                accumulate_integers(mma, &a, &b, &tile);
+            } else {
+                decode_factors(mma, mma->b, words, word_count * COLUMNS, 0, &b);
+                if (!accumulate(mma, &a, &b, &tile))
+                    return false;
+            }
+            store_tile(&tile, halves, (uint32_t(*)[WG_LANES])operands->d + done);
+        }
+    }
+    return true;
+}
+
+WgFastMma *WG_SIMD_NAME(wg_fast_mma)(const WgMma *mma) {
+    unsigned bits = wg_type_bits(mma->a);
+    return !mma->is_sparse && mma->m >= ROWS && mma->c == mma->d && bits >= 8 && bits <= 32 ? multiply : NULL;
+}
