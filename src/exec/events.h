@@ -167,6 +167,7 @@ typedef enum WgFaultKind {
     WG_FAULT_BARRIER_NUMBER, // `needed` is no barrier's number
     WG_FAULT_NOT_IN_MASK,    // the caller is missing from its own member mask, `needed`
     WG_FAULT_MBARRIER,       // see `detail`
+    WG_FAULT_COPY,           // an asynchronous copy that cannot be made; see `detail`
 } WgFaultKind;
 
 // What the hardware itself would refuse. The event describes the first of `count` threads.

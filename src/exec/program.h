@@ -31,6 +31,7 @@ struct WgOp {
     const WgSlots *operands; // one for each of the instruction's
     uint32_t guard;          // a slot
     bool guard_negated;
+    uint8_t meets;     // 1 or 4: all live threads of each warp, or of each four, run it together
     bool steers;       // the handler may move or park the threads
     bool keeps_taints; // the handler sets its results' taints; otherwise they are cleared before it runs
 };

@@ -1,0 +1,92 @@
+// The state of mbarriers.
+#include "exec/async/mbarrier.h"
+
+#include <stdlib.h>
+
+_Static_assert(sizeof(WgMbarrierState) == 8, "an mbarrier is eight bytes");
+
+static void report(const WgMbarrier *mbarrier, WgSpace space, uint64_t address, const char *detail) {
+    wg_block_outcome(mbarrier->block, mbarrier->op, WG_TRAPPED); // an H100 gives cudaErrorLaunchFailure
+    wg_block_fault(mbarrier->block, mbarrier->op,
+                   (WgFault){.kind = WG_FAULT_MBARRIER,
+                             .thread = mbarrier->thread,
+                             .count = 1,
+                             .space = space,
+                             .access = WG_ATOMIC,
+                             .address = address,
+                             .bytes = sizeof mbarrier->state,
+                             .variable = mbarrier->variable,
+                             .detail = detail});
+}
+
+bool wg_mbarrier_locate(WgMbarrier *mbarrier, WgBlock *block, const WgOp *op, uint32_t thread,
+                        WgExtent extent) {
+    extent.bytes = extent.alignment = sizeof mbarrier->state;
+    *mbarrier = (WgMbarrier){block, op, thread, .variable = wg_origin_variable(extent.origin)};
+    WgSpace space = extent.space == WG_GENERIC ? wg_space_of(extent.address) : extent.space;
+    if (space != WG_SHARED && space != WG_SHARED_CLUSTER) {
+        report(mbarrier, space, extent.address, "an mbarrier must lie in shared memory");
+        return false;
+    }
+    mbarrier->location = wg_locate(block, op, thread, extent);
+    return mbarrier->location.memory != NULL;
+}
+
+bool wg_mbarrier_find(WgMbarrier *mbarrier, WgBlock *block, const WgOp *op, uint32_t thread,
+                      WgExtent extent) {
+    if (!wg_mbarrier_locate(mbarrier, block, op, thread, extent))
+        return false;
+    const WgLocation *location = &mbarrier->location;
+    if (wg_range_is_defined(location->storage, location->address, sizeof mbarrier->state))
+        memcpy(&mbarrier->state, location->memory, sizeof mbarrier->state);
+    if (mbarrier->state.health != WG_MBARRIER_VALID && mbarrier->state.health != WG_MBARRIER_BROKEN)
+        wg_mbarrier_fault(mbarrier, "the mbarrier is not initialised, or was invalidated or overwritten");
+    return mbarrier->state.health == WG_MBARRIER_VALID;
+}
+
+void wg_mbarrier_save(const WgMbarrier *mbarrier) {
+    memcpy(mbarrier->location.memory, &mbarrier->state, sizeof mbarrier->state);
+    mbarrier->block->cluster->changes++;
+}
+
+void wg_mbarrier_break(WgMbarrier *mbarrier) {
+    mbarrier->state.health = WG_MBARRIER_BROKEN;
+    wg_mbarrier_save(mbarrier);
+    wg_define_range(mbarrier->location.storage, mbarrier->location.address, sizeof mbarrier->state);
+}
+
+void wg_mbarrier_fault(WgMbarrier *mbarrier, const char *detail) {
+    report(mbarrier, WG_SHARED, mbarrier->location.address, detail);
+    wg_mbarrier_break(mbarrier);
+}
+
+void wg_mbarrier_tell(const WgMbarrier *mbarrier, WgSync sync) {
+    sync.instruction = mbarrier->op->instruction;
+    sync.target = mbarrier->location.owner->rank;
+    sync.number = mbarrier->location.address;
+    wg_block_sync(mbarrier->block, sync);
+}
+
+bool wg_mbarrier_expect(WgMbarrier *mbarrier, int64_t bytes) {
+    bytes += mbarrier->state.bytes;
+    if (llabs(bytes) > WG_MAX_MBARRIER_COUNT) {
+        wg_mbarrier_fault(mbarrier, "the mbarrier's count of bytes goes past 1,048,575");
+        return false;
+    }
+    mbarrier->state.bytes = bytes;
+    return true;
+}
+
+void wg_mbarrier_settle(WgMbarrier *mbarrier) {
+    if (wg_mbarrier_is_due(mbarrier)) {
+        mbarrier->state.parity ^= 1;
+        mbarrier->state.pending = mbarrier->state.expected;
+        wg_mbarrier_tell(mbarrier, (WgSync){.kind = WG_SYNC_MBARRIER_PHASE});
+    }
+    wg_mbarrier_save(mbarrier);
+}
+
+void wg_mbarrier_complete(WgMbarrier *mbarrier, uint64_t bytes) {
+    if (mbarrier->state.health == WG_MBARRIER_VALID && wg_mbarrier_expect(mbarrier, -(int64_t)bytes))
+        wg_mbarrier_settle(mbarrier);
+}
