@@ -1,1 +1,1 @@
-wg_component(lower IMPORTS wg_base)
+wg_component(lower IMPORTS wg_base wg_ptx)

@@ -1,6 +1,7 @@
 // Asks ptxas and nvdisasm about one kernel. Answers are cached by content, in the user's cache folder.
 #pragma once
 
+#include "base/text.h"
 #include "ptx/module.h"
 
 typedef struct WgTarget {
@@ -19,3 +20,13 @@ typedef struct WgResources {
 // For cudaFuncGetAttributes and occupancy; runs ptxas alone. False only when memory runs out.
 bool wg_kernel_resources(const WgModule *module, const WgFunction *kernel, const WgTarget *target,
                          WgResources *resources, WgError *error);
+
+typedef enum WgAnswer { WG_ANSWERED, WG_NO_ANSWER, WG_ANSWER_OUT_OF_MEMORY } WgAnswer;
+
+// nvdisasm's listing of what `kernel` needs from `source`: its own text, or that of a callee. Without an
+// answer, `error` says why.
+WgAnswer wg_assembler_listing(const WgModule *module, const WgFunction *kernel, const WgPtxSource *source,
+                              const WgTarget *target, WgText *listing, WgError *error);
+
+// Whether the module's functions come from several texts, which nvcc would assemble apart and link.
+bool wg_module_is_linked(const WgModule *module);

@@ -1,15 +1,54 @@
 // What the assembler made of each shared access of a kernel. Only costs use this.
+//
+// A machine instruction may stand for several PTX accesses, even of different iterations, so an access is
+// described by ratios: "4 executions make 1 request of 16 bytes". That is enough, because accesses that are
+// joined lie a constant apart in every lane, and such a shift does not change what a request costs.
 #pragma once
 
 #include "lower/assembler.h"
+#include "warpgrind.h"
+
+enum { WG_MAX_FORMS = 5, WG_MAX_VERSIONS = 4 };
+
+// One kind of request. Its addresses are the access's, rounded down to a multiple of `bytes`.
+typedef struct WgRequestForm {
+    WgBankOp op;
+    uint32_t bytes;    // 0: as written
+    uint32_t count;    // of requests, in the version's `iterations`
+    uint32_t matrices; // not 0: a plain load became a matrix load, whose rows start at every fourth lane
+    bool joins_lanes;  // an atomic on one address: the warp adds up first, and one lane goes to memory
+} WgRequestForm;
+
+typedef struct WgCodeVersion {
+    uint32_t iterations; // executions of the PTX access that one pass through this code stands for
+    bool repeats;        // a lane passes through again while it has that many left
+    uint32_t form_count; // 0 when another access took this one in, or nothing needs it
+    WgRequestForm forms[WG_MAX_FORMS];
+} WgCodeVersion;
+
+// There are several versions only where a loop was unrolled into a long body and shorter ones for what
+// remains, and the cost depends on which lanes run which. Each lane then goes through them in order; the last
+// has one iteration, and the access moves on by `stride` bytes in each.
+typedef struct WgLoweredAccess {
+    const WgCodeVersion *versions;
+    uint32_t version_count;
+    int32_t stride;
+    bool exact;
+} WgLoweredAccess;
 
 typedef struct WgLowering WgLowering;
 
 // Call it once for each kernel that is launched; the module must outlive the result, which is read-only from
 // then on. A missing or failing assembler is no error: accesses are then counted as written, and marked
 // inexact. NULL only when memory runs out.
-WgLowering *wg_lower(const WgModule *module, const WgFunction *kernel, const WgTarget *target, WgError *error);
+WgLowering *wg_lower(const WgModule *module, const WgFunction *kernel, const WgTarget *target,
+                     WgError *error);
 void wg_lowering_free(WgLowering *lowering);
 
 // Why the assembler could not be asked, as a note for the report; NULL if it was, or was not needed.
 const char *wg_lowering_note(const WgLowering *lowering);
+
+// NULL where the assembler has not said, and for a NULL lowering: count it as written, and as inexact.
+const WgLoweredAccess *wg_lowered_access(const WgLowering *lowering, const WgInstruction *instruction);
+// One request for each execution.
+WgCodeVersion wg_version_as_written(const WgInstruction *instruction);

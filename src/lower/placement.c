@@ -2,6 +2,7 @@
 #include "lower/placement.h"
 
 #include "base/bits.h"
+#include "lower/assembler.h"
 
 #include <stdlib.h>
 
@@ -38,14 +39,6 @@ static bool *find_named(const WgModule *module, const WgFunction *kernel, WgAren
     return named;
 }
 
-// ptxas leaves the layout to the linker in debug builds and under separate compilation.
-static bool is_linked(const WgModule *module, const WgFunction *kernel) {
-    for (uint32_t f = 0; f < module->function_count; f++)
-        if (module->functions[f]->has_body && module->functions[f]->source != kernel->source)
-            return true;
-    return kernel->source->debug;
-}
-
 static int compare(uint64_t left, uint64_t right) {
     return (left > right) - (left < right);
 }
@@ -64,7 +57,8 @@ static int in_assembler_order(const void *a, const void *b) {
     const WgVariable *right = ((const WgPlacedVariable *)b)->variable;
     int order = compare(assembler_rank(left), assembler_rank(right));
     if (!order && is_dynamic(left))
-        order = compare(WG_MAX(left->alignment, DYNAMIC_ALIGNMENT), WG_MAX(right->alignment, DYNAMIC_ALIGNMENT));
+        order =
+            compare(WG_MAX(left->alignment, DYNAMIC_ALIGNMENT), WG_MAX(right->alignment, DYNAMIC_ALIGNMENT));
     return order ? order : compare(left->index, right->index);
 }
 
@@ -98,7 +92,8 @@ bool wg_place_shared(const WgModule *module, const WgFunction *kernel, unsigned 
     for (uint32_t v = 0, next = 0; v < module->variable_count; v++)
         if (named[v])
             placed[next++] = (WgPlacedVariable){module->variables[v], 0, is_dynamic(module->variables[v])};
-    bool linked = is_linked(module, kernel);
+    // ptxas leaves the layout to the linker in debug builds and under separate compilation.
+    bool linked = kernel->source->debug || wg_module_is_linked(module);
     qsort(placed, count, sizeof *placed, linked ? in_linker_order : in_assembler_order);
 
     uint32_t first = sm >= 90 ? RESERVED_BYTES : 0;

@@ -1,0 +1,238 @@
+#include "lower/assembler.h"
+
+#include "base/bits.h"
+#include "base/vec.h"
+#include "lower/cache.h"
+#include "lower/tools.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+// One run of ptxas.
+typedef struct Job {
+    WgArena arena;
+    WgPath ptxas;
+    WG_VEC(const char *) arguments;
+    WgText ptx;
+    WgCacheKey key; // of all the above
+    unsigned sm;
+    bool failed; // memory ran out
+} Job;
+
+static void add_argument(Job *job, const char *argument) {
+    job->failed |= !argument || !WG_PUSH(&job->arguments, argument);
+}
+
+static bool is_one_of(const char *flag, const char *const *names, size_t count) {
+    size_t length = strcspn(flag, "=");
+    for (size_t i = 0; i < count; i++)
+        if (strlen(names[i]) == length && !strncmp(flag, names[i], length))
+            return true;
+    return false;
+}
+
+static void add_user_flags(Job *job, const char *flags) {
+    static const char *const ours_with_value[] = {"-arch", "--gpu-name", "-o",    "--output-file",
+                                                  "-e",    "--entry",    "-optf", "--options-file"};
+    static const char *const unwanted[] = {"-Werror", "--warning-as-error", "-suppress-debug-info",
+                                           "--suppress-debug-info"};
+    char *copy = wg_arena_strdup(&job->arena, flags ? flags : ""), *rest = NULL;
+    job->failed |= !copy;
+    for (char *flag = copy ? strtok_r(copy, " ", &rest) : NULL; flag; flag = strtok_r(NULL, " ", &rest)) {
+        if (!is_one_of(flag, ours_with_value, WG_COUNT(ours_with_value))) {
+            if (!is_one_of(flag, unwanted, WG_COUNT(unwanted)))
+                add_argument(job, flag);
+        } else if (!strchr(flag, '=')) {
+            strtok_r(NULL, " ", &rest);
+        }
+    }
+}
+
+static const char *find_target_name(const WgPtxSource *source) {
+    const char *at = source->text, *end = source->text + source->size;
+    while ((at = memmem(at, (size_t)(end - at), ".target", strlen(".target")))) {
+        at += strlen(".target");
+        while (at < end && (*at == ' ' || *at == '\t'))
+            at++;
+        if ((size_t)(end - at) >= strlen(source->target) &&
+            !memcmp(at, source->target, strlen(source->target)))
+            return at;
+    }
+    return NULL;
+}
+
+// ptxas refuses PTX that names a later target, or another generation's own features (sm_90a), even where it
+// uses none of them. Such PTX is given the name of the target; its lines stay where they are.
+static void copy_ptx(Job *job, const WgPtxSource *source) {
+    bool specific = strpbrk(source->target, "af");
+    const char *name =
+        source->sm > job->sm || (specific && source->sm != job->sm) ? find_target_name(source) : NULL;
+    const char *rest = source->text;
+    if (name) {
+        wg_text_append(&job->ptx, source->text, (size_t)(name - source->text));
+        wg_text_printf(&job->ptx, "sm_%u", WG_MIN(job->sm, source->sm));
+        rest = name + strlen(source->target);
+    }
+    wg_text_append(&job->ptx, rest, source->size - (size_t)(rest - source->text));
+    job->failed |= job->ptx.failed;
+}
+
+static WgAnswer missing(const char *tool, WgError *error) {
+    wg_error_set(error, "%s was not found (`warpgrind doctor` says how to get it)", tool);
+    return WG_NO_ANSWER;
+}
+
+static WgAnswer prepare(Job *job, const WgModule *module, const WgFunction *kernel, const WgPtxSource *source,
+                        const WgTarget *target, WgError *error) {
+    if (!wg_tool_find("ptxas", &job->ptxas))
+        return missing("ptxas", error);
+    job->sm = target->sm;
+    copy_ptx(job, source);
+    add_argument(job, job->ptxas.text);
+    add_user_flags(job, target->ptxas_flags);
+    add_argument(job, source->sm == target->sm ? wg_arena_printf(&job->arena, "-arch=%s", source->target)
+                                               : wg_arena_printf(&job->arena, "-arch=sm_%u", target->sm));
+    add_argument(job, source->debug ? "-g" : "-lineinfo");
+    if (wg_module_is_linked(module))
+        add_argument(job, "-c");
+    if (source == kernel->source)
+        add_argument(job, wg_arena_printf(&job->arena, "--entry=%s", kernel->name));
+    add_argument(job, "-v");
+    add_argument(job, "--output-file=" WG_TOOL_PRODUCT);
+    add_argument(job, WG_TOOL_INPUT);
+    if (job->failed || !WG_PUSH(&job->arguments, NULL))
+        return WG_ANSWER_OUT_OF_MEMORY;
+    for (const char **argument = job->arguments.items; *argument; argument++)
+        wg_cache_key_add(&job->key, *argument, strlen(*argument));
+    wg_cache_key_add(&job->key, job->ptx.items, job->ptx.count);
+    wg_cache_key_add_program(&job->key, job->ptxas.text);
+    return WG_ANSWERED;
+}
+
+static void free_job(Job *job) {
+    wg_arena_free(&job->arena);
+    free((void *)job->arguments.items);
+    wg_text_free(&job->ptx);
+}
+
+// The first complaint in a tool's output.
+static WgAnswer refused(const char *tool, const WgText *output, WgError *error) {
+    const char *text = wg_text_string(output), *complaint = strstr(text, "error");
+    complaint = complaint ? complaint : strstr(text, "fatal");
+    complaint = complaint ? complaint + strcspn(complaint, ":\n") : "it gave no reason";
+    complaint += strspn(complaint, ": ");
+    wg_error_set(error, "%s failed: %.*s", tool, (int)strcspn(complaint, "\n"), complaint);
+    return WG_NO_ANSWER;
+}
+
+// The product is the machine code, and the output says what it needs.
+static WgAnswer assemble(const Job *job, WgToolResult *result, WgError *error) {
+    if (!wg_tool_run(job->arguments.items, job->ptx.items, job->ptx.count, result, error))
+        return WG_NO_ANSWER;
+    if (result->succeeded && result->product.count) {
+        wg_cache_put(job->key, &result->output);
+        return WG_ANSWERED;
+    }
+    if (!strstr(wg_text_string(&result->output), "gpu-name"))
+        return refused("ptxas", &result->output, error);
+    wg_error_set(error, "the installed ptxas does not know sm_%u", job->sm);
+    return WG_NO_ANSWER;
+}
+
+// Most of a listing is padding.
+static void squeeze_spaces(WgText *text) {
+    size_t kept = 0;
+    for (size_t i = 0; i < text->count; i++)
+        if (text->items[i] != ' ' || !kept || text->items[kept - 1] != ' ')
+            text->items[kept++] = text->items[i];
+    text->items[text->count = kept] = '\0';
+}
+
+static WgAnswer disassemble(const WgPath *nvdisasm, const WgText *code, WgText *listing, WgError *error) {
+    const char *const arguments[] = {nvdisasm->text, "-c", "-gp", WG_TOOL_INPUT, NULL};
+    WgToolResult result;
+    if (!wg_tool_run(arguments, code->items, code->count, &result, error))
+        return WG_NO_ANSWER;
+    WgAnswer answer = WG_ANSWERED;
+    if (result.succeeded && strstr(wg_text_string(&result.output), "//## File")) {
+        squeeze_spaces(&result.output);
+        *listing = result.output;
+        result.output = (WgText){0};
+    } else {
+        answer = refused("nvdisasm", &result.output, error);
+    }
+    wg_tool_result_free(&result);
+    return answer;
+}
+
+static WgAnswer list(const Job *job, WgText *listing, WgError *error) {
+    WgPath nvdisasm;
+    if (!wg_tool_find("nvdisasm", &nvdisasm))
+        return missing("nvdisasm", error);
+    WgCacheKey key = job->key;
+    wg_cache_key_add_program(&key, nvdisasm.text);
+    if (wg_cache_get(key, listing))
+        return WG_ANSWERED;
+    WgToolResult assembled;
+    WgAnswer answer = assemble(job, &assembled, error);
+    if (answer == WG_ANSWERED)
+        answer = disassemble(&nvdisasm, &assembled.product, listing, error);
+    if (answer == WG_ANSWERED)
+        wg_cache_put(key, listing);
+    wg_tool_result_free(&assembled);
+    return answer;
+}
+
+WgAnswer wg_assembler_listing(const WgModule *module, const WgFunction *kernel, const WgPtxSource *source,
+                              const WgTarget *target, WgText *listing, WgError *error) {
+    Job job = {0};
+    WgAnswer answer = prepare(&job, module, kernel, source, target, error);
+    if (answer == WG_ANSWERED)
+        answer = list(&job, listing, error);
+    free_job(&job);
+    return answer;
+}
+
+// The number just before the first `words` of the text, or 0.
+static uint32_t number_before(const char *text, const char *words) {
+    const char *start = strstr(text, words);
+    if (!start)
+        return 0;
+    while (start > text && start[-1] >= '0' && start[-1] <= '9')
+        start--;
+    return (uint32_t)strtoul(start, NULL, 10);
+}
+
+// "0 bytes stack frame, 0 bytes spill stores ... Used 17 registers, 8 bytes cumulative stack size"
+static WgResources read_resources(const char *report) {
+    const char *entry = strstr(report, "Compiling entry function");
+    if (!entry)
+        return (WgResources){0};
+    uint32_t frame = number_before(entry, " bytes stack frame");
+    uint32_t stack = number_before(entry, " bytes cumulative stack size");
+    return (WgResources){true, number_before(entry, " registers"), WG_MAX(frame, stack)};
+}
+
+bool wg_kernel_resources(const WgModule *module, const WgFunction *kernel, const WgTarget *target,
+                         WgResources *resources, WgError *error) {
+    Job job = {0};
+    WgToolResult result = {0};
+    WgAnswer answer = prepare(&job, module, kernel, kernel->source, target, error);
+    if (answer == WG_ANSWERED && !wg_cache_get(job.key, &result.output))
+        answer = assemble(&job, &result, error);
+    *resources = answer == WG_ANSWERED ? read_resources(wg_text_string(&result.output)) : (WgResources){0};
+    wg_tool_result_free(&result);
+    free_job(&job);
+    return answer != WG_ANSWER_OUT_OF_MEMORY || wg_out_of_memory(error);
+}
+
+bool wg_module_is_linked(const WgModule *module) {
+    const WgPtxSource *seen = NULL;
+    for (uint32_t f = 0; f < module->function_count; f++) {
+        const WgFunction *function = module->functions[f];
+        if (function->has_body && seen && function->source != seen)
+            return true;
+        seen = function->has_body ? function->source : seen;
+    }
+    return false;
+}

@@ -1,0 +1,365 @@
+// A machine access carries the PTX line of one of the accesses that it serves. So an access costs what the
+// copies of its line cost, divided by the number of its executions that the machine code writes out; and an
+// access whose line has no copy costs nothing.
+#include "lower/match.h"
+
+#include "base/bits.h"
+#include "lower/induction.h"
+
+#include <string.h>
+
+enum { MAX_REGIONS = 64 };
+
+typedef struct Region {
+    const WgCodeLoop *loop; // NULL for the straight code
+    uint32_t iterations;
+} Region;
+
+typedef struct Matcher {
+    WgFunctionCopies code;
+    const WgListing *listing;
+    WgInduction *induction;
+    WgArena *kept;
+    bool strays[WG_COPIES + 1]; // by class: some machine access carries a line that has no such access
+
+    // The block at hand.
+    const WgCodeBlock *block;
+    Region regions[MAX_REGIONS]; // the straight code first
+    uint32_t region_count;
+    bool regions_complete;
+} Matcher;
+
+// What an access comes to, before it is stored.
+typedef struct Verdict {
+    WgCodeVersion versions[WG_MAX_VERSIONS];
+    uint32_t version_count;
+    int32_t stride;
+    bool exact;
+} Verdict;
+
+// ---- Versions ----
+
+static bool same_request(const WgRequestForm *a, const WgRequestForm *b) {
+    return a->op == b->op && a->bytes == b->bytes && a->matrices == b->matrices;
+}
+
+// There are five widths, so a form can be lost only where a line also mixes plain and matrix loads.
+static void add_form(WgCodeVersion *version, WgRequestForm form) {
+    for (uint32_t i = 0; i < version->form_count; i++)
+        if (same_request(&version->forms[i], &form)) {
+            version->forms[i].count += form.count;
+            return;
+        }
+    if (version->form_count < WG_MAX_FORMS)
+        version->forms[version->form_count++] = form;
+}
+
+static void add_passes(WgCodeVersion *total, const WgCodeVersion *version, uint32_t passes) {
+    total->iterations += version->iterations * passes;
+    for (uint32_t i = 0; passes && i < version->form_count; i++) {
+        WgRequestForm form = version->forms[i];
+        form.count *= passes;
+        add_form(total, form);
+    }
+}
+
+static bool costs_alike(const WgCodeVersion *a, const WgCodeVersion *b) {
+    uint32_t equal = 0;
+    for (uint32_t i = 0; i < a->form_count; i++)
+        for (uint32_t j = 0; j < b->form_count; j++)
+            equal +=
+                same_request(&a->forms[i], &b->forms[j]) &&
+                (uint64_t)a->forms[i].count * b->iterations == (uint64_t)b->forms[j].count * a->iterations;
+    return equal == a->form_count && equal == b->form_count;
+}
+
+// Divides the iterations and every count, if that leaves whole numbers.
+static bool divide(WgCodeVersion *version, uint32_t divisor) {
+    for (uint32_t i = 0; i < version->form_count; i++)
+        if (version->forms[i].count % divisor)
+            return false;
+    if (version->iterations % divisor)
+        return false;
+    version->iterations /= divisor;
+    for (uint32_t i = 0; i < version->form_count; i++)
+        version->forms[i].count /= divisor;
+    return true;
+}
+
+static Verdict single(WgCodeVersion version, bool exact) {
+    divide(&version, version.iterations);
+    return (Verdict){.versions = {version}, .version_count = 1, .exact = exact};
+}
+
+// ---- Copies ----
+
+static bool is_copy_of(const Matcher *matcher, uint32_t copy, const WgInstruction *access) {
+    return wg_machine_class(&matcher->listing->instructions[copy]) == wg_access_class(access);
+}
+
+static uint32_t first_copy(const Matcher *matcher, const WgInstruction *access) {
+    WG_EACH_COPY (copy, matcher->code.copies, access)
+        if (is_copy_of(matcher, copy, access))
+            return copy;
+    return WG_NOWHERE;
+}
+
+static WgCodeVersion version_in(const Matcher *matcher, const WgInstruction *access, const Region *region) {
+    WgCodeVersion version = {.iterations = region->iterations, .repeats = region->loop};
+    WG_EACH_COPY (copy, matcher->code.copies, access)
+        if (is_copy_of(matcher, copy, access) &&
+            wg_region_of(&matcher->code, matcher->block->loop, copy) == region->loop)
+            add_form(&version, wg_machine_form(&matcher->listing->instructions[copy], access));
+    return version;
+}
+
+// Copies that no other copy precedes are on different paths; the others are pieces of one access.
+static uint32_t count_paths(const Matcher *matcher, const WgInstruction *access) {
+    WgCodeBlock *const *block_of = matcher->listing->graph.block_of;
+    uint32_t paths = 0;
+    WG_EACH_COPY (copy, matcher->code.copies, access) {
+        bool leads = is_copy_of(matcher, copy, access);
+        WG_EACH_COPY (other, matcher->code.copies, access)
+            if (leads && other != copy && is_copy_of(matcher, other, access))
+                leads = block_of[other] == block_of[copy]
+                            ? other > copy
+                            : !wg_block_dominates(block_of[other], block_of[copy]);
+        paths += leads;
+    }
+    return paths;
+}
+
+// ---- Atomics and fragments, which are never joined ----
+
+// ptxas elects the lane that acts for the warp in code that carries an atomic's line.
+static bool elects_a_lane(const Matcher *matcher, uint32_t copy) {
+    const char *guard = matcher->listing->instructions[copy].guard;
+    for (uint32_t i = copy; guard && i--;) {
+        const char *result = matcher->listing->instructions[i].operands;
+        const WgInstruction *origin = matcher->code.copies->origin[i];
+        if (!strncmp(result, guard, strlen(guard)) && result[strlen(guard)] == ',')
+            return origin && wg_access_class(origin) == WG_UPDATES;
+    }
+    return false;
+}
+
+static Verdict match_whole(const Matcher *matcher, const WgInstruction *access) {
+    WgCodeVersion version = {.iterations = 1, .form_count = 1};
+    bool exact = true;
+    WG_EACH_COPY (copy, matcher->code.copies, access) {
+        const WgMachineInstruction *machine = &matcher->listing->instructions[copy];
+        if (!is_copy_of(matcher, copy, access))
+            continue;
+        version.forms[0] = wg_machine_form(machine, access);
+        version.forms[0].joins_lanes = wg_access_class(access) == WG_UPDATES && elects_a_lane(matcher, copy);
+        // A compare-and-swap loop goes round as often as other warps interfere.
+        exact &= wg_instruction_has(access, "cas") ||
+                 (!wg_machine_has(machine, "CAST") && !wg_machine_has(machine, "CAS"));
+    }
+    return single(version, exact);
+}
+
+// ---- Loops ----
+
+// With a constant trip count, the straight code runs once and the machine loop does the rest. An outer loop
+// that was unrolled holds all of that several times.
+static Verdict weigh_by_trips(const WgCodeVersion *versions, uint32_t count, uint32_t trips) {
+    WgCodeVersion total = versions[0], pass = {0};
+    for (uint32_t v = 1; v < count; v++)
+        add_passes(&pass, &versions[v], 1);
+    uint32_t all = trips * (count - 1), left = all - WG_MIN(all, total.iterations);
+    add_passes(&total, &pass, left / pass.iterations);
+    total.iterations = WG_MAX(total.iterations, 1);
+    return single(total, left % pass.iterations <= count - 1);
+}
+
+// Puts in order the long body, the straight code and the short loop that ptxas makes of a loop whose trip
+// count it does not know. False for any other structure.
+static bool order_versions(const WgCodeVersion *versions, uint32_t count, Verdict *verdict) {
+    const WgCodeVersion *longest = &versions[1], *shortest = &versions[1];
+    for (uint32_t v = 2; v < count; v++) {
+        longest = versions[v].iterations > longest->iterations ? &versions[v] : longest;
+        shortest = versions[v].iterations < shortest->iterations ? &versions[v] : shortest;
+    }
+    uint32_t repetitions = 0; // by an outer loop
+    for (uint32_t v = 1; v < count; v++)
+        repetitions += versions[v].iterations == longest->iterations;
+    WgCodeVersion straight = versions[0];
+    if (!divide(&straight, repetitions) || count - 1 != repetitions * (longest == shortest ? 1 : 2))
+        return false;
+    verdict->versions[verdict->version_count++] = *longest;
+    if (straight.iterations)
+        verdict->versions[verdict->version_count++] = straight;
+    if (shortest != longest)
+        verdict->versions[verdict->version_count++] = *shortest;
+    for (uint32_t v = 1; v < verdict->version_count; v++)
+        if (verdict->versions[v].iterations >= verdict->versions[v - 1].iterations)
+            return false;
+    return verdict->versions[verdict->version_count - 1].iterations == 1 &&
+           (straight.iterations || !straight.form_count);
+}
+
+static Verdict match_in_loop(const Matcher *matcher, const WgInstruction *access) {
+    const WgCodeLoop *loop = matcher->block->loop;
+    WgCodeVersion versions[MAX_REGIONS];
+    uint32_t count = 0, main = 0, used = 0;
+    for (uint32_t r = 0; r < matcher->region_count; r++) {
+        versions[count] = version_in(matcher, access, &matcher->regions[r]);
+        if (r && versions[count].iterations > (main ? versions[main].iterations : 0))
+            main = count;
+        used += versions[count].iterations || versions[count].form_count;
+        count += !r || versions[count].iterations;
+    }
+    if (!versions[main].iterations)
+        return single(wg_version_as_written(access), false);
+    bool alike = true;
+    for (uint32_t v = 0; v < count; v++)
+        alike &= (!versions[v].iterations && !versions[v].form_count) ||
+                 costs_alike(&versions[v], &versions[main]);
+    if (used == 1 || (alike && wg_loop_is_uniform(matcher->induction, loop)))
+        return single(versions[main], true);
+    uint32_t trips = wg_loop_trips(matcher->induction, loop);
+    if (trips && count > 1)
+        return weigh_by_trips(versions, count, trips);
+    Verdict verdict = {.exact = true};
+    if (count > 1 && order_versions(versions, count, &verdict) &&
+        wg_loop_stride(matcher->induction, loop, access, &verdict.stride) && verdict.stride)
+        return verdict;
+    return single(versions[main].form_count || versions[main].iterations > 1 ? versions[main]
+                                                                             : wg_version_as_written(access),
+                  false);
+}
+
+static bool has_machine_loop(const Matcher *matcher, const WgCodeLoop *loop) {
+    for (uint32_t b = 1; b < matcher->listing->graph.block_count; b++)
+        if (matcher->code.loop_behind[b] == loop)
+            return true;
+    return false;
+}
+
+// An access that was moved out of an outer loop runs once for all that loop's iterations.
+static void allow_for_hoisting(const Matcher *matcher, const WgInstruction *access, Verdict *verdict) {
+    for (const WgCodeLoop *outer = matcher->block->loop->parent; outer; outer = outer->parent) {
+        bool inside = false;
+        WG_EACH_COPY (copy, matcher->code.copies, access)
+            inside |= is_copy_of(matcher, copy, access) && wg_region_of(&matcher->code, outer, copy);
+        if (inside || !has_machine_loop(matcher, outer))
+            continue;
+        verdict->exact = false;
+    }
+}
+
+static void find_regions(Matcher *matcher) {
+    const WgGraph *machine = &matcher->listing->graph;
+    const WgCodeLoop *loop = matcher->block->loop;
+    matcher->regions[0].loop = NULL;
+    matcher->region_count = 1;
+    matcher->regions_complete = true;
+    for (uint32_t b = 1; loop && b < machine->block_count; b++) {
+        if (matcher->code.loop_behind[b] != loop)
+            continue;
+        matcher->regions_complete = matcher->region_count < MAX_REGIONS;
+        if (matcher->regions_complete)
+            matcher->regions[matcher->region_count++].loop = machine->blocks[b].loop;
+    }
+    for (uint32_t r = 0; r < matcher->region_count; r++)
+        matcher->regions[r].iterations =
+            wg_region_iterations(&matcher->code, matcher->block, matcher->regions[r].loop);
+}
+
+// ---- Accesses ----
+
+// How many accesses of this one's class its line holds, as inline assembly may.
+static uint32_t count_on_line(const WgInstruction *access) {
+    const WgInstruction *first = access, *start = access->function->instructions;
+    const WgInstruction *end = start + access->function->instruction_count;
+    while (first > start && first[-1].ptx_line == access->ptx_line)
+        first--;
+    uint32_t count = 0;
+    for (; first < end && first->ptx_line == access->ptx_line; first++)
+        count += wg_access_class(first) == wg_access_class(access);
+    return count;
+}
+
+// Accesses that share a line cannot be told apart, so they are known only if nothing happened to them.
+static Verdict share_line(const WgInstruction *access, Verdict verdict, uint32_t sharers) {
+    const WgCodeVersion *version = verdict.versions;
+    bool untouched = verdict.version_count == 1 && version->form_count == 1 &&
+                     version->forms[0].count == sharers * version->iterations &&
+                     (!wg_access_is_plain(access) || version->forms[0].bytes == wg_access_bytes(access));
+    return single(wg_version_as_written(access), verdict.exact && untouched);
+}
+
+static Verdict match_access(Matcher *matcher, const WgInstruction *access) {
+    WgAccessClass class = wg_access_class(access);
+    if (first_copy(matcher, access) == WG_NOWHERE)
+        return matcher->strays[class] || class == WG_UPDATES ? single(wg_version_as_written(access), false)
+                                                             : single((WgCodeVersion){.iterations = 1}, true);
+    if (class == WG_UPDATES || !wg_access_bytes(access))
+        return match_whole(matcher, access);
+    Verdict verdict;
+    if (matcher->block->loop) {
+        verdict = match_in_loop(matcher, access);
+        verdict.exact &= matcher->regions_complete;
+        allow_for_hoisting(matcher, access, &verdict);
+    } else {
+        // A callee may have been inlined more than once, one copy after another.
+        uint32_t inlined = access->function->is_kernel ? 0 : matcher->regions[0].iterations;
+        Region whole = {NULL, WG_MAX(inlined, count_paths(matcher, access))};
+        verdict = single(version_in(matcher, access, &whole), true);
+    }
+    uint32_t sharers = count_on_line(access);
+    return sharers > 1 ? share_line(access, verdict, sharers) : verdict;
+}
+
+static bool match_block(Matcher *matcher, WgLoweredAccess *accesses) {
+    matcher->region_count = 0;
+    for (uint32_t i = matcher->block->first; i < matcher->block->end; i++) {
+        const WgInstruction *access = &matcher->code.function->instructions[i];
+        if (!wg_access_class(access))
+            continue;
+        if (!matcher->region_count && (matcher->block->loop || !access->function->is_kernel))
+            find_regions(matcher);
+        Verdict verdict = match_access(matcher, access);
+        accesses[i] = (WgLoweredAccess){
+            wg_arena_copy(matcher->kept, verdict.versions, verdict.version_count, sizeof *verdict.versions),
+            verdict.version_count, verdict.stride, verdict.exact};
+        if (!accesses[i].versions)
+            return false;
+    }
+    return true;
+}
+
+static bool line_touches_memory(const WgInstruction *first) {
+    const WgInstruction *end = first->function->instructions + first->function->instruction_count;
+    for (const WgInstruction *at = first; at < end && at->ptx_line == first->ptx_line; at++)
+        if (wg_access_class(at) || at->opcode->family == WG_FAMILY_ASYNC)
+            return true;
+    return false;
+}
+
+static void find_strays(Matcher *matcher) {
+    for (uint32_t i = 0; i < matcher->listing->count; i++) {
+        const WgMachineInstruction *machine = &matcher->listing->instructions[i];
+        const WgInstruction *origin = matcher->code.copies->origin[i];
+        bool shared = wg_machine_is(machine, "LDS") || wg_machine_is(machine, "STS");
+        if (shared && matcher->listing->graph.block_of[i]->order != WG_NOWHERE &&
+            (!origin || (origin->function == matcher->code.function && !line_touches_memory(origin))))
+            matcher->strays[wg_machine_class(machine)] = true;
+    }
+}
+
+bool wg_match_function(const WgCopies *copies, const WgFunction *function, WgArena *scratch, WgArena *kept,
+                       WgLoweredAccess *accesses) {
+    Matcher matcher = {.listing = copies->listing, .kept = kept};
+    if (!wg_copies_of_function(copies, function, scratch, &matcher.code) ||
+        !(matcher.induction = wg_induction_create(function, &matcher.code.graph, scratch)))
+        return false;
+    find_strays(&matcher);
+    for (uint32_t b = 1; b < matcher.code.graph.block_count; b++) {
+        matcher.block = &matcher.code.graph.blocks[b];
+        if (!match_block(&matcher, accesses))
+            return false;
+    }
+    return true;
+}
