@@ -201,23 +201,23 @@ static bool order_versions(const WgCodeVersion *versions, uint32_t count, Verdic
 
 static Verdict match_in_loop(const Matcher *matcher, const WgInstruction *access) {
     const WgCodeLoop *loop = matcher->block->loop;
-    WgCodeVersion versions[MAX_REGIONS];
-    uint32_t count = 0, main = 0, used = 0;
+    WgCodeVersion versions[MAX_REGIONS] = {0};
+    uint32_t count = 0, longest = 0, used = 0;
     for (uint32_t r = 0; r < matcher->region_count; r++) {
         versions[count] = version_in(matcher, access, &matcher->regions[r]);
-        if (r && versions[count].iterations > (main ? versions[main].iterations : 0))
-            main = count;
+        if (r && versions[count].iterations > (longest ? versions[longest].iterations : 0))
+            longest = count;
         used += versions[count].iterations || versions[count].form_count;
         count += !r || versions[count].iterations;
     }
-    if (!versions[main].iterations)
+    if (!versions[longest].iterations)
         return single(wg_version_as_written(access), false);
     bool alike = true;
     for (uint32_t v = 0; v < count; v++)
         alike &= (!versions[v].iterations && !versions[v].form_count) ||
-                 costs_alike(&versions[v], &versions[main]);
+                 costs_alike(&versions[v], &versions[longest]);
     if (used == 1 || (alike && wg_loop_is_uniform(matcher->induction, loop)))
-        return single(versions[main], true);
+        return single(versions[longest], true);
     uint32_t trips = wg_loop_trips(matcher->induction, loop);
     if (trips && count > 1)
         return weigh_by_trips(versions, count, trips);
@@ -225,8 +225,9 @@ static Verdict match_in_loop(const Matcher *matcher, const WgInstruction *access
     if (count > 1 && order_versions(versions, count, &verdict) &&
         wg_loop_stride(matcher->induction, loop, access, &verdict.stride) && verdict.stride)
         return verdict;
-    return single(versions[main].form_count || versions[main].iterations > 1 ? versions[main]
-                                                                             : wg_version_as_written(access),
+    return single(versions[longest].form_count || versions[longest].iterations > 1
+                      ? versions[longest]
+                      : wg_version_as_written(access),
                   false);
 }
 
