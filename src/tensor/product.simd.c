@@ -39,17 +39,19 @@ INLINE float power_of_two(int32_t exponent) {
 // Of the number in the top bits of `word`.
 INLINE Number decode(WgType type, uint32_t word) {
     WgFloatFormat format = wg_float_format(type);
-    int ignored = 31 - format.exponent_bits - format.fraction_bits;
-    uint32_t magnitude = (word & INT32_MAX) >> ignored;
-    int32_t field = magnitude >> format.fraction_bits, exponent = WG_MAX(field, 1) - wg_exponent_bias(format);
-    uint32_t least_special =
-        type == WG_E4M3 ? 0x7f : wg_low_bits(format.exponent_bits) << format.fraction_bits;
-    uint32_t bits = magnitude << (23 - format.fraction_bits);
-    if (format.exponent_bits < 8) {
-        int32_t significand = magnitude - ((WG_MAX(field, 1) - 1) << format.fraction_bits);
-        bits = wg_float_bits((float)significand * power_of_two(exponent - format.fraction_bits));
-    }
+    int bias = wg_exponent_bias(format), place = 23 - format.fraction_bits;
+    int32_t kept = wg_low_bits(format.exponent_bits + format.fraction_bits) << place;
+    int32_t magnitude = (int32_t)(word >> (8 - format.exponent_bits)) & kept; // laid out as a float
+    int32_t least_special = type == WG_E4M3 ? kept : (2 * bias + 1) << 23;
+    int32_t exponent = WG_MAX(magnitude >> 23, 1) - bias;
     exponent = magnitude == 0 ? ZERO_EXPONENT : magnitude >= least_special ? SPECIAL_EXPONENT : exponent;
+    if (format.exponent_bits == 8)
+        return (Number){wg_as_float(word & (kept | 1u << 31)), exponent};
+
+    // A denormal has been given a leading one at half the least normal weight; this takes it out again.
+    float value = wg_as_float(magnitude + ((127 - bias) << 23));
+    int32_t bits =
+        WG_MIN((int32_t)wg_float_bits(value), (int32_t)wg_float_bits(value + value - power_of_two(1 - bias)));
     return (Number){wg_as_float(bits | (word & 1u << 31)), exponent};
 }
 
@@ -162,44 +164,81 @@ INLINE uint32_t to_half(float value) {
     return half << 16 | (half ? bits & 1u << 31 : 0);
 }
 
-// Adds `count` products, from the `first`, to each accumulator. False if an exponent is out of reach.
-INLINE bool fuse(const WgMma *mma, WgType type, const Factors *a, const Factors *b, size_t first,
-                 size_t count, Tile *restrict tile) {
-    const float *a_values = a->values + first * ROWS;
-    const int32_t *a_exponents = a->exponents + first * ROWS;
-    int32_t kept = wg_kept_bits(mma), least = type == WG_F16 ? WG_LEAST_HALF_UNIT + kept : LEAST_EXPONENT;
-    uint64_t dropped = wg_low_bits(52 - (type == WG_F16 ? 23 : wg_result_bits(mma)));
-    _Alignas(64) int32_t failed[ROWS] = {0};
+// A fused sum goes through the tile three times, because short loops let the processor overlap the columns.
+typedef struct Sums {
+    _Alignas(64) int32_t tops[COLUMNS][ROWS]; // the largest exponents
+    int32_t products[COLUMNS][ROWS];          // in units of the last bit that is kept
+    float addends[COLUMNS][ROWS];
+} Sums;
+
+// False if an exponent is out of reach.
+INLINE bool find_tops(WgType type, int32_t least, const int32_t *a, const int32_t *b, size_t count,
+                      const Tile *tile, Sums *restrict sums) {
+    _Alignas(64) uint32_t failed[ROWS] = {0};
     for (size_t column = 0; column < COLUMNS; column++) {
-        const float *b_values = b->values + first * COLUMNS + 4 * column;
-        const int32_t *b_exponents = b->exponents + first * COLUMNS + 4 * column;
 #pragma omp simd
         for (size_t row = 0; row < ROWS; row++) {
             Number c = decode(type, tile->columns[column][row]);
             int32_t top = c.exponent;
 #pragma GCC unroll 32
             for (size_t i = 0; i < count; i++)
-                top = WG_MAX(top, a_exponents[i * ROWS + row] + b_exponents[column_word(i)]);
-            failed[row] |= (top > GREATEST_EXPONENT) | ((top < LEAST_EXPONENT) & (top > ZERO_EXPONENT / 2));
-            top = WG_MAX(top, least);
+                top = WG_MAX(top, a[i * ROWS + row] + b[column_word(i) + 4 * column]);
+            top = top < ZERO_EXPONENT / 2 ? 0 : top;
+            failed[row] |= (top - LEAST_EXPONENT) | (GREATEST_EXPONENT - top);
+            sums->tops[column][row] = WG_MAX(top, least);
+            sums->addends[column][row] = c.value;
+        }
+    }
+    uint32_t any = 0;
+#pragma omp simd reduction(| : any)
+    for (size_t row = 0; row < ROWS; row++)
+        any |= failed[row];
+    return !(any >> 31);
+}
 
-            // Each product is below 2^27 units, so only C can take the sum past 32 bits.
-            float scale = power_of_two(kept - top);
-            uint32_t products = 0;
+// Each product is below 2^27 units, so only C could take the sum past 32 bits.
+INLINE void add_products(int32_t kept, const float *a, const float *b, size_t count, Sums *restrict sums) {
+    for (size_t column = 0; column < COLUMNS; column++) {
+#pragma omp simd
+        for (size_t row = 0; row < ROWS; row++) {
+            float scale = power_of_two(kept - sums->tops[column][row]);
+            uint32_t sum = 0;
 #pragma GCC unroll 32
             for (size_t i = 0; i < count; i++)
-                products += (int32_t)(a_values[i * ROWS + row] * b_values[column_word(i)] * scale);
-            uint64_t sum = wg_double_bits((double)(int32_t)products + (double)(int32_t)(c.value * scale));
+                sum += (int32_t)(a[i * ROWS + row] * b[column_word(i) + 4 * column] * scale);
+            sums->products[column][row] = sum;
+            sums->addends[column][row] *= scale;
+        }
+    }
+}
+
+INLINE void round_sums(const WgMma *mma, WgType type, const Sums *sums, Tile *restrict tile) {
+    int32_t kept = wg_kept_bits(mma);
+    uint64_t dropped = wg_low_bits(52 - (type == WG_F16 ? 23 : wg_result_bits(mma)));
+    for (size_t column = 0; column < COLUMNS; column++) {
+#pragma omp simd
+        for (size_t row = 0; row < ROWS; row++) {
+            uint64_t sum =
+                wg_double_bits((double)sums->products[column][row] + (int32_t)sums->addends[column][row]);
             if (type == WG_F16) // an odd last bit stands for what is dropped, so that it rounds only once
                 sum |= (sum & dropped) + dropped;
-            float result = (float)wg_as_double(sum & ~dropped) * power_of_two(top - kept);
+            float result = (float)wg_as_double(sum & ~dropped) * power_of_two(sums->tops[column][row] - kept);
             tile->columns[column][row] = type == WG_F16 ? to_half(result) : wg_float_bits(result);
         }
     }
-    int32_t any = 0;
-    for (size_t row = 0; row < ROWS; row++)
-        any |= failed[row];
-    return !any;
+}
+
+// Adds `count` products, from the `first`, to each accumulator.
+INLINE bool fuse(const WgMma *mma, WgType type, const Factors *a, const Factors *b, size_t first,
+                 size_t count, Tile *tile) {
+    Sums sums;
+    int32_t kept = wg_kept_bits(mma), least = type == WG_F16 ? WG_LEAST_HALF_UNIT + kept : LEAST_EXPONENT;
+    if (!find_tops(type, least, a->exponents + first * ROWS, b->exponents + first * COLUMNS, count, tile,
+                   &sums))
+        return false;
+    add_products(kept, a->values + first * ROWS, b->values + first * COLUMNS, count, &sums);
+    round_sums(mma, type, &sums, tile);
+    return true;
 }
 
 static bool fuse_any(const WgMma *mma, const Factors *a, const Factors *b, size_t first, size_t count,
@@ -251,21 +290,31 @@ static void decode_bytes(WgType type, const uint32_t *words, unsigned count, Fac
                 (float)((int32_t)((words[i] >> 8 * place & 0xff) ^ sign) - sign);
 }
 
-static void accumulate_integers(const WgMma *mma, const Factors *a, const Factors *b, Tile *restrict tile) {
+INLINE void add_bytes(const WgMma *mma, const Factors *a, const Factors *b, size_t count,
+                      Tile *restrict tile) {
     uint32_t saturates = -(uint32_t)mma->saturates;
     for (size_t column = 0; column < COLUMNS; column++) {
-        _Alignas(64) float sums[ROWS] = {0};
-        for (size_t i = 0; i < mma->k; i++)
-#pragma omp simd
-            for (size_t row = 0; row < ROWS; row++)
-                sums[row] += a->values[i * ROWS + row] * b->values[column_word(i) + 4 * column];
 #pragma omp simd
         for (size_t row = 0; row < ROWS; row++) {
-            uint32_t c = tile->columns[column][row], products = (int32_t)sums[row], sum = c + products;
+            float even = 0, odd = 0;
+#pragma GCC unroll 32
+            for (size_t i = 0; i < count; i += 2) {
+                even += a->values[i * ROWS + row] * b->values[column_word(i) + 4 * column];
+                odd += a->values[(i + 1) * ROWS + row] * b->values[column_word(i + 1) + 4 * column];
+            }
+            uint32_t products = (int32_t)(even + odd);
+            uint32_t c = tile->columns[column][row], sum = c + products;
             bool clamps = ((c ^ sum) & (products ^ sum) & saturates) >> 31;
             tile->columns[column][row] = clamps ? INT32_MAX + (c >> 31) : sum;
         }
     }
+}
+
+static void accumulate_integers(const WgMma *mma, const Factors *a, const Factors *b, Tile *tile) {
+    if (mma->k == 16)
+        add_bytes(mma, a, b, 16, tile);
+    else
+        add_bytes(mma, a, b, 32, tile);
 }
 
 static bool multiply(const WgMma *mma, const WgMmaOperands *operands) {
