@@ -13,10 +13,11 @@ endif()
 set(CMAKE_C_FLAGS_RELEASE "-O2 -g1")
 
 option(WARPGRIND_TESTS "Build the tests" ON)
+option(WARPGRIND_WERROR "Treat warnings as errors" ON)
 set(WARPGRIND_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 # Contracting a*b+c into one rounding would change the results that kernels compute.
-add_compile_options(-Wall -Wextra -Werror -Wshadow -ffp-contract=off)
+add_compile_options(-Wall -Wextra $<$<BOOL:${WARPGRIND_WERROR}>:-Werror> -Wshadow -ffp-contract=off)
 add_compile_definitions(_GNU_SOURCE WG_VERSION="${PROJECT_VERSION}")
 include_directories(src include)
 if(WARPGRIND_SANITIZE)
@@ -27,6 +28,7 @@ endif()
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 include(cmake/Components.cmake)
+include(cmake/Toolkit.cmake)
 
 wg_add_folders(src)
 if(WARPGRIND_TESTS)

@@ -1,14 +1,46 @@
+# The goals that people type. CMake does the building; docs/install.md describes each.
 BUILD ?= build
 JOBS ?= $(shell nproc)
+PREFIX ?= /usr/local
+# SETUP=no installs no package and fetches no toolkit.
+SETUP ?= yes
+CMAKE_FLAGS ?=
+CTEST_FLAGS ?=
+ROWS ?=
 
-.PHONY: all test clean
+export CMAKE_GENERATOR ?= Ninja
+
+.PHONY: all demo test bench install package clean
+.NOTPARALLEL:
+
+# $(call build,GOALS OF tools/packages.txt,CMAKE FLAGS). A newer compiler's warnings must not stop a user's build.
+define build
+	@[ "$(SETUP)" = no ] || { sh tools/install-packages $(1) && python3 tools/fetch_toolkit.py; }
+	@cmake -S . -B "$(BUILD)" --log-level=WARNING \
+	    $(if $(wildcard $(BUILD)/CMakeCache.txt),,-DWARPGRIND_TESTS=OFF -DWARPGRIND_WERROR=OFF) $(2) $(CMAKE_FLAGS)
+	@cmake --build "$(BUILD)" -j $(JOBS)
+endef
 
 all:
-	cmake -S . -B $(BUILD)
-	cmake --build $(BUILD) -j $(JOBS)
+	$(call build,build)
 
-test: all
-	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
+demo: all
+	"$(BUILD)/bin/warpgrind" run examples/column_read.cu
+
+test:
+	$(call build,build package test,-DWARPGRIND_TESTS=ON)
+	ctest --test-dir "$(BUILD)" -j $(JOBS) --output-on-failure $(CTEST_FLAGS)
+
+bench:
+	$(call build,build bench,-DWARPGRIND_BENCH=ON)
+	python3 -B bench/run.py --build "$(BUILD)" $(ROWS)
+
+install: all
+	cmake --install "$(BUILD)" --prefix "$(PREFIX)"
+
+package:
+	$(call build,build package)
+	cd "$(BUILD)" && cpack
 
 clean:
-	rm -rf $(BUILD)
+	rm -rf "$(BUILD)"

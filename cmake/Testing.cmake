@@ -1,5 +1,4 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
-find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 # wg_unit_tests(library...): each test_*.c of the folder is a cmocka program, run in that folder.
 # Its other .c files are linked into all of them.

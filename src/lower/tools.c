@@ -31,31 +31,6 @@ static bool is_program(const WgPath *path) {
     return !stat(path->text, &status) && S_ISREG(status.st_mode) && !access(path->text, X_OK);
 }
 
-static bool find_in_list(const char *folders, const char *name, WgPath *path) {
-    while (folders && *folders) {
-        int length = (int)strcspn(folders, ":");
-        if (length && fits(snprintf(path->text, PATH_MAX, "%.*s/%s", length, folders, name)) &&
-            is_program(path))
-            return true;
-        folders += length + (folders[length] == ':');
-    }
-    return false;
-}
-
-static bool find_in_toolkit(const char *toolkit, const char *name, WgPath *path) {
-    return toolkit && *toolkit && fits(snprintf(path->text, PATH_MAX, "%s/bin/%s", toolkit, name)) &&
-           is_program(path);
-}
-
-static bool find_anywhere(const char *name, WgPath *path) {
-    WgPath cache;
-    return find_in_toolkit(getenv("CUDA_HOME"), name, path) ||
-           find_in_toolkit(getenv("CUDA_PATH"), name, path) || find_in_list(getenv("PATH"), name, path) ||
-           find_in_toolkit("/usr/local/cuda", name, path) ||
-           (wg_cache_path(".", &cache) && find_in_toolkit(cache.text, name, path)) ||
-           (wg_cache_path("cuda", &cache) && find_in_toolkit(cache.text, name, path));
-}
-
 static bool toolkit_of(const WgPath *nvcc, WgPath *toolkit) {
     if (!realpath(nvcc->text, toolkit->text))
         return false;
@@ -68,15 +43,52 @@ static bool toolkit_of(const WgPath *nvcc, WgPath *toolkit) {
     return true;
 }
 
+// As opposed to a script that wraps one, which may outlive it.
+static bool is_nvcc_of_toolkit(const WgPath *path) {
+    WgPath toolkit, header;
+    return is_program(path) && toolkit_of(path, &toolkit) &&
+           fits(snprintf(header.text, PATH_MAX, "%s/include/cuda_runtime.h", toolkit.text)) &&
+           !access(header.text, R_OK);
+}
+
+typedef bool Test(const WgPath *path);
+
+static bool find_in_list(const char *folders, const char *name, Test *suits, WgPath *path) {
+    while (folders && *folders) {
+        int length = (int)strcspn(folders, ":");
+        if (length && fits(snprintf(path->text, PATH_MAX, "%.*s/%s", length, folders, name)) && suits(path))
+            return true;
+        folders += length + (folders[length] == ':');
+    }
+    return false;
+}
+
+static bool find_in_toolkit(const char *toolkit, const char *name, Test *suits, WgPath *path) {
+    return toolkit && *toolkit && fits(snprintf(path->text, PATH_MAX, "%s/bin/%s", toolkit, name)) &&
+           suits(path);
+}
+
+static bool find_anywhere(const char *name, Test *suits, WgPath *path) {
+    WgPath cache;
+    return find_in_toolkit(getenv("CUDA_HOME"), name, suits, path) ||
+           find_in_toolkit(getenv("CUDA_PATH"), name, suits, path) ||
+           find_in_list(getenv("PATH"), name, suits, path) ||
+           find_in_toolkit("/usr/local/cuda", name, suits, path) ||
+           (wg_cache_path(".", &cache) && find_in_toolkit(cache.text, name, suits, path)) ||
+           (wg_cache_path("cuda", &cache) && find_in_toolkit(cache.text, name, suits, path));
+}
+
 bool wg_tool_find(const char *name, WgPath *path) {
     const char *only = getenv("WARPGRIND_TOOLS");
     if (only)
-        return find_in_list(only, name, path);
+        return find_in_list(only, name, is_program, path);
     WgPath nvcc, toolkit;
-    if (strcmp(name, "nvcc") != 0 && find_anywhere("nvcc", &nvcc) && toolkit_of(&nvcc, &toolkit) &&
-        find_in_toolkit(toolkit.text, name, path))
+    if (!strcmp(name, "nvcc"))
+        return find_anywhere(name, is_nvcc_of_toolkit, path) || find_anywhere(name, is_program, path);
+    if (wg_tool_find("nvcc", &nvcc) && toolkit_of(&nvcc, &toolkit) &&
+        find_in_toolkit(toolkit.text, name, is_program, path))
         return true;
-    return find_anywhere(name, path);
+    return find_anywhere(name, is_program, path);
 }
 
 bool wg_toolkit_folder(WgPath *path) {

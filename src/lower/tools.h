@@ -14,7 +14,8 @@ typedef struct WgPath {
 bool wg_cache_path(const char *name, WgPath *path);
 
 // `name` is "nvcc", "ptxas" or "nvdisasm". nvcc is the first in $CUDA_HOME/bin, $CUDA_PATH/bin, the PATH,
-// /usr/local/cuda/bin and the cache's bin and cuda/bin. The others are first looked for beside that nvcc.
+// /usr/local/cuda/bin and the cache's bin and cuda/bin, preferring one that has its headers. The others are
+// first looked for beside that nvcc.
 // If WARPGRIND_TOOLS is set, it lists the only folders to search, as a PATH does.
 bool wg_tool_find(const char *name, WgPath *path);
 // The folder above the real nvcc's `bin`, which holds `include`.

@@ -8,6 +8,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import tempfile
 import unittest
 from collections.abc import Iterator, Mapping
@@ -50,11 +51,8 @@ def warpgrind(
 @functools.cache
 def nvcc() -> Path:
     """The compiler that the command itself would find."""
-    folders = [os.environ["PATH"], "/usr/local/cuda/bin", str(USER_CACHE / "cuda" / "bin")]
-    found = shutil.which("nvcc", path=os.pathsep.join(folders))
-    if not found:
-        raise FileNotFoundError("nvcc is missing; `make` fetches it")
-    return Path(found).resolve()
+    finder = [sys.executable, ROOT / "tools" / "fetch_toolkit.py", "--print-nvcc"]
+    return Path(subprocess.check_output(finder, text=True).rstrip("\n"))
 
 
 def _with_headers(source: Path, seen: set[Path]) -> Iterator[Path]:

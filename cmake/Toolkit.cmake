@@ -1,0 +1,9 @@
+# wg_cuda_headers: the toolkit's headers, which are all that Warpgrind's own build takes from it.
+
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+execute_process(COMMAND "${Python3_EXECUTABLE}" "${PROJECT_SOURCE_DIR}/tools/fetch_toolkit.py" --print-nvcc
+                OUTPUT_VARIABLE nvcc OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+get_filename_component(WG_CUDA_FOLDER "${nvcc}/../.." ABSOLUTE)
+
+add_library(wg_cuda_headers INTERFACE)
+target_include_directories(wg_cuda_headers SYSTEM INTERFACE "${WG_CUDA_FOLDER}/include")
