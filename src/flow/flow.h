@@ -9,7 +9,8 @@
 typedef enum WgLoopKind {
     WG_NO_LOOP,
     WG_LOOP_PLAIN, // cannot see other threads: ends, or not, by itself
-    // Holds a poll: a volatile, relaxed or acquire load, an atom, an mbarrier test, or a call.
+    // Holds a poll: a volatile, relaxed or acquire load, an atom, an mbarrier test, a fence, a sleep or a
+    // call.
     WG_LOOP_POLLS,
     // Can end only when a poll gives something new: every exit depends on polls and on values that the loop
     // does not change, so on no counter, clock or call, and the loop stores nothing but by those polls. A
@@ -25,7 +26,9 @@ typedef struct WgStep {
     const uint32_t *targets;          // steps: one for bra and added jumps, the whole list for brx.idx
     uint32_t target_count;
     WgLoopKind loop;
-    const uint64_t *live; // a bit for each slot that is live before this step
+    // A bit for each slot that is live before this step. Where these sets would take too much memory, all
+    // steps share one that has every slot.
+    const uint64_t *live;
 } WgStep;
 
 // A predicate; up to 32 bits; 64 bits. A .b128 register takes two neighbouring wide slots, low half first.

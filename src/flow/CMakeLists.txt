@@ -1,0 +1,1 @@
+wg_component(flow IMPORTS wg_ptx)
