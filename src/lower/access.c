@@ -76,10 +76,10 @@ const WgOperand *wg_access_address(const WgInstruction *instruction) {
     return operand;
 }
 
-// A wmma fragment is loaded as a matrix when it is an operand of 16 bits or fewer that is known to be shared.
+// The executor gives a wmma fragment as the accesses that sm_90 makes of it. Those of 16 bytes are matrix
+// loads for the operands A and B.
 static bool loads_as_matrix(const WgInstruction *instruction) {
-    return wg_instruction_is(instruction, "wmma.load") && instruction->space == WG_SHARED &&
-           !wg_instruction_has(instruction, "c") && wg_type_bits(instruction->types[0]) == 16;
+    return wg_instruction_is(instruction, "wmma.load") && !wg_instruction_has(instruction, "c");
 }
 
 static WgBankOp written_op(const WgInstruction *instruction) {
@@ -105,14 +105,12 @@ WgCodeVersion wg_version_as_written(const WgInstruction *instruction) {
 WgRequestForm wg_machine_form(const WgMachineInstruction *copy, const WgInstruction *instruction) {
     WgRequestForm form = {.op = written_op(instruction), .count = 1};
     bool plain = wg_access_is_plain(instruction);
-    if (wg_machine_is(copy, "LDSM") || wg_machine_is(copy, "STSM")) {
+    if (plain && (wg_machine_is(copy, "LDSM") || wg_machine_is(copy, "STSM"))) {
         form.op = WG_BANK_MATRIX;
         form.bytes = 16;
-        form.matrices = plain ? wg_machine_bytes(copy) / 4 : 0;
+        form.matrices = wg_machine_bytes(copy) / 4;
     } else if (plain) {
         form.bytes = wg_machine_bytes(copy);
-    } else if (form.op == WG_BANK_MATRIX) {
-        form.op = WG_BANK_LOAD;
     } else if (wg_machine_has(copy, "POPC")) {
         form.op = WG_BANK_INCREMENT;
     }

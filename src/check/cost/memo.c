@@ -1,0 +1,142 @@
+#include "check/cost/memo.h"
+
+#include "base/hash.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { ENTRY_LIMIT = WG_MEMO_SLOTS / 2, SAVED_BYTES_LIMIT = 2 << 20 };
+
+// The executor's own copy may be gone by the time that an event is priced.
+typedef struct WgSavedPattern {
+    WgMask mask;
+    uint32_t offsets[]; // of the mask's warps, with no gaps for the others
+} WgSavedPattern;
+
+static uint32_t next_slot(uint32_t slot) {
+    return (slot + 1) % WG_MEMO_SLOTS;
+}
+
+// ---- Events ----
+
+static bool price_event(const WgCostMemo *memo, const WgSeenEvent *event) {
+    const uint32_t *offsets = event->saved->offsets;
+    WG_EACH_BIT (warp, event->saved->mask.warps) {
+        WgWarpAccess request;
+        wg_cost_request(event->key.requester, event->saved->mask.lanes[warp], event->key.base, offsets,
+                        &request);
+        if (event->key.warps >> warp & 1 &&
+            !wg_cost_add(memo->sites, event->site, &request, warp, event->count))
+            return false;
+        offsets += WG_WARP_SIZE;
+    }
+    return true;
+}
+
+static bool flush_events(WgCostMemo *memo) {
+    bool done = true;
+    for (size_t i = 0; done && i < memo->events.count; i++)
+        done = price_event(memo, &memo->events.items[i]);
+    if (memo->events.count)
+        memset(memo->event_slots, 0, sizeof memo->event_slots);
+    memo->events.count = 0;
+    wg_map_free(&memo->patterns);
+    wg_arena_free(&memo->arena);
+    return done;
+}
+
+static const WgSavedPattern *save_pattern(WgCostMemo *memo, const WgSharedAccess *access) {
+    WgSavedPattern *saved = wg_map_get(&memo->patterns, &access->pattern, sizeof access->pattern);
+    if (saved)
+        return saved;
+    size_t warp_bytes = WG_WARP_SIZE * sizeof *access->offsets;
+    saved =
+        wg_arena_alloc(&memo->arena, 1, sizeof *saved + __builtin_popcount(access->mask->warps) * warp_bytes);
+    if (!saved || !wg_map_put(&memo->patterns, &access->pattern, sizeof access->pattern, saved))
+        return NULL;
+    saved->mask = *access->mask;
+    uint32_t *next = saved->offsets;
+    WG_EACH_BIT (warp, access->mask->warps) {
+        memcpy(next, access->offsets + (size_t)warp * WG_WARP_SIZE, warp_bytes);
+        next += WG_WARP_SIZE;
+    }
+    return saved;
+}
+
+static __attribute__((noinline)) bool add_event(WgCostMemo *memo, uint32_t slot, WgSeenEvent event,
+                                                const WgSharedAccess *access) {
+    if (!(event.saved = save_pattern(memo, access)) || !WG_PUSH(&memo->events, event))
+        return false;
+    memo->event_slots[slot] = (uint16_t)memo->events.count;
+    return (memo->events.count < ENTRY_LIMIT && memo->arena.size < SAVED_BYTES_LIMIT) || flush_events(memo);
+}
+
+bool wg_memo_event(WgCostMemo *memo, const WgRequester *requester, WgCostSite *site,
+                   const WgSharedAccess *access, uint32_t warps, uint32_t count) {
+    WgEventKey key = {requester, access->pattern, access->base, warps};
+    uint64_t mixed = (uintptr_t)requester ^ key.pattern << 40 ^ (uint64_t)key.base << 20 ^ warps;
+    uint32_t slot = (wg_hash_mix(0, mixed) >> 40) % WG_MEMO_SLOTS;
+    for (; memo->event_slots[slot]; slot = next_slot(slot)) {
+        WgSeenEvent *seen = &memo->events.items[memo->event_slots[slot] - 1];
+        if (seen->key.requester == requester && seen->key.pattern == key.pattern &&
+            seen->key.base == key.base && seen->key.warps == warps) {
+            seen->count += count;
+            return true;
+        }
+    }
+    return add_event(memo, slot, (WgSeenEvent){key, count, site, NULL}, access);
+}
+
+// ---- Requests ----
+
+static bool flush_requests(WgCostMemo *memo) {
+    bool done = true;
+    for (size_t i = 0; done && i < memo->requests.count; i++) {
+        const WgSeenRequest *seen = &memo->requests.items[i];
+        done = wg_cost_add(memo->sites, seen->site, &seen->request, seen->warp, seen->count);
+    }
+    if (memo->requests.count)
+        memset(memo->request_slots, 0, sizeof memo->request_slots);
+    memo->requests.count = 0;
+    return done;
+}
+
+// The products do not wait for each other, unlike the steps of wg_hash_bytes.
+static uint64_t hash_request(const WgCostSite *site, const WgWarpAccess *request) {
+    uint64_t sum = (uintptr_t)site + request->active, factor = 1;
+#pragma GCC unroll 16
+    for (uint32_t lane = 0; lane < WG_WARP_LANES; lane += 2) {
+        uint64_t pair;
+        memcpy(&pair, &request->address[lane], sizeof pair);
+        sum += pair * (factor *= UINT64_C(0x9e3779b97f4a7c15));
+    }
+    return wg_hash_mix(sum >> 32, sum);
+}
+
+bool wg_memo_request(WgCostMemo *memo, WgCostSite *site, const WgWarpAccess *request, uint32_t warp,
+                     uint32_t count) {
+    uint32_t slot = (hash_request(site, request) >> 40) % WG_MEMO_SLOTS;
+    for (; memo->request_slots[slot]; slot = next_slot(slot)) {
+        WgSeenRequest *seen = &memo->requests.items[memo->request_slots[slot] - 1];
+        if (seen->site == site && !memcmp(&seen->request, request, sizeof *request)) {
+            seen->count += count;
+            seen->warp = WG_MIN(seen->warp, warp);
+            return true;
+        }
+    }
+    if (!WG_PUSH(&memo->requests, (WgSeenRequest){site, count, warp, *request}))
+        return false;
+    memo->request_slots[slot] = (uint16_t)memo->requests.count;
+    return memo->requests.count < ENTRY_LIMIT || flush_requests(memo);
+}
+
+bool wg_memo_flush(WgCostMemo *memo) {
+    return flush_events(memo) && flush_requests(memo);
+}
+
+void wg_memo_free(WgCostMemo *memo) {
+    free(memo->events.items);
+    free(memo->requests.items);
+    wg_map_free(&memo->patterns);
+    wg_arena_free(&memo->arena);
+}

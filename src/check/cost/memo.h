@@ -1,0 +1,46 @@
+// The fast path of the cost check: what has been seen before is only counted, and priced once, later.
+// A whole event is recognised by its pattern's number, and any other warp's request by its addresses.
+#pragma once
+
+#include "check/cost/sites.h"
+
+enum { WG_MEMO_SLOTS = 1 << 14 }; // of each table; at most half are used
+
+typedef struct WgEventKey {
+    const WgRequester *requester;
+    uint64_t pattern;
+    uint32_t base;
+    uint32_t warps; // those of the event that make the request
+} WgEventKey;
+
+typedef struct WgSeenEvent {
+    WgEventKey key;
+    uint64_t count;
+    WgCostSite *site;
+    const struct WgSavedPattern *saved;
+} WgSeenEvent;
+
+typedef struct WgSeenRequest {
+    WgCostSite *site;
+    uint64_t count;
+    uint32_t warp; // the lowest that made it
+    WgWarpAccess request;
+} WgSeenRequest;
+
+typedef struct WgCostMemo {
+    WgCostSites *sites;
+    WG_VEC(WgSeenEvent) events;
+    WG_VEC(WgSeenRequest) requests;
+    uint16_t event_slots[WG_MEMO_SLOTS], request_slots[WG_MEMO_SLOTS]; // an index plus 1, or 0
+    WgMap patterns;                                                    // saved ones, by number
+    WgArena arena;
+} WgCostMemo; // starts as {0}, with `sites` set
+
+// False when memory runs out, here and below. The requester must stay where it is.
+bool wg_memo_event(WgCostMemo *memo, const WgRequester *requester, WgCostSite *site,
+                   const WgSharedAccess *access, uint32_t warps, uint32_t count);
+bool wg_memo_request(WgCostMemo *memo, WgCostSite *site, const WgWarpAccess *request, uint32_t warp,
+                     uint32_t count);
+// Adds all that it holds to the sites.
+bool wg_memo_flush(WgCostMemo *memo);
+void wg_memo_free(WgCostMemo *memo);

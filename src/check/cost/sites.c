@@ -1,0 +1,145 @@
+#include "check/cost/sites.h"
+
+#include "check/naming.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MATRIX_ROWS = 8, LANES_IN_A_ROW = 4, ROW_BYTES = 16 };
+
+static WgCostSite *find_site(WgCostSites *sites, const WgInstruction *instruction, uint16_t variable,
+                             WgSiteOp op, uint32_t bytes) {
+    const void *place = instruction->place ? (const void *)instruction->place : instruction;
+    const uint64_t key[] = {(uintptr_t)place, instruction->function->index, variable, op, bytes};
+    WgCostSite *site = wg_map_get(&sites->index, key, sizeof key);
+    if (site)
+        return site;
+    site = wg_arena_alloc(&sites->arena, 1, sizeof *site);
+    if (!site || !WG_PUSH(&sites->all, site) || !wg_map_put(&sites->index, key, sizeof key, site))
+        return NULL;
+    *site =
+        (WgCostSite){.instruction = instruction, .variable = variable, .totals = {.op = op, .bytes = bytes}};
+    return site;
+}
+
+static uint32_t request_bytes(const WgRequester *requester) {
+    return requester->form->bytes ? requester->form->bytes : requester->written_bytes;
+}
+
+// Of the accesses that make up a wmma operand, only those of 16 bytes are matrix loads.
+static WgBankOp request_op(const WgRequester *requester) {
+    WgBankOp op = requester->form->op;
+    return op == WG_BANK_MATRIX && request_bytes(requester) != ROW_BYTES ? WG_BANK_LOAD : op;
+}
+
+static WgSiteOp site_op(const WgRequester *requester) {
+    if (requester->remote)
+        return WG_SITE_REMOTE;
+    switch (request_op(requester)) {
+    case WG_BANK_LOAD: return WG_SITE_LOAD;
+    case WG_BANK_STORE: return WG_SITE_STORE;
+    case WG_BANK_MATRIX:
+        return requester->instruction->operands[0].written ? WG_SITE_LDMATRIX : WG_SITE_STMATRIX;
+    case WG_BANK_ASYNC_COPY: return WG_SITE_ASYNC_COPY;
+    default: return WG_SITE_ATOMIC;
+    }
+}
+
+// What another block's memory costs has not been measured; it is counted as one's own.
+WgCostSite *wg_cost_site(WgCostSites *sites, const WgRequester *requester) {
+    WgCostSite *site = find_site(sites, requester->instruction, requester->variable, site_op(requester),
+                                 request_bytes(requester));
+    if (site) {
+        site->totals.written_bytes = WG_MAX(site->totals.written_bytes, requester->written_bytes);
+        site->totals.inexact |= !requester->exact || requester->remote;
+    }
+    return site;
+}
+
+WgCostSite *wg_cost_range_site(WgCostSites *sites, const WgRangeAccess *range) {
+    WgSiteOp op = range->async == WG_ASYNC_MMA ? WG_SITE_MMA : WG_SITE_BULK_COPY;
+    WgCostSite *site = find_site(sites, range->instruction, range->variable, op, ROW_BYTES);
+    if (site) {
+        site->totals.written_bytes = ROW_BYTES;
+        site->totals.inexact = true;
+    }
+    return site;
+}
+
+// Each matrix costs what the one load that carries the line does, so they are all given its rows.
+static void deal_rows(WgWarpAccess *request, uint32_t matrices) {
+    uint32_t rows[MATRIX_ROWS];
+    for (size_t row = 0; row < MATRIX_ROWS; row++)
+        rows[row] = request->address[row * LANES_IN_A_ROW];
+    request->active = (uint32_t)wg_low_bits(matrices * MATRIX_ROWS);
+    for (uint32_t lane = 0; lane < WG_WARP_LANES; lane++)
+        request->address[lane] = request->active >> lane & 1 ? rows[lane % MATRIX_ROWS] : 0;
+}
+
+static void join_lanes(WgWarpAccess *request) {
+    uint32_t last = WG_WARP_LANES - 1 - (uint32_t)__builtin_clz(request->active);
+    uint32_t address = request->address[last];
+    WG_EACH_BIT (lane, request->active)
+        if (request->address[lane] != address)
+            return;
+    memset(request->address, 0, sizeof request->address);
+    request->active = 1u << last;
+    request->address[last] = address;
+}
+
+void wg_cost_request(const WgRequester *requester, uint32_t active, uint32_t base,
+                     const uint32_t *restrict offsets, WgWarpAccess *restrict request) {
+    request->op = request_op(requester);
+    request->bytes = request_bytes(requester);
+    request->active = active;
+    uint32_t alignment = ~(request->bytes - 1);
+    for (uint32_t lane = 0; lane < WG_WARP_LANES; lane++)
+        request->address[lane] = (base + offsets[lane]) & alignment;
+    WG_EACH_BIT (lane, ~active)
+        request->address[lane] = 0;
+    if (requester->form->matrices)
+        deal_rows(request, requester->form->matrices);
+    if (requester->form->joins_lanes)
+        join_lanes(request);
+}
+
+bool wg_cost_add(const WgCostSites *sites, WgCostSite *site, const WgWarpAccess *request, uint32_t warp,
+                 uint64_t count) {
+    WgBankCost cost = wg_bank_cost(sites->arch, request);
+    site->totals.requests += count;
+    site->totals.wavefronts += count * cost.wavefronts;
+    site->totals.conflicts += count * cost.conflicts;
+    return wg_patterns_add(&site->totals.patterns, request, cost.ways, warp, count);
+}
+
+static bool gather_site(WgCostSite *site, const WgCheckContext *context, WgArena *scratch, WgRecord *record,
+                        WgKernelRecord *kernel) {
+    WgSite entry = site->totals;
+    if (site->variable != WG_NO_VARIABLE &&
+        !(entry.variable = wg_variable_entry(context, site->variable, record, kernel)))
+        return false;
+    bool done = wg_user_place(context, site->instruction, scratch, &entry.place, &entry.inlined) &&
+                wg_record_site(record, kernel, &entry);
+    wg_patterns_free(&site->totals.patterns);
+    site->totals.requests = site->totals.wavefronts = site->totals.conflicts = 0;
+    return done;
+}
+
+bool wg_cost_sites_gather(WgCostSites *sites, const WgCheckContext *context, WgRecord *record,
+                          WgKernelRecord *kernel) {
+    WgArena scratch = {0};
+    bool done = true;
+    for (size_t i = 0; done && i < sites->all.count; i++)
+        done = !sites->all.items[i]->totals.requests ||
+               gather_site(sites->all.items[i], context, &scratch, record, kernel);
+    wg_arena_free(&scratch);
+    return done;
+}
+
+void wg_cost_sites_free(WgCostSites *sites) {
+    for (size_t i = 0; i < sites->all.count; i++)
+        wg_patterns_free(&sites->all.items[i]->totals.patterns);
+    free((void *)sites->all.items);
+    wg_map_free(&sites->index);
+    wg_arena_free(&sites->arena);
+}

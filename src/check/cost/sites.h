@@ -1,0 +1,42 @@
+// Adds up what warps' requests cost, by source place, variable, operation and width.
+#pragma once
+
+#include "check/check.h"
+#include "lower/lowering.h"
+
+// The requests of one form that one instruction makes to one variable.
+typedef struct WgRequester {
+    const WgInstruction *instruction;
+    const WgRequestForm *form;
+    uint32_t written_bytes;
+    uint16_t variable;
+    bool remote, exact;
+} WgRequester;
+
+typedef struct WgCostSite {
+    const WgInstruction *instruction; // one of those at its place
+    uint16_t variable;
+    WgSite totals; // without place and variable
+} WgCostSite;
+
+typedef struct WgCostSites {
+    const WgArch *arch;
+    WG_VEC(WgCostSite *) all;
+    WgMap index;
+    WgArena arena;
+} WgCostSites; // starts as {0}, with `arch` set
+
+// These two find a site or make it. NULL or false means that memory ran out, here and below.
+WgCostSite *wg_cost_site(WgCostSites *sites, const WgRequester *requester);
+WgCostSite *wg_cost_range_site(WgCostSites *sites, const WgRangeAccess *range);
+
+// What the hardware sees of a warp's access: lane n of `active` is at `base + offsets[n]`.
+void wg_cost_request(const WgRequester *requester, uint32_t active, uint32_t base, const uint32_t *offsets,
+                     WgWarpAccess *request);
+bool wg_cost_add(const WgCostSites *sites, WgCostSite *site, const WgWarpAccess *request, uint32_t warp,
+                 uint64_t count);
+
+// Moves the totals into the record. The sites stay, empty.
+bool wg_cost_sites_gather(WgCostSites *sites, const WgCheckContext *context, WgRecord *record,
+                          WgKernelRecord *kernel);
+void wg_cost_sites_free(WgCostSites *sites);
