@@ -33,7 +33,7 @@ test:
 
 bench:
 	$(call build,build bench,-DWARPGRIND_BENCH=ON)
-	python3 -B bench/run.py --build "$(BUILD)" $(ROWS)
+	WARPGRIND_BUILD="$(BUILD)" PYTHONPATH=tests python3 -B bench/run.py $(ROWS)
 
 install: all
 	cmake --install "$(BUILD)" --prefix "$(PREFIX)"

@@ -1,0 +1,76 @@
+"""Runs one workload on Warpgrind or on PoCL, checks its result, and says how long it took."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from support.command import BUILD, CASES, ROOT, WARPGRIND, compiled
+
+PROGRAMS = ROOT / "bench" / "programs"
+KERNELS = ROOT / "bench" / "kernels"
+
+
+@dataclass(frozen=True)
+class Workload:
+    """The checksums are those of PoCL's output, or for the first three of a GPU's."""
+
+    name: str
+    size: int
+    checksum: str
+    source: Path = PROGRAMS / "irregular.cu"
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.size}"
+
+
+@dataclass(frozen=True)
+class Run:
+    kernel_seconds: float
+    output: list[str]
+
+
+def timed(*command: str | Path, env: Mapping[str, str] | None = None) -> tuple[float, list[str]]:
+    """The wall time of a command that must succeed, and the words that it printed."""
+    start = time.perf_counter()
+    process = subprocess.run(command, env={**os.environ, **(env or {})}, capture_output=True, text=True)
+    seconds = time.perf_counter() - start
+    if process.returncode:
+        sys.exit(f"{' '.join(map(str, command))} failed:\n{process.stdout}{process.stderr}")
+    return seconds, process.stdout.split()
+
+
+def require(what: object, expected: str, output: list[str]) -> None:
+    if output[:1] != [expected]:
+        sys.exit(f"{what} printed {output}, not {expected}")
+
+
+def on_warpgrind(workload: Workload, threads: int = 1, checks: str = "all") -> Run:
+    arguments = [str(workload.size)] if workload.source.stem == workload.name else str(workload).split()
+    with tempfile.TemporaryDirectory() as folder:
+        saved = Path(folder) / "run.json"
+        options = ["--json", str(saved), "--threads", str(threads), "--checks", checks]
+        _, output = timed(WARPGRIND, "run", *options, compiled("-O2", workload.source), "--", *arguments)
+        kernels = json.loads(saved.read_text())["kernels"]
+    require(workload, workload.checksum, output)
+    return Run(sum(kernel["seconds"] for kernel in kernels), output)
+
+
+def on_pocl(workload: Workload) -> float:
+    regular = workload.source.is_relative_to(CASES)
+    sources = [KERNELS / name for name in (["regular.cl"] if regular else ["dialect.cl", "irregular.cuh"])]
+    one_thread = {"POCL_MAX_PTHREAD_COUNT": "1", "POCL_CPU_MAX_CU_COUNT": "1"}
+    _, output = timed(BUILD / "bench" / "bench_opencl", *str(workload).split(), *sources, env=one_thread)
+    require(f"{workload} on PoCL", workload.checksum, output)
+    return float(output[1])
+
+
+def least(repeats: int, *measures: Callable[[], float]) -> list[float]:
+    """The best of each. They take turns, so that a busy spell falls on all alike."""
+    rounds = [[measure() for measure in measures] for _ in range(repeats)]
+    return [min(results) for results in zip(*rounds, strict=True)]

@@ -1,0 +1,202 @@
+"""Prints Warpgrind's speed and memory beside their targets. Every result is checked by its checksum.
+
+`make bench` runs all rows; `make bench ROWS="regular threads"` some, and `ROWS="irregular --only scan"` one kernel.
+"""
+
+import argparse
+import statistics
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from measure import PROGRAMS, Workload, least, on_pocl, on_warpgrind, require, timed
+from support.command import BUILD, CASES, ROOT, USER_CACHE, WARPGRIND, compiled, nvcc
+
+WORKLOADS = CASES / "classic" / "workloads.cu"
+SGEMM = Workload("sgemm", 512, "f809daa8", WORKLOADS)
+REGULAR = [
+    SGEMM,
+    Workload("transpose", 2048, "f1c10ce5", WORKLOADS),
+    Workload("reduce", 4194304, "cc91c526", WORKLOADS),
+]
+IRREGULAR = [
+    Workload("histogram", 4194304, "295aaa67"),
+    Workload("bitonic", 524288, "7d244ff3"),
+    Workload("scan", 2097152, "c20140e3"),
+    Workload("stencil", 2048, "11eccebb"),
+    Workload("sparse", 262144, "2b39ebec"),
+]
+TENSOR_GEMM = Workload("tensor_gemm", 512, SGEMM.checksum, PROGRAMS / "tensor_gemm.cu")
+TENFOLD = [
+    (IRREGULAR[0], Workload("histogram", 41943040, "12f5bca1")),
+    (IRREGULAR[2], Workload("scan", 20971520, "47a362ce")),
+]
+CHECKS = ["bank-conflict", "race", "misaligned,fragile-alignment", "out-of-bounds", "uninitialized", "barrier"]
+SMALL = ROOT / "examples" / "column_read.cu"
+MB = 1e6
+
+
+@dataclass(frozen=True)
+class Options:
+    repeats: int
+    only: list[str]
+
+    def among(self, workloads: list[Workload]) -> list[Workload]:
+        return [workload for workload in workloads if workload.name in self.only] or workloads
+
+
+def show(what: object, value: float, unit: str = "", detail: str = "", most: float = 0, fewest: float = 0) -> None:
+    verdict = ""
+    if most or fewest:
+        met = value <= most if most else value >= fewest
+        verdict = f"{'met' if met else 'MISSED'}: at {'most' if most else 'least'} {most or fewest:g}"
+    print(f"  {what!s:<34}{value:>9.3f} {unit:<4}{detail:<30}{verdict}".rstrip(), flush=True)
+
+
+def show_ratio(what: object, first: float, second: float, most: float = 0, fewest: float = 0) -> None:
+    show(what, first / second, "x", f"{1000 * first:.1f} ms / {1000 * second:.1f} ms", most, fewest)
+
+
+def kernel_time(workload: Workload, threads: int = 1, checks: str = "all") -> Callable[[], float]:
+    return lambda: on_warpgrind(workload, threads, checks).kernel_seconds
+
+
+def wall_time(*command: str | Path) -> Callable[[], float]:
+    return lambda: timed(*command)[0]
+
+
+def own_memory(workload: Workload, threads: int) -> float:
+    return int(on_warpgrind(workload, threads).output[1]) / MB
+
+
+def against_pocl(options: Options, workloads: list[Workload], checks: str, mean: float, each: float = 0) -> None:
+    ratios = []
+    for workload in options.among(workloads):
+        ours, pocl = least(options.repeats, kernel_time(workload, checks=checks), partial(on_pocl, workload))
+        show_ratio(workload, ours, pocl, most=each)
+        ratios.append(ours / pocl)
+    if len(ratios) == len(workloads):
+        show("geometric mean", statistics.geometric_mean(ratios), "x", most=mean)
+
+
+def regular(options: Options) -> None:
+    """Regular kernels with every check on: kernel time over PoCL's, one thread each"""
+    against_pocl(options, REGULAR, "all", mean=0.5, each=1.5)
+
+
+def costs(options: Options) -> None:
+    """The same with costs alone"""
+    against_pocl(options, REGULAR, "bank-conflict", mean=1.5)
+
+
+def irregular(options: Options) -> None:
+    """Irregular kernels with every check on: kernel time over PoCL's, one thread each"""
+    against_pocl(options, IRREGULAR, "all", mean=2)
+
+
+def tensor(options: Options) -> None:
+    """A tensor-core GEMM: kernel time over the plain sgemm's"""
+    on_tensor_cores, plain = least(options.repeats, kernel_time(TENSOR_GEMM), kernel_time(SGEMM))
+    show_ratio(TENSOR_GEMM, on_tensor_cores, plain, most=1)
+
+
+def threads(options: Options) -> None:
+    """Kernel time on one thread over that on two"""
+    ratios = []
+    for workload in options.among(REGULAR + IRREGULAR):
+        one, two = least(options.repeats, kernel_time(workload, 1), kernel_time(workload, 2))
+        show_ratio(workload, one, two)
+        ratios.append(one / two)
+    show("geometric mean", statistics.geometric_mean(ratios), "x", fewest=1.8)
+
+
+def scaling(options: Options) -> None:
+    """Ten times the work: kernel time, and the growth of Warpgrind's own memory"""
+    for small, large in TENFOLD:
+        after, before = least(options.repeats, kernel_time(large), kernel_time(small))
+        show_ratio(large, after, before, most=11)
+        after, before = own_memory(large, 1), own_memory(small, 1)
+        # Resident sizes differ by a few pages from run to run, and by one huge page for each array.
+        show(large, after - before, "MB", f"{after:.1f} MB - {before:.1f} MB", most=5)
+
+
+def memory(options: Options) -> None:
+    """Peak resident memory of the command and the program together, less the program's arrays"""
+    for workload in options.among(IRREGULAR):
+        for count in (1, 2):
+            show(f"{workload}, threads: {count}", own_memory(workload, count), "MB", most=64 + 32 * count)
+
+
+def uncached_run() -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        cache = Path(folder) / "warpgrind"
+        cache.mkdir()
+        for tools in ("bin", "cuda"):
+            (cache / tools).symlink_to(USER_CACHE / tools)
+        return timed(WARPGRIND, "run", SMALL, env={"XDG_CACHE_HOME": folder})[0]
+
+
+def startup(options: Options) -> None:
+    """Whole commands on a small program"""
+    with tempfile.TemporaryDirectory() as folder:
+        compiler = wall_time(nvcc(), "-arch=sm_90", SMALL, "-o", Path(folder) / "small")
+        ours, theirs = least(options.repeats, uncached_run, compiler)
+    show_ratio("run from source, over nvcc", ours, theirs, most=1.3)
+    again = wall_time(WARPGRIND, "run", compiled(SMALL))
+    again()
+    show("run of the built program, again", least(options.repeats, again)[0], "s", most=0.2)
+
+
+def many_launches() -> float:
+    seconds, output = timed(WARPGRIND, "run", compiled("-O2", PROGRAMS / "launches.cu"), "--", "10000")
+    require("launches", "10000", output)
+    return seconds
+
+
+def launches(options: Options) -> None:
+    """The whole command on a program that launches a tiny kernel"""
+    show("10,000 launches", least(options.repeats, many_launches)[0], "s", most=1)
+
+
+def checks(options: Options) -> None:
+    """Kernel time with one check on, over that with none"""
+    for workload in options.among([*REGULAR, IRREGULAR[0], IRREGULAR[1]]):
+        names = [*CHECKS, "all"]
+        none, *times = least(options.repeats, *(kernel_time(workload, checks=name) for name in ["none", *names]))
+        for name, seconds in zip(names, times, strict=True):
+            show_ratio(f"{workload.name}, {name.split(',')[0]}", seconds, none)
+
+
+def banks(options: Options) -> None:
+    """The `banks` command and the library"""
+    command = wall_time(WARPGRIND, "banks", "--block", "32,32", "float t[32][48]; t[threadIdx.x][threadIdx.y]")
+    show("an answer from `banks`", 1000 * least(options.repeats, command)[0], "ms", most=20)
+    rate = max(float(timed(BUILD / "bench" / "bench_bank_costs")[1][0]) for _ in range(options.repeats))
+    show("evaluations a second", rate / 1e6, "M", fewest=10)
+
+
+ROWS = {
+    row.__name__: row
+    for row in (regular, costs, irregular, tensor, threads, scaling, memory, startup, launches, checks, banks)
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(ROWS)} (default: all)")
+    parser.add_argument("--only", action="append", default=[], metavar="KERNEL", help="leave out other kernels")
+    parser.add_argument("--repeats", type=int, default=5, help="take the best of this many runs (default: 5)")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.rows) - set(ROWS):
+        parser.error(f"no row is called {unknown.pop()}")
+    if unknown := set(arguments.only) - {workload.name for workload in REGULAR + IRREGULAR}:
+        parser.error(f"no kernel is called {unknown.pop()}")
+    for name in arguments.rows or ROWS:
+        print(f"{name}: {ROWS[name].__doc__}", flush=True)
+        ROWS[name](Options(max(arguments.repeats, 1), arguments.only))
+
+
+if __name__ == "__main__":
+    main()
