@@ -25,6 +25,11 @@ static bool is_paired(const WgBankRule *rule, const WgWarpAccess *access) {
            (pairs_with(access, 1) || pairs_with(access, 2));
 }
 
+uint32_t wg_bank_phase_lanes(const WgArch *arch, const WgWarpAccess *access) {
+    return arch->rule->phase_lanes[wg_bank_size_class(access->bytes)] *
+           (is_paired(arch->rule, access) ? 2 : 1);
+}
+
 static void touch_word(WgPhase *phase, uint32_t index, unsigned lane, bool continued) {
     uint32_t at = 0;
     while (at < phase->word_count && phase->words[at].index < index)
@@ -104,11 +109,9 @@ void wg_bank_phases(const WgArch *arch, const WgWarpAccess *access, WgPhases *ph
     const WgBankRule *rule = arch->rule;
     phases->count = 0;
     phases->cost = (WgBankCost){0};
-    phases->paired = false;
     if (!wg_bank_size_is_valid(access->bytes))
         return;
-    phases->paired = is_paired(rule, access);
-    uint32_t lane_count = rule->phase_lanes[wg_bank_size_class(access->bytes)] * (phases->paired ? 2 : 1);
+    uint32_t lane_count = wg_bank_phase_lanes(arch, access);
     uint32_t part_bytes = rule->splits_wide ? 4 : access->bytes;
     for (uint32_t byte = 0; byte < access->bytes; byte += part_bytes)
         for (uint32_t lane = 0; lane < WG_WARP_LANES; lane += lane_count)

@@ -25,11 +25,13 @@ typedef struct WgPhase {
 typedef struct WgPhases {
     WgPhase items[WG_MAX_PHASES]; // only those with an active lane
     uint32_t count;
-    bool paired;
     WgBankCost cost;
 } WgPhases;
 
 void wg_bank_phases(const WgArch *arch, const WgWarpAccess *access, WgPhases *phases);
+
+// How many lanes are served together. The access's size must be valid.
+uint32_t wg_bank_phase_lanes(const WgArch *arch, const WgWarpAccess *access);
 
 // The plain twin of wg_bank_cost.
 WgBankCost wg_bank_cost_plain(const WgArch *arch, const WgWarpAccess *access);

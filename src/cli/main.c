@@ -17,6 +17,8 @@ typedef struct Command {
 
 static const Command commands[] = {
     {"report", wg_report_command, "merge saved runs, and render them as text, HTML or SARIF"},
+    {"banks", wg_banks_command, "say whether an index conflicts, on any GPU generation, and why"},
+    {"explain", wg_explain_command, "describe a kind of finding, with a bad and a corrected example"},
     {0},
 };
 

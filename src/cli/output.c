@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "cli/commands.h"
+#include "layout/advise.h"
 #include "report/text.h"
 #include "results/conflicts.h"
 #include "results/finish.h"
@@ -63,7 +64,7 @@ static const char *accept_path(const char *option, const char *path) {
     return path;
 }
 
-static WgColourChoice accept_colour(const char *word) {
+WgColourChoice wg_accept_colour(const char *word) {
     static const char *const words[] = {"auto", "always", "never"};
     for (WgColourChoice choice = WG_COLOUR_AUTO; choice <= WG_COLOUR_NEVER; choice++)
         if (!strcmp(word, words[choice]))
@@ -78,7 +79,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state) {
     case KEY_JSON: options->json = accept_path("--json", argument); return 0;
     case KEY_HTML: options->html = accept_path("--html", argument); return 0;
     case KEY_SARIF: options->sarif = accept_path("--sarif", argument); return 0;
-    case KEY_COLOUR: options->colour = accept_colour(argument); return 0;
+    case KEY_COLOUR: options->colour = wg_accept_colour(argument); return 0;
     case KEY_ALL: options->in_full = true; return 0;
     case KEY_FAIL_ON:
         options->fail_on_warning = !strcmp(argument, "warning");
@@ -136,7 +137,8 @@ void wg_output_start(WgRecord *record) {
 }
 
 static bool prepare(const WgOutputOptions *options, WgRecord *record, WgError *error) {
-    return wg_record_finish(record, error) && (wg_record_apply_advice(record) || wg_out_of_memory(error)) &&
+    return wg_record_finish(record, error) && wg_layout_advise(record, error) &&
+           (wg_record_apply_advice(record) || wg_out_of_memory(error)) &&
            wg_record_suppress(record, &options->suppressions, error);
 }
 

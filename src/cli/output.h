@@ -28,6 +28,8 @@ void wg_output_start(WgRecord *record);
 // the files asked for. Gives the exit status.
 int wg_output_finish(const WgOutputOptions *options, WgRecord *record);
 
+// The argument of --color. Exits on any other word.
+WgColourChoice wg_accept_colour(const char *word);
 // Set up for the stream: with colour and a width if it is a terminal.
 WgTerminal wg_terminal_for(FILE *stream, WgColourChoice colour);
 // Writes and frees the text. False if memory ran out while it was made.

@@ -236,24 +236,6 @@ WgWarpAccess wg_advised_access(const WgSharedVariable *variable, const WgWarpAcc
     return moved;
 }
 
-// Exact when the sample holds every request, and in proportion otherwise.
-static WgCostTotals advised_cost(const WgArch *arch, const WgSite *site) {
-    WgCostTotals cost = {0};
-    for (size_t i = 0; i < site->patterns.sample.count; i++) {
-        const WgPattern *pattern = &site->patterns.sample.items[i];
-        WgWarpAccess moved = wg_advised_access(site->variable, &pattern->access);
-        WgBankCost each = wg_bank_cost(arch, &moved);
-        cost.requests += pattern->count;
-        cost.wavefronts += pattern->count * each.wavefronts;
-        cost.conflicts += pattern->count * each.conflicts;
-    }
-    if (!cost.requests || cost.requests == site->requests)
-        return cost;
-    double scale = (double)site->requests / (double)cost.requests;
-    return (WgCostTotals){site->requests, (uint64_t)WG_MIN((double)cost.wavefronts * scale, 9e18),
-                          (uint64_t)WG_MIN((double)cost.conflicts * scale, 9e18)};
-}
-
 static void add_help(WgText *text, const WgFinding *finding) {
     const WgAdvice *advice = &finding->variable->advice;
     wg_text_add(text, advice->text);
@@ -273,9 +255,6 @@ bool wg_record_apply_advice(WgRecord *record) {
         WgFinding *finding = record->findings.items[i];
         if (!finding->site || !finding->variable || !finding->variable->advice.text)
             continue;
-        const WgArch *arch = wg_record_arch(record, finding->kernel);
-        if (arch && finding->variable->advice.layout)
-            finding->advised = advised_cost(arch, finding->site);
         WgText help = {0};
         add_help(&help, finding);
         if (!(finding->help = wg_store_text(record, &help)))

@@ -1,0 +1,15 @@
+__global__ void count(int *out) {
+  __shared__ int total;
+  if (threadIdx.x == 0) total = 0;
+  __syncthreads();
+  atomicAdd(&total, 1);
+  __syncthreads();
+  if (threadIdx.x == 0) *out = total;
+}
+
+int main() {
+  int *out;
+  cudaMalloc(&out, 1 * sizeof *out);
+  count<<<1, 64>>>(out);
+  return cudaDeviceSynchronize() != cudaSuccess;
+}

@@ -1,0 +1,84 @@
+// An array as the search sees it, and the layouts that it can be given.
+//
+// One declaration may have several instances: in each instance of a template, and in each kernel that calls
+// the function that holds it. They share one edit, so a layout is stated as the source would state it, in
+// elements, and is turned into a WgRemap for each instance.
+#pragma once
+
+#include "banks/remap.h"
+#include "warpgrind.h"
+
+enum { WG_LAYOUT_MAX_RANK = 6 };
+
+typedef struct WgArrayUse {
+    WgWarpAccess access; // of a valid size, with a lane active
+    uint32_t
+        written_bytes; // the program's own width, which must stay whole; the rest was joined by the assembler
+    double weight;     // requests that it stands for
+    const void *site;  // where it came from, for the caller; the uses of one site are adjacent
+} WgArrayUse;
+
+typedef struct WgArrayInstance {
+    uint32_t address, bytes;
+    uint32_t element_bytes;
+    uint32_t rank;                           // 0 or 1 for a flat array, whose dimension is not used
+    uint32_t dimensions[WG_LAYOUT_MAX_RANK]; // outermost first
+    uint32_t room;                           // bytes by which it may grow
+    uint32_t block_threads, block_bytes;     // to tell when growing costs a resident block
+    WgArrayUse *uses;
+    size_t use_count;
+} WgArrayInstance;
+
+typedef struct WgArray {
+    const WgArch *arch;
+    const char *type; // of an element, or NULL
+    bool is_struct;
+    bool hardware_layout;       // bulk copies or wgmma reach it, by addresses of their own
+    WgArrayInstance *instances; // at least one, all of one rank
+    size_t instance_count;
+} WgArray;
+
+// From the simplest edit to the hardest.
+typedef enum WgLayoutKind {
+    WG_LAYOUT_UNCHANGED,
+    WG_LAYOUT_PAD_ROWS,   // `pad` more elements in the last dimension
+    WG_LAYOUT_PAD_PLANES, // `pad` more rows in the dimension before it
+    WG_LAYOUT_PAD_STRUCT, // `pad` more bytes in each element
+    WG_LAYOUT_SWAP,       // the last two dimensions
+    WG_LAYOUT_SKEW,       // i + i / period * pad
+    WG_LAYOUT_SWIZZLE,    // `terms`, on rows that were first padded by `pad` elements
+} WgLayoutKind;
+
+typedef struct WgLayout {
+    WgLayoutKind kind;
+    uint32_t pad, period;
+    uint32_t column_bits; // as in WgRemap; 0 for a flat array
+    bool moves_rows;      // the terms may change the row as well as the column
+    WgSwizzleTerm terms[WG_MAX_SWIZZLE_TERMS];
+} WgLayout;
+
+static inline uint32_t wg_lowest_bit(uint32_t value) {
+    return value & -value;
+}
+
+// The bits needed to number `count` things.
+static inline uint32_t wg_bits_to_count(uint32_t count) {
+    return count > 1 ? 32 - __builtin_clz(count - 1) : 0;
+}
+
+// 1 for a flat array.
+uint32_t wg_instance_columns(const WgArrayInstance *instance);
+
+// "pad", "swizzle"...
+const char *wg_layout_kind_name(WgLayoutKind kind);
+uint32_t wg_layout_term_count(const WgLayout *layout);
+// The bits of a position that the terms change.
+uint32_t wg_layout_changed_bits(const WgLayout *layout);
+// The bits that a swizzle can change without leaving the instance: they stay below a power of two that
+// divides the dimension.
+uint32_t wg_layout_changeable_bits(const WgLayout *layout, const WgArrayInstance *instance);
+
+WgRemap wg_layout_remap(const WgLayout *layout, const WgArrayInstance *instance);
+uint32_t wg_layout_extra_bytes(const WgLayout *layout, const WgArrayInstance *instance);
+// The layout moves whole aligned runs of this many bytes, up to 16.
+uint32_t wg_layout_granule(const WgLayout *layout, const WgArrayInstance *instance);
