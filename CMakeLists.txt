@@ -32,6 +32,7 @@ include(cmake/Components.cmake)
 include(cmake/Toolkit.cmake)
 
 wg_add_folders(src)
+include(cmake/Install.cmake)
 if(WARPGRIND_TESTS)
   enable_testing()
   include(cmake/Testing.cmake)

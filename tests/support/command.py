@@ -51,7 +51,7 @@ def warpgrind(
 @functools.cache
 def nvcc() -> Path:
     """The compiler that the command itself would find."""
-    finder = [sys.executable, ROOT / "tools" / "fetch_toolkit.py", "--print-nvcc"]
+    finder = [sys.executable, str(ROOT / "tools" / "fetch_toolkit.py"), "--print-nvcc"]
     return Path(subprocess.check_output(finder, text=True).rstrip("\n"))
 
 

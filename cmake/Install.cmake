@@ -1,0 +1,71 @@
+# The installed tree and the packages. Every path in it is relative to the command, so the tree can be moved:
+#
+#   bin/warpgrind      lib/warpgrind/    what `run` loads into a program
+#   include/, lib/     libwarpgrind      share/warpgrind/  the script that fetches NVIDIA's programs
+
+include(CMakePackageConfigHelpers)
+
+# ---- libwarpgrind ----
+
+foreach(component banks base)
+  list(APPEND library_objects $<TARGET_OBJECTS:wg_${component}>)
+  foreach(level IN LISTS WG_SIMD_LEVELS)
+    if(TARGET wg_${component}_${level})
+      list(APPEND library_objects $<TARGET_OBJECTS:wg_${component}_${level}>)
+    endif()
+  endforeach()
+endforeach()
+add_library(warpgrind_static STATIC ${library_objects})
+add_library(warpgrind_shared SHARED ${library_objects})
+target_link_options(warpgrind_shared PRIVATE LINKER:--gc-sections,--as-needed,--no-undefined)
+set_target_properties(warpgrind_shared PROPERTIES EXPORT_NAME warpgrind VERSION ${PROJECT_VERSION}
+                      SOVERSION ${PROJECT_VERSION_MAJOR})
+set_target_properties(warpgrind_static PROPERTIES EXPORT_NAME static)
+set_target_properties(warpgrind_shared warpgrind_static PROPERTIES OUTPUT_NAME warpgrind LINKER_LANGUAGE C
+                      LIBRARY_OUTPUT_DIRECTORY lib ARCHIVE_OUTPUT_DIRECTORY lib)
+
+# ---- The manual page ----
+
+add_custom_command(OUTPUT warpgrind.1.gz
+                   COMMAND Python3::Interpreter "${PROJECT_SOURCE_DIR}/tools/manual.py" $<TARGET_FILE:warpgrind>
+                           "${PROJECT_SOURCE_DIR}/docs/warpgrind.1.in" warpgrind.1.gz
+                   DEPENDS warpgrind tools/manual.py docs/warpgrind.1.in VERBATIM)
+add_custom_target(manual ALL DEPENDS warpgrind.1.gz)
+
+# ---- Installing ----
+
+set(fetch_files tools/fetch_toolkit.py tools/toolkit.txt tools/conda-client.txt)
+foreach(file IN LISTS fetch_files)
+  configure_file(${file} share/warpgrind/ COPYONLY)
+endforeach()
+configure_file(cmake/warpgrind.pc.in warpgrind.pc @ONLY)
+write_basic_package_version_file(warpgrindConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+
+install(TARGETS warpgrind EXPORT warpgrind RUNTIME DESTINATION bin)
+install(TARGETS warpgrind_shared warpgrind_static EXPORT warpgrind DESTINATION lib INCLUDES DESTINATION include)
+install(DIRECTORY "${PROJECT_BINARY_DIR}/lib/warpgrind" DESTINATION lib USE_SOURCE_PERMISSIONS)
+install(FILES include/warpgrind.h DESTINATION include)
+install(FILES ${fetch_files} DESTINATION share/warpgrind)
+install(EXPORT warpgrind NAMESPACE warpgrind:: FILE warpgrindConfig.cmake DESTINATION lib/cmake/warpgrind)
+install(FILES "${PROJECT_BINARY_DIR}/warpgrindConfigVersion.cmake" DESTINATION lib/cmake/warpgrind)
+install(FILES "${PROJECT_BINARY_DIR}/warpgrind.pc" DESTINATION lib/pkgconfig)
+install(FILES "${PROJECT_BINARY_DIR}/warpgrind.1.gz" DESTINATION share/man/man1)
+install(FILES LICENSE DESTINATION share/doc/warpgrind)
+install(FILES README.md DESTINATION share/doc/warpgrind OPTIONAL)
+install(DIRECTORY docs examples DESTINATION share/doc/warpgrind PATTERN "*.in" EXCLUDE)
+
+# ---- Packaging ----
+
+set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_PACKAGE_CONTACT "The Warpgrind project")
+set(CPACK_PACKAGE_DESCRIPTION
+    "Runs an unchanged CUDA program on the CPU and reports, line by line, the bank\nconflicts, races and other faults in its use of shared memory.")
+set(CPACK_PACKAGE_FILE_NAME warpgrind-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS "${PROJECT_BINARY_DIR}/lib/warpgrind")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "g++, python3, python3-pip")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS libclang1-22)
+include(CPack)
