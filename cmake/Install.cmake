@@ -5,25 +5,6 @@
 
 include(CMakePackageConfigHelpers)
 
-# ---- libwarpgrind ----
-
-foreach(component banks base)
-  list(APPEND library_objects $<TARGET_OBJECTS:wg_${component}>)
-  foreach(level IN LISTS WG_SIMD_LEVELS)
-    if(TARGET wg_${component}_${level})
-      list(APPEND library_objects $<TARGET_OBJECTS:wg_${component}_${level}>)
-    endif()
-  endforeach()
-endforeach()
-add_library(warpgrind_static STATIC ${library_objects})
-add_library(warpgrind_shared SHARED ${library_objects})
-target_link_options(warpgrind_shared PRIVATE LINKER:--gc-sections,--as-needed,--no-undefined)
-set_target_properties(warpgrind_shared PROPERTIES EXPORT_NAME warpgrind VERSION ${PROJECT_VERSION}
-                      SOVERSION ${PROJECT_VERSION_MAJOR})
-set_target_properties(warpgrind_static PROPERTIES EXPORT_NAME static)
-set_target_properties(warpgrind_shared warpgrind_static PROPERTIES OUTPUT_NAME warpgrind LINKER_LANGUAGE C
-                      LIBRARY_OUTPUT_DIRECTORY lib ARCHIVE_OUTPUT_DIRECTORY lib)
-
 # ---- The manual page ----
 
 add_custom_command(OUTPUT warpgrind.1.gz
@@ -41,6 +22,8 @@ endforeach()
 configure_file(cmake/warpgrind.pc.in warpgrind.pc @ONLY)
 write_basic_package_version_file(warpgrindConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 
+set_target_properties(warpgrind_shared PROPERTIES EXPORT_NAME warpgrind)
+set_target_properties(warpgrind_static PROPERTIES EXPORT_NAME static)
 install(TARGETS warpgrind EXPORT warpgrind RUNTIME DESTINATION bin)
 install(TARGETS warpgrind_shared warpgrind_static EXPORT warpgrind DESTINATION lib INCLUDES DESTINATION include)
 install(DIRECTORY "${PROJECT_BINARY_DIR}/lib/warpgrind" DESTINATION lib USE_SOURCE_PERMISSIONS)
