@@ -4,10 +4,13 @@
 
 #include "check/checker.h"
 
+#include <stdlib.h>
+
 // The same for every instance. The launch's fields change only between launches.
 typedef struct WgCheckContext {
     WgCheckedKernel kernel;
-    const bool *reached; // by function index: the kernel and all that it may call
+    const bool *reached;    // by function index: the kernel and all that it may call
+    const bool *in_library; // by instruction id: in a library function that was not inlined
 
     uint64_t serial;
     WgDim3 grid, block;
@@ -18,6 +21,22 @@ typedef struct WgCheckContext {
     uint32_t bank_bytes;
 } WgCheckContext;
 
+// Runs the body with `instruction` at each one that the kernel may reach.
+#define WG_EACH_INSTRUCTION(instruction, context)                                              \
+    for (const WgInstruction *instruction = wg_next_instruction(context, NULL); (instruction); \
+         (instruction) = wg_next_instruction(context, instruction))
+
+static inline const WgInstruction *wg_next_instruction(const WgCheckContext *context,
+                                                       const WgInstruction *at) {
+    if (at && at + 1 < at->function->instructions + at->function->instruction_count)
+        return at + 1;
+    const WgModule *module = context->kernel.module;
+    for (uint32_t f = at ? at->function->index + 1 : 0; f < module->function_count; f++)
+        if (context->reached[f] && module->functions[f]->instruction_count)
+            return module->functions[f]->instructions;
+    return NULL;
+}
+
 // A check embeds this first. Unlike other observers, it leaves NULL the events that it does not need.
 typedef struct WgCheck WgCheck;
 struct WgCheck {
@@ -27,6 +46,11 @@ struct WgCheck {
     void (*close)(WgCheck *self);
     bool failed; // the check sets this when memory runs out in an event
 };
+
+// The `close` of a check that is one allocation.
+static inline void wg_check_free(WgCheck *check) {
+    free(check);
+}
 
 typedef struct WgFindings WgFindings;
 

@@ -7,11 +7,22 @@
 // Whether a file belongs to the system, the toolkit or a header library such as CUB or CUTLASS.
 bool wg_is_library_file(const char *path);
 
+// The innermost place of an instruction outside library files, or NULL.
+const WgPlace *wg_own_place(const WgInstruction *instruction);
+
+// An instruction as one thread came to it.
+typedef struct WgOrigin {
+    const WgInstruction *instruction;
+    const WgInstruction *call; // in a library function that was not inlined: the user's call; otherwise NULL
+} WgOrigin;
+
 // The user's own line: the innermost place outside library files, with the library code inlined there. A
 // library function that was not inlined is placed at its call, if the kernel has only one. Without line
 // information it is the PTX line.
 bool wg_user_place(const WgCheckContext *context, const WgInstruction *instruction, WgArena *arena,
                    WgSourcePlace *place, WgInlineChain *inlined);
+bool wg_origin_place(const WgCheckContext *context, WgOrigin origin, WgArena *arena, WgSourcePlace *place,
+                     WgInlineChain *inlined);
 
 // "tile" for _ZZ5plainPiE4tile.
 const char *wg_variable_name(const char *symbol, WgArena *arena);
@@ -35,6 +46,8 @@ WgDim3 wg_thread_index(const WgCheckContext *context, uint32_t thread);
 WgName wg_thread_name(const WgCheckContext *context, uint32_t thread);
 // "block 3", or "block (3,1)" in a grid of two dimensions.
 WgName wg_block_name(const WgCheckContext *context, WgDim3 block);
+
+bool wg_opcode_starts(const WgInstruction *instruction, const char *prefix);
 
 // What a site or a reach calls an instruction that touches its own block's shared memory.
 WgSiteOp wg_site_op(const WgInstruction *instruction);

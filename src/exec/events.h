@@ -177,7 +177,7 @@ typedef struct WgFault {
     uint32_t block, thread, count;
     WgSpace space;
     WgAccessKind access;
-    uint64_t address;
+    uint64_t address, highest; // the first thread's, and the highest of all
     uint32_t bytes, needed;
     uint16_t variable; // in shared memory
     const WgRegion

@@ -1,0 +1,305 @@
+// Accesses that are misaligned, and those that are aligned only because of where their variable happens to
+// lie.
+#include "check/findings.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+typedef enum Answer { UNKNOWN, YES, NO } Answer;
+
+typedef struct Alignment {
+    WgCheck check;
+    const WgCheckContext *context;
+    WgFindings *findings;
+    uint8_t realigned[]; // an Answer by variable: does the code itself look at the address's alignment?
+} Alignment;
+
+static const WgPlacedVariable *placed(const Alignment *alignment, uint32_t variable) {
+    return &alignment->context->kernel.placement->variables[variable];
+}
+
+static const char *say_declare(WgFindings *findings, uint32_t variable, uint32_t needed) {
+    return wg_say(findings,
+                  "declare %s with `__align__(%u)`, as a vector type, or in a union with the wider type",
+                  wg_say_variable(findings, variable), needed);
+}
+
+// ---- Misaligned ----
+
+// The first lane to fault in an array with padded rows is at the start of its second row.
+static bool looks_like_row(uint32_t offset, uint32_t size, uint32_t needed) {
+    return offset > needed && offset < size && size % offset == 0;
+}
+
+static void word_cause(const Alignment *alignment, const WgThreadAccess *access, uint32_t needed,
+                       WgFinding *finding) {
+    WgFindings *findings = alignment->findings;
+    const WgPlacedVariable *place = placed(alignment, access->variable);
+    const char *name = wg_say_variable(findings, access->variable);
+    uint32_t offset = access->address - place->offset;
+    if (offset % needed == 0) {
+        finding->notes[1] = wg_say(findings,
+                                   "%s is declared with an alignment of only %u, and what lies before it "
+                                   "puts it at address %u",
+                                   name, place->variable->alignment, place->offset);
+        finding->help = say_declare(findings, access->variable, needed);
+    } else if (place->is_dynamic) {
+        finding->notes[1] = wg_say(findings,
+                                   "it is %u bytes into %s: an array carved from dynamic memory after "
+                                   "an odd-sized one, or an odd index or row length under a wider cast",
+                                   offset, name);
+        finding->help = wg_say(findings,
+                               "carve the arrays in another order, the most strictly aligned first, or "
+                               "round the offset up to a multiple of %u (%u here)",
+                               needed, (uint32_t)wg_align_up(offset, needed));
+    } else if (looks_like_row(offset, (uint32_t)place->variable->size, needed)) {
+        finding->notes[1] = wg_say(findings,
+                                   "it is %u bytes into %s: if that is a padded row, the next rows start "
+                                   "off the %u-byte boundary that a vector access needs",
+                                   offset, name, needed);
+        finding->help = wg_say(findings,
+                               "pad rows to a multiple of %u bytes (%u here), swizzle instead of padding, "
+                               "or access single elements",
+                               needed, (uint32_t)wg_align_up(offset, needed));
+    } else {
+        finding->notes[1] = wg_say(
+            findings, "it is %u bytes into %s: an odd index under a cast to a wider type", offset, name);
+        finding->help = wg_say(findings,
+                               "cast only at offsets that are multiples of %u bytes, or declare %s as a "
+                               "vector type and index that",
+                               needed, name);
+    }
+}
+
+static WgFindingLocation word_shared(const Alignment *alignment, const WgThreadAccess *access,
+                                     uint32_t needed, WgFinding *finding) {
+    WgFindings *findings = alignment->findings;
+    finding->message = wg_say(findings, "an access to %s is not aligned to %u bytes",
+                              wg_say_variable(findings, access->variable), needed);
+    finding->notes[0] = wg_say(findings,
+                               "shared address %u is %u past a multiple of %u; a GPU stops the kernel "
+                               "with \"misaligned address\"",
+                               access->address, access->address % needed, needed);
+    if (access->variable != WG_NO_VARIABLE)
+        word_cause(alignment, access, needed, finding);
+    const char *label =
+        wg_say(findings, "%s %s %u bytes at {0}", wg_say_thread(findings, access->block, access->thread),
+               wg_access_verb(access->kind), access->bytes);
+    return wg_findings_locate_access(findings, access, label);
+}
+
+// Global addresses differ from run to run, so it gives offsets.
+static WgFindingLocation word_other(WgFindings *findings, const WgFault *fault, WgOrigin origin,
+                                    WgFinding *finding) {
+    const char *space = fault->space == WG_LOCAL   ? "local"
+                        : fault->space == WG_PARAM ? "parameter"
+                                                   : "global";
+    finding->cause = space;
+    finding->message =
+        wg_say(findings, "an access to %s memory is not aligned to %u bytes", space, fault->needed);
+    finding->notes[0] = wg_say(findings,
+                               "the address is %u past a multiple of %u; a GPU stops the kernel with "
+                               "\"misaligned address\"",
+                               (uint32_t)(fault->address % fault->needed), fault->needed);
+    const char *where = fault->region ? wg_say(findings, " at offset %" PRId64 " of its allocation",
+                                               (int64_t)(fault->address - fault->region->start))
+                                      : "";
+    return wg_findings_locate(findings, origin,
+                              wg_say(findings, "%s %s %u bytes%s",
+                                     wg_say_thread(findings, fault->block, fault->thread),
+                                     wg_access_verb(fault->access), fault->bytes, where));
+}
+
+// The executor has said what is wrong with it.
+static WgFindingLocation word_copy(WgFindings *findings, const WgFault *fault, WgOrigin origin,
+                                   WgFinding *finding) {
+    finding->cause = "copy";
+    finding->message = fault->detail;
+    finding->help =
+        wg_say(findings, "keep a bulk copy's size and addresses multiples of %u bytes", fault->needed);
+    return wg_findings_locate(
+        findings, origin,
+        wg_say(findings, "%s starts this copy", wg_say_thread(findings, fault->block, fault->thread)));
+}
+
+static void on_fault(WgObserver *self, const WgFault *fault) {
+    Alignment *alignment = (Alignment *)self;
+    WgFindings *findings = alignment->findings;
+    if (fault->kind != WG_FAULT_MISALIGNED)
+        return;
+    WgThreadAccess access = wg_findings_faulting_access(findings, fault);
+    WgCause cause = {{access.origin}, WG_FINDING_MISALIGNED, access.variable, fault->space, 0};
+    if (wg_findings_repeat(findings, &cause, fault->count))
+        return;
+    WgFindingLocation location;
+    WgFinding finding = {
+        .severity = WG_SEVERITY_ERROR,
+        .count = fault->count,
+        .locations = &location,
+        .location_count = 1,
+        .help = wg_say(findings,
+                       "keep the offset, and the length of each row, a multiple of %u bytes, or access "
+                       "single elements",
+                       fault->needed),
+    };
+    if (fault->detail)
+        location = word_copy(findings, fault, access.origin, &finding);
+    else if (wg_space_is_shared(fault->space))
+        location = word_shared(alignment, &access, fault->needed, &finding);
+    else
+        location = word_other(findings, fault, access.origin, &finding);
+    wg_findings_add(findings, &cause, &finding);
+}
+
+// ---- Code that sees to alignment itself ----
+
+static bool carries_address(const WgInstruction *instruction) {
+    static const char *const opcodes[] = {"mov", "cvta", "cvt", "add", "sub", "neg", "mad", "or", "selp"};
+    for (size_t i = 0; i < WG_COUNT(opcodes); i++)
+        if (wg_instruction_is(instruction, opcodes[i]))
+            return instruction->operands[0].kind == WG_OPERAND_REGISTER;
+    return false;
+}
+
+static bool reads_address(const WgInstruction *instruction, const WgVariable *variable, const bool *derived) {
+    for (uint32_t i = 1; i < instruction->operand_count; i++) {
+        const WgOperand *operand = &instruction->operands[i];
+        if ((operand->kind == WG_OPERAND_VARIABLE && operand->variable == variable) ||
+            (operand->kind == WG_OPERAND_REGISTER && derived[operand->index]))
+            return true;
+    }
+    return false;
+}
+
+// An `and` that keeps only low bits, the first undeclared one among them, or that clears just those.
+static bool masks_low_bits(const WgInstruction *instruction, uint32_t declared) {
+    enum { LOW_BITS = 1023 };
+    if (!wg_instruction_is(instruction, "and") || instruction->operands[2].kind != WG_OPERAND_INTEGER)
+        return false;
+    uint32_t mask = (uint32_t)instruction->operands[2].value;
+    return mask & declared ? mask <= LOW_BITS : ~mask <= LOW_BITS;
+}
+
+static bool function_realigns(const WgFunction *function, const WgVariable *variable, bool *derived) {
+    for (uint32_t i = 0; i < function->instruction_count; i++) {
+        const WgInstruction *instruction = &function->instructions[i];
+        if (!reads_address(instruction, variable, derived))
+            continue;
+        if (masks_low_bits(instruction, variable->alignment))
+            return true;
+        if (carries_address(instruction))
+            derived[instruction->operands[0].index] = true;
+    }
+    return false;
+}
+
+// Whether the kernel tests or rounds an address in the variable, so that a wide access is no matter of luck.
+static bool is_realigned(Alignment *alignment, uint32_t variable) {
+    const WgModule *module = alignment->context->kernel.module;
+    uint8_t *answer = &alignment->realigned[variable];
+    if (*answer != UNKNOWN)
+        return *answer == YES;
+    *answer = NO;
+    for (uint32_t f = 0; f < module->function_count; f++) {
+        if (!alignment->context->reached[f])
+            continue;
+        bool *derived = calloc(module->functions[f]->register_count + 1, sizeof *derived);
+        alignment->check.failed |= !derived;
+        if (derived &&
+            function_realigns(module->functions[f], placed(alignment, variable)->variable, derived))
+            *answer = YES;
+        free(derived);
+    }
+    return *answer == YES;
+}
+
+// ---- Fragile ----
+
+static bool is_promised(const Alignment *alignment, uint32_t variable, uint32_t needed) {
+    enum { DYNAMIC_ALIGNMENT = 16 };
+    if (variable == WG_NO_VARIABLE)
+        return true;
+    const WgPlacedVariable *place = placed(alignment, variable);
+    // With nothing static before it, dynamic memory starts where the block's memory does.
+    return needed <= place->variable->alignment ||
+           (place->is_dynamic &&
+            (needed <= DYNAMIC_ALIGNMENT || !alignment->context->kernel.placement->static_bytes));
+}
+
+static void report_fragile(Alignment *alignment, const WgThreadAccess *access, uint32_t needed,
+                           uint32_t count) {
+    WgFindings *findings = alignment->findings;
+    if (alignment->context->kernel.disabled_checks >> WG_FINDING_FRAGILE_ALIGNMENT & 1 ||
+        is_realigned(alignment, access->variable))
+        return;
+    // Of several widths on one line, the record should show the widest.
+    WgCause cause = {
+        {access->origin}, WG_FINDING_FRAGILE_ALIGNMENT, access->variable, 0, (uint32_t)__builtin_clz(needed)};
+    if (wg_findings_repeat(findings, &cause, count))
+        return;
+    const char *name = wg_say_variable(findings, access->variable);
+    WgThreadAccess shown = *access;
+    shown.bytes = needed;
+    WgFindingLocation location = wg_findings_locate_access(
+        findings, &shown, wg_say(findings, "the access at {0} needs an alignment of %u bytes", needed));
+    WgFinding finding = {
+        .severity = WG_SEVERITY_WARNING,
+        .message = wg_say(findings, "an access to %s is aligned only by luck", name),
+        .count = count,
+        .locations = &location,
+        .location_count = 1,
+        .notes = {wg_say(findings,
+                         "%s is declared with an alignment of only %u; another variable before it, or "
+                         "another compiler, can move it and make this a misaligned address",
+                         name, placed(alignment, access->variable)->variable->alignment)},
+        .help = say_declare(findings, access->variable, needed),
+    };
+    wg_findings_add(findings, &cause, &finding);
+}
+
+static void report_thread(Alignment *alignment, const WgSharedAccess *access, uint32_t thread,
+                          uint32_t variable, uint32_t count) {
+    WgOrigin origin = wg_findings_origin(alignment->findings, access->instruction, access->block, thread);
+    WgThreadAccess first = {origin,       access->block, thread,
+                            access->kind, variable,      access->base + access->offsets[thread],
+                            access->bytes};
+    report_fragile(alignment, &first, access->bytes, count);
+}
+
+static void on_access(WgObserver *self, const WgSharedAccess *access) {
+    Alignment *alignment = (Alignment *)self;
+    if (access->variables) {
+        WG_EACH_THREAD (thread, access->mask)
+            if (!is_promised(alignment, access->variables[thread], access->bytes))
+                report_thread(alignment, access, thread, access->variables[thread], 1);
+    } else if (!is_promised(alignment, access->variable, access->bytes)) {
+        report_thread(alignment, access, wg_mask_first(access->mask), access->variable,
+                      wg_mask_count(access->mask));
+    }
+}
+
+static void on_range_access(WgObserver *self, const WgRangeAccess *access) {
+    Alignment *alignment = (Alignment *)self;
+    uint32_t needed = strstr(access->instruction->opcode->name, "tensor") ? 128 : 16;
+    if (wg_opcode_starts(access->instruction, "st") || wg_opcode_starts(access->instruction, "red"))
+        needed = WG_MIN(access->bytes, 16);
+    if (is_promised(alignment, access->variable, needed))
+        return;
+    uint32_t thread = wg_mask_first(access->mask);
+    WgOrigin origin = wg_findings_origin(alignment->findings, access->instruction, access->block, thread);
+    WgThreadAccess first = {origin,           access->block,   thread,       access->kind,
+                            access->variable, access->address, access->bytes};
+    report_fragile(alignment, &first, needed, 1);
+}
+
+WgCheck *wg_alignment_check_open(const WgCheckContext *context, WgFindings *findings) {
+    Alignment *alignment = calloc(1, sizeof *alignment + context->kernel.placement->count);
+    if (!alignment)
+        return NULL;
+    alignment->check =
+        (WgCheck){.events = {.access = on_access, .range_access = on_range_access, .fault = on_fault},
+                  .close = wg_check_free};
+    alignment->context = context;
+    alignment->findings = findings;
+    return &alignment->check;
+}

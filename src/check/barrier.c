@@ -1,0 +1,244 @@
+// Barriers that threads do not meet as they must: different calls, bad operands, deadlock.
+#include "check/findings.h"
+
+#include <string.h>
+
+// The first threads to have come to a block's `__syncthreads`.
+typedef struct Meeting {
+    WgOrigin origin; // no instruction while nobody waits
+    uint32_t thread;
+    bool out_of_step; // after one mismatch the later ones are its echo
+} Meeting;
+
+typedef struct Barriers {
+    WgCheck check;
+    WgFindings *findings;
+    Meeting meetings[WG_MAX_CLUSTER];
+} Barriers;
+
+// ---- Different calls ----
+
+// Named barriers, and `barrier.sync` without `.aligned`, may be met at different instructions.
+static bool is_syncthreads(const WgSync *sync) {
+    return sync->number == 0 && sync->thread_count == 0 && sync->waits &&
+           (!wg_opcode_starts(sync->instruction, "barrier") ||
+            wg_instruction_has(sync->instruction, "aligned"));
+}
+
+// Unrolling makes several instructions of one call, and they share their place.
+static bool same_call(const WgInstruction *a, const WgInstruction *b) {
+    return a == b || (a && b && a->place && a->place == b->place);
+}
+
+static void report_mismatch(WgFindings *findings, uint32_t block, const Meeting *first,
+                            const Meeting *second) {
+    WgCause cause = {{first->origin, second->origin}, WG_FINDING_BARRIER, WG_NO_VARIABLE, 0, 0};
+    if (wg_findings_repeat(findings, &cause, 1))
+        return;
+    WgFindingLocation locations[] = {
+        wg_findings_locate(findings, first->origin,
+                           wg_say(findings, "%s waits here", wg_say_thread(findings, block, first->thread))),
+        wg_findings_locate(
+            findings, second->origin,
+            wg_say(findings, "while %s waits here", wg_say_thread(findings, block, second->thread))),
+    };
+    WgFinding finding = {
+        .severity = WG_SEVERITY_ERROR,
+        .cause = "different-calls",
+        .message = "threads of one block meet at different `__syncthreads()` calls",
+        .count = 1,
+        .locations = locations,
+        .location_count = WG_COUNT(locations),
+        .notes =
+            {"CUDA requires all live threads to reach the same call; a GPU may pair the two, hang, or let "
+             "threads through early"},
+        .help = "move the barrier out of the condition, so that every thread runs the same call; for warps "
+                "with different roles, use a named barrier or `cuda::barrier`",
+    };
+    wg_findings_add(findings, &cause, &finding);
+}
+
+static void arrive(Barriers *barriers, const WgSync *sync) {
+    Meeting *first = &barriers->meetings[sync->block];
+    if (first->out_of_step || !is_syncthreads(sync))
+        return;
+    uint32_t thread = wg_mask_first(sync->mask);
+    Meeting arrival = {wg_findings_origin(barriers->findings, sync->instruction, sync->block, thread), thread,
+                       false};
+    if (!first->origin.instruction) {
+        *first = arrival;
+    } else if (!same_call(first->origin.instruction, sync->instruction) ||
+               !same_call(first->origin.call, arrival.origin.call)) {
+        report_mismatch(barriers->findings, sync->block, first, &arrival);
+        first->out_of_step = true;
+    }
+}
+
+static void on_start(WgObserver *self, const WgClusterStart *start) {
+    memset(((Barriers *)self)->meetings, 0, start->block_count * sizeof(Meeting));
+}
+
+static void on_sync(WgObserver *self, const WgSync *sync) {
+    Barriers *barriers = (Barriers *)self;
+    if (sync->kind == WG_SYNC_BARRIER_ARRIVE)
+        arrive(barriers, sync);
+    else if (sync->kind == WG_SYNC_BARRIER_PASS && sync->number == 0)
+        barriers->meetings[sync->block].origin = (WgOrigin){0};
+}
+
+// ---- Bad operands ----
+
+static void word_count(WgFindings *findings, uint32_t count, WgFinding *finding) {
+    uint32_t block = (uint32_t)wg_align_up(findings->context->thread_count, WG_WARP_SIZE);
+    finding->cause = "count";
+    if (count % WG_WARP_SIZE || !count) {
+        finding->message =
+            wg_say(findings, "a barrier's thread count, %u, is no positive multiple of 32", count);
+        finding->notes[0] = "barriers count whole warps; with any other count a GPU may trap or hang";
+        finding->help = wg_say(findings, "count every lane of each warp that takes part, exited or not: %u",
+                               (uint32_t)wg_align_up(WG_MAX(count, 1), WG_WARP_SIZE));
+    } else if (count > block) {
+        finding->message = wg_say(findings, "a barrier waits for %u threads in a block of %u", count,
+                                  findings->context->thread_count);
+        finding->help = "give the number of threads that take part, or launch a larger block";
+    } else {
+        finding->message = "threads give different counts for one barrier";
+        finding->help = "give the same count, the number of all threads that arrive or wait, at each use";
+    }
+}
+
+// Gives what the thread does, for the label.
+static const char *word_fault(WgFindings *findings, const WgFault *fault, WgFinding *finding) {
+    switch (fault->kind) {
+    case WG_FAULT_BARRIER_COUNT:
+        word_count(findings, fault->needed, finding);
+        return wg_say(findings, "gives a count of %u", fault->needed);
+    case WG_FAULT_BARRIER_NUMBER:
+        finding->cause = "number";
+        finding->message = wg_say(findings, "there is no barrier %u", fault->needed);
+        finding->help = "a block has barriers 0 to 15, and `__syncthreads()` uses 0";
+        return wg_say(findings, "names barrier %u", fault->needed);
+    case WG_FAULT_NOT_IN_MASK:
+        finding->cause = "mask";
+        finding->message = "a thread is missing from its own member mask";
+        finding->notes[0] = "every lane that runs a `_sync` call must be named in the mask that it passes; "
+                            "otherwise the result is undefined";
+        finding->help = "let only the named lanes make the call, or name all that do: `__ballot_sync` of the "
+                        "condition, before the branch, gives that mask";
+        return wg_say(findings, "is lane %u, and passes the mask 0x%08x", fault->thread % WG_WARP_SIZE,
+                      fault->needed);
+    default:
+        finding->cause = "mbarrier";
+        finding->message = fault->detail;
+        finding->help =
+            "initialise it in one thread, with the number of arrivals in a phase, and synchronise "
+            "the block before its first use";
+        return "uses it here";
+    }
+}
+
+static void on_fault(WgObserver *self, const WgFault *fault) {
+    if (fault->kind == WG_FAULT_MISALIGNED || fault->kind == WG_FAULT_OUT_OF_RANGE ||
+        fault->kind == WG_FAULT_COPY)
+        return;
+    WgFindings *findings = ((Barriers *)self)->findings;
+    WgOrigin origin = wg_findings_origin(findings, fault->instruction, fault->block, fault->thread);
+    WgCause cause = {{origin}, WG_FINDING_BARRIER, WG_NO_VARIABLE, fault->kind, 0};
+    if (wg_findings_repeat(findings, &cause, fault->count))
+        return;
+    WgFindingLocation location;
+    WgFinding finding = {
+        .severity = WG_SEVERITY_ERROR, .count = fault->count, .locations = &location, .location_count = 1};
+    const char *deed = word_fault(findings, fault, &finding);
+    location = wg_findings_locate(
+        findings, origin,
+        wg_say(findings, "%s %s", wg_say_thread(findings, fault->block, fault->thread), deed));
+    wg_findings_add(findings, &cause, &finding);
+}
+
+// ---- Stalls ----
+
+enum { MAX_WAITERS_SHOWN = 8 };
+
+static WgOrigin waiter_origin(const WgFindings *findings, const WgWaiter *waiter) {
+    return wg_findings_origin(findings, waiter->instruction, waiter->block, wg_mask_first(waiter->mask));
+}
+
+// "thread 32 and 31 more"
+static const char *say_waiters(WgFindings *findings, const WgWaiter *waiter, const char *singular,
+                               const char *plural) {
+    const char *first = wg_say_thread(findings, waiter->block, wg_mask_first(waiter->mask));
+    uint32_t count = wg_mask_count(waiter->mask);
+    return count == 1 ? wg_say(findings, "%s %s", first, singular)
+                      : wg_say(findings, "%s and %u more %s", first, count - 1, plural);
+}
+
+static void report_deadlock(WgFindings *findings, const WgStall *stall) {
+    WgCause cause = {{waiter_origin(findings, &stall->waiters[0]),
+                      waiter_origin(findings, &stall->waiters[stall->count - 1])},
+                     WG_FINDING_BARRIER,
+                     WG_NO_VARIABLE,
+                     UINT32_MAX,
+                     0};
+    if (wg_findings_repeat(findings, &cause, 1))
+        return;
+    WgFindingLocation locations[MAX_WAITERS_SHOWN];
+    size_t shown = WG_MIN(stall->count, WG_COUNT(locations));
+    bool spins = false;
+    for (size_t i = 0; i < shown; i++) {
+        const WgWaiter *waiter = &stall->waiters[i];
+        spins |= waiter->spins;
+        locations[i] =
+            wg_findings_locate(findings, waiter_origin(findings, waiter),
+                               waiter->spins ? say_waiters(findings, waiter, "spins here", "spin here")
+                                             : say_waiters(findings, waiter, "waits here", "wait here"));
+        locations[i].incidental = i > 0 && i + 1 < stall->count;
+    }
+    WgFinding finding = {
+        .severity = WG_SEVERITY_ERROR,
+        .cause = "deadlock",
+        .message = "deadlock: every live thread of a block waits, and none can go on",
+        .count = 1,
+        .locations = locations,
+        .location_count = shown,
+        .help = spins ? "make sure that some thread which is not itself waiting sets the flag, or gives the "
+                        "mbarrier all the arrivals and bytes that it expects"
+                      : "make every thread that a barrier counts, or a mask names, reach that barrier",
+    };
+    if (shown < stall->count)
+        finding.notes[0] = wg_say(findings, "threads wait at %zu more places", stall->count - shown);
+    wg_findings_add(findings, &cause, &finding);
+}
+
+static void report_timeout(WgFindings *findings, const WgStall *stall) {
+    for (size_t i = 0; i < WG_MIN(stall->count, MAX_WAITERS_SHOWN); i++) {
+        const WgWaiter *waiter = &stall->waiters[i];
+        WgRemark remark = {
+            .kind = WG_REMARK_NOTE,
+            .message = wg_say(findings, "when time ran out, %s",
+                              say_waiters(findings, waiter, "was here", "were here")),
+            .place = wg_findings_locate(findings, waiter_origin(findings, waiter), NULL).place,
+        };
+        wg_findings_remark(findings, &remark);
+    }
+}
+
+static void on_stall(WgObserver *self, const WgStall *stall) {
+    WgFindings *findings = ((Barriers *)self)->findings;
+    if (stall->timed_out)
+        report_timeout(findings, stall);
+    else if (stall->count)
+        report_deadlock(findings, stall);
+}
+
+WgCheck *wg_barrier_check_open(const WgCheckContext *context, WgFindings *findings) {
+    (void)context;
+    Barriers *barriers = calloc(1, sizeof *barriers);
+    if (!barriers)
+        return NULL;
+    barriers->check =
+        (WgCheck){.events = {.start = on_start, .sync = on_sync, .fault = on_fault, .stall = on_stall},
+                  .close = wg_check_free};
+    barriers->findings = findings;
+    return &barriers->check;
+}

@@ -1,0 +1,202 @@
+// Opens the enabled checks for each cluster in flight, and hands every event to those that want it.
+#include "check/findings.h"
+
+#include <stdlib.h>
+
+static const struct {
+    WgOpenCheck *open;
+    uint32_t kinds; // it runs if one of these is enabled
+} all_checks[] = {
+    {wg_coverage_check_open, UINT32_MAX},
+    {wg_cost_check_open, 1 << WG_FINDING_BANK_CONFLICT},
+    {wg_bounds_check_open, 1 << WG_FINDING_OUT_OF_BOUNDS},
+    {wg_alignment_check_open, 1 << WG_FINDING_MISALIGNED | 1 << WG_FINDING_FRAGILE_ALIGNMENT},
+    {wg_uninitialized_check_open, 1 << WG_FINDING_UNINITIALIZED},
+    {wg_barrier_check_open, 1 << WG_FINDING_BARRIER},
+    {wg_race_check_open, 1 << WG_FINDING_RACE},
+};
+
+// All the checks, as one observer.
+typedef struct Panel {
+    WgObserver observer;
+    WgCheck *checks[WG_COUNT(all_checks) + 1]; // ends with NULL
+    WgFindings findings;
+} Panel;
+
+struct WgChecker {
+    WgCheckContext context;
+    WG_VEC(Panel *) panels;
+    size_t panels_in_use; // in the current launch
+    uint32_t most_dynamic_bytes;
+    WgArena arena;
+};
+
+// ---- Events ----
+
+#define TELL_CHECKS(self, event, ...)                                  \
+    for (WgCheck **check = ((Panel *)(self))->checks; *check; check++) \
+        if ((*check)->events.event)                                    \
+    (*check)->events.event(&(*check)->events, ##__VA_ARGS__)
+
+static void on_start(WgObserver *self, const WgClusterStart *start) {
+    wg_findings_start(&((Panel *)self)->findings, start);
+    TELL_CHECKS(self, start, start);
+}
+
+static void on_access(WgObserver *self, const WgSharedAccess *access) {
+    TELL_CHECKS(self, access, access);
+}
+
+static void on_range_access(WgObserver *self, const WgRangeAccess *access) {
+    TELL_CHECKS(self, range_access, access);
+}
+
+static void on_global_access(WgObserver *self, const WgGlobalAccess *access) {
+    TELL_CHECKS(self, global_access, access);
+}
+
+static void on_sync(WgObserver *self, const WgSync *sync) {
+    TELL_CHECKS(self, sync, sync);
+}
+
+static void on_fault(WgObserver *self, const WgFault *fault) {
+    TELL_CHECKS(self, fault, fault);
+}
+
+static void on_undefined_use(WgObserver *self, const WgUndefinedUse *use) {
+    TELL_CHECKS(self, undefined_use, use);
+}
+
+static void on_stall(WgObserver *self, const WgStall *stall) {
+    TELL_CHECKS(self, stall, stall);
+}
+
+static void on_finish(WgObserver *self) {
+    TELL_CHECKS(self, finish);
+}
+
+// ---- Panels ----
+
+static void close_panel(Panel *panel) {
+    for (WgCheck **check = panel->checks; *check; check++)
+        (*check)->close(*check);
+    wg_findings_free(&panel->findings);
+    free(panel);
+}
+
+static Panel *open_panel(const WgCheckContext *context) {
+    Panel *panel = calloc(1, sizeof *panel);
+    if (!panel)
+        return NULL;
+    panel->observer = (WgObserver){on_start, on_access,        on_range_access, on_global_access, on_sync,
+                                   on_fault, on_undefined_use, on_stall,        on_finish};
+    panel->findings.context = context;
+    WgCheck **next = panel->checks;
+    for (size_t i = 0; i < WG_COUNT(all_checks); i++) {
+        if (!(all_checks[i].kinds & ~context->kernel.disabled_checks))
+            continue;
+        *next = all_checks[i].open(context, &panel->findings);
+        if (!*next++) {
+            close_panel(panel);
+            return NULL;
+        }
+    }
+    return panel;
+}
+
+static bool gather_panel(Panel *panel, WgRecord *record, WgKernelRecord *kernel, WgError *error) {
+    for (WgCheck **check = panel->checks; *check; check++)
+        if ((*check)->failed || ((*check)->gather && !(*check)->gather(*check, record, kernel)))
+            return wg_out_of_memory(error);
+    return wg_findings_gather(&panel->findings, record, error);
+}
+
+// ---- The checker ----
+
+static bool survey_code(WgChecker *checker) {
+    const WgModule *module = checker->context.kernel.module;
+    bool *reached = wg_arena_alloc(&checker->arena, module->function_count, sizeof(bool));
+    bool *in_library = wg_arena_alloc(&checker->arena, module->instruction_count, sizeof(bool));
+    if (!reached || !in_library || !wg_module_reach(module, checker->context.kernel.function, reached))
+        return false;
+    checker->context.reached = reached;
+    checker->context.in_library = in_library;
+    WG_EACH_INSTRUCTION (instruction, &checker->context)
+        in_library[instruction->id] =
+            !instruction->function->is_kernel && instruction->place && !wg_own_place(instruction);
+    return true;
+}
+
+WgChecker *wg_checker_create(const WgCheckedKernel *kernel) {
+    WgChecker *checker = calloc(1, sizeof *checker);
+    if (!checker)
+        return NULL;
+    checker->context.kernel = *kernel;
+    if (survey_code(checker))
+        return checker;
+    wg_checker_free(checker);
+    return NULL;
+}
+
+void wg_checker_free(WgChecker *checker) {
+    if (!checker)
+        return;
+    for (size_t i = 0; i < checker->panels.count; i++)
+        close_panel(checker->panels.items[i]);
+    free(checker->panels.items);
+    wg_arena_free(&checker->arena);
+    free(checker);
+}
+
+static uint32_t shared_end(const WgPlacement *placement, uint32_t dynamic_bytes) {
+    uint32_t dynamic_offset = placement->dynamic_offset;
+    for (uint32_t i = 0; i < placement->count; i++)
+        if (placement->variables[i].is_dynamic)
+            dynamic_offset = WG_MAX(dynamic_offset, placement->variables[i].offset);
+    return dynamic_offset + dynamic_bytes;
+}
+
+void wg_checker_begin(WgChecker *checker, WgLaunch *launch, uint32_t bank_bytes) {
+    WgCheckContext *context = &checker->context;
+    context->serial = launch->serial;
+    context->grid = launch->grid;
+    context->block = launch->block;
+    context->thread_count = launch->block.x * launch->block.y * launch->block.z;
+    context->cluster_blocks = WG_MAX(1, launch->cluster.x * launch->cluster.y * launch->cluster.z);
+    context->dynamic_bytes = launch->dynamic_shared_bytes;
+    context->shared_end = shared_end(context->kernel.placement, launch->dynamic_shared_bytes);
+    context->bank_bytes = bank_bytes;
+    checker->most_dynamic_bytes = WG_MAX(checker->most_dynamic_bytes, context->dynamic_bytes);
+    checker->panels_in_use = 0;
+    launch->track_undefined = !(context->kernel.disabled_checks >> WG_FINDING_UNINITIALIZED & 1);
+}
+
+WgObserver *wg_checker_open_observer(WgChecker *checker) {
+    if (checker->panels_in_use == checker->panels.count) {
+        Panel *panel =
+            WG_RESERVE(&checker->panels, checker->panels.count + 1) ? open_panel(&checker->context) : NULL;
+        if (!panel)
+            return NULL;
+        checker->panels.items[checker->panels.count++] = panel;
+    }
+    return &checker->panels.items[checker->panels_in_use++]->observer;
+}
+
+static bool gather_variables(const WgChecker *checker, WgRecord *record, WgKernelRecord *kernel) {
+    WgCheckContext largest = checker->context;
+    largest.dynamic_bytes = checker->most_dynamic_bytes;
+    for (uint32_t i = 0; i < largest.kernel.placement->count; i++)
+        if (!wg_variable_entry(&largest, i, record, kernel))
+            return false;
+    return true;
+}
+
+bool wg_checker_gather(WgChecker *checker, WgRecord *record, WgError *error) {
+    WgKernelRecord *kernel = wg_kernel_entry(record, checker->context.kernel.function);
+    if (!kernel || !gather_variables(checker, record, kernel))
+        return wg_out_of_memory(error);
+    for (size_t i = 0; i < checker->panels.count; i++)
+        if (!gather_panel(checker->panels.items[i], record, kernel, error))
+            return false;
+    return true;
+}

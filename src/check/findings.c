@@ -1,0 +1,158 @@
+#include "check/findings.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+_Static_assert(sizeof(WgCause) == 2 * sizeof(WgOrigin) + 16, "a cause is a key, so it may have no padding");
+
+void wg_findings_start(WgFindings *findings, const WgClusterStart *cluster) {
+    findings->cluster = *cluster;
+    findings->step = 0;
+}
+
+bool wg_findings_gather(WgFindings *findings, WgRecord *record, WgError *error) {
+    bool merged =
+        findings->failed ? wg_out_of_memory(error) : wg_record_merge(record, &findings->record, error);
+    wg_findings_free(findings);
+    return merged;
+}
+
+void wg_findings_free(WgFindings *findings) {
+    wg_record_free(&findings->record);
+    wg_map_free(&findings->causes);
+    wg_arena_free(&findings->wording);
+    *findings = (WgFindings){.context = findings->context};
+}
+
+static WgKernelRecord *kernel_entry(WgFindings *findings) {
+    WgKernelRecord *kernel = wg_kernel_entry(&findings->record, findings->context->kernel.function);
+    findings->failed |= !kernel;
+    return kernel;
+}
+
+static WgSharedVariable *variable_entry(WgFindings *findings, uint32_t index) {
+    WgKernelRecord *kernel = index == WG_NO_VARIABLE ? NULL : kernel_entry(findings);
+    if (!kernel)
+        return NULL;
+    WgSharedVariable *variable = wg_variable_entry(findings->context, index, &findings->record, kernel);
+    findings->failed |= !variable;
+    return variable;
+}
+
+bool wg_findings_repeat(WgFindings *findings, const WgCause *cause, uint64_t count) {
+    findings->step++;
+    WgFinding *known = wg_map_get(&findings->causes, cause, sizeof *cause);
+    if (known)
+        known->count += count;
+    return known || findings->failed;
+}
+
+void wg_findings_add(WgFindings *findings, const WgCause *cause, WgFinding *finding) {
+    enum { RANK_SHIFT = 40 };
+    finding->kind = cause->kind;
+    finding->kernel = kernel_entry(findings);
+    finding->variable = variable_entry(findings, cause->variable);
+    finding->order.launch = findings->context->serial;
+    finding->order.block = findings->cluster.index;
+    finding->order.step = ((uint64_t)cause->rank << RANK_SHIFT) + findings->step;
+    WgFinding *entry = findings->failed ? NULL : wg_record_finding(&findings->record, finding);
+    findings->failed |= !entry || !wg_map_put(&findings->causes, cause, sizeof *cause, entry);
+    wg_arena_free(&findings->wording);
+}
+
+void wg_findings_remark(WgFindings *findings, const WgRemark *remark) {
+    findings->failed |= !wg_record_remark(&findings->record, remark);
+    wg_arena_free(&findings->wording);
+}
+
+WgOrigin wg_findings_origin(const WgFindings *findings, const WgInstruction *instruction, uint32_t block,
+                            uint32_t thread) {
+    const WgClusterStart *cluster = &findings->cluster;
+    WgOrigin origin = {instruction, NULL};
+    if (!findings->context->in_library[instruction->id])
+        return origin;
+    for (uint32_t depth = 0;; depth++) {
+        origin.call = cluster->caller(cluster->context, block, thread, depth);
+        if (!origin.call || !findings->context->in_library[origin.call->id])
+            break;
+    }
+    if (origin.call && origin.call->function->is_kernel && !wg_own_place(origin.call))
+        origin.call = NULL;
+    return origin;
+}
+
+const char *wg_say(WgFindings *findings, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = NULL;
+    if (vasprintf(&text, format, arguments) < 0)
+        text = NULL;
+    va_end(arguments);
+    const char *kept = text ? wg_arena_strdup(&findings->wording, text) : NULL;
+    free(text);
+    findings->failed |= !kept;
+    return kept ? kept : "";
+}
+
+const char *wg_say_symbol(WgFindings *findings, const char *symbol) {
+    const char *name = wg_variable_name(symbol, &findings->wording);
+    findings->failed |= !name;
+    return wg_say(findings, "`%s`", name ? name : symbol);
+}
+
+const char *wg_say_variable(WgFindings *findings, uint32_t variable) {
+    if (variable == WG_NO_VARIABLE)
+        return "shared memory";
+    return wg_say_symbol(findings, findings->context->kernel.placement->variables[variable].variable->name);
+}
+
+const char *wg_say_thread(WgFindings *findings, uint32_t block, uint32_t thread) {
+    const WgCheckContext *context = findings->context;
+    WgName name = wg_thread_name(context, thread);
+    WgDim3 index = findings->cluster.blocks[block];
+    if (context->cluster_blocks == 1 && !(index.x | index.y | index.z))
+        return wg_say(findings, "%s", name.text);
+    WgName block_name = wg_block_name(context, index);
+    return wg_say(findings, "%s of %s", name.text, block_name.text);
+}
+
+const char *wg_access_verb(WgAccessKind kind) {
+    return kind == WG_READ ? "reads" : kind == WG_WRITE ? "writes" : "updates";
+}
+
+WgFindingLocation wg_findings_locate(WgFindings *findings, WgOrigin origin, const char *label) {
+    WgFindingLocation location = {.label = label};
+    findings->failed |=
+        !wg_origin_place(findings->context, origin, &findings->wording, &location.place, &location.inlined);
+    return location;
+}
+
+WgFindingLocation wg_findings_locate_access(WgFindings *findings, const WgThreadAccess *access,
+                                            const char *label) {
+    WgFindingLocation location = wg_findings_locate(findings, access->origin, label);
+    WgSharedVariable *variable = variable_entry(findings, access->variable);
+    WgDim3 thread = wg_thread_index(findings->context, access->thread);
+    WgDim3 block = findings->cluster.blocks[access->block];
+    location.touch = (WgTouch){
+        .bytes = access->bytes,
+        .variable = variable,
+        .offset = (int32_t)(access->address - (variable ? variable->offset : 0)),
+        .thread = {thread.x, thread.y, thread.z},
+        .block = {block.x, block.y, block.z},
+        .writes = access->kind != WG_READ,
+    };
+    return location;
+}
+
+WgThreadAccess wg_findings_faulting_access(const WgFindings *findings, const WgFault *fault) {
+    return (WgThreadAccess){
+        .origin = wg_findings_origin(findings, fault->instruction, fault->block, fault->thread),
+        .block = fault->block,
+        .thread = fault->thread,
+        .kind = fault->access,
+        .variable = wg_space_is_shared(fault->space) ? fault->variable : WG_NO_VARIABLE,
+        .address = (uint32_t)fault->address,
+        .bytes = fault->bytes,
+    };
+}

@@ -1,0 +1,76 @@
+// Where one observer's checks count and describe what they find.
+//
+// A check names each cause by a key of its own. Wording is dear and repeats are many, so it asks
+// wg_findings_repeat first, and describes only a cause's first occurrence. An observer sees clusters in
+// order, so the earliest of all observers' descriptions, which the record keeps, is the same for any number
+// of threads.
+//
+// Nothing here fails: when memory runs out it sets `failed`, and gives something harmless.
+#pragma once
+
+#include "check/naming.h"
+#include "exec/registers/mask.h"
+
+struct WgFindings {
+    const WgCheckContext *context;
+    WgClusterStart cluster; // the current one
+    uint64_t step;          // occurrences in that cluster so far
+    WgRecord record;
+    WgMap causes;    // to the record's findings
+    WgArena wording; // of the finding being described
+    bool failed;
+};
+
+void wg_findings_start(WgFindings *findings, const WgClusterStart *cluster);
+// Moves everything into `record`.
+bool wg_findings_gather(WgFindings *findings, WgRecord *record, WgError *error);
+void wg_findings_free(WgFindings *findings);
+
+// What tells one cause from another, as far as a check knows; the record then joins those on one line.
+typedef struct WgCause {
+    WgOrigin origins[2];
+    WgFindingKind kind;
+    uint32_t variable;
+    uint32_t form; // the check's own
+    uint32_t rank; // within a block, the record shows the occurrence of the lowest rank
+} WgCause;
+
+// If the cause is known, adds `count` to it and gives true.
+bool wg_findings_repeat(WgFindings *findings, const WgCause *cause, uint64_t count);
+// Sets the finding's kind, kernel, variable and order, and records it. Ends the life of its wording.
+void wg_findings_add(WgFindings *findings, const WgCause *cause, WgFinding *finding);
+void wg_findings_remark(WgFindings *findings, const WgRemark *remark);
+
+// Valid only during an event of `thread` at `instruction`.
+WgOrigin wg_findings_origin(const WgFindings *findings, const WgInstruction *instruction, uint32_t block,
+                            uint32_t thread);
+
+// ---- Parts of a finding; they last until it is added ----
+
+const char *wg_say(WgFindings *findings, const char *format, ...) __attribute__((format(printf, 2, 3)));
+// "`tile`", or "shared memory" for WG_NO_VARIABLE.
+const char *wg_say_variable(WgFindings *findings, uint32_t variable);
+const char *wg_say_symbol(WgFindings *findings, const char *symbol);
+// "thread 3", with its block unless that is the first and there are no clusters.
+const char *wg_say_thread(WgFindings *findings, uint32_t block, uint32_t thread);
+// "reads", "writes" or "updates".
+const char *wg_access_verb(WgAccessKind kind);
+
+WgFindingLocation wg_findings_locate(WgFindings *findings, WgOrigin origin, const char *label);
+
+// One thread's access to shared memory.
+typedef struct WgThreadAccess {
+    WgOrigin origin;
+    uint32_t block, thread;
+    WgAccessKind kind;
+    uint32_t variable;
+    uint32_t address, bytes;
+} WgThreadAccess;
+
+WgFindingLocation wg_findings_locate_access(WgFindings *findings, const WgThreadAccess *access,
+                                            const char *label);
+WgThreadAccess wg_findings_faulting_access(const WgFindings *findings, const WgFault *fault);
+
+static inline bool wg_space_is_shared(WgSpace space) {
+    return space == WG_SHARED || space == WG_SHARED_CLUSTER;
+}

@@ -1,0 +1,243 @@
+#include "check/naming.h"
+
+#include "base/demangle.h"
+
+#include <stdio.h>
+#include <string.h>
+
+// ---- Places ----
+
+// A program may have been built on another machine, so only the path can tell.
+bool wg_is_library_file(const char *path) {
+    static const char *const roots[] = {"/usr/include/", "/usr/lib/", "/usr/local/include/",
+                                        "/usr/local/cuda"};
+    static const char *const folders[] = {
+        // Toolkits, wherever they are installed. nvcc names its own headers by way of its bin folder.
+        "bin/../include/", "bin/..//include/", "-linux/include/", "-linux-gnu/include/",
+        "nvidia/cu12/include/", "nvidia/cu13/include/", "nvidia/cuda_runtime/include/", "include/crt/",
+        "include/c++/", "lib/clang/",
+        // Header libraries, of which projects keep their own copies.
+        "include/cccl/", "include/cub/", "include/thrust/", "include/cuda/std/", "include/cuda/__",
+        "include/cooperative_groups", "/cub/cub/", "/thrust/thrust/", "libcudacxx/include/",
+        "include/cutlass/", "include/cute/", "triton/language/"};
+    for (size_t i = 0; i < WG_COUNT(roots); i++)
+        if (strncmp(path, roots[i], strlen(roots[i])) == 0)
+            return !strstr(path, "/samples/");
+    for (size_t i = 0; i < WG_COUNT(folders); i++)
+        if (strstr(path, folders[i]))
+            return true;
+    return false;
+}
+
+const WgPlace *wg_own_place(const WgInstruction *instruction) {
+    const WgPlace *place = instruction->place;
+    while (place && (!place->line || wg_is_library_file(place->file)))
+        place = place->inlined_at;
+    return place;
+}
+
+// NULL when there are none or several.
+static const WgInstruction *only_call_of(const WgCheckContext *context, const WgFunction *callee) {
+    const WgModule *module = context->kernel.module;
+    const WgInstruction *only = NULL;
+    for (uint32_t f = 0; f < module->function_count; f++) {
+        const WgFunction *function = module->functions[f];
+        for (uint32_t i = 0; context->reached[f] && i < function->instruction_count; i++) {
+            const WgInstruction *call = &function->instructions[i];
+            if (call->opcode->family != WG_FAMILY_CONTROL || !wg_instruction_is(call, "call") ||
+                call->operands[1].kind != WG_OPERAND_FUNCTION || call->operands[1].function != callee)
+                continue;
+            if (only && only->place != call->place)
+                return NULL;
+            only = call;
+        }
+    }
+    return only;
+}
+
+static const WgInstruction *only_own_call(const WgCheckContext *context, const WgInstruction *instruction) {
+    enum { MAX_DEPTH = 64 }; // ends the walk in a recursion
+    for (int depth = 0; instruction && !instruction->function->is_kernel && depth < MAX_DEPTH; depth++) {
+        instruction = only_call_of(context, instruction->function);
+        if (instruction && wg_own_place(instruction))
+            return instruction;
+    }
+    return NULL;
+}
+
+static const WgPlace *outermost_place(const WgInstruction *instruction) {
+    const WgPlace *outermost = NULL;
+    for (const WgPlace *place = instruction->place; place; place = place->inlined_at)
+        if (place->line)
+            outermost = place;
+    return outermost;
+}
+
+static WgSourcePlace source_place(const WgPlace *place) {
+    return (WgSourcePlace){place->file, place->line, place->column};
+}
+
+// Lists the places from an instruction outwards, short of `end`. With NULL `places`, only counts them.
+static size_t list_inlined(const WgInstruction *instruction, const WgPlace *end, WgSourcePlace *places) {
+    size_t count = 0;
+    for (const WgPlace *place = instruction ? instruction->place : NULL; place && place != end;
+         place = place->inlined_at) {
+        if (place->line && places)
+            places[count] = source_place(place);
+        count += place->line != 0;
+    }
+    return count;
+}
+
+bool wg_origin_place(const WgCheckContext *context, WgOrigin origin, WgArena *arena, WgSourcePlace *place,
+                     WgInlineChain *inlined) {
+    const WgInstruction *instruction = origin.instruction, *call = origin.call;
+    const WgPlace *own = wg_own_place(instruction);
+    if (!own && !call && instruction->place)
+        call = only_own_call(context, instruction);
+    if (!own)
+        own = call ? wg_own_place(call) : outermost_place(instruction);
+
+    *inlined = (WgInlineChain){0};
+    if (!own) {
+        *place = (WgSourcePlace){instruction->function->source->name, instruction->ptx_line, 0};
+        return true;
+    }
+    *place = source_place(own);
+    size_t inner = list_inlined(instruction, own, NULL), count = inner + list_inlined(call, own, NULL);
+    if (!count)
+        return true;
+    WgSourcePlace *places = wg_arena_alloc(arena, count, sizeof *places);
+    if (!places)
+        return false;
+    list_inlined(instruction, own, places);
+    list_inlined(call, own, places + inner);
+    *inlined = (WgInlineChain){places, count};
+    return true;
+}
+
+bool wg_user_place(const WgCheckContext *context, const WgInstruction *instruction, WgArena *arena,
+                   WgSourcePlace *place, WgInlineChain *inlined) {
+    return wg_origin_place(context, (WgOrigin){instruction, NULL}, arena, place, inlined);
+}
+
+WgKernelRecord *wg_kernel_entry(WgRecord *record, const WgFunction *kernel) {
+    WgSourcePlace place = {0};
+    for (uint32_t i = 0; i < kernel->instruction_count && !place.file; i++) {
+        const WgPlace *outermost = outermost_place(&kernel->instructions[i]);
+        if (outermost)
+            place = (WgSourcePlace){outermost->file, outermost->line, 0};
+    }
+    WgArena arena = {0};
+    const char *name = wg_demangle(kernel->name, &arena);
+    WgKernelRecord *entry = name ? wg_record_kernel(record, kernel->name, name, place) : NULL;
+    wg_arena_free(&arena);
+    return entry;
+}
+
+// ---- Variables ----
+
+const char *wg_variable_name(const char *symbol, WgArena *arena) {
+    // The compiler splits a small struct or array into scalars, and marks them with suffixes from "_$_".
+    const char *suffix = strstr(symbol, "_$_");
+    const char *whole = suffix ? wg_arena_strndup(arena, symbol, suffix - symbol) : symbol;
+    // With separate compilation, internal names get a prefix that names their file.
+    const char *mangled = whole && strncmp(whole, "__nv_static_", 12) == 0 ? strstr(whole, "__Z") : NULL;
+    const char *name = whole ? wg_demangle(mangled ? mangled + 1 : whole, arena) : NULL;
+    if (!name)
+        return NULL;
+    const char *last = name;
+    int depth = 0;
+    for (const char *at = name; *at; at++) {
+        depth += (*at == '<') - (*at == '>');
+        if (at[0] == ':' && at[1] == ':' && (depth <= 0 || name[strlen(name) - 1] != '>'))
+            last = at + 2;
+    }
+    return last;
+}
+
+uint32_t wg_variable_bytes(const WgCheckContext *context, uint32_t index) {
+    const WgPlacedVariable *placed = &context->kernel.placement->variables[index];
+    if (!placed->is_dynamic)
+        return (uint32_t)placed->variable->size;
+    return context->dynamic_bytes;
+}
+
+WgSharedVariable *wg_variable_entry(const WgCheckContext *context, uint32_t index, WgRecord *record,
+                                    WgKernelRecord *kernel) {
+    const WgPlacedVariable *placed = &context->kernel.placement->variables[index];
+    WgArena arena = {0};
+    WgSharedVariable variable = {
+        .name = wg_variable_name(placed->variable->name, &arena),
+        .symbol = placed->variable->name,
+        .offset = placed->offset,
+        .bytes = wg_variable_bytes(context, index),
+        .alignment = placed->variable->alignment,
+        .dynamic = placed->is_dynamic,
+    };
+    WgSharedVariable *entry = variable.name ? wg_record_variable(record, kernel, &variable) : NULL;
+    wg_arena_free(&arena);
+    return entry;
+}
+
+uint16_t wg_variable_at(const WgCheckContext *context, uint32_t address) {
+    const WgPlacement *placement = context->kernel.placement;
+    for (uint32_t i = 0; i < placement->count; i++)
+        if (address - placement->variables[i].offset < wg_variable_bytes(context, i))
+            return (uint16_t)i;
+    return WG_NO_VARIABLE;
+}
+
+// ---- Threads ----
+
+WgDim3 wg_thread_index(const WgCheckContext *context, uint32_t thread) {
+    WgDim3 size = context->block;
+    return (WgDim3){thread % size.x, thread / size.x % size.y, thread / size.x / size.y};
+}
+
+static WgName name_index(const char *noun, WgDim3 index, WgDim3 size) {
+    WgName name;
+    if (size.z > 1)
+        snprintf(name.text, sizeof name.text, "%s (%u,%u,%u)", noun, index.x, index.y, index.z);
+    else if (size.y > 1)
+        snprintf(name.text, sizeof name.text, "%s (%u,%u)", noun, index.x, index.y);
+    else
+        snprintf(name.text, sizeof name.text, "%s %u", noun, index.x);
+    return name;
+}
+
+WgName wg_thread_name(const WgCheckContext *context, uint32_t thread) {
+    return name_index("thread", wg_thread_index(context, thread), context->block);
+}
+
+WgName wg_block_name(const WgCheckContext *context, WgDim3 block) {
+    return name_index("block", block, context->grid);
+}
+
+// ---- Instructions ----
+
+bool wg_opcode_starts(const WgInstruction *instruction, const char *prefix) {
+    return strncmp(instruction->opcode->name, prefix, strlen(prefix)) == 0;
+}
+
+WgSiteOp wg_site_op(const WgInstruction *instruction) {
+    static const struct {
+        const char *prefix;
+        WgSiteOp op;
+    } ops[] = {
+        {"ldmatrix", WG_SITE_LDMATRIX},
+        {"stmatrix", WG_SITE_STMATRIX},
+        {"st", WG_SITE_STORE},
+        {"wmma.store", WG_SITE_STORE},
+        {"atom", WG_SITE_ATOMIC},
+        {"red", WG_SITE_ATOMIC},
+        {"cp.async.bulk", WG_SITE_BULK_COPY},
+        {"cp.reduce", WG_SITE_BULK_COPY},
+        {"cp.async", WG_SITE_ASYNC_COPY},
+        {"wgmma", WG_SITE_MMA},
+    };
+    for (size_t i = 0; i < WG_COUNT(ops); i++)
+        if (wg_opcode_starts(instruction, ops[i].prefix))
+            return ops[i].op;
+    return WG_SITE_LOAD;
+}

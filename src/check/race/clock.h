@@ -1,0 +1,44 @@
+// Vector clocks. Threads that have met know the same, so they share one clock, which is copied on writing.
+#pragma once
+
+#include "base/vec.h"
+
+#include <stdint.h>
+
+typedef int32_t WgTime; // signed, because every processor compares those in vectors
+
+typedef struct WgClock {
+    uint32_t references;
+    struct WgClock *next_free;
+    WgTime times[];
+} WgClock;
+
+// When memory runs out, `failed` is set and clocks stop changing.
+typedef struct WgClocks {
+    uint32_t width; // a multiple of 32
+    WgClock *zero, *spare, *free;
+    WG_VEC(WgClock *) all;
+    bool failed;
+} WgClocks; // starts as {0}
+
+// Takes back every clock.
+bool wg_clocks_reset(WgClocks *clocks, uint32_t width);
+void wg_clocks_free(WgClocks *clocks);
+
+// A holder is a pointer that counts as a reference. It starts at `clocks->zero`, which is not counted.
+static inline void wg_clock_assign(WgClocks *clocks, WgClock **holder, WgClock *clock) {
+    WgClock *old = *holder;
+    *holder = clock;
+    clock->references++;
+    if (old != clocks->zero && --old->references == 0) {
+        old->next_free = clocks->free;
+        clocks->free = old;
+    }
+}
+
+// Makes the holder's clock its own, and gives the times to change.
+WgTime *wg_clock_edit(WgClocks *clocks, WgClock **holder);
+// Raises each of the holder's times to the other's.
+void wg_clock_join(WgClocks *clocks, WgClock **holder, WgClock *other);
+// Lowers each of `times` to the clock's.
+void wg_clock_meet(const WgClocks *clocks, WgTime *times, const WgClock *clock);

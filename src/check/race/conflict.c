@@ -1,0 +1,204 @@
+// Whether one access to one word races with those before it, and in which way.
+#include "check/race/detector.h"
+
+// ---- Order ----
+
+static WgPart part_of(const WgRaceSite *site) {
+    switch (site->async) {
+    case WG_ASYNC_COPY: return WG_PART_COPY;
+    case WG_ASYNC_BULK: return WG_PART_BULK;
+    case WG_ASYNC_MMA: return WG_PART_MMA;
+    default: return WG_PART_THREAD;
+    }
+}
+
+enum { NOBODY = INT32_MAX };
+
+// Gives a thread behind the probe that does not know of the agent at that time, or NOBODY.
+static uint32_t unaware_thread(const WgOrdering *ordering, const WgProbe *probe, WgPart part, uint32_t agent,
+                               WgTime time) {
+    if (probe->common[agent] >= time)
+        return NOBODY;
+    if (!probe->others)
+        return wg_known_time(ordering, probe->thread, part, agent) < time ? probe->thread : NOBODY;
+    WG_EACH_THREAD (index, probe->others) {
+        uint32_t thread = probe->trail.block * ordering->stride + index;
+        if (wg_known_time(ordering, thread, part, agent) < time)
+            return thread;
+    }
+    return NOBODY;
+}
+
+static bool both_strong(const WgRaceSite *a, const WgRaceSite *b) {
+    return a->order != WG_WEAK && b->order != WG_WEAK;
+}
+
+// The memory model's "morally strong", but for volatile accesses.
+static bool are_atomic_together(const WgTrail *a, const WgTrail *b) {
+    const WgRaceSite *x = a->site, *y = b->site;
+    return both_strong(x, y) && x->order != WG_VOLATILE && y->order != WG_VOLATILE &&
+           (x->bytes == y->bytes || !x->bytes || !y->bytes) &&
+           (a->block == b->block || (x->scope != WG_SCOPE_BLOCK && y->scope != WG_SCOPE_BLOCK));
+}
+
+static uint32_t start_of(const WgTrail *trail, uint32_t word_address) {
+    uint32_t first = word_address + (uint32_t)__builtin_ctz(trail->bytes);
+    return trail->site->bytes ? first & -trail->site->bytes : first;
+}
+
+// Who acquires a flag has seen the strong writes to it so far, although they follow their threads' fences.
+static WgTime seen_through_flag(const WgOrdering *ordering, const WgProbe *probe, const WgTrail *trail,
+                                uint32_t word_address) {
+    if (trail->site->order == WG_WEAK || trail->site->kind == WG_READ || !ordering->flag_list.count)
+        return 0;
+    const WgFlag *flag = wg_flag_find(ordering, wg_shared_flag(probe->target, start_of(trail, word_address)));
+    return flag ? probe->common[flag->agent] : 0;
+}
+
+// ---- Races ----
+
+// The best example so far: one of different values beats one of two warps, which beats any other.
+typedef struct Example {
+    int score;
+    uint32_t earlier, later; // threads
+} Example;
+
+enum { UNORDERED = 1, TWO_WARPS = 2, DIFFERENT_VALUES = 4 };
+
+static uint32_t byte_mask(uint32_t bytes) {
+    return (bytes * 0x204081 & 0x01010101) * 0xff;
+}
+
+static uint32_t thread_of(const WgOrdering *ordering, const WgRaceSite *site, const WgVisit *visit,
+                          uint32_t agent) {
+    bool shared_agent = site->async == WG_ASYNC_MBARRIER || site->async == WG_ASYNC_MMA;
+    return shared_agent ? visit->issuer : agent - ordering->first_agent[part_of(site)];
+}
+
+// With `part` WG_PART_PROXY, it looks for visits that no proxy fence has covered.
+static Example find_unordered(const WgDetector *detector, const WgProbe *probe, const WgTrail *trail,
+                              WgPart part, WgTime known_until) {
+    const WgOrdering *ordering = &detector->ordering;
+    const WgVisit *visits = detector->history.visits.items;
+    bool valued = trail->site->has_values && probe->trail.site->has_values;
+    uint32_t compared = byte_mask(trail->bytes & probe->trail.bytes);
+    uint32_t shift = part == WG_PART_PROXY ? ordering->first_agent[part] : 0;
+    Example best = {0};
+    for (uint32_t index = trail->visits; index && visits[index].time > known_until;
+         index = visits[index].next) {
+        const WgVisit *visit = &visits[index];
+        int score =
+            UNORDERED | (!valued || (visit->value ^ probe->visit.value) & compared ? DIFFERENT_VALUES : 0);
+        WG_EACH_BIT (lane, visit->lanes) {
+            uint32_t agent = visit->group * WG_WARP_SIZE + lane;
+            uint32_t later = unaware_thread(ordering, probe, part, agent + shift, visit->time);
+            if (later == NOBODY)
+                continue;
+            uint32_t earlier = thread_of(ordering, trail->site, visit, agent);
+            score |= earlier / WG_WARP_SIZE != later / WG_WARP_SIZE ? TWO_WARPS : 0;
+            if (score > best.score)
+                best = (Example){score, earlier, later};
+            break;
+        }
+        if (best.score & TWO_WARPS && (best.score & DIFFERENT_VALUES || trail->one_value))
+            break;
+    }
+    return best;
+}
+
+// Whether a store's own line has read those bytes since the last barrier. Library code puts unrelated
+// accesses on one line of the user's, so the two must also come from one line of their own.
+static bool line_also_reads(const WgDetector *detector, const WgWord *word, const WgTrail *store) {
+    const WgHistory *history = &detector->history;
+    const WgPlace *place = store->site->origin.instruction->place;
+    for (uint32_t index = word->reads; place && index; index = history->trails.items[index].next) {
+        const WgTrail *trail = &history->trails.items[index];
+        const WgPlace *other = trail->site->origin.instruction->place;
+        if (trail->site->line == store->site->line && other && other->line == place->line &&
+            trail->bytes & store->bytes &&
+            history->visits.items[trail->visits].time > detector->ordering.blocks.items[trail->block].floor)
+            return true;
+    }
+    return false;
+}
+
+static WgRaceForm form_of(const WgDetector *detector, const WgWord *word, const WgTrail *earlier,
+                          const WgTrail *later, int score) {
+    const WgRaceSite *a = earlier->site, *b = later->site;
+    if (both_strong(a, b) && (a->order == WG_VOLATILE || b->order == WG_VOLATILE))
+        return WG_RACE_VOLATILE;
+    // Two threads that add 1 store the same value, and lose an update all the same.
+    if (a->kind == WG_WRITE && b->kind == WG_WRITE && a->line == b->line && !a->async && !b->async &&
+        line_also_reads(detector, word, later))
+        return WG_RACE_UPDATE;
+    return score & DIFFERENT_VALUES ? WG_RACE_PLAIN : WG_RACE_SAME_VALUE;
+}
+
+static void report(WgDetector *detector, const WgProbe *probe, const WgTrail *trail, uint32_t word_address,
+                   WgRaceForm form, Example example) {
+    uint32_t stride = detector->ordering.stride;
+    uint32_t earlier_bytes = trail->site->bytes, later_bytes = probe->trail.site->bytes;
+    uint32_t bytes = WG_MIN(earlier_bytes ? earlier_bytes : 4, later_bytes ? later_bytes : 4);
+    uint32_t first = word_address + (uint32_t)__builtin_ctz(trail->bytes & probe->trail.bytes);
+    WgRace race = {
+        .form = form,
+        .earlier = {trail->site, example.earlier / stride, example.earlier % stride},
+        .later = {probe->trail.site, example.later / stride, example.later % stride},
+        .target = probe->target,
+        .address = first & -bytes,
+        .bytes = bytes,
+    };
+    wg_detector_report(detector, &race);
+}
+
+// ---- The async proxy ----
+
+// The async proxy does not read what an asynchronous copy has since replaced.
+static WgTime replaced_until(const WgHistory *history, const WgWord *word, uint32_t bytes) {
+    WgTime until = 0;
+    for (uint32_t index = word->writes; index; index = history->trails.items[index].next) {
+        const WgTrail *trail = &history->trails.items[index];
+        if (trail->site->async && trail->site->kind == WG_WRITE && (trail->bytes & bytes) == bytes)
+            until = WG_MAX(until, history->visits.items[trail->visits].time);
+    }
+    return until;
+}
+
+static void check_proxy_fence(WgDetector *detector, const WgProbe *probe, const WgWord *word,
+                              const WgTrail *trail, uint32_t word_address) {
+    WgTime replaced = replaced_until(&detector->history, word, trail->bytes & probe->trail.bytes);
+    Example example = find_unordered(detector, probe, trail, WG_PART_PROXY, replaced);
+    if (example.score)
+        report(detector, probe, trail, word_address, WG_RACE_PROXY, example);
+}
+
+// ---- One word ----
+
+static void check_trails(WgDetector *detector, const WgProbe *probe, const WgWord *word, uint32_t list,
+                         uint32_t word_address) {
+    const WgOrdering *ordering = &detector->ordering;
+    const WgRaceSite *site = probe->trail.site;
+    for (uint32_t index = list; index; index = detector->history.trails.items[index].next) {
+        const WgTrail *trail = &detector->history.trails.items[index];
+        if (!(trail->bytes & probe->trail.bytes) || are_atomic_together(trail, &probe->trail))
+            continue;
+        WgTime known_until = seen_through_flag(ordering, probe, trail, word_address);
+        if (!trail->site->async && trail->block == probe->trail.block)
+            known_until = WG_MAX(known_until, ordering->blocks.items[trail->block].floor);
+        Example example = find_unordered(detector, probe, trail, part_of(trail->site), known_until);
+        if (example.score)
+            report(detector, probe, trail, word_address,
+                   form_of(detector, word, trail, &probe->trail, example.score), example);
+        else if (site->async_proxy && site->kind == WG_READ && !trail->site->async)
+            check_proxy_fence(detector, probe, word, trail, word_address);
+    }
+}
+
+void wg_detector_probe(WgDetector *detector, const WgProbe *probe, uint32_t address) {
+    WgWord *word = wg_history_word(&detector->history, probe->target * detector->block_words + address / 4);
+    if (word->writes)
+        check_trails(detector, probe, word, word->writes, address & ~3u);
+    if (word->reads && probe->trail.site->kind != WG_READ)
+        check_trails(detector, probe, word, word->reads, address & ~3u);
+    wg_history_add(&detector->history, word, &probe->trail, &probe->visit);
+}

@@ -1,0 +1,61 @@
+// The exact race check: every access is held against the history of its words, by happens-before. It needs
+// nothing else; the memo and the screen only spare it intervals in which it would find nothing.
+#pragma once
+
+#include "check/race/history.h"
+#include "check/race/order.h"
+#include "check/race/sites.h"
+
+// A thread's latest access to another block.
+typedef struct WgRemoteAccess {
+    const WgRaceSite *site; // NULL for none
+    WgTime time;
+    uint32_t address;
+} WgRemoteAccess;
+
+typedef struct WgDetector {
+    const WgCheckContext *context;
+    WgRaceSink *sink;
+    WgOrdering ordering;
+    WgHistory history;
+    WgRaceSites sites;
+    uint32_t block_words;
+    WG_VEC(WgRace) doubtful; // volatile races, until it is known whether their location is a flag
+    WgMap doubtful_index;
+    WG_VEC(WgRemoteAccess) remote; // by target and thread; empty until there is one
+    bool found;                    // a race, since the last restart
+    bool failed;                   // memory ran out; no other function may be called but to free it
+} WgDetector;
+
+void wg_detector_init(WgDetector *detector, const WgCheckContext *context, WgTraits traits, WgRaceSink *sink);
+void wg_detector_free(WgDetector *detector);
+
+// Starts a cluster, or an interval after a barrier that ordered all before it.
+void wg_detector_restart(WgDetector *detector);
+
+// `call` is that of the instruction's origin.
+void wg_detector_access(WgDetector *detector, const WgSharedAccess *access, const WgInstruction *call);
+void wg_detector_range_access(WgDetector *detector, const WgRangeAccess *access, const WgInstruction *call);
+void wg_detector_global_access(WgDetector *detector, const WgGlobalAccess *access);
+void wg_detector_sync(WgDetector *detector, const WgSync *sync, const WgInstruction *call);
+
+// Decides the doubtful races. Due before a barrier of the whole cluster, and at its end.
+void wg_detector_settle(WgDetector *detector);
+// All threads have run to their end.
+void wg_detector_finish(WgDetector *detector);
+
+// ---- One word (conflict.c) ----
+
+// What one agent does to the words of one access.
+typedef struct WgProbe {
+    WgTrail trail;
+    WgVisit visit;
+    uint32_t target;
+    uint32_t thread;      // through the cluster
+    const WgMask *others; // all who issue it together, or NULL
+    const WgTime *common; // times that all of them have reached
+} WgProbe;
+
+// Finds the races of the probe at the word that holds `address`, and adds it to the history.
+void wg_detector_probe(WgDetector *detector, const WgProbe *probe, uint32_t address);
+void wg_detector_report(WgDetector *detector, const WgRace *race);

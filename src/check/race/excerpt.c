@@ -1,0 +1,64 @@
+#include "check/race/excerpt.h"
+
+#include "base/text.h"
+
+enum { MAX_INSTRUCTIONS = 6, MAX_WANTED = 4 * MAX_INSTRUCTIONS, MAX_DISTANCE = 200 };
+
+// The registers whose values are still to be explained.
+typedef struct Wanted {
+    uint32_t registers[MAX_WANTED];
+    size_t count;
+} Wanted;
+
+static void want_inputs(Wanted *wanted, const WgInstruction *instruction) {
+    for (uint32_t i = 1; i < instruction->operand_count && wanted->count < MAX_WANTED; i++)
+        if (instruction->operands[i].kind == WG_OPERAND_REGISTER && !instruction->operands[i].written)
+            wanted->registers[wanted->count++] = instruction->operands[i].index;
+}
+
+static bool supplies(Wanted *wanted, const WgInstruction *instruction) {
+    const WgOperand *result = instruction->operands;
+    if (!instruction->operand_count || result->kind != WG_OPERAND_REGISTER || !result->written)
+        return false;
+    size_t before = wanted->count;
+    for (size_t i = wanted->count; i-- > 0;)
+        if (wanted->registers[i] == result->index)
+            wanted->registers[i] = wanted->registers[--wanted->count];
+    return wanted->count < before;
+}
+
+// Which of a store's unrolled copies ran first depends on the blocks that an observer was given.
+static const WgInstruction *first_copy(const WgInstruction *store) {
+    const WgInstruction *copy = store->function->instructions;
+    while (copy != store && !(store->place && copy->place == store->place && copy->opcode == store->opcode &&
+                              copy->space == store->space))
+        copy++;
+    return copy;
+}
+
+const char *wg_store_excerpt(WgFindings *findings, const WgInstruction *store) {
+    store = first_copy(store);
+    const WgInstruction *shown[MAX_INSTRUCTIONS] = {store};
+    size_t count = 1, computing = 0;
+    Wanted wanted = {0};
+    want_inputs(&wanted, store);
+    for (const WgInstruction *at = store;
+         at != store->function->instructions && store - at < MAX_DISTANCE && count < MAX_INSTRUCTIONS;) {
+        if (!supplies(&wanted, --at))
+            continue;
+        shown[count++] = at;
+        if (at->opcode->family != WG_FAMILY_ARITHMETIC)
+            continue;
+        computing += !wg_instruction_is(at, "mov");
+        want_inputs(&wanted, at);
+    }
+    if (!computing)
+        return NULL;
+    WgText text = {0};
+    while (count--)
+        wg_text_printf(&text, "%s%s", shown[count]->text, count ? "\n" : "");
+    findings->failed |= text.failed;
+    const char *excerpt = wg_say(findings, "%s", wg_text_string(&text));
+    wg_text_free(&text);
+    return excerpt;
+}

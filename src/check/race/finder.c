@@ -1,0 +1,313 @@
+// Finds races with as little work as will do. A barrier of the whole block orders all before it, so each
+// interval between two is judged by itself, in the first of three modes that can:
+//
+//     recalling   it follows an interval that the memo knows to be clean: a comparison for each event
+//     screening   no two threads touch the same bytes: a few instructions for each lane
+//     detecting   vector clocks; the detector first catches up from the log
+//
+// Clusters, mbarriers and the async proxy carry state through barriers, and are always detected. So is
+// everything without WG_FAST_MEMO.
+#include "check/race/detector.h"
+#include "check/race/log.h"
+#include "check/race/memo.h"
+#include "check/race/screen.h"
+
+typedef enum Mode { RECALLING, SCREENING, DETECTING } Mode;
+
+typedef struct Finder {
+    WgCheck check;
+    const WgCheckContext *context;
+    WgFindings *findings;
+    WgTraits traits;
+    Mode mode;
+    bool logging;       // the log holds the whole interval
+    bool memorable;     // and the memo could hold it
+    bool cut_short;     // the cluster will not run to its end
+    WgRaceMemoNode *at; // the last event that the memo knew
+    size_t recalled;    // entries of the log up to there
+    uint32_t exiting;   // blocks with `exits`
+    WgLog log;
+    WgRaceMemo memo;
+    WgScreen screen;
+    WgDetector detector;
+    WgMask exits[WG_MAX_CLUSTER]; // held back until a barrier counts them
+} Finder;
+
+// ---- Modes ----
+
+static void detect(Finder *finder, const WgRaceStep *step) {
+    WgDetector *detector = &finder->detector;
+    if (detector->failed)
+        return;
+    if (step->type == WG_STEP_ACCESS)
+        wg_detector_access(detector, step->access, step->call);
+    else if (step->type == WG_STEP_GLOBAL_ACCESS)
+        wg_detector_global_access(detector, step->global_access);
+    else
+        wg_detector_sync(detector, step->sync, step->call);
+}
+
+// Catches up with the log's first `count` entries.
+static void start_detecting(Finder *finder, size_t count) {
+    finder->mode = DETECTING;
+    wg_detector_restart(&finder->detector);
+    for (size_t i = 0; i < count; i++) {
+        const WgLogEntry *entry = &finder->log.entries.items[i];
+        WgRaceStep step = *entry->step;
+        WgSharedAccess access;
+        if (step.type == WG_STEP_ACCESS) {
+            access = *step.access;
+            access.memory = finder->log.memory;
+            access.stored_context = entry->values;
+            step.access = &access;
+        }
+        detect(finder, &step);
+    }
+}
+
+static bool passes_screen(Finder *finder, const WgRaceStep *step) {
+    return step->type != WG_STEP_ACCESS || wg_screen_pass(&finder->screen, step->access);
+}
+
+static void start_screening(Finder *finder) {
+    const WgLog *log = &finder->log;
+    finder->mode = SCREENING;
+    finder->memorable = true;
+    finder->recalled = log->entries.count;
+    wg_screen_start(&finder->screen);
+    for (size_t i = 0; i < log->entries.count && finder->mode == SCREENING; i++)
+        if (!passes_screen(finder, log->entries.items[i].step))
+            start_detecting(finder, log->entries.count);
+}
+
+static bool recall(Finder *finder, const WgRaceStep *step) {
+    WgRaceMemoNode *next = wg_race_memo_follow(&finder->memo, finder->at, step);
+    if (!next || !wg_log_add(&finder->log, &next->step))
+        return false;
+    finder->at = next;
+    return true;
+}
+
+// Once the detector runs, the log serves only the memo and the copies that a barrier must carry.
+static const WgRaceStep *log_step(Finder *finder, const WgRaceStep *step) {
+    finder->memorable &= wg_race_memo_can_hold(step);
+    if (finder->mode == DETECTING && !finder->memorable && !finder->traits.copies)
+        finder->logging = false;
+    const WgRaceStep *kept = finder->logging ? wg_log_keep(&finder->log, step) : NULL;
+    finder->logging = kept && wg_log_add(&finder->log, kept);
+    return finder->logging ? kept : NULL;
+}
+
+static void take(Finder *finder, const WgRaceStep *step) {
+    if (finder->mode == RECALLING) {
+        if (recall(finder, step))
+            return;
+        start_screening(finder);
+    }
+    size_t earlier = finder->log.entries.count;
+    const WgRaceStep *kept = log_step(finder, step);
+    if (finder->mode == SCREENING) {
+        if (kept && passes_screen(finder, kept))
+            return;
+        start_detecting(finder, earlier);
+    }
+    detect(finder, step);
+}
+
+// ---- Intervals ----
+
+static bool has_async_proxy(const Finder *finder) {
+    return finder->traits.mbarriers || finder->traits.mma;
+}
+
+static void start_interval(Finder *finder) {
+    WgLog *log = &finder->log;
+    wg_log_start(log);
+    finder->exiting = 0;
+    finder->logging = finder->context->kernel.fast_paths & WG_FAST_MEMO &&
+                      finder->context->cluster_blocks == 1 && !has_async_proxy(finder);
+    finder->mode = RECALLING;
+    if (!finder->logging)
+        start_detecting(finder, 0);
+    for (size_t i = 0; i < log->carried.count; i++)
+        take(finder, log->carried.items[i]);
+}
+
+static void memorise(Finder *finder) {
+    WgRaceMemoNode *at = finder->at;
+    for (size_t i = finder->recalled; at && i < finder->log.entries.count; i++)
+        at = wg_race_memo_extend(&finder->memo, at, finder->log.entries.items[i].step);
+    at = at ? wg_race_memo_close(&finder->memo, at) : NULL;
+    finder->at = at ? at : &finder->memo.root;
+}
+
+// Gives whether the interval was free of races.
+static bool judge_interval(Finder *finder) {
+    if (finder->mode == RECALLING) {
+        if (!finder->log.entries.count)
+            return true;
+        if (finder->at->end) {
+            finder->at = finder->at->end;
+            return true;
+        }
+        start_screening(finder);
+    }
+    if (finder->mode == DETECTING && !finder->detector.failed)
+        wg_detector_settle(&finder->detector);
+    bool clean = finder->mode == SCREENING || !finder->detector.found;
+    if (clean && finder->logging && finder->memorable)
+        memorise(finder);
+    else
+        finder->at = &finder->memo.root;
+    return clean;
+}
+
+static void flush_exits(Finder *finder) {
+    uint32_t exiting = finder->exiting;
+    finder->exiting = 0;
+    WG_EACH_BIT (block, exiting) {
+        WgSync exit = {.kind = WG_SYNC_EXIT, .block = block, .mask = &finder->exits[block]};
+        take(finder, &(WgRaceStep){.type = WG_STEP_SYNC, .sync = &exit});
+    }
+}
+
+// The barrier of a block that is the whole cluster.
+static void end_interval(Finder *finder, const WgSync *barrier) {
+    bool clean = judge_interval(finder);
+    // Copies in flight can be carried only if the log knows which they are, and they do not race each other.
+    bool carries = !finder->traits.copies || (finder->logging && !finder->log.uneven && clean);
+    if (carries && !has_async_proxy(finder)) {
+        start_interval(finder);
+        return;
+    }
+    // The detector keeps its state from here to the cluster's end.
+    if (finder->mode != DETECTING)
+        start_detecting(finder, finder->log.entries.count);
+    finder->logging = false;
+    flush_exits(finder);
+    detect(finder, &(WgRaceStep){.type = WG_STEP_SYNC, .sync = barrier});
+}
+
+// ---- Events ----
+
+static const WgInstruction *call_of(const Finder *finder, const WgInstruction *instruction, uint32_t block,
+                                    const WgMask *mask) {
+    if (!instruction || !finder->context->in_library[instruction->id] || !mask || !mask->warps)
+        return NULL;
+    return wg_findings_origin(finder->findings, instruction, block, wg_mask_first(mask)).call;
+}
+
+static void on_start(WgObserver *self, const WgClusterStart *start) {
+    (void)start;
+    Finder *finder = (Finder *)self;
+    if (wg_race_memo_review(&finder->memo))
+        finder->at = &finder->memo.root;
+    finder->log.pending.count = 0;
+    finder->cut_short = false;
+    start_interval(finder);
+}
+
+static __attribute__((noinline)) void take_access(Finder *finder, const WgSharedAccess *access) {
+    if (!access->mask->warps)
+        return;
+    const WgInstruction *call = call_of(finder, access->instruction, access->block, access->mask);
+    take(finder, &(WgRaceStep){.type = WG_STEP_ACCESS, .call = call, .access = access});
+}
+
+static void on_access(WgObserver *self, const WgSharedAccess *access) {
+    Finder *finder = (Finder *)self;
+    WgRaceMemoNode *guess = finder->at->guess;
+    finder->log.memory = access->memory;
+    if (finder->mode == RECALLING && guess && wg_race_memo_is_access(guess, access, NULL) &&
+        wg_log_add_access(&finder->log, &guess->step, access))
+        finder->at = guess;
+    else
+        take_access(finder, access);
+}
+
+static void on_range_access(WgObserver *self, const WgRangeAccess *access) {
+    Finder *finder = (Finder *)self;
+    if (!finder->detector.failed)
+        wg_detector_range_access(&finder->detector, access,
+                                 call_of(finder, access->instruction, access->block, access->mask));
+}
+
+static void on_global_access(WgObserver *self, const WgGlobalAccess *access) {
+    if (access->mask->warps)
+        take((Finder *)self, &(WgRaceStep){.type = WG_STEP_GLOBAL_ACCESS, .global_access = access});
+}
+
+static void hold_exit(Finder *finder, const WgSync *sync) {
+    WgMask *exits = &finder->exits[sync->block];
+    if (!(finder->exiting >> sync->block & 1))
+        *exits = (WgMask){0};
+    finder->exiting |= 1u << sync->block;
+    WG_EACH_BIT (warp, sync->mask->warps)
+        wg_mask_set_warp(exits, warp, exits->lanes[warp] | sync->mask->lanes[warp]);
+}
+
+static void on_sync(WgObserver *self, const WgSync *sync) {
+    Finder *finder = (Finder *)self;
+    if (sync->kind == WG_SYNC_BLOCK && finder->context->cluster_blocks == 1) {
+        end_interval(finder, sync);
+    } else if (sync->kind == WG_SYNC_EXIT) {
+        hold_exit(finder, sync);
+    } else {
+        if (sync->kind == WG_SYNC_BLOCK || sync->kind == WG_SYNC_BARRIER_PASS ||
+            sync->kind == WG_SYNC_CLUSTER_PHASE)
+            flush_exits(finder);
+        const WgInstruction *call = call_of(finder, sync->instruction, sync->block, sync->mask);
+        take(finder, &(WgRaceStep){.type = WG_STEP_SYNC, .call = call, .sync = sync});
+    }
+}
+
+static void on_stall(WgObserver *self, const WgStall *stall) {
+    (void)stall;
+    ((Finder *)self)->cut_short = true;
+}
+
+static void on_finish(WgObserver *self) {
+    Finder *finder = (Finder *)self;
+    WgDetector *detector = &finder->detector;
+    judge_interval(finder);
+    if (finder->mode == DETECTING && !finder->cut_short && !detector->failed)
+        wg_detector_finish(detector);
+    detector->sink->finish(detector->sink);
+    finder->check.failed |= detector->failed;
+}
+
+static void close_finder(WgCheck *self) {
+    Finder *finder = (Finder *)self;
+    finder->detector.sink->close(finder->detector.sink);
+    wg_detector_free(&finder->detector);
+    wg_screen_free(&finder->screen);
+    wg_race_memo_free(&finder->memo);
+    wg_log_free(&finder->log);
+    free(finder);
+}
+
+WgCheck *wg_race_finder_open(const WgCheckContext *context, WgFindings *findings, WgRaceSink *sink) {
+    Finder *finder = calloc(1, sizeof *finder);
+    if (!finder) {
+        sink->close(sink);
+        return NULL;
+    }
+    finder->context = context;
+    finder->findings = findings;
+    finder->traits = wg_race_traits(context);
+    finder->check.close = close_finder;
+    finder->check.events = (WgObserver){
+        .start = on_start,
+        .access = on_access,
+        .range_access = on_range_access,
+        .global_access = finder->traits.flags ? on_global_access : NULL,
+        .sync = on_sync,
+        .stall = on_stall,
+        .finish = on_finish,
+    };
+    wg_log_init(&finder->log);
+    wg_race_memo_init(&finder->memo);
+    finder->at = &finder->memo.root;
+    wg_detector_init(&finder->detector, context, finder->traits, sink);
+    return &finder->check;
+}

@@ -1,0 +1,119 @@
+#include "check/race/log.h"
+
+#include "exec/registers/mask.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { CAPACITY = 8 << 20 };
+
+void wg_log_init(WgLog *log) {
+    *log = (WgLog){.store.capacity = CAPACITY, .old_store.capacity = CAPACITY};
+}
+
+void wg_log_free(WgLog *log) {
+    free(log->entries.items);
+    free(log->pending.items);
+    free(log->carried.items);
+    wg_store_free(&log->store);
+    wg_store_free(&log->old_store);
+}
+
+static void carry_pending(WgLog *log) {
+    WgLog old = *log;
+    log->store = old.old_store;
+    log->old_store = old.store;
+    memcpy(&log->carried, &old.pending, sizeof log->carried);
+    memcpy(&log->pending, &old.carried, sizeof log->pending);
+}
+
+void wg_log_start(WgLog *log) {
+    log->carried.count = 0;
+    if (log->pending.count)
+        carry_pending(log);
+    log->entries.count = log->store.used = log->saved = 0;
+    log->unsaved = WG_EMPTY_HULL;
+    log->uneven = false;
+}
+
+const WgRaceStep *wg_log_keep(WgLog *log, const WgRaceStep *step) {
+    WgRaceStep *copy = wg_store_take(&log->store, sizeof *copy);
+    if (!copy)
+        return NULL;
+    *copy = *step;
+    return wg_step_keep(copy, &log->store, NULL) ? copy : NULL;
+}
+
+// ---- Values ----
+
+static const uint8_t *save_store(WgLog *log, const WgSharedAccess *access) {
+    WgThreadSpan span = wg_thread_span(access->mask);
+    size_t bytes = access->bytes;
+    uint8_t *values = wg_store_take(&log->store, span.count * bytes);
+    if (!values)
+        return NULL;
+    WG_EACH_THREAD (thread, access->mask) {
+        const uint8_t *value = log->memory + (access->base + access->offsets[thread]);
+        if (bytes == sizeof(uint32_t))
+            memcpy(values + (thread - span.first) * bytes, value, sizeof(uint32_t));
+        else
+            memcpy(values + (thread - span.first) * bytes, value, bytes);
+    }
+    return values;
+}
+
+bool wg_log_save_values(WgLog *log) {
+    for (; log->saved < log->entries.count; log->saved++) {
+        WgLogEntry *entry = &log->entries.items[log->saved];
+        if (entry->step->type != WG_STEP_ACCESS || !entry->step->access->stored)
+            continue;
+        entry->values = save_store(log, entry->step->access);
+        if (!entry->values)
+            return false;
+    }
+    log->unsaved = WG_EMPTY_HULL;
+    return true;
+}
+
+// ---- Copies ----
+
+static bool has_all(const WgMask *mask, const WgMask *members) {
+    uint32_t missing = members->warps & ~mask->warps;
+    WG_EACH_BIT (warp, members->warps & mask->warps)
+        missing |= members->lanes[warp] & ~mask->lanes[warp];
+    return !missing;
+}
+
+// Drops all groups but the latest `left`, and the commits that then lead the list.
+static void complete_groups(WgLog *log, uint32_t left) {
+    const WgRaceStep **pending = log->pending.items;
+    size_t first = log->pending.count;
+    for (uint32_t commits = 0; first > 0; first--)
+        if (pending[first - 1]->type == WG_STEP_SYNC && commits++ == left)
+            break;
+    while (first < log->pending.count && pending[first]->type == WG_STEP_SYNC)
+        first++;
+    log->pending.count -= first;
+    memmove(pending, pending + first, log->pending.count * sizeof *pending);
+}
+
+bool wg_log_track_copies(WgLog *log, const WgRaceStep *step) {
+    if (step->type == WG_STEP_ACCESS) {
+        if (!log->pending.count)
+            log->copiers = (WgMask){0};
+        const WgMask *mask = step->access->mask;
+        WG_EACH_BIT (warp, mask->warps)
+            wg_mask_set_warp(&log->copiers, warp, log->copiers.lanes[warp] | mask->lanes[warp]);
+        return WG_PUSH(&log->pending, step);
+    }
+    if (!log->pending.count || step->type != WG_STEP_SYNC ||
+        (step->sync->kind != WG_SYNC_COMMIT && step->sync->kind != WG_SYNC_WAIT_GROUP))
+        return true;
+    if (!has_all(step->sync->mask, &log->copiers))
+        log->uneven = true;
+    else if (step->sync->kind == WG_SYNC_COMMIT)
+        return WG_PUSH(&log->pending, step);
+    else
+        complete_groups(log, step->sync->number);
+    return true;
+}

@@ -1,0 +1,119 @@
+#include "check/race/memo.h"
+
+#include "base/hash.h"
+
+#include <stdlib.h>
+
+enum { CAPACITY = 6 << 20, BUCKETS = 1 << 12, FIRST_PATIENCE = 256 };
+
+void wg_race_memo_init(WgRaceMemo *memo) {
+    *memo = (WgRaceMemo){.store.capacity = CAPACITY, .patience = FIRST_PATIENCE};
+}
+
+void wg_race_memo_free(WgRaceMemo *memo) {
+    free(memo->buckets);
+    wg_store_free(&memo->store);
+    wg_map_free(&memo->patterns);
+}
+
+bool wg_race_memo_review(WgRaceMemo *memo) {
+    if (memo->refused < memo->patience)
+        return false;
+    uint64_t patience = 4 * memo->patience;
+    wg_race_memo_free(memo);
+    wg_race_memo_init(memo);
+    memo->patience = patience;
+    return true;
+}
+
+static bool same_threads(const WgMask *a, const WgMask *b) {
+    if (!a || !b)
+        return a == b;
+    uint32_t differing = a->warps ^ b->warps;
+    WG_EACH_BIT (warp, a->warps & b->warps)
+        differing |= a->lanes[warp] ^ b->lanes[warp];
+    return !differing;
+}
+
+static bool same_sync(const WgSync *a, const WgSync *b) {
+    return a->instruction == b->instruction && a->kind == b->kind && a->number == b->number &&
+           a->thread_count == b->thread_count && same_threads(a->mask, b->mask);
+}
+
+static bool matches(const WgRaceMemoNode *node, const WgRaceStep *step) {
+    if (node->step.type != step->type)
+        return false;
+    return step->type == WG_STEP_ACCESS ? wg_race_memo_is_access(node, step->access, step->call)
+                                        : same_sync(node->step.sync, step->sync);
+}
+
+static WgRaceMemoNode **bucket_of(const WgRaceMemo *memo, const WgRaceMemoNode *parent,
+                                  const WgRaceStep *step) {
+    uint64_t hash = wg_hash_mix(0, (uintptr_t)parent);
+    if (step->type == WG_STEP_ACCESS) {
+        hash = wg_hash_mix(hash, (uintptr_t)step->access->instruction);
+        hash = wg_hash_mix(wg_hash_mix(hash, step->access->pattern), step->access->base);
+    } else {
+        const WgMask *mask = step->sync->mask;
+        hash = wg_hash_mix(hash, (uintptr_t)step->sync->instruction);
+        WG_EACH_BIT (warp, mask ? mask->warps : 0)
+            hash = wg_hash_mix(hash, (uint64_t)warp << 32 | mask->lanes[warp]);
+    }
+    return &memo->buckets[hash % BUCKETS];
+}
+
+// Ends have no parent, and stand for the root.
+static WgRaceMemoNode *parent_for(WgRaceMemo *memo, WgRaceMemoNode *at) {
+    return at->parent ? at : &memo->root;
+}
+
+WgRaceMemoNode *wg_race_memo_follow(WgRaceMemo *memo, WgRaceMemoNode *at, const WgRaceStep *step) {
+    if (!memo->buckets || !wg_race_memo_can_hold(step))
+        return NULL;
+    if (at->guess && matches(at->guess, step))
+        return at->guess;
+    WgRaceMemoNode *parent = parent_for(memo, at);
+    for (WgRaceMemoNode *node = *bucket_of(memo, parent, step); node; node = node->next_in_bucket)
+        if (node->parent == parent && matches(node, step))
+            return at->guess = node;
+    return NULL;
+}
+
+static bool keep_step(WgRaceMemo *memo, WgRaceMemoNode *node) {
+    if (node->step.type != WG_STEP_ACCESS)
+        return wg_step_keep(&node->step, &memo->store, NULL);
+    node->instruction = node->step.access->instruction;
+    node->pattern = node->step.access->pattern;
+    node->base = node->step.access->base;
+    const WgSharedAccess *like = wg_map_get(&memo->patterns, &node->pattern, sizeof node->pattern);
+    return wg_step_keep(&node->step, &memo->store, like) &&
+           (like ||
+            wg_map_put(&memo->patterns, &node->pattern, sizeof node->pattern, (void *)node->step.access));
+}
+
+static WgRaceMemoNode *refuse(WgRaceMemo *memo) {
+    memo->refused++;
+    return NULL;
+}
+
+WgRaceMemoNode *wg_race_memo_extend(WgRaceMemo *memo, WgRaceMemoNode *at, const WgRaceStep *step) {
+    if (!memo->buckets)
+        memo->buckets = calloc(BUCKETS, sizeof *memo->buckets);
+    WgRaceMemoNode *node = memo->buckets && !memo->refused ? wg_store_take(&memo->store, sizeof *node) : NULL;
+    if (!node)
+        return refuse(memo);
+    *node = (WgRaceMemoNode){.step = *step, .parent = parent_for(memo, at)};
+    if (!keep_step(memo, node))
+        return refuse(memo);
+    WgRaceMemoNode **bucket = bucket_of(memo, node->parent, step);
+    node->next_in_bucket = *bucket;
+    return at->guess = *bucket = node;
+}
+
+WgRaceMemoNode *wg_race_memo_close(WgRaceMemo *memo, WgRaceMemoNode *at) {
+    at->end = wg_store_take(&memo->store, sizeof *at->end);
+    if (!at->end)
+        return refuse(memo);
+    *at->end = (WgRaceMemoNode){0};
+    return at->end;
+}

@@ -1,0 +1,48 @@
+// The barrier intervals that were found free of races, as a trie of their events. An interval that follows a
+// path to its end needs no checking: the same threads touch the same bytes in the same order.
+#pragma once
+
+#include "base/map.h"
+#include "check/race/step.h"
+
+typedef struct WgRaceMemoNode {
+    // The child that was last taken. An interval's end has none, and guesses the next interval's first event.
+    struct WgRaceMemoNode *guess;
+    const WgInstruction *instruction;
+    uint64_t pattern; // 0 for a synchronisation
+    uint32_t base;
+    WgRaceStep step;
+    struct WgRaceMemoNode *parent, *end, *next_in_bucket;
+} WgRaceMemoNode;
+
+typedef struct WgRaceMemo {
+    WgRaceMemoNode root;
+    WgRaceMemoNode **buckets;
+    WgStore store;
+    WgMap patterns;    // to an access that has each
+    uint64_t refused;  // intervals, since it became full
+    uint64_t patience; // so many refusals make it start again
+} WgRaceMemo;
+
+void wg_race_memo_init(WgRaceMemo *memo);
+void wg_race_memo_free(WgRaceMemo *memo);
+// Between clusters. Empties a full memo that keeps missing, and waits four times as long before the next
+// time. Gives whether it did.
+bool wg_race_memo_review(WgRaceMemo *memo);
+
+static inline bool wg_race_memo_can_hold(const WgRaceStep *step) {
+    return step->type == WG_STEP_SYNC || (step->type == WG_STEP_ACCESS && step->access->pattern);
+}
+
+static inline bool wg_race_memo_is_access(const WgRaceMemoNode *node, const WgSharedAccess *access,
+                                          const WgInstruction *call) {
+    return node->instruction == access->instruction && node->pattern == access->pattern &&
+           node->base == access->base && node->step.call == call;
+}
+
+// The node after `at`, which is the root, the end of the last interval or a node of this one; NULL for none.
+WgRaceMemoNode *wg_race_memo_follow(WgRaceMemo *memo, WgRaceMemoNode *at, const WgRaceStep *step);
+// Makes that node, and gives NULL when the memo is full.
+WgRaceMemoNode *wg_race_memo_extend(WgRaceMemo *memo, WgRaceMemoNode *at, const WgRaceStep *step);
+// Marks that a clean interval may end at `at`, and gives that end; NULL when the memo is full.
+WgRaceMemoNode *wg_race_memo_close(WgRaceMemo *memo, WgRaceMemoNode *at);

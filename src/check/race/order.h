@@ -1,0 +1,146 @@
+// Happens-before within one cluster.
+//
+// There is one time, which advances at each release. An access is made by an agent at a time, and comes
+// before whatever a thread does once that thread's clock has reached that time for that agent. Besides the
+// threads, agents are whatever completes asynchronous accesses in order:
+//
+//     | threads | their cp.async | their bulk reads | threads, past a proxy fence | warpgroups | mbarriers |
+//     flags |
+//
+// so that waiting for a group of copies just advances a clock, to the time at which the group was committed.
+// Here a thread is numbered through the cluster, as block * stride + its index in the block.
+#pragma once
+
+#include "base/map.h"
+#include "check/naming.h"
+#include "check/race/clock.h"
+#include "check/race/traits.h"
+
+// The agents of which each thread has its own.
+typedef enum WgPart {
+    WG_PART_THREAD,
+    WG_PART_COPY,
+    WG_PART_BULK,
+    WG_PART_MMA,
+    WG_PART_PROXY,
+    WG_PARTS
+} WgPart;
+
+// Past these, several share an agent, which can only hide a race.
+enum { WG_MBARRIER_AGENTS = 128, WG_FLAG_AGENTS = 32 };
+
+// A thread's times for its own agents are kept apart, so that its clock can stay shared.
+typedef struct WgKnowledge {
+    WgClock *clock;
+    WgTime own[WG_PARTS];
+} WgKnowledge;
+
+typedef struct WgThreadOrder {
+    WgKnowledge known;
+    WgKnowledge fenced; // at its last release fence, if own[WG_PART_THREAD] is not 0
+    WgClock *observed;  // by relaxed reads: known after the next acquire fence
+} WgThreadOrder;
+
+typedef struct WgPhases {
+    WgClock *arrived, *completed;
+} WgPhases;
+
+typedef struct WgMbarrier {
+    WgPhases phases;
+    uint32_t agent;
+    WgOrigin init; // no instruction when all know of it
+    uint32_t init_thread;
+    WgTime init_time;
+} WgMbarrier;
+
+typedef struct WgNamedBarrier {
+    WgClock *arrived;
+    uint32_t arrivals, expected;
+} WgNamedBarrier;
+
+typedef struct WgBlockOrder {
+    WgNamedBarrier barriers[WG_BARRIERS];
+    WgMask exited;
+    WgTime floor; // all its threads know of their synchronous accesses up to this time
+} WgBlockOrder;
+
+// A location that has carried a release.
+typedef struct WgFlag {
+    WgClock *released;
+    uint32_t agent; // of the strong writes to it: who acquires one has seen those before it
+    uint32_t writer;
+    WgMask readers;  // that saw another thread's release; of any block
+    bool handed_off; // one of them has acquired it
+} WgFlag;
+
+typedef struct WgJoin {
+    WgClock *before, *with, *after;
+} WgJoin;
+
+typedef struct WgOrdering {
+    WgTraits traits;
+    WgClocks clocks;
+    WgTime now;
+    uint32_t block_count, stride;
+    uint32_t first_agent[WG_PARTS], first_mbarrier, first_flag;
+    WG_VEC(WgThreadOrder) threads;
+    WG_VEC(WgBlockOrder) blocks;
+    WG_VEC(WgTime) commits; // by part, thread and age
+    WgPhases cluster;
+    WgMap mbarriers, flags;
+    WG_VEC(WgFlag *) flag_list;
+    WgJoin last_join;
+    WgArena mbarrier_arena, flag_arena;
+    WG_VEC(WgTime) common; // for wg_ordering_common
+    bool failed;
+} WgOrdering; // starts as {.traits = ...}
+
+// Starts afresh, with nothing known to anyone.
+bool wg_ordering_reset(WgOrdering *ordering, uint32_t block_count, uint32_t thread_count);
+void wg_ordering_free(WgOrdering *ordering);
+
+void wg_ordering_sync(WgOrdering *ordering, const WgSync *sync);
+// NULL when memory runs out.
+WgMbarrier *wg_ordering_mbarrier(WgOrdering *ordering, uint32_t block, uint32_t address);
+// Gives times that all threads of the mask have reached. They last until the next call.
+const WgTime *wg_ordering_common(WgOrdering *ordering, uint32_t block, const WgMask *mask);
+
+static inline uint32_t wg_agent(const WgOrdering *ordering, WgPart part, uint32_t thread) {
+    enum { WARPGROUP = 128 };
+    return ordering->first_agent[part] + (part == WG_PART_MMA ? thread / WARPGROUP : thread);
+}
+
+// How far `thread` knows an agent of `part`.
+static inline WgTime wg_known_time(const WgOrdering *ordering, uint32_t thread, WgPart part, uint32_t agent) {
+    const WgKnowledge *known = &ordering->threads.items[thread].known;
+    WgTime time = known->clock->times[agent];
+    if (agent != wg_agent(ordering, part, thread))
+        return time;
+    return part == WG_PART_THREAD ? ordering->now : WG_MAX(time, known->own[part]);
+}
+
+// Adds to a clock what `thread` releases by an operation of that order.
+void wg_ordering_release(WgOrdering *ordering, WgClock **holder, uint32_t thread, WgMemoryOrder order);
+
+// ---- Flags (flags.c) ----
+
+// `address` is a global one, or from wg_shared_flag.
+static inline uint64_t wg_shared_flag(uint32_t block, uint32_t address) {
+    return UINT64_C(1) << 63 | (uint64_t)block << 32 | address;
+}
+
+// NULL for a location that has carried no release.
+WgFlag *wg_flag_find(const WgOrdering *ordering, uint64_t address);
+void wg_flag_read(WgOrdering *ordering, uint64_t address, uint32_t thread, WgMemoryOrder order);
+void wg_flag_write(WgOrdering *ordering, uint64_t address, uint32_t thread, WgMemoryOrder order, bool atomic);
+// The threads of `mask` have run an acquire fence.
+void wg_flags_fence(WgOrdering *ordering, const WgMask *mask);
+void wg_flags_forget(WgOrdering *ordering);
+
+static inline bool wg_acquires(WgMemoryOrder order) {
+    return order == WG_ACQUIRE || order == WG_ACQ_REL;
+}
+
+static inline bool wg_releases(WgMemoryOrder order) {
+    return order == WG_RELEASE || order == WG_ACQ_REL;
+}

@@ -1,0 +1,24 @@
+// A quick test of a barrier interval: do two threads touch the same bytes at all, one of them writing? If
+// not, there is no race, whatever finer synchronisation there may be.
+//
+// Reads and atomics wait unexamined until another kind of access comes near their range. A cell of the shadow
+// is as wide as the interval's narrowest access, and a stamp in each cell spares clearing them.
+#pragma once
+
+#include "base/vec.h"
+#include "check/race/step.h"
+
+typedef struct WgScreen {
+    WG_VEC(uint32_t) cells;
+    uint32_t stamp;
+    uint32_t shift; // log2 of a cell's bytes
+    WG_VEC(const WgSharedAccess *) marked, waiting;
+    WgHull read, written, updated, waited;
+    uint32_t atomic_bytes;
+} WgScreen; // starts as {0}
+
+void wg_screen_start(WgScreen *screen);
+// The access must last for the interval. False if it may conflict with an earlier one or with itself, or if
+// memory ran out; after that the screen can only be started again.
+bool wg_screen_pass(WgScreen *screen, const WgSharedAccess *access);
+void wg_screen_free(WgScreen *screen);

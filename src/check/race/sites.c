@@ -1,0 +1,52 @@
+#include "check/race/sites.h"
+
+#include "base/text.h"
+
+// A number for the user's file and line; 0 when memory runs out.
+static uint32_t line_number(WgRaceSites *sites, WgOrigin origin) {
+    WgSourcePlace place;
+    WgInlineChain inlined;
+    if (!wg_origin_place(sites->context, origin, &sites->arena, &place, &inlined))
+        return 0;
+    WgText key = {0};
+    wg_text_printf(&key, "%s:%u", place.file, place.line);
+    uintptr_t number = key.failed ? 0 : (uintptr_t)wg_map_get(&sites->lines, key.items, key.count);
+    if (!key.failed && !number &&
+        wg_map_put(&sites->lines, key.items, key.count, (void *)(sites->lines.count + 1)))
+        number = sites->lines.count;
+    wg_text_free(&key);
+    return (uint32_t)number;
+}
+
+// Unrolled copies of an instruction share its place.
+static uintptr_t identity(const WgInstruction *instruction) {
+    bool placed = instruction && instruction->place && instruction->place->line;
+    return placed ? (uintptr_t)instruction->place : (uintptr_t)instruction;
+}
+
+const WgRaceSite *wg_race_site(WgRaceSites *sites, const WgRaceSite *description) {
+    const WgInstruction *instruction = description->origin.instruction;
+    uintptr_t key[] = {
+        identity(instruction),
+        identity(description->origin.call),
+        (uintptr_t)instruction->opcode,
+        description->kind | description->order << 4 | description->scope << 8 | description->async << 12 |
+            description->bytes << 16,
+    };
+    WgRaceSite *site = wg_map_get(&sites->by_identity, key, sizeof key);
+    if (site)
+        return site;
+    site = wg_arena_copy(&sites->arena, description, 1, sizeof *site);
+    if (!site)
+        return NULL;
+    site->line = line_number(sites, site->origin);
+    site->observes =
+        site->order != WG_WEAK && site->kind != WG_WRITE && !wg_opcode_starts(instruction, "red");
+    return site->line && wg_map_put(&sites->by_identity, key, sizeof key, site) ? site : NULL;
+}
+
+void wg_race_sites_free(WgRaceSites *sites) {
+    wg_map_free(&sites->by_identity);
+    wg_map_free(&sites->lines);
+    wg_arena_free(&sites->arena);
+}

@@ -1,0 +1,15 @@
+// What a kernel's code can do to order its accesses. The race check pays only for what is there.
+#pragma once
+
+#include "check/check.h"
+
+typedef struct WgTraits {
+    bool copies; // cp.async
+    bool bulk;   // bulk copies
+    bool mma;    // wgmma
+    bool mbarriers;
+    bool flags;      // fences, or accesses that acquire or release
+    uint32_t groups; // one more than the most that any wait leaves pending
+} WgTraits;
+
+WgTraits wg_race_traits(const WgCheckContext *context);
