@@ -104,12 +104,11 @@ static bool explain_stride(WgText *text, const Conflict *conflict) {
         2 * wg_bank_cost(conflict->arch, &even).ways <= WG_MAX(conflict->phase->ways - 1, 2))
         return false;
 
-    wg_text_add(text, "lanes ");
+    wg_text_add(text, "the stride between lanes ");
     if (even.active != conflict->phase->active)
         wg_text_printf(text, "%d-%d ", __builtin_ctz(even.active), 31 - __builtin_clz(even.active));
     uint32_t words = stride / rule->bank_bytes;
-    wg_text_printf(text, "are a stride of %u %swords (%u bytes) apart", words,
-                   rule->bank_bytes == 8 ? "8-byte " : "", stride);
+    wg_text_printf(text, "is %u %swords (%u bytes)", words, rule->bank_bytes == 8 ? "8-byte " : "", stride);
     add_stride_origin(text, conflict->shape, stride);
     if (factor == cycle)
         wg_text_printf(text, ", and %u is a multiple of the %u banks: all start in bank %u", words,

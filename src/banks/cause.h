@@ -11,8 +11,9 @@ typedef struct WgArrayShape {
     bool is_struct;     // the elements are structs
 } WgArrayShape;
 
-// Appends one lowercase sentence, without full stop or line break: "lanes are 32 words apart, the length of a
-// row, and 32 is a multiple of the 32 banks: all land in bank 0". Nothing when the access has no conflict.
+// Appends one lowercase sentence, without full stop or line break: "the stride between lanes is 32 words (128
+// bytes), the length of a row, and 32 is a multiple of the 32 banks: all start in bank 0". Nothing when the
+// access has no conflict.
 void wg_cause_text(WgText *text, const WgArch *arch, const WgWarpAccess *access, WgArrayShape shape);
 
 // Appends a set of lanes: "0-3, 8, 16".

@@ -71,8 +71,7 @@ static void draw_word(Picture *picture, const WgPhase *phase, const WgBankWord *
     picture->marks_used |= 1u << mark;
     picture->has_continued |= word->continued;
     if (!word->continued && __builtin_popcount(word->lanes) > 1) {
-        wg_text_printf(&picture->shared_words, "%s%d%c lanes ", picture->shared_words.count ? "; " : "", lane,
-                       symbol);
+        wg_text_add(&picture->shared_words, picture->shared_words.count ? "; " : "lanes on one word: ");
         wg_lanes_text(&picture->shared_words, word->lanes);
     }
 }

@@ -174,7 +174,8 @@ const char *wg_obstacle_text(WgObstacle obstacle) {
         [WG_OBSTACLE_CONTENTION] =
             "many lanes update the same atomic counter, and take turns wherever it lies; sum within the warp "
             "first (__reduce_add_sync, __match_any_sync), or give lanes private counters",
-        [WG_OBSTACLE_GENERATION] = "this generation charges extra for every 16-byte access; use 8-byte ones",
+        [WG_OBSTACLE_GENERATION] = "this generation charges extra for such accesses wherever the words lie; "
+                                   "give each lane one 4-byte word of its own",
         [WG_OBSTACLE_SCATTERED] =
             "the indices are scattered like random data, and collide by chance in any layout; give each lane "
             "its own copy of the table, as `table[index][lane]`, or sort the indices",

@@ -11,46 +11,48 @@ enum {
     CHANCE_WAYS = 4,     // 32 random words in 32 banks are 3.5-way on average
 };
 
+// Where `value` is in a list of distinct values, which it joins if it is new.
+static uint32_t place_among(uint32_t *values, uint32_t *count, uint32_t value) {
+    uint32_t place = 0;
+    values[*count] = value;
+    while (values[place] != value)
+        place++;
+    *count += place == *count;
+    return place;
+}
+
 // Computed indices step from lane to lane in a few ways, even when swizzled or bit-reversed.
 static bool is_scattered(const WgWarpAccess *access) {
     uint32_t steps[WG_WARP_LANES], count = 0, lanes = __builtin_popcount(access->active);
     uint32_t previous = access->address[__builtin_ctz(access->active)];
     WG_EACH_BIT (lane, access->active & (access->active - 1)) {
-        uint32_t seen = 0;
-        steps[count] = access->address[lane] - previous;
-        while (steps[seen] != steps[count])
-            seen++;
-        count += seen == count;
+        place_among(steps, &count, access->address[lane] - previous);
         previous = access->address[lane];
     }
     return lanes >= SCATTERED_LANES && 2 * count > lanes;
 }
 
-static uint32_t longest_queue(const WgWarpAccess *access, uint32_t lanes) {
-    uint32_t longest = 0, word_bytes = WG_MAX(access->bytes, 4);
-    WG_EACH_BIT (lane, lanes) {
-        uint32_t length = 0;
-        WG_EACH_BIT (other, lanes)
-            length += (access->address[other] ^ access->address[lane]) < word_bytes;
-        longest = WG_MAX(longest, length);
+// The access as the best of all layouts would have it: in each phase, its distinct words side by side.
+static WgWarpAccess packed(const WgWarpAccess *access, uint32_t phase_lanes) {
+    WgWarpAccess result = *access;
+    uint32_t word_bytes = WG_MAX(access->bytes, 4), words[WG_WARP_LANES];
+    for (uint32_t first = 0; first < WG_WARP_LANES; first += phase_lanes) {
+        uint32_t count = 0;
+        WG_EACH_BIT (lane, access->active & wg_lane_range(first, phase_lanes)) {
+            uint32_t place = place_among(words, &count, access->address[lane] / word_bytes);
+            result.address[lane] = (first + place) * word_bytes + access->address[lane] % word_bytes;
+        }
     }
-    return longest;
+    return result;
 }
 
-static WgUseFacts facts_of(const WgArch *arch, const WgArrayUse *use) {
-    const WgWarpAccess *access = &use->access;
-    WgUseFacts facts = {0};
-    uint32_t phase_lanes = wg_bank_phase_lanes(arch, access), phases = 0;
-    for (uint32_t first = 0; first < WG_WARP_LANES; first += phase_lanes) {
-        uint32_t lanes = access->active & wg_lane_range(first, phase_lanes);
-        phases += lanes != 0;
-        if (lanes && wg_bank_lanes_queue(arch->rule, access->op))
-            facts.contention += longest_queue(access, lanes) - 1;
-    }
-    facts.generation = phases * arch->rule->extra_ways[wg_bank_size_class(access->bytes)];
+static WgUseFacts facts_of(const WgArch *arch, const WgWarpAccess *access) {
+    uint32_t phase_lanes = wg_bank_phase_lanes(arch, access);
+    WgWarpAccess best = packed(access, phase_lanes);
+    WgUseFacts facts = {.unavoidable = wg_bank_cost(arch, &best).conflicts};
     if (is_scattered(access)) {
         uint32_t now = wg_bank_cost(arch, access).wavefronts;
-        facts.chance_wavefronts = WG_MIN(now, phases * CHANCE_WAYS);
+        facts.chance_wavefronts = WG_MIN(now, WG_WARP_LANES / phase_lanes * CHANCE_WAYS);
     }
     return facts;
 }
@@ -65,7 +67,7 @@ bool wg_uses_list(WgUses *uses, const WgArray *array, WgError *error) {
     for (const WgArrayInstance *instance = array->instances; uses->count < count; instance++)
         for (const WgArrayUse *use = instance->uses; use < instance->uses + instance->use_count; use++)
             uses->items[uses->count++] =
-                (WgWeighedUse){use, instance, use->weight, facts_of(array->arch, use)};
+                (WgWeighedUse){use, instance, use->weight, facts_of(array->arch, &use->access)};
     return true;
 }
 
@@ -132,14 +134,14 @@ static WgObstacle obstacle_to(const WgUses *uses, const WgWeighedUse *item, uint
     return item->use->access.bytes < widest && widest > 4 ? WG_OBSTACLE_VECTORS : WG_OBSTACLE_DISAGREEMENT;
 }
 
-static void add_conflicts(WgPrediction *prediction, const WgWeighedUse *item, uint32_t conflicts,
-                          WgObstacle obstacle) {
-    uint32_t generation = WG_MIN(conflicts, item->facts.generation);
-    uint32_t contention = WG_MIN(conflicts - generation, item->facts.contention);
+static void add_conflicts(WgPrediction *prediction, const WgUses *uses, const WgWeighedUse *item,
+                          uint32_t conflicts, uint32_t widest) {
+    uint32_t unavoidable = WG_MIN(conflicts, item->facts.unavoidable);
+    bool queues = wg_bank_lanes_queue(uses->array->arch->rule, item->use->access.op);
     prediction->conflicts += item->weight * conflicts;
-    prediction->remaining[WG_OBSTACLE_GENERATION] += item->weight * generation;
-    prediction->remaining[WG_OBSTACLE_CONTENTION] += item->weight * contention;
-    prediction->remaining[obstacle] += item->weight * (conflicts - generation - contention);
+    prediction->remaining[queues ? WG_OBSTACLE_CONTENTION : WG_OBSTACLE_GENERATION] +=
+        item->weight * unavoidable;
+    prediction->remaining[obstacle_to(uses, item, widest)] += item->weight * (conflicts - unavoidable);
 }
 
 WgPrediction wg_layout_predict(const WgLayout *layout, const WgUses *uses) {
@@ -161,7 +163,7 @@ WgPrediction wg_layout_predict(const WgLayout *layout, const WgUses *uses) {
         prediction.wavefronts += item->weight * cost.wavefronts;
         prediction.trusted_wavefronts +=
             item->weight * WG_MAX(cost.wavefronts, item->facts.chance_wavefronts);
-        add_conflicts(&prediction, item, cost.conflicts, obstacle_to(uses, item, widest));
+        add_conflicts(&prediction, uses, item, cost.conflicts, widest);
     }
     // One of a few dozen plain layouts does not clear every scattered access by chance; a solved swizzle may.
     if (layout->kind != WG_LAYOUT_SWIZZLE && prediction.remaining[WG_OBSTACLE_SCATTERED] == 0)

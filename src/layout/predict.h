@@ -30,8 +30,7 @@ typedef struct WgPrediction {
 // What predictions need to know about one use, whatever the layout.
 typedef struct WgUseFacts {
     uint32_t chance_wavefronts; // for a scattered use, what any layout can be expected to give; otherwise 0
-    uint32_t contention;        // conflicts among lanes that queue on one word
-    uint32_t generation;        // conflicts that the rule always adds
+    uint32_t unavoidable;       // conflicts that it has in any layout
 } WgUseFacts;
 
 typedef struct WgWeighedUse {
