@@ -2,9 +2,6 @@
 
 #include "base/bits.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 // ---- Lines ----
 
 static uint32_t count_lines(const WgPtxSource *source) {
@@ -55,43 +52,6 @@ bool wg_copies_index(const WgModule *module, const WgPtxSource *source, const Wg
 
 // ---- Loops ----
 
-static bool is_jump(const WgInstruction *instruction) {
-    return wg_instruction_is(instruction, "bra") || wg_instruction_is(instruction, "brx.idx");
-}
-
-// Gives the number of jumps; with `jumps` NULL it only counts them.
-static size_t list_jumps(const WgFunction *function, WgJump *jumps) {
-    size_t count = 0;
-    for (uint32_t i = 0; i < function->instruction_count; i++) {
-        const WgInstruction *instruction = &function->instructions[i];
-        if (!is_jump(instruction))
-            continue;
-        const WgOperand *last = &instruction->operands[instruction->operand_count - 1];
-        bool is_list = last->kind == WG_OPERAND_LIST;
-        for (uint32_t t = 0; t < (is_list ? last->count : 1); t++, count++)
-            if (jumps)
-                jumps[count] = (WgJump){i, is_list ? last->items[t].index : last->index};
-    }
-    return count;
-}
-
-static bool build_graph(const WgFunction *function, WgArena *arena, WgGraph *graph) {
-    size_t count = list_jumps(function, NULL);
-    WgJump *jumps = wg_arena_alloc(arena, count + 1, sizeof *jumps);
-    bool *stops = wg_arena_alloc(arena, function->instruction_count, sizeof *stops);
-    if (!jumps || !stops)
-        return false;
-    list_jumps(function, jumps);
-    jumps[count] = (WgJump){WG_NOWHERE, 0};
-    for (uint32_t i = 0; i < function->instruction_count; i++) {
-        const WgInstruction *instruction = &function->instructions[i];
-        stops[i] = !instruction->guard &&
-                   (is_jump(instruction) || wg_instruction_is(instruction, "ret") ||
-                    wg_instruction_is(instruction, "exit") || wg_instruction_is(instruction, "trap"));
-    }
-    return wg_graph_build(&(WgCode){function->instruction_count, stops, jumps, count + 1}, arena, graph);
-}
-
 // The branches that end or repeat a machine loop carry the lines of the PTX loop's own. Of several PTX loops
 // the outermost is meant: the others were unrolled inside it.
 static void find_loops_behind(WgFunctionCopies *code) {
@@ -100,7 +60,7 @@ static void find_loops_behind(WgFunctionCopies *code) {
         const WgCodeBlock *block = &machine->blocks[b];
         const WgInstruction *origin = code->copies->origin[block->end - 1];
         if (!block->loop || (block != block->loop->latch && !wg_loop_ends_at(block->loop, block)) ||
-            !origin || origin->function != code->function || !is_jump(origin))
+            !origin || origin->function != code->function || !wg_is_jump(origin))
             continue;
         const WgCodeLoop *loop = code->graph.block_of[origin - code->function->instructions]->loop;
         const WgCodeLoop **behind = &code->loop_behind[block->loop->header - machine->blocks];
@@ -114,7 +74,7 @@ bool wg_copies_of_function(const WgCopies *copies, const WgFunction *function, W
     *result = (WgFunctionCopies){.copies = copies, .function = function};
     result->loop_behind = (const WgCodeLoop **)wg_arena_alloc(arena, copies->listing->graph.block_count,
                                                               sizeof *result->loop_behind);
-    if (!result->loop_behind || !build_graph(function, arena, &result->graph))
+    if (!result->loop_behind || !wg_function_graph(function, arena, &result->graph))
         return false;
     find_loops_behind(result);
     return true;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "lower/access.h"
+#include "lower/jumps.h"
 
 typedef struct WgCopies {
     const WgListing *listing;

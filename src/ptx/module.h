@@ -127,6 +127,10 @@ typedef struct WgOperand {
     };
 } WgOperand;
 
+typedef struct WgTextRange {
+    uint32_t start, end; // offsets of bytes
+} WgTextRange;
+
 // Which part of the executor runs an instruction.
 typedef enum WgFamily {
     WG_FAMILY_ARITHMETIC, // results depend on the lane's own operands alone: add, cvt, setp, selp, mov ...
@@ -165,6 +169,7 @@ typedef struct WgInstruction {
     uint32_t id;         // from 0 up, over the whole module
     uint32_t ptx_line;
     const char *text;     // as written, on one line
+    WgTextRange range;    // in its source, from its guard to before its `;`; empty if the parser added it
     const WgPlace *place; // NULL without line information
     const struct WgFunction *function;
 } WgInstruction;
@@ -197,6 +202,7 @@ typedef struct WgFunction {
     const WgPtxSource *source;
     uint32_t index; // in the module's `functions`
     uint32_t ptx_line;
+    WgTextRange body; // in its source, braces included
     bool is_kernel, has_body, address_taken;
     // A kernel's parameters lie in a buffer of `parameter_bytes`. Those of other functions, their results,
     // and every function's .local and .param variables lie in a frame of `frame_bytes`. Both go by `offset`.

@@ -151,7 +151,9 @@ static void parse_body(WgParser *p) {
     WgFunction *function = body->function;
     p->places.current = NULL;
     wg_ptx_add_prologue(p);
+    const char *start = p->token.text.start;
     parse_statements(p);
+    function->body = wg_ptx_range_from(p, start);
     if (runs_off_the_end(body))
         wg_ptx_add_return(p);
     wg_ptx_resolve_labels(p);

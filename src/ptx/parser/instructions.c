@@ -202,6 +202,7 @@ void wg_ptx_instruction(WgParser *p, const WgToken *start, const WgOperand *guar
         if (form->returns)
             transfer_register_parameters(p, true, guard);
         instruction.text = keep_text(p, start->text.start, p->previous_end);
+        instruction.range = wg_ptx_range_from(p, start->text.start);
         add(p, &instruction, operands, count);
     }
     wg_ptx_expect(p, ';');

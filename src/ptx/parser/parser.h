@@ -228,3 +228,8 @@ void wg_ptx_section(WgParser *p);
 // Makes final the places of the text that has just ended.
 void wg_ptx_finish_places(WgParser *p);
 void wg_ptx_free_places(WgPlaces *places);
+
+// From `start` to the end of the last token taken.
+static inline WgTextRange wg_ptx_range_from(const WgParser *p, const char *start) {
+    return (WgTextRange){(uint32_t)(start - p->source->text), (uint32_t)(p->previous_end - p->source->text)};
+}
