@@ -55,7 +55,7 @@ static bool is_source(const char *path) {
     return false;
 }
 
-static const char *accept_path(const char *option, const char *path) {
+const char *wg_accept_path(const char *option, const char *path) {
     if (is_source(path))
         exit(wg_command_fail("%s takes the file to write, and %s looks like a source", option, path));
     int cause = try_writing(path);
@@ -76,9 +76,9 @@ static error_t parse_option(int key, char *argument, struct argp_state *state) {
     WgOutputOptions *options = state->input;
     WgError error;
     switch (key) {
-    case KEY_JSON: options->json = accept_path("--json", argument); return 0;
-    case KEY_HTML: options->html = accept_path("--html", argument); return 0;
-    case KEY_SARIF: options->sarif = accept_path("--sarif", argument); return 0;
+    case KEY_JSON: options->json = wg_accept_path("--json", argument); return 0;
+    case KEY_HTML: options->html = wg_accept_path("--html", argument); return 0;
+    case KEY_SARIF: options->sarif = wg_accept_path("--sarif", argument); return 0;
     case KEY_COLOUR: options->colour = wg_accept_colour(argument); return 0;
     case KEY_ALL: options->in_full = true; return 0;
     case KEY_FAIL_ON:

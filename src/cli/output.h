@@ -21,6 +21,9 @@ typedef struct WgOutputOptions {
 // be written, so that neither fails after a long run.
 extern const struct argp wg_output_argp;
 
+// Gives `path`, or exits with an error if `option` should not or cannot write there.
+const char *wg_accept_path(const char *option, const char *path);
+
 // Makes files that enter the record from now on relative to the current folder.
 void wg_output_start(WgRecord *record);
 

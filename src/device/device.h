@@ -63,7 +63,7 @@ WgResources wg_kernel_usage(WgKernel *kernel);
 // The largest block that its registers and its own bounds allow.
 uint32_t wg_kernel_max_threads(WgKernel *kernel);
 // Whether a --kernel glob matches the symbol or the demangled name, whole or without its types.
-bool wg_kernel_matches(const WgKernel *kernel, const char *pattern);
+bool wg_kernel_name_matches(const char *symbol, const char *name, const char *pattern);
 WgKernelAttributes *wg_kernel_attributes(WgKernel *kernel);
 // On Kepler, the width of the banks from now on: 4 or 8. Other generations keep 4.
 void wg_device_set_bank_bytes(WgDevice *device, uint32_t bank_bytes);

@@ -39,9 +39,8 @@ static bool short_names_match(const char *pattern, char *name) {
     return !fnmatch(pattern, start, 0) || (unqualified && !fnmatch(pattern, unqualified + 1, 0));
 }
 
-bool wg_kernel_matches(const WgKernel *kernel, const char *pattern) {
-    const char *name = wg_kernel_name(kernel);
-    if (!strcmp(pattern, name) || !fnmatch(pattern, name, 0) || !fnmatch(pattern, kernel->function->name, 0))
+bool wg_kernel_name_matches(const char *symbol, const char *name, const char *pattern) {
+    if (!strcmp(pattern, name) || !fnmatch(pattern, name, 0) || !fnmatch(pattern, symbol, 0))
         return true;
     char copy[4096] = "";
     strncat(copy, name, sizeof copy - 1);
@@ -72,7 +71,8 @@ static bool describe(WgKernel *kernel, WgError *error) {
             error, "%s uses too much shared data: %u bytes, and the most is %d; more must be dynamic",
             wg_kernel_name(kernel), wg_kernel_static_shared_bytes(kernel), WG_DEFAULT_SHARED_LIMIT);
     const char *pattern = device->settings.kernel_pattern;
-    kernel->selected = !pattern || wg_kernel_matches(kernel, pattern);
+    kernel->selected =
+        !pattern || wg_kernel_name_matches(kernel->function->name, wg_kernel_name(kernel), pattern);
     wg_kernel_reset(kernel);
     return true;
 }

@@ -88,6 +88,7 @@ typedef struct WgVariable {
     bool is_public; // .visible, .weak or .common
     bool is_extern; // no text of the module defines it
     bool is_array, is_managed, is_kernel_parameter;
+    bool is_pointer;                // a parameter declared .ptr
     const struct WgFunction *owner; // NULL at module scope
     // For parameters and for .local and .param variables of a function: see WgFunction.
     uint32_t offset;

@@ -7,7 +7,7 @@ typedef struct Specifiers {
     WgSpace space;
     WgType type;
     uint32_t alignment, width;
-    bool is_managed;
+    bool is_managed, is_pointer;
     bool is_opaque; // a texture, sampler or surface
 } Specifiers;
 
@@ -74,6 +74,7 @@ static void parse_specifier(WgParser *p, Specifiers *specifiers) {
     } else if (wg_span_is(word, ".attribute")) {
         parse_attributes(p, specifiers);
     } else if (wg_span_is(word, ".ptr")) {
+        specifiers->is_pointer = true;
         skip_pointee(p);
     } else if (wg_span_is(word, ".texref") || wg_span_is(word, ".samplerref") ||
                wg_span_is(word, ".surfref")) {
@@ -106,6 +107,7 @@ static WgVariable describe(WgParser *p, const Specifiers *specifiers, WgSpan nam
                         .alignment = specifiers->alignment ? specifiers->alignment : size,
                         .ptx_line = p->previous_line,
                         .is_managed = specifiers->is_managed,
+                        .is_pointer = specifiers->is_pointer,
                         .owner = p->body.function};
 }
 
