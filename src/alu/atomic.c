@@ -1,6 +1,7 @@
 // The operations that only atomic instructions have; the others are the ordinary add, min, and, and so on.
 // Here a is the value in memory.
 #include "alu/form.h"
+#include "alu/numbers.h"
 
 static void increment(const WgAluMode *mode, WgLane *x) {
     (void)mode;
@@ -10,6 +11,15 @@ static void increment(const WgAluMode *mode, WgLane *x) {
 static void decrement(const WgAluMode *mode, WgLane *x) {
     (void)mode;
     x->d = x->a == 0 || x->a > x->b ? x->b : x->a - 1;
+}
+
+// Global memory has an adder of its own, which passes a NaN on untouched.
+static void add_f64(const WgAluMode *mode, WgLane *x) {
+    double a = as_f64(x->a), b = as_f64(x->b);
+    if (mode->flags & IN_GLOBAL && (isnan(a) || isnan(b)))
+        x->d = isnan(b) ? x->b : x->a;
+    else
+        x->d = f64_result(a + b, x->a, x->b, 0);
 }
 
 // These two go by 64-bit halves, since they also serve .b128.
@@ -27,6 +37,7 @@ static void compare_and_swap(const WgAluMode *mode, WgLane *x) {
 }
 
 const WgForm wg_atomic_forms[] = {
+    {{"add", TYPE(F64), ALONE, 0, IN_GLOBAL}, "t=tt", add_f64},
     {{"inc", INT32, ALONE, 0, 0}, "t=tt", increment},
     {{"dec", INT32, ALONE, 0, 0}, "t=tt", decrement},
     {{"exch", INTEGERS, ALONE, 0, 0}, "t=tt", exchange},

@@ -87,8 +87,13 @@ static void brev(const WgAluMode *mode, WgLane *x) {
     x->d = reversed >> (64 - mode->bits);
 }
 
+// A field's position or length should be under 256. Only the 32-bit instructions drop the bits above.
+static unsigned field_number(const WgAluMode *mode, uint64_t operand) {
+    return (unsigned)(mode->bits == 32 ? operand & 0xff : operand);
+}
+
 static void bfe(const WgAluMode *mode, WgLane *x) {
-    unsigned position = x->b & 0xff, length = x->c & 0xff;
+    unsigned position = field_number(mode, x->b), length = field_number(mode, x->c);
     uint64_t shifted = mode->is_signed ? (uint64_t)((int64_t)x->a >> WG_MIN(position, 63))
                        : position < 64 ? x->a >> position
                                        : 0;
@@ -96,7 +101,7 @@ static void bfe(const WgAluMode *mode, WgLane *x) {
 }
 
 static void bfi(const WgAluMode *mode, WgLane *x) {
-    unsigned position = x->c & 0xff, length = x->e & 0xff;
+    unsigned position = field_number(mode, x->c), length = field_number(mode, x->e);
     x->d = x->b;
     if (position < mode->bits)
         x->d ^= (x->b ^ x->a << position) & wg_low_bits(length) << position;

@@ -8,8 +8,10 @@ static uint64_t flags_for(const WgAluMode *mode, WgType type) {
     return type == WG_F32 ? mode->flags : mode->flags & ~FTZ;
 }
 
+// On the way to .f16 the hardware flushes nothing; only a directed rounding can tell.
 static double read_source(const WgAluMode *mode, uint64_t bits) {
-    return wg_format_read(wg_element_type(mode->source), bits, flags_for(mode, mode->source));
+    uint64_t flags = mode->type == WG_F16 ? 0 : flags_for(mode, mode->source);
+    return wg_format_read(wg_element_type(mode->source), bits, flags);
 }
 
 static uint64_t write_result(const WgAluMode *mode, double value) {
@@ -58,9 +60,33 @@ static void float_to_integer(const WgAluMode *mode, WgLane *x) {
         x->d = value < 0 ? (uint64_t)(int64_t)value : (uint64_t)value;
 }
 
+// A NaN keeps its payload to and from a double, and wherever the hardware merely moves the bits.
+static uint64_t converted_nan(const WgAluMode *mode, uint64_t bits) {
+    if (mode->flags & FTZ && mode->source == WG_F32)
+        bits = wg_format_write(WG_F32, NAN, 0);
+    if (mode->type == WG_F64 && mode->source == WG_F64 && !(mode->flags & INTEGRAL))
+        return bits;
+    if (mode->type == WG_F64 || mode->source == WG_F64)
+        return wg_format_carry_nan(mode->type, mode->source, bits);
+    if (mode->type == WG_F32 && mode->source != WG_F16 && !(mode->flags & (FTZ | INTEGRAL)))
+        return bits << (32 - mode->input_bits[0]);
+    return write_result(mode, NAN);
+}
+
 static void float_to_float(const WgAluMode *mode, WgLane *x) {
     double value = read_source(mode, x->a);
-    x->d = write_result(mode, mode->flags & INTEGRAL ? wg_round_to_integer(value, mode->flags) : value);
+    if (isnan(value) && !(mode->flags & SAT))
+        x->d = converted_nan(mode, x->a);
+    else
+        x->d = write_result(mode, mode->flags & INTEGRAL ? wg_round_to_integer(value, mode->flags) : value);
+}
+
+// The hardware does this with integer instructions, which treat a NaN as they do an infinity.
+static void float_to_tf32_away(const WgAluMode *mode, WgLane *x) {
+    const uint32_t step = 1 << 13;
+    x->d = (isfinite(as_f32((uint32_t)x->a)) ? x->a + step / 2 : x->a) & ~(step - 1);
+    if (mode->flags & SATFINITE && !isfinite(as_f32((uint32_t)x->d)))
+        x->d -= step;
 }
 
 static uint64_t convert_pair(const WgAluMode *mode, uint64_t upper, uint64_t lower) {
@@ -94,7 +120,8 @@ const WgForm wg_convert_forms[] = {
     {{"cvt", FLOATS, WHOLE, 0, ROUNDING | FTZ | SAT}, "t=s", integer_to_float},
     {{"cvt", WHOLE, FLOATS, 0, INTEGRAL | FTZ | SAT}, "t=s", float_to_integer},
     {{"cvt", FLOATS, FLOATS, 0, ROUNDING | INTEGRAL | FTZ | SAT}, "t=s", float_to_float},
-    {{"cvt", HALVES | TYPE(TF32), TYPE(F32), 0, NARROWING | RNA}, "t=s", float_to_float},
+    {{"cvt", HALVES | TYPE(TF32), TYPE(F32), 0, NARROWING}, "t=s", float_to_float},
+    {{"cvt", TYPE(TF32), TYPE(F32), RNA, SATFINITE}, "t=s", float_to_tf32_away},
     {{"cvt", HALF_PAIRS | BYTE_FLOAT_PAIRS, TYPE(F32), 0, NARROWING}, "t=ss", floats_to_pair},
     {{"cvt", BYTE_FLOAT_PAIRS, HALF_PAIRS, 0, NARROWING}, "t=s", pair_to_pair},
     {{"cvt", HALF_PAIRS, BYTE_FLOAT_PAIRS, 0, NARROWING}, "t=s", pair_to_pair},

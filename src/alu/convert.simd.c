@@ -62,6 +62,10 @@ INLINE u32 f64_to_s32(double a) {
     return (u32)(s32)(above_least < INT32_MAX ? above_least : INT32_MAX);
 }
 
+INLINE u32 narrowed(double a, bool ftz) {
+    return f32_bits((float)a) & (ftz && fabsf((float)(2 * a)) < 0x1p-125F ? 0x80000000 : UINT32_MAX);
+}
+
 INLINE float unit_interval(float a) {
     return a > 1 ? 1 : a > 0 ? a : 0;
 }
@@ -78,8 +82,8 @@ FROM_F32(f32_rni, 1, u32, f32_out(rintf(A), false))
 FROM_F32(f32_rmi, 1, u32, f32_out(floorf(A), false))
 FROM_F32(f32_rpi, 1, u32, f32_out(ceilf(A), false))
 FROM_F32(f32_sat, 1, u32, f32_bits(unit_interval(A)))
-FROM_F32(f64_from_f32, 1, u64, f64_bits(A))
-WARPS_IF(FTZ, f32_from_f64, 1, u32, u64, flushed(f32_bits((float)as_f64(a)), variant))
+FROM_F32(f64_from_f32, 1, u64, f64_bits(as_f32(variant ? f32_out(A, false) : a)))
+WARPS_IF(FTZ, f32_from_f64, 1, u32, u64, narrowed(as_f64(a), variant))
 WARPS(s32_from_f64, 1, u32, u64, f64_to_s32(as_f64(a)))
 
 WARPS(f32_from_f16, 1, u32, u32, f32_out(f16_in(a), false))

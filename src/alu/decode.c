@@ -209,7 +209,9 @@ bool wg_alu_decode_atomic(const WgInstruction *instruction, bool in_shared, WgAl
     if (!operation || instruction->type_count == 0)
         return wg_instruction_fail(instruction, error, "an atomic instruction needs an operation and a type");
     WgType type = instruction->types[0];
-    *op = (WgAluOp){.mode = {.type = type, .flags = type == WG_F32 && !in_shared ? FTZ : 0}};
+    *op = (WgAluOp){.mode = {.type = type}};
+    if (!in_shared)
+        op->mode.flags = type == WG_F32 ? FTZ : type == WG_F64 ? IN_GLOBAL : 0;
     const WgForm *form = find_in(wg_atomic_forms, operation, &op->mode);
     if (!form)
         form = find_form(operation, &op->mode);

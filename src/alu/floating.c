@@ -44,7 +44,10 @@ static void fused_multiply_add(const WgAluMode *mode, WgLane *x) {
 
 static void divide(const WgAluMode *mode, WgLane *x) {
     double a = number(mode, x->a), b = number(mode, x->b);
-    give(mode, x, mode->flags & APPROX ? approximate_quotient((float)a, (float)b) : a / b);
+    if (mode->type == WG_F64)
+        x->d = f64_result(a / b, x->a, x->b, 0);
+    else
+        give(mode, x, mode->flags & APPROX ? approximate_quotient((float)a, (float)b) : a / b);
 }
 
 static void negate(const WgAluMode *mode, WgLane *x) {
@@ -152,7 +155,8 @@ const WgForm wg_float_forms[] = {
     {{"add", ALL_FLOATS, ALONE, 0, ROUNDING | FTZ | SAT}, "t=tt", add},
     {{"sub", ALL_FLOATS, ALONE, 0, ROUNDING | FTZ | SAT}, "t=tt", sub},
     {{"mul", ALL_FLOATS, ALONE, 0, ROUNDING | FTZ | SAT}, "t=tt", mul},
-    {{"fma", ALL_FLOATS, ALONE, 0, ROUNDING | FTZ | SAT | RELU | OOB}, "t=ttt", fused_multiply_add},
+    {{"fma", ALL_FLOATS, ALONE, 0, RN | FTZ | SAT | RELU | OOB}, "t=ttt", fused_multiply_add},
+    {{"fma", F32_OR_F64 | TYPE(F32X2), ALONE, 0, ROUNDING | FTZ | SAT}, "t=ttt", fused_multiply_add},
     {{"mad", F32_OR_F64, ALONE, 0, ROUNDING | FTZ | SAT}, "t=ttt", fused_multiply_add},
     {{"div", F32_OR_F64, ALONE, 0, ROUNDING | FTZ}, "t=tt", divide},
     {{"div", TYPE(F32), ALONE, 0, APPROX | FULL | FTZ}, "t=tt", divide},

@@ -20,9 +20,9 @@ INLINE float greatest(float a, float b) {
 
 F32(add_f32, 2, A + B)
 F32(sub_f32, 2, A - B)
-F32(mul_f32, 2, (A * B))
-F32(fma_f32, 3, fmaf(A, B, C))
-F32(div_f32, 2, A / B)
+WARPS_IF(FTZ, mul_f32, 2, u32, u32, f32_out_unless_tiny((A * B), 2 * A * B, variant))
+WARPS_IF(FTZ, fma_f32, 3, u32, u32, f32_out_unless_tiny(fmaf(A, B, C), fmaf(2 * A, B, 2 * C), variant))
+WARPS_IF(FTZ, div_f32, 2, u32, u32, f32_out_unless_tiny(A / B, 2 * A / B, variant))
 F32(div_approx_f32, 2, approximate_quotient(A, B))
 F32(neg_f32, 1, -A)
 F32(abs_f32, 1, fabsf(A))
@@ -55,7 +55,7 @@ F64(add_f64, 2, as_f64(a) + as_f64(b))
 F64(sub_f64, 2, as_f64(a) - as_f64(b))
 F64(mul_f64, 2, as_f64(a) * as_f64(b))
 F64(fma_f64, 3, fma(as_f64(a), as_f64(b), as_f64(c)))
-F64(div_f64, 2, as_f64(a) / as_f64(b))
+WARPS(div_f64, 2, u64, u64, f64_result(as_f64(a) / as_f64(b), a, b, 0))
 F64(neg_f64, 1, -as_f64(a))
 F64(abs_f64, 1, fabs(as_f64(a)))
 F64(min_f64, 2, least_f64(as_f64(a), as_f64(b)))
@@ -141,7 +141,7 @@ const WgWarpsForm WG_SIMD_NAME(wg_float_warps)[] = {
     {{"abs", TYPE(F32), ALONE, 0, FTZ}, 1, abs_f32},
     {{"min", TYPE(F32), ALONE, 0, FTZ}, 2, min_f32},
     {{"max", TYPE(F32), ALONE, 0, FTZ}, 2, max_f32},
-    {{"rcp", TYPE(F32), ALONE, 0, ROUNDING | APPROX | FTZ}, 1, rcp_f32},
+    {{"rcp", TYPE(F32), ALONE, 0, RN | APPROX | FTZ}, 1, rcp_f32},
     {{"sqrt", TYPE(F32), ALONE, 0, ROUNDING | APPROX | FTZ}, 1, sqrt_f32},
     {{"rsqrt", TYPE(F32), ALONE, APPROX, FTZ}, 1, rsqrt_f32},
     {{"ex2", TYPE(F32), ALONE, APPROX, FTZ}, 1, ex2_f32},

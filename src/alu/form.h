@@ -52,6 +52,7 @@ enum {
     COMPARISON = 1ULL << 42,
     CLASS = 1ULL << 43,
     PERMUTATION = 1ULL << 44,
+    IN_GLOBAL = 1ULL << 45,
 
     DIRECTED = RZ | RM | RP,
     ROUNDING = RN | DIRECTED,

@@ -12,8 +12,9 @@ typedef struct Format {
 
 static const Format formats[] = {
     [WG_E4M3] = {4, 3, 0, 0x7e}, // has no infinity, and one NaN
-    [WG_E5M2] = {5, 2, 0, 0x7b},      [WG_F16] = {5, 10, 0, 0x7bff},     [WG_BF16] = {8, 7, 0, 0x7f7f},
-    [WG_TF32] = {8, 10, 13, 0x3fbff}, [WG_F32] = {8, 23, 0, 0x7f7fffff},
+    [WG_E5M2] = {5, 2, 0, 0x7b},       [WG_F16] = {5, 10, 0, 0x7bff},
+    [WG_BF16] = {8, 7, 0, 0x7f7f},     [WG_TF32] = {8, 10, 13, 0x3fbff},
+    [WG_F32] = {8, 23, 0, 0x7f7fffff}, [WG_F64] = {11, 52, 0, 0x7fefffffffffffff},
 };
 
 WgType wg_element_type(WgType type) {
@@ -62,7 +63,7 @@ double wg_round_to_integer(double value, uint64_t flags) {
         return floor(value);
     if (flags & (RP | RPI))
         return ceil(value);
-    return flags & RNA ? round(value) : nearbyint(value);
+    return nearbyint(value);
 }
 
 // The bits of a value's magnitude once it is rounded, as if the exponent had no upper limit.
@@ -75,6 +76,12 @@ static uint64_t rounded_magnitude(const Format *format, double value, uint64_t f
            (uint64_t)fabs(wg_round_to_integer(scaled, flags));
 }
 
+// What .ftz flushes: below the normal numbers once rounded to the format's full precision. Twice the value
+// has that precision where it matters.
+static bool is_tiny(const Format *format, double value, uint64_t flags) {
+    return rounded_magnitude(format, 2 * value, flags) >> format->fraction_bits < 2;
+}
+
 static uint64_t write_magnitude(const Format *format, double value, uint64_t flags) {
     uint64_t overflow = format->largest + !(flags & SATFINITE);
     if (isinf(value))
@@ -82,7 +89,7 @@ static uint64_t write_magnitude(const Format *format, double value, uint64_t fla
     uint64_t magnitude = rounded_magnitude(format, value, flags);
     if (magnitude > format->largest)
         return flags & (RZ | (value < 0 ? RP : RM)) ? format->largest : overflow;
-    return flags & FTZ && magnitude >> format->fraction_bits == 0 ? 0 : magnitude;
+    return flags & FTZ && is_tiny(format, value, flags) ? 0 : magnitude;
 }
 
 uint64_t wg_format_write(WgType type, double value, uint64_t flags) {
@@ -97,6 +104,14 @@ uint64_t wg_format_write(WgType type, double value, uint64_t flags) {
         return wg_low_bits(magnitude_bits(format)) << format->padding;
     uint64_t sign = (uint64_t)(signbit(value) != 0) << magnitude_bits(format);
     return (sign | write_magnitude(format, value, flags)) << format->padding;
+}
+
+uint64_t wg_format_carry_nan(WgType to, WgType from, uint64_t bits) {
+    const Format *source = &formats[from], *result = &formats[to];
+    uint64_t sign = bits >> magnitude_bits(source) & 1;
+    uint64_t payload = bits << (64 - source->fraction_bits) >> (64 - result->fraction_bits);
+    uint64_t quiet = wg_low_bits(result->exponent_bits + 1) << (result->fraction_bits - 1);
+    return sign << magnitude_bits(result) | quiet | payload;
 }
 
 float wg_float_from(WgType type, uint32_t bits) {

@@ -65,6 +65,12 @@ INLINE u32 f32_out(float value, bool ftz) {
     return isnan(value) ? 0x7fffffff : flushed(f32_bits(value), ftz);
 }
 
+// For a result that may have been rounded up from the subnormals, which .ftz still flushes; see is_tiny in
+// formats.c.
+INLINE u32 f32_out_unless_tiny(float value, float doubled, bool ftz) {
+    return ftz && fabsf(doubled) < 0x1p-125F ? f32_bits(value) & 0x80000000 : f32_out(value, false);
+}
+
 INLINE float f16_in(u32 bits) {
     u32 magnitude = bits & 0x7fff;
     u32 rebiased = (magnitude << 13) + (magnitude >= 0x7c00 ? 224 << 23 : 112 << 23);
