@@ -27,7 +27,7 @@ typedef enum WgSummation {
 } WgSummation;
 
 typedef struct WgMmaOperands {
-    const void *const *a, *const *b, *const *c; // registers; a NULL `c` is zero
+    const void *const *a, *const *b, *const *c; // registers; wgmma's `c` may be NULL, for zero
     const uint32_t *metadata;                   // the register that places a sparse A's elements
     void *d;                                    // registers one after another; overlaps no input
 } WgMmaOperands;

@@ -7,6 +7,9 @@
 #include "tensor/dot.h"
 #include "tensor/number.h"
 
+#include <fenv.h>
+#include <math.h>
+
 #define INLINE static inline __attribute__((always_inline))
 
 enum { ROWS = 16, COLUMNS = 8, MAX_WORDS = 8, MAX_FACTORS = 32 };
@@ -346,7 +349,32 @@ static bool multiply(const WgMma *mma, const WgMmaOperands *operands) {
     return true;
 }
 
+// Which NaN comes out is left to the plain twin.
+static bool multiply_doubles(const WgMma *mma, const WgMmaOperands *operands) {
+    size_t halves = mma->m / 8;
+    int any_nan = 0;
+    for (size_t index = 0; index < 2 * halves; index++) {
+        double *sums = (double *)operands->d + index * WG_LANES;
+        memcpy(sums, operands->c[index], WG_LANES * sizeof *sums);
+        for (size_t k = 0; k < mma->k; k++) {
+            double a[WG_LANES], b[WG_LANES];
+            memcpy(a, operands->a[k / 4 * halves + index / 2], sizeof a);
+            memcpy(b, operands->b[k / 4], sizeof b);
+            for (size_t row = 0; row < 8; row++)
+#pragma omp simd
+                for (size_t quarter = 0; quarter < 4; quarter++)
+                    sums[4 * row + quarter] = fma(a[4 * row + k % 4], b[8 * quarter + index % 2 * 4 + k % 4],
+                                                  sums[4 * row + quarter]);
+        }
+        for (size_t lane = 0; lane < WG_LANES; lane++)
+            any_nan |= sums[lane] != sums[lane];
+    }
+    return !any_nan;
+}
+
 WgFastMma *WG_SIMD_NAME(wg_fast_mma)(const WgMma *mma) {
-    unsigned bits = wg_type_bits(mma->a);
-    return !mma->is_sparse && mma->m >= ROWS && mma->c == mma->d && bits >= 8 && bits <= 32 ? multiply : NULL;
+    if (mma->summation == WG_SUM_CHAINED)
+        return mma->rounding == FE_TONEAREST ? multiply_doubles : NULL;
+    bool is_regular = !mma->is_sparse && mma->m >= ROWS && mma->c == mma->d;
+    return is_regular && wg_type_bits(mma->a) >= 8 ? multiply : NULL;
 }
