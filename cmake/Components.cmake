@@ -12,6 +12,9 @@ set(WG_SIMD_LEVELS portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(APPEND WG_SIMD_LEVELS avx2 avx512)
 endif()
+if(NOT WARPGRIND_SANITIZE)
+  set(WG_SIMD_OPTIMIZATION -O3)
+endif()
 set(WG_SIMD_FLAGS_avx2 -march=x86-64-v3)
 set(WG_SIMD_FLAGS_avx512 -march=x86-64-v4 -mprefer-vector-width=512)
 
@@ -33,7 +36,7 @@ function(wg_component name)
     target_compile_definitions(wg_${name}_${level} PRIVATE WG_SIMD_SUFFIX=${level})
     target_compile_options(wg_${name}_${level} PRIVATE -fopenmp-simd -fno-math-errno -fno-trapping-math
                            ${WG_SIMD_FLAGS_${level}}
-                           $<$<NOT:$<BOOL:${WARPGRIND_SANITIZE}>>:-O3>)
+                           ${WG_SIMD_OPTIMIZATION})
     target_sources(wg_${name} PRIVATE $<TARGET_OBJECTS:wg_${name}_${level}>)
   endforeach()
 endfunction()
