@@ -49,7 +49,8 @@ static uint32_t start_of(const WgTrail *trail, uint32_t word_address) {
 // Who acquires a flag has seen the strong writes to it so far, although they follow their threads' fences.
 static WgTime seen_through_flag(const WgOrdering *ordering, const WgProbe *probe, const WgTrail *trail,
                                 uint32_t word_address) {
-    if (trail->site->order == WG_WEAK || trail->site->kind == WG_READ || !ordering->flag_list.count)
+    if (trail->site->order == WG_WEAK || trail->site->kind == WG_READ || trail->site->async ||
+        !ordering->flag_list.count)
         return 0;
     const WgFlag *flag = wg_flag_find(ordering, wg_shared_flag(probe->target, start_of(trail, word_address)));
     return flag ? probe->common[flag->agent] : 0;

@@ -178,6 +178,12 @@ static uint32_t mbarrier_agent(WgDetector *detector, WgAsync async, uint32_t blo
     return mbarrier ? mbarrier->agent : 0;
 }
 
+// The times must tell which stores an asynchronous write has replaced.
+static void end_access(WgDetector *detector, const WgRaceSite *site) {
+    detector->ordering.now += site->async && site->kind == WG_WRITE;
+    end_event(detector);
+}
+
 void wg_detector_access(WgDetector *detector, const WgSharedAccess *access, const WgInstruction *call) {
     WgOrdering *ordering = &detector->ordering;
     const WgRaceSite *site =
@@ -208,8 +214,10 @@ void wg_detector_access(WgDetector *detector, const WgSharedAccess *access, cons
             note_remote(detector, &probe, address);
         if (may_be_flag && site->kind != WG_READ)
             wg_flag_write(ordering, flag, thread, site->order, site->kind == WG_ATOMIC);
+        else if (ordering->flag_list.count && site->kind == WG_WRITE)
+            wg_flag_overwrite(ordering, flag);
     }
-    end_event(detector);
+    end_access(detector, site);
 }
 
 void wg_detector_range_access(WgDetector *detector, const WgRangeAccess *access, const WgInstruction *call) {
@@ -236,7 +244,7 @@ void wg_detector_range_access(WgDetector *detector, const WgRangeAccess *access,
             probe_bytes(detector, &probe, access->address, access->bytes, NULL);
         }
     }
-    end_event(detector);
+    end_access(detector, site);
 }
 
 void wg_detector_global_access(WgDetector *detector, const WgGlobalAccess *access) {

@@ -30,7 +30,7 @@ typedef struct Finder {
     WgRaceMemo memo;
     WgScreen screen;
     WgDetector detector;
-    WgMask exits[WG_MAX_CLUSTER]; // held back until a barrier counts them
+    WgMask exits[WG_MAX_CLUSTER]; // held back, since they matter only to a later synchronisation
 } Finder;
 
 // ---- Modes ----
@@ -253,9 +253,7 @@ static void on_sync(WgObserver *self, const WgSync *sync) {
     } else if (sync->kind == WG_SYNC_EXIT) {
         hold_exit(finder, sync);
     } else {
-        if (sync->kind == WG_SYNC_BLOCK || sync->kind == WG_SYNC_BARRIER_PASS ||
-            sync->kind == WG_SYNC_CLUSTER_PHASE)
-            flush_exits(finder);
+        flush_exits(finder);
         const WgInstruction *call = call_of(finder, sync->instruction, sync->block, sync->mask);
         take(finder, &(WgRaceStep){.type = WG_STEP_SYNC, .call = call, .sync = sync});
     }

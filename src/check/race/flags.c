@@ -17,7 +17,8 @@ WgFlag *wg_flag_find(const WgOrdering *ordering, uint64_t address) {
 
 static WgFlag *add_flag(WgOrdering *ordering, uint64_t address) {
     uint32_t agent = ordering->first_flag + ordering->flag_list.count % WG_FLAG_AGENTS;
-    WgFlag *flag = wg_arena_alloc(&ordering->flag_arena, 1, sizeof *flag);
+    WgFlag *flag =
+        wg_arena_alloc(&ordering->flag_arena, 1, sizeof *flag + ordering->block_count * sizeof(WgMask));
     if (flag)
         *flag = (WgFlag){.released = ordering->clocks.zero, .agent = agent};
     if (flag && WG_PUSH(&ordering->flag_list, flag) &&
@@ -52,7 +53,7 @@ void wg_flag_read(WgOrdering *ordering, uint64_t address, uint32_t thread, WgMem
     if (wg_acquires(order))
         flag->handed_off = true;
     else
-        wg_mask_add(&flag->readers, thread % ordering->stride);
+        wg_mask_add(&flag->readers[thread / ordering->stride], thread % ordering->stride);
 }
 
 void wg_flag_write(WgOrdering *ordering, uint64_t address, uint32_t thread, WgMemoryOrder order,
@@ -73,11 +74,17 @@ void wg_flag_write(WgOrdering *ordering, uint64_t address, uint32_t thread, WgMe
     ordering->now++;
 }
 
-void wg_flags_fence(WgOrdering *ordering, const WgMask *mask) {
+void wg_flag_overwrite(WgOrdering *ordering, uint64_t address) {
+    WgFlag *flag = wg_flag_find(ordering, address);
+    if (flag && !is_overflow(ordering, flag))
+        wg_clock_assign(&ordering->clocks, &flag->released, ordering->clocks.zero);
+}
+
+void wg_flags_fence(WgOrdering *ordering, uint32_t block, const WgMask *mask) {
     for (size_t i = 0; i < ordering->flag_list.count; i++) {
         WgFlag *flag = ordering->flag_list.items[i];
-        WG_EACH_BIT (warp, flag->readers.warps & mask->warps)
-            flag->handed_off |= (flag->readers.lanes[warp] & mask->lanes[warp]) != 0;
+        WG_EACH_BIT (warp, flag->readers[block].warps & mask->warps)
+            flag->handed_off |= (flag->readers[block].lanes[warp] & mask->lanes[warp]) != 0;
     }
 }
 
@@ -87,6 +94,8 @@ void wg_flags_forget(WgOrdering *ordering) {
         return;
     for (size_t i = 0; i < ordering->flag_list.count; i++)
         wg_clock_assign(clocks, &ordering->flag_list.items[i]->released, clocks->zero);
+    for (size_t i = 0; i < ordering->threads.count; i++)
+        ordering->threads.items[i].fenced.own[WG_PART_THREAD] = 0;
     ordering->flag_list.count = 0;
     wg_map_free(&ordering->flags);
     wg_arena_free(&ordering->flag_arena);

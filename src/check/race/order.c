@@ -182,7 +182,7 @@ static void acquire_observed(WgOrdering *ordering, uint32_t block, const WgMask 
 static void fence(WgOrdering *ordering, const WgSync *sync) {
     if (sync->order != WG_RELEASE) {
         acquire_observed(ordering, sync->block, sync->mask);
-        wg_flags_fence(ordering, sync->mask);
+        wg_flags_fence(ordering, sync->block, sync->mask);
     }
     if (sync->order == WG_ACQUIRE)
         return;
@@ -226,14 +226,18 @@ static void meet(WgOrdering *ordering, uint32_t block, const WgMask *mask) {
             wg_clock_join(&ordering->clocks, &met, threads[thread].known.clock);
         joined = threads[thread].known.clock;
     }
-    WG_EACH_THREAD (thread, mask)
+    // Threads that have exited count as arriving, and learn nothing.
+    WgMask live = *mask;
+    wg_mask_remove(&live, &ordering->blocks.items[block].exited);
+    WG_EACH_THREAD (thread, &live)
         forget(ordering, &threads[thread].known.clock);
     WgTime *times = wg_clock_edit(&ordering->clocks, &met);
     WG_EACH_THREAD (thread, mask) {
         threads[thread].known.own[WG_PART_THREAD] = ordering->now;
         publish_own(ordering, times, block * ordering->stride + thread, &threads[thread].known);
-        wg_clock_assign(&ordering->clocks, &threads[thread].known.clock, met);
     }
+    WG_EACH_THREAD (thread, &live)
+        wg_clock_assign(&ordering->clocks, &threads[thread].known.clock, met);
     forget(ordering, &met);
 }
 

@@ -69,8 +69,8 @@ typedef struct WgFlag {
     WgClock *released;
     uint32_t agent; // of the strong writes to it: who acquires one has seen those before it
     uint32_t writer;
-    WgMask readers;  // that saw another thread's release; of any block
-    bool handed_off; // one of them has acquired it
+    bool handed_off;  // one of these has acquired it:
+    WgMask readers[]; // by block, the threads that saw another's release
 } WgFlag;
 
 typedef struct WgJoin {
@@ -133,8 +133,10 @@ static inline uint64_t wg_shared_flag(uint32_t block, uint32_t address) {
 WgFlag *wg_flag_find(const WgOrdering *ordering, uint64_t address);
 void wg_flag_read(WgOrdering *ordering, uint64_t address, uint32_t thread, WgMemoryOrder order);
 void wg_flag_write(WgOrdering *ordering, uint64_t address, uint32_t thread, WgMemoryOrder order, bool atomic);
+// A weak store carries nothing.
+void wg_flag_overwrite(WgOrdering *ordering, uint64_t address);
 // The threads of `mask` have run an acquire fence.
-void wg_flags_fence(WgOrdering *ordering, const WgMask *mask);
+void wg_flags_fence(WgOrdering *ordering, uint32_t block, const WgMask *mask);
 void wg_flags_forget(WgOrdering *ordering);
 
 static inline bool wg_acquires(WgMemoryOrder order) {
