@@ -22,6 +22,7 @@ endforeach()
 configure_file(cmake/warpgrind.pc.in warpgrind.pc @ONLY)
 write_basic_package_version_file(warpgrindConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 
+set_target_properties(warpgrind PROPERTIES EXPORT_NAME command)
 set_target_properties(warpgrind_shared PROPERTIES EXPORT_NAME warpgrind)
 set_target_properties(warpgrind_static PROPERTIES EXPORT_NAME static)
 install(TARGETS warpgrind EXPORT warpgrind RUNTIME DESTINATION bin)

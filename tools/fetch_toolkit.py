@@ -20,6 +20,7 @@ from typing import Any
 HERE = Path(__file__).resolve().parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "warpgrind"
 TARGET = "targets/x86_64-linux"
+USUAL_TOOLKIT = "/usr/local/cuda"
 
 
 def has_headers(nvcc: Path) -> bool:
@@ -30,7 +31,7 @@ def find(name: str) -> Path | None:
     """Looks where the command does; see src/lower/tools.h. A script that only wraps nvcc does not count."""
     toolkits = [os.environ.get("CUDA_HOME"), os.environ.get("CUDA_PATH")]
     folders = [f"{toolkit}/bin" for toolkit in toolkits if toolkit]
-    folders += [*os.get_exec_path(), "/usr/local/cuda/bin", f"{CACHE}/bin", f"{CACHE}/cuda/bin"]
+    folders += [*os.get_exec_path(), f"{USUAL_TOOLKIT}/bin", f"{CACHE}/bin", f"{CACHE}/cuda/bin"]
     if name != "nvcc" and (nvcc := find("nvcc")):
         folders.insert(0, str(nvcc.resolve().parent))
     programs = (Path(found) for folder in folders if (found := shutil.which(name, path=folder)))

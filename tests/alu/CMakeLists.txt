@@ -1,0 +1,2 @@
+pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
+wg_unit_tests(wg_alu PkgConfig::ZSTD)
