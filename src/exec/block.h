@@ -24,6 +24,7 @@ typedef enum WgGroupState {
     WG_AT_BARRIER,
     WG_AT_CLUSTER_BARRIER,
     WG_AT_WARP_SYNC,
+    WG_AT_MEETING, // see WgOp.meets
 } WgGroupState;
 
 // Threads that stand at one instruction while others run.
@@ -39,13 +40,18 @@ typedef struct WgBarrier {
     WgMask pending;    // arrived, in warps whose other lanes have not
     uint32_t arrived;  // 32 for each whole warp
     uint32_t expected; // 0: the whole block
+    uint32_t arrived_warps;
     uint32_t votes, true_votes;
+    WgTaint taint; // of the votes
 } WgBarrier;
+
+// The hardware hands out shared memory in granules, and faults only past the last.
+enum { WG_SHARED_GRANULE = 128 };
 
 // A block's shared memory, or the local memory of all its threads, and what is known of each byte.
 typedef struct WgStorage {
     uint8_t *bytes;
-    uint32_t size;
+    uint32_t size, capacity;
     uint64_t *defined; // shared memory: a bit for each byte
     uint64_t *taints;  // by byte (memory/taint.c); allocated when first needed, valid if `has_taints`
     WgOrigin *origins; // local memory: by word; likewise
@@ -84,7 +90,8 @@ struct WgBlock {
     WgMask cluster_arrived;  // in the current phase of the cluster's barrier
     WgMask cluster_released; // arrived in a phase that has ended, and not yet waited
     WgStorage shared, local;
-    uint32_t local_stride; // bytes from one thread's local memory to the next one's
+    uint64_t *defined_bitmap; // what `shared.defined` is when the block is checked
+    uint32_t local_stride;    // bytes from one thread's local memory to the next one's
 };
 
 typedef struct WgCluster {
@@ -99,9 +106,10 @@ typedef struct WgCluster {
     // What the scheduler needs to tell waiting from deadlock. Whatever may end another thread's spinning adds
     // to `changes`: an mbarrier's phase, a store that is not weak, an atomic that changes its cell.
     uint64_t changes;
-    bool polled_global; // since the last round that made progress
-    bool looped;        // in this round, took a backward branch that is not a wait
-    uint32_t idle_rounds;
+    bool polled_global;                    // since the last round that made progress
+    bool looped;                           // in this round, took a backward branch that is not a wait
+    uint32_t idle_rounds, spinning_rounds; // the latter: idle, and nothing looped
+    uint32_t refuels_after_fault;
     uint64_t signature;
 } WgCluster;
 
@@ -111,12 +119,16 @@ typedef struct WgWorker {
     struct WgGrid *grid;
     const struct WgLaneLoops *loops;
     WgShapes shapes;
-    WgOpMemo *memos;                 // by the op's index
-    const WgShape *thread_shapes[8]; // registers/special.c
-    const uint64_t *all_slots;       // every bit set
-    WgRegion parameters;
+    WgOpMemo *memos;                  // by the op's index
+    const WgShape *thread_shapes[10]; // registers/special.c
+    const uint64_t *all_slots;        // every bit set
+    uint32_t slot_words;              // the length of `all_slots` and of each block's `kept`
+    WgMask all_threads;
+    WgMask all_lanes; // whole warps, even past the last thread
     uint64_t epoch;
     WgArena arena;
+    unsigned number, stop_checks;
+    bool halted; // the grid has stopped, or this worker has failed
     bool failed;
     WgError error;
 } WgWorker;

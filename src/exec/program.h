@@ -31,9 +31,10 @@ struct WgOp {
     const WgSlots *operands; // one for each of the instruction's
     uint32_t guard;          // a slot
     bool guard_negated;
-    uint8_t meets;     // 1 or 4: all live threads of each warp, or of each four, run it together
-    bool steers;       // the handler may move or park the threads
-    bool keeps_taints; // the handler sets its results' taints; otherwise they are cleared before it runs
+    uint8_t meets;      // 1 or 4: the handler gets all live threads of each warp, or of each four, together
+    bool steers;        // the handler may move or park the threads
+    bool is_arithmetic; // its detail is a WgArithmetic
+    bool keeps_taints;  // the handler sets its results' taints; otherwise they are cleared before it runs
 };
 
 // A slot that no instruction writes.
@@ -59,8 +60,8 @@ typedef struct WgRoutine {
     WgFlow flow;
     WgOp *ops; // one for each step
     const WgBinding *bindings;
-    uint32_t binding_count;
-    uint32_t index;
+    const uint32_t *varying; // the bindings whose values differ from call to call
+    uint32_t binding_count, varying_count;
 } WgRoutine;
 
 struct WgProgram {
@@ -69,9 +70,10 @@ struct WgProgram {
     const WgHost *host;
     const WgRoutine *kernel;
     WgRoutine **routine_of; // by the function's index; NULL for those that cannot be reached
-    uint32_t routine_count, op_count;
+    uint32_t op_count;
     uint32_t most_slots;                  // of any routine, bindings included
     const WgInstruction **instruction_of; // by the op's index
+    bool frees; // it may call free, so what was an allocation a moment ago need not be one now
     unsigned fast_paths;
     WgSimdLevel simd_level;
     WgArena arena;

@@ -3,7 +3,6 @@
 // again. The pool is bounded: when it is full, values are plain arrays of lanes.
 #pragma once
 
-#include "alu/alu.h"
 #include "exec/registers/value.h"
 
 // How each half of a whole warp lies in memory.
@@ -51,8 +50,8 @@ static inline bool wg_memo_gave_up(const WgOpMemo *memo) {
 // A computation on shapes: an instruction's with these inputs, or a linear one.
 typedef struct WgShapeQuery {
     uint64_t operation;
-    const WgShape *shapes[WG_ALU_MAX_OPERANDS];
-    uint64_t bases[WG_ALU_MAX_OPERANDS];
+    const WgShape *shapes[WG_SHAPED_INPUTS];
+    uint64_t bases[WG_SHAPED_INPUTS];
 } WgShapeQuery;
 
 typedef struct WgShapeAnswer {

@@ -86,3 +86,7 @@ typedef struct WgLocation {
 
 // Finds an extent for one thread. Faults are told; accesses are the caller's to tell.
 WgLocation wg_locate(WgBlock *block, const WgOp *op, uint32_t thread, WgExtent extent);
+
+// The bytes at a generic address and how many follow it; NULL, with no fault, where there are none.
+const uint8_t *wg_peek(WgBlock *block, const WgOp *op, uint32_t thread, uint64_t address,
+                       uint64_t *available);

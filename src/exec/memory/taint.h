@@ -21,8 +21,11 @@ WgTaint wg_load_taint(WgBlock *block, const WgOp *op, uint32_t thread, const WgS
 void wg_store_taint(WgBlock *block, WgStorage *storage, uint32_t address, uint32_t bytes, WgTaint taint);
 
 void wg_set_taint(WgBlock *block, WgValue *value, uint32_t thread, WgTaint taint);
-// For the threads of block->mask.
-void wg_clear_taints(WgBlock *block, WgValue *value);
+void wg_clear_taints_of(WgValue *value, const WgMask *mask);
+static inline void wg_clear_taints(const WgBlock *block, WgValue *value) {
+    if (value->tainted)
+        wg_clear_taints_of(value, block->mask);
+}
 
 // Tells the observer that undefined bits matter to `count` threads, of which `thread` is the first.
 void wg_report_use(WgBlock *block, const WgOp *op, WgUseKind kind, uint32_t thread, uint32_t count,

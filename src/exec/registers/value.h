@@ -15,6 +15,9 @@ typedef struct WgShape {
     uint64_t hash;
 } WgShape;
 
+// Instructions with more inputs than this get no shapes.
+enum { WG_SHAPED_INPUTS = 4 };
+
 // The shape of a value that is the same in all threads.
 extern const WgShape wg_uniform;
 

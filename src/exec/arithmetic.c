@@ -1,0 +1,231 @@
+// Runs the instructions of src/alu on a block's registers.
+#include "exec/arithmetic.h"
+
+#include "exec/fast/loops.h"
+#include "exec/registers/special.h"
+
+static void compute_lane_by_lane(WgBlock *block, const WgOp *op) {
+    const WgArithmetic *arithmetic = op->detail;
+    const WgAluOp *alu = &arithmetic->alu;
+    WgValue inputs[WG_ALU_MAX_OPERANDS]; // copies, which keep their shapes when a result is opened
+    for (unsigned i = 0; i < alu->input_count; i++)
+        inputs[i] = block->values[op->in[i]];
+    for (unsigned i = 0; i < alu->output_count; i++)
+        wg_open_lanes(block, &block->values[arithmetic->outputs[i]]);
+    WG_EACH_THREAD (thread, block->mask) {
+        uint64_t in[WG_ALU_MAX_OPERANDS] = {0}, out[WG_ALU_MAX_OPERANDS];
+        for (unsigned i = 0; i < alu->input_count; i++)
+            in[i] = wg_arithmetic_input(arithmetic, &inputs[i], i, thread);
+        alu->lane(alu, out, in);
+        for (unsigned i = 0; i < alu->output_count; i++)
+            wg_set_lane(&block->values[arithmetic->outputs[i]], thread, out[i]);
+    }
+}
+
+static inline size_t warp_bytes(unsigned lane_size) {
+    return lane_size ? (size_t)lane_size * WG_WARP_SIZE : sizeof(uint32_t);
+}
+
+static inline void compute_run(WgBlock *block, const WgOp *op, WgWarpRun run, void *out) {
+    const WgArithmetic *arithmetic = op->detail;
+    WgWarpsInput in[WG_ALU_MAX_OPERANDS];
+    for (unsigned i = 0; i < arithmetic->alu.input_count; i++) {
+        WgValue *value = &block->values[op->in[i]];
+        size_t stride = warp_bytes(arithmetic->sizes[i]);
+        in[i] = value->shape ? wg_read_warps(block, value, run, arithmetic->sizes[i])
+                             : (WgWarpsInput){(uint8_t *)value->lanes + run.first * stride, stride};
+    }
+    arithmetic->alu.warps(&arithmetic->alu, (uint8_t *)out + run.first * warp_bytes(arithmetic->out_size), in,
+                          run.count);
+}
+
+void wg_compute_all_warps(WgBlock *block, const WgOp *op, void *out) {
+    compute_run(block, op, (WgWarpRun){0, block->warp_count}, out);
+}
+
+static void blend_lanes(WgBlock *block, WgValue *result, const void *source, uint64_t addend) {
+    const WgMask *mask = block->mask;
+    void *lanes = wg_open_lanes(block, result);
+    if (result->slot_class != WG_SLOT_PREDICATE) {
+        block->worker->loops->blend(lanes, result->slot_class == WG_SLOT_WIDE, source, addend, mask);
+        return;
+    }
+    uint32_t *words = lanes;
+    WG_EACH_BIT (warp, mask->warps)
+        words[warp] ^= (words[warp] ^ ((const uint32_t *)source)[warp]) & mask->lanes[warp];
+}
+
+// Vector functions write inactive lanes too, so where those matter the result goes by way of a buffer.
+static __attribute__((noinline)) void compute_and_blend(WgBlock *block, const WgOp *op) {
+    _Alignas(64) uint64_t buffer[WG_MAX_THREADS];
+    for (uint32_t warps = block->mask->warps; warps;)
+        compute_run(block, op, wg_take_run(&warps), buffer);
+    blend_lanes(block, &block->values[op->out], buffer, 0);
+}
+
+void wg_compute_lanes(WgBlock *block, const WgOp *op) {
+    const WgArithmetic *arithmetic = op->detail;
+    if (!arithmetic->alu.warps) {
+        compute_lane_by_lane(block, op);
+        return;
+    }
+    WgValue *result = &block->values[op->out];
+    if (wg_is_kept(block, result)) {
+        if (block->worker->loops->partial_warps(block->mask)) {
+            compute_and_blend(block, op);
+            return;
+        }
+        wg_open_lanes(block, result);
+    }
+    for (uint32_t warps = block->mask->warps; warps;)
+        compute_run(block, op, wg_take_run(&warps), result->lanes);
+    result->shape = NULL;
+}
+
+static void run_plain(WgBlock *block, const WgOp *op) {
+    wg_derive_origins(block, op);
+    wg_compute_lanes(block, op);
+}
+
+static void run_reading_clock(WgBlock *block, const WgOp *op) {
+    const WgRoutine *routine = block->frame->routine;
+    wg_special_read(block, &routine->bindings[op->in[0] - routine->flow.slot_count],
+                    &block->values[op->in[0]]);
+    run_plain(block, op);
+}
+
+static void run_copy(WgBlock *block, const WgOp *op) {
+    const WgArithmetic *arithmetic = op->detail;
+    WgValue *source = &block->values[op->in[0]], *result = &block->values[op->out];
+    if (source->origin == WG_MIXED_ORIGIN)
+        wg_set_origins(block, result, source->origins);
+    else
+        wg_set_origin(block, result, source->origin);
+    if (source->shape) {
+        uint64_t base = source->base + arithmetic->addend;
+        wg_write_shape(block, result, source->shape, arithmetic->out_size == 8 ? base : (uint32_t)base);
+    } else {
+        blend_lanes(block, result, source->lanes, arithmetic->addend);
+    }
+}
+
+static void copy_lane(const WgAluOp *alu, uint64_t *out, const uint64_t *in) {
+    out[0] = in[0] + ((const WgArithmetic *)alu)->addend;
+}
+
+static uint8_t lane_size(WgType type) {
+    return type == WG_PRED ? 0 : wg_type_bits(type) > 32 ? 8 : 4;
+}
+
+static uint8_t slot_size(const WgDecoder *decoder, uint32_t slot) {
+    static const uint8_t sizes[] = {[WG_SLOT_PREDICATE] = 0, [WG_SLOT_NARROW] = 4, [WG_SLOT_WIDE] = 8};
+    return sizes[wg_decoded_class(decoder, slot)];
+}
+
+static bool is_literal(const WgOperand *operand) {
+    return operand->kind == WG_OPERAND_INTEGER || operand->kind == WG_OPERAND_FLOAT32 ||
+           operand->kind == WG_OPERAND_FLOAT64;
+}
+
+// A literal or a variable's address takes the width and the type in which it is read.
+static bool bind_as(WgDecoder *decoder, const WgOperand *operand, WgType type, uint32_t *slot) {
+    uint32_t first_binding = decoder->routine->flow.slot_count;
+    if (*slot < first_binding || operand->kind == WG_OPERAND_SPECIAL)
+        return true;
+    WgBinding binding = decoder->bindings.items[*slot - first_binding];
+    if (is_literal(operand))
+        binding.value = wg_literal_bits(operand, type);
+    uint8_t size = lane_size(type);
+    binding.slot_class = size == 8 ? WG_SLOT_WIDE : size == 4 ? WG_SLOT_NARROW : WG_SLOT_PREDICATE;
+    if (size < 8 && binding.kind == WG_BIND_LITERAL)
+        binding.value = size ? (uint32_t)binding.value : binding.value != 0;
+    return wg_decode_binding(decoder, binding, slot);
+}
+
+// Sorts the operands' slots into inputs and outputs. Inputs beyond the last repeat the first.
+static bool gather_operands(WgDecoder *decoder, WgOp *op, WgArithmetic *arithmetic) {
+    const WgAluOp *alu = &arithmetic->alu;
+    unsigned inputs = 0, outputs = 0;
+    for (unsigned i = 0; i < op->instruction->operand_count; i++) {
+        const WgOperand *operand = &op->instruction->operands[i];
+        bool compound = operand->kind == WG_OPERAND_VECTOR || operand->kind == WG_OPERAND_PAIR;
+        for (unsigned j = 0; j < op->operands[i].count; j++) {
+            const WgOperand *item = compound && j < operand->count ? &operand->items[j] : operand;
+            uint32_t slot = op->operands[i].slots[j];
+            if (operand->written ? outputs == alu->output_count : inputs == alu->input_count)
+                return wg_decode_refuse(decoder, op);
+            if (!bind_as(decoder, item,
+                         operand->written ? alu->output_types[outputs] : alu->input_types[inputs], &slot))
+                return false;
+            if (operand->written) {
+                arithmetic->outputs[outputs++] = slot;
+                continue;
+            }
+            arithmetic->sizes[inputs] = lane_size(alu->input_types[inputs]);
+            arithmetic->negated |= (uint8_t)((item->negated && !arithmetic->sizes[inputs]) << inputs);
+            op->in[inputs++] = slot;
+        }
+    }
+    if (inputs != alu->input_count || outputs != alu->output_count || !inputs || !outputs)
+        return wg_decode_refuse(decoder, op);
+    for (; inputs < WG_ALU_MAX_OPERANDS; inputs++)
+        op->in[inputs] = op->in[0];
+    op->out = arithmetic->outputs[0];
+    arithmetic->out_size = lane_size(alu->output_types[0]);
+    return true;
+}
+
+// cvt and the special registers may have registers wider than their types; those go lane by lane.
+static bool registers_fit(const WgDecoder *decoder, const WgOp *op, const WgArithmetic *arithmetic) {
+    bool fit = arithmetic->alu.output_count == 1 && !arithmetic->negated &&
+               slot_size(decoder, op->out) == arithmetic->out_size;
+    for (unsigned i = 0; i < arithmetic->alu.input_count; i++)
+        fit &= slot_size(decoder, op->in[i]) == arithmetic->sizes[i];
+    return fit;
+}
+
+static bool choose_handler(WgDecoder *decoder, WgOp *op, WgArithmetic *arithmetic, bool copies) {
+    if (!gather_operands(decoder, op, arithmetic))
+        return false;
+    unsigned fast_paths = decoder->program->fast_paths;
+    bool fit = registers_fit(decoder, op, arithmetic);
+    if (!fit || !(fast_paths & WG_FAST_VECTORS))
+        arithmetic->alu.warps = NULL;
+    arithmetic->origin_rule = wg_origin_rule(op->instruction);
+    wg_choose_taint_rule(op->instruction, arithmetic);
+    op->is_arithmetic = true;
+
+    uint32_t first_binding = decoder->routine->flow.slot_count;
+    if (op->in[0] >= first_binding && wg_special_ticks(&decoder->bindings.items[op->in[0] - first_binding]))
+        op->handler = run_reading_clock;
+    else if (!(fast_paths & WG_FAST_SHAPES) || arithmetic->alu.input_count > WG_SHAPED_INPUTS)
+        op->handler = run_plain;
+    else if (copies && fit && arithmetic->alu.input_count == 1)
+        op->handler = run_copy;
+    else {
+        arithmetic->shapeable = fit && !wg_type_is_float(arithmetic->alu.output_types[0]);
+        op->handler = wg_choose_shaped_handler(op, arithmetic);
+    }
+    return true;
+}
+
+bool wg_decode_arithmetic(WgDecoder *decoder, WgOp *op) {
+    WgArithmetic *arithmetic = wg_decode_detail(decoder, op, sizeof *arithmetic);
+    return arithmetic &&
+           wg_alu_decode(op->instruction, decoder->program->simd_level, &arithmetic->alu, decoder->error) &&
+           choose_handler(decoder, op, arithmetic, wg_instruction_is(op->instruction, "mov"));
+}
+
+bool wg_decode_copy(WgDecoder *decoder, WgOp *op, uint64_t addend) {
+    WgArithmetic *arithmetic = wg_decode_detail(decoder, op, sizeof *arithmetic);
+    if (!arithmetic)
+        return false;
+    WgType type = op->instruction->types[0];
+    arithmetic->alu = (WgAluOp){.lane = copy_lane,
+                                .input_count = 1,
+                                .output_count = 1,
+                                .input_types = {type},
+                                .output_types = {type}};
+    arithmetic->addend = addend;
+    return choose_handler(decoder, op, arithmetic, true);
+}

@@ -1,0 +1,20 @@
+// Decides which threads of a block run. Within a function the group at the lowest instruction goes first, and
+// a group that catches up with another joins it; with the order of src/flow, that is where the hardware
+// rejoins lanes.
+#pragma once
+
+#include "exec/block.h"
+
+// The handlers that wrap an op with a guard, and one that `meets`.
+void wg_run_guarded(WgBlock *block, const WgOp *op);
+void wg_run_meeting(WgBlock *block, const WgOp *op);
+
+// Runs each thread until it ends, blocks or yields. While lanes of a warp loop, a patient scheduler has its
+// other lanes wait for them, as the hardware does.
+void wg_run_block(WgBlock *block, bool patient);
+
+// Call at each backward branch and each call. True when the running threads have had their turn.
+bool wg_refuel(WgBlock *block);
+static inline bool wg_burn_fuel(WgBlock *block) {
+    return --block->fuel % 1024 == 0 && wg_refuel(block);
+}

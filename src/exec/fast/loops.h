@@ -1,0 +1,47 @@
+// The executor's loops over lanes, compiled once for each instruction set.
+#pragma once
+
+#include "exec/memory/address.h"
+
+// One element of a load or store: `bytes` at `offset` from each thread's address.
+typedef struct WgElement {
+    uint32_t offset;
+    uint8_t bytes;
+    bool is_signed, wide; // `wide`: the register's lanes are 64 bits
+} WgElement;
+
+// Addresses as distances from the first thread's.
+typedef struct WgDistances {
+    int32_t lowest, highest;
+    uint32_t bits; // set in some distance
+    bool fit;      // false: some distance needs more than 31 bits
+} WgDistances;
+
+typedef struct WgLaneLoops {
+    // lanes = base + offsets, in the given warps.
+    void (*fill)(void *lanes, bool wide, const uint32_t *offsets, uint64_t base, uint32_t warps);
+    // The same for the threads of a mask alone.
+    void (*blend_offsets)(void *lanes, bool wide, const uint32_t *offsets, uint64_t base, const WgMask *mask);
+    // lanes = base + source, where both have the same width.
+    void (*blend)(void *lanes, bool wide, const void *source, uint64_t base, const WgMask *mask);
+    void (*splat)(void *warp, bool wide, uint64_t value);
+    // Each lane of the given warps takes the value of its warp's lane `sources[lane]`. `from` may be `lanes`.
+    void (*permute)(uint32_t *lanes, WgWarpsInput from, const uint32_t *sources, uint32_t warps);
+
+    // Parts `mask` by `truth ^ flip`. `no` may be `mask` itself.
+    void (*split)(const WgMask *mask, const uint32_t *truth, uint32_t flip, WgMask *yes, WgMask *no);
+    uint32_t (*partial_warps)(const WgMask *mask);
+    uint64_t (*hash_words)(const uint32_t *words, uint32_t warps); // of 32 words a warp
+
+    WgDistances (*distances)(const void *lanes, bool wide, uint64_t first, const WgMask *mask, uint32_t *out);
+    void (*load)(void *lanes, const WgSpan *span, WgElement element);
+    void (*store)(const void *lanes, size_t warp_stride, const WgSpan *span, WgElement element);
+    // Four neighbouring words of each thread into four narrow registers.
+    void (*load_quads)(uint32_t *const lanes[4], const WgSpan *span);
+
+    // Whether the bits of a footprint's map, moved to `address`, are all set in `bitmap`; and setting them.
+    bool (*covers)(const uint64_t *bitmap, uint32_t address, const WgFootprint *footprint);
+    void (*cover)(uint64_t *bitmap, uint32_t address, const WgFootprint *footprint);
+} WgLaneLoops;
+
+WG_SIMD_DECLARE(const WgLaneLoops, wg_lane_loops);

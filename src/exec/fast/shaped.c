@@ -1,0 +1,327 @@
+// Arithmetic on registers that have shapes. Uniform inputs need one lane. A linear instruction changes the
+// base, and perhaps picks another known shape. Any other is computed once for each set of inputs, and
+// remembered.
+#include "exec/arithmetic.h"
+#include "exec/fast/loops.h"
+
+typedef enum LinearForm {
+    NOT_LINEAR,
+    ADD,
+    SUBTRACT,
+    MULTIPLY, // with an addend if there is a third input; the factors may be half as wide as the result
+    SHIFT,
+    CONVERT, // between 32 and 64 bits
+    DISJOINT_OR,
+} LinearForm;
+
+typedef enum Comparison { NO_COMPARISON, EQUAL, UNEQUAL, LESS, AT_MOST, GREATER, AT_LEAST } Comparison;
+
+// Queries for linear results; an instruction's own queries have its index above these.
+enum { LINEAR_NARROW, LINEAR_WIDE, FIRST_INSTRUCTION };
+
+typedef struct Shaped {
+    const WgShape *shape;
+    uint64_t base;
+} Shaped;
+
+static inline Shaped shaped_input(const WgBlock *block, const WgOp *op, unsigned input) {
+    const WgValue *value = &block->values[op->in[input]];
+    return (Shaped){value->shape, value->base};
+}
+
+static inline bool has_shapes(const WgBlock *block, const WgOp *op) {
+    const WgValue *values = block->values;
+    return values[op->in[0]].shape && values[op->in[1]].shape && values[op->in[2]].shape &&
+           values[op->in[3]].shape;
+}
+
+static inline void write_result(WgBlock *block, uint32_t slot, Shaped result) {
+    WgValue *value = &block->values[slot];
+    wg_write_shape(block, value, result.shape,
+                   value->slot_class == WG_SLOT_WIDE ? result.base : (uint32_t)result.base);
+}
+
+static bool try_uniform(WgBlock *block, const WgOp *op) {
+    const WgArithmetic *arithmetic = op->detail;
+    uint64_t in[WG_ALU_MAX_OPERANDS], out[WG_ALU_MAX_OPERANDS];
+    for (unsigned i = 0; i < WG_SHAPED_INPUTS; i++) {
+        const WgValue *value = &block->values[op->in[i]];
+        if (!wg_is_uniform(value))
+            return false;
+        in[i] = value->base ^ (arithmetic->negated >> i & 1);
+    }
+    arithmetic->alu.lane(&arithmetic->alu, out, in);
+    for (unsigned i = 0; i < arithmetic->alu.output_count; i++)
+        write_result(block, arithmetic->outputs[i], (Shaped){&wg_uniform, out[i]});
+    return true;
+}
+
+static void compute_all_threads(WgBlock *block, const WgOp *op, WgValue *result) {
+    const WgArithmetic *arithmetic = op->detail;
+    if (arithmetic->alu.warps) {
+        wg_compute_all_warps(block, op, result->lanes);
+        return;
+    }
+    for (uint32_t thread = 0; thread < block->warp_count * WG_WARP_SIZE; thread++) {
+        uint64_t in[WG_ALU_MAX_OPERANDS] = {0}, out;
+        for (unsigned i = 0; i < arithmetic->alu.input_count; i++)
+            in[i] = wg_arithmetic_input(arithmetic, &block->values[op->in[i]], i, thread);
+        arithmetic->alu.lane(&arithmetic->alu, &out, in);
+        wg_set_lane(result, thread, out);
+    }
+}
+
+static Shaped shape_of_predicate(WgBlock *block, const uint32_t *truth) {
+    bool all = true;
+    for (uint32_t warp = 0; warp < block->warp_count; warp++)
+        all &= truth[warp] == UINT32_MAX;
+    return all ? (Shaped){&wg_uniform, 1}
+               : (Shaped){wg_shape_intern_predicate(&block->worker->shapes, truth), 0};
+}
+
+static __attribute__((noinline)) Shaped compute_shape(WgBlock *block, const WgOp *op) {
+    _Alignas(64) uint64_t buffer[WG_MAX_THREADS];
+    WgValue result = {.lanes = buffer, .slot_class = block->values[op->out].slot_class};
+    memset(buffer, 0, WG_MAX_WARPS * sizeof(uint32_t));
+    compute_all_threads(block, op, &result);
+    if (result.slot_class == WG_SLOT_PREDICATE)
+        return shape_of_predicate(block, result.lanes);
+    _Alignas(64) uint32_t offsets[WG_MAX_THREADS];
+    uint64_t base = wg_lane(&result, 0);
+    bool fit =
+        block->worker->loops
+            ->distances(buffer, result.slot_class == WG_SLOT_WIDE, base, &block->worker->all_lanes, offsets)
+            .fit;
+    return (Shaped){fit ? wg_shape_intern(&block->worker->shapes, offsets) : NULL, base};
+}
+
+static bool try_remembered(WgBlock *block, const WgOp *op) {
+    const WgArithmetic *arithmetic = op->detail;
+    WgWorker *worker = block->worker;
+    WgOpMemo *memo = &worker->memos[op->index];
+    if (!arithmetic->shapeable || wg_memo_gave_up(memo))
+        return false;
+    WgShapeAnswer fresh;
+    fresh.query.operation = FIRST_INSTRUCTION + op->index;
+    for (unsigned i = 0; i < WG_SHAPED_INPUTS; i++) {
+        fresh.query.shapes[i] = block->values[op->in[i]].shape;
+        fresh.query.bases[i] = block->values[op->in[i]].base;
+    }
+    // Bits above a constant mask cannot reach the result, and they are the ones that differ from block to
+    // block.
+    for (unsigned i = 0; arithmetic->relevant_bits && i < WG_SHAPED_INPUTS; i++)
+        fresh.query.bases[i] &= arithmetic->relevant_bits;
+    const WgShapeAnswer *answer = wg_shape_recall(&worker->shapes, &fresh.query);
+    if (answer) {
+        memo->hits += memo->hits < UINT32_MAX;
+    } else {
+        memo->misses++;
+        Shaped result = compute_shape(block, op);
+        fresh.shape = result.shape;
+        fresh.base = result.base;
+        wg_shape_remember(&worker->shapes, &fresh);
+        answer = &fresh;
+    }
+    if (answer->shape)
+        write_result(block, op->out, (Shaped){answer->shape, answer->base});
+    return answer->shape;
+}
+
+static void run_any(WgBlock *block, const WgOp *op) {
+    const WgArithmetic *arithmetic = op->detail;
+    if (arithmetic->alu.output_count > 1)
+        wg_derive_origins(block, op);
+    else
+        wg_pass_origins(block, op);
+    if (!has_shapes(block, op) || !(try_uniform(block, op) || try_remembered(block, op)))
+        wg_compute_lanes(block, op);
+}
+
+// The lowest and highest that a value takes as an integer. False where it wraps round, or may.
+static inline bool range_of(Shaped value, unsigned size, bool is_signed, int64_t *lowest, int64_t *highest) {
+    int64_t base = size == 8 || !is_signed ? (int64_t)value.base : (int32_t)value.base;
+    int64_t most = size == 8   ? INT64_MAX / 2
+                   : is_signed ? INT32_MAX
+                               : UINT32_MAX,
+            least = is_signed ? -most - 1 : 0;
+    if (base < least || base > most)
+        return false;
+    *lowest = base + value.shape->lowest;
+    *highest = base + value.shape->highest;
+    return *lowest >= least && *highest <= most;
+}
+
+static inline bool widen(Shaped *value, bool is_signed) {
+    int64_t lowest, highest;
+    bool fits = range_of(*value, 4, is_signed, &lowest, &highest);
+    value->base = is_signed ? (uint64_t)(int32_t)value->base : value->base;
+    return fits;
+}
+
+static __attribute__((noinline)) const WgShape *combine_anew(WgWorker *worker, WgOpMemo *memo, bool wide,
+                                                             const WgShape *scaled, uint64_t factor,
+                                                             const WgShape *added) {
+    WgShapeAnswer fresh = {.query = {wide ? LINEAR_WIDE : LINEAR_NARROW, {scaled, added}, {factor}}};
+    const WgShapeAnswer *answer = wg_shape_recall(&worker->shapes, &fresh.query);
+    if (answer) {
+        memo->hits += memo->hits < UINT32_MAX;
+        return answer->shape;
+    }
+    if (wg_memo_gave_up(memo))
+        return NULL;
+    memo->misses++;
+    uint32_t offsets[WG_MAX_THREADS];
+    bool fit = true;
+    for (uint32_t i = 0; i < worker->shapes.lane_count; i++) {
+        uint64_t offset =
+            (uint64_t)(int32_t)scaled->offsets[i] * factor + (uint64_t)(int32_t)added->offsets[i];
+        offsets[i] = (uint32_t)offset;
+        fit &= !wide || (int64_t)offset == (int32_t)offset;
+    }
+    fresh.shape = fit ? wg_shape_intern(&worker->shapes, offsets) : NULL;
+    wg_shape_remember(&worker->shapes, &fresh);
+    return fresh.shape;
+}
+
+// Writes scaled * factor + added.
+static inline bool write_linear(WgBlock *block, const WgOp *op, Shaped scaled, uint64_t factor,
+                                Shaped added) {
+    Shaped result = {added.shape, scaled.base * factor + added.base};
+    if (scaled.shape != &wg_uniform && added.shape == &wg_uniform && factor == 1) {
+        result.shape = scaled.shape;
+    } else if (scaled.shape != &wg_uniform) {
+        const WgArithmetic *arithmetic = op->detail;
+        WgOpMemo *memo = &block->worker->memos[op->index];
+        if (memo->linear.scaled != scaled.shape || memo->linear.added != added.shape ||
+            memo->linear.factor != factor) {
+            memo->linear.result = combine_anew(block->worker, memo, arithmetic->out_size == 8, scaled.shape,
+                                               factor, added.shape);
+            memo->linear.scaled = scaled.shape;
+            memo->linear.added = added.shape;
+            memo->linear.factor = factor;
+        }
+        result.shape = memo->linear.result;
+        if (!result.shape)
+            return false;
+    }
+    write_result(block, op->out, result);
+    return true;
+}
+
+// A superset of the bits that are set in some thread.
+static uint64_t possible_bits(Shaped value, unsigned size) {
+    int64_t lowest, highest;
+    if (value.shape == &wg_uniform)
+        return value.base;
+    if (!range_of(value, size, false, &lowest, &highest))
+        return UINT64_MAX;
+    // Above the highest bit in which the ends differ all threads agree, and so they do below the shape's
+    // lowest bit.
+    uint64_t step = value.shape->bits & -value.shape->bits;
+    return value.base | (wg_low_bits(64 - (unsigned)__builtin_clzll((uint64_t)(lowest ^ highest))) & -step);
+}
+
+static inline bool try_linear(WgBlock *block, const WgOp *op) {
+    const WgArithmetic *arithmetic = op->detail;
+    const Shaped zero = {&wg_uniform, 0};
+    Shaped a = shaped_input(block, op, 0), b = shaped_input(block, op, 1);
+    bool widens = arithmetic->sizes[0] < arithmetic->out_size;
+    switch ((LinearForm)arithmetic->linear_form) {
+    case ADD: return write_linear(block, op, a, 1, b);
+    case SUBTRACT: return write_linear(block, op, b, UINT64_MAX, a);
+    case DISJOINT_OR:
+        return !(possible_bits(a, arithmetic->out_size) & possible_bits(b, arithmetic->out_size)) &&
+               write_linear(block, op, a, 1, b);
+    case SHIFT:
+        return b.shape == &wg_uniform && b.base < 8u * arithmetic->out_size &&
+               write_linear(block, op, a, UINT64_C(1) << b.base, zero);
+    case CONVERT: return (!widens || widen(&a, arithmetic->is_signed)) && write_linear(block, op, a, 1, zero);
+    case MULTIPLY: {
+        if (widens && !(widen(&a, arithmetic->is_signed) && widen(&b, arithmetic->is_signed)))
+            return false;
+        Shaped added = arithmetic->alu.input_count > 2 ? shaped_input(block, op, 2) : zero;
+        if (b.shape == &wg_uniform)
+            return write_linear(block, op, a, b.base, added);
+        return a.shape == &wg_uniform && write_linear(block, op, b, a.base, added);
+    }
+    default: return false;
+    }
+}
+
+static void run_linear(WgBlock *block, const WgOp *op) {
+    wg_pass_origins(block, op);
+    if (!has_shapes(block, op) ||
+        !(try_linear(block, op) || try_uniform(block, op) || try_remembered(block, op)))
+        wg_compute_lanes(block, op);
+}
+
+// Decides a comparison for all threads at once when the two ranges do not overlap.
+static bool try_ranges(WgBlock *block, const WgOp *op) {
+    const WgArithmetic *arithmetic = op->detail;
+    int64_t a_lowest, a_highest, b_lowest, b_highest;
+    if (!range_of(shaped_input(block, op, 0), arithmetic->sizes[0], arithmetic->is_signed, &a_lowest,
+                  &a_highest) ||
+        !range_of(shaped_input(block, op, 1), arithmetic->sizes[0], arithmetic->is_signed, &b_lowest,
+                  &b_highest))
+        return false;
+    // Which of less (1), equal (2) and greater (4) may hold, and which of them each comparison accepts.
+    static const uint8_t accepted[] = {
+        [EQUAL] = 2, [UNEQUAL] = 5, [LESS] = 1, [AT_MOST] = 3, [GREATER] = 4, [AT_LEAST] = 6};
+    unsigned possible = (a_lowest < b_highest) | (a_lowest <= b_highest && b_lowest <= a_highest) << 1 |
+                        (a_highest > b_lowest) << 2;
+    unsigned agreeing = possible & accepted[arithmetic->comparison];
+    if (agreeing && agreeing != possible)
+        return false;
+    wg_write_shape(block, &block->values[op->out], &wg_uniform, agreeing != 0);
+    return true;
+}
+
+static void run_comparison(WgBlock *block, const WgOp *op) {
+    if (!has_shapes(block, op) ||
+        !(try_ranges(block, op) || try_uniform(block, op) || try_remembered(block, op)))
+        wg_compute_lanes(block, op);
+}
+
+static bool is_word(WgType type) {
+    return type == WG_B32 || type == WG_U32 || type == WG_S32 || type == WG_B64 || type == WG_U64 ||
+           type == WG_S64;
+}
+
+static LinearForm linear_form(const WgInstruction *instruction) {
+    if (instruction->modifier_count == 1 &&
+        (wg_instruction_is(instruction, "mul") || wg_instruction_is(instruction, "mad")))
+        return wg_instruction_has(instruction, "hi") ? NOT_LINEAR : MULTIPLY;
+    static const char *const opcodes[] = {
+        [ADD] = "add", [SUBTRACT] = "sub", [SHIFT] = "shl", [CONVERT] = "cvt", [DISJOINT_OR] = "or"};
+    for (size_t form = 0; !instruction->modifier_count && form < WG_COUNT(opcodes); form++)
+        if (opcodes[form] && wg_instruction_is(instruction, opcodes[form]))
+            return (LinearForm)form;
+    return NOT_LINEAR;
+}
+
+static Comparison comparison(const WgInstruction *instruction) {
+    static const char *const names[] = {[EQUAL] = "eq",   [UNEQUAL] = "ne", [LESS] = "lt",
+                                        [AT_MOST] = "le", [GREATER] = "gt", [AT_LEAST] = "ge"};
+    if (!wg_instruction_is(instruction, "setp") || instruction->modifier_count != 1)
+        return NO_COMPARISON;
+    for (size_t kind = EQUAL; kind < WG_COUNT(names); kind++)
+        if (wg_instruction_has(instruction, names[kind]))
+            return (Comparison)kind;
+    return NO_COMPARISON;
+}
+
+WgHandler *wg_choose_shaped_handler(const WgOp *op, WgArithmetic *arithmetic) {
+    const WgInstruction *instruction = op->instruction;
+    bool words = arithmetic->shapeable;
+    for (unsigned i = 0; i < instruction->type_count; i++)
+        words &= is_word(instruction->types[i]);
+    if (!words)
+        return run_any;
+    const WgOperand *last = &instruction->operands[instruction->operand_count - 1];
+    if (wg_instruction_is(instruction, "and") && last->kind == WG_OPERAND_INTEGER && last->value)
+        arithmetic->relevant_bits = wg_low_bits(64 - (unsigned)__builtin_clzll(last->value));
+    arithmetic->is_signed = wg_type_is_signed(instruction->types[instruction->type_count - 1]);
+    arithmetic->linear_form = (uint8_t)linear_form(instruction);
+    arithmetic->comparison = (uint8_t)comparison(instruction);
+    return arithmetic->linear_form ? run_linear : arithmetic->comparison ? run_comparison : run_any;
+}

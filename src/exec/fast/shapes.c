@@ -1,0 +1,198 @@
+#include "exec/fast/shapes.h"
+
+#include "base/hash.h"
+#include "exec/fast/loops.h"
+
+#include <stdlib.h>
+
+enum { POOL_BYTES = 12 << 20, LONGEST_MAP_BYTES = 256 << 10 };
+
+static _Alignas(64) const uint32_t no_offsets[WG_MAX_THREADS];
+const WgShape wg_uniform = {.offsets = no_offsets};
+
+typedef bool Matches(const void *item, const void *key);
+
+static inline const void *find(const WgShapeTable *table, uint64_t hash, Matches *matches, const void *key) {
+    for (uint64_t i = hash; table->count; i++) {
+        const struct WgShapeEntry *entry = &table->entries[i & (table->capacity - 1)];
+        if (!entry->item || (entry->hash == hash && matches(entry->item, key)))
+            return entry->item;
+    }
+    return NULL;
+}
+
+static void place(WgShapeTable *table, struct WgShapeEntry entry) {
+    uint64_t i = entry.hash;
+    while (table->entries[i & (table->capacity - 1)].item)
+        i++;
+    table->entries[i & (table->capacity - 1)] = entry;
+    table->count++;
+}
+
+// Gives the item back, or NULL if it could not be added.
+static const void *add(WgShapeTable *table, uint64_t hash, const void *item) {
+    if (2 * table->count >= table->capacity) {
+        WgShapeTable grown = {.capacity = WG_MAX(64, 2 * table->capacity)};
+        grown.entries = calloc(grown.capacity, sizeof *grown.entries);
+        if (!grown.entries)
+            return NULL;
+        for (uint32_t i = 0; i < table->capacity; i++)
+            if (table->entries[i].item)
+                place(&grown, table->entries[i]);
+        free(table->entries);
+        *table = grown;
+    }
+    place(table, (struct WgShapeEntry){hash, item});
+    return item;
+}
+
+static void *keep(WgShapes *pool, const void *item, size_t size) {
+    return pool->arena.size < POOL_BYTES ? wg_arena_copy(&pool->arena, item, 1, size) : NULL;
+}
+
+static bool same_shape(const void *item, const void *key) {
+    const WgShape *a = item, *b = key;
+    return a->words == b->words && !memcmp(a->offsets, b->offsets, a->words * sizeof *a->offsets);
+}
+
+static const WgShape *intern(WgShapes *pool, const uint32_t *offsets, uint32_t words) {
+    WgShape shape = {.offsets = offsets, .words = words};
+    shape.hash = pool->loops->hash_words(offsets, words / WG_WARP_SIZE);
+    if (!shape.hash && !memcmp(offsets, no_offsets, words * sizeof *offsets))
+        return &wg_uniform;
+    const WgShape *known = find(&pool->shapes, shape.hash, same_shape, &shape);
+    if (known)
+        return known;
+    for (uint32_t i = 0; i < words; i++) {
+        shape.lowest = WG_MIN(shape.lowest, (int32_t)offsets[i]);
+        shape.highest = WG_MAX(shape.highest, (int32_t)offsets[i]);
+        shape.bits |= offsets[i];
+    }
+    shape.offsets = keep(pool, offsets, words * sizeof *offsets);
+    const WgShape *kept = shape.offsets ? keep(pool, &shape, sizeof shape) : NULL;
+    return kept ? add(&pool->shapes, shape.hash, kept) : NULL;
+}
+
+const WgShape *wg_shape_intern(WgShapes *pool, const uint32_t *offsets) {
+    return intern(pool, offsets, pool->lane_count);
+}
+
+const WgShape *wg_shape_intern_predicate(WgShapes *pool, const uint32_t *truth) {
+    return intern(pool, truth, WG_MAX_WARPS);
+}
+
+static uint64_t hash_query(const WgShapeQuery *query) {
+    uint64_t sum = query->operation;
+    for (unsigned i = 0; i < WG_SHAPED_INPUTS; i++)
+        sum = sum * 0x2545f491 + ((uintptr_t)query->shapes[i] << 13) + query->bases[i];
+    return wg_hash_mix(0, sum);
+}
+
+static bool same_query(const void *item, const void *key) {
+    const WgShapeQuery *a = &((const WgShapeAnswer *)item)->query, *b = key;
+    uint64_t differing = a->operation ^ b->operation;
+    for (unsigned i = 0; i < WG_SHAPED_INPUTS; i++)
+        differing |= ((uintptr_t)a->shapes[i] ^ (uintptr_t)b->shapes[i]) | (a->bases[i] ^ b->bases[i]);
+    return !differing;
+}
+
+const WgShapeAnswer *wg_shape_recall(const WgShapes *pool, const WgShapeQuery *query) {
+    return find(&pool->answers, hash_query(query), same_query, query);
+}
+
+void wg_shape_remember(WgShapes *pool, const WgShapeAnswer *answer) {
+    const WgShapeAnswer *kept = keep(pool, answer, sizeof *answer);
+    if (kept)
+        add(&pool->answers, hash_query(&answer->query), kept);
+}
+
+static WgSpread spread_of(const WgFootprint *footprint) {
+    bool adjacent = true, broadcast = true;
+    WG_EACH_BIT (warp, footprint->mask.warps) {
+        const uint32_t *offsets = footprint->shape->offsets + warp * WG_WARP_SIZE;
+        for (uint32_t lane = 0; lane < WG_WARP_SIZE; lane++) {
+            uint32_t in_half = lane % (WG_WARP_SIZE / 2), distance = offsets[lane] - offsets[lane - in_half];
+            adjacent &= distance == in_half * footprint->bytes;
+            broadcast &= distance == 0;
+        }
+    }
+    return adjacent ? WG_ADJACENT : broadcast ? WG_BROADCAST : WG_SCATTERED;
+}
+
+static void map_bytes(WgShapes *pool, WgFootprint *footprint) {
+    uint64_t length = (uint64_t)((int64_t)footprint->highest - footprint->lowest) + footprint->bytes;
+    if (length > LONGEST_MAP_BYTES || footprint->bits % footprint->bytes || footprint->bytes > 64)
+        return;
+    uint64_t map[LONGEST_MAP_BYTES / 64 + 2], touched = 0;
+    uint32_t words = (uint32_t)(length + 63) / 64;
+    memset(map, 0, (words + 2) * sizeof *map);
+    WG_EACH_THREAD (thread, &footprint->mask) {
+        uint32_t at = footprint->shape->offsets[thread] - (uint32_t)footprint->lowest;
+        touched += map[1 + at / 64] >> at % 64 & 1 ? 0 : footprint->bytes;
+        map[1 + at / 64] |= wg_low_bits(footprint->bytes) << at % 64;
+    }
+    footprint->dense = touched == length;
+    // Past a few words a thread, asking thread by thread is quicker.
+    if (!footprint->dense && words <= 8 * wg_mask_count(&footprint->mask)) {
+        footprint->map = keep(pool, map, (words + 2) * sizeof *map);
+        footprint->map_words = words;
+    }
+}
+
+static void measure(WgShapes *pool, WgFootprint *footprint) {
+    static atomic_uint_fast64_t last_number;
+    const uint32_t *offsets = footprint->shape->offsets;
+    uint32_t first = offsets[wg_mask_first(&footprint->mask)];
+    footprint->number = 1 + atomic_fetch_add_explicit(&last_number, 1, memory_order_relaxed);
+    footprint->lowest = footprint->highest = (int32_t)first;
+    WG_EACH_THREAD (thread, &footprint->mask) {
+        footprint->lowest = WG_MIN(footprint->lowest, (int32_t)offsets[thread]);
+        footprint->highest = WG_MAX(footprint->highest, (int32_t)offsets[thread]);
+        footprint->bits |= offsets[thread] - first;
+    }
+    footprint->spread = spread_of(footprint);
+    map_bytes(pool, footprint);
+}
+
+typedef struct FootprintKey {
+    const WgShape *shape;
+    const WgMask *mask;
+    uint32_t bytes;
+} FootprintKey;
+
+static inline bool same_footprint(const void *item, const void *key) {
+    const WgFootprint *footprint = item;
+    const FootprintKey *wanted = key;
+    return footprint->shape == wanted->shape && footprint->bytes == wanted->bytes &&
+           footprint->mask.warps == wanted->mask->warps && wg_mask_equal(&footprint->mask, wanted->mask);
+}
+
+const WgFootprint *wg_footprint(WgShapes *pool, WgOpMemo *memo, const WgShape *shape, const WgMask *mask,
+                                uint32_t bytes) {
+    FootprintKey key = {shape, mask, bytes};
+    const WgFootprint *known = memo->memory.footprint;
+    if (known && same_footprint(known, &key))
+        return known;
+    if (wg_memo_gave_up(memo))
+        return NULL;
+    uint64_t hash = wg_hash_mix(shape->hash + bytes, pool->loops->hash_words(mask->lanes, 1));
+    known = find(&pool->footprints, hash, same_footprint, &key);
+    if (known) {
+        memo->hits += memo->hits < UINT32_MAX;
+        return memo->memory.footprint = known;
+    }
+    memo->misses++;
+    WgFootprint *fresh =
+        keep(pool, &(WgFootprint){.mask = *mask, .bytes = bytes, .shape = shape}, sizeof *fresh);
+    if (!fresh)
+        return NULL;
+    measure(pool, fresh);
+    return memo->memory.footprint = add(&pool->footprints, hash, fresh);
+}
+
+void wg_shapes_free(WgShapes *pool) {
+    free(pool->shapes.entries);
+    free(pool->answers.entries);
+    free(pool->footprints.entries);
+    wg_arena_free(&pool->arena);
+}
