@@ -17,6 +17,7 @@ typedef struct Command {
 
 static const Command commands[] = {
     {"report", wg_report_command, "merge saved runs, and render them as text, HTML or SARIF"},
+    {"diff", wg_diff_command, "compare two saved runs, and fail on what is new or worse"},
     {"banks", wg_banks_command, "say whether an index conflicts, on any GPU generation, and why"},
     {"explain", wg_explain_command, "describe a kind of finding, with a bad and a corrected example"},
     {0},

@@ -3,6 +3,8 @@
 #include "base/file.h"
 #include "cli/commands.h"
 #include "layout/advise.h"
+#include "report/html.h"
+#include "report/sarif.h"
 #include "report/text.h"
 #include "results/conflicts.h"
 #include "results/finish.h"
@@ -72,20 +74,11 @@ WgColourChoice wg_accept_colour(const char *word) {
     exit(wg_command_fail("--color takes auto, always or never, not `%s`", word));
 }
 
-static error_t parse_option(int key, char *argument, struct argp_state *state) {
+static error_t parse_text_option(int key, char *argument, struct argp_state *state) {
     WgOutputOptions *options = state->input;
     WgError error;
     switch (key) {
-    case KEY_JSON: options->json = wg_accept_path("--json", argument); return 0;
-    case KEY_HTML: options->html = wg_accept_path("--html", argument); return 0;
-    case KEY_SARIF: options->sarif = wg_accept_path("--sarif", argument); return 0;
     case KEY_COLOUR: options->colour = wg_accept_colour(argument); return 0;
-    case KEY_ALL: options->in_full = true; return 0;
-    case KEY_FAIL_ON:
-        options->fail_on_warning = !strcmp(argument, "warning");
-        if (!options->fail_on_warning && strcmp(argument, "error") != 0)
-            exit(wg_command_fail("--fail-on takes warning or error, not `%s`", argument));
-        return 0;
     case KEY_SUPPRESSIONS:
         if (!wg_suppressions_read(&options->suppressions, argument, &error))
             exit(wg_command_fail("%s", error.message));
@@ -94,21 +87,44 @@ static error_t parse_option(int key, char *argument, struct argp_state *state) {
     }
 }
 
+static const struct argp_option text_options[] = {
+    {"suppressions", KEY_SUPPRESSIONS, "FILE", 0,
+     "Hide the findings that its patterns match; may be repeated", 0},
+    {"color", KEY_COLOUR, "WHEN", 0, "Colour the text: auto (the default), always or never", 0},
+    {0},
+};
+
+const struct argp wg_text_output_argp = {.options = text_options, .parser = parse_text_option};
+
+static error_t parse_option(int key, char *argument, struct argp_state *state) {
+    WgOutputOptions *options = state->input;
+    switch (key) {
+    case ARGP_KEY_INIT: state->child_inputs[0] = options; return 0;
+    case KEY_JSON: options->json = wg_accept_path("--json", argument); return 0;
+    case KEY_HTML: options->html = wg_accept_path("--html", argument); return 0;
+    case KEY_SARIF: options->sarif = wg_accept_path("--sarif", argument); return 0;
+    case KEY_ALL: options->in_full = true; return 0;
+    case KEY_FAIL_ON:
+        options->fail_on_warning = !strcmp(argument, "warning");
+        if (!options->fail_on_warning && strcmp(argument, "error") != 0)
+            exit(wg_command_fail("--fail-on takes warning or error, not `%s`", argument));
+        return 0;
+    default: return ARGP_ERR_UNKNOWN;
+    }
+}
+
 static const struct argp_option option_list[] = {
-    {.doc = "Reports:"},
     {"json", KEY_JSON, "FILE", 0, "Save the whole record, for `report`, `diff` and other programs", 0},
     {"html", KEY_HTML, "FILE", 0, "Write one offline page to explore", 0},
     {"sarif", KEY_SARIF, "FILE", 0, "Write SARIF 2.1.0, for code scanning", 0},
     {"fail-on", KEY_FAIL_ON, "LEVEL", 0,
      "Exit with 1 for a finding of this level: warning, or error (the default)", 0},
-    {"suppressions", KEY_SUPPRESSIONS, "FILE", 0,
-     "Hide the findings that its patterns match; may be repeated", 0},
     {"all", KEY_ALL, NULL, 0, "Print every kernel and finding in full, however many", 0},
-    {"color", KEY_COLOUR, "WHEN", 0, "Colour the text: auto (the default), always or never", 0},
     {0},
 };
 
-const struct argp wg_output_argp = {.options = option_list, .parser = parse_option};
+static const struct argp_child children[] = {{.argp = &wg_text_output_argp}, {0}};
+const struct argp wg_output_argp = {.options = option_list, .parser = parse_option, .children = children};
 
 // ---- Reports ----
 
@@ -136,7 +152,7 @@ void wg_output_start(WgRecord *record) {
     record->folder = getcwd(folder, sizeof folder);
 }
 
-static bool prepare(const WgOutputOptions *options, WgRecord *record, WgError *error) {
+bool wg_output_prepare(const WgOutputOptions *options, WgRecord *record, WgError *error) {
     return wg_record_finish(record, error) && wg_layout_advise(record, error) &&
            (wg_record_apply_advice(record) || wg_out_of_memory(error)) &&
            wg_record_suppress(record, &options->suppressions, error);
@@ -149,10 +165,21 @@ static bool print_text(const WgOutputOptions *options, const WgRecord *record, W
     return wg_terminal_flush(&terminal, stderr) || wg_out_of_memory(error);
 }
 
+static bool write_document(const char *path, void (*render)(WgText *, const WgRecord *),
+                           const WgRecord *record, WgError *error) {
+    if (!path)
+        return true;
+    WgText document = {0};
+    render(&document, record);
+    bool written = document.failed ? wg_out_of_memory(error)
+                                   : wg_file_replace(path, document.items, document.count, error);
+    wg_text_free(&document);
+    return written;
+}
+
 static WgExitStatus verdict(const WgOutputOptions *options, const WgRecord *record) {
-    for (size_t i = 0; i < record->remarks.count; i++)
-        if (record->remarks.items[i]->kind == WG_REMARK_REFUSED)
-            return WG_EXIT_UNCHECKED;
+    if (wg_record_was_refused(record))
+        return WG_EXIT_UNCHECKED;
     bool found = wg_record_count_findings(record, WG_SEVERITY_ERROR) ||
                  (options->fail_on_warning && wg_record_count_findings(record, WG_SEVERITY_WARNING));
     return found || record->program_exit || !wg_record_is_complete(record) ? WG_EXIT_FOUND : WG_EXIT_CLEAN;
@@ -160,7 +187,9 @@ static WgExitStatus verdict(const WgOutputOptions *options, const WgRecord *reco
 
 int wg_output_finish(const WgOutputOptions *options, WgRecord *record) {
     WgError error;
-    bool done = prepare(options, record, &error) && print_text(options, record, &error) &&
-                (!options->json || wg_record_save(record, options->json, &error));
+    bool done = wg_output_prepare(options, record, &error) && print_text(options, record, &error) &&
+                (!options->json || wg_record_save(record, options->json, &error)) &&
+                write_document(options->sarif, wg_report_sarif, record, &error) &&
+                write_document(options->html, wg_report_html, record, &error);
     return done ? (int)verdict(options, record) : wg_command_fail("%s", error.message);
 }

@@ -24,11 +24,15 @@ extern const struct argp wg_output_argp;
 // Gives `path`, or exits with an error if `option` should not or cannot write there.
 const char *wg_accept_path(const char *option, const char *path);
 
+// The part of it that has only --suppressions and --color.
+extern const struct argp wg_text_output_argp;
+
 // Makes files that enter the record from now on relative to the current folder.
 void wg_output_start(WgRecord *record);
 
-// Finishes the record, seeks layouts, applies the suppressions, prints the text to standard error and writes
-// the files asked for. Gives the exit status.
+// Finishes the record, seeks layouts and applies the suppressions.
+bool wg_output_prepare(const WgOutputOptions *options, WgRecord *record, WgError *error);
+// Does that, prints the text to standard error and writes the files asked for. Gives the exit status.
 int wg_output_finish(const WgOutputOptions *options, WgRecord *record);
 
 // The argument of --color. Exits on any other word.

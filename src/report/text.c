@@ -207,20 +207,6 @@ static void show_summary(WgTerminal *terminal, const WgRecord *record) {
     wg_terminal_labelled(terminal, "summary:     ", &text);
 }
 
-static void add_gap(WgText *text, const WgGap *gap) {
-    if (gap->place.file) {
-        wg_add_place(text, (WgSourcePlace){gap->place.file, gap->place.line, 0});
-        wg_text_add(text, ": ");
-    }
-    wg_text_add(text, gap->message);
-    if (gap->kernel) {
-        wg_text_add(text, " in ");
-        wg_add_kernel_name(text, gap->kernel, NAME_COLUMNS);
-    }
-    if (gap->remark && gap->remark->help)
-        wg_text_printf(text, "; %s", gap->remark->help);
-}
-
 static bool is_said_elsewhere(const WgGap *gap) {
     return gap->remark ? gap->remark->kind != WG_REMARK_UNCHECKED : !strcmp(gap->reason, "no-kernel");
 }
@@ -239,7 +225,7 @@ static void show_gaps(WgTerminal *terminal, const WgRecord *record, bool in_full
         if (is_said_elsewhere(gap) || (count++ >= MAX_GAPS && !in_full))
             continue;
         WgText text = {0};
-        add_gap(&text, gap);
+        wg_add_gap(&text, gap);
         wg_terminal_labelled(terminal, count == 1 ? "not checked: " : "             ", &text);
     }
     if (count > MAX_GAPS && !in_full) {

@@ -120,3 +120,17 @@ void wg_add_cost_basis(WgText *text, const WgRecord *record) {
                    arch->measured ? "measured on the hardware" : "taken from documents, not measured",
                    record->on_gpu ? "; counted on the GPU" : "");
 }
+
+void wg_add_gap(WgText *text, const WgGap *gap) {
+    if (gap->place.file) {
+        wg_add_place(text, (WgSourcePlace){gap->place.file, gap->place.line, 0});
+        wg_text_add(text, ": ");
+    }
+    wg_text_add(text, gap->message);
+    if (gap->kernel) {
+        wg_text_add(text, " in ");
+        wg_add_kernel_name(text, gap->kernel, HEADLINE_NAME_COLUMNS);
+    }
+    if (gap->remark && gap->remark->help)
+        wg_text_printf(text, "; %s", gap->remark->help);
+}

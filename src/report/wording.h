@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "results/record.h"
+#include "results/coverage.h"
 
 // "1 launch", "1,024 launches".
 void wg_add_quantity(WgText *text, uint64_t count, const char *one, const char *many);
@@ -18,3 +18,5 @@ void wg_add_tally(WgText *text, const WgRecord *record);
 void wg_add_checked(WgText *text, const WgRecord *record);
 // "sm_90 (Hopper), by rules measured on the hardware"
 void wg_add_cost_basis(WgText *text, const WgRecord *record);
+// "app.cu:12: this shared store never ran in scale(float*)"
+void wg_add_gap(WgText *text, const WgGap *gap);

@@ -248,6 +248,8 @@ static void add_help(WgText *text, const WgFinding *finding) {
     wg_text_add(text, finding->advised.wavefronts == 1 ? " wavefront and " : " wavefronts and ");
     wg_text_count(text, finding->advised.conflicts);
     wg_text_add(text, finding->advised.conflicts == 1 ? " conflict here" : " conflicts here");
+    if (finding->variable->declaration.type)
+        wg_text_add(text, "; `warpgrind fix` writes and checks the edit");
 }
 
 bool wg_record_apply_advice(WgRecord *record) {

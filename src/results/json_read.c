@@ -403,7 +403,7 @@ static void read_root(Reader *reader, const json_t *root) {
         memcpy(record->arch, arch, strlen(arch));
     else
         refuse(reader, "arch");
-    record->bank_bytes = get_number(reader, root, "bank_bytes");
+    record->bank_bytes = get_number(reader, root, "bank_bytes") == 8 ? 8 : 0;
     record->on_gpu = get_flag(reader, root, "gpu", false);
     record->has_sources = get_flag(reader, root, "finished", true);
     record->program_exit = (int)json_integer_value(get(reader, root, "program_exit", JSON_INTEGER));

@@ -76,22 +76,7 @@ static json_t *with_variable(json_t *object, const WgKernelRecord *kernel, const
 
 // ---- Patterns ----
 
-static uint32_t lowest_address(const WgWarpAccess *access) {
-    uint32_t lowest = UINT32_MAX;
-    WG_EACH_BIT (lane, access->active)
-        lowest = WG_MIN(lowest, access->address[lane]);
-    return access->active ? lowest : 0;
-}
-
-static WgWarpAccess shape_of(const WgWarpAccess *access) {
-    WgWarpAccess shape = *access;
-    uint32_t base = lowest_address(access);
-    WG_EACH_BIT (lane, access->active)
-        shape.address[lane] -= base;
-    return shape;
-}
-
-static json_t *access_json(const WgWarpAccess *access) {
+json_t *wg_access_json(const WgWarpAccess *access) {
     json_t *lanes = json_array();
     for (unsigned lane = 0; lane < WG_WARP_LANES; lane++)
         lanes = wg_json_append(lanes, access->active >> lane & 1 ? json_integer(access->address[lane])
@@ -106,16 +91,17 @@ static json_t *patterns_json(const WgPatterns *patterns) {
     WgMap uses_by_shape = {0};
     for (size_t i = 0; shapes && i < patterns->sample.count; i++) {
         const WgPattern *pattern = &patterns->sample.items[i];
-        WgWarpAccess shape = shape_of(&pattern->access);
+        uint32_t base;
+        WgWarpAccess shape = wg_access_shape(&pattern->access, &base);
         json_t *uses = wg_map_get(&uses_by_shape, &shape, sizeof shape);
         if (!uses) {
             uses = json_array();
-            shapes = wg_json_append(shapes, wg_json_set(access_json(&shape), "uses", uses));
+            shapes = wg_json_append(shapes, wg_json_set(wg_access_json(&shape), "uses", uses));
         }
         if (shapes &&
             (!wg_map_put(&uses_by_shape, &shape, sizeof shape, uses) ||
-             json_array_append_new(uses, json_pack("[I,I,o]", (json_int_t)lowest_address(&pattern->access),
-                                                   (json_int_t)pattern->warp, count_json(pattern->count))))) {
+             json_array_append_new(uses, json_pack("[I,I,o]", (json_int_t)base, (json_int_t)pattern->warp,
+                                                   count_json(pattern->count))))) {
             json_decref(shapes);
             shapes = NULL;
         }
@@ -127,12 +113,12 @@ static json_t *patterns_json(const WgPatterns *patterns) {
 static json_t *worst_json(const WgPatterns *patterns) {
     if (!patterns->worst_ways)
         return json_null();
-    return wg_json_set(access_json(&patterns->worst.access), "warp", json_integer(patterns->worst.warp));
+    return wg_json_set(wg_access_json(&patterns->worst.access), "warp", json_integer(patterns->worst.warp));
 }
 
 // ---- Kernels ----
 
-static json_t *site_json(const WgKernelRecord *kernel, const WgSite *site) {
+static json_t *site_json(const WgKernelRecord *kernel, const WgSite *site, bool with_patterns) {
     json_t *costs = json_pack("{s:s, s:I, s:o, s:o, s:o, s:b, s:I}", "op", wg_site_op_name(site->op), "bytes",
                               (json_int_t)site->bytes, "requests", count_json(site->requests), "wavefronts",
                               count_json(site->wavefronts), "conflicts", count_json(site->conflicts), "exact",
@@ -140,6 +126,8 @@ static json_t *site_json(const WgKernelRecord *kernel, const WgSite *site) {
     json_t *object = with_variable(with_place(site->place, costs), kernel, site->variable);
     object = wg_json_set(object, "written_bytes", json_integer(site->written_bytes));
     object = wg_json_set(object, "inlined", chain_json(site->inlined));
+    if (!with_patterns)
+        return object;
     object = wg_json_set(object, "worst", worst_json(&site->patterns));
     return wg_json_set(object, "patterns", patterns_json(&site->patterns));
 }
@@ -197,12 +185,12 @@ static json_t *reach_json(const WgReach *reach) {
                       json_pack("{s:s, s:b}", "op", wg_site_op_name(reach->op), "ran", reach->ran));
 }
 
-static json_t *kernel_json(const WgKernelRecord *kernel) {
+static json_t *kernel_json(const WgKernelRecord *kernel, bool with_patterns) {
     json_t *variables = json_array(), *sites = json_array(), *reaches = json_array();
     for (size_t i = 0; i < kernel->variables.count; i++)
         variables = wg_json_append(variables, variable_json(kernel->variables.items[i]));
     for (size_t i = 0; i < kernel->sites.count; i++)
-        sites = wg_json_append(sites, site_json(kernel, kernel->sites.items[i]));
+        sites = wg_json_append(sites, site_json(kernel, kernel->sites.items[i], with_patterns));
     for (size_t i = 0; i < kernel->reaches.count; i++)
         reaches = wg_json_append(reaches, reach_json(kernel->reaches.items[i]));
     const WgLaunchTotals *totals = &kernel->totals;
@@ -303,7 +291,7 @@ static json_t *remark_json(const WgRemark *remark) {
                                 remark->message, "help", remark->help, "count", count_json(remark->count)));
 }
 
-json_t *wg_record_json(const WgRecord *record) {
+json_t *wg_record_json(const WgRecord *record, bool with_patterns) {
     json_t *kernels = json_array(), *remarks = json_array(), *sources = json_object();
     json_t *checks = json_object(), *unused = json_array();
     for (WgFindingKind kind = 0; kind < WG_FINDING_KIND_COUNT; kind++)
@@ -312,7 +300,7 @@ json_t *wg_record_json(const WgRecord *record) {
     for (size_t i = 0; i < record->unused_suppressions.count; i++)
         unused = wg_json_append(unused, remark_json(&record->unused_suppressions.items[i]));
     for (size_t i = 0; i < record->kernels.count; i++)
-        kernels = wg_json_append(kernels, kernel_json(record->kernels.items[i]));
+        kernels = wg_json_append(kernels, kernel_json(record->kernels.items[i], with_patterns));
     for (size_t i = 0; i < record->remarks.count; i++)
         remarks = wg_json_append(remarks, remark_json(record->remarks.items[i]));
     for (size_t i = 0; i < record->sources.count; i++)
@@ -334,7 +322,7 @@ json_t *wg_record_json(const WgRecord *record) {
 
 bool wg_record_save(const WgRecord *record, const char *path, WgError *error) {
     WgText text = {0};
-    wg_json_dump(&text, wg_record_json(record), JSON_COMPACT | JSON_REAL_PRECISION(9));
+    wg_json_dump(&text, wg_record_json(record, true), JSON_COMPACT | JSON_REAL_PRECISION(9));
     wg_text_add(&text, "\n");
     bool saved = text.failed ? wg_out_of_memory(error) : wg_file_replace(path, text.items, text.count, error);
     wg_text_free(&text);

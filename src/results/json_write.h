@@ -8,8 +8,9 @@
 
 enum { WG_JSON_FORMAT = 1 };
 
-// NULL when memory runs out.
-json_t *wg_record_json(const WgRecord *record);
+// Both give NULL when memory runs out.
+json_t *wg_record_json(const WgRecord *record, bool with_patterns);
+json_t *wg_access_json(const WgWarpAccess *access);
 
 // jansson's packing fails when it is given a NULL value, so these let one test at the end catch any failure.
 // Each takes over what it is given.

@@ -1,5 +1,6 @@
 #include "results/patterns.h"
 
+#include "base/bits.h"
 #include "base/hash.h"
 #include "results/store.h"
 
@@ -80,4 +81,14 @@ bool wg_patterns_merge(WgPatterns *into, const WgPatterns *from) {
 void wg_patterns_free(WgPatterns *patterns) {
     free(patterns->sample.items);
     *patterns = (WgPatterns){0};
+}
+
+WgWarpAccess wg_access_shape(const WgWarpAccess *access, uint32_t *base) {
+    *base = access->active ? UINT32_MAX : 0;
+    WG_EACH_BIT (lane, access->active)
+        *base = WG_MIN(*base, access->address[lane]);
+    WgWarpAccess shape = *access;
+    WG_EACH_BIT (lane, access->active)
+        shape.address[lane] -= *base;
+    return shape;
 }

@@ -31,3 +31,6 @@ bool wg_patterns_merge(WgPatterns *into, const WgPatterns *from);
 // Takes the pattern as the example if it is worse than the present one, without counting it.
 void wg_patterns_offer_worst(WgPatterns *patterns, const WgPattern *pattern, uint32_t ways);
 void wg_patterns_free(WgPatterns *patterns);
+
+// The access moved down so that its lowest address is 0, and that address.
+WgWarpAccess wg_access_shape(const WgWarpAccess *access, uint32_t *base);

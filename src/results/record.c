@@ -215,13 +215,19 @@ const WgSourceFile *wg_record_find_source(const WgRecord *record, const char *fi
     return NULL;
 }
 
+static bool has_remark(const WgRecord *record, WgRemarkKind kind) {
+    for (size_t i = 0; i < record->remarks.count; i++)
+        if (record->remarks.items[i]->kind == kind)
+            return true;
+    return false;
+}
+
 bool wg_record_is_complete(const WgRecord *record) {
-    for (size_t i = 0; i < record->remarks.count; i++) {
-        WgRemarkKind kind = record->remarks.items[i]->kind;
-        if (kind == WG_REMARK_STOPPED || kind == WG_REMARK_REFUSED)
-            return false;
-    }
-    return true;
+    return !has_remark(record, WG_REMARK_STOPPED) && !wg_record_was_refused(record);
+}
+
+bool wg_record_was_refused(const WgRecord *record) {
+    return has_remark(record, WG_REMARK_REFUSED);
 }
 
 size_t wg_record_count_findings(const WgRecord *record, WgSeverity severity) {

@@ -270,6 +270,8 @@ void wg_record_free(WgRecord *record);
 const WgArch *wg_record_arch(const WgRecord *record, const WgKernelRecord *kernel);
 WgCostTotals wg_kernel_costs(const WgKernelRecord *kernel);
 bool wg_record_is_complete(const WgRecord *record);
+// Whether something could not be checked, which outranks any finding.
+bool wg_record_was_refused(const WgRecord *record);
 // NULL when the record has no text for the file.
 const WgSourceFile *wg_record_find_source(const WgRecord *record, const char *file);
 
