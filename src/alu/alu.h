@@ -47,7 +47,8 @@ struct WgAluMode {
 
 struct WgAluOp {
     WgLaneFunction *lane;
-    WgWarpsFunction *warps; // NULL if there is none; only where there is one output
+    WgWarpsFunction *warps;     // NULL if there is none; only where there is one output
+    WgWarpsFunction *halves[2]; // for a mov that unpacks into two: a twin for each output; otherwise NULL
     uint8_t input_count, output_count;
     WgType input_types[WG_ALU_MAX_OPERANDS], output_types[WG_ALU_MAX_OPERANDS];
     WgAluMode mode;

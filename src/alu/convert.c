@@ -81,12 +81,9 @@ static void float_to_float(const WgAluMode *mode, WgLane *x) {
         x->d = write_result(mode, mode->flags & INTEGRAL ? wg_round_to_integer(value, mode->flags) : value);
 }
 
-// The hardware does this with integer instructions, which treat a NaN as they do an infinity.
 static void float_to_tf32_away(const WgAluMode *mode, WgLane *x) {
-    const uint32_t step = 1 << 13;
-    x->d = (isfinite(as_f32((uint32_t)x->a)) ? x->a + step / 2 : x->a) & ~(step - 1);
-    if (mode->flags & SATFINITE && !isfinite(as_f32((uint32_t)x->d)))
-        x->d -= step;
+    uint32_t rounded = tf32_away((uint32_t)x->a);
+    x->d = mode->flags & SATFINITE && !isfinite(as_f32(rounded)) ? rounded - TF32_STEP : rounded;
 }
 
 static uint64_t convert_pair(const WgAluMode *mode, uint64_t upper, uint64_t lower) {

@@ -35,12 +35,14 @@ WARPS(to_64_from_s32, 1, u64, s32, a)
 WARPS(to_32_from_64, 1, u32, u64, a)
 WARPS(to_u16_from_64, 1, u32, u64, a & 0xffff)
 
+WARPS(f32_from_u8, 1, u32, u32, f32_bits((float)(s32)(a & 0xff)))
 WARPS(f32_from_u16, 1, u32, u32, f32_bits((float)(s32)(a & 0xffff)))
 WARPS(f32_from_s16, 1, u32, u32, f32_bits((float)((s32)(a << 16) >> 16)))
 WARPS(f32_from_u32, 1, u32, u32, f32_bits((float)a))
 WARPS(f32_from_s32, 1, u32, s32, f32_bits((float)a))
 WARPS(f32_from_u64, 1, u32, u64, f32_bits((float)a))
 WARPS(f32_from_s64, 1, u32, s64, f32_bits((float)a))
+WARPS(f16_from_s32, 1, u32, s32, f16_out((float)a))
 WARPS(f64_from_u32, 1, u64, u32, f64_bits(a))
 WARPS(f64_from_s32, 1, u64, s32, f64_bits(a))
 WARPS(f64_from_u64, 1, u64, u64, f64_bits((double)a))
@@ -84,7 +86,11 @@ FROM_F32(f32_rpi, 1, u32, f32_out(ceilf(A), false))
 FROM_F32(f32_sat, 1, u32, f32_bits(unit_interval(A)))
 FROM_F32(f64_from_f32, 1, u64, f64_bits(as_f32(variant ? f32_out(A, false) : a)))
 WARPS_IF(FTZ, f32_from_f64, 1, u32, u64, narrowed(as_f64(a), variant))
-WARPS(s32_from_f64, 1, u32, u64, f64_to_s32(as_f64(a)))
+WARPS_IF(RNI, s32_from_f64, 1, u32, u64, f64_to_s32(variant ? rint(as_f64(a)) : as_f64(a)))
+WARPS(f64_rzi, 1, u64, u64, f64_result(trunc(as_f64(a)), a, 0, 0))
+WARPS(f64_rni, 1, u64, u64, f64_result(rint(as_f64(a)), a, 0, 0))
+WARPS(f64_rmi, 1, u64, u64, f64_result(floor(as_f64(a)), a, 0, 0))
+WARPS(tf32_from_f32, 1, u32, u32, tf32_away(a))
 
 WARPS(f32_from_f16, 1, u32, u32, f32_out(f16_in(a), false))
 WARPS(f32_from_bf16, 1, u32, u32, a << 16)
@@ -106,12 +112,14 @@ const WgWarpsForm WG_SIMD_NAME(wg_convert_warps)[] = {
     {{"cvt", INT32, INT64, 0, 0}, 1, to_32_from_64},
     {{"cvt", TYPE(U16), INT64, 0, 0}, 1, to_u16_from_64},
 
+    {{"cvt", TYPE(F32), TYPE(U8), RN, FTZ}, 1, f32_from_u8},
     {{"cvt", TYPE(F32), TYPE(U16), RN, FTZ}, 1, f32_from_u16},
     {{"cvt", TYPE(F32), TYPE(S16), RN, FTZ}, 1, f32_from_s16},
     {{"cvt", TYPE(F32), TYPE(U32), RN, FTZ}, 1, f32_from_u32},
     {{"cvt", TYPE(F32), TYPE(S32), RN, FTZ}, 1, f32_from_s32},
     {{"cvt", TYPE(F32), TYPE(U64), RN, FTZ}, 1, f32_from_u64},
     {{"cvt", TYPE(F32), TYPE(S64), RN, FTZ}, 1, f32_from_s64},
+    {{"cvt", TYPE(F16), TYPE(S32), RN, 0}, 1, f16_from_s32},
     {{"cvt", TYPE(F64), TYPE(U32), RN, 0}, 1, f64_from_u32},
     {{"cvt", TYPE(F64), TYPE(S32), RN, 0}, 1, f64_from_s32},
     {{"cvt", TYPE(F64), TYPE(U64), RN, 0}, 1, f64_from_u64},
@@ -122,6 +130,7 @@ const WgWarpsForm WG_SIMD_NAME(wg_convert_warps)[] = {
     {{"cvt", TYPE(S32), TYPE(F32), RMI, FTZ | SAT}, 1, s32_rmi},
     {{"cvt", TYPE(U32), TYPE(F32), RZI, FTZ | SAT}, 1, u32_rzi},
     {{"cvt", TYPE(S32), TYPE(F64), RZI, SAT}, 1, s32_from_f64},
+    {{"cvt", TYPE(S32), TYPE(F64), RNI, SAT}, 1, s32_from_f64},
     {{"cvt", TYPE(F32), TYPE(F32), RZI, FTZ}, 1, f32_rzi},
     {{"cvt", TYPE(F32), TYPE(F32), RNI, FTZ}, 1, f32_rni},
     {{"cvt", TYPE(F32), TYPE(F32), RMI, FTZ}, 1, f32_rmi},
@@ -129,6 +138,10 @@ const WgWarpsForm WG_SIMD_NAME(wg_convert_warps)[] = {
     {{"cvt", TYPE(F32), TYPE(F32), SAT, FTZ}, 1, f32_sat},
     {{"cvt", TYPE(F64), TYPE(F32), 0, FTZ}, 1, f64_from_f32},
     {{"cvt", TYPE(F32), TYPE(F64), RN, FTZ}, 1, f32_from_f64},
+    {{"cvt", TYPE(F64), TYPE(F64), RZI, 0}, 1, f64_rzi},
+    {{"cvt", TYPE(F64), TYPE(F64), RNI, 0}, 1, f64_rni},
+    {{"cvt", TYPE(F64), TYPE(F64), RMI, 0}, 1, f64_rmi},
+    {{"cvt", TYPE(TF32), TYPE(F32), RNA, 0}, 1, tf32_from_f32},
 
     {{"cvt", TYPE(F32), TYPE(F16), 0, FTZ}, 1, f32_from_f16},
     {{"cvt", TYPE(F32), TYPE(BF16), 0, 0}, 1, f32_from_bf16},

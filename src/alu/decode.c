@@ -79,7 +79,7 @@ static WgWarpsFunction *find_warps(const char *opcode, const WgAluOp *op, WgSimd
     const WgWarpsForm *tables[] = {*WG_SIMD_AT(wg_integer_warps, level), *WG_SIMD_AT(wg_float_warps, level),
                                    *WG_SIMD_AT(wg_compare_warps, level),
                                    *WG_SIMD_AT(wg_convert_warps, level)};
-    for (size_t i = 0; i < WG_COUNT(tables) && op->output_count == 1; i++)
+    for (size_t i = 0; i < WG_COUNT(tables); i++)
         for (const WgWarpsForm *form = tables[i]; form->pattern.opcode; form++)
             if (form->inputs == op->input_count && matches(&form->pattern, opcode, &op->mode))
                 return form->warps;
@@ -195,7 +195,12 @@ bool wg_alu_decode(const WgInstruction *instruction, WgSimdLevel level, WgAluOp 
     if (find_in(wg_video_forms, opcode, &op->mode) && !wg_alu_read_selectors(instruction, &op->mode))
         return wg_instruction_fail(instruction, error, "invalid selector on an operand of `%s`", opcode);
 
-    op->warps = find_warps(opcode, op, level);
+    if (op->output_count == 1)
+        op->warps = find_warps(opcode, op, level);
+    if (op->output_count == 2 && *form->operands == '*') {
+        op->halves[0] = find_warps("low half", op, level);
+        op->halves[1] = find_warps("high half", op, level);
+    }
     if (op->warps && op->mode.flags & DIRECTED) {
         op->mode.in_host_rounding = op->warps;
         op->warps = run_warps_directed;

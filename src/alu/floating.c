@@ -131,14 +131,6 @@ static void hyperbolic_tangent(const WgAluMode *mode, WgLane *x) {
     give(mode, x, tanh(number(mode, x->a)));
 }
 
-// rcp.approx.ftz.f64 and rsqrt.approx.ftz.f64 read and write a double's upper word alone.
-static uint64_t upper_word(uint64_t bits) {
-    double value = as_f64(bits >> 32 << 32);
-    if (isnan(value))
-        return UINT64_C(0x7fffffff) << 32;
-    return f64_bits(fabs(value) < DBL_MIN ? copysign(0, value) : value);
-}
-
 static void gross_reciprocal(const WgAluMode *mode, WgLane *x) {
     (void)mode;
     x->d = upper_word(f64_bits(1 / as_f64(upper_word(x->a))));

@@ -62,6 +62,9 @@ F64(min_f64, 2, least_f64(as_f64(a), as_f64(b)))
 F64(max_f64, 2, greatest_f64(as_f64(a), as_f64(b)))
 F64(rcp_f64, 1, 1 / as_f64(a))
 F64(sqrt_f64, 1, sqrt(as_f64(a)))
+WARPS(gross_rcp_f64, 1, u64, u64, upper_word(f64_bits(1 / as_f64(upper_word(a)))))
+WARPS(gross_rsqrt_f64, 1, u64, u64, upper_word(f64_bits(1 / sqrt(as_f64(upper_word(a))))))
+WARPS(copysign_f64, 2, u64, u64, f64_bits(copysign(as_f64(b), as_f64(a))))
 
 // The 16-bit types compute in float, which has over twice their digits.
 typedef float HalfOperation(float a, float b, float c);
@@ -79,6 +82,16 @@ INLINE float half_sub(float a, float b, float c) {
 INLINE float half_mul(float a, float b, float c) {
     (void)c;
     return a * b;
+}
+
+INLINE float half_neg(float a, float b, float c) {
+    (void)b, (void)c;
+    return -a;
+}
+
+INLINE float half_abs(float a, float b, float c) {
+    (void)b, (void)c;
+    return fabsf(a);
 }
 
 INLINE float half_min(float a, float b, float c) {
@@ -125,6 +138,8 @@ HALF(add_half, 2, half_add)
 HALF(sub_half, 2, half_sub)
 HALF(mul_half, 2, half_mul)
 HALF(fma_half, 3, half_fma)
+HALF(neg_half, 1, half_neg)
+HALF(abs_half, 1, half_abs)
 HALF(min_half, 2, half_min)
 HALF(max_half, 2, half_max)
 
@@ -163,11 +178,16 @@ const WgWarpsForm WG_SIMD_NAME(wg_float_warps)[] = {
     {{"max", TYPE(F64), ALONE, 0, 0}, 2, max_f64},
     {{"rcp", TYPE(F64), ALONE, 0, ROUNDING}, 1, rcp_f64},
     {{"sqrt", TYPE(F64), ALONE, 0, ROUNDING}, 1, sqrt_f64},
+    {{"rcp", TYPE(F64), ALONE, APPROX | FTZ, 0}, 1, gross_rcp_f64},
+    {{"rsqrt", TYPE(F64), ALONE, APPROX | FTZ, 0}, 1, gross_rsqrt_f64},
+    {{"copysign", TYPE(F64), ALONE, 0, 0}, 2, copysign_f64},
 
     {{"add", HALVES | HALF_PAIRS, ALONE, 0, RN}, 2, add_half},
     {{"sub", HALVES | HALF_PAIRS, ALONE, 0, RN}, 2, sub_half},
     {{"mul", HALVES | HALF_PAIRS, ALONE, 0, RN}, 2, mul_half},
     {{"fma", HALVES | HALF_PAIRS, ALONE, 0, RN}, 3, fma_half},
+    {{"neg", HALVES | HALF_PAIRS, ALONE, 0, 0}, 1, neg_half},
+    {{"abs", HALVES | HALF_PAIRS, ALONE, 0, 0}, 1, abs_half},
     {{"min", HALVES | HALF_PAIRS, ALONE, 0, 0}, 2, min_half},
     {{"max", HALVES | HALF_PAIRS, ALONE, 0, 0}, 2, max_half},
     {{0}, 0, NULL},

@@ -105,6 +105,8 @@ WARPS(mul_wide_s16, 2, u32, u32, short_of(a, true) * short_of(b, true))
 
 WARPS(mov_32, 1, u32, u32, a)
 WARPS(pack_32, 2, u32, u32, (a & 0xffff) | b << 16)
+WARPS(low_of_32, 1, u32, u32, a & 0xffff)
+WARPS(high_of_32, 1, u32, u32, a >> 16)
 WARPS(add_32, 2, u32, u32, a + b)
 WARPS(sub_32, 2, u32, u32, a - b)
 WARPS(mul_32, 2, u32, u32, (a * b))
@@ -117,6 +119,10 @@ MIXED(mad_wide_u32, 3, u64, u32, u32, u64, ((u64)a * b) + c)
 MIXED(mad_wide_s32, 3, u64, s32, s32, u64, (u64)((s64)a *b) + c)
 WARPS(mul24_u32, 2, u32, u32, (a & 0xffffff) * (b & 0xffffff))
 WARPS(mul24_s32, 2, u32, u32, signed_field(a, 0, 24) * signed_field(b, 0, 24))
+WARPS(mad24_u32, 3, u32, u32, (a & 0xffffff) * (b & 0xffffff) + c)
+WARPS(mad24_s32, 3, u32, u32, signed_field(a, 0, 24) * signed_field(b, 0, 24) + c)
+WARPS(sad_u32, 3, u32, u32, c + (a < b ? b - a : a - b))
+WARPS(sad_s32, 3, u32, u32, c + ((s32)a < (s32)b ? b - a : a - b))
 WARPS(div_u32, 2, u32, u32, quotient_u32(a, b))
 WARPS(div_s32, 2, u32, s32, quotient_s32(a, b))
 WARPS(rem_u32, 2, u32, u32, rest(a, b, quotient_u32(a, b)))
@@ -154,6 +160,8 @@ WARPS(brev_32, 1, u32, u32, reverse_bits(a))
 
 WARPS(mov_64, 1, u64, u64, a)
 WARPS(pack_64, 2, u64, u32, a | (u64)b << 32)
+WARPS(low_of_64, 1, u32, u64, a)
+WARPS(high_of_64, 1, u32, u64, a >> 32)
 WARPS(add_64, 2, u64, u64, a + b)
 WARPS(sub_64, 2, u64, u64, a - b)
 WARPS(mul_64, 2, u64, u64, (a * b))
@@ -177,6 +185,10 @@ WARPS(not_64, 1, u64, u64, ~a)
 MIXED(shl_64, 2, u64, u64, u32, u64, b < 64 ? a << ((u64)b & 63) : 0)
 MIXED(shr_u64, 2, u64, u64, u32, u64, b < 64 ? a >> ((u64)b & 63) : 0)
 MIXED(shr_s64, 2, u64, s64, u32, s64, a >> WG_MIN((u64)b, 63))
+MIXED(bfe_u64, 3, u64, u64, u32, u32, b < 64 ? a >> b &wg_low_bits(c) : 0)
+MIXED(bfi_64, 4, u64, u64, u64, u32, c < 64 ? b ^ ((b ^ a << c) & wg_low_bits(e) << c) : b)
+WARPS(popc_64, 1, u32, u64, population((u32)a) + population((u32)(a >> 32)))
+WARPS(clz_64, 1, u32, u64, a ? __builtin_clzll(a) : 64)
 
 // A warp of a predicate is one word.
 #define PREDICATES(name, count, expression)                                                     \
@@ -218,6 +230,8 @@ const WgWarpsForm WG_SIMD_NAME(wg_integer_warps)[] = {
 
     {{"mov", INT32 | TYPE(F32) | HALF_PAIRS, ALONE, 0, 0}, 1, mov_32},
     {{"mov", TYPE(B32), ALONE, 0, 0}, 2, pack_32},
+    {{"low half", TYPE(B32), ALONE, 0, 0}, 1, low_of_32},
+    {{"high half", TYPE(B32), ALONE, 0, 0}, 1, high_of_32},
     {{"add", INT32, ALONE, 0, 0}, 2, add_32},
     {{"sub", INT32, ALONE, 0, 0}, 2, sub_32},
     {{"mul", INT32, ALONE, LO, 0}, 2, mul_32},
@@ -230,6 +244,10 @@ const WgWarpsForm WG_SIMD_NAME(wg_integer_warps)[] = {
     {{"mad", TYPE(S32), ALONE, WIDE, 0}, 3, mad_wide_s32},
     {{"mul24", TYPE(U32), ALONE, LO, 0}, 2, mul24_u32},
     {{"mul24", TYPE(S32), ALONE, LO, 0}, 2, mul24_s32},
+    {{"mad24", TYPE(U32), ALONE, LO, 0}, 3, mad24_u32},
+    {{"mad24", TYPE(S32), ALONE, LO, 0}, 3, mad24_s32},
+    {{"sad", TYPE(U32), ALONE, 0, 0}, 3, sad_u32},
+    {{"sad", TYPE(S32), ALONE, 0, 0}, 3, sad_s32},
     {{"div", TYPE(U32), ALONE, 0, 0}, 2, div_u32},
     {{"div", TYPE(S32), ALONE, 0, 0}, 2, div_s32},
     {{"rem", TYPE(U32), ALONE, 0, 0}, 2, rem_u32},
@@ -266,6 +284,8 @@ const WgWarpsForm WG_SIMD_NAME(wg_integer_warps)[] = {
 
     {{"mov", INT64 | TYPE(F64), ALONE, 0, 0}, 1, mov_64},
     {{"mov", TYPE(B64), ALONE, 0, 0}, 2, pack_64},
+    {{"low half", TYPE(B64), ALONE, 0, 0}, 1, low_of_64},
+    {{"high half", TYPE(B64), ALONE, 0, 0}, 1, high_of_64},
     {{"add", INT64, ALONE, 0, 0}, 2, add_64},
     {{"sub", INT64, ALONE, 0, 0}, 2, sub_64},
     {{"mul", INT64, ALONE, LO, 0}, 2, mul_64},
@@ -289,6 +309,10 @@ const WgWarpsForm WG_SIMD_NAME(wg_integer_warps)[] = {
     {{"shl", INT64, ALONE, 0, 0}, 2, shl_64},
     {{"shr", UNSIGNED64, ALONE, 0, 0}, 2, shr_u64},
     {{"shr", TYPE(S64), ALONE, 0, 0}, 2, shr_s64},
+    {{"bfe", TYPE(U64), ALONE, 0, 0}, 3, bfe_u64},
+    {{"bfi", TYPE(B64), ALONE, 0, 0}, 4, bfi_64},
+    {{"popc", TYPE(B64), ALONE, 0, 0}, 1, popc_64},
+    {{"clz", TYPE(B64), ALONE, 0, 0}, 1, clz_64},
 
     {{"mov", TYPE(PRED), ALONE, 0, 0}, 1, mov_pred},
     {{"not", TYPE(PRED), ALONE, 0, 0}, 1, not_pred},

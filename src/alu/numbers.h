@@ -71,6 +71,19 @@ INLINE double exp2_series(float x) {
     return (low + y2 * y2 * high) * as_f64((f64_bits(shifted) + 1023) << 52);
 }
 
+// rcp.approx.ftz.f64 and rsqrt.approx.ftz.f64 read and write a double's upper word alone.
+INLINE uint64_t upper_word(uint64_t bits) {
+    uint64_t kept = bits & UINT64_C(0x7ff) << 52 ? bits >> 32 << 32 : bits >> 63 << 63;
+    return isnan(as_f64(kept)) ? UINT64_C(0x7fffffff) << 32 : kept;
+}
+
+// The hardware does cvt.rna.tf32 with integer instructions, which treat a NaN as they do an infinity.
+enum { TF32_STEP = 1 << 13 };
+
+INLINE uint32_t tf32_away(uint32_t bits) {
+    return ((bits & 0x7f800000) == 0x7f800000 ? bits : bits + TF32_STEP / 2) & -(uint32_t)TF32_STEP;
+}
+
 // div.approx multiplies by the reciprocal, which is zero for the largest divisors.
 INLINE float approximate_quotient(float a, float b) {
     return a / (fabsf(b) > 0x1p126F ? copysignf(INFINITY, b) : b);

@@ -55,13 +55,13 @@ static void fill(Trial *trial, const Recorded *recorded) {
     }
 }
 
-static bool equals_lanes(const Trial *trial, const WgAluOp *op, const char *text) {
+static bool equals_lanes(const Trial *trial, const WgAluOp *op, unsigned output, const char *text) {
     for (unsigned thread = 0; thread < WARPS * LANES; thread++) {
-        uint64_t in[WG_ALU_MAX_OPERANDS] = {0}, expected;
+        uint64_t in[WG_ALU_MAX_OPERANDS] = {0}, out[WG_ALU_MAX_OPERANDS];
         for (unsigned i = 0; i < op->input_count; i++)
             in[i] = get(&trial->in[i], op->input_types[i], trial->inputs[i].stride ? thread : thread % LANES);
-        op->lane(op, &expected, in);
-        expected &= wg_low_bits(wg_type_bits(op->output_types[0]) > 32 ? 64 : 32);
+        op->lane(op, out, in);
+        uint64_t expected = out[output] & wg_low_bits(wg_type_bits(op->output_types[0]) > 32 ? 64 : 32);
         uint64_t actual = get(&trial->out, op->output_types[0], thread);
         if (actual != expected) {
             print_error("%s with %jx %jx %jx: a lane gives %jx, the warps %jx\n", text, (uintmax_t)in[0],
@@ -72,11 +72,12 @@ static bool equals_lanes(const Trial *trial, const WgAluOp *op, const char *text
     return true;
 }
 
-static bool agrees_at(const Recorded *recorded, const WgAluOp *op) {
+static bool agrees_at(const Recorded *recorded, const WgAluOp *op, unsigned output) {
+    WgWarpsFunction *twin = op->warps ? op->warps : op->halves[output];
     Trial *trial = calloc(1, sizeof *trial);
     fill(trial, recorded);
-    op->warps(op, &trial->out, trial->inputs, WARPS);
-    bool agrees = equals_lanes(trial, op, recorded->text);
+    twin(op, &trial->out, trial->inputs, WARPS);
+    bool agrees = equals_lanes(trial, op, output, recorded->text);
 
     // Again, writing over the first input, and with the last one the same for all warps.
     if (op->input_count > 1)
@@ -85,8 +86,8 @@ static bool agrees_at(const Recorded *recorded, const WgAluOp *op) {
         trial->out = trial->in[0];
         trial->inputs[0].lanes = &trial->out;
     }
-    op->warps(op, &trial->out, trial->inputs, WARPS);
-    agrees = agrees && equals_lanes(trial, op, recorded->text);
+    twin(op, &trial->out, trial->inputs, WARPS);
+    agrees = agrees && equals_lanes(trial, op, output, recorded->text);
     free(trial);
     return agrees;
 }
@@ -95,7 +96,8 @@ static bool agrees_at_each_level(const Recorded *recorded) {
     for (WgSimdLevel level = WG_SIMD_PORTABLE; level <= wg_simd_level(); level++) {
         WgAluOp op;
         WgError error;
-        if (!decode_text(recorded->text, level, &op, &error) || !op.warps || !agrees_at(recorded, &op)) {
+        assert_true(decode_text(recorded->text, level, &op, &error));
+        if (!agrees_at(recorded, &op, 0) || !agrees_at(recorded, &op, op.output_count - 1)) {
             print_error("  at the level %s\n", wg_simd_name(level));
             return false;
         }
@@ -106,7 +108,7 @@ static bool agrees_at_each_level(const Recorded *recorded) {
 static bool has_twin(const char *text) {
     WgAluOp op;
     WgError error;
-    return decode_text(text, WG_SIMD_PORTABLE, &op, &error) && op.warps;
+    return decode_text(text, WG_SIMD_PORTABLE, &op, &error) && (op.warps || op.halves[0]);
 }
 
 static void twins_equal_their_lane_functions(void **state) {
