@@ -24,7 +24,7 @@ typedef struct WgDetector {
     WgMap doubtful_index;
     WG_VEC(WgRemoteAccess) remote; // by target and thread; empty until there is one
     bool found;                    // a race, since the last restart
-    bool failed;                   // memory ran out; no other function may be called but to free it
+    bool failed;                   // memory ran out; it must be given no more events
 } WgDetector;
 
 void wg_detector_init(WgDetector *detector, const WgCheckContext *context, WgTraits traits, WgRaceSink *sink);

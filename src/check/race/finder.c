@@ -152,7 +152,7 @@ static bool judge_interval(Finder *finder) {
         }
         start_screening(finder);
     }
-    if (finder->mode == DETECTING && !finder->detector.failed)
+    if (finder->mode == DETECTING)
         wg_detector_settle(&finder->detector);
     bool clean = finder->mode == SCREENING || !finder->detector.found;
     if (clean && finder->logging && finder->memorable)
@@ -181,8 +181,10 @@ static void end_interval(Finder *finder, const WgSync *barrier) {
         return;
     }
     // The detector keeps its state from here to the cluster's end.
-    if (finder->mode != DETECTING)
+    if (finder->mode != DETECTING) {
         start_detecting(finder, finder->log.entries.count);
+        wg_detector_settle(&finder->detector);
+    }
     finder->logging = false;
     flush_exits(finder);
     detect(finder, &(WgRaceStep){.type = WG_STEP_SYNC, .sync = barrier});
