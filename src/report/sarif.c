@@ -85,11 +85,9 @@ static json_t *artifact_json(const char *file) {
     wg_text_add(&uri, *file == '/' ? "file://" : "");
     for (const char *at = file; *at; at++)
         wg_text_printf(&uri, strchr(unreserved, *at) ? "%c" : "%%%02X", (unsigned char)*at);
-    json_t *artifact = uri.failed ? NULL
-                                  : json_pack("{s:s, s:s*}", "uri", uri.items, "uriBaseId",
-                                              *file == '/' ? NULL : "%SRCROOT%");
+    json_t *artifact = uri.failed ? NULL : json_pack("{s:s}", "uri", wg_text_string(&uri));
     wg_text_free(&uri);
-    return artifact;
+    return *file == '/' ? artifact : wg_json_set(artifact, "uriBaseId", json_string("%SRCROOT%"));
 }
 
 // The whole statement's line: a compiler's columns point at an operator as often as at a name.

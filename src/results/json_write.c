@@ -32,6 +32,11 @@ void wg_json_dump(WgText *text, json_t *document, size_t flags) {
     json_decref(document);
 }
 
+// jansson's own "s?" would take a failed allocation for a null.
+static json_t *string_json(const char *string) {
+    return string ? json_string(string) : json_null();
+}
+
 static json_t *count_json(uint64_t count) {
     return json_integer((json_int_t)WG_MIN(count, INT64_MAX));
 }
@@ -67,7 +72,7 @@ static json_t *chain_json(WgInlineChain chain) {
 
 // Names need not be unique, so a reference has the index as well.
 static json_t *with_variable(json_t *object, const WgKernelRecord *kernel, const WgSharedVariable *variable) {
-    object = wg_json_set(object, "variable", variable ? json_string(variable->name) : json_null());
+    object = wg_json_set(object, "variable", string_json(variable ? variable->name : NULL));
     for (size_t i = 0; i < kernel->variables.count; i++)
         if (kernel->variables.items[i] == variable)
             return wg_json_set(object, "variable_index", count_json(i));
@@ -149,9 +154,9 @@ static json_t *advice_json(const WgAdvice *advice, uint64_t wavefronts, uint64_t
         return json_null();
     if (!advice->layout)
         return json_pack("{s:s, s:n}", "text", advice->text, "layout");
-    return json_pack("{s:s, s:s, s:s?, s:I, s:o, s:o, s:o}", "text", advice->text, "layout", advice->layout,
-                     "cute", advice->cute, "extra_bytes", (json_int_t)advice->extra_bytes, "wavefronts",
-                     count_json(wavefronts), "conflicts", count_json(conflicts), "remap",
+    return json_pack("{s:s, s:s, s:o, s:I, s:o, s:o, s:o}", "text", advice->text, "layout", advice->layout,
+                     "cute", string_json(advice->cute), "extra_bytes", (json_int_t)advice->extra_bytes,
+                     "wavefronts", count_json(wavefronts), "conflicts", count_json(conflicts), "remap",
                      remap_json(&advice->remap));
 }
 
@@ -164,11 +169,12 @@ static json_t *declaration_json(const WgDeclaration *declaration) {
                                               (json_int_t)member->offset, "bytes", (json_int_t)member->bytes,
                                               "length", (json_int_t)member->length));
     }
-    return with_place(declaration->place, json_pack("{s:s?, s:b, s:I, s:o, s:o}", "type", declaration->type,
-                                                    "struct", declaration->is_struct, "element_bytes",
-                                                    (json_int_t)declaration->element_bytes, "dimensions",
-                                                    numbers_json(declaration->dimensions, declaration->rank),
-                                                    "members", members));
+    return with_place(declaration->place,
+                      json_pack("{s:o, s:b, s:I, s:o, s:o}", "type", string_json(declaration->type), "struct",
+                                declaration->is_struct, "element_bytes",
+                                (json_int_t)declaration->element_bytes, "dimensions",
+                                numbers_json(declaration->dimensions, declaration->rank), "members",
+                                members));
 }
 
 static json_t *variable_json(const WgSharedVariable *variable) {
@@ -227,7 +233,7 @@ static json_t *touch_json(const WgKernelRecord *kernel, const WgTouch *touch) {
 
 static json_t *location_json(const WgKernelRecord *kernel, const WgFindingLocation *location) {
     return with_place(location->place,
-                      json_pack("{s:s?, s:o, s:o, s:b}", "label", location->label, "inlined",
+                      json_pack("{s:o, s:o, s:o, s:b}", "label", string_json(location->label), "inlined",
                                 chain_json(location->inlined), "access", touch_json(kernel, &location->touch),
                                 "incidental", location->incidental));
 }
@@ -248,9 +254,10 @@ static json_t *finding_json(const WgRecord *record, const WgFinding *finding) {
         count_json(kernel_index), "message", finding->message, "count", count_json(finding->count),
         "fingerprint", hash_json(finding->fingerprint), "locations", locations);
     json_t *details =
-        json_pack("{s:s?, s:o, s:s?, s:s?, s:s?, s:[I,I,I]}", "cause", finding->cause, "notes", notes, "help",
-                  finding->help, "ptx", finding->ptx, "suppression", finding->suppression, "order",
-                  (json_int_t)order->launch, (json_int_t)order->block, (json_int_t)order->step);
+        json_pack("{s:o, s:o, s:o, s:o, s:o, s:[I,I,I]}", "cause", string_json(finding->cause), "notes",
+                  notes, "help", string_json(finding->help), "ptx", string_json(finding->ptx), "suppression",
+                  string_json(finding->suppression), "order", (json_int_t)order->launch,
+                  (json_int_t)order->block, (json_int_t)order->step);
     if (json_object_update_new(object, details)) {
         json_decref(object);
         return NULL;
@@ -277,8 +284,8 @@ static json_t *gaps_json(const WgRecord *record) {
     json_t *array = wg_record_gaps(record, &gaps) ? json_array() : NULL;
     for (size_t i = 0; i < gaps.list.count; i++) {
         const WgGap *gap = &gaps.list.items[i];
-        json_t *fields = json_pack("{s:s, s:s, s:s?}", "reason", gap->reason, "message", gap->message,
-                                   "kernel", gap->kernel ? gap->kernel->symbol : NULL);
+        json_t *fields = json_pack("{s:s, s:s, s:o}", "reason", gap->reason, "message", gap->message,
+                                   "kernel", string_json(gap->kernel ? gap->kernel->symbol : NULL));
         array = wg_json_append(array, with_place(gap->place, fields));
     }
     wg_gaps_free(&gaps);
@@ -287,8 +294,9 @@ static json_t *gaps_json(const WgRecord *record) {
 
 static json_t *remark_json(const WgRemark *remark) {
     return with_place(remark->place,
-                      json_pack("{s:s, s:s, s:s?, s:o}", "kind", wg_remark_kind_name(remark->kind), "message",
-                                remark->message, "help", remark->help, "count", count_json(remark->count)));
+                      json_pack("{s:s, s:s, s:o, s:o}", "kind", wg_remark_kind_name(remark->kind), "message",
+                                remark->message, "help", string_json(remark->help), "count",
+                                count_json(remark->count)));
 }
 
 json_t *wg_record_json(const WgRecord *record, bool with_patterns) {

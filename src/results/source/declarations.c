@@ -146,6 +146,7 @@ static Reading read_declarator(const Finder *finder, const Declarator *declarato
     reading.declaration.is_struct = !reading.layout.is_builtin;
     WgDeclaration shaped = reading.declaration;
     reading.fits = read_shape(&scope, declarator, variable, &shaped);
+    reading.type.failed |= scope.failed;
     if (reading.fits)
         reading.declaration = shaped;
     return reading;
@@ -233,7 +234,8 @@ static bool declare_variable(const Finder *finder, const WgKernelRecord *kernel,
             continue;
         Reading reading =
             read_declarator(finder, &finder->declarators.items[i], kernel, kernel_name, variable);
-        bool likelier = is_likelier(&reading, &best, kernel, variable);
+        bool likelier =
+            reading.type.failed || (!best.type.failed && is_likelier(&reading, &best, kernel, variable));
         wg_text_free(likelier ? &best.type : &reading.type);
         if (likelier)
             best = reading;

@@ -18,6 +18,7 @@ typedef struct WgSourceScope {
     WgTemplateArgument arguments[WG_MAX_TEMPLATE_ARGUMENTS];
     size_t argument_count;
     unsigned lookups; // so far; definitions may be circular
+    bool failed;      // memory ran out
 } WgSourceScope;
 
 // Pairs the parameters of the `template <...>` in a function's heading with the arguments in its demangled

@@ -138,6 +138,7 @@ WgTypeLayout wg_scope_type(WgSourceScope *scope, WgSourceSpan type) {
             layout = meaning.first ? wg_scope_type(scope, meaning) : layout;
         }
     }
+    scope->failed |= name.failed;
     wg_text_free(&name);
     return layout;
 }
