@@ -1,0 +1,3 @@
+wg_unit_tests(wg_exec)
+wg_command_tests()
+set_property(TEST exec/test_grids APPEND PROPERTY LABELS threads)
