@@ -213,7 +213,7 @@ static void open_barriers(Machine *machine, uint32_t rank) {
         tell(machine, (WgSync){.kind = WG_SYNC_BARRIER_PASS,
                                .block = rank,
                                .mask = &block->waiting[number],
-                               .number = number});
+                               .number = number, .thread_count = wg_mask_count(&operation->threads)});
         block->arrived[number] = block->waiting[number] = (WgMask){0};
     }
 }

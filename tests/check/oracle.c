@@ -39,7 +39,7 @@ typedef struct Thread {
 
 // `arrived` is a node with an edge from each arrival so far.
 typedef struct Barrier {
-    uint32_t arrived, completed, arrivals, expected;
+    uint32_t arrived, completed, arrivals;
     uint32_t init;
     const WgInstruction *init_instruction;
 } Barrier;
@@ -318,10 +318,9 @@ static void sync_named(Oracle *oracle, const WgSync *sync) {
         release(oracle, sync, WG_RELEASE, &barrier->arrived);
         WG_EACH_BIT (warp, sync->mask->warps)
             barrier->arrivals += (uint32_t)__builtin_popcount(sync->mask->lanes[warp]);
-        barrier->expected = sync->thread_count;
         return;
     }
-    if (barrier->arrivals < barrier->expected)
+    if (barrier->arrivals < sync->thread_count)
         release_exited(oracle, sync->block, &barrier->arrived);
     acquire(oracle, sync, WG_ACQUIRE, barrier->arrived);
     *barrier = (Barrier){0};

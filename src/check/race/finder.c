@@ -248,17 +248,25 @@ static void hold_exit(Finder *finder, const WgSync *sync) {
         wg_mask_set_warp(exits, warp, exits->lanes[warp] | sync->mask->lanes[warp]);
 }
 
-static void on_sync(WgObserver *self, const WgSync *sync) {
-    Finder *finder = (Finder *)self;
+static void take_sync(Finder *finder, const WgSync *sync) {
     if (sync->kind == WG_SYNC_BLOCK && finder->context->cluster_blocks == 1) {
         end_interval(finder, sync);
-    } else if (sync->kind == WG_SYNC_EXIT) {
-        hold_exit(finder, sync);
-    } else {
-        flush_exits(finder);
-        const WgInstruction *call = call_of(finder, sync->instruction, sync->block, sync->mask);
-        take(finder, &(WgRaceStep){.type = WG_STEP_SYNC, .call = call, .sync = sync});
+        return;
     }
+    flush_exits(finder);
+    const WgInstruction *call = call_of(finder, sync->instruction, sync->block, sync->mask);
+    take(finder, &(WgRaceStep){.type = WG_STEP_SYNC, .call = call, .sync = sync});
+}
+
+// A barrier with no count is one of the whole block, even if its threads arrive apart.
+static void on_sync(WgObserver *self, const WgSync *sync) {
+    Finder *finder = (Finder *)self;
+    if (sync->kind == WG_SYNC_EXIT)
+        hold_exit(finder, sync);
+    else if (sync->kind == WG_SYNC_BARRIER_PASS && !sync->thread_count)
+        take_sync(finder, &(WgSync){.kind = WG_SYNC_BLOCK, .block = sync->block, .mask = sync->mask});
+    else if (sync->kind != WG_SYNC_BARRIER_ARRIVE || sync->thread_count)
+        take_sync(finder, sync);
 }
 
 static void on_stall(WgObserver *self, const WgStall *stall) {

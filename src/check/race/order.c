@@ -268,13 +268,12 @@ static void arrive_at_barrier(WgOrdering *ordering, const WgSync *sync) {
     WgNamedBarrier *barrier = &ordering->blocks.items[sync->block].barriers[sync->number % WG_BARRIERS];
     release(ordering, &barrier->arrived, sync->block, sync->mask, WG_RELEASE);
     barrier->arrivals += wg_mask_count(sync->mask);
-    barrier->expected = sync->thread_count;
-}
+    }
 
 static void pass_barrier(WgOrdering *ordering, const WgSync *sync) {
     WgBlockOrder *block = &ordering->blocks.items[sync->block];
     WgNamedBarrier *barrier = &block->barriers[sync->number % WG_BARRIERS];
-    if (!barrier->expected || barrier->arrivals < barrier->expected)
+    if (barrier->arrivals < sync->thread_count)
         release(ordering, &barrier->arrived, sync->block, &block->exited, WG_RELEASE);
     acquire(ordering, barrier->arrived, sync->block, sync->mask, WG_ACQUIRE);
     forget(ordering, &barrier->arrived);

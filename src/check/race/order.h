@@ -55,7 +55,7 @@ typedef struct WgMbarrier {
 
 typedef struct WgNamedBarrier {
     WgClock *arrived;
-    uint32_t arrivals, expected;
+    uint32_t arrivals;
 } WgNamedBarrier;
 
 typedef struct WgBlockOrder {
