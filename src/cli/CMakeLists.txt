@@ -4,3 +4,12 @@ target_link_libraries(warpgrind PRIVATE wg_base)
 target_link_libraries(warpgrind PRIVATE wg_banks wg_results)
 target_link_libraries(warpgrind PRIVATE wg_report)
 target_link_libraries(warpgrind PRIVATE wg_layout wg_query wg_explain)
+target_link_libraries(warpgrind PRIVATE wg_device)
+add_dependencies(warpgrind wg_runtime wg_driver)
+
+# A sanitizer's library must be the first that the user's program loads.
+if(WARPGRIND_SANITIZE MATCHES "(a)ddress|(t)hread")
+  execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=lib${CMAKE_MATCH_1}${CMAKE_MATCH_2}san.so
+                  OUTPUT_VARIABLE sanitizer_library OUTPUT_STRIP_TRAILING_WHITESPACE)
+endif()
+set_property(SOURCE program.c PROPERTY COMPILE_DEFINITIONS WG_SANITIZER_LIBRARY="${sanitizer_library}")

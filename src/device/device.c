@@ -86,18 +86,6 @@ static bool adopt_settings(WgDevice *device, const WgSettings *given) {
            keep(&device->arena, &settings->folder);
 }
 
-static bool list_disabled_checks(WgDevice *device, WgError *error) {
-    for (int kind = 0; kind < WG_FINDING_KIND_COUNT; kind++) {
-        if (!(device->settings.disabled_checks >> kind & 1))
-            continue;
-        char message[64];
-        snprintf(message, sizeof message, "the `%s` check was turned off", wg_finding_kind_name(kind));
-        if (!wg_device_remark(device, &(WgRemark){.kind = WG_REMARK_UNCHECKED, .message = message}, error))
-            return false;
-    }
-    return true;
-}
-
 WgDevice *wg_device_open(const WgSettings *settings, const WgHost *host, WgError *error) {
     const WgArch *arch = wg_arch_find(settings->arch ? settings->arch : WG_DEFAULT_ARCH);
     if (!arch) {
@@ -119,7 +107,7 @@ WgDevice *wg_device_open(const WgSettings *settings, const WgHost *host, WgError
     device->progress = wg_progress_start();
     device->remarks = wg_ledger_start(device, NULL);
     device->opened = wg_seconds();
-    if (device->memory && adopt_settings(device, settings) && list_disabled_checks(device, error))
+    if (device->memory && adopt_settings(device, settings))
         return device;
     wg_device_close(device);
     wg_out_of_memory(error);

@@ -55,6 +55,7 @@ typedef struct WgKernelAttributes {
 
 // `function` is a kernel of the module's PTX. Asking again gives the same object.
 WgKernel *wg_device_kernel(WgDeviceModule *module, const WgFunction *function, WgError *error);
+const WgModule *wg_kernel_ptx(const WgKernel *kernel);
 const WgFunction *wg_kernel_function(const WgKernel *kernel);
 const char *wg_kernel_name(const WgKernel *kernel); // demangled
 uint32_t wg_kernel_static_shared_bytes(const WgKernel *kernel);

@@ -93,6 +93,10 @@ WgKernel *wg_device_kernel(WgDeviceModule *module, const WgFunction *function, W
     return module->kernels[function->index] = kernel;
 }
 
+const WgModule *wg_kernel_ptx(const WgKernel *kernel) {
+    return kernel->module->ptx;
+}
+
 const WgFunction *wg_kernel_function(const WgKernel *kernel) {
     return kernel->function;
 }

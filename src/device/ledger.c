@@ -9,7 +9,7 @@
 static const double FREE_SECONDS = 0.02, SHARE_OF_RUN = 0.02; // that launches may spend on saving
 
 WgLedger wg_ledger_start(const WgDevice *device, WgKernel *kernel) {
-    WgLedger ledger = {.kernel = kernel};
+    WgLedger ledger = {.kernel = kernel, .record.disabled_checks = device->settings.disabled_checks};
     snprintf(ledger.record.arch, sizeof ledger.record.arch, "%s", device->arch->name);
     return ledger;
 }

@@ -1,0 +1,269 @@
+#include "cli/compile.h"
+
+#include "banks/arch.h"
+#include "base/arena.h"
+#include "base/bits.h"
+#include "base/file.h"
+#include "base/vec.h"
+#include "cli/process.h"
+#include "device/settings.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { HOPPER = 90, PTX_LIMIT = 1 << 30 };
+
+// ---- The user's words ----
+
+static bool ends_with(const char *text, const char *end) {
+    return strlen(text) >= strlen(end) && !strcmp(text + strlen(text) - strlen(end), end);
+}
+
+bool wg_is_source_file(const char *path) {
+    static const char *const endings[] = {".cu", ".cpp", ".cc", ".cxx", ".c", ".o"};
+    for (size_t i = 0; i < WG_COUNT(endings); i++)
+        if (ends_with(path, endings[i]))
+            return true;
+    return false;
+}
+
+// Lists of options end with NULL.
+static const char *const target_options[] = {"-arch", "--gpu-architecture", "-gencode", "--generate-code",
+                                             NULL};
+static const char *const replaced_options[] = {"-code",   "--gpu-code", "-o", "--output-file",
+                                               "-cudart", "--cudart",   NULL};
+// Their value is another tool's option, which may look like one of nvcc's.
+static const char *const forwarding_options[] = {
+    "-Xcompiler", "--compiler-options", "-Xlinker", "--linker-options", "-Xptxas", "--ptxas-options",
+    "-Xnvlink",   "--nvlink-options",   NULL};
+
+// If the first of `count` words is one of `options`, gives its value and how many words it takes; otherwise
+// 0.
+static size_t match_option(char *const *words, size_t count, const char *const *options, const char **value) {
+    for (; *options; options++) {
+        size_t length = strlen(*options);
+        if (strncmp(words[0], *options, length) != 0)
+            continue;
+        if (words[0][length] == '=') {
+            *value = words[0] + length + 1;
+            return 1;
+        }
+        if (!words[0][length] && count > 1) {
+            *value = words[1];
+            return 2;
+        }
+    }
+    return 0;
+}
+
+typedef struct Target {
+    unsigned sm;  // 0 for none, and for `native` and `all`
+    char variant; // the `a` of sm_90a, or 0
+} Target;
+
+// Of several targets: the generation whose costs were measured, or else the newest.
+static Target own_target(char *const *words, size_t count) {
+    Target best = {0};
+    for (size_t i = 0; i < count; i++) {
+        const char *value, *number;
+        size_t taken = match_option(words + i, count - i, forwarding_options, &value);
+        if (taken) {
+            i += taken - 1;
+        } else if (match_option(words + i, count - i, target_options, &value) &&
+                   (number = strchr(value, '_'))) {
+            char *rest;
+            unsigned sm = strtoul(number + 1, &rest, 10);
+            if (best.sm != HOPPER && (sm == HOPPER || sm >= best.sm))
+                best = (Target){sm, *rest == 'a' || *rest == 'f' ? *rest : '\0'};
+        }
+    }
+    return best;
+}
+
+const WgArch *wg_compile_arch(const char *chosen, char *const *words, size_t count, WgError *error) {
+    char own[16];
+    Target target = own_target(words, count);
+    snprintf(own, sizeof own, "sm_%u", target.sm);
+    return wg_arch_select(chosen ? chosen : target.sm ? own : WG_DEFAULT_ARCH, 0, error);
+}
+
+static bool has_word(const WgCompilation *compilation, const char *word) {
+    for (size_t i = 0; i < compilation->count; i++)
+        if (!strcmp(compilation->words[i], word))
+            return true;
+    return false;
+}
+
+// Linking device code takes a sixth of a small build, and only relocatable code needs it.
+static bool may_need_device_link(const WgCompilation *compilation) {
+    static const char *const signs[] = {"rdc", "relocatable", "lto", "-optf", "options-file", "cudadevrt"};
+    for (size_t i = 0; i < compilation->count; i++) {
+        const char *word = compilation->words[i];
+        if (ends_with(word, ".o") || ends_with(word, ".a") || !strncmp(word, "-L", 2))
+            return true;
+        for (size_t j = 0; j < WG_COUNT(signs) && !wg_is_source_file(word); j++)
+            if (strstr(word, signs[j]))
+                return true;
+    }
+    return getenv("NVCC_APPEND_FLAGS") || getenv("NVCC_PREPEND_FLAGS");
+}
+
+// ---- nvcc's command line ----
+
+typedef struct Command {
+    WG_VEC(const char *) words;
+    WgArena arena;
+    bool out_of_memory;
+} Command;
+
+static void add(Command *command, const char *word) {
+    command->out_of_memory |= !word || !WG_PUSH(&command->words, word);
+}
+
+// The newest that this nvcc has and the GPU can run, or else its oldest.
+static unsigned nearest_known_sm(const char *nvcc, unsigned sm) {
+    unsigned best = 0, oldest = 0;
+    WgToolResult result;
+    WgError ignored;
+    if (sm == HOPPER ||
+        !wg_tool_run((const char *[]){nvcc, "--list-gpu-arch", NULL}, NULL, 0, &result, &ignored))
+        return sm;
+    for (const char *at = wg_text_string(&result.output); (at = strchr(at, '_')); at++) {
+        unsigned known = strtoul(at + 1, NULL, 10);
+        oldest = oldest ? WG_MIN(oldest, known) : known;
+        best = known <= sm ? WG_MAX(best, known) : best;
+    }
+    wg_tool_result_free(&result);
+    return best ? best : oldest ? oldest : sm;
+}
+
+static void add_target(Command *command, const char *nvcc, const WgCompilation *compilation) {
+    Target own = own_target(compilation->words, compilation->count);
+    unsigned sm = nearest_known_sm(nvcc, compilation->arch->sm);
+    char variant[2] = {sm == HOPPER ? 'a' : own.sm == sm ? own.variant : '\0'};
+    add(command, wg_arena_printf(&command->arena, "-gencode=arch=compute_%u%s,code=compute_%u%s", sm, variant,
+                                 sm, variant));
+}
+
+static void add_user_words(Command *command, const WgCompilation *compilation) {
+    char *const *words = compilation->words;
+    for (size_t i = 0, count = compilation->count; i < count; i++) {
+        const char *value;
+        size_t dropped = match_option(words + i, count - i, target_options, &value) +
+                         match_option(words + i, count - i, replaced_options, &value);
+        if (dropped) {
+            i += dropped - 1;
+            continue;
+        }
+        if (match_option(words + i, count - i, forwarding_options, &value) == 2)
+            add(command, words[i++]);
+        // nvcc would run the program itself, without Warpgrind.
+        if (strcmp(words[i], "-run") != 0 && strcmp(words[i], "--run") != 0)
+            add(command, words[i]);
+    }
+}
+
+static bool begin(Command *command, const WgCompilation *compilation, WgError *error) {
+    for (size_t i = 0; i < compilation->count; i++) {
+        const char *word = compilation->words[i];
+        if (*word != '-' && ends_with(word, ".cu") && access(word, R_OK))
+            return WG_FAIL(error, "%s: %s", word, strerror(errno));
+    }
+    WgPath nvcc;
+    if (!wg_tool_find("nvcc", &nvcc))
+        return WG_FAIL(error,
+                       "cannot find nvcc, which is needed to compile %s; put it on the PATH or set CUDA_HOME "
+                       "(`warpgrind doctor` says how to get it)",
+                       compilation->words[0]);
+    add(command, wg_arena_strdup(&command->arena, nvcc.text));
+    add_target(command, nvcc.text, compilation);
+    if (!has_word(compilation, "-G") && !has_word(compilation, "--device-debug"))
+        add(command, "-lineinfo");
+    return true;
+}
+
+static bool use_scratch(const void *folder, WgError *error) {
+    return !setenv("TMPDIR", folder, 1) || wg_out_of_memory(error);
+}
+
+static bool run_nvcc(Command *command, const WgCompilation *compilation, const WgPath *scratch,
+                     const char *product, WgError *error) {
+    add(command, "-o");
+    add(command, product);
+    if (command->out_of_memory || !WG_PUSH(&command->words, NULL))
+        return wg_out_of_memory(error);
+    WgChild child = {.argv = command->words.items,
+                     .output = STDERR_FILENO,
+                     .prepare = use_scratch,
+                     .context = scratch->text};
+    WgChildEnd end;
+    if (!wg_child_run(&child, &end, error))
+        return false;
+    if (end.interrupt)
+        return WG_FAIL(error, "interrupted while compiling %s", compilation->words[0]);
+    return !end.status || WG_FAIL(error, "nvcc could not compile %s", compilation->words[0]);
+}
+
+static void free_command(Command *command) {
+    free((void *)command->words.items);
+    wg_arena_free(&command->arena);
+}
+
+// ---- What it makes ----
+
+static void add_linking(Command *command, const WgCompilation *compilation, const char *runtime_folder) {
+    WgPath toolkit;
+    // A toolkit that was only unpacked is unknown to the dynamic linker, and programs may use NVRTC from it.
+    if (wg_toolkit_folder(&toolkit) && !strpbrk(toolkit.text, " ,")) {
+        add(command,
+            wg_arena_printf(&command->arena, "-Xlinker=-rpath=%s/lib64:%s/lib", toolkit.text, toolkit.text));
+    }
+    if (!may_need_device_link(compilation))
+        add(command, "--no-device-link");
+    if (runtime_folder) {
+        add(command, "-cudart=none");
+        add(command, wg_arena_printf(&command->arena, "-L%s", runtime_folder));
+        add(command, "-lcudart");
+    }
+}
+
+bool wg_compile_program(const WgCompilation *compilation, const char *runtime_folder, const char *program,
+                        WgError *error) {
+    WgPath scratch;
+    if (!wg_scratch_create(&scratch, error))
+        return false;
+    Command command = {0};
+    bool ok = begin(&command, compilation, error);
+    if (ok) {
+        add(&command, "-Xcompiler=-g1"); // for the lines of host calls
+        add_user_words(&command, compilation);
+        add_linking(&command, compilation, runtime_folder);
+        ok = run_nvcc(&command, compilation, &scratch, program, error);
+    }
+    free_command(&command);
+    wg_scratch_remove(&scratch);
+    return ok && (!access(program, X_OK) ||
+                  WG_FAIL(error, "nvcc made no program of %s; leave out flags such as -c and -ptx",
+                          compilation->words[0]));
+}
+
+bool wg_compile_ptx(const WgCompilation *compilation, WgText *ptx, WgError *error) {
+    WgPath scratch;
+    if (!wg_scratch_create(&scratch, error))
+        return false;
+    Command command = {0};
+    const char *product = wg_arena_printf(&command.arena, "%s/kernels.ptx", scratch.text);
+    bool ok = begin(&command, compilation, error);
+    if (ok) {
+        add(&command, "-ptx");
+        add_user_words(&command, compilation);
+        ok = run_nvcc(&command, compilation, &scratch, product, error) &&
+             wg_file_read(product, PTX_LIMIT, ptx, error);
+    }
+    free_command(&command);
+    wg_scratch_remove(&scratch);
+    return ok;
+}

@@ -1,0 +1,121 @@
+#include "cli/process.h"
+
+#include "base/bits.h"
+#include "base/clock.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+// `timeout` and the like signal a process and then its group, which must count as one request.
+static const double SECONDS_BEFORE_KILLING = 1;
+
+static bool redirect(const WgChild *child, WgError *error) {
+    int output = child->quiet ? open("/dev/null", O_WRONLY | O_CLOEXEC) : child->output;
+    bool ok = output == STDOUT_FILENO || (output >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
+                                          (!child->quiet || dup2(output, STDERR_FILENO) >= 0));
+    return ok || WG_FAIL(error, "cannot redirect the output of %s: %s", child->argv[0], strerror(errno));
+}
+
+// Writes to `failures`, which closes when the program starts, why it could not.
+static _Noreturn void become(const WgChild *child, const sigset_t *mask, int failures) {
+    WgError error;
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    sigprocmask(SIG_SETMASK, mask, NULL);
+    if (redirect(child, &error) && (!child->prepare || child->prepare(child->context, &error))) {
+        execvp(child->argv[0], (char *const *)child->argv);
+        wg_error_set(&error, "cannot run %s: %s", child->argv[0], strerror(errno));
+    }
+    _exit(write(failures, error.message, strlen(error.message) + 1) < 0);
+}
+
+static void wait_for(pid_t child, const sigset_t *signals, WgChildEnd *end) {
+    double first_request = 0;
+    int status = 0;
+    while (!waitpid(child, &status, WNOHANG)) {
+        siginfo_t info;
+        int signal = sigwaitinfo(signals, &info);
+        if (signal < 0 || signal == SIGCHLD)
+            continue;
+        if (!end->interrupt) {
+            end->interrupt = signal;
+            first_request = wg_seconds();
+        }
+        if (wg_seconds() - first_request >= SECONDS_BEFORE_KILLING)
+            kill(child, SIGKILL);
+        else if (info.si_code != SI_KERNEL) // the terminal's signals reach the child by themselves
+            kill(child, signal);
+    }
+    end->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    end->status = end->signal ? 128 + end->signal : WEXITSTATUS(status);
+}
+
+// The end of a child, and the requests to stop that this process does not ignore.
+static sigset_t awaited_signals(void) {
+    static const int requests[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGCHLD);
+    for (size_t i = 0; i < WG_COUNT(requests); i++) {
+        struct sigaction action;
+        if (!sigaction(requests[i], NULL, &action) && action.sa_handler != SIG_IGN)
+            sigaddset(&signals, requests[i]);
+    }
+    return signals;
+}
+
+// A request that came as the child ended must not end this process before it has reported.
+static void take_pending(const sigset_t *signals, WgChildEnd *end) {
+    for (int signal; (signal = sigtimedwait(signals, NULL, &(struct timespec){0})) > 0;)
+        if (signal != SIGCHLD)
+            end->interrupt = signal;
+}
+
+bool wg_child_run(const WgChild *child, WgChildEnd *end, WgError *error) {
+    *end = (WgChildEnd){0};
+    int failures[2];
+    if (pipe2(failures, O_CLOEXEC))
+        return WG_FAIL(error, "cannot run %s: %s", child->argv[0], strerror(errno));
+    sigset_t signals = awaited_signals(), before;
+    signal(SIGCHLD, SIG_DFL);
+    sigprocmask(SIG_BLOCK, &signals, &before);
+    pid_t process = fork();
+    if (!process)
+        become(child, &before, failures[1]);
+    bool started = process > 0 || WG_FAIL(error, "cannot run %s: %s", child->argv[0], strerror(errno));
+    close(failures[1]);
+    if (started) {
+        started = read(failures[0], error->message, sizeof error->message) <= 0;
+        wait_for(process, &signals, end);
+    }
+    close(failures[0]);
+    take_pending(&signals, end);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return started;
+}
+
+bool wg_scratch_create(WgPath *folder, WgError *error) {
+    const char *parent = getenv("TMPDIR");
+    if (!parent || *parent != '/' || strpbrk(parent, " \t\n:;,$`\"'\\") || strlen(parent) > PATH_MAX / 2)
+        parent = "/tmp";
+    snprintf(folder->text, sizeof folder->text, "%s/warpgrind-XXXXXX", parent);
+    return mkdtemp(folder->text) || WG_FAIL(error, "cannot make a folder in %s: %s", parent, strerror(errno));
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
+    (void)status, (void)kind, (void)walk;
+    remove(path);
+    return 0;
+}
+
+void wg_scratch_remove(const WgPath *folder) {
+    enum { OPEN_FOLDERS = 8 };
+    nftw(folder->text, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS);
+}

@@ -1,0 +1,207 @@
+// Runs the user's program with the stand-in runtime preloaded.
+#include "banks/arch.h"
+#include "base/bits.h"
+#include "cli/compile.h"
+#include "cli/process.h"
+#include "cli/run.h"
+#include "results/json.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+// The run's folder links to the stand-in libraries under each name by which a linker may ask for them. It
+// also gives LD_PRELOAD, which cannot hold a space, a path without one.
+static const struct {
+    const char *name, *library;
+    bool preloaded;
+} links[] = {
+    {"libcudart.so.13", "libcudart.so.13", true},
+    {"libcuda.so.1", "libcuda.so.1", true},
+    {"libcudart.so", "libcudart.so.13", false},
+    {"libcuda.so", "libcuda.so.1", false},
+};
+
+typedef struct Run {
+    const WgRunOptions *options;
+    WgSettings settings;
+    WgPath folder;
+    WgArena arena;
+    const char *program;
+} Run;
+
+// ---- The environment ----
+
+// The same relative path serves the build tree and an installed one.
+static bool find_libraries(WgPath *folder, WgError *error) {
+    WgPath command;
+    if (!realpath("/proc/self/exe", command.text))
+        return WG_FAIL(error, "cannot find Warpgrind's own files: /proc/self/exe: %s", strerror(errno));
+    *strrchr(command.text, '/') = '\0';
+    return snprintf(folder->text, PATH_MAX, "%s/../lib/warpgrind", command.text) < PATH_MAX ||
+           WG_FAIL(error, "%s: %s", command.text, strerror(ENAMETOOLONG));
+}
+
+static bool link_libraries(Run *run, WgError *error) {
+    WgPath libraries;
+    if (!find_libraries(&libraries, error))
+        return false;
+    for (size_t i = 0; i < WG_COUNT(links); i++) {
+        const char *library = wg_arena_printf(&run->arena, "%s/%s", libraries.text, links[i].library);
+        const char *link = wg_arena_printf(&run->arena, "%s/%s", run->folder.text, links[i].name);
+        if (!library || !link)
+            return wg_out_of_memory(error);
+        if (access(library, R_OK))
+            return WG_FAIL(error, "%s: %s; Warpgrind's installation is incomplete", library, strerror(errno));
+        if (symlink(library, link))
+            return WG_FAIL(error, "%s: %s", link, strerror(errno));
+    }
+    return true;
+}
+
+// Puts `value` at the front of a variable that lists things with colons.
+static bool prepend(const char *variable, const char *value) {
+    const char *old = getenv(variable);
+    WgText list = {0};
+    wg_text_printf(&list, "%s%s%s", value, old && *old ? ":" : "", old ? old : "");
+    bool ok = !list.failed && !setenv(variable, list.items, 1);
+    wg_text_free(&list);
+    return ok;
+}
+
+static bool set_environment(const void *context, WgError *error) {
+    const Run *run = context;
+    WgText preload = {0};
+    wg_text_add(&preload, WG_SANITIZER_LIBRARY);
+    for (size_t i = 0; i < WG_COUNT(links); i++)
+        if (links[i].preloaded)
+            wg_text_printf(&preload, "%s%s/%s", preload.count ? ":" : "", run->folder.text, links[i].name);
+    // A program built with AddressSanitizer would object to coming second. When Warpgrind is, the program's
+    // leaks and crashes stay the program's own business.
+    const char *asan = *WG_SANITIZER_LIBRARY ? "detect_leaks=0:handle_segv=0" : "verify_asan_link_order=0";
+    bool ok = !preload.failed && prepend("LD_PRELOAD", preload.items) &&
+              prepend("LD_LIBRARY_PATH", run->folder.text) && prepend("ASAN_OPTIONS", asan);
+    wg_text_free(&preload);
+    return ok ? wg_settings_export(&run->settings, error) : wg_out_of_memory(error);
+}
+
+// ---- The program ----
+
+// "app" for "src/app.cu", in characters that are safe in nvcc's shell commands.
+static const char *program_path(Run *run, const char *source) {
+    const char *name = basename(source);
+    char *stem = wg_arena_strndup(&run->arena, name, strrchr(name, '.') - name);
+    if (!stem)
+        return NULL;
+    for (char *at = stem; *at; at++)
+        if (!isalnum((unsigned char)*at) && *at != '-')
+            *at = '_';
+    return wg_arena_printf(&run->arena, "%s/%s", run->folder.text, *stem ? stem : "program");
+}
+
+static bool compile(Run *run, const WgArch *arch, WgError *error) {
+    WgCompilation compilation = {run->options->words, run->options->word_count, arch};
+    run->program = program_path(run, compilation.words[0]);
+    return run->program ? wg_compile_program(&compilation, run->folder.text, run->program, error)
+                        : wg_out_of_memory(error);
+}
+
+// A file in the current folder comes before a command of that name.
+static bool locate(Run *run, WgError *error) {
+    const char *name = run->options->words[0], *ending = strrchr(name, '.');
+    struct stat status;
+    bool is_file = !stat(name, &status) && S_ISREG(status.st_mode);
+    if (ending && !strcmp(ending, ".ptx"))
+        return WG_FAIL(error, "%s has no host code to run; `warpgrind launch` runs one of its kernels", name);
+    if (is_file && access(name, X_OK))
+        return WG_FAIL(error, "%s is neither a .cu file nor an executable", name);
+    run->program = is_file && !strchr(name, '/') ? wg_arena_printf(&run->arena, "./%s", name) : name;
+    return run->program || wg_out_of_memory(error);
+}
+
+static bool start(Run *run, bool compiled, WgChildEnd *end, WgError *error) {
+    const WgRunOptions *options = run->options;
+    const char **argv = (const char **)wg_arena_alloc(
+        &run->arena, options->word_count + options->argument_count + 1, sizeof *argv);
+    if (!argv)
+        return wg_out_of_memory(error);
+    size_t count = 0;
+    argv[count++] = run->program;
+    for (size_t i = 1; !compiled && i < options->word_count; i++)
+        argv[count++] = options->words[i];
+    for (size_t i = 0; i < options->argument_count; i++)
+        argv[count++] = options->arguments[i];
+    WgChild child = {.argv = argv,
+                     .output = STDOUT_FILENO,
+                     .quiet = options->quiet,
+                     .prepare = set_environment,
+                     .context = run};
+    return wg_child_run(&child, end, error);
+}
+
+// ---- What it found ----
+
+static bool remark(WgRecord *record, WgRemarkKind kind, const char *message, const char *help,
+                   WgError *error) {
+    return (message &&
+            wg_record_remark(record, &(WgRemark){.kind = kind, .message = message, .help = help})) ||
+           wg_out_of_memory(error);
+}
+
+// A process that used the GPU says by itself how it was stopped.
+static bool explain_end(Run *run, const WgChildEnd *end, WgRecord *record, WgError *error) {
+    int signal = end->signal ? end->signal : end->interrupt;
+    record->program_exit = end->status;
+    if (!signal || !wg_record_is_complete(record))
+        return true;
+    const char *name = sigabbrev_np(signal);
+    return remark(
+        record, WG_REMARK_STOPPED,
+        wg_arena_printf(&run->arena, "`%s` was stopped by SIG%s", basename(run->program), name ? name : "RT"),
+        NULL, error);
+}
+
+static bool check_pattern(Run *run, WgRecord *record, WgError *error) {
+    if (!run->settings.kernel_pattern || !record->kernels.count)
+        return true;
+    for (size_t i = 0; i < record->kernels.count; i++) {
+        const WgLaunchTotals *totals = &record->kernels.items[i]->totals;
+        if (totals->launches > totals->unchecked_launches)
+            return true;
+    }
+    return remark(record, WG_REMARK_REFUSED,
+                  wg_arena_printf(&run->arena, "no kernel that was launched matches `%s`",
+                                  run->settings.kernel_pattern),
+                  "--kernel takes a glob on demangled names, such as 'reduce*'", error);
+}
+
+static bool run_in_folder(Run *run, WgRecord *record, WgError *error) {
+    const WgRunOptions *options = run->options;
+    bool compiled = wg_is_source_file(options->words[0]);
+    const WgArch *arch =
+        wg_compile_arch(options->settings.arch, options->words, compiled ? options->word_count : 0, error);
+    if (!arch || !wg_arch_select(arch->name, options->settings.bank_bytes, error))
+        return false;
+    run->settings.arch = arch->name;
+    run->settings.folder = run->folder.text;
+    run->settings.progress &= !options->quiet;
+    snprintf(record->arch, sizeof record->arch, "%s", arch->name);
+    WgChildEnd end;
+    return link_libraries(run, error) && (compiled ? compile(run, arch, error) : locate(run, error)) &&
+           start(run, compiled, &end, error) && wg_record_load_folder(record, run->folder.text, error) &&
+           explain_end(run, &end, record, error) && check_pattern(run, record, error);
+}
+
+bool wg_run_program(const WgRunOptions *options, WgRecord *record, WgError *error) {
+    Run run = {.options = options, .settings = options->settings};
+    if (!wg_scratch_create(&run.folder, error))
+        return false;
+    bool ok = run_in_folder(&run, record, error);
+    wg_scratch_remove(&run.folder);
+    wg_arena_free(&run.arena);
+    return ok;
+}

@@ -1,0 +1,88 @@
+// `warpgrind run`: its command line, and the report.
+#include "cli/run.h"
+
+#include "cli/commands.h"
+#include "cli/output.h"
+#include "cli/settings.h"
+
+#include <string.h>
+
+enum { KERNEL = 0x300 };
+
+// Takes the first file and all that follows it.
+static void take_words(WgRunOptions *options, struct argp_state *state) {
+    char **end = state->argv + state->argc, **at = options->words = state->argv + state->next - 1;
+    while (at < end && strcmp(*at, "--") != 0)
+        at++;
+    options->word_count = at - options->words;
+    options->arguments = at + (at < end);
+    options->argument_count = end - options->arguments;
+    state->next = state->argc;
+}
+
+static error_t parse_run_option(int key, char *text, struct argp_state *state) {
+    WgRunOptions *options = state->input;
+    switch (key) {
+    case ARGP_KEY_INIT: state->child_inputs[0] = &options->settings; return 0;
+    case KERNEL: options->settings.kernel_pattern = text; return 0;
+    case ARGP_KEY_ARG: take_words(options, state); return 0;
+    case ARGP_KEY_END:
+        if (!options->word_count)
+            argp_error(state, "name a .cu file or a program");
+        return 0;
+    default: return ARGP_ERR_UNKNOWN;
+    }
+}
+
+static const struct argp_option run_options[] = {
+    {"kernel", KERNEL, "PATTERN", 0,
+     "Check only kernels whose demangled name matches this glob; the others run unchecked", 0},
+    {0},
+};
+static const struct argp_child run_children[] = {{.argp = &wg_settings_argp}, {0}};
+
+const struct argp wg_run_argp = {
+    .options = run_options, .parser = parse_run_option, .children = run_children};
+
+typedef struct Options {
+    WgRunOptions run;
+    WgOutputOptions output;
+} Options;
+
+static error_t share_options(int key, char *text, struct argp_state *state) {
+    (void)text;
+    Options *options = state->input;
+    if (key != ARGP_KEY_INIT)
+        return ARGP_ERR_UNKNOWN;
+    state->child_inputs[0] = &options->run;
+    state->child_inputs[1] = &options->output;
+    return 0;
+}
+
+int wg_run_command(int argc, char **argv) {
+    static const struct argp_child children[] = {
+        {&wg_run_argp, 0, "Running:", 1}, {&wg_output_argp, 0, "Reporting:", 2}, {0}};
+    static const struct argp parser = {
+        .parser = share_options,
+        .args_doc = "FILE.cu... [NVCC FLAG...] [-- ARGUMENT...]\nPROGRAM [-- ARGUMENT...]",
+        .doc =
+            "Runs a CUDA program on the CPU, and reports its bank conflicts and its faults in shared memory."
+            "\vWarpgrind's options end at the first file. The program keeps standard output, and the report "
+            "goes "
+            "to standard error. Without --arch, the -arch among nvcc's flags chooses the GPU.\n\n"
+            "Exit status: 0 nothing at or above --fail-on; 1 such a finding, or the program failed; 2 could "
+            "not check.",
+        .children = children,
+    };
+    Options options = {0};
+    if (argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &options))
+        return WG_EXIT_UNCHECKED;
+    WgRecord record = {0};
+    WgError error;
+    wg_output_start(&record);
+    int status = wg_run_program(&options.run, &record, &error) ? wg_output_finish(&options.output, &record)
+                                                               : wg_command_fail("%s", error.message);
+    wg_record_free(&record);
+    wg_suppressions_free(&options.output.suppressions);
+    return status;
+}

@@ -1,0 +1,17 @@
+// Takes over the CUDA runtime that nvcc and CMake link statically, in a program that is already built.
+//
+// The runtime's functions are local symbols, out of the dynamic linker's reach, so each gets a jump written
+// at its start. That must happen before the object's constructors register its kernels. A preloaded library
+// gets there in time by exporting __gmon_start__, which the start-up code of every object calls, under dlopen
+// too.
+#pragma once
+
+#include "base/error.h"
+
+// The replacement for a function, or NULL to leave it alone. Asked of names that start with "cuda" or
+// "__cuda".
+typedef void *WgReplacement(const char *name);
+
+// Redirects the functions of the loaded object that holds `address`. An object without a symbol table is left
+// as it is.
+bool wg_redirect_object(const void *address, WgReplacement *replacement, WgError *error);

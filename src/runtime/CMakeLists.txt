@@ -1,0 +1,39 @@
+# The stand-in for CUDA's runtime and driver. One library holds both; an empty one under the driver's name leads
+# to it, for programs that link or dlopen that name.
+
+# Every function that the toolkit's headers declare and this folder does not define is refused by name, and each
+# name for per-thread streams that is not defined here is an alias of the plain one.
+foreach(header cuda_runtime_api.h cuda_profiler_api.h cuda.h cudaProfiler.h cuda_gl_interop.h cudaGL.h)
+  if(EXISTS "${WG_CUDA_FOLDER}/include/${header}")
+    file(READ "${WG_CUDA_FOLDER}/include/${header}" text)
+    string(REGEX MATCHALL "CUDA(RT)?API +cu[A-Za-z0-9_]+ *\\(|[ (]cu[A-Z][A-Za-z0-9_]+_v[0-9]" found "${text}")
+    list(TRANSFORM found REPLACE "^[A-Z]*[ (]+(cu[A-Za-z0-9_]+).*" "\\1")
+    list(APPEND calls ${found})
+  endif()
+endforeach()
+list(APPEND calls __cudaLaunchKernel)
+list(FILTER calls EXCLUDE REGEX "_pt(sz|ds)")
+list(REMOVE_DUPLICATES calls)
+set(refusals "#include \"runtime/refusal.h\"\n")
+foreach(call IN LISTS calls)
+  string(APPEND refusals "WG_REFUSE_UNLESS_DEFINED(${call})\n")
+  foreach(alias ${call}_ptsz ${call}_ptds)
+    string(APPEND aliases "${alias} = DEFINED(${alias}) ? ${alias} : ${call};\n")
+  endforeach()
+endforeach()
+file(CONFIGURE OUTPUT refusals.c CONTENT "${refusals}")
+file(CONFIGURE OUTPUT aliases.ld CONTENT "${aliases}")
+file(CONFIGURE OUTPUT empty.c CONTENT "")
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+add_library(wg_runtime SHARED ${sources} "${CMAKE_CURRENT_BINARY_DIR}/refusals.c")
+target_link_libraries(wg_runtime PRIVATE wg_preload wg_tensor wg_cuda_headers "${CMAKE_CURRENT_BINARY_DIR}/aliases.ld")
+target_link_options(wg_runtime PRIVATE LINKER:-Bsymbolic-functions LINKER:--exclude-libs,ALL LINKER:-z,defs
+                    "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/versions.map")
+add_library(wg_driver SHARED "${CMAKE_CURRENT_BINARY_DIR}/empty.c")
+target_link_libraries(wg_driver PRIVATE -Wl,--no-as-needed wg_runtime)
+
+set_target_properties(wg_runtime PROPERTIES OUTPUT_NAME cudart SUFFIX .so.13)
+set_target_properties(wg_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1)
+set_target_properties(wg_runtime wg_driver PROPERTIES SKIP_BUILD_RPATH ON
+                      LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/warpgrind")

@@ -1,0 +1,79 @@
+#include "runtime/refusal.h"
+
+#include "preload/caller.h"
+#include "preload/guard.h"
+#include "preload/object.h"
+#include "runtime/api.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#define USE_A_GPU "on a machine with a GPU, `warpgrind run --gpu` uses the real runtime and libraries"
+
+// The linker marks where the section starts and ends.
+extern const char __start_wg_refusals[], __stop_wg_refusals[];
+
+bool wg_is_refusal(const void *function) {
+    return (const char *)function >= __start_wg_refusals && (const char *)function < __stop_wg_refusals;
+}
+
+void *wg_own_function(const char *name) {
+    void *function = dlsym(RTLD_DEFAULT, name);
+    if (function && wg_object_at(function) == wg_object_at((const void *)wg_own_function))
+        return function;
+    dlerror(); // the program must not find our failure there
+    return NULL;
+}
+
+void wg_refuse(const char *help, const char *format, ...) {
+    WgError text;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text.message, sizeof text.message, format, arguments);
+    va_end(arguments);
+    WgCaller caller = wg_caller_here();
+    WgArena arena = {0};
+    wg_guard_refuse(text.message, help, wg_caller_place(&caller, &arena));
+}
+
+void wg_refuse_call(const char *name) {
+    wg_refuse(USE_A_GPU, "`%s` calls `%s`, which is not supported on the CPU",
+              wg_object_name(wg_caller_here().frames[0]), name);
+}
+
+static bool starts_with_any(const char *text, const char *const *starts) {
+    for (; *starts; starts++)
+        if (!strncmp(text, *starts, strlen(*starts)))
+            return true;
+    return false;
+}
+
+// Only NVIDIA's own code asks for the driver's private tables: its compilers, which manage without, its
+// closed libraries, and a static runtime that could not be redirected.
+CUresult cuGetExportTable(const void **table, const CUuuid *id) {
+    static const char *const compilers[] = {"libnvrtc", "libnvJitLink", "libnvvm", "libnvfatbin", NULL};
+    static const char *const closed[] = {
+        "libcublas", "libcudnn", "libcufft", "libcurand.", "libcusolver", "libcusparse", "libcutensor",
+        "libcupti",  "libnccl",  "libnpp",   "libnvjpeg",  "libnvinfer",  NULL};
+    (void)table, (void)id;
+    WgCaller caller = wg_caller_here();
+    const char *object = wg_object_name(caller.frames[0]), *entry = wg_caller_entry(&caller);
+    if (starts_with_any(object, compilers))
+        return CUDA_ERROR_NOT_SUPPORTED;
+    if (starts_with_any(object, closed))
+        wg_refuse(USE_A_GPU, "the program calls `%s` of %s, a closed library that cannot run on the CPU",
+                  entry ? entry : "a function", object);
+    if (!strncmp(object, "libcudart", strlen("libcudart")))
+        wg_refuse("rebuild it with CUDA 13, or with the static runtime (-cudart static)",
+                  "the program uses %s, and Warpgrind stands in for libcudart.so.13 only", object);
+    wg_refuse(
+        "run a build that is not stripped, or link it with -cudart shared",
+        "`%s` holds a static CUDA runtime whose symbols were stripped, so Warpgrind cannot take its place",
+        object);
+}
+
+cudaError_t cudaGetExportTable(const void **table, const cudaUUID_t *id) {
+    (void)table, (void)id;
+    wg_refuse(USE_A_GPU, "`%s` uses a closed library, such as cuBLAS or cuDNN, that cannot run on the CPU",
+              wg_object_name(wg_caller_here().frames[0]));
+}

@@ -1,0 +1,57 @@
+#include "runtime/work.h"
+
+#include "runtime/allocation.h"
+#include "runtime/graph/graph.h"
+#include "runtime/streams.h"
+
+#include <stdlib.h>
+
+WgWork wg_work_clone(const WgWork *work) {
+    WgWork clone = *work;
+    if (work->type == cudaGraphNodeTypeKernel)
+        clone.launch = wg_launch_clone(&work->launch);
+    if (work->type == cudaGraphNodeTypeGraph)
+        clone.child = wg_graph_clone(work->child);
+    if (work->type == cudaGraphNodeTypeMemAlloc)
+        wg_graph_memory_hold(work->memory);
+    return clone;
+}
+
+void wg_work_free(WgWork *work) {
+    if (work->type == cudaGraphNodeTypeKernel)
+        free((void *)work->launch.arguments);
+    if (work->type == cudaGraphNodeTypeGraph)
+        wg_graph_destroy(work->child);
+    if (work->type == cudaGraphNodeTypeMemAlloc)
+        wg_graph_memory_drop(work->memory);
+}
+
+static void note_lost_launch(const WgKernelWork *launch) {
+    WgError message, error;
+    wg_error_set(&message, "%.900s did not run, because an earlier kernel had failed",
+                 wg_kernel_name(launch->kernel));
+    wg_need_memory(wg_device_remark(
+        wg_the_device(), &(WgRemark){.kind = WG_REMARK_UNCHECKED, .message = message.message}, &error));
+}
+
+void wg_work_run(const WgWork *work) {
+    if (wg_device_has_failed()) {
+        if (work->type == cudaGraphNodeTypeKernel)
+            note_lost_launch(&work->launch);
+        return;
+    }
+    switch (work->type) {
+    case cudaGraphNodeTypeKernel: wg_launch_run(&work->launch); break;
+    case cudaGraphNodeTypeMemcpy: wg_copy_run(&work->copy); break;
+    case cudaGraphNodeTypeMemset: wg_fill_run(&work->fill); break;
+    case cudaGraphNodeTypeGraph: wg_graph_run(work->child); break;
+    case cudaGraphNodeTypeEventRecord: wg_event_stamp(work->event); break;
+    case cudaGraphNodeTypeMemAlloc: wg_graph_memory_set_live(work->memory, true); break;
+    case cudaGraphNodeTypeMemFree: wg_graph_memory_set_live(work->memory, false); break;
+    case cudaGraphNodeTypeHost:
+        wg_device_flush_output(wg_the_device());
+        work->host.fn(work->host.userData);
+        break;
+    default: break;
+    }
+}
