@@ -110,6 +110,13 @@ static bool access_shared(Machine *machine, const Group *group) {
     return true;
 }
 
+static bool access_sometimes(Machine *machine, Group group) {
+    uint64_t random = machine->value_seed + group.at;
+    WG_EACH_BIT (warp, group.mask.warps)
+        wg_mask_set_warp(&group.mask, warp, group.mask.lanes[warp] & (uint32_t)wg_random(&random));
+    return !group.mask.warps || access_shared(machine, &group);
+}
+
 static bool access_global(Machine *machine, const Group *group) {
     const Operation *operation = group->operation;
     uint32_t *flag = &machine->global_flags[(operation->offsets[0] - FIRST_FLAG) / 4];
@@ -213,7 +220,8 @@ static void open_barriers(Machine *machine, uint32_t rank) {
         tell(machine, (WgSync){.kind = WG_SYNC_BARRIER_PASS,
                                .block = rank,
                                .mask = &block->waiting[number],
-                               .number = number, .thread_count = wg_mask_count(&operation->threads)});
+                               .number = number,
+                               .thread_count = wg_mask_count(&operation->threads)});
         block->arrived[number] = block->waiting[number] = (WgMask){0};
     }
 }
@@ -290,7 +298,8 @@ static bool exit_threads(Machine *machine, uint32_t block, const WgMask *mask) {
 static bool perform(Machine *machine, Group *group) {
     const Operation *operation = group->operation;
     switch (operation->kind) {
-    case ACCESS: return access_shared(machine, group);
+    case ACCESS:
+        return operation->sometimes ? access_sometimes(machine, *group) : access_shared(machine, group);
     case GLOBAL_ACCESS: return access_global(machine, group);
     case RANGE_ACCESS: return gather(machine, group, &operation->threads) && access_range(machine, group);
     case SYNCTHREADS:

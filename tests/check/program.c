@@ -116,6 +116,15 @@ static Operation *add_access(Generator *generator, WgAccessKind access, uint32_t
     return operation;
 }
 
+// As in a sorting network: a load, and a store to the same cells by the threads that the data choose.
+static void add_exchange(Generator *generator) {
+    Operation load = *add_access(generator, WG_READ, 1), *store = add(generator, ACCESS);
+    *store = load;
+    store->access = WG_WRITE;
+    store->sometimes = true;
+    store->patterned = one_in(generator, 2);
+}
+
 static void add_strong_access(Generator *generator) {
     Operation *operation = add_access(generator, below(generator, 3), 4);
     if (operation->access != WG_ATOMIC)
@@ -251,6 +260,8 @@ static void add_something(Generator *generator) {
         add(generator, EXIT)->threads = one_thread(generator);
     } else if (choice < 8) {
         add_for_all(generator, SYNCTHREADS);
+    } else if (choice < 12) {
+        add_exchange(generator);
     } else if (choice < 24 || !generator->features) {
         add_access(generator, below(generator, 2), 1);
     } else {

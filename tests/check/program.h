@@ -41,6 +41,7 @@ typedef struct Operation {
     bool remote;    // on the other block's memory
     bool polls;     // a load that would rather wait for a value other than 0
     bool patterned; // its events say that they repeat
+    bool sometimes; // the data decide which of its threads take part
     uint32_t bytes;
     uint32_t offsets[MAX_THREADS];
     uint32_t round_step; // added to the addresses in odd rounds

@@ -8,9 +8,7 @@
 // Clusters, mbarriers and the async proxy carry state through barriers, and are always detected. So is
 // everything without WG_FAST_MEMO.
 #include "check/race/detector.h"
-#include "check/race/log.h"
-#include "check/race/memo.h"
-#include "check/race/screen.h"
+#include "check/race/widen.h"
 
 typedef enum Mode { RECALLING, SCREENING, DETECTING } Mode;
 
@@ -29,6 +27,7 @@ typedef struct Finder {
     WgLog log;
     WgRaceMemo memo;
     WgScreen screen;
+    WgWidening widening;
     WgDetector detector;
     WgMask exits[WG_MAX_CLUSTER]; // held back, since they matter only to a later synchronisation
 } Finder;
@@ -57,8 +56,8 @@ static void start_detecting(Finder *finder, size_t count) {
         WgSharedAccess access;
         if (step.type == WG_STEP_ACCESS) {
             access = *step.access;
-            access.memory = finder->log.memory;
-            access.stored_context = entry->values;
+            access.memory = entry->by_address ? entry->by_address : finder->log.memory;
+            access.stored_context = entry->by_thread;
             step.access = &access;
         }
         detect(finder, &step);
@@ -82,7 +81,11 @@ static void start_screening(Finder *finder) {
 
 static bool recall(Finder *finder, const WgRaceStep *step) {
     WgRaceMemoNode *next = wg_race_memo_follow(&finder->memo, finder->at, step);
-    if (!next || !wg_log_add(&finder->log, &next->step))
+    if (!next)
+        return false;
+    const WgRaceStep *kept =
+        next->step.widened ? wg_log_keep(&finder->log, step, next->step.access) : &next->step;
+    if (!kept || !wg_log_add(&finder->log, kept))
         return false;
     finder->at = next;
     return true;
@@ -93,7 +96,7 @@ static const WgRaceStep *log_step(Finder *finder, const WgRaceStep *step) {
     finder->memorable &= wg_race_memo_can_hold(step);
     if (finder->mode == DETECTING && !finder->memorable && !finder->traits.copies)
         finder->logging = false;
-    const WgRaceStep *kept = finder->logging ? wg_log_keep(&finder->log, step) : NULL;
+    const WgRaceStep *kept = finder->logging ? wg_log_keep(&finder->log, step, NULL) : NULL;
     finder->logging = kept && wg_log_add(&finder->log, kept);
     return finder->logging ? kept : NULL;
 }
@@ -133,12 +136,29 @@ static void start_interval(Finder *finder) {
         take(finder, log->carried.items[i]);
 }
 
-static void memorise(Finder *finder) {
+// Whether the interval left the memo's path only by another choice of lanes or addresses.
+static bool varied(const Finder *finder) {
+    const WgRaceMemoNode *guess = finder->at->guess;
+    if (!guess || guess->step.type != WG_STEP_ACCESS || finder->recalled == finder->log.entries.count)
+        return false;
+    const WgRaceStep *step = finder->log.entries.items[finder->recalled].step;
+    return step->type == WG_STEP_ACCESS && step->access->instruction == guess->step.access->instruction;
+}
+
+// Gives the interval's end in the memo, or NULL. A path that was widened promises more than this interval has
+// shown, so it can only be continued by widening.
+static WgRaceMemoNode *memorise(Finder *finder) {
     WgRaceMemoNode *at = finder->at;
-    for (size_t i = finder->recalled; at && i < finder->log.entries.count; i++)
-        at = wg_race_memo_extend(&finder->memo, at, finder->log.entries.items[i].step);
-    at = at ? wg_race_memo_close(&finder->memo, at) : NULL;
-    finder->at = at ? at : &finder->memo.root;
+    WgLog *log = &finder->log;
+    bool exact = finder->memorable && !at->after_widening;
+    bool widened = finder->mode == SCREENING && !finder->memo.refused && (!exact || varied(finder)) &&
+                   wg_widen_interval(&finder->widening, at, log, finder->recalled, &finder->screen);
+    if (!exact && !widened)
+        return NULL;
+    for (size_t i = finder->recalled; at && i < log->entries.count; i++)
+        at = wg_race_memo_extend(&finder->memo, at,
+                                 widened ? &finder->widening.steps.items[i] : log->entries.items[i].step);
+    return at ? wg_race_memo_close(&finder->memo, at) : NULL;
 }
 
 // Gives whether the interval was free of races.
@@ -155,10 +175,8 @@ static bool judge_interval(Finder *finder) {
     if (finder->mode == DETECTING)
         wg_detector_settle(&finder->detector);
     bool clean = finder->mode == SCREENING || !finder->detector.found;
-    if (clean && finder->logging && finder->memorable)
-        memorise(finder);
-    else
-        finder->at = &finder->memo.root;
+    WgRaceMemoNode *end = clean && finder->logging ? memorise(finder) : NULL;
+    finder->at = end ? end : &finder->memo.root;
     return clean;
 }
 
@@ -291,6 +309,7 @@ static void close_finder(WgCheck *self) {
     wg_screen_free(&finder->screen);
     wg_race_memo_free(&finder->memo);
     wg_log_free(&finder->log);
+    free(finder->widening.steps.items);
     free(finder);
 }
 

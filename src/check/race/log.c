@@ -6,6 +6,8 @@
 #include <string.h>
 
 enum { CAPACITY = 8 << 20 };
+// Copying a range beats picking out the values, if the range is at most so many times their size.
+enum { DENSE = 4 };
 
 void wg_log_init(WgLog *log) {
     *log = (WgLog){.store.capacity = CAPACITY, .old_store.capacity = CAPACITY};
@@ -36,12 +38,12 @@ void wg_log_start(WgLog *log) {
     log->uneven = false;
 }
 
-const WgRaceStep *wg_log_keep(WgLog *log, const WgRaceStep *step) {
+const WgRaceStep *wg_log_keep(WgLog *log, const WgRaceStep *step, const WgSharedAccess *like) {
     WgRaceStep *copy = wg_store_take(&log->store, sizeof *copy);
     if (!copy)
         return NULL;
     *copy = *step;
-    return wg_step_keep(copy, &log->store, NULL) ? copy : NULL;
+    return wg_step_keep(copy, &log->store, like) ? copy : NULL;
 }
 
 // ---- Values ----
@@ -67,8 +69,13 @@ bool wg_log_save_values(WgLog *log) {
         WgLogEntry *entry = &log->entries.items[log->saved];
         if (entry->step->type != WG_STEP_ACCESS || !entry->step->access->stored)
             continue;
-        entry->values = save_store(log, entry->step->access);
-        if (!entry->values)
+        const WgSharedAccess *access = entry->step->access;
+        WgHull hull = wg_hull_of(access);
+        if (hull.end - hull.start <= DENSE * wg_thread_span(access->mask).count * access->bytes)
+            entry->by_address = wg_store_slice(&log->store, log->memory, hull.start, hull.end - hull.start);
+        else
+            entry->by_thread = save_store(log, access);
+        if (!entry->by_address && !entry->by_thread)
             return false;
     }
     log->unsaved = WG_EMPTY_HULL;

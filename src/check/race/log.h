@@ -6,7 +6,8 @@
 
 typedef struct WgLogEntry {
     const WgRaceStep *step;
-    const uint8_t *values; // what a store stored; NULL while that is still in shared memory
+    // What a store stored is in one of these; both are NULL while it is still in shared memory.
+    const uint8_t *by_thread, *by_address;
 } WgLogEntry;
 
 typedef struct WgLog {
@@ -30,7 +31,7 @@ void wg_log_free(WgLog *log);
 void wg_log_start(WgLog *log);
 
 // These give false or NULL when the log is full.
-const WgRaceStep *wg_log_keep(WgLog *log, const WgRaceStep *step);
+const WgRaceStep *wg_log_keep(WgLog *log, const WgRaceStep *step, const WgSharedAccess *like);
 bool wg_log_save_values(WgLog *log);
 bool wg_log_track_copies(WgLog *log, const WgRaceStep *step);
 
@@ -48,7 +49,7 @@ static inline bool wg_log_add_access(WgLog *log, const WgRaceStep *step, const W
     }
     if ((!access || access->async) && !wg_log_track_copies(log, step))
         return false;
-    log->entries.items[log->entries.count++] = (WgLogEntry){step, NULL};
+    log->entries.items[log->entries.count++] = (WgLogEntry){step, NULL, NULL};
     return true;
 }
 

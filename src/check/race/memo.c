@@ -43,16 +43,22 @@ static bool same_sync(const WgSync *a, const WgSync *b) {
 static bool matches(const WgRaceMemoNode *node, const WgRaceStep *step) {
     if (node->step.type != step->type)
         return false;
-    return step->type == WG_STEP_ACCESS ? wg_race_memo_is_access(node, step->access, step->call)
-                                        : same_sync(node->step.sync, step->sync);
+    if (step->type == WG_STEP_SYNC)
+        return same_sync(node->step.sync, step->sync);
+    if (!node->step.widened)
+        return wg_race_memo_is_access(node, step->access, step->call);
+    return node->step.access->instruction == step->access->instruction &&
+           node->step.access->bytes == step->access->bytes &&
+           wg_access_covers(node->step.access, step->access);
 }
 
 static WgRaceMemoNode **bucket_of(const WgRaceMemo *memo, const WgRaceMemoNode *parent,
-                                  const WgRaceStep *step) {
+                                  const WgRaceStep *step, bool widened) {
     uint64_t hash = wg_hash_mix(0, (uintptr_t)parent);
     if (step->type == WG_STEP_ACCESS) {
         hash = wg_hash_mix(hash, (uintptr_t)step->access->instruction);
-        hash = wg_hash_mix(wg_hash_mix(hash, step->access->pattern), step->access->base);
+        if (!widened)
+            hash = wg_hash_mix(wg_hash_mix(hash, step->access->pattern), step->access->base);
     } else {
         const WgMask *mask = step->sync->mask;
         hash = wg_hash_mix(hash, (uintptr_t)step->sync->instruction);
@@ -67,26 +73,38 @@ static WgRaceMemoNode *parent_for(WgRaceMemo *memo, WgRaceMemoNode *at) {
     return at->parent ? at : &memo->root;
 }
 
+static WgRaceMemoNode *find(const WgRaceMemo *memo, const WgRaceMemoNode *parent, const WgRaceStep *step,
+                            bool widened) {
+    WgRaceMemoNode *node = *bucket_of(memo, parent, step, widened);
+    while (node && !(node->parent == parent && matches(node, step)))
+        node = node->next_in_bucket;
+    return node;
+}
+
 WgRaceMemoNode *wg_race_memo_follow(WgRaceMemo *memo, WgRaceMemoNode *at, const WgRaceStep *step) {
-    if (!memo->buckets || !wg_race_memo_can_hold(step))
+    if (!memo->buckets || step->type == WG_STEP_GLOBAL_ACCESS)
         return NULL;
     if (at->guess && matches(at->guess, step))
         return at->guess;
     WgRaceMemoNode *parent = parent_for(memo, at);
-    for (WgRaceMemoNode *node = *bucket_of(memo, parent, step); node; node = node->next_in_bucket)
-        if (node->parent == parent && matches(node, step))
-            return at->guess = node;
-    return NULL;
+    WgRaceMemoNode *node = step->type == WG_STEP_ACCESS ? find(memo, parent, step, true) : NULL;
+    if (!node)
+        node = find(memo, parent, step, false);
+    if (node)
+        at->guess = node;
+    return node;
 }
 
 static bool keep_step(WgRaceMemo *memo, WgRaceMemoNode *node) {
     if (node->step.type != WG_STEP_ACCESS)
         return wg_step_keep(&node->step, &memo->store, NULL);
-    node->instruction = node->step.access->instruction;
+    node->instruction = node->step.widened ? NULL : node->step.access->instruction;
     node->pattern = node->step.access->pattern;
     node->base = node->step.access->base;
     const WgSharedAccess *like = wg_map_get(&memo->patterns, &node->pattern, sizeof node->pattern);
-    return wg_step_keep(&node->step, &memo->store, like) &&
+    WgSharedAccess moved = like ? *like : *node->step.access;
+    moved.base = node->base;
+    return wg_step_keep(&node->step, &memo->store, like ? &moved : NULL) &&
            (like ||
             wg_map_put(&memo->patterns, &node->pattern, sizeof node->pattern, (void *)node->step.access));
 }
@@ -102,10 +120,11 @@ WgRaceMemoNode *wg_race_memo_extend(WgRaceMemo *memo, WgRaceMemoNode *at, const 
     WgRaceMemoNode *node = memo->buckets && !memo->refused ? wg_store_take(&memo->store, sizeof *node) : NULL;
     if (!node)
         return refuse(memo);
-    *node = (WgRaceMemoNode){.step = *step, .parent = parent_for(memo, at)};
+    *node = (WgRaceMemoNode){
+        .step = *step, .parent = parent_for(memo, at), .after_widening = step->widened || at->after_widening};
     if (!keep_step(memo, node))
         return refuse(memo);
-    WgRaceMemoNode **bucket = bucket_of(memo, node->parent, step);
+    WgRaceMemoNode **bucket = bucket_of(memo, node->parent, step, step->widened);
     node->next_in_bucket = *bucket;
     return at->guess = *bucket = node;
 }

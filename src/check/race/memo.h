@@ -8,9 +8,10 @@
 typedef struct WgRaceMemoNode {
     // The child that was last taken. An interval's end has none, and guesses the next interval's first event.
     struct WgRaceMemoNode *guess;
-    const WgInstruction *instruction;
-    uint64_t pattern; // 0 for a synchronisation
+    const WgInstruction *instruction; // with the next two, of an access that is not widened
+    uint64_t pattern;
     uint32_t base;
+    bool after_widening; // of this step or one before it
     WgRaceStep step;
     struct WgRaceMemoNode *parent, *end, *next_in_bucket;
 } WgRaceMemoNode;

@@ -268,7 +268,7 @@ static void arrive_at_barrier(WgOrdering *ordering, const WgSync *sync) {
     WgNamedBarrier *barrier = &ordering->blocks.items[sync->block].barriers[sync->number % WG_BARRIERS];
     release(ordering, &barrier->arrived, sync->block, sync->mask, WG_RELEASE);
     barrier->arrivals += wg_mask_count(sync->mask);
-    }
+}
 
 static void pass_barrier(WgOrdering *ordering, const WgSync *sync) {
     WgBlockOrder *block = &ordering->blocks.items[sync->block];

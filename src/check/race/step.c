@@ -22,14 +22,17 @@ static void *keep(WgStore *store, const void *bytes, size_t size) {
     return copy ? memcpy(copy, bytes, size) : NULL;
 }
 
-// Keeps the items of the mask's warps, and gives a pointer that is still indexed by thread.
-static const void *keep_by_thread(WgStore *store, const void *items, size_t item_size, const WgMask *mask) {
-    WgThreadSpan span = wg_thread_span(mask);
-    size_t skipped = span.first * item_size;
+// The pointer itself stays inside the store.
+const uint8_t *wg_store_slice(WgStore *store, const void *bytes, size_t skipped, size_t size) {
     if (store->used < skipped && !wg_store_take(store, skipped - store->used))
         return NULL;
-    const uint8_t *copy = keep(store, (const uint8_t *)items + skipped, span.count * item_size);
+    const uint8_t *copy = keep(store, (const uint8_t *)bytes + skipped, size);
     return copy ? copy - skipped : NULL;
+}
+
+static const void *keep_by_thread(WgStore *store, const void *items, size_t item_size, const WgMask *mask) {
+    WgThreadSpan span = wg_thread_span(mask);
+    return wg_store_slice(store, items, span.first * item_size, span.count * item_size);
 }
 
 static void read_stored(const WgSharedAccess *access, uint32_t thread, uint8_t *bytes) {
@@ -45,9 +48,10 @@ static const WgSharedAccess *keep_access(const WgSharedAccess *access, WgStore *
     WgSharedAccess *copy = keep(store, access, sizeof *access);
     if (!copy)
         return NULL;
-    copy->mask = like ? like->mask : keep(store, access->mask, sizeof(WgMask));
+    copy->mask = keep(store, access->mask, sizeof(WgMask));
     copy->offsets =
         like ? like->offsets : keep_by_thread(store, access->offsets, sizeof(uint32_t), access->mask);
+    copy->base = like ? like->base : access->base;
     copy->variables = NULL;
     copy->stored = access->stored ? read_stored : NULL;
     copy->stored_context = NULL;
@@ -77,4 +81,29 @@ bool wg_step_keep(WgRaceStep *step, WgStore *store, const WgSharedAccess *like) 
     case WG_STEP_GLOBAL_ACCESS: return (step->global_access = keep_global_access(step->global_access, store));
     default: return (step->sync = keep_sync(step->sync, store));
     }
+}
+
+static bool same_addresses(const uint32_t *a, const uint32_t *b, uint32_t distance, uint32_t lanes) {
+    uint32_t differing = 0;
+    for (uint32_t lane = 0; lane < WG_WARP_SIZE; lane++)
+        differing |= (a[lane] + distance) ^ b[lane];
+    if (!differing)
+        return true;
+    WG_EACH_BIT (lane, lanes)
+        if (a[lane] + distance != b[lane])
+            return false;
+    return true;
+}
+
+bool wg_access_covers(const WgSharedAccess *cover, const WgSharedAccess *access) {
+    if (access->mask->warps & ~cover->mask->warps)
+        return false;
+    WG_EACH_BIT (warp, access->mask->warps) {
+        uint32_t lanes = access->mask->lanes[warp], first = warp * WG_WARP_SIZE;
+        if (lanes & ~cover->mask->lanes[warp] ||
+            !same_addresses(cover->offsets + first, access->offsets + first, cover->base - access->base,
+                            lanes))
+            return false;
+    }
+    return true;
 }

@@ -7,6 +7,7 @@ typedef enum WgStepType { WG_STEP_ACCESS, WG_STEP_GLOBAL_ACCESS, WG_STEP_SYNC } 
 
 typedef struct WgRaceStep {
     WgStepType type;
+    bool widened;              // it stands for any access with some of its lanes; see widen.h
     const WgInstruction *call; // of its origin
     union {
         const WgSharedAccess *access;
@@ -26,9 +27,15 @@ void *wg_store_take(WgStore *store, size_t size);
 void wg_store_free(WgStore *store);
 
 // Makes the step point to a copy of its event. A copy of an access reads what it `stored` from its
-// `stored_context`, which has the bytes of each thread of its span, or if that is NULL from its `memory`.
-// With `like`, an access of the same pattern, it shares that one's mask and offsets.
+// `stored_context`, which has the bytes of each thread of its span, or if that is NULL from its `memory`. It
+// shares the offsets of `like`, an access that covers it, unless that is NULL.
 bool wg_step_keep(WgRaceStep *step, WgStore *store, const WgSharedAccess *like);
+
+// Whether each thread of `access` is in `cover` too, with the same address.
+bool wg_access_covers(const WgSharedAccess *cover, const WgSharedAccess *access);
+
+// Copies bytes `skipped` to `skipped + size`, and gives a pointer through which they have the same indices.
+const uint8_t *wg_store_slice(WgStore *store, const void *bytes, size_t skipped, size_t size);
 
 // The threads from a mask's first warp to the end of its last.
 typedef struct WgThreadSpan {

@@ -1,0 +1,54 @@
+#include "check/race/widen.h"
+
+enum { MAX_DISTANCE = 8, FREE_FAILURES = 64 };
+
+// An earlier access of the interval with all the lanes of step `index` and more, at the same addresses.
+static const WgSharedAccess *find_cover(const WgWidening *widening, size_t index) {
+    const WgSharedAccess *access = widening->steps.items[index].access;
+    for (size_t i = index > MAX_DISTANCE ? index - MAX_DISTANCE : 0; i < index; i++) {
+        const WgRaceStep *earlier = &widening->steps.items[i];
+        if (earlier->type == WG_STEP_ACCESS && earlier->access->pattern &&
+            earlier->access->pattern != access->pattern && earlier->access->bytes == access->bytes &&
+            wg_access_covers(earlier->access, access))
+            return earlier->access;
+    }
+    return NULL;
+}
+
+static bool widen_step(WgWidening *widening, size_t index, WgStore *store) {
+    WgRaceStep *step = &widening->steps.items[index];
+    const WgSharedAccess *cover =
+        step->type == WG_STEP_ACCESS && !step->access->async ? find_cover(widening, index) : NULL;
+    WgSharedAccess *wide = cover ? wg_store_take(store, sizeof *wide) : NULL;
+    if (!wide)
+        return wg_race_memo_can_hold(step);
+    *wide = *cover;
+    wide->instruction = step->access->instruction;
+    wide->kind = step->access->kind;
+    wide->async = WG_SYNCHRONOUS;
+    step->access = wide;
+    step->widened = true;
+    return true;
+}
+
+bool wg_widen_interval(WgWidening *widening, const WgRaceMemoNode *at, WgLog *log, size_t recalled,
+                       WgScreen *screen) {
+    size_t count = log->entries.count;
+    if (widening->failures > FREE_FAILURES + widening->successes || !WG_RESERVE(&widening->steps, count))
+        return false;
+    WgRaceStep *steps = widening->steps.items;
+    for (size_t i = recalled; i-- > 0; at = at->parent)
+        steps[i] = at->step;
+    for (size_t i = recalled; i < count; i++) {
+        steps[i] = *log->entries.items[i].step;
+        if (!widen_step(widening, i, &log->store))
+            return false;
+    }
+    wg_screen_start(screen);
+    bool passes = true;
+    for (size_t i = 0; passes && i < count; i++)
+        passes = steps[i].type != WG_STEP_ACCESS || wg_screen_pass(screen, steps[i].access);
+    widening->successes += passes;
+    widening->failures += !passes;
+    return passes;
+}
