@@ -1,6 +1,7 @@
 """Tensor maps, and tensor and bulk copies with their swizzles, fills, steps and reductions."""
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Callable, Iterator
 
 from driver import Driver, TensorMap
 from kernels import Case, dump_shared, fill_shared, kernel
@@ -68,9 +69,9 @@ def padded(at: tuple[int, ...]) -> list[int]:
     return [*at, 0, 0, 0, 0][:5]
 
 
-def tensor_load(tensor: TensorMap, at: tuple[int, ...], offset: int = 0, values: bool = False) -> Case:
+def tensor_load(tensor: TensorMap, at: tuple[int, ...], offset: int = 0, values: Callable[[], bytes] = ramp) -> Case:
     def run(driver: Driver, name: str) -> bytes:
-        source = pool(ELEMENTS[tensor.element]) if values else ramp()
+        source = values()
         result = b""
         for start in range(0, len(source), CHUNK):
             address = map_address(driver, tensor, driver.constant(source) + start)
@@ -106,7 +107,6 @@ def layouts() -> Iterator[Case]:
         (TensorMap(U16, (24, 5, 4, 3), (64, 320, 2048), (16, 2, 3, 2)), (8, 1, 2, 1)),
         (TensorMap(U64, (6, 3, 3, 3, 3), (48, 160, 512, 2048), (4, 2, 2, 2, 2)), (2, 1, 2, 0, 1)),
         (TensorMap(U32, (32, 30, 6), (128, 4096), (8, 11, 5), (1, 3, 2)), (4, 22, 1)),
-        (TensorMap(U32, (64, 30), (256,), (16, 4), (2, 1)), (4, 2)),
         (TensorMap(U8, (21, 9), (32,), (32, 4)), (0, 7)),
     ]
     for swizzle in (1, 2, 3):
@@ -116,20 +116,32 @@ def layouts() -> Iterator[Case]:
     for interleave, swizzle in ((1, 0), (1, 3), (2, 1)):
         tensor = TensorMap(F16, (20, 5, 3), (1024, 8192), (16, 2, 2), interleave=interleave, swizzle=swizzle)
         boxes += [(tensor, (8, 1, 1)), (tensor._replace(steps=(2, 1, 1)), (0, 1, 0))]
+    for sizes, strides, box in (((9, 5, 3, 4), (160, 1024, 4096), (8, 3, 2, 2)), ((9, 3, 3, 3, 2), (160, 512, 2048, 8192), (8, 2, 2, 2, 2))):
+        tensor = TensorMap(F16, sizes, strides, box, (3, 1, 1, 1, 1), interleave=1)
+        boxes += [(tensor._replace(swizzle=swizzle), (2, 1, 1, 1, 0)[: len(box)]) for swizzle in (0, 2)]
+    boxes.append((TensorMap(U8, (1000,), (), (48,), swizzle=2), (64,)))
     for tensor, at in boxes:
         for offset in (0, 384) if tensor.swizzle else (128,):
             yield tensor_load(tensor, at, offset)
             yield tensor_store(tensor, at, offset)
+    yield tensor_store(TensorMap(U32, (64, 30), (256,), (16, 4), (2, 1)), (4, 2), 128)  # the first step is ignored
     for at in ((-8, -3), (-64, 0), (0, 100)):
         yield tensor_load(TensorMap(U16, (70, 40), (256,), (32, 8)), at)
 
 
+def tf32_ties() -> bytes:
+    words = [high | low for high in (0, 0x3F800000, 0xBF800000, 0x7F7FC000) for low in range(0, 0x4000, 0x800)]
+    return b"".join(word.to_bytes(4, "little") for word in words)
+
+
 def conversions() -> Iterator[Case]:
     for element in range(F16, TF32_FTZ + 1):
+        values = functools.partial(pool, ELEMENTS[element])
         tensor = TensorMap(element, (29, 14), (256,), (32, 16))
-        yield tensor_load(tensor, (0, 0), values=True)
-        yield tensor_load(tensor._replace(fill=1), (0, -1), values=True)
+        yield tensor_load(tensor, (0, 0), values=values)
+        yield tensor_load(tensor._replace(fill=1), (0, -1), values=values)
         yield tensor_store(tensor, (0, 0), operation="")
+    yield tensor_load(TensorMap(TF32, (32,), (), (32,)), (0,), values=tf32_ties)
 
 
 def bulk_reduction(form: str) -> Case:
@@ -187,6 +199,8 @@ def validations() -> Iterator[Case]:
     for rows in (227, 228, 229):
         yield validation(good._replace(box=(256, rows, 2)))
     yield validation(good._replace(box=(256, 256, 4), steps=(1, 2, 2)))
+    yield validation(good._replace(box=(256, 256, 2), steps=(2, 1, 1)))
+    yield validation(good._replace(box=(256, 256, 3), steps=(1, 1, 2)))
     yield validation(good._replace(box=(32, 8, 1), swizzle=1))
     yield validation(good._replace(element=U16, fill=1))
     yield validation(good._replace(sizes=(64, 64), interleave=1))

@@ -1,4 +1,4 @@
-"""Runs cases and prints a digest of what each gave. On an H100, `python3 run_cases.py` prints h100.tsv."""
+"""Runs cases and prints a digest of what each gave. On a Hopper GPU, `python3 run_cases.py` prints hopper.tsv."""
 
 import argparse
 import hashlib

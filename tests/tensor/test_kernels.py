@@ -1,0 +1,42 @@
+"""Whole kernels: correct ones print what an H200 printed and get no error; each mistake gets its finding."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from support.command import CommandTest, compiled
+
+HERE = Path(__file__).resolve().parent
+
+
+def marks(source: Path) -> Iterator[tuple[str, str, int]]:
+    """The kernel, kind and line of each `// expect:` mark."""
+    kernel = ""
+    for number, line in enumerate(source.read_text().splitlines(), 1):
+        if found := re.match(r"KERNEL\((\w+)\)", line):
+            kernel = found[1]
+        elif found := re.search(r"// expect: ([a-z-]+)$", line):
+            yield kernel, found[1], number
+
+
+class Kernels(CommandTest):
+    def test_correct_protocols(self) -> None:
+        for plain in ("", "all"):
+            with self.subTest(plain=plain):
+                process, report = self.report("run", compiled(HERE / "protocols.cu"), env={"WARPGRIND_PLAIN": plain})
+                self.assertEqual(process.stdout, (HERE / "protocols.hopper.txt").read_text())
+                self.assertEqual([each for each in report["findings"] if each["kind"] != "bank-conflict"], [])
+
+    def test_mistakes(self) -> None:
+        source = HERE / "mistakes.cu"
+        errors = dict(line.split() for line in (HERE / "mistakes.hopper.txt").read_text().splitlines())
+        expected = list(marks(source))
+        self.assertEqual(len(expected), source.read_text().count("CASE("))
+        for kernel, kind, line in expected:
+            with self.subTest(kernel):
+                process, report = self.report("run", compiled(source), "--", kernel, status=1)
+                findings = [each for each in report["findings"] if each["kind"] != "bank-conflict"]
+                self.assertEqual([each["kind"] for each in findings], [kind], process.stderr)
+                self.assertIn(line, [place["line"] for place in findings[0]["locations"]])
+                if kernel in errors:
+                    self.assertEqual(process.stdout.split(), [kernel, errors[kernel]])
