@@ -1,5 +1,6 @@
 // Makes and edits tensor maps. What is refused was measured with the driver, which differs a little from
-// cuda.h: it takes any swizzle with any interleave, and limits the size of the box.
+// cuda.h: it takes any swizzle with any interleave and a map that is not aligned, and limits the size of the
+// box.
 #include "tensor/map.h"
 
 #include "base/bits.h"
@@ -9,7 +10,7 @@
 
 _Static_assert(sizeof(WgTensorMap) <= WG_TENSOR_MAP_BYTES, "a map fits its opaque bytes");
 
-enum { MAP_ALIGNMENT = 64, MAX_BOX = 256, MAX_STEP = 8, MAX_PROMOTION = 3, MAX_BOX_BYTES = 228 * 1024 };
+enum { MAX_BOX = 256, MAX_STEP = 8, MAX_PROMOTION = 3, MAX_BOX_BYTES = 228 * 1024 };
 
 unsigned wg_tensor_element_bytes(WgTensorElement element) {
     switch (element) {
@@ -28,11 +29,9 @@ static unsigned global_alignment(unsigned interleave) {
     return interleave == WG_INTERLEAVE_32B ? 32 : 16;
 }
 
-static bool check_addresses(const void *opaque, uint64_t address, unsigned interleave, WgError *error) {
-    if (address % global_alignment(interleave))
-        return WG_FAIL(error, "the tensor's address is no multiple of %u", global_alignment(interleave));
-    return (uintptr_t)opaque % MAP_ALIGNMENT == 0 ||
-           WG_FAIL(error, "the map's own address is no multiple of %d", MAP_ALIGNMENT);
+static bool check_address(uint64_t address, unsigned interleave, WgError *error) {
+    return address % global_alignment(interleave) == 0 ||
+           WG_FAIL(error, "the tensor's address is no multiple of %u", global_alignment(interleave));
 }
 
 static bool check_modes(const WgTiledRequest *request, WgError *error) {
@@ -87,8 +86,7 @@ static bool check_box(const WgTiledRequest *request, WgError *error) {
 bool wg_tensor_map_encode_tiled(void *opaque, const WgTiledRequest *request, WgError *error) {
     if (!opaque)
         return WG_FAIL(error, "the map is null");
-    if (!check_modes(request, error) ||
-        !check_addresses(opaque, request->address, request->interleave, error))
+    if (!check_modes(request, error) || !check_address(request->address, request->interleave, error))
         return false;
     for (unsigned axis = 0; axis < request->rank; axis++)
         if (!check_axis(request, axis, error))
@@ -96,31 +94,35 @@ bool wg_tensor_map_encode_tiled(void *opaque, const WgTiledRequest *request, WgE
     if (!check_box(request, error))
         return false;
 
-    WgTensorMap *map = memset(opaque, 0, WG_TENSOR_MAP_BYTES);
-    map->address = request->address;
-    map->last_axis = request->rank - 1;
-    map->element = request->element;
-    map->interleave = request->interleave;
-    map->swizzle = request->swizzle;
-    map->fills_with_nan = request->fill;
+    WgTensorMap map;
+    memset(&map, 0, sizeof map); // the padding too, since programs compare and hash maps
+    map.address = request->address;
+    map.last_axis = request->rank - 1;
+    map.element = request->element;
+    map.interleave = request->interleave;
+    map.swizzle = request->swizzle;
+    map.fills_with_nan = request->fill;
     for (unsigned axis = 0; axis < request->rank; axis++) {
-        map->last_index[axis] = request->sizes[axis] - 1;
-        map->last_in_box[axis] = request->box[axis] - 1;
-        map->skipped[axis] = request->steps[axis] - 1;
+        map.last_index[axis] = request->sizes[axis] - 1;
+        map.last_in_box[axis] = request->box[axis] - 1;
+        map.skipped[axis] = request->steps[axis] - 1;
         if (axis)
-            map->strides[axis - 1] = request->strides[axis - 1];
+            map.strides[axis - 1] = request->strides[axis - 1];
     }
+    memset(opaque, 0, WG_TENSOR_MAP_BYTES);
+    memcpy(opaque, &map, sizeof map);
     return true;
 }
 
 bool wg_tensor_map_replace_address(void *opaque, uint64_t address, WgError *error) {
     if (!opaque)
         return WG_FAIL(error, "the map is null");
-    WgTensorMap *map = opaque;
-    if (!check_addresses(opaque, address, ((const uint8_t *)opaque)[offsetof(WgTensorMap, interleave)],
-                         error))
+    WgTensorMap map;
+    memcpy(&map, opaque, sizeof map);
+    if (!check_address(address, map.interleave, error))
         return false;
-    map->address = address;
+    map.address = address;
+    memcpy(opaque, &map, sizeof map);
     return true;
 }
 

@@ -1,1 +1,2 @@
 wg_unit_tests(wg_tensor)
+wg_command_tests()

@@ -21,9 +21,9 @@ def marks(source: Path) -> Iterator[tuple[str, str, int]]:
 
 class Kernels(CommandTest):
     def test_correct_protocols(self) -> None:
-        for plain in ("", "all"):
+        for plain, options in (("", ()), ("all", ("--no-check", "bank-conflict"))):
             with self.subTest(plain=plain):
-                process, report = self.report("run", compiled(HERE / "protocols.cu"), env={"WARPGRIND_PLAIN": plain})
+                process, report = self.report("run", *options, compiled(HERE / "protocols.cu"), env={"WARPGRIND_PLAIN": plain})
                 self.assertEqual(process.stdout, (HERE / "protocols.hopper.txt").read_text())
                 self.assertEqual([each for each in report["findings"] if each["kind"] != "bank-conflict"], [])
 
@@ -34,8 +34,8 @@ class Kernels(CommandTest):
         self.assertEqual(len(expected), source.read_text().count("CASE("))
         for kernel, kind, line in expected:
             with self.subTest(kernel):
-                process, report = self.report("run", compiled(source), "--", kernel, status=1)
-                findings = [each for each in report["findings"] if each["kind"] != "bank-conflict"]
+                process, report = self.report("run", "--no-check", "bank-conflict", compiled(source), "--", kernel, status=1)
+                findings = report["findings"]
                 self.assertEqual([each["kind"] for each in findings], [kind], process.stderr)
                 self.assertIn(line, [place["line"] for place in findings[0]["locations"]])
                 if kernel in errors:
