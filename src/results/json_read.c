@@ -355,7 +355,7 @@ static void read_finding(Reader *reader, const json_t *object) {
         .fingerprint = get_hash(reader, object, "fingerprint"),
         .suppression = get_string(reader, object, "suppression"),
     };
-    if (reader->failed)
+    if (reader->failed || !finding.kernel)
         return;
     finding.variable = get_variable(reader, object, finding.kernel);
     for (size_t i = 0; i < WG_MAX_NOTES; i++)

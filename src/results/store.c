@@ -106,7 +106,7 @@ bool wg_store_chain(WgRecord *record, WgInlineChain *chain) {
         return true;
     WgSourcePlace *places = wg_arena_copy(&record->arena, chain->places, chain->count, sizeof *places);
     *chain = (WgInlineChain){places, places ? chain->count : 0};
-    for (size_t i = 0; i < chain->count; i++)
+    for (size_t i = 0; places && i < chain->count; i++)
         if (!wg_store_place(record, &places[i]))
             return false;
     return places;

@@ -130,7 +130,7 @@ static void a_failed_allocation_gives_an_error_or_changes_nothing(void **state) 
     WgText expected = {0};
     WgError error;
     assert_true(go_the_whole_way(&expected, &error));
-    assert_non_null(strstr(expected.items, "reads tile[0][0].x"));
+    assert_non_null(strstr(wg_text_string(&expected), "reads tile[0][0].x"));
     bool reached = true;
     for (long position = 0; reached; position++) {
         WgText reports = {0};
@@ -138,7 +138,7 @@ static void a_failed_allocation_gives_an_error_or_changes_nothing(void **state) 
         bool done = go_the_whole_way(&reports, &error);
         reached = allocations_left < 0;
         allocations_left = -1;
-        if (done ? strcmp(reports.items, expected.items) != 0 : !strstr(error.message, "out of memory"))
+        if (done ? strcmp(wg_text_string(&reports), wg_text_string(&expected)) != 0 : !strstr(error.message, "out of memory"))
             fail_msg("allocation %ld: %s", position, done ? "the reports differ" : error.message);
         wg_text_free(&reports);
     }

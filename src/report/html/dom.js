@@ -5,7 +5,7 @@ const SVG = "http://www.w3.org/2000/svg";
 const CONTROL_CHARACTERS = /[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]/g;
 
 const byId = (id) => document.getElementById(id);
-const figure = (number) => number.toLocaleString("en-US");
+const figure = new Intl.NumberFormat("en-US").format;
 const quantity = (count, one, many = one + "s") => `${figure(count)} ${count === 1 ? one : many}`;
 const sum = (items, key) => items.reduce((total, item) => total + item[key], 0);
 const distinct = (items) => [...new Set(items)];
