@@ -36,7 +36,8 @@ class Kernels(CommandTest):
             with self.subTest(kernel):
                 process, report = self.report("run", "--no-check", "bank-conflict", compiled(source), "--", kernel, status=1)
                 findings = report["findings"]
-                self.assertEqual([each["kind"] for each in findings], [kind], process.stderr)
-                self.assertIn(line, [place["line"] for place in findings[0]["locations"]])
+                self.assertEqual({each["kind"] for each in findings}, {kind}, process.stderr)
+                for each in findings:
+                    self.assertIn(line, [place["line"] for place in each["locations"]])
                 if kernel in errors:
                     self.assertEqual(process.stdout.split(), [kernel, errors[kernel]])

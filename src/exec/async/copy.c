@@ -126,7 +126,7 @@ static void run_copy(WgBlock *block, const WgOp *op) {
     wg_visit_memory(block, op, &write, write_span, &staged);
 }
 
-bool wg_decode_copy(WgDecoder *decoder, WgOp *op) {
+bool wg_decode_async_copy(WgDecoder *decoder, WgOp *op) {
     const WgInstruction *instruction = op->instruction;
     uint64_t bytes = instruction->operands[SIZE].value;
     if (bytes != 4 && bytes != 8 && bytes != MAX_BYTES)

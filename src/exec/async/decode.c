@@ -47,6 +47,6 @@ bool wg_decode_async(WgDecoder *decoder, WgOp *op) {
         return wg_decode_tensor_map(decoder, op);
     if (wg_instruction_is(instruction, "st.async") || wg_instruction_is(instruction, "red.async"))
         return wg_decode_remote(decoder, op);
-    return wg_instruction_is(instruction, "cp.async") ? wg_decode_copy(decoder, op)
+    return wg_instruction_is(instruction, "cp.async") ? wg_decode_async_copy(decoder, op)
                                                       : wg_decode_refuse(decoder, op);
 }
