@@ -3,8 +3,8 @@ add_executable(warpgrind ${sources})
 target_link_libraries(warpgrind PRIVATE wg_base)
 target_link_libraries(warpgrind PRIVATE wg_banks wg_results)
 target_link_libraries(warpgrind PRIVATE wg_report)
-target_link_libraries(warpgrind PRIVATE wg_layout wg_query wg_explain)
 target_link_libraries(warpgrind PRIVATE wg_device wg_launch)
+target_link_libraries(warpgrind PRIVATE wg_layout wg_query wg_explain wg_fix)
 add_dependencies(warpgrind wg_runtime wg_driver)
 
 # A sanitizer's library must be the first that the user's program loads.

@@ -196,6 +196,7 @@ static bool run_nvcc(Command *command, const WgCompilation *compilation, const W
     if (command->out_of_memory || !WG_PUSH(&command->words, NULL))
         return wg_out_of_memory(error);
     WgChild child = {.argv = command->words.items,
+                     .quiet = compilation->quiet,
                      .output = STDERR_FILENO,
                      .prepare = use_scratch,
                      .context = scratch->text};

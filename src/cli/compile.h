@@ -10,6 +10,7 @@ typedef struct WgCompilation {
     size_t count;
     // To compile for. The user's own -arch and -gencode, and -o, are left out.
     const WgArch *arch;
+    bool quiet; // nvcc's messages go nowhere
 } WgCompilation;
 
 // Whether nvcc takes this file, by its name; anything else is a program to run.

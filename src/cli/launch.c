@@ -136,7 +136,7 @@ static const struct argp parser = {
 // ---- The PTX ----
 
 static bool compile(Options *options, WgPtxSource *source, WgText *text, WgArena *arena, WgError *error) {
-    WgCompilation compilation = {options->words.items, options->words.count, NULL};
+    WgCompilation compilation = {.words = options->words.items, .count = options->words.count};
     if (options->file_count > 1)
         return WG_FAIL(error, "`launch` compiles one source; nvcc's flags go after `--`");
     compilation.arch = wg_compile_arch(options->settings.arch, compilation.words, compilation.count, error);

@@ -18,6 +18,7 @@ typedef struct Command {
 static const Command commands[] = {
     {"run", wg_run_command, "run a CUDA program on the CPU and check its use of shared memory"},
     {"launch", wg_launch_command, "run one kernel of a .ptx or .cu file, with no host code"},
+    {"fix", wg_fix_command, "find the layout that removes the conflicts, write the edit and prove it"},
     {"report", wg_report_command, "merge saved runs, and render them as text, HTML or SARIF"},
     {"diff", wg_diff_command, "compare two saved runs, and fail on what is new or worse"},
     {"banks", wg_banks_command, "say whether an index conflicts, on any GPU generation, and why"},

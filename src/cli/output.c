@@ -185,11 +185,17 @@ static WgExitStatus verdict(const WgOutputOptions *options, const WgRecord *reco
     return found || record->program_exit || !wg_record_is_complete(record) ? WG_EXIT_FOUND : WG_EXIT_CLEAN;
 }
 
-int wg_output_finish(const WgOutputOptions *options, WgRecord *record) {
+int wg_output_deliver(const WgOutputOptions *options, const WgRecord *record, bool with_text) {
     WgError error;
-    bool done = wg_output_prepare(options, record, &error) && print_text(options, record, &error) &&
+    bool done = (!with_text || print_text(options, record, &error)) &&
                 (!options->json || wg_record_save(record, options->json, &error)) &&
                 write_document(options->sarif, wg_report_sarif, record, &error) &&
                 write_document(options->html, wg_report_html, record, &error);
     return done ? (int)verdict(options, record) : wg_command_fail("%s", error.message);
+}
+
+int wg_output_finish(const WgOutputOptions *options, WgRecord *record) {
+    WgError error;
+    return wg_output_prepare(options, record, &error) ? wg_output_deliver(options, record, true)
+                                                      : wg_command_fail("%s", error.message);
 }

@@ -32,7 +32,9 @@ void wg_output_start(WgRecord *record);
 
 // Finishes the record, seeks layouts and applies the suppressions.
 bool wg_output_prepare(const WgOutputOptions *options, WgRecord *record, WgError *error);
-// Does that, prints the text to standard error and writes the files asked for. Gives the exit status.
+// Prints the text to standard error, and writes the files asked for. Gives the exit status.
+int wg_output_deliver(const WgOutputOptions *options, const WgRecord *record, bool with_text);
+// Does both.
 int wg_output_finish(const WgOutputOptions *options, WgRecord *record);
 
 // The argument of --color. Exits on any other word.

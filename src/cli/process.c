@@ -17,6 +17,8 @@
 // `timeout` and the like signal a process and then its group, which must count as one request.
 static const double SECONDS_BEFORE_KILLING = 1;
 
+static bool was_interrupted;
+
 static bool redirect(const WgChild *child, WgError *error) {
     int output = child->quiet ? open("/dev/null", O_WRONLY | O_CLOEXEC) : child->output;
     bool ok = output == STDOUT_FILENO || (output >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
@@ -98,7 +100,12 @@ bool wg_child_run(const WgChild *child, WgChildEnd *end, WgError *error) {
     close(failures[0]);
     take_pending(&signals, end);
     sigprocmask(SIG_SETMASK, &before, NULL);
+    was_interrupted |= end->interrupt != 0;
     return started;
+}
+
+bool wg_child_was_interrupted(void) {
+    return was_interrupted;
 }
 
 bool wg_scratch_create(WgPath *folder, WgError *error) {

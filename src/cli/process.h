@@ -23,6 +23,9 @@ typedef struct WgChildEnd {
 // second or more later, kills the child. False when the program could not be started.
 bool wg_child_run(const WgChild *child, WgChildEnd *end, WgError *error);
 
+// Whether any child so far ended with such a request.
+bool wg_child_was_interrupted(void);
+
 // A new private folder, whose path has no character that LD_PRELOAD or a shell would misread.
 bool wg_scratch_create(WgPath *folder, WgError *error);
 void wg_scratch_remove(const WgPath *folder);

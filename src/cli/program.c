@@ -104,7 +104,8 @@ static const char *program_path(Run *run, const char *source) {
 }
 
 static bool compile(Run *run, const WgArch *arch, WgError *error) {
-    WgCompilation compilation = {run->options->words, run->options->word_count, arch};
+    WgCompilation compilation = {run->options->words, run->options->word_count, arch,
+                                 run->options->quiet_compiler};
     run->program = program_path(run, compilation.words[0]);
     return run->program ? wg_compile_program(&compilation, run->folder.text, run->program, error)
                         : wg_out_of_memory(error);

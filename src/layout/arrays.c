@@ -92,10 +92,16 @@ static void add_site(WgRecordedArray *recorded, WgArrayInstance *instance, const
             instance->uses[instance->use_count++] = (WgArrayUse){
                 .access = *access,
                 .site = site,
+                .site_is_free = site->conflicts == 0,
                 .written_bytes = is_whole ? access->bytes : WG_MIN(site->written_bytes, access->bytes),
                 .weight = (double)patterns[i].count * (double)site->requests / sampled,
             };
     }
+}
+
+// Conflicts in such a struct are within its member arrays, so it is searched as one flat array.
+static bool holds_arrays(const WgDeclaration *declaration) {
+    return declaration->rank == 0 && declaration->is_struct;
 }
 
 static bool add_instance(WgArena *arena, WgRecordedArray *recorded, WgInstanceOrigin origin) {
@@ -109,6 +115,10 @@ static bool add_instance(WgArena *arena, WgRecordedArray *recorded, WgInstanceOr
     for (size_t i = 0; instance->uses && i < origin.kernel->sites.count; i++)
         if (sites[i]->variable == origin.variable)
             add_site(recorded, instance, sites[i]);
+    if (holds_arrays(&origin.variable->declaration)) {
+        instance->rank = 1;
+        instance->element_bytes = wg_instance_narrowest_use(instance);
+    }
     return instance->uses;
 }
 

@@ -7,6 +7,13 @@ uint32_t wg_instance_columns(const WgArrayInstance *instance) {
     return instance->rank > 1 ? instance->dimensions[instance->rank - 1] : 1;
 }
 
+uint32_t wg_instance_narrowest_use(const WgArrayInstance *instance) {
+    uint32_t bytes = 16;
+    for (size_t i = 0; i < instance->use_count; i++)
+        bytes = WG_MIN(bytes, WG_MAX(instance->uses[i].written_bytes, 1));
+    return bytes;
+}
+
 static uint32_t matrix_rows(const WgArrayInstance *instance) {
     return instance->dimensions[instance->rank - 2];
 }

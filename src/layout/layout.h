@@ -16,6 +16,7 @@ typedef struct WgArrayUse {
         written_bytes; // the program's own width, which must stay whole; the rest was joined by the assembler
     double weight;     // requests that it stands for
     const void *site;  // where it came from, for the caller; the uses of one site are adjacent
+    bool site_is_free; // of conflicts
 } WgArrayUse;
 
 typedef struct WgArrayInstance {
@@ -68,6 +69,9 @@ static inline uint32_t wg_bits_to_count(uint32_t count) {
 
 // 1 for a flat array.
 uint32_t wg_instance_columns(const WgArrayInstance *instance);
+
+// In bytes, as the program wrote it; at most 16.
+uint32_t wg_instance_narrowest_use(const WgArrayInstance *instance);
 
 // "pad", "swizzle"...
 const char *wg_layout_kind_name(WgLayoutKind kind);

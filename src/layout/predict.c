@@ -160,6 +160,7 @@ WgPrediction wg_layout_predict(const WgLayout *layout, const WgUses *uses) {
         if (!bytes)
             return (WgPrediction){.valid = false};
         prediction.splits |= bytes < item->use->access.bytes;
+        prediction.spoils |= item->use->site_is_free && cost.conflicts;
         prediction.wavefronts += item->weight * cost.wavefronts;
         prediction.trusted_wavefronts +=
             item->weight * WG_MAX(cost.wavefronts, item->facts.chance_wavefronts);

@@ -21,6 +21,7 @@ typedef enum WgObstacle {
 typedef struct WgPrediction {
     bool valid;  // every access that the program wrote stays whole and aligned
     bool splits; // some that the assembler joined come apart
+    bool spoils; // a site that has no conflict gets some
     double wavefronts, conflicts;
     // Some layout always suits one run's random indices by chance. This leaves such gains out.
     double trusted_wavefronts;

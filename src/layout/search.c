@@ -21,7 +21,7 @@ typedef struct Search {
     const WgArray *array;
     WgUses all, sample;
     WgSearchResult *result;
-    WgCandidate winners[2];     // of the family being screened: one that splits no access, and one that does
+    WgCandidate winners[4];     // of the family being screened: with and without splitting, and spoiling
     double fewest_without_room; // trusted wavefronts in the sample, of layouts that do not fit
     uint32_t cycle_bytes;       // after which the banks repeat
 } Search;
@@ -40,6 +40,8 @@ static bool is_better(const WgCandidate *a, const WgCandidate *b) {
     double tolerance = ROUNDING * a->prediction.trusted_wavefronts;
     if (difference < -tolerance || difference > tolerance)
         return difference < 0;
+    if (a->prediction.spoils != b->prediction.spoils)
+        return b->prediction.spoils;
     if (complexity(a) != complexity(b))
         return complexity(a) < complexity(b);
     return a->extra_bytes < b->extra_bytes;
@@ -79,7 +81,7 @@ static void screen(Search *search, WgLayout layout) {
         }
         candidate.extra_bytes = WG_MAX(candidate.extra_bytes, extra_bytes);
     }
-    WgCandidate *winner = &search->winners[candidate.prediction.splits];
+    WgCandidate *winner = &search->winners[2 * candidate.prediction.spoils + candidate.prediction.splits];
     if (!winner->prediction.valid || is_better(&candidate, winner))
         *winner = candidate;
 }

@@ -1,0 +1,61 @@
+// Finding one's way in the syntax tree.
+#include "edit/syntax.h"
+
+#include <string.h>
+
+const WgNode *wg_node_wrapped(const WgNode *node) {
+    while (node->parent->kind == WG_NODE_WRAPPER)
+        node = node->parent;
+    return node;
+}
+
+const WgNode *wg_node_unwrapped(const WgNode *node) {
+    while (node->kind == WG_NODE_WRAPPER)
+        node = node->first_child;
+    return node;
+}
+
+const WgNode *wg_node_function(const WgNode *node) {
+    do
+        node = node->parent;
+    while (node && node->kind != WG_NODE_FUNCTION && node->kind != WG_NODE_METHOD);
+    return node;
+}
+
+bool wg_node_contains(const WgNode *outer, const WgNode *inner) {
+    while (inner && inner != outer)
+        inner = inner->parent;
+    return inner;
+}
+
+bool wg_node_is(const WgNode *node, WgNodeKind kind, const char *name) {
+    return node->kind == kind && strcmp(node->name, name) == 0;
+}
+
+bool wg_node_is_zero(const WgNode *node) {
+    node = wg_node_unwrapped(node);
+    return node->kind == WG_NODE_NUMBER && node->spelt.source &&
+           wg_source_is_any(wg_spot_token(node->spelt), "0 0u 0U");
+}
+
+const char *wg_node_callee(const WgNode *call) {
+    const WgNode *callee = call->first_child ? wg_node_unwrapped(call->first_child) : NULL;
+    return callee && callee->kind == WG_NODE_NAME ? callee->name : "";
+}
+
+const WgNode *wg_node_configuration(const WgNode *call) {
+    const WgNode *second = call->kind == WG_NODE_CALL && call->first_child ? call->first_child->next : NULL;
+    if (second)
+        second = wg_node_unwrapped(second);
+    return second && second->kind == WG_NODE_CALL &&
+                   strcmp(wg_node_callee(second), "__cudaPushCallConfiguration") == 0
+               ? second
+               : NULL;
+}
+
+const WgNode *wg_node_argument(const WgNode *call, uint32_t index) {
+    const WgNode *argument = call->first_child;
+    for (uint32_t skipped = index + 1 + (wg_node_configuration(call) != NULL); argument && skipped; skipped--)
+        argument = argument->next;
+    return argument;
+}

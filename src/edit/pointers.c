@@ -1,0 +1,244 @@
+// Follows an array's name outwards through the expression around it.
+#include "base/bits.h"
+#include "edit/usage.h"
+
+#include <string.h>
+
+static void follow_pointer(WgUsage *usage, const WgNode *node, bool is_flat);
+
+static bool is_subscripted(const WgNode *node) {
+    return node->parent->kind == WG_NODE_SUBSCRIPT && node->parent->first_child == node;
+}
+
+static bool is_stepped(const WgNode *node) {
+    return node->parent->first_child == node &&
+           (wg_node_is(node->parent, WG_NODE_BINARY, "+") || wg_node_is(node->parent, WG_NODE_BINARY, "-"));
+}
+
+static bool initialises(const WgNode *node) {
+    return node->parent->kind == WG_NODE_VARIABLE && node->parent->last_child == node &&
+           !node->parent->is_shared;
+}
+
+static void add_view(WgUsage *usage, const WgNode *declaration, WgView view) {
+    view.declaration = declaration;
+    for (const WgView *known = usage->views.items; known < usage->views.items + usage->views.count; known++) {
+        if (known->declaration->identity != declaration->identity)
+            continue;
+        if (known->kind != view.kind || known->depth != view.depth || known->ratio != view.ratio)
+            wg_usage_escape(usage, declaration, "one parameter is given different parts of it");
+        if (known->is_flat || !view.is_flat)
+            return;
+    }
+    usage->failed |= !WG_PUSH(&usage->views, view);
+}
+
+// ---- Calls ----
+
+static uint32_t position_of(const WgNode *argument) {
+    uint32_t position = 0;
+    while (wg_node_argument(argument->parent, position) &&
+           wg_node_argument(argument->parent, position) != argument)
+        position++;
+    return position;
+}
+
+// Only where one function of that name is defined, since calls in templates are not yet resolved.
+static const WgNode *parameter_for(const WgUsage *usage, const WgNode *argument) {
+    const WgNode *function = NULL;
+    if (argument->parent->kind != WG_NODE_CALL)
+        return NULL;
+    for (size_t i = 0; i < usage->syntax->nodes.count; i++) {
+        const WgNode *node = usage->syntax->nodes.items[i];
+        if (!wg_node_is(node, WG_NODE_FUNCTION, wg_node_callee(argument->parent)) || !node->last_child ||
+            node->last_child->kind != WG_NODE_BLOCK)
+            continue;
+        if (function && function->identity != node->identity)
+            return NULL;
+        function = node;
+    }
+    uint32_t position = position_of(argument);
+    for (const WgNode *child = function ? function->first_child : NULL; child; child = child->next)
+        if (child->kind == WG_NODE_PARAMETER && position-- == 0)
+            return child;
+    return NULL;
+}
+
+// CUDA's functions that touch only what their argument points at, in one access.
+static bool touches_once(const char *function) {
+    return strncmp(function, "atomic", strlen("atomic")) == 0 ||
+           strncmp(function, "__nv_atomic", strlen("__nv_atomic")) == 0 ||
+           strcmp(function, "__pipeline_memcpy_async") == 0 || strstr(function, "sincos");
+}
+
+static void follow_argument(WgUsage *usage, const WgNode *argument, bool is_flat) {
+    const WgNode *call = argument->parent, *parameter = parameter_for(usage, argument);
+    const char *function = wg_node_callee(call);
+    bool takes_stride =
+        strcmp(function, "load_matrix_sync") == 0 || strcmp(function, "store_matrix_sync") == 0;
+    if (parameter) {
+        add_view(usage, parameter, (WgView){.kind = WG_VIEW_POINTER, .is_flat = is_flat});
+    } else if (strcmp(function, "__cvta_generic_to_shared") == 0) {
+        follow_pointer(usage, call, is_flat);
+    } else if (takes_stride && wg_node_argument(call, 2) && usage->root->type->rank > 1) {
+        usage->row_pointer = argument;
+        usage->failed |= !WG_PUSH(&usage->strides, wg_node_argument(call, 2));
+    } else if (!touches_once(function)) {
+        wg_usage_escape(usage, argument,
+                        "a pointer into it escapes to a function whose use of it cannot be seen");
+    }
+}
+
+// ---- Pointers to one element, or one row ----
+
+static void note_cast(WgUsage *usage, const WgNode *cast) {
+    if (cast->type->rank + cast->type->is_reference == 1 &&
+        strcmp(cast->type->element, usage->root->type->element) != 0)
+        usage->widest_cast = WG_MAX(usage->widest_cast, cast->type->element_bytes);
+}
+
+static void follow_element(WgUsage *usage, const WgNode *element, bool is_flat) {
+    const WgNode *parent = wg_node_wrapped(element)->parent;
+    if (parent->kind == WG_NODE_ADDRESS_OF)
+        follow_pointer(usage, parent, is_flat);
+    else if (parent->kind == WG_NODE_CAST && parent->type->is_reference)
+        note_cast(usage, parent);
+}
+
+// C++ keeps such a step within its row, which a longer row allows; the proof shows whether the program does.
+static void step_along_row(WgUsage *usage, const WgNode *step, bool is_flat) {
+    if (is_flat || usage->root->type->rank <= 1)
+        wg_usage_escape(usage, step,
+                        "a pointer into it escapes to arithmetic that relies on the present layout");
+    usage->row_pointer = step;
+}
+
+static void follow_pointer(WgUsage *usage, const WgNode *node, bool is_flat) {
+    node = wg_node_wrapped(node);
+    const WgNode *parent = node->parent;
+    if (parent->kind == WG_NODE_CAST) {
+        note_cast(usage, parent);
+        follow_pointer(usage, parent, is_flat);
+    } else if (is_subscripted(node) || parent->kind == WG_NODE_DEREFERENCE) {
+        if (is_subscripted(node) && !wg_node_is_zero(parent->last_child))
+            step_along_row(usage, parent, is_flat);
+        follow_element(usage, parent, is_flat);
+    } else if (is_stepped(node)) {
+        step_along_row(usage, parent, is_flat);
+        follow_pointer(usage, parent, is_flat);
+    } else if (initialises(node)) {
+        add_view(usage, parent, (WgView){.kind = WG_VIEW_POINTER, .is_flat = is_flat});
+    } else if (parent->kind == WG_NODE_CALL) {
+        follow_argument(usage, node, is_flat);
+    } else if (parent->kind == WG_NODE_SIZEOF) {
+        wg_usage_escape(usage, parent, "the program uses its size, which an edit would change");
+    } else if (parent->kind != WG_NODE_MEMBER && parent->kind != WG_NODE_ASSEMBLY) {
+        wg_usage_escape(usage, node, "a pointer into it escapes: it is stored, returned or changed");
+    }
+}
+
+// ---- The array itself ----
+
+// Whether a cast leaves a view of the same array: with the same elements, or a flat one with wider ones.
+static bool keeps_shape(WgUsage *usage, const WgNode *cast, WgView *view) {
+    const WgNodeType *from = usage->root->type, *to = cast->type;
+    if (to->rank != from->rank - view->depth)
+        return false;
+    if (strcmp(to->element, from->element) == 0 && (to->rank == 1 || !to->is_pointer)) {
+        view->ratio = 1;
+        return true;
+    }
+    if (from->rank != 1 || view->kind == WG_VIEW_OFFSET || !from->element_bytes || !to->element_bytes ||
+        to->element_bytes % from->element_bytes)
+        return false;
+    view->ratio = to->element_bytes / from->element_bytes;
+    note_cast(usage, cast);
+    return true;
+}
+
+static bool is_indexed(const WgUsage *usage, const WgNode *variable) {
+    for (size_t i = 0; i < usage->syntax->nodes.count; i++) {
+        const WgNode *node = usage->syntax->nodes.items[i];
+        if (wg_usage_names(usage, node, variable) && is_subscripted(wg_node_wrapped(node)))
+            return true;
+    }
+    return false;
+}
+
+// `float *second = all + n;` carves an array out of a flat one. Its elements are moved where they are used.
+static bool carves(WgUsage *usage, const WgNode *pointer, WgView view) {
+    pointer = wg_node_wrapped(pointer);
+    while (pointer->parent->kind == WG_NODE_CAST && keeps_shape(usage, pointer->parent, &view))
+        pointer = wg_node_wrapped(pointer->parent);
+    const WgNode *variable = pointer->parent,
+                 *base = view.kind == WG_VIEW_OFFSET ? view.base : view.declaration;
+    if (usage->root->type->rank != 1 || !initialises(pointer) || view.ratio != 1 ||
+        !is_indexed(usage, variable))
+        return false;
+    if (variable->type->is_volatile != base->type->is_volatile)
+        wg_usage_escape(usage, variable, "a volatile pointer into it escapes the edit");
+    add_view(usage, variable, (WgView){.kind = WG_VIEW_OFFSET, .ratio = 1, .base = base});
+    return true;
+}
+
+static void follow_subscripted(WgUsage *usage, WgElementUse use, bool is_flat) {
+    const WgNode *parent = wg_node_wrapped(use.last)->parent;
+    if (parent->kind == WG_NODE_ADDRESS_OF && carves(usage, parent, use.view))
+        return;
+    usage->failed |= !WG_PUSH(&usage->elements, use);
+    follow_element(usage, use.last, is_flat);
+}
+
+static void follow_sum(WgUsage *usage, WgElementUse use) {
+    while (is_stepped(use.last))
+        use.last = use.last->parent;
+    if (carves(usage, use.last, use.view))
+        return;
+    usage->failed |= !WG_PUSH(&usage->elements, use);
+    follow_pointer(usage, use.last, true);
+}
+
+// What is left is neither subscripted nor cast again.
+static void follow_rest(WgUsage *usage, const WgNode *name, const WgNode *node, WgView view, bool is_flat) {
+    uint32_t rank = usage->root->type->rank;
+    bool is_row = rank > 1 && view.depth == rank - 1;
+    const WgNode *parameter = is_row || view.kind == WG_VIEW_OFFSET ? NULL : parameter_for(usage, node);
+    if (rank == 1 && is_stepped(node)) {
+        follow_sum(usage, (WgElementUse){name, node, view});
+    } else if (initialises(node) && !is_row) {
+        add_view(usage, node->parent, view);
+    } else if (parameter) {
+        usage->failed |= !WG_PUSH(&usage->arguments, node);
+        add_view(usage, parameter, view);
+    } else if (view.kind == WG_VIEW_OFFSET) {
+        wg_usage_escape(usage, node, "a pointer into the middle of it escapes");
+    } else {
+        // Element 0 stays where it is in every layout; the start of another row or plane only under a pad.
+        if (view.depth)
+            usage->row_pointer = node;
+        follow_pointer(usage, node, is_flat || !is_row);
+    }
+}
+
+void wg_usage_follow(WgUsage *usage, const WgNode *name, WgView view) {
+    if (view.kind == WG_VIEW_POINTER) {
+        follow_pointer(usage, name, view.is_flat);
+        return;
+    }
+    uint32_t rank = usage->root->type->rank;
+    bool is_flat = true; // so far it points into row 0, by a constant
+    const WgNode *node = wg_node_wrapped(name);
+    for (;; node = wg_node_wrapped(node->parent)) {
+        if (is_subscripted(node)) {
+            if (++view.depth == rank) {
+                follow_subscripted(usage, (WgElementUse){name, node->parent, view}, is_flat);
+                return;
+            }
+            is_flat = wg_node_is_zero(node->parent->last_child);
+        } else if (node->parent->kind != WG_NODE_CAST || view.depth ||
+                   !keeps_shape(usage, node->parent, &view)) {
+            follow_rest(usage, name, node, view, is_flat);
+            return;
+        }
+    }
+}

@@ -1,0 +1,288 @@
+// The edits to declarations and subscripts. Each replaces single tokens or adds beside them, so that what is
+// between the brackets stays as it was written, other edits included.
+#include "base/bits.h"
+#include "edit/rewriter.h"
+
+#include <string.h>
+
+static const char *const NOT_SPELT = "a macro or a typedef hides the brackets that would have to change";
+
+static void replace_token(WgPatch *patch, const WgSource *source, const WgSourceToken *token,
+                          const char *before, const char *name, const char *after) {
+    wg_patch_replace(patch, wg_token_start(source, token), wg_token_end(source, token), "%s%s%s", before,
+                     name, after);
+}
+
+static void swap_spellings(WgPatch *patch, WgSpelling a, WgSpelling b) {
+    WgSpelling pair[] = {a, b};
+    for (unsigned i = 0; i < 2; i++) {
+        WgSpot start = wg_spelling_start(pair[!i]);
+        wg_patch_replace(patch, wg_spelling_start(pair[i]), wg_spelling_end(pair[i]), "%.*s",
+                         (int)(wg_spelling_end(pair[!i]).offset - start.offset),
+                         start.source->text + start.offset);
+    }
+}
+
+// ---- Declarations ----
+
+// Says why, where the line has room for a comment.
+static void add_remark(WgRewriter *rewriter, const WgNode *declaration, const char *what) {
+    WgSpot end = wg_line_end(declaration->spelt);
+    const WgSourceToken *last = wg_spot_token(end) - 1;
+    if (wg_source_is(last, ";") && !last->directive && wg_same_spot(wg_token_end(end.source, last), end))
+        wg_patch_replace(rewriter->patch, end, end, " // %s to avoid bank conflicts", what);
+}
+
+// `from_end` is 0 for the last dimension.
+static bool find_dimension(WgRewriter *rewriter, const WgNode *declaration, uint32_t from_end,
+                           WgSpelling *dimension) {
+    WgSpelling brackets[WG_LAYOUT_MAX_RANK];
+    uint32_t count = wg_spell_brackets(declaration, brackets);
+    if (count <= from_end ||
+        brackets[count - 1 - from_end].tokens.first == brackets[count - 1 - from_end].tokens.end)
+        return wg_refuse(rewriter, declaration, NOT_SPELT);
+    *dimension = brackets[count - 1 - from_end];
+    return true;
+}
+
+// Whether a view's type states that dimension. One that a template deduces follows by itself.
+static bool states_dimension(const WgUsage *usage, const WgView *view, uint32_t from_end) {
+    const WgNode *declaration = view->declaration;
+    if (declaration == usage->root)
+        return true;
+    WgSpelling brackets[WG_LAYOUT_MAX_RANK];
+    uint32_t rank = declaration->type->rank;
+    return view->kind == WG_VIEW_ARRAY && wg_spell_brackets(declaration, brackets) > from_end &&
+           rank > from_end && declaration->type->dimensions[rank - 1 - from_end];
+}
+
+static bool pad_dimension(WgRewriter *rewriter, uint32_t from_end) {
+    const WgUsage *usage = rewriter->usage;
+    WgSpelling dimension;
+    for (const WgView *view = usage->views.items; view < usage->views.items + usage->views.count; view++) {
+        if (!states_dimension(usage, view, from_end))
+            continue;
+        if (!find_dimension(rewriter, view->declaration, from_end, &dimension))
+            return false;
+        wg_spelling_add(rewriter->patch, dimension, rewriter->layout->pad);
+    }
+    for (size_t i = 0; i < usage->strides.count; i++) {
+        if (!wg_spell_node(usage->strides.items[i], &dimension))
+            return wg_refuse(rewriter, usage->strides.items[i], NOT_SPELT);
+        wg_spelling_add(rewriter->patch, dimension, rewriter->layout->pad);
+    }
+    add_remark(rewriter, usage->declaration, "padded");
+    return true;
+}
+
+// ---- Swapped dimensions ----
+
+// The subscripts that follow the name directly, which must be the element's last `count`.
+static bool find_subscripts(WgRewriter *rewriter, const WgElementUse *use, uint32_t count,
+                            WgSpelling *subscripts) {
+    WgSpelling brackets[WG_LAYOUT_MAX_RANK];
+    uint32_t applied = 0;
+    for (const WgNode *node = use->last; node->kind == WG_NODE_SUBSCRIPT;
+         node = wg_node_unwrapped(node->first_child))
+        applied++;
+    if (applied < count || wg_spell_brackets(use->name, brackets) < applied)
+        return wg_refuse(rewriter, use->name, NOT_SPELT);
+    memcpy(subscripts, &brackets[applied - count], count * sizeof *subscripts);
+    return true;
+}
+
+static bool swap_dimensions(WgRewriter *rewriter) {
+    const WgUsage *usage = rewriter->usage;
+    WgSpelling pair[2];
+    for (const WgView *view = usage->views.items + 1; view < usage->views.items + usage->views.count; view++)
+        if (view->kind != WG_VIEW_POINTER)
+            return wg_refuse(rewriter, view->declaration, "another declaration states its shape");
+    if (!find_dimension(rewriter, usage->root, 1, &pair[0]) ||
+        !find_dimension(rewriter, usage->root, 0, &pair[1]))
+        return false;
+    swap_spellings(rewriter->patch, pair[0], pair[1]);
+    add_remark(rewriter, usage->declaration, "transposed");
+    for (size_t i = 0; i < usage->elements.count; i++) {
+        if (!find_subscripts(rewriter, &usage->elements.items[i], 2, pair))
+            return false;
+        swap_spellings(rewriter->patch, pair[0], pair[1]);
+    }
+    return true;
+}
+
+// ---- Swizzled rows: tile[r][c] becomes tile_at(tile, r, c) ----
+
+static bool call_element_helper(WgRewriter *rewriter, const WgElementUse *use) {
+    WgSpelling subscripts[WG_LAYOUT_MAX_RANK];
+    uint32_t count = wg_helper_subscripts(rewriter);
+    if (!find_subscripts(rewriter, use, count, subscripts))
+        return false;
+    const WgSource *source = subscripts->source;
+    const WgSourceToken *name = wg_spot_token(use->name->spelt);
+    if (!wg_source_is(name + 1, "["))
+        return wg_refuse(rewriter, use->name, NOT_SPELT);
+    replace_token(rewriter->patch, source, name, rewriter->names.element, "(", use->name->name);
+    for (uint32_t i = 0; i < count; i++) {
+        replace_token(rewriter->patch, source, subscripts[i].tokens.first - 1, ", ", "", "");
+        replace_token(rewriter->patch, source, subscripts[i].tokens.end, i + 1 == count ? ")" : "", "", "");
+    }
+    return true;
+}
+
+static bool swizzle_rows(WgRewriter *rewriter) {
+    const WgUsage *usage = rewriter->usage;
+    if (rewriter->layout->pad && !pad_dimension(rewriter, 0))
+        return false;
+    for (size_t i = 0; i < usage->elements.count; i++)
+        if (!call_element_helper(rewriter, &usage->elements.items[i]))
+            return false;
+    return wg_define_element_helper(rewriter);
+}
+
+// ---- Flat arrays: node[i] becomes node[node_index(i)] ----
+
+// The index of `p[i]`, or of `p + i`; there, `tokens.first[-1]` is the `+`.
+static bool find_index(const WgElementUse *use, WgSpelling *index) {
+    WgSpelling brackets[WG_LAYOUT_MAX_RANK], base;
+    const WgNode *first = use->last->first_child;
+    if (use->last->kind == WG_NODE_SUBSCRIPT && wg_node_unwrapped(first) == use->name &&
+        wg_spell_brackets(use->name, brackets)) {
+        *index = brackets[0];
+        return true;
+    }
+    while (first->kind == WG_NODE_BINARY)
+        first = first->first_child;
+    if (!wg_spell_node(first, &base) || !wg_spell_node(use->last, index) ||
+        base.tokens.end >= index->tokens.end)
+        return false;
+    if (use->last->kind == WG_NODE_SUBSCRIPT)
+        return wg_spell_bracket(base.source, base.tokens.end, index);
+    index->tokens.first = base.tokens.end + 1;
+    return wg_source_is(base.tokens.end, "+");
+}
+
+// part[i] becomes all[all_index(&part[i] - all)].
+static bool index_from_base(WgRewriter *rewriter, const WgElementUse *use, WgSpelling index) {
+    const WgSourceToken *name = index.tokens.first - 2;
+    const char *base = use->view.base->name;
+    if (use->last->kind != WG_NODE_SUBSCRIPT || !wg_source_is(name, use->name->name))
+        return wg_refuse(rewriter, use->name, "a pointer into the middle of it escapes to arithmetic");
+    wg_patch_replace(rewriter->patch, wg_token_start(index.source, name), wg_token_end(index.source, name),
+                     "%s[%s(&%s", base, rewriter->names.index, use->name->name);
+    replace_token(rewriter->patch, index.source, index.tokens.end, "] - ", base, ")]");
+    return true;
+}
+
+static bool call_index_helper(WgRewriter *rewriter, const WgElementUse *use) {
+    WgSpelling index;
+    if (!find_index(use, &index))
+        return wg_refuse(rewriter, use->name, NOT_SPELT);
+    if (use->view.kind == WG_VIEW_OFFSET)
+        return index_from_base(rewriter, use, index);
+    bool is_subscript = use->last->kind == WG_NODE_SUBSCRIPT;
+    if (is_subscript && wg_node_is_zero(use->last->last_child))
+        return true;
+    // The opening replaces the token before the index, so that it stays outside an edit of the index's first
+    // name.
+    const WgSourceToken *lead = index.tokens.first - 1;
+    WgSpot start = wg_token_start(index.source, lead), first = wg_spelling_start(index),
+           end = wg_spelling_end(index);
+    int lead_length = (int)(first.offset - start.offset);
+    bool is_wide = use->view.ratio > 1, binds = !is_wide || wg_binds_as_product(index);
+    wg_patch_replace(rewriter->patch, start, first, "%.*s%s(%s", lead_length, lead->text,
+                     rewriter->names.index, binds ? "" : "(");
+    if (is_wide)
+        wg_patch_replace(rewriter->patch, end, end, "%s * %u) / %u", binds ? "" : ")", use->view.ratio,
+                         use->view.ratio);
+    else
+        wg_patch_replace(rewriter->patch, end, end, ")");
+    return true;
+}
+
+static bool resize_flat(WgRewriter *rewriter) {
+    const WgLayout *layout = rewriter->layout;
+    WgSpelling size;
+    if (!find_dimension(rewriter, rewriter->usage->declaration, 0, &size))
+        return false;
+    if (layout->kind == WG_LAYOUT_SWIZZLE) {
+        wg_spelling_round_up(rewriter->patch, size,
+                             1u << wg_bits_to_count(wg_layout_changed_bits(layout) + 1));
+    } else {
+        replace_token(rewriter->patch, size.source, size.tokens.first - 1, "[", rewriter->names.index, "(");
+        replace_token(rewriter->patch, size.source, size.tokens.end, ")]", "", "");
+    }
+    return true;
+}
+
+static bool move_flat(WgRewriter *rewriter) {
+    const WgUsage *usage = rewriter->usage;
+    for (size_t i = 0; i < usage->elements.count; i++)
+        if (!call_index_helper(rewriter, &usage->elements.items[i]))
+            return false;
+    return (usage->kernel || resize_flat(rewriter)) && wg_define_index_helper(rewriter);
+}
+
+// ---- Choosing ----
+
+// The run checked the accesses that it saw. These are the source's, whether they ran or not.
+static bool suits_pointers(WgRewriter *rewriter) {
+    const WgUsage *usage = rewriter->usage;
+    const WgLayout *layout = rewriter->layout;
+    bool keeps_rows =
+        layout->kind == WG_LAYOUT_PAD_ROWS || (layout->kind == WG_LAYOUT_PAD_PLANES && !usage->strides.count);
+    if (usage->row_pointer && !keeps_rows)
+        return wg_refuse(rewriter, usage->row_pointer,
+                         "a pointer to one of its rows escapes, which only a pad would leave valid");
+    for (size_t i = 0; usage->widest_cast && i < rewriter->array->instance_count; i++) {
+        const WgArrayInstance *instance = &rewriter->array->instances[i];
+        uint32_t granule = wg_layout_granule(layout, instance), width = usage->widest_cast;
+        bool spans_elements = width > instance->element_bytes;
+        if (spans_elements &&
+            (keeps_rows ? granule < WG_MIN(wg_lowest_bit(width), 16) : granule % width != 0))
+            return wg_refuse(rewriter, usage->declaration,
+                             "it is cast to a wider type, which the layout would tear or misalign");
+    }
+    return true;
+}
+
+static bool change_layout(WgRewriter *rewriter) {
+    switch (rewriter->layout->kind) {
+    case WG_LAYOUT_UNCHANGED: break;
+    case WG_LAYOUT_PAD_ROWS: return pad_dimension(rewriter, 0);
+    case WG_LAYOUT_PAD_PLANES: return pad_dimension(rewriter, 1);
+    case WG_LAYOUT_PAD_STRUCT: return wg_pad_struct(rewriter);
+    case WG_LAYOUT_SWAP: return swap_dimensions(rewriter);
+    case WG_LAYOUT_SKEW: return move_flat(rewriter);
+    case WG_LAYOUT_SWIZZLE:
+        return rewriter->usage->root->type->rank == 1 ? move_flat(rewriter) : swizzle_rows(rewriter);
+    }
+    return true;
+}
+
+WgRefusal wg_rewrite_layout(WgPatch *patch, const WgUsage *usage, const WgArray *array,
+                            const WgLayout *layout, WgHelperNames names) {
+    WgRewriter rewriter = {patch, usage, array, layout, names, usage->escape};
+    if (!usage->escape.reason && suits_pointers(&rewriter) && change_layout(&rewriter) &&
+        (!usage->kernel || wg_resize_launches(&rewriter)) && patch->overlaps)
+        wg_refuse(&rewriter, usage->declaration, "its edit would overlap another");
+    return rewriter.refusal;
+}
+
+WgRefusal wg_rewrite_alignment(WgPatch *patch, const WgNode *declaration, uint32_t bytes) {
+    const WgSource *source = declaration->spelt.source;
+    const WgSourceToken *name = wg_spot_token(declaration->spelt), *first = name;
+    while (first > source->tokens.items && !wg_source_is_any(first - 1, "; { }") &&
+           first[-1].directive == name->directive)
+        first--;
+    const WgSourceToken *old = wg_source_find((WgSourceSpan){first, name}, "__align__ alignas");
+    const WgSourceToken *shared = wg_source_find((WgSourceSpan){first, name}, "__shared__");
+    if (old + 3 < name && wg_source_is(old + 3, ")"))
+        wg_patch_replace(patch, wg_token_start(source, old + 2), wg_token_end(source, old + 2), "%u", bytes);
+    else if (shared < name)
+        wg_patch_replace(patch, wg_token_end(source, shared), wg_token_end(source, shared), " __align__(%u)",
+                         bytes);
+    else
+        wg_patch_replace(patch, wg_token_end(source, name), wg_token_end(source, name), " alignas(%u)",
+                         bytes);
+    return (WgRefusal){patch->overlaps ? "its edit would overlap another" : NULL, declaration};
+}

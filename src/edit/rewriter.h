@@ -1,0 +1,67 @@
+// What the files behind rewrite.h share.
+#pragma once
+
+#include "edit/rewrite.h"
+
+typedef struct WgRewriter {
+    WgPatch *patch;
+    const WgUsage *usage;
+    const WgArray *array;
+    const WgLayout *layout;
+    WgHelperNames names;
+    WgRefusal refusal;
+} WgRewriter;
+
+// Gives false, for `return wg_refuse(...)`.
+static inline bool wg_refuse(WgRewriter *rewriter, const WgNode *node, const char *reason) {
+    rewriter->refusal = (WgRefusal){reason, node};
+    return false;
+}
+
+// ---- spelling.c ----
+
+// An expression as it was typed.
+typedef struct WgSpelling {
+    const WgSource *source;
+    WgSourceSpan tokens; // between brackets, `first[-1]` and `end[0]` are those
+} WgSpelling;
+
+// The [...] that follow a name in the text, at most WG_LAYOUT_MAX_RANK of them. Gives how many.
+uint32_t wg_spell_brackets(const WgNode *name, WgSpelling brackets[WG_LAYOUT_MAX_RANK]);
+// The [...] that starts at a token.
+bool wg_spell_bracket(const WgSource *source, const WgSourceToken *open, WgSpelling *inside);
+// False when it is not all in one file, with its brackets balanced.
+bool wg_spell_node(const WgNode *node, WgSpelling *spelling);
+
+WgSpot wg_spelling_start(WgSpelling spelling);
+WgSpot wg_spelling_end(WgSpelling spelling);
+// False unless it is one decimal number.
+bool wg_spelling_number(WgSpelling spelling, uint32_t *number);
+// Whether it needs no parentheses as the left operand of + (or of *).
+bool wg_binds_as_sum(WgSpelling spelling);
+bool wg_binds_as_product(WgSpelling spelling);
+
+// E becomes E + amount.
+void wg_spelling_add(WgPatch *patch, WgSpelling spelling, uint32_t amount);
+// E becomes E * numerator / denominator.
+void wg_spelling_scale(WgPatch *patch, WgSpelling spelling, uint32_t numerator, uint32_t denominator);
+// E is rounded up to a multiple.
+void wg_spelling_round_up(WgPatch *patch, WgSpelling spelling, uint32_t multiple);
+
+// ---- helpers.c ----
+
+// How many of an element's last subscripts its helper takes.
+uint32_t wg_helper_subscripts(const WgRewriter *rewriter);
+// Each defines one of `names`, before the first code that uses it.
+bool wg_define_index_helper(WgRewriter *rewriter);
+bool wg_define_element_helper(WgRewriter *rewriter);
+bool wg_define_padded_struct(WgRewriter *rewriter);
+
+// ---- structs.c ----
+
+bool wg_pad_struct(WgRewriter *rewriter);
+
+// ---- launches.c ----
+
+// Gives a dynamic array its new size, wherever the kernel is launched.
+bool wg_resize_launches(WgRewriter *rewriter);

@@ -1,0 +1,85 @@
+// The syntax tree of the user's own code, copied out of libclang with only what edits need. Templates appear
+// once, as written, so types in them may be unknown.
+#pragma once
+
+#include "edit/libclang.h"
+#include "edit/sources.h"
+#include "layout/layout.h"
+
+typedef enum WgNodeKind {
+    WG_NODE_OTHER,
+    WG_NODE_UNIT, // a source file with all that it includes
+    WG_NODE_NAMESPACE,
+    WG_NODE_STRUCT,
+    WG_NODE_FIELD,
+    WG_NODE_TYPEDEF,
+    WG_NODE_FUNCTION, // its children include its parameters and its BLOCK
+    WG_NODE_METHOD,
+    WG_NODE_PARAMETER,
+    WG_NODE_VARIABLE, // its last child is its initialiser, if it has one
+    WG_NODE_BLOCK,
+    WG_NODE_ASSEMBLY,
+    WG_NODE_TYPE_NAME,
+    WG_NODE_NAME, // of a variable or a function, in an expression
+    WG_NODE_NUMBER,
+    WG_NODE_WRAPPER, // parentheses, or an implicit conversion
+    WG_NODE_CAST,
+    WG_NODE_SUBSCRIPT, // base, index
+    WG_NODE_MEMBER,
+    WG_NODE_ADDRESS_OF,
+    WG_NODE_DEREFERENCE,
+    WG_NODE_BINARY, // `name` is the operator
+    WG_NODE_CALL,   // callee, a CALL for <<<...>>> if it is a launch, arguments
+    WG_NODE_SIZEOF,
+} WgNodeKind;
+
+// A type as dimensions over an element. A pointer counts as one open dimension, and a reference as none.
+typedef struct WgNodeType {
+    const char *element;    // canonical, without qualifiers
+    uint32_t element_bytes; // 0 when unknown, like the dimensions
+    uint32_t rank, dimensions[WG_LAYOUT_MAX_RANK];
+    uint64_t record; // the identity of the element's struct, or 0
+    bool is_pointer, is_reference, is_volatile;
+} WgNodeType;
+
+typedef struct WgNode {
+    WgNodeKind kind;
+    const char *name;
+    uint64_t identity;      // of a declaration, or of the one that a NAME refers to; the same in every unit
+    WgSpot spelt;           // its name or first token, where it was typed: perhaps in a macro's definition
+    WgSpot start, end;      // in the file, where macros are used
+    const WgNodeType *type; // of a variable, parameter, cast, struct or type name
+    bool is_shared, is_kernel, is_device;
+    struct WgNode *parent, *first_child, *last_child, *next;
+} WgNode;
+
+typedef struct WgSyntax {
+    WgSources sources;
+    WgNode root;             // its children are the units
+    WG_VEC(WgNode *) nodes;  // in the order of the text
+    const char *first_error; // that libclang met, or NULL; it parses on
+    WgArena arena;
+} WgSyntax; // starts as {0}, and must not move
+
+// Adds a unit. `flags` are clang's.
+bool wg_syntax_parse(WgSyntax *syntax, const WgLibclang *clang, const char *path, const char *const *flags,
+                     size_t flag_count, WgError *error);
+void wg_syntax_free(WgSyntax *syntax);
+
+// ---- nodes.c ----
+
+// Upwards and downwards past wrappers.
+const WgNode *wg_node_wrapped(const WgNode *node);
+const WgNode *wg_node_unwrapped(const WgNode *node);
+// The nearest FUNCTION or METHOD around it, or NULL.
+const WgNode *wg_node_function(const WgNode *node);
+bool wg_node_contains(const WgNode *outer, const WgNode *inner);
+bool wg_node_is(const WgNode *node, WgNodeKind kind, const char *name);
+bool wg_node_is_zero(const WgNode *node);
+
+// "" when the callee is no plain name.
+const char *wg_node_callee(const WgNode *call);
+// The CALL that holds a launch's <<<...>>>, or NULL.
+const WgNode *wg_node_configuration(const WgNode *call);
+// NULL past the last.
+const WgNode *wg_node_argument(const WgNode *call, uint32_t index);

@@ -1,0 +1,34 @@
+// Compares the run of a patched copy with the run of the original.
+#pragma once
+
+#include "edit/patch.h"
+#include "results/record.h"
+
+typedef struct WgComparison {
+    const WgRecord *before, *after; // both finished
+    const WgSources *sources;
+    const WgPatch *patch;
+    const char *folder; // of the copy
+} WgComparison;
+
+typedef enum WgProofFault {
+    WG_PROOF_SOUND,
+    WG_PROOF_NO_BUILD, // for the caller to find
+    WG_PROOF_NO_RUN,
+    WG_PROOF_OTHER_RESULTS,
+    WG_PROOF_NEW_FINDING,
+    WG_PROOF_MORE_WAVEFRONTS,
+    WG_PROOF_NO_GAIN, // likewise
+} WgProofFault;
+
+// "the patched copy leaves other bytes in global memory"
+const char *wg_proof_fault_text(WgProofFault fault);
+
+WgProofFault wg_proof_check(const WgComparison *comparison);
+
+// The kernel of another run that is the same as this one, or NULL.
+const WgKernelRecord *wg_matching_kernel(const WgRecord *record, const WgKernelRecord *kernel);
+// Whether two runs launched the same kernels, and these left the same bytes.
+bool wg_same_results(const WgRecord *a, const WgRecord *b);
+// Of a kernel's variables with one name; nothing if the kernel is NULL.
+WgCostTotals wg_variable_costs(const WgKernelRecord *kernel, const char *variable);

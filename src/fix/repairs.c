@@ -1,0 +1,195 @@
+// Searches each array with the shape that the compiler gives it, and keeps the layouts that can be written.
+#include "fix/repairs.h"
+
+#include "base/bits.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const WgFinding *wg_blocking_finding(const WgRecord *record) {
+    for (size_t i = 0; i < record->findings.count; i++) {
+        const WgFinding *finding = record->findings.items[i];
+        if (!finding->suppression &&
+            (finding->severity == WG_SEVERITY_ERROR || finding->kind == WG_FINDING_RACE))
+            return finding;
+    }
+    return NULL;
+}
+
+static WgRefusal write_option(const WgRepair *repair, const WgCandidate *option, WgPatch *patch) {
+    if (!repair->array)
+        return wg_rewrite_alignment(patch, repair->declaration, repair->alignment);
+    return wg_rewrite_layout(patch, &repair->usage, &repair->array->array, &option->layout, repair->names);
+}
+
+void wg_repairs_patch(const WgRepairs *repairs, WgPatch *patch) {
+    for (size_t i = 0; i < repairs->list.count; i++) {
+        const WgRepair *repair = &repairs->list.items[i];
+        if (repair->is_chosen)
+            write_option(repair, repair->options[repair->choice], patch);
+    }
+}
+
+// ---- Layouts ----
+
+static bool is_taken(const WgRepairs *repairs, const WgSyntax *syntax, const char *name) {
+    for (size_t i = 0; i < repairs->list.count; i++) {
+        WgHelperNames names = repairs->list.items[i].names;
+        if (names.padded && (strcmp(names.index, name) == 0 || strcmp(names.element, name) == 0 ||
+                             strcmp(names.padded, name) == 0))
+            return true;
+    }
+    return wg_sources_use_name(&syntax->sources, name);
+}
+
+// tile_at; if that is taken, transpose_tile_at; then tile_at2 and so on.
+static const char *free_name(WgRepairs *repairs, const WgUsage *usage, const char *ending) {
+    const WgNode *function = usage->kernel ? usage->kernel : wg_node_function(usage->root);
+    const char *name = wg_arena_printf(&repairs->arena, "%s_%s", usage->root->name, ending);
+    if (name && function && function->kind == WG_NODE_FUNCTION && is_taken(repairs, usage->syntax, name))
+        name = wg_arena_printf(&repairs->arena, "%s_%s", function->name, name);
+    for (unsigned number = 2; name && is_taken(repairs, usage->syntax, name); number++)
+        name = wg_arena_printf(&repairs->arena, "%s_%s%u", usage->root->name, ending, number);
+    return name;
+}
+
+static bool choose_names(WgRepairs *repairs, WgRepair *repair) {
+    const WgUsage *usage = &repair->usage;
+    WgHelperNames names = {free_name(repairs, usage, "index"), free_name(repairs, usage, "at"),
+                           free_name(repairs, usage, "element")};
+    if (!names.index || !names.element || !names.padded)
+        return false;
+    repair->names = names;
+    return true;
+}
+
+static bool list_options(WgRepair *repair) {
+    bool failed = false;
+    for (size_t i = 0; i < repair->search.count && !failed; i++) {
+        const WgCandidate *candidate = &repair->search.candidates[i];
+        WgPatch patch = {0};
+        WgRefusal refusal = write_option(repair, candidate, &patch);
+        if (!refusal.reason && candidate->prediction.spoils)
+            refusal = (WgRefusal){"that would give conflicts to an access that has none", NULL};
+        if (!refusal.reason)
+            repair->options[repair->option_count++] = candidate;
+        if (i == 0)
+            repair->refusal = refusal;
+        failed = patch.failed;
+        wg_patch_free(&patch);
+    }
+    return !failed;
+}
+
+static bool plan_layout(WgRepairs *repairs, WgRepair *repair, const WgSyntax *syntax, WgError *error) {
+    if (!wg_usage_find(&repair->usage, syntax, repair->array))
+        return wg_out_of_memory(error);
+    repair->declaration = repair->usage.declaration;
+    wg_usage_correct_shape(&repair->usage, &repair->array->array);
+    if (!wg_layout_search(&repair->array->array, &repair->search, error))
+        return false;
+    if ((repair->usage.root && !choose_names(repairs, repair)) || !list_options(repair))
+        return wg_out_of_memory(error);
+    if (repair->option_count)
+        wg_arrays_reserve(&repairs->arrays, repair->array, &repair->options[0]->layout);
+    return true;
+}
+
+static bool has_open_conflict(const WgRecord *record, const WgRecordedArray *array) {
+    for (size_t i = 0; i < record->findings.count; i++) {
+        const WgFinding *finding = record->findings.items[i];
+        for (size_t j = 0; finding->site && !finding->suppression && j < array->array.instance_count; j++)
+            if (finding->variable == array->origins[j].variable)
+                return true;
+    }
+    return false;
+}
+
+// ---- Alignments ----
+
+static bool add_alignment(WgRepairs *repairs, const WgFinding *finding, const WgSyntax *syntax) {
+    const WgNode *declaration = wg_find_declaration(syntax, finding->variable);
+    uint32_t bytes = finding->locations[0].touch.bytes;
+    for (size_t i = 0; declaration && i < repairs->list.count; i++) {
+        WgRepair *repair = &repairs->list.items[i];
+        // The variables of one declaration share its __align__.
+        if (repair->declaration && wg_same_spot(repair->declaration->start, declaration->start)) {
+            repair->alignment = WG_MAX(repair->alignment, bytes);
+            return true;
+        }
+    }
+    WgRepair repair = {.origin = {finding->kernel, finding->variable},
+                       .alignment = bytes,
+                       .declaration = declaration,
+                       .option_count = declaration != NULL};
+    if (!declaration)
+        repair.refusal.reason = "its declaration is not in the program's own sources";
+    return WG_PUSH(&repairs->list, repair);
+}
+
+static bool is_fragile(const WgFinding *finding) {
+    return finding->kind == WG_FINDING_FRAGILE_ALIGNMENT && finding->variable && finding->location_count;
+}
+
+// ---- Both ----
+
+bool wg_repairs_find(WgRepairs *repairs, const WgRecord *record, const WgSyntax *syntax, WgError *error) {
+    if (!wg_arrays_collect(&repairs->arrays, record, error))
+        return false;
+    for (size_t i = 0; i < record->findings.count; i++) {
+        const WgFinding *finding = record->findings.items[i];
+        if (is_fragile(finding) && !finding->suppression && !add_alignment(repairs, finding, syntax))
+            return wg_out_of_memory(error);
+    }
+    for (size_t i = 0; i < repairs->arrays.list.count; i++) {
+        WgRecordedArray *array = &repairs->arrays.list.items[i];
+        if (has_open_conflict(record, array) &&
+            !WG_PUSH(&repairs->list, (WgRepair){.origin = *array->origins, .array = array}))
+            return wg_out_of_memory(error);
+    }
+    // Options point into their repair, so the list must be whole by now.
+    for (size_t i = 0; i < repairs->list.count; i++) {
+        WgRepair *repair = &repairs->list.items[i];
+        repair->before = wg_repair_costs(repair, record);
+        if (repair->array && !plan_layout(repairs, repair, syntax, error))
+            return false;
+    }
+    return true;
+}
+
+void wg_repairs_free(WgRepairs *repairs) {
+    for (size_t i = 0; i < repairs->list.count; i++)
+        wg_usage_free(&repairs->list.items[i].usage);
+    free(repairs->list.items);
+    wg_arrays_free(&repairs->arrays);
+    wg_arena_free(&repairs->arena);
+    *repairs = (WgRepairs){0};
+}
+
+WgCostTotals wg_repair_costs(const WgRepair *repair, const WgRecord *record) {
+    WgCostTotals total = {0};
+    const WgInstanceOrigin *origins = repair->array ? repair->array->origins : &repair->origin;
+    for (size_t i = 0; i < (repair->array ? repair->array->array.instance_count : 1); i++) {
+        if (i > 0 && origins[i].kernel == origins[i - 1].kernel)
+            continue;
+        WgCostTotals costs =
+            wg_variable_costs(wg_matching_kernel(record, origins[i].kernel), origins[i].variable->name);
+        total.requests += costs.requests;
+        total.wavefronts += costs.wavefronts;
+        total.conflicts += costs.conflicts;
+    }
+    return total;
+}
+
+bool wg_repair_gains(const WgRepair *repair, const WgRecord *record) {
+    if (repair->array)
+        return wg_repair_costs(repair, record).wavefronts < repair->before.wavefronts;
+    const WgKernelRecord *kernel = wg_matching_kernel(record, repair->origin.kernel);
+    for (size_t i = 0; i < record->findings.count; i++) {
+        const WgFinding *finding = record->findings.items[i];
+        if (is_fragile(finding) && finding->kernel == kernel &&
+            strcmp(finding->variable->name, repair->origin.variable->name) == 0)
+            return false;
+    }
+    return true;
+}

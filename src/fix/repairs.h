@@ -1,0 +1,47 @@
+// What could be repaired in a program, and the edits that each repair could use.
+#pragma once
+
+#include "edit/rewrite.h"
+#include "fix/proof.h"
+#include "layout/search.h"
+
+// A layout for an array with conflicts, or an alignment for a variable whose accesses are aligned by luck.
+typedef struct WgRepair {
+    WgInstanceOrigin origin; // the first instance
+    WgRecordedArray *array;  // NULL for an alignment
+    uint32_t alignment;
+    const WgNode *declaration;
+
+    WgUsage usage;
+    WgHelperNames names;
+    WgSearchResult search;
+    const WgCandidate *options[WG_MAX_CANDIDATES]; // those that can be written, best first
+    size_t option_count;                           // an alignment has one, which is NULL
+    WgRefusal refusal;                             // of the best candidate
+
+    bool is_chosen;
+    size_t choice;
+    WgProofFault fault; // of the first option that was dropped
+    WgCostTotals before, after;
+} WgRepair;
+
+typedef struct WgRepairs {
+    WG_VEC(WgRepair) list;
+    WgRecordedArrays arrays;
+    WgArena arena;
+} WgRepairs; // starts as {0}
+
+// A race or an error must be cured first: nothing can be proved about a program that has one.
+const WgFinding *wg_blocking_finding(const WgRecord *record);
+
+// None is chosen yet. Suppressed findings are not repaired.
+bool wg_repairs_find(WgRepairs *repairs, const WgRecord *record, const WgSyntax *syntax, WgError *error);
+void wg_repairs_free(WgRepairs *repairs);
+
+// Adds the edits of those that are chosen.
+void wg_repairs_patch(const WgRepairs *repairs, WgPatch *patch);
+
+// What the repair's variable costs in a run.
+WgCostTotals wg_repair_costs(const WgRepair *repair, const WgRecord *record);
+// Whether a run shows what the repair is for.
+bool wg_repair_gains(const WgRepair *repair, const WgRecord *record);
