@@ -1,0 +1,110 @@
+"""What was found is reported, however the program ends."""
+
+import json
+import os
+import signal
+import subprocess
+
+from common import PROGRAMS, column_totals, kinds, line_of, lives, totals
+from support.command import WARPGRIND, CommandTest, compiled
+
+
+class Endings(CommandTest):
+    def test_every_launch_is_counted(self) -> None:
+        for topic in "many", "_exit":
+            with self.subTest(topic):
+                _, report = self.report("run", lives(), "--", topic)
+                self.assertEqual(totals(report), column_totals(3000))
+                self.assertTrue(report["complete"])
+
+    def test_crash_loses_nothing(self) -> None:
+        for topic, number in ("segfault", signal.SIGSEGV), ("abort", signal.SIGABRT):
+            with self.subTest(topic):
+                run, report = self.report("run", lives(), "--", topic, status=1)
+                self.assertEqual(totals(report), column_totals(3000))
+                self.assertEqual((report["complete"], report["program_exit"]), (False, 128 + number))
+                self.assertIn(number.name, run.stderr)
+
+    def test_killed_child_makes_the_report_incomplete(self) -> None:
+        _, report = self.report("run", "sh", "--", "-c", '"$0" kill; true', lives(), status=1)
+        self.assertEqual(totals(report), column_totals(1))
+        self.assertEqual((report["complete"], report["program_exit"]), (False, 0))
+
+    def test_failing_program(self) -> None:
+        _, report = self.report("run", lives(), "--", "fail", status=1)
+        self.assertEqual((report["complete"], report["program_exit"]), (True, 7))
+
+    def test_launch_while_exiting(self) -> None:
+        _, report = self.report("run", lives(), "--", "at_exit")
+        self.assertEqual(totals(report), column_totals(1))
+
+    def test_interrupt_in_a_kernel_keeps_its_findings(self) -> None:
+        saved = self.folder / "report.json"
+        for send, number in (os.killpg, signal.SIGINT), (os.kill, signal.SIGTERM):
+            with (
+                self.subTest(number.name),
+                subprocess.Popen(
+                    [WARPGRIND, "run", "--timeout=120", "--json", saved, lives(), "--", "spin"],
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.DEVNULL,
+                    start_new_session=True,
+                    preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+                ) as process,
+            ):
+                assert process.stdout
+                self.assertEqual(process.stdout.readline(), b"spinning\n")
+                send(process.pid, number)
+                self.assertEqual(process.stdout.read(), b"")
+                self.assertEqual(process.wait(), 1)
+                report = json.loads(saved.read_text())
+                self.assertEqual((report["complete"], report["program_exit"]), (False, 128 + number))
+                self.assertEqual(kinds(report), {"bank-conflict", "race"})
+
+    def test_timeout(self) -> None:
+        run, report = self.report("run", "--timeout=0.5", lives(), "--", "spin", status=2)
+        self.assertFalse(report["complete"])
+        self.assertIn("cudaErrorLaunchTimeout", run.stdout)
+        self.assertIn(f"lives.cu:{line_of('spins')}", run.stderr)
+
+    def test_deadlock_fails_with_or_without_its_check(self) -> None:
+        _, report = self.report("run", lives(), "--", "deadlock", status=1)
+        self.assertEqual(kinds(report), {"barrier"})
+        run = self.warpgrind("run", "--checks=none", lives(), "--", "deadlock", status=1)
+        self.assertIn("stuck() is deadlocked", run.stderr)
+
+    def test_no_kernel(self) -> None:
+        run = self.warpgrind("run", lives(), "--", "describe", status=None)
+        self.assertIn("no kernel", run.stderr)
+        self.assertNotIn("clean", run.stderr)
+
+    def test_forked_children(self) -> None:
+        # As with NVIDIA's runtime, only a child that was forked before its parent's first call can use the GPU.
+        run, report = self.report("run", lives(), "--", "children")
+        self.assertEqual([line.split()[-1] for line in run.stdout.splitlines()], ["31", "31", "-1", "31"])
+        self.assertEqual(totals(report), column_totals(3))
+
+
+class Mistakes(CommandTest):
+    def with_lines(self, topic: str, status: int) -> tuple[str, str]:
+        run = self.warpgrind("run", compiled(PROGRAMS / "lives.cu", "-O2", "-Xcompiler=-g1"), "--", topic, status=status)
+        return run.stdout, " ".join(run.stderr.split())
+
+    def test_ignored_errors_get_notes(self) -> None:
+        _, text = self.with_lines("ignore", 0)
+        self.assertRegex(text, rf"cudaSetDevice failed with cudaErrorInvalidDevice[^/]*\S*cu:{line_of('bad device')}\b")
+        self.assertRegex(text, rf"column\(int\*\) did not run: the block \(2048[^/]*\S*cu:{line_of('bad launch')}\b")
+
+    def test_noticed_errors_get_none(self) -> None:
+        self.assertNotIn("never asked", self.with_lines("notice", 0)[1])
+
+    def test_unsupported_call(self) -> None:
+        output, text = self.with_lines("unsupported_call", 2)
+        self.assertEqual(output, "")
+        self.assertRegex(text, rf"`cudaMallocArray`[^/]*\S*lives.cu:{line_of('unsupported')}\b")
+        self.assertIn("warning[bank-conflict]", text)
+
+    def test_unsupported_instruction(self) -> None:
+        output, text = self.with_lines("unsupported_instruction", 2)
+        self.assertEqual(output, "")
+        self.assertIn("tex.1d", text)
+        self.assertIn(f"lives.cu:{line_of('fetches')}", text)
