@@ -171,6 +171,10 @@ void wg_checker_begin(WgChecker *checker, WgLaunch *launch, uint32_t bank_bytes)
     launch->track_undefined = !(context->kernel.disabled_checks >> WG_FINDING_UNINITIALIZED & 1);
 }
 
+const WgCheckContext *wg_checker_context(const WgChecker *checker) {
+    return &checker->context;
+}
+
 WgObserver *wg_checker_open_observer(WgChecker *checker) {
     if (checker->panels_in_use == checker->panels.count) {
         Panel *panel =

@@ -40,5 +40,8 @@ WgObserver *wg_checker_open_observer(WgChecker *checker);
 // one of those launches.
 bool wg_checker_gather(WgChecker *checker, WgRecord *record, WgError *error);
 
+// What names the kernel's places and variables, for costs that were counted elsewhere.
+const struct WgCheckContext *wg_checker_context(const WgChecker *checker);
+
 // The kernel's entry in a record, made if need be; NULL when memory runs out.
 WgKernelRecord *wg_kernel_entry(WgRecord *record, const WgFunction *kernel);

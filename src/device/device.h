@@ -110,6 +110,8 @@ void wg_device_interrupt(WgDevice *device);
 // ---- Results ----
 
 bool wg_device_remark(WgDevice *device, const WgRemark *remark, WgError *error);
+// Adds what was found of a kernel that ran elsewhere, on a real GPU.
+bool wg_kernel_adopt(WgKernel *kernel, const WgRecord *results, WgError *error);
 // Merges all that was found so far into `record`.
 bool wg_device_collect(WgDevice *device, WgRecord *record, WgError *error);
 // Saves what has changed in the settings' folder, for wg_record_load_folder; waits for a running launch.

@@ -71,6 +71,16 @@ bool wg_device_remark(WgDevice *device, const WgRemark *remark, WgError *error) 
     return ok;
 }
 
+bool wg_kernel_adopt(WgKernel *kernel, const WgRecord *results, WgError *error) {
+    WgDevice *device = kernel->module->device;
+    pthread_mutex_lock(&device->lock);
+    bool ok = (kernel->ledger.number || wg_module_prepare(kernel->module, kernel->function, error)) &&
+              wg_ledger_touch(device, &kernel->ledger, error) &&
+              wg_record_merge(&kernel->ledger.record, results, error);
+    pthread_mutex_unlock(&device->lock);
+    return ok;
+}
+
 bool wg_device_collect(WgDevice *device, WgRecord *record, WgError *error) {
     wg_device_flush_output(device);
     pthread_mutex_lock(&device->lock);

@@ -16,6 +16,16 @@ static WgAccessClass class_named(const NamedClass *table, size_t count, const ch
     return WG_NO_ACCESS;
 }
 
+bool wg_uses_shared_memory(const WgModule *module, const bool *reached) {
+    for (uint32_t f = 0; f < module->function_count; f++)
+        for (uint32_t i = 0; reached[f] && i < module->functions[f]->instruction_count; i++) {
+            WgSpace space = module->functions[f]->instructions[i].space;
+            if (space == WG_SHARED || space == WG_SHARED_CLUSTER)
+                return true;
+        }
+    return false;
+}
+
 WgAccessClass wg_access_class(const WgInstruction *instruction) {
     static const NamedClass classes[] = {
         {"ld", WG_LOADS},     {"ldmatrix", WG_LOADS},  {"wmma.load", WG_LOADS},

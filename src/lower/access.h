@@ -13,6 +13,9 @@ typedef enum WgAccessClass {
     WG_COPIES,  // cp.async
 } WgAccessClass;
 
+// Whether any function that is `reached` names shared memory. If none does, no generic access is shared.
+bool wg_uses_shared_memory(const WgModule *module, const bool *reached);
+
 // Generic accesses count, since they may turn out to be shared.
 WgAccessClass wg_access_class(const WgInstruction *instruction);
 WgAccessClass wg_machine_class(const WgMachineInstruction *instruction);

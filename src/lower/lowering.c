@@ -27,23 +27,12 @@ static bool holds_access(const WgFunction *function) {
     return false;
 }
 
-// A generic access can be shared only if some instruction names that space.
-static bool names_shared_memory(const WgFunction *function) {
-    for (uint32_t i = 0; i < function->instruction_count; i++)
-        if (function->instructions[i].space == WG_SHARED ||
-            function->instructions[i].space == WG_SHARED_CLUSTER)
-            return true;
-    return false;
-}
-
 static bool find_pending(Task *task) {
     const WgModule *module = task->module;
     task->pending = wg_arena_alloc(&task->scratch, module->function_count, sizeof *task->pending);
     if (!task->pending || !wg_module_reach(module, task->kernel, task->pending))
         return false;
-    bool uses_shared = false;
-    for (uint32_t f = 0; f < module->function_count; f++)
-        uses_shared |= task->pending[f] && names_shared_memory(module->functions[f]);
+    bool uses_shared = wg_uses_shared_memory(module, task->pending);
     for (uint32_t f = 0; f < module->function_count; f++)
         task->pending[f] &= uses_shared && holds_access(module->functions[f]);
     return true;

@@ -70,26 +70,31 @@ static void run_wmma_transfer(WgBlock *block, const WgOp *op) {
     wg_finish_move(block, &move);
 }
 
-bool wg_decode_wmma_transfer(WgDecoder *decoder, WgOp *op) {
-    const WgInstruction *instruction = op->instruction;
-    WgFragmentOp *form = wg_decode_detail(decoder, op, sizeof *form);
-    if (!form)
-        return false;
+bool wg_plan_wmma_transfer(const WgInstruction *instruction, WgFragmentPlan *plan) {
     WgWmmaTile tile = {.role = wg_instruction_has(instruction, "a")   ? WG_ROLE_A
                                : wg_instruction_has(instruction, "b") ? WG_ROLE_B
                                                                       : WG_ROLE_C,
                        .type = instruction->types[0],
                        .by_column = wg_instruction_has(instruction, "col"),
                        .is_shared = instruction->space == WG_SHARED};
-    if (!wg_decode_shape(instruction, &tile.m, &tile.n, &tile.k) || !wg_plan_wmma(&form->plan, &tile))
+    return wg_decode_shape(instruction, &tile.m, &tile.n, &tile.k) && wg_plan_wmma(plan, &tile);
+}
+
+bool wg_decode_wmma_transfer(WgDecoder *decoder, WgOp *op) {
+    const WgInstruction *instruction = op->instruction;
+    WgFragmentOp *form = wg_decode_detail(decoder, op, sizeof *form);
+    if (!form)
+        return false;
+    if (!wg_plan_wmma_transfer(instruction, &form->plan))
         return wg_decode_refuse(decoder, op);
     form->stores = wg_instruction_is(instruction, "wmma.store");
     form->address_operand = !form->stores;
     form->registers = op->operands[form->stores];
-    form->element_bits = wg_type_bits(tile.type);
+    form->element_bits = wg_type_bits(instruction->types[0]);
     op->handler = run_wmma_transfer;
-    bool repeats = tile.role != WG_ROLE_C && tile.type == WG_F16;
-    if (form->stores && tile.role != WG_ROLE_C)
+    bool is_operand = wg_instruction_has(instruction, "a") || wg_instruction_has(instruction, "b");
+    bool repeats = is_operand && instruction->types[0] == WG_F16;
+    if (form->stores && is_operand)
         return wg_decode_refuse(decoder, op);
     return wg_decode_fragment(decoder, op, form->stores,
                               repeats ? REPEATED_REGISTERS : form->plan.register_count,

@@ -1,0 +1,281 @@
+#include "gpu/watch.h"
+
+#include "base/clock.h"
+#include "device/sample.h"
+#include "gpu/replay/replay.h"
+#include "lower/access.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { DEFAULT_BLOCKS = 8, FIRST_LAUNCHES = 16, DEFAULT_SECONDS = 5 };
+
+typedef struct WgLoadedTwin {
+    struct WgLoadedTwin *next;
+    WgWatchedKernel *kernel;
+    unsigned long long context;
+    WgTwin *twin; // NULL if there can be none
+} WgLoadedTwin;
+
+struct WgWatchedKernel {
+    WgSubject subject;
+    bool selected, needs_twin;
+    uint64_t launches;
+    uint64_t replay_blocks; // falls to 1 and then to 0 if its blocks cannot be replayed
+    WgLoadedTwin *latest;
+    uint8_t parameters[];
+};
+
+// One launch.
+typedef struct Step {
+    WgWatcher *watcher;
+    WgWatchedKernel *kernel;
+    WgPendingLaunch *launch;
+    WgRecord found;
+    WgLaunchTotals totals;
+    WgError *error;
+} Step;
+
+WgWatchedKernel *wg_watch_kernel(WgWatcher *watcher, WgDeviceModule *module, const WgFunction *function,
+                                 const WgTarget *target, WgError *error) {
+    WgKernel *known = wg_device_kernel(module, function, error);
+    if (!known)
+        return NULL;
+    WgWatchedKernel *kernel = calloc(1, sizeof *kernel + function->parameter_bytes);
+    if (!kernel) {
+        wg_out_of_memory(error);
+        return NULL;
+    }
+    WgSettings settings = watcher->settings;
+    kernel->selected = !settings.kernel_pattern || wg_kernel_name_matches(function->name, wg_kernel_name(known), settings.kernel_pattern);
+    settings.disabled_checks |= kernel->selected ? 0 : 1u << WG_FINDING_BANK_CONFLICT; // spares the assembler
+    kernel->replay_blocks = settings.sample_blocks ? settings.sample_blocks : DEFAULT_BLOCKS;
+    WgSubject *subject = &kernel->subject;
+    bool done = wg_subject_describe(subject, known, wg_device_module_ptx(module), target, &settings, error);
+    const char *note = done && subject->lowering ? wg_lowering_note(subject->lowering) : NULL;
+    if (done && (!note || wg_device_remark(watcher->device, &(WgRemark){.message = note}, error))) {
+        kernel->needs_twin =
+            subject->lowering && wg_uses_shared_memory(subject->facts.module, subject->reached);
+        return kernel;
+    }
+    wg_subject_free(subject);
+    free(kernel);
+    return NULL;
+}
+
+static bool list_unchecked(Step *step, const char *what, const WgError *why, const char *help) {
+    WgError message;
+    wg_error_set(&message, "%.300s %s: %.600s", wg_kernel_name(step->kernel->subject.kernel), what,
+                 why->message);
+    WgRemark remark = {.kind = WG_REMARK_UNCHECKED, .message = message.message, .help = help};
+    return wg_device_remark(step->watcher->device, &remark, step->error);
+}
+
+// ---- The request ----
+
+static bool pack_parameters(WgWatchedKernel *kernel, const WgPendingLaunch *launch) {
+    const WgFunction *function = kernel->subject.facts.function;
+    for (uint32_t i = 0; launch->parameters && i < function->parameter_count; i++)
+        memcpy(kernel->parameters + function->parameters[i]->offset, launch->parameters[i],
+               function->parameters[i]->size);
+    if (launch->parameters || !function->parameter_count)
+        return true;
+    const void *buffer = NULL;
+    size_t size = 0;
+    for (void **option = launch->extra; option && *option != CU_LAUNCH_PARAM_END; option += 2)
+        if (*option == CU_LAUNCH_PARAM_BUFFER_POINTER)
+            buffer = option[1];
+        else if (*option == CU_LAUNCH_PARAM_BUFFER_SIZE)
+            size = *(const size_t *)option[1];
+    if (buffer)
+        memcpy(kernel->parameters, buffer, WG_MIN(size, function->parameter_bytes));
+    return buffer;
+}
+
+static uint32_t attribute(const WgPendingLaunch *launch, CUfunction_attribute which) {
+    int value = 0;
+    launch->driver->cuFuncGetAttribute(&value, which, launch->function);
+    return (uint32_t)value;
+}
+
+// False for a launch that the driver is going to refuse.
+static bool describe_request(WgWatchedKernel *kernel, WgPendingLaunch *launch) {
+    const CUlaunchConfig *config = &launch->config;
+    WgLaunchRequest *request = &launch->request;
+    *request = (WgLaunchRequest){.grid = {config->gridDimX, config->gridDimY, config->gridDimZ},
+                                 .block = {config->blockDimX, config->blockDimY, config->blockDimZ},
+                                 .cluster = {attribute(launch, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH),
+                                             attribute(launch, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT),
+                                             attribute(launch, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH)},
+                                 .dynamic_shared_bytes = config->sharedMemBytes,
+                                 .parameters = kernel->parameters};
+    bool cooperative = false;
+    for (const CUlaunchAttribute *given = config->attrs; given < config->attrs + config->numAttrs; given++)
+        if (given->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
+            request->cluster =
+                (WgDim3){given->value.clusterDim.x, given->value.clusterDim.y, given->value.clusterDim.z};
+        else if (given->id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
+            cooperative = given->value.cooperative;
+    WgKernelAttributes *attributes = wg_kernel_attributes(kernel->subject.kernel);
+    attributes->max_dynamic_shared_bytes = attribute(launch, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+    attributes->large_clusters = attribute(launch, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED);
+    WgError ignored;
+    bool valid = wg_kernel_validate(kernel->subject.kernel, request, &ignored) == WG_LAUNCH_VALID;
+    request->cooperative = cooperative; // only the driver knows how many blocks this card holds
+    request->cluster = request->cluster.x ? request->cluster : attributes->cluster;
+    return valid && pack_parameters(kernel, launch);
+}
+
+// ---- The replay ----
+
+// Without a limit from the user: the first launches, and then each whose number is a power of two.
+static bool replay_is_due(const Step *step) {
+    uint64_t number = step->kernel->launches, limit = step->watcher->settings.launch_limit;
+    return limit ? number <= limit : number <= FIRST_LAUNCHES || !(number & (number - 1));
+}
+
+// Blocks that wait do so for earlier ones, as a rule, so the first may still finish alone.
+static bool replay(Step *step) {
+    WgWatchedKernel *kernel = step->kernel;
+    double timeout = step->watcher->settings.timeout;
+    WgReplay plan = {.subject = &kernel->subject,
+                     .launch = step->launch,
+                     .maps = &step->watcher->maps,
+                     .seconds = timeout ? timeout : DEFAULT_SECONDS,
+                     .serial = step->watcher->launches};
+    while ((plan.blocks = kernel->replay_blocks)) {
+        WgError why;
+        WgReplayEnd end = wg_replay(&plan, &step->found, &step->totals.checked_blocks, &why);
+        if (end == WG_REPLAYED)
+            return true;
+        kernel->replay_blocks = end == WG_REPLAY_STALLED && plan.blocks > 1 && step->totals.blocks > 1;
+        if (!list_unchecked(
+                step, kernel->replay_blocks ? "was not checked past its first block" : "was not checked",
+                &why, "without --gpu, the CPU runs and checks every block"))
+            return false;
+    }
+    return true;
+}
+
+// ---- Counting ----
+
+static WgLoadedTwin *find_twin(const Step *step, unsigned long long context) {
+    WgLoadedTwin *loaded = step->kernel->latest;
+    if (loaded && loaded->context == context)
+        return loaded;
+    for (loaded = step->kernel->latest ? step->watcher->twins : NULL; loaded; loaded = loaded->next)
+        if (loaded->kernel == step->kernel && loaded->context == context)
+            return loaded;
+    return NULL;
+}
+
+static bool list_uncounted(Step *step, const WgError *why) {
+    return list_unchecked(step, "was not counted on the GPU", why, NULL);
+}
+
+static bool load_twin(Step *step, unsigned long long context) {
+    WgLoadedTwin *loaded = calloc(1, sizeof *loaded);
+    if (!loaded)
+        return wg_out_of_memory(step->error);
+    WgError why;
+    *loaded = (WgLoadedTwin){step->watcher->twins, step->kernel, context,
+                             wg_twin_load(&step->kernel->subject, step->launch, &why)};
+    pthread_mutex_lock(&step->watcher->harvest_lock);
+    step->watcher->twins = step->kernel->latest = loaded;
+    pthread_mutex_unlock(&step->watcher->harvest_lock);
+    return loaded->twin || list_uncounted(step, &why);
+}
+
+static bool launch_twin(Step *step, bool *started) {
+    const WgDriver *driver = step->launch->driver;
+    CUcontext present = NULL;
+    unsigned long long context = 0;
+    driver->cuCtxGetCurrent(&present);
+    driver->cuCtxGetId(present, &context);
+    step->kernel->latest = find_twin(step, context);
+    if (!step->kernel->latest && !load_twin(step, context))
+        return false;
+    WgError why;
+    WgTwin *twin = step->kernel->latest->twin;
+    *started = twin && wg_twin_launch(twin, step->launch, &why);
+    return *started || !twin || list_uncounted(step, &why);
+}
+
+// The replay's patterns stay, to explain the twin's counts. So do its estimates of what no probe counts.
+static void drop_counts(WgRecord *record) {
+    for (size_t k = 0; k < record->kernels.count; k++)
+        for (size_t s = 0; s < record->kernels.items[k]->sites.count; s++) {
+            WgSite *site = record->kernels.items[k]->sites.items[s];
+            if (site->op != WG_SITE_BULK_COPY && site->op != WG_SITE_MMA && site->op != WG_SITE_REMOTE)
+                site->requests = site->wavefronts = site->conflicts = 0;
+        }
+}
+
+static bool check_and_count(Step *step, bool *started) {
+    WgLaunchTotals *totals = &step->totals;
+    double start = wg_seconds();
+    if (replay_is_due(step) && !replay(step))
+        return false;
+    totals->seconds = wg_seconds() - start;
+    bool seen_whole = totals->checked_blocks == totals->blocks && !step->watcher->always_twin;
+    if (step->kernel->needs_twin && !seen_whole && !launch_twin(step, started))
+        return false;
+    if (*started)
+        drop_counts(&step->found);
+    else if (step->kernel->subject.lowering)
+        totals->counted_blocks = step->kernel->needs_twin ? totals->checked_blocks : totals->blocks;
+    return true;
+}
+
+static bool enter(Step *step) {
+    WgKernelRecord *entry = wg_kernel_entry(&step->found, step->kernel->subject.facts.function);
+    if (!entry)
+        return wg_out_of_memory(step->error);
+    wg_kernel_add_launches(entry, &step->totals);
+    step->found.on_gpu = true;
+    // A finding is saved at once, since the launch may end the process or never end.
+    return wg_kernel_adopt(step->kernel->subject.kernel, &step->found, step->error) &&
+           (!step->found.findings.count || wg_device_checkpoint(step->watcher->device, true, step->error));
+}
+
+static bool is_captured(const WgPendingLaunch *launch) {
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    return launch->driver->cuStreamIsCapturing(launch->config.hStream, &status) ||
+           status != CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+bool wg_watch_launch(WgWatcher *watcher, WgWatchedKernel *kernel, WgPendingLaunch *launch, bool *started,
+                     WgError *error) {
+    Step step = {.watcher = watcher, .kernel = kernel, .launch = launch, .error = error};
+    *started = false;
+    if (is_captured(launch))
+        return list_unchecked(&step, "was not checked or counted", &(WgError){"it was captured in a graph"},
+                              "without --gpu, the CPU runs graphs too");
+    if (!describe_request(kernel, launch))
+        return true;
+    const WgLaunchRequest *request = &launch->request;
+    watcher->launches++;
+    kernel->launches++;
+    step.totals = (WgLaunchTotals){.launches = 1,
+                                   .unchecked_launches = !kernel->selected,
+                                   .blocks = wg_volume(request->grid),
+                                   .block = {request->block.x, request->block.y, request->block.z},
+                                   .static_bytes = kernel->subject.placement.static_bytes,
+                                   .dynamic_bytes = (uint32_t)request->dynamic_shared_bytes};
+    bool done = (!kernel->selected || check_and_count(&step, started)) && enter(&step);
+    wg_record_free(&step.found);
+    return done;
+}
+
+bool wg_watch_harvest(WgWatcher *watcher, WgError *error) {
+    bool done = true;
+    pthread_mutex_lock(&watcher->harvest_lock);
+    for (WgLoadedTwin *loaded = watcher->twins; done && loaded; loaded = loaded->next) {
+        WgRecord counted = {0};
+        done = !loaded->twin || ((wg_twin_harvest(loaded->twin, &counted) || wg_out_of_memory(error)) &&
+                                 wg_kernel_adopt(loaded->kernel->subject.kernel, &counted, error));
+        wg_record_free(&counted);
+    }
+    pthread_mutex_unlock(&watcher->harvest_lock);
+    return done;
+}
