@@ -20,7 +20,7 @@ bool wg_is_source_file(const char *path);
 const WgArch *wg_compile_arch(const char *chosen, char *const *words, size_t count, WgError *error);
 
 // nvcc's messages go to standard error. The program is linked with the libcudart.so of `runtime_folder`, or
-// with NVIDIA's static runtime if that is NULL. It holds PTX with line information, and no machine code.
+// with NVIDIA's static runtime if that is NULL. It holds PTX with line information.
 bool wg_compile_program(const WgCompilation *compilation, const char *runtime_folder, const char *program,
                         WgError *error);
 // Appends the PTX of the one source among the words to `ptx`.

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-enum { KERNEL = 0x300 };
+enum { KERNEL = 0x300, GPU };
 
 // Takes the first file and all that follows it.
 static void take_words(WgRunOptions *options, struct argp_state *state) {
@@ -49,21 +49,33 @@ typedef struct Options {
     WgOutputOptions output;
 } Options;
 
-static error_t share_options(int key, char *text, struct argp_state *state) {
+static error_t parse_command_option(int key, char *text, struct argp_state *state) {
     (void)text;
     Options *options = state->input;
-    if (key != ARGP_KEY_INIT)
-        return ARGP_ERR_UNKNOWN;
-    state->child_inputs[0] = &options->run;
-    state->child_inputs[1] = &options->output;
-    return 0;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &options->run;
+        state->child_inputs[1] = &options->output;
+        return 0;
+    case GPU: options->run.gpu = true; return 0;
+    default: return ARGP_ERR_UNKNOWN;
+    }
 }
+
+static const struct argp_option command_options[] = {
+    {"gpu", GPU, NULL, 0,
+     "Run on this machine's GPU: count the costs of the whole grid there, and check a few blocks of each "
+     "launch on the CPU",
+     0},
+    {0},
+};
 
 int wg_run_command(int argc, char **argv) {
     static const struct argp_child children[] = {
         {&wg_run_argp, 0, "Running:", 1}, {&wg_output_argp, 0, "Reporting:", 2}, {0}};
     static const struct argp parser = {
-        .parser = share_options,
+        .options = command_options,
+        .parser = parse_command_option,
         .args_doc = "FILE.cu... [NVCC FLAG...] [-- ARGUMENT...]\nPROGRAM [-- ARGUMENT...]",
         .doc =
             "Runs a CUDA program on the CPU, and reports its bank conflicts and its faults in shared memory."

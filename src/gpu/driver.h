@@ -7,6 +7,8 @@
 #include <cuda.h>
 
 #define WG_DRIVER_LIBRARY "libcuda.so.1"
+// The interposer takes that name, so `warpgrind run --gpu` links the real driver beside it under this one.
+#define WG_REAL_DRIVER "libwarpgrind-driver.so.1"
 // What to do when the driver or the device is missing.
 #define WG_GPU_HELP "`warpgrind run` without --gpu checks a program on the CPU, and needs no GPU"
 

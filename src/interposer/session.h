@@ -5,9 +5,6 @@
 #include "gpu/subject.h"
 #include "tensor/map.h"
 
-// The real driver, which `warpgrind run --gpu` links under this name.
-#define WG_REAL_DRIVER "libwarpgrind-driver.so.1"
-
 const WgDriver *wg_session_driver(void);
 
 // `handle` is a CUmodule or a CUlibrary that the code at `caller` has just loaded.

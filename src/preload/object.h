@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
+#include <stdbool.h>
 #include <string.h>
 
 // The object that holds `address`, or NULL. The program itself has an empty `l_name`.
@@ -17,4 +18,15 @@ static inline const struct link_map *wg_object_at(const void *address) {
 static inline const char *wg_object_name(const void *address) {
     const struct link_map *map = wg_object_at(address);
     return map && *map->l_name ? basename(map->l_name) : program_invocation_short_name;
+}
+
+// Whether that file name is one of NVIDIA's libraries of kernels, which come without source.
+static inline bool wg_is_closed_library(const char *name) {
+    static const char *const starts[] = {"libcublas",   "libcudnn",    "libcufft",    "libcurand.",
+                                         "libcusolver", "libcusparse", "libcutensor", "libcupti",
+                                         "libnccl",     "libnpp",      "libnvjpeg",   "libnvinfer"};
+    for (size_t i = 0; i < sizeof starts / sizeof *starts; i++)
+        if (!strncmp(name, starts[i], strlen(starts[i])))
+            return true;
+    return false;
 }

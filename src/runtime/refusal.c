@@ -52,15 +52,12 @@ static bool starts_with_any(const char *text, const char *const *starts) {
 // closed libraries, and a static runtime that could not be redirected.
 CUresult cuGetExportTable(const void **table, const CUuuid *id) {
     static const char *const compilers[] = {"libnvrtc", "libnvJitLink", "libnvvm", "libnvfatbin", NULL};
-    static const char *const closed[] = {
-        "libcublas", "libcudnn", "libcufft", "libcurand.", "libcusolver", "libcusparse", "libcutensor",
-        "libcupti",  "libnccl",  "libnpp",   "libnvjpeg",  "libnvinfer",  NULL};
     (void)table, (void)id;
     WgCaller caller = wg_caller_here();
     const char *object = wg_object_name(caller.frames[0]), *entry = wg_caller_entry(&caller);
     if (starts_with_any(object, compilers))
         return CUDA_ERROR_NOT_SUPPORTED;
-    if (starts_with_any(object, closed))
+    if (wg_is_closed_library(object))
         wg_refuse(USE_A_GPU, "the program calls `%s` of %s, a closed library that cannot run on the CPU",
                   entry ? entry : "a function", object);
     if (!strncmp(object, "libcudart", strlen("libcudart")))

@@ -1,0 +1,35 @@
+#include "cli/gpu.h"
+
+#include "gpu/driver.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool point_to_cpu_mode(WgError *error) {
+    WgError cause = *error;
+    return WG_FAIL(error, "%.800s\n  help: " WG_GPU_HELP, cause.message);
+}
+
+bool wg_gpu_link_driver(const char *folder, WgError *error) {
+    WgDriver driver;
+    if (!wg_driver_open(WG_DRIVER_LIBRARY, &driver, error))
+        return point_to_cpu_mode(error);
+    char target[PATH_MAX], link[PATH_MAX];
+    snprintf(link, sizeof link, "%s/" WG_REAL_DRIVER, folder);
+    return (realpath(wg_driver_path(&driver), target) && !symlink(target, link)) ||
+           WG_FAIL(error, "cannot link %s to NVIDIA's driver: %s", link, strerror(errno));
+}
+
+const WgArch *wg_gpu_arch(WgError *error) {
+    WgDriver driver;
+    const WgArch *arch = wg_driver_open(WG_DRIVER_LIBRARY, &driver, error) && wg_driver_start(&driver, error)
+                             ? wg_driver_arch(&driver, error)
+                             : NULL;
+    if (!arch)
+        point_to_cpu_mode(error);
+    return arch;
+}
