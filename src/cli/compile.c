@@ -146,6 +146,9 @@ static void add_target(Command *command, const char *nvcc, const WgCompilation *
     char variant[2] = {sm == HOPPER ? 'a' : own.sm == sm ? own.variant : '\0'};
     add(command, wg_arena_printf(&command->arena, "-gencode=arch=compute_%u%s,code=compute_%u%s", sm, variant,
                                  sm, variant));
+    if (compilation->for_gpu)
+        add(command, wg_arena_printf(&command->arena, "-gencode=arch=compute_%u%s,code=sm_%u%s", sm, variant,
+                                     sm, variant));
 }
 
 static void add_user_words(Command *command, const WgCompilation *compilation) {
@@ -224,7 +227,7 @@ static void add_linking(Command *command, const WgCompilation *compilation, cons
     }
     if (!may_need_device_link(compilation))
         add(command, "--no-device-link");
-    if (runtime_folder) {
+    if (runtime_folder && !compilation->for_gpu) {
         add(command, "-cudart=none");
         add(command, wg_arena_printf(&command->arena, "-L%s", runtime_folder));
         add(command, "-lcudart");

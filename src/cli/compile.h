@@ -10,7 +10,8 @@ typedef struct WgCompilation {
     size_t count;
     // To compile for. The user's own -arch and -gencode, and -o, are left out.
     const WgArch *arch;
-    bool quiet; // nvcc's messages go nowhere
+    bool quiet;   // nvcc's messages go nowhere
+    bool for_gpu; // adds machine code, and keeps NVIDIA's own runtime
 } WgCompilation;
 
 // Whether nvcc takes this file, by its name; anything else is a program to run.

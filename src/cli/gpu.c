@@ -24,12 +24,22 @@ bool wg_gpu_link_driver(const char *folder, WgError *error) {
            WG_FAIL(error, "cannot link %s to NVIDIA's driver: %s", link, strerror(errno));
 }
 
-const WgArch *wg_gpu_arch(WgError *error) {
+const WgArch *wg_gpu_arch(const char *asked, WgError *error) {
     WgDriver driver;
-    const WgArch *arch = wg_driver_open(WG_DRIVER_LIBRARY, &driver, error) && wg_driver_start(&driver, error)
-                             ? wg_driver_arch(&driver, error)
-                             : NULL;
-    if (!arch)
+    if (!wg_driver_open(WG_DRIVER_LIBRARY, &driver, error) || !wg_driver_start(&driver, error)) {
         point_to_cpu_mode(error);
+        return NULL;
+    }
+    const WgArch *arch = wg_driver_arch(&driver, error);
+    return arch && wg_card_suits(arch, asked, error) ? arch : NULL;
+}
+
+bool wg_gpu_complete_record(const char *asked, WgRecord *record, WgError *error) {
+    record->on_gpu = true;
+    if (*record->arch)
+        return true;
+    const WgArch *arch = wg_gpu_arch(asked, error);
+    if (arch)
+        snprintf(record->arch, sizeof record->arch, "%s", arch->name);
     return arch;
 }

@@ -23,7 +23,8 @@ static const Command commands[] = {
     {"diff", wg_diff_command, "compare two saved runs, and fail on what is new or worse"},
     {"banks", wg_banks_command, "say whether an index conflicts, on any GPU generation, and why"},
     {"explain", wg_explain_command, "describe a kind of finding, with a bad and a corrected example"},
-    {"calibrate", wg_calibrate_command, "time accesses on this machine's GPU, and compare them with our rule"},
+    {"calibrate", wg_calibrate_command,
+     "time accesses on this machine's GPU, and compare them with our rule"},
     {0},
 };
 

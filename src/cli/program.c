@@ -1,7 +1,8 @@
-// Runs the user's program with the stand-in runtime preloaded.
+// Runs the user's program with the stand-in runtime preloaded or, for --gpu, the interposer.
 #include "banks/arch.h"
 #include "base/bits.h"
 #include "cli/compile.h"
+#include "cli/gpu.h"
 #include "cli/process.h"
 #include "cli/run.h"
 #include "results/json.h"
@@ -18,12 +19,11 @@
 // also gives LD_PRELOAD, which cannot hold a space, a path without one.
 static const struct {
     const char *name, *library;
-    bool preloaded;
+    bool preloaded, for_gpu;
 } links[] = {
-    {"libcudart.so.13", "libcudart.so.13", true},
-    {"libcuda.so.1", "libcuda.so.1", true},
-    {"libcudart.so", "libcudart.so.13", false},
-    {"libcuda.so", "libcuda.so.1", false},
+    {"libcudart.so.13", "libcudart.so.13", true, false}, {"libcuda.so.1", "libcuda.so.1", true, false},
+    {"libcudart.so", "libcudart.so.13", false, false},   {"libcuda.so", "libcuda.so.1", false, false},
+    {"libcuda.so.1", "gpu/libcuda.so.1", true, true},    {"libcuda.so", "gpu/libcuda.so.1", false, true},
 };
 
 typedef struct Run {
@@ -51,6 +51,8 @@ static bool link_libraries(Run *run, WgError *error) {
     if (!find_libraries(&libraries, error))
         return false;
     for (size_t i = 0; i < WG_COUNT(links); i++) {
+        if (links[i].for_gpu != run->options->gpu)
+            continue;
         const char *library = wg_arena_printf(&run->arena, "%s/%s", libraries.text, links[i].library);
         const char *link = wg_arena_printf(&run->arena, "%s/%s", run->folder.text, links[i].name);
         if (!library || !link)
@@ -78,7 +80,7 @@ static bool set_environment(const void *context, WgError *error) {
     WgText preload = {0};
     wg_text_add(&preload, WG_SANITIZER_LIBRARY);
     for (size_t i = 0; i < WG_COUNT(links); i++)
-        if (links[i].preloaded)
+        if (links[i].preloaded && links[i].for_gpu == run->options->gpu)
             wg_text_printf(&preload, "%s%s/%s", preload.count ? ":" : "", run->folder.text, links[i].name);
     // A program built with AddressSanitizer would object to coming second. When Warpgrind is, the program's
     // leaks and crashes stay the program's own business.
@@ -105,7 +107,7 @@ static const char *program_path(Run *run, const char *source) {
 
 static bool compile(Run *run, const WgArch *arch, WgError *error) {
     WgCompilation compilation = {run->options->words, run->options->word_count, arch,
-                                 run->options->quiet_compiler};
+                                 run->options->quiet_compiler, run->options->gpu};
     run->program = program_path(run, compilation.words[0]);
     return run->program ? wg_compile_program(&compilation, run->folder.text, run->program, error)
                         : wg_out_of_memory(error);
@@ -180,20 +182,31 @@ static bool check_pattern(Run *run, WgRecord *record, WgError *error) {
                   "--kernel takes a glob on demangled names, such as 'reduce*'", error);
 }
 
+static const WgArch *choose_arch(const Run *run, bool compiled, WgError *error) {
+    const WgRunOptions *options = run->options;
+    if (options->gpu && !wg_gpu_link_driver(run->folder.text, error))
+        return NULL;
+    if (options->gpu && compiled)
+        return wg_gpu_arch(options->settings.arch, error);
+    return wg_compile_arch(options->settings.arch, options->words, compiled ? options->word_count : 0, error);
+}
+
 static bool run_in_folder(Run *run, WgRecord *record, WgError *error) {
     const WgRunOptions *options = run->options;
     bool compiled = wg_is_source_file(options->words[0]);
-    const WgArch *arch =
-        wg_compile_arch(options->settings.arch, options->words, compiled ? options->word_count : 0, error);
+    const WgArch *arch = choose_arch(run, compiled, error);
     if (!arch || !wg_arch_select(arch->name, options->settings.bank_bytes, error))
         return false;
-    run->settings.arch = arch->name;
+    if (!options->gpu) { // there the program's processes ask the card
+        run->settings.arch = arch->name;
+        snprintf(record->arch, sizeof record->arch, "%s", arch->name);
+    }
     run->settings.folder = run->folder.text;
     run->settings.progress &= !options->quiet;
-    snprintf(record->arch, sizeof record->arch, "%s", arch->name);
     WgChildEnd end;
     return link_libraries(run, error) && (compiled ? compile(run, arch, error) : locate(run, error)) &&
            start(run, compiled, &end, error) && wg_record_load_folder(record, run->folder.text, error) &&
+           (!options->gpu || wg_gpu_complete_record(options->settings.arch, record, error)) &&
            explain_end(run, &end, record, error) && check_pattern(run, record, error);
 }
 

@@ -12,7 +12,7 @@ typedef struct WgRunOptions {
     size_t word_count;
     char **arguments; // for the program: what follows `--`
     size_t argument_count;
-    bool gpu;   // the program runs on the real driver
+    bool gpu;            // the program runs on the real driver
     bool quiet;          // the program's output goes nowhere
     bool quiet_compiler; // and nvcc's messages too
 } WgRunOptions;

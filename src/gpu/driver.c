@@ -72,6 +72,12 @@ const WgArch *wg_driver_arch(const WgDriver *driver, WgError *error) {
     return arch;
 }
 
+bool wg_card_suits(const WgArch *card, const char *asked, WgError *error) {
+    return !asked || !strcmp(asked, card->name) ||
+           WG_FAIL(error, "this GPU is %s, so --gpu cannot count the costs of %s; leave out --arch or --gpu",
+                   card->name, asked);
+}
+
 bool wg_driver_compile(const WgDriver *driver, const char *ptx, unsigned most_registers, CUmodule *module,
                        WgError *error) {
     char log[512] = "";

@@ -47,7 +47,8 @@ WgWatchedKernel *wg_watch_kernel(WgWatcher *watcher, WgDeviceModule *module, con
         return NULL;
     }
     WgSettings settings = watcher->settings;
-    kernel->selected = !settings.kernel_pattern || wg_kernel_name_matches(function->name, wg_kernel_name(known), settings.kernel_pattern);
+    kernel->selected = !settings.kernel_pattern ||
+                       wg_kernel_name_matches(function->name, wg_kernel_name(known), settings.kernel_pattern);
     settings.disabled_checks |= kernel->selected ? 0 : 1u << WG_FINDING_BANK_CONFLICT; // spares the assembler
     kernel->replay_blocks = settings.sample_blocks ? settings.sample_blocks : DEFAULT_BLOCKS;
     WgSubject *subject = &kernel->subject;

@@ -5,13 +5,16 @@
 #include "preload/guard.h"
 
 #include <dlfcn.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #define EXPORT __attribute__((visibility("default")))
 #define REAL(name) ((__typeof__(name) *)dlsym(wg_session_driver()->library, #name))
 #define CALLER __builtin_return_address(0)
 
-// ---- Starting ----
+// ---- Starting and ending ----
 
 EXPORT CUresult cuInit(unsigned flags) {
     WgError error;
@@ -20,6 +23,21 @@ EXPORT CUresult cuInit(unsigned flags) {
     if (!wg_driver_start(wg_session_driver(), &error))
         wg_guard_refuse(error.message, WG_GPU_HELP, (WgSourcePlace){0});
     return CUDA_SUCCESS;
+}
+
+__attribute__((destructor)) static void finish(void) {
+    wg_guard_finish();
+}
+
+// Python's workers and death tests end this way, past all destructors.
+EXPORT void _exit(int status) {
+    wg_guard_finish_abruptly();
+    for (;;)
+        syscall(SYS_exit_group, status);
+}
+
+EXPORT void _Exit(int status) {
+    _exit(status);
 }
 
 // ---- Loading code ----

@@ -70,7 +70,7 @@ static void put(WgMap *map, const void *handle, void *value) {
     require_memory(wg_map_put(map, (const void *)&handle, sizeof handle, value));
 }
 
-// ---- Starting and ending ----
+// ---- Starting ----
 
 static void open_driver(void) {
     WgError error;
@@ -95,22 +95,20 @@ static void start(void) {
         return;
     WgError error;
     require(wg_settings_import(&watcher->settings, &error), &error);
-    require(session.arch = wg_driver_arch(wg_session_driver(), &error), &error);
+    session.arch = wg_driver_arch(wg_session_driver(), &error);
+    require(session.arch && wg_card_suits(session.arch, watcher->settings.arch, &error), &error);
     watcher->settings.arch = session.arch->name;
     watcher->always_twin = getenv("WARPGRIND_ALWAYS_COUNT_ON_GPU");
-    require(watcher->device = wg_device_open(&watcher->settings, &(WgHost){0}, &error), &error);
+    watcher->device = wg_device_open(&watcher->settings, &(WgHost){0}, &error);
+    require(watcher->device, &error);
     require(wg_guard_start(watcher->device, watcher->settings.folder, harvest, &error), &error);
-}
-
-__attribute__((destructor)) static void finish(void) {
-    wg_guard_finish();
 }
 
 // ---- Code ----
 
 static void read_image(Code *code) {
     start();
-    WgImage image = {.name = code->name, .sm = session.arch->sm};
+    WgImage image = {.holder = code->name, .name = code->name, .sm = session.arch->sm};
     WgError error;
     if (wg_image_add(&image, code->image, &error))
         code->module = wg_device_load(session.watcher.device, image.sources.items, image.sources.count,
