@@ -55,7 +55,7 @@ INLINE u32 to_s32(float a) {
 }
 
 INLINE u32 to_u32(float a) {
-    u32 inside = (u32)((a > 0) & (a < 0x1p32F) ? a : 0);
+    u32 inside = (u32)(((a > 0) & (a < 0x1p32F)) ? a : 0);
     return a >= 0x1p32F ? UINT32_MAX : inside;
 }
 

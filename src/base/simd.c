@@ -5,7 +5,7 @@
 #include <string.h>
 
 static WgSimdLevel processor_level(void) {
-#ifdef __x86_64__
+#if defined(__x86_64__) && !defined(WG_PORTABLE)
     __builtin_cpu_init();
     bool avx2 =
         __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2");

@@ -13,7 +13,7 @@ const char *wg_simd_name(WgSimdLevel level);
 #define WG_SIMD_EXPAND(name, suffix) WG_SIMD_PASTE(name, suffix)
 #define WG_SIMD_NAME(name) WG_SIMD_EXPAND(name, WG_SIMD_SUFFIX)
 
-#ifdef __x86_64__
+#if defined(__x86_64__) && !defined(WG_PORTABLE)
 #define WG_SIMD_DECLARE(Type, name) extern Type name##_portable, name##_avx2, name##_avx512
 #define WG_SIMD_AT(name, level) \
     ((level) == WG_SIMD_AVX512 ? &name##_avx512 : (level) == WG_SIMD_AVX2 ? &name##_avx2 : &name##_portable)
