@@ -95,7 +95,8 @@ static void examine_host_compiler(Diagnosis *diagnosis) {
     WgToolResult result;
     WgError error;
     if (!wg_tool_find("nvcc", &nvcc) ||
-        !wg_tool_run((const char *[]){nvcc.text, "-M", "-x", "cu", "/dev/null", NULL}, NULL, 0, &result, &error)) {
+        !wg_tool_run((const char *[]){nvcc.text, "-M", "-x", "cu", "/dev/null", NULL}, NULL, 0, &result,
+                     &error)) {
         diagnosis->trouble = "unknown";
         wg_text_add(&diagnosis->words, "there is no nvcc to ask");
         return;
@@ -124,8 +125,9 @@ static void examine_installation(Diagnosis *diagnosis) {
     }
     diagnosis->trouble = "missing";
     wg_text_add(&diagnosis->words, error.message);
-    wg_text_add(&diagnosis->cure, "install Warpgrind again; move its whole tree or link to the command, but do "
-                                  "not copy the command alone");
+    wg_text_add(&diagnosis->cure,
+                "install Warpgrind again; move its whole tree or link to the command, but do "
+                "not copy the command alone");
 }
 
 static void examine_libclang(Diagnosis *diagnosis) {
@@ -167,7 +169,8 @@ static const Subject subjects[] = {
     {"nvcc", examine_nvcc, true, ".cu files cannot be compiled; built programs and PTX still run"},
     {"g++", examine_host_compiler, true, NULL},
     {"ptxas", examine_assembler, true, "costs are counted as the PTX is written, and marked as not exact"},
-    {"nvdisasm", examine_disassembler, true, "costs are counted as the PTX is written, and marked as not exact"},
+    {"nvdisasm", examine_disassembler, true,
+     "costs are counted as the PTX is written, and marked as not exact"},
     {"libclang", examine_libclang, false, NULL},
     {"driver", examine_driver, false, "only --gpu and `calibrate` need it"},
     {"SIMD", examine_processor, false, NULL},
@@ -193,8 +196,9 @@ static void show_diagnosis(WgTerminal *terminal, const Subject *subject, Diagnos
 
 int wg_doctor_command(int argc, char **argv) {
     static const struct argp parser = {
-        .doc = "Says which of the things that Warpgrind uses this machine has, and how to get the rest.\vExits "
-               "with 1 when `run` cannot check a .cu file with exact costs.",
+        .doc =
+            "Says which of the things that Warpgrind uses this machine has, and how to get the rest.\vExits "
+            "with 1 when `run` cannot check a .cu file with exact costs.",
     };
     if (argp_parse(&parser, argc, argv, 0, NULL, NULL))
         return WG_EXIT_UNCHECKED;

@@ -1,4 +1,5 @@
-// Warpgrind's own files. They are found from the command, so the build tree and a moved installation both work.
+// Warpgrind's own files. They are found from the command, so the build tree and a moved installation both
+// work.
 #pragma once
 
 #include "lower/tools.h"

@@ -25,6 +25,7 @@ static const Command commands[] = {
     {"explain", wg_explain_command, "describe a kind of finding, with a bad and a corrected example"},
     {"calibrate", wg_calibrate_command,
      "time accesses on this machine's GPU, and compare them with our rule"},
+    {"doctor", wg_doctor_command, "say what this machine has and lacks, and how to get it"},
     {0},
 };
 

@@ -3,6 +3,7 @@
 #include "base/bits.h"
 #include "cli/compile.h"
 #include "cli/gpu.h"
+#include "cli/installation.h"
 #include "cli/process.h"
 #include "cli/run.h"
 #include "results/json.h"
@@ -36,19 +37,9 @@ typedef struct Run {
 
 // ---- The environment ----
 
-// The same relative path serves the build tree and an installed one.
-static bool find_libraries(WgPath *folder, WgError *error) {
-    WgPath command;
-    if (!realpath("/proc/self/exe", command.text))
-        return WG_FAIL(error, "cannot find Warpgrind's own files: /proc/self/exe: %s", strerror(errno));
-    *strrchr(command.text, '/') = '\0';
-    return snprintf(folder->text, PATH_MAX, "%s/../lib/warpgrind", command.text) < PATH_MAX ||
-           WG_FAIL(error, "%s: %s", command.text, strerror(ENAMETOOLONG));
-}
-
 static bool link_libraries(Run *run, WgError *error) {
     WgPath libraries;
-    if (!find_libraries(&libraries, error))
+    if (!wg_installed_path("lib/warpgrind", &libraries, error))
         return false;
     for (size_t i = 0; i < WG_COUNT(links); i++) {
         if (links[i].for_gpu != run->options->gpu)

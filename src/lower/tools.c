@@ -63,6 +63,10 @@ static bool find_in_list(const char *folders, const char *name, Test *suits, WgP
     return false;
 }
 
+static bool find_in_folder(const char *folder, const char *name, Test *suits, WgPath *path) {
+    return fits(snprintf(path->text, PATH_MAX, "%s/%s", folder, name)) && suits(path);
+}
+
 static bool find_in_toolkit(const char *toolkit, const char *name, Test *suits, WgPath *path) {
     return toolkit && *toolkit && fits(snprintf(path->text, PATH_MAX, "%s/bin/%s", toolkit, name)) &&
            suits(path);
@@ -74,7 +78,7 @@ static bool find_anywhere(const char *name, Test *suits, WgPath *path) {
            find_in_toolkit(getenv("CUDA_PATH"), name, suits, path) ||
            find_in_list(getenv("PATH"), name, suits, path) ||
            find_in_toolkit("/usr/local/cuda", name, suits, path) ||
-           (wg_cache_path(".", &cache) && find_in_toolkit(cache.text, name, suits, path)) ||
+           (wg_cache_path("bin", &cache) && find_in_folder(cache.text, name, suits, path)) ||
            (wg_cache_path("cuda", &cache) && find_in_toolkit(cache.text, name, suits, path));
 }
 
