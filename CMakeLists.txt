@@ -22,8 +22,9 @@ set(WARPGRIND_SANITIZE "" CACHE STRING "Sanitizers to build with, such as addres
 # Contracting a*b+c into one rounding would change the results that kernels compute.
 add_compile_options(-Wall -Wextra $<$<BOOL:${WARPGRIND_WERROR}>:-Werror> -Wshadow -ffp-contract=off)
 if(CMAKE_C_COMPILER_ID MATCHES "Clang")
-  # Vector code joins truth values with | on purpose, and a loop that stays scalar is still right.
-  add_compile_options(-Wno-bitwise-instead-of-logical -Wno-pass-failed)
+  # Vector code joins truth values with | on purpose, a loop that stays scalar is still right, and rows of
+  # tables leave out trailing zeroes.
+  add_compile_options(-Wno-bitwise-instead-of-logical -Wno-pass-failed -Wno-missing-field-initializers)
 endif()
 add_compile_definitions(_GNU_SOURCE WG_VERSION="${PROJECT_VERSION}")
 include_directories(src include)
