@@ -138,7 +138,8 @@ static void a_failed_allocation_gives_an_error_or_changes_nothing(void **state) 
         bool done = go_the_whole_way(&reports, &error);
         reached = allocations_left < 0;
         allocations_left = -1;
-        if (done ? strcmp(wg_text_string(&reports), wg_text_string(&expected)) != 0 : !strstr(error.message, "out of memory"))
+        if (done ? strcmp(wg_text_string(&reports), wg_text_string(&expected)) != 0
+                 : !strstr(error.message, "out of memory"))
             fail_msg("allocation %ld: %s", position, done ? "the reports differ" : error.message);
         wg_text_free(&reports);
     }
