@@ -5,8 +5,8 @@
 #include "cli/installation.h"
 #include "cli/output.h"
 #include "edit/libclang.h"
+#include "gpu/driver.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -142,11 +142,17 @@ static void examine_libclang(Diagnosis *diagnosis) {
 }
 
 static void examine_driver(Diagnosis *diagnosis) {
-    if (dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL)) {
-        wg_text_add(&diagnosis->words, "libcuda.so.1");
+    WgDriver driver;
+    WgError error;
+    const WgArch *arch = NULL;
+    if (wg_driver_open(WG_DRIVER_LIBRARY, &driver, &error) && wg_driver_start(&driver, &error))
+        arch = wg_driver_arch(&driver, &error);
+    if (arch) {
+        wg_text_printf(&diagnosis->words, "%s (%s), %s", arch->name, arch->family, wg_driver_path(&driver));
         return;
     }
     diagnosis->trouble = "missing";
+    wg_text_add(&diagnosis->words, error.message);
     wg_text_add(&diagnosis->cure, "on a machine with an NVIDIA GPU, install its driver");
 }
 
