@@ -1,7 +1,6 @@
 #include "results/patterns.h"
 
 #include "base/bits.h"
-#include "base/hash.h"
 #include "results/store.h"
 
 #include <stdlib.h>
@@ -40,10 +39,9 @@ static size_t position_of(const WgPatterns *patterns, uint64_t hash) {
 }
 
 static bool add_to_sample(WgPatterns *patterns, const WgPattern *pattern) {
-    size_t count = patterns->sample.count;
-    if (count == WG_PATTERN_LIMIT && pattern->hash > patterns->sample.items[count - 1].hash)
+    if (!wg_patterns_may_sample(patterns, pattern->hash))
         return true;
-    size_t at = position_of(patterns, pattern->hash);
+    size_t count = patterns->sample.count, at = position_of(patterns, pattern->hash);
     if (at < count && patterns->sample.items[at].hash == pattern->hash) {
         WgPattern *same = &patterns->sample.items[at];
         same->count += pattern->count;
@@ -65,7 +63,7 @@ bool wg_patterns_add(WgPatterns *patterns, const WgWarpAccess *access, uint32_t 
     WgPattern pattern = {.access = *access, .count = count, .warp = warp};
     for (unsigned lane = 0; lane < WG_WARP_LANES; lane++)
         pattern.access.address[lane] = access->active >> lane & 1 ? access->address[lane] : 0;
-    pattern.hash = wg_hash_bytes(0, &pattern.access, sizeof pattern.access);
+    pattern.hash = wg_pattern_hash(&pattern.access);
     wg_patterns_offer_worst(patterns, &pattern, ways);
     return add_to_sample(patterns, &pattern);
 }

@@ -99,14 +99,17 @@ static Carried *carried_by(CostCheck *cost, Counter *counter, uint32_t block) {
 
 // ---- Requests ----
 
-static void count_warp(CostCheck *cost, const Account *account, uint32_t warp, uint32_t lanes, uint32_t base,
-                       const uint32_t *offsets, uint32_t count) {
+static inline void count_warp(CostCheck *cost, const Account *account, const WgWarpLanes *lanes,
+                              uint32_t count) {
     if (!account)
         return;
+    if (cost->memoise) {
+        cost->check.failed |= !wg_memo_request(&cost->memo, &account->requester, account->site, lanes, count);
+        return;
+    }
     WgWarpAccess request;
-    wg_cost_request(&account->requester, lanes, base, offsets, &request);
-    cost->check.failed |= cost->memoise ? !wg_memo_request(&cost->memo, account->site, &request, warp, count)
-                                        : !wg_cost_add(&cost->sites, account->site, &request, warp, count);
+    wg_cost_request(&account->requester, lanes, &request);
+    cost->check.failed |= !wg_cost_add(&cost->sites, account->site, &request, lanes->warp, count);
 }
 
 // A request whose lanes differ in their variable goes to the first lane's.
@@ -126,8 +129,9 @@ static inline void count_warps(CostCheck *cost, Counter *counter, const WgShared
         return;
     }
     WG_EACH_BIT (warp, warps)
-        count_warp(cost, find_account(cost, counter, form, variable_of(access, warp), remote), warp,
-                   access->mask->lanes[warp], access->base, access->offsets + (size_t)warp * WG_WARP_SIZE,
+        count_warp(cost, find_account(cost, counter, form, variable_of(access, warp), remote),
+                   &(WgWarpLanes){warp, access->mask->lanes[warp], access->base,
+                                  access->offsets + (size_t)warp * WG_WARP_SIZE},
                    count);
 }
 
@@ -163,7 +167,7 @@ static void count_replayed(void *context, const WgRequestForm *form, uint32_t la
     const Replay *replay = context;
     uint16_t variable = replay->carried->runs[replay->warp].variable;
     count_warp(replay->cost, find_account(replay->cost, replay->carried->counter, form, variable, false),
-               replay->warp, lanes, 0, addresses, count);
+               &(WgWarpLanes){replay->warp, lanes, 0, addresses}, count);
 }
 
 static void close_run(CostCheck *cost, Carried *carried, uint32_t warp) {
@@ -270,6 +274,7 @@ WgCheck *wg_cost_check_open(const WgCheckContext *context, WgFindings *findings)
     cost->memoise = context->kernel.fast_paths & WG_FAST_MEMO;
     cost->sites.arch = context->kernel.arch;
     cost->memo.sites = &cost->sites;
+    cost->memo.loops = WG_SIMD_BEST(wg_cost_loops);
     cost->counters = (Counter **)calloc(context->kernel.module->instruction_count, sizeof *cost->counters);
     if (cost->counters)
         return &cost->check;

@@ -1,6 +1,8 @@
 #include "check/cost/memo.h"
 
+#include "banks/phases.h"
 #include "base/hash.h"
+#include "results/store.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -17,16 +19,90 @@ static uint32_t next_slot(uint32_t slot) {
     return (slot + 1) % WG_MEMO_SLOTS;
 }
 
+// ---- Requests ----
+
+static int compare_hashes(const void *left, const void *right) {
+    return wg_compare_numbers(((const WgSeenRequest *)left)->hash, ((const WgSeenRequest *)right)->hash);
+}
+
+// For a request that the site's sample will not take. False if it is not of a kind that is priced quickly.
+static inline bool add_unsampled(const WgCostMemo *memo, WgCostSite *site, const WgWarpAccess *request,
+                                 const uint32_t *offsets, uint32_t warp, uint64_t count) {
+    const WgBankRule *rule = memo->sites->arch->rule;
+    if (!wg_is_word_request(rule, request))
+        return false;
+    bool none_share = wg_bank_lanes_queue(rule, request->op) || memo->loops->words_rise(offsets);
+    uint32_t ways = memo->loops->word_ways(request, none_share);
+    if (!ways)
+        return false;
+    site->totals.requests += count;
+    site->totals.wavefronts += count * ways;
+    site->totals.conflicts += count * (ways - 1);
+    if (wg_patterns_may_be_worst(&site->totals.patterns, ways, warp, request->active))
+        wg_patterns_offer_worst(&site->totals.patterns, &(WgPattern){.access = *request, .warp = warp}, ways);
+    return true;
+}
+
+// In the order of the sample, few requests enter it only to be pushed out again.
+static bool flush_requests(WgCostMemo *memo) {
+    if (!memo->requests.count)
+        return true;
+    qsort(memo->requests.items, memo->requests.count, sizeof *memo->requests.items, compare_hashes);
+    bool done = true;
+    for (size_t i = 0; done && i < memo->requests.count; i++) {
+        const WgSeenRequest *seen = &memo->requests.items[i];
+        done = (!wg_patterns_may_sample(&seen->site->totals.patterns, seen->hash) &&
+                add_unsampled(memo, seen->site, &seen->request, seen->request.address, seen->warp,
+                              seen->count)) ||
+               wg_cost_add(memo->sites, seen->site, &seen->request, seen->warp, seen->count);
+    }
+    memset(memo->request_slots, 0, sizeof memo->request_slots);
+    memo->requests.count = 0;
+    return done;
+}
+
+static bool hold_request(WgCostMemo *memo, WgCostSite *site, const WgWarpAccess *request, uint64_t hash,
+                         uint32_t warp, uint64_t count) {
+    uint32_t slot = (hash + (uintptr_t)site / sizeof *site) % WG_MEMO_SLOTS;
+    for (; memo->request_slots[slot]; slot = next_slot(slot)) {
+        WgSeenRequest *seen = &memo->requests.items[memo->request_slots[slot] - 1];
+        if (seen->hash == hash && seen->site == site && !memcmp(&seen->request, request, sizeof *request)) {
+            seen->count += count;
+            seen->warp = WG_MIN(seen->warp, warp);
+            return true;
+        }
+    }
+    if (!WG_PUSH(&memo->requests, (WgSeenRequest){hash, site, count, warp, *request}))
+        return false;
+    memo->request_slots[slot] = (uint16_t)memo->requests.count;
+    return memo->requests.count < ENTRY_LIMIT || flush_requests(memo);
+}
+
+bool wg_memo_request(WgCostMemo *memo, const WgRequester *requester, WgCostSite *site,
+                     const WgWarpLanes *lanes, uint64_t count) {
+    WgWarpAccess request;
+    uint64_t hash;
+    if (requester->form->matrices || requester->form->joins_lanes) {
+        wg_cost_request(requester, lanes, &request);
+        hash = wg_pattern_hash(&request);
+    } else {
+        request.op = wg_request_op(requester);
+        request.bytes = wg_request_bytes(requester);
+        hash = memo->loops->place_lanes(&request, lanes);
+    }
+    return (!wg_patterns_may_sample(&site->totals.patterns, hash) &&
+            add_unsampled(memo, site, &request, lanes->offsets, lanes->warp, count)) ||
+           hold_request(memo, site, &request, hash, lanes->warp, count);
+}
+
 // ---- Events ----
 
-static bool price_event(const WgCostMemo *memo, const WgSeenEvent *event) {
+static bool price_event(WgCostMemo *memo, const WgSeenEvent *event) {
     const uint32_t *offsets = event->saved->offsets;
     WG_EACH_BIT (warp, event->saved->mask.warps) {
-        WgWarpAccess request;
-        wg_cost_request(event->key.requester, event->saved->mask.lanes[warp], event->key.base, offsets,
-                        &request);
+        WgWarpLanes lanes = {warp, event->saved->mask.lanes[warp], event->key.base, offsets};
         if (event->key.warps >> warp & 1 &&
-            !wg_cost_add(memo->sites, event->site, &request, warp, event->count))
+            !wg_memo_request(memo, event->key.requester, event->site, &lanes, event->count))
             return false;
         offsets += WG_WARP_SIZE;
     }
@@ -85,49 +161,6 @@ bool wg_memo_event(WgCostMemo *memo, const WgRequester *requester, WgCostSite *s
         }
     }
     return add_event(memo, slot, (WgSeenEvent){key, count, site, NULL}, access);
-}
-
-// ---- Requests ----
-
-static bool flush_requests(WgCostMemo *memo) {
-    bool done = true;
-    for (size_t i = 0; done && i < memo->requests.count; i++) {
-        const WgSeenRequest *seen = &memo->requests.items[i];
-        done = wg_cost_add(memo->sites, seen->site, &seen->request, seen->warp, seen->count);
-    }
-    if (memo->requests.count)
-        memset(memo->request_slots, 0, sizeof memo->request_slots);
-    memo->requests.count = 0;
-    return done;
-}
-
-// The products do not wait for each other, unlike the steps of wg_hash_bytes.
-static uint64_t hash_request(const WgCostSite *site, const WgWarpAccess *request) {
-    uint64_t sum = (uintptr_t)site + request->active, factor = 1;
-#pragma GCC unroll 16
-    for (uint32_t lane = 0; lane < WG_WARP_LANES; lane += 2) {
-        uint64_t pair;
-        memcpy(&pair, &request->address[lane], sizeof pair);
-        sum += pair * (factor *= UINT64_C(0x9e3779b97f4a7c15));
-    }
-    return wg_hash_mix(sum >> 32, sum);
-}
-
-bool wg_memo_request(WgCostMemo *memo, WgCostSite *site, const WgWarpAccess *request, uint32_t warp,
-                     uint32_t count) {
-    uint32_t slot = (hash_request(site, request) >> 40) % WG_MEMO_SLOTS;
-    for (; memo->request_slots[slot]; slot = next_slot(slot)) {
-        WgSeenRequest *seen = &memo->requests.items[memo->request_slots[slot] - 1];
-        if (seen->site == site && !memcmp(&seen->request, request, sizeof *request)) {
-            seen->count += count;
-            seen->warp = WG_MIN(seen->warp, warp);
-            return true;
-        }
-    }
-    if (!WG_PUSH(&memo->requests, (WgSeenRequest){site, count, warp, *request}))
-        return false;
-    memo->request_slots[slot] = (uint16_t)memo->requests.count;
-    return memo->requests.count < ENTRY_LIMIT || flush_requests(memo);
 }
 
 bool wg_memo_flush(WgCostMemo *memo) {

@@ -1,8 +1,9 @@
 // The fast path of the cost check: what has been seen before is only counted, and priced once, later.
 // A whole event is recognised by its pattern's number, and any other warp's request by its addresses.
+// Where addresses follow the data and never repeat, most requests are priced at once, on vectors.
 #pragma once
 
-#include "check/cost/sites.h"
+#include "check/cost/loops.h"
 
 enum { WG_MEMO_SLOTS = 1 << 14 }; // of each table; at most half are used
 
@@ -21,6 +22,7 @@ typedef struct WgSeenEvent {
 } WgSeenEvent;
 
 typedef struct WgSeenRequest {
+    uint64_t hash;
     WgCostSite *site;
     uint64_t count;
     uint32_t warp; // the lowest that made it
@@ -29,18 +31,19 @@ typedef struct WgSeenRequest {
 
 typedef struct WgCostMemo {
     WgCostSites *sites;
+    const WgCostLoops *loops;
     WG_VEC(WgSeenEvent) events;
     WG_VEC(WgSeenRequest) requests;
     uint16_t event_slots[WG_MEMO_SLOTS], request_slots[WG_MEMO_SLOTS]; // an index plus 1, or 0
     WgMap patterns;                                                    // saved ones, by number
     WgArena arena;
-} WgCostMemo; // starts as {0}, with `sites` set
+} WgCostMemo; // starts as {0}, with `sites` and `loops` set
 
 // False when memory runs out, here and below. The requester must stay where it is.
 bool wg_memo_event(WgCostMemo *memo, const WgRequester *requester, WgCostSite *site,
                    const WgSharedAccess *access, uint32_t warps, uint32_t count);
-bool wg_memo_request(WgCostMemo *memo, WgCostSite *site, const WgWarpAccess *request, uint32_t warp,
-                     uint32_t count);
+bool wg_memo_request(WgCostMemo *memo, const WgRequester *requester, WgCostSite *site,
+                     const WgWarpLanes *lanes, uint64_t count);
 // Adds all that it holds to the sites.
 bool wg_memo_flush(WgCostMemo *memo);
 void wg_memo_free(WgCostMemo *memo);

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MATRIX_ROWS = 8, LANES_IN_A_ROW = 4, ROW_BYTES = 16 };
+enum { MATRIX_ROWS = 8, LANES_IN_A_ROW = 4 };
 
 static WgCostSite *find_site(WgCostSites *sites, const WgInstruction *instruction, uint16_t variable,
                              WgSiteOp op, uint32_t bytes) {
@@ -22,20 +22,10 @@ static WgCostSite *find_site(WgCostSites *sites, const WgInstruction *instructio
     return site;
 }
 
-static uint32_t request_bytes(const WgRequester *requester) {
-    return requester->form->bytes ? requester->form->bytes : requester->written_bytes;
-}
-
-// Of the accesses that make up a wmma operand, only those of 16 bytes are matrix loads.
-static WgBankOp request_op(const WgRequester *requester) {
-    WgBankOp op = requester->form->op;
-    return op == WG_BANK_MATRIX && request_bytes(requester) != ROW_BYTES ? WG_BANK_LOAD : op;
-}
-
 static WgSiteOp site_op(const WgRequester *requester) {
     if (requester->remote)
         return WG_SITE_REMOTE;
-    switch (request_op(requester)) {
+    switch (wg_request_op(requester)) {
     case WG_BANK_LOAD: return WG_SITE_LOAD;
     case WG_BANK_STORE: return WG_SITE_STORE;
     case WG_BANK_MATRIX:
@@ -48,7 +38,7 @@ static WgSiteOp site_op(const WgRequester *requester) {
 // What another block's memory costs has not been measured; it is counted as one's own.
 WgCostSite *wg_cost_site(WgCostSites *sites, const WgRequester *requester) {
     WgCostSite *site = find_site(sites, requester->instruction, requester->variable, site_op(requester),
-                                 request_bytes(requester));
+                                 wg_request_bytes(requester));
     if (site) {
         site->totals.written_bytes = WG_MAX(site->totals.written_bytes, requester->written_bytes);
         site->totals.inexact |= !requester->exact || requester->remote;
@@ -58,9 +48,9 @@ WgCostSite *wg_cost_site(WgCostSites *sites, const WgRequester *requester) {
 
 WgCostSite *wg_cost_range_site(WgCostSites *sites, const WgRangeAccess *range) {
     WgSiteOp op = range->async == WG_ASYNC_MMA ? WG_SITE_MMA : WG_SITE_BULK_COPY;
-    WgCostSite *site = find_site(sites, range->instruction, range->variable, op, ROW_BYTES);
+    WgCostSite *site = find_site(sites, range->instruction, range->variable, op, WG_MATRIX_ROW_BYTES);
     if (site) {
-        site->totals.written_bytes = ROW_BYTES;
+        site->totals.written_bytes = WG_MATRIX_ROW_BYTES;
         site->totals.inexact = true;
     }
     return site;
@@ -87,15 +77,14 @@ static void join_lanes(WgWarpAccess *request) {
     request->address[last] = address;
 }
 
-void wg_cost_request(const WgRequester *requester, uint32_t active, uint32_t base,
-                     const uint32_t *restrict offsets, WgWarpAccess *restrict request) {
-    request->op = request_op(requester);
-    request->bytes = request_bytes(requester);
-    request->active = active;
+void wg_cost_request(const WgRequester *requester, const WgWarpLanes *lanes, WgWarpAccess *restrict request) {
+    request->op = wg_request_op(requester);
+    request->bytes = wg_request_bytes(requester);
+    request->active = lanes->active;
     uint32_t alignment = ~(request->bytes - 1);
     for (uint32_t lane = 0; lane < WG_WARP_LANES; lane++)
-        request->address[lane] = (base + offsets[lane]) & alignment;
-    WG_EACH_BIT (lane, ~active)
+        request->address[lane] = (lanes->base + lanes->offsets[lane]) & alignment;
+    WG_EACH_BIT (lane, ~lanes->active)
         request->address[lane] = 0;
     if (requester->form->matrices)
         deal_rows(request, requester->form->matrices);

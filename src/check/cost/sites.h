@@ -13,6 +13,24 @@ typedef struct WgRequester {
     bool remote, exact;
 } WgRequester;
 
+enum { WG_MATRIX_ROW_BYTES = 16 };
+
+static inline uint32_t wg_request_bytes(const WgRequester *requester) {
+    return requester->form->bytes ? requester->form->bytes : requester->written_bytes;
+}
+
+// Of the accesses that make up a wmma operand, only those of 16 bytes are matrix loads.
+static inline WgBankOp wg_request_op(const WgRequester *requester) {
+    WgBankOp op = requester->form->op;
+    return op == WG_BANK_MATRIX && wg_request_bytes(requester) != WG_MATRIX_ROW_BYTES ? WG_BANK_LOAD : op;
+}
+
+// One warp of an access: lane n of `active` is at `base + offsets[n]`.
+typedef struct WgWarpLanes {
+    uint32_t warp, active, base;
+    const uint32_t *offsets;
+} WgWarpLanes;
+
 typedef struct WgCostSite {
     const WgInstruction *instruction; // one of those at its place
     uint16_t variable;
@@ -30,9 +48,8 @@ typedef struct WgCostSites {
 WgCostSite *wg_cost_site(WgCostSites *sites, const WgRequester *requester);
 WgCostSite *wg_cost_range_site(WgCostSites *sites, const WgRangeAccess *range);
 
-// What the hardware sees of a warp's access: lane n of `active` is at `base + offsets[n]`.
-void wg_cost_request(const WgRequester *requester, uint32_t active, uint32_t base, const uint32_t *offsets,
-                     WgWarpAccess *request);
+// What the hardware sees of a warp's access.
+void wg_cost_request(const WgRequester *requester, const WgWarpLanes *lanes, WgWarpAccess *request);
 bool wg_cost_add(const WgCostSites *sites, WgCostSite *site, const WgWarpAccess *request, uint32_t warp,
                  uint64_t count);
 

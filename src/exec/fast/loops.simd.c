@@ -1,22 +1,11 @@
 // Plain loops of fixed length, which the compiler turns into vector instructions.
 #include "exec/fast/loops.h"
 
+#include "base/lanes.h"
+
 #define INLINE static inline __attribute__((always_inline))
 
 enum { LANES = WG_WARP_SIZE, HALF = WG_WARP_SIZE / 2 };
-
-// Testing against a table vectorises on every instruction set; a shift by the lane does not.
-static const uint32_t lane_bit[LANES] = {
-    1u << 0,  1u << 1,  1u << 2,  1u << 3,  1u << 4,  1u << 5,  1u << 6,  1u << 7,
-    1u << 8,  1u << 9,  1u << 10, 1u << 11, 1u << 12, 1u << 13, 1u << 14, 1u << 15,
-    1u << 16, 1u << 17, 1u << 18, 1u << 19, 1u << 20, 1u << 21, 1u << 22, 1u << 23,
-    1u << 24, 1u << 25, 1u << 26, 1u << 27, 1u << 28, 1u << 29, 1u << 30, 1u << 31,
-};
-
-// All ones in an active lane.
-INLINE int32_t selector(uint32_t active, size_t lane) {
-    return -(int32_t)((active & lane_bit[lane]) != 0);
-}
 
 static void fill(void *lanes, bool wide, const uint32_t *offsets, uint64_t base, uint32_t warps) {
     WG_EACH_BIT (warp, warps) {
@@ -42,7 +31,7 @@ static void blend_narrow(uint32_t *lanes, const uint32_t *source, uint32_t base,
         const uint32_t *from = source + (size_t)warp * LANES;
 #pragma omp simd
         for (size_t i = 0; i < LANES; i++)
-            to[i] ^= (to[i] ^ (base + from[i])) & (uint32_t)selector(active, i);
+            to[i] ^= (to[i] ^ (base + from[i])) & (uint32_t)wg_lane_selector(active, i);
     }
 }
 
@@ -56,7 +45,7 @@ INLINE void blend_wide(uint64_t *lanes, const void *source, bool from_offsets, u
         for (size_t i = 0; i < LANES; i++) {
             uint64_t from = from_offsets ? (uint64_t)((const int32_t *)source)[first + i]
                                          : ((const uint64_t *)source)[first + i];
-            to[i] ^= (to[i] ^ (base + from)) & (uint64_t)selector(active, i);
+            to[i] ^= (to[i] ^ (base + from)) & (uint64_t)wg_lane_selector(active, i);
         }
     }
 }
@@ -102,8 +91,8 @@ static void split(const WgMask *mask, const uint32_t *truth, uint32_t flip, WgMa
         uint32_t chosen = mask->lanes[warp] & (truth[warp] ^ flip), rest = mask->lanes[warp] ^ chosen;
         yes->lanes[warp] = chosen;
         no->lanes[warp] = rest;
-        yes_warps |= lane_bit[warp] & -(uint32_t)(chosen != 0);
-        no_warps |= lane_bit[warp] & -(uint32_t)(rest != 0);
+        yes_warps |= wg_lane_bit[warp] & -(uint32_t)(chosen != 0);
+        no_warps |= wg_lane_bit[warp] & -(uint32_t)(rest != 0);
     }
     yes->warps = yes_warps;
     no->warps = no_warps;
@@ -112,7 +101,7 @@ static void split(const WgMask *mask, const uint32_t *truth, uint32_t flip, WgMa
 static uint32_t partial_warps(const WgMask *mask) {
     uint32_t partial = 0;
     for (size_t warp = 0; warp < WG_MAX_WARPS; warp++)
-        partial |= lane_bit[warp] & -(uint32_t)(mask->lanes[warp] != UINT32_MAX);
+        partial |= wg_lane_bit[warp] & -(uint32_t)(mask->lanes[warp] != UINT32_MAX);
     return partial & mask->warps;
 }
 
@@ -143,12 +132,13 @@ INLINE WgDistances distances_of(const void *lanes, bool wide, uint64_t first, co
                 int32_t distance;
                 if (wide) {
                     uint64_t whole = ((const uint64_t *)lanes)[start + i] - first;
-                    excess[i] |= (uint32_t)((whole + (1u << 31)) >> 32) & (uint32_t)selector(active, i);
+                    excess[i] |=
+                        (uint32_t)((whole + (1u << 31)) >> 32) & (uint32_t)wg_lane_selector(active, i);
                     distance = (int32_t)whole;
                 } else {
                     distance = (int32_t)(((const uint32_t *)lanes)[start + i] - (uint32_t)first);
                 }
-                distance &= selector(active, i);
+                distance &= wg_lane_selector(active, i);
                 out[start + i] = (uint32_t)distance;
                 lowest[i] = WG_MIN(lowest[i], distance);
                 highest[i] = WG_MAX(highest[i], distance);

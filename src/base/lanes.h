@@ -1,0 +1,40 @@
+// A warp's mask, for loops over its lanes that are to become vector instructions.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+#ifdef __AVX2__
+#include <immintrin.h>
+#elif defined __SSE2__
+#include <emmintrin.h>
+#endif
+
+// Testing against a table vectorises on every instruction set; a shift by the lane does not.
+static const uint32_t wg_lane_bit[32] = {
+    1u << 0,  1u << 1,  1u << 2,  1u << 3,  1u << 4,  1u << 5,  1u << 6,  1u << 7,
+    1u << 8,  1u << 9,  1u << 10, 1u << 11, 1u << 12, 1u << 13, 1u << 14, 1u << 15,
+    1u << 16, 1u << 17, 1u << 18, 1u << 19, 1u << 20, 1u << 21, 1u << 22, 1u << 23,
+    1u << 24, 1u << 25, 1u << 26, 1u << 27, 1u << 28, 1u << 29, 1u << 30, 1u << 31,
+};
+
+// All ones in an active lane, else 0.
+static inline int32_t wg_lane_selector(uint32_t active, size_t lane) {
+    return -(int32_t)((active & wg_lane_bit[lane]) != 0);
+}
+
+// Bit `bit` of each of 32 bytes. Compilers do not find the one instruction that gathers them.
+static inline uint32_t wg_bit_plane(const uint8_t *bytes, unsigned bit) {
+#ifdef __AVX2__
+    __m256i all = _mm256_loadu_si256((const __m256i *)bytes);
+    return (uint32_t)_mm256_movemask_epi8(_mm256_slli_epi16(all, (int)(7 - bit)));
+#elif defined __SSE2__
+    __m128i low = _mm_loadu_si128((const __m128i *)bytes), high = _mm_loadu_si128((const __m128i *)bytes + 1);
+    return (uint32_t)_mm_movemask_epi8(_mm_slli_epi16(low, (int)(7 - bit))) |
+           (uint32_t)_mm_movemask_epi8(_mm_slli_epi16(high, (int)(7 - bit))) << 16;
+#else
+    uint32_t plane = 0;
+    for (size_t lane = 0; lane < 32; lane++)
+        plane |= (uint32_t)(bytes[lane] >> bit & 1) << lane;
+    return plane;
+#endif
+}
