@@ -67,6 +67,7 @@ struct WgBlock {
     const WgMask *mask;   // `running`, or those of it that pass the guard
     const uint64_t *kept; // a bit for each slot in which other threads have a live value
     bool tainted;         // some register or byte may hold an undefined value that was loaded
+    bool parted_by_data;  // the mask comes from a predicate with no shape, and will hardly be seen again
     WgFrame *frame;
     WgMask running;
     uint32_t fuel;      // backward branches until they yield, whatever the loop

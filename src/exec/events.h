@@ -80,6 +80,7 @@ typedef struct WgSharedAccess {
     // Not 0: every access with this number has the same mask, offsets and bytes. Numbers are never used
     // twice.
     uint64_t pattern;
+    uint64_t shape; // not 0: likewise the same offsets in every thread of the block, whatever the mask
     uint32_t lowest, highest;  // of the threads' addresses
     uint16_t variable;         // for all threads, unless ...
     const uint16_t *variables; // ... this is not NULL: one for each thread

@@ -54,9 +54,10 @@ uint64_t wg_peel(WgBlock *block, const WgValue *value) {
     return first;
 }
 
-void wg_split_by(const WgBlock *block, const WgValue *predicate, bool negated, const WgMask *mask,
-                 WgMask *yes, WgMask *no) {
+void wg_split_by(WgBlock *block, const WgValue *predicate, bool negated, const WgMask *mask, WgMask *yes,
+                 WgMask *no) {
     const uint32_t *truth = predicate->shape ? predicate->shape->offsets : predicate->lanes;
     bool flip = negated ^ (predicate->shape && predicate->base & 1);
     block->worker->loops->split(mask, truth, -(uint32_t)flip, yes, no);
+    block->parted_by_data |= !predicate->shape && yes->warps && no->warps;
 }

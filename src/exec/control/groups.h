@@ -37,5 +37,5 @@ void wg_wake(WgBlock *block, WgGroupState state);
 uint64_t wg_peel(WgBlock *block, const WgValue *value);
 
 // Parts `mask` by a predicate. `no` may be `mask`.
-void wg_split_by(const WgBlock *block, const WgValue *predicate, bool negated, const WgMask *mask,
-                 WgMask *yes, WgMask *no);
+void wg_split_by(WgBlock *block, const WgValue *predicate, bool negated, const WgMask *mask, WgMask *yes,
+                 WgMask *no);

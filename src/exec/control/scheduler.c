@@ -34,6 +34,7 @@ void wg_run_guarded(WgBlock *block, const WgOp *op) {
     execute(block, op);
     block->mask = &block->running;
     block->kept = block->kept_by_others;
+    block->parted_by_data &= block->groups.count != 0;
 }
 
 void wg_run_meeting(WgBlock *block, const WgOp *op) {
@@ -83,6 +84,7 @@ static void survey_others(WgBlock *block, uint32_t held_warps) {
     for (uint32_t word = 0; word < block->worker->slot_words; word++)
         block->kept_by_others[word] = 0;
     block->limit = UINT32_MAX;
+    block->parted_by_data &= block->groups.count != 0;
     for (size_t i = 0; i < block->groups.count; i++) {
         const WgGroup *group = &block->groups.items[i];
         const WgFrame *frame = group->frame;

@@ -34,6 +34,8 @@ typedef struct WgLaneLoops {
     uint64_t (*hash_words)(const uint32_t *words, uint32_t warps); // of 32 words a warp
 
     WgDistances (*distances)(const void *lanes, bool wide, uint64_t first, const WgMask *mask, uint32_t *out);
+    // The same of a shape's offsets, but `lowest` and `highest` are offsets themselves.
+    WgDistances (*extent)(const uint32_t *offsets, const WgMask *mask);
     void (*load)(void *lanes, const WgSpan *span, WgElement element);
     void (*store)(const void *lanes, size_t warp_stride, const WgSpan *span, WgElement element);
     // Four neighbouring words of each thread into four narrow registers.

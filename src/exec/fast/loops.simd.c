@@ -163,6 +163,31 @@ static WgDistances distances(const void *lanes, bool wide, uint64_t first, const
     return wide ? distances_of(lanes, true, first, mask, out) : distances_of(lanes, false, first, mask, out);
 }
 
+static WgDistances extent(const uint32_t *offsets, const WgMask *mask) {
+    int32_t first = (int32_t)offsets[wg_mask_first(mask)], lowest = first, highest = first;
+    uint32_t bits = 0;
+    _Alignas(64) int32_t lows[LANES], highs[LANES], changes[LANES] = {0};
+    for (size_t i = 0; i < LANES; i++)
+        lows[i] = highs[i] = first;
+    WG_EACH_BIT (warp, mask->warps) {
+        const int32_t *lanes = (const int32_t *)offsets + (size_t)warp * LANES;
+#pragma omp simd
+        for (size_t i = 0; i < LANES; i++) {
+            int32_t change = (lanes[i] ^ first) & wg_lane_selector(mask->lanes[warp], i);
+            lows[i] = WG_MIN(lows[i], first ^ change);
+            highs[i] = WG_MAX(highs[i], first ^ change);
+            changes[i] |= change;
+        }
+    }
+#pragma omp simd reduction(min : lowest) reduction(max : highest) reduction(| : bits)
+    for (size_t i = 0; i < LANES; i++) {
+        lowest = WG_MIN(lowest, lows[i]);
+        highest = WG_MAX(highest, highs[i]);
+        bits |= (uint32_t)changes[i];
+    }
+    return (WgDistances){.lowest = lowest, .highest = highest, .bits = bits, .fit = true};
+}
+
 // The functions below are inlined with a constant `form`, so each becomes a loop for one kind of element.
 INLINE void load_one(void *lanes, size_t thread, const uint8_t *from, WgElement form) {
     uint64_t value =
@@ -358,6 +383,7 @@ const WgLaneLoops WG_SIMD_NAME(wg_lane_loops) = {
     .partial_warps = partial_warps,
     .hash_words = hash_words,
     .distances = distances,
+    .extent = extent,
     .load = load,
     .store = store,
     .load_quads = load_quads,

@@ -5,10 +5,15 @@
 
 #include <stdlib.h>
 
-enum { POOL_BYTES = 12 << 20, LONGEST_MAP_BYTES = 256 << 10 };
+enum { POOL_BYTES = 12 << 20, LONGEST_MAP_BYTES = 256 << 10, DATA_MISS_WEIGHT = 64 };
 
 static _Alignas(64) const uint32_t no_offsets[WG_MAX_THREADS];
 const WgShape wg_uniform = {.offsets = no_offsets};
+
+static uint64_t next_number(void) {
+    static atomic_uint_fast64_t last;
+    return 1 + atomic_fetch_add_explicit(&last, 1, memory_order_relaxed);
+}
 
 typedef bool Matches(const void *item, const void *key);
 
@@ -68,6 +73,7 @@ static const WgShape *intern(WgShapes *pool, const uint32_t *offsets, uint32_t w
         shape.highest = WG_MAX(shape.highest, (int32_t)offsets[i]);
         shape.bits |= offsets[i];
     }
+    shape.number = next_number();
     shape.offsets = keep(pool, offsets, words * sizeof *offsets);
     const WgShape *kept = shape.offsets ? keep(pool, &shape, sizeof shape) : NULL;
     return kept ? add(&pool->shapes, shape.hash, kept) : NULL;
@@ -140,10 +146,9 @@ static void map_bytes(WgShapes *pool, WgFootprint *footprint) {
 }
 
 static void measure(WgShapes *pool, WgFootprint *footprint) {
-    static atomic_uint_fast64_t last_number;
     const uint32_t *offsets = footprint->shape->offsets;
     uint32_t first = offsets[wg_mask_first(&footprint->mask)];
-    footprint->number = 1 + atomic_fetch_add_explicit(&last_number, 1, memory_order_relaxed);
+    footprint->number = next_number();
     footprint->lowest = footprint->highest = (int32_t)first;
     WG_EACH_THREAD (thread, &footprint->mask) {
         footprint->lowest = WG_MIN(footprint->lowest, (int32_t)offsets[thread]);
@@ -168,7 +173,7 @@ static inline bool same_footprint(const void *item, const void *key) {
 }
 
 const WgFootprint *wg_footprint(WgShapes *pool, WgOpMemo *memo, const WgShape *shape, const WgMask *mask,
-                                uint32_t bytes) {
+                                uint32_t bytes, bool mask_follows_data) {
     FootprintKey key = {shape, mask, bytes};
     const WgFootprint *known = memo->memory.footprint;
     if (known && same_footprint(known, &key))
@@ -181,7 +186,7 @@ const WgFootprint *wg_footprint(WgShapes *pool, WgOpMemo *memo, const WgShape *s
         memo->hits += memo->hits < UINT32_MAX;
         return memo->memory.footprint = known;
     }
-    memo->misses++;
+    memo->misses += mask_follows_data ? DATA_MISS_WEIGHT : 1;
     WgFootprint *fresh =
         keep(pool, &(WgFootprint){.mask = *mask, .bytes = bytes, .shape = shape}, sizeof *fresh);
     if (!fresh)

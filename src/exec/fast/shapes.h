@@ -82,7 +82,7 @@ const WgShape *wg_shape_intern(WgShapes *pool, const uint32_t *offsets);
 // `truth` has a word for each of WG_MAX_WARPS warps.
 const WgShape *wg_shape_intern_predicate(WgShapes *pool, const uint32_t *truth);
 const WgFootprint *wg_footprint(WgShapes *pool, WgOpMemo *memo, const WgShape *shape, const WgMask *mask,
-                                uint32_t bytes);
+                                uint32_t bytes, bool mask_follows_data);
 
 const WgShapeAnswer *wg_shape_recall(const WgShapes *pool, const WgShapeQuery *query);
 void wg_shape_remember(WgShapes *pool, const WgShapeAnswer *answer);

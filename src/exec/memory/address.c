@@ -85,6 +85,7 @@ static inline void announce_shared(WgBlock *block, const WgOp *op, const WgTrans
         .base = span->base,
         .offsets = span->offsets,
         .pattern = span->footprint ? span->footprint->number : 0,
+        .shape = span->shape,
         .lowest = span->base + (uint32_t)span->lowest,
         .highest = span->base + (uint32_t)span->highest,
         .variable = variable,
@@ -196,15 +197,17 @@ static bool visit_by_footprint(const Visit *visit) {
     WgWorker *worker = visit->block->worker;
     const WgTransfer *transfer = visit->transfer;
     const WgValue *address = transfer->address;
-    const WgFootprint *footprint = wg_footprint(&worker->shapes, &worker->memos[visit->op->index],
-                                                address->shape, transfer->mask, transfer->bytes);
+    const WgFootprint *footprint =
+        wg_footprint(&worker->shapes, &worker->memos[visit->op->index], address->shape, transfer->mask,
+                     transfer->bytes, visit->block->parted_by_data);
     if (!footprint)
         return false;
     WgSpan span = {.mask = transfer->mask,
                    .offsets = address->shape->offsets,
                    .lowest = footprint->lowest,
                    .highest = footprint->highest,
-                   .footprint = footprint};
+                   .footprint = footprint,
+                   .shape = address->shape->number};
     return visit_whole(visit, address->base + transfer->offset, footprint->bits, &span);
 }
 
@@ -212,17 +215,24 @@ static __attribute__((noinline)) bool visit_by_distances(const Visit *visit) {
     const WgTransfer *transfer = visit->transfer;
     const WgValue *address = transfer->address;
     _Alignas(64) uint32_t offsets[WG_MAX_THREADS];
-    uint32_t first = wg_mask_first(transfer->mask);
-    uint64_t base = wg_lane(address, first);
-    const WgLaneLoops *loops = visit->block->worker->loops;
-    WgDistances distances = address->shape
-                                ? loops->distances(address->shape->offsets, false,
-                                                   address->shape->offsets[first], transfer->mask, offsets)
-                                : loops->distances(address->lanes, address->slot_class == WG_SLOT_WIDE, base,
-                                                   transfer->mask, offsets);
+    uint64_t base = wg_lane(address, wg_mask_first(transfer->mask));
+    WgDistances distances = visit->block->worker->loops->distances(
+        address->lanes, address->slot_class == WG_SLOT_WIDE, base, transfer->mask, offsets);
     WgSpan span = {
         .mask = transfer->mask, .offsets = offsets, .lowest = distances.lowest, .highest = distances.highest};
     return distances.fit && visit_whole(visit, base + transfer->offset, distances.bits, &span);
+}
+
+static __attribute__((noinline)) bool visit_by_shape(const Visit *visit) {
+    const WgTransfer *transfer = visit->transfer;
+    const WgShape *shape = transfer->address->shape;
+    WgDistances extent = visit->block->worker->loops->extent(shape->offsets, transfer->mask);
+    WgSpan span = {.mask = transfer->mask,
+                   .offsets = shape->offsets,
+                   .lowest = extent.lowest,
+                   .highest = extent.highest,
+                   .shape = shape->number};
+    return visit_whole(visit, transfer->address->base + transfer->offset, extent.bits, &span);
 }
 
 // Describes a fault of one thread, or counts one more like it.
@@ -326,7 +336,8 @@ void wg_visit_memory(WgBlock *block, const WgOp *op, const WgTransfer *transfer,
     unsigned fast_paths = block->worker->program->fast_paths;
     if (fast_paths & WG_FAST_SHAPES && transfer->address->shape && visit_by_footprint(&visit))
         return;
-    if (!(fast_paths & WG_FAST_VECTORS) || !visit_by_distances(&visit))
+    if (!(fast_paths & WG_FAST_VECTORS) ||
+        !(transfer->address->shape ? visit_by_shape(&visit) : visit_by_distances(&visit)))
         visit_by_thread(&visit);
 }
 

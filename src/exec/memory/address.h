@@ -45,6 +45,7 @@ typedef struct WgSpan {
     int32_t lowest, highest; // of the threads' offsets
     uint32_t bytes;
     const WgFootprint *footprint; // or NULL
+    uint64_t shape;               // as in the event
     WgSpace space;                // global, local or shared
     WgBlock *owner;               // of shared memory
     WgStorage *storage;           // NULL in global memory

@@ -13,6 +13,7 @@ typedef struct WgShape {
     uint32_t bits; // set in some offset
     uint32_t words;
     uint64_t hash;
+    uint64_t number; // WgSharedAccess.shape
 } WgShape;
 
 // Instructions with more inputs than this get no shapes.
