@@ -218,6 +218,17 @@ static void free_command(Command *command) {
 
 // ---- What it makes ----
 
+// Linking the stand-in itself is quicker, but it would take CUDA 12's calls for those of 13.
+static bool is_cuda13(const char *nvcc) {
+    WgToolResult result;
+    WgError ignored;
+    if (!wg_tool_run((const char *[]){nvcc, "--version", NULL}, NULL, 0, &result, &ignored))
+        return false;
+    bool is = strstr(wg_text_string(&result.output), "release 13.");
+    wg_tool_result_free(&result);
+    return is;
+}
+
 static void add_linking(Command *command, const WgCompilation *compilation, const char *runtime_folder) {
     WgPath toolkit;
     // A toolkit that was only unpacked is unknown to the dynamic linker, and programs may use NVRTC from it.
@@ -227,7 +238,8 @@ static void add_linking(Command *command, const WgCompilation *compilation, cons
     }
     if (!may_need_device_link(compilation))
         add(command, "--no-device-link");
-    if (runtime_folder && !compilation->for_gpu) {
+    if (runtime_folder && !compilation->for_gpu && !command->out_of_memory &&
+        is_cuda13(command->words.items[0])) {
         add(command, "-cudart=none");
         add(command, wg_arena_printf(&command->arena, "-L%s", runtime_folder));
         add(command, "-lcudart");

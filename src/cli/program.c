@@ -23,8 +23,9 @@ static const struct {
     bool preloaded, for_gpu;
 } links[] = {
     {"libcudart.so.13", "libcudart.so.13", true, false}, {"libcuda.so.1", "libcuda.so.1", true, false},
-    {"libcudart.so", "libcudart.so.13", false, false},   {"libcuda.so", "libcuda.so.1", false, false},
-    {"libcuda.so.1", "gpu/libcuda.so.1", true, true},    {"libcuda.so", "gpu/libcuda.so.1", false, true},
+    {"libcudart.so.12", "libcudart.so.12", true, false}, {"libcudart.so", "libcudart.so.13", false, false},
+    {"libcuda.so", "libcuda.so.1", false, false},        {"libcuda.so.1", "gpu/libcuda.so.1", true, true},
+    {"libcuda.so", "gpu/libcuda.so.1", false, true},
 };
 
 typedef struct Run {

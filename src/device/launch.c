@@ -179,6 +179,14 @@ static bool explain_ending(Run *run, const WgLaunchResult *result, WgError *erro
         if (!wg_ledger_remark(run->device, &doubt, error))
             return false;
     }
+    static const WgRemark alone = {
+        .kind = WG_REMARK_NOTE,
+        .message = "here a launch runs alone and returns only at its end, so a kernel cannot wait for the "
+                   "thread that launched it, or for another stream",
+        .help = "if this one does, set the flag before the launch or from another host thread",
+    };
+    if (result->waited_on_global_memory && !wg_ledger_remark(run->device, &alone, error))
+        return false;
     if (ending->may_be_found && has_finding(&kernel->ledger.record, ending->finding))
         return true;
     WgError message;

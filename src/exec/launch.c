@@ -146,6 +146,7 @@ bool wg_launch(const WgLaunch *launch, WgLaunchResult *result, WgError *error) {
     // Running out of time outranks a fault, since it says that blocks were left out.
     WgOutcome stop = (WgOutcome)atomic_load(&grid->stop);
     *result = grid->result;
+    result->waited_on_global_memory = stop == WG_DEADLOCK;
     if (stop == WG_TIMED_OUT || stop == WG_INTERRUPTED)
         result->outcome = stop;
     wg_arena_free(&launching.arena);

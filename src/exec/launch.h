@@ -88,6 +88,7 @@ typedef enum WgOutcome {
 typedef struct WgLaunchResult {
     WgOutcome outcome;
     const WgInstruction *instruction; // where it came about, or NULL
+    bool waited_on_global_memory;     // in a deadlock
 } WgLaunchResult;
 
 // False when the launch could not be run to its end: out of memory, or an operand value that is not

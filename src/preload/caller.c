@@ -4,6 +4,7 @@
 #include "lower/tools.h"
 #include "preload/object.h"
 
+#include <ctype.h>
 #include <execinfo.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -43,15 +44,37 @@ typedef struct Search {
     WgSourcePlace place;
 } Search;
 
-// nvcc makes a kernel into a host function of the same symbol, placed at the kernel's own lines, which calls
-// a stub whose name holds that symbol but for its first underscore.
+// Whether the stub holds the function's own name: "6column" for "column", "_ZL6columnPi" or
+// "_ZN2ns6columnEPi".
+static bool stub_names(const char *stub, const char *function) {
+    char word[256];
+    snprintf(word, sizeof word, "%zu%.200s", strlen(function), function);
+    if (strncmp(function, "_Z", 2) != 0)
+        return strstr(stub, word);
+    *word = '\0';
+    for (const char *at = function + strcspn(function, "123456789"); isdigit((unsigned char)*at);) {
+        char *name;
+        size_t length = strtoul(at, &name, 10);
+        const char *end = name + strnlen(name, length);
+        snprintf(word, sizeof word, "%.*s", (int)(end - at), at);
+        at = end;
+    }
+    return *word && strstr(stub, word);
+}
+
+// nvcc makes a kernel into a host function of the same name, placed at the kernel's own lines, which calls a
+// stub whose symbol holds that name.
 static bool is_generated(Search *search, const char *function, const char *file) {
     if (strstr(function, "__device_stub_")) {
         if (!*search->stub)
             search->stub = wg_arena_strdup(search->arena, function) ?: "";
         return true;
     }
-    return strstr(file, ".cudafe1.") || (!strncmp(function, "_Z", 2) && strstr(search->stub, function + 1));
+    if (strstr(file, ".cudafe1."))
+        return true;
+    bool is_kernel = stub_names(search->stub, function);
+    search->stub = "";
+    return is_kernel;
 }
 
 // For each function inlined at an address, addr2line prints a line with its name and one with "file:line".
@@ -67,15 +90,31 @@ static void read_listing(Search *search, char *listing) {
     }
 }
 
-static void look_up(Search *search, const void *frame) {
-    const struct link_map *map = wg_object_at(frame);
+// An address as another process can find it.
+typedef struct FilePlace {
+    WgPath file;
+    size_t offset;
+} FilePlace;
+
+static bool find_in_file(const void *address, FilePlace *place) {
+    const struct link_map *map = wg_object_at(address);
     if (!map)
+        return false;
+    if (*map->l_name)
+        snprintf(place->file.text, PATH_MAX, "%s", map->l_name);
+    else
+        snprintf(place->file.text, PATH_MAX, "/proc/%d/exe", getpid());
+    place->offset = (uintptr_t)address - map->l_addr;
+    return true;
+}
+
+static void look_up(Search *search, const void *frame) {
+    FilePlace place;
+    if (!find_in_file(frame, &place))
         return;
-    char program[32], offset[32];
-    snprintf(program, sizeof program, "/proc/%d/exe", getpid());
-    snprintf(offset, sizeof offset, "%zx", (size_t)((uintptr_t)frame - 1 - map->l_addr));
-    const char *argv[] = {
-        search->addr2line.text, "-f", "-i", "-e", *map->l_name ? map->l_name : program, offset, NULL};
+    char offset[32];
+    snprintf(offset, sizeof offset, "%zx", place.offset - 1);
+    const char *argv[] = {search->addr2line.text, "-f", "-i", "-e", place.file.text, offset, NULL};
     WgToolResult result;
     WgError ignored;
     if (!wg_tool_run(argv, NULL, 0, &result, &ignored))
@@ -94,4 +133,65 @@ WgSourcePlace wg_caller_place(const WgCaller *caller, WgArena *arena) {
         look_up(&search, caller->frames[i]);
     }
     return search.place;
+}
+
+// ---- What becomes of the result ----
+
+typedef enum Fate { UNDECIDED, READ, DROPPED, RETURNED } Fate;
+
+static bool starts_with(const char *text, const char *start) {
+    return !strncmp(text, start, strlen(start));
+}
+
+// `instruction` is x86-64 as objdump prints it, with the destination last. The result is in %eax.
+static Fate fate_at(const char *instruction) {
+    if (starts_with(instruction, "ret"))
+        return RETURNED;
+    if (starts_with(instruction, "jmp") ||
+        (starts_with(instruction, "call") && !strstr(instruction, "__stack_chk_fail")))
+        return DROPPED;
+    if (starts_with(instruction, "cltq"))
+        return READ;
+    const char *mention = strstr(instruction, "%eax"), *wide = strstr(instruction, "%rax");
+    if (!mention || (wide && wide < mention))
+        mention = wide;
+    if (!mention || strstr(instruction, "nop"))
+        return UNDECIDED;
+    char after = mention[strlen("%eax")];
+    bool is_destination = after != ',' && after != ')';
+    bool replaces =
+        starts_with(instruction, "mov") || starts_with(instruction, "lea") || starts_with(instruction, "pop");
+    bool clears = starts_with(instruction, "xor") && strstr(instruction, "%eax,%eax");
+    return (is_destination && replaces) || clears ? DROPPED : READ;
+}
+
+static Fate fate_after(const char *objdump, const void *frame) {
+    enum { BYTES_AHEAD = 128 };
+    FilePlace place;
+    if (!find_in_file(frame, &place))
+        return UNDECIDED;
+    char start[48], stop[48];
+    snprintf(start, sizeof start, "--start-address=%zu", place.offset);
+    snprintf(stop, sizeof stop, "--stop-address=%zu", place.offset + BYTES_AHEAD);
+    const char *argv[] = {objdump, "-d", "--no-show-raw-insn", start, stop, place.file.text, NULL};
+    WgToolResult result;
+    WgError ignored;
+    if (!wg_tool_run(argv, NULL, 0, &result, &ignored))
+        return UNDECIDED;
+    Fate fate = UNDECIDED;
+    for (char *rest = result.output.items, *line; fate == UNDECIDED && (line = strsep(&rest, "\n"));) {
+        const char *after_address = strstr(line, ":\t");
+        if (after_address)
+            fate = fate_at(after_address + strlen(":\t"));
+    }
+    wg_tool_result_free(&result);
+    return fate;
+}
+
+bool wg_caller_reads_result(const WgCaller *caller) {
+    WgPath objdump;
+    Fate fate = wg_tool_find("objdump", &objdump) ? RETURNED : UNDECIDED;
+    for (int i = 0; i < caller->count && fate == RETURNED; i++)
+        fate = fate_after(objdump.text, caller->frames[i]);
+    return fate == READ;
 }

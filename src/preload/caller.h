@@ -19,3 +19,6 @@ const char *wg_caller_entry(const WgCaller *caller);
 // The innermost line outside library headers and outside what nvcc writes for a launch. Runs addr2line, which
 // is slow. Without debug information the place is empty.
 WgSourcePlace wg_caller_place(const WgCaller *caller, WgArena *arena);
+
+// Whether the machine code after the call plainly reads what it returned. Runs objdump, which is slow too.
+bool wg_caller_reads_result(const WgCaller *caller);

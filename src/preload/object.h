@@ -9,9 +9,8 @@
 
 // The object that holds `address`, or NULL. The program itself has an empty `l_name`.
 static inline const struct link_map *wg_object_at(const void *address) {
-    Dl_info info;
-    void *map;
-    return dladdr1(address, &info, &map, RTLD_DL_LINKMAP) ? map : NULL;
+    struct dl_find_object found; // dladdr would also search the object's symbols, one by one
+    return _dl_find_object((void *)address, &found) ? NULL : found.dlfo_link_map;
 }
 
 // Its file name, without the folder.

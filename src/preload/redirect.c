@@ -1,10 +1,13 @@
 #include "preload/redirect.h"
 
+#include "base/bits.h"
+#include "base/vec.h"
 #include "preload/object.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <gelf.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -32,33 +35,73 @@ typedef struct __attribute__((packed)) Jump {
     void *target;
 } Jump;
 
-static bool write_jump(char *function, void *target) {
-    const Jump jump = {JUMP_CODE, target};
-    char *page = function - (uintptr_t)function % getpagesize(), *end = function + sizeof jump;
-    if (mprotect(page, end - page, PROT_READ | PROT_WRITE | PROT_EXEC))
-        return false;
-    memcpy(function, &jump, sizeof jump);
-    __builtin___clear_cache(function, end);
-    return !mprotect(page, end - page, PROT_READ | PROT_EXEC);
-}
+typedef struct Function {
+    const char *name;
+    char *start;
+    void *replacement;
+} Function;
+
+typedef WG_VEC(Function) Functions;
 
 static bool may_be_runtime(const char *name) {
     return name && (!strncmp(name, "cuda", strlen("cuda")) || !strncmp(name, "__cuda", strlen("__cuda")));
 }
 
-static bool redirect_table(const Object *object, Elf *elf, Elf_Scn *table, size_t names, WgError *error) {
+static bool list_functions(const Object *object, Elf *elf, Elf_Scn *table, size_t names,
+                           Functions *functions) {
     Elf_Data *symbols = elf_getdata(table, NULL);
     GElf_Sym symbol;
     for (int i = 0; symbols && gelf_getsym(symbols, i, &symbol); i++) {
         if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF)
             continue;
-        const char *name = elf_strptr(elf, names, symbol.st_name);
-        void *target = may_be_runtime(name) ? object->replacement(name) : NULL;
-        if (target && !write_jump((char *)(object->base + symbol.st_value), target))
-            return WG_FAIL(error, "%s: cannot redirect %s: %s; link it with -cudart shared", object->path,
-                           name, strerror(errno));
+        Function function = {.name = elf_strptr(elf, names, symbol.st_name),
+                             .start = (char *)(object->base + symbol.st_value)};
+        if (may_be_runtime(function.name) && !WG_PUSH(functions, function))
+            return false;
     }
     return true;
+}
+
+// Keeps only the functions that have a replacement. A static runtime is linked whole, so one name tells its
+// version.
+static void find_replacements(const Object *object, Functions *functions) {
+    bool of_cuda12 = false;
+    for (size_t i = 0; i < functions->count; i++)
+        of_cuda12 |= !strcmp(functions->items[i].name, "cudaGetDeviceProperties_v2");
+    size_t kept = 0;
+    for (size_t i = 0; i < functions->count; i++) {
+        Function function = functions->items[i];
+        function.replacement = object->replacement(function.name, of_cuda12);
+        if (function.replacement)
+            functions->items[kept++] = function;
+    }
+    functions->count = kept;
+}
+
+static bool write_jumps(const Functions *functions) {
+    char *start = functions->items[0].start, *end = start;
+    for (size_t i = 0; i < functions->count; i++) {
+        start = WG_MIN(start, functions->items[i].start);
+        end = WG_MAX(end, functions->items[i].start + sizeof(Jump));
+    }
+    start -= (uintptr_t)start % getpagesize();
+    if (mprotect(start, end - start, PROT_READ | PROT_WRITE | PROT_EXEC))
+        return false;
+    for (size_t i = 0; i < functions->count; i++)
+        memcpy(functions->items[i].start, &(Jump){JUMP_CODE, functions->items[i].replacement}, sizeof(Jump));
+    __builtin___clear_cache(start, end);
+    return !mprotect(start, end - start, PROT_READ | PROT_EXEC);
+}
+
+static bool redirect_table(const Object *object, Elf *elf, Elf_Scn *table, size_t names, WgError *error) {
+    Functions functions = {0};
+    bool ok = list_functions(object, elf, table, names, &functions) || wg_out_of_memory(error);
+    find_replacements(object, &functions);
+    if (ok && functions.count && !write_jumps(&functions))
+        ok = WG_FAIL(error, "%s: cannot redirect its CUDA runtime: %s; link it with -cudart shared",
+                     object->path, strerror(errno));
+    free(functions.items);
+    return ok;
 }
 
 static bool redirect_file(const Object *object, int file, WgError *error) {

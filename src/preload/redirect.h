@@ -8,9 +8,9 @@
 
 #include "base/error.h"
 
-// The replacement for a function, or NULL to leave it alone. Asked of names that start with "cuda" or
-// "__cuda".
-typedef void *WgReplacement(const char *name);
+// The replacement for a function of CUDA 13's runtime or CUDA 12's, or NULL to leave it alone. Asked of names
+// that start with "cuda" or "__cuda".
+typedef void *WgReplacement(const char *name, bool of_cuda12);
 
 // Redirects the functions of the loaded object that holds `address`. An object without a symbol table is left
 // as it is.

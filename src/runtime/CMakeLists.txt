@@ -1,5 +1,5 @@
-# The stand-in for CUDA's runtime and driver. One library holds both; an empty one under the driver's name leads
-# to it, for programs that link or dlopen that name.
+# The stand-in for CUDA's runtime and driver. One library holds both; empty ones under the names of the driver and
+# of CUDA 12's runtime lead to it, for programs that link or dlopen those.
 
 # Every function that the toolkit's headers declare and this folder does not define is refused by name, and each
 # name for per-thread streams that is not defined here is an alias of the plain one.
@@ -21,9 +21,18 @@ foreach(call IN LISTS calls)
     string(APPEND aliases "${alias} = DEFINED(${alias}) ? ${alias} : ${call};\n")
   endforeach()
 endforeach()
+
+# CUDA 13 gave the plain name to the latest revision of these functions.
+foreach(old cudaEventElapsedTime_v2 cudaGraphAddDependencies_v2 cudaGraphAddNode_v2 cudaGraphGetEdges_v2
+        cudaGraphNodeGetDependencies_v2 cudaGraphNodeGetDependentNodes_v2 cudaGraphRemoveDependencies_v2
+        cudaMemAdvise_v2 cudaMemPrefetchAsync_v2 cudaStreamGetCaptureInfo_v3 cudaStreamUpdateCaptureDependencies_v2)
+  string(REGEX REPLACE "_v.$" "" call ${old})
+  string(APPEND aliases "${old} = ${call};\n${old}_ptsz = ${call};\n")
+endforeach()
 file(CONFIGURE OUTPUT refusals.c CONTENT "${refusals}")
 file(CONFIGURE OUTPUT aliases.ld CONTENT "${aliases}")
 file(CONFIGURE OUTPUT empty.c CONTENT "")
+file(CONFIGURE OUTPUT cuda12.map CONTENT "libcudart.so.12 {};")
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_library(wg_runtime SHARED ${sources} "${CMAKE_CURRENT_BINARY_DIR}/refusals.c")
@@ -32,8 +41,12 @@ target_link_options(wg_runtime PRIVATE LINKER:-Bsymbolic-functions LINKER:--excl
                     "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/versions.map")
 add_library(wg_driver SHARED "${CMAKE_CURRENT_BINARY_DIR}/empty.c")
 target_link_libraries(wg_driver PRIVATE -Wl,--no-as-needed wg_runtime)
+add_library(wg_runtime12 SHARED "${CMAKE_CURRENT_BINARY_DIR}/empty.c")
+target_link_libraries(wg_runtime12 PRIVATE -Wl,--no-as-needed wg_runtime)
+target_link_options(wg_runtime12 PRIVATE "LINKER:--version-script=${CMAKE_CURRENT_BINARY_DIR}/cuda12.map")
 
+set_target_properties(wg_runtime12 PROPERTIES OUTPUT_NAME cudart SUFFIX .so.12)
 set_target_properties(wg_runtime PROPERTIES OUTPUT_NAME cudart SUFFIX .so.13)
 set_target_properties(wg_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1)
-set_target_properties(wg_runtime wg_driver PROPERTIES SKIP_BUILD_RPATH ON
+set_target_properties(wg_runtime wg_runtime12 wg_driver PROPERTIES SKIP_BUILD_RPATH ON
                       LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/warpgrind")

@@ -4,6 +4,8 @@
 #include "runtime/capture.h"
 #include "runtime/streams.h"
 
+#include <string.h>
+
 enum { PITCH_UNIT = 512 };
 
 bool wg_find_allocation(const void *pointer, WgAllocation *allocation) {
@@ -198,6 +200,13 @@ static struct cudaPointerAttributes describe_pointer(void *pointer) {
     return attributes;
 }
 
+// CUDA 12's struct ends before the reserved part.
+static cudaError_t give_attributes(struct cudaPointerAttributes *attributes, const void *pointer) {
+    struct cudaPointerAttributes described = describe_pointer((void *)pointer);
+    memcpy(attributes, &described, offsetof(struct cudaPointerAttributes, reserved));
+    return cudaSuccess;
+}
+
 cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes, const void *pointer) {
-    return WG_CALL(WG_GIVE(attributes, describe_pointer((void *)pointer)));
+    return WG_CALL(attributes ? give_attributes(attributes, pointer) : cudaErrorInvalidValue);
 }

@@ -82,70 +82,93 @@ cudaError_t cudaDeviceGetAttribute(int *value, enum cudaDeviceAttr attr, int dev
 typedef struct Property {
     size_t offset, size;
     enum cudaDeviceAttr attribute;
+    size_t cuda12_offset; // that version's struct has more members
 } Property;
 
 #define FIELD(member) offsetof(struct cudaDeviceProp, member), sizeof(((struct cudaDeviceProp *)0)->member)
 
 static const Property properties[] = {
-    {FIELD(sharedMemPerBlock), cudaDevAttrMaxSharedMemoryPerBlock},
-    {FIELD(regsPerBlock), cudaDevAttrMaxRegistersPerBlock},
-    {FIELD(warpSize), cudaDevAttrWarpSize},
-    {FIELD(memPitch), cudaDevAttrMaxPitch},
-    {FIELD(maxThreadsPerBlock), cudaDevAttrMaxThreadsPerBlock},
-    {FIELD(maxThreadsDim[0]), cudaDevAttrMaxBlockDimX},
-    {FIELD(maxThreadsDim[1]), cudaDevAttrMaxBlockDimY},
-    {FIELD(maxThreadsDim[2]), cudaDevAttrMaxBlockDimZ},
-    {FIELD(maxGridSize[0]), cudaDevAttrMaxGridDimX},
-    {FIELD(maxGridSize[1]), cudaDevAttrMaxGridDimY},
-    {FIELD(maxGridSize[2]), cudaDevAttrMaxGridDimZ},
-    {FIELD(totalConstMem), cudaDevAttrTotalConstantMemory},
-    {FIELD(major), cudaDevAttrComputeCapabilityMajor},
-    {FIELD(minor), cudaDevAttrComputeCapabilityMinor},
-    {FIELD(textureAlignment), cudaDevAttrTextureAlignment},
-    {FIELD(texturePitchAlignment), cudaDevAttrTexturePitchAlignment},
-    {FIELD(surfaceAlignment), cudaDevAttrSurfaceAlignment},
-    {FIELD(multiProcessorCount), cudaDevAttrMultiProcessorCount},
-    {FIELD(canMapHostMemory), cudaDevAttrCanMapHostMemory},
-    {FIELD(concurrentKernels), cudaDevAttrConcurrentKernels},
-    {FIELD(pciBusID), cudaDevAttrPciBusId},
-    {FIELD(asyncEngineCount), cudaDevAttrAsyncEngineCount},
-    {FIELD(unifiedAddressing), cudaDevAttrUnifiedAddressing},
-    {FIELD(memoryBusWidth), cudaDevAttrGlobalMemoryBusWidth},
-    {FIELD(l2CacheSize), cudaDevAttrL2CacheSize},
-    {FIELD(persistingL2CacheMaxSize), cudaDevAttrMaxPersistingL2CacheSize},
-    {FIELD(maxThreadsPerMultiProcessor), cudaDevAttrMaxThreadsPerMultiProcessor},
-    {FIELD(streamPrioritiesSupported), cudaDevAttrStreamPrioritiesSupported},
-    {FIELD(globalL1CacheSupported), cudaDevAttrGlobalL1CacheSupported},
-    {FIELD(localL1CacheSupported), cudaDevAttrLocalL1CacheSupported},
-    {FIELD(sharedMemPerMultiprocessor), cudaDevAttrMaxSharedMemoryPerMultiprocessor},
-    {FIELD(regsPerMultiprocessor), cudaDevAttrMaxRegistersPerMultiprocessor},
-    {FIELD(managedMemory), cudaDevAttrManagedMemory},
-    {FIELD(concurrentManagedAccess), cudaDevAttrConcurrentManagedAccess},
-    {FIELD(computePreemptionSupported), cudaDevAttrComputePreemptionSupported},
-    {FIELD(canUseHostPointerForRegisteredMem), cudaDevAttrCanUseHostPointerForRegisteredMem},
-    {FIELD(cooperativeLaunch), cudaDevAttrCooperativeLaunch},
-    {FIELD(sharedMemPerBlockOptin), cudaDevAttrMaxSharedMemoryPerBlockOptin},
-    {FIELD(maxBlocksPerMultiProcessor), cudaDevAttrMaxBlocksPerMultiprocessor},
-    {FIELD(accessPolicyMaxWindowSize), cudaDevAttrMaxAccessPolicyWindowSize},
-    {FIELD(reservedSharedMemPerBlock), cudaDevAttrReservedSharedMemoryPerBlock},
-    {FIELD(hostRegisterSupported), cudaDevAttrHostRegisterSupported},
-    {FIELD(hostRegisterReadOnlySupported), cudaDevAttrHostRegisterReadOnlySupported},
-    {FIELD(memoryPoolsSupported), cudaDevAttrMemoryPoolsSupported},
-    {FIELD(clusterLaunch), cudaDevAttrClusterLaunch},
+    {FIELD(sharedMemPerBlock), cudaDevAttrMaxSharedMemoryPerBlock, 296},
+    {FIELD(regsPerBlock), cudaDevAttrMaxRegistersPerBlock, 304},
+    {FIELD(warpSize), cudaDevAttrWarpSize, 308},
+    {FIELD(memPitch), cudaDevAttrMaxPitch, 312},
+    {FIELD(maxThreadsPerBlock), cudaDevAttrMaxThreadsPerBlock, 320},
+    {FIELD(maxThreadsDim[0]), cudaDevAttrMaxBlockDimX, 324},
+    {FIELD(maxThreadsDim[1]), cudaDevAttrMaxBlockDimY, 328},
+    {FIELD(maxThreadsDim[2]), cudaDevAttrMaxBlockDimZ, 332},
+    {FIELD(maxGridSize[0]), cudaDevAttrMaxGridDimX, 336},
+    {FIELD(maxGridSize[1]), cudaDevAttrMaxGridDimY, 340},
+    {FIELD(maxGridSize[2]), cudaDevAttrMaxGridDimZ, 344},
+    {FIELD(totalConstMem), cudaDevAttrTotalConstantMemory, 352},
+    {FIELD(major), cudaDevAttrComputeCapabilityMajor, 360},
+    {FIELD(minor), cudaDevAttrComputeCapabilityMinor, 364},
+    {FIELD(textureAlignment), cudaDevAttrTextureAlignment, 368},
+    {FIELD(texturePitchAlignment), cudaDevAttrTexturePitchAlignment, 376},
+    {FIELD(surfaceAlignment), cudaDevAttrSurfaceAlignment, 568},
+    {FIELD(multiProcessorCount), cudaDevAttrMultiProcessorCount, 388},
+    {FIELD(canMapHostMemory), cudaDevAttrCanMapHostMemory, 400},
+    {FIELD(concurrentKernels), cudaDevAttrConcurrentKernels, 576},
+    {FIELD(pciBusID), cudaDevAttrPciBusId, 584},
+    {FIELD(asyncEngineCount), cudaDevAttrAsyncEngineCount, 600},
+    {FIELD(unifiedAddressing), cudaDevAttrUnifiedAddressing, 604},
+    {FIELD(memoryBusWidth), cudaDevAttrGlobalMemoryBusWidth, 612},
+    {FIELD(l2CacheSize), cudaDevAttrL2CacheSize, 616},
+    {FIELD(persistingL2CacheMaxSize), cudaDevAttrMaxPersistingL2CacheSize, 620},
+    {FIELD(maxThreadsPerMultiProcessor), cudaDevAttrMaxThreadsPerMultiProcessor, 624},
+    {FIELD(streamPrioritiesSupported), cudaDevAttrStreamPrioritiesSupported, 628},
+    {FIELD(globalL1CacheSupported), cudaDevAttrGlobalL1CacheSupported, 632},
+    {FIELD(localL1CacheSupported), cudaDevAttrLocalL1CacheSupported, 636},
+    {FIELD(sharedMemPerMultiprocessor), cudaDevAttrMaxSharedMemoryPerMultiprocessor, 640},
+    {FIELD(regsPerMultiprocessor), cudaDevAttrMaxRegistersPerMultiprocessor, 648},
+    {FIELD(managedMemory), cudaDevAttrManagedMemory, 652},
+    {FIELD(concurrentManagedAccess), cudaDevAttrConcurrentManagedAccess, 676},
+    {FIELD(computePreemptionSupported), cudaDevAttrComputePreemptionSupported, 680},
+    {FIELD(canUseHostPointerForRegisteredMem), cudaDevAttrCanUseHostPointerForRegisteredMem, 684},
+    {FIELD(cooperativeLaunch), cudaDevAttrCooperativeLaunch, 688},
+    {FIELD(sharedMemPerBlockOptin), cudaDevAttrMaxSharedMemoryPerBlockOptin, 696},
+    {FIELD(maxBlocksPerMultiProcessor), cudaDevAttrMaxBlocksPerMultiprocessor, 712},
+    {FIELD(accessPolicyMaxWindowSize), cudaDevAttrMaxAccessPolicyWindowSize, 716},
+    {FIELD(reservedSharedMemPerBlock), cudaDevAttrReservedSharedMemoryPerBlock, 720},
+    {FIELD(hostRegisterSupported), cudaDevAttrHostRegisterSupported, 728},
+    {FIELD(hostRegisterReadOnlySupported), cudaDevAttrHostRegisterReadOnlySupported, 736},
+    {FIELD(memoryPoolsSupported), cudaDevAttrMemoryPoolsSupported, 744},
+    {FIELD(clusterLaunch), cudaDevAttrClusterLaunch, 772},
 };
 
-static cudaError_t get_properties(struct cudaDeviceProp *all) {
+static const Property cuda12_properties[] = {
+    {0, sizeof(int), cudaDevAttrClockRate, 348},
+    {0, sizeof(int), cudaDevAttrGpuOverlap, 384},
+    {0, sizeof(int), cudaDevAttrMemoryClockRate, 608},
+    {0, sizeof(int), cudaDevAttrSingleToDoublePrecisionPerfRatio, 668},
+};
+enum { CUDA12_PROPERTY_BYTES = 1032 };
+
+static void fill_in(char *all, const Property *table, size_t count, bool for_cuda12) {
+    for (const Property *property = table; property < table + count; property++) {
+        int64_t value = attribute_value(property->attribute);
+        memcpy(all + (for_cuda12 ? property->cuda12_offset : property->offset), &value, property->size);
+    }
+}
+
+// Both versions of the struct start alike.
+static cudaError_t get_properties(struct cudaDeviceProp *all, bool for_cuda12) {
     if (!all)
         return cudaErrorInvalidValue;
-    *all = (struct cudaDeviceProp){.uuid = {"Warpgrind"}, .totalGlobalMem = wg_the_model()->memory_bytes};
+    memset(all, 0, for_cuda12 ? CUDA12_PROPERTY_BYTES : sizeof *all);
     snprintf(all->name, sizeof all->name, "%s (Warpgrind)", wg_the_model()->name);
-    for (const Property *property = properties; property < properties + WG_COUNT(properties); property++) {
-        int64_t value = attribute_value(property->attribute);
-        memcpy((char *)all + property->offset, &value, property->size);
-    }
+    all->uuid = (cudaUUID_t){"Warpgrind"};
+    all->totalGlobalMem = wg_the_model()->memory_bytes;
+    fill_in((char *)all, properties, WG_COUNT(properties), for_cuda12);
+    if (for_cuda12)
+        fill_in((char *)all, cuda12_properties, WG_COUNT(cuda12_properties), true);
     return cudaSuccess;
 }
 
 cudaError_t cudaGetDeviceProperties(struct cudaDeviceProp *prop, int device) {
-    return WG_QUERY(wg_check_device(device) ?: get_properties(prop));
+    return WG_QUERY(wg_check_device(device) ?: get_properties(prop, false));
+}
+
+// CUDA 12's name for it.
+WG_EXPORT cudaError_t cudaGetDeviceProperties_v2(void *prop, int device) {
+    return WG_QUERY(wg_check_device(device) ?: get_properties(prop, true));
 }

@@ -82,7 +82,8 @@ static void note(WgDevice *device, const Watched *watched) {
 void wg_errors_note_ignored(WgDevice *device) {
     pthread_mutex_lock(&ignored.lock);
     for (size_t i = 0; i < ignored.count; i++)
-        note(device, &ignored.errors[i]);
+        if (!wg_caller_reads_result(&ignored.errors[i].caller))
+            note(device, &ignored.errors[i]);
     ignored.count = 0;
     pthread_mutex_unlock(&ignored.lock);
 }

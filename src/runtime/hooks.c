@@ -9,9 +9,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+static void *replacement(const char *name, bool of_cuda12) {
+    return (of_cuda12 ? wg_cuda12_function(name) : NULL) ?: wg_own_function(name);
+}
+
 static void redirect(const void *address) {
     WgError error;
-    if (!wg_redirect_object(address, wg_own_function, &error))
+    if (!wg_redirect_object(address, replacement, &error))
         wg_guard_refuse(error.message, NULL, (WgSourcePlace){0});
 }
 
@@ -56,7 +60,8 @@ WG_EXPORT void _Exit(int status) {
 // well.
 static int ask_nvrtc(const char *name, void *program, void *result) {
     enum { NVRTC_ERROR_INTERNAL_ERROR = 11 };
-    void *library = dlopen("libnvrtc.so.13", RTLD_LAZY | RTLD_NOLOAD);
+    void *library = dlopen("libnvrtc.so.13", RTLD_LAZY | RTLD_NOLOAD)
+                        ?: dlopen("libnvrtc.so.12", RTLD_LAZY | RTLD_NOLOAD);
     int (*function)(void *, void *) = (int (*)(void *, void *))dlsym(library ? library : RTLD_DEFAULT, name);
     return function ? function(program, result) : NVRTC_ERROR_INTERNAL_ERROR;
 }

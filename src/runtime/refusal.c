@@ -17,12 +17,19 @@ bool wg_is_refusal(const void *function) {
     return (const char *)function >= __start_wg_refusals && (const char *)function < __stop_wg_refusals;
 }
 
-void *wg_own_function(const char *name) {
-    void *function = dlsym(RTLD_DEFAULT, name);
+static void *if_own(void *function) {
     if (function && wg_object_at(function) == wg_object_at((const void *)wg_own_function))
         return function;
     dlerror(); // the program must not find our failure there
     return NULL;
+}
+
+void *wg_own_function(const char *name) {
+    return if_own(dlsym(RTLD_DEFAULT, name));
+}
+
+void *wg_cuda12_function(const char *name) {
+    return if_own(dlvsym(RTLD_DEFAULT, name, "libcudart.so.12"));
 }
 
 void wg_refuse(const char *help, const char *format, ...) {
@@ -61,8 +68,8 @@ CUresult cuGetExportTable(const void **table, const CUuuid *id) {
         wg_refuse(USE_A_GPU, "the program calls `%s` of %s, a closed library that cannot run on the CPU",
                   entry ? entry : "a function", object);
     if (!strncmp(object, "libcudart", strlen("libcudart")))
-        wg_refuse("rebuild it with CUDA 13, or with the static runtime (-cudart static)",
-                  "the program uses %s, and Warpgrind stands in for libcudart.so.13 only", object);
+        wg_refuse("rebuild it with CUDA 12 or 13",
+                  "the program uses %s, and Warpgrind stands in for libcudart.so.12 and .13 only", object);
     wg_refuse(
         "run a build that is not stripped, or link it with -cudart shared",
         "`%s` holds a static CUDA runtime whose symbols were stripped, so Warpgrind cannot take its place",

@@ -15,4 +15,6 @@ _Noreturn void wg_refuse_call(const char *name);
 
 // One of this library's exported functions, or NULL.
 void *wg_own_function(const char *name);
+// The same for those that cuda12.c gives another meaning.
+void *wg_cuda12_function(const char *name);
 bool wg_is_refusal(const void *function);

@@ -6,7 +6,7 @@ import subprocess
 import unittest
 from pathlib import Path
 
-from common import PROGRAMS, column_totals, totals
+from common import PROGRAMS, column_totals, lives, totals
 from support.command import CommandTest, compiled, nvcc
 
 PLAIN = PROGRAMS / "plain.cu"
@@ -34,6 +34,10 @@ class Builds(CommandTest):
 
     def test_shared_runtime(self) -> None:
         self.check_plain(compiled(PLAIN, "-cudart=none", "-l:libcudart.so.13", "-Xlinker=-s"))
+
+    def test_calls_of_cuda_12(self) -> None:
+        # An H100 has 132 multiprocessors, and 101 is cudaErrorInvalidDevice.
+        self.assertEqual(self.warpgrind("run", lives(), "--", "cuda12").stdout, "9.0 132\n0 101\n")
 
     def test_each_compression(self) -> None:
         for flag, expected in ("--no-compress", 0), ("--compress-mode=speed", LZ4), ("--compress-mode=size", ZSTD):

@@ -71,6 +71,11 @@ class Endings(CommandTest):
         self.assertEqual(kinds(report), {"barrier"})
         run = self.warpgrind("run", "--checks=none", lives(), "--", "deadlock", status=1)
         self.assertIn("stuck() is deadlocked", run.stderr)
+        self.assertNotIn("another stream", run.stderr)
+
+    def test_a_kernel_that_waits_for_its_launcher_is_explained(self) -> None:
+        run = self.warpgrind("run", lives(), "--", "handshake", status=1)
+        self.assertIn("cannot wait for the thread that launched it", run.stderr)
 
     def test_no_kernel(self) -> None:
         run = self.warpgrind("run", lives(), "--", "describe", status=None)
@@ -86,7 +91,9 @@ class Endings(CommandTest):
 
 class Mistakes(CommandTest):
     def with_lines(self, topic: str, status: int) -> tuple[str, str]:
-        run = self.warpgrind("run", compiled(PROGRAMS / "lives.cu", "-O2", "-Xcompiler=-g1"), "--", topic, status=status)
+        run = self.warpgrind(
+            "run", compiled(PROGRAMS / "lives.cu", "-O2", "-Xcompiler=-g1"), "--", topic, status=status
+        )
         return run.stdout, " ".join(run.stderr.split())
 
     def test_ignored_errors_get_notes(self) -> None:
@@ -96,6 +103,8 @@ class Mistakes(CommandTest):
 
     def test_noticed_errors_get_none(self) -> None:
         self.assertNotIn("never asked", self.with_lines("notice", 0)[1])
+        self.assertNotIn("never asked", self.with_lines("compare", 0)[1])
+        self.assertNotIn("never asked", self.warpgrind("run", lives(), "--", "compare").stderr)
 
     def test_unsupported_call(self) -> None:
         output, text = self.with_lines("unsupported_call", 2)

@@ -35,7 +35,7 @@ void wg_cluster_abandon(WgCluster *cluster, WgOutcome outcome) {
     }
     // Threads that wait for one that has faulted are no second fault.
     if (!cluster->result.outcome && waiters.count) {
-        cluster->result = (WgLaunchResult){outcome, waiters.items[0].instruction};
+        cluster->result = (WgLaunchResult){.outcome = outcome, .instruction = waiters.items[0].instruction};
         if (cluster->observer && (outcome == WG_DEADLOCK || outcome == WG_TIMED_OUT))
             cluster->observer->stall(cluster->observer,
                                      &(WgStall){outcome == WG_TIMED_OUT, waiters.items, waiters.count});

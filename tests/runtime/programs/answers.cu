@@ -117,6 +117,15 @@ static void devices() {
     printf("%s: %s\n", cudaGetErrorName(cudaError_t(code)), cudaGetErrorString(cudaError_t(code)));
 }
 
+// CUDA 13 names a place where 12 named a device, and gives edges data.
+#if CUDART_VERSION >= 13000
+#define DEVICE_0 {cudaMemLocationTypeDevice, 0}
+#define NO_DATA nullptr,
+#else
+#define DEVICE_0 0
+#define NO_DATA
+#endif
+
 static void describe(const void *pointer) {
   cudaPointerAttributes a;
   SHOW(cudaPointerGetAttributes(&a, pointer));
@@ -145,9 +154,9 @@ static void allocation() {
   SHOW(cudaMallocManaged(&managed, 0));
   SHOW(cudaMallocManaged(&managed, 64, 7));
   SHOW(cudaMallocManaged(&managed, 64));
-  SHOW(cudaMemPrefetchAsync(managed, 64, {cudaMemLocationTypeDevice, 0}, 0));
-  SHOW(cudaMemPrefetchAsync(device, 64, {cudaMemLocationTypeDevice, 0}, 0));
-  SHOW(cudaMemAdvise(managed, 64, cudaMemAdviseSetReadMostly, {cudaMemLocationTypeDevice, 0}));
+  SHOW(cudaMemPrefetchAsync(managed, 64, DEVICE_0, 0));
+  SHOW(cudaMemPrefetchAsync(device, 64, DEVICE_0, 0));
+  SHOW(cudaMemAdvise(managed, 64, cudaMemAdviseSetReadMostly, DEVICE_0));
   SHOW(cudaStreamAttachMemAsync(0, managed, 0, cudaMemAttachGlobal));
   describe(device + 1), describe(pinned), describe(managed), describe(plain);
   SHOW(cudaHostUnregister(plain));
@@ -392,7 +401,7 @@ static void captures() {
   cudaLaunchHostFunc(main, note, (void *)"captured host function");
   SHOW(cudaStreamEndCapture(main, &graph)), VALUE(peek(out));
   SHOW(cudaGraphGetNodes(graph, nullptr, &count)), VALUE(count);
-  SHOW(cudaGraphGetEdges(graph, nullptr, nullptr, nullptr, &count)), VALUE(count);
+  SHOW(cudaGraphGetEdges(graph, nullptr, nullptr, NO_DATA &count)), VALUE(count);
   SHOW(cudaGraphInstantiate(&runnable, graph));
   cudaGraphLaunch(runnable, main), cudaGraphLaunch(runnable, main);
   SHOW(cudaStreamSynchronize(main)), VALUE(peek(out)), VALUE(*result);
@@ -438,8 +447,8 @@ static void graphs() {
   value = 20;
   SHOW(cudaGraphAddMemsetNode(&cleared, graph, nullptr, 0, &clearing));
   SHOW(cudaGraphAddKernelNode(&earlier, graph, &cleared, 1, &filling));
-  SHOW(cudaGraphAddDependencies(graph, &earlier, &later, nullptr, 1));
-  SHOW(cudaGraphAddDependencies(graph, &earlier, &later, nullptr, 1));
+  SHOW(cudaGraphAddDependencies(graph, &earlier, &later, NO_DATA 1));
+  SHOW(cudaGraphAddDependencies(graph, &earlier, &later, NO_DATA 1));
   SHOW(cudaGraphInstantiate(&runnable, graph));
   SHOW(cudaGraphLaunch(runnable, 0)), VALUE(peek(out)), VALUE(peek(out + 1));
   SHOW(cudaGraphExecKernelNodeSetParams(runnable, later, &adding));
@@ -459,7 +468,7 @@ static void graphs() {
   cudaGraphDestroy(parent), cudaGraphExecDestroy(runnable);
   SHOW(cudaGraphInstantiate(&runnable, clone));
   cudaGraphLaunch(runnable, 0), cudaDeviceSynchronize(), VALUE(*result);
-  SHOW(cudaGraphAddDependencies(graph, &later, &cleared, nullptr, 1));
+  SHOW(cudaGraphAddDependencies(graph, &later, &cleared, NO_DATA 1));
   SHOW(cudaGraphInstantiate(&runnable, graph));
   adding.blockDim = 2000;
   SHOW(cudaGraphAddKernelNode(&later, graph, nullptr, 0, &adding));
@@ -475,6 +484,12 @@ static void after_fault() {
   SHOW(cudaDeviceReset());
 }
 
+static void overrun() {
+  int *out = cells();
+  fill<<<1, 32>>>(out + 1020, 1);
+  SHOW(cudaDeviceSynchronize()), VALUE(peek(out + 1023));
+}
+
 static void wild() { fill<<<1, 1>>>((int *)0x1000, 1), after_fault(); }
 static void misaligned() { fill<<<1, 1>>>((int *)((char *)cells() + 1), 1), after_fault(); }
 static void assertion() { insist<<<1, 1>>>(2), after_fault(); }
@@ -485,6 +500,6 @@ int main(int argc, char **argv) {
       {"attributes", attributes}, {"devices", devices},   {"allocation", allocation}, {"copies", copies},
       {"symbols", symbols},       {"launches", launches}, {"functions", functions},   {"streams", streams},
       {"captures", captures},     {"graphs", graphs},     {"wild", wild},             {"misaligned", misaligned},
-      {"assertion", assertion},   {"trap", trap}};
+      {"assertion", assertion},   {"trap", trap},         {"overrun", overrun}};
   return ask_topic(topics, argc, argv);
 }

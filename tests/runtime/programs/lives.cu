@@ -3,6 +3,7 @@
 #include "show.cuh"
 #include <csignal>
 #include <cstdlib>
+#include <dlfcn.h>
 #include <sys/wait.h>
 #include <thread>
 #include <unistd.h>
@@ -13,6 +14,10 @@ __global__ void endless(volatile int *flag) {
   cell = threadIdx.x;
   flag[1] = 1;
   while (!*flag) flag[2] += cell; // spins
+}
+
+__global__ void wait_for(volatile int *flag) {
+  while (!*flag) {}
 }
 
 __global__ void stuck() {
@@ -65,6 +70,13 @@ static void notice() {
   SHOW(cudaSetDevice(2));
 }
 
+static void compare() {
+  int *out;
+  if (cudaSetDevice(2) != cudaSuccess) puts("no such device");
+  printf("%d\n", cudaMalloc(&out, size_t(1) << 50));
+  launch_column();
+}
+
 static void unsupported_call() {
   cudaArray_t array;
   cudaChannelFormatDesc format = cudaCreateChannelDesc<float>();
@@ -112,6 +124,24 @@ static void describe() {
   printf("%d.%d %zu %d\n", p.major, p.minor, p.sharedMemPerBlockOptin, p.maxThreadsPerMultiProcessor);
 }
 
+// Calls as a program does that was built with CUDA 12.6, whose headers give these types and offsets.
+static void cuda12() {
+  void *runtime = dlopen("libcudart.so.12", RTLD_NOW);
+  auto prefetch = (int (*)(void *, size_t, int, cudaStream_t))dlvsym(runtime, "cudaMemPrefetchAsync", "libcudart.so.12");
+  auto properties = (int (*)(int *, int))dlsym(runtime, "cudaGetDeviceProperties_v2");
+  int words[1032 / 4];
+  properties(words, 0);
+  printf("%d.%d %d\n", words[360 / 4], words[364 / 4], words[388 / 4]);
+  printf("%d %d\n", prefetch(flags(), 64, cudaCpuDeviceId, 0), prefetch(flags(), 64, 1, 0));
+}
+
+static void handshake() {
+  volatile int *flag = flags();
+  wait_for<<<1, 1>>>(flag);
+  *flag = 1;
+  SHOW(cudaDeviceSynchronize());
+}
+
 int main(int argc, char **argv) {
   static const Topic topics[] = {
       {"many", many},
@@ -125,6 +155,9 @@ int main(int argc, char **argv) {
       {"deadlock", [] { stuck<<<1, 64>>>(), SHOW(cudaDeviceSynchronize()); }},
       {"ignore", ignore},
       {"notice", notice},
+      {"cuda12", cuda12},
+      {"handshake", handshake},
+      {"compare", compare},
       {"unsupported_call", unsupported_call},
       {"unsupported_instruction", [] { textured<<<1, 1>>>(0, nullptr), puts("went on"); }},
       {"threads", threads},
