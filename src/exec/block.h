@@ -109,6 +109,7 @@ typedef struct WgCluster {
     uint64_t changes;
     bool polled_global;                    // since the last round that made progress
     bool looped;                           // in this round, took a backward branch that is not a wait
+    bool contended;                        // lanes have looped for long behind one of their own warp: a lock
     uint32_t idle_rounds, spinning_rounds; // the latter: idle, and nothing looped
     uint32_t refuels_after_fault;
     uint64_t signature;

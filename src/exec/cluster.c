@@ -74,7 +74,7 @@ static void start_block(WgBlock *block) {
     block->index = (WgDim3){id.x * size.x + within.x, id.y * size.y + within.y, id.z * size.z + within.z};
     block->observer = block->cluster->observer;
     block->epoch = ++worker->epoch;
-    block->clock = block->fuel = block->barriers_in_use = 0;
+    block->clock = block->fuel = block->poll_fuel = block->barriers_in_use = 0;
     block->live = worker->all_threads;
     block->running.warps = 0;
     block->groups.count = 0;

@@ -4,7 +4,11 @@
 #include "exec/control/groups.h"
 #include "exec/control/scheduler.h"
 
-enum { CYCLES_A_LOOP = 64 };
+enum { CYCLES_A_LOOP = 64, POLLS_A_TURN = 256, CONTENDED_POLLS_A_TURN = 4 };
+
+static bool has_polled_enough(WgBlock *block) {
+    return --block->poll_fuel % (block->cluster->contended ? CONTENDED_POLLS_A_TURN : POLLS_A_TURN) == 0;
+}
 
 // The running threads go round a loop, or yield so that those they wait for can run.
 static void loop_back(WgBlock *block, const WgOp *op, uint32_t target) {
@@ -12,7 +16,7 @@ static void loop_back(WgBlock *block, const WgOp *op, uint32_t target) {
     block->pc = target;
     block->clock += CYCLES_A_LOOP;
     block->cluster->looped |= loop != WG_LOOP_WAITS;
-    if (wg_burn_fuel(block) || loop == WG_LOOP_WAITS || (loop == WG_LOOP_POLLS && !--block->poll_fuel)) {
+    if (wg_burn_fuel(block) || loop == WG_LOOP_WAITS || (loop == WG_LOOP_POLLS && has_polled_enough(block))) {
         wg_park_here(block, &block->running, target, WG_YIELDED);
         wg_stop_running(block);
     }

@@ -74,10 +74,13 @@ static bool release_abandoned_barriers(WgCluster *cluster) {
 
 WgClusterState wg_cluster_run(WgCluster *cluster, bool *moved) {
     for (;;) {
-        uint32_t patience = cluster->looped ? PATIENCE_WITH_LOOPS : PATIENCE_WITH_SPINS;
+        uint32_t patience =
+            cluster->looped && !cluster->contended ? PATIENCE_WITH_LOOPS : PATIENCE_WITH_SPINS;
+        uint64_t changes = cluster->changes;
         cluster->looped = false;
         for (uint32_t rank = 0; rank < cluster->block_count; rank++)
             wg_run_block(&cluster->blocks[rank], cluster->idle_rounds < patience);
+        cluster->contended |= cluster->idle_rounds >= PATIENCE_WITH_LOOPS && cluster->changes != changes;
         Standing standing = take_standing(cluster);
         if (!standing.any_live) {
             *moved = true;

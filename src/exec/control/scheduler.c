@@ -5,7 +5,6 @@
 #include "exec/grid.h"
 
 enum {
-    POLLS_A_TURN = 256,
     BRANCHES_A_TURN = 1 << 16,
     // Zeros from faulting loads can make a loop endless, where the GPU would have stopped at the fault.
     REFUELS_AFTER_A_FAULT = 1 << 10,
@@ -139,7 +138,6 @@ static bool choose_group(WgBlock *block, bool patient) {
         warps = 1u << __builtin_ctz(best->mask.warps & ~held);
     take_group(block, best, warps);
     survey_others(block, held);
-    block->poll_fuel = POLLS_A_TURN;
     return true;
 }
 
