@@ -89,6 +89,21 @@ static size_t list_inlined(const WgInstruction *instruction, const WgPlace *end,
     return count;
 }
 
+// Calls are told apart by line alone, as sites are.
+static bool list_callers(const WgPlace *own, WgArena *arena, WgInlineChain *chain) {
+    size_t depth = 0;
+    for (const WgPlace *call = own->inlined_at; call; call = call->inlined_at)
+        depth++;
+    if (!depth)
+        return true;
+    WgSourcePlace *callers = wg_arena_alloc(arena, depth, sizeof *callers);
+    for (const WgPlace *call = own->inlined_at; callers && call; call = call->inlined_at)
+        if (call->line && !wg_is_library_file(call->file))
+            callers[chain->caller_count++] = (WgSourcePlace){call->file, call->line, 0};
+    chain->callers = callers;
+    return callers;
+}
+
 bool wg_origin_place(const WgCheckContext *context, WgOrigin origin, WgArena *arena, WgSourcePlace *place,
                      WgInlineChain *inlined) {
     const WgInstruction *instruction = origin.instruction, *call = origin.call;
@@ -104,6 +119,8 @@ bool wg_origin_place(const WgCheckContext *context, WgOrigin origin, WgArena *ar
         return true;
     }
     *place = source_place(own);
+    if (!list_callers(own, arena, inlined))
+        return false;
     size_t inner = list_inlined(instruction, own, NULL), count = inner + list_inlined(call, own, NULL);
     if (!count)
         return true;
@@ -112,7 +129,8 @@ bool wg_origin_place(const WgCheckContext *context, WgOrigin origin, WgArena *ar
         return false;
     list_inlined(instruction, own, places);
     list_inlined(call, own, places + inner);
-    *inlined = (WgInlineChain){places, count};
+    inlined->places = places;
+    inlined->count = count;
     return true;
 }
 

@@ -173,11 +173,12 @@ static bool show_buffer(const WgArray *buffer, const char *path, WgError *error)
 }
 
 static bool show_buffers(Run *run) {
-    for (const WgBufferOutput *output = run->job->outputs;
-         output < run->job->outputs + run->job->output_count; output++)
+    for (size_t i = 0; i < run->job->output_count; i++) {
+        const WgBufferOutput *output = &run->job->outputs[i];
         if (!show_buffer(wg_arguments_buffer(&run->arguments, output->argument, run->error), output->path,
                          run->error))
             return false;
+    }
     return true;
 }
 

@@ -124,6 +124,8 @@ static json_t *related_json(const WgRecord *record, const WgFinding *finding) {
             related = add_related(related, record, location->place, location->label);
         for (size_t j = 0; j < location->inlined.count; j++)
             related = add_related(related, record, location->inlined.places[j], "inlined from here");
+        for (size_t j = 0; j < location->inlined.caller_count; j++)
+            related = add_related(related, record, location->inlined.callers[j], "called from here");
     }
     return related;
 }

@@ -4,6 +4,7 @@
 #include "report/text/finding.h"
 #include "report/wording.h"
 #include "results/coverage.h"
+#include "results/store.h"
 
 #include <string.h>
 
@@ -15,7 +16,8 @@ enum {
     MAX_BRIEF = 40,
     MAX_GAPS = 12
 };
-enum { NAME_COLUMNS = 36, FIGURES = 5 };
+// A name gets what the figures leave of the terminal's width, within these bounds.
+enum { FIGURES = 5, FIGURE_COLUMNS = 54, FEWEST_NAME_COLUMNS = 26, MOST_NAME_COLUMNS = 56 };
 
 static void show_rest(WgTerminal *terminal, size_t count, const char *one, const char *many) {
     WgText text = {0};
@@ -41,7 +43,14 @@ static const char *caveat_of(const WgKernelRecord *kernel) {
     return !kernel->totals.counted_blocks ? "not counted" : inexact ? "sampled, not exact" : "sampled";
 }
 
-static Row make_row(const WgKernelRecord *kernel) {
+static size_t name_columns(const WgTerminal *terminal) {
+    if (!terminal->columns)
+        return MOST_NAME_COLUMNS;
+    return WG_MIN(WG_MAX(terminal->columns, FIGURE_COLUMNS + FEWEST_NAME_COLUMNS) - FIGURE_COLUMNS,
+                  MOST_NAME_COLUMNS);
+}
+
+static Row make_row(const WgTerminal *terminal, const WgKernelRecord *kernel) {
     static const char *const titles[] = {"kernel",     "launches",  "requests",
                                          "wavefronts", "conflicts", "wasted"};
     Row row = {0};
@@ -51,7 +60,7 @@ static Row make_row(const WgKernelRecord *kernel) {
         return row;
     }
     WgText name = {0};
-    wg_add_kernel_name(&name, kernel, NAME_COLUMNS);
+    wg_add_kernel_name(&name, kernel, name_columns(terminal));
     wg_add_harmless(&row.cells[0], wg_text_string(&name), name.count);
     row.cells[0].failed |= name.failed;
     wg_text_free(&name);
@@ -74,23 +83,40 @@ static size_t cell_width(const WgText *cell) {
 }
 
 static void measure_row(WgTerminal *terminal, const WgKernelRecord *kernel, size_t *widths) {
-    Row row = make_row(kernel);
+    Row row = make_row(terminal, kernel);
     for (size_t i = 0; i <= FIGURES; i++) {
-        if (i || cell_width(&row.cells[i]) <= 2 * NAME_COLUMNS)
+        if (i || cell_width(&row.cells[i]) <= 2 * name_columns(terminal))
             widths[i] = WG_MAX(widths[i], cell_width(&row.cells[i]));
         terminal->text.failed |= row.cells[i].failed;
         wg_text_free(&row.cells[i]);
     }
 }
 
-static void show_row(WgTerminal *terminal, const WgKernelRecord *kernel, const size_t *widths) {
-    Row row = make_row(kernel);
+static void show_errors(WgTerminal *terminal, const WgRecord *record, const WgKernelRecord *kernel) {
+    size_t errors = 0;
+    for (size_t i = 0; i < record->findings.count; i++) {
+        const WgFinding *finding = record->findings.items[i];
+        errors +=
+            finding->kernel == kernel && finding->severity == WG_SEVERITY_ERROR && !finding->suppression;
+    }
+    if (!errors)
+        return;
+    WgText text = {0};
+    wg_add_quantity(&text, errors, "error", "errors");
+    wg_terminal_spaces(terminal, 2);
+    wg_terminal_take(terminal, WG_INK_ERROR, &text);
+}
+
+static void show_row(WgTerminal *terminal, const WgRecord *record, const WgKernelRecord *kernel,
+                     const size_t *widths) {
+    Row row = make_row(terminal, kernel);
     for (size_t i = 0; i <= FIGURES; i++) {
         size_t padding = widths[i] - WG_MIN(widths[i], cell_width(&row.cells[i]));
         wg_terminal_spaces(terminal, i ? padding + 2 : 0);
         wg_terminal_take(terminal, kernel ? WG_INK_PLAIN : WG_INK_BOLD, &row.cells[i]);
         wg_terminal_spaces(terminal, i ? 0 : padding);
     }
+    show_errors(terminal, record, kernel);
     if (row.caveat) {
         wg_terminal_spaces(terminal, 2);
         wg_terminal_add(terminal, WG_INK_WARNING, row.caveat);
@@ -106,9 +132,9 @@ static void show_kernels(WgTerminal *terminal, const WgRecord *record, bool in_f
     measure_row(terminal, NULL, widths);
     for (size_t i = 0; i < count; i++)
         measure_row(terminal, record->kernels.items[i], widths);
-    show_row(terminal, NULL, widths);
+    show_row(terminal, record, NULL, widths);
     for (size_t i = 0; i < count; i++)
-        show_row(terminal, record->kernels.items[i], widths);
+        show_row(terminal, record, record->kernels.items[i], widths);
     if (count < record->kernels.count)
         show_rest(terminal, record->kernels.count - count, "more kernel", "more kernels");
     wg_terminal_end_line(terminal);
@@ -207,6 +233,28 @@ static void show_summary(WgTerminal *terminal, const WgRecord *record) {
     wg_terminal_labelled(terminal, "summary:     ", &text);
 }
 
+static void show_inexact(WgTerminal *terminal, const WgRecord *record) {
+    enum { MOST_NAMED = 3 };
+    WgText text = {0};
+    WgSourcePlace last = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < record->kernels.count; i++) {
+        for (size_t j = 0; j < record->kernels.items[i]->sites.count; j++) {
+            const WgSite *site = record->kernels.items[i]->sites.items[j];
+            WgSourcePlace line = {site->place.file, site->place.line, 0};
+            if (!site->inexact || (count && !wg_compare_places(line, last)) || count++ >= MOST_NAMED)
+                continue;
+            wg_text_add(&text, text.count ? ", " : "");
+            wg_add_place(&text, last = line);
+        }
+    }
+    if (!count)
+        return;
+    wg_text_printf(&text, "%s: counted as the PTX is written, and the assembler may join accesses",
+                   count > MOST_NAMED ? " and others" : "");
+    wg_terminal_labelled(terminal, "not exact:   ", &text);
+}
+
 static bool is_said_elsewhere(const WgGap *gap) {
     return gap->remark ? gap->remark->kind != WG_REMARK_UNCHECKED : !strcmp(gap->reason, "no-kernel");
 }
@@ -232,8 +280,8 @@ static void show_gaps(WgTerminal *terminal, const WgRecord *record, bool in_full
         wg_terminal_spaces(terminal, strlen("not checked: "));
         show_rest(terminal, count - MAX_GAPS, "more", "more");
     }
-    if (!count && record->kernels.count) {
-        wg_terminal_add(terminal, WG_INK_BOLD, "not checked: ");
+    if (record->kernels.count) {
+        wg_terminal_add(terminal, WG_INK_BOLD, count ? "             " : "not checked: ");
         wg_terminal_paragraph(terminal, "other inputs and launch shapes, and races in global memory");
     }
     wg_gaps_free(&gaps);
@@ -250,6 +298,7 @@ void wg_report_text(WgTerminal *terminal, const WgRecord *record, bool in_full) 
     if (record->kernels.count && !(record->disabled_checks >> WG_FINDING_BANK_CONFLICT & 1)) {
         wg_add_cost_basis(&text, record);
         wg_terminal_labelled(terminal, "costs for:   ", &text);
+        show_inexact(terminal, record);
     }
     wg_add_checked(&text, record);
     wg_terminal_labelled(terminal, "checked:     ", &text);

@@ -147,9 +147,12 @@ static void add_cause(WgText *text, const WgArch *arch, const WgSite *site) {
 
 static void add_caveats(WgText *text, const WgArch *arch, const WgKernelRecord *kernel, const WgSite *site) {
     WgBankCost cost = arch ? wg_bank_cost(arch, &site->patterns.worst.access) : (WgBankCost){0};
+    if (site->written_bytes && site->written_bytes < site->bytes)
+        wg_text_printf(text, "the assembler joins %u-byte accesses into one of %u bytes here",
+                       site->written_bytes, site->bytes);
     if (cost.best_ways < cost.ways)
-        wg_text_printf(text, "this is the worst case: the hardware may take from %u to %u steps",
-                       cost.best_ways, cost.ways);
+        wg_text_printf(text, "%sthis is the worst case: the hardware may take from %u to %u steps",
+                       text->count ? "; " : "", cost.best_ways, cost.ways);
     if (site->inexact)
         wg_text_printf(text,
                        "%snot exact: counted as the PTX is written, and the assembler may join accesses",
@@ -243,11 +246,15 @@ static void add_help(WgText *text, const WgFinding *finding) {
         return;
     if (advice->cute && !strstr(advice->text, advice->cute))
         wg_text_printf(text, " (CuTe's %s)", advice->cute);
-    wg_text_add(text, ": ");
+    if (finding->advised.conflicts >= finding->site->conflicts) {
+        wg_text_add(text, "\nthat helps the array's other accesses, but not this one");
+        return;
+    }
+    wg_text_add(text, "\nthis access then takes ");
     wg_text_count(text, finding->advised.wavefronts);
-    wg_text_add(text, finding->advised.wavefronts == 1 ? " wavefront and " : " wavefronts and ");
+    wg_text_add(text, finding->advised.wavefronts == 1 ? " wavefront, with " : " wavefronts, with ");
     wg_text_count(text, finding->advised.conflicts);
-    wg_text_add(text, finding->advised.conflicts == 1 ? " conflict here" : " conflicts here");
+    wg_text_add(text, finding->advised.conflicts == 1 ? " conflict" : " conflicts");
     if (finding->variable->declaration.type)
         wg_text_add(text, "; `warpgrind fix` writes and checks the edit");
 }

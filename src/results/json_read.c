@@ -123,13 +123,21 @@ static WgSourcePlace get_place(Reader *reader, const json_t *object) {
                            get_number(reader, object, "column")};
 }
 
-static WgInlineChain get_chain(Reader *reader, const json_t *object) {
-    json_t *array = get(reader, object, "inlined", JSON_ARRAY);
-    size_t count = json_array_size(array);
-    WgSourcePlace *places = count ? scratch(reader, count, sizeof *places) : NULL;
-    for (size_t i = 0; places && i < count; i++)
+static WgSourcePlace *get_places(Reader *reader, const json_t *object, const char *key, size_t *count) {
+    json_t *array = get(reader, object, key, JSON_ARRAY);
+    WgSourcePlace *places =
+        json_array_size(array) ? scratch(reader, json_array_size(array), sizeof *places) : NULL;
+    *count = places ? json_array_size(array) : 0;
+    for (size_t i = 0; i < *count; i++)
         places[i] = get_place(reader, json_array_get(array, i));
-    return (WgInlineChain){places, places ? count : 0};
+    return places;
+}
+
+static WgInlineChain get_chain(Reader *reader, const json_t *object) {
+    WgInlineChain chain;
+    chain.places = get_places(reader, object, "inlined", &chain.count);
+    chain.callers = get_places(reader, object, "callers", &chain.caller_count);
+    return chain;
 }
 
 // A report that lists no variables still names them.

@@ -63,11 +63,16 @@ static json_t *with_place(WgSourcePlace place, json_t *fields) {
     return object;
 }
 
-static json_t *chain_json(WgInlineChain chain) {
+static json_t *places_json(const WgSourcePlace *places, size_t count) {
     json_t *array = json_array();
-    for (size_t i = 0; i < chain.count; i++)
-        array = wg_json_append(array, with_place(chain.places[i], json_object()));
+    for (size_t i = 0; i < count; i++)
+        array = wg_json_append(array, with_place(places[i], json_object()));
     return array;
+}
+
+static json_t *with_chain(json_t *object, WgInlineChain chain) {
+    object = wg_json_set(object, "inlined", places_json(chain.places, chain.count));
+    return wg_json_set(object, "callers", places_json(chain.callers, chain.caller_count));
 }
 
 // Names need not be unique, so a reference has the index as well.
@@ -130,7 +135,7 @@ static json_t *site_json(const WgKernelRecord *kernel, const WgSite *site, bool 
                               !site->inexact, "ways", (json_int_t)site->patterns.worst_ways);
     json_t *object = with_variable(with_place(site->place, costs), kernel, site->variable);
     object = wg_json_set(object, "written_bytes", json_integer(site->written_bytes));
-    object = wg_json_set(object, "inlined", chain_json(site->inlined));
+    object = with_chain(object, site->inlined);
     if (!with_patterns)
         return object;
     object = wg_json_set(object, "worst", worst_json(&site->patterns));
@@ -232,10 +237,9 @@ static json_t *touch_json(const WgKernelRecord *kernel, const WgTouch *touch) {
 }
 
 static json_t *location_json(const WgKernelRecord *kernel, const WgFindingLocation *location) {
-    return with_place(location->place,
-                      json_pack("{s:o, s:o, s:o, s:b}", "label", string_json(location->label), "inlined",
-                                chain_json(location->inlined), "access", touch_json(kernel, &location->touch),
-                                "incidental", location->incidental));
+    json_t *object = json_pack("{s:o, s:o, s:b}", "label", string_json(location->label), "access",
+                               touch_json(kernel, &location->touch), "incidental", location->incidental);
+    return with_chain(with_place(location->place, object), location->inlined);
 }
 
 static json_t *finding_json(const WgRecord *record, const WgFinding *finding) {

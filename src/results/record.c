@@ -98,9 +98,19 @@ static bool comes_before(const WgSite *a, const WgSite *b) {
     return compare_chains(a->inlined, b->inlined) < 0;
 }
 
+static size_t common_callers(WgInlineChain a, WgInlineChain b) {
+    size_t count = 0;
+    while (count < a.caller_count && count < b.caller_count &&
+           a.callers[count].line == b.callers[count].line &&
+           !wg_compare_strings(a.callers[count].file, b.callers[count].file))
+        count++;
+    return count;
+}
+
 WgSite *wg_record_site(WgRecord *record, WgKernelRecord *kernel, const WgSite *site) {
     WgSourcePlace place = site->place;
-    if (!wg_store_place(record, &place))
+    WgInlineChain chain = site->inlined;
+    if (!wg_store_place(record, &place) || !wg_store_chain(record, &chain))
         return NULL;
     WgKey key = wg_key_start('S');
     wg_key_pointer(&key, kernel);
@@ -113,12 +123,12 @@ WgSite *wg_record_site(WgRecord *record, WgKernelRecord *kernel, const WgSite *s
     WgSite *kept = wg_store_entry(record, &key, sizeof *kept, &is_new);
     if (!kept || (is_new && !WG_PUSH(&kernel->sites, kept)))
         return NULL;
+    chain.caller_count = is_new ? chain.caller_count : common_callers(chain, kept->inlined);
     if (is_new || comes_before(site, kept)) {
         kept->place = place;
-        kept->inlined = site->inlined;
-        if (!wg_store_chain(record, &kept->inlined))
-            return NULL;
+        kept->inlined = chain;
     }
+    kept->inlined.caller_count = chain.caller_count;
     kept->variable = site->variable;
     kept->op = site->op;
     kept->bytes = site->bytes;

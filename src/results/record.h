@@ -78,10 +78,12 @@ typedef enum WgSiteOp {
     WG_SITE_OP_COUNT,
 } WgSiteOp;
 
-// The chain of a place in the user's own code: the library code inlined there, innermost first.
+// What lies on either side of a place in the user's own code, innermost first.
 typedef struct WgInlineChain {
-    const WgSourcePlace *places;
+    const WgSourcePlace *places; // the library code inlined there
     size_t count;
+    const WgSourcePlace *callers; // the calls by which it is itself inlined into the kernel
+    size_t caller_count;
 } WgInlineChain;
 
 typedef struct WgCostTotals {
@@ -91,7 +93,7 @@ typedef struct WgCostTotals {
 // All accesses with one file, line, variable, op and width.
 typedef struct WgSite {
     WgSourcePlace place;        // the user's own line; the lowest column is kept, with its chain
-    WgInlineChain inlined;      // may be empty
+    WgInlineChain inlined;      // with only the callers that all its accesses have in common
     WgSharedVariable *variable; // NULL when the address derives from none
     WgSiteOp op;
     uint32_t bytes;         // of one lane, after widening

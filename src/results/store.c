@@ -101,15 +101,21 @@ bool wg_store_place(WgRecord *record, WgSourcePlace *place) {
     return place->file;
 }
 
-bool wg_store_chain(WgRecord *record, WgInlineChain *chain) {
-    if (!chain->count)
+static bool store_places(WgRecord *record, const WgSourcePlace **list, size_t *count) {
+    if (!*count)
         return true;
-    WgSourcePlace *places = wg_arena_copy(&record->arena, chain->places, chain->count, sizeof *places);
-    *chain = (WgInlineChain){places, places ? chain->count : 0};
-    for (size_t i = 0; places && i < chain->count; i++)
+    WgSourcePlace *places = wg_arena_copy(&record->arena, *list, *count, sizeof *places);
+    *list = places;
+    *count = places ? *count : 0;
+    for (size_t i = 0; i < *count; i++)
         if (!wg_store_place(record, &places[i]))
             return false;
     return places;
+}
+
+bool wg_store_chain(WgRecord *record, WgInlineChain *chain) {
+    bool inner = store_places(record, &chain->places, &chain->count);
+    return store_places(record, &chain->callers, &chain->caller_count) && inner;
 }
 
 int wg_compare_strings(const char *a, const char *b) {

@@ -1,4 +1,4 @@
-"""Saved runs written out by hand, so that the formats are tested without a compiler."""
+"""Saved runs spelt out in full, so that the formats are tested without a compiler."""
 
 import json
 from collections.abc import Iterable

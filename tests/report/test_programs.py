@@ -67,6 +67,34 @@ class Recipe(CommandTest):
         self.warpgrind("diff", "baseline.json", "all.json")
 
 
+class Helpers(CommandTest):
+    SOURCE = """\
+__device__ int get(int *cells, int i) { return cells[i]; }
+__device__ void put(int *cells, int i) { cells[i] = i; }
+__device__ void fill(int *cells) { put(cells, 32 * threadIdx.x); }
+__global__ void k(int *out) {
+  __shared__ int cells[1024];
+  fill(cells);
+  out[threadIdx.x] = get(cells, 32 * (threadIdx.x ^ 1));
+  __syncthreads();
+  out[32 + threadIdx.x] = get(cells, 32 * (threadIdx.x ^ 2));
+}
+"""
+
+    def test_a_finding_in_a_helper_names_the_calls_that_lead_to_it(self) -> None:
+        launch = ("--grid", "1", "--block", "32", "--arg", "i32[64]")
+        process, report = self.report("launch", self.write("k.cu", self.SOURCE), *launch, status=1)
+
+        def callers(entries: list[Json]) -> dict[int, list[int]]:
+            return {entry["line"]: [call["line"] for call in entry["callers"]] for entry in entries}
+
+        (race,) = (finding for finding in report["findings"] if finding["kind"] == "race")
+        self.assertEqual(callers(race["locations"]), {1: [7], 2: [3, 6]})
+        self.assertRegex(process.stderr, r"called from k.cu:3\n +\| +k.cu:6\n")
+        # The cost of line 1 is that of both its calls.
+        self.assertEqual(callers(report["kernels"][0]["sites"]), {1: [], 2: [3, 6]})
+
+
 class Sources(CommandTest):
     def reports(self, name: str, content: bytes) -> list[str]:
         """Every format, without the times and with one name for the file."""

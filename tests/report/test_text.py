@@ -49,8 +49,14 @@ class Text(RecordTest):
         text = self.text(run([kernel(ways=2)]))
         self.assertIn("lanes 0, 16 of warp 0 read tile[0][0], tile[1][0]: 128 bytes apart, both in bank 0", text)
 
+    def test_joined_accesses_are_explained(self) -> None:
+        joined = kernel()
+        joined["sites"][1]["written_bytes"] = 2
+        self.assertIn("the assembler joins 2-byte accesses into one of 4 bytes", self.text(run([joined])))
+
     def test_errors_come_first_with_their_elements_named(self) -> None:
         text = self.text(run(findings=[race()]), status=1)
+        self.assertIn("94%  1 error\n", text)
         self.assertLess(text.index("error[race]"), text.index("warning[bank-conflict]"))
         self.assertIn("= out[0];\n  |   - thread (0,1) writes tile[1][0]\n", text)
         self.assertIn("  |   ^ thread (1,0) reads tile[1][0]\n", text)
@@ -76,6 +82,8 @@ class Text(RecordTest):
             "6 of 100 blocks were not checked",
             "90 of 100 blocks did not run",
             "flip.cu:4: this shared store never ran",
+            "not exact:   flip.cu:5: counted as the PTX is written",
+            "races in global memory",
         ):
             self.assertIn(phrase, text)
 

@@ -9,8 +9,9 @@ function findingBlock(finding) {
     html("code", {}, placeName(location)),
     location.label && [": ", prose(location.label)],
     location.inlined.toReversed().map((place) => html("div", { class: "quiet" }, `through ${placeName(place)}`)),
+    location.callers.map((place) => html("div", { class: "quiet" }, `called from ${placeName(place)}`)),
   ];
-  const located = finding.locations.filter((location) => location.label || location.inlined.length);
+  const located = finding.locations.filter((location) => location.label || location.inlined.length || location.callers.length);
   return html(
     "div",
     { class: "finding" },

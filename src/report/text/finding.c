@@ -100,25 +100,33 @@ static void show_label(const Diagnostic *diagnostic, size_t column, WgInk ink, c
     wg_terminal_end_line(diagnostic->terminal);
 }
 
-static void show_chain(const Diagnostic *diagnostic, size_t column, WgInlineChain chain) {
-    for (size_t i = chain.count; i-- > 0;) {
-        WgText text = {0};
-        wg_text_add(&text, i + 1 == chain.count ? "through " : "        ");
-        wg_add_place(&text, chain.places[i]);
-        frame(diagnostic, " | ");
-        wg_terminal_spaces(diagnostic->terminal, column + 2);
-        wg_terminal_take(diagnostic->terminal, WG_INK_PLAIN, &text);
-        wg_terminal_end_line(diagnostic->terminal);
-    }
+// `words` introduce the first place, and the others stand beneath it.
+static void show_chain_link(const Diagnostic *diagnostic, size_t column, const char *words, bool is_first,
+                            WgSourcePlace place) {
+    WgText text = {0};
+    wg_text_printf(&text, "%*s", (int)strlen(words), is_first ? words : "");
+    wg_add_place(&text, place);
+    frame(diagnostic, " | ");
+    wg_terminal_spaces(diagnostic->terminal, column + 2);
+    wg_terminal_take(diagnostic->terminal, WG_INK_PLAIN, &text);
+    wg_terminal_end_line(diagnostic->terminal);
 }
 
-static bool is_chain_repeated(const WgFindingLocation *location, const WgFindingLocation *previous) {
-    if (!previous || previous->inlined.count != location->inlined.count)
-        return false;
-    for (size_t i = 0; i < location->inlined.count; i++)
-        if (wg_compare_places(previous->inlined.places[i], location->inlined.places[i]))
+static bool are_same_places(const WgSourcePlace *a, size_t count, const WgSourcePlace *b, size_t b_count) {
+    for (size_t i = 0; count == b_count && i < count; i++)
+        if (wg_compare_places(a[i], b[i]))
             return false;
-    return true;
+    return count == b_count;
+}
+
+// Library code that the location above already showed is left out.
+static void show_chain(const Diagnostic *diagnostic, size_t column, WgInlineChain chain,
+                       WgInlineChain above) {
+    if (!are_same_places(chain.places, chain.count, above.places, above.count))
+        for (size_t i = chain.count; i-- > 0;)
+            show_chain_link(diagnostic, column, "through ", i + 1 == chain.count, chain.places[i]);
+    for (size_t i = 0; i < chain.caller_count; i++)
+        show_chain_link(diagnostic, column, "called from ", i == 0, chain.callers[i]);
 }
 
 static void show_location(const Diagnostic *diagnostic, const WgFindingLocation *location,
@@ -145,8 +153,7 @@ static void show_location(const Diagnostic *diagnostic, const WgFindingLocation 
     if (location->label)
         show_label(diagnostic, column, is_main ? diagnostic->ink : WG_INK_FRAME, is_main ? "^ " : "- ",
                    location->label);
-    if (!is_chain_repeated(location, previous))
-        show_chain(diagnostic, column, location->inlined);
+    show_chain(diagnostic, column, location->inlined, previous ? previous->inlined : (WgInlineChain){0});
     diagnostic->terminal->text.failed |= shown.failed;
     wg_text_free(&shown);
 }
@@ -173,7 +180,7 @@ static void show_locations(Diagnostic *diagnostic, const WgFindingLocation *loca
         return;
     show_place(diagnostic, "--> ", locations->place);
     size_t length;
-    if (count == 1 && !locations->label && !locations->inlined.count &&
+    if (count == 1 && !locations->label && !locations->inlined.count && !locations->inlined.caller_count &&
         !wg_record_line(diagnostic->record, locations->place, &length))
         return;
     empty_row(diagnostic);
