@@ -63,8 +63,8 @@ static bool stub_names(const char *stub, const char *function) {
 }
 
 // nvcc makes a kernel into a host function of the same name, placed at the kernel's own lines, which calls a
-// stub whose symbol holds that name.
-static bool is_generated(Search *search, const char *function, const char *file) {
+// stub whose symbol holds that name. Once it is inlined, addr2line may not know its name.
+static bool is_generated(Search *search, const char *function, const char *file, bool is_inlined) {
     if (strstr(function, "__device_stub_")) {
         if (!*search->stub)
             search->stub = wg_arena_strdup(search->arena, function) ?: "";
@@ -72,7 +72,7 @@ static bool is_generated(Search *search, const char *function, const char *file)
     }
     if (strstr(file, ".cudafe1."))
         return true;
-    bool is_kernel = stub_names(search->stub, function);
+    bool is_kernel = *search->stub && (is_inlined || stub_names(search->stub, function));
     search->stub = "";
     return is_kernel;
 }
@@ -85,7 +85,7 @@ static void read_listing(Search *search, char *listing) {
         uint32_t line = colon ? strtoul(colon + 1, NULL, 10) : 0;
         if (colon)
             *colon = '\0';
-        if (!is_generated(search, function, file) && line && !wg_is_library_file(file))
+        if (!is_generated(search, function, file, listing && *listing) && line && !wg_is_library_file(file))
             search->place = (WgSourcePlace){wg_arena_strdup(search->arena, file), line, 0};
     }
 }
