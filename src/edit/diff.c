@@ -82,16 +82,32 @@ static size_t count_except(const Line *first, const Line *end, char sign) {
     return count;
 }
 
+static void add_line(WgText *diff, const Line *line) {
+    wg_text_append(diff, &line->sign, 1);
+    wg_text_append(diff, line->text, line->length);
+    if (line->text[line->length - 1] != '\n')
+        wg_text_add(diff, "\n\\ No newline at end of file\n");
+}
+
+// Adjacent changed lines, the old ones first. Gives the line after them.
+static const Line *add_changed(WgText *diff, const Line *first, const Line *end) {
+    const Line *line = first;
+    for (const char *sign = "-+"; *sign; sign++)
+        for (line = first; line < end && line->sign != ' '; line++)
+            if (line->sign == *sign)
+                add_line(diff, line);
+    return line;
+}
+
 static void add_hunk(WgText *diff, const Line *all, const Line *first, const Line *end) {
     wg_text_printf(diff, "@@ -%zu,%zu +%zu,%zu @@\n", count_except(all, first, '+') + 1,
                    count_except(first, end, '+'), count_except(all, first, '-') + 1,
                    count_except(first, end, '-'));
-    for (; first < end; first++) {
-        wg_text_append(diff, &first->sign, 1);
-        wg_text_append(diff, first->text, first->length);
-        if (first->text[first->length - 1] != '\n')
-            wg_text_add(diff, "\n\\ No newline at end of file\n");
-    }
+    while (first < end)
+        if (first->sign == ' ')
+            add_line(diff, first++);
+        else
+            first = add_changed(diff, first, end);
 }
 
 static void add_hunks(WgText *diff, const Lines *lines) {

@@ -25,13 +25,13 @@ static const char *file_name(WgSourcePlace place) {
     return place.file ? basename(place.file) : "";
 }
 
-static bool is_same_kernel(const WgKernelRecord *a, const WgKernelRecord *b) {
+bool wg_same_kernel(const WgKernelRecord *a, const WgKernelRecord *b) {
     return strcmp(a->name, b->name) == 0 && strcmp(file_name(a->place), file_name(b->place)) == 0;
 }
 
 const WgKernelRecord *wg_matching_kernel(const WgRecord *record, const WgKernelRecord *kernel) {
     for (size_t i = 0; i < record->kernels.count; i++)
-        if (is_same_kernel(record->kernels.items[i], kernel))
+        if (wg_same_kernel(record->kernels.items[i], kernel))
             return record->kernels.items[i];
     return NULL;
 }
@@ -40,7 +40,7 @@ const WgKernelRecord *wg_matching_kernel(const WgRecord *record, const WgKernelR
 static uint64_t digest_of(const WgRecord *record, const WgKernelRecord *kernel) {
     uint64_t digest = 0;
     for (size_t i = 0; i < record->kernels.count; i++)
-        if (is_same_kernel(record->kernels.items[i], kernel))
+        if (wg_same_kernel(record->kernels.items[i], kernel))
             digest += record->kernels.items[i]->digest + record->kernels.items[i]->totals.launches;
     return digest;
 }
@@ -79,7 +79,7 @@ static bool is_known(const WgComparison *comparison, const WgFinding *finding) {
         const WgFinding *old = comparison->before->findings.items[i];
         WgSourcePlace old_place = wg_finding_place(old);
         if (old->kind == finding->kind && old->severity >= finding->severity &&
-            is_same_kernel(old->kernel, finding->kernel) && old_place.line == line &&
+            wg_same_kernel(old->kernel, finding->kernel) && old_place.line == line &&
             strcmp(file_name(old_place), file_name(place)) == 0 &&
             wg_compare_strings(old->variable ? old->variable->name : NULL,
                                finding->variable ? finding->variable->name : NULL) == 0)
@@ -91,22 +91,27 @@ static bool is_known(const WgComparison *comparison, const WgFinding *finding) {
 static uint64_t wavefronts_of(const WgRecord *record, const WgKernelRecord *kernel) {
     uint64_t wavefronts = 0;
     for (size_t i = 0; i < record->kernels.count; i++)
-        if (is_same_kernel(record->kernels.items[i], kernel))
+        if (wg_same_kernel(record->kernels.items[i], kernel))
             wavefronts += wg_kernel_costs(record->kernels.items[i]).wavefronts;
     return wavefronts;
 }
 
-WgProofFault wg_proof_check(const WgComparison *comparison) {
+WgVerdict wg_proof_check(const WgComparison *comparison) {
     const WgRecord *before = comparison->before, *after = comparison->after;
     if (!wg_record_is_complete(after) || after->program_exit != before->program_exit)
-        return WG_PROOF_NO_RUN;
+        return (WgVerdict){.fault = WG_PROOF_NO_RUN};
     if (!wg_same_results(before, after))
-        return WG_PROOF_OTHER_RESULTS;
-    for (size_t i = 0; i < after->findings.count; i++)
-        if (!is_known(comparison, after->findings.items[i]))
-            return WG_PROOF_NEW_FINDING;
-    for (size_t i = 0; i < before->kernels.count; i++)
-        if (wavefronts_of(after, before->kernels.items[i]) > wavefronts_of(before, before->kernels.items[i]))
-            return WG_PROOF_MORE_WAVEFRONTS;
-    return WG_PROOF_SOUND;
+        return (WgVerdict){.fault = WG_PROOF_OTHER_RESULTS};
+    for (size_t i = 0; i < after->findings.count; i++) {
+        const WgFinding *finding = after->findings.items[i];
+        if (!is_known(comparison, finding))
+            return (WgVerdict){WG_PROOF_NEW_FINDING, finding->kernel,
+                               finding->variable ? finding->variable->name : NULL};
+    }
+    for (size_t i = 0; i < after->kernels.count; i++) {
+        const WgKernelRecord *kernel = after->kernels.items[i];
+        if (wavefronts_of(after, kernel) > wavefronts_of(before, kernel))
+            return (WgVerdict){WG_PROOF_MORE_WAVEFRONTS, kernel, NULL};
+    }
+    return (WgVerdict){.fault = WG_PROOF_SOUND};
 }

@@ -24,8 +24,16 @@ typedef enum WgProofFault {
 // "the patched copy leaves other bytes in global memory"
 const char *wg_proof_fault_text(WgProofFault fault);
 
-WgProofFault wg_proof_check(const WgComparison *comparison);
+typedef struct WgVerdict {
+    WgProofFault fault;
+    const WgKernelRecord *kernel; // that shows it, where that says which edit is to blame; or NULL
+    const char *variable;         // likewise
+} WgVerdict;
 
+WgVerdict wg_proof_check(const WgComparison *comparison);
+
+// Whether two runs mean the same kernel.
+bool wg_same_kernel(const WgKernelRecord *a, const WgKernelRecord *b);
 // The kernel of another run that is the same as this one, or NULL.
 const WgKernelRecord *wg_matching_kernel(const WgRecord *record, const WgKernelRecord *kernel);
 // Whether two runs launched the same kernels, and these left the same bytes.

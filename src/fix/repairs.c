@@ -166,11 +166,32 @@ void wg_repairs_free(WgRepairs *repairs) {
     *repairs = (WgRepairs){0};
 }
 
+static const WgInstanceOrigin *origins_of(const WgRepair *repair, size_t *count) {
+    *count = repair->array ? repair->array->array.instance_count : 1;
+    return repair->array ? repair->array->origins : &repair->origin;
+}
+
+static bool is_among(const WgInstanceOrigin *origins, size_t count, const WgKernelRecord *kernel,
+                     const char *variable) {
+    for (size_t i = 0; i < count; i++)
+        if (wg_same_kernel(origins[i].kernel, kernel) &&
+            (!variable || strcmp(origins[i].variable->name, variable) == 0))
+            return true;
+    return false;
+}
+
+bool wg_repair_concerns(const WgRepair *repair, const WgKernelRecord *kernel, const char *variable) {
+    size_t count;
+    const WgInstanceOrigin *origins = origins_of(repair, &count);
+    return is_among(origins, count, kernel, variable);
+}
+
 WgCostTotals wg_repair_costs(const WgRepair *repair, const WgRecord *record) {
     WgCostTotals total = {0};
-    const WgInstanceOrigin *origins = repair->array ? repair->array->origins : &repair->origin;
-    for (size_t i = 0; i < (repair->array ? repair->array->array.instance_count : 1); i++) {
-        if (i > 0 && origins[i].kernel == origins[i - 1].kernel)
+    size_t count;
+    const WgInstanceOrigin *origins = origins_of(repair, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (is_among(origins, i, origins[i].kernel, origins[i].variable->name))
             continue;
         WgCostTotals costs =
             wg_variable_costs(wg_matching_kernel(record, origins[i].kernel), origins[i].variable->name);

@@ -41,6 +41,8 @@ void wg_repairs_free(WgRepairs *repairs);
 // Adds the edits of those that are chosen.
 void wg_repairs_patch(const WgRepairs *repairs, WgPatch *patch);
 
+// Whether it edits that variable of the kernel; with NULL, any variable.
+bool wg_repair_concerns(const WgRepair *repair, const WgKernelRecord *kernel, const char *variable);
 // What the repair's variable costs in a run.
 WgCostTotals wg_repair_costs(const WgRepair *repair, const WgRecord *record);
 // Whether a run shows what the repair is for.

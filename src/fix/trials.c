@@ -1,6 +1,6 @@
-// Usually every repair's best option works, and one trial proves them all. Otherwise the repairs join one at
-// a time, each trying its options on top of those already accepted, so that the last sound trial is of the
-// whole patch.
+// Builds are slow, so each trial tries the next option of every repair that has one, on top of those already
+// accepted. A fault drops the option that is to blame; where several may be, half of them wait for a later
+// trial. Options are accepted only from a sound trial, so the last such trial is of the whole patch.
 #include "fix/trials.h"
 
 #include "results/finish.h"
@@ -21,7 +21,7 @@ typedef struct Trials {
 } Trials;
 
 typedef struct Trial {
-    WgProofFault fault;
+    WgVerdict verdict;
     WgRecord record;
 } Trial;
 
@@ -63,95 +63,158 @@ static bool run_patched(const Trials *trials, const WgPatch *patch, Trial *trial
     if (!wg_record_finish(&trial->record, trials->error))
         return false;
     const WgRecord *before = trials->one_thread ? &trials->repeated : prover->original;
-    trial->fault =
+    trial->verdict =
         wg_proof_check(&(WgComparison){before, &trial->record, prover->sources, patch, prover->folder});
     return true;
 }
 
 // Tries the repairs that are chosen. Free the trial's record whatever the result.
 static bool run_trial(Trials *trials, Trial *trial) {
-    *trial = (Trial){.fault = WG_PROOF_NO_BUILD};
+    *trial = (Trial){.verdict.fault = WG_PROOF_NO_BUILD};
     WgPatch patch = {0};
     wg_repairs_patch(trials->repairs, &patch);
     bool done =
         patch.failed ? wg_out_of_memory(trials->error) : patch.overlaps || run_patched(trials, &patch, trial);
     wg_patch_free(&patch);
-    if (done && trial->fault == WG_PROOF_OTHER_RESULTS && !trials->one_thread) {
+    if (done && trial->verdict.fault == WG_PROOF_OTHER_RESULTS && !trials->one_thread) {
         if (!make_repeatable(trials))
             return false;
         wg_record_free(&trial->record);
         return run_trial(trials, trial);
     }
-    for (size_t i = 0; done && !trial->fault && i < trials->repairs->list.count; i++) {
-        const WgRepair *repair = &trials->repairs->list.items[i];
-        if (repair->is_chosen && !wg_repair_gains(repair, &trial->record))
-            trial->fault = WG_PROOF_NO_GAIN;
-    }
     return done;
 }
 
-static void accept(WgRepairs *repairs, const Trial *trial) {
-    for (size_t i = 0; i < repairs->list.count; i++)
-        repairs->list.items[i].after = wg_repair_costs(&repairs->list.items[i], &trial->record);
-}
+// ---- Choosing ----
 
-// Whether the option after the chosen one promises less than was measured. The compiler may have undone part
-// of a gain, as when a swizzle hides that two loads are adjacent.
-static bool may_do_better(const WgRepair *repair, size_t next) {
-    return next < repair->option_count && next < MAX_OPTIONS_TRIED &&
-           repair->options[next]->prediction.trusted_wavefronts * SAMPLING_ERROR <
+// Where the choice among one repair's options stands.
+typedef struct Progress {
+    WgRepair *repair;
+    size_t next; // the option to try
+    bool has_best;
+    size_t best;
+    bool is_tried; // `next` is in the present trial
+} Progress;
+
+// The compiler may undo part of a gain, as when a swizzle hides that two loads are adjacent. Options that
+// promise less than was measured are then tried too.
+static bool has_option_to_try(const Progress *progress) {
+    const WgRepair *repair = progress->repair;
+    if (progress->next >= repair->option_count || progress->next >= MAX_OPTIONS_TRIED)
+        return false;
+    return !progress->has_best ||
+           repair->options[progress->next]->prediction.trusted_wavefronts * SAMPLING_ERROR <
                (double)repair->after.wavefronts;
 }
 
-static bool try_together(Trials *trials, bool *is_settled) {
-    WgRepair *first = trials->repairs->list.items, *end = first + trials->repairs->list.count;
-    for (WgRepair *repair = first; repair < end; repair++)
-        repair->is_chosen = repair->option_count > 0;
+// Gives how many options are tried.
+static size_t choose_options(Progress *all, size_t count) {
+    size_t tried = 0;
+    for (Progress *progress = all; progress < all + count; progress++) {
+        progress->repair->is_chosen = progress->is_tried || progress->has_best;
+        progress->repair->choice = progress->is_tried ? progress->next : progress->best;
+        tried += progress->is_tried;
+    }
+    return tried;
+}
+
+static void drop_option(Progress *progress, WgProofFault fault) {
+    if (!progress->repair->fault)
+        progress->repair->fault = fault;
+    progress->next++;
+    progress->is_tried = false;
+}
+
+static bool is_suspect(const Progress *progress, const WgVerdict *verdict) {
+    return progress->is_tried &&
+           (!verdict->kernel || wg_repair_concerns(progress->repair, verdict->kernel, verdict->variable));
+}
+
+static size_t count_suspects(const Progress *all, size_t count, const WgVerdict *verdict) {
+    size_t suspects = 0;
+    for (const Progress *progress = all; progress < all + count; progress++)
+        suspects += is_suspect(progress, verdict);
+    return suspects;
+}
+
+static void blame(Progress *all, size_t count, WgVerdict verdict) {
+    // An edit also moves the arrays after it, and a struct's edit reaches other kernels.
+    if (!count_suspects(all, count, &verdict))
+        verdict.variable = NULL;
+    if (!count_suspects(all, count, &verdict))
+        verdict.kernel = NULL;
+    size_t suspects = count_suspects(all, count, &verdict), seen = 0;
+    for (Progress *progress = all; progress < all + count; progress++) {
+        if (!is_suspect(progress, &verdict))
+            continue;
+        if (suspects == 1)
+            drop_option(progress, verdict.fault);
+        else if (2 * seen++ >= suspects)
+            progress->is_tried = false;
+    }
+}
+
+// Gives whether there were any.
+static bool drop_useless(Progress *all, size_t count, const WgRecord *record) {
+    bool dropped = false;
+    for (Progress *progress = all; progress < all + count; progress++) {
+        const WgRepair *repair = progress->repair;
+        if (!progress->is_tried ||
+            (progress->has_best ? wg_repair_costs(repair, record).wavefronts < repair->after.wavefronts
+                                : wg_repair_gains(repair, record)))
+            continue;
+        drop_option(progress, WG_PROOF_NO_GAIN);
+        dropped = true;
+    }
+    return dropped;
+}
+
+static void accept(Progress *all, size_t count, const WgRecord *record) {
+    for (Progress *progress = all; progress < all + count; progress++) {
+        progress->repair->after = wg_repair_costs(progress->repair, record);
+        if (progress->is_tried) {
+            progress->has_best = true;
+            progress->best = progress->next++;
+            progress->is_tried = false;
+        }
+    }
+}
+
+static bool judge(Trials *trials, Progress *all, size_t count) {
     Trial trial;
     bool done = run_trial(trials, &trial);
-    *is_settled = done && !trial.fault;
-    accept(trials->repairs, &trial);
-    for (WgRepair *repair = first; repair < end; repair++)
-        *is_settled &= !may_do_better(repair, 1);
-    for (WgRepair *repair = first; repair < end; repair++)
-        repair->is_chosen &= *is_settled;
+    bool has_costs = !trial.verdict.fault || trial.verdict.kernel;
+    if (done && !(has_costs && drop_useless(all, count, &trial.record))) {
+        if (trial.verdict.fault)
+            blame(all, count, trial.verdict);
+        else
+            accept(all, count, &trial.record);
+    }
     wg_record_free(&trial.record);
     return done;
 }
 
-static bool try_options(Trials *trials, WgRepair *repair) {
-    bool has_best = false, done = true;
-    size_t best = 0;
-    for (size_t next = 0; done && (has_best ? may_do_better(repair, next)
-                                            : next < repair->option_count && next < MAX_OPTIONS_TRIED);
-         next++) {
-        repair->is_chosen = true;
-        repair->choice = next;
-        Trial trial;
-        done = run_trial(trials, &trial);
-        if (trial.fault && !repair->fault)
-            repair->fault = trial.fault;
-        if (done && !trial.fault &&
-            (!has_best || wg_repair_costs(repair, &trial.record).wavefronts < repair->after.wavefronts)) {
-            accept(trials->repairs, &trial);
-            has_best = true;
-            best = next;
-        }
-        wg_record_free(&trial.record);
+static bool try_all(Trials *trials, Progress *all, size_t count) {
+    for (;;) {
+        if (!choose_options(all, count))
+            for (Progress *progress = all; progress < all + count; progress++)
+                progress->is_tried = has_option_to_try(progress);
+        if (!choose_options(all, count))
+            return true;
+        if (!judge(trials, all, count))
+            return false;
     }
-    repair->is_chosen = has_best;
-    repair->choice = best;
-    return done;
 }
 
 bool wg_repairs_prove(WgRepairs *repairs, const WgProver *prover, WgError *error) {
     Trials trials = {.repairs = repairs, .prover = prover, .error = error};
-    size_t possible = 0;
+    Progress *all = calloc(repairs->list.count + 1, sizeof *all);
+    if (!all)
+        return wg_out_of_memory(error);
     for (size_t i = 0; i < repairs->list.count; i++)
-        possible += repairs->list.items[i].option_count > 0;
-    bool is_settled = false, done = possible < 2 || try_together(&trials, &is_settled);
-    for (size_t i = 0; done && !is_settled && i < repairs->list.count; i++)
-        done = try_options(&trials, &repairs->list.items[i]);
+        all[i].repair = &repairs->list.items[i];
+    bool done = try_all(&trials, all, repairs->list.count);
+    free(all);
     wg_record_free(&trials.repeated);
     return done;
 }

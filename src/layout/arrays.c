@@ -104,6 +104,12 @@ static bool holds_arrays(const WgDeclaration *declaration) {
     return declaration->rank == 0 && declaration->is_struct;
 }
 
+// `extern __shared__ char raw[]`, cast to what it really holds.
+static bool is_raw_memory(const WgSharedVariable *variable, const WgArrayInstance *instance) {
+    return variable->dynamic && instance->rank == 1 && instance->element_bytes == 1 &&
+           wg_instance_narrowest_use(instance) > 1;
+}
+
 static bool add_instance(WgArena *arena, WgRecordedArray *recorded, WgInstanceOrigin origin) {
     WgArrayInstance *instance = &recorded->array.instances[recorded->array.instance_count++];
     *instance = describe_instance(recorded->array.arch, origin);
@@ -115,9 +121,10 @@ static bool add_instance(WgArena *arena, WgRecordedArray *recorded, WgInstanceOr
     for (size_t i = 0; instance->uses && i < origin.kernel->sites.count; i++)
         if (sites[i]->variable == origin.variable)
             add_site(recorded, instance, sites[i]);
-    if (holds_arrays(&origin.variable->declaration)) {
+    if (holds_arrays(&origin.variable->declaration) || is_raw_memory(origin.variable, instance)) {
         instance->rank = 1;
         instance->element_bytes = wg_instance_narrowest_use(instance);
+        recorded->array.type = NULL;
     }
     return instance->uses;
 }

@@ -34,11 +34,30 @@ static Coordinate row_of(const WgLayout *layout, const char *name) {
     return (Coordinate){name, layout->column_bits, ~column_of(layout).bits};
 }
 
+// Terms of one bit each that read the same bit are one condition: `i & 32 ? 30 : 0`. Gives the bits that they
+// flip in the target, or 0 when there are not several.
+static uint32_t flipped_by(const WgLayout *layout, uint32_t source_bit, Coordinate target) {
+    uint32_t flipped = 0;
+    for (uint32_t i = 0; i < wg_layout_term_count(layout); i++)
+        if (layout->terms[i].mask << layout->terms[i].shift == source_bit)
+            flipped |= layout->terms[i].mask & target.bits;
+    return __builtin_popcount(flipped) > 1 ? flipped : 0;
+}
+
 static void add_swizzled(WgText *text, const WgLayout *layout, Coordinate target, const char *source_row) {
+    Coordinate column = column_of(layout), row = row_of(layout, source_row);
     wg_text_add(text, target.name);
     for (uint32_t i = 0; i < wg_layout_term_count(layout); i++) {
-        add_term(text, layout->terms[i], target, column_of(layout));
-        add_term(text, layout->terms[i], target, row_of(layout, source_row));
+        WgSwizzleTerm term = layout->terms[i];
+        uint32_t read = term.mask << term.shift, flipped = flipped_by(layout, read, target);
+        Coordinate source = read & column.bits ? column : row;
+        if (!flipped) {
+            add_term(text, term, target, column);
+            add_term(text, term, target, row);
+        } else if (term.mask == wg_lowest_bit(flipped)) {
+            wg_text_printf(text, " ^ (%s & %u ? %u : 0)", source.name, read >> source.first_bit,
+                           flipped >> target.first_bit);
+        }
     }
 }
 
@@ -179,8 +198,8 @@ const char *wg_obstacle_text(WgObstacle obstacle) {
         [WG_OBSTACLE_SCATTERED] =
             "the indices are scattered like random data, and collide by chance in any layout; give each lane "
             "its own copy of the table, as `table[index][lane]`, or sort the indices",
-        [WG_OBSTACLE_STRUCT] = "lanes use one field of each struct, and padding the struct spoils another "
-                               "access; split the struct array into one array for each field",
+        [WG_OBSTACLE_STRUCT] = "lanes use one field of each element, which cannot be padded without spoiling "
+                               "its alignment or another access; split the array into one array for each field",
         [WG_OBSTACLE_VECTORS] =
             "the wide accesses must stay whole, and the narrow ones need finer moves than that; use one "
             "width throughout, or change which lane takes which element",

@@ -126,10 +126,10 @@ static uint32_t cost_moved(const WgArch *arch, const Mover *mover, const WgArray
     return 0;
 }
 
-static WgObstacle obstacle_to(const WgUses *uses, const WgWeighedUse *item, uint32_t widest) {
+static WgObstacle obstacle_to(const WgWeighedUse *item, uint32_t widest) {
     if (item->facts.chance_wavefronts)
         return WG_OBSTACLE_SCATTERED;
-    if (uses->array->is_struct && item->use->access.bytes < item->instance->element_bytes)
+    if (item->use->access.bytes < item->instance->element_bytes)
         return WG_OBSTACLE_STRUCT;
     return item->use->access.bytes < widest && widest > 4 ? WG_OBSTACLE_VECTORS : WG_OBSTACLE_DISAGREEMENT;
 }
@@ -141,7 +141,7 @@ static void add_conflicts(WgPrediction *prediction, const WgUses *uses, const Wg
     prediction->conflicts += item->weight * conflicts;
     prediction->remaining[queues ? WG_OBSTACLE_CONTENTION : WG_OBSTACLE_GENERATION] +=
         item->weight * unavoidable;
-    prediction->remaining[obstacle_to(uses, item, widest)] += item->weight * (conflicts - unavoidable);
+    prediction->remaining[obstacle_to(item, widest)] += item->weight * (conflicts - unavoidable);
 }
 
 WgPrediction wg_layout_predict(const WgLayout *layout, const WgUses *uses) {
