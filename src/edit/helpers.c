@@ -21,12 +21,15 @@ static const WgNode *unit_of(const WgNode *node) {
 
 // The first declaration that needs the helper, in the innermost namespace that holds them all.
 static const WgNode *first_user(const WgUsage *usage, const WgNode *scope) {
-    const WgNode *own = outermost_within(scope, usage->declaration), *first = own;
+    const WgNode *own = outermost_within(scope, usage->root), *first = own;
     bool is_alone = true;
-    for (size_t i = 0; i < usage->elements.count; i++) {
-        if (!wg_node_contains(scope, usage->elements.items[i].name))
+    for (size_t i = 0; i < usage->elements.count + usage->views.count; i++) {
+        const WgNode *use = i < usage->elements.count
+                                ? usage->elements.items[i].name
+                                : usage->views.items[i - usage->elements.count].declaration;
+        if (!wg_node_contains(scope, use))
             continue;
-        const WgNode *user = outermost_within(scope, usage->elements.items[i].name);
+        const WgNode *user = outermost_within(scope, use);
         is_alone &= user == own;
         for (const WgNode *later = user; later; later = later->next)
             first = later == first ? user : first;
@@ -56,7 +59,7 @@ static WgSpot above_comments(WgSpot line) {
 
 // In `code`, "\t" stands for one level of indentation. Frees it.
 static bool define(WgRewriter *rewriter, WgText *code) {
-    const WgNode *declaration = rewriter->usage->declaration,
+    const WgNode *declaration = rewriter->usage->root,
                  *user = first_user(rewriter->usage, unit_of(declaration));
     if (!user->start.source) {
         wg_text_free(code);
@@ -88,28 +91,46 @@ static bool define(WgRewriter *rewriter, WgText *code) {
 
 // ---- What they say ----
 
+// "`ping` and `pong`"
+static void add_array_names(WgText *code, const WgUsage *usage) {
+    wg_text_printf(code, "`%s`", usage->root->name);
+    for (const WgView *view = usage->views.items + 1; view < usage->views.items + usage->views.count; view++)
+        if (view->declaration->is_shared && strcmp(view->declaration->name, usage->root->name) != 0)
+            wg_text_printf(code, " and `%s`", view->declaration->name);
+}
+
 bool wg_define_index_helper(WgRewriter *rewriter) {
+    const WgUsage *usage = rewriter->usage;
     WgText code = {0};
-    wg_text_printf(&code, "// Where element i of `%s` is kept: %s to avoid bank conflicts.\n",
-                   rewriter->usage->root->name,
+    wg_text_printf(&code, "// Where element i of %s", usage->reading == WG_READ_AS_ROWS ? "a row of " : "");
+    add_array_names(&code, usage);
+    wg_text_printf(&code, " is kept: %s to avoid bank conflicts.\n",
                    rewriter->layout->kind == WG_LAYOUT_SKEW ? "skewed" : "swizzled");
     wg_text_printf(&code, "__host__ __device__ constexpr unsigned %s(unsigned i) { return ",
                    rewriter->names.index);
     wg_layout_index_text(&code, rewriter->layout);
     wg_text_add(&code, "; }\n");
+    const char *index = rewriter->names.index;
+    uint32_t run = rewriter->joined_run;
+    if (rewriter->has_steps)
+        wg_text_printf(
+            &code,
+            "// The same for first + step, so that the compiler still sees %u neighbours as one access.\n"
+            "__host__ __device__ constexpr unsigned %s(unsigned first, unsigned step) {\n"
+            "\treturn first %% %u ? %s(first + step) : %s(first + step / %u * %u) + step %% %u;\n}\n",
+            run, index, run, index, index, run, run, run);
+    if (rewriter->has_other_types)
+        wg_text_printf(
+            &code,
+            "// The same, for an element of an array that is carved from it.\n"
+            "template <class T, class Element> __device__ Element &%s(T *whole, Element *element) {\n"
+            "\treturn *(Element *)&whole[%s((T *)element - whole)];\n}\n",
+            rewriter->names.element, rewriter->names.index);
     return define(rewriter, &code);
 }
 
-// Bits of a position that the swizzle reads.
-static uint32_t source_bits(const WgLayout *layout) {
-    uint32_t bits = 0;
-    for (uint32_t i = 0; i < wg_layout_term_count(layout); i++)
-        bits |= layout->terms[i].mask << layout->terms[i].shift;
-    return bits;
-}
-
 uint32_t wg_helper_subscripts(const WgRewriter *rewriter) {
-    uint32_t row_bits = source_bits(rewriter->layout) >> rewriter->layout->column_bits;
+    uint32_t row_bits = wg_layout_read_bits(rewriter->layout) >> rewriter->layout->column_bits;
     for (size_t i = 0; i < rewriter->array->instance_count; i++) {
         const WgArrayInstance *instance = &rewriter->array->instances[i];
         if (instance->rank > 2 && row_bits >= wg_lowest_bit(instance->dimensions[instance->rank - 2]))
@@ -153,12 +174,18 @@ bool wg_define_element_helper(WgRewriter *rewriter) {
     const char *shape = takes_plane    ? "(*array)[Rows][Columns]"
                         : changed_rows ? "(&array)[Rows][Columns]"
                                        : "(*array)[Columns]";
+    uint32_t run = rewriter->joined_run;
     WgText code = {0};
-    wg_text_printf(&code, "// %s%s[row][column], swizzled to avoid bank conflicts.\n", name, plane);
+    wg_text_printf(&code, "// %s%s[row][column%s], swizzled to avoid bank conflicts.\n", name, plane,
+                   rewriter->has_steps ? " + step" : "");
+    if (rewriter->has_steps)
+        wg_text_printf(&code, "// With `step` apart, the compiler still sees %u neighbours as one access.\n",
+                       run);
     wg_text_printf(&code, "template <class T, %ssize_t Columns>\n",
                    takes_plane || changed_rows ? "size_t Rows, " : "");
-    wg_text_printf(&code, "__device__ T &%s(T %s, %sunsigned row, unsigned column) {\n",
-                   rewriter->names.element, shape, takes_plane ? "unsigned plane, " : "");
+    wg_text_printf(&code, "__device__ T &%s(T %s, %sunsigned row, unsigned column%s) {\n",
+                   rewriter->names.element, shape, takes_plane ? "unsigned plane, " : "",
+                   rewriter->has_steps ? ", unsigned step = 0" : "");
     add_assertion(&code, "Rows", changed_rows);
     if (wraps)
         wg_text_add(
@@ -166,11 +193,16 @@ bool wg_define_element_helper(WgRewriter *rewriter) {
             "\tstatic_assert((Columns & (Columns - 1)) == 0, \"the swizzle needs a power of two\");\n");
     else
         add_assertion(&code, "Columns", changed & (uint32_t)wg_low_bits(layout->column_bits));
+    if (rewriter->has_steps)
+        wg_text_printf(&code,
+                       "\tunsigned within = column %% %u ? 0 : step %% %u;\n\tcolumn += step - within;\n",
+                       run, run);
     wg_text_printf(&code, "\treturn array%s[", plane);
     wg_swizzle_row_text(&code, layout, source_row);
-    wg_text_add(&code, wraps ? "][(" : "][");
+    wg_text_add(&code, wraps || rewriter->has_steps ? "][(" : "][");
     wg_swizzle_column_text(&code, layout, source_row);
-    wg_text_add(&code, wraps ? ") % Columns];\n}\n" : "];\n}\n");
+    wg_text_add(&code, wraps ? ") % Columns" : rewriter->has_steps ? ")" : "");
+    wg_text_add(&code, rewriter->has_steps ? " + within];\n}\n" : "];\n}\n");
     return define(rewriter, &code);
 }
 

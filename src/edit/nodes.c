@@ -38,6 +38,32 @@ bool wg_node_is_zero(const WgNode *node) {
            wg_source_is_any(wg_spot_token(node->spelt), "0 0u 0U");
 }
 
+const WgNode *wg_node_declaration(const WgSyntax *syntax, const WgNode *name) {
+    for (size_t i = 0; name->kind == WG_NODE_NAME && name->identity && i < syntax->nodes.count; i++) {
+        const WgNode *node = syntax->nodes.items[i];
+        if (node->identity == name->identity &&
+            (node->kind == WG_NODE_VARIABLE || node->kind == WG_NODE_PARAMETER))
+            return node;
+    }
+    return NULL;
+}
+
+// The other children are parts of the type: names, and dimensions.
+const WgNode *wg_node_initialiser(const WgNode *variable) {
+    const WgNode *last = variable->last_child;
+    if (!last || last->kind == WG_NODE_TYPE_NAME || last->kind == WG_NODE_TEMPLATE_NAME)
+        return NULL;
+    bool is_dimension = last->start.source && wg_source_is(wg_spot_token(last->start) - 1, "[");
+    return is_dimension ? NULL : last;
+}
+
+bool wg_node_is_statement(const WgNode *expression) {
+    const WgNode *user = wg_node_wrapped(expression)->parent;
+    if (wg_node_is(user, WG_NODE_BINARY, ","))
+        return wg_node_is_statement(user);
+    return user->kind == WG_NODE_BLOCK || user->kind == WG_NODE_FOR || user->kind == WG_NODE_IF;
+}
+
 const char *wg_node_callee(const WgNode *call) {
     const WgNode *callee = call->first_child ? wg_node_unwrapped(call->first_child) : NULL;
     return callee && callee->kind == WG_NODE_NAME ? callee->name : "";

@@ -15,9 +15,40 @@ static bool is_stepped(const WgNode *node) {
            (wg_node_is(node->parent, WG_NODE_BINARY, "+") || wg_node_is(node->parent, WG_NODE_BINARY, "-"));
 }
 
-static bool initialises(const WgNode *node) {
-    return node->parent->kind == WG_NODE_VARIABLE && node->parent->last_child == node &&
-           !node->parent->is_shared;
+// Upwards past wrappers, and past any ?: of which the node is a branch.
+static const WgNode *whole_value(const WgNode *node) {
+    for (node = wg_node_wrapped(node);
+         node->parent->kind == WG_NODE_CHOICE && node->parent->first_child != node;)
+        node = wg_node_wrapped(node->parent);
+    return node;
+}
+
+// The local variable that is given this value, by its initialiser or an assignment; or NULL.
+static const WgNode *receiver_of(const WgUsage *usage, const WgNode *value) {
+    value = whole_value(value);
+    const WgNode *receiver = value->parent;
+    if (receiver->last_child != value)
+        return NULL;
+    if (wg_node_is(receiver, WG_NODE_BINARY, "=")) {
+        receiver = wg_node_is_statement(receiver)
+                       ? wg_node_declaration(usage->syntax, wg_node_unwrapped(receiver->first_child))
+                       : NULL;
+    } else if (receiver->kind != WG_NODE_VARIABLE) {
+        return NULL;
+    }
+    return receiver && !receiver->is_shared && wg_node_function(receiver) ? receiver : NULL;
+}
+
+// Assigning to a pointer, or asking whether it is another, reaches no element.
+static bool is_idle(const WgNode *pointer) {
+    const WgNode *parent = pointer->parent;
+    return (wg_node_is(parent, WG_NODE_BINARY, "=") && parent->first_child == pointer) ||
+           wg_node_is(parent, WG_NODE_BINARY, "==") || wg_node_is(parent, WG_NODE_BINARY, "!=");
+}
+
+static bool is_flat_array(const WgUsage *usage, WgView view) {
+    uint32_t rank = usage->root->type->rank;
+    return rank == 1 || (usage->reading == WG_READ_AS_ROWS && view.depth == rank - 1);
 }
 
 static void add_view(WgUsage *usage, const WgNode *declaration, WgView view) {
@@ -25,12 +56,19 @@ static void add_view(WgUsage *usage, const WgNode *declaration, WgView view) {
     for (const WgView *known = usage->views.items; known < usage->views.items + usage->views.count; known++) {
         if (known->declaration->identity != declaration->identity)
             continue;
-        if (known->kind != view.kind || known->depth != view.depth || known->ratio != view.ratio)
-            wg_usage_escape(usage, declaration, "one parameter is given different parts of it");
+        if (known->kind != view.kind || known->depth != view.depth || known->ratio != view.ratio ||
+            known->base != view.base)
+            wg_usage_escape(usage, declaration,
+                            "it escapes to a pointer that is given different parts of it");
         if (known->is_flat || !view.is_flat)
             return;
     }
     usage->failed |= !WG_PUSH(&usage->views, view);
+}
+
+static void hand_over(WgUsage *usage, const WgNode *name, const WgNode *receiver, WgView view) {
+    usage->failed |= !WG_PUSH(&usage->handed, name);
+    add_view(usage, receiver, view);
 }
 
 // ---- Calls ----
@@ -114,8 +152,8 @@ static void step_along_row(WgUsage *usage, const WgNode *step, bool is_flat) {
 }
 
 static void follow_pointer(WgUsage *usage, const WgNode *node, bool is_flat) {
-    node = wg_node_wrapped(node);
-    const WgNode *parent = node->parent;
+    node = whole_value(node);
+    const WgNode *parent = node->parent, *receiver = receiver_of(usage, node);
     if (parent->kind == WG_NODE_CAST) {
         note_cast(usage, parent);
         follow_pointer(usage, parent, is_flat);
@@ -126,13 +164,13 @@ static void follow_pointer(WgUsage *usage, const WgNode *node, bool is_flat) {
     } else if (is_stepped(node)) {
         step_along_row(usage, parent, is_flat);
         follow_pointer(usage, parent, is_flat);
-    } else if (initialises(node)) {
-        add_view(usage, parent, (WgView){.kind = WG_VIEW_POINTER, .is_flat = is_flat});
+    } else if (receiver) {
+        add_view(usage, receiver, (WgView){.kind = WG_VIEW_POINTER, .is_flat = is_flat});
     } else if (parent->kind == WG_NODE_CALL) {
         follow_argument(usage, node, is_flat);
     } else if (parent->kind == WG_NODE_SIZEOF) {
         wg_usage_escape(usage, parent, "the program uses its size, which an edit would change");
-    } else if (parent->kind != WG_NODE_MEMBER && parent->kind != WG_NODE_ASSEMBLY) {
+    } else if (parent->kind != WG_NODE_MEMBER && parent->kind != WG_NODE_ASSEMBLY && !is_idle(node)) {
         wg_usage_escape(usage, node, "a pointer into it escapes: it is stored, returned or changed");
     }
 }
@@ -148,7 +186,7 @@ static bool keeps_shape(WgUsage *usage, const WgNode *cast, WgView *view) {
         view->ratio = 1;
         return true;
     }
-    if (from->rank != 1 || view->kind == WG_VIEW_OFFSET || !from->element_bytes || !to->element_bytes ||
+    if (to->rank != 1 || view->kind == WG_VIEW_OFFSET || !from->element_bytes || !to->element_bytes ||
         to->element_bytes % from->element_bytes)
         return false;
     view->ratio = to->element_bytes / from->element_bytes;
@@ -165,26 +203,56 @@ static bool is_indexed(const WgUsage *usage, const WgNode *variable) {
     return false;
 }
 
+// Whether each element of the cast's type is a whole number of the array's.
+static bool holds_whole_elements(const WgUsage *usage, const WgNode *cast) {
+    const WgNodeType *from = usage->root->type, *to = cast->type;
+    return to->rank == 1 &&
+           (strcmp(to->element, from->element) == 0 || from->element_bytes == 1 ||
+            (from->element_bytes && to->element_bytes && to->element_bytes % from->element_bytes == 0));
+}
+
 // `float *second = all + n;` carves an array out of a flat one. Its elements are moved where they are used.
-static bool carves(WgUsage *usage, const WgNode *pointer, WgView view) {
+static bool carves(WgUsage *usage, const WgNode *name, const WgNode *pointer, WgView view) {
     pointer = wg_node_wrapped(pointer);
-    while (pointer->parent->kind == WG_NODE_CAST && keeps_shape(usage, pointer->parent, &view))
+    while ((pointer->parent->kind == WG_NODE_CAST && holds_whole_elements(usage, pointer->parent)) ||
+           is_stepped(pointer)) {
+        if (pointer->parent->kind == WG_NODE_CAST)
+            note_cast(usage, pointer->parent);
         pointer = wg_node_wrapped(pointer->parent);
-    const WgNode *variable = pointer->parent,
+    }
+    const WgNode *variable = receiver_of(usage, pointer),
                  *base = view.kind == WG_VIEW_OFFSET ? view.base : view.declaration;
-    if (usage->root->type->rank != 1 || !initialises(pointer) || view.ratio != 1 ||
-        !is_indexed(usage, variable))
+    if (usage->root->type->rank != 1 || !variable || variable->kind != WG_NODE_VARIABLE ||
+        (usage->reading != WG_READ_AS_OFFSETS && view.kind != WG_VIEW_OFFSET && !is_indexed(usage, variable)))
         return false;
-    if (variable->type->is_volatile != base->type->is_volatile)
-        wg_usage_escape(usage, variable, "a volatile pointer into it escapes the edit");
-    add_view(usage, variable, (WgView){.kind = WG_VIEW_OFFSET, .ratio = 1, .base = base});
+    if (base->kind == WG_NODE_VARIABLE && base != usage->root && !base->is_shared)
+        base = wg_node_function(base) == wg_node_function(usage->root) ? usage->root : base;
+    if (wg_usage_view(usage, base->identity)->ratio != 1)
+        return false;
+    hand_over(usage, name, variable, (WgView){.kind = WG_VIEW_OFFSET, .ratio = 1, .base = base});
     return true;
+}
+
+// Whether the array, or a part with its shape, goes to a variable or to a function of the user's.
+static bool is_handed_on(WgUsage *usage, const WgNode *name, const WgNode *node, WgView view) {
+    const WgNode *receiver = receiver_of(usage, node);
+    if (!receiver && view.kind != WG_VIEW_OFFSET)
+        receiver = parameter_for(usage, whole_value(node));
+    if (receiver)
+        hand_over(usage, name, receiver, view);
+    return receiver;
 }
 
 static void follow_subscripted(WgUsage *usage, WgElementUse use, bool is_flat) {
     const WgNode *parent = wg_node_wrapped(use.last)->parent;
-    if (parent->kind == WG_NODE_ADDRESS_OF && carves(usage, parent, use.view))
-        return;
+    if (parent->kind == WG_NODE_ADDRESS_OF) {
+        WgView start = use.view;
+        start.depth--;
+        if (carves(usage, use.name, parent, start) ||
+            (is_flat_array(usage, start) && wg_node_is_zero(use.last->last_child) &&
+             is_handed_on(usage, use.name, parent, start)))
+            return;
+    }
     usage->failed |= !WG_PUSH(&usage->elements, use);
     follow_element(usage, use.last, is_flat);
 }
@@ -192,31 +260,33 @@ static void follow_subscripted(WgUsage *usage, WgElementUse use, bool is_flat) {
 static void follow_sum(WgUsage *usage, WgElementUse use) {
     while (is_stepped(use.last))
         use.last = use.last->parent;
-    if (carves(usage, use.last, use.view))
+    if (carves(usage, use.name, use.last, use.view))
         return;
     usage->failed |= !WG_PUSH(&usage->elements, use);
     follow_pointer(usage, use.last, true);
 }
 
+static bool is_advanced(const WgNode *node) {
+    const WgNode *parent = node->parent;
+    return parent->first_child == node &&
+           (wg_node_is(parent, WG_NODE_BINARY, "+=") || wg_node_is(parent, WG_NODE_BINARY, "-=")) &&
+           wg_node_is_statement(parent);
+}
+
 // What is left is neither subscripted nor cast again.
 static void follow_rest(WgUsage *usage, const WgNode *name, const WgNode *node, WgView view, bool is_flat) {
-    uint32_t rank = usage->root->type->rank;
-    bool is_row = rank > 1 && view.depth == rank - 1;
-    const WgNode *parameter = is_row || view.kind == WG_VIEW_OFFSET ? NULL : parameter_for(usage, node);
-    if (rank == 1 && is_stepped(node)) {
+    bool is_row = view.depth == usage->root->type->rank - 1 && !is_flat_array(usage, view);
+    if (is_flat_array(usage, view) && is_stepped(node)) {
         follow_sum(usage, (WgElementUse){name, node, view});
-    } else if (initialises(node) && !is_row) {
-        add_view(usage, node->parent, view);
-    } else if (parameter) {
-        usage->failed |= !WG_PUSH(&usage->arguments, node);
-        add_view(usage, parameter, view);
-    } else if (view.kind == WG_VIEW_OFFSET) {
-        wg_usage_escape(usage, node, "a pointer into the middle of it escapes");
-    } else {
+    } else if (is_idle(node) || (!is_row && is_handed_on(usage, name, node, view))) {
+        return;
+    } else if (view.kind != WG_VIEW_OFFSET) {
         // Element 0 stays where it is in every layout; the start of another row or plane only under a pad.
         if (view.depth)
             usage->row_pointer = node;
         follow_pointer(usage, node, is_flat || !is_row);
+    } else if (!is_advanced(node)) {
+        wg_usage_escape(usage, node, "a pointer into the middle of it escapes");
     }
 }
 
@@ -225,6 +295,9 @@ void wg_usage_follow(WgUsage *usage, const WgNode *name, WgView view) {
         follow_pointer(usage, name, view.is_flat);
         return;
     }
+    if ((usage->reading == WG_READ_AS_OFFSETS || view.kind == WG_VIEW_OFFSET) &&
+        carves(usage, name, name, view))
+        return;
     uint32_t rank = usage->root->type->rank;
     bool is_flat = true; // so far it points into row 0, by a constant
     const WgNode *node = wg_node_wrapped(name);
@@ -235,7 +308,7 @@ void wg_usage_follow(WgUsage *usage, const WgNode *name, WgView view) {
                 return;
             }
             is_flat = wg_node_is_zero(node->parent->last_child);
-        } else if (node->parent->kind != WG_NODE_CAST || view.depth ||
+        } else if (node->parent->kind != WG_NODE_CAST || (view.depth && !is_flat_array(usage, view)) ||
                    !keeps_shape(usage, node->parent, &view)) {
             follow_rest(usage, name, node, view, is_flat);
             return;

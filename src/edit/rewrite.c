@@ -48,12 +48,28 @@ static bool find_dimension(WgRewriter *rewriter, const WgNode *declaration, uint
 // Whether a view's type states that dimension. One that a template deduces follows by itself.
 static bool states_dimension(const WgUsage *usage, const WgView *view, uint32_t from_end) {
     const WgNode *declaration = view->declaration;
-    if (declaration == usage->root)
-        return true;
     WgSpelling brackets[WG_LAYOUT_MAX_RANK];
+    if (declaration->is_shared || declaration == usage->root)
+        return declaration->is_shared || wg_spell_brackets(declaration, brackets);
     uint32_t rank = declaration->type->rank;
     return view->kind == WG_VIEW_ARRAY && wg_spell_brackets(declaration, brackets) > from_end &&
            rank > from_end && declaration->type->dimensions[rank - 1 - from_end];
+}
+
+// In the `(float (*)[32])raw` that gives dynamic memory its shape.
+static bool pad_cast(WgRewriter *rewriter, uint32_t from_end) {
+    const WgNode *cast = wg_node_unwrapped(rewriter->usage->root->last_child);
+    WgSpelling whole, dimension;
+    uint32_t skipped = rewriter->usage->root->type->rank - 2 - from_end;
+    if (!wg_spell_node(cast, &whole))
+        return wg_refuse(rewriter, cast, NOT_SPELT);
+    for (const WgSourceToken *token = whole.tokens.first; token < whole.tokens.end; token++) {
+        if (wg_spell_bracket(whole.source, token, &dimension) && skipped-- == 0) {
+            wg_spelling_add(rewriter->patch, dimension, rewriter->layout->pad);
+            return true;
+        }
+    }
+    return wg_refuse(rewriter, cast, NOT_SPELT);
 }
 
 static bool pad_dimension(WgRewriter *rewriter, uint32_t from_end) {
@@ -65,14 +81,15 @@ static bool pad_dimension(WgRewriter *rewriter, uint32_t from_end) {
         if (!find_dimension(rewriter, view->declaration, from_end, &dimension))
             return false;
         wg_spelling_add(rewriter->patch, dimension, rewriter->layout->pad);
+        if (view->declaration->is_shared)
+            add_remark(rewriter, view->declaration, "padded");
     }
     for (size_t i = 0; i < usage->strides.count; i++) {
         if (!wg_spell_node(usage->strides.items[i], &dimension))
             return wg_refuse(rewriter, usage->strides.items[i], NOT_SPELT);
         wg_spelling_add(rewriter->patch, dimension, rewriter->layout->pad);
     }
-    add_remark(rewriter, usage->declaration, "padded");
-    return true;
+    return usage->root == usage->declaration || pad_cast(rewriter, from_end);
 }
 
 // ---- Swapped dimensions ----
@@ -122,6 +139,9 @@ static bool call_element_helper(WgRewriter *rewriter, const WgElementUse *use) {
     if (!wg_source_is(name + 1, "["))
         return wg_refuse(rewriter, use->name, NOT_SPELT);
     replace_token(rewriter->patch, source, name, rewriter->names.element, "(", use->name->name);
+    const WgSourceToken *step = wg_find_joined_step(rewriter, use, subscripts[count - 1]);
+    if (step)
+        wg_split_at_step(rewriter, subscripts[count - 1], step);
     for (uint32_t i = 0; i < count; i++) {
         replace_token(rewriter->patch, source, subscripts[i].tokens.first - 1, ", ", "", "");
         replace_token(rewriter->patch, source, subscripts[i].tokens.end, i + 1 == count ? ")" : "", "", "");
@@ -161,15 +181,24 @@ static bool find_index(const WgElementUse *use, WgSpelling *index) {
     return wg_source_is(base.tokens.end, "+");
 }
 
-// part[i] becomes all[all_index(&part[i] - all)].
+// part[i] becomes all[all_index(&part[i] - all)], or all_at(all, &part[i]) when their types differ.
 static bool index_from_base(WgRewriter *rewriter, const WgElementUse *use, WgSpelling index) {
     const WgSourceToken *name = index.tokens.first - 2;
-    const char *base = use->view.base->name;
+    const WgNode *base = use->view.base;
+    const WgNodeType *type = use->view.declaration->type;
     if (use->last->kind != WG_NODE_SUBSCRIPT || !wg_source_is(name, use->name->name))
         return wg_refuse(rewriter, use->name, "a pointer into the middle of it escapes to arithmetic");
-    wg_patch_replace(rewriter->patch, wg_token_start(index.source, name), wg_token_end(index.source, name),
-                     "%s[%s(&%s", base, rewriter->names.index, use->name->name);
-    replace_token(rewriter->patch, index.source, index.tokens.end, "] - ", base, ")]");
+    WgSpot start = wg_token_start(index.source, name), end = wg_token_end(index.source, name);
+    if (strcmp(type->element, base->type->element) == 0 && type->is_volatile == base->type->is_volatile) {
+        wg_patch_replace(rewriter->patch, start, end, "%s[%s(&%s", base->name, rewriter->names.index,
+                         use->name->name);
+        replace_token(rewriter->patch, index.source, index.tokens.end, "] - ", base->name, ")]");
+    } else {
+        wg_patch_replace(rewriter->patch, start, end, "%s(%s, &%s", rewriter->names.element, base->name,
+                         use->name->name);
+        replace_token(rewriter->patch, index.source, index.tokens.end, "])", "", "");
+        rewriter->has_other_types = true;
+    }
     return true;
 }
 
@@ -191,6 +220,9 @@ static bool call_index_helper(WgRewriter *rewriter, const WgElementUse *use) {
     bool is_wide = use->view.ratio > 1, binds = !is_wide || wg_binds_as_product(index);
     wg_patch_replace(rewriter->patch, start, first, "%.*s%s(%s", lead_length, lead->text,
                      rewriter->names.index, binds ? "" : "(");
+    const WgSourceToken *step = wg_find_joined_step(rewriter, use, index);
+    if (step && index.tokens.first + 1 < index.tokens.end)
+        wg_split_at_step(rewriter, index, step);
     if (is_wide)
         wg_patch_replace(rewriter->patch, end, end, "%s * %u) / %u", binds ? "" : ")", use->view.ratio,
                          use->view.ratio);
@@ -199,10 +231,10 @@ static bool call_index_helper(WgRewriter *rewriter, const WgElementUse *use) {
     return true;
 }
 
-static bool resize_flat(WgRewriter *rewriter) {
+static bool resize_flat(WgRewriter *rewriter, const WgNode *declaration) {
     const WgLayout *layout = rewriter->layout;
     WgSpelling size;
-    if (!find_dimension(rewriter, rewriter->usage->declaration, 0, &size))
+    if (!find_dimension(rewriter, declaration, 0, &size))
         return false;
     if (layout->kind == WG_LAYOUT_SWIZZLE) {
         wg_spelling_round_up(rewriter->patch, size,
@@ -219,7 +251,25 @@ static bool move_flat(WgRewriter *rewriter) {
     for (size_t i = 0; i < usage->elements.count; i++)
         if (!call_index_helper(rewriter, &usage->elements.items[i]))
             return false;
-    return (usage->kernel || resize_flat(rewriter)) && wg_define_index_helper(rewriter);
+    for (const WgView *view = usage->views.items; view < usage->views.items + usage->views.count; view++)
+        if (!usage->kernel && view->declaration->is_shared && !resize_flat(rewriter, view->declaration))
+            return false;
+    return wg_define_index_helper(rewriter);
+}
+
+// A swizzle that reads only the column is that of a flat array, so it also suits pointers to rows.
+static bool swizzle_each_row(WgRewriter *rewriter) {
+    WgLayout flat = *rewriter->layout;
+    uint32_t span = 1u << wg_bits_to_count(wg_layout_read_bits(&flat) + 1);
+    bool suits = flat.kind == WG_LAYOUT_SWIZZLE && !flat.pad;
+    for (size_t i = 0; i < rewriter->array->instance_count; i++)
+        suits &= wg_instance_columns(&rewriter->array->instances[i]) % span == 0;
+    if (!suits)
+        return wg_refuse(rewriter, rewriter->usage->declaration, "its rows would have different layouts");
+    flat.column_bits = 0;
+    WgRewriter of_row = *rewriter;
+    of_row.layout = &flat;
+    return move_flat(&of_row) || wg_refuse(rewriter, of_row.refusal.node, of_row.refusal.reason);
 }
 
 // ---- Choosing ----
@@ -246,6 +296,9 @@ static bool suits_pointers(WgRewriter *rewriter) {
 }
 
 static bool change_layout(WgRewriter *rewriter) {
+    rewriter->joined_run = wg_joined_run(rewriter);
+    if (rewriter->usage->reading == WG_READ_AS_ROWS)
+        return swizzle_each_row(rewriter);
     switch (rewriter->layout->kind) {
     case WG_LAYOUT_UNCHANGED: break;
     case WG_LAYOUT_PAD_ROWS: return pad_dimension(rewriter, 0);
@@ -261,7 +314,7 @@ static bool change_layout(WgRewriter *rewriter) {
 
 WgRefusal wg_rewrite_layout(WgPatch *patch, const WgUsage *usage, const WgArray *array,
                             const WgLayout *layout, WgHelperNames names) {
-    WgRewriter rewriter = {patch, usage, array, layout, names, usage->escape};
+    WgRewriter rewriter = {patch, usage, array, layout, names, .refusal = usage->escape};
     if (!usage->escape.reason && suits_pointers(&rewriter) && change_layout(&rewriter) &&
         (!usage->kernel || wg_resize_launches(&rewriter)) && patch->overlaps)
         wg_refuse(&rewriter, usage->declaration, "its edit would overlap another");

@@ -9,6 +9,9 @@ typedef struct WgRewriter {
     const WgArray *array;
     const WgLayout *layout;
     WgHelperNames names;
+    bool has_other_types; // pointers of other types are carved from a flat array
+    uint32_t joined_run;  // elements that the assembler joins and the layout keeps together
+    bool has_steps;       // some index was split in two
     WgRefusal refusal;
 } WgRewriter;
 
@@ -56,6 +59,16 @@ uint32_t wg_helper_subscripts(const WgRewriter *rewriter);
 bool wg_define_index_helper(WgRewriter *rewriter);
 bool wg_define_element_helper(WgRewriter *rewriter);
 bool wg_define_padded_struct(WgRewriter *rewriter);
+
+// ---- joins.c ----
+
+// For a skew or a swizzle.
+uint32_t wg_joined_run(const WgRewriter *rewriter);
+// The term of an element's last index that runs over the members of a joined access, or NULL.
+const WgSourceToken *wg_find_joined_step(const WgRewriter *rewriter, const WgElementUse *use,
+                                         WgSpelling index);
+// `a + step + b` becomes `a + b, step`.
+void wg_split_at_step(WgRewriter *rewriter, WgSpelling index, const WgSourceToken *step);
 
 // ---- structs.c ----
 

@@ -20,6 +20,7 @@ typedef enum WgNodeKind {
     WG_NODE_BLOCK,
     WG_NODE_ASSEMBLY,
     WG_NODE_TYPE_NAME,
+    WG_NODE_TEMPLATE_NAME,
     WG_NODE_NAME, // of a variable or a function, in an expression
     WG_NODE_NUMBER,
     WG_NODE_WRAPPER, // parentheses, or an implicit conversion
@@ -29,7 +30,11 @@ typedef enum WgNodeKind {
     WG_NODE_ADDRESS_OF,
     WG_NODE_DEREFERENCE,
     WG_NODE_BINARY, // `name` is the operator
-    WG_NODE_CALL,   // callee, a CALL for <<<...>>> if it is a launch, arguments
+    WG_NODE_CHOICE, // ?:
+    WG_NODE_RETURN,
+    WG_NODE_FOR,
+    WG_NODE_IF,
+    WG_NODE_CALL, // callee, a CALL for <<<...>>> if it is a launch, arguments
     WG_NODE_SIZEOF,
 } WgNodeKind;
 
@@ -76,6 +81,14 @@ const WgNode *wg_node_function(const WgNode *node);
 bool wg_node_contains(const WgNode *outer, const WgNode *inner);
 bool wg_node_is(const WgNode *node, WgNodeKind kind, const char *name);
 bool wg_node_is_zero(const WgNode *node);
+
+// The VARIABLE or PARAMETER that a NAME refers to, or NULL.
+const WgNode *wg_node_declaration(const WgSyntax *syntax, const WgNode *name);
+// NULL for a variable without one.
+const WgNode *wg_node_initialiser(const WgNode *variable);
+
+// Whether nothing takes its value.
+bool wg_node_is_statement(const WgNode *expression);
 
 // "" when the callee is no plain name.
 const char *wg_node_callee(const WgNode *call);

@@ -34,36 +34,61 @@ typedef struct WgElementUse {
     WgView view;        // as `last` sees it
 } WgElementUse;
 
+// What a pointer variable is taken for.
+typedef enum WgReading {
+    WG_READ_PLAINLY,
+    WG_READ_AS_OFFSETS, // in a flat array, any place at all, since it may be given several
+    WG_READ_AS_ROWS,    // a row is a flat array of its own, for layouts that treat all rows alike
+} WgReading;
+
 typedef struct WgUsage {
     const WgSyntax *syntax;
+    WgReading reading;
     const WgNode *declaration;
     const WgNode *root; // what gives the elements their type: the declaration, or the pointer that raw bytes
                         // are cast to
     const WgNode *kernel; // that a dynamic array belongs to; otherwise NULL
+    // The root comes first. Other shared arrays among them go through the same pointers, and so must get the
+    // same layout.
     WG_VEC(WgView) views;
     WG_VEC(WgElementUse) elements;
-    WG_VEC(const WgNode *) arguments; // that hand the array to a function of the user's
-    WG_VEC(const WgNode *) strides;   // arguments that give wmma the length of a row
-    const WgNode *row_pointer;        // relies on the elements of a row being adjacent
-    uint32_t widest_cast;             // bytes that are read as one
+    WG_VEC(const WgNode *) handed;  // names whose value goes to another view
+    WG_VEC(const WgNode *) strides; // arguments that give wmma the length of a row
+    const WgNode *row_pointer;      // relies on the elements of a row being adjacent
+    uint32_t widest_cast;           // bytes that are read as one
     WgRefusal escape;
     bool failed; // memory ran out
 } WgUsage;
 
-// The declaration of a variable of the record, or NULL.
-const WgNode *wg_find_declaration(const WgSyntax *syntax, const WgSharedVariable *variable);
-
 // False only when memory runs out. Free it either way.
-bool wg_usage_find(WgUsage *usage, const WgSyntax *syntax, const WgRecordedArray *array);
+bool wg_usage_find(WgUsage *usage, const WgSyntax *syntax, WgInstanceOrigin origin, WgReading reading);
 void wg_usage_free(WgUsage *usage);
 
-// Replaces the shape that was guessed from the text with the compiler's, where that is known.
-void wg_usage_correct_shape(WgUsage *usage, WgArray *array);
+// Replaces the shape that was guessed from the text with the compiler's, where that is known. False when
+// neither knows it.
+bool wg_usage_correct_shape(const WgUsage *usage, WgArray *array);
 
 // Whether the NAME refers to the view, and is in code that this array can reach.
 bool wg_usage_names(const WgUsage *usage, const WgNode *node, const WgNode *declaration);
 // Keeps the first.
 void wg_usage_escape(WgUsage *usage, const WgNode *node, const char *reason);
+
+// The view with that declaration's identity, or NULL.
+const WgView *wg_usage_view(const WgUsage *usage, uint64_t identity);
+
+// ---- roots.c ----
+
+// The declaration of a variable of the record, or NULL.
+const WgNode *wg_find_declaration(const WgSyntax *syntax, const WgSharedVariable *variable);
+// Sets `declaration`, `root` and `kernel`, or else `escape`.
+void wg_usage_find_root(WgUsage *usage, WgInstanceOrigin origin);
+
+// ---- givers.c ----
+
+// A view is indexed in the new way whatever it is given, so all that it is given must be views too. The first
+// adds those that can be, and the second makes an escape of any that is left.
+void wg_usage_adopt_givers(WgUsage *usage, WgView view);
+void wg_usage_check_givers(WgUsage *usage, WgView view);
 
 // ---- pointers.c ----
 

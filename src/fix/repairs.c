@@ -19,7 +19,18 @@ const WgFinding *wg_blocking_finding(const WgRecord *record) {
 static WgRefusal write_option(const WgRepair *repair, const WgCandidate *option, WgPatch *patch) {
     if (!repair->array)
         return wg_rewrite_alignment(patch, repair->declaration, repair->alignment);
-    return wg_rewrite_layout(patch, &repair->usage, &repair->array->array, &option->layout, repair->names);
+    // The plain reading gives the plainest edit, and the better reason for having none.
+    WgRefusal first = {0};
+    for (const WgUsage *usage = repair->usages; usage < repair->usages + WG_COUNT(repair->usages); usage++) {
+        WgPatch draft = {0};
+        WgRefusal refusal =
+            wg_rewrite_layout(&draft, usage, &repair->array->array, &option->layout, repair->names);
+        wg_patch_free(&draft);
+        if (!refusal.reason)
+            return wg_rewrite_layout(patch, usage, &repair->array->array, &option->layout, repair->names);
+        first = first.reason ? first : refusal;
+    }
+    return first;
 }
 
 void wg_repairs_patch(const WgRepairs *repairs, WgPatch *patch) {
@@ -54,7 +65,7 @@ static const char *free_name(WgRepairs *repairs, const WgUsage *usage, const cha
 }
 
 static bool choose_names(WgRepairs *repairs, WgRepair *repair) {
-    const WgUsage *usage = &repair->usage;
+    const WgUsage *usage = repair->usages;
     WgHelperNames names = {free_name(repairs, usage, "index"), free_name(repairs, usage, "at"),
                            free_name(repairs, usage, "element")};
     if (!names.index || !names.element || !names.padded)
@@ -81,14 +92,55 @@ static bool list_options(WgRepair *repair) {
     return !failed;
 }
 
-static bool plan_layout(WgRepairs *repairs, WgRepair *repair, const WgSyntax *syntax, WgError *error) {
-    if (!wg_usage_find(&repair->usage, syntax, repair->array))
-        return wg_out_of_memory(error);
-    repair->declaration = repair->usage.declaration;
-    wg_usage_correct_shape(&repair->usage, &repair->array->array);
+static bool find_usages(WgRepair *repair, const WgSyntax *syntax) {
+    WgUsage *plain = &repair->usages[0];
+    if (!wg_usage_find(plain, syntax, repair->origin, WG_READ_PLAINLY))
+        return false;
+    repair->declaration = plain->declaration;
+    bool is_flat = !plain->root || plain->root->type->rank == 1;
+    return wg_usage_find(&repair->usages[1], syntax, repair->origin,
+                         is_flat ? WG_READ_AS_OFFSETS : WG_READ_AS_ROWS);
+}
+
+static void correct_shape(WgRepair *repair, const WgUsage *usage, WgArray *array) {
+    if (!wg_usage_correct_shape(usage, array))
+        for (size_t i = 0; i < WG_COUNT(repair->usages); i++)
+            wg_usage_escape(&repair->usages[i], usage->declaration,
+                            "its dimensions could not be worked out for each instance of the template");
+}
+
+// Takes in the arrays that the repair's edit would change too.
+static bool join_partners(WgRepairs *repairs, WgRepair *repair, const WgSyntax *syntax) {
+    const WgUsage *own = &repair->usages[repair->usages[0].escape.reason != NULL];
+    WgRecordedArray *first = repairs->arrays.list.items, *end = first + repairs->arrays.list.count;
+    for (WgRecordedArray *other = first; !own->escape.reason && other < end; other++) {
+        if (other == repair->array || !other->array.instance_count)
+            continue;
+        WgUsage usage = {.syntax = syntax};
+        wg_usage_find_root(&usage, *other->origins);
+        if (!usage.root || usage.kernel != own->kernel || !wg_usage_view(own, usage.root->identity))
+            continue;
+        correct_shape(repair, &usage, &other->array);
+        if (!wg_arrays_join(&repairs->arrays, repair->array, other))
+            return false;
+    }
+    return true;
+}
+
+static bool add_layout(WgRepairs *repairs, WgRecordedArray *array, const WgSyntax *syntax) {
+    if (!WG_PUSH(&repairs->list, (WgRepair){.origin = *array->origins, .array = array}))
+        return false;
+    WgRepair *repair = &repairs->list.items[repairs->list.count - 1];
+    if (!find_usages(repair, syntax))
+        return false;
+    correct_shape(repair, repair->usages, &array->array);
+    return join_partners(repairs, repair, syntax);
+}
+
+static bool plan_layout(WgRepairs *repairs, WgRepair *repair, WgError *error) {
     if (!wg_layout_search(&repair->array->array, &repair->search, error))
         return false;
-    if ((repair->usage.root && !choose_names(repairs, repair)) || !list_options(repair))
+    if ((repair->usages->root && !choose_names(repairs, repair)) || !list_options(repair))
         return wg_out_of_memory(error);
     if (repair->option_count)
         wg_arrays_reserve(&repairs->arrays, repair->array, &repair->options[0]->layout);
@@ -133,6 +185,22 @@ static bool is_fragile(const WgFinding *finding) {
 
 // ---- Both ----
 
+static void free_repair(WgRepair *repair) {
+    for (size_t i = 0; i < WG_COUNT(repair->usages); i++)
+        wg_usage_free(&repair->usages[i]);
+}
+
+// Those whose array a later repair took in.
+static void drop_joined(WgRepairs *repairs) {
+    size_t kept = 0;
+    for (WgRepair *repair = repairs->list.items; repair < repairs->list.items + repairs->list.count; repair++)
+        if (repair->array && !repair->array->array.instance_count)
+            free_repair(repair);
+        else
+            repairs->list.items[kept++] = *repair;
+    repairs->list.count = kept;
+}
+
 bool wg_repairs_find(WgRepairs *repairs, const WgRecord *record, const WgSyntax *syntax, WgError *error) {
     if (!wg_arrays_collect(&repairs->arrays, record, error))
         return false;
@@ -143,15 +211,15 @@ bool wg_repairs_find(WgRepairs *repairs, const WgRecord *record, const WgSyntax 
     }
     for (size_t i = 0; i < repairs->arrays.list.count; i++) {
         WgRecordedArray *array = &repairs->arrays.list.items[i];
-        if (has_open_conflict(record, array) &&
-            !WG_PUSH(&repairs->list, (WgRepair){.origin = *array->origins, .array = array}))
+        if (has_open_conflict(record, array) && !add_layout(repairs, array, syntax))
             return wg_out_of_memory(error);
     }
+    drop_joined(repairs);
     // Options point into their repair, so the list must be whole by now.
     for (size_t i = 0; i < repairs->list.count; i++) {
         WgRepair *repair = &repairs->list.items[i];
         repair->before = wg_repair_costs(repair, record);
-        if (repair->array && !plan_layout(repairs, repair, syntax, error))
+        if (repair->array && !plan_layout(repairs, repair, error))
             return false;
     }
     return true;
@@ -159,7 +227,7 @@ bool wg_repairs_find(WgRepairs *repairs, const WgRecord *record, const WgSyntax 
 
 void wg_repairs_free(WgRepairs *repairs) {
     for (size_t i = 0; i < repairs->list.count; i++)
-        wg_usage_free(&repairs->list.items[i].usage);
+        free_repair(&repairs->list.items[i]);
     free(repairs->list.items);
     wg_arrays_free(&repairs->arrays);
     wg_arena_free(&repairs->arena);

@@ -4,6 +4,8 @@
 #include "layout/describe.h"
 #include "report/wording.h"
 
+#include <string.h>
+
 enum { KERNEL_NAME_COLUMNS = 60 };
 
 static void add_node_place(WgText *text, const WgNode *node) {
@@ -14,13 +16,29 @@ static void add_node_place(WgText *text, const WgNode *node) {
     wg_arena_free(&arena);
 }
 
+// "`ping` and `pong`". Gives the number of instances of the first.
+static size_t add_names(WgText *text, const WgRepair *repair) {
+    const char *first = repair->origin.variable->name, *previous = first;
+    size_t instances = 1;
+    wg_text_printf(text, "`%s`", first);
+    for (size_t i = 1; repair->array && i < repair->array->array.instance_count; i++) {
+        const char *name = repair->array->origins[i].variable->name;
+        if (strcmp(name, first) == 0)
+            instances++;
+        else if (strcmp(name, previous) != 0)
+            wg_text_printf(text, " and `%s`", name);
+        previous = name;
+    }
+    return instances;
+}
+
 static void add_heading(WgTerminal *terminal, const WgRepair *repair) {
     wg_terminal_add(terminal, repair->is_chosen ? WG_INK_HELP : WG_INK_WARNING,
                     repair->is_chosen ? "fixed: " : "no patch: ");
     WgText text = {0};
-    wg_text_printf(&text, "`%s` in ", repair->origin.variable->name);
+    size_t instances = add_names(&text, repair);
+    wg_text_add(&text, " in ");
     wg_add_kernel_name(&text, repair->origin.kernel, KERNEL_NAME_COLUMNS);
-    size_t instances = repair->array ? repair->array->array.instance_count : 1;
     if (instances > 1) {
         wg_text_add(&text, " and ");
         wg_add_quantity(&text, instances - 1, "other instance", "other instances");

@@ -5,6 +5,7 @@
 #include "results/store.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 // The most that a block gets without opting in, and the most that static declarations may ever take.
 enum { DEFAULT_BLOCK_BYTES = 48 * 1024 };
@@ -177,6 +178,35 @@ void wg_arrays_free(WgRecordedArrays *arrays) {
     free(arrays->list.items);
     wg_arena_free(&arrays->arena);
     *arrays = (WgRecordedArrays){0};
+}
+
+static void *concatenate(WgArena *arena, const void *first, size_t first_size, const void *second,
+                         size_t second_size) {
+    char *both = wg_arena_alloc(arena, 1, first_size + second_size);
+    if (both)
+        memcpy(mempcpy(both, first, first_size), second, second_size);
+    return both;
+}
+
+bool wg_arrays_join(WgRecordedArrays *arrays, WgRecordedArray *into, WgRecordedArray *from) {
+    size_t own = into->array.instance_count, added = from->array.instance_count;
+    WgArrayInstance *instances = concatenate(&arrays->arena, into->array.instances, own * sizeof *instances,
+                                             from->array.instances, added * sizeof *instances);
+    WgInstanceOrigin *origins = concatenate(&arrays->arena, into->origins, own * sizeof *origins,
+                                            from->origins, added * sizeof *origins);
+    if (!instances || !origins)
+        return false;
+    // Instances in one kernel grow together, so they share its room.
+    for (size_t i = 0; i < own; i++)
+        for (size_t j = own; j < own + added; j++)
+            if (origins[i].kernel == origins[j].kernel)
+                instances[i].room = instances[j].room = WG_MIN(instances[i].room, instances[j].room / 2);
+    into->array.instances = instances;
+    into->array.instance_count += added;
+    into->array.hardware_layout |= from->array.hardware_layout;
+    into->origins = origins;
+    from->array.instance_count = 0;
+    return true;
 }
 
 void wg_arrays_reserve(WgRecordedArrays *arrays, const WgRecordedArray *grown, const WgLayout *layout) {

@@ -24,5 +24,8 @@ typedef struct WgRecordedArrays {
 bool wg_arrays_collect(WgRecordedArrays *arrays, const WgRecord *record, WgError *error);
 void wg_arrays_free(WgRecordedArrays *arrays);
 
+// Makes `from`'s instances those of `into`, for arrays that must get one layout. `from` is left with none.
+bool wg_arrays_join(WgRecordedArrays *arrays, WgRecordedArray *into, WgRecordedArray *from);
+
 // Takes the bytes that a layout adds to one array out of the room of the others in its kernels.
 void wg_arrays_reserve(WgRecordedArrays *arrays, const WgRecordedArray *grown, const WgLayout *layout);

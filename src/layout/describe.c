@@ -41,7 +41,7 @@ static uint32_t flipped_by(const WgLayout *layout, uint32_t source_bit, Coordina
     for (uint32_t i = 0; i < wg_layout_term_count(layout); i++)
         if (layout->terms[i].mask << layout->terms[i].shift == source_bit)
             flipped |= layout->terms[i].mask & target.bits;
-    return __builtin_popcount(flipped) > 1 ? flipped : 0;
+    return __builtin_popcount(source_bit) == 1 && __builtin_popcount(flipped) > 1 ? flipped : 0;
 }
 
 static void add_swizzled(WgText *text, const WgLayout *layout, Coordinate target, const char *source_row) {
@@ -198,8 +198,9 @@ const char *wg_obstacle_text(WgObstacle obstacle) {
         [WG_OBSTACLE_SCATTERED] =
             "the indices are scattered like random data, and collide by chance in any layout; give each lane "
             "its own copy of the table, as `table[index][lane]`, or sort the indices",
-        [WG_OBSTACLE_STRUCT] = "lanes use one field of each element, which cannot be padded without spoiling "
-                               "its alignment or another access; split the array into one array for each field",
+        [WG_OBSTACLE_STRUCT] =
+            "lanes use one field of each element, which cannot be padded without spoiling "
+            "its alignment or another access; split the array into one array for each field",
         [WG_OBSTACLE_VECTORS] =
             "the wide accesses must stay whole, and the narrow ones need finer moves than that; use one "
             "width throughout, or change which lane takes which element",

@@ -45,6 +45,13 @@ uint32_t wg_layout_changed_bits(const WgLayout *layout) {
     return bits;
 }
 
+uint32_t wg_layout_read_bits(const WgLayout *layout) {
+    uint32_t bits = 0;
+    for (uint32_t i = 0; i < wg_layout_term_count(layout); i++)
+        bits |= layout->terms[i].mask << layout->terms[i].shift;
+    return bits;
+}
+
 uint32_t wg_layout_changeable_bits(const WgLayout *layout, const WgArrayInstance *instance) {
     if (instance->rank <= 1)
         return UINT32_MAX; // a flat array is rounded up instead

@@ -78,6 +78,8 @@ const char *wg_layout_kind_name(WgLayoutKind kind);
 uint32_t wg_layout_term_count(const WgLayout *layout);
 // The bits of a position that the terms change.
 uint32_t wg_layout_changed_bits(const WgLayout *layout);
+// And those that they read.
+uint32_t wg_layout_read_bits(const WgLayout *layout);
 // The bits that a swizzle can change without leaving the instance: they stay below a power of two that
 // divides the dimension.
 uint32_t wg_layout_changeable_bits(const WgLayout *layout, const WgArrayInstance *instance);
