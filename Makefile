@@ -15,7 +15,7 @@ export CMAKE_GENERATOR ?= Ninja
 
 # $(call build,GOALS OF tools/packages.txt,CMAKE FLAGS). A newer compiler's warnings must not stop a user's build.
 define build
-	@[ "$(SETUP)" = no ] || { sh tools/install-packages $(1) && python3 tools/fetch_toolkit.py; }
+	@[ "$(SETUP)" = no ] || { sh tools/install-packages $(1) && python3 tools/fetch_toolkit.py --to-build; }
 	@cmake -S . -B "$(BUILD)" --log-level=WARNING \
 	    $(if $(wildcard $(BUILD)/CMakeCache.txt),,-DWARPGRIND_TESTS=OFF -DWARPGRIND_WERROR=OFF) $(2) $(CMAKE_FLAGS)
 	@cmake --build "$(BUILD)" -j $(JOBS)

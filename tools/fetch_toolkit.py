@@ -2,14 +2,15 @@
 
 Everything is put together in a temporary folder and then renamed into place, under a lock, so an interrupted or
 a simultaneous run leaves nothing half done. WARPGRIND_CHANNEL names a mirror of conda-forge.
-With --print-nvcc it fetches nothing, and prints the compiler that the build and the tests use.
 """
 
+import argparse
 import asyncio
 import fcntl
 import importlib
 import os
 import platform
+import re
 import shutil
 import subprocess
 import sys
@@ -21,13 +22,18 @@ HERE = Path(__file__).resolve().parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "warpgrind"
 TARGET = "targets/x86_64-linux"
 USUAL_TOOLKIT = "/usr/local/cuda"
+# As CUDART_VERSION gives them. The stand-in runtime serves both releases, and is compiled against the later one.
+OLDEST_TO_RUN, OLDEST_TO_BUILD = 12000, 13000
 
 
-def has_headers(nvcc: Path) -> bool:
-    return (nvcc.resolve().parents[1] / "include" / "cuda_runtime.h").exists()
+def release_of(nvcc: Path) -> int:
+    """That of the headers beside it, or 0."""
+    header = nvcc.resolve().parents[1] / "include" / "cuda_runtime_api.h"
+    found = re.search(rb"#define CUDART_VERSION +(\d+)", header.read_bytes()) if header.exists() else None
+    return int(found[1]) if found else 0
 
 
-def find(name: str) -> Path | None:
+def find(name: str, oldest: int = OLDEST_TO_RUN) -> Path | None:
     """Looks where the command does; see src/lower/tools.h. A script that only wraps nvcc does not count."""
     toolkits = [os.environ.get("CUDA_HOME"), os.environ.get("CUDA_PATH")]
     folders = [f"{toolkit}/bin" for toolkit in toolkits if toolkit]
@@ -35,7 +41,7 @@ def find(name: str) -> Path | None:
     if name != "nvcc" and (nvcc := find("nvcc")):
         folders.insert(0, str(nvcc.resolve().parent))
     programs = (Path(found) for folder in folders if (found := shutil.which(name, path=folder)))
-    return next((program for program in programs if name != "nvcc" or has_headers(program)), None)
+    return next((program for program in programs if name != "nvcc" or release_of(program) >= oldest), None)
 
 
 def conda_client(scratch: Path) -> Any:
@@ -88,14 +94,14 @@ def fetch(part: str, scratch: Path) -> None:
     folder.rename(CACHE / "cuda")
 
 
-def provide(part: str) -> bool:
-    if find(part):
+def provide(part: str, oldest: int = OLDEST_TO_RUN) -> bool:
+    if find(part, oldest):
         return True
     try:
         CACHE.mkdir(parents=True, exist_ok=True)
         with open(CACHE / "fetch.lock", "w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            if not find(part):
+            if not find(part, oldest):
                 with tempfile.TemporaryDirectory(dir=CACHE, prefix="fetch-") as scratch:
                     fetch(part, Path(scratch))
     except Exception as error:  # the client raises a class of its own for each kind of failure
@@ -105,12 +111,18 @@ def provide(part: str) -> bool:
 
 
 def main() -> None:
-    if sys.argv[1:] == ["--print-nvcc"]:
-        nvcc = find("nvcc") or sys.exit("Found no CUDA toolkit; `make` fetches one.")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--to-build", action="store_true", help="require CUDA 13, whose headers Warpgrind's build needs"
+    )
+    parser.add_argument("--print-nvcc", action="store_true", help="only print the compiler of the build and the tests")
+    options = parser.parse_args()
+    if options.print_nvcc:
+        nvcc = find("nvcc", OLDEST_TO_BUILD) or sys.exit("Found no CUDA 13 toolkit; `make` fetches one.")
         print(nvcc.resolve())
         return
-    if not provide("nvcc"):
-        sys.exit("Warpgrind needs nvcc and its headers: install a CUDA toolkit, version 12 or 13.")
+    if not provide("nvcc", OLDEST_TO_BUILD if options.to_build else OLDEST_TO_RUN):
+        sys.exit("Warpgrind needs nvcc and its headers: install a CUDA 13 toolkit.")
     if not provide("nvdisasm"):
         print("Without it, costs are counted as the PTX is written and are marked as inexact.", file=sys.stderr)
 

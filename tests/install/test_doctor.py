@@ -15,7 +15,7 @@ class Doctor(CommandTest):
         self.write(f"tools/{name}", f"#!/bin/sh\n{script}\n").chmod(0o755)
 
     def test_a_machine_that_runs_the_tests_is_ready(self):
-        text = self.warpgrind("doctor", env={"WARPGRIND_SIMD": "portable"}).stdout
+        text = self.warpgrind("doctor", env={"WARPGRIND_SIMD": "portable", "CUDA_HOME": str(nvcc().parents[1])}).stdout
         states = self.states(text)
         self.assertEqual(list(states), ["runtime", "nvcc", "g++", "ptxas", "nvdisasm", "libclang", "driver", "SIMD"])
         release = re.search(r"release ([\d.]+)", subprocess.check_output([nvcc(), "--version"], text=True))[1]

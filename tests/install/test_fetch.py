@@ -12,13 +12,15 @@ import sys, time, types
 from pathlib import Path
 import fetch_toolkit
 
+behaviour = sys.argv.pop(1)
+
 class Gateway:
     def __init__(self, cache_dir):
         pass
 
     async def query(self, channels, platforms, specs, recursive):
         rows = [line.split() for line in (fetch_toolkit.HERE / "toolkit.txt").read_text().splitlines()[1:]]
-        alter = (lambda digest: digest[::-1]) if sys.argv[1] == "altered" else (lambda digest: digest)
+        alter = (lambda digest: digest[::-1]) if behaviour == "altered" else (lambda digest: digest)
         return [[types.SimpleNamespace(part=row[0], sha256=alter(bytes.fromhex(row[-1]))) for row in rows]]
 
 async def install(records, target_prefix, **options):
@@ -27,10 +29,10 @@ async def install(records, target_prefix, **options):
     (target_prefix / "bin").mkdir(parents=True)
     (target_prefix / "bin" / records[0].part).touch(mode=0o755)
     time.sleep(0.3)
-    if sys.argv[1] == "interrupted":
+    if behaviour == "interrupted":
         raise OSError("the connection was lost")
     (target_prefix / "targets/x86_64-linux/include").mkdir(parents=True)
-    (target_prefix / "targets/x86_64-linux/include/cuda_runtime.h").touch()
+    (target_prefix / "targets/x86_64-linux/include/cuda_runtime_api.h").write_text("#define CUDART_VERSION  13000")
 
 sys.modules["rattler"] = types.SimpleNamespace(Gateway=Gateway, install=install, __spec__=None)
 fetch_toolkit.USUAL_TOOLKIT = "/nonexistent"
@@ -40,10 +42,10 @@ fetch_toolkit.main()
 
 
 class Fetch(CommandTest):
-    def start(self, channel="sound"):
+    def start(self, channel="sound", *options):
         environment = {"PATH": str(self.folder / "bin"), "XDG_CACHE_HOME": str(self.folder / "my cache")}
         return subprocess.Popen(
-            [sys.executable, "-B", "-c", DRIVER, channel],
+            [sys.executable, "-B", "-c", DRIVER, channel, *options],
             cwd=self.folder,
             env=environment | {"PYTHONPATH": str(ROOT / "tools")},
             stdout=subprocess.PIPE,
@@ -68,11 +70,22 @@ class Fetch(CommandTest):
         self.assertEqual(self.installs(), ["nvcc", "nvdisasm"])
         self.assertEqual(self.cached(), {"bin", "cuda"})
 
-    def test_an_installed_compiler_is_used(self):
+    def install_toolkit(self, version):
         self.write("bin/nvcc", "").chmod(0o755)
-        self.write("include/cuda_runtime.h", "")
+        self.write("include/cuda_runtime_api.h", f"#define CUDART_VERSION  {version}\n")
+
+    def test_an_installed_compiler_is_used(self):
+        self.install_toolkit(13010)
+        self.finish(self.start("sound", "--to-build"))
+        self.assertEqual(self.installs(), ["nvdisasm"])
+
+    def test_cuda_12_will_do_to_run_but_not_to_build(self):
+        self.install_toolkit(12060)
         self.finish(self.start())
         self.assertEqual(self.installs(), ["nvdisasm"])
+        self.finish(self.start("sound", "--to-build"))
+        self.assertEqual(self.installs(), ["nvdisasm", "nvcc"])
+        self.assertIn("my cache/warpgrind/cuda/bin/nvcc", self.finish(self.start("sound", "--print-nvcc")))
 
     def test_a_wrapper_without_a_toolkit_is_no_compiler(self):
         self.write("bin/nvcc", "").chmod(0o755)
