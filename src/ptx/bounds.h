@@ -1,4 +1,4 @@
-// What the parser accepts. docs/limits.md states the same figures for users.
+// What the parser accepts. docs/support.md is generated from these.
 #pragma once
 
 enum {
