@@ -86,10 +86,9 @@ static void enter_totals(Run *run, double seconds) {
                                .block = {request->block.x, request->block.y, request->block.z},
                                .static_bytes = wg_kernel_static_shared_bytes(kernel),
                                .dynamic_bytes = request->dynamic_shared_bytes,
+                               .bank_bytes = bank_bytes(run) == 8 ? 8 : 0,
                            });
     kernel->launches++;
-    if (bank_bytes(run) == 8)
-        kernel->ledger.record.bank_bytes = 8;
     if (run->device->settings.digest)
         kernel->entry->digest = wg_hash_mix(kernel->entry->digest, wg_memory_digest(run->device->memory));
 }
@@ -196,6 +195,18 @@ static bool explain_ending(Run *run, const WgLaunchResult *result, WgError *erro
     return wg_ledger_remark(run->device, &remark, error);
 }
 
+static bool warn_of_skipped_blocks(Run *run, WgError *error) {
+    static const WgRemark warning = {
+        .kind = WG_REMARK_NOTE,
+        .message = "--skip-unsampled left blocks out, so the program's results are wrong",
+        .help = "later launches saw wrong data; without that option, unsampled blocks run unchecked",
+    };
+    if (!run->chosen[WG_SKIP_CLUSTER] || !run->device->settings.skip_unsampled || run->device->has_skipped)
+        return true;
+    run->device->has_skipped = true;
+    return wg_ledger_remark(run->device, &warning, error);
+}
+
 static bool launch_locked(Run *run, WgOutcome *outcome, WgError *error) {
     WgKernel *kernel = run->kernel;
     WgLaunchResult result = {0};
@@ -203,6 +214,8 @@ static bool launch_locked(Run *run, WgOutcome *outcome, WgError *error) {
         !wg_ledger_touch(run->device, &kernel->ledger, error) || !execute(run, &result, error))
         return false;
     *outcome = result.outcome;
+    if (!warn_of_skipped_blocks(run, error))
+        return false;
     if (result.outcome != WG_FINISHED && !explain_ending(run, &result, error))
         return false;
     bool urgent = kernel->launches == 1 || result.outcome != WG_FINISHED;

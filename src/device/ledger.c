@@ -10,6 +10,7 @@ static const double FREE_SECONDS = 0.02, SHARE_OF_RUN = 0.02; // that launches m
 
 WgLedger wg_ledger_start(const WgDevice *device, WgKernel *kernel) {
     WgLedger ledger = {.kernel = kernel, .record.disabled_checks = device->settings.disabled_checks};
+    ledger.record.bank_bytes = device->settings.bank_bytes;
     snprintf(ledger.record.arch, sizeof ledger.record.arch, "%s", device->arch->name);
     return ledger;
 }

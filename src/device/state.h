@@ -27,6 +27,7 @@ struct WgDevice {
     uint64_t heap_limit, launches;
     WgHost host;
     bool has_own_host;
+    bool has_skipped; // any block
     WgText output[2]; // for standard output and standard error
     WgProgress progress;
     atomic_bool interrupted;

@@ -55,6 +55,28 @@ static bool starts_with_any(const char *text, const char *const *starts) {
     return false;
 }
 
+static _Noreturn void refuse_closed(const char *function, const char *library) {
+    wg_refuse(USE_A_GPU, "the program calls `%s` of %s, a closed library that cannot run on the CPU",
+              function, library);
+}
+
+// The usual first calls are caught at the door, since a stack cannot always be unwound from inside.
+#define REFUSE_CLOSED(function, library)   \
+    WG_EXPORT void function(void) {        \
+        refuse_closed(#function, library); \
+    }
+
+REFUSE_CLOSED(cublasCreate_v2, "cuBLAS")
+REFUSE_CLOSED(cublasLtCreate, "cuBLAS")
+REFUSE_CLOSED(cudnnCreate, "cuDNN")
+REFUSE_CLOSED(cufftPlan1d, "cuFFT")
+REFUSE_CLOSED(cufftPlan2d, "cuFFT")
+REFUSE_CLOSED(cufftPlan3d, "cuFFT")
+REFUSE_CLOSED(cufftPlanMany, "cuFFT")
+REFUSE_CLOSED(curandCreateGenerator, "cuRAND")
+REFUSE_CLOSED(cusolverDnCreate, "cuSOLVER")
+REFUSE_CLOSED(cusparseCreate, "cuSPARSE")
+
 // Only NVIDIA's own code asks for the driver's private tables: its compilers, which manage without, its
 // closed libraries, and a static runtime that could not be redirected.
 CUresult cuGetExportTable(const void **table, const CUuuid *id) {
@@ -65,8 +87,7 @@ CUresult cuGetExportTable(const void **table, const CUuuid *id) {
     if (starts_with_any(object, compilers))
         return CUDA_ERROR_NOT_SUPPORTED;
     if (wg_is_closed_library(object))
-        wg_refuse(USE_A_GPU, "the program calls `%s` of %s, a closed library that cannot run on the CPU",
-                  entry ? entry : "a function", object);
+        refuse_closed(entry ? entry : "a function", object);
     if (!strncmp(object, "libcudart", strlen("libcudart")))
         wg_refuse("rebuild it with CUDA 12 or 13",
                   "the program uses %s, and Warpgrind stands in for libcudart.so.12 and .13 only", object);

@@ -107,4 +107,4 @@ class Refusals(CommandTest):
     @unittest.skipUnless((TOOLKIT / "include" / "cublas_v2.h").exists(), "this toolkit has no cuBLAS")
     def test_closed_library(self) -> None:
         program = compiled(PROGRAMS / "closed.cu", "-l:libcublas.so.13", "-Xcompiler=-g1")
-        self.refused(program, "cublasCreate", "libcublas.so", "closed.cu:7", "--gpu", "bank-conflict")
+        self.refused(program, "cublasCreate", "cuBLAS", "closed.cu:7", "--gpu", "bank-conflict")
