@@ -33,6 +33,18 @@ INLINE uint64_t f64_bits(double value) {
     return bits;
 }
 
+INLINE uint32_t flushed(uint32_t bits, bool ftz) {
+    return ftz && !(bits & 0x7f800000) ? bits & 0x80000000 : bits;
+}
+
+INLINE float f32_in(uint32_t bits, bool ftz) {
+    return as_f32(flushed(bits, ftz));
+}
+
+INLINE uint32_t f32_out(float value, bool ftz) {
+    return isnan(value) ? 0x7fffffff : flushed(f32_bits(value), ftz);
+}
+
 // For exponents that a normal double has.
 INLINE double power_of_two(int exponent) {
     return as_f64((uint64_t)(exponent + 1023) << 52);

@@ -53,18 +53,6 @@ INLINE const void *warp_of(WgWarpsInput input, size_t warp) {
             name##_loop(out, in, warps, false);                                              \
     }
 
-INLINE u32 flushed(u32 bits, bool ftz) {
-    return ftz && !(bits & 0x7f800000) ? bits & 0x80000000 : bits;
-}
-
-INLINE float f32_in(u32 bits, bool ftz) {
-    return as_f32(flushed(bits, ftz));
-}
-
-INLINE u32 f32_out(float value, bool ftz) {
-    return isnan(value) ? 0x7fffffff : flushed(f32_bits(value), ftz);
-}
-
 // For a result that may have been rounded up from the subnormals, which .ftz still flushes; see is_tiny in
 // formats.c.
 INLINE u32 f32_out_unless_tiny(float value, float doubled, bool ftz) {

@@ -1,4 +1,4 @@
-// A warp's mask, for loops over its lanes that are to become vector instructions.
+// What loops over a warp's lanes need in order to become vector instructions.
 #pragma once
 
 #include <stddef.h>
@@ -36,5 +36,19 @@ static inline uint32_t wg_bit_plane(const uint8_t *bytes, unsigned bit) {
     for (size_t lane = 0; lane < 32; lane++)
         plane |= (uint32_t)(bytes[lane] >> bit & 1) << lane;
     return plane;
+#endif
+}
+
+// to[i] = from[sources[i]], for 32 lanes. Compilers would gather from memory.
+static inline void wg_permute_lanes(uint32_t *restrict to, const uint32_t *from, const uint32_t *sources) {
+#ifdef __AVX512F__
+    __m512i low = _mm512_loadu_si512(from), high = _mm512_loadu_si512(from + 16);
+    for (size_t first = 0; first < 32; first += 16)
+        _mm512_storeu_si512(to + first,
+                            _mm512_permutex2var_epi32(low, _mm512_loadu_si512(sources + first), high));
+#else
+#pragma GCC unroll 32
+    for (size_t lane = 0; lane < 32; lane++)
+        to[lane] = from[sources[lane]];
 #endif
 }

@@ -4,7 +4,7 @@
 #include "exec/fast/loops.h"
 #include "exec/registers/special.h"
 
-static void compute_lane_by_lane(WgBlock *block, const WgOp *op) {
+static __attribute__((noinline)) void compute_lane_by_lane(WgBlock *block, const WgOp *op) {
     const WgArithmetic *arithmetic = op->detail;
     const WgAluOp *alu = &arithmetic->alu;
     WgValue inputs[WG_ALU_MAX_OPERANDS]; // copies, which keep their shapes when a result is opened
@@ -22,25 +22,33 @@ static void compute_lane_by_lane(WgBlock *block, const WgOp *op) {
     }
 }
 
-static inline size_t warp_bytes(unsigned lane_size) {
-    return lane_size ? (size_t)lane_size * WG_WARP_SIZE : sizeof(uint32_t);
+static inline WgWarpsInput read_input(WgBlock *block, const WgOp *op, unsigned input, WgWarpRun run) {
+    const WgArithmetic *arithmetic = op->detail;
+    WgValue *value = &block->values[op->in[input]];
+    size_t stride = arithmetic->strides[input];
+    if (!value->shape)
+        return (WgWarpsInput){(uint8_t *)value->lanes + run.first * stride, stride};
+    if (wg_is_uniform(value) && (size_t)value->splat_size * WG_WARP_SIZE == stride)
+        return (WgWarpsInput){value->splat, 0};
+    return wg_read_warps(block, value, run, arithmetic->sizes[input]);
 }
 
-static inline void compute_run(WgBlock *block, const WgOp *op, WgWarpRun run, void *out) {
+static inline __attribute__((always_inline)) void
+compute_run(WgBlock *block, const WgOp *op, WgWarpsFunction *twin, WgWarpRun run, void *out) {
     const WgArithmetic *arithmetic = op->detail;
     WgWarpsInput in[WG_ALU_MAX_OPERANDS];
-    for (unsigned i = 0; i < arithmetic->alu.input_count; i++) {
-        WgValue *value = &block->values[op->in[i]];
-        size_t stride = warp_bytes(arithmetic->sizes[i]);
-        in[i] = value->shape ? wg_read_warps(block, value, run, arithmetic->sizes[i])
-                             : (WgWarpsInput){(uint8_t *)value->lanes + run.first * stride, stride};
-    }
-    arithmetic->alu.warps(&arithmetic->alu, (uint8_t *)out + run.first * warp_bytes(arithmetic->out_size), in,
-                          run.count);
+    unsigned count = arithmetic->alu.input_count;
+    in[0] = read_input(block, op, 0, run);
+    if (count > 1)
+        in[1] = read_input(block, op, 1, run);
+    for (unsigned i = 2; i < count; i++)
+        in[i] = read_input(block, op, i, run);
+    twin(&arithmetic->alu, (uint8_t *)out + (size_t)run.first * arithmetic->out_stride, in, run.count);
 }
 
 void wg_compute_all_warps(WgBlock *block, const WgOp *op, void *out) {
-    compute_run(block, op, (WgWarpRun){0, block->warp_count}, out);
+    const WgArithmetic *arithmetic = op->detail;
+    compute_run(block, op, arithmetic->alu.warps, (WgWarpRun){0, block->warp_count}, out);
 }
 
 static void blend_lanes(WgBlock *block, WgValue *result, const void *source, uint64_t addend) {
@@ -56,30 +64,42 @@ static void blend_lanes(WgBlock *block, WgValue *result, const void *source, uin
 }
 
 // Vector functions write inactive lanes too, so where those matter the result goes by way of a buffer.
-static __attribute__((noinline)) void compute_and_blend(WgBlock *block, const WgOp *op) {
+static __attribute__((noinline)) void compute_and_blend(WgBlock *block, const WgOp *op, WgWarpsFunction *twin,
+                                                        WgValue *result) {
     _Alignas(64) uint64_t buffer[WG_MAX_THREADS];
     for (uint32_t warps = block->mask->warps; warps;)
-        compute_run(block, op, wg_take_run(&warps), buffer);
-    blend_lanes(block, &block->values[op->out], buffer, 0);
+        compute_run(block, op, twin, wg_take_run(&warps), buffer);
+    blend_lanes(block, result, buffer, 0);
 }
 
-void wg_compute_lanes(WgBlock *block, const WgOp *op) {
-    const WgArithmetic *arithmetic = op->detail;
-    if (!arithmetic->alu.warps) {
-        compute_lane_by_lane(block, op);
-        return;
-    }
-    WgValue *result = &block->values[op->out];
+static inline __attribute__((always_inline)) void compute_warps(WgBlock *block, const WgOp *op,
+                                                                WgWarpsFunction *twin, WgValue *result) {
     if (wg_is_kept(block, result)) {
         if (block->worker->loops->partial_warps(block->mask)) {
-            compute_and_blend(block, op);
+            compute_and_blend(block, op, twin, result);
             return;
         }
         wg_open_lanes(block, result);
     }
     for (uint32_t warps = block->mask->warps; warps;)
-        compute_run(block, op, wg_take_run(&warps), result->lanes);
+        compute_run(block, op, twin, wg_take_run(&warps), result->lanes);
     result->shape = NULL;
+}
+
+static __attribute__((noinline)) void compute_halves(WgBlock *block, const WgOp *op) {
+    const WgArithmetic *arithmetic = op->detail;
+    for (unsigned half = 0; half < 2; half++)
+        compute_warps(block, op, arithmetic->alu.halves[half], &block->values[arithmetic->outputs[half]]);
+}
+
+void wg_compute_lanes(WgBlock *block, const WgOp *op) {
+    const WgArithmetic *arithmetic = op->detail;
+    if (arithmetic->alu.warps)
+        compute_warps(block, op, arithmetic->alu.warps, &block->values[op->out]);
+    else if (arithmetic->alu.halves[0])
+        compute_halves(block, op);
+    else
+        compute_lane_by_lane(block, op);
 }
 
 static void run_plain(WgBlock *block, const WgOp *op) {
@@ -115,6 +135,10 @@ static void copy_lane(const WgAluOp *alu, uint64_t *out, const uint64_t *in) {
 
 static uint8_t lane_size(WgType type) {
     return type == WG_PRED ? 0 : wg_type_bits(type) > 32 ? 8 : 4;
+}
+
+static uint16_t warp_bytes(unsigned lane_bytes) {
+    return (uint16_t)(lane_bytes ? lane_bytes * WG_WARP_SIZE : sizeof(uint32_t));
 }
 
 static uint8_t slot_size(const WgDecoder *decoder, uint32_t slot) {
@@ -162,6 +186,7 @@ static bool gather_operands(WgDecoder *decoder, WgOp *op, WgArithmetic *arithmet
                 continue;
             }
             arithmetic->sizes[inputs] = lane_size(alu->input_types[inputs]);
+            arithmetic->strides[inputs] = warp_bytes(arithmetic->sizes[inputs]);
             arithmetic->negated |= (uint8_t)((item->negated && !arithmetic->sizes[inputs]) << inputs);
             op->in[inputs++] = slot;
         }
@@ -172,13 +197,15 @@ static bool gather_operands(WgDecoder *decoder, WgOp *op, WgArithmetic *arithmet
         op->in[inputs] = op->in[0];
     op->out = arithmetic->outputs[0];
     arithmetic->out_size = lane_size(alu->output_types[0]);
+    arithmetic->out_stride = warp_bytes(arithmetic->out_size);
     return true;
 }
 
 // cvt and the special registers may have registers wider than their types; those go lane by lane.
 static bool registers_fit(const WgDecoder *decoder, const WgOp *op, const WgArithmetic *arithmetic) {
-    bool fit = arithmetic->alu.output_count == 1 && !arithmetic->negated &&
-               slot_size(decoder, op->out) == arithmetic->out_size;
+    bool fit = !arithmetic->negated;
+    for (unsigned i = 0; i < arithmetic->alu.output_count; i++)
+        fit &= slot_size(decoder, arithmetic->outputs[i]) == arithmetic->out_size;
     for (unsigned i = 0; i < arithmetic->alu.input_count; i++)
         fit &= slot_size(decoder, op->in[i]) == arithmetic->sizes[i];
     return fit;
@@ -191,6 +218,9 @@ static bool choose_handler(WgDecoder *decoder, WgOp *op, WgArithmetic *arithmeti
     bool fit = registers_fit(decoder, op, arithmetic);
     if (!fit || !(fast_paths & WG_FAST_VECTORS))
         arithmetic->alu.warps = NULL;
+    if (!fit || !(fast_paths & WG_FAST_VECTORS) || op->out == op->in[0])
+        arithmetic->alu.halves[0] = NULL;
+    fit &= arithmetic->alu.output_count == 1;
     arithmetic->origin_rule = wg_origin_rule(op->instruction);
     wg_choose_taint_rule(op->instruction, arithmetic);
     op->is_arithmetic = true;

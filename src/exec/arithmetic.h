@@ -30,7 +30,8 @@ typedef struct WgArithmetic {
     uint8_t negated;                       // a bit for each input written !p
     uint8_t data_inputs;                   // for WG_TAINT_BITWISE; the others steer, like a shift's count
     uint8_t out_size;
-    bool shapeable; // one integer or predicate result
+    uint16_t strides[WG_ALU_MAX_OPERANDS], out_stride; // the bytes of a warp
+    bool shapeable;                                    // one integer or predicate result
     WgOriginRule origin_rule;
     WgTaintRule taint_rule;
     uint64_t addend; // of a copy

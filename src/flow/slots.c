@@ -6,8 +6,9 @@
 
 enum { MAX_LIVE_WORDS = 8 << 20 }; // of all steps together
 
-// Slots are reused within a pool. The pools are the classes, and one more for pairs of wide slots.
-enum { PAIR_POOL = WG_SLOT_WIDE + 1, POOL_COUNT };
+// Slots are reused within a pool. Floats have their own: vector instructions also compute the lanes that are
+// not active, and an integer left there is a subnormal, on which some processors are fifty times slower.
+enum { PAIR_POOL = WG_SLOT_WIDE + 1, DOUBLE_POOL, FLOAT_POOL, POOL_COUNT };
 
 typedef struct Allocation {
     WgAnalysis *analysis;
@@ -19,7 +20,10 @@ typedef struct Allocation {
 } Allocation;
 
 static unsigned pool_of(const Allocation *allocation, uint32_t reg) {
-    unsigned bits = wg_type_bits(allocation->analysis->function->registers[reg].type);
+    WgType type = allocation->analysis->function->registers[reg].type;
+    if (type == WG_F32 || type == WG_F64)
+        return type == WG_F32 ? FLOAT_POOL : DOUBLE_POOL;
+    unsigned bits = wg_type_bits(type);
     if (bits == 1)
         return WG_SLOT_PREDICATE;
     if (bits <= 32)
@@ -58,7 +62,7 @@ static void take_slot(Allocation *allocation, uint32_t reg) {
         allocation->last_freed[pool] = allocation->freed_before[slot];
     } else {
         slot = *count;
-        allocation->classes[(*count)++] = WG_MIN(pool, WG_SLOT_WIDE);
+        allocation->classes[(*count)++] = pool == FLOAT_POOL ? WG_SLOT_NARROW : WG_MIN(pool, WG_SLOT_WIDE);
         if (pool == PAIR_POOL)
             allocation->classes[(*count)++] = WG_SLOT_WIDE;
     }
@@ -161,11 +165,12 @@ bool wg_flow_assign_slots(WgAnalysis *analysis) {
                              .slot_of = wg_arena_alloc(analysis->result, registers, sizeof(uint32_t)),
                              .classes =
                                  wg_arena_alloc(&analysis->scratch, 2 * registers, sizeof(WgSlotClass)),
-                             .last_freed = {WG_NO_INDEX, WG_NO_INDEX, WG_NO_INDEX, WG_NO_INDEX},
                              .freed_before = wg_flow_indices(analysis, 2 * registers, 0)};
     if (!allocation.first || !allocation.last || !allocation.slot_of || !allocation.classes ||
         !allocation.freed_before || !wg_liveness_prepare(&allocation.liveness, analysis))
         return false;
+    for (unsigned pool = 0; pool < POOL_COUNT; pool++)
+        allocation.last_freed[pool] = WG_NO_INDEX;
     find_spans(&allocation);
     if (!scan(&allocation))
         return false;

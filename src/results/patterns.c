@@ -38,14 +38,17 @@ static size_t position_of(const WgPatterns *patterns, uint64_t hash) {
     return low;
 }
 
+static void count_again(WgPattern *kept, const WgPattern *same) {
+    kept->count += same->count;
+    kept->warp = WG_MIN(kept->warp, same->warp);
+}
+
 static bool add_to_sample(WgPatterns *patterns, const WgPattern *pattern) {
     if (!wg_patterns_may_sample(patterns, pattern->hash))
         return true;
     size_t count = patterns->sample.count, at = position_of(patterns, pattern->hash);
     if (at < count && patterns->sample.items[at].hash == pattern->hash) {
-        WgPattern *same = &patterns->sample.items[at];
-        same->count += pattern->count;
-        same->warp = pattern->warp < same->warp ? pattern->warp : same->warp;
+        count_again(&patterns->sample.items[at], pattern);
         return true;
     }
     count -= count == WG_PATTERN_LIMIT;
@@ -68,11 +71,29 @@ bool wg_patterns_add(WgPatterns *patterns, const WgWarpAccess *access, uint32_t 
     return add_to_sample(patterns, &pattern);
 }
 
+// Counts what each side gives, then merges from the back, so that each pattern moves once.
 bool wg_patterns_merge(WgPatterns *into, const WgPatterns *from) {
     wg_patterns_offer_worst(into, &from->worst, from->worst_ways);
-    for (size_t i = 0; i < from->sample.count; i++)
-        if (!add_to_sample(into, &from->sample.items[i]))
-            return false;
+    const WgPattern *theirs = from->sample.items;
+    size_t own = 0, other = 0, total = 0;
+    for (; total < WG_PATTERN_LIMIT && (own < into->sample.count || other < from->sample.count); total++) {
+        int order = own == into->sample.count ? 1
+                    : other == from->sample.count
+                        ? -1
+                        : wg_compare_numbers(into->sample.items[own].hash, theirs[other].hash);
+        own += order <= 0;
+        other += order >= 0;
+    }
+    if (!WG_RESERVE(&into->sample, total))
+        return false;
+    WgPattern *items = into->sample.items;
+    into->sample.count = total;
+    while (other) {
+        int order = own ? wg_compare_numbers(items[own - 1].hash, theirs[other - 1].hash) : -1;
+        items[--total] = order >= 0 ? items[--own] : theirs[--other];
+        if (!order)
+            count_again(&items[total], &theirs[--other]);
+    }
     return true;
 }
 

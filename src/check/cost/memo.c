@@ -21,41 +21,49 @@ static uint32_t next_slot(uint32_t slot) {
 
 // ---- Requests ----
 
-static int compare_hashes(const void *left, const void *right) {
-    return wg_compare_numbers(((const WgSeenRequest *)left)->hash, ((const WgSeenRequest *)right)->hash);
-}
-
-// For a request that the site's sample will not take. False if it is not of a kind that is priced quickly.
-static inline bool add_unsampled(const WgCostMemo *memo, WgCostSite *site, const WgWarpAccess *request,
-                                 const uint32_t *offsets, uint32_t warp, uint64_t count) {
+// Adds a request to its site's totals, but not to the sample.
+static inline void price(const WgCostMemo *memo, WgCostSite *site, const WgWarpAccess *request,
+                         const uint32_t *offsets, uint32_t warp, uint64_t count) {
     const WgBankRule *rule = memo->sites->arch->rule;
-    if (!wg_is_word_request(rule, request))
-        return false;
-    bool none_share = wg_bank_lanes_queue(rule, request->op) || memo->loops->words_rise(offsets);
-    uint32_t ways = memo->loops->word_ways(request, none_share);
-    if (!ways)
-        return false;
+    uint32_t ways = 0;
+    if (wg_is_word_request(rule, request))
+        ways = memo->loops->word_ways(request, wg_bank_lanes_queue(rule, request->op) ||
+                                                   memo->loops->words_rise(offsets));
+    WgBankCost cost = ways ? (WgBankCost){.wavefronts = ways, .conflicts = ways - 1, .ways = ways}
+                           : wg_bank_cost(memo->sites->arch, request);
     site->totals.requests += count;
-    site->totals.wavefronts += count * ways;
-    site->totals.conflicts += count * (ways - 1);
-    if (wg_patterns_may_be_worst(&site->totals.patterns, ways, warp, request->active))
-        wg_patterns_offer_worst(&site->totals.patterns, &(WgPattern){.access = *request, .warp = warp}, ways);
-    return true;
+    site->totals.wavefronts += count * cost.wavefronts;
+    site->totals.conflicts += count * cost.conflicts;
+    if (wg_patterns_may_be_worst(&site->totals.patterns, cost.ways, warp, request->active))
+        wg_patterns_offer_worst(&site->totals.patterns, &(WgPattern){.access = *request, .warp = warp},
+                                cost.ways);
 }
 
-// In the order of the sample, few requests enter it only to be pushed out again.
+static int compare_requests(const void *left, const void *right) {
+    const WgSeenRequest *a = left, *b = right;
+    return a->site == b->site ? wg_compare_numbers(a->pattern.hash, b->pattern.hash)
+                              : wg_compare_numbers((uintptr_t)a->site, (uintptr_t)b->site);
+}
+
+// Each site's requests join its sample in one sorted batch.
 static bool flush_requests(WgCostMemo *memo) {
-    if (!memo->requests.count)
+    size_t count = memo->requests.count;
+    if (!count)
         return true;
-    qsort(memo->requests.items, memo->requests.count, sizeof *memo->requests.items, compare_hashes);
+    WgSeenRequest *seen = memo->requests.items;
+    qsort(seen, count, sizeof *seen, compare_requests);
+    WgPatterns batch = {0};
     bool done = true;
-    for (size_t i = 0; done && i < memo->requests.count; i++) {
-        const WgSeenRequest *seen = &memo->requests.items[i];
-        done = (!wg_patterns_may_sample(&seen->site->totals.patterns, seen->hash) &&
-                add_unsampled(memo, seen->site, &seen->request, seen->request.address, seen->warp,
-                              seen->count)) ||
-               wg_cost_add(memo->sites, seen->site, &seen->request, seen->warp, seen->count);
+    for (size_t i = 0; done && i < count; i++) {
+        const WgPattern *pattern = &seen[i].pattern;
+        price(memo, seen[i].site, &pattern->access, pattern->access.address, pattern->warp, pattern->count);
+        done = batch.sample.count == WG_PATTERN_LIMIT || WG_PUSH(&batch.sample, *pattern);
+        if (done && (i + 1 == count || seen[i + 1].site != seen[i].site)) {
+            done = wg_patterns_merge(&seen[i].site->totals.patterns, &batch);
+            batch.sample.count = 0;
+        }
     }
+    wg_patterns_free(&batch);
     memset(memo->request_slots, 0, sizeof memo->request_slots);
     memo->requests.count = 0;
     return done;
@@ -66,13 +74,14 @@ static bool hold_request(WgCostMemo *memo, WgCostSite *site, const WgWarpAccess 
     uint32_t slot = (hash + (uintptr_t)site / sizeof *site) % WG_MEMO_SLOTS;
     for (; memo->request_slots[slot]; slot = next_slot(slot)) {
         WgSeenRequest *seen = &memo->requests.items[memo->request_slots[slot] - 1];
-        if (seen->hash == hash && seen->site == site && !memcmp(&seen->request, request, sizeof *request)) {
-            seen->count += count;
-            seen->warp = WG_MIN(seen->warp, warp);
+        if (seen->pattern.hash == hash && seen->site == site &&
+            !memcmp(&seen->pattern.access, request, sizeof *request)) {
+            seen->pattern.count += count;
+            seen->pattern.warp = WG_MIN(seen->pattern.warp, warp);
             return true;
         }
     }
-    if (!WG_PUSH(&memo->requests, (WgSeenRequest){hash, site, count, warp, *request}))
+    if (!WG_PUSH(&memo->requests, (WgSeenRequest){site, {*request, count, warp, hash}}))
         return false;
     memo->request_slots[slot] = (uint16_t)memo->requests.count;
     return memo->requests.count < ENTRY_LIMIT || flush_requests(memo);
@@ -90,9 +99,10 @@ bool wg_memo_request(WgCostMemo *memo, const WgRequester *requester, WgCostSite 
         request.bytes = wg_request_bytes(requester);
         hash = memo->loops->place_lanes(&request, lanes);
     }
-    return (!wg_patterns_may_sample(&site->totals.patterns, hash) &&
-            add_unsampled(memo, site, &request, lanes->offsets, lanes->warp, count)) ||
-           hold_request(memo, site, &request, hash, lanes->warp, count);
+    if (wg_patterns_may_sample(&site->totals.patterns, hash))
+        return hold_request(memo, site, &request, hash, lanes->warp, count);
+    price(memo, site, &request, lanes->offsets, lanes->warp, count);
+    return true;
 }
 
 // ---- Events ----

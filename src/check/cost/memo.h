@@ -22,11 +22,8 @@ typedef struct WgSeenEvent {
 } WgSeenEvent;
 
 typedef struct WgSeenRequest {
-    uint64_t hash;
     WgCostSite *site;
-    uint64_t count;
-    uint32_t warp; // the lowest that made it
-    WgWarpAccess request;
+    WgPattern pattern;
 } WgSeenRequest;
 
 typedef struct WgCostMemo {

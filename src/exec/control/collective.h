@@ -28,6 +28,16 @@ static inline bool wg_is_shuffle(WgCollective kind) {
     return kind >= WG_SHUFFLE_UP && kind <= WG_SHUFFLE_INDEX;
 }
 
+enum { WG_VALUE, WG_DISTANCE, WG_BOUNDS, WG_MEMBERS, WG_WARP_INPUTS };
+#define WG_NO_SLOT UINT32_MAX
+
+typedef struct WgWarpOp {
+    WgCollective kind;
+    uint32_t inputs[WG_WARP_INPUTS], result, truth; // slots, or WG_NO_SLOT
+    WgType type;
+    bool negated;
+} WgWarpOp;
+
 // All arrays go by lane.
 typedef struct WgExchange {
     WgCollective kind;

@@ -3,22 +3,13 @@
 #include "exec/control/collective.h"
 #include "exec/control/control.h"
 #include "exec/control/groups.h"
+#include "exec/fast/collectives.h"
 #include "exec/fast/loops.h"
-
-enum { VALUE, DISTANCE, BOUNDS, MEMBERS, INPUT_COUNT };
-static const uint32_t no_slot = UINT32_MAX;
-
-typedef struct WarpOp {
-    WgCollective kind;
-    uint32_t inputs[INPUT_COUNT], result, truth; // slots, or no_slot
-    WgType type;
-    bool negated;
-} WarpOp;
 
 // The lanes that stand at one instruction.
 typedef struct Party {
-    const WarpOp *op;
-    WgValue inputs[INPUT_COUNT]; // copies, which keep their shapes when the results are opened
+    const WgWarpOp *op;
+    WgValue inputs[WG_WARP_INPUTS]; // copies, which keep their shapes when the results are opened
     WgValue *result, *truth;
 } Party;
 
@@ -27,12 +18,12 @@ static WgValue constant(uint32_t bits) {
 }
 
 // Opens the results for block->mask.
-static void start_party(WgBlock *block, const WarpOp *op, WgValue *values, Party *party) {
+static void start_party(WgBlock *block, const WgWarpOp *op, WgValue *values, Party *party) {
     party->op = op;
-    for (unsigned i = 0; i < INPUT_COUNT; i++)
-        party->inputs[i] = op->inputs[i] == no_slot ? constant(UINT32_MAX) : values[op->inputs[i]];
-    party->result = op->result == no_slot ? NULL : &values[op->result];
-    party->truth = op->truth == no_slot ? NULL : &values[op->truth];
+    for (unsigned i = 0; i < WG_WARP_INPUTS; i++)
+        party->inputs[i] = op->inputs[i] == WG_NO_SLOT ? constant(UINT32_MAX) : values[op->inputs[i]];
+    party->result = op->result == WG_NO_SLOT ? NULL : &values[op->result];
+    party->truth = op->truth == WG_NO_SLOT ? NULL : &values[op->truth];
     if (party->result)
         wg_open(block, party->result);
     if (party->truth)
@@ -50,13 +41,13 @@ static void contribute(const Party *party, uint32_t warp, uint32_t lanes, WgExch
     bool is_signed = wg_type_is_signed(party->op->type);
     WG_EACH_BIT (lane, lanes) {
         uint32_t thread = warp * WG_WARP_SIZE + lane;
-        uint64_t value = (wg_lane(&party->inputs[VALUE], thread) ^ party->op->negated) & wg_low_bits(bits);
-        exchange->members[lane] = members_of(&party->inputs[MEMBERS], thread) & exchange->lanes;
+        uint64_t value = (wg_lane(&party->inputs[WG_VALUE], thread) ^ party->op->negated) & wg_low_bits(bits);
+        exchange->members[lane] = members_of(&party->inputs[WG_MEMBERS], thread) & exchange->lanes;
         exchange->values[lane] = is_signed ? wg_sign_extend(value, bits) : (int64_t)value;
-        exchange->distances[lane] = (uint32_t)wg_lane(&party->inputs[DISTANCE], thread);
-        exchange->bounds[lane] = (uint32_t)wg_lane(&party->inputs[BOUNDS], thread);
+        exchange->distances[lane] = (uint32_t)wg_lane(&party->inputs[WG_DISTANCE], thread);
+        exchange->bounds[lane] = (uint32_t)wg_lane(&party->inputs[WG_BOUNDS], thread);
         if (exchange->tainted) {
-            exchange->taints[lane] = wg_taint(&party->inputs[VALUE], thread);
+            exchange->taints[lane] = wg_taint(&party->inputs[WG_VALUE], thread);
             exchange->taints[lane].bits &= wg_low_bits(bits);
         }
     }
@@ -72,7 +63,8 @@ static void collect(WgBlock *block, const Party *party, uint32_t warp, uint32_t 
             wg_set_lane(party->truth, thread, exchange->truth >> lane);
         if (!exchange->tainted)
             continue;
-        WgTaint taint = exchange->result_taints[lane], distance = wg_taint(&party->inputs[DISTANCE], thread);
+        WgTaint taint = exchange->result_taints[lane],
+                distance = wg_taint(&party->inputs[WG_DISTANCE], thread);
         if (party->result)
             wg_set_taint(block, party->result, thread,
                          distance.bits & 31 ? (WgTaint){UINT32_MAX, distance.source} : taint);
@@ -111,9 +103,9 @@ static uint32_t find_meeting(const WgBlock *block, uint32_t warp, uint32_t *name
     for (size_t i = 0; i < block->groups.count; i++) {
         const WgGroup *group = &block->groups.items[i];
         WG_EACH_BIT (lane, waiting_lanes(group, warp)) {
-            const WarpOp *op = op_of(group)->detail;
+            const WgWarpOp *op = op_of(group)->detail;
             members[lane] =
-                members_of(&group->frame->values[op->inputs[MEMBERS]], warp * WG_WARP_SIZE + lane);
+                members_of(&group->frame->values[op->inputs[WG_MEMBERS]], warp * WG_WARP_SIZE + lane);
             kinds[lane] = op->kind;
             waiting |= 1u << lane;
         }
@@ -175,13 +167,16 @@ void wg_hold_warp_meetings(WgBlock *block, uint32_t warps) {
             hold_meeting(block, warp, lanes, named);
 }
 
-// Gives the running threads that must wait, and tells of those that do not name themselves.
-static WgMask find_early(WgBlock *block, const WgOp *op) {
-    const WarpOp *decoded = op->detail;
-    const WgValue *members = &block->values[decoded->inputs[MEMBERS]];
+// Parks the running threads that must wait, and gives their warps. Tells of those that do not name
+// themselves.
+static uint32_t park_early(WgBlock *block, const WgOp *op) {
+    const WgWarpOp *decoded = op->detail;
+    const WgValue *members = &block->values[decoded->inputs[WG_MEMBERS]];
+    wg_check_use(block, op, WG_USE_BRANCH, members, UINT32_MAX, block->mask);
+    if (!block->groups.count && wg_is_uniform(members) && (uint32_t)members->base == UINT32_MAX)
+        return 0;
     WgFault fault = {.kind = WG_FAULT_NOT_IN_MASK};
     WgMask early = {0};
-    wg_check_use(block, op, WG_USE_BRANCH, members, UINT32_MAX, block->mask);
     WG_EACH_BIT (warp, block->running.warps) {
         uint32_t present = block->running.lanes[warp], absent = block->live.lanes[warp] & ~present,
                  waiting = 0;
@@ -202,36 +197,12 @@ static WgMask find_early(WgBlock *block, const WgOp *op) {
     }
     if (fault.count)
         wg_block_fault(block, op, fault);
-    return early;
+    wg_mask_remove(&block->running, &early);
+    wg_park_here(block, &early, block->pc - 1, WG_AT_WARP_SYNC);
+    return early.warps;
 }
 
-// When all lanes of all the warps shuffle by the same distance, it is one permutation.
-static bool try_whole_shuffle(WgBlock *block, const WarpOp *op) {
-    WgValue *values = block->values;
-    const WgLaneLoops *loops = block->worker->loops;
-    if (!wg_is_shuffle(op->kind) || block->tainted || !(block->worker->program->fast_paths & WG_FAST_VECTORS))
-        return false;
-    const WgValue *distance = &values[op->inputs[DISTANCE]], *bounds = &values[op->inputs[BOUNDS]];
-    if (!wg_is_uniform(distance) || !wg_is_uniform(bounds) ||
-        values[op->result].slot_class != WG_SLOT_NARROW || loops->partial_warps(block->mask))
-        return false;
-    uint32_t sources[WG_WARP_SIZE], valid = 0;
-    for (uint32_t lane = 0; lane < WG_WARP_SIZE; lane++)
-        valid |= (uint32_t)wg_shuffle_source(op->kind, lane, (uint32_t)distance->base, (uint32_t)bounds->base,
-                                             &sources[lane])
-                 << lane;
-    WgWarpsInput from =
-        wg_read_warps(block, &values[op->inputs[VALUE]], (WgWarpRun){0, block->warp_count}, 4);
-    loops->permute(wg_open(block, &values[op->result]), from, sources, block->mask->warps);
-    if (op->truth != no_slot) {
-        uint32_t *truth = wg_open(block, &values[op->truth]);
-        WG_EACH_BIT (warp, block->mask->warps)
-            truth[warp] = valid;
-    }
-    return true;
-}
-
-static void exchange_running(WgBlock *block, const WarpOp *op) {
+static void exchange_running(WgBlock *block, const WgWarpOp *op) {
     Party party;
     start_party(block, op, block->values, &party);
     WG_EACH_BIT (warp, block->running.warps) {
@@ -247,17 +218,15 @@ static void exchange_running(WgBlock *block, const WarpOp *op) {
 
 // The old forms, which name no members, take whoever is there.
 static void run_collective(WgBlock *block, const WgOp *op) {
-    const WarpOp *decoded = op->detail;
-    WgMask early = decoded->inputs[MEMBERS] == no_slot ? (WgMask){0} : find_early(block, op);
-    wg_mask_remove(&block->running, &early);
-    wg_park_here(block, &early, block->pc - 1, WG_AT_WARP_SYNC);
+    const WgWarpOp *decoded = op->detail;
+    uint32_t early = decoded->inputs[WG_MEMBERS] == WG_NO_SLOT ? 0 : park_early(block, op);
     if (!block->running.warps)
         wg_stop_running(block);
     else if (decoded->kind == WG_WARP_SYNC && block->observer)
-        tell_meetings(block, op, block->running, &block->values[decoded->inputs[MEMBERS]]);
-    else if (decoded->kind != WG_WARP_SYNC && !try_whole_shuffle(block, decoded))
+        tell_meetings(block, op, block->running, &block->values[decoded->inputs[WG_MEMBERS]]);
+    else if (decoded->kind != WG_WARP_SYNC && !wg_exchange_warps(block, decoded))
         exchange_running(block, decoded);
-    wg_hold_warp_meetings(block, early.warps);
+    wg_hold_warp_meetings(block, early);
 }
 
 static void run_activemask(WgBlock *block, const WgOp *op) {
@@ -298,21 +267,23 @@ bool wg_decode_warp(WgDecoder *decoder, WgOp *op) {
         op->handler = run_activemask;
         return true;
     }
-    WarpOp *decoded = wg_decode_detail(decoder, op, sizeof *decoded);
+    WgWarpOp *decoded = wg_decode_detail(decoder, op, sizeof *decoded);
     if (!decoded)
         return false;
-    *decoded = (WarpOp){
-        .inputs = {no_slot, no_slot, no_slot, no_slot}, .result = no_slot, .truth = no_slot, .type = WG_B32};
+    *decoded = (WgWarpOp){.inputs = {WG_NO_SLOT, WG_NO_SLOT, WG_NO_SLOT, WG_NO_SLOT},
+                          .result = WG_NO_SLOT,
+                          .truth = WG_NO_SLOT,
+                          .type = WG_B32};
     if (!find_kind(instruction, &decoded->kind))
         return wg_decode_refuse(decoder, op);
     unsigned end = instruction->operand_count;
     if (decoded->kind == WG_WARP_SYNC || wg_instruction_has(instruction, "sync"))
-        decoded->inputs[MEMBERS] = op->operands[--end].slots[0];
-    for (unsigned i = 1; i < end && i <= MEMBERS; i++)
+        decoded->inputs[WG_MEMBERS] = op->operands[--end].slots[0];
+    for (unsigned i = 1; i < end && i <= WG_MEMBERS; i++)
         decoded->inputs[i - 1] = op->operands[i].slots[0];
     if (end) {
         decoded->result = op->operands[0].slots[0];
-        decoded->truth = op->operands[0].count > 1 ? op->operands[0].slots[1] : no_slot;
+        decoded->truth = op->operands[0].count > 1 ? op->operands[0].slots[1] : WG_NO_SLOT;
     }
     if (end > 1) {
         decoded->type = wg_instruction_is(instruction, "vote") ? WG_PRED : instruction->types[0];

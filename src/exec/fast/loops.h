@@ -1,6 +1,7 @@
 // The executor's loops over lanes, compiled once for each instruction set.
 #pragma once
 
+#include "exec/control/collective.h"
 #include "exec/memory/address.h"
 
 // One element of a load or store: `bytes` at `offset` from each thread's address.
@@ -25,8 +26,14 @@ typedef struct WgLaneLoops {
     // lanes = base + source, where both have the same width.
     void (*blend)(void *lanes, bool wide, const void *source, uint64_t base, const WgMask *mask);
     void (*splat)(void *warp, bool wide, uint64_t value);
-    // Each lane of the given warps takes the value of its warp's lane `sources[lane]`. `from` may be `lanes`.
-    void (*permute)(uint32_t *lanes, WgWarpsInput from, const uint32_t *sources, uint32_t warps);
+    // A shuffle among the threads of `mask`, into all lanes of its warps. `from` may be `lanes`. `truth` gets
+    // the predicate, a word for each warp.
+    void (*shuffle)(uint32_t *lanes, uint32_t *truth, WgCollective kind, const WgWarpsInput in[2],
+                    uint32_t bounds, const WgMask *mask);
+    // Each thread of `mask` takes its warp's value.
+    void (*spread)(uint32_t *lanes, const uint32_t *by_warp, const WgMask *mask);
+    // offsets = from + thread * stride, in the given warps.
+    void (*stagger)(uint32_t *offsets, const uint32_t *from, uint32_t stride, uint32_t warps);
 
     // Parts `mask` by `truth ^ flip`. `no` may be `mask` itself.
     void (*split)(const WgMask *mask, const uint32_t *truth, uint32_t flip, WgMask *yes, WgMask *no);

@@ -74,13 +74,58 @@ static void splat(void *warp, bool wide, uint64_t value) {
             ((uint32_t *)warp)[i] = (uint32_t)value;
 }
 
-static void permute(uint32_t *lanes, WgWarpsInput from, const uint32_t *sources, uint32_t warps) {
-    WG_EACH_BIT (warp, warps) {
-        uint32_t before[LANES];
-        memcpy(before, (const uint8_t *)from.lanes + warp * from.stride, sizeof before);
-#pragma GCC unroll 32
+INLINE uint32_t find_sources(WgCollective kind, const uint32_t *distances, uint32_t bounds,
+                             uint32_t *sources) {
+    uint32_t valid = 0;
+#pragma omp simd reduction(| : valid)
+    for (uint32_t i = 0; i < LANES; i++)
+        valid |= wg_lane_bit[i] & -(uint32_t)wg_shuffle_source(kind, i, distances[i], bounds, &sources[i]);
+    return valid;
+}
+
+static uint32_t shuffle_sources(WgCollective kind, const uint32_t *distances, uint32_t bounds,
+                                uint32_t *sources) {
+    switch (kind) {
+    case WG_SHUFFLE_UP: return find_sources(WG_SHUFFLE_UP, distances, bounds, sources);
+    case WG_SHUFFLE_DOWN: return find_sources(WG_SHUFFLE_DOWN, distances, bounds, sources);
+    case WG_SHUFFLE_XOR: return find_sources(WG_SHUFFLE_XOR, distances, bounds, sources);
+    default: return find_sources(WG_SHUFFLE_INDEX, distances, bounds, sources);
+    }
+}
+
+static void shuffle(uint32_t *lanes, uint32_t *truth, WgCollective kind, const WgWarpsInput in[2],
+                    uint32_t bounds, const WgMask *mask) {
+    _Alignas(64) uint32_t sources[LANES], before[LANES];
+    const uint32_t *known = NULL;
+    uint32_t valid = 0;
+    WG_EACH_BIT (warp, mask->warps) {
+        const uint32_t *from = (const uint32_t *)((const uint8_t *)in[0].lanes + warp * in[0].stride);
+        const uint32_t *distances = (const uint32_t *)((const uint8_t *)in[1].lanes + warp * in[1].stride);
+        if (distances != known)
+            valid = shuffle_sources(kind, known = distances, bounds, sources);
+        truth[warp] = valid;
+#pragma omp simd
         for (size_t i = 0; i < LANES; i++)
-            lanes[(size_t)warp * LANES + i] = before[sources[i]];
+            before[i] = from[i] & (uint32_t)wg_lane_selector(mask->lanes[warp], i);
+        wg_permute_lanes(lanes + (size_t)warp * LANES, before, sources);
+    }
+}
+
+static void spread_over_lanes(uint32_t *lanes, const uint32_t *by_warp, const WgMask *mask) {
+    WG_EACH_BIT (warp, mask->warps) {
+        uint32_t *to = lanes + (size_t)warp * LANES, active = mask->lanes[warp], value = by_warp[warp];
+#pragma omp simd
+        for (size_t i = 0; i < LANES; i++)
+            to[i] ^= (to[i] ^ value) & (uint32_t)wg_lane_selector(active, i);
+    }
+}
+
+static void stagger(uint32_t *offsets, const uint32_t *from, uint32_t stride, uint32_t warps) {
+    WG_EACH_BIT (warp, warps) {
+        size_t first = (size_t)warp * LANES;
+#pragma omp simd
+        for (uint32_t i = 0; i < LANES; i++)
+            offsets[first + i] = from[first + i] + (uint32_t)first * stride + i * stride;
     }
 }
 
@@ -378,7 +423,9 @@ const WgLaneLoops WG_SIMD_NAME(wg_lane_loops) = {
     .blend_offsets = blend_offsets,
     .blend = blend,
     .splat = splat,
-    .permute = permute,
+    .shuffle = shuffle,
+    .spread = spread_over_lanes,
+    .stagger = stagger,
     .split = split,
     .partial_warps = partial_warps,
     .hash_words = hash_words,

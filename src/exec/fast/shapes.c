@@ -166,22 +166,24 @@ typedef struct FootprintKey {
 } FootprintKey;
 
 static inline bool same_footprint(const void *item, const void *key) {
-    const WgFootprint *footprint = item;
     const FootprintKey *wanted = key;
-    return footprint->shape == wanted->shape && footprint->bytes == wanted->bytes &&
-           footprint->mask.warps == wanted->mask->warps && wg_mask_equal(&footprint->mask, wanted->mask);
+    return wg_footprint_is(item, wanted->shape, wanted->mask, wanted->bytes);
 }
 
-const WgFootprint *wg_footprint(WgShapes *pool, WgOpMemo *memo, const WgShape *shape, const WgMask *mask,
-                                uint32_t bytes, bool mask_follows_data) {
-    FootprintKey key = {shape, mask, bytes};
-    const WgFootprint *known = memo->memory.footprint;
-    if (known && same_footprint(known, &key))
-        return known;
+static uint64_t hash_footprint(const FootprintKey *key) {
+    uint64_t sum = key->mask->warps;
+    WG_EACH_BIT (warp, key->mask->warps)
+        sum = sum * 9 + key->mask->lanes[warp];
+    return wg_hash_mix(key->shape->hash + key->bytes, sum);
+}
+
+const WgFootprint *wg_find_footprint(WgShapes *pool, WgOpMemo *memo, const WgShape *shape, const WgMask *mask,
+                                     uint32_t bytes, bool mask_follows_data) {
     if (wg_memo_gave_up(memo))
         return NULL;
-    uint64_t hash = wg_hash_mix(shape->hash + bytes, pool->loops->hash_words(mask->lanes, 1));
-    known = find(&pool->footprints, hash, same_footprint, &key);
+    FootprintKey key = {shape, mask, bytes};
+    uint64_t hash = hash_footprint(&key);
+    const WgFootprint *known = find(&pool->footprints, hash, same_footprint, &key);
     if (known) {
         memo->hits += memo->hits < UINT32_MAX;
         return memo->memory.footprint = known;

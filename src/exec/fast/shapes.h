@@ -3,6 +3,7 @@
 // again. The pool is bounded: when it is full, values are plain arrays of lanes.
 #pragma once
 
+#include "exec/registers/mask.h"
 #include "exec/registers/value.h"
 
 // How each half of a whole warp lies in memory.
@@ -81,8 +82,22 @@ typedef struct WgShapes {
 const WgShape *wg_shape_intern(WgShapes *pool, const uint32_t *offsets);
 // `truth` has a word for each of WG_MAX_WARPS warps.
 const WgShape *wg_shape_intern_predicate(WgShapes *pool, const uint32_t *truth);
-const WgFootprint *wg_footprint(WgShapes *pool, WgOpMemo *memo, const WgShape *shape, const WgMask *mask,
-                                uint32_t bytes, bool mask_follows_data);
+const WgFootprint *wg_find_footprint(WgShapes *pool, WgOpMemo *memo, const WgShape *shape, const WgMask *mask,
+                                     uint32_t bytes, bool mask_follows_data);
+
+static inline bool wg_footprint_is(const WgFootprint *footprint, const WgShape *shape, const WgMask *mask,
+                                   uint32_t bytes) {
+    return footprint->shape == shape && footprint->bytes == bytes && wg_mask_equal(mask, &footprint->mask);
+}
+
+// Tries the instruction's last footprint first.
+static inline const WgFootprint *wg_footprint(WgShapes *pool, WgOpMemo *memo, const WgShape *shape,
+                                              const WgMask *mask, uint32_t bytes, bool mask_follows_data) {
+    const WgFootprint *last = memo->memory.footprint;
+    return last && wg_footprint_is(last, shape, mask, bytes)
+               ? last
+               : wg_find_footprint(pool, memo, shape, mask, bytes, mask_follows_data);
+}
 
 const WgShapeAnswer *wg_shape_recall(const WgShapes *pool, const WgShapeQuery *query);
 void wg_shape_remember(WgShapes *pool, const WgShapeAnswer *answer);

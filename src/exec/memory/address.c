@@ -144,10 +144,9 @@ typedef struct Visit {
 } Visit;
 
 static __attribute__((noinline)) void visit_local(const Visit *visit, WgSpan *span) {
-    uint32_t offsets[WG_MAX_THREADS], stride = visit->block->local_stride;
-    WG_EACH_BIT (warp, span->mask->warps)
-        for (uint32_t thread = warp * WG_WARP_SIZE; thread < (warp + 1) * WG_WARP_SIZE; thread++)
-            offsets[thread] = span->offsets[thread] + thread * stride;
+    _Alignas(64) uint32_t offsets[WG_MAX_THREADS];
+    uint32_t stride = visit->block->local_stride;
+    visit->block->worker->loops->stagger(offsets, span->offsets, stride, span->mask->warps);
     WgSpan spread = *span;
     spread.offsets = offsets;
     spread.footprint = NULL;

@@ -1,4 +1,5 @@
 // atom and red. The threads of one instruction take their turns in rising order.
+#include "exec/fast/atomics.h"
 #include "exec/grid.h"
 #include "exec/memory/decode.h"
 
@@ -11,7 +12,7 @@ typedef struct Atomic {
     WgSlots results; // none for red
     WgSlots operands[2];
     bool exchanges;
-    bool adds_words; // add.u32 and add.s32, which have a fast path
+    WgWordUpdate on_words; // the fast path, if it has one
 } Atomic;
 
 typedef struct Cell {
@@ -83,24 +84,6 @@ static void update_by_thread(WgBlock *block, const Atomic *atomic, const WgSpan 
         pthread_mutex_unlock(&block->worker->grid->lock);
 }
 
-static void add_words(WgBlock *block, const Atomic *atomic, const WgSpan *span, WgValue *addend) {
-    uint32_t unused[WG_MAX_THREADS], any_added = 0;
-    uint32_t *results = atomic->results.count ? block->values[atomic->results.slots[0]].lanes : unused;
-    bool contended = span->space == WG_GLOBAL;
-    uint8_t *memory = span->memory;
-    WG_EACH_BIT (warp, span->mask->warps) {
-        const uint32_t *added = wg_read_warp(block, addend, warp);
-        const int32_t *offsets = (const int32_t *)span->offsets + warp * WG_WARP_SIZE;
-        WG_EACH_BIT (lane, span->mask->lanes[warp]) {
-            uint32_t *cell = (uint32_t *)(memory + offsets[lane]), amount = added[lane];
-            any_added |= amount;
-            results[warp * WG_WARP_SIZE + lane] =
-                contended ? __atomic_fetch_add(cell, amount, __ATOMIC_ACQ_REL) : (*cell += amount) - amount;
-        }
-    }
-    block->cluster->changes += any_added != 0;
-}
-
 // The result is as defined as the cell was. The cell is then undefined if it or an operand was.
 static void pass_taints(WgBlock *block, const WgOp *op, const WgSpan *span, const WgValue *operands) {
     const Atomic *atomic = op->detail;
@@ -134,8 +117,9 @@ static void update_span(WgBlock *block, const WgOp *op, const WgSpan *span, void
     for (uint32_t i = 0; i < atomic->results.count; i++)
         wg_open(block, &block->values[atomic->results.slots[i]]);
     block->cluster->polled_global |= span->space == WG_GLOBAL && atomic->results.count;
-    if (atomic->adds_words && span->memory)
-        add_words(block, atomic, span, operands);
+    if (atomic->on_words && span->memory)
+        wg_update_words(block, atomic->on_words, span, operands,
+                        atomic->results.count ? block->values[atomic->results.slots[0]].lanes : NULL);
     else
         update_by_thread(block, atomic, span, operands);
 }
@@ -149,7 +133,7 @@ static void run_atomic(WgBlock *block, const WgOp *op) {
     for (unsigned i = 0; i < 2; i++) {
         for (uint32_t j = 0; j < atomic->operands[i].count; j++) {
             WgValue *operand = &block->values[atomic->operands[i].slots[j]];
-            if (atomic->adds_words) // so that reading the copy changes nothing
+            if (atomic->on_words) // so that reading the copy changes nothing
                 wg_read_warps(block, operand, (WgWarpRun){0, block->warp_count}, 4);
             operands[count++] = *operand;
         }
@@ -198,11 +182,11 @@ bool wg_decode_atomic(WgDecoder *decoder, WgOp *op) {
         atomic->in_shared.input_count != atomic->words * (2 + compares))
         return wg_decode_refuse(decoder, op);
     atomic->exchanges = wg_instruction_has(instruction, "exch");
-    bool is_literal = instruction->operands[address + 1].kind == WG_OPERAND_INTEGER;
-    atomic->adds_words = decoder->program->fast_paths & WG_FAST_VECTORS &&
-                         wg_instruction_has(instruction, "add") && (type == WG_U32 || type == WG_S32) &&
-                         count == 1 && is_narrow(decoder, atomic->results) &&
-                         (is_literal || is_narrow(decoder, atomic->operands[0]));
+    bool is_literal = instruction->operands[address + 1].kind == WG_OPERAND_INTEGER ||
+                      instruction->operands[address + 1].kind == WG_OPERAND_FLOAT32;
+    if (decoder->program->fast_paths & WG_FAST_VECTORS && count == 1 && is_narrow(decoder, atomic->results) &&
+        (is_literal || is_narrow(decoder, atomic->operands[0])))
+        atomic->on_words = wg_word_update(instruction);
     op->handler = run_atomic;
     op->keeps_taints = true;
     return true;

@@ -30,10 +30,20 @@ static inline void wg_mask_remove(WgMask *mask, const WgMask *other) {
         wg_mask_set_warp(mask, warp, mask->lanes[warp] & ~other->lanes[warp]);
 }
 
+// Most blocks have few warps, so some loops take them eight at a time and stop after the last.
+enum { WG_WARP_BATCH = 8 };
+
 static inline bool wg_mask_equal(const WgMask *a, const WgMask *b) {
-    uint32_t differing = 0;
-    for (uint32_t warp = 0; warp < WG_MAX_WARPS; warp++)
-        differing |= a->lanes[warp] ^ b->lanes[warp];
+    uint64_t differing = a->warps ^ b->warps;
+    for (uint64_t first = 0, left = a->warps; left; first += WG_WARP_BATCH, left >>= WG_WARP_BATCH) {
+#pragma GCC unroll 4
+        for (size_t warp = 0; warp < WG_WARP_BATCH; warp += 2) {
+            uint64_t one, other;
+            memcpy(&one, &a->lanes[first + warp], sizeof one);
+            memcpy(&other, &b->lanes[first + warp], sizeof other);
+            differing |= one ^ other;
+        }
+    }
     return !differing;
 }
 
