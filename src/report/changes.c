@@ -36,7 +36,7 @@ static void show_change(WgTerminal *terminal, const WgRecord *after, const WgCha
     wg_text_add(&label, ": ");
     wg_terminal_take(terminal, is_regression ? WG_INK_ERROR : WG_INK_HELP, &label);
     if (is_regression)
-        wg_show_finding(terminal, after, change->after, false);
+        wg_show_finding(terminal, after, change->after, false, false);
     else
         wg_show_finding_briefly(terminal, change->after ? change->after : change->before);
 }

@@ -177,7 +177,7 @@ static void show_main_findings(WgTerminal *terminal, const WgRecord *record, boo
             finding->site && pictures < MAX_PICTURES && is_new_picture(drawn, pictures, finding->site);
         if (is_drawn)
             drawn[pictures++] = finding->site;
-        wg_show_finding(terminal, record, finding, is_drawn || in_full);
+        wg_show_finding(terminal, record, finding, is_drawn || in_full, in_full);
     }
 }
 
@@ -282,7 +282,7 @@ static void show_gaps(WgTerminal *terminal, const WgRecord *record, bool in_full
     }
     if (record->kernels.count) {
         wg_terminal_add(terminal, WG_INK_BOLD, count ? "             " : "not checked: ");
-        wg_terminal_paragraph(terminal, "other inputs and launch shapes, and races in global memory");
+        wg_terminal_paragraph(terminal, WG_NEVER_CHECKED);
     }
     wg_gaps_free(&gaps);
 }

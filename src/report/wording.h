@@ -4,6 +4,9 @@
 #include "base/text.h"
 #include "results/coverage.h"
 
+// True of every run, so every report ends with it.
+#define WG_NEVER_CHECKED "other inputs and launch shapes, and races in global memory"
+
 // "1 launch", "1,024 launches".
 void wg_add_quantity(WgText *text, uint64_t count, const char *one, const char *many);
 // "file:line:column", as far as they are known.

@@ -72,9 +72,23 @@ class Page(RecordTest):
         self.assertEqual(page.each(".lane text"), ["thread (3,0) reads, line 5", "thread (0,3) writes, line 3"])
         self.assertEqual(self.lanes(), [384, 384])
 
+    def test_findings_are_stepped_through_across_kernels(self) -> None:
+        page = self.open(run([kernel("mild", ways=2), kernel()], [race()]))
+        seen = []
+        for _ in range(4):
+            seen.append((page.text("#kernel h3"), page.text("#inspector h3").split("] ")[1]))
+            page.press("f")
+        race_, worst, mild = "race on tile", "32-way conflict reading tile", "2-way conflict reading tile"
+        flip = "flip(int*)"
+        self.assertEqual(seen, [(flip, race_), (flip, worst), ("mild(int*)", mild), (flip, race_)])
+
+    def test_a_long_line_is_shown_whole(self) -> None:
+        page = self.open(run(sources={"flip.cu": SOURCE.replace("out[1] =", "out[1] =" + " 1 +" * 100)}))
+        self.assertEqual(page.each("#source, #inspector", "node.scrollWidth - node.clientWidth"), [0, 0])
+
     def test_everything_is_reached_by_keyboard(self) -> None:
         page = self.open(run([kernel(), kernel("mild", ways=2)]))
-        page.press("Tab", "Tab", "Tab", "ArrowDown")
+        page.press("Tab", "Tab", "Tab", "Tab", "ArrowDown")
         self.assertEqual(page.text("#kernel h3"), "mild(int*)")
         page.press("Tab", "Tab", "ArrowUp")
         self.assertEqual(page.text("#inspector h3"), "4-byte store of tile")
@@ -101,7 +115,7 @@ class Page(RecordTest):
     def test_a_thousand_kernels_can_be_filtered(self) -> None:
         page = self.open(run([kernel(f"k{number:03}") for number in range(1000)]))
         self.assertEqual(len(page.each("#kernels code")), 1000)
-        page.press("Tab", "Tab", *"k987")
+        page.press("Tab", "Tab", "Tab", *"k987")
         self.assertEqual(page.each("#kernels > :not([hidden]) code"), ["k987(int*)"])
         self.assertEqual(page.text("#kernel h3"), "k987(int*)")
 

@@ -61,6 +61,12 @@ class Text(RecordTest):
         self.assertIn("= out[0];\n  |   - thread (0,1) writes tile[1][0]\n", text)
         self.assertIn("  |   ^ thread (1,0) reads tile[1][0]\n", text)
 
+    def test_a_long_chain_of_library_code_keeps_its_ends(self) -> None:
+        deep = race()
+        deep["locations"][0]["inlined"] = [{"file": "library.h", "line": line} for line in range(1, 8)]
+        self.assertRegex(self.text(run(findings=[deep]), status=1), r"through library.h:7\n +\| +\.\.\. library.h:1\n")
+        self.assertEqual(self.text(run(findings=[deep]), "--all", status=1).count("library.h"), 7)
+
     def test_exit_status(self) -> None:
         stopped, refused = ({"kind": kind, "message": "it ended"} for kind in ("stopped", "refused"))
         self.text(run(), "--fail-on", "warning", status=1)

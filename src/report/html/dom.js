@@ -6,6 +6,8 @@ const CONTROL_CHARACTERS = /[\0-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069
 
 const byId = (id) => document.getElementById(id);
 const figure = new Intl.NumberFormat("en-US").format;
+const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 }).format;
+const brief = (count) => (count < 1e5 ? figure(count) : compact(count));
 const quantity = (count, one, many = one + "s") => `${figure(count)} ${count === 1 ? one : many}`;
 const sum = (items, key) => items.reduce((total, item) => total + item[key], 0);
 const distinct = (items) => [...new Set(items)];
@@ -49,6 +51,8 @@ function markChosen(list, option) {
   if (!option) return;
   option.setAttribute("aria-selected", "true");
   const box = option.getBoundingClientRect();
-  const frame = list.getBoundingClientRect();
-  if (box.top < frame.top + 30 || box.bottom > frame.bottom) list.scrollTop += box.top - frame.top - frame.height / 3;
+  const visibleBox = list.getBoundingClientRect();
+  if (box.top < visibleBox.top + 30 || box.bottom > visibleBox.bottom) {
+    list.scrollTop += box.top - visibleBox.top - visibleBox.height / 3;
+  }
 }

@@ -7,7 +7,9 @@ const LETTER = 5.6;
 const PIN_STEP = 22;
 const MOST_CELLS = 2400; // beyond this, rows far from any marker are folded away
 const LONGEST_ROW = 256; // in cells; a longer row is wrapped
+const MOST_FITTED_COLUMNS = 40; // a drawing this wide shrinks to its panel, and a wider one scrolls
 
+const frame = (width, height, fits) => ({ width, height, viewBox: `0 0 ${width} ${height}`, class: fits ? "fits" : "" });
 const greatestCommonDivisor = (a, b) => (b ? greatestCommonDivisor(b, a % b) : a);
 
 // Neighbouring banks get hues that are near, yet alternate, so that a row reads as a sequence.
@@ -130,13 +132,13 @@ function drawArray(memory, markers, description) {
     if ("pin" in marker) y = Math.max(y, tops.get(row) + (marker.pin + 1) * PIN_STEP + CELL);
     parts.push(("pin" in marker ? drawPin : drawMarker)(marker, left + column * CELL, tops.get(row), cells * CELL));
   }
-  const size = { width: left + Math.max(grid.columns, 32) * CELL + 1, height: y + 2 };
+  const size = frame(left + Math.max(grid.columns, 32) * CELL + 1, y + 2, grid.columns <= MOST_FITTED_COLUMNS);
   const drawing = html(
     "div",
     { class: "drawing array", tabindex: 0 },
     svg("svg", { ...size, role: "img", "aria-label": description }, parts),
   );
-  if (grid.columns > 36) requestAnimationFrame(() => (drawing.scrollLeft = firstX - 8 * CELL));
+  if (grid.columns > MOST_FITTED_COLUMNS) requestAnimationFrame(() => (drawing.scrollLeft = firstX - 8 * CELL));
   return drawing;
 }
 
@@ -165,6 +167,6 @@ function drawBanks(memory, request, outcome, phase) {
     parts.push(svg("text", { class: "ways", x: x + CELL / 2 - 0.5, y: top - 6 }, size));
   });
   const label = `Turns in each bank: ${turns.map((set) => set.size).join(", ")}`;
-  const size = { width: left + banks * CELL, height: floor + CELL };
+  const size = frame(left + banks * CELL + 1, floor + CELL, true);
   return html("div", { class: "drawing banks" }, svg("svg", { ...size, role: "img", "aria-label": label }, parts));
 }

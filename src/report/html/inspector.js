@@ -157,7 +157,7 @@ function siteFigures(kernel, site, view, act) {
   const memory = memoryOf(kernel, kernel.variables[site.variable_index], advised);
   const phase = outcome.phases[view.phase];
   const drawn = phase ?? outcome.phases.reduce((worst, each) => (each.ways > worst.ways ? each : worst));
-  const legend = "cells show their bank; lanes are ○ served at once, ■ in conflict, + sharing";
+  const legend = "cells: bank · lanes: ○ served at once, ■ in conflict, + shared";
   const caption = `Turns that each bank takes${outcome.phases.length > 1 ? ` for ${drawn.name}` : ""}`;
   return [
     siteControls(view, request, outcome, act),

@@ -2,6 +2,7 @@
 
 const CONTEXT_LINES = 10;
 const LONGEST_LINE = 1000;
+const DEEPEST_INDENT = 24;
 const MOST_REMARKS = 200;
 const KEYWORDS =
   "__\\w+__|__sync\\w+|auto|bool|break|char|const|constexpr|def|double|else|extern|float|for|if|int|long|return|" +
@@ -36,7 +37,7 @@ function kernelOption(kernel, index, choose) {
       { class: "quiet" },
       errors > 0 && html("b", { class: "error" }, `✖ ${quantity(errors, "error")} · `),
       shown.length > errors && html("b", { class: "warning" }, `▲ ${shown.length - errors} · `),
-      cost ? `${figure(kernel.conflicts)} of ${figure(kernel.wavefronts)} wasted` : "not counted",
+      cost ? `${brief(kernel.conflicts)} of ${brief(kernel.wavefronts)} wasted` : "not counted",
       cost && kernel.sampled && " (sampled)",
     ),
     html("div", { class: "meter", style: share(kernel.conflicts, report.kernels[0].conflicts) }),
@@ -44,8 +45,16 @@ function kernelOption(kernel, index, choose) {
 }
 
 function remarkList(title, remarks) {
+  const names = new Map(report.kernels.map((kernel) => [kernel.symbol, kernel.short_name]));
   const line = (remark) =>
-    html("p", {}, remark.file && `${placeName(remark)}: `, prose(remark.message), remark.help && ["; ", prose(remark.help)]);
+    html(
+      "p",
+      {},
+      remark.file && `${placeName(remark)}: `,
+      prose(remark.message),
+      remark.kernel && [" in ", html("code", {}, names.get(remark.kernel))],
+      remark.help && ["; ", prose(remark.help)],
+    );
   const more = remarks.length - MOST_REMARKS;
   return (
     remarks.length > 0 && [
@@ -60,12 +69,13 @@ function showOverview(chooseKernel) {
   const failure = report.program_exit !== 0 && `; the program failed with exit status ${report.program_exit}`;
   const tally = report.kernels.length ? report.tally : "no kernel was launched";
   show("tally", !report.complete && html("span", { class: "error" }, "Incomplete; so far "), tally, failure);
+  byId("next-finding").hidden = report.findings.length < 2;
   show("basis", `Costs for ${report.cost_basis}`);
   show("kernels", report.kernels.map((kernel, index) => kernelOption(kernel, index, chooseKernel)));
   show(
     "coverage",
     remarkList("Checked", [{ message: report.checked }]),
-    remarkList("Not checked", report.unchecked),
+    remarkList("Not checked", [...report.unchecked, { message: report.never_checked }]),
     remarkList("Notes", report.remarks.filter((remark) => remark.kind === "note")),
     remarkList("Unused suppressions", report.unused_suppressions),
   );
@@ -83,7 +93,9 @@ function showKernelHeading(kernel) {
 }
 
 function sourceRow(file, number, attributes = {}, costs = [html("span"), html("span")], ...remarks) {
-  const code = html("code", {}, highlighted(textOf(file)[number - 1] ?? ""));
+  const text = (textOf(file)[number - 1] ?? "").replaceAll("\t", "    ");
+  const indent = Math.min(text.length - text.trimStart().length, DEEPEST_INDENT);
+  const code = html("code", { style: `--indent:${indent}ch` }, highlighted(text));
   return html("div", { class: "row", ...attributes }, costs, html("span", { class: "number" }, number), code, remarks);
 }
 
@@ -129,6 +141,7 @@ function fileRows(kernel, file, lines, choose) {
 
 function showSource(kernel, lines, choose) {
   showKernelHeading(kernel);
+  byId("source").style.setProperty("--digits", figure(kernel.wavefronts).length);
   const files = distinct(lines.map((line) => line.file));
   const rows = files.map((file) => fileRows(kernel, file, lines, choose));
   show("source", lines.length ? rows : html("p", { class: "fold" }, "No shared access of this kernel was recorded."));

@@ -1,6 +1,17 @@
 // What is chosen, and the keys and buttons that change it.
 
-const view = { kernel: 0, lines: [], line: 0, topics: [], topic: 0, requests: [], request: 0, phase: -1, advised: false };
+const view = {
+  finding: 0,
+  kernel: 0,
+  lines: [],
+  line: 0,
+  topics: [],
+  topic: 0,
+  requests: [],
+  request: 0,
+  phase: -1,
+  advised: false,
+};
 
 const wrapped = (index, count) => (index + count) % count;
 const clamped = (index, count) => Math.max(0, Math.min(index, count - 1));
@@ -15,6 +26,14 @@ function firstLine(kernel) {
 }
 
 const act = {
+  setFinding(index) {
+    const finding = report.findings[index];
+    const place = finding.locations[0] ?? report.kernels[finding.kernel_index];
+    view.finding = index;
+    act.setKernel(finding.kernel_index);
+    act.setLine(view.lines.findIndex(({ file, line }) => file === place.file && line === place.line));
+    act.setTopic(Math.max(0, view.topics.findIndex((topic) => topic.finding === finding)));
+  },
   setKernel(index) {
     const kernel = report.kernels[index];
     Object.assign(view, { kernel: index, lines: linesOf(kernel) });
@@ -42,6 +61,9 @@ const act = {
   },
 
   // Each of these takes a direction, 1 or -1, or Infinity for an end of a list.
+  finding(direction) {
+    if (report.findings.length) act.setFinding(wrapped(view.finding + direction, report.findings.length));
+  },
   kernel(direction) {
     const shown = [...report.kernels.keys()].filter((index) => !byId(`kernel-${index}`).hidden);
     if (shown.length) act.setKernel(shown[clamped(shown.indexOf(view.kernel) + direction, shown.length)]);
@@ -79,6 +101,7 @@ const act = {
 };
 
 const SHORTCUTS = {
+  f: act.finding,
   n: act.kernel,
   j: () => act.line(1),
   k: () => act.line(-1),
@@ -119,4 +142,5 @@ showOverview(act.setKernel);
 if (report.kernels.length) act.setKernel(report.findings[0]?.kernel_index ?? 0);
 document.addEventListener("keydown", onKey);
 byId("filter").addEventListener("input", onFilter);
+byId("next-finding").addEventListener("click", () => act.finding(1));
 byId("theme").addEventListener("click", act.theme);

@@ -18,13 +18,14 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { TAB_COLUMNS = 4, MAX_LINE_BYTES = 240, MAX_LOCATIONS = 16, PICTURE_ROWS = 5 };
+enum { TAB_COLUMNS = 4, MAX_LINE_BYTES = 240, MAX_LOCATIONS = 16, MAX_LINKS = 3, PICTURE_ROWS = 5 };
 
 typedef struct Diagnostic {
     WgTerminal *terminal;
     const WgRecord *record;
     WgInk ink;
     int gutter; // columns of a line number
+    bool in_full;
 } Diagnostic;
 
 static void frame(const Diagnostic *diagnostic, const char *mark) {
@@ -119,12 +120,23 @@ static bool are_same_places(const WgSourcePlace *a, size_t count, const WgSource
     return count == b_count;
 }
 
+// Of a long chain, the function that the user called and the one that makes the access.
+static void show_library_code(const Diagnostic *diagnostic, size_t column, WgInlineChain chain) {
+    bool is_long = chain.count > MAX_LINKS && !diagnostic->in_full;
+    for (size_t i = chain.count; i-- > 0;) {
+        bool is_first = i + 1 == chain.count;
+        if (is_first || !is_long)
+            show_chain_link(diagnostic, column, "through ", is_first, chain.places[i]);
+        else if (i == 0)
+            show_chain_link(diagnostic, column, "    ... ", true, chain.places[i]);
+    }
+}
+
 // Library code that the location above already showed is left out.
 static void show_chain(const Diagnostic *diagnostic, size_t column, WgInlineChain chain,
                        WgInlineChain above) {
     if (!are_same_places(chain.places, chain.count, above.places, above.count))
-        for (size_t i = chain.count; i-- > 0;)
-            show_chain_link(diagnostic, column, "through ", i + 1 == chain.count, chain.places[i]);
+        show_library_code(diagnostic, column, chain);
     for (size_t i = 0; i < chain.caller_count; i++)
         show_chain_link(diagnostic, column, "called from ", i == 0, chain.callers[i]);
 }
@@ -249,8 +261,8 @@ static void show_headline(WgTerminal *terminal, WgInk ink, const WgFinding *find
 }
 
 void wg_show_finding(WgTerminal *terminal, const WgRecord *record, const WgFinding *finding,
-                     bool with_picture) {
-    Diagnostic diagnostic = {terminal, record, show_kind(terminal, finding), 1};
+                     bool with_picture, bool in_full) {
+    Diagnostic diagnostic = {terminal, record, show_kind(terminal, finding), 1, in_full};
     show_headline(terminal, WG_INK_BOLD, finding);
     wg_terminal_end_line(terminal);
     show_locations(&diagnostic, finding->locations, finding->location_count);
@@ -289,7 +301,7 @@ void wg_show_remark(WgTerminal *terminal, const WgRecord *record, const WgRemark
         [WG_REMARK_STOPPED] = {"stopped: ", WG_INK_ERROR},
         [WG_REMARK_REFUSED] = {"error: ", WG_INK_ERROR},
     };
-    Diagnostic diagnostic = {terminal, record, styles[remark->kind].ink, 1};
+    Diagnostic diagnostic = {terminal, record, styles[remark->kind].ink, 1, false};
     WgText text = {0};
     wg_text_add(&text, remark->message);
     if (remark->count > 1) {
