@@ -76,8 +76,8 @@ static void draw_word(Picture *picture, const WgPhase *phase, const WgBankWord *
     }
 }
 
-// Draws the 16 words around `word`, and gives the first touched word after them.
-static const WgBankWord *draw_row(Picture *picture, const WgPhase *phase, const WgBankWord *word) {
+// Draws the 16 words around `word`, the first of them that is touched.
+static void draw_row(Picture *picture, const WgPhase *phase, const WgBankWord *word) {
     uint32_t first = word->index / PANEL_BANKS * PANEL_BANKS;
     start_line(picture, phase);
     wg_text_printf(picture->text, "%+8" PRId64 " ",
@@ -88,7 +88,6 @@ static const WgBankWord *draw_row(Picture *picture, const WgPhase *phase, const 
         else
             wg_text_add(picture->text, "  . ");
     end_line(picture->text);
-    return word;
 }
 
 static void draw_ways(const Picture *picture, const WgPhase *phase, uint32_t panel) {
@@ -100,23 +99,56 @@ static void draw_ways(const Picture *picture, const WgPhase *phase, uint32_t pan
     end_line(picture->text);
 }
 
+static bool starts_row(const Picture *picture, const WgPhase *phase, const WgBankWord *word, uint32_t panel) {
+    return in_panel(picture, word, panel) &&
+           (word == phase->words || word->index / PANEL_BANKS != word[-1].index / PANEL_BANKS);
+}
+
 static uint32_t count_rows(const Picture *picture, const WgPhase *phase, uint32_t panel) {
     uint32_t rows = 0;
     for (uint32_t i = 0; i < phase->word_count; i++)
-        rows += in_panel(picture, &phase->words[i], panel) &&
-                (i == 0 || phase->words[i].index / PANEL_BANKS != phase->words[i - 1].index / PANEL_BANKS);
+        rows += starts_row(picture, phase, &phase->words[i], panel);
     return rows;
+}
+
+static uint32_t busiest_bank(const WgPhase *phase, uint32_t panel) {
+    uint32_t busiest = panel * PANEL_BANKS;
+    for (uint32_t bank = busiest; bank < (panel + 1) * PANEL_BANKS; bank++)
+        busiest = phase->bank_ways[bank] > phase->bank_ways[busiest] ? bank : busiest;
+    return busiest;
+}
+
+static bool row_touches(const Picture *picture, const WgPhase *phase, const WgBankWord *first,
+                        uint32_t bank) {
+    for (const WgBankWord *word = first;
+         word < phase->words + phase->word_count && word->index / PANEL_BANKS == first->index / PANEL_BANKS;
+         word++)
+        if (word->index % picture->rule->banks == bank)
+            return true;
+    return false;
+}
+
+// Where not all rows fit, those of the busiest bank are kept.
+static void draw_rows(Picture *picture, const WgPhase *phase, uint32_t panel, uint32_t shown) {
+    const WgBankWord *end = phase->words + phase->word_count;
+    uint32_t bank = busiest_bank(phase, panel), busy = 0;
+    for (const WgBankWord *word = phase->words; word < end; word++)
+        busy += word->index % picture->rule->banks == bank;
+    busy = WG_MIN(busy, shown);
+    uint32_t others = shown - busy;
+    for (const WgBankWord *word = phase->words; word < end; word++) {
+        uint32_t *left = row_touches(picture, phase, word, bank) ? &busy : &others;
+        if (starts_row(picture, phase, word, panel) && *left) {
+            draw_row(picture, phase, word);
+            --*left;
+        }
+    }
 }
 
 static void draw_phase(Picture *picture, const WgPhase *phase, uint32_t panel) {
     uint32_t rows = count_rows(picture, phase, panel), limit = picture->style->max_rows;
     uint32_t shown = limit && rows > limit ? WG_MAX(limit - 1, 1) : rows;
-    const WgBankWord *word = phase->words;
-    for (uint32_t row = 0; row < shown; row++) {
-        while (!in_panel(picture, word, panel))
-            word++;
-        word = draw_row(picture, phase, word);
-    }
+    draw_rows(picture, phase, panel, shown);
     if (shown < rows) {
         start_line(picture, phase);
         wg_text_printf(picture->text, "%8s   %u more rows\n", "...", rows - shown);

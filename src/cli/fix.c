@@ -1,6 +1,7 @@
 // `warpgrind fix`: runs the program, plans repairs, proves them, and prints or writes the patch.
 #include "cli/commands.h"
 #include "cli/compile.h"
+#include "cli/input.h"
 #include "cli/output.h"
 #include "cli/process.h"
 #include "cli/run.h"
@@ -9,7 +10,7 @@
 
 #include <errno.h>
 #include <string.h>
-#include <unistd.h>
+#include <time.h>
 
 enum { KEY_WRITE = 0x400 };
 
@@ -17,7 +18,7 @@ typedef struct Fix {
     WgRunOptions run;
     WgOutputOptions output;
     bool write;
-    off_t input_start; // of standard input, or -1 when it cannot be read again
+    WgInput input;
     WgSyntax syntax;
     WgRecord record;
     WgRepairs repairs;
@@ -61,15 +62,14 @@ static bool read_sources(Fix *fix, WgError *error) {
 }
 
 static WgRunEnd run_again(void *context, WgBuild build, bool one_thread, WgRecord *record, WgError *error) {
-    const Fix *fix = context;
+    Fix *fix = context;
     WgRunOptions options = fix->run;
     options.words = (char **)build.words;
     options.word_count = build.count;
     options.quiet_compiler = true;
     if (one_thread)
         options.settings.threads = 1;
-    if (fix->input_start >= 0)
-        lseek(STDIN_FILENO, fix->input_start, SEEK_SET);
+    wg_input_rewind(&fix->input);
     wg_output_start(record);
     bool ran = wg_run_program(&options, record, error);
     if (!wg_child_was_interrupted())
@@ -135,9 +135,10 @@ static int decline(Fix *fix, const char *why) {
 static int run_fix(Fix *fix) {
     WgError error;
     fix->run.quiet = fix->run.settings.digest = true;
-    fix->input_start = lseek(STDIN_FILENO, 0, SEEK_CUR);
+    fix->run.settings.calendar_start = time(NULL);
     wg_output_start(&fix->record);
-    if (!read_sources(fix, &error) || !wg_run_program(&fix->run, &fix->record, &error) ||
+    if (!read_sources(fix, &error) || !wg_input_keep(&fix->input, &error) ||
+        !wg_run_program(&fix->run, &fix->record, &error) ||
         !wg_output_prepare(&fix->output, &fix->record, &error))
         return wg_command_fail("%s", error.message);
     if (wg_blocking_finding(&fix->record))
@@ -168,10 +169,11 @@ int wg_fix_command(int argc, char **argv) {
                "check or write.",
         .children = children,
     };
-    Fix fix = {0};
+    Fix fix = {.input.start = -1};
     if (argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &fix))
         return WG_EXIT_UNCHECKED;
     int status = run_fix(&fix);
+    wg_input_rewind(&fix.input);
     wg_patch_free(&fix.patch);
     wg_repairs_free(&fix.repairs);
     wg_record_free(&fix.record);

@@ -106,10 +106,11 @@ bool wg_define_index_helper(WgRewriter *rewriter) {
     add_array_names(&code, usage);
     wg_text_printf(&code, " is kept: %s to avoid bank conflicts.\n",
                    rewriter->layout->kind == WG_LAYOUT_SKEW ? "skewed" : "swizzled");
-    wg_text_printf(&code, "__host__ __device__ constexpr unsigned %s(unsigned i) { return ",
-                   rewriter->names.index);
+    bool is_short = wg_layout_term_count(rewriter->layout) <= 1;
+    wg_text_printf(&code, "__host__ __device__ constexpr unsigned %s(unsigned i) {%sreturn ",
+                   rewriter->names.index, is_short ? " " : "\n\t");
     wg_layout_index_text(&code, rewriter->layout);
-    wg_text_add(&code, "; }\n");
+    wg_text_add(&code, is_short ? "; }\n" : ";\n}\n");
     const char *index = rewriter->names.index;
     uint32_t run = rewriter->joined_run;
     if (rewriter->has_steps)

@@ -19,8 +19,8 @@ uint32_t wg_joined_run(const WgRewriter *rewriter) {
     }
     // What the layout keeps together, in elements, whatever their size.
     const WgLayout *layout = rewriter->layout;
-    uint32_t most =
-        wg_lowest_bit(layout->kind == WG_LAYOUT_SKEW ? layout->period : wg_layout_changed_bits(layout));
+    uint32_t most = wg_lowest_bit(layout->kind == WG_LAYOUT_SKEW ? layout->period | layout->pad
+                                                                 : wg_layout_changed_bits(layout));
     return WG_MIN(wg_lowest_bit(run), most);
 }
 

@@ -199,11 +199,11 @@ const char *wg_obstacle_text(WgObstacle obstacle) {
             "the indices are scattered like random data, and collide by chance in any layout; give each lane "
             "its own copy of the table, as `table[index][lane]`, or sort the indices",
         [WG_OBSTACLE_STRUCT] =
-            "lanes use one field of each element, which cannot be padded without spoiling "
+            "lanes use one field or piece of each element, which cannot be padded without spoiling "
             "its alignment or another access; split the array into one array for each field",
-        [WG_OBSTACLE_VECTORS] =
-            "the wide accesses must stay whole, and the narrow ones need finer moves than that; use one "
-            "width throughout, or change which lane takes which element",
+        [WG_OBSTACLE_VECTORS] = "the wide accesses, as written or as the assembler joined them, are cheapest "
+                                "whole, and the narrow ones need finer moves than that; use one "
+                                "width throughout, or change which lane takes which element",
         [WG_OBSTACLE_ROOM] = "the layout that would help needs more shared memory than the block can have; "
                              "make the tile smaller, or opt in to more dynamic shared memory",
         [WG_OBSTACLE_HARDWARE] =

@@ -56,7 +56,9 @@ bool wg_answer_remedies(const WgAnswer *answer, WgRemedies *remedies, WgError *e
          next < best + result.count && remedies->count < WG_COUNT(remedies->items); next++) {
         bool works_otherwise =
             (next->layout.kind == WG_LAYOUT_SWIZZLE) != (best->layout.kind == WG_LAYOUT_SWIZZLE);
-        if (next == best || (works_otherwise && next->prediction.wavefronts == best->prediction.wavefronts))
+        if (next == best ||
+            (works_otherwise && !(next->layout.kind == WG_LAYOUT_SWIZZLE && next->layout.pad) &&
+             next->prediction.wavefronts == best->prediction.wavefronts))
             remedies->items[remedies->count++] = *next;
     }
     return true;

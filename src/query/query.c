@@ -26,7 +26,7 @@ const WgQueryOp *wg_query_op_at(size_t index) {
 }
 
 static bool expect_end(WgInterpreter *in) {
-    if (wg_c_sees(in, "="))
+    if (wg_c_sees(in, "=") || wg_c_sees(in, "+=") || wg_c_sees(in, "-=") || wg_c_sees(in, "*="))
         return WG_QUERY_FAIL(in->error, in->token, "give only the access; --op store makes it a store");
     wg_c_accept(in, ";");
     return in->token->kind == WG_QUERY_END || wg_c_unexpected(in, "the end");

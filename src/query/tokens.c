@@ -57,7 +57,8 @@ static size_t word_length(const char *at) {
 }
 
 static size_t symbol_length(const char *at) {
-    static const char pairs[][3] = {"<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "->", "++", "--"};
+    static const char pairs[][3] = {"<<", ">>", "<=", ">=", "==", "!=", "&&",
+                                    "||", "->", "++", "--", "+=", "-=", "*="};
     for (size_t i = 0; i < WG_COUNT(pairs); i++)
         if (strncmp(at, pairs[i], 2) == 0)
             return 2;
@@ -87,6 +88,8 @@ static bool read_token(WgQueryToken *token, WgArena *arena, WgQueryError *error)
     token->length = word_length(at);
     if (token->length) {
         token->kind = isdigit((unsigned char)*at) ? WG_QUERY_NUMBER : WG_QUERY_NAME;
+        if (token->kind == WG_QUERY_NUMBER && at[token->length] == '.')
+            token->length += 1 + word_length(at + token->length + 1);
     } else if (*at) {
         token->kind = WG_QUERY_SYMBOL;
         token->length = symbol_length(at);
