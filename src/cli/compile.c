@@ -7,6 +7,7 @@
 #include "base/vec.h"
 #include "cli/process.h"
 #include "device/settings.h"
+#include "report/text/terminal.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -151,6 +152,15 @@ static void add_target(Command *command, const char *nvcc, const WgCompilation *
                                      sm, variant));
 }
 
+// nvcc hands a source's name to a shell, in double quotes, where these characters are still special.
+static void add_source(Command *command, const char *path) {
+    WgText escaped = {0};
+    for (const char *at = path; *at; at++)
+        wg_text_printf(&escaped, "%s%c", strchr("$`\\", *at) ? "\\" : "", *at);
+    add(command, escaped.failed ? NULL : wg_arena_strdup(&command->arena, wg_text_string(&escaped)));
+    wg_text_free(&escaped);
+}
+
 static void add_user_words(Command *command, const WgCompilation *compilation) {
     char *const *words = compilation->words;
     for (size_t i = 0, count = compilation->count; i < count; i++) {
@@ -163,8 +173,10 @@ static void add_user_words(Command *command, const WgCompilation *compilation) {
         }
         if (match_option(words + i, count - i, forwarding_options, &value) == 2)
             add(command, words[i++]);
+        if (*words[i] != '-' && wg_is_source_file(words[i]))
+            add_source(command, words[i]);
         // nvcc would run the program itself, without Warpgrind.
-        if (strcmp(words[i], "-run") != 0 && strcmp(words[i], "--run") != 0)
+        else if (strcmp(words[i], "-run") != 0 && strcmp(words[i], "--run") != 0)
             add(command, words[i]);
     }
 }
@@ -174,6 +186,8 @@ static bool begin(Command *command, const WgCompilation *compilation, WgError *e
         const char *word = compilation->words[i];
         if (*word != '-' && ends_with(word, ".cu") && access(word, R_OK))
             return WG_FAIL(error, "%s: %s", word, strerror(errno));
+        if (*word != '-' && wg_is_source_file(word) && strchr(word, '"'))
+            return WG_FAIL(error, "%s: nvcc cannot compile a file with a double quote in its path", word);
     }
     WgPath nvcc;
     if (!wg_tool_find("nvcc", &nvcc))
@@ -192,19 +206,44 @@ static bool use_scratch(const void *folder, WgError *error) {
     return !setenv("TMPDIR", folder, 1) || wg_out_of_memory(error);
 }
 
+// The compiler quotes sources, control characters and all.
+static void relay_messages(FILE *messages) {
+    char *line = NULL;
+    size_t capacity = 0;
+    rewind(messages);
+    for (ssize_t length; (length = getline(&line, &capacity, messages)) > 0;) {
+        while (length && (line[length - 1] == '\n' || line[length - 1] == '\r'))
+            length--;
+        for (char *tab = line; (tab = strchr(tab, '\t'));)
+            *tab = ' ';
+        WgText harmless = {0};
+        wg_add_harmless(&harmless, line, (size_t)length);
+        fprintf(stderr, "%s\n", wg_text_string(&harmless));
+        wg_text_free(&harmless);
+    }
+    free(line);
+}
+
 static bool run_nvcc(Command *command, const WgCompilation *compilation, const WgPath *scratch,
                      const char *product, WgError *error) {
     add(command, "-o");
     add(command, product);
     if (command->out_of_memory || !WG_PUSH(&command->words, NULL))
         return wg_out_of_memory(error);
+    FILE *messages = tmpfile();
+    if (!messages)
+        return WG_FAIL(error, "cannot make a file for nvcc's messages: %s", strerror(errno));
     WgChild child = {.argv = command->words.items,
                      .quiet = compilation->quiet,
-                     .output = STDERR_FILENO,
+                     .output = fileno(messages),
+                     .errors_too = true,
                      .prepare = use_scratch,
                      .context = scratch->text};
     WgChildEnd end;
-    if (!wg_child_run(&child, &end, error))
+    bool started = wg_child_run(&child, &end, error);
+    relay_messages(messages);
+    fclose(messages);
+    if (!started)
         return false;
     if (end.interrupt)
         return WG_FAIL(error, "interrupted while compiling %s", compilation->words[0]);

@@ -21,8 +21,9 @@ static bool was_interrupted;
 
 static bool redirect(const WgChild *child, WgError *error) {
     int output = child->quiet ? open("/dev/null", O_WRONLY | O_CLOEXEC) : child->output;
-    bool ok = output == STDOUT_FILENO || (output >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
-                                          (!child->quiet || dup2(output, STDERR_FILENO) >= 0));
+    bool ok = output == STDOUT_FILENO ||
+              (output >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
+               (!(child->quiet || child->errors_too) || dup2(output, STDERR_FILENO) >= 0));
     return ok || WG_FAIL(error, "cannot redirect the output of %s: %s", child->argv[0], strerror(errno));
 }
 

@@ -7,6 +7,7 @@
 typedef struct WgChild {
     const char *const *argv; // the first is looked for on the PATH; the last is NULL
     int output;              // the descriptor that becomes its standard output
+    bool errors_too;         // and its standard error as well
     bool quiet;              // both of its outputs go nowhere
     // Runs in the new process, before the program does: for changes to its environment. May be NULL.
     bool (*prepare)(const void *context, WgError *error);

@@ -1,9 +1,10 @@
 """What CI relies on: `warpgrind diff`, suppressions and SARIF."""
 
+import importlib
 import json
 import os
-import subprocess
 import unittest
+from pathlib import Path
 
 from records import SOURCE, RecordTest, kernel, race, run
 from support.command import Json
@@ -181,4 +182,5 @@ class Sarif(RecordTest):
         stopped = {"kind": "stopped", "message": "{a}", "file": "/abs/a b.cu"}
         for record in (run([]), run(findings=[race(), nowhere], remarks=[stopped])):
             self.sarif(record)
-            subprocess.run(["jsonschema", "-i", self.folder / "out.sarif", os.environ["SARIF_SCHEMA"]], check=True)
+            schema = json.loads(Path(os.environ["SARIF_SCHEMA"]).read_text())
+            importlib.import_module("jsonschema").validate(json.loads((self.folder / "out.sarif").read_text()), schema)

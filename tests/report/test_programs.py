@@ -105,6 +105,15 @@ class Sources(CommandTest):
         folder = re.compile("mes données/|mes%20donn%C3%A9es/")
         return [folder.sub("", re.sub(r'"seconds":[^,]*', "", text)) for text in texts]
 
+    def test_a_name_is_not_run_and_the_compiler_cannot_drive_the_terminal(self) -> None:
+        source = self.write("a$HOME`touch ran`.cu", b"__global__ void k() { undefined(); } // \x1b[2J\x07\n")
+        process = self.warpgrind("launch", source.name, "--grid", "1", "--block", "1", status=2)
+        self.assertIn('identifier "undefined" is undefined', process.stderr)
+        self.assertIn("[2J", process.stderr)
+        self.assertFalse(set(process.stderr) & set("\x1b\x07"))
+        self.assertEqual(list(self.folder.iterdir()), [source])
+        self.assertIn("double quote", self.warpgrind("run", self.write('a".cu', ""), status=2).stderr)
+
     def test_encodings_line_ends_and_paths_change_no_format(self) -> None:
         plain = self.reports("k.cu", TRANSPOSE.encode())
         self.assertIn("tile[31][0]", plain[0])
