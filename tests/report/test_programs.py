@@ -106,7 +106,7 @@ class Sources(CommandTest):
         return [folder.sub("", re.sub(r'"seconds":[^,]*', "", text)) for text in texts]
 
     def test_a_name_is_not_run_and_the_compiler_cannot_drive_the_terminal(self) -> None:
-        source = self.write("a$HOME`touch ran`.cu", b"__global__ void k() { undefined(); } // \x1b[2J\x07\n")
+        source = self.write("a$HOME`touch ran`.cu", b'__global__ void k() { undefined("\x1b[2J\x07"); }\n')
         process = self.warpgrind("launch", source.name, "--grid", "1", "--block", "1", status=2)
         self.assertIn('identifier "undefined" is undefined', process.stderr)
         self.assertIn("[2J", process.stderr)
