@@ -97,7 +97,7 @@ static void testp(const WgAluMode *mode, WgLane *x) {
     x->d = (mode->choice & class) != 0;
 }
 
-// The .approx forms from here on give the nearest value, which lies well inside the manual's bounds.
+// The .approx forms from here on give nearly the nearest value, which lies well inside the manual's bounds.
 
 static void reciprocal(const WgAluMode *mode, WgLane *x) {
     give(mode, x, 1 / number(mode, x->a));
@@ -115,15 +115,15 @@ static void reciprocal_root(const WgAluMode *mode, WgLane *x) {
 }
 
 static void sine(const WgAluMode *mode, WgLane *x) {
-    give(mode, x, sin(number(mode, x->a)));
+    give(mode, x, sine_series((float)number(mode, x->a), 0));
 }
 
 static void cosine(const WgAluMode *mode, WgLane *x) {
-    give(mode, x, cos(number(mode, x->a)));
+    give(mode, x, sine_series((float)number(mode, x->a), 1));
 }
 
 static void lg2(const WgAluMode *mode, WgLane *x) {
-    give(mode, x, log2(number(mode, x->a)));
+    give(mode, x, log2_series((float)number(mode, x->a)));
 }
 
 static void ex2(const WgAluMode *mode, WgLane *x) {

@@ -83,6 +83,31 @@ INLINE double exp2_series(float x) {
     return (low + y2 * y2 * high) * as_f64((f64_bits(shifted) + 1023) << 52);
 }
 
+// The series of atanh, for a fraction within a factor of the root of 2 from 1.
+INLINE double log2_series(float x) {
+    const uint64_t half_root = UINT64_C(0x3fe6a09e667f3bcd), fraction_bits = (UINT64_C(1) << 52) - 1;
+    uint64_t moved = f64_bits(x) - half_root;
+    double fraction = as_f64((moved & fraction_bits) + half_root), exponent = (int32_t)(moved >> 32) >> 20;
+    double s = (fraction - 1) / (fraction + 1), s2 = s * s, s4 = s2 * s2;
+    double sum = (1 + s2 * (1.0 / 3)) + s4 * ((1.0 / 5 + s2 * (1.0 / 7)) + s4 * (1.0 / 9 + s2 * (1.0 / 11)));
+    double finite = exponent + s * sum * (2 * M_LOG2E);
+    double positive = x < INFINITY ? finite : x;
+    return x > 0 ? positive : x == 0 ? -INFINITY : NAN;
+}
+
+// The sine of x plus `quarters` right angles, 0 or 1. Like the hardware, it counts turns, and so loses digits
+// as x grows.
+INLINE double sine_series(float x, int quarters) {
+    const double integer_shift = 0x1.8p52;
+    double turns = (fabsf(x) < 0x1p40F ? x : x * 0) * (M_1_PI / 2) + quarters * 0.25;
+    double part = turns - ((turns + integer_shift) - integer_shift), beyond = 0.5 - fabs(part);
+    double y = (fabs(part) < beyond ? part : copysign(beyond, part)) * (2 * M_PI), y2 = y * y, y4 = y2 * y2;
+    double low = (1 - y2 * (1.0 / 6)) + y4 * (1.0 / 120 - y2 * (1.0 / 5040));
+    double high =
+        (1.0 / 362880 - y2 * (1.0 / 39916800)) + y4 * (1.0 / 6227020800 - y2 * (1.0 / 1307674368000));
+    return x == 0 && !quarters ? x : y * (low + y4 * y4 * high);
+}
+
 // rcp.approx.ftz.f64 and rsqrt.approx.ftz.f64 read and write a double's upper word alone.
 INLINE uint64_t upper_word(uint64_t bits) {
     uint64_t kept = bits & UINT64_C(0x7ff) << 52 ? bits >> 32 << 32 : bits >> 63 << 63;

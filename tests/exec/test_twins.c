@@ -114,6 +114,9 @@ static const char *const others[] = {
     "ld.shared.u16 R, [%r2+1024];",
     "st.shared.u32 [%r5], R;",
     "st.shared.v2.u32 [%r5], {R, K};",
+    "ld.shared.v2.u32 {%r9, %r14}, [%r5];",
+    "st.local.v4.u32 [stack], {R, K, R, R};",
+    "ld.local.v4.u32 {%r8, %r10, %r13, %r16}, [stack];",
     "st.shared.u8 [%r5+5], R;",
     "ld.shared.u32 R, [%r5+4];",
     "ld.shared.s32 D, [%r5];",
@@ -186,7 +189,8 @@ static void write_program(Writer *writer) {
     WgText *text = &writer->text;
     wg_text_add(
         text,
-        ".shared .align 16 .b8 common[1024]; .shared .align 16 .b8 own[2048]; .local .align 8 .b8 stack[8];\n"
+        ".shared .align 16 .b8 common[1024]; .shared .align 16 .b8 own[2048]; .local .align 16 .b8 "
+        "stack[16];\n"
         "mov.u32 %r5, own; mad.lo.u32 %r5, %r0, 8, %r5; mov.u32 %r6, common; mad.lo.u32 %r6, %r0, 4, %r6;\n"
         "cvt.u64.u32 %d3, %r5; cvta.shared.u64 %d3, %d3; mov.u64 %d4, stack; cvta.local.u64 %d4, %d4;\n"
         "st.shared.u32 [%r6], %r0; st.shared.v2.u32 [%r5], {%r1, %r0}; bar.sync 0;\n");

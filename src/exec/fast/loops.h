@@ -45,8 +45,9 @@ typedef struct WgLaneLoops {
     WgDistances (*extent)(const uint32_t *offsets, const WgMask *mask);
     void (*load)(void *lanes, const WgSpan *span, WgElement element);
     void (*store)(const void *lanes, size_t warp_stride, const WgSpan *span, WgElement element);
-    // Four neighbouring words of each thread into four narrow registers.
-    void (*load_quads)(uint32_t *const lanes[4], const WgSpan *span);
+    // Two or four neighbouring words of each thread, as the span's size says, and as many narrow registers.
+    void (*load_vectors)(uint32_t *const lanes[], const WgSpan *span);
+    void (*store_vectors)(const WgWarpsInput in[], const WgSpan *span);
 
     // Whether the bits of a footprint's map, moved to `address`, are all set in `bitmap`; and setting them.
     bool (*covers)(const uint64_t *bitmap, uint32_t address, const WgFootprint *footprint);

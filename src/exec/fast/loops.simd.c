@@ -7,6 +7,10 @@
 
 enum { LANES = WG_WARP_SIZE, HALF = WG_WARP_SIZE / 2 };
 
+INLINE const uint32_t *warp_of(WgWarpsInput input, size_t warp) {
+    return (const uint32_t *)((const uint8_t *)input.lanes + warp * input.stride);
+}
+
 static void fill(void *lanes, bool wide, const uint32_t *offsets, uint64_t base, uint32_t warps) {
     WG_EACH_BIT (warp, warps) {
         size_t first = (size_t)warp * LANES;
@@ -99,8 +103,7 @@ static void shuffle(uint32_t *lanes, uint32_t *truth, WgCollective kind, const W
     const uint32_t *known = NULL;
     uint32_t valid = 0;
     WG_EACH_BIT (warp, mask->warps) {
-        const uint32_t *from = (const uint32_t *)((const uint8_t *)in[0].lanes + warp * in[0].stride);
-        const uint32_t *distances = (const uint32_t *)((const uint8_t *)in[1].lanes + warp * in[1].stride);
+        const uint32_t *from = warp_of(in[0], warp), *distances = warp_of(in[1], warp);
         if (distances != known)
             valid = shuffle_sources(kind, known = distances, bounds, sources);
         truth[warp] = valid;
@@ -374,30 +377,73 @@ static void store(const void *lanes, size_t warp_stride, const WgSpan *span, WgE
                       wg_span_bytes(span, thread) + element.offset, element);
 }
 
-static void load_quads(uint32_t *const lanes[4], const WgSpan *span) {
+// Each thread's vector moves in one piece, by way of a buffer that vector instructions transpose.
+INLINE void load_vectors_of(uint32_t *const lanes[], const WgSpan *span, size_t words) {
     const uint8_t *memory = span->memory;
     WG_EACH_BIT (warp, span->mask->warps) {
         size_t first = (size_t)warp * LANES;
         const int32_t *offsets = (const int32_t *)span->offsets + first;
         if (span->mask->lanes[warp] != UINT32_MAX) {
             WG_EACH_BIT (lane, span->mask->lanes[warp])
-                for (size_t word = 0; word < 4; word++)
+                for (size_t word = 0; word < words; word++)
                     memcpy(&lanes[word][first + lane], memory + offsets[lane] + 4 * word, 4);
             continue;
         }
-        _Alignas(64) uint32_t quads[LANES][4];
+        _Alignas(64) uint32_t buffer[LANES * 4];
+        if (is_adjacent(offsets, 4 * words) && is_adjacent(offsets + HALF, 4 * words))
+            for (size_t half = 0; half < LANES; half += HALF)
+                memcpy(buffer + half * words, memory + offsets[half], HALF * 4 * words);
+        else
 #pragma GCC unroll 32
-        for (size_t i = 0; i < LANES; i++)
-            memcpy(quads[i], memory + offsets[i], sizeof quads[i]);
-        uint32_t *x = lanes[0] + first, *y = lanes[1] + first, *z = lanes[2] + first, *w = lanes[3] + first;
+            for (size_t i = 0; i < LANES; i++)
+                memcpy(buffer + i * words, memory + offsets[i], 4 * words);
+        uint32_t *x = lanes[0] + first, *y = lanes[1] + first, *z = lanes[words - 2] + first,
+                 *w = lanes[words - 1] + first;
 #pragma omp simd
         for (size_t i = 0; i < LANES; i++) {
-            x[i] = quads[i][0];
-            y[i] = quads[i][1];
-            z[i] = quads[i][2];
-            w[i] = quads[i][3];
+            x[i] = buffer[i * words];
+            y[i] = buffer[i * words + 1];
+            if (words == 4) {
+                z[i] = buffer[i * words + 2];
+                w[i] = buffer[i * words + 3];
+            }
         }
     }
+}
+
+static void load_vectors(uint32_t *const lanes[], const WgSpan *span) {
+    if (span->bytes == 16)
+        load_vectors_of(lanes, span, 4);
+    else
+        load_vectors_of(lanes, span, 2);
+}
+
+INLINE void store_vectors_of(const WgWarpsInput in[], const WgSpan *span, size_t words) {
+    uint8_t *memory = span->memory;
+    WG_EACH_BIT (warp, span->mask->warps) {
+        const uint32_t *x = warp_of(in[0], warp), *y = warp_of(in[1], warp),
+                       *z = warp_of(in[words - 2], warp), *w = warp_of(in[words - 1], warp);
+        _Alignas(64) uint32_t buffer[LANES * 4];
+#pragma omp simd
+        for (size_t i = 0; i < LANES; i++) {
+            buffer[i * words] = x[i];
+            buffer[i * words + 1] = y[i];
+            if (words == 4) {
+                buffer[i * words + 2] = z[i];
+                buffer[i * words + 3] = w[i];
+            }
+        }
+        const int32_t *offsets = (const int32_t *)span->offsets + (size_t)warp * LANES;
+        WG_EACH_BIT (lane, span->mask->lanes[warp])
+            memcpy(memory + offsets[lane], buffer + lane * words, 4 * words);
+    }
+}
+
+static void store_vectors(const WgWarpsInput in[], const WgSpan *span) {
+    if (span->bytes == 16)
+        store_vectors_of(in, span, 4);
+    else
+        store_vectors_of(in, span, 2);
 }
 
 INLINE uint64_t moved_word(const uint64_t *map, size_t word, uint32_t shift) {
@@ -433,7 +479,8 @@ const WgLaneLoops WG_SIMD_NAME(wg_lane_loops) = {
     .extent = extent,
     .load = load,
     .store = store,
-    .load_quads = load_quads,
+    .load_vectors = load_vectors,
+    .store_vectors = store_vectors,
     .covers = covers,
     .cover = cover,
 };

@@ -12,7 +12,7 @@ typedef struct Move {
     uint32_t count;
     uint32_t slots[MOST_ELEMENTS];
     WgElement elements[MOST_ELEMENTS];
-    bool is_quad;
+    bool is_word_vector;  // two or four narrow registers
     bool vectors, shapes; // fast paths
 } Move;
 
@@ -72,8 +72,8 @@ static void load_lanes(WgBlock *block, const Move *move, const WgSpan *span) {
         lanes[i] = wg_open_lanes(block, &block->values[move->slots[i]]);
     if (!move->vectors || !span->memory || (span->space == WG_GLOBAL && move->transfer.order != WG_WEAK))
         load_by_thread(block, move, span);
-    else if (move->is_quad)
-        loops->load_quads(lanes, span);
+    else if (move->is_word_vector)
+        loops->load_vectors(lanes, span);
     else
         for (uint32_t i = 0; i < move->count; i++)
             loops->load(lanes[i], span, move->elements[i]);
@@ -177,11 +177,15 @@ static void store_bytes(WgBlock *block, const Move *move, const WgSpan *span) {
         return;
     }
     WgWarpRun run = {0, WG_MAX_WARPS - (uint32_t)__builtin_clz(span->mask->warps)};
+    WgWarpsInput sources[MOST_ELEMENTS];
     for (uint32_t i = 0; i < move->count; i++) {
         WgElement element = move->elements[i];
-        WgWarpsInput source = wg_read_warps(block, &block->values[move->slots[i]], run, element.wide ? 8 : 4);
-        block->worker->loops->store(source.lanes, source.stride, span, element);
+        sources[i] = wg_read_warps(block, &block->values[move->slots[i]], run, element.wide ? 8 : 4);
+        if (!move->is_word_vector)
+            block->worker->loops->store(sources[i].lanes, sources[i].stride, span, element);
     }
+    if (move->is_word_vector)
+        block->worker->loops->store_vectors(sources, span);
 }
 
 static void store_taints(WgBlock *block, const WgOp *op, const WgSpan *span) {
@@ -242,7 +246,7 @@ static bool decode_elements(const WgDecoder *decoder, const WgOp *op, WgSlots da
     if (!bytes || data.count > MOST_ELEMENTS || data.count * bytes != move->transfer.bytes ||
         move->transfer.bytes > WIDEST_ACCESS)
         return false;
-    move->is_quad = bytes == 4 && data.count == 4;
+    move->is_word_vector = bytes == 4 && (data.count == 2 || data.count == 4);
     for (uint32_t i = 0; i < data.count; i++) {
         uint32_t slot = move->slots[i] = data.slots[i];
         WgSlotClass slot_class = wg_decoded_class(decoder, slot);
@@ -252,7 +256,7 @@ static bool decode_elements(const WgDecoder *decoder, const WgOp *op, WgSlots da
         if (slot_class == WG_SLOT_PREDICATE || (bytes == 8 && !wide))
             return false;
         move->elements[i] = (WgElement){i * bytes, (uint8_t)bytes, wg_type_is_signed(type), wide};
-        move->is_quad &= !wide;
+        move->is_word_vector &= !wide;
     }
     return true;
 }
