@@ -1,16 +1,29 @@
 // Accesses that are misaligned, and those that are aligned only because of where their variable happens to
 // lie.
-#include "check/findings.h"
+#include "check/declared.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 typedef enum Answer { UNKNOWN, YES, NO } Answer;
 
+// Why an access to shared memory lacks its alignment, or the promise of it.
+typedef enum Reason { PLACEMENT, CARVING, ROWS, INDEX, LUCK } Reason;
+
+// The accesses of the current cluster that one change would cure. They are worded at its end.
+typedef struct Spread {
+    Reason reason;
+    WgThreadAccess first;
+    uint32_t needed; // the most
+    uint64_t count;
+    WgLines lines;
+} Spread;
+
 typedef struct Alignment {
     WgCheck check;
     const WgCheckContext *context;
     WgFindings *findings;
+    WG_VEC(Spread) spreads;
     uint8_t realigned[]; // an Answer by variable: does the code itself look at the address's alignment?
 } Alignment;
 
@@ -24,26 +37,73 @@ static const char *say_declare(WgFindings *findings, uint32_t variable, uint32_t
                   wg_say_variable(findings, variable), needed);
 }
 
-// ---- Misaligned ----
-
-// The first lane to fault in an array with padded rows is at the start of its second row.
-static bool looks_like_row(uint32_t offset, uint32_t size, uint32_t needed) {
-    return offset > needed && offset < size && size % offset == 0;
+// An odd index is the fault of its own line; the other reasons lie with the variable.
+static void add_to_spread(Alignment *alignment, Reason reason, const WgThreadAccess *access, uint32_t needed,
+                          uint32_t count) {
+    for (size_t i = 0; i < alignment->spreads.count; i++) {
+        Spread *spread = &alignment->spreads.items[i];
+        if (spread->reason != reason || spread->first.variable != access->variable ||
+            (reason == INDEX && spread->first.origin.instruction != access->origin.instruction))
+            continue;
+        spread->count += count;
+        wg_lines_add(&spread->lines, access->origin);
+        if (needed > spread->needed) {
+            spread->first = *access;
+            spread->needed = needed;
+        }
+        return;
+    }
+    Spread spread = {reason, *access, needed, count, {{access->origin}, 1}};
+    alignment->check.failed |= !WG_PUSH(&alignment->spreads, spread);
 }
 
-static void word_cause(const Alignment *alignment, const WgThreadAccess *access, uint32_t needed,
-                       WgFinding *finding) {
-    WgFindings *findings = alignment->findings;
+// ---- Misaligned ----
+
+static Reason reason_for(const Alignment *alignment, const WgThreadAccess *access, uint32_t needed) {
+    if (access->variable == WG_NO_VARIABLE)
+        return INDEX;
     const WgPlacedVariable *place = placed(alignment, access->variable);
-    const char *name = wg_say_variable(findings, access->variable);
     uint32_t offset = access->address - place->offset;
-    if (offset % needed == 0) {
+    if (offset % needed == 0)
+        return PLACEMENT;
+    uint32_t row =
+        wg_declared_row_bytes(wg_declaration_of(alignment->findings, access->variable, access->origin));
+    if (row && offset % row % needed == 0)
+        return ROWS;
+    return place->is_dynamic ? CARVING : INDEX;
+}
+
+static void word_rows(WgFindings *findings, const Spread *spread, WgFinding *finding) {
+    const WgDeclaration *declaration =
+        wg_declaration_of(findings, spread->first.variable, spread->first.origin);
+    uint32_t row = wg_declared_row_bytes(declaration), padded = (uint32_t)wg_align_up(row, spread->needed);
+    finding->notes[1] =
+        wg_say(findings,
+               "each row of %s has %u bytes, so padded rows start off the %u-byte boundary that a "
+               "vector access needs",
+               wg_say_variable(findings, spread->first.variable), row, spread->needed);
+    finding->help =
+        wg_say(findings,
+               "pad rows to a multiple of %u bytes (%u elements here), swizzle instead of padding, or "
+               "access single elements",
+               spread->needed, padded / (declaration ? declaration->element_bytes : 1));
+}
+
+static void word_reason(const Alignment *alignment, const Spread *spread, WgFinding *finding) {
+    WgFindings *findings = alignment->findings;
+    uint32_t variable = spread->first.variable, needed = spread->needed;
+    const WgPlacedVariable *place = placed(alignment, variable);
+    const char *name = wg_say_variable(findings, variable);
+    uint32_t offset = spread->first.address - place->offset;
+    switch (spread->reason) {
+    case PLACEMENT:
         finding->notes[1] = wg_say(findings,
                                    "%s is declared with an alignment of only %u, and what lies before it "
                                    "puts it at address %u",
                                    name, place->variable->alignment, place->offset);
-        finding->help = say_declare(findings, access->variable, needed);
-    } else if (place->is_dynamic) {
+        finding->help = say_declare(findings, variable, needed);
+        break;
+    case CARVING:
         finding->notes[1] = wg_say(findings,
                                    "it is %u bytes into %s: an array carved from dynamic memory after "
                                    "an odd-sized one, or an odd index or row length under a wider cast",
@@ -52,36 +112,42 @@ static void word_cause(const Alignment *alignment, const WgThreadAccess *access,
                                "carve the arrays in another order, the most strictly aligned first, or "
                                "round the offset up to a multiple of %u (%u here)",
                                needed, (uint32_t)wg_align_up(offset, needed));
-    } else if (looks_like_row(offset, (uint32_t)place->variable->size, needed)) {
-        finding->notes[1] = wg_say(findings,
-                                   "it is %u bytes into %s: if that is a padded row, the next rows start "
-                                   "off the %u-byte boundary that a vector access needs",
-                                   offset, name, needed);
-        finding->help = wg_say(findings,
-                               "pad rows to a multiple of %u bytes (%u here), swizzle instead of padding, "
-                               "or access single elements",
-                               needed, (uint32_t)wg_align_up(offset, needed));
-    } else {
-        finding->notes[1] = wg_say(
-            findings, "it is %u bytes into %s: an odd index under a cast to a wider type", offset, name);
-        finding->help = wg_say(findings,
-                               "cast only at offsets that are multiples of %u bytes, or declare %s as a "
-                               "vector type and index that",
-                               needed, name);
+        break;
+    case ROWS: word_rows(findings, spread, finding); break;
+    default:
+        finding->notes[1] =
+            wg_say(findings,
+                   "it is %u bytes into %s: an odd index, or an odd or padded row length, under a "
+                   "cast to a wider type",
+                   offset, name);
+        finding->help =
+            wg_say(findings,
+                   "keep the offset, and the length of each row, a multiple of %u bytes, or declare %s "
+                   "as a vector type and index that",
+                   needed, name);
     }
 }
 
-static WgFindingLocation word_shared(const Alignment *alignment, const WgThreadAccess *access,
-                                     uint32_t needed, WgFinding *finding) {
+static const char *say_general_cure(WgFindings *findings, uint32_t needed) {
+    return wg_say(
+        findings,
+        "keep the offset, and the length of each row, a multiple of %u bytes, or access single elements",
+        needed);
+}
+
+static WgFindingLocation word_shared(const Alignment *alignment, const Spread *spread, WgFinding *finding) {
     WgFindings *findings = alignment->findings;
+    const WgThreadAccess *access = &spread->first;
+    finding->severity = WG_SEVERITY_ERROR;
     finding->message = wg_say(findings, "an access to %s is not aligned to %u bytes",
-                              wg_say_variable(findings, access->variable), needed);
+                              wg_say_variable(findings, access->variable), spread->needed);
     finding->notes[0] = wg_say(findings,
                                "shared address %u is %u past a multiple of %u; a GPU stops the kernel "
                                "with \"misaligned address\"",
-                               access->address, access->address % needed, needed);
+                               access->address, access->address % spread->needed, spread->needed);
+    finding->help = say_general_cure(findings, spread->needed);
     if (access->variable != WG_NO_VARIABLE)
-        word_cause(alignment, access, needed, finding);
+        word_reason(alignment, spread, finding);
     const char *label =
         wg_say(findings, "%s %s %u bytes at {0}", wg_say_thread(findings, access->block, access->thread),
                wg_access_verb(access->kind), access->bytes);
@@ -128,6 +194,11 @@ static void on_fault(WgObserver *self, const WgFault *fault) {
     if (fault->kind != WG_FAULT_MISALIGNED)
         return;
     WgThreadAccess access = wg_findings_faulting_access(findings, fault);
+    if (!fault->detail && wg_space_is_shared(fault->space)) {
+        add_to_spread(alignment, reason_for(alignment, &access, fault->needed), &access, fault->needed,
+                      fault->count);
+        return;
+    }
     WgCause cause = {{access.origin}, WG_FINDING_MISALIGNED, access.variable, fault->space, 0};
     if (wg_findings_repeat(findings, &cause, fault->count))
         return;
@@ -137,17 +208,9 @@ static void on_fault(WgObserver *self, const WgFault *fault) {
         .count = fault->count,
         .locations = &location,
         .location_count = 1,
-        .help = wg_say(findings,
-                       "keep the offset, and the length of each row, a multiple of %u bytes, or access "
-                       "single elements",
-                       fault->needed),
+        .help = say_general_cure(findings, fault->needed),
     };
-    if (fault->detail)
-        location = word_copy(findings, fault, access.origin, &finding);
-    else if (wg_space_is_shared(fault->space))
-        location = word_shared(alignment, &access, fault->needed, &finding);
-    else
-        location = word_other(findings, fault, access.origin, &finding);
+    location = (fault->detail ? word_copy : word_other)(findings, fault, access.origin, &finding);
     wg_findings_add(findings, &cause, &finding);
 }
 
@@ -226,35 +289,28 @@ static bool is_promised(const Alignment *alignment, uint32_t variable, uint32_t 
             (needed <= DYNAMIC_ALIGNMENT || !alignment->context->kernel.placement->static_bytes));
 }
 
+static WgFindingLocation word_fragile(const Alignment *alignment, const Spread *spread, WgFinding *finding) {
+    WgFindings *findings = alignment->findings;
+    WgThreadAccess shown = spread->first;
+    const char *name = wg_say_variable(findings, shown.variable);
+    finding->severity = WG_SEVERITY_WARNING;
+    finding->message = wg_say(findings, "an access to %s is aligned only by luck", name);
+    finding->notes[0] = wg_say(findings,
+                               "%s is declared with an alignment of only %u; another variable before it, or "
+                               "another compiler, can move it and make this a misaligned address",
+                               name, placed(alignment, shown.variable)->variable->alignment);
+    finding->help = say_declare(findings, shown.variable, spread->needed);
+    shown.bytes = spread->needed;
+    return wg_findings_locate_access(
+        findings, &shown,
+        wg_say(findings, "the access at {0} needs an alignment of %u bytes", spread->needed));
+}
+
 static void report_fragile(Alignment *alignment, const WgThreadAccess *access, uint32_t needed,
                            uint32_t count) {
-    WgFindings *findings = alignment->findings;
-    if (alignment->context->kernel.disabled_checks >> WG_FINDING_FRAGILE_ALIGNMENT & 1 ||
-        is_realigned(alignment, access->variable))
-        return;
-    // Of several widths on one line, the record should show the widest.
-    WgCause cause = {
-        {access->origin}, WG_FINDING_FRAGILE_ALIGNMENT, access->variable, 0, (uint32_t)__builtin_clz(needed)};
-    if (wg_findings_repeat(findings, &cause, count))
-        return;
-    const char *name = wg_say_variable(findings, access->variable);
-    WgThreadAccess shown = *access;
-    shown.bytes = needed;
-    WgFindingLocation location = wg_findings_locate_access(
-        findings, &shown, wg_say(findings, "the access at {0} needs an alignment of %u bytes", needed));
-    WgFinding finding = {
-        .severity = WG_SEVERITY_WARNING,
-        .message = wg_say(findings, "an access to %s is aligned only by luck", name),
-        .count = count,
-        .locations = &location,
-        .location_count = 1,
-        .notes = {wg_say(findings,
-                         "%s is declared with an alignment of only %u; another variable before it, or "
-                         "another compiler, can move it and make this a misaligned address",
-                         name, placed(alignment, access->variable)->variable->alignment)},
-        .help = say_declare(findings, access->variable, needed),
-    };
-    wg_findings_add(findings, &cause, &finding);
+    if (!(alignment->context->kernel.disabled_checks >> WG_FINDING_FRAGILE_ALIGNMENT & 1) &&
+        !is_realigned(alignment, access->variable))
+        add_to_spread(alignment, LUCK, access, needed, count);
 }
 
 static void report_thread(Alignment *alignment, const WgSharedAccess *access, uint32_t thread,
@@ -292,13 +348,54 @@ static void on_range_access(WgObserver *self, const WgRangeAccess *access) {
     report_fragile(alignment, &first, needed, 1);
 }
 
+// ---- The end of a cluster ----
+
+// Luck is no news about a variable that has run out of it.
+static bool is_misplaced(const Alignment *alignment, uint32_t variable) {
+    for (size_t i = 0; i < alignment->spreads.count; i++)
+        if (alignment->spreads.items[i].reason == PLACEMENT &&
+            alignment->spreads.items[i].first.variable == variable)
+            return true;
+    return false;
+}
+
+static void on_finish(WgObserver *self) {
+    Alignment *alignment = (Alignment *)self;
+    WgFindings *findings = alignment->findings;
+    for (size_t i = 0; i < alignment->spreads.count; i++) {
+        const Spread *spread = &alignment->spreads.items[i];
+        bool fragile = spread->reason == LUCK;
+        WgCause cause = {{spread->first.origin},
+                         fragile ? WG_FINDING_FRAGILE_ALIGNMENT : WG_FINDING_MISALIGNED,
+                         spread->first.variable,
+                         WG_SHARED,
+                         0};
+        if ((fragile && is_misplaced(alignment, cause.variable)) ||
+            wg_findings_repeat(findings, &cause, spread->count))
+            continue;
+        WgFindingLocation locations[1 + WG_MAX_LINES];
+        WgFinding finding = {.count = spread->count, .locations = locations, .location_count = 1};
+        locations[0] = (fragile ? word_fragile : word_shared)(alignment, spread, &finding);
+        wg_findings_locate_lines(findings, &spread->lines, &finding);
+        wg_findings_add(findings, &cause, &finding);
+    }
+    alignment->spreads.count = 0;
+}
+
+static void close_check(WgCheck *self) {
+    free(((Alignment *)self)->spreads.items);
+    free(self);
+}
+
 WgCheck *wg_alignment_check_open(const WgCheckContext *context, WgFindings *findings) {
     Alignment *alignment = calloc(1, sizeof *alignment + context->kernel.placement->count);
     if (!alignment)
         return NULL;
-    alignment->check =
-        (WgCheck){.events = {.access = on_access, .range_access = on_range_access, .fault = on_fault},
-                  .close = wg_check_free};
+    alignment->check = (WgCheck){.events = {.access = on_access,
+                                            .range_access = on_range_access,
+                                            .fault = on_fault,
+                                            .finish = on_finish},
+                                 .close = close_check};
     alignment->context = context;
     alignment->findings = findings;
     return &alignment->check;

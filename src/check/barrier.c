@@ -1,13 +1,15 @@
 // Barriers that threads do not meet as they must: different calls, bad operands, deadlock.
 #include "check/findings.h"
 
-#include <string.h>
+enum { MAX_CALLS = 16 };
 
 // The first threads to have come to a block's `__syncthreads`.
 typedef struct Meeting {
     WgOrigin origin; // no instruction while nobody waits
     uint32_t thread;
     bool out_of_step; // after one mismatch the later ones are its echo
+    uint32_t call_count;
+    const WgInstruction *calls[MAX_CALLS]; // that led there, innermost first
 } Meeting;
 
 typedef struct Barriers {
@@ -25,17 +27,47 @@ static bool is_syncthreads(const WgSync *sync) {
             wg_instruction_has(sync->instruction, "aligned"));
 }
 
-// Unrolling makes several instructions of one call, and they share their place.
-static bool same_call(const WgInstruction *a, const WgInstruction *b) {
-    return a == b || (a && b && a->place && a->place == b->place);
+// Gives whether two threads came by different ways, and then the outermost instructions at which those part.
+// A function's barrier is another one for each call, just as if the function had been inlined.
+static bool find_parting(const Meeting *a, const Meeting *b, const WgInstruction *parting[2]) {
+    for (uint32_t x = a->call_count, y = b->call_count;; x--, y--) {
+        parting[0] = x ? a->calls[x - 1] : a->origin.instruction;
+        parting[1] = y ? b->calls[y - 1] : b->origin.instruction;
+        if (wg_identity(parting[0]) != wg_identity(parting[1]))
+            return true;
+        if (!x || !y)
+            return false;
+    }
 }
 
-static void report_mismatch(WgFindings *findings, uint32_t block, const Meeting *first,
-                            const Meeting *second) {
-    WgCause cause = {{first->origin, second->origin}, WG_FINDING_BARRIER, WG_NO_VARIABLE, 0, 0};
+static size_t locate_callers(WgFindings *findings, const Meeting *const meetings[2],
+                             const WgInstruction *const parting[2], WgFindingLocation *locations) {
+    const WgPlace *places[2];
+    size_t count = 0;
+    if (!wg_parting_places((WgOrigin){parting[0], NULL}, (WgOrigin){parting[1], NULL}, places))
+        return 0;
+    for (size_t i = 0; i < 2; i++) {
+        WgOrigin origin = meetings[i]->origin;
+        if (places[i] == wg_own_place(origin.call ? origin.call : origin.instruction))
+            continue;
+        WgName thread = wg_thread_name(findings->context, meetings[i]->thread);
+        locations[count++] =
+            (WgFindingLocation){.place = {places[i]->file, places[i]->line, places[i]->column},
+                                .label = wg_say(findings, "%s came through this call", thread.text)};
+    }
+    return count;
+}
+
+static void report_mismatch(WgFindings *findings, uint32_t block, const Meeting *first, const Meeting *second,
+                            const WgInstruction *const parting[2]) {
+    WgCause cause = {{{first->origin.instruction, parting[0]}, {second->origin.instruction, parting[1]}},
+                     WG_FINDING_BARRIER,
+                     WG_NO_VARIABLE,
+                     0,
+                     0};
     if (wg_findings_repeat(findings, &cause, 1))
         return;
-    WgFindingLocation locations[] = {
+    WgFindingLocation locations[4] = {
         wg_findings_locate(findings, first->origin,
                            wg_say(findings, "%s waits here", wg_say_thread(findings, block, first->thread))),
         wg_findings_locate(
@@ -48,7 +80,8 @@ static void report_mismatch(WgFindings *findings, uint32_t block, const Meeting 
         .message = "threads of one block meet at different `__syncthreads()` calls",
         .count = 1,
         .locations = locations,
-        .location_count = WG_COUNT(locations),
+        .location_count =
+            2 + locate_callers(findings, (const Meeting *[]){first, second}, parting, locations + 2),
         .notes =
             {"CUDA requires all live threads to reach the same call; a GPU may pair the two, hang, or let "
              "threads through early"},
@@ -63,19 +96,28 @@ static void arrive(Barriers *barriers, const WgSync *sync) {
     if (first->out_of_step || !is_syncthreads(sync))
         return;
     uint32_t thread = wg_mask_first(sync->mask);
-    Meeting arrival = {wg_findings_origin(barriers->findings, sync->instruction, sync->block, thread), thread,
-                       false};
+    WgFindings *findings = barriers->findings;
+    const WgClusterStart *cluster = &findings->cluster;
+    Meeting arrival = {.origin = wg_findings_origin(findings, sync->instruction, sync->block, thread),
+                       .thread = thread};
+    while (arrival.call_count < MAX_CALLS && (arrival.calls[arrival.call_count] = cluster->caller(
+                                                  cluster->context, sync->block, thread, arrival.call_count)))
+        arrival.call_count++;
+    const WgInstruction *parting[2];
     if (!first->origin.instruction) {
         *first = arrival;
-    } else if (!same_call(first->origin.instruction, sync->instruction) ||
-               !same_call(first->origin.call, arrival.origin.call)) {
-        report_mismatch(barriers->findings, sync->block, first, &arrival);
+    } else if (find_parting(first, &arrival, parting)) {
+        report_mismatch(findings, sync->block, first, &arrival, parting);
         first->out_of_step = true;
     }
 }
 
 static void on_start(WgObserver *self, const WgClusterStart *start) {
-    memset(((Barriers *)self)->meetings, 0, start->block_count * sizeof(Meeting));
+    for (uint32_t block = 0; block < start->block_count; block++) {
+        Meeting *meeting = &((Barriers *)self)->meetings[block];
+        meeting->origin = (WgOrigin){0};
+        meeting->out_of_step = false;
+    }
 }
 
 static void on_sync(WgObserver *self, const WgSync *sync) {
@@ -184,10 +226,11 @@ static void report_deadlock(WgFindings *findings, const WgStall *stall) {
         return;
     WgFindingLocation locations[MAX_WAITERS_SHOWN];
     size_t shown = WG_MIN(stall->count, WG_COUNT(locations));
-    bool spins = false;
+    bool spins = false, has_mask = false;
     for (size_t i = 0; i < shown; i++) {
         const WgWaiter *waiter = &stall->waiters[i];
         spins |= waiter->spins;
+        has_mask |= !waiter->spins && waiter->instruction->opcode->family == WG_FAMILY_WARP;
         locations[i] =
             wg_findings_locate(findings, waiter_origin(findings, waiter),
                                waiter->spins ? say_waiters(findings, waiter, "spins here", "spin here")
@@ -205,8 +248,16 @@ static void report_deadlock(WgFindings *findings, const WgStall *stall) {
                         "mbarrier all the arrivals and bytes that it expects"
                       : "make every thread that a barrier counts, or a mask names, reach that barrier",
     };
+    if (has_mask && !spins) {
+        wg_finding_note(&finding,
+                        "a `_sync` call waits for every live lane that its mask names, and some of those "
+                        "have gone elsewhere; `__syncwarp()` names all 32");
+        finding.help =
+            "move the call out of the condition, or name only the lanes that make it: `__ballot_sync` "
+            "of the condition, before the branch, gives that mask";
+    }
     if (shown < stall->count)
-        finding.notes[0] = wg_say(findings, "threads wait at %zu more places", stall->count - shown);
+        wg_finding_note(&finding, wg_say(findings, "threads wait at %zu more places", stall->count - shown));
     wg_findings_add(findings, &cause, &finding);
 }
 

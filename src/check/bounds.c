@@ -65,6 +65,7 @@ static void check_each_thread(Bounds *bounds, const WgSharedAccess *access) {
         WgThreadAccess stray = {origin,   access->block, thread,       access->kind,
                                 variable, address,       access->bytes};
         note_overrun(bounds, &stray, address, 1);
+        wg_findings_explain(bounds->findings, WG_STRAYED, access->instruction, address, access->bytes);
     }
 }
 
@@ -83,6 +84,7 @@ static void on_range_access(WgObserver *self, const WgRangeAccess *access) {
     WgThreadAccess stray = {origin,           access->block,   thread,       access->kind,
                             access->variable, access->address, access->bytes};
     note_overrun(bounds, &stray, access->address, 1);
+    wg_findings_explain(bounds->findings, WG_STRAYED, access->instruction, access->address, access->bytes);
 }
 
 // The element size by which the launch's size would just have had to be multiplied, or 0.
@@ -161,25 +163,53 @@ static void word_overrun(Bounds *bounds, const WgThreadAccess *access, WgFinding
                : "guard the access so that the index stays inside the array, or make the array larger";
 }
 
+// Whether the launch is at fault, rather than the line.
+static bool lacks_dynamic_bytes(const Bounds *bounds, const WgThreadAccess *access) {
+    if (access->variable == WG_NO_VARIABLE || !placed(bounds, access->variable)->is_dynamic ||
+        offset_in(bounds, access->variable, access->address) < 0)
+        return false;
+    uint32_t given = bounds->context->dynamic_bytes;
+    return !given || missing_factor(given, farthest_reach(bounds, access->variable));
+}
+
+// Moves into the overrun at `index` all later ones for which the launch's size is to blame too.
+static void absorb_others(Bounds *bounds, size_t index, WgLines *lines) {
+    for (size_t i = index + 1; i < bounds->overruns.count; i++) {
+        Overrun *other = &bounds->overruns.items[i];
+        if (!lacks_dynamic_bytes(bounds, &other->first))
+            continue;
+        wg_lines_add(lines, other->first.origin);
+        bounds->overruns.items[index].count += other->count;
+        other->count = 0;
+    }
+}
+
+static void report_overrun(Bounds *bounds, const Overrun *overrun, const WgLines *lines) {
+    WgFindings *findings = bounds->findings;
+    const WgThreadAccess *access = &overrun->first;
+    WgCause cause = {{access->origin}, WG_FINDING_OUT_OF_BOUNDS, access->variable, WG_SHARED, 0};
+    if (wg_findings_repeat(findings, &cause, overrun->count))
+        return;
+    const char *label = wg_say(findings, "%s %s {0}", wg_say_thread(findings, access->block, access->thread),
+                               wg_access_verb(access->kind));
+    WgFindingLocation locations[1 + WG_MAX_LINES] = {wg_findings_locate_access(findings, access, label)};
+    WgFinding finding = {
+        .severity = WG_SEVERITY_ERROR, .count = overrun->count, .locations = locations, .location_count = 1};
+    wg_findings_locate_lines(findings, lines, &finding);
+    word_overrun(bounds, access, &finding);
+    wg_findings_add(findings, &cause, &finding);
+}
+
 static void on_finish(WgObserver *self) {
     Bounds *bounds = (Bounds *)self;
-    WgFindings *findings = bounds->findings;
     for (size_t i = 0; i < bounds->overruns.count; i++) {
         const Overrun *overrun = &bounds->overruns.items[i];
-        const WgThreadAccess *access = &overrun->first;
-        WgCause cause = {{access->origin}, WG_FINDING_OUT_OF_BOUNDS, access->variable, WG_SHARED, 0};
-        if (wg_findings_repeat(findings, &cause, overrun->count))
+        if (!overrun->count)
             continue;
-        const char *label =
-            wg_say(findings, "%s %s {0}", wg_say_thread(findings, access->block, access->thread),
-                   wg_access_verb(access->kind));
-        WgFindingLocation location = wg_findings_locate_access(findings, access, label);
-        WgFinding finding = {.severity = WG_SEVERITY_ERROR,
-                             .count = overrun->count,
-                             .locations = &location,
-                             .location_count = 1};
-        word_overrun(bounds, access, &finding);
-        wg_findings_add(findings, &cause, &finding);
+        WgLines lines = {0};
+        if (lacks_dynamic_bytes(bounds, &overrun->first))
+            absorb_others(bounds, i, &lines);
+        report_overrun(bounds, overrun, &lines);
     }
     bounds->overruns.count = 0;
 }

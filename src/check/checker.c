@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+// A check comes after those whose findings may explain its own; see echoes.h.
 static const struct {
     WgOpenCheck *open;
     uint32_t kinds; // it runs if one of these is enabled
@@ -11,9 +12,9 @@ static const struct {
     {wg_cost_check_open, 1 << WG_FINDING_BANK_CONFLICT},
     {wg_bounds_check_open, 1 << WG_FINDING_OUT_OF_BOUNDS},
     {wg_alignment_check_open, 1 << WG_FINDING_MISALIGNED | 1 << WG_FINDING_FRAGILE_ALIGNMENT},
-    {wg_uninitialized_check_open, 1 << WG_FINDING_UNINITIALIZED},
     {wg_barrier_check_open, 1 << WG_FINDING_BARRIER},
     {wg_race_check_open, 1 << WG_FINDING_RACE},
+    {wg_uninitialized_check_open, 1 << WG_FINDING_UNINITIALIZED},
 };
 
 // All the checks, as one observer.
@@ -121,9 +122,13 @@ static bool survey_code(WgChecker *checker) {
         return false;
     checker->context.reached = reached;
     checker->context.in_library = in_library;
+    // In a debug build the compiler's own functions are called, and they alone have no places.
+    bool has_lines = false;
     WG_EACH_INSTRUCTION (instruction, &checker->context)
-        in_library[instruction->id] =
-            !instruction->function->is_kernel && instruction->place && !wg_own_place(instruction);
+        has_lines |= instruction->function->is_kernel && instruction->place;
+    WG_EACH_INSTRUCTION (instruction, &checker->context)
+        in_library[instruction->id] = !instruction->function->is_kernel &&
+                                      (instruction->place || has_lines) && !wg_own_place(instruction);
     return true;
 }
 

@@ -3,12 +3,14 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 _Static_assert(sizeof(WgCause) == 2 * sizeof(WgOrigin) + 16, "a cause is a key, so it may have no padding");
 
 void wg_findings_start(WgFindings *findings, const WgClusterStart *cluster) {
     findings->cluster = *cluster;
     findings->step = 0;
+    wg_echoes_clear(&findings->echoes);
 }
 
 bool wg_findings_gather(WgFindings *findings, WgRecord *record, WgError *error) {
@@ -20,6 +22,9 @@ bool wg_findings_gather(WgFindings *findings, WgRecord *record, WgError *error) 
 
 void wg_findings_free(WgFindings *findings) {
     wg_record_free(&findings->record);
+    wg_record_free(&findings->declared);
+    wg_map_free(&findings->declarations);
+    wg_echoes_clear(&findings->echoes);
     wg_map_free(&findings->causes);
     wg_arena_free(&findings->wording);
     *findings = (WgFindings){.context = findings->context};
@@ -64,6 +69,12 @@ void wg_findings_add(WgFindings *findings, const WgCause *cause, WgFinding *find
 void wg_findings_remark(WgFindings *findings, const WgRemark *remark) {
     findings->failed |= !wg_record_remark(&findings->record, remark);
     wg_arena_free(&findings->wording);
+}
+
+void wg_findings_explain(WgFindings *findings, WgExplanation explanation, const WgInstruction *instruction,
+                         uint32_t address, uint32_t bytes) {
+    findings->failed |=
+        !wg_echoes_add(&findings->echoes, findings->context, explanation, instruction, address, bytes);
 }
 
 WgOrigin wg_findings_origin(const WgFindings *findings, const WgInstruction *instruction, uint32_t block,
@@ -126,6 +137,40 @@ WgFindingLocation wg_findings_locate(WgFindings *findings, WgOrigin origin, cons
     findings->failed |=
         !wg_origin_place(findings->context, origin, &findings->wording, &location.place, &location.inlined);
     return location;
+}
+
+void wg_finding_note(WgFinding *finding, const char *note) {
+    size_t count = 0;
+    while (count < WG_MAX_NOTES && finding->notes[count])
+        count++;
+    if (count < WG_MAX_NOTES)
+        finding->notes[count] = note;
+}
+
+void wg_lines_add(WgLines *lines, WgOrigin origin) {
+    for (size_t i = 0; i < lines->count; i++)
+        if (wg_identity(lines->origins[i].instruction) == wg_identity(origin.instruction) &&
+            wg_identity(lines->origins[i].call) == wg_identity(origin.call))
+            return;
+    if (lines->count < WG_MAX_LINES)
+        lines->origins[lines->count++] = origin;
+}
+
+static bool names_line(const WgFinding *finding, WgSourcePlace place) {
+    for (size_t i = 0; i < finding->location_count; i++)
+        if (finding->locations[i].place.line == place.line &&
+            strcmp(finding->locations[i].place.file, place.file) == 0)
+            return true;
+    return false;
+}
+
+void wg_findings_locate_lines(WgFindings *findings, const WgLines *lines, WgFinding *finding) {
+    for (size_t i = 0; i < lines->count; i++) {
+        WgFindingLocation location = wg_findings_locate(findings, lines->origins[i], "and so here");
+        location.incidental = true;
+        if (!findings->failed && !names_line(finding, location.place))
+            finding->locations[finding->location_count++] = location;
+    }
 }
 
 WgFindingLocation wg_findings_locate_access(WgFindings *findings, const WgThreadAccess *access,

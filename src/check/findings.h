@@ -8,6 +8,7 @@
 // Nothing here fails: when memory runs out it sets `failed`, and gives something harmless.
 #pragma once
 
+#include "check/echoes.h"
 #include "check/naming.h"
 #include "exec/registers/mask.h"
 
@@ -15,6 +16,9 @@ struct WgFindings {
     const WgCheckContext *context;
     WgClusterStart cluster; // the current one
     uint64_t step;          // occurrences in that cluster so far
+    WgEchoes echoes;        // of that cluster
+    WgRecord declared;      // for declared.h, with its variables by index:
+    WgMap declarations;
     WgRecord record;
     WgMap causes;    // to the record's findings
     WgArena wording; // of the finding being described
@@ -41,6 +45,9 @@ bool wg_findings_repeat(WgFindings *findings, const WgCause *cause, uint64_t cou
 void wg_findings_add(WgFindings *findings, const WgCause *cause, WgFinding *finding);
 void wg_findings_remark(WgFindings *findings, const WgRemark *remark);
 
+void wg_findings_explain(WgFindings *findings, WgExplanation explanation, const WgInstruction *instruction,
+                         uint32_t address, uint32_t bytes);
+
 // Valid only during an event of `thread` at `instruction`.
 WgOrigin wg_findings_origin(const WgFindings *findings, const WgInstruction *instruction, uint32_t block,
                             uint32_t thread);
@@ -57,6 +64,20 @@ const char *wg_say_thread(WgFindings *findings, uint32_t block, uint32_t thread)
 const char *wg_access_verb(WgAccessKind kind);
 
 WgFindingLocation wg_findings_locate(WgFindings *findings, WgOrigin origin, const char *label);
+
+// Appends a note, unless it is NULL or there is no room.
+void wg_finding_note(WgFinding *finding, const char *note);
+
+// The lines on which one cause shows, where a single change cures them all.
+enum { WG_MAX_LINES = 32 };
+typedef struct WgLines {
+    WgOrigin origins[WG_MAX_LINES];
+    size_t count;
+} WgLines;
+
+void wg_lines_add(WgLines *lines, WgOrigin origin);
+// Appends those that the finding does not name yet. Its locations must have room for WG_MAX_LINES more.
+void wg_findings_locate_lines(WgFindings *findings, const WgLines *lines, WgFinding *finding);
 
 // One thread's access to shared memory.
 typedef struct WgThreadAccess {

@@ -73,6 +73,13 @@ static const WgPlace *outermost_place(const WgInstruction *instruction) {
     return outermost;
 }
 
+// The compiler gives line 0 to an instruction that it made from several lines.
+static const WgPlace *place_before(const WgInstruction *instruction) {
+    while (instruction != instruction->function->instructions && !wg_own_place(instruction))
+        instruction--;
+    return wg_own_place(instruction);
+}
+
 static WgSourcePlace source_place(const WgPlace *place) {
     return (WgSourcePlace){place->file, place->line, place->column};
 }
@@ -108,10 +115,12 @@ bool wg_origin_place(const WgCheckContext *context, WgOrigin origin, WgArena *ar
                      WgInlineChain *inlined) {
     const WgInstruction *instruction = origin.instruction, *call = origin.call;
     const WgPlace *own = wg_own_place(instruction);
-    if (!own && !call && instruction->place)
+    if (!own && !call && context->in_library[instruction->id])
         call = only_own_call(context, instruction);
     if (!own)
         own = call ? wg_own_place(call) : outermost_place(instruction);
+    if (!own && instruction->place)
+        own = place_before(instruction);
 
     *inlined = (WgInlineChain){0};
     if (!own) {
@@ -137,6 +146,31 @@ bool wg_origin_place(const WgCheckContext *context, WgOrigin origin, WgArena *ar
 bool wg_user_place(const WgCheckContext *context, const WgInstruction *instruction, WgArena *arena,
                    WgSourcePlace *place, WgInlineChain *inlined) {
     return wg_origin_place(context, (WgOrigin){instruction, NULL}, arena, place, inlined);
+}
+
+static size_t depth_of(const WgPlace *place) {
+    size_t depth = 0;
+    for (; place->inlined_at; place = place->inlined_at)
+        depth++;
+    return depth;
+}
+
+bool wg_parting_places(WgOrigin a, WgOrigin b, const WgPlace *places[2]) {
+    const WgPlace *own[] = {wg_own_place(a.call ? a.call : a.instruction),
+                            wg_own_place(b.call ? b.call : b.instruction)};
+    if (!own[0] || !own[1])
+        return false;
+    const WgPlace *x = own[0], *y = own[1];
+    while (x->inlined_at != y->inlined_at) {
+        if (depth_of(x) > depth_of(y))
+            x = x->inlined_at;
+        else
+            y = y->inlined_at;
+    }
+    bool usable = x->line && y->line && !wg_is_library_file(x->file) && !wg_is_library_file(y->file);
+    places[0] = usable ? x : own[0];
+    places[1] = usable ? y : own[1];
+    return true;
 }
 
 WgKernelRecord *wg_kernel_entry(WgRecord *record, const WgFunction *kernel) {

@@ -10,6 +10,12 @@ bool wg_is_library_file(const char *path);
 // The innermost place of an instruction outside library files, or NULL.
 const WgPlace *wg_own_place(const WgInstruction *instruction);
 
+// The same for the copies of an instruction that unrolling made, which share its place.
+static inline uintptr_t wg_identity(const WgInstruction *instruction) {
+    bool placed = instruction && instruction->place && instruction->place->line;
+    return placed ? (uintptr_t)instruction->place : (uintptr_t)instruction;
+}
+
 // An instruction as one thread came to it.
 typedef struct WgOrigin {
     const WgInstruction *instruction;
@@ -23,6 +29,10 @@ bool wg_user_place(const WgCheckContext *context, const WgInstruction *instructi
                    WgSourcePlace *place, WgInlineChain *inlined);
 bool wg_origin_place(const WgCheckContext *context, WgOrigin origin, WgArena *arena, WgSourcePlace *place,
                      WgInlineChain *inlined);
+
+// The user's own places of two origins, within one function: where an origin lies in a function that was
+// inlined there, its place is the call. False when they have no line information.
+bool wg_parting_places(WgOrigin a, WgOrigin b, const WgPlace *places[2]);
 
 // "tile" for _ZZ5plainPiE4tile.
 const char *wg_variable_name(const char *symbol, WgArena *arena);

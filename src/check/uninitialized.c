@@ -1,10 +1,20 @@
 // Words what the executor finds as it follows unwritten bytes through registers. The cause is the load; where
 // its value came to matter is only an example.
-#include "check/findings.h"
+#include "check/declared.h"
+
+// The uses, in the current cluster, of what one load read at one address. They wait for its end, when it is
+// known whether a race explains them.
+typedef struct Uses {
+    WgUndefinedUse first;
+    WgOrigin origin; // of that use
+    uint64_t count;
+} Uses;
 
 typedef struct Uninitialized {
     WgCheck check;
     WgFindings *findings;
+    WG_VEC(Uses) uses;
+    WgMap positions; // in `uses`, from 1
 } Uninitialized;
 
 static const char *const consequences[] = {
@@ -27,7 +37,32 @@ static bool loads_floats(const WgInstruction *load) {
            wg_type_is_float(load->function->registers[result->index].type);
 }
 
-static void describe(WgFindings *findings, const WgCause *cause, const WgUndefinedUse *use) {
+// Whether a store to the same cell follows the load, as in `sums[i] += x`.
+static bool is_part_of_update(const WgInstruction *load) {
+    enum { MAX_DISTANCE = 8 };
+    const WgInstruction *end = load->function->instructions + load->function->instruction_count;
+    for (const WgInstruction *at = load + 1; at < end && at - load < MAX_DISTANCE; at++) {
+        const WgOperand *read = &load->operands[1], *written = at->operands;
+        if (wg_instruction_is(at, "st") && wg_instruction_is(load, "ld") && at->space == load->space &&
+            written->value == read->value && written->items->kind == read->items->kind &&
+            (read->items->kind == WG_OPERAND_VARIABLE ? written->items->variable == read->items->variable
+                                                      : written->items->index == read->items->index))
+            return true;
+    }
+    return false;
+}
+
+static const char *cure(WgFindings *findings, const WgInstruction *load, const char *variable) {
+    if (wg_site_op(load) == WG_SITE_ATOMIC)
+        return wg_say(findings, "clear %s first, with `__syncthreads()` before the first atomic", variable);
+    if (is_part_of_update(load))
+        return wg_say(findings, "give %s a starting value, such as 0, before the first update", variable);
+    return "write every element that is read (0 for a tile's padding) before the barrier, or leave out the "
+           "unwritten ones with a condition";
+}
+
+static void describe(WgFindings *findings, const WgCause *cause, const Uses *uses) {
+    const WgUndefinedUse *use = &uses->first;
     bool atomic = wg_site_op(use->load) == WG_SITE_ATOMIC;
     WgThreadAccess load = {
         cause->origins[0], use->block,   use->load_thread,        atomic ? WG_ATOMIC : WG_READ,
@@ -38,7 +73,7 @@ static void describe(WgFindings *findings, const WgCause *cause, const WgUndefin
                                   wg_say(findings, "%s %s {0}, which nothing has written",
                                          wg_say_thread(findings, use->block, use->load_thread),
                                          wg_access_verb(load.kind))),
-        wg_findings_locate(findings, wg_findings_origin(findings, use->instruction, use->block, use->thread),
+        wg_findings_locate(findings, uses->origin,
                            wg_say(findings, "the value %s here, in %s", consequence,
                                   wg_say_thread(findings, use->block, use->thread))),
     };
@@ -46,15 +81,12 @@ static void describe(WgFindings *findings, const WgCause *cause, const WgUndefin
     WgFinding finding = {
         .severity = WG_SEVERITY_ERROR,
         .message = wg_say(findings, "an unwritten value of %s %s", variable, consequence),
-        .count = use->count,
+        .count = uses->count,
         .locations = locations,
         .location_count = WG_COUNT(locations),
         .notes =
             {"shared memory starts with what an earlier block left there, which on an idle GPU is often 0"},
-        .help = atomic ? wg_say(findings, "clear %s first, with `__syncthreads()` before the first atomic",
-                                variable)
-                       : "write every element that is read (0 for a tile's padding) before the barrier, or "
-                         "leave out the unwritten ones with a condition",
+        .help = cure(findings, use->load, variable),
     };
     if (!atomic && loads_floats(use->load))
         finding.notes[1] =
@@ -62,21 +94,81 @@ static void describe(WgFindings *findings, const WgCause *cause, const WgUndefin
     wg_findings_add(findings, cause, &finding);
 }
 
+// An order that does not depend on which threads ran together.
+static int compare_uses(const WgUndefinedUse *a, const WgUndefinedUse *b) {
+    const uint32_t x[] = {a->load->id, a->block, a->thread, a->instruction->id, a->address};
+    const uint32_t y[] = {b->load->id, b->block, b->thread, b->instruction->id, b->address};
+    for (size_t i = 0; i < WG_COUNT(x); i++)
+        if (x[i] != y[i])
+            return x[i] < y[i] ? -1 : 1;
+    return 0;
+}
+
+static int by_first_use(const void *a, const void *b) {
+    return compare_uses(&((const Uses *)a)->first, &((const Uses *)b)->first);
+}
+
+// Copying a struct copies its padding too.
+static bool copies_padding(WgFindings *findings, const WgUndefinedUse *use) {
+    uint32_t variable = wg_variable_at(findings->context, use->address);
+    return use->kind == WG_USE_GLOBAL_STORE && variable != WG_NO_VARIABLE &&
+           wg_is_declared_padding(wg_declaration_of(findings, variable, (WgOrigin){use->load, NULL}),
+                                  use->address -
+                                      findings->context->kernel.placement->variables[variable].offset);
+}
+
 static void on_undefined_use(WgObserver *self, const WgUndefinedUse *use) {
-    WgFindings *findings = ((Uninitialized *)self)->findings;
-    WgCause cause = {.origins = {{use->load, NULL}},
-                     .kind = WG_FINDING_UNINITIALIZED,
-                     .variable = wg_variable_at(findings->context, use->address)};
-    if (!wg_findings_repeat(findings, &cause, use->count))
-        describe(findings, &cause, use);
+    Uninitialized *check = (Uninitialized *)self;
+    WgFindings *findings = check->findings;
+    if (wg_is_echo(&findings->echoes, WG_STRAYED, use->load, use->address) || copies_padding(findings, use))
+        return;
+    Uses these = {*use, wg_findings_origin(findings, use->instruction, use->block, use->thread), use->count};
+    uintptr_t key[] = {(uintptr_t)use->load, use->address};
+    uintptr_t position = (uintptr_t)wg_map_get(&check->positions, key, sizeof key);
+    if (!position) {
+        check->check.failed |= !WG_PUSH(&check->uses, these) ||
+                               !wg_map_put(&check->positions, key, sizeof key, (void *)check->uses.count);
+        return;
+    }
+    Uses *known = &check->uses.items[position - 1];
+    these.count = known->count += use->count;
+    if (compare_uses(use, &known->first) < 0)
+        *known = these;
+}
+
+static void on_finish(WgObserver *self) {
+    Uninitialized *check = (Uninitialized *)self;
+    WgFindings *findings = check->findings;
+    if (!check->uses.count)
+        return;
+    qsort(check->uses.items, check->uses.count, sizeof(Uses), by_first_use);
+    for (size_t i = 0; i < check->uses.count; i++) {
+        const Uses *uses = &check->uses.items[i];
+        WgCause cause = {.origins = {{uses->first.load, NULL}},
+                         .kind = WG_FINDING_UNINITIALIZED,
+                         .variable = wg_variable_at(findings->context, uses->first.address)};
+        if (!wg_is_echo(&findings->echoes, WG_CAME_TOO_EARLY, uses->first.load, uses->first.address) &&
+            !wg_findings_repeat(findings, &cause, uses->count))
+            describe(findings, &cause, uses);
+    }
+    check->uses.count = 0;
+    wg_map_free(&check->positions);
+}
+
+static void close_check(WgCheck *self) {
+    Uninitialized *check = (Uninitialized *)self;
+    free(check->uses.items);
+    wg_map_free(&check->positions);
+    free(check);
 }
 
 WgCheck *wg_uninitialized_check_open(const WgCheckContext *context, WgFindings *findings) {
     (void)context;
-    Uninitialized *check = malloc(sizeof *check);
+    Uninitialized *check = calloc(1, sizeof *check);
     if (!check)
         return NULL;
-    *check =
-        (Uninitialized){{.events = {.undefined_use = on_undefined_use}, .close = wg_check_free}, findings};
+    check->check =
+        (WgCheck){.events = {.undefined_use = on_undefined_use, .finish = on_finish}, .close = close_check};
+    check->findings = findings;
     return &check->check;
 }

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 
-enum { MAX_INSTRUCTIONS = 6, MAX_WANTED = 4 * MAX_INSTRUCTIONS, MAX_DISTANCE = 200 };
+enum { MAX_SHOWN = 6, MAX_INSTRUCTIONS = 24, MAX_WANTED = 4 * MAX_INSTRUCTIONS, MAX_DISTANCE = 200 };
 
 // The registers whose values are still to be explained.
 typedef struct Wanted {
@@ -36,22 +36,39 @@ static const WgInstruction *first_copy(const WgInstruction *store) {
     return copy;
 }
 
-const char *wg_store_excerpt(WgFindings *findings, const WgInstruction *store) {
+// Lists the store, and then the instructions that make its value, latest first. Gives how many.
+static size_t slice(const WgInstruction *store, const WgInstruction *instructions[MAX_INSTRUCTIONS]) {
     store = first_copy(store);
-    const WgInstruction *shown[MAX_INSTRUCTIONS] = {store};
-    size_t count = 1, computing = 0;
+    size_t count = 0;
+    instructions[count++] = store;
     Wanted wanted = {0};
     want_inputs(&wanted, store);
     for (const WgInstruction *at = store;
          at != store->function->instructions && store - at < MAX_DISTANCE && count < MAX_INSTRUCTIONS;) {
         if (!supplies(&wanted, --at))
             continue;
-        shown[count++] = at;
-        if (at->opcode->family != WG_FAMILY_ARITHMETIC)
-            continue;
-        computing += !wg_instruction_is(at, "mov");
-        want_inputs(&wanted, at);
+        instructions[count++] = at;
+        if (at->opcode->family == WG_FAMILY_ARITHMETIC)
+            want_inputs(&wanted, at);
     }
+    return count;
+}
+
+bool wg_store_depends_on(const WgInstruction *store, const WgInstruction *load) {
+    const WgInstruction *instructions[MAX_INSTRUCTIONS];
+    for (size_t i = slice(store, instructions); i-- > 1;)
+        if (wg_identity(instructions[i]) == wg_identity(load) && instructions[i]->opcode == load->opcode &&
+            instructions[i]->space == load->space)
+            return true;
+    return false;
+}
+
+const char *wg_store_excerpt(WgFindings *findings, const WgInstruction *store) {
+    const WgInstruction *shown[MAX_INSTRUCTIONS];
+    size_t count = slice(store, shown), computing = 0;
+    count = WG_MIN(count, MAX_SHOWN);
+    for (size_t i = 0; i < count; i++)
+        computing += shown[i]->opcode->family == WG_FAMILY_ARITHMETIC && !wg_instruction_is(shown[i], "mov");
     if (!computing)
         return NULL;
     WgText text = {0};

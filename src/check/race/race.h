@@ -1,5 +1,5 @@
 // The race check has two halves. The finder turns events into pairs of unordered accesses; its sink, normally
-// wording.c, makes findings of them.
+// tally.c, makes findings of them.
 #pragma once
 
 #include "check/findings.h"

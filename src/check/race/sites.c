@@ -18,17 +18,11 @@ static uint32_t line_number(WgRaceSites *sites, WgOrigin origin) {
     return (uint32_t)number;
 }
 
-// Unrolled copies of an instruction share its place.
-static uintptr_t identity(const WgInstruction *instruction) {
-    bool placed = instruction && instruction->place && instruction->place->line;
-    return placed ? (uintptr_t)instruction->place : (uintptr_t)instruction;
-}
-
 const WgRaceSite *wg_race_site(WgRaceSites *sites, const WgRaceSite *description) {
     const WgInstruction *instruction = description->origin.instruction;
     uintptr_t key[] = {
-        identity(instruction),
-        identity(description->origin.call),
+        wg_identity(instruction),
+        wg_identity(description->origin.call),
         (uintptr_t)instruction->opcode,
         description->kind | description->order << 4 | description->scope << 8 | description->async << 12 |
             description->bytes << 16,

@@ -1,29 +1,9 @@
-// Makes findings of races: one for each pair of lines and variable, counted once for each cell and block, so
-// that the count does not depend on the order in which threads ran.
-#include "check/race/race.h"
+#include "check/race/wording.h"
 
+#include "check/race/direction.h"
 #include "check/race/excerpt.h"
 
-#include <stdlib.h>
 #include <string.h>
-
-enum { MAX_LINES = 32 };
-
-// Code that relies on lock step has one cause however many lines it has. This gathers it, for one variable.
-typedef struct LockStep {
-    WgRace first;
-    const WgRaceSite *lines[MAX_LINES];
-    size_t line_count;
-    uint64_t count;
-} LockStep;
-
-typedef struct Wording {
-    WgRaceSink sink;
-    WgFindings *findings;
-    WgMap cells; // for each cause in this cluster, a bit for each address already counted
-    WgArena arena;
-    WG_VEC(LockStep) lock_steps;
-} Wording;
 
 // ---- Phrases ----
 
@@ -43,6 +23,13 @@ static const char *noun(const WgRaceSite *site) {
     case WG_ASYNC_MMA: return "a `wgmma`";
     default: return site->async_proxy ? "a bulk copy" : "an asynchronous store";
     }
+}
+
+// "a write to `tile`"
+static const char *say_access(WgFindings *findings, const WgRaceSite *site, const char *name) {
+    static const char *const prepositions[] = {[WG_READ] = "of", [WG_WRITE] = "to", [WG_ATOMIC] = "on"};
+    const char *preposition = site->async && site->kind == WG_READ ? "that reads" : prepositions[site->kind];
+    return wg_say(findings, "%s %s %s", noun(site), preposition, name);
 }
 
 static const char *verb(const WgRaceSite *site) {
@@ -67,24 +54,43 @@ static const char *say_line(WgFindings *findings, WgSourcePlace place, WgSourceP
 
 // ---- Cures ----
 
-static const char *cure_with_barrier(WgFindings *findings, const WgRace *race, const WgFinding *finding) {
-    WgSourcePlace later = finding->locations[0].place, earlier = finding->locations[1].place;
-    const char *barrier = barrier_for(race), *first = say_line(findings, earlier, later);
-    if (race->earlier.site->line == race->later.site->line && finding->locations[0].inlined.count)
+static const char *cure_within_line(WgFindings *findings, const WgRace *race, WgDirection direction,
+                                    const WgFinding *finding) {
+    const char *barrier = barrier_for(race);
+    if (finding->locations[0].inlined.count)
         return wg_say(findings, "if this call runs again on the same storage, put %s between the calls",
                       barrier);
-    if (race->earlier.site->line == race->later.site->line)
+    if (direction == WG_ONE_WAY && race->earlier.site->kind == WG_READ)
+        return wg_say(findings, "split the line: read into a local variable, then %s, then write", barrier);
+    return wg_say(findings,
+                  "put %s between one thread's write and another's read: after this line if it is in "
+                  "a loop, or else read into a local variable, synchronise, then write",
+                  barrier);
+}
+
+static const char *cure_with_barrier(WgFindings *findings, const WgRace *race, WgDirection direction,
+                                     const WgFinding *finding) {
+    WgSourcePlace earlier = finding->locations[1].place, later = finding->locations[0].place;
+    const WgPlace *places[2];
+    if (wg_parting_places(race->earlier.site->origin, race->later.site->origin, places)) {
+        earlier = (WgSourcePlace){places[0]->file, places[0]->line, 0};
+        later = (WgSourcePlace){places[1]->file, places[1]->line, 0};
+    }
+    const char *barrier = barrier_for(race),
+               *first = say_line(findings, earlier, finding->locations[0].place);
+    const char *second = say_line(findings, later, finding->locations[0].place);
+    bool one_file = strcmp(earlier.file, later.file) == 0;
+    if (one_file && later.line == earlier.line)
+        return cure_within_line(findings, race, direction, finding);
+    if (one_file && later.line < earlier.line)
         return wg_say(findings,
-                      "put %s between one thread's write and another's read: after this line if it is in "
-                      "a loop, or else read into a local variable, synchronise, then write",
-                      barrier);
-    if (strcmp(earlier.file, later.file) == 0 && later.line < earlier.line)
-        return wg_say(findings,
-                      "put %s after %s and before line %u runs, where all threads reach it; in a loop, "
+                      "put %s after %s and before %s runs again, where all threads reach it; in a loop, "
                       "that is the end of its body",
-                      barrier, first, later.line);
-    return wg_say(findings, "put %s between %s and %s, where all threads reach it", barrier, first,
-                  say_line(findings, later, earlier));
+                      barrier, first, second);
+    return wg_say(findings, "put %s between %s and %s, where all threads reach it%s", barrier, first, second,
+                  direction == WG_BOTH_WAYS
+                      ? "; if the loop reuses the cells, put another at the end of its body"
+                      : "");
 }
 
 static const char *cure_async(WgFindings *findings, const WgRace *race) {
@@ -103,22 +109,34 @@ static const char *cure_async(WgFindings *findings, const WgRace *race) {
                   waits[async]);
 }
 
-static void word_plain(WgFindings *findings, const WgRace *race, const char *name, WgFinding *finding) {
+static bool is_read_and_swap(const WgRaceSite *read, const WgRaceSite *swap) {
+    return read->kind == WG_READ && wg_instruction_has(swap->origin.instruction, "cas");
+}
+
+static void word_plain(WgFindings *findings, const WgRace *race, WgDirection direction, const char *name,
+                       WgFinding *finding) {
     const WgRaceSite *earlier = race->earlier.site, *later = race->later.site;
-    finding->message = wg_say(findings, "%s of %s is not ordered after %s", noun(later), name, noun(earlier));
+    finding->message =
+        wg_say(findings, "%s is not ordered after %s", say_access(findings, later, name), noun(earlier));
     if (earlier->async) {
         finding->notes[0] =
             wg_say(findings, "%s goes on until a wait covers it; a barrier alone does not", noun(earlier));
         finding->help = cure_async(findings, race);
         return;
     }
-    finding->help = cure_with_barrier(findings, race, finding);
+    finding->help = cure_with_barrier(findings, race, direction, finding);
     if (earlier->kind == WG_ATOMIC && later->kind == WG_ATOMIC) {
         finding->notes[0] =
             "atomics exclude each other only if they have one size, and a scope that includes both threads";
         finding->help = "use one width, and a wide enough scope, for all atomics on these bytes";
     } else if (earlier->kind == WG_ATOMIC || later->kind == WG_ATOMIC) {
         finding->notes[0] = "an atomic is safe only against other atomics, and orders nothing else";
+        if (is_read_and_swap(earlier, later))
+            finding->help =
+                wg_say(findings,
+                       "if the read is the first guess of a compare-and-swap loop, make it atomic too "
+                       "(`cuda::atomic_ref::load`, or `atomicAdd` of 0); otherwise %s",
+                       finding->help);
     } else if (one_warp(race)) {
         finding->notes[0] =
             "the lanes of a warp are separate threads: neither lock step nor a shuffle orders their memory";
@@ -157,14 +175,15 @@ static bool is_one_store(const WgRace *race) {
            !race->later.site->async;
 }
 
-static void word(WgFindings *findings, const WgRace *race, const char *name, WgFinding *finding) {
+static void word(WgFindings *findings, const WgRace *race, WgDirection direction, const char *name,
+                 WgFinding *finding) {
     switch (race->form) {
     case WG_RACE_UPDATE: word_lost_updates(findings, race, name, finding); break;
     case WG_RACE_PLAIN:
         if (is_one_store(race) && !finding->locations[0].inlined.count)
             word_lost_updates(findings, race, name, finding);
         else
-            word_plain(findings, race, name, finding);
+            word_plain(findings, race, direction, name, finding);
         break;
     case WG_RACE_PROXY:
         finding->message =
@@ -180,8 +199,9 @@ static void word(WgFindings *findings, const WgRace *race, const char *name, WgF
                                one_block(race) ? "`__syncthreads()`" : "`cluster.sync()`");
         break;
     case WG_RACE_DEPARTED:
-        finding->message = wg_say(findings, "%s of another block's %s may come after that block has ended",
-                                  noun(race->later.site), name);
+        finding->message =
+            wg_say(findings, "%s may come after that block has ended",
+                   say_access(findings, race->later.site, wg_say(findings, "another block's %s", name)));
         finding->notes[0] = "a block's shared memory is gone once its threads have exited";
         finding->help = "put `cluster.sync()` after the last access to another block, before the kernel ends";
         break;
@@ -223,12 +243,12 @@ static WgFindingLocation locate(WgFindings *findings, const WgRace *race, const 
 
 // A line that both loses updates and races in other ways is shown by the lost update; and a race of two warps
 // before one within a warp, whose cure would not do for the other.
-static uint32_t rank_of(const WgRace *race) {
-    return 4 * race->form + 2 * one_block(race) + one_warp(race);
+uint32_t wg_race_rank(const WgRace *race) {
+    bool reads = race->earlier.site->kind == WG_READ || race->later.site->kind == WG_READ;
+    return 8 * race->form + 4 * one_block(race) + 2 * one_warp(race) + reads;
 }
 
-// The tag that keeps a finding apart from others on the same lines.
-static const char *cause_tag(WgRaceForm form) {
+const char *wg_race_cause_tag(WgRaceForm form) {
     static const char *const tags[] = {[WG_RACE_PROXY] = "proxy",
                                        [WG_RACE_MBARRIER] = "mbarrier",
                                        [WG_RACE_DEPARTED] = "departed",
@@ -237,120 +257,50 @@ static const char *cause_tag(WgRaceForm form) {
     return tags[form];
 }
 
-static void record(WgFindings *findings, const WgRace *race, uint64_t count, const LockStep *lock_step) {
-    uint32_t variable = wg_variable_at(findings->context, race->address);
-    WgCause cause = {{race->later.site->origin, race->earlier.site->origin},
+static const char *say_aliases(WgFindings *findings, uint32_t variable) {
+    const WgPlacement *placement = findings->context->kernel.placement;
+    for (uint32_t other = 0; variable != WG_NO_VARIABLE && other < placement->count; other++)
+        if (other != variable && placement->variables[other].is_dynamic &&
+            placement->variables[variable].is_dynamic)
+            return wg_say(
+                findings,
+                "%s and %s are the same memory: all `extern __shared__` arrays start at one address",
+                wg_say_variable(findings, variable), wg_say_variable(findings, other));
+    return NULL;
+}
+
+void wg_race_report(WgFindings *findings, const WgRaceTally *tally) {
+    WgRace race = tally->example;
+    WgCause cause = {{race.later.site->origin, race.earlier.site->origin},
                      WG_FINDING_RACE,
-                     variable,
-                     race->form,
-                     rank_of(race)};
-    if (wg_findings_repeat(findings, &cause, count))
+                     tally->variable,
+                     race.form,
+                     wg_race_rank(&race)};
+    if (wg_findings_repeat(findings, &cause, tally->count))
         return;
-    WgFindingLocation locations[2 + MAX_LINES];
-    size_t shown = 0;
-    locations[shown++] = locate(findings, race, &race->later, variable, 0);
-    if (race->form != WG_RACE_DEPARTED)
-        locations[shown++] = locate(findings, race, &race->earlier, variable, 1);
-    for (size_t i = 0; lock_step && i < lock_step->line_count; i++) {
-        const WgRaceSite *site = lock_step->lines[i];
-        if (site->line == race->later.site->line || site->line == race->earlier.site->line)
-            continue;
-        locations[shown] = wg_findings_locate(findings, site->origin, "and so here");
-        locations[shown++].incidental = true;
-    }
+    WgDirection direction =
+        race.form == WG_RACE_PLAIN ? wg_race_orient(findings, &race) : WG_UNKNOWN_DIRECTION;
+    WgFindingLocation locations[2 + WG_MAX_LINES] = {
+        locate(findings, &race, &race.later, tally->variable, 0),
+        locate(findings, &race, &race.earlier, tally->variable, 1)};
+    WgFinding finding = {
+        .severity = wg_race_is_error(race.form) ? WG_SEVERITY_ERROR : WG_SEVERITY_WARNING,
+        .cause = wg_race_cause_tag(race.form),
+        .count = tally->count,
+        .locations = locations,
+        .location_count = race.form == WG_RACE_DEPARTED ? 1 : 2,
+    };
+    wg_findings_locate_lines(findings, &tally->lines, &finding);
     if (findings->failed)
         return;
-    WgFinding finding = {
-        .severity = wg_race_is_error(race->form) ? WG_SEVERITY_ERROR : WG_SEVERITY_WARNING,
-        .cause = cause_tag(race->form),
-        .count = count,
-        .locations = locations,
-        .location_count = shown,
-    };
-    word(findings, race, wg_say_variable(findings, variable), &finding);
+    const char *name = wg_say_variable(findings, tally->variable);
+    if (tally->loses_updates) {
+        race.form = WG_RACE_UPDATE;
+        word_lost_updates(findings, &race, name, &finding);
+        wg_finding_note(&finding, "`volatile` keeps the read and the write, but does not make them one step");
+    } else {
+        word(findings, &race, direction, name, &finding);
+    }
+    wg_finding_note(&finding, say_aliases(findings, tally->variable));
     wg_findings_add(findings, &cause, &finding);
-}
-
-static bool is_new_cell(Wording *wording, const WgRace *race) {
-    const WgCheckContext *context = wording->findings->context;
-    uint32_t a = race->earlier.site->line, b = race->later.site->line;
-    uintptr_t key[] = {WG_MIN(a, b), WG_MAX(a, b), race->target, (uintptr_t)cause_tag(race->form)};
-    if (race->form == WG_RACE_VOLATILE)
-        key[0] = key[1] = 0;
-    uint8_t *counted = wg_map_get(&wording->cells, key, sizeof key);
-    if (!counted) {
-        counted = wg_arena_alloc(&wording->arena, context->shared_end / 8 + 1, 1);
-        if (!counted || !wg_map_put(&wording->cells, key, sizeof key, counted)) {
-            wording->findings->failed = true;
-            return false;
-        }
-    }
-    uint8_t bit = (uint8_t)(1 << race->address % 8), was = counted[race->address / 8];
-    counted[race->address / 8] |= bit;
-    return !(was & bit);
-}
-
-static void add_line(LockStep *lock_step, const WgRaceSite *site) {
-    for (size_t i = 0; i < lock_step->line_count; i++)
-        if (lock_step->lines[i]->line == site->line)
-            return;
-    if (lock_step->line_count < MAX_LINES)
-        lock_step->lines[lock_step->line_count++] = site;
-}
-
-static void gather_lock_step(Wording *wording, const WgRace *race, bool new_cell) {
-    const WgCheckContext *context = wording->findings->context;
-    uint32_t variable = wg_variable_at(context, race->address);
-    size_t i = 0;
-    while (i < wording->lock_steps.count &&
-           wg_variable_at(context, wording->lock_steps.items[i].first.address) != variable)
-        i++;
-    if (i == wording->lock_steps.count && !WG_PUSH(&wording->lock_steps, (LockStep){.first = *race})) {
-        wording->findings->failed = true;
-        return;
-    }
-    LockStep *lock_step = &wording->lock_steps.items[i];
-    if (rank_of(race) < rank_of(&lock_step->first))
-        lock_step->first = *race;
-    lock_step->count += new_cell;
-    add_line(lock_step, race->earlier.site);
-    add_line(lock_step, race->later.site);
-}
-
-static void on_race(WgRaceSink *self, const WgRace *race) {
-    Wording *wording = (Wording *)self;
-    bool new_cell = is_new_cell(wording, race);
-    if (race->form == WG_RACE_VOLATILE)
-        gather_lock_step(wording, race, new_cell);
-    else
-        record(wording->findings, race, new_cell, NULL);
-}
-
-static void on_finish(WgRaceSink *self) {
-    Wording *wording = (Wording *)self;
-    if (!wording->cells.count)
-        return;
-    for (size_t i = 0; i < wording->lock_steps.count; i++) {
-        const LockStep *lock_step = &wording->lock_steps.items[i];
-        record(wording->findings, &lock_step->first, lock_step->count, lock_step);
-    }
-    wording->lock_steps.count = 0;
-    wg_map_free(&wording->cells);
-    wg_arena_free(&wording->arena);
-}
-
-static void close_wording(WgRaceSink *self) {
-    Wording *wording = (Wording *)self;
-    wg_map_free(&wording->cells);
-    wg_arena_free(&wording->arena);
-    free(wording->lock_steps.items);
-    free(wording);
-}
-
-WgCheck *wg_race_check_open(const WgCheckContext *context, WgFindings *findings) {
-    Wording *wording = malloc(sizeof *wording);
-    if (!wording)
-        return NULL;
-    *wording = (Wording){.sink = {on_race, on_finish, close_wording}, .findings = findings};
-    return wg_race_finder_open(context, findings, &wording->sink);
 }

@@ -89,7 +89,11 @@ static bool add_file(Finder *finder, const WgSourceFile *source) {
 static bool symbol_names(const char *symbol, const WgSourceToken *function) {
     char mangled[256];
     snprintf(mangled, sizeof mangled, "%u%.*s", function->length, (int)function->length, function->text);
-    return strstr(symbol, mangled) || wg_source_is(function, symbol);
+    if (strstr(symbol, mangled) || wg_source_is(function, symbol))
+        return true;
+    // A macro that defines a kernel, as in KERNEL(name, ...).
+    return wg_source_is(function + 1, "(") && function[2].kind == WG_SOURCE_NAME &&
+           wg_source_is_any(function + 3, ", )") && symbol_names(symbol, function + 2);
 }
 
 // The dimensions, of which one may follow from the size, and the element's size, which may follow from them.

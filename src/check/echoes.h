@@ -1,0 +1,22 @@
+// One fault often brings others in its train: an overrun reads unwritten bytes and races with its neighbour's
+// accesses, and a read that is not ordered after its write may come first. A check notes here the accesses
+// that its finding explains, and the others keep quiet about them.
+#pragma once
+
+#include "base/map.h"
+#include "check/cells.h"
+
+typedef enum WgExplanation { WG_STRAYED, WG_CAME_TOO_EARLY } WgExplanation;
+
+// Of one cluster.
+typedef struct WgEchoes {
+    WgMap cells; // by instruction and explanation
+    WgArena arena;
+} WgEchoes; // starts as {0}
+
+// False when memory runs out.
+bool wg_echoes_add(WgEchoes *echoes, const WgCheckContext *context, WgExplanation explanation,
+                   const WgInstruction *instruction, uint32_t address, uint32_t bytes);
+bool wg_is_echo(const WgEchoes *echoes, WgExplanation explanation, const WgInstruction *instruction,
+                uint32_t address);
+void wg_echoes_clear(WgEchoes *echoes);

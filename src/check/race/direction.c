@@ -1,0 +1,125 @@
+#include "check/race/direction.h"
+
+#include <string.h>
+
+typedef bool Obstacle(const WgInstruction *instruction);
+
+static bool is_block_barrier(const WgInstruction *instruction) {
+    if (wg_instruction_is(instruction, "barrier.cluster"))
+        return true;
+    return (wg_instruction_is(instruction, "bar") || wg_instruction_is(instruction, "barrier")) &&
+           (wg_instruction_has(instruction, "red") || instruction->operand_count == 1);
+}
+
+// A call may hold anything.
+static bool may_synchronise(const WgInstruction *instruction) {
+    return instruction->opcode->family == WG_FAMILY_SYNC || wg_instruction_is(instruction, "bar.warp.sync") ||
+           wg_opcode_starts(instruction, "mbarrier") || wg_instruction_is(instruction, "call");
+}
+
+static bool is_copy_of(const WgInstruction *a, const WgInstruction *b) {
+    return wg_identity(a) == wg_identity(b) && a->opcode == b->opcode && a->space == b->space;
+}
+
+// A search through one function's instructions.
+typedef struct Walk {
+    const WgFunction *function;
+    bool *reached;
+    uint32_t *pending, pending_count;
+} Walk;
+
+static void reach(Walk *walk, uint32_t index) {
+    if (index >= walk->function->instruction_count || walk->reached[index])
+        return;
+    walk->reached[index] = true;
+    walk->pending[walk->pending_count++] = index;
+}
+
+static void reach_successors(Walk *walk, uint32_t index) {
+    const WgInstruction *instruction = &walk->function->instructions[index];
+    bool goes_on = true;
+    if (instruction->opcode->family == WG_FAMILY_CONTROL)
+        goes_on = instruction->guard || wg_instruction_is(instruction, "call") ||
+                  wg_instruction_is(instruction, "nanosleep");
+    if (goes_on)
+        reach(walk, index + 1);
+    for (uint32_t i = 0; i < instruction->operand_count; i++) {
+        const WgOperand *operand = &instruction->operands[i];
+        if (operand->kind == WG_OPERAND_LABEL)
+            reach(walk, operand->index);
+        for (uint32_t j = 0; operand->kind == WG_OPERAND_LIST && j < operand->count; j++)
+            if (operand->items[j].kind == WG_OPERAND_LABEL)
+                reach(walk, operand->items[j].index);
+    }
+}
+
+static bool leads(Walk *walk, const WgInstruction *from, const WgInstruction *to, Obstacle *is_obstacle) {
+    const WgFunction *function = walk->function;
+    memset(walk->reached, 0, function->instruction_count);
+    walk->pending_count = 0;
+    for (uint32_t i = 0; i < function->instruction_count; i++)
+        if (is_copy_of(&function->instructions[i], from))
+            reach_successors(walk, i);
+    while (walk->pending_count) {
+        uint32_t index = walk->pending[--walk->pending_count];
+        const WgInstruction *instruction = &function->instructions[index];
+        if (is_copy_of(instruction, to))
+            return true;
+        if (instruction->guard || !is_obstacle(instruction))
+            reach_successors(walk, index);
+    }
+    return false;
+}
+
+bool wg_is_written_before(const WgRaceSite *a, const WgRaceSite *b) {
+    const WgPlace *places[2];
+    return wg_parting_places(a->origin, b->origin, places) && places[0]->line < places[1]->line &&
+           strcmp(places[0]->file, places[1]->file) == 0;
+}
+
+static void swap_if(bool backward, WgRace *race) {
+    if (backward)
+        *race = (WgRace){race->form, race->later, race->earlier, race->target, race->address, race->bytes};
+}
+
+static WgDirection orient(Walk *walk, const WgInstruction *earlier, const WgInstruction *later,
+                          WgRace *race) {
+    bool forward = leads(walk, earlier, later, may_synchronise);
+    bool backward = leads(walk, later, earlier, may_synchronise);
+    bool later_stands_first = wg_is_written_before(race->later.site, race->earlier.site);
+    if (forward && backward) {
+        swap_if(later_stands_first, race);
+        return WG_BOTH_WAYS;
+    }
+    if (!forward && !backward) {
+        forward = leads(walk, earlier, later, is_block_barrier);
+        backward = leads(walk, later, earlier, is_block_barrier);
+    }
+    if (forward != backward) {
+        swap_if(backward, race);
+        return WG_ONE_WAY;
+    }
+    // With no way between them, they are in the two arms of a condition.
+    swap_if(!forward && later_stands_first, race);
+    return WG_UNKNOWN_DIRECTION;
+}
+
+static const WgInstruction *own_instruction(const WgRaceSite *site) {
+    return site->origin.call ? site->origin.call : site->origin.instruction;
+}
+
+WgDirection wg_race_orient(WgFindings *findings, WgRace *race) {
+    const WgInstruction *earlier = own_instruction(race->earlier.site),
+                        *later = own_instruction(race->later.site);
+    // A pending copy outlasts barriers.
+    if (race->earlier.site->async || race->later.site->async || earlier->function != later->function)
+        return WG_UNKNOWN_DIRECTION;
+    uint32_t count = earlier->function->instruction_count;
+    Walk walk = {earlier->function, malloc(count), malloc(count * sizeof(uint32_t)), 0};
+    findings->failed |= !walk.reached || !walk.pending;
+    WgDirection direction =
+        walk.reached && walk.pending ? orient(&walk, earlier, later, race) : WG_UNKNOWN_DIRECTION;
+    free(walk.reached);
+    free(walk.pending);
+    return direction;
+}

@@ -1,0 +1,17 @@
+// Which of two racing accesses the program means to come first. The order in which they ran is chance, and
+// advice that went by it could put the barrier where there already is one.
+#pragma once
+
+#include "check/race/race.h"
+
+typedef enum WgDirection {
+    WG_UNKNOWN_DIRECTION,
+    WG_ONE_WAY,   // the code leads from the earlier to the later without a barrier, but not back
+    WG_BOTH_WAYS, // they are in a loop that does not synchronise at all
+} WgDirection;
+
+// Swaps the race's sides if they ran against the code's order.
+WgDirection wg_race_orient(WgFindings *findings, WgRace *race);
+
+// Whether `a` stands on an earlier line than `b`, in the function that holds both.
+bool wg_is_written_before(const WgRaceSite *a, const WgRaceSite *b);

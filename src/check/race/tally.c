@@ -1,0 +1,157 @@
+// Gathers a cluster's races into causes: one for each pair of lines and variable, counted once for each cell
+// and block, so that neither the causes nor their counts depend on the order in which threads ran.
+#include "check/race/direction.h"
+#include "check/race/excerpt.h"
+#include "check/race/wording.h"
+
+typedef struct Cause {
+    WgRaceTally tally;
+    WgCells *cells[WG_MAX_CLUSTER]; // already counted, by the block whose memory it is
+    const WgRaceSite *read, *write; // of volatile accesses: a read that races, and a store that races itself
+} Cause;
+
+typedef struct Tallies {
+    WgRaceSink sink;
+    WgFindings *findings;
+    WG_VEC(Cause *) causes;
+    WgMap by_lines;
+    WgArena arena;
+} Tallies;
+
+// Code that relies on lock step has one cause however many lines it has. NULL when memory runs out.
+static Cause *cause_of(Tallies *tallies, const WgRace *race) {
+    uint32_t variable = wg_variable_at(tallies->findings->context, race->address);
+    uint32_t a = race->earlier.site->line, b = race->later.site->line;
+    uintptr_t key[] = {WG_MIN(a, b), WG_MAX(a, b), variable, (uintptr_t)wg_race_cause_tag(race->form)};
+    if (race->form == WG_RACE_VOLATILE)
+        key[0] = key[1] = 0;
+    Cause *cause = wg_map_get(&tallies->by_lines, key, sizeof key);
+    if (!cause) {
+        cause = wg_arena_alloc(&tallies->arena, 1, sizeof *cause);
+        if (!cause || !WG_PUSH(&tallies->causes, cause))
+            return NULL;
+        cause->tally = (WgRaceTally){.example = *race, .variable = variable};
+        if (!wg_map_put(&tallies->by_lines, key, sizeof key, cause))
+            return NULL;
+    }
+    if (!cause->cells[race->target])
+        cause->cells[race->target] = wg_cells_create(tallies->findings->context, &tallies->arena);
+    return cause->cells[race->target] ? cause : NULL;
+}
+
+static bool is_better_example(const WgRace *a, const WgRace *b) {
+    uint32_t rank = wg_race_rank(a), other = wg_race_rank(b);
+    return rank != other ? rank < other : a->address < b->address;
+}
+
+static bool is_store(const WgRaceSite *site) {
+    return site->kind == WG_WRITE && !site->async;
+}
+
+static bool is_line_against_itself(const WgRace *race) {
+    return is_store(race->earlier.site) && is_store(race->later.site) &&
+           race->earlier.site->line == race->later.site->line;
+}
+
+static void note_volatile(Cause *cause, const WgRace *race) {
+    const WgRaceSite *sites[] = {race->earlier.site, race->later.site};
+    for (size_t i = 0; i < WG_COUNT(sites); i++) {
+        wg_lines_add(&cause->tally.lines, sites[i]->origin);
+        if (sites[i]->kind == WG_READ && sites[1 - i]->line == sites[i]->line)
+            cause->read = sites[i];
+    }
+    if (is_line_against_itself(race))
+        cause->write = race->later.site;
+}
+
+// A read that should have waited for a write may have found the bytes unwritten.
+static void explain_early_read(WgFindings *findings, const WgRace *race, const WgRaceSite *write,
+                               const WgRaceSite *read) {
+    if (write->kind == WG_WRITE && read->kind != WG_WRITE && wg_is_written_before(write, read))
+        wg_findings_explain(findings, WG_CAME_TOO_EARLY, read->origin.instruction, race->address,
+                            race->bytes);
+}
+
+static void on_race(WgRaceSink *self, const WgRace *race) {
+    Tallies *tallies = (Tallies *)self;
+    WgFindings *findings = tallies->findings;
+    if (wg_is_echo(&findings->echoes, WG_STRAYED, race->earlier.site->origin.instruction, race->address) ||
+        wg_is_echo(&findings->echoes, WG_STRAYED, race->later.site->origin.instruction, race->address))
+        return;
+    Cause *cause = cause_of(tallies, race);
+    if (!cause) {
+        findings->failed = true;
+        return;
+    }
+    cause->tally.count += wg_cells_add(cause->cells[race->target], race->address);
+    if (is_better_example(race, &cause->tally.example))
+        cause->tally.example = *race;
+    if (race->form == WG_RACE_VOLATILE)
+        note_volatile(cause, race);
+    if (race->form == WG_RACE_PLAIN && !wg_is_echo(&findings->echoes, WG_CAME_TOO_EARLY,
+                                                   race->earlier.site->origin.instruction, race->address))
+        explain_early_read(findings, race, race->later.site, race->earlier.site);
+}
+
+// `old = total; total = old + 1` on two lines is one lost update, not a race of the read and another of the
+// stores. Gives whether `other` is that read's race, and then makes it the lost update.
+static bool absorb_stores(Cause *other, const WgRace *stores) {
+    WgRace *race = &other->tally.example;
+    bool read_first = race->earlier.site->kind == WG_READ;
+    WgRaceSide read = read_first ? race->earlier : race->later,
+               write = read_first ? race->later : race->earlier;
+    if (race->form != WG_RACE_PLAIN || read.site->kind != WG_READ || read.site->async ||
+        !is_store(write.site) || write.site->line != stores->later.site->line ||
+        !wg_cells_have(other->cells[stores->target], stores->address))
+        return false;
+    bool updates = wg_store_depends_on(write.site->origin.instruction, read.site->origin.instruction) ||
+                   (stores->form == WG_RACE_PLAIN && wg_is_written_before(read.site, write.site));
+    if (updates)
+        *race = (WgRace){WG_RACE_UPDATE, read, write, race->target, race->address, race->bytes};
+    return updates;
+}
+
+static void join_lost_updates(Tallies *tallies) {
+    for (size_t i = 0; i < tallies->causes.count; i++) {
+        Cause *cause = tallies->causes.items[i];
+        const WgRace *stores = &cause->tally.example;
+        cause->tally.loses_updates =
+            cause->read && cause->write &&
+            wg_store_depends_on(cause->write->origin.instruction, cause->read->origin.instruction);
+        if (!is_line_against_itself(stores) ||
+            (stores->form != WG_RACE_PLAIN && stores->form != WG_RACE_SAME_VALUE))
+            continue;
+        for (size_t j = 0; j < tallies->causes.count && cause->tally.count; j++)
+            if (absorb_stores(tallies->causes.items[j], stores))
+                cause->tally.count = 0;
+    }
+}
+
+static void on_finish(WgRaceSink *self) {
+    Tallies *tallies = (Tallies *)self;
+    if (!tallies->causes.count)
+        return;
+    join_lost_updates(tallies);
+    for (size_t i = 0; i < tallies->causes.count; i++)
+        if (tallies->causes.items[i]->tally.count)
+            wg_race_report(tallies->findings, &tallies->causes.items[i]->tally);
+    tallies->causes.count = 0;
+    wg_map_free(&tallies->by_lines);
+    wg_arena_free(&tallies->arena);
+}
+
+static void close_tallies(WgRaceSink *self) {
+    Tallies *tallies = (Tallies *)self;
+    wg_map_free(&tallies->by_lines);
+    wg_arena_free(&tallies->arena);
+    free(tallies->causes.items);
+    free(tallies);
+}
+
+WgCheck *wg_race_check_open(const WgCheckContext *context, WgFindings *findings) {
+    Tallies *tallies = malloc(sizeof *tallies);
+    if (!tallies)
+        return NULL;
+    *tallies = (Tallies){.sink = {on_race, on_finish, close_tallies}, .findings = findings};
+    return wg_race_finder_open(context, findings, &tallies->sink);
+}

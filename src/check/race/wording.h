@@ -1,0 +1,20 @@
+// Puts a race into words: the two accesses, why nothing orders them, and the cure.
+#pragma once
+
+#include "check/race/race.h"
+
+// All the races of one cause in one cluster.
+typedef struct WgRaceTally {
+    WgRace example;
+    uint32_t variable;
+    uint64_t count;
+    WgLines lines;      // only of volatile accesses
+    bool loses_updates; // likewise
+} WgRaceTally;
+
+// Of several examples, that of the lowest rank is shown.
+uint32_t wg_race_rank(const WgRace *race);
+// The tag that keeps a finding apart from others on the same lines, or NULL.
+const char *wg_race_cause_tag(WgRaceForm form);
+
+void wg_race_report(WgFindings *findings, const WgRaceTally *tally);

@@ -1,0 +1,141 @@
+"""Right and wrong kernels, as people write them, get exactly the findings that their lines are marked with."""
+
+import re
+from pathlib import Path
+
+from support.command import NVCC_FLAGS, CommandTest, Json, compiled
+
+PROGRAMS = Path(__file__).parent / "programs"
+DEBUG_FLAGS = (*(flag for flag in NVCC_FLAGS if flag != "-lineinfo"), "-G")
+
+
+def marks(source: Path) -> set[tuple[int, str, str]]:
+    return {
+        (number, found[1], found[2] or "error")
+        for number, line in enumerate(source.read_text().splitlines(), 1)
+        if (found := re.search(r"// expect: ([a-z-]+) ?(warning)?", line))
+    }
+
+
+def named(report: Json) -> set[tuple[int, str, str]]:
+    """Where an unwritten value comes to matter is only part of the example."""
+    return {
+        (place["line"], finding["kind"], finding["severity"])
+        for finding in report["findings"]
+        for place in finding["locations"][: 1 if finding["kind"] == "uninitialized" else None]
+    }
+
+
+class ProgramTest(CommandTest):
+    def run_cases(
+        self, name: str, *cases: str, flags: tuple[str, ...] = NVCC_FLAGS, threads: int = 2, plain: str = ""
+    ) -> tuple[str, Json]:
+        program = compiled(PROGRAMS / name, flags=flags)
+        options = ("--no-check", "bank-conflict", "--threads", str(threads))
+        process, report = self.report(
+            "run", *options, program, "--", *cases, status=None, env={"WARPGRIND_PLAIN": plain}
+        )
+        self.assertIn(process.returncode, (0, 1), process.stderr)
+        return " ".join(process.stderr.split()), report
+
+
+class Marks(ProgramTest):
+    maxDiff = None
+
+    def check(self, name: str, flags: tuple[str, ...] = NVCC_FLAGS) -> None:
+        _, report = self.run_cases(name, flags=flags)
+        source = PROGRAMS / name
+        self.assertEqual(len(report["kernels"]), len(re.findall(r"^\w*CASE\(", source.read_text(), re.M)))
+        self.assertEqual({Path(place["file"]).name for one in report["findings"] for place in one["locations"]}, {name})
+        self.assertEqual(named(report), marks(source))
+
+    def test_races(self) -> None:
+        self.check("races.cu")
+
+    def test_races_in_a_debug_build(self) -> None:
+        self.check("races.cu", DEBUG_FLAGS)
+
+    def test_faults(self) -> None:
+        self.check("faults.cu")
+
+    def test_libraries(self) -> None:
+        self.check("libraries.cu")
+
+
+class Wording(ProgramTest):
+    """Each of these kernels has one cause, so one finding, which must say the right thing."""
+
+    def expect(self, name: str, case: str, *phrases: str) -> None:
+        """`{code}` in a phrase stands for the number of the kernel's first line that holds that code."""
+        lines = (PROGRAMS / name).read_text().splitlines()
+        start = next(number for number, line in enumerate(lines) if f"CASE({case}," in line)
+
+        def line_of(code: re.Match[str]) -> str:
+            return str(next(number + 1 for number in range(start, len(lines)) if code[1] in lines[number]))
+
+        for plain in ("", "all"):
+            with self.subTest(case, plain=plain):
+                text, report = self.run_cases(name, case, plain=plain)
+                self.assertEqual(len(report["findings"]), 1, text)
+                for phrase in phrases:
+                    self.assertIn(re.sub(r"\{(.*?)\}", line_of, phrase), text)
+
+    def test_lost_updates(self) -> None:
+        for case in ("count_by_increment", "count_on_two_lines", "greatest_by_comparing", "volatile_count"):
+            self.expect("races.cu", case, "updates are lost", "a race, not a bank conflict", "`atomicAdd`")
+
+    def test_where_the_barrier_goes(self) -> None:
+        self.expect("races.cu", "last_thread_tells_the_rest", "between line {news = in} and line {= news}")
+        self.expect("races.cu", "tile_refilled_too_early", "after line {= s[127} and before line {s[t] =} runs again")
+        self.expect("races.cu", "helper_called_twice", "between line {first =} and line {second =}")
+        self.expect("races.cu", "scan_in_place", "read into a local variable")
+        self.expect("races.cu", "shuffle_orders_nothing", "`__syncwarp()`", "thread 0 writes s[0]", "thread 1 reads s[0]")
+        self.expect("races.cu", "two_dynamic_arrays", "`keys` and `values` are the same memory")
+
+    def test_alignment(self) -> None:
+        self.expect("faults.cu", "odd_index_under_a_cast", "16 bytes at s[1]", "an odd index")
+        self.expect("faults.cu", "padded_row_under_a_vector", "at tile[1][8]", "has 132 bytes", "36 elements")
+        self.expect("faults.cu", "pool_after_a_byte", "alignment of only 1", "`__align__(8)`")
+        self.expect("faults.cu", "vectors_of_plain_floats", "only by luck", "`__align__(16)`")
+
+    def test_bounds(self) -> None:
+        self.expect("faults.cu", "overrun_onto_a_busy_neighbour", "thread 64 writes small[64]", "lands in `large`")
+        self.expect("faults.cu", "overrun_onto_unwritten_bytes", "thread 96 reads s[100]")
+        self.expect("faults.cu", "size_in_elements", "128 looks like a count of elements")
+        self.expect("faults.cu", "size_one_short", "gives 508 bytes", "uses 512")
+        self.expect("faults.cu", "size_forgotten", "<<<grid, block, 512>>>")
+        self.expect("faults.cu", "read_after_free", "after it was freed")
+
+    def test_unwritten_bytes(self) -> None:
+        self.expect("faults.cu", "unwritten_value_decides_a_branch", "thread 0 reads s[63]", "decides a branch")
+        self.expect("faults.cu", "unwritten_value_is_an_index", "decides an address")
+        self.expect("faults.cu", "unwritten_member_is_copied_out", "thread 59 reads s[4].index")
+        self.expect("faults.cu", "sums_never_cleared", "give `sums` a starting value")
+
+    def test_barriers(self) -> None:
+        self.expect("faults.cu", "barrier_in_a_call", "different `__syncthreads()` calls", "came through this call")
+        self.expect("faults.cu", "shuffle_with_too_small_a_mask", "is lane 16, and passes the mask 0x0000ffff")
+        self.expect("faults.cu", "full_mask_in_a_condition", "deadlock", "every live lane that its mask names")
+
+
+def causes(report: Json) -> list[tuple[str, str, int, str]]:
+    return sorted((one["fingerprint"], one["severity"], one["count"], one["message"]) for one in report["findings"])
+
+
+class Repeatability(ProgramTest):
+    maxDiff = None
+
+    def test_findings_are_the_same_for_any_number_of_threads(self) -> None:
+        for name in ("races.cu", "faults.cu", "libraries.cu"):
+            with self.subTest(name):
+                one, many = (self.run_cases(name, threads=threads)[1]["findings"] for threads in (1, 5))
+                self.assertEqual(one, many)
+
+    def test_the_plain_twins_find_the_same(self) -> None:
+        """Without groups, warps run in another order, so a finding may name other threads as its example."""
+        for name in ("races.cu", "faults.cu", "libraries.cu"):
+            fast = self.run_cases(name)[1]
+            with self.subTest(name, plain="memo"):
+                self.assertEqual(self.run_cases(name, plain="memo")[1]["findings"], fast["findings"])
+            with self.subTest(name, plain="all"):
+                self.assertEqual(causes(self.run_cases(name, plain="all")[1]), causes(fast))
