@@ -73,13 +73,6 @@ static const WgPlace *outermost_place(const WgInstruction *instruction) {
     return outermost;
 }
 
-// The compiler gives line 0 to an instruction that it made from several lines.
-static const WgPlace *place_before(const WgInstruction *instruction) {
-    while (instruction != instruction->function->instructions && !wg_own_place(instruction))
-        instruction--;
-    return wg_own_place(instruction);
-}
-
 static WgSourcePlace source_place(const WgPlace *place) {
     return (WgSourcePlace){place->file, place->line, place->column};
 }
@@ -119,8 +112,6 @@ bool wg_origin_place(const WgCheckContext *context, WgOrigin origin, WgArena *ar
         call = only_own_call(context, instruction);
     if (!own)
         own = call ? wg_own_place(call) : outermost_place(instruction);
-    if (!own && instruction->place)
-        own = place_before(instruction);
 
     *inlined = (WgInlineChain){0};
     if (!own) {

@@ -89,7 +89,9 @@ class Wording(ProgramTest):
         self.expect("races.cu", "tile_refilled_too_early", "after line {= s[127} and before line {s[t] =} runs again")
         self.expect("races.cu", "helper_called_twice", "between line {first =} and line {second =}")
         self.expect("races.cu", "scan_in_place", "read into a local variable")
-        self.expect("races.cu", "shuffle_orders_nothing", "`__syncwarp()`", "thread 0 writes s[0]", "thread 1 reads s[0]")
+        self.expect(
+            "races.cu", "shuffle_orders_nothing", "`__syncwarp()`", "thread 0 writes s[0]", "thread 1 reads s[0]"
+        )
         self.expect("races.cu", "two_dynamic_arrays", "`keys` and `values` are the same memory")
 
     def test_alignment(self) -> None:

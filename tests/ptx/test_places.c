@@ -13,16 +13,16 @@ static void assert_chain(const WgPlace *place, const char *expected) {
 
 static void nvcc_chains_go_by_the_latest_position(void **state) {
     (void)state;
-    WgModule
-        *module = parse(KERNEL("brkpt; .loc 1 10 3\n .loc 2 5 1, function_name $f, inlined_at 1 10 3\n"
-                               ".loc 2 7 2, function_name $f+2, inlined_at 2 5 1\n brkpt; .loc 1 0 9\n brkpt;"
-                               ".loc 1 11 3\n .loc 2 5 1, function_name $f, inlined_at 1 11 3\n"
-                               ".loc 2 7 2, function_name $f+2, inlined_at 2 5 1\n brkpt; .loc 1 10 3\n "
-                               "brkpt;") ".file 1 \"/a b/caf\\303\\251.cu\", 1700000000, 42 .file 2 \"/usr\" "
-                                         "\"x.h\""
-                                         ".section .debug_info { .b32 .debug_abbrev .b64 $a-$b } .section "
-                                         ".debug_loc { }"
-                                         ".section .debug_str { .b8 120,0 $f: .b8 102,0,103 .b8 0 }");
+    WgModule *module =
+        parse(KERNEL("brkpt; .loc 1 10 3\n .loc 2 5 1, function_name $f, inlined_at 1 10 3\n"
+                     ".loc 2 7 2, function_name $f+2, inlined_at 2 5 1\n brkpt; .loc 1 0 9\n brkpt;"
+                     ".loc 1 11 3\n .loc 2 5 1, function_name $f, inlined_at 1 11 3\n"
+                     ".loc 2 7 2, function_name $f+2, inlined_at 2 5 1\n brkpt; .loc 1 10 3\n "
+                     "brkpt;") ".file 1 \"/a b/caf\\303\\251.cu\", 1700000000, 42 .file 2 \"/usr\" "
+                               "\"x.h\""
+                               ".section .debug_info { .b32 .debug_abbrev .b64 $a-$b } .section "
+                               ".debug_loc { }"
+                               ".section .debug_str { .b8 120,0 $f: .b8 102,0,103 .b8 0 }");
     const WgInstruction *code = code_of(module);
     assert_null(code[0].place);
     assert_chain(code[1].place, "/usr/x.h:7:2 g < /usr/x.h:5:1 f < /a b/café.cu:10:3");
@@ -34,17 +34,27 @@ static void nvcc_chains_go_by_the_latest_position(void **state) {
 
 static void triton_gives_callers_in_a_comment(void **state) {
     (void)state;
-    WgModule *
-        module = parse(KERNEL(".loc 2 170 27 // standard.py:170:27 @[ standard.py:191:40 @[ my k.py:34 ] "
-                              "]\r\n brkpt;"
-                              ".loc 2 1 1\n // @[ not.py:1:1 ]\n brkpt; .loc 2 1 1 // @[ unlisted.py:2:3 ]\n "
-                              "brkpt;") ".file 1 \"/home/my k.py\" .file 2 \"triton/language/standard.py\"");
+    WgModule *module =
+        parse(KERNEL(".loc 2 170 27 // standard.py:170:27 @[ standard.py:191:40 @[ my k.py:34 ] "
+                     "]\r\n brkpt;"
+                     ".loc 2 1 1\n // @[ not.py:1:1 ]\n brkpt; .loc 2 1 1 // @[ unlisted.py:2:3 ]\n "
+                     "brkpt;") ".file 1 \"/home/my k.py\" .file 2 \"triton/language/standard.py\"");
     const WgInstruction *code = code_of(module);
     assert_chain(
         code[0].place,
         "triton/language/standard.py:170:27 < triton/language/standard.py:191:40 < /home/my k.py:34:0");
     assert_chain(code[1].place, "triton/language/standard.py:1:1");
     assert_chain(code[2].place, "triton/language/standard.py:1:1 < unlisted.py:2:3");
+    wg_module_free(module);
+}
+
+static void a_chain_survives_line_zero(void **state) {
+    (void)state;
+    WgModule *module =
+        parse(".file 1 \"app.cu\" .file 2 \"x.h\" .entry k() {\n.loc 2 9 1, inlined_at 1 4 1\nbrkpt;"
+              ".loc 2 0 1\nbrkpt; .loc 2 9 1\nbrkpt; .loc 1 0 1\nbrkpt; .loc 1 5 1\ntrap; }");
+    assert_chain(code_of(module)[2].place, "x.h:9:1 < app.cu:4:1");
+    assert_chain(code_of(module)[4].place, "app.cu:5:1");
     wg_module_free(module);
 }
 
@@ -71,6 +81,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(nvcc_chains_go_by_the_latest_position),
         cmocka_unit_test(triton_gives_callers_in_a_comment),
+        cmocka_unit_test(a_chain_survives_line_zero),
         cmocka_unit_test(linked_texts_share_their_places),
         cmocka_unit_test(an_error_names_the_users_line),
     };

@@ -114,6 +114,7 @@ typedef struct WgPlaces {
     WgMap files, file_by_basename, string_labels;
     WG_VEC(char) strings; // .debug_str
     const WgPlace *current;
+    bool at_line_zero;
     WgMap final_by_key; // over all texts
 } WgPlaces;
 

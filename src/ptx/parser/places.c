@@ -139,6 +139,12 @@ void wg_ptx_loc(WgParser *p) {
         parse_inlining(p, &key);
     if (!key.caller)
         key.caller = callers_in_comment(p, rest_of_line(p));
+    // When nvcc comes back from line 0 to the place before it, it leaves out where that was inlined.
+    const Draft *current = (const Draft *)p->places.current;
+    if (p->places.at_line_zero && !key.caller && current &&
+        memcmp(&current->key.position, &key.position, sizeof key.position) == 0)
+        key = current->key;
+    p->places.at_line_zero = !key.position.line;
     const Draft *draft = draft_for(p, key);
     wg_ptx_put(p, &p->places.latest_at, &key.position, sizeof key.position, draft);
     // Line 0 marks code that the compiler made or merged. It stays with the line before it.
