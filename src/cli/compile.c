@@ -9,6 +9,7 @@
 #include "device/settings.h"
 #include "report/text/terminal.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -40,6 +41,16 @@ static const char *const replaced_options[] = {"-code",   "--gpu-code", "-o", "-
 static const char *const forwarding_options[] = {
     "-Xcompiler", "--compiler-options", "-Xlinker", "--linker-options", "-Xptxas", "--ptxas-options",
     "-Xnvlink",   "--nvlink-options",   NULL};
+
+// With these nvcc would run the program itself, without Warpgrind, or leave no PTX in it.
+static const char *const dropped_flags[] = {"-run", "--run", "-dlto", "--dlink-time-opt",
+                                            "-lto", "--lto", NULL};
+
+static bool is_one_of(const char *word, const char *const *options) {
+    while (*options && strcmp(word, *options) != 0)
+        options++;
+    return *options;
+}
 
 // If the first of `count` words is one of `options`, gives its value and how many words it takes; otherwise
 // 0.
@@ -175,8 +186,7 @@ static void add_user_words(Command *command, const WgCompilation *compilation) {
             add(command, words[i++]);
         if (*words[i] != '-' && wg_is_source_file(words[i]))
             add_source(command, words[i]);
-        // nvcc would run the program itself, without Warpgrind.
-        else if (strcmp(words[i], "-run") != 0 && strcmp(words[i], "--run") != 0)
+        else if (!is_one_of(words[i], dropped_flags))
             add(command, words[i]);
     }
 }
@@ -224,6 +234,24 @@ static void relay_messages(FILE *messages) {
     free(line);
 }
 
+// A word that nvcc cannot have wanted, and where it belongs; otherwise "".
+static const char *misplaced_word(Command *command, const WgCompilation *compilation) {
+    static const char *const own_options[] = {
+        "--arch",         "--checks",   "--fail-on",       "--gpu",   "--html",    "--json",  "--kernel",
+        "--launch-limit", "--no-check", "--sample-blocks", "--sarif", "--timeout", "--write", NULL};
+    for (size_t i = 1; i < compilation->count; i++) {
+        const char *word = compilation->words[i], *value;
+        if (is_one_of(word, own_options) || match_option(compilation->words + i, 1, own_options, &value))
+            return wg_arena_printf(&command->arena, "; Warpgrind's option %s goes before the first file",
+                                   word)
+                       ?: "";
+        if (isdigit((unsigned char)*word) && *compilation->words[i - 1] != '-' && access(word, F_OK))
+            return wg_arena_printf(&command->arena, "; if %s is for the program, put `--` before it", word)
+                       ?: "";
+    }
+    return "";
+}
+
 static bool run_nvcc(Command *command, const WgCompilation *compilation, const WgPath *scratch,
                      const char *product, WgError *error) {
     add(command, "-o");
@@ -247,7 +275,8 @@ static bool run_nvcc(Command *command, const WgCompilation *compilation, const W
         return false;
     if (end.interrupt)
         return WG_FAIL(error, "interrupted while compiling %s", compilation->words[0]);
-    return !end.status || WG_FAIL(error, "nvcc could not compile %s", compilation->words[0]);
+    return !end.status || WG_FAIL(error, "nvcc could not compile %s%s", compilation->words[0],
+                                  misplaced_word(command, compilation));
 }
 
 static void free_command(Command *command) {
@@ -275,8 +304,9 @@ static void add_linking(Command *command, const WgCompilation *compilation, cons
         add(command,
             wg_arena_printf(&command->arena, "-Xlinker=-rpath=%s/lib64:%s/lib", toolkit.text, toolkit.text));
     }
-    if (!may_need_device_link(compilation))
-        add(command, "--no-device-link");
+    if (may_need_device_link(compilation))
+        return; // nvcc leaves that step out under -cudart=none
+    add(command, "--no-device-link");
     if (runtime_folder && !compilation->for_gpu && !command->out_of_memory &&
         is_cuda13(command->words.items[0])) {
         add(command, "-cudart=none");

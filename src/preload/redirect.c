@@ -43,20 +43,28 @@ typedef struct Function {
 
 typedef WG_VEC(Function) Functions;
 
-static bool may_be_runtime(const char *name) {
-    return name && (!strncmp(name, "cuda", strlen("cuda")) || !strncmp(name, "__cuda", strlen("__cuda")));
+static bool starts_with(const char *name, const char *start) {
+    return !strncmp(name, start, strlen(start));
 }
 
-static bool list_functions(const Object *object, Elf *elf, Elf_Scn *table, size_t names,
+// The dynamic linker already binds exported functions to the stand-in's, but not for programs that take
+// NVRTC's from a handle of their own.
+static bool may_be_replaced(const char *name, const GElf_Shdr *table) {
+    if (table->sh_type == SHT_DYNSYM)
+        return starts_with(name, "nvrtcGetCUBIN");
+    return starts_with(name, "cuda") || starts_with(name, "__cuda");
+}
+
+static bool list_functions(const Object *object, Elf *elf, Elf_Scn *table, const GElf_Shdr *header,
                            Functions *functions) {
     Elf_Data *symbols = elf_getdata(table, NULL);
     GElf_Sym symbol;
     for (int i = 0; symbols && gelf_getsym(symbols, i, &symbol); i++) {
         if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF)
             continue;
-        Function function = {.name = elf_strptr(elf, names, symbol.st_name),
+        Function function = {.name = elf_strptr(elf, header->sh_link, symbol.st_name),
                              .start = (char *)(object->base + symbol.st_value)};
-        if (may_be_runtime(function.name) && !WG_PUSH(functions, function))
+        if (function.name && may_be_replaced(function.name, header) && !WG_PUSH(functions, function))
             return false;
     }
     return true;
@@ -93,9 +101,10 @@ static bool write_jumps(const Functions *functions) {
     return !mprotect(start, end - start, PROT_READ | PROT_EXEC);
 }
 
-static bool redirect_table(const Object *object, Elf *elf, Elf_Scn *table, size_t names, WgError *error) {
+static bool redirect_table(const Object *object, Elf *elf, Elf_Scn *table, const GElf_Shdr *header,
+                           WgError *error) {
     Functions functions = {0};
-    bool ok = list_functions(object, elf, table, names, &functions) || wg_out_of_memory(error);
+    bool ok = list_functions(object, elf, table, header, &functions) || wg_out_of_memory(error);
     find_replacements(object, &functions);
     if (ok && functions.count && !write_jumps(&functions))
         ok = WG_FAIL(error, "%s: cannot redirect its CUDA runtime: %s; link it with -cudart shared",
@@ -110,8 +119,8 @@ static bool redirect_file(const Object *object, int file, WgError *error) {
     bool ok = true;
     GElf_Shdr header;
     for (Elf_Scn *section = NULL; ok && (section = elf_nextscn(elf, section));)
-        if (gelf_getshdr(section, &header) && header.sh_type == SHT_SYMTAB)
-            ok = redirect_table(object, elf, section, header.sh_link, error);
+        if (gelf_getshdr(section, &header) && (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM))
+            ok = redirect_table(object, elf, section, &header, error);
     elf_end(elf);
     return ok;
 }

@@ -9,7 +9,7 @@
 #include "base/error.h"
 
 // The replacement for a function of CUDA 13's runtime or CUDA 12's, or NULL to leave it alone. Asked of names
-// that start with "cuda" or "__cuda".
+// that start with "cuda", "__cuda" or "nvrtcGetCUBIN".
 typedef void *WgReplacement(const char *name, bool of_cuda12);
 
 // Redirects the functions of the loaded object that holds `address`. An object without a symbol table is left

@@ -26,14 +26,25 @@ class Sources(CommandTest):
         self.assertFalse((self.folder / "app").exists())
 
     def test_arch_outranks_the_flags_and_may_be_older_than_the_compiler(self) -> None:
-        run, report = self.report("run", "--arch=sm_20", PROGRAMS / "plain.cu", "-gencode", "arch=compute_80,code=sm_80")
+        run, report = self.report(
+            "run", "--arch=sm_20", PROGRAMS / "plain.cu", "-gencode", "arch=compute_80,code=sm_80"
+        )
         self.assertEqual((run.stdout, report["arch"], totals(report)), ("31\n", "sm_20", column_totals(1)))
+
+    def test_relocatable_device_code(self) -> None:
+        files = PROGRAMS / "linked_kernel.cu", PROGRAMS / "linked_function.cu"
+        self.assertEqual(self.warpgrind("run", *files, "-rdc=true", "-dlto").stdout, "131\n")
 
     def test_compile_error(self) -> None:
         self.write("bad.cu", "int main() { return undeclared; }\n")
         run = self.warpgrind("run", "bad.cu", status=2)
         self.assertRegex(run.stderr, r"bad.cu\(1\): error.*undeclared")
         self.assertEqual(run.stdout, "")
+
+    def test_misplaced_words(self) -> None:
+        for word, phrase in {"--json=out.json": "before the first file", "1024": "put `--` before it"}.items():
+            with self.subTest(word):
+                self.assertIn(phrase, self.warpgrind("run", PROGRAMS / "plain.cu", word, status=2).stderr)
 
     def test_what_cannot_run(self) -> None:
         self.write("notes.txt", "")
