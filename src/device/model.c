@@ -1,4 +1,4 @@
-// Sizes are from NVIDIA's data sheets; those of the H100 are checked against a real one in tests/runtime.
+// Sizes are from NVIDIA's data sheets; those that the H100 shares with an H200 are checked in tests/runtime.
 #include "device/model.h"
 
 #include "exec/events.h"

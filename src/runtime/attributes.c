@@ -59,7 +59,7 @@ static int attribute_value(int attribute) {
     case cudaDevAttrGlobalMemoryBusWidth: return model->memory_bus_bits;
     case cudaDevAttrL2CacheSize: return model->l2_bytes;
     case cudaDevAttrMaxPersistingL2CacheSize: return ampere ? model->l2_bytes / 8 * 5 : 0;
-    case cudaDevAttrMaxAccessPolicyWindowSize: return ampere ? (128 << 20) - 4096 : 0;
+    case cudaDevAttrMaxAccessPolicyWindowSize: return ampere ? 128 << 20 : 0;
     case cudaDevAttrSingleToDoublePrecisionPerfRatio:
         return !ampere ? 32 : model->sm % 10 || model->sm > 100 ? 64 : 2;
     case cudaDevAttrMemSyncDomainCount: return hopper ? 4 : 1;

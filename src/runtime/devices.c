@@ -66,7 +66,7 @@ cudaError_t cudaDeviceCanAccessPeer(int *can, int device, int peer) {
 
 cudaError_t cudaDeviceEnablePeerAccess(int peer, unsigned flags) {
     (void)flags;
-    return WG_CALL(wg_check_device(peer) ?: cudaErrorInvalidDevice);
+    return WG_CALL(wg_check_device(peer) ?: cudaErrorPeerAccessUnsupported);
 }
 
 cudaError_t cudaDeviceDisablePeerAccess(int peer) {
@@ -122,6 +122,8 @@ cudaError_t cudaDeviceSetLimit(enum cudaLimit limit, size_t value) {
 }
 
 cudaError_t cudaDeviceGetLimit(size_t *value, enum cudaLimit limit) {
+    if ((CUlimit)limit == CU_LIMIT_SHMEM_SIZE)
+        return WG_CALL(WG_GIVE(value, wg_model_block_shared_bytes(wg_the_model())));
     return WG_CALL(check_limit(limit) ?: WG_GIVE(value, configuration.limits[limit]));
 }
 

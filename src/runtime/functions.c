@@ -147,11 +147,9 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, const voi
 static cudaError_t available_bytes(size_t *bytes, WgKernel *kernel, int blocks, int threads) {
     if (blocks <= 0 || threads <= 0 || resident_blocks(kernel, threads, 0) < (uint32_t)blocks)
         return cudaErrorInvalidValue;
-    size_t fits = 0, too_much = wg_the_model()->shared_bytes + 1;
-    while (too_much - fits > 1) {
-        size_t middle = (fits + too_much) / 2;
-        *(resident_blocks(kernel, threads, middle) >= (uint32_t)blocks ? &fits : &too_much) = middle;
-    }
+    // Like CUDA, this forgets the bytes that the system reserves in each block.
+    size_t fits = WG_MIN(wg_the_model()->shared_bytes / blocks - wg_kernel_static_shared_bytes(kernel),
+                         wg_kernel_attributes(kernel)->max_dynamic_shared_bytes);
     return WG_GIVE(bytes, fits);
 }
 
@@ -184,7 +182,8 @@ static cudaError_t resident_clusters(int *count, WgKernel *kernel, const cudaLau
         return cudaErrorInvalidValue;
     WgLaunchRequest request = wg_request_from_config(config);
     uint64_t size = wg_volume(request.cluster.x ? request.cluster : wg_kernel_attributes(kernel)->cluster);
-    if (!size || size > largest_cluster(kernel))
+    size = WG_MAX(size, 1);
+    if (size > largest_cluster(kernel))
         return cudaErrorInvalidClusterSize;
     uint32_t blocks = resident_blocks(kernel, wg_volume(request.block), request.dynamic_shared_bytes);
     return WG_GIVE(count, blocks * wg_the_model()->multiprocessors / size);

@@ -125,12 +125,27 @@ WgLaunchRequest wg_request_from_config(const cudaLaunchConfig_t *config) {
 
 // ---- The API ----
 
+static bool is_from_cuda12(const WgKernel *kernel) {
+    static const char version[] = ".version 8.";
+    const WgPtxSource *source = wg_kernel_function(kernel)->source;
+    return memmem(source->text, source->size, version, strlen(version));
+}
+
+// CUDA 12 has a code of its own for a bad grid or block.
+static cudaError_t in_own_version(cudaError_t code, const WgKernelWork *launch) {
+    WgError reason;
+    bool differs = code == cudaErrorInvalidValue && launch->kernel && is_from_cuda12(launch->kernel) &&
+                   wg_kernel_validate(launch->kernel, &launch->request, &reason) == WG_LAUNCH_BAD_SHAPE;
+    return differs ? cudaErrorInvalidConfiguration : code;
+}
+
 static cudaError_t launch(const cudaLaunchConfig_t *config, const void *function, void **arguments) {
     if (!config)
         return cudaErrorInvalidValue;
     WgWork work;
     const char *blocking = getenv("CUDA_LAUNCH_BLOCKING");
-    return wg_work_launch(&work, function, wg_request_from_config(config), arguments, NULL)
+    cudaError_t code = wg_work_launch(&work, function, wg_request_from_config(config), arguments, NULL);
+    return in_own_version(code, &work.launch)
                ?: wg_submit(config->stream, &work) ?: blocking && *blocking == '1' ? wg_synchronize() : cudaSuccess;
 }
 
