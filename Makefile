@@ -10,7 +10,7 @@ ROWS ?=
 
 export CMAKE_GENERATOR ?= Ninja
 
-.PHONY: all demo test bench install package clean
+.PHONY: all demo test test-gpu bench install package clean
 .NOTPARALLEL:
 
 # $(call build,GOALS OF tools/packages.txt,CMAKE FLAGS). A newer compiler's warnings must not stop a user's build.
@@ -30,6 +30,9 @@ demo: all
 test:
 	$(call build,build package test,-DWARPGRIND_TESTS=ON)
 	ctest --test-dir "$(BUILD)" -j $(JOBS) --output-on-failure $(CTEST_FLAGS)
+
+test-gpu: all
+	cd tests/gpu && WARPGRIND_BUILD="$(abspath $(BUILD))" PYTHONPATH=.. python3 -B -m unittest -v on_card
 
 bench:
 	$(call build,build bench,-DWARPGRIND_BENCH=ON)

@@ -66,6 +66,9 @@ typedef struct WgLaunch {
     WgObserver *(*open_observer)(void *context);
     bool track_undefined;
     WgClusterChoice (*choose)(void *context, uint64_t cluster_index); // NULL: check all
+    // Asked when a cluster is given up; may be NULL. True says that this is no fault of the kernel's, and
+    // keeps it from the observer.
+    bool (*excuse_stall)(void *context, uint64_t cluster_index, const WgStall *stall);
     // Called now and then on the launching thread; may be NULL.
     void (*progress)(void *context, uint64_t clusters_done, uint64_t cluster_count);
 } WgLaunch;

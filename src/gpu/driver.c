@@ -72,6 +72,13 @@ const WgArch *wg_driver_arch(const WgDriver *driver, WgError *error) {
     return arch;
 }
 
+int wg_driver_attribute(const WgDriver *driver, CUdevice_attribute attribute) {
+    CUdevice device;
+    int value;
+    return driver->cuCtxGetDevice(&device) || driver->cuDeviceGetAttribute(&value, attribute, device) ? 0
+                                                                                                      : value;
+}
+
 bool wg_card_suits(const WgArch *card, const char *asked, WgError *error) {
     return !asked || !strcmp(asked, card->name) ||
            WG_FAIL(error, "this GPU is %s, so --gpu cannot count the costs of %s; leave out --arch or --gpu",

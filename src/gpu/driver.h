@@ -13,15 +13,17 @@
 #define WG_GPU_HELP "`warpgrind run` without --gpu checks a program on the CPU, and needs no GPU"
 
 // cuda.h turns some of these names into those of their present versions, here as at each use.
-#define WG_DRIVER_FUNCTIONS(F)                                                                               \
-    F(cuInit)                                                                                                \
-    F(cuGetErrorString)                                                                                      \
-    F(cuDeviceGet) F(cuDeviceGetName) F(cuDeviceGetAttribute) F(cuDevicePrimaryCtxRetain) F(cuCtxSetCurrent) \
-        F(cuCtxGetCurrent) F(cuCtxGetDevice) F(cuCtxGetId) F(cuModuleLoadDataEx) F(cuModuleGetFunction)      \
-            F(cuModuleGetGlobal) F(cuKernelGetFunction) F(cuFuncGetModule) F(cuFuncGetAttribute)             \
-                F(cuFuncSetAttribute) F(cuLaunchKernelEx) F(cuStreamIsCapturing) F(cuStreamSynchronize)      \
-                    F(cuMemAlloc) F(cuMemHostRegister) F(cuMemcpyHtoDAsync) F(cuMemcpyDtoHAsync)             \
-                        F(cuMemcpyDtoDAsync) F(cuPointerGetAttribute)
+// clang-format off
+#define WG_DRIVER_FUNCTIONS(F) \
+    F(cuInit) F(cuGetErrorString) \
+    F(cuDeviceGet) F(cuDeviceGetName) F(cuDeviceGetAttribute) F(cuDevicePrimaryCtxRetain) \
+    F(cuCtxSetCurrent) F(cuCtxGetCurrent) F(cuCtxGetDevice) F(cuCtxGetId) \
+    F(cuModuleLoadDataEx) F(cuModuleGetFunction) F(cuModuleGetGlobal) F(cuKernelGetFunction) \
+    F(cuFuncGetModule) F(cuFuncGetAttribute) F(cuFuncSetAttribute) F(cuLaunchKernelEx) \
+    F(cuStreamIsCapturing) F(cuThreadExchangeStreamCaptureMode) F(cuStreamQuery) F(cuStreamSynchronize) \
+    F(cuMemAlloc) F(cuMemHostRegister) F(cuPointerGetAttribute) \
+    F(cuMemcpyHtoDAsync) F(cuMemcpyDtoHAsync) F(cuMemcpyDtoDAsync)
+// clang-format on
 
 typedef struct WgDriver {
     void *library;
@@ -40,6 +42,8 @@ bool wg_driver_start(const WgDriver *driver, WgError *error);
 // The generation of the present context's device, or else of the first.
 const WgArch *wg_driver_arch(const WgDriver *driver, WgError *error);
 
+// Of the present context's device; 0 if the driver does not know it.
+int wg_driver_attribute(const WgDriver *driver, CUdevice_attribute attribute);
 // `asked` is the name that the user gave with --arch, or NULL.
 bool wg_card_suits(const WgArch *card, const char *asked, WgError *error);
 

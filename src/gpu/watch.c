@@ -2,26 +2,35 @@
 
 #include "base/clock.h"
 #include "device/sample.h"
+#include "gpu/count/estimate.h"
 #include "gpu/replay/replay.h"
 #include "lower/access.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-enum { DEFAULT_BLOCKS = 8, FIRST_LAUNCHES = 16, DEFAULT_SECONDS = 5 };
+enum {
+    DEFAULT_BLOCKS = 8,
+    FIRST_LAUNCHES = 16,
+    DEFAULT_SECONDS = 5,
+    EXIT_SECONDS = 10,
+    POLL_MICROSECONDS = 200
+};
 
 typedef struct WgLoadedTwin {
     struct WgLoadedTwin *next;
     WgWatchedKernel *kernel;
     unsigned long long context;
     WgTwin *twin; // NULL if there can be none
+    WgEstimate estimate;
 } WgLoadedTwin;
 
 struct WgWatchedKernel {
     WgSubject subject;
     bool selected, needs_twin;
     uint64_t launches;
-    uint64_t replay_blocks; // falls to 1 and then to 0 if its blocks cannot be replayed
+    uint64_t replay_blocks; // falls if they cannot be replayed
     WgLoadedTwin *latest;
     uint8_t parameters[];
 };
@@ -32,6 +41,7 @@ typedef struct Step {
     WgWatchedKernel *kernel;
     WgPendingLaunch *launch;
     WgRecord found;
+    WgReplayResult replayed;
     WgLaunchTotals totals;
     WgError *error;
 } Step;
@@ -132,29 +142,32 @@ static bool describe_request(WgWatchedKernel *kernel, WgPendingLaunch *launch) {
 // Without a limit from the user: the first launches, and then each whose number is a power of two.
 static bool replay_is_due(const Step *step) {
     uint64_t number = step->kernel->launches, limit = step->watcher->settings.launch_limit;
-    return limit ? number <= limit : number <= FIRST_LAUNCHES || !(number & (number - 1));
+    return step->kernel->replay_blocks &&
+           (limit ? number <= limit : number <= FIRST_LAUNCHES || !(number & (number - 1)));
 }
 
-// Blocks that wait do so for earlier ones, as a rule, so the first may still finish alone.
+// Each block that stalls costs seconds. Blocks wait for earlier ones as a rule, so the first may still
+// finish.
 static bool replay(Step *step) {
     WgWatchedKernel *kernel = step->kernel;
     double timeout = step->watcher->settings.timeout;
     WgReplay plan = {.subject = &kernel->subject,
                      .launch = step->launch,
                      .maps = &step->watcher->maps,
+                     .blocks = kernel->replay_blocks,
                      .seconds = timeout ? timeout : DEFAULT_SECONDS,
                      .serial = step->watcher->launches};
-    while ((plan.blocks = kernel->replay_blocks)) {
-        WgError why;
-        WgReplayEnd end = wg_replay(&plan, &step->found, &step->totals.checked_blocks, &why);
-        if (end == WG_REPLAYED)
-            return true;
-        kernel->replay_blocks = end == WG_REPLAY_STALLED && plan.blocks > 1 && step->totals.blocks > 1;
-        if (!list_unchecked(
-                step, kernel->replay_blocks ? "was not checked past its first block" : "was not checked",
-                &why, "without --gpu, the CPU runs and checks every block"))
-            return false;
+    WgError why;
+    bool ready = wg_replay_wait(step->launch, &why);
+    double start = wg_seconds();
+    if (!ready || !wg_replay(&plan, &step->found, &step->replayed, &why)) {
+        kernel->replay_blocks = 0;
+        return list_unchecked(step, "was not checked", &why, NULL);
     }
+    if (step->replayed.waited || step->replayed.timed_out)
+        kernel->replay_blocks = step->replayed.checked_blocks ? 1 : 0;
+    step->totals.checked_blocks = step->replayed.checked_blocks;
+    step->totals.seconds = wg_seconds() - start;
     return true;
 }
 
@@ -179,8 +192,10 @@ static bool load_twin(Step *step, unsigned long long context) {
     if (!loaded)
         return wg_out_of_memory(step->error);
     WgError why;
-    *loaded = (WgLoadedTwin){step->watcher->twins, step->kernel, context,
-                             wg_twin_load(&step->kernel->subject, step->launch, &why)};
+    *loaded = (WgLoadedTwin){.next = step->watcher->twins,
+                             .kernel = step->kernel,
+                             .context = context,
+                             .twin = wg_twin_load(&step->kernel->subject, step->launch, &why)};
     pthread_mutex_lock(&step->watcher->harvest_lock);
     step->watcher->twins = step->kernel->latest = loaded;
     pthread_mutex_unlock(&step->watcher->harvest_lock);
@@ -202,28 +217,26 @@ static bool launch_twin(Step *step, bool *started) {
     return *started || !twin || list_uncounted(step, &why);
 }
 
-// The replay's patterns stay, to explain the twin's counts. So do its estimates of what no probe counts.
-static void drop_counts(WgRecord *record) {
-    for (size_t k = 0; k < record->kernels.count; k++)
-        for (size_t s = 0; s < record->kernels.items[k]->sites.count; s++) {
-            WgSite *site = record->kernels.items[k]->sites.items[s];
-            if (site->op != WG_SITE_BULK_COPY && site->op != WG_SITE_MMA && site->op != WG_SITE_REMOTE)
-                site->requests = site->wavefronts = site->conflicts = 0;
-        }
+static bool hand_over_counts(Step *step) {
+    WgEstimate *estimate = &step->kernel->latest->estimate;
+    pthread_mutex_lock(&step->watcher->harvest_lock);
+    bool done = wg_estimate_take(estimate, &step->found, step->totals.checked_blocks);
+    estimate->blocks_due += step->totals.blocks;
+    pthread_mutex_unlock(&step->watcher->harvest_lock);
+    return done || wg_out_of_memory(step->error);
 }
 
+// A launch that faults sends no counts back, so there the replay's are kept.
 static bool check_and_count(Step *step, bool *started) {
     WgLaunchTotals *totals = &step->totals;
-    double start = wg_seconds();
     if (replay_is_due(step) && !replay(step))
         return false;
-    totals->seconds = wg_seconds() - start;
     bool seen_whole = totals->checked_blocks == totals->blocks && !step->watcher->always_twin;
-    if (step->kernel->needs_twin && !seen_whole && !launch_twin(step, started))
+    if (step->kernel->needs_twin && !seen_whole && !step->replayed.faults && !launch_twin(step, started))
         return false;
     if (*started)
-        drop_counts(&step->found);
-    else if (step->kernel->subject.lowering)
+        return hand_over_counts(step);
+    if (step->kernel->subject.lowering)
         totals->counted_blocks = step->kernel->needs_twin ? totals->checked_blocks : totals->blocks;
     return true;
 }
@@ -263,9 +276,51 @@ bool wg_watch_launch(WgWatcher *watcher, WgWatchedKernel *kernel, WgPendingLaunc
                                    .block = {request->block.x, request->block.y, request->block.z},
                                    .static_bytes = kernel->subject.placement.static_bytes,
                                    .dynamic_bytes = (uint32_t)request->dynamic_shared_bytes};
+    // While another stream is being captured, the driver would take our calls for mistakes and end the
+    // capture.
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    launch->driver->cuThreadExchangeStreamCaptureMode(&mode);
     bool done = (!kernel->selected || check_and_count(&step, started)) && enter(&step);
+    launch->driver->cuThreadExchangeStreamCaptureMode(&mode);
     wg_record_free(&step.found);
     return done;
+}
+
+// ---- The end ----
+
+static bool any_twin_is_behind(WgWatcher *watcher) {
+    bool behind = false;
+    pthread_mutex_lock(&watcher->harvest_lock);
+    for (const WgLoadedTwin *loaded = watcher->twins; loaded; loaded = loaded->next)
+        behind |= loaded->twin && wg_twin_is_behind(loaded->twin);
+    pthread_mutex_unlock(&watcher->harvest_lock);
+    return behind;
+}
+
+// After a fault every call fails, and nothing more is going to arrive.
+void wg_watch_drain(WgWatcher *watcher, const WgDriver *driver) {
+    double deadline = wg_seconds() + EXIT_SECONDS;
+    while (any_twin_is_behind(watcher) && wg_seconds() < deadline) {
+        CUresult state = driver->cuStreamQuery(CU_STREAM_LEGACY);
+        if (state && state != CUDA_ERROR_NOT_READY && state != CUDA_ERROR_INVALID_CONTEXT)
+            return;
+        usleep(POLL_MICROSECONDS);
+    }
+}
+
+static bool harvest_twin(WgLoadedTwin *loaded, WgRecord *counted, WgError *error) {
+    WgKernel *kernel = loaded->kernel->subject.kernel;
+    WgError message;
+    wg_error_set(&message,
+                 "%.400s was not counted in full: the GPU faulted, or the program ended, before it did",
+                 wg_kernel_name(kernel));
+    WgRemark loss = {
+        .kind = WG_REMARK_UNCHECKED,
+        .message = message.message,
+        .help = "if no finding explains a fault, replay more with --sample-blocks N and --launch-limit N"};
+    bool done = (!wg_twin_is_behind(loaded->twin) || wg_record_remark(counted, &loss)) &&
+                wg_twin_harvest(loaded->twin, counted) && wg_estimate_pay(&loaded->estimate, counted);
+    return done ? wg_kernel_adopt(kernel, counted, error) : wg_out_of_memory(error);
 }
 
 bool wg_watch_harvest(WgWatcher *watcher, WgError *error) {
@@ -273,8 +328,7 @@ bool wg_watch_harvest(WgWatcher *watcher, WgError *error) {
     pthread_mutex_lock(&watcher->harvest_lock);
     for (WgLoadedTwin *loaded = watcher->twins; done && loaded; loaded = loaded->next) {
         WgRecord counted = {0};
-        done = !loaded->twin || ((wg_twin_harvest(loaded->twin, &counted) || wg_out_of_memory(error)) &&
-                                 wg_kernel_adopt(loaded->kernel->subject.kernel, &counted, error));
+        done = !loaded->twin || harvest_twin(loaded, &counted, error);
         wg_record_free(&counted);
     }
     pthread_mutex_unlock(&watcher->harvest_lock);

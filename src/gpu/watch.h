@@ -28,5 +28,8 @@ WgWatchedKernel *wg_watch_kernel(WgWatcher *watcher, WgDeviceModule *module, con
 bool wg_watch_launch(WgWatcher *watcher, WgWatchedKernel *kernel, WgPendingLaunch *launch, bool *started,
                      WgError *error);
 
+// Gives launches that are still running some seconds to end and send their counts.
+void wg_watch_drain(WgWatcher *watcher, const WgDriver *driver);
+
 // Brings the device's results up to date with the counters. Any thread may call it, at any time.
 bool wg_watch_harvest(WgWatcher *watcher, WgError *error);

@@ -9,6 +9,7 @@
 #include "preload/object.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 // A module or a library.
 typedef struct Code {
@@ -38,6 +39,7 @@ static struct {
     pthread_mutex_t lock; // for all that follows
     WgWatcher watcher;
     const WgArch *arch;
+    pid_t process; // that has launched; a forked child must not wait for its launches
     WgMap codes, handles;
     WgArena arena;
 } session = {PTHREAD_ONCE_INIT, .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -86,6 +88,11 @@ const WgDriver *wg_session_driver(void) {
 static void harvest(void) {
     WgError ignored; // the report then says that blocks are missing from the count
     wg_watch_harvest(&session.watcher, &ignored);
+}
+
+static void drain(void) {
+    if (getpid() == session.process)
+        wg_watch_drain(&session.watcher, &session.driver);
 }
 
 // The driver has started by the time that there is any code to look at.
@@ -268,6 +275,11 @@ bool wg_session_launch(const CUlaunchConfig *config, CUfunction handle, void **p
                               .function = handle};
     pthread_mutex_lock(&session.lock);
     bool started = launch_locked(&launch);
+    // Registered this late, it runs before the CUDA runtime's own handler ends the context.
+    if (started && !session.process) {
+        session.process = getpid();
+        require_memory(!atexit(drain));
+    }
     pthread_mutex_unlock(&session.lock);
     return started;
 }

@@ -28,7 +28,9 @@ static bool add_accesses_never_run(WgGaps *gaps, const WgKernelRecord *kernel) {
             continue;
         last = reach;
         WgGap gap = {.reason = "never-ran", .kernel = kernel, .place = reach->place};
-        gap.message = wg_arena_printf(&gaps->arena, "this shared %s never ran", wg_site_op_name(reach->op));
+        bool saw_all = kernel->totals.checked_blocks + kernel->totals.skipped_blocks >= kernel->totals.blocks;
+        gap.message = wg_arena_printf(&gaps->arena, "this shared %s never ran%s", wg_site_op_name(reach->op),
+                                      saw_all ? "" : " in a checked block");
         if (!gap.message || !WG_PUSH(&gaps->list, gap))
             return false;
     }

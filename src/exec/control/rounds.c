@@ -33,12 +33,14 @@ void wg_cluster_abandon(WgCluster *cluster, WgOutcome outcome) {
                 wg_block_fail(block, NULL, "out of memory");
         }
     }
+    const WgLaunch *launch = cluster->blocks[0].worker->launch;
+    WgStall stall = {outcome == WG_TIMED_OUT, waiters.items, waiters.count};
+    bool excused = launch->excuse_stall && launch->excuse_stall(launch->context, cluster->index, &stall);
     // Threads that wait for one that has faulted are no second fault.
     if (!cluster->result.outcome && waiters.count) {
         cluster->result = (WgLaunchResult){.outcome = outcome, .instruction = waiters.items[0].instruction};
-        if (cluster->observer && (outcome == WG_DEADLOCK || outcome == WG_TIMED_OUT))
-            cluster->observer->stall(cluster->observer,
-                                     &(WgStall){outcome == WG_TIMED_OUT, waiters.items, waiters.count});
+        if (cluster->observer && !excused && (outcome == WG_DEADLOCK || outcome == WG_TIMED_OUT))
+            cluster->observer->stall(cluster->observer, &stall);
     }
     free(waiters.items);
 }

@@ -1,9 +1,11 @@
 #include "gpu/count/twin.h"
 
+#include "device/sample.h"
 #include "gpu/count/rewrite.h"
 #include "gpu/count/tally.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 // Registers are handed out in eights, and up to 32 never limit how many blocks are resident.
@@ -25,6 +27,7 @@ struct WgTwin {
     CUfunction function;
     CUdeviceptr counters;
     uint64_t *copy, *taken;
+    _Atomic uint64_t launched_blocks;
 };
 
 static size_t counter_bytes(const WgTwin *twin) {
@@ -43,13 +46,17 @@ static void discard(WgTwin *twin) {
 
 // ---- Loading ----
 
-// What the driver cannot find by name is the compiler's own, such as a string, and a copy will do.
+// The compiler's own, such as strings and initialisers, never change. So a copy will do for the twin.
+static bool is_literal(const WgVariable *variable) {
+    return variable->initial_size && (variable->name[0] == '$' || !strncmp(variable->name, "__", 2));
+}
+
 static bool find_variables(WgTwin *twin, const WgPendingLaunch *launch, WgError *error) {
     for (size_t i = 0; i < twin->subject->variables.count; i++) {
         const WgVariable *variable = twin->subject->variables.items[i];
         CUdeviceptr address;
         if (launch->driver->cuModuleGetGlobal(&address, NULL, launch->module, variable->name)) {
-            if (!variable->initial_size)
+            if (!is_literal(variable))
                 return WG_FAIL(error, "the driver does not know its variable `%s`", variable->name);
         } else if (variable->space == WG_CONST
                        ? !WG_PUSH(&twin->constants, (Constant){variable, address, 0})
@@ -169,9 +176,18 @@ bool wg_twin_launch(WgTwin *twin, const WgPendingLaunch *launch, WgError *error)
                : driver->cuLaunchKernelEx(&launch->config, twin->function, launch->parameters, launch->extra);
     if (!wg_driver_check(driver, result, "it cannot be launched", error))
         return false;
+    twin->launched_blocks += wg_volume(launch->request.grid);
     // If this fails, the blocks are missing from the count, and the report says so.
     driver->cuMemcpyDtoHAsync(twin->copy, twin->counters, counter_bytes(twin), stream);
     return true;
+}
+
+bool wg_twin_is_behind(const WgTwin *twin) {
+    const volatile uint64_t *copy = twin->copy;
+    uint64_t blocks = 0;
+    for (size_t row = 0; row < twin->probes.rows; row++)
+        blocks += copy[row * twin->probes.row_length];
+    return blocks < twin->launched_blocks;
 }
 
 bool wg_twin_harvest(WgTwin *twin, WgRecord *record) {

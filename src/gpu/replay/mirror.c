@@ -5,11 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/uio.h>
+#include <unistd.h>
 
 enum {
-    // A copy costs about 10 microseconds before its first byte, so smaller pieces gain little. No bulk copy
-    // is
-    // longer than this, either.
+    // Each copy has a fixed cost, so smaller pieces gain little. No bulk copy is longer than this, either.
     PIECE_BYTES = 256 << 10,
     NEARBY_STEP = 256, // allocations start at multiples of this
     NEARBY_BYTES = 4096,
@@ -25,7 +25,7 @@ struct WgMirror {
     WgHost host;
     const WgPendingLaunch *launch;
     const WgTensorMaps *maps; // NULL if the kernel uses none
-    bool copies_in_bulk;
+    bool copies_in_bulk, has_heap;
     WG_VEC(Span) spans;
     uint64_t *addresses; // by the index of a variable
     WgMemory *own;       // the kernel's heap, and variables that the driver cannot find
@@ -108,6 +108,23 @@ static bool lend_piece(WgMirror *mirror, Span *span, uint64_t address, WgRegion 
 
 // ---- The executor's host ----
 
+static bool is_readable_here(uint64_t address) {
+    char byte;
+    return process_vm_readv(getpid(), &(struct iovec){&byte, 1}, 1, &(struct iovec){(void *)address, 1}, 1,
+                            0) == 1;
+}
+
+// The driver does not list all that a kernel may use, so an address far from what it lists may yet be good.
+static void doubt_stray_address(WgMirror *mirror, uint64_t address) {
+    if (mirror->failed || address < NEARBY_BYTES)
+        return;
+    if (wg_driver_attribute(mirror->launch->driver, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS) &&
+        is_readable_here(address))
+        mirror->failed = !WG_FAIL(&mirror->failure, "it uses the host's pageable memory");
+    else if (mirror->has_heap)
+        mirror->failed = !WG_FAIL(&mirror->failure, "it may use memory from an earlier kernel's malloc");
+}
+
 static bool find_region(void *context, uint64_t address, WgRegion *region) {
     WgMirror *mirror = context;
     WgAllocation own;
@@ -124,6 +141,8 @@ static bool find_region(void *context, uint64_t address, WgRegion *region) {
     span = span ? span : find_span(mirror, near + NEARBY_STEP);
     if (span)
         *region = span->region;
+    else
+        doubt_stray_address(mirror, address);
     return span;
 }
 
@@ -180,6 +199,7 @@ WgMirror *wg_mirror_open(const WgSubject *subject, const WgPendingLaunch *launch
     mirror->host = (WgHost){mirror, address_of, find_region, allocate, release, print};
     mirror->launch = launch;
     mirror->copies_in_bulk = wg_subject_holds(subject, is_bulk_copy);
+    mirror->has_heap = wg_module_function(subject->facts.module, "malloc");
     mirror->maps = mirror->copies_in_bulk ? maps : NULL;
     mirror->addresses = calloc(subject->facts.module->variable_count + 1, sizeof *mirror->addresses);
     mirror->own = wg_memory_open(0);

@@ -7,14 +7,24 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-enum { BLOCKS_NAMED = 16 };
+enum { BLOCKS_NAMED = 16, PATIENCE_SECONDS = 60, POLL_MICROSECONDS = 50 };
+
+typedef enum Fate { FINISHED, WAITED, TIMED_OUT } Fate;
+
+typedef struct Started {
+    uint64_t cluster;
+    Fate fate;
+} Started;
 
 typedef struct Run {
     const WgReplay *replay;
     WgDim3 cluster, clusters; // the size of one, and the grid counted in them
     uint64_t chosen;          // clusters
     WgSample sample;          // empty when all are chosen
+    Started *started;         // in the order of their indices
+    uint64_t started_count;
     WgMirror *mirror;
     WgProgram *program;
     WgChecker *checker;
@@ -62,7 +72,25 @@ static bool is_partial(const Run *run) {
 }
 
 static WgClusterChoice choose(void *context, uint64_t index) {
-    return wg_sample_has(&((const Run *)context)->sample, index) ? WG_CHECK_CLUSTER : WG_SKIP_CLUSTER;
+    Run *run = context;
+    if (is_partial(run) && !wg_sample_has(&run->sample, index))
+        return WG_SKIP_CLUSTER;
+    run->started[run->started_count++] = (Started){index, FINISHED};
+    return WG_CHECK_CLUSTER;
+}
+
+// A deadlock is the kernel's own unless a thread spins, and has a way to watch what others do.
+static bool excuse_stall(void *context, uint64_t index, const WgStall *stall) {
+    Run *run = context;
+    bool spins = false;
+    for (size_t i = 0; i < stall->count; i++)
+        spins |= stall->waiters[i].spins;
+    if (!stall->timed_out && !(spins && wg_subject_holds(run->replay->subject, may_watch_other_blocks)))
+        return false;
+    for (uint64_t i = 0; i < run->started_count; i++)
+        if (run->started[i].cluster == index)
+            run->started[i].fate = stall->timed_out ? TIMED_OUT : WAITED;
+    return true;
 }
 
 static WgObserver *open_observer(void *context) {
@@ -78,7 +106,8 @@ static bool plan(Run *run) {
     run->chosen = WG_MIN((replay->blocks - 1) / wg_volume(cluster) + 1, wg_volume(run->clusters));
     uint32_t parameter_bytes = replay->subject->facts.function->parameter_bytes;
     run->parameters = malloc(parameter_bytes + 1);
-    if (!run->parameters)
+    run->started = calloc(run->chosen, sizeof *run->started);
+    if (!run->parameters || !run->started)
         return false;
     memcpy(run->parameters, request->parameters, parameter_bytes);
     wg_maps_translate(replay->maps, run->parameters, parameter_bytes);
@@ -98,22 +127,21 @@ static bool prepare(Run *run, WgError *why) {
     return run->program;
 }
 
-static uint32_t count_multiprocessors(const WgDriver *driver) {
-    CUdevice device = 0;
-    int count = 1;
-    driver->cuCtxGetDevice(&device);
-    driver->cuDeviceGetAttribute(&count, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, device);
-    return (uint32_t)count;
+// The earlier work may itself be waiting for what the program does after this launch.
+bool wg_replay_wait(const WgPendingLaunch *launch, WgError *why) {
+    double deadline = wg_seconds() + PATIENCE_SECONDS;
+    CUresult state;
+    while ((state = launch->driver->cuStreamQuery(launch->config.hStream)) == CUDA_ERROR_NOT_READY) {
+        if (wg_seconds() > deadline)
+            return WG_FAIL(why, "earlier work in its stream did not end within %d s", PATIENCE_SECONDS);
+        usleep(POLL_MICROSECONDS);
+    }
+    return wg_driver_check(launch->driver, state, "earlier work on the GPU failed", why);
 }
 
-// The clock starts when the work that is already in the stream has ended.
 static bool execute(Run *run, WgLaunchResult *result, WgError *why) {
     const WgReplay *replay = run->replay;
-    const WgDriver *driver = replay->launch->driver;
     const WgLaunchRequest *request = &replay->launch->request;
-    if (!wg_driver_check(driver, driver->cuStreamSynchronize(replay->launch->config.hStream),
-                         "earlier work on the GPU failed", why))
-        return false;
     WgLaunch launch = {
         .program = run->program,
         .grid = request->grid,
@@ -121,14 +149,16 @@ static bool execute(Run *run, WgLaunchResult *result, WgError *why) {
         .cluster = request->cluster,
         .dynamic_shared_bytes = (uint32_t)request->dynamic_shared_bytes,
         .parameters = run->parameters,
-        .multiprocessors = count_multiprocessors(driver),
+        .multiprocessors =
+            wg_driver_attribute(replay->launch->driver, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
         .cooperative = request->cooperative,
         .serial = replay->serial,
         .threads = 1,
         .deadline = wg_seconds() + replay->seconds,
         .context = run,
         .open_observer = open_observer,
-        .choose = is_partial(run) ? choose : NULL,
+        .choose = choose,
+        .excuse_stall = excuse_stall,
     };
     wg_checker_begin(run->checker, &launch, 4);
     return wg_launch(&launch, result, why) && wg_mirror_is_true(run->mirror, why);
@@ -148,58 +178,79 @@ static void name_block(WgText *text, const Run *run, uint64_t index) {
         wg_text_printf(text, "%" PRIu64, x);
 }
 
-static bool note_blocks(const Run *run, WgRecord *found) {
-    WgText text = {0};
-    const char *what = run->chosen > 1 ? "blocks" : "block";
+static uint64_t count_fate(const Run *run, Fate fate) {
+    uint64_t count = 0;
+    for (uint64_t i = 0; i < run->started_count; i++)
+        count += run->started[i].fate == fate;
+    return count;
+}
+
+static void name_blocks(WgText *text, const Run *run, Fate fate) {
+    uint64_t count = count_fate(run, fate), named = 0;
     if (wg_volume(run->cluster) > 1)
-        what = run->chosen > 1 ? "the clusters that start at blocks" : "the cluster that starts at block";
-    wg_text_printf(&text, "%s: the checks saw %s ", wg_kernel_name(run->replay->subject->kernel), what);
-    uint64_t named = 0;
-    for (uint64_t index = 0; named < WG_MIN(run->chosen, BLOCKS_NAMED); index++)
-        if (wg_sample_has(&run->sample, index)) {
-            wg_text_add(&text, named++ ? ", " : "");
-            name_block(&text, run, index);
+        wg_text_add(text, count > 1 ? "the clusters that start at " : "the cluster that starts at ");
+    wg_text_add(text, count > 1 ? "blocks " : "block ");
+    for (const Started *started = run->started; named < WG_MIN(count, BLOCKS_NAMED); started++)
+        if (started->fate == fate) {
+            wg_text_add(text, named++ ? ", " : "");
+            name_block(text, run, started->cluster);
         }
-    if (named < run->chosen)
-        wg_text_printf(&text, " and %" PRIu64 " more", run->chosen - named);
-    WgRemark note = {.kind = WG_REMARK_NOTE, .message = text.items, .help = "--sample-blocks N replays more"};
-    bool done = !text.failed && wg_record_remark(found, &note);
+    if (named < count)
+        wg_text_printf(text, " and %" PRIu64 " more", count - named);
+}
+
+static bool remark_on(const Run *run, Fate fate, WgRecord *found) {
+    static const char *const helps[] = {[FINISHED] = "--sample-blocks N replays more",
+                                        [WAITED] = "without --gpu, the CPU runs all blocks together",
+                                        [TIMED_OUT] = "--timeout SECONDS allows more"};
+    if (!count_fate(run, fate) || (fate == FINISHED && count_fate(run, fate) == wg_volume(run->clusters)))
+        return true;
+    WgText text = {0};
+    wg_text_printf(&text, "%s: the checks saw %s", wg_kernel_name(run->replay->subject->kernel),
+                   fate == FINISHED ? "" : "only the start of ");
+    name_blocks(&text, run, fate);
+    if (fate == WAITED)
+        wg_text_add(&text, ": a block that waits for others cannot be replayed alone");
+    if (fate == TIMED_OUT)
+        wg_text_printf(&text, ": the replay took more than %g s", run->replay->seconds);
+    WgRemark remark = {.kind = fate == FINISHED ? WG_REMARK_NOTE : WG_REMARK_UNCHECKED,
+                       .message = text.items,
+                       .help = helps[fate]};
+    bool done = !text.failed && wg_record_remark(found, &remark);
     wg_text_free(&text);
     return done;
 }
 
-// A deadlock is the kernel's own only if its blocks have no way to wait for others.
-static WgReplayEnd conclude(Run *run, WgOutcome outcome, WgRecord *found, WgError *why) {
-    if (outcome == WG_TIMED_OUT) {
-        wg_error_set(why, "its blocks wait for others, or need more than %g s on the CPU",
-                     run->replay->seconds);
-        return WG_REPLAY_STALLED;
-    }
-    if (outcome == WG_DEADLOCK && ((run->replay->launch->request.cooperative && is_partial(run)) ||
-                                   wg_subject_holds(run->replay->subject, may_watch_other_blocks))) {
-        wg_error_set(why, "its blocks wait for others, so they cannot be replayed alone");
-        return WG_REPLAY_STALLED;
-    }
-    if (wg_checker_gather(run->checker, found, why) &&
-        (!is_partial(run) || note_blocks(run, found) || wg_out_of_memory(why)))
-        return WG_REPLAYED;
-    wg_record_free(found);
-    *found = (WgRecord){0};
-    return WG_REPLAY_IMPOSSIBLE;
+static bool conclude(const Run *run, WgOutcome outcome, WgRecord *found, WgReplayResult *result,
+                     WgError *why) {
+    *result = (WgReplayResult){
+        .checked_blocks = count_fate(run, FINISHED) * wg_volume(run->cluster),
+        .waited = count_fate(run, WAITED),
+        .timed_out = outcome == WG_TIMED_OUT,
+        .faults = outcome == WG_MISALIGNED_ADDRESS || outcome == WG_TRAPPED || outcome == WG_ASSERT_FAILED,
+    };
+    return wg_checker_gather(run->checker, found, why) &&
+           ((remark_on(run, FINISHED, found) && remark_on(run, WAITED, found) &&
+             remark_on(run, TIMED_OUT, found)) ||
+            wg_out_of_memory(why));
 }
 
-WgReplayEnd wg_replay(const WgReplay *replay, WgRecord *found, uint64_t *checked_blocks, WgError *why) {
+bool wg_replay(const WgReplay *replay, WgRecord *found, WgReplayResult *result, WgError *why) {
     Run run = {.replay = replay};
-    WgLaunchResult result = {0};
-    WgReplayEnd end = prepare(&run, why) && execute(&run, &result, why)
-                          ? conclude(&run, result.outcome, found, why)
-                          : WG_REPLAY_IMPOSSIBLE;
-    *checked_blocks = end == WG_REPLAYED ? run.chosen * wg_volume(run.cluster) : 0;
+    WgLaunchResult end = {0};
+    bool done =
+        prepare(&run, why) && execute(&run, &end, why) && conclude(&run, end.outcome, found, result, why);
+    if (!done) {
+        wg_record_free(found);
+        *found = (WgRecord){0};
+        *result = (WgReplayResult){0};
+    }
     wg_checker_free(run.checker);
     if (run.program)
         wg_program_free(run.program);
     wg_mirror_close(run.mirror);
     wg_sample_free(&run.sample);
+    free(run.started);
     free(run.parameters);
-    return end;
+    return done;
 }

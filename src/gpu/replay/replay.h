@@ -13,12 +13,15 @@ typedef struct WgReplay {
     uint64_t serial;
 } WgReplay;
 
-typedef enum WgReplayEnd {
-    WG_REPLAYED,
-    WG_REPLAY_STALLED,    // the blocks wait for others, or time ran out
-    WG_REPLAY_IMPOSSIBLE, // the executor cannot run this kernel, or memory ran out
-} WgReplayEnd;
+typedef struct WgReplayResult {
+    uint64_t checked_blocks; // that ran to their end
+    bool waited, timed_out;  // why others did not
+    bool faults;             // in a way that no GPU lets pass
+} WgReplayResult;
 
-// When replayed, fills the empty `found` with what the checks found, a note of the blocks that they saw, and
-// the number of those. Otherwise leaves it empty, and says why.
-WgReplayEnd wg_replay(const WgReplay *replay, WgRecord *found, uint64_t *checked_blocks, WgError *why);
+// Waits for the work that is already in the launch's stream. False, with the reason, if that does not end.
+bool wg_replay_wait(const WgPendingLaunch *launch, WgError *why);
+
+// Fills the empty `found` with what the checks found, and with remarks on the blocks that they saw. False,
+// with the reason and an empty `found`, when the executor cannot run this launch.
+bool wg_replay(const WgReplay *replay, WgRecord *found, WgReplayResult *result, WgError *why);

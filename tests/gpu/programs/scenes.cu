@@ -1,0 +1,250 @@
+// What --gpu must cope with, one scene to a run: `scenes NAME`. Grids are larger than the replay's sample.
+#include "../../cases/harness.cuh"
+#include <cooperative_groups.h>
+#include <cstring>
+#include <cuda_pipeline.h>
+#include <mma.h>
+
+namespace cg = cooperative_groups;
+
+constexpr int BLOCKS = 24, THREADS = 96, COUNT = BLOCKS * THREADS;
+
+__device__ int global_index() { return blockIdx.x * blockDim.x + threadIdx.x; }
+
+// ---- Costs that depend on the data, and so differ from block to block ----
+
+template <class T> __global__ void gather(const unsigned *in, unsigned *out) {
+  __shared__ T cells[THREADS * 4];
+  unsigned key = in[global_index()];
+  for (int i = threadIdx.x; i < THREADS * 4; i += THREADS) {
+    T value;
+    memset(&value, i, sizeof value);
+    cells[i] = value;
+  }
+  __syncthreads();
+  T scattered = cells[key % (THREADS * 4)], paired = cells[in[global_index() & ~1] % 64];
+  if (key % 3 == 0) paired = cells[key % 8 * 32];
+  unsigned sum = 0;
+  for (unsigned byte = 0; byte < sizeof(T); byte++) sum += ((char *)&scattered)[byte] * ((char *)&paired)[byte];
+  out[global_index()] += sum;
+}
+
+__global__ void histogram(const unsigned *in, unsigned *out) {
+  extern __shared__ unsigned bins[];
+  __shared__ unsigned largest;
+  bins[threadIdx.x] = 0;
+  if (threadIdx.x == 0) largest = 0;
+  __syncthreads();
+  unsigned key = in[global_index()];
+  atomicAdd(&bins[key % THREADS], 1);
+  atomicAdd(&bins[key % 3 * 32], key);
+  atomicMax(&largest, key);
+  __syncthreads();
+  out[global_index()] += bins[threadIdx.x] + largest;
+}
+
+__device__ __noinline__ unsigned through(const unsigned *anywhere, unsigned index) { return anywhere[index]; }
+
+__global__ void generic(const unsigned *in, unsigned *out) {
+  __shared__ unsigned first[THREADS], second[THREADS];
+  unsigned key = first[threadIdx.x] = second[threadIdx.x] = in[global_index()];
+  __syncthreads();
+  out[global_index()] += through(first, key % THREADS) + through(key % 2 ? second : in, key % 3 * 32);
+}
+
+__global__ void copy_async(const unsigned *in, unsigned *out) {
+  __shared__ unsigned cells[THREADS * 2];
+  __pipeline_memcpy_async(&cells[threadIdx.x * 2], &in[global_index()], sizeof *in);
+  __pipeline_commit();
+  __pipeline_wait_prior(0);
+  out[global_index()] += cells[threadIdx.x * 2];
+}
+
+__global__ void fragments(const unsigned *in, unsigned *out, unsigned pitch) {
+  using namespace nvcuda::wmma;
+  __shared__ __align__(32) half tile[16 * 64];
+  __shared__ __align__(32) float product[3][16 * 16];
+  for (int i = threadIdx.x; i < 16 * 64; i += THREADS) tile[i] = in[i] % 4;
+  __syncthreads();
+  fragment<matrix_a, 16, 16, 16, half, row_major> a;
+  fragment<matrix_b, 16, 16, 16, half, row_major> b;
+  fragment<accumulator, 16, 16, 16, float> c;
+  fill_fragment(c, 0);
+  load_matrix_sync(a, tile, pitch);
+  load_matrix_sync(b, tile, 16 + blockIdx.x % 4 * 8);
+  mma_sync(c, a, b, c);
+  store_matrix_sync(product[threadIdx.x / 32], c, 16, mem_row_major);
+  __syncthreads();
+  out[global_index()] += product[0][threadIdx.x];
+}
+
+__global__ void __cluster_dims__(2) neighbours(const unsigned *in, unsigned *out) {
+  __shared__ unsigned cells[THREADS];
+  cg::cluster_group cluster = cg::this_cluster();
+  cells[threadIdx.x] = in[global_index()];
+  cluster.sync();
+  out[global_index()] += cluster.map_shared_rank(cells, cluster.block_rank() ^ 1)[threadIdx.x % 3 * 32];
+  cluster.sync();
+}
+
+// Each product and sum rounds, so any change in how they are fused shows in the result.
+__global__ void rounding(const unsigned *in, unsigned *out, int terms) {
+  __shared__ float values[THREADS];
+  values[threadIdx.x] = 1.0f / (in[global_index()] + 3);
+  __syncthreads();
+  float sum = 0;
+  for (int i = 0; i < terms; i++) sum = sum * values[i] + values[(threadIdx.x + i) % THREADS] * 0.3f;
+  out[global_index()] ^= __float_as_uint(sum);
+}
+
+void costs(const unsigned *in, unsigned *out) {
+  gather<char><<<BLOCKS, THREADS>>>(in, out);
+  gather<short><<<BLOCKS, THREADS>>>(in, out);
+  gather<int><<<BLOCKS, THREADS>>>(in, out);
+  gather<int2><<<BLOCKS, THREADS>>>(in, out);
+  gather<int4><<<BLOCKS, THREADS>>>(in, out);
+  histogram<<<BLOCKS, THREADS, THREADS * sizeof(unsigned)>>>(in, out);
+  generic<<<BLOCKS, THREADS>>>(in, out);
+  copy_async<<<BLOCKS, THREADS>>>(in, out);
+  fragments<<<BLOCKS, THREADS>>>(in, out, 64);
+  neighbours<<<BLOCKS, THREADS>>>(in, out);
+  rounding<<<BLOCKS, THREADS>>>(in, out, 37);
+}
+
+// ---- What a twin must share with the program ----
+
+__constant__ unsigned factors[2];
+__device__ unsigned totals[2] = {5, 6};
+
+__global__ void accumulate(const unsigned *in, unsigned *out, bool prints) {
+  static __device__ unsigned launches = 3;
+  extern __shared__ unsigned large[];
+  large[threadIdx.x * 160] = in[global_index()] * factors[threadIdx.x % 2];
+  atomicAdd(&totals[1], large[threadIdx.x * 160]);
+  if (global_index() == 0) out[0] += ++launches;
+  if (global_index() == 0 && prints) printf("%u launches\n", launches);
+}
+
+// The first launch is small enough for the kernel itself to run, and most of the later ones are not replayed.
+void variables(const unsigned *in, unsigned *out) {
+  const int bytes = THREADS * 160 * sizeof(unsigned);
+  check(cudaFuncSetAttribute(accumulate, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes));
+  for (unsigned launch = 0; launch < 20; launch++) {
+    unsigned values[2] = {launch, launch + 7};
+    check(cudaMemcpyToSymbol(factors, values, sizeof values));
+    accumulate<<<launch ? BLOCKS : 1, THREADS, bytes>>>(in, out, launch % 9 == 0);
+  }
+  check(cudaMemcpyFromSymbol(out + 1, totals, sizeof totals, 0, cudaMemcpyDeviceToDevice));
+}
+
+// The replay must see the memory as it is after the earlier launch, and before this one.
+__global__ void scale(unsigned *keys) {
+  __shared__ unsigned cells[THREADS];
+  cells[threadIdx.x] = threadIdx.x;
+  __syncthreads();
+  keys[global_index()] = cells[keys[global_index()]] + 1000;
+}
+
+__global__ void narrow(unsigned *keys) { keys[global_index()] %= THREADS; }
+
+void streams(const unsigned *in, unsigned *out) {
+  cudaStream_t stream;
+  unsigned *managed, *pinned, *pooled;
+  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  check(cudaMallocManaged(&managed, COUNT * sizeof *in));
+  check(cudaMallocHost(&pinned, COUNT * sizeof *in));
+  check(cudaMallocAsync(&pooled, COUNT * sizeof *in, stream));
+  check(cudaDeviceSynchronize());
+  for (unsigned *keys : {managed, pinned, pooled}) {
+    check(cudaMemcpyAsync(keys, in, COUNT * sizeof *in, cudaMemcpyDefault, stream));
+    narrow<<<BLOCKS, THREADS, 0, stream>>>(keys);
+    scale<<<BLOCKS, THREADS, 0, stream>>>(keys);
+    gather<int><<<BLOCKS, THREADS, 0, stream>>>(keys, out);
+  }
+  check(cudaStreamSynchronize(stream));
+}
+
+// ---- Faults ----
+
+__global__ void last_block_races(unsigned *out) {
+  __shared__ unsigned cells[THREADS];
+  cells[threadIdx.x] = 1;
+  if (blockIdx.x + 1 < gridDim.x) __syncthreads();
+  out[global_index()] = cells[THREADS - 1 - threadIdx.x] > 1; // the race
+}
+
+__global__ void misaligns(unsigned *out, unsigned block) {
+  __shared__ __align__(4) char bytes[THREADS * 4 + 4];
+  unsigned *word = (unsigned *)(bytes + (blockIdx.x == block)) + threadIdx.x;
+  *word = threadIdx.x; // the fault
+  __syncthreads();
+  out[global_index()] = bytes[threadIdx.x];
+}
+
+// ---- What cannot be replayed ----
+
+__global__ void chain(volatile unsigned *flags, unsigned *out) {
+  __shared__ unsigned carried;
+  if (threadIdx.x == 0) {
+    while (blockIdx.x && !flags[blockIdx.x - 1]) {}
+    carried = blockIdx.x ? flags[blockIdx.x - 1] : 0;
+    flags[blockIdx.x] = carried + 1;
+  }
+  __syncthreads();
+  out[global_index()] = carried;
+}
+
+__global__ void together(const unsigned *in, unsigned *out) {
+  __shared__ unsigned cells[THREADS];
+  cells[threadIdx.x] = in[global_index()];
+  cg::this_grid().sync();
+  out[global_index()] = cells[threadIdx.x % 3 * 32];
+}
+
+__device__ unsigned *heap_cell;
+__global__ void allocate() { *(heap_cell = (unsigned *)malloc(sizeof *heap_cell)) = 7; }
+__global__ void read_heap(unsigned *out) { out[global_index()] = *heap_cell; }
+
+// A launch outside the graph comes in the middle of its capture.
+void graph(const unsigned *in, unsigned *out) {
+  cudaStream_t captured, direct;
+  cudaGraph_t recorded;
+  cudaGraphExec_t ready;
+  check(cudaStreamCreateWithFlags(&captured, cudaStreamNonBlocking));
+  check(cudaStreamCreateWithFlags(&direct, cudaStreamNonBlocking));
+  check(cudaDeviceSynchronize());
+  check(cudaStreamBeginCapture(captured, cudaStreamCaptureModeGlobal));
+  gather<short><<<BLOCKS, THREADS, 0, captured>>>(in, out);
+  gather<int><<<BLOCKS, THREADS, 0, direct>>>(in, out);
+  check(cudaStreamEndCapture(captured, &recorded));
+  check(cudaGraphInstantiate(&ready, recorded));
+  check(cudaStreamSynchronize(direct));
+  check(cudaGraphLaunch(ready, captured));
+  check(cudaStreamSynchronize(captured));
+}
+
+__global__ void dawdle(unsigned *out, unsigned rounds) {
+  __shared__ volatile unsigned cells[THREADS];
+  for (unsigned i = 0; i < rounds; i++) cells[threadIdx.x] = i;
+  out[global_index()] = cells[THREADS - 1 - threadIdx.x] > rounds; // the late race
+}
+
+int main(int argc, char **argv) {
+  auto is = [&](const char *scene) { return argc > 1 && !strcmp(argv[1], scene); };
+  unsigned *in = input<unsigned>(COUNT, 1000), *out = input<unsigned>(COUNT, 1);
+  void *arguments[] = {&in, &out};
+  if (is("costs")) costs(in, out);
+  if (is("variables")) variables(in, out);
+  if (is("streams")) streams(in, out);
+  if (is("graph")) graph(in, out);
+  if (is("race")) last_block_races<<<BLOCKS, THREADS>>>(out);
+  if (is("fault")) misaligns<<<BLOCKS, THREADS>>>(out, atoi(argv[2]));
+  if (is("chain")) chain<<<BLOCKS, THREADS>>>(input<unsigned>(BLOCKS, 1), out);
+  if (is("together")) check(cudaLaunchCooperativeKernel((void *)together, BLOCKS, THREADS, arguments));
+  if (is("heap")) allocate<<<1, 1>>>(), read_heap<<<BLOCKS, THREADS>>>(out);
+  if (is("unawaited")) {
+    dawdle<<<BLOCKS, THREADS>>>(out, atoi(argv[2]));
+    return 0;
+  }
+  print_checksum(out, COUNT);
+}
