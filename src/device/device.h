@@ -61,6 +61,8 @@ const char *wg_kernel_name(const WgKernel *kernel); // demangled
 uint32_t wg_kernel_static_shared_bytes(const WgKernel *kernel);
 // Runs the assembler, if that has not happened yet. Without one, the figures are those of a small kernel.
 WgResources wg_kernel_usage(WgKernel *kernel);
+// What a real driver says of it, which spares the assembler.
+void wg_kernel_set_usage(WgKernel *kernel, WgResources usage);
 // The largest block that its registers and its own bounds allow.
 uint32_t wg_kernel_max_threads(WgKernel *kernel);
 // Whether a --kernel glob matches the symbol or the demangled name, whole or without its types.

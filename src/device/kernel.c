@@ -125,6 +125,10 @@ WgResources wg_kernel_usage(WgKernel *kernel) {
     return *usage;
 }
 
+void wg_kernel_set_usage(WgKernel *kernel, WgResources usage) {
+    kernel->usage = usage;
+}
+
 // ---- In and out of use ----
 
 static void drop_code(WgKernel *kernel) {

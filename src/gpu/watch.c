@@ -109,8 +109,8 @@ static uint32_t attribute(const WgPendingLaunch *launch, CUfunction_attribute wh
     return (uint32_t)value;
 }
 
-// False for a launch that the driver is going to refuse.
-static bool describe_request(WgWatchedKernel *kernel, WgPendingLaunch *launch) {
+// False, with the reason, for a launch that the driver should refuse.
+static bool describe_request(WgWatchedKernel *kernel, WgPendingLaunch *launch, WgError *why) {
     const CUlaunchConfig *config = &launch->config;
     WgLaunchRequest *request = &launch->request;
     *request = (WgLaunchRequest){.grid = {config->gridDimX, config->gridDimY, config->gridDimZ},
@@ -130,11 +130,12 @@ static bool describe_request(WgWatchedKernel *kernel, WgPendingLaunch *launch) {
     WgKernelAttributes *attributes = wg_kernel_attributes(kernel->subject.kernel);
     attributes->max_dynamic_shared_bytes = attribute(launch, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
     attributes->large_clusters = attribute(launch, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED);
-    WgError ignored;
-    bool valid = wg_kernel_validate(kernel->subject.kernel, request, &ignored) == WG_LAUNCH_VALID;
+    wg_kernel_set_usage(kernel->subject.kernel,
+                        (WgResources){.registers = attribute(launch, CU_FUNC_ATTRIBUTE_NUM_REGS)});
+    bool valid = wg_kernel_validate(kernel->subject.kernel, request, why) == WG_LAUNCH_VALID;
     request->cooperative = cooperative; // only the driver knows how many blocks this card holds
     request->cluster = request->cluster.x ? request->cluster : attributes->cluster;
-    return valid && pack_parameters(kernel, launch);
+    return valid && (pack_parameters(kernel, launch) || WG_FAIL(why, "it was given no parameters"));
 }
 
 // ---- The replay ----
@@ -265,8 +266,12 @@ bool wg_watch_launch(WgWatcher *watcher, WgWatchedKernel *kernel, WgPendingLaunc
     if (is_captured(launch))
         return list_unchecked(&step, "was not checked or counted", &(WgError){"it was captured in a graph"},
                               "without --gpu, the CPU runs graphs too");
-    if (!describe_request(kernel, launch))
-        return true;
+    WgError why;
+    if (!describe_request(kernel, launch, &why)) {
+        *started = !launch->driver->cuLaunchKernelEx(&launch->config, launch->function, launch->parameters,
+                                                     launch->extra);
+        return !*started || list_unchecked(&step, "was not checked or counted", &why, NULL);
+    }
     const WgLaunchRequest *request = &launch->request;
     watcher->launches++;
     kernel->launches++;

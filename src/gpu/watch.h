@@ -23,8 +23,8 @@ typedef struct WgWatchedKernel WgWatchedKernel;
 WgWatchedKernel *wg_watch_kernel(WgWatcher *watcher, WgDeviceModule *module, const WgFunction *function,
                                  const WgTarget *target, WgError *error);
 
-// Fills in the launch's request, but for what its config says. `started` tells whether a twin has been
-// launched; if not, the caller must launch the kernel. False when memory runs out.
+// Fills in the launch's request, but for what its config says. `started` tells whether the launch has
+// been made; if not, the caller must pass it on. False when memory runs out.
 bool wg_watch_launch(WgWatcher *watcher, WgWatchedKernel *kernel, WgPendingLaunch *launch, bool *started,
                      WgError *error);
 

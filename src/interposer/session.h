@@ -19,6 +19,6 @@ void wg_session_add_kernel(const void *handle, const void *code, const char *nam
 void wg_session_add_map(const CUtensorMap *map, const WgTiledRequest *request);
 void wg_session_move_map(const CUtensorMap *before, const CUtensorMap *after, const void *address);
 
-// True if a twin now runs in the kernel's place; otherwise the caller must pass the launch on.
+// True if the launch has been made, as a rule with a twin; otherwise the caller must pass it on.
 bool wg_session_launch(const CUlaunchConfig *config, CUfunction handle, void **parameters, void **extra);
 void wg_session_note_graph(void);

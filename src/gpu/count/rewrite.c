@@ -123,13 +123,14 @@ static bool splice_function(Splicer *splicer, const WgFunction *function) {
     return true;
 }
 
-// The driver would compile them all. Debug information names their labels, so there they must stay.
-static void empty_kernel(Splicer *splicer, const WgFunction *kernel) {
+// The driver would compile them all, and they may call into other files. Debug information names their
+// labels, so there they must stay.
+static void empty_function(Splicer *splicer, const WgFunction *function) {
     if (splicer->source->debug)
         return;
-    copy_to(splicer, kernel->body.start);
-    wg_text_add(splicer->ptx, "{ ret; }");
-    splicer->copied = kernel->body.end;
+    copy_to(splicer, function->body.start);
+    wg_text_add(splicer->ptx, "{ trap; }");
+    splicer->copied = function->body.end;
 }
 
 static int by_position(const void *a, const void *b) {
@@ -150,8 +151,8 @@ static bool splice_functions(Splicer *splicer, const WgFunction **functions) {
             return WG_FAIL(splicer->error, "it calls functions of another file");
         if (reached && !splice_function(splicer, function))
             return false;
-        if (!reached && here && function->is_kernel)
-            empty_kernel(splicer, function);
+        if (!reached && here)
+            empty_function(splicer, function);
     }
     return true;
 }

@@ -1,4 +1,5 @@
-// Makes a counting twin of one kernel: its own PTX text, with probes spliced in and other kernels emptied.
+// Makes a counting twin of one kernel: its own PTX text, with probes spliced in and all that it never calls
+// emptied.
 //
 // The twin is loaded beside the program's module, and must work on that module's variables, not on copies. So
 // it takes the address of each .global variable from a table. Constants are copied before each launch.
