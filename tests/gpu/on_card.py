@@ -46,17 +46,17 @@ class OnCard(comparisons.Comparisons):
         self.assertRegex(gpu.unchecked(), r"sgemm\(.* no PTX")
 
     def test_other_ways_to_build(self) -> None:
-        expected = comparisons.run(compiled(WORKLOADS, flags=self.flags))
-        for words in (
-            [WORKLOADS],
-            [compiled(WORKLOADS, flags=("-lineinfo",))],
-            [compiled(WORKLOADS, "-cudart=shared", "--default-stream=per-thread", flags=self.flags)],
-            [compiled(WORKLOADS, "-rdc=true", flags=self.flags)],
+        for program in (
+            WORKLOADS,
+            compiled(WORKLOADS, flags=("-lineinfo",)),
+            compiled(WORKLOADS, "-cudart=shared", "--default-stream=per-thread", flags=self.flags),
+            compiled(WORKLOADS, "-rdc=true", flags=self.flags),
+            compiled(WORKLOADS, flags=("-arch=sm_90", "-G")),
         ):
-            with self.subTest(words):
-                gpu = self.on_gpu(*words)
-                self.assertEqual(gpu.stdout, expected.stdout)
-                self.assert_same_costs(gpu, expected)
+            with self.subTest(program):
+                gpu, cpu = self.on_gpu(program), comparisons.run(program)
+                self.assertEqual(gpu.stdout, cpu.stdout)
+                self.assert_same_costs(gpu, cpu)
 
     def test_hidden_device(self) -> None:
         program = compiled(WORKLOADS, flags=self.flags)

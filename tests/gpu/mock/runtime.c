@@ -32,7 +32,8 @@ __attribute__((constructor)) static void construct(void) {
     constructed = true;
 }
 
-static void *replacement(const char *name) {
+static void *replacement(const char *name, bool older) {
+    (void)older;
     return dlsym(RTLD_DEFAULT, name);
 }
 
