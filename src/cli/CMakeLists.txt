@@ -5,7 +5,7 @@ target_link_libraries(warpgrind PRIVATE wg_banks wg_results)
 target_link_libraries(warpgrind PRIVATE wg_report)
 target_link_libraries(warpgrind PRIVATE wg_device wg_launch)
 target_link_libraries(warpgrind PRIVATE wg_layout wg_query wg_explain wg_fix)
-target_link_libraries(warpgrind PRIVATE wg_gpu)
+target_link_libraries(warpgrind PRIVATE wg_gpu wg_preload)
 add_dependencies(warpgrind wg_runtime wg_runtime12 wg_driver wg_interposer)
 
 # A sanitizer's library must be the first that the user's program loads.

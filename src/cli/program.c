@@ -4,6 +4,7 @@
 #include "cli/compile.h"
 #include "cli/gpu.h"
 #include "cli/installation.h"
+#include "cli/prefetch.h"
 #include "cli/process.h"
 #include "cli/run.h"
 #include "results/json.h"
@@ -34,6 +35,7 @@ typedef struct Run {
     WgPath folder;
     WgArena arena;
     const char *program;
+    unsigned card; // with --gpu, its sm once that is known
 } Run;
 
 // ---- The environment ----
@@ -135,7 +137,10 @@ static bool start(Run *run, bool compiled, WgChildEnd *end, WgError *error) {
                      .quiet = options->quiet,
                      .prepare = set_environment,
                      .context = run};
-    return wg_child_run(&child, end, error);
+    pid_t prefetch = options->gpu ? wg_prefetch_start(run->program, run->card, &run->settings) : -1;
+    bool started = wg_child_run(&child, end, error);
+    wg_prefetch_stop(prefetch);
+    return started;
 }
 
 // ---- What it found ----
@@ -192,6 +197,8 @@ static bool run_in_folder(Run *run, WgRecord *record, WgError *error) {
     if (!options->gpu) { // there the program's processes ask the card
         run->settings.arch = arch->name;
         snprintf(record->arch, sizeof record->arch, "%s", arch->name);
+    } else if (compiled || options->settings.arch) {
+        run->card = arch->sm;
     }
     run->settings.folder = run->folder.text;
     run->settings.progress &= !options->quiet;

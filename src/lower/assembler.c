@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { VOLTA = 70 };
+
 // One run of ptxas.
 typedef struct Job {
     WgArena arena;
@@ -148,10 +150,27 @@ static void squeeze_spaces(WgText *text) {
     text->items[text->count = kept] = '\0';
 }
 
-static WgAnswer disassemble(const WgPath *nvdisasm, const WgText *code, WgText *listing, WgError *error) {
-    const char *const arguments[] = {nvdisasm->text, "-c", "-gp", WG_TOOL_INPUT, NULL};
+// nvdisasm's analysis of the flow takes a third of its time. From Volta on, it only adds the targets of jumps
+// through tables.
+static bool run_nvdisasm(const WgPath *nvdisasm, unsigned sm, const WgText *code, WgToolResult *result,
+                         WgError *error) {
+    const char *const quick[] = {nvdisasm->text, "-c", "-gp", "--no-dataflow", WG_TOOL_INPUT, NULL};
+    const char *const full[] = {nvdisasm->text, "-c", "-gp", WG_TOOL_INPUT, NULL};
+    if (sm >= VOLTA) {
+        if (!wg_tool_run(quick, code->items, code->count, result, error))
+            return false;
+        const char *listing = wg_text_string(&result->output);
+        if (!strstr(listing, "BRX") && !strstr(listing, "JMX"))
+            return true;
+        wg_tool_result_free(result);
+    }
+    return wg_tool_run(full, code->items, code->count, result, error);
+}
+
+static WgAnswer disassemble(const WgPath *nvdisasm, unsigned sm, const WgText *code, WgText *listing,
+                            WgError *error) {
     WgToolResult result;
-    if (!wg_tool_run(arguments, code->items, code->count, &result, error))
+    if (!run_nvdisasm(nvdisasm, sm, code, &result, error))
         return WG_NO_ANSWER;
     WgAnswer answer = WG_ANSWERED;
     if (result.succeeded && strstr(wg_text_string(&result.output), "//## File")) {
@@ -165,6 +184,18 @@ static WgAnswer disassemble(const WgPath *nvdisasm, const WgText *code, WgText *
     return answer;
 }
 
+static WgAnswer make_listing(const Job *job, const WgPath *nvdisasm, WgCacheKey key, WgText *listing,
+                             WgError *error) {
+    WgToolResult assembled;
+    WgAnswer answer = assemble(job, &assembled, error);
+    if (answer == WG_ANSWERED)
+        answer = disassemble(nvdisasm, job->sm, &assembled.product, listing, error);
+    if (answer == WG_ANSWERED)
+        wg_cache_put(key, listing);
+    wg_tool_result_free(&assembled);
+    return answer;
+}
+
 static WgAnswer list(const Job *job, WgText *listing, WgError *error) {
     WgPath nvdisasm;
     if (!wg_tool_find("nvdisasm", &nvdisasm))
@@ -173,13 +204,10 @@ static WgAnswer list(const Job *job, WgText *listing, WgError *error) {
     wg_cache_key_add_program(&key, nvdisasm.text);
     if (wg_cache_get(key, listing))
         return WG_ANSWERED;
-    WgToolResult assembled;
-    WgAnswer answer = assemble(job, &assembled, error);
-    if (answer == WG_ANSWERED)
-        answer = disassemble(&nvdisasm, &assembled.product, listing, error);
-    if (answer == WG_ANSWERED)
-        wg_cache_put(key, listing);
-    wg_tool_result_free(&assembled);
+    int lock = wg_cache_lock(key);
+    WgAnswer answer =
+        wg_cache_get(key, listing) ? WG_ANSWERED : make_listing(job, &nvdisasm, key, listing, error);
+    wg_cache_unlock(lock);
     return answer;
 }
 

@@ -6,9 +6,11 @@
 #include "base/hash.h"
 #include "lower/tools.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum { FILE_COUNT = 1 << 14, ENTRY_LIMIT = 64 << 20 };
 
@@ -63,6 +65,27 @@ static void make_folders_above(WgPath *path) {
         mkdir(path->text, 0700);
         *slash = '/';
     }
+}
+
+// Each key has a byte of one empty file.
+int wg_cache_lock(WgCacheKey key) {
+    WgPath path;
+    if (!wg_cache_path("listings.lock", &path))
+        return -1;
+    make_folders_above(&path);
+    int lock = open(path.text, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    struct flock byte = {.l_type = F_WRLCK, .l_start = (off_t)(key.halves[0] % INT32_MAX), .l_len = 1};
+    if (lock >= 0)
+        fcntl(lock, F_OFD_SETLKW, &byte);
+    return lock;
+}
+
+// Closing is not enough, since the user's program may have forked meanwhile.
+void wg_cache_unlock(int lock) {
+    if (lock < 0)
+        return;
+    fcntl(lock, F_OFD_SETLK, &(struct flock){.l_type = F_UNLCK});
+    close(lock);
 }
 
 void wg_cache_put(WgCacheKey key, const WgText *answer) {

@@ -11,6 +11,10 @@ void wg_cache_key_add(WgCacheKey *key, const void *bytes, size_t size);
 // Adds which build of a program this is: its path, size and time.
 void wg_cache_key_add_program(WgCacheKey *key, const char *path);
 
+// Waits while another process holds this key, so that they do not both work out its answer.
+int wg_cache_lock(WgCacheKey key);
+void wg_cache_unlock(int lock);
+
 // `answer` must be empty, and stays so on a miss.
 bool wg_cache_get(WgCacheKey key, WgText *answer);
 void wg_cache_put(WgCacheKey key, const WgText *answer);

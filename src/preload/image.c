@@ -9,7 +9,6 @@
 #include <string.h>
 #include <zstd.h>
 
-#define FATBIN_MAGIC 0xBA55ED50U
 #define ELF_MAGIC 0x464C457FU
 #define WRAPPER_MAGIC 0x466243B1U
 enum { LINKED_WRAPPER = 2 };
@@ -71,7 +70,7 @@ static bool choose_entry(const WgImage *image, const char *bytes, size_t size, E
     if (size < sizeof header)
         return damaged(image, "it is cut short", error);
     memcpy(&header, bytes, sizeof header);
-    if (header.magic != FATBIN_MAGIC)
+    if (header.magic != WG_FATBIN_MAGIC)
         return damaged(image, "it does not start as one", error);
     if (header.size < sizeof header || header.size > size || header.entry_bytes > size - header.size)
         return damaged(image, "its size is wrong", error);
@@ -162,7 +161,7 @@ static bool starts_with(const void *code, size_t size, uint32_t magic) {
 }
 
 bool wg_image_add_bytes(WgImage *image, const void *bytes, size_t size, WgError *error) {
-    if (starts_with(bytes, size, FATBIN_MAGIC))
+    if (starts_with(bytes, size, WG_FATBIN_MAGIC))
         return add_fatbin(image, bytes, size, error);
     if (starts_with(bytes, size, ELF_MAGIC))
         return WG_FAIL(

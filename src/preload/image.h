@@ -5,6 +5,8 @@
 #include "base/vec.h"
 #include "ptx/module.h"
 
+#define WG_FATBIN_MAGIC 0xBA55ED50U
+
 enum { WG_IMAGE_LIMIT = 1 << 30 }; // bytes of PTX in one text
 
 typedef struct WgImage {

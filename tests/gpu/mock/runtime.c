@@ -32,8 +32,8 @@ __attribute__((constructor)) static void construct(void) {
     constructed = true;
 }
 
-static void *replacement(const char *name, bool older) {
-    (void)older;
+static void *replacement(const char *name, bool of_cuda12) {
+    (void)of_cuda12;
     return dlsym(RTLD_DEFAULT, name);
 }
 
