@@ -18,7 +18,7 @@ void wg_clocks_free(WgClocks *clocks) {
     free(clocks->all.items);
     free(clocks->zero);
     free(clocks->spare);
-    *clocks = (WgClocks){.failed = clocks->failed};
+    *clocks = (WgClocks){.versions = clocks->versions, .failed = clocks->failed};
 }
 
 bool wg_clocks_reset(WgClocks *clocks, uint32_t width) {
@@ -28,6 +28,8 @@ bool wg_clocks_reset(WgClocks *clocks, uint32_t width) {
         clocks->zero = allocate(clocks);
         clocks->spare = allocate(clocks);
         clocks->failed |= !clocks->zero || !clocks->spare;
+        if (clocks->zero)
+            clocks->zero->version = ++clocks->versions;
     }
     clocks->free = NULL;
     for (size_t i = 0; i < clocks->all.count; i++) {
@@ -52,12 +54,15 @@ static WgClock *take(WgClocks *clocks) {
 }
 
 WgTime *wg_clock_edit(WgClocks *clocks, WgClock **holder) {
-    if (*holder != clocks->zero && (*holder)->references == 1)
+    if (*holder != clocks->zero && (*holder)->references == 1) {
+        (*holder)->version = ++clocks->versions;
         return (*holder)->times;
+    }
     WgClock *copy = take(clocks);
     if (!copy)
         return clocks->spare->times;
     copy->references = 0;
+    copy->version = ++clocks->versions;
     memcpy(copy->times, (*holder)->times, clocks->width * sizeof(WgTime));
     wg_clock_assign(clocks, holder, copy);
     return copy->times;

@@ -9,6 +9,7 @@ typedef int32_t WgTime; // signed, because every processor compares those in vec
 
 typedef struct WgClock {
     uint32_t references;
+    uint64_t version; // new with each change, and never 0
     struct WgClock *next_free;
     WgTime times[];
 } WgClock;
@@ -18,6 +19,7 @@ typedef struct WgClocks {
     uint32_t width; // a multiple of 32
     WgClock *zero, *spare, *free;
     WG_VEC(WgClock *) all;
+    uint64_t versions;
     bool failed;
 } WgClocks; // starts as {0}
 

@@ -195,11 +195,36 @@ static void check_trails(WgDetector *detector, const WgProbe *probe, const WgWor
     }
 }
 
+static bool knows_all_writes(const WgHistory *history, const WgWord *word, const WgTime *times) {
+    for (uint32_t trail = word->writes; trail; trail = history->trails.items[trail].next) {
+        for (uint32_t index = history->trails.items[trail].visits; index;
+             index = history->visits.items[index].next) {
+            const WgVisit *visit = &history->visits.items[index];
+            WG_EACH_BIT (lane, visit->lanes)
+                if (times[visit->group * WG_WARP_SIZE + lane] < visit->time)
+                    return false;
+        }
+    }
+    return true;
+}
+
+// Threads that have met share a clock, so the first of them to read a word settles it for the rest.
+static bool is_safe_read(const WgDetector *detector, const WgProbe *probe, WgWord *word) {
+    if (!(detector->context->kernel.fast_paths & WG_FAST_MEMO) || probe->trail.site->async)
+        return false;
+    if (word->known_to != probe->version && knows_all_writes(&detector->history, word, probe->common))
+        word->known_to = probe->version;
+    return word->known_to == probe->version;
+}
+
 void wg_detector_probe(WgDetector *detector, const WgProbe *probe, uint32_t address) {
     WgWord *word = wg_history_word(&detector->history, probe->target * detector->block_words + address / 4);
-    if (word->writes)
+    bool reads = probe->trail.site->kind == WG_READ;
+    if (word->writes && !(reads && is_safe_read(detector, probe, word)))
         check_trails(detector, probe, word, word->writes, address & ~3u);
-    if (word->reads && probe->trail.site->kind != WG_READ)
+    if (word->reads && !reads)
         check_trails(detector, probe, word, word->reads, address & ~3u);
+    if (!reads)
+        word->known_to = 0;
     wg_history_add(&detector->history, word, &probe->trail, &probe->visit);
 }

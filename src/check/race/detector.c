@@ -4,7 +4,25 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_ACCESS_BYTES = 32 };
+enum { MAX_ACCESS_BYTES = 32, MAX_LISTED = 1 << 14 };
+// The hardware hands out shared memory in granules, and an access may stray into the rest of the last.
+enum { GRANULE = 128 };
+
+static void clear_list(WgRaceList *list) {
+    list->races.count = 0;
+    if (list->index.count)
+        wg_map_free(&list->index);
+}
+
+// False when memory runs out.
+static bool add_to_list(WgRaceList *list, const WgRace *race) {
+    bool one_block = race->earlier.block == race->later.block;
+    bool one_warp = race->earlier.thread / WG_WARP_SIZE == race->later.thread / WG_WARP_SIZE;
+    uintptr_t key[] = {(uintptr_t)race->earlier.site, (uintptr_t)race->later.site, race->address,
+                       race->target << 8 | race->form << 2 | one_block << 1 | one_warp};
+    return wg_map_get(&list->index, key, sizeof key) ||
+           (wg_map_put(&list->index, key, sizeof key, list) && WG_PUSH(&list->races, *race));
+}
 
 void wg_detector_init(WgDetector *detector, const WgCheckContext *context, WgTraits traits,
                       WgRaceSink *sink) {
@@ -16,16 +34,19 @@ void wg_detector_free(WgDetector *detector) {
     wg_ordering_free(&detector->ordering);
     wg_history_free(&detector->history);
     wg_race_sites_free(&detector->sites);
-    wg_map_free(&detector->doubtful_index);
-    free(detector->doubtful.items);
+    wg_map_free(&detector->doubtful.index);
+    free(detector->doubtful.races.items);
+    wg_map_free(&detector->listed.index);
+    free(detector->listed.races.items);
     free(detector->remote.items);
 }
 
 void wg_detector_restart(WgDetector *detector) {
     const WgCheckContext *context = detector->context;
-    detector->block_words = (context->shared_end + 3) / 4;
+    detector->block_words = (uint32_t)wg_align_up(context->shared_end, GRANULE) / 4;
     detector->remote.count = 0;
-    detector->found = false;
+    detector->found = detector->listing = false;
+    clear_list(&detector->listed);
     detector->failed |=
         !wg_ordering_reset(&detector->ordering, context->cluster_blocks, context->thread_count) ||
         !wg_history_reset(&detector->history, (size_t)detector->block_words * context->cluster_blocks,
@@ -44,17 +65,12 @@ static void end_event(WgDetector *detector) {
 
 // ---- Reports ----
 
-static void doubt(WgDetector *detector, const WgRace *race) {
-    bool one_warp = race->earlier.thread / WG_WARP_SIZE == race->later.thread / WG_WARP_SIZE;
-    uintptr_t key[] = {(uintptr_t)race->earlier.site, (uintptr_t)race->later.site, race->address,
-                       race->target * 2 + one_warp};
-    if (!wg_map_get(&detector->doubtful_index, key, sizeof key))
-        detector->failed |= !wg_map_put(&detector->doubtful_index, key, sizeof key, detector) ||
-                            !WG_PUSH(&detector->doubtful, *race);
-}
-
+// What two stores store decides the form of their race, and its example.
 static void confirm(WgDetector *detector, const WgRace *race) {
     detector->found = true;
+    detector->listing = detector->listing &&
+                        !(race->earlier.site->has_values && race->later.site->has_values) &&
+                        detector->listed.races.count < MAX_LISTED && add_to_list(&detector->listed, race);
     detector->sink->race(detector->sink, race);
 }
 
@@ -63,20 +79,19 @@ void wg_detector_report(WgDetector *detector, const WgRace *race) {
     if (race->address < detector->context->kernel.placement->first_offset)
         return;
     if (race->form == WG_RACE_VOLATILE && detector->ordering.traits.flags)
-        doubt(detector, race);
+        detector->failed |= !add_to_list(&detector->doubtful, race);
     else
         confirm(detector, race);
 }
 
 void wg_detector_settle(WgDetector *detector) {
-    for (size_t i = 0; i < detector->doubtful.count; i++) {
-        const WgRace *race = &detector->doubtful.items[i];
+    for (size_t i = 0; i < detector->doubtful.races.count; i++) {
+        const WgRace *race = &detector->doubtful.races.items[i];
         const WgFlag *flag = wg_flag_find(&detector->ordering, wg_shared_flag(race->target, race->address));
         if (!flag || !flag->handed_off)
             confirm(detector, race);
     }
-    detector->doubtful.count = 0;
-    wg_map_free(&detector->doubtful_index);
+    clear_list(&detector->doubtful);
 }
 
 // ---- Another block's memory lasts only while that block runs ----
@@ -138,7 +153,7 @@ static const WgRaceSite *site_of(WgDetector *detector, const WgRaceSite *descrip
 }
 
 // `mbarrier_agent` matters only for an access that an mbarrier completes.
-static void aim(const WgOrdering *ordering, WgProbe *probe, uint32_t thread, uint32_t mbarrier_agent) {
+static inline void aim(const WgOrdering *ordering, WgProbe *probe, uint32_t thread, uint32_t mbarrier_agent) {
     static const WgPart parts[] = {[WG_SYNCHRONOUS] = WG_PART_THREAD,
                                    [WG_ASYNC_COPY] = WG_PART_COPY,
                                    [WG_ASYNC_BULK] = WG_PART_BULK,
@@ -147,6 +162,7 @@ static void aim(const WgOrdering *ordering, WgProbe *probe, uint32_t thread, uin
     uint32_t agent = async == WG_ASYNC_MBARRIER ? mbarrier_agent : wg_agent(ordering, parts[async], thread);
     probe->thread = thread;
     probe->common = ordering->threads.items[thread].known.clock->times;
+    probe->version = ordering->threads.items[thread].known.clock->version;
     probe->visit = (WgVisit){
         .time = ordering->now,
         .lanes = 1u << agent % WG_WARP_SIZE,
@@ -156,8 +172,8 @@ static void aim(const WgOrdering *ordering, WgProbe *probe, uint32_t thread, uin
 }
 
 // `values` may be NULL.
-static void probe_bytes(WgDetector *detector, WgProbe *probe, uint32_t address, uint32_t size,
-                        const uint8_t *values) {
+static inline void probe_bytes(WgDetector *detector, WgProbe *probe, uint32_t address, uint32_t size,
+                               const uint8_t *values) {
     uint32_t end = (uint32_t)WG_MIN((uint64_t)address + size, 4 * detector->block_words);
     while (address < end) {
         uint32_t first = address % 4, count = WG_MIN(4 - first, end - address);
@@ -305,6 +321,10 @@ void wg_detector_sync(WgDetector *detector, const WgSync *sync, const WgInstruct
     case WG_SYNC_MBARRIER_ARRIVE:
     case WG_SYNC_MBARRIER_ASYNC_ARRIVE:
     case WG_SYNC_MBARRIER_WAIT: watch_mbarrier(detector, sync, (WgOrigin){sync->instruction, call}); break;
+    case WG_SYNC_BLOCK:
+        if (detector->ordering.block_count == 1)
+            wg_detector_settle(detector); // the barrier makes it forget its flags
+        break;
     case WG_SYNC_CLUSTER_ARRIVE: forgive_remote(detector, sync); break;
     default: break;
     }

@@ -13,6 +13,12 @@ typedef struct WgRemoteAccess {
     uint32_t address;
 } WgRemoteAccess;
 
+// Races, with one example for each pair of sites and cell.
+typedef struct WgRaceList {
+    WG_VEC(WgRace) races;
+    WgMap index;
+} WgRaceList;
+
 typedef struct WgDetector {
     const WgCheckContext *context;
     WgRaceSink *sink;
@@ -20,8 +26,9 @@ typedef struct WgDetector {
     WgHistory history;
     WgRaceSites sites;
     uint32_t block_words;
-    WG_VEC(WgRace) doubtful; // volatile races, until it is known whether their location is a flag
-    WgMap doubtful_index;
+    WgRaceList doubtful; // volatile races, until it is known whether their location is a flag
+    WgRaceList listed;   // since the last restart, while `listing`
+    bool listing;        // the finder sets it; a race that the same events might not repeat clears it
     WG_VEC(WgRemoteAccess) remote; // by target and thread; empty until there is one
     bool found;                    // a race, since the last restart
     bool failed;                   // memory ran out; it must be given no more events
@@ -39,7 +46,7 @@ void wg_detector_range_access(WgDetector *detector, const WgRangeAccess *access,
 void wg_detector_global_access(WgDetector *detector, const WgGlobalAccess *access);
 void wg_detector_sync(WgDetector *detector, const WgSync *sync, const WgInstruction *call);
 
-// Decides the doubtful races. Due before a barrier of the whole cluster, and at its end.
+// Decides the doubtful races. Due at the end of an interval.
 void wg_detector_settle(WgDetector *detector);
 // All threads have run to their end.
 void wg_detector_finish(WgDetector *detector);
@@ -54,6 +61,7 @@ typedef struct WgProbe {
     uint32_t thread;      // through the cluster
     const WgMask *others; // all who issue it together, or NULL
     const WgTime *common; // times that all of them have reached
+    uint64_t version;     // of the clock that those are, where there are no `others`
 } WgProbe;
 
 // Finds the races of the probe at the word that holds `address`, and adds it to the history.

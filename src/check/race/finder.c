@@ -1,16 +1,18 @@
 // Finds races with as little work as will do. A barrier of the whole block orders all before it, so each
-// interval between two is judged by itself, in the first of three modes that can:
+// interval between two is judged by itself, in the first of these modes that can:
 //
-//     recalling   it follows an interval that the memo knows to be clean: a comparison for each event
-//     screening   no two threads touch the same bytes: a few instructions for each lane
-//     detecting   vector clocks; the detector first catches up from the log
+//     recalling         it follows an interval that the memo knows: a comparison for each event
+//     screening         no two threads touch the same bytes: a few instructions for each lane
+//     screening warps   only lanes of one warp do, and they meet in between: a few more
+//     detecting         vector clocks
 //
-// Clusters, mbarriers and the async proxy carry state through barriers, and are always detected. So is
-// everything without WG_FAST_MEMO.
+// Each mode first catches up from the log. Clusters, mbarriers and the async proxy carry state through
+// barriers: with those, a cluster's whole run is one interval, which is recalled or else detected. Without
+// WG_FAST_MEMO everything is detected.
 #include "check/race/detector.h"
 #include "check/race/widen.h"
 
-typedef enum Mode { RECALLING, SCREENING, DETECTING } Mode;
+typedef enum Mode { RECALLING, SCREENING, SCREENING_WARPS, DETECTING } Mode;
 
 typedef struct Finder {
     WgCheck check;
@@ -18,6 +20,9 @@ typedef struct Finder {
     WgFindings *findings;
     WgTraits traits;
     Mode mode;
+    uint64_t serial;    // of the cluster, among those that this finder has seen
+    bool undivided;     // the cluster is one interval
+    bool warps_meet;    // in this interval
     bool logging;       // the log holds the whole interval
     bool memorable;     // and the memo could hold it
     bool cut_short;     // the cluster will not run to its end
@@ -27,6 +32,7 @@ typedef struct Finder {
     WgLog log;
     WgRaceMemo memo;
     WgScreen screen;
+    WgWarpScreen warp_screen;
     WgWidening widening;
     WgDetector detector;
     WgMask exits[WG_MAX_CLUSTER]; // held back, since they matter only to a later synchronisation
@@ -40,6 +46,8 @@ static void detect(Finder *finder, const WgRaceStep *step) {
         return;
     if (step->type == WG_STEP_ACCESS)
         wg_detector_access(detector, step->access, step->call);
+    else if (step->type == WG_STEP_RANGE_ACCESS)
+        wg_detector_range_access(detector, step->range_access, step->call);
     else if (step->type == WG_STEP_GLOBAL_ACCESS)
         wg_detector_global_access(detector, step->global_access);
     else
@@ -50,13 +58,14 @@ static void detect(Finder *finder, const WgRaceStep *step) {
 static void start_detecting(Finder *finder, size_t count) {
     finder->mode = DETECTING;
     wg_detector_restart(&finder->detector);
+    finder->detector.listing = finder->logging && finder->memorable && !finder->memo.refused;
     for (size_t i = 0; i < count; i++) {
         const WgLogEntry *entry = &finder->log.entries.items[i];
         WgRaceStep step = *entry->step;
         WgSharedAccess access;
         if (step.type == WG_STEP_ACCESS) {
             access = *step.access;
-            access.memory = entry->by_address ? entry->by_address : finder->log.memory;
+            access.memory = entry->by_address ? entry->by_address : finder->log.memory[access.target];
             access.stored_context = entry->by_thread;
             step.access = &access;
         }
@@ -65,18 +74,39 @@ static void start_detecting(Finder *finder, size_t count) {
 }
 
 static bool passes_screen(Finder *finder, const WgRaceStep *step) {
+    if (finder->mode == SCREENING_WARPS)
+        return wg_warp_screen_pass(&finder->warp_screen, step);
     return step->type != WG_STEP_ACCESS || wg_screen_pass(&finder->screen, step->access);
 }
 
-static void start_screening(Finder *finder) {
-    const WgLog *log = &finder->log;
+static bool log_passes_screen(Finder *finder) {
+    for (size_t i = 0; i < finder->log.entries.count; i++)
+        if (!passes_screen(finder, finder->log.entries.items[i].step))
+            return false;
+    return true;
+}
+
+// When a screen has refused the log: gives whether that of warps passes it, if it has not been tried with
+// cells as narrow.
+static bool screen_warps(Finder *finder) {
+    if (!finder->warps_meet)
+        return false;
+    uint32_t shift = UINT32_MAX;
+    for (size_t i = 0; i < finder->log.entries.count; i++)
+        shift = WG_MIN(shift, wg_widest_shift(finder->log.entries.items[i].step));
+    if (finder->mode == SCREENING_WARPS && shift == finder->warp_screen.shift)
+        return false;
+    finder->mode = SCREENING_WARPS;
+    wg_warp_screen_start(&finder->warp_screen, shift);
+    return log_passes_screen(finder);
+}
+
+static void stop_recalling(Finder *finder) {
     finder->mode = SCREENING;
-    finder->memorable = true;
-    finder->recalled = log->entries.count;
+    finder->recalled = finder->log.entries.count;
     wg_screen_start(&finder->screen);
-    for (size_t i = 0; i < log->entries.count && finder->mode == SCREENING; i++)
-        if (!passes_screen(finder, log->entries.items[i].step))
-            start_detecting(finder, log->entries.count);
+    if (finder->undivided || (!log_passes_screen(finder) && !screen_warps(finder)))
+        start_detecting(finder, finder->log.entries.count);
 }
 
 static bool recall(Finder *finder, const WgRaceStep *step) {
@@ -94,7 +124,8 @@ static bool recall(Finder *finder, const WgRaceStep *step) {
 // Once the detector runs, the log serves only the memo and the copies that a barrier must carry.
 static const WgRaceStep *log_step(Finder *finder, const WgRaceStep *step) {
     finder->memorable &= wg_race_memo_can_hold(step);
-    if (finder->mode == DETECTING && !finder->memorable && !finder->traits.copies)
+    if (finder->mode == DETECTING && (!finder->memorable || finder->memo.refused) &&
+        (finder->undivided || !finder->traits.copies))
         finder->logging = false;
     const WgRaceStep *kept = finder->logging ? wg_log_keep(&finder->log, step, NULL) : NULL;
     finder->logging = kept && wg_log_add(&finder->log, kept);
@@ -102,15 +133,16 @@ static const WgRaceStep *log_step(Finder *finder, const WgRaceStep *step) {
 }
 
 static void take(Finder *finder, const WgRaceStep *step) {
+    finder->warps_meet |= step->type == WG_STEP_SYNC && step->sync->kind == WG_SYNC_WARP;
     if (finder->mode == RECALLING) {
         if (recall(finder, step))
             return;
-        start_screening(finder);
+        stop_recalling(finder);
     }
     size_t earlier = finder->log.entries.count;
     const WgRaceStep *kept = log_step(finder, step);
-    if (finder->mode == SCREENING) {
-        if (kept && passes_screen(finder, kept))
+    if (finder->mode != DETECTING) {
+        if (kept && (passes_screen(finder, kept) || screen_warps(finder)))
             return;
         start_detecting(finder, earlier);
     }
@@ -119,16 +151,13 @@ static void take(Finder *finder, const WgRaceStep *step) {
 
 // ---- Intervals ----
 
-static bool has_async_proxy(const Finder *finder) {
-    return finder->traits.mbarriers || finder->traits.mma;
-}
-
 static void start_interval(Finder *finder) {
     WgLog *log = &finder->log;
     wg_log_start(log);
     finder->exiting = 0;
-    finder->logging = finder->context->kernel.fast_paths & WG_FAST_MEMO &&
-                      finder->context->cluster_blocks == 1 && !has_async_proxy(finder);
+    finder->logging = finder->context->kernel.fast_paths & WG_FAST_MEMO;
+    finder->memorable = true;
+    finder->warps_meet = false;
     finder->mode = RECALLING;
     if (!finder->logging)
         start_detecting(finder, 0);
@@ -147,35 +176,51 @@ static bool varied(const Finder *finder) {
 
 // Gives the interval's end in the memo, or NULL. A path that was widened promises more than this interval has
 // shown, so it can only be continued by widening.
-static WgRaceMemoNode *memorise(Finder *finder) {
+static WgRaceMemoNode *memorise(Finder *finder, const WgRace *races, size_t race_count) {
     WgRaceMemoNode *at = finder->at;
     WgLog *log = &finder->log;
     bool exact = finder->memorable && !at->after_widening;
-    bool widened = finder->mode == SCREENING && !finder->memo.refused && (!exact || varied(finder)) &&
-                   wg_widen_interval(&finder->widening, at, log, finder->recalled, &finder->screen);
+    bool widened = finder->mode != DETECTING && !finder->memo.refused && (!exact || varied(finder)) &&
+                   wg_widen_interval(&finder->widening, at, log, finder->recalled, &finder->screen,
+                                     finder->mode == SCREENING_WARPS ? &finder->warp_screen : NULL);
     if (!exact && !widened)
         return NULL;
     for (size_t i = finder->recalled; at && i < log->entries.count; i++)
         at = wg_race_memo_extend(&finder->memo, at,
                                  widened ? &finder->widening.steps.items[i] : log->entries.items[i].step);
-    return at ? wg_race_memo_close(&finder->memo, at) : NULL;
+    return at && at->parent ? wg_race_memo_close(&finder->memo, at, races, race_count) : NULL;
+}
+
+// A cluster counts each cell once, so it need not hear of the same races twice.
+static void repeat_races(Finder *finder, WgRecalledRaces *races) {
+    WgRaceSink *sink = finder->detector.sink;
+    for (size_t i = 0; races->told != finder->serial && i < races->count; i++)
+        sink->race(sink, &races->items[i]);
+    races->told = finder->serial;
 }
 
 // Gives whether the interval was free of races.
 static bool judge_interval(Finder *finder) {
+    WgDetector *detector = &finder->detector;
     if (finder->mode == RECALLING) {
         if (!finder->log.entries.count)
             return true;
-        if (finder->at->end) {
+        if (finder->at->end && !finder->cut_short) {
             finder->at = finder->at->end;
-            return true;
+            if (finder->at->races)
+                repeat_races(finder, finder->at->races);
+            return !finder->at->races;
         }
-        start_screening(finder);
+        stop_recalling(finder);
     }
     if (finder->mode == DETECTING)
-        wg_detector_settle(&finder->detector);
-    bool clean = finder->mode == SCREENING || !finder->detector.found;
-    WgRaceMemoNode *end = clean && finder->logging ? memorise(finder) : NULL;
+        wg_detector_settle(detector);
+    if (finder->undivided && !finder->cut_short && !detector->failed)
+        wg_detector_finish(detector);
+    bool clean = finder->mode != DETECTING || !detector->found;
+    WgRaceMemoNode *end = NULL;
+    if (finder->logging && !finder->cut_short && (clean || detector->listing))
+        end = memorise(finder, detector->listed.races.items, clean ? 0 : detector->listed.races.count);
     finder->at = end ? end : &finder->memo.root;
     return clean;
 }
@@ -194,15 +239,13 @@ static void end_interval(Finder *finder, const WgSync *barrier) {
     bool clean = judge_interval(finder);
     // Copies in flight can be carried only if the log knows which they are, and they do not race each other.
     bool carries = !finder->traits.copies || (finder->logging && !finder->log.uneven && clean);
-    if (carries && !has_async_proxy(finder)) {
+    if (carries) {
         start_interval(finder);
         return;
     }
     // The detector keeps its state from here to the cluster's end.
-    if (finder->mode != DETECTING) {
+    if (finder->mode != DETECTING)
         start_detecting(finder, finder->log.entries.count);
-        wg_detector_settle(&finder->detector);
-    }
     finder->logging = false;
     flush_exits(finder);
     detect(finder, &(WgRaceStep){.type = WG_STEP_SYNC, .sync = barrier});
@@ -220,10 +263,13 @@ static const WgInstruction *call_of(const Finder *finder, const WgInstruction *i
 static void on_start(WgObserver *self, const WgClusterStart *start) {
     (void)start;
     Finder *finder = (Finder *)self;
-    if (wg_race_memo_review(&finder->memo))
+    bool undivided = finder->context->cluster_blocks > 1 || finder->traits.mbarriers || finder->traits.mma;
+    if (wg_race_memo_review(&finder->memo, undivided != finder->undivided))
         finder->at = &finder->memo.root;
     finder->log.pending.count = 0;
     finder->cut_short = false;
+    finder->serial++;
+    finder->undivided = undivided;
     start_interval(finder);
 }
 
@@ -237,7 +283,7 @@ static __attribute__((noinline)) void take_access(Finder *finder, const WgShared
 static void on_access(WgObserver *self, const WgSharedAccess *access) {
     Finder *finder = (Finder *)self;
     WgRaceMemoNode *guess = finder->at->guess;
-    finder->log.memory = access->memory;
+    finder->log.memory[access->target] = access->memory;
     if (finder->mode == RECALLING && guess && wg_race_memo_is_access(guess, access, NULL) &&
         wg_log_add_access(&finder->log, &guess->step, access))
         finder->at = guess;
@@ -247,9 +293,8 @@ static void on_access(WgObserver *self, const WgSharedAccess *access) {
 
 static void on_range_access(WgObserver *self, const WgRangeAccess *access) {
     Finder *finder = (Finder *)self;
-    if (!finder->detector.failed)
-        wg_detector_range_access(&finder->detector, access,
-                                 call_of(finder, access->instruction, access->block, access->mask));
+    const WgInstruction *call = call_of(finder, access->instruction, access->block, access->mask);
+    take(finder, &(WgRaceStep){.type = WG_STEP_RANGE_ACCESS, .call = call, .range_access = access});
 }
 
 static void on_global_access(WgObserver *self, const WgGlobalAccess *access) {
@@ -267,7 +312,7 @@ static void hold_exit(Finder *finder, const WgSync *sync) {
 }
 
 static void take_sync(Finder *finder, const WgSync *sync) {
-    if (sync->kind == WG_SYNC_BLOCK && finder->context->cluster_blocks == 1) {
+    if (sync->kind == WG_SYNC_BLOCK && !finder->undivided) {
         end_interval(finder, sync);
         return;
     }
@@ -296,8 +341,6 @@ static void on_finish(WgObserver *self) {
     Finder *finder = (Finder *)self;
     WgDetector *detector = &finder->detector;
     judge_interval(finder);
-    if (finder->mode == DETECTING && !finder->cut_short && !detector->failed)
-        wg_detector_finish(detector);
     detector->sink->finish(detector->sink);
     finder->check.failed |= detector->failed;
 }
@@ -307,6 +350,7 @@ static void close_finder(WgCheck *self) {
     finder->detector.sink->close(finder->detector.sink);
     wg_detector_free(&finder->detector);
     wg_screen_free(&finder->screen);
+    wg_warp_screen_free(&finder->warp_screen);
     wg_race_memo_free(&finder->memo);
     wg_log_free(&finder->log);
     free(finder->widening.steps.items);

@@ -34,6 +34,7 @@ typedef struct WgTrail {
 typedef struct WgWord {
     uint32_t generation; // any other than the history's: untouched
     uint32_t reads, writes;
+    uint64_t known_to; // the version of a clock that knows of all the writes, or 0
 } WgWord;
 
 typedef struct WgAgentMarks {

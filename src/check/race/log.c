@@ -55,7 +55,7 @@ static const uint8_t *save_store(WgLog *log, const WgSharedAccess *access) {
     if (!values)
         return NULL;
     WG_EACH_THREAD (thread, access->mask) {
-        const uint8_t *value = log->memory + (access->base + access->offsets[thread]);
+        const uint8_t *value = log->memory[access->target] + (access->base + access->offsets[thread]);
         if (bytes == sizeof(uint32_t))
             memcpy(values + (thread - span.first) * bytes, value, sizeof(uint32_t));
         else
@@ -72,7 +72,8 @@ bool wg_log_save_values(WgLog *log) {
         const WgSharedAccess *access = entry->step->access;
         WgHull hull = wg_hull_of(access);
         if (hull.end - hull.start <= DENSE * wg_thread_span(access->mask).count * access->bytes)
-            entry->by_address = wg_store_slice(&log->store, log->memory, hull.start, hull.end - hull.start);
+            entry->by_address =
+                wg_store_slice(&log->store, log->memory[access->target], hull.start, hull.end - hull.start);
         else
             entry->by_thread = save_store(log, access);
         if (!entry->by_address && !entry->by_thread)

@@ -13,9 +13,9 @@ typedef struct WgLogEntry {
 typedef struct WgLog {
     WG_VEC(WgLogEntry) entries;
     WgStore store, old_store;
-    const uint8_t *memory; // the block's
-    size_t saved;          // stores before this entry have their values
-    WgHull unsaved;        // of the later ones
+    const uint8_t *memory[WG_MAX_CLUSTER]; // by block
+    size_t saved;                          // stores before this entry have their values
+    WgHull unsaved;                        // of the later ones
 
     // A cp.async outlives barriers, so the next interval starts with those that no wait has covered.
     WG_VEC(const WgRaceStep *) pending; // copies and the commits among them
@@ -54,5 +54,7 @@ static inline bool wg_log_add_access(WgLog *log, const WgRaceStep *step, const W
 }
 
 static inline bool wg_log_add(WgLog *log, const WgRaceStep *step) {
+    if (step->type == WG_STEP_RANGE_ACCESS && step->range_access->kind != WG_READ && !wg_log_save_values(log))
+        return false;
     return wg_log_add_access(log, step, step->type == WG_STEP_ACCESS ? step->access : NULL);
 }

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { CAPACITY = 6 << 20, BUCKETS = 1 << 12, FIRST_PATIENCE = 256 };
 
@@ -16,10 +17,10 @@ void wg_race_memo_free(WgRaceMemo *memo) {
     wg_map_free(&memo->patterns);
 }
 
-bool wg_race_memo_review(WgRaceMemo *memo) {
-    if (memo->refused < memo->patience)
+bool wg_race_memo_review(WgRaceMemo *memo, bool outdated) {
+    if (!outdated && memo->refused < memo->patience)
         return false;
-    uint64_t patience = 4 * memo->patience;
+    uint64_t patience = outdated ? memo->patience : 4 * memo->patience;
     wg_race_memo_free(memo);
     wg_race_memo_init(memo);
     memo->patience = patience;
@@ -37,12 +38,22 @@ static bool same_threads(const WgMask *a, const WgMask *b) {
 
 static bool same_sync(const WgSync *a, const WgSync *b) {
     return a->instruction == b->instruction && a->kind == b->kind && a->number == b->number &&
-           a->thread_count == b->thread_count && same_threads(a->mask, b->mask);
+           a->thread_count == b->thread_count && a->block == b->block && a->target == b->target &&
+           same_threads(a->mask, b->mask);
+}
+
+static bool same_range(const WgRangeAccess *a, const WgRangeAccess *b) {
+    return a->instruction == b->instruction && a->address == b->address && a->bytes == b->bytes &&
+           a->kind == b->kind && a->block == b->block && a->target == b->target &&
+           a->mbarrier == b->mbarrier && a->mbarrier_block == b->mbarrier_block &&
+           same_threads(a->mask, b->mask);
 }
 
 static bool matches(const WgRaceMemoNode *node, const WgRaceStep *step) {
-    if (node->step.type != step->type)
+    if (node->step.type != step->type || node->step.call != step->call)
         return false;
+    if (step->type == WG_STEP_RANGE_ACCESS)
+        return same_range(node->step.range_access, step->range_access);
     if (step->type == WG_STEP_SYNC)
         return same_sync(node->step.sync, step->sync);
     if (!node->step.widened)
@@ -59,6 +70,8 @@ static WgRaceMemoNode **bucket_of(const WgRaceMemo *memo, const WgRaceMemoNode *
         hash = wg_hash_mix(hash, (uintptr_t)step->access->instruction);
         if (!widened)
             hash = wg_hash_mix(wg_hash_mix(hash, step->access->pattern), step->access->base);
+    } else if (step->type == WG_STEP_RANGE_ACCESS) {
+        hash = wg_hash_mix(hash, step->range_access->address);
     } else {
         const WgMask *mask = step->sync->mask;
         hash = wg_hash_mix(hash, (uintptr_t)step->sync->instruction);
@@ -100,10 +113,10 @@ static bool keep_step(WgRaceMemo *memo, WgRaceMemoNode *node) {
         return wg_step_keep(&node->step, &memo->store, NULL);
     node->instruction = node->step.widened ? NULL : node->step.access->instruction;
     node->pattern = node->step.access->pattern;
-    node->base = node->step.access->base;
+    node->position = wg_race_memo_position(node->step.access);
     const WgSharedAccess *like = wg_map_get(&memo->patterns, &node->pattern, sizeof node->pattern);
     WgSharedAccess moved = like ? *like : *node->step.access;
-    moved.base = node->base;
+    moved.base = node->step.access->base;
     return wg_step_keep(&node->step, &memo->store, like ? &moved : NULL) &&
            (like ||
             wg_map_put(&memo->patterns, &node->pattern, sizeof node->pattern, (void *)node->step.access));
@@ -129,10 +142,19 @@ WgRaceMemoNode *wg_race_memo_extend(WgRaceMemo *memo, WgRaceMemoNode *at, const 
     return at->guess = *bucket = node;
 }
 
-WgRaceMemoNode *wg_race_memo_close(WgRaceMemo *memo, WgRaceMemoNode *at) {
+WgRaceMemoNode *wg_race_memo_close(WgRaceMemo *memo, WgRaceMemoNode *at, const WgRace *races,
+                                   size_t race_count) {
+    WgRecalledRaces *kept = NULL;
+    if (race_count) {
+        kept = wg_store_take(&memo->store, sizeof *kept + race_count * sizeof *races);
+        if (!kept)
+            return refuse(memo);
+        *kept = (WgRecalledRaces){.count = race_count};
+        memcpy(kept->items, races, race_count * sizeof *races);
+    }
     at->end = wg_store_take(&memo->store, sizeof *at->end);
     if (!at->end)
         return refuse(memo);
-    *at->end = (WgRaceMemoNode){0};
+    *at->end = (WgRaceMemoNode){.races = kept};
     return at->end;
 }

@@ -1,19 +1,27 @@
-// The barrier intervals that were found free of races, as a trie of their events. An interval that follows a
-// path to its end needs no checking: the same threads touch the same bytes in the same order.
+// The intervals that have been judged, as a trie of their events. An interval that follows a path to its end
+// needs no checking: the same threads touch the same bytes in the same order, so it has the same races.
 #pragma once
 
 #include "base/map.h"
+#include "check/race/race.h"
 #include "check/race/step.h"
+
+typedef struct WgRecalledRaces {
+    uint64_t told; // the serial number of the last cluster that has reported them
+    size_t count;
+    WgRace items[];
+} WgRecalledRaces;
 
 typedef struct WgRaceMemoNode {
     // The child that was last taken. An interval's end has none, and guesses the next interval's first event.
     struct WgRaceMemoNode *guess;
     const WgInstruction *instruction; // with the next two, of an access that is not widened
     uint64_t pattern;
-    uint32_t base;
+    uint64_t position;
     bool after_widening; // of this step or one before it
     WgRaceStep step;
     struct WgRaceMemoNode *parent, *end, *next_in_bucket;
+    WgRecalledRaces *races; // of an end; NULL for none
 } WgRaceMemoNode;
 
 typedef struct WgRaceMemo {
@@ -27,23 +35,29 @@ typedef struct WgRaceMemo {
 
 void wg_race_memo_init(WgRaceMemo *memo);
 void wg_race_memo_free(WgRaceMemo *memo);
-// Between clusters. Empties a full memo that keeps missing, and waits four times as long before the next
-// time. Gives whether it did.
-bool wg_race_memo_review(WgRaceMemo *memo);
+// Between clusters. Empties a memo that is `outdated`, or is full and keeps missing; then it waits four times
+// as long before the next time. Gives whether it did.
+bool wg_race_memo_review(WgRaceMemo *memo, bool outdated);
 
 static inline bool wg_race_memo_can_hold(const WgRaceStep *step) {
-    return step->type == WG_STEP_SYNC || (step->type == WG_STEP_ACCESS && step->access->pattern);
+    return step->type == WG_STEP_ACCESS ? step->access->pattern != 0 : step->type != WG_STEP_GLOBAL_ACCESS;
+}
+
+// What tells apart accesses of one instruction and pattern.
+static inline uint64_t wg_race_memo_position(const WgSharedAccess *access) {
+    return access->base | (uint64_t)(access->mbarrier << 8 | access->target << 4 | access->block) << 32;
 }
 
 static inline bool wg_race_memo_is_access(const WgRaceMemoNode *node, const WgSharedAccess *access,
                                           const WgInstruction *call) {
     return node->instruction == access->instruction && node->pattern == access->pattern &&
-           node->base == access->base && node->step.call == call;
+           node->position == wg_race_memo_position(access) && node->step.call == call;
 }
 
 // The node after `at`, which is the root, the end of the last interval or a node of this one; NULL for none.
 WgRaceMemoNode *wg_race_memo_follow(WgRaceMemo *memo, WgRaceMemoNode *at, const WgRaceStep *step);
 // Makes that node, and gives NULL when the memo is full.
 WgRaceMemoNode *wg_race_memo_extend(WgRaceMemo *memo, WgRaceMemoNode *at, const WgRaceStep *step);
-// Marks that a clean interval may end at `at`, and gives that end; NULL when the memo is full.
-WgRaceMemoNode *wg_race_memo_close(WgRaceMemo *memo, WgRaceMemoNode *at);
+// Marks that an interval with these races may end at `at`, and gives that end; NULL when the memo is full.
+WgRaceMemoNode *wg_race_memo_close(WgRaceMemo *memo, WgRaceMemoNode *at, const WgRace *races,
+                                   size_t race_count);

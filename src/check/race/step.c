@@ -52,10 +52,19 @@ static const WgSharedAccess *keep_access(const WgSharedAccess *access, WgStore *
     copy->offsets =
         like ? like->offsets : keep_by_thread(store, access->offsets, sizeof(uint32_t), access->mask);
     copy->base = like ? like->base : access->base;
+    copy->shape = like ? like->shape : access->shape; // it goes with the offsets
     copy->variables = NULL;
     copy->stored = access->stored ? read_stored : NULL;
     copy->stored_context = NULL;
     return copy->mask && copy->offsets ? copy : NULL;
+}
+
+static const WgRangeAccess *keep_range_access(const WgRangeAccess *access, WgStore *store) {
+    WgRangeAccess *copy = keep(store, access, sizeof *access);
+    if (!copy)
+        return NULL;
+    copy->mask = keep(store, access->mask, sizeof(WgMask));
+    return copy->mask ? copy : NULL;
 }
 
 static const WgGlobalAccess *keep_global_access(const WgGlobalAccess *access, WgStore *store) {
@@ -78,6 +87,7 @@ static const WgSync *keep_sync(const WgSync *sync, WgStore *store) {
 bool wg_step_keep(WgRaceStep *step, WgStore *store, const WgSharedAccess *like) {
     switch (step->type) {
     case WG_STEP_ACCESS: return (step->access = keep_access(step->access, store, like));
+    case WG_STEP_RANGE_ACCESS: return (step->range_access = keep_range_access(step->range_access, store));
     case WG_STEP_GLOBAL_ACCESS: return (step->global_access = keep_global_access(step->global_access, store));
     default: return (step->sync = keep_sync(step->sync, store));
     }
@@ -98,11 +108,12 @@ static bool same_addresses(const uint32_t *a, const uint32_t *b, uint32_t distan
 bool wg_access_covers(const WgSharedAccess *cover, const WgSharedAccess *access) {
     if (access->mask->warps & ~cover->mask->warps)
         return false;
+    bool alike = cover->shape && cover->shape == access->shape && cover->base == access->base;
     WG_EACH_BIT (warp, access->mask->warps) {
         uint32_t lanes = access->mask->lanes[warp], first = warp * WG_WARP_SIZE;
         if (lanes & ~cover->mask->lanes[warp] ||
-            !same_addresses(cover->offsets + first, access->offsets + first, cover->base - access->base,
-                            lanes))
+            (!alike && !same_addresses(cover->offsets + first, access->offsets + first,
+                                       cover->base - access->base, lanes)))
             return false;
     }
     return true;

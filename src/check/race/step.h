@@ -3,7 +3,12 @@
 
 #include "exec/events.h"
 
-typedef enum WgStepType { WG_STEP_ACCESS, WG_STEP_GLOBAL_ACCESS, WG_STEP_SYNC } WgStepType;
+typedef enum WgStepType {
+    WG_STEP_ACCESS,
+    WG_STEP_RANGE_ACCESS,
+    WG_STEP_GLOBAL_ACCESS,
+    WG_STEP_SYNC
+} WgStepType;
 
 typedef struct WgRaceStep {
     WgStepType type;
@@ -11,6 +16,7 @@ typedef struct WgRaceStep {
     const WgInstruction *call; // of its origin
     union {
         const WgSharedAccess *access;
+        const WgRangeAccess *range_access;
         const WgGlobalAccess *global_access;
         const WgSync *sync;
     };

@@ -8,6 +8,8 @@ typedef struct Cause {
     WgRaceTally tally;
     WgCells *cells[WG_MAX_CLUSTER]; // already counted, by the block whose memory it is
     const WgRaceSite *read, *write; // of volatile accesses: a read that races, and a store that races itself
+    const WgRaceSite *judged[2]; // the last pair of a write and a read, and whether it stands in that order
+    bool write_stands_first;
 } Cause;
 
 typedef struct Tallies {
@@ -65,9 +67,16 @@ static void note_volatile(Cause *cause, const WgRace *race) {
 }
 
 // A read that should have waited for a write may have found the bytes unwritten.
-static void explain_early_read(WgFindings *findings, const WgRace *race, const WgRaceSite *write,
-                               const WgRaceSite *read) {
-    if (write->kind == WG_WRITE && read->kind != WG_WRITE && wg_is_written_before(write, read))
+static void explain_early_read(WgFindings *findings, Cause *cause, const WgRace *race) {
+    const WgRaceSite *read = race->earlier.site, *write = race->later.site;
+    if (write->kind != WG_WRITE || read->kind == WG_WRITE)
+        return;
+    if (cause->judged[0] != write || cause->judged[1] != read) {
+        cause->judged[0] = write;
+        cause->judged[1] = read;
+        cause->write_stands_first = wg_is_written_before(write, read);
+    }
+    if (cause->write_stands_first)
         wg_findings_explain(findings, WG_CAME_TOO_EARLY, read->origin.instruction, race->address,
                             race->bytes);
 }
@@ -88,9 +97,8 @@ static void on_race(WgRaceSink *self, const WgRace *race) {
         cause->tally.example = *race;
     if (race->form == WG_RACE_VOLATILE)
         note_volatile(cause, race);
-    if (race->form == WG_RACE_PLAIN && !wg_is_echo(&findings->echoes, WG_CAME_TOO_EARLY,
-                                                   race->earlier.site->origin.instruction, race->address))
-        explain_early_read(findings, race, race->later.site, race->earlier.site);
+    if (race->form == WG_RACE_PLAIN)
+        explain_early_read(findings, cause, race);
 }
 
 // `old = total; total = old + 1` on two lines is one lost update, not a race of the read and another of the

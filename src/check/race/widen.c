@@ -31,8 +31,24 @@ static bool widen_step(WgWidening *widening, size_t index, WgStore *store) {
     return true;
 }
 
+static bool pass_screen(WgScreen *screen, const WgRaceStep *steps, size_t count) {
+    wg_screen_start(screen);
+    for (size_t i = 0; i < count; i++)
+        if (steps[i].type == WG_STEP_ACCESS && !wg_screen_pass(screen, steps[i].access))
+            return false;
+    return true;
+}
+
+static bool pass_warp_screen(WgWarpScreen *screen, const WgRaceStep *steps, size_t count) {
+    wg_warp_screen_start(screen, screen->shift);
+    for (size_t i = 0; i < count; i++)
+        if (!wg_warp_screen_pass(screen, &steps[i]))
+            return false;
+    return true;
+}
+
 bool wg_widen_interval(WgWidening *widening, const WgRaceMemoNode *at, WgLog *log, size_t recalled,
-                       WgScreen *screen) {
+                       WgScreen *screen, WgWarpScreen *warp_screen) {
     size_t count = log->entries.count;
     if (widening->failures > FREE_FAILURES + widening->successes || !WG_RESERVE(&widening->steps, count))
         return false;
@@ -44,10 +60,8 @@ bool wg_widen_interval(WgWidening *widening, const WgRaceMemoNode *at, WgLog *lo
         if (!widen_step(widening, i, &log->store))
             return false;
     }
-    wg_screen_start(screen);
-    bool passes = true;
-    for (size_t i = 0; passes && i < count; i++)
-        passes = steps[i].type != WG_STEP_ACCESS || wg_screen_pass(screen, steps[i].access);
+    bool passes =
+        warp_screen ? pass_warp_screen(warp_screen, steps, count) : pass_screen(screen, steps, count);
     widening->successes += passes;
     widening->failures += !passes;
     return passes;

@@ -6,6 +6,7 @@
 #include "check/race/log.h"
 #include "check/race/memo.h"
 #include "check/race/screen.h"
+#include "check/race/warp_screen.h"
 
 typedef struct WgWidening {
     WG_VEC(WgRaceStep) steps; // the whole interval
@@ -13,6 +14,6 @@ typedef struct WgWidening {
 } WgWidening; // starts as {0}
 
 // Fills `steps` with the memo's path to `at`, and then the rest of the log, widened where it can be. Gives
-// whether the memo can hold them, and they pass the screen.
+// whether the memo can hold them, and they pass a screen: `warp_screen` if that is not NULL.
 bool wg_widen_interval(WgWidening *widening, const WgRaceMemoNode *at, WgLog *log, size_t recalled,
-                       WgScreen *screen);
+                       WgScreen *screen, WgWarpScreen *warp_screen);

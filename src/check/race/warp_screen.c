@@ -1,0 +1,108 @@
+#include "check/race/warp_screen.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+// A cell:  | stamp | warp: 6 bits | lane: 6 bits | written since the warp met | written in the interval |
+enum { WRITTEN = 1, JUST_WRITTEN = 2, LANE = 1 << 2, WARP = 1 << 8, STAMP = 1 << 14 };
+enum { MANY = WG_WARP_SIZE, LANE_BITS = 63 * LANE, WARP_BITS = 63 * WARP };
+
+void wg_warp_screen_start(WgWarpScreen *screen, uint32_t shift) {
+    if (screen->stamp > UINT32_MAX / 2) {
+        screen->cells.count = 0;
+        screen->stamp = 0;
+    }
+    screen->first_stamp = screen->stamp += STAMP;
+    screen->shift = shift;
+    for (uint32_t warp = 0; warp < WG_MAX_WARPS; warp++)
+        screen->warps[warp] = (WgScreenedWarp){.stamp = screen->stamp, .met = UINT32_MAX};
+}
+
+void wg_warp_screen_free(WgWarpScreen *screen) {
+    free(screen->cells.items);
+}
+
+// ---- Cells: `mine` has the stamp of the warp's last meeting. Each gives a value other than 0 for a conflict
+// ----
+
+static inline uint32_t read_cell(uint32_t *cell, uint32_t first_stamp, uint32_t mine) {
+    uint32_t old = *cell, difference = old ^ mine;
+    if (old < first_stamp) {
+        *cell = mine;
+        return 0;
+    }
+    if (difference & WARP_BITS) {
+        *cell = old | MANY * WARP;
+        return old & WRITTEN;
+    }
+    if (difference >= STAMP) {
+        *cell = mine | (old & WRITTEN);
+        return 0;
+    }
+    if (!(difference & LANE_BITS))
+        return 0;
+    *cell = old | MANY * LANE;
+    return old & JUST_WRITTEN;
+}
+
+static inline uint32_t write_cell(uint32_t *cell, uint32_t first_stamp, uint32_t mine) {
+    uint32_t old = *cell, difference = old ^ mine;
+    *cell = mine | JUST_WRITTEN | WRITTEN;
+    return old < first_stamp ? 0 : difference & (difference >= STAMP ? WARP_BITS : WARP_BITS | LANE_BITS);
+}
+
+// ---- Steps ----
+
+static bool cover(WgWarpScreen *screen, uint32_t end) {
+    size_t needed = (end >> screen->shift) + 1, had = screen->cells.count;
+    if (needed <= had)
+        return true;
+    if (!WG_RESERVE(&screen->cells, needed))
+        return false;
+    memset(screen->cells.items + had, 0, (needed - had) * sizeof(uint32_t));
+    screen->cells.count = needed;
+    return true;
+}
+
+// An atomic is taken for a write, which is on the safe side.
+static bool mark(WgWarpScreen *screen, const WgSharedAccess *access) {
+    uint32_t shift = screen->shift, width = access->bytes >> shift, first_stamp = screen->first_stamp;
+    uint32_t conflict = 0, base = access->base, *cells = screen->cells.items;
+    bool reads = access->kind == WG_READ;
+    WG_EACH_BIT (warp, access->mask->warps) {
+        WgScreenedWarp *state = &screen->warps[warp];
+        const uint32_t *offsets = access->offsets + warp * WG_WARP_SIZE;
+        uint32_t lanes = access->mask->lanes[warp], owner = state->stamp + warp * WARP;
+        conflict |= lanes & ~state->met;
+        state->touched |= lanes;
+        WG_EACH_BIT (lane, lanes) {
+            uint32_t *cell = &cells[(base + offsets[lane]) >> shift], mine = owner + lane * LANE;
+            for (uint32_t i = 0; i < width; i++)
+                conflict |=
+                    reads ? read_cell(cell + i, first_stamp, mine) : write_cell(cell + i, first_stamp, mine);
+        }
+    }
+    return !conflict;
+}
+
+// A meeting counts if all accesses so far are then known to its lanes. To leave one out is on the safe side.
+static void meet(WgWarpScreen *screen, const WgMask *mask) {
+    if (screen->stamp > UINT32_MAX - STAMP)
+        return;
+    screen->stamp += STAMP;
+    WG_EACH_BIT (warp, mask->warps) {
+        WgScreenedWarp *state = &screen->warps[warp];
+        uint32_t lanes = mask->lanes[warp], both = lanes & state->met;
+        if (!(state->touched & ~lanes) && (both == lanes || both == state->met))
+            *state = (WgScreenedWarp){.stamp = screen->stamp, .met = lanes};
+    }
+}
+
+bool wg_warp_screen_pass(WgWarpScreen *screen, const WgRaceStep *step) {
+    if (step->type == WG_STEP_SYNC && step->sync->kind == WG_SYNC_WARP)
+        meet(screen, step->sync->mask);
+    if (step->type != WG_STEP_ACCESS)
+        return true;
+    return !step->access->async && wg_widest_shift(step) >= screen->shift &&
+           cover(screen, wg_hull_of(step->access).end) && mark(screen, step->access);
+}
