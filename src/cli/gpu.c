@@ -34,8 +34,19 @@ const WgArch *wg_gpu_arch(const char *asked, WgError *error) {
     return arch && wg_card_suits(arch, asked, error) ? arch : NULL;
 }
 
+static bool has_only_unchecked_kernels(const WgRecord *record) {
+    for (size_t i = 0; !record->kernels.count && i < record->remarks.count; i++)
+        if (record->remarks.items[i]->kind == WG_REMARK_UNCHECKED)
+            return true;
+    return false;
+}
+
 bool wg_gpu_complete_record(const char *asked, WgRecord *record, WgError *error) {
+    static const WgRemark nothing = {.kind = WG_REMARK_REFUSED,
+                                     .message = "none of the program's kernels could be checked"};
     record->on_gpu = true;
+    if (has_only_unchecked_kernels(record) && !wg_record_remark(record, &nothing))
+        return wg_out_of_memory(error);
     if (*record->arch)
         return true;
     const WgArch *arch = wg_gpu_arch(asked, error);

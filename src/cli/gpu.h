@@ -11,5 +11,6 @@ bool wg_gpu_link_driver(const char *folder, WgError *error);
 // driver, which can take as long as a small program runs.
 const WgArch *wg_gpu_arch(const char *asked, WgError *error);
 
-// After the run. If the program never reached the card, this asks for it, and fails where there is none.
+// After the run. A record with unchecked kernels and no others is a refusal. If the program never reached the
+// card, this asks for it, and fails where there is none.
 bool wg_gpu_complete_record(const char *asked, WgRecord *record, WgError *error);

@@ -156,7 +156,9 @@ static bool replay(Step *step) {
                      .launch = step->launch,
                      .maps = &step->watcher->maps,
                      .blocks = kernel->replay_blocks,
-                     .seconds = timeout ? timeout : DEFAULT_SECONDS,
+                     .seconds = timeout ? timeout
+                                        : DEFAULT_SECONDS *
+                                              WG_MAX(1, (double)kernel->replay_blocks / DEFAULT_BLOCKS),
                      .serial = step->watcher->launches};
     WgError why;
     bool ready = wg_replay_wait(step->launch, &why);
@@ -165,6 +167,8 @@ static bool replay(Step *step) {
         kernel->replay_blocks = 0;
         return list_unchecked(step, "was not checked", &why, NULL);
     }
+    if (step->replayed.deadlocks)
+        step->watcher->warn_of_hang(wg_kernel_name(kernel->subject.kernel));
     if (step->replayed.waited || step->replayed.timed_out)
         kernel->replay_blocks = step->replayed.checked_blocks ? 1 : 0;
     step->totals.checked_blocks = step->replayed.checked_blocks;

@@ -12,6 +12,7 @@ typedef struct WgWatcher {
     WgSettings settings;
     WgTensorMaps maps;
     uint64_t launches;
+    void (*warn_of_hang)(const char *kernel);
     bool always_twin; // count on the device even where the replay has seen the whole grid
 
     pthread_mutex_t harvest_lock; // for the list and its counts; the rest is for one thread at a time

@@ -8,6 +8,7 @@
 #include "preload/image.h"
 #include "preload/object.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -90,6 +91,11 @@ static void harvest(void) {
     wg_watch_harvest(&session.watcher, &ignored);
 }
 
+static void warn_of_hang(const char *kernel) {
+    dprintf(STDERR_FILENO,
+            "warpgrind: %s deadlocks in the replay; if it hangs the GPU, Ctrl-C gives the report\n", kernel);
+}
+
 static void drain(void) {
     if (getpid() == session.process)
         wg_watch_drain(&session.watcher, &session.driver);
@@ -105,6 +111,7 @@ static void start(void) {
     session.arch = wg_driver_arch(wg_session_driver(), &error);
     require(session.arch && wg_card_suits(session.arch, watcher->settings.arch, &error), &error);
     watcher->settings.arch = session.arch->name;
+    watcher->warn_of_hang = warn_of_hang;
     watcher->always_twin = getenv("WARPGRIND_ALWAYS_COUNT_ON_GPU");
     watcher->device = wg_device_open(&watcher->settings, &(WgHost){0}, &error);
     require(watcher->device, &error);

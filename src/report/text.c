@@ -220,7 +220,7 @@ static void show_summary(WgTerminal *terminal, const WgRecord *record) {
     if (record->kernels.count)
         wg_add_tally(&text, record);
     else
-        wg_text_add(&text, "no kernel was launched");
+        wg_text_add(&text, record->on_gpu ? "no kernel was checked" : "no kernel was launched");
     if (record->program_exit && !wg_record_was_refused(record))
         wg_text_printf(&text, "; the program failed with exit status %d", record->program_exit);
     for (size_t i = 0; i < record->findings.count; i++) {

@@ -118,7 +118,7 @@ void wg_add_cost_basis(WgText *text, const WgRecord *record) {
     wg_text_printf(text, "%s (%s%s), by rules %s%s", record->arch, arch->family,
                    record->bank_bytes == 8 ? ", 8-byte banks" : "",
                    arch->measured ? "measured on the hardware" : "taken from documents, not measured",
-                   record->on_gpu ? "; counted on the GPU" : "");
+                   record->on_gpu ? "; run on a GPU" : "");
 }
 
 void wg_add_gap(WgText *text, const WgGap *gap) {

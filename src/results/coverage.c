@@ -70,7 +70,7 @@ bool wg_record_gaps(const WgRecord *record, WgGaps *gaps) {
     for (size_t i = 0; i < record->kernels.count; i++)
         if (!add_kernel(gaps, record->kernels.items[i]))
             return false;
-    return record->kernels.count ||
+    return record->kernels.count || (record->on_gpu && gaps->list.count) ||
            WG_PUSH(&gaps->list, (WgGap){.reason = "no-kernel", .message = "no kernel was launched"});
 }
 

@@ -164,6 +164,12 @@ class Comparisons(command.CommandTest):
                 self.assertLessEqual(gpu.total("checked_blocks"), most_checked)
                 self.assert_same_costs(gpu, cpu)
 
+    def test_replay_that_runs_out_of_time_keeps_what_it_found(self) -> None:
+        gpu = self.on_gpu("--timeout", 2, compiled(SCENES, flags=self.flags), "--", "long")
+        self.assertEqual({kind for kind, _ in gpu.errors()}, {"race"})
+        self.assertRegex(gpu.unchecked(), r"only the start of blocks? 0.*: the replay took more than 2 s")
+        self.assertEqual((gpu.total("checked_blocks"), gpu.total("counted_blocks")), (0, BLOCKS))
+
     def test_graph_is_unchecked_and_its_capture_survives(self) -> None:
         gpu, _ = self.scene("graph")
         self.assertRegex(gpu.unchecked(), r"gather<short>.* captured in a graph")

@@ -42,7 +42,7 @@ class OnCard(comparisons.Comparisons):
     def test_kernel_with_no_ptx_runs_and_is_listed(self) -> None:
         program = compiled(WORKLOADS, flags=("-gencode=arch=compute_90,code=sm_90",))
         gpu = self.on_gpu(program)
-        self.assertEqual(gpu.stdout, native(program))
+        self.assertEqual((gpu.stdout, gpu.status), (native(program), 2))
         self.assertRegex(gpu.unchecked(), r"sgemm\(.* no PTX")
 
     def test_other_ways_to_build(self) -> None:

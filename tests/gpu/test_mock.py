@@ -4,7 +4,7 @@ import ctypes
 import unittest
 
 import comparisons
-from comparisons import BLOCKS, SAMPLED, SCENES
+from comparisons import BLOCKS, SAMPLED, SCENES, line_of
 from support.command import BUILD, CommandTest, compiled
 
 MOCK = {"LD_LIBRARY_PATH": str(BUILD / "tests" / "gpu" / "mock")}
@@ -26,6 +26,11 @@ class OnMock(comparisons.Comparisons):
         self.assertEqual((gpu.stdout, gpu.status), (comparisons.run(*words).stdout, 0))
         self.assertRegex(gpu.unchecked(), r"accumulate\(.*\) was not counted on the GPU: it cannot be launched")
         self.assertEqual((gpu.total("counted_blocks"), gpu.total("blocks")), (1 + 15 * SAMPLED, 1 + 19 * BLOCKS))
+
+    def test_deadlock_is_found_and_announced(self):
+        gpu = self.on_gpu(compiled(SCENES), "--", "deadlock")
+        self.assertIn(("barrier", line_of("the deadlock")), gpu.errors())
+        self.assertIn("deadlock(unsigned int*) deadlocks in the replay", gpu.stderr)
 
     def test_source_file(self):
         gpu = self.on_gpu(SCENES.parents[3] / "examples" / "column_read.cu")

@@ -104,6 +104,9 @@ static bool splice_function(Splicer *splicer, const WgFunction *function) {
     while (probe < probes->probes.count && probes->probes.items[probe].instruction->function != function)
         probe++;
     if (function == rewrite->kernel) {
+        copy_to(splicer, function->body.start);
+        if (!function->max_registers) // launch bounds would override the compiler's option
+            wg_text_printf(splicer->ptx, ".maxnreg %u\n", rewrite->most_registers);
         copy_to(splicer, function->body.start + 1);
         wg_write_block_count(splicer->ptx, probes);
     }

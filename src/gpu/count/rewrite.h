@@ -17,6 +17,7 @@ typedef struct WgRewrite {
     const WgBankRule *rule;
     const WgVariable *const *borrowed; // the variables in the table of addresses
     size_t borrowed_count;
+    unsigned most_registers; // unless the kernel has a limit of its own
 } WgRewrite;
 
 // False, with the reason, when a twin could behave otherwise than the kernel.

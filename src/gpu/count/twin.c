@@ -82,10 +82,11 @@ static bool compile(WgTwin *twin, const WgPendingLaunch *launch, WgError *error)
                          .probes = &twin->probes,
                          .rule = subject->facts.arch->rule,
                          .borrowed = twin->borrowed.items,
-                         .borrowed_count = twin->borrowed.count};
+                         .borrowed_count = twin->borrowed.count,
+                         .most_registers = register_limit(launch)};
     WgText ptx = {0};
     bool done = wg_rewrite(&rewrite, &ptx, error) &&
-                wg_driver_compile(launch->driver, ptx.items, register_limit(launch), &twin->module, error);
+                wg_driver_compile(launch->driver, ptx.items, rewrite.most_registers, &twin->module, error);
     wg_text_free(&ptx);
     return done;
 }

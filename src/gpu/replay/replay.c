@@ -227,6 +227,7 @@ static bool conclude(const Run *run, WgOutcome outcome, WgRecord *found, WgRepla
         .checked_blocks = count_fate(run, FINISHED) * wg_volume(run->cluster),
         .waited = count_fate(run, WAITED),
         .timed_out = outcome == WG_TIMED_OUT,
+        .deadlocks = outcome == WG_DEADLOCK && !count_fate(run, WAITED),
         .faults = outcome == WG_MISALIGNED_ADDRESS || outcome == WG_TRAPPED || outcome == WG_ASSERT_FAILED,
     };
     return wg_checker_gather(run->checker, found, why) &&

@@ -16,6 +16,7 @@ typedef struct WgReplay {
 typedef struct WgReplayResult {
     uint64_t checked_blocks; // that ran to their end
     bool waited, timed_out;  // why others did not
+    bool deadlocks;          // by its own fault
     bool faults;             // in a way that no GPU lets pass
 } WgReplayResult;
 

@@ -29,7 +29,7 @@ template <class T> __global__ void gather(const unsigned *in, unsigned *out) {
   out[global_index()] += sum;
 }
 
-__global__ void histogram(const unsigned *in, unsigned *out) {
+__global__ void __launch_bounds__(THREADS) histogram(const unsigned *in, unsigned *out) {
   extern __shared__ unsigned bins[];
   __shared__ unsigned largest;
   bins[threadIdx.x] = 0;
@@ -181,6 +181,23 @@ __global__ void misaligns(unsigned *out, unsigned block) {
   out[global_index()] = bytes[threadIdx.x];
 }
 
+__global__ void deadlock(unsigned *out) {
+  __shared__ unsigned cells[THREADS];
+  cells[threadIdx.x] = 1;
+  asm volatile("bar.sync %0, 96;" ::"r"(1 + threadIdx.x / 64)); // the deadlock
+  atomicAdd(out, atomicAdd(out + 1, cells[0]));
+}
+
+// Busy for ever without block 1, which is not in the sample.
+__global__ void race_then_work(volatile unsigned *done, unsigned *out) {
+  __shared__ unsigned cells[THREADS];
+  cells[threadIdx.x] = 1;
+  unsigned sum = cells[THREADS - 1 - threadIdx.x] > 1;
+  __syncthreads();
+  if (blockIdx.x == 1) *done = 1;
+  for (unsigned round = 0; !*done; round++) out[global_index()] = sum + round;
+}
+
 // ---- What cannot be replayed ----
 
 __global__ void chain(volatile unsigned *flags, unsigned *out) {
@@ -226,7 +243,7 @@ void graph(const unsigned *in, unsigned *out) {
 __global__ void dawdle(unsigned *out, unsigned rounds) {
   __shared__ volatile unsigned cells[THREADS];
   for (unsigned i = 0; i < rounds; i++) cells[threadIdx.x] = i;
-  out[global_index()] = cells[THREADS - 1 - threadIdx.x] > rounds; // the late race
+  out[global_index()] = cells[THREADS - 1 - threadIdx.x] > rounds;
 }
 
 int main(int argc, char **argv) {
@@ -239,6 +256,8 @@ int main(int argc, char **argv) {
   if (is("graph")) graph(in, out);
   if (is("race")) last_block_races<<<BLOCKS, THREADS>>>(out);
   if (is("fault")) misaligns<<<BLOCKS, THREADS>>>(out, atoi(argv[2]));
+  if (is("deadlock")) deadlock<<<BLOCKS, THREADS>>>(out);
+  if (is("long")) race_then_work<<<BLOCKS, THREADS>>>(input<unsigned>(1, 1), out);
   if (is("chain")) chain<<<BLOCKS, THREADS>>>(input<unsigned>(BLOCKS, 1), out);
   if (is("together")) check(cudaLaunchCooperativeKernel((void *)together, BLOCKS, THREADS, arguments));
   if (is("heap")) allocate<<<1, 1>>>(), read_heap<<<BLOCKS, THREADS>>>(out);
