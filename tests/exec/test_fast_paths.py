@@ -1,0 +1,40 @@
+"""Whole programs give the same output and the same record with the fast paths on and off."""
+
+import itertools
+
+from support.command import CASES, ROOT, CommandTest, compiled
+
+LEVELS = ("avx512", "avx2", "portable")
+# Large enough that the sample of patterns overflows, and that memos give up.
+IRREGULAR = {"histogram": 524288, "bitonic": 16384, "scan": 8192, "stencil": 64, "sparse": 8192}
+
+
+class FastPaths(CommandTest):
+    def outcome(self, program, arguments, threads, **env):
+        run, report = self.report("run", "--threads", threads, program, "--", *arguments, status=None, env=env)
+        self.assertIn(run.returncode, (0, 1), run.stderr)
+        self.assertTrue(report["kernels"])
+        for kernel in report["kernels"]:
+            del kernel["seconds"]
+        return run.stdout, report
+
+    def test_cases(self):
+        for case, level in zip(sorted(CASES.glob("*/*.cu")), itertools.cycle(LEVELS)):
+            with self.subTest(case.stem):
+                plain_output, plain = self.outcome(compiled(case), [], 1, WARPGRIND_PLAIN="all")
+                output, fast = self.outcome(compiled(case), [], 1, WARPGRIND_SIMD=level)
+                self.assertEqual(fast["kernels"], plain["kernels"])
+                self.assertEqual(*([(f["fingerprint"], f["count"]) for f in r["findings"]] for r in (fast, plain)))
+                # What a race leaves behind depends on the order of warps.
+                if not any(finding["kind"] == "race" for finding in plain["findings"]):
+                    self.assertEqual(output, plain_output)
+
+    def test_irregular_kernels(self):
+        program = compiled("-O2", ROOT / "bench" / "programs" / "irregular.cu")
+        for arguments in IRREGULAR.items():
+            plain_output, plain = self.outcome(program, arguments, 1, WARPGRIND_PLAIN="all")
+            for threads, level in enumerate(LEVELS, 1):
+                with self.subTest(arguments, level=level):
+                    output, fast = self.outcome(program, arguments, threads, WARPGRIND_SIMD=level)
+                    self.assertEqual(output.split()[0], plain_output.split()[0])
+                    self.assertEqual(fast, plain)
