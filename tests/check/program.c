@@ -254,6 +254,25 @@ static void add_feature(Generator *generator, unsigned feature) {
     }
 }
 
+// Single accesses to two cells between meetings of some lanes, so that much depends on who has met whom.
+static void add_warp_step(Generator *generator) {
+    if (one_in(generator, 2)) {
+        Operation *meeting = add(generator, SYNCWARP);
+        if (one_in(generator, 2)) {
+            WgMask other = one_thread(generator);
+            meeting->threads = one_thread(generator);
+            wg_mask_join(&meeting->threads, &other);
+        }
+        return;
+    }
+    Operation *operation = add_access(generator, below(generator, 2), 1);
+    uint32_t address = DATA_BYTES / 2 * below(generator, 2);
+    operation->threads = one_thread(generator);
+    operation->round_step = 0;
+    for (uint32_t thread = 0; thread < MAX_THREADS; thread++)
+        operation->offsets[thread] = address;
+}
+
 static void add_something(Generator *generator) {
     uint32_t choice = below(generator, 40);
     if (choice == 0) {
@@ -355,11 +374,11 @@ static void compile(Program *program) {
 
 // ---- Programs ----
 
-static void choose_threads(Generator *generator) {
+static void choose_threads(Generator *generator, uint32_t choices) {
     Program *program = generator->program;
     program->block_count = generator->features & CLUSTER ? MAX_BLOCKS : 1;
     program->thread_count = WG_WARP_SIZE * (1 + below(generator, MAX_THREADS / WG_WARP_SIZE));
-    uint32_t wanted = 2 + below(generator, 7);
+    uint32_t wanted = 2 + below(generator, choices);
     while (wg_mask_count(&program->live) < wanted)
         wg_mask_add(&program->live, below(generator, program->thread_count));
     WG_EACH_THREAD (thread, &program->live)
@@ -382,12 +401,15 @@ void generate_program(Program *program, uint64_t seed) {
     Generator generator = {.program = program, .random = seed};
     for (unsigned feature = WARPS; feature <= CLUSTER; feature *= 2)
         generator.features |= one_in(&generator, feature < PHASES ? 3 : 5) ? feature : 0;
+    bool only_warps = one_in(&generator, 6);
+    if (only_warps)
+        generator.features = WARPS;
     generator.bytes = one_in(&generator, 2) ? 4 : 1u << below(&generator, 5);
     program->rounds = 1 + below(&generator, 4);
-    choose_threads(&generator);
+    choose_threads(&generator, only_warps ? 3 : 7);
     if (generator.features & PHASES)
         add_mbarriers(&generator);
     for (uint32_t length = program->count + 3 + below(&generator, 14); program->count < length;)
-        add_something(&generator);
+        (only_warps ? add_warp_step : add_something)(&generator);
     compile(program);
 }

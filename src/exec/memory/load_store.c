@@ -87,10 +87,10 @@ static void load_uniform(WgBlock *block, const Move *move, const uint8_t *bytes)
 
 static void load_taints(WgBlock *block, const WgOp *op, const WgSpan *span) {
     const Move *move = op->detail;
-    WG_EACH_THREAD (thread, span->mask) {
+    WgMask undefined;
+    wg_find_undefined_threads(span, &undefined);
+    WG_EACH_THREAD (thread, &undefined) {
         uint32_t address = wg_span_address(span, thread);
-        if (wg_range_is_defined(span->storage, address, span->bytes))
-            continue;
         for (uint32_t i = 0; i < move->count; i++) {
             WgElement element = move->elements[i];
             WgTaint taint =

@@ -87,6 +87,22 @@ static bool bitmap_covers_threads(const WgSpan *span) {
     return !(~all & wg_low_bits(span->bytes));
 }
 
+void wg_find_undefined_threads(const WgSpan *span, WgMask *threads) {
+    const uint64_t *bitmap = span->bytes <= 64 ? span->storage->defined : NULL;
+    uint64_t needed = wg_low_bits(span->bytes);
+    threads->warps = 0;
+    WG_EACH_BIT (warp, span->mask->warps) {
+        uint32_t lanes = 0;
+        WG_EACH_BIT (lane, span->mask->lanes[warp]) {
+            uint32_t address = wg_span_address(span, warp * WG_WARP_SIZE + lane);
+            bool undefined = bitmap ? ~(bitmap[address / 64] >> address % 64) & needed
+                                    : !wg_range_is_defined(span->storage, address, span->bytes);
+            lanes |= (uint32_t)undefined << lane;
+        }
+        wg_mask_set_warp(threads, warp, lanes);
+    }
+}
+
 bool wg_span_is_defined(WgBlock *block, const WgOp *op, const WgSpan *span) {
     const WgStorage *storage = span->storage;
     if (!storage || !storage->defined)

@@ -10,6 +10,8 @@
 
 // Whether every byte that the span touches is defined. Fast; when false, ask thread by thread.
 bool wg_span_is_defined(WgBlock *block, const WgOp *op, const WgSpan *span);
+// The threads for which that is not so. The span must have storage.
+void wg_find_undefined_threads(const WgSpan *span, WgMask *threads);
 // Marks what the span touches as defined. Fast.
 void wg_define_span(WgBlock *block, const WgOp *op, const WgSpan *span);
 bool wg_range_is_defined(const WgStorage *storage, uint32_t address, uint32_t bytes);

@@ -100,37 +100,67 @@ static void derive(const WgArithmetic *arithmetic, const Inputs *inputs, WgTaint
         taints[i] = (WgTaint){bits, inputs->sources[__builtin_ctz(inputs->tainted)]};
 }
 
-static Inputs read_inputs(const WgBlock *block, const WgOp *op, uint32_t thread) {
+// `widths` has the bits of each input's type.
+static Inputs read_inputs(const WgBlock *block, const WgOp *op, const uint64_t *widths, uint32_t thread) {
     const WgArithmetic *arithmetic = op->detail;
+    bool needs_values =
+        arithmetic->taint_rule == WG_TAINT_BITWISE || arithmetic->taint_rule == WG_TAINT_PRODUCT;
     Inputs inputs = {0};
     for (unsigned i = 0; i < arithmetic->alu.input_count; i++) {
         const WgValue *value = &block->values[op->in[i]];
         WgTaint taint = wg_taint(value, thread);
-        inputs.values[i] = wg_arithmetic_input(arithmetic, value, i, thread);
-        inputs.undefined[i] = taint.bits & wg_low_bits(wg_type_bits(arithmetic->alu.input_types[i]));
+        if (needs_values)
+            inputs.values[i] = wg_arithmetic_input(arithmetic, value, i, thread);
+        inputs.undefined[i] = taint.bits & widths[i];
         inputs.sources[i] = taint.source;
         inputs.tainted |= (unsigned)(inputs.undefined[i] != 0) << i;
     }
     return inputs;
 }
 
-void wg_pass_taints(WgBlock *block, const WgOp *op) {
+// The threads of block->mask in which some input has undefined bits.
+static WgMask tainted_threads(const WgBlock *block, const WgOp *op) {
+    WgMask threads = {0};
+    for (unsigned i = 0; i < ((const WgArithmetic *)op->detail)->alu.input_count; i++) {
+        const WgValue *value = &block->values[op->in[i]];
+        WG_EACH_BIT (warp, value->tainted & block->mask->warps) {
+            uint32_t lanes = threads.lanes[warp];
+            for (uint32_t lane = 0; lane < WG_WARP_SIZE; lane++)
+                lanes |= (uint32_t)(value->taints[warp * WG_WARP_SIZE + lane].bits != 0) << lane;
+            wg_mask_set_warp(&threads, warp, lanes & block->mask->lanes[warp]);
+        }
+    }
+    return threads;
+}
+
+static __attribute__((noinline)) void pass_taints(WgBlock *block, const WgOp *op) {
     const WgArithmetic *arithmetic = op->detail;
-    WgValue *values = block->values;
-    WgMask tainted = *block->mask, clean = *block->mask;
-    uint32_t warps = 0;
-    for (unsigned i = 0; i < arithmetic->alu.input_count; i++)
-        warps |= values[op->in[i]].tainted;
-    tainted.warps &= warps;
-    clean.warps &= ~warps;
+    const WgAluOp *alu = &arithmetic->alu;
+    WgMask tainted = tainted_threads(block, op), clean = *block->mask;
+    wg_mask_remove(&clean, &tainted);
+    uint64_t widths[WG_ALU_MAX_OPERANDS] = {0};
+    for (unsigned i = 0; i < alu->input_count; i++)
+        widths[i] = wg_low_bits(wg_type_bits(alu->input_types[i]));
     WG_EACH_THREAD (thread, &tainted) {
-        Inputs inputs = read_inputs(block, op, thread);
+        Inputs inputs = read_inputs(block, op, widths, thread);
         WgTaint taints[WG_ALU_MAX_OPERANDS] = {0};
         if (inputs.tainted)
             derive(arithmetic, &inputs, taints);
-        for (unsigned i = 0; i < arithmetic->alu.output_count; i++)
-            wg_set_taint(block, &values[arithmetic->outputs[i]], thread, taints[i]);
+        for (unsigned i = 0; i < alu->output_count; i++)
+            wg_set_taint(block, &block->values[arithmetic->outputs[i]], thread, taints[i]);
     }
-    for (unsigned i = 0; i < arithmetic->alu.output_count; i++)
-        wg_clear_taints_of(&values[arithmetic->outputs[i]], &clean);
+    for (unsigned i = 0; i < alu->output_count; i++)
+        wg_clear_taints_of(&block->values[arithmetic->outputs[i]], &clean);
+}
+
+void wg_pass_taints(WgBlock *block, const WgOp *op) {
+    const WgArithmetic *arithmetic = op->detail;
+    uint32_t warps = 0;
+    for (unsigned i = 0; i < arithmetic->alu.input_count; i++)
+        warps |= block->values[op->in[i]].tainted;
+    if (warps & block->mask->warps)
+        pass_taints(block, op);
+    else
+        for (unsigned i = 0; i < arithmetic->alu.output_count; i++)
+            wg_clear_taints(block, &block->values[arithmetic->outputs[i]]);
 }
