@@ -51,6 +51,23 @@ static bool was_parsed(const WgUsage *usage, WgSpot spot) {
 }
 
 // Code under a false #if, or code that libclang rejected, is not in the tree, and would keep the old layout.
+static bool is_left_out(const WgUsage *usage, const WgSource *source, WgSourceSpan span, const char *name) {
+    for (const WgSourceToken *token = span.first; token < span.end; token++)
+        if (!token->directive && wg_source_is(token, name) &&
+            !was_parsed(usage, wg_token_start(source, token)))
+            return true;
+    return false;
+}
+
+static bool is_left_out_anywhere(const WgUsage *usage, const char *name) {
+    for (size_t i = 0; i < usage->syntax->sources.files.count; i++) {
+        const WgSource *source = usage->syntax->sources.files.items[i];
+        if (is_left_out(usage, source, (WgSourceSpan){source->tokens.items, wg_source_end(source)}, name))
+            return true;
+    }
+    return false;
+}
+
 static void check_text(WgUsage *usage, const WgNode *declaration) {
     const WgNode *function = wg_node_function(declaration);
     const WgSource *source = declaration->start.source;
@@ -58,15 +75,16 @@ static void check_text(WgUsage *usage, const WgNode *declaration) {
         return;
     const WgSourceToken *end =
         function && function->end.source == source ? wg_spot_token(function->end) : wg_source_end(source);
-    for (const WgSourceToken *token = wg_spot_token(declaration->start); token < end; token++)
-        if (!token->directive && wg_source_is(token, declaration->name) &&
-            !was_parsed(usage, wg_token_start(source, token)))
-            wg_usage_escape(usage, declaration,
-                            "it is also named in code that the preprocessor or the parser left out");
+    if (is_left_out(usage, source, (WgSourceSpan){wg_spot_token(declaration->start), end}, declaration->name))
+        wg_usage_escape(usage, declaration,
+                        "it is also named in code that the preprocessor or the parser left out");
 }
 
 static void check_completeness(WgUsage *usage) {
     check_text(usage, usage->declaration);
+    if (usage->kernel && is_left_out_anywhere(usage, usage->kernel->name))
+        wg_usage_escape(usage, usage->declaration,
+                        "its kernel may be launched by code that the preprocessor or the parser left out");
     for (const WgView *view = usage->views.items; view < usage->views.items + usage->views.count; view++) {
         check_text(usage, view->declaration);
         wg_usage_check_givers(usage, *view);
@@ -128,6 +146,7 @@ bool wg_usage_correct_shape(const WgUsage *usage, WgArray *array) {
     if (!usage->root)
         return true;
     const WgNodeType *type = usage->root->type;
+    array->is_raw &= !type->element_bytes && usage->root == usage->declaration;
     if (type->element_bytes) {
         array->type = type->element;
         array->is_struct = type->record != 0;

@@ -78,6 +78,10 @@ static void add_clang_flags(Words *flags, WgBuild build, const char *toolkit, ui
                                         "-w",     "-ferror-limit=0"};
     for (size_t i = 0; i < WG_COUNT(fixed); i++)
         add(flags, fixed[i], "");
+    // For a toolkit newer than it knows, clang would look for the launch functions of CUDA 9 and drop every
+    // launch.
+    add(flags, "-Xclang", "");
+    add(flags, "-target-sdk-version=12.0", "");
     add(flags, "--cuda-path=", toolkit);
     add(flags, wg_arena_printf(flags->arena, "--cuda-gpu-arch=sm_%u", WG_MAX(sm, OLDEST_SM)),
         sm == HOPPER ? "a" : "");

@@ -126,6 +126,7 @@ static bool add_instance(WgArena *arena, WgRecordedArray *recorded, WgInstanceOr
         instance->rank = 1;
         instance->element_bytes = wg_instance_narrowest_use(instance);
         recorded->array.type = NULL;
+        recorded->array.is_raw = true;
     }
     return instance->uses;
 }

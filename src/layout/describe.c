@@ -168,6 +168,8 @@ static void add_change(WgText *text, const WgArray *array, const WgArrayInstance
 void wg_layout_text(WgText *text, const WgArray *array, const WgArrayInstance *instance,
                     const WgLayout *layout) {
     add_change(text, array, instance, layout);
+    if (array->is_raw)
+        wg_text_printf(text, ", counting %u-byte elements from its start", instance->element_bytes);
     uint32_t extra_bytes = wg_layout_extra_bytes(layout, instance);
     if (!extra_bytes) {
         wg_text_add(text, " (no extra bytes)");

@@ -34,6 +34,7 @@ typedef struct WgArray {
     const WgArch *arch;
     const char *type; // of an element, or NULL
     bool is_struct;
+    bool is_raw;                // a struct or plain bytes, taken as elements of the size that is accessed
     bool hardware_layout;       // bulk copies or wgmma reach it, by addresses of their own
     WgArrayInstance *instances; // at least one, all of one rank
     size_t instance_count;

@@ -8,7 +8,7 @@
 
 enum {
     SCATTERED_LANES = 8, // fewer say nothing about a pattern
-    CHANCE_WAYS = 4,     // 32 random words in 32 banks are 3.5-way on average
+    CHANCE_WAYS = 4,     // 32 random words in 32 banks are 3.5-way on average, and all but never 8-way
 };
 
 // Where `value` is in a list of distinct values, which it joins if it is new.
@@ -52,7 +52,8 @@ static WgUseFacts facts_of(const WgArch *arch, const WgWarpAccess *access) {
     WgUseFacts facts = {.unavoidable = wg_bank_cost(arch, &best).conflicts};
     if (is_scattered(access)) {
         uint32_t now = wg_bank_cost(arch, access).wavefronts;
-        facts.chance_wavefronts = WG_MIN(now, WG_WARP_LANES / phase_lanes * CHANCE_WAYS);
+        uint32_t typical = WG_WARP_LANES / phase_lanes * CHANCE_WAYS;
+        facts.chance_wavefronts = now < 2 * typical ? now : typical;
     }
     return facts;
 }
