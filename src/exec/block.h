@@ -82,6 +82,7 @@ struct WgBlock {
     uint32_t thread_count, warp_count;
     uint64_t epoch; // differs for each block that the worker starts
     uint64_t clock;
+    uint32_t laps[WG_MAX_WARPS]; // calls, and iterations of loops that hold other loops
     WgMask live;
     WG_VEC(WgGroup) groups;
     WgFrame *kernel_frame, *spare_frames;

@@ -81,6 +81,9 @@ typedef struct WgSharedAccess {
     // twice.
     uint64_t pattern;
     uint64_t shape; // not 0: likewise the same offsets in every thread of the block, whatever the mask
+    // By warp: a count that stays the same through all iterations of an innermost loop, and is another when
+    // the warp next comes to that loop.
+    const uint32_t *laps;
     uint32_t lowest, highest;  // of the threads' addresses
     uint16_t variable;         // for all threads, unless ...
     const uint16_t *variables; // ... this is not NULL: one for each thread

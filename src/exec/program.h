@@ -33,6 +33,7 @@ struct WgOp {
     bool guard_negated;
     uint8_t meets;      // 1 or 4: the handler gets all live threads of each warp, or of each four, together
     bool steers;        // the handler may move or park the threads
+    bool ends_lap;      // a backward branch whose loop holds another loop
     bool is_arithmetic; // its detail is a WgArithmetic
     bool keeps_taints;  // the handler sets its results' taints; otherwise they are cleared before it runs
 };

@@ -80,12 +80,17 @@ bool wg_copies_of_function(const WgCopies *copies, const WgFunction *function, W
     return true;
 }
 
-const WgCodeLoop *wg_region_of(const WgFunctionCopies *code, const WgCodeLoop *loop, uint32_t copy) {
+const WgCodeLoop *wg_machine_loop(const WgFunctionCopies *code, const WgCodeLoop *loop, uint32_t copy) {
     const WgGraph *machine = &code->copies->listing->graph;
     const WgCodeLoop *around = loop ? machine->block_of[copy]->loop : NULL;
     while (around && code->loop_behind[around->header - machine->blocks] != loop)
         around = around->parent;
     return around;
+}
+
+bool wg_part_holds(const WgFunctionCopies *code, const WgCodeLoop *loop, WgCodePart part, uint32_t copy) {
+    return part.block ? code->copies->listing->graph.block_of[copy] == part.block
+                      : wg_machine_loop(code, loop, copy) == part.loop;
 }
 
 // ---- Iterations, by witnesses: instructions that become just one machine instruction each time ----
@@ -146,7 +151,7 @@ static uint32_t winner(const Ballot *ballot) {
     return (uint32_t)best;
 }
 
-static void hear_witnesses(const WgFunctionCopies *code, const WgCodeBlock *block, const WgCodeLoop *region,
+static void hear_witnesses(const WgFunctionCopies *code, const WgCodeBlock *block, WgCodePart part,
                            Ballot *ballot) {
     for (uint32_t i = block->first; i < block->end; i++) {
         const WgInstruction *instruction = &code->function->instructions[i];
@@ -157,7 +162,7 @@ static void hear_witnesses(const WgFunctionCopies *code, const WgCodeBlock *bloc
             if (witness && !shares_line && code->copies->origin[copy] == instruction &&
                 testifies(witness, &code->copies->listing->instructions[copy])) {
                 anywhere++;
-                here += wg_region_of(code, block->loop, copy) == region;
+                here += wg_part_holds(code, block->loop, part, copy);
             }
         if (anywhere)
             vote(ballot, here);
@@ -176,7 +181,7 @@ static uint32_t common_divisor(uint32_t a, uint32_t b) {
     return b ? common_divisor(b, a % b) : a;
 }
 
-static void add_traffic(const WgFunctionCopies *code, const WgCodeBlock *block, const WgCodeLoop *region,
+static void add_traffic(const WgFunctionCopies *code, const WgCodeBlock *block, WgCodePart part,
                         Traffic *traffic) {
     for (uint32_t i = block->first; i < block->end; i++) {
         const WgInstruction *access = &code->function->instructions[i];
@@ -186,7 +191,7 @@ static void add_traffic(const WgFunctionCopies *code, const WgCodeBlock *block, 
         uint32_t count = 0;
         WG_EACH_COPY (copy, code->copies, access) {
             const WgMachineInstruction *machine = &code->copies->listing->instructions[copy];
-            if (wg_machine_class(machine) == class && wg_region_of(code, block->loop, copy) == region) {
+            if (wg_machine_class(machine) == class && wg_part_holds(code, block->loop, part, copy)) {
                 traffic->machine_bytes += wg_machine_bytes(machine);
                 count++;
             }
@@ -208,17 +213,16 @@ static uint32_t iterations_by_traffic(const Traffic *traffic) {
                                                              : (machine + written / 2) / written;
 }
 
-uint32_t wg_region_iterations(const WgFunctionCopies *code, const WgCodeBlock *block,
-                              const WgCodeLoop *region) {
+uint32_t wg_part_iterations(const WgFunctionCopies *code, const WgCodeBlock *block, WgCodePart part) {
     Ballot ballot = {0};
     Traffic traffic = {0};
-    hear_witnesses(code, block, region, &ballot);
+    hear_witnesses(code, block, part, &ballot);
     if (ballot.count)
         return winner(&ballot);
     for (uint32_t b = 1; b < code->graph.block_count; b++)
         if (code->graph.blocks[b].loop == block->loop) {
-            hear_witnesses(code, &code->graph.blocks[b], region, &ballot);
-            add_traffic(code, &code->graph.blocks[b], region, &traffic);
+            hear_witnesses(code, &code->graph.blocks[b], part, &ballot);
+            add_traffic(code, &code->graph.blocks[b], part, &traffic);
         }
     return ballot.count ? winner(&ballot) : iterations_by_traffic(&traffic);
 }

@@ -33,10 +33,16 @@ typedef struct WgFunctionCopies {
 bool wg_copies_of_function(const WgCopies *copies, const WgFunction *function, WgArena *arena,
                            WgFunctionCopies *result);
 
-// A *region* of a PTX loop is one of the machine loops that go round it; or NULL, which stands for all the
-// straight code that was made of it. Code in no loop has only that region.
-const WgCodeLoop *wg_region_of(const WgFunctionCopies *code, const WgCodeLoop *loop, uint32_t copy);
+// The machine loop that holds `copy` and goes round the PTX loop; NULL in straight code that was made of it.
+const WgCodeLoop *wg_machine_loop(const WgFunctionCopies *code, const WgCodeLoop *loop, uint32_t copy);
 
-// How many executions of `block` are written out in a region of its loop.
-uint32_t wg_region_iterations(const WgFunctionCopies *code, const WgCodeBlock *block,
-                              const WgCodeLoop *region);
+// Some of the machine code of a PTX loop: one machine loop, all the straight code, or one block of that.
+// Code in no loop is all straight.
+typedef struct WgCodePart {
+    const WgCodeLoop *loop;
+    const WgCodeBlock *block;
+} WgCodePart;
+
+bool wg_part_holds(const WgFunctionCopies *code, const WgCodeLoop *loop, WgCodePart part, uint32_t copy);
+// How many executions of `block` are written out in a part of its loop.
+uint32_t wg_part_iterations(const WgFunctionCopies *code, const WgCodeBlock *block, WgCodePart part);

@@ -212,3 +212,7 @@ bool wg_loop_ends_at(const WgCodeLoop *loop, const WgCodeBlock *block) {
             return true;
     return false;
 }
+
+bool wg_loop_runs_once(const WgCodeLoop *loop, const WgCodeBlock *block) {
+    return block->loop == loop && loop->latch && wg_block_dominates(block, loop->latch);
+}

@@ -49,3 +49,5 @@ bool wg_block_dominates(const WgCodeBlock *dominator, const WgCodeBlock *block);
 bool wg_loop_holds(const WgCodeLoop *loop, const WgCodeBlock *block);
 // Whether `block` is in the loop, and control can leave the loop from there.
 bool wg_loop_ends_at(const WgCodeLoop *loop, const WgCodeBlock *block);
+// Whether every iteration passes through `block`, and just once.
+bool wg_loop_runs_once(const WgCodeLoop *loop, const WgCodeBlock *block);

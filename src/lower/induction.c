@@ -5,11 +5,10 @@
 
 #include "base/bits.h"
 #include "base/hash.h"
-#include "lower/access.h"
 
 #include <string.h>
 
-enum { TRIP_LIMIT = 4096, STRIDE_SAMPLES = 4, STRIDE_LIMIT = 1 << 16 };
+enum { TRIP_LIMIT = 4096 };
 
 typedef struct Value {
     uint64_t unknown; // 0 in a constant
@@ -222,10 +221,6 @@ static void rehearse(WgInduction *induction, const WgInstruction *instruction) {
         induction->registers[operands[0].index].value = evaluate(instruction, in);
 }
 
-static bool runs_once(const WgCodeLoop *loop, const WgCodeBlock *block) {
-    return block->loop == loop && wg_block_dominates(block, loop->latch);
-}
-
 static void classify_registers(WgInduction *induction, const WgCodeLoop *loop) {
     for (uint32_t r = 0; r < induction->function->register_count; r++)
         induction->registers[r] =
@@ -233,7 +228,7 @@ static void classify_registers(WgInduction *induction, const WgCodeLoop *loop) {
     for (uint32_t b = 1; b < induction->graph->block_count; b++) {
         const WgCodeBlock *block = &induction->graph->blocks[b];
         Visit *visit = !wg_loop_holds(loop, block) ? count_outside_write : mark_erratic;
-        for (uint32_t i = block->first, end = runs_once(loop, block) ? i : block->end; i < end; i++)
+        for (uint32_t i = block->first, end = wg_loop_runs_once(loop, block) ? i : block->end; i < end; i++)
             visit_results(induction, &induction->function->instructions[i], visit);
     }
 }
@@ -291,27 +286,4 @@ uint32_t wg_loop_trips(WgInduction *induction, const WgCodeLoop *loop) {
                 return decision == LEAVES ? trips : 0;
         }
     return 0;
-}
-
-bool wg_loop_stride(WgInduction *induction, const WgCodeLoop *loop, const WgInstruction *access,
-                    int32_t *stride) {
-    const WgInstruction *instructions = induction->function->instructions;
-    if (!loop->latch || access->guard || !runs_once(loop, induction->graph->block_of[access - instructions]))
-        return false;
-    enter(induction, loop);
-    Value seen[STRIDE_SAMPLES] = {0};
-    for (uint32_t sample = 0; sample < STRIDE_SAMPLES; sample++)
-        for (uint32_t step = induction->body_length; step--;)
-            for (uint32_t i = induction->path[step]->first; i < induction->path[step]->end; i++) {
-                if (&instructions[i] == access)
-                    seen[sample] = value_of(induction, wg_access_address(access)->items);
-                rehearse(induction, &instructions[i]);
-            }
-    uint64_t step = seen[1].constant - seen[0].constant;
-    for (uint32_t sample = 1; sample < STRIDE_SAMPLES; sample++)
-        if (seen[sample].unknown != seen[0].unknown ||
-            seen[sample].constant - seen[sample - 1].constant != step)
-            return false;
-    *stride = (int32_t)step;
-    return step + STRIDE_LIMIT <= 2 * (uint64_t)STRIDE_LIMIT;
 }

@@ -1,5 +1,5 @@
-// What can be known of a PTX function's loops without running it: how often they go round, how far an address
-// moves each time, and whether the lanes of a warp can disagree.
+// What can be known of a PTX function's loops without running it: how often they go round, and whether the
+// lanes of a warp can disagree.
 #pragma once
 
 #include "lower/graph.h"
@@ -14,6 +14,3 @@ WgInduction *wg_induction_create(const WgFunction *function, const WgGraph *grap
 uint32_t wg_loop_trips(WgInduction *induction, const WgCodeLoop *loop);
 // Whether all the lanes that enter the loop together leave it together.
 bool wg_loop_is_uniform(const WgInduction *induction, const WgCodeLoop *loop);
-// False unless `access` runs exactly once in each iteration, and its address grows by a constant.
-bool wg_loop_stride(WgInduction *induction, const WgCodeLoop *loop, const WgInstruction *access,
-                    int32_t *stride);

@@ -8,7 +8,7 @@
 #include "lower/assembler.h"
 #include "warpgrind.h"
 
-enum { WG_MAX_FORMS = 5, WG_MAX_VERSIONS = 4 };
+enum { WG_MAX_FORMS = 5, WG_MAX_VERSIONS = 7 };
 
 // One kind of request. Its addresses are the access's, rounded down to a multiple of `bytes`.
 typedef struct WgRequestForm {
@@ -21,18 +21,17 @@ typedef struct WgRequestForm {
 
 typedef struct WgCodeVersion {
     uint32_t iterations; // executions of the PTX access that one pass through this code stands for
-    bool repeats;        // a lane passes through again while it has that many left
     uint32_t form_count; // 0 when another access took this one in, or nothing needs it
     WgRequestForm forms[WG_MAX_FORMS];
 } WgCodeVersion;
 
 // There are several versions only where a loop was unrolled into a long body and shorter ones for what
-// remains, and the cost depends on which lanes run which. Each lane then goes through them in order; the last
-// has one iteration, and the access moves on by `stride` bytes in each.
+// remains, and the cost depends on which lanes run which. A lane goes through the first as often as it can,
+// and then through each other one if it can. Each has half the iterations of the one before; the last has
+// one.
 typedef struct WgLoweredAccess {
     const WgCodeVersion *versions;
     uint32_t version_count;
-    int32_t stride;
     bool exact;
 } WgLoweredAccess;
 

@@ -11,7 +11,7 @@
 enum { MAX_REGIONS = 64 };
 
 typedef struct Region {
-    const WgCodeLoop *loop; // NULL for the straight code
+    WgCodePart part;
     uint32_t iterations;
 } Region;
 
@@ -33,7 +33,6 @@ typedef struct Matcher {
 typedef struct Verdict {
     WgCodeVersion versions[WG_MAX_VERSIONS];
     uint32_t version_count;
-    int32_t stride;
     bool exact;
 } Verdict;
 
@@ -105,10 +104,10 @@ static uint32_t first_copy(const Matcher *matcher, const WgInstruction *access) 
 }
 
 static WgCodeVersion version_in(const Matcher *matcher, const WgInstruction *access, const Region *region) {
-    WgCodeVersion version = {.iterations = region->iterations, .repeats = region->loop};
+    WgCodeVersion version = {.iterations = region->iterations};
     WG_EACH_COPY (copy, matcher->code.copies, access)
         if (is_copy_of(matcher, copy, access) &&
-            wg_region_of(&matcher->code, matcher->block->loop, copy) == region->loop)
+            wg_part_holds(&matcher->code, matcher->block->loop, region->part, copy))
             add_form(&version, wg_machine_form(&matcher->listing->instructions[copy], access));
     return version;
 }
@@ -173,40 +172,53 @@ static Verdict weigh_by_trips(const WgCodeVersion *versions, uint32_t count, uin
     return single(total, left % pass.iterations <= count - 1);
 }
 
-// Puts in order the long body, the straight code and the short loop that ptxas makes of a loop whose trip
-// count it does not know. False for any other structure.
-static bool order_versions(const WgCodeVersion *versions, uint32_t count, Verdict *verdict) {
-    const WgCodeVersion *longest = &versions[1], *shortest = &versions[1];
-    for (uint32_t v = 2; v < count; v++) {
-        longest = versions[v].iterations > longest->iterations ? &versions[v] : longest;
-        shortest = versions[v].iterations < shortest->iterations ? &versions[v] : shortest;
-    }
-    uint32_t repetitions = 0; // by an outer loop
-    for (uint32_t v = 1; v < count; v++)
-        repetitions += versions[v].iterations == longest->iterations;
-    WgCodeVersion straight = versions[0];
-    if (!divide(&straight, repetitions) || count - 1 != repetitions * (longest == shortest ? 1 : 2))
+// Of a loop whose trip count it does not know, ptxas makes a long body, and after it code for half as many
+// iterations, for a quarter, and so on down to one. False for any other structure.
+static bool find_remainders(const Matcher *matcher, const WgInstruction *access, const Region *longest,
+                            Verdict *verdict) {
+    const WgGraph *machine = &matcher->listing->graph;
+    uint32_t wanted = longest->iterations / 2;
+    if (!wanted || longest->iterations & (longest->iterations - 1) || wanted >> (WG_MAX_VERSIONS - 1))
         return false;
-    verdict->versions[verdict->version_count++] = *longest;
-    if (straight.iterations)
-        verdict->versions[verdict->version_count++] = straight;
-    if (shortest != longest)
-        verdict->versions[verdict->version_count++] = *shortest;
-    for (uint32_t v = 1; v < verdict->version_count; v++)
-        if (verdict->versions[v].iterations >= verdict->versions[v - 1].iterations)
+    *verdict = (Verdict){{version_in(matcher, access, longest)}, .version_count = 1, .exact = true};
+    for (const WgCodeBlock *block = longest->part.loop->header;
+         wanted && block < machine->blocks + machine->block_count; block++) {
+        const WgCodeLoop *loop = wg_machine_loop(&matcher->code, matcher->block->loop, block->first);
+        if (loop == longest->part.loop || (loop && block != loop->header))
+            continue;
+        Region region = {.part = {loop, loop ? NULL : block}};
+        region.iterations = wg_part_iterations(&matcher->code, matcher->block, region.part);
+        WgCodeVersion piece = version_in(matcher, access, &region);
+        WgCodeVersion *version = &verdict->versions[verdict->version_count];
+        add_passes(version, &piece, 1);
+        if (version->iterations > wanted)
             return false;
-    return verdict->versions[verdict->version_count - 1].iterations == 1 &&
-           (straight.iterations || !straight.form_count);
+        if (version->iterations == wanted) {
+            verdict->version_count++;
+            wanted /= 2;
+        }
+    }
+    return !wanted;
+}
+
+static bool holds_a_loop(const WgGraph *graph, const WgCodeLoop *loop) {
+    for (uint32_t b = 1; b < graph->block_count; b++)
+        if (graph->blocks[b].loop && graph->blocks[b].loop->parent == loop)
+            return true;
+    return false;
 }
 
 static Verdict match_in_loop(const Matcher *matcher, const WgInstruction *access) {
     const WgCodeLoop *loop = matcher->block->loop;
     WgCodeVersion versions[MAX_REGIONS] = {0};
     uint32_t count = 0, longest = 0, used = 0;
+    const Region *long_body = NULL;
     for (uint32_t r = 0; r < matcher->region_count; r++) {
         versions[count] = version_in(matcher, access, &matcher->regions[r]);
-        if (r && versions[count].iterations > (longest ? versions[longest].iterations : 0))
+        if (r && versions[count].iterations > (longest ? versions[longest].iterations : 0)) {
             longest = count;
+            long_body = &matcher->regions[r];
+        }
         used += versions[count].iterations || versions[count].form_count;
         count += !r || versions[count].iterations;
     }
@@ -221,9 +233,9 @@ static Verdict match_in_loop(const Matcher *matcher, const WgInstruction *access
     uint32_t trips = wg_loop_trips(matcher->induction, loop);
     if (trips && count > 1)
         return weigh_by_trips(versions, count, trips);
-    Verdict verdict = {.exact = true};
-    if (count > 1 && order_versions(versions, count, &verdict) &&
-        wg_loop_stride(matcher->induction, loop, access, &verdict.stride) && verdict.stride)
+    Verdict verdict;
+    if (long_body && !access->guard && wg_loop_runs_once(loop, matcher->block) &&
+        !holds_a_loop(&matcher->code.graph, loop) && find_remainders(matcher, access, long_body, &verdict))
         return verdict;
     return single(versions[longest].form_count || versions[longest].iterations > 1
                       ? versions[longest]
@@ -243,7 +255,7 @@ static void allow_for_hoisting(const Matcher *matcher, const WgInstruction *acce
     for (const WgCodeLoop *outer = matcher->block->loop->parent; outer; outer = outer->parent) {
         bool inside = false;
         WG_EACH_COPY (copy, matcher->code.copies, access)
-            inside |= is_copy_of(matcher, copy, access) && wg_region_of(&matcher->code, outer, copy);
+            inside |= is_copy_of(matcher, copy, access) && wg_machine_loop(&matcher->code, outer, copy);
         if (inside || !has_machine_loop(matcher, outer))
             continue;
         verdict->exact = false;
@@ -253,7 +265,7 @@ static void allow_for_hoisting(const Matcher *matcher, const WgInstruction *acce
 static void find_regions(Matcher *matcher) {
     const WgGraph *machine = &matcher->listing->graph;
     const WgCodeLoop *loop = matcher->block->loop;
-    matcher->regions[0].loop = NULL;
+    matcher->regions[0].part = (WgCodePart){0};
     matcher->region_count = 1;
     matcher->regions_complete = true;
     for (uint32_t b = 1; loop && b < machine->block_count; b++) {
@@ -261,11 +273,11 @@ static void find_regions(Matcher *matcher) {
             continue;
         matcher->regions_complete = matcher->region_count < MAX_REGIONS;
         if (matcher->regions_complete)
-            matcher->regions[matcher->region_count++].loop = machine->blocks[b].loop;
+            matcher->regions[matcher->region_count++].part = (WgCodePart){.loop = machine->blocks[b].loop};
     }
     for (uint32_t r = 0; r < matcher->region_count; r++)
         matcher->regions[r].iterations =
-            wg_region_iterations(&matcher->code, matcher->block, matcher->regions[r].loop);
+            wg_part_iterations(&matcher->code, matcher->block, matcher->regions[r].part);
 }
 
 // ---- Accesses ----
@@ -306,7 +318,7 @@ static Verdict match_access(Matcher *matcher, const WgInstruction *access) {
     } else {
         // A callee may have been inlined more than once, one copy after another.
         uint32_t inlined = access->function->is_kernel ? 0 : matcher->regions[0].iterations;
-        Region whole = {NULL, WG_MAX(inlined, count_paths(matcher, access))};
+        Region whole = {.iterations = WG_MAX(inlined, count_paths(matcher, access))};
         verdict = single(version_in(matcher, access, &whole), true);
     }
     uint32_t sharers = count_on_line(access);
@@ -324,7 +336,7 @@ static bool match_block(Matcher *matcher, WgLoweredAccess *accesses) {
         Verdict verdict = match_access(matcher, access);
         accesses[i] = (WgLoweredAccess){
             wg_arena_copy(matcher->kept, verdict.versions, verdict.version_count, sizeof *verdict.versions),
-            verdict.version_count, verdict.stride, verdict.exact};
+            verdict.version_count, verdict.exact};
         if (!accesses[i].versions)
             return false;
     }

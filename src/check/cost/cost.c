@@ -157,22 +157,22 @@ static void count_fractions(CostCheck *cost, Counter *counter, const WgSharedAcc
 // ---- Loops with several versions ----
 
 typedef struct Replay {
+    WgRunListener listener;
     CostCheck *cost;
     const Carried *carried;
     uint32_t warp;
 } Replay;
 
-static void count_replayed(void *context, const WgRequestForm *form, uint32_t lanes,
+static void count_replayed(const WgRunListener *listener, const WgRequestForm *form, uint32_t lanes,
                            const uint32_t *addresses, uint32_t count) {
-    const Replay *replay = context;
+    const Replay *replay = (const Replay *)listener;
     uint16_t variable = replay->carried->runs[replay->warp].variable;
     count_warp(replay->cost, find_account(replay->cost, replay->carried->counter, form, variable, false),
                &(WgWarpLanes){replay->warp, lanes, 0, addresses}, count);
 }
 
-static void close_run(CostCheck *cost, Carried *carried, uint32_t warp) {
-    wg_run_close(&carried->runs[warp], &carried->counter->lowered, count_replayed,
-                 &(Replay){cost, carried, warp});
+static Replay replay_of(CostCheck *cost, const Carried *carried, uint32_t warp) {
+    return (Replay){{count_replayed, &carried->counter->lowered}, cost, carried, warp};
 }
 
 static void follow_runs(CostCheck *cost, Counter *counter, const WgSharedAccess *access) {
@@ -181,12 +181,20 @@ static void follow_runs(CostCheck *cost, Counter *counter, const WgSharedAccess 
         (!carried->runs && !(carried->runs = allocate(cost, WG_MAX_WARPS, sizeof *carried->runs))))
         return;
     WG_EACH_BIT (warp, access->mask->warps) {
-        const uint32_t *offsets = access->offsets + (size_t)warp * WG_WARP_SIZE;
-        uint32_t lanes = access->mask->lanes[warp];
-        if (wg_run_extend(&carried->runs[warp], counter->lowered.stride, lanes, access->base, offsets))
-            continue;
-        close_run(cost, carried, warp);
-        wg_run_open(&carried->runs[warp], variable_of(access, warp), lanes, access->base, offsets);
+        WgRun *run = &carried->runs[warp];
+        if (!run->addresses &&
+            !(run->addresses = allocate(cost, counter->lowered.versions->iterations, sizeof *run->addresses)))
+            return;
+        Replay replay = replay_of(cost, carried, warp);
+        wg_run_add(run, access, warp, variable_of(access, warp), &replay.listener);
+    }
+}
+
+static void close_runs(CostCheck *cost, Carried *carried) {
+    for (uint32_t warp = 0; carried->runs && warp < WG_MAX_WARPS; warp++) {
+        Replay replay = replay_of(cost, carried, warp);
+        if (carried->runs[warp].entered)
+            wg_run_close(&carried->runs[warp], &replay.listener);
     }
 }
 
@@ -237,9 +245,7 @@ static void on_finish(WgObserver *self) {
     CostCheck *cost = (CostCheck *)self;
     for (; cost->in_use; cost->in_use = cost->in_use->next_in_use) {
         cost->in_use->in_use = false;
-        for (uint32_t warp = 0; cost->in_use->runs && warp < WG_MAX_WARPS; warp++)
-            if (cost->in_use->runs[warp].entered)
-                close_run(cost, cost->in_use, warp);
+        close_runs(cost, cost->in_use);
     }
 }
 

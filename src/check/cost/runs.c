@@ -2,38 +2,8 @@
 
 static void leave(WgRun *run, uint32_t lanes) {
     WG_EACH_BIT (lane, lanes)
-        run->trips[lane] = run->iterations;
+        run->left_over[lane] = (uint8_t)run->held;
     run->staying &= ~lanes;
-}
-
-bool wg_run_extend(WgRun *run, int32_t stride, uint32_t lanes, uint32_t base, const uint32_t *offsets) {
-    if (lanes & ~run->staying)
-        return false;
-    uint32_t moved = (uint32_t)stride * run->iterations, lane = (uint32_t)__builtin_ctz(lanes);
-    if (base + offsets[lane] != run->first[lane] + moved)
-        return false;
-    leave(run, run->staying & ~lanes);
-    run->iterations++;
-    return true;
-}
-
-void wg_run_open(WgRun *run, uint16_t variable, uint32_t lanes, uint32_t base, const uint32_t *offsets) {
-    run->entered = run->staying = lanes;
-    run->iterations = 1;
-    run->variable = variable;
-    for (uint32_t lane = 0; lane < WG_WARP_SIZE; lane++)
-        run->first[lane] = base + offsets[lane];
-}
-
-// Takes `iterations` from each lane that has that many left, and gives those lanes.
-static uint32_t take_pass(WgRun *run, uint32_t iterations) {
-    uint32_t lanes = 0;
-    WG_EACH_BIT (lane, run->entered)
-        if (run->trips[lane] >= iterations) {
-            run->trips[lane] -= iterations;
-            lanes |= 1u << lane;
-        }
-    return lanes;
 }
 
 // How many of a form's requests fall to the first `done` iterations of a pass.
@@ -41,29 +11,69 @@ static uint32_t requests_after(const WgCodeVersion *version, const WgRequestForm
     return (done * form->count + version->iterations - 1) / version->iterations;
 }
 
-static void replay_pass(WgRun *run, const WgCodeVersion *version, int32_t stride, uint32_t lanes,
-                        WgRunRequests *tell, void *context) {
-    for (uint32_t done = 0; done < version->iterations; done++) {
-        for (const WgRequestForm *form = version->forms; form < version->forms + version->form_count;
-             form++) {
-            uint32_t count = requests_after(version, form, done + 1) - requests_after(version, form, done);
-            if (count)
-                tell(context, form, lanes, run->first, count);
-        }
-        WG_EACH_BIT (lane, lanes)
-            run->first[lane] += (uint32_t)stride;
+static void tell_iteration(const WgCodeVersion *version, uint32_t iteration, uint32_t lanes,
+                           const uint32_t *addresses, const WgRunListener *listener) {
+    for (const WgRequestForm *form = version->forms; form < version->forms + version->form_count; form++) {
+        uint32_t count =
+            requests_after(version, form, iteration + 1) - requests_after(version, form, iteration);
+        if (count)
+            listener->tell(listener, form, lanes, addresses, count);
     }
 }
 
-void wg_run_close(WgRun *run, const WgLoweredAccess *access, WgRunRequests *tell, void *context) {
-    leave(run, run->staying);
-    for (uint32_t v = 0; run->entered && v < access->version_count; v++) {
-        const WgCodeVersion *version = &access->versions[v];
-        for (uint32_t lanes; (lanes = take_pass(run, version->iterations));) {
-            replay_pass(run, version, access->stride, lanes, tell, context);
-            if (!version->repeats)
-                break;
-        }
+static void hold(uint32_t *restrict row, uint32_t lanes, uint32_t base, const uint32_t *restrict offsets) {
+    if (lanes == UINT32_MAX)
+        for (uint32_t lane = 0; lane < WG_WARP_SIZE; lane++)
+            row[lane] = base + offsets[lane];
+    else
+        WG_EACH_BIT (lane, lanes)
+            row[lane] = base + offsets[lane];
+}
+
+void wg_run_add(WgRun *run, const WgSharedAccess *access, uint32_t warp, uint16_t variable,
+                const WgRunListener *listener) {
+    uint32_t lanes = access->mask->lanes[warp];
+    if (lanes & ~run->staying || access->laps[warp] != run->lap) {
+        wg_run_close(run, listener);
+        run->entered = run->staying = lanes;
+        run->lap = access->laps[warp];
+        run->variable = variable;
     }
-    run->entered = 0;
+    leave(run, run->staying & ~lanes);
+    hold(run->addresses[run->held], lanes, access->base, access->offsets + (size_t)warp * WG_WARP_SIZE);
+    const WgCodeVersion *longest = listener->access->versions;
+    if (++run->held < longest->iterations)
+        return;
+    for (uint32_t iteration = 0; iteration < run->held; iteration++)
+        tell_iteration(longest, iteration, lanes, run->addresses[iteration], listener);
+    run->held = 0;
+}
+
+// Each version has half the iterations of the one before, so the bits of a lane's count say which it runs.
+static void tell_remainder(const WgRun *run, const WgCodeVersion *version, const WgRunListener *listener) {
+    uint32_t size = version->iterations, earlier = ~(2 * size - 1);
+    if (run->staying == run->entered) {
+        for (uint32_t iteration = 0; run->held & size && iteration < size; iteration++)
+            tell_iteration(version, iteration, run->staying,
+                           run->addresses[(run->held & earlier) + iteration], listener);
+        return;
+    }
+    for (uint32_t iteration = 0; iteration < size; iteration++) {
+        uint32_t lanes = 0, addresses[WG_WARP_SIZE] = {0};
+        WG_EACH_BIT (lane, run->entered) {
+            uint32_t count = run->staying >> lane & 1 ? run->held : run->left_over[lane];
+            if (count & size) {
+                lanes |= 1u << lane;
+                addresses[lane] = run->addresses[(count & earlier) + iteration][lane];
+            }
+        }
+        if (lanes)
+            tell_iteration(version, iteration, lanes, addresses, listener);
+    }
+}
+
+void wg_run_close(WgRun *run, const WgRunListener *listener) {
+    for (uint32_t v = 1; run->entered && v < listener->access->version_count; v++)
+        tell_remainder(run, &listener->access->versions[v], listener);
+    run->entered = run->staying = run->held = 0;
 }

@@ -1,5 +1,6 @@
 // A warp's way through a loop of which the assembler made several versions. Which lanes meet in which version
-// depends on how often each goes round, so the iterations are only counted until the loop has ended.
+// depends on how often each goes round, so iterations are held back until they fill a pass of the longest
+// version, or the loop has ended.
 #pragma once
 
 #include "exec/events.h"
@@ -8,19 +9,22 @@
 typedef struct WgRun {
     uint32_t entered; // lanes; 0 while no run is open
     uint32_t staying; // those of the latest iteration
-    uint32_t iterations;
+    uint32_t lap;
+    uint32_t held; // iterations of the lanes that stay
     uint16_t variable;
-    uint32_t first[WG_WARP_SIZE]; // each lane's first address
-    uint32_t trips[WG_WARP_SIZE]; // of the lanes that have left
+    uint8_t left_over[WG_WARP_SIZE];     // the same for each lane that has left
+    uint32_t (*addresses)[WG_WARP_SIZE]; // a row for each iteration of the longest version
 } WgRun;
 
-// Lane n of `lanes` is at `base + offsets[n]`. False if that is not the open run's next iteration.
-bool wg_run_extend(WgRun *run, int32_t stride, uint32_t lanes, uint32_t base, const uint32_t *offsets);
-void wg_run_open(WgRun *run, uint16_t variable, uint32_t lanes, uint32_t base, const uint32_t *offsets);
+// Gets `count` requests of a version's form; lane n of `lanes` is at `addresses[n]`.
+typedef struct WgRunListener {
+    void (*tell)(const struct WgRunListener *self, const WgRequestForm *form, uint32_t lanes,
+                 const uint32_t *addresses, uint32_t count);
+    const WgLoweredAccess *access;
+} WgRunListener;
 
-// Gets `count` requests of the version's form; lane n of `lanes` is at `addresses[n]`.
-typedef void WgRunRequests(void *context, const WgRequestForm *form, uint32_t lanes,
-                           const uint32_t *addresses, uint32_t count);
-
-// Ends the run, if one is open, and tells what the machine code made of it.
-void wg_run_close(WgRun *run, const WgLoweredAccess *access, WgRunRequests *tell, void *context);
+// Takes one warp's part of an access, as the next iteration of the open run or as the first of a new one.
+void wg_run_add(WgRun *run, const WgSharedAccess *access, uint32_t warp, uint16_t variable,
+                const WgRunListener *listener);
+// Ends the run, if one is open.
+void wg_run_close(WgRun *run, const WgRunListener *listener);

@@ -10,11 +10,18 @@ static bool has_polled_enough(WgBlock *block) {
     return --block->poll_fuel % (block->cluster->contended ? CONTENDED_POLLS_A_TURN : POLLS_A_TURN) == 0;
 }
 
+void wg_count_lap(WgBlock *block) {
+    WG_EACH_BIT (warp, block->running.warps)
+        block->laps[warp]++;
+}
+
 // The running threads go round a loop, or yield so that those they wait for can run.
 static void loop_back(WgBlock *block, const WgOp *op, uint32_t target) {
     WgLoopKind loop = op->step->loop;
     block->pc = target;
     block->clock += CYCLES_A_LOOP;
+    if (op->ends_lap)
+        wg_count_lap(block);
     block->cluster->looped |= loop != WG_LOOP_WAITS;
     if (wg_burn_fuel(block) || loop == WG_LOOP_WAITS || (loop == WG_LOOP_POLLS && has_polled_enough(block))) {
         wg_park_here(block, &block->running, target, WG_YIELDED);
@@ -98,11 +105,19 @@ static void run_nanosleep(WgBlock *block, const WgOp *op) {
     block->clock += (uint32_t)wg_lane(wg_operand(block, op, 0, 0), wg_mask_first(block->mask));
 }
 
+static bool holds_a_loop(const WgStep *first, const WgStep *last) {
+    for (const WgStep *step = first; step < last; step++)
+        if (step->loop != WG_NO_LOOP)
+            return true;
+    return false;
+}
+
 bool wg_decode_control(WgDecoder *decoder, WgOp *op) {
     const WgInstruction *instruction = op->instruction;
     op->steers = true;
     if (!instruction || wg_instruction_is(instruction, "bra")) {
         op->out = op->step->targets[0];
+        op->ends_lap = holds_a_loop(&decoder->routine->flow.steps[op->out], op->step);
         op->run = op->handler = instruction && instruction->guard ? run_branch : run_jump;
     } else if (wg_instruction_is(instruction, "brx.idx")) {
         op->handler = run_indexed_branch;

@@ -62,6 +62,7 @@ static void enter(WgBlock *block, const WgOp *op, const WgRoutine *routine) {
         return;
     }
     pass_arguments(block, op, frame);
+    wg_count_lap(block);
     wg_park(block, &block->running, frame, 0, wg_burn_fuel(block) ? WG_YIELDED : WG_READY, 0);
     wg_stop_running(block);
 }

@@ -4,6 +4,7 @@
 #include "exec/op.h"
 
 // Ends the running threads.
+void wg_count_lap(WgBlock *block); // for the running warps
 void wg_run_exit(WgBlock *block, const WgOp *op);
 void wg_run_return(WgBlock *block, const WgOp *op);
 bool wg_decode_call(WgDecoder *decoder, WgOp *op);

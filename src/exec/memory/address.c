@@ -86,6 +86,7 @@ static inline void announce_shared(WgBlock *block, const WgOp *op, const WgTrans
         .offsets = span->offsets,
         .pattern = span->footprint ? span->footprint->number : 0,
         .shape = span->shape,
+        .laps = block->laps,
         .lowest = span->base + (uint32_t)span->lowest,
         .highest = span->base + (uint32_t)span->highest,
         .variable = variable,
