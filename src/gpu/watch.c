@@ -321,7 +321,7 @@ static bool harvest_twin(WgLoadedTwin *loaded, WgRecord *counted, WgError *error
     WgKernel *kernel = loaded->kernel->subject.kernel;
     WgError message;
     wg_error_set(&message,
-                 "%.400s was not counted in full: the GPU faulted, or the program ended, before it did",
+                 "%.400s was not counted in full: the GPU faulted, or the program ended, as it ran",
                  wg_kernel_name(kernel));
     WgRemark loss = {
         .kind = WG_REMARK_UNCHECKED,

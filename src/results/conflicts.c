@@ -172,7 +172,10 @@ static bool word_finding(WgRecord *record, WgFinding *finding, uint64_t kernel_w
     WgText headline = {0}, notes[WG_MAX_NOTES] = {0};
     add_headline(&headline, site);
     add_cost(&notes[0], site, kernel_wavefronts);
-    if (arch) {
+    if (record->on_gpu && site->patterns.worst_ways < 2) {
+        wg_text_add(&notes[1],
+                    "no replayed block has this conflict; --sample-blocks N replays more, to show its lanes");
+    } else if (arch) {
         add_example(&notes[1], arch, site);
         add_cause(&notes[2], arch, site);
     }
@@ -263,6 +266,8 @@ bool wg_record_apply_advice(WgRecord *record) {
     for (size_t i = 0; i < record->findings.count; i++) {
         WgFinding *finding = record->findings.items[i];
         if (!finding->site || !finding->variable || !finding->variable->advice.text)
+            continue;
+        if (record->on_gpu && finding->site->patterns.worst_ways < 2) // the search has not seen its conflict
             continue;
         WgText help = {0};
         add_help(&help, finding);

@@ -116,6 +116,11 @@ class Comparisons(command.CommandTest):
         self.assertEqual(gpu.total("checked_blocks"), SAMPLED * gpu.total("launches"))
         self.assertRegex(gpu.stderr, rf"histogram\(.*\): the checks saw blocks 0, (\d+, ){{6}}{BLOCKS - 1}\n")
 
+    def test_conflict_outside_the_sample_is_counted(self) -> None:
+        gpu, _ = self.scene("rare")
+        self.assertIn((3 * BLOCKS, 3 * BLOCKS + 3 * 31, 3 * 31), gpu.costs().values())
+        self.assertIn("no replayed block has this conflict", gpu.stderr)
+
     def test_twin_shares_variables_and_attributes_with_the_program(self) -> None:
         gpu, cpu = self.scene("variables")
         self.assertTrue(gpu.stdout.startswith("4 launches\n13 launches\n22 launches\n"))

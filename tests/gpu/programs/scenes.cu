@@ -111,6 +111,14 @@ void costs(const unsigned *in, unsigned *out) {
   rounding<<<BLOCKS, THREADS>>>(in, out, 37);
 }
 
+// Block 1 is not in the sample.
+__global__ void rare_conflict(unsigned *out) {
+  __shared__ unsigned cells[THREADS * 32];
+  cells[threadIdx.x * (blockIdx.x == 1 ? 32 : 1)] = threadIdx.x;
+  __syncthreads();
+  out[global_index()] = cells[0];
+}
+
 // ---- What a twin must share with the program ----
 
 __constant__ unsigned factors[2];
@@ -254,6 +262,7 @@ int main(int argc, char **argv) {
   if (is("variables")) variables(in, out);
   if (is("streams")) streams(in, out);
   if (is("graph")) graph(in, out);
+  if (is("rare")) rare_conflict<<<BLOCKS, THREADS>>>(out);
   if (is("race")) last_block_races<<<BLOCKS, THREADS>>>(out);
   if (is("fault")) misaligns<<<BLOCKS, THREADS>>>(out, atoi(argv[2]));
   if (is("deadlock")) deadlock<<<BLOCKS, THREADS>>>(out);
