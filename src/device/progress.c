@@ -10,8 +10,9 @@
 #include <string.h>
 #include <unistd.h>
 
-static const double FIRST_SECONDS = 1, REDRAW_SECONDS = 0.1, LOG_SECONDS = 30;
-enum { NAME_WIDTH = 32 };
+static const double FIRST_SECONDS = 1, REDRAW_SECONDS = 0.1, LOG_SECONDS = 30, HINT_SECONDS = 10;
+static const double BRIEF_SECONDS = 0.002; // launches that are shorter are not worth a redraw each
+enum { NAME_WIDTH = 32, MANY_BLOCKS = 256 };
 
 // The line is drawn from the cursor, unwrapped, and the cursor goes back, so that the program's own
 // unfinished line survives.
@@ -23,6 +24,7 @@ WgProgress wg_progress_start(void) {
     const char *terminal = getenv("TERM");
     bool on_terminal = isatty(STDERR_FILENO) && terminal && strcmp(terminal, "dumb") != 0;
     return (WgProgress){.on_terminal = on_terminal,
+                        .started = wg_seconds(),
                         .due = wg_seconds() + (on_terminal ? FIRST_SECONDS : LOG_SECONDS)};
 }
 
@@ -41,6 +43,7 @@ void wg_progress_show(WgProgress *progress, const char *kernel, uint64_t launch,
         return;
     progress->due = now + (progress->on_terminal ? REDRAW_SECONDS : LOG_SECONDS);
     progress->visible = progress->on_terminal;
+    progress->drawn = now;
 
     WgText line = {0};
     wg_text_add(&line, "warpgrind: ");
@@ -50,13 +53,18 @@ void wg_progress_show(WgProgress *progress, const char *kernel, uint64_t launch,
     wg_text_printf(&line, ": %d%% of ", (int)(100 * (double)done / (double)total));
     wg_text_count(&line, total);
     wg_text_add(&line, total == 1 ? " block" : " blocks");
+    if (total >= MANY_BLOCKS && now - progress->started > HINT_SECONDS)
+        wg_text_add(&line, " (see --sample-blocks)");
     dprintf(STDERR_FILENO, progress->on_terminal ? BEFORE_LINE "%s" AFTER_LINE : "%s\n",
             wg_text_string(&line));
     wg_text_free(&line);
 }
 
 void wg_progress_hide(WgProgress *progress) {
-    if (progress->visible)
-        dprintf(STDERR_FILENO, ERASE_LINE);
+    if (!progress->visible)
+        return;
+    dprintf(STDERR_FILENO, ERASE_LINE);
+    if (wg_seconds() - progress->drawn > BRIEF_SECONDS)
+        progress->due = 0; // or the line would blink from launch to launch
     progress->visible = false;
 }

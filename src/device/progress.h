@@ -7,6 +7,7 @@
 typedef struct WgProgress {
     bool on_terminal; // the line is redrawn in place; otherwise a new one is written, and seldom
     bool visible;
+    double started, drawn;
     double due; // by wg_seconds()
 } WgProgress;
 

@@ -1,7 +1,9 @@
 """What was found is reported, however the program ends."""
 
+import contextlib
 import json
 import os
+import pty
 import signal
 import subprocess
 
@@ -65,6 +67,20 @@ class Endings(CommandTest):
         self.assertFalse(report["complete"])
         self.assertIn("cudaErrorLaunchTimeout", run.stdout)
         self.assertIn(f"lives.cu:{line_of('spins')}", run.stderr)
+
+    def test_progress_line_on_a_terminal(self) -> None:
+        for options, expected in ((), True), (("--no-progress",), False):
+            screen, terminal = pty.openpty()
+            command = [WARPGRIND, "run", "--timeout=2", *options, lives(), "--", "spin"]
+            shown = b""
+            with subprocess.Popen(
+                command, stdout=subprocess.DEVNULL, stderr=terminal, env={**os.environ, "TERM": "xterm"}
+            ):
+                os.close(terminal)
+                with contextlib.suppress(OSError), open(screen, "rb", buffering=0) as output:
+                    while chunk := output.read(4096):
+                        shown += chunk
+            self.assertEqual(b"endless(int volatile*), launch 1: 0% of 1 block" in shown, expected, shown)
 
     def test_deadlock_fails_with_or_without_its_check(self) -> None:
         _, report = self.report("run", lives(), "--", "deadlock", status=1)

@@ -12,7 +12,7 @@ enum { NEWEST_REVISION = 4 };
 static const struct {
     const char *name;
     int since;
-} recent[] = {{"cuCtxCreate_v4", 12050}, {"cuGetProcAddress_v2", 12000}};
+} recent[] = {{"cuCtxCreate_v4", 12050}, {"cuMemPrefetchAsync_v2", 13000}, {"cuGetProcAddress_v2", 12000}};
 
 static bool is_too_new(const char *name, int version) {
     for (size_t i = 0; i < WG_COUNT(recent); i++)

@@ -62,6 +62,14 @@ CUresult cuFuncGetName(const char **name, CUfunction function) {
     return WG_DRIVER_CALL(cudaFuncGetName(name, function));
 }
 
+CUresult cuKernelGetName(const char **name, CUkernel kernel) {
+    return WG_DRIVER_QUERY(cudaFuncGetName(name, kernel));
+}
+
+CUresult cuKernelGetParamInfo(CUkernel kernel, size_t index, size_t *offset, size_t *size) {
+    return WG_DRIVER_QUERY(cudaFuncGetParamInfo(kernel, index, offset, size));
+}
+
 CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t *offset, size_t *size) {
     return WG_DRIVER_CALL(cudaFuncGetParamInfo(function, index, offset, size));
 }
@@ -112,6 +120,12 @@ CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, CUfunction fun
                                                      size_t dynamic_bytes) {
     return WG_DRIVER_CALL(
         cudaOccupancyMaxActiveBlocksPerMultiprocessor(blocks, function, threads, dynamic_bytes));
+}
+
+CUresult cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, CUfunction function, int threads,
+                                                              size_t dynamic_bytes, unsigned flags) {
+    return WG_DRIVER_CALL(cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(blocks, function, threads,
+                                                                                 dynamic_bytes, flags));
 }
 
 static cudaError_t resident_clusters(int *count, CUfunction function, cudaLaunchConfig_t config) {

@@ -60,6 +60,12 @@ CUresult cuMemGetInfo(size_t *available, size_t *total) {
     return WG_DRIVER_CALL(cudaMemGetInfo(available, total));
 }
 
+CUresult cuMemPrefetchAsync(CUdeviceptr address, size_t size, CUmemLocation location, unsigned flags,
+                            CUstream stream) {
+    struct cudaMemLocation same = {(enum cudaMemLocationType)location.type, location.id};
+    return WG_DRIVER_CALL(cudaMemPrefetchAsync((void *)address, size, same, flags, stream));
+}
+
 // ---- Asking about a pointer ----
 
 static cudaError_t give_range(CUdeviceptr *start, size_t *size, CUdeviceptr address) {
@@ -165,6 +171,10 @@ CUresult cuMemcpy2D(const CUDA_MEMCPY2D *rows) {
     return WG_DRIVER_CALL(copy_rows(rows, CU_STREAM_LEGACY) ?: wg_synchronize());
 }
 
+CUresult cuMemcpy2DUnaligned(const CUDA_MEMCPY2D *rows) {
+    return WG_DRIVER_CALL((cudaError_t)cuMemcpy2D(rows));
+}
+
 // ---- Fills ----
 
 static cudaError_t fill(CUdeviceptr to, unsigned value, unsigned element_bytes, size_t count,
@@ -196,6 +206,21 @@ CUresult cuMemsetD32(CUdeviceptr to, unsigned value, size_t count) {
 
 CUresult cuMemsetD32Async(CUdeviceptr to, unsigned value, size_t count, CUstream stream) {
     return WG_DRIVER_CALL(fill(to, value, sizeof value, count, stream));
+}
+
+static cudaError_t fill_rows(struct cudaMemsetParams rows) {
+    WgWork work;
+    return wg_work_fill(&work, &rows) ?: wg_submit(CU_STREAM_LEGACY, &work);
+}
+
+CUresult cuMemsetD2D8(CUdeviceptr to, size_t pitch, unsigned char value, size_t width, size_t height) {
+    return WG_DRIVER_CALL(
+        fill_rows((struct cudaMemsetParams){(void *)to, pitch, value, sizeof value, width, height}));
+}
+
+CUresult cuMemsetD2D32(CUdeviceptr to, size_t pitch, unsigned value, size_t width, size_t height) {
+    return WG_DRIVER_CALL(
+        fill_rows((struct cudaMemsetParams){(void *)to, pitch, value, sizeof value, width, height}));
 }
 
 // ---- Tensor maps ----

@@ -57,6 +57,10 @@ CUresult cuEventRecord(CUevent event, CUstream stream) {
     return WG_DRIVER_CALL(cudaEventRecord(event, stream));
 }
 
+CUresult cuEventRecordWithFlags(CUevent event, CUstream stream, unsigned flags) {
+    return WG_DRIVER_CALL(cudaEventRecordWithFlags(event, stream, flags));
+}
+
 CUresult cuEventQuery(CUevent event) {
     return WG_DRIVER_CALL(cudaEventQuery(event));
 }

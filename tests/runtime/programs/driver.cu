@@ -126,6 +126,36 @@ static void modules() {
   SHOW(cuLaunchKernel(store, 1, 1, 1, 1, 1, 1, 0, 0, arguments, nullptr)), VALUE(peek(out));
 }
 
+static void rows_and_events() {
+  CUdeviceptr out = start(), managed;
+  SHOW(cuMemsetD2D32(out, 64, 7, 2, 3)), VALUE(peek(out + 132));
+  SHOW(cuMemsetD2D8(out, 64, 1, 2, 3)), VALUE(peek(out + 128));
+  CUDA_MEMCPY2D rows = {};
+  rows.srcMemoryType = rows.dstMemoryType = CU_MEMORYTYPE_DEVICE;
+  rows.srcDevice = out, rows.srcPitch = 64, rows.dstDevice = out + 1024, rows.dstPitch = 12;
+  rows.WidthInBytes = 8, rows.Height = 3;
+  SHOW(cuMemcpy2DUnaligned(&rows)), VALUE(peek(out + 1024 + 28));
+  SHOW(cuMemAllocManaged(&managed, 64, CU_MEM_ATTACH_GLOBAL));
+  SHOW(cuMemPrefetchAsync(managed, 64, {CU_MEM_LOCATION_TYPE_DEVICE, 0}, 0, 0));
+  CUevent event;
+  SHOW(cuEventCreate(&event, 0));
+  SHOW(cuEventRecordWithFlags(event, 0, CU_EVENT_RECORD_DEFAULT));
+  SHOW(cuEventSynchronize(event));
+
+  CUlibrary library;
+  CUkernel kernel;
+  CUfunction function;
+  const char *name;
+  size_t offset, size;
+  int blocks;
+  cuLibraryLoadData(&library, ptx, nullptr, nullptr, 0, nullptr, nullptr, 0);
+  cuLibraryGetKernel(&kernel, library, "store");
+  SHOW(cuKernelGetName(&name, kernel)), puts(name);
+  SHOW(cuKernelGetParamInfo(kernel, 1, &offset, &size)), VALUE(offset), VALUE(size);
+  SHOW(cuKernelGetFunction(&function, kernel));
+  SHOW(cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(&blocks, function, 256, 0, 0)), VALUE(blocks);
+}
+
 static void entry_points() {
   void *found;
   cudaDriverEntryPointQueryResult result;
@@ -179,6 +209,7 @@ static void run_compiled(bool as_machine_code) {
 int main(int argc, char **argv) {
   static const Topic topics[] = {{"contexts", contexts},
                                  {"modules", modules},
+                                 {"rows_and_events", rows_and_events},
                                  {"entry_points", entry_points},
                                  {"nvrtc_ptx", [] { run_compiled(false); }},
                                  {"nvrtc_cubin", [] { run_compiled(true); }}};
