@@ -69,35 +69,6 @@ static inline Piece find_piece(WgBlock *block, const WgOp *op, WgSpace space, ui
     return global_piece(block, op, address, kind);
 }
 
-static inline void announce_shared(WgBlock *block, const WgOp *op, const WgTransfer *transfer,
-                                   const WgSpan *span, uint16_t variable, const uint16_t *variables) {
-    WgSharedAccess access = {
-        .instruction = op->instruction,
-        .block = block->rank,
-        .target = span->owner->rank,
-        .kind = transfer->kind,
-        .order = transfer->order,
-        .scope = transfer->scope,
-        .async = transfer->async,
-        .mbarrier = transfer->mbarrier,
-        .bytes = transfer->bytes,
-        .mask = span->mask,
-        .base = span->base,
-        .offsets = span->offsets,
-        .pattern = span->footprint ? span->footprint->number : 0,
-        .shape = span->shape,
-        .laps = block->laps,
-        .lowest = span->base + (uint32_t)span->lowest,
-        .highest = span->base + (uint32_t)span->highest,
-        .variable = variable,
-        .variables = variables,
-        .memory = span->storage->bytes,
-        .stored = transfer->stored,
-        .stored_context = transfer->stored_context,
-    };
-    block->observer->access(block->observer, &access);
-}
-
 static __attribute__((noinline)) void announce_mixed(WgBlock *block, const WgOp *op,
                                                      const WgTransfer *transfer, const WgSpan *span) {
     const WgOrigin *origins = transfer->address->origins;
@@ -115,7 +86,7 @@ static __attribute__((noinline)) void announce_mixed(WgBlock *block, const WgOp 
     if (differing)
         WG_EACH_THREAD (thread, span->mask)
             variables[thread] = wg_origin_variable(origins[thread]);
-    announce_shared(block, op, transfer, span, wg_origin_variable(first), differing ? variables : NULL);
+    wg_announce_shared(block, op, transfer, span, wg_origin_variable(first), differing ? variables : NULL);
 }
 
 static __attribute__((noinline)) void announce_global(WgBlock *block, const WgOp *op,
@@ -172,7 +143,7 @@ static inline void visit_piece(const Visit *visit, const Piece *piece, uint64_t 
     if (block->observer && !transfer->silent) {
         WgOrigin origin = transfer->address->origin;
         if (piece->space == WG_SHARED && origin != WG_MIXED_ORIGIN)
-            announce_shared(block, visit->op, transfer, span, wg_origin_variable(origin), NULL);
+            wg_announce_shared(block, visit->op, transfer, span, wg_origin_variable(origin), NULL);
         else if (piece->space == WG_SHARED)
             announce_mixed(block, visit->op, transfer, span);
         else if (transfer->order != WG_WEAK)

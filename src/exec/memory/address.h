@@ -60,6 +60,35 @@ static inline uint32_t wg_span_address(const WgSpan *span, uint32_t thread) {
     return span->base + span->offsets[thread];
 }
 
+static inline void wg_announce_shared(WgBlock *block, const WgOp *op, const WgTransfer *transfer,
+                                      const WgSpan *span, uint16_t variable, const uint16_t *variables) {
+    WgSharedAccess access = {
+        .instruction = op->instruction,
+        .block = block->rank,
+        .target = span->owner->rank,
+        .kind = transfer->kind,
+        .order = transfer->order,
+        .scope = transfer->scope,
+        .async = transfer->async,
+        .mbarrier = transfer->mbarrier,
+        .bytes = transfer->bytes,
+        .mask = span->mask,
+        .base = span->base,
+        .offsets = span->offsets,
+        .pattern = span->footprint ? span->footprint->number : 0,
+        .shape = span->shape,
+        .laps = block->laps,
+        .lowest = span->base + (uint32_t)span->lowest,
+        .highest = span->base + (uint32_t)span->highest,
+        .variable = variable,
+        .variables = variables,
+        .memory = span->storage->bytes,
+        .stored = transfer->stored,
+        .stored_context = transfer->stored_context,
+    };
+    block->observer->access(block->observer, &access);
+}
+
 typedef void WgSpanVisitor(WgBlock *block, const WgOp *op, const WgSpan *span, void *context);
 
 // Tells the observer of the accesses and faults, and calls `visit` for spans that cover each thread once. The

@@ -1,5 +1,6 @@
 // ld, ldu and st, in every space.
 #include "exec/fast/loops.h"
+#include "exec/fast/spans.h"
 #include "exec/grid.h"
 #include "exec/memory/decode.h"
 #include "exec/memory/local.h"
@@ -55,7 +56,7 @@ static inline uint64_t read_element(const uint8_t *bytes, WgElement element) {
     return element.wide ? bits : (uint32_t)bits;
 }
 
-static void load_by_thread(WgBlock *block, const Move *move, const WgSpan *span) {
+static __attribute__((noinline)) void load_by_thread(WgBlock *block, const Move *move, const WgSpan *span) {
     WG_EACH_THREAD (thread, span->mask) {
         _Alignas(16) uint8_t bytes[WIDEST_ACCESS] = {0};
         if (span->memory)
@@ -85,7 +86,7 @@ static void load_uniform(WgBlock *block, const Move *move, const uint8_t *bytes)
                        read_element(bytes, move->elements[i]));
 }
 
-static void load_taints(WgBlock *block, const WgOp *op, const WgSpan *span) {
+static __attribute__((noinline)) void load_taints(WgBlock *block, const WgOp *op, const WgSpan *span) {
     const Move *move = op->detail;
     WgMask undefined;
     wg_find_undefined_threads(span, &undefined);
@@ -134,12 +135,30 @@ static void load_span(WgBlock *block, const WgOp *op, const WgSpan *span, void *
         load_taints(block, op, span);
 }
 
-static void run_load(WgBlock *block, const WgOp *op) {
+static __attribute__((noinline)) void run_load(WgBlock *block, const WgOp *op) {
     const Move *move = op->detail;
     WgTransfer transfer = move->transfer;
     transfer.mask = block->mask;
     transfer.address = &block->values[move->address];
     wg_visit_memory(block, op, &transfer, load_span, NULL);
+}
+
+static __attribute__((flatten)) void run_load_shared(WgBlock *block, const WgOp *op) {
+    const Move *move = op->detail;
+    WgSpan span;
+    if (wg_shared_span(block, op, &move->transfer, &block->values[move->address], &span))
+        load_span(block, op, &span, NULL);
+    else
+        run_load(block, op);
+}
+
+static __attribute__((flatten)) void run_load_global(WgBlock *block, const WgOp *op) {
+    const Move *move = op->detail;
+    WgSpan span;
+    if (wg_global_span(block, op, &move->transfer, &block->values[move->address], &span))
+        load_span(block, op, &span, NULL);
+    else
+        run_load(block, op);
 }
 
 // A parameter of the kernel by name, whose bounds decoding has checked.
@@ -188,7 +207,7 @@ static void store_bytes(WgBlock *block, const Move *move, const WgSpan *span) {
         block->worker->loops->store_vectors(sources, span);
 }
 
-static void store_taints(WgBlock *block, const WgOp *op, const WgSpan *span) {
+static __attribute__((noinline)) void store_taints(WgBlock *block, const WgOp *op, const WgSpan *span) {
     const Move *move = op->detail;
     for (uint32_t i = 0; i < move->count; i++) {
         const WgValue *value = &block->values[move->slots[i]];
@@ -202,7 +221,7 @@ static void store_taints(WgBlock *block, const WgOp *op, const WgSpan *span) {
     }
 }
 
-static void store_origins(WgBlock *block, const Move *move, const WgSpan *span) {
+static __attribute__((noinline)) void store_origins(WgBlock *block, const Move *move, const WgSpan *span) {
     for (uint32_t i = 0; i < move->count; i++) {
         const WgValue *value = &block->values[move->slots[i]];
         if (!span->storage->has_origins && (!value->origin || !wg_local_start_origins(block)))
@@ -226,7 +245,7 @@ static void store_span(WgBlock *block, const WgOp *op, const WgSpan *span, void 
         store_origins(block, op->detail, span);
 }
 
-static void run_store(WgBlock *block, const WgOp *op) {
+static __attribute__((noinline)) void run_store(WgBlock *block, const WgOp *op) {
     const Move *move = op->detail;
     Storing storing = {block->values, move};
     WgTransfer transfer = move->transfer;
@@ -236,6 +255,30 @@ static void run_store(WgBlock *block, const WgOp *op) {
     transfer.stored_context = &storing;
     block->cluster->changes += transfer.order != WG_WEAK;
     wg_visit_memory(block, op, &transfer, store_span, NULL);
+}
+
+static __attribute__((flatten)) void run_store_shared(WgBlock *block, const WgOp *op) {
+    const Move *move = op->detail;
+    Storing storing = {block->values, move};
+    WgTransfer transfer = move->transfer;
+    transfer.stored = tell_stored;
+    transfer.stored_context = &storing;
+    WgSpan span;
+    if (!wg_shared_span(block, op, &transfer, &block->values[move->address], &span)) {
+        run_store(block, op);
+        return;
+    }
+    block->cluster->changes += transfer.order != WG_WEAK;
+    store_span(block, op, &span, NULL);
+}
+
+static __attribute__((flatten)) void run_store_global(WgBlock *block, const WgOp *op) {
+    const Move *move = op->detail;
+    WgSpan span;
+    if (wg_global_span(block, op, &move->transfer, &block->values[move->address], &span))
+        store_span(block, op, &span, NULL);
+    else
+        run_store(block, op);
 }
 
 static bool decode_elements(const WgDecoder *decoder, const WgOp *op, WgSlots data, Move *move) {
@@ -277,6 +320,19 @@ static bool names_parameter(const WgDecoder *decoder, Move *move) {
     return true;
 }
 
+static WgHandler *choose_handler(const WgDecoder *decoder, Move *move) {
+    const WgTransfer *transfer = &move->transfer;
+    bool stores = transfer->kind == WG_WRITE;
+    if (move->shapes && !stores && names_parameter(decoder, move))
+        return run_load_parameter;
+    if (move->shapes && transfer->space == WG_SHARED)
+        return stores ? run_store_shared : run_load_shared;
+    if (move->shapes && (transfer->space == WG_GLOBAL || transfer->space == WG_CONST) &&
+        transfer->order == WG_WEAK)
+        return stores ? run_store_global : run_load_global;
+    return stores ? run_store : run_load;
+}
+
 bool wg_decode_load_store(WgDecoder *decoder, WgOp *op) {
     const WgInstruction *instruction = op->instruction;
     Move *move = wg_decode_detail(decoder, op, sizeof *move);
@@ -296,8 +352,6 @@ bool wg_decode_load_store(WgDecoder *decoder, WgOp *op) {
     move->shapes = decoder->program->fast_paths & WG_FAST_SHAPES;
     if (!decode_elements(decoder, op, op->operands[1 - address], move))
         return wg_decode_refuse(decoder, op);
-    op->handler = stores                                           ? run_store
-                  : move->shapes && names_parameter(decoder, move) ? run_load_parameter
-                                                                   : run_load;
+    op->handler = choose_handler(decoder, move);
     return true;
 }

@@ -1,0 +1,66 @@
+// The short way from an address to its span, for the commonest accesses: the address has a shape, and all
+// threads are aligned and inside the block's own shared memory, or inside the allocation that the instruction
+// last used. wg_visit_memory is the plain twin, and takes over whenever these give false.
+#pragma once
+
+#include "exec/memory/address.h"
+
+// Sets what does not depend on the space. Gives the lowest address, and in `length` the bytes up to the
+// highest.
+static inline bool wg_start_span(WgBlock *block, const WgOp *op, const WgTransfer *transfer,
+                                 const WgValue *address, WgSpan *span, uint64_t *lowest, uint64_t *length) {
+    WgWorker *worker = block->worker;
+    const WgFootprint *footprint =
+        address->shape ? wg_footprint(&worker->shapes, &worker->memos[op->index], address->shape, block->mask,
+                                      transfer->bytes, block->parted_by_data)
+                       : NULL;
+    if (!footprint)
+        return false;
+    span->mask = block->mask;
+    span->offsets = address->shape->offsets;
+    span->lowest = footprint->lowest;
+    span->highest = footprint->highest;
+    span->bytes = transfer->bytes;
+    span->footprint = footprint;
+    span->shape = address->shape->number;
+    *lowest = address->base + transfer->offset + (uint64_t)footprint->lowest;
+    *length = (uint64_t)((int64_t)footprint->highest - footprint->lowest) + transfer->bytes;
+    return !((*lowest | footprint->bits) & (transfer->bytes - 1));
+}
+
+// For the threads of block->mask; the transfer's own mask and address are not used. Tells the observer.
+static inline bool wg_shared_span(WgBlock *block, const WgOp *op, const WgTransfer *transfer,
+                                  const WgValue *address, WgSpan *span) {
+    uint64_t lowest, length;
+    if (address->origin == WG_MIXED_ORIGIN ||
+        !wg_start_span(block, op, transfer, address, span, &lowest, &length) ||
+        (uint32_t)lowest + length > block->shared.capacity)
+        return false;
+    span->memory = (uint8_t *)((uintptr_t)block->shared.bytes + (uint32_t)lowest - (uint64_t)span->lowest);
+    span->base = (uint32_t)lowest - (uint32_t)span->lowest;
+    span->space = WG_SHARED;
+    span->owner = block;
+    span->storage = &block->shared;
+    if (block->observer)
+        wg_announce_shared(block, op, transfer, span, wg_origin_variable(address->origin), NULL);
+    return true;
+}
+
+// Likewise, for a weak access.
+static inline bool wg_global_span(WgBlock *block, const WgOp *op, const WgTransfer *transfer,
+                                  const WgValue *address, WgSpan *span) {
+    const WgRegion *region = &block->worker->memos[op->index].memory.region;
+    uint64_t lowest, length;
+    if (block->worker->program->frees || !wg_start_span(block, op, transfer, address, span, &lowest, &length))
+        return false;
+    uint64_t at = lowest - region->start;
+    if (at >= region->size || length > region->size - at || !region->bytes || region->freed ||
+        (region->read_only && transfer->kind != WG_READ))
+        return false;
+    span->memory = (uint8_t *)((uintptr_t)region->bytes + at - (uint64_t)span->lowest);
+    span->base = 0;
+    span->space = WG_GLOBAL;
+    span->owner = NULL;
+    span->storage = NULL;
+    return true;
+}
