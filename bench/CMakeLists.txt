@@ -7,3 +7,6 @@ target_link_libraries(bench_opencl PRIVATE wg_base PkgConfig::OPENCL)
 
 add_executable(bench_bank_costs programs/bank_costs.c)
 target_link_libraries(bench_bank_costs PRIVATE wg_banks)
+
+add_executable(bench_layout_search programs/layout_search.c)
+target_link_libraries(bench_layout_search PRIVATE wg_layout)

@@ -171,11 +171,12 @@ def checks(options: Options) -> None:
 
 
 def banks(options: Options) -> None:
-    """The `banks` command and the library"""
+    """The `banks` command, the library and the layout search"""
     command = wall_time(WARPGRIND, "banks", "--block", "32,32", "float t[32][48]; t[threadIdx.x][threadIdx.y]")
     show("an answer from `banks`", 1000 * least(options.repeats, command)[0], "ms", most=20)
     rate = max(float(timed(BUILD / "bench" / "bench_bank_costs")[1][0]) for _ in range(options.repeats))
     show("evaluations a second", rate / 1e6, "M", fewest=10)
+    show("the slowest search for a layout", float(timed(BUILD / "bench" / "bench_layout_search")[1][0]), "s", most=1)
 
 
 ROWS = {

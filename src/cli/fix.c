@@ -51,6 +51,8 @@ static bool read_sources(Fix *fix, WgError *error) {
     if (fix->run.settings.skip_unsampled)
         return WG_FAIL(error,
                        "--skip-unsampled makes the program's results wrong, so a patch could not be proved");
+    if (fix->run.settings.disabled_checks)
+        return WG_FAIL(error, "a patch is proved with every check on; to pass over a finding, suppress it");
     const WgArch *arch = wg_compile_arch(fix->run.settings.arch, fix->run.words, fix->run.word_count, error);
     WgLibclang clang;
     WgPath toolkit;
@@ -107,6 +109,21 @@ static bool say(const Fix *fix, const char *words, WgError *error) {
     return wg_terminal_flush(&terminal, stderr) || wg_out_of_memory(error);
 }
 
+static const char *next_step(const Fix *fix) {
+    if (fix->write)
+        return "The patch has been written.";
+    WgArena arena = {0};
+    bool is_outside = false;
+    for (size_t i = 0; i < fix->patch.changes.count; i++) {
+        const char *path = wg_source_relative_path(fix->patch.changes.items[i].source, &arena);
+        is_outside |= path && strncmp(path, "../", strlen("../")) == 0;
+    }
+    wg_arena_free(&arena);
+    return is_outside ? "The patch reaches outside this folder: `git apply --unsafe-paths` takes it, and "
+                        "--write applies it."
+                      : "`git apply` takes the patch, and --write applies it.";
+}
+
 static bool repair(Fix *fix, WgError *error) {
     if (!wg_repairs_find(&fix->repairs, &fix->record, &fix->syntax, error) || !prove(fix, error))
         return false;
@@ -116,11 +133,7 @@ static bool repair(Fix *fix, WgError *error) {
     if (fix->write && !wg_patch_write(&fix->patch, &fix->syntax.sources, error))
         return false;
     return print_patch(fix, error) && say(fix, NULL, error) &&
-           (!fix->patch.changes.count ||
-            say(fix,
-                fix->write ? "The patch has been written."
-                           : "`git apply` takes the patch, and --write applies it.",
-                error));
+           (!fix->patch.changes.count || say(fix, next_step(fix), error));
 }
 
 // The program's own report, and why it is all there is.

@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+enum { SHORT_EXPRESSION = 24 }; // characters that fit on the line of a helper's name
+
 // ---- Where they go ----
 
 static const WgNode *outermost_within(const WgNode *scope, const WgNode *node) {
@@ -106,10 +108,14 @@ bool wg_define_index_helper(WgRewriter *rewriter) {
     add_array_names(&code, usage);
     wg_text_printf(&code, " is kept: %s to avoid bank conflicts.\n",
                    rewriter->layout->kind == WG_LAYOUT_SKEW ? "skewed" : "swizzled");
-    bool is_short = wg_layout_term_count(rewriter->layout) <= 1;
+    WgText moved = {0};
+    wg_layout_index_text(&moved, rewriter->layout);
+    bool is_short = moved.count <= SHORT_EXPRESSION;
     wg_text_printf(&code, "__host__ __device__ constexpr unsigned %s(unsigned i) {%sreturn ",
                    rewriter->names.index, is_short ? " " : "\n\t");
-    wg_layout_index_text(&code, rewriter->layout);
+    wg_text_add(&code, wg_text_string(&moved));
+    code.failed |= moved.failed;
+    wg_text_free(&moved);
     wg_text_add(&code, is_short ? "; }\n" : ";\n}\n");
     const char *index = rewriter->names.index;
     uint32_t run = rewriter->joined_run;

@@ -5,6 +5,8 @@
 #include "base/bits.h"
 #include "edit/rewriter.h"
 
+#include <stdlib.h>
+
 static bool is_joined(const WgArrayUse *use) {
     return use->written_bytes < use->access.bytes;
 }
@@ -47,7 +49,9 @@ static uint32_t likelihood(const WgSyntax *syntax, const WgNode *term) {
     const WgNode *variable = wg_node_declaration(syntax, term);
     if (variable && variable->kind == WG_NODE_VARIABLE && variable->parent->parent->kind == WG_NODE_FOR)
         return 2 + variable->start.offset;
-    return term->kind == WG_NODE_NUMBER;
+    enum { MOST_NEIGHBOURS = 16 };
+    return term->kind == WG_NODE_NUMBER && term->spelt.source &&
+           strtoul(wg_spot_token(term->spelt)->text, NULL, 0) < MOST_NEIGHBOURS;
 }
 
 static void find_step(const WgSyntax *syntax, const WgNode *sum, WgSpelling index, const WgSourceToken **step,

@@ -119,13 +119,27 @@ static bool replace(const WgPatch *patch, const WgSource *source, WgError *error
     return done;
 }
 
+// Half a patch may not compile, or may compute wrongly.
+static void restore(const WgPatch *patch, WgSource *const *files, size_t count, WgError *error) {
+    for (size_t i = 0; i < count; i++) {
+        WgError cause = *error, ignored;
+        if (wg_patch_touches(patch, files[i]) &&
+            !wg_file_replace(files[i]->path, files[i]->text, files[i]->size, &ignored))
+            wg_error_set(error, "%s; %s is patched already and could not be put back", cause.message,
+                         files[i]->path);
+    }
+}
+
 bool wg_patch_write(const WgPatch *patch, const WgSources *sources, WgError *error) {
     WgSource *const *files = sources->files.items;
     for (size_t i = 0; i < sources->files.count; i++)
         if (wg_patch_touches(patch, files[i]) && !may_replace(files[i], error))
             return false;
-    for (size_t i = 0; i < sources->files.count; i++)
-        if (wg_patch_touches(patch, files[i]) && !replace(patch, files[i], error))
+    for (size_t i = 0; i < sources->files.count; i++) {
+        if (wg_patch_touches(patch, files[i]) && !replace(patch, files[i], error)) {
+            restore(patch, files, i, error);
             return false;
+        }
+    }
     return true;
 }

@@ -295,7 +295,9 @@ void wg_usage_follow(WgUsage *usage, const WgNode *name, WgView view) {
         follow_pointer(usage, name, view.is_flat);
         return;
     }
-    if ((usage->reading == WG_READ_AS_OFFSETS || view.kind == WG_VIEW_OFFSET) &&
+    bool is_raw =
+        usage->root->type->element_bytes == 1 && wg_node_wrapped(name)->parent->kind == WG_NODE_CAST;
+    if ((usage->reading == WG_READ_AS_OFFSETS || view.kind == WG_VIEW_OFFSET || (is_raw && usage->kernel)) &&
         carves(usage, name, name, view))
         return;
     uint32_t rank = usage->root->type->rank;

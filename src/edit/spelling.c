@@ -81,6 +81,9 @@ void wg_spelling_add(WgPatch *patch, WgSpelling spelling, uint32_t amount) {
 }
 
 void wg_spelling_scale(WgPatch *patch, WgSpelling spelling, uint32_t numerator, uint32_t denominator) {
+    uint32_t common = wg_lowest_bit(numerator | denominator);
+    numerator /= common;
+    denominator /= common;
     WgSpot end = wg_spelling_end(spelling);
     bool binds = wg_binds_as_product(spelling);
     open_parentheses(patch, spelling, binds ? "" : "(");
