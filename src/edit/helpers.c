@@ -213,6 +213,26 @@ bool wg_define_element_helper(WgRewriter *rewriter) {
     return define(rewriter, &code);
 }
 
+bool wg_define_linear_helper(WgRewriter *rewriter) {
+    const WgLayout *layout = rewriter->layout;
+    WgText code = {0};
+    wg_text_printf(&code, "// Where element i of `%s` is kept, counting row after row.\n",
+                   rewriter->usage->root->name);
+    wg_text_add(&code, "template <class T, size_t Rows, size_t Columns>\n");
+    wg_text_printf(&code, "__device__ unsigned %s(T (&array)[Rows][Columns], unsigned i) {\n",
+                   rewriter->names.index);
+    wg_text_printf(&code,
+                   layout->pad ? "\tconstexpr unsigned used = Columns - %u;\n"
+                               : "\tconstexpr unsigned used = Columns;\n",
+                   layout->pad);
+    if (layout->kind == WG_LAYOUT_SWIZZLE)
+        wg_text_printf(&code, "\treturn &%s(array, i / used, i %% used) - array[0];\n}\n",
+                       rewriter->names.element);
+    else
+        wg_text_add(&code, "\treturn &array[i / used][i % used] - array[0];\n}\n");
+    return define(rewriter, &code);
+}
+
 bool wg_define_padded_struct(WgRewriter *rewriter) {
     WgText code = {0};
     wg_text_printf(&code, "// An element of `%s`, padded to avoid bank conflicts.\n",

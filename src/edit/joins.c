@@ -74,15 +74,29 @@ static void find_step(const WgSyntax *syntax, const WgNode *sum, WgSpelling inde
     }
 }
 
+// The `2 * span` of `first + 2 * span`.
+static const WgSourceToken *find_multiple(const WgSyntax *syntax, const WgNode *sum, WgSpelling index) {
+    sum = wg_node_unwrapped(sum);
+    const WgNode *product = wg_node_is(sum, WG_NODE_BINARY, "+") ? wg_node_unwrapped(sum->last_child) : sum;
+    const WgSourceToken *end = index.tokens.end;
+    return product != sum && wg_node_is(product, WG_NODE_BINARY, "*") &&
+                   likelihood(syntax, wg_node_unwrapped(product->first_child)) &&
+                   likelihood(syntax, wg_node_unwrapped(product->last_child)) &&
+                   end - index.tokens.first > 4 && wg_source_is(end - 4, "+") && wg_source_is(end - 2, "*")
+               ? end - 3
+               : NULL;
+}
+
 const WgSourceToken *wg_find_joined_step(const WgRewriter *rewriter, const WgElementUse *use,
                                          WgSpelling index) {
+    if (rewriter->joined_run <= 1 || use->last->kind != WG_NODE_SUBSCRIPT || use->view.ratio != 1 ||
+        wg_node_wrapped(use->last)->parent->kind == WG_NODE_ADDRESS_OF ||
+        !may_be_joined(rewriter->array, use->name))
+        return NULL;
     const WgSourceToken *step = NULL;
     uint32_t best = 0;
-    if (rewriter->joined_run > 1 && use->last->kind == WG_NODE_SUBSCRIPT && use->view.ratio == 1 &&
-        wg_node_wrapped(use->last)->parent->kind != WG_NODE_ADDRESS_OF &&
-        may_be_joined(rewriter->array, use->name))
-        find_step(rewriter->usage->syntax, use->last->last_child, index, &step, &best);
-    return step;
+    find_step(rewriter->usage->syntax, use->last->last_child, index, &step, &best);
+    return step ? step : find_multiple(rewriter->usage->syntax, use->last->last_child, index);
 }
 
 void wg_split_at_step(WgRewriter *rewriter, WgSpelling index, const WgSourceToken *step) {
@@ -91,7 +105,7 @@ void wg_split_at_step(WgRewriter *rewriter, WgSpelling index, const WgSourceToke
     rewriter->has_steps = true;
     if (index.tokens.first + 1 == index.tokens.end) {
         wg_patch_replace(rewriter->patch, start, end, "0, %.*s", (int)step->length, step->text);
-    } else if (step + 1 == index.tokens.end) {
+    } else if (!wg_source_is(step + 1, "+")) {
         wg_patch_replace(rewriter->patch, wg_token_end(source, step - 2), start, ", ");
     } else {
         wg_patch_replace(rewriter->patch, start, wg_token_start(source, step + 2), "%s", "");

@@ -48,7 +48,8 @@ static bool is_idle(const WgNode *pointer) {
 
 static bool is_flat_array(const WgUsage *usage, WgView view) {
     uint32_t rank = usage->root->type->rank;
-    return rank == 1 || (usage->reading == WG_READ_AS_ROWS && view.depth == rank - 1);
+    return rank == 1 || view.kind == WG_VIEW_LINEAR ||
+           (usage->reading == WG_READ_AS_ROWS && view.depth == rank - 1);
 }
 
 static void add_view(WgUsage *usage, const WgNode *declaration, WgView view) {
@@ -236,7 +237,8 @@ static bool carves(WgUsage *usage, const WgNode *name, const WgNode *pointer, Wg
 // Whether the array, or a part with its shape, goes to a variable or to a function of the user's.
 static bool is_handed_on(WgUsage *usage, const WgNode *name, const WgNode *node, WgView view) {
     const WgNode *receiver = receiver_of(usage, node);
-    if (!receiver && view.kind != WG_VIEW_OFFSET)
+    // The others are indexed with the help of the array's own name, which a function does not have.
+    if (!receiver && view.kind == WG_VIEW_ARRAY)
         receiver = parameter_for(usage, whole_value(node));
     if (receiver)
         hand_over(usage, name, receiver, view);
@@ -290,6 +292,18 @@ static void follow_rest(WgUsage *usage, const WgNode *name, const WgNode *node, 
     }
 }
 
+// `&tile[0][0]`, or a `tile` or `tile[0]` that is cast to a plain pointer; otherwise NULL.
+static const WgNode *start_of_matrix(const WgNode *name) {
+    const WgNode *node = wg_node_wrapped(name);
+    uint32_t zeros = 0;
+    for (; zeros < 2 && is_subscripted(node) && wg_node_is_zero(node->parent->last_child); zeros++)
+        node = wg_node_wrapped(node->parent);
+    const WgNode *user = node->parent;
+    if (zeros == 2)
+        return user->kind == WG_NODE_ADDRESS_OF ? wg_node_wrapped(user) : NULL;
+    return user->kind == WG_NODE_CAST && user->type->is_pointer && user->type->rank == 1 ? node : NULL;
+}
+
 void wg_usage_follow(WgUsage *usage, const WgNode *name, WgView view) {
     if (view.kind == WG_VIEW_POINTER) {
         follow_pointer(usage, name, view.is_flat);
@@ -303,6 +317,10 @@ void wg_usage_follow(WgUsage *usage, const WgNode *name, WgView view) {
     uint32_t rank = usage->root->type->rank;
     bool is_flat = true; // so far it points into row 0, by a constant
     const WgNode *node = wg_node_wrapped(name);
+    if (usage->reading == WG_READ_LINEARLY && view.declaration == usage->root && start_of_matrix(name)) {
+        node = start_of_matrix(name);
+        view = (WgView){usage->root, WG_VIEW_LINEAR, .depth = 1, .ratio = 1};
+    }
     for (;; node = wg_node_wrapped(node->parent)) {
         if (is_subscripted(node)) {
             if (++view.depth == rank) {

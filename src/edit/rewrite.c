@@ -127,38 +127,6 @@ static bool swap_dimensions(WgRewriter *rewriter) {
     return true;
 }
 
-// ---- Swizzled rows: tile[r][c] becomes tile_at(tile, r, c) ----
-
-static bool call_element_helper(WgRewriter *rewriter, const WgElementUse *use) {
-    WgSpelling subscripts[WG_LAYOUT_MAX_RANK];
-    uint32_t count = wg_helper_subscripts(rewriter);
-    if (!find_subscripts(rewriter, use, count, subscripts))
-        return false;
-    const WgSource *source = subscripts->source;
-    const WgSourceToken *name = wg_spot_token(use->name->spelt);
-    if (!wg_source_is(name + 1, "["))
-        return wg_refuse(rewriter, use->name, NOT_SPELT);
-    replace_token(rewriter->patch, source, name, rewriter->names.element, "(", use->name->name);
-    const WgSourceToken *step = wg_find_joined_step(rewriter, use, subscripts[count - 1]);
-    if (step)
-        wg_split_at_step(rewriter, subscripts[count - 1], step);
-    for (uint32_t i = 0; i < count; i++) {
-        replace_token(rewriter->patch, source, subscripts[i].tokens.first - 1, ", ", "", "");
-        replace_token(rewriter->patch, source, subscripts[i].tokens.end, i + 1 == count ? ")" : "", "", "");
-    }
-    return true;
-}
-
-static bool swizzle_rows(WgRewriter *rewriter) {
-    const WgUsage *usage = rewriter->usage;
-    if (rewriter->layout->pad && !pad_dimension(rewriter, 0))
-        return false;
-    for (size_t i = 0; i < usage->elements.count; i++)
-        if (!call_element_helper(rewriter, &usage->elements.items[i]))
-            return false;
-    return wg_define_element_helper(rewriter);
-}
-
 // ---- Flat arrays: node[i] becomes node[node_index(i)] ----
 
 // The index of `p[i]`, or of `p + i`; there, `tokens.first[-1]` is the `+`.
@@ -218,8 +186,9 @@ static bool call_index_helper(WgRewriter *rewriter, const WgElementUse *use) {
            end = wg_spelling_end(index);
     int lead_length = (int)(first.offset - start.offset);
     bool is_wide = use->view.ratio > 1, binds = !is_wide || wg_binds_as_product(index);
-    wg_patch_replace(rewriter->patch, start, first, "%.*s%s(%s", lead_length, lead->text,
-                     rewriter->names.index, binds ? "" : "(");
+    const char *matrix = use->view.kind == WG_VIEW_LINEAR ? rewriter->usage->root->name : "";
+    wg_patch_replace(rewriter->patch, start, first, "%.*s%s(%s%s%s", lead_length, lead->text,
+                     rewriter->names.index, matrix, *matrix ? ", " : "", binds ? "" : "(");
     const WgSourceToken *step = wg_find_joined_step(rewriter, use, index);
     if (step && index.tokens.first + 1 < index.tokens.end)
         wg_split_at_step(rewriter, index, step);
@@ -272,6 +241,57 @@ static bool swizzle_each_row(WgRewriter *rewriter) {
     return move_flat(&of_row) || wg_refuse(rewriter, of_row.refusal.node, of_row.refusal.reason);
 }
 
+// ---- Swizzled rows: tile[r][c] becomes tile_at(tile, r, c) ----
+
+static bool call_element_helper(WgRewriter *rewriter, const WgElementUse *use) {
+    WgSpelling subscripts[WG_LAYOUT_MAX_RANK];
+    uint32_t count = wg_helper_subscripts(rewriter);
+    if (!find_subscripts(rewriter, use, count, subscripts))
+        return false;
+    const WgSource *source = subscripts->source;
+    const WgSourceToken *name = wg_spot_token(use->name->spelt);
+    if (!wg_source_is(name + 1, "["))
+        return wg_refuse(rewriter, use->name, NOT_SPELT);
+    replace_token(rewriter->patch, source, name, rewriter->names.element, "(", use->name->name);
+    const WgSourceToken *step = wg_find_joined_step(rewriter, use, subscripts[count - 1]);
+    if (step)
+        wg_split_at_step(rewriter, subscripts[count - 1], step);
+    for (uint32_t i = 0; i < count; i++) {
+        replace_token(rewriter->patch, source, subscripts[i].tokens.first - 1, ", ", "", "");
+        replace_token(rewriter->patch, source, subscripts[i].tokens.end, i + 1 == count ? ")" : "", "", "");
+    }
+    return true;
+}
+
+static bool swizzle_rows(WgRewriter *rewriter) {
+    const WgUsage *usage = rewriter->usage;
+    if (rewriter->layout->pad && !pad_dimension(rewriter, 0))
+        return false;
+    for (size_t i = 0; i < usage->elements.count; i++)
+        if (usage->elements.items[i].view.kind != WG_VIEW_LINEAR &&
+            !call_element_helper(rewriter, &usage->elements.items[i]))
+            return false;
+    return wg_define_element_helper(rewriter);
+}
+
+// ---- A matrix that is also taken as flat: ((float *)tile)[i] becomes ((float *)tile)[tile_index(tile, i)]
+// ----
+
+static bool move_linear(WgRewriter *rewriter) {
+    const WgUsage *usage = rewriter->usage;
+    bool is_swizzle = rewriter->layout->kind == WG_LAYOUT_SWIZZLE;
+    if (!is_swizzle && rewriter->layout->kind != WG_LAYOUT_PAD_ROWS)
+        return wg_refuse(rewriter, usage->declaration, "it is also indexed as a flat array");
+    if (!(is_swizzle ? swizzle_rows(rewriter) : pad_dimension(rewriter, 0)))
+        return false;
+    rewriter->joined_run = 1;
+    for (const WgElementUse *use = usage->elements.items; use < usage->elements.items + usage->elements.count;
+         use++)
+        if (use->view.kind == WG_VIEW_LINEAR && !call_index_helper(rewriter, use))
+            return false;
+    return wg_define_linear_helper(rewriter);
+}
+
 // ---- Choosing ----
 
 // The run checked the accesses that it saw. These are the source's, whether they ran or not.
@@ -299,6 +319,8 @@ static bool change_layout(WgRewriter *rewriter) {
     rewriter->joined_run = wg_joined_run(rewriter);
     if (rewriter->usage->reading == WG_READ_AS_ROWS)
         return swizzle_each_row(rewriter);
+    if (rewriter->usage->reading == WG_READ_LINEARLY)
+        return move_linear(rewriter);
     switch (rewriter->layout->kind) {
     case WG_LAYOUT_UNCHANGED: break;
     case WG_LAYOUT_PAD_ROWS: return pad_dimension(rewriter, 0);

@@ -58,6 +58,7 @@ uint32_t wg_helper_subscripts(const WgRewriter *rewriter);
 // Each defines one of `names`, before the first code that uses it.
 bool wg_define_index_helper(WgRewriter *rewriter);
 bool wg_define_element_helper(WgRewriter *rewriter);
+bool wg_define_linear_helper(WgRewriter *rewriter);
 bool wg_define_padded_struct(WgRewriter *rewriter);
 
 // ---- joins.c ----

@@ -93,6 +93,16 @@ static void check_completeness(WgUsage *usage) {
         check_macro(usage, usage->elements.items[i].name);
 }
 
+static bool suits(const WgUsage *usage) {
+    uint32_t rank = usage->root->type->rank;
+    switch (usage->reading) {
+    case WG_READ_AS_OFFSETS: return rank == 1;
+    case WG_READ_AS_ROWS: return rank > 1;
+    case WG_READ_LINEARLY: return rank == 2 && !usage->kernel;
+    default: return true;
+    }
+}
+
 static void follow_views(WgUsage *usage) {
     const WgSyntax *syntax = usage->syntax;
     usage->failed = !WG_PUSH(&usage->views, (WgView){.declaration = usage->root, .ratio = 1});
@@ -107,6 +117,8 @@ static void follow_views(WgUsage *usage) {
 bool wg_usage_find(WgUsage *usage, const WgSyntax *syntax, WgInstanceOrigin origin, WgReading reading) {
     *usage = (WgUsage){.syntax = syntax, .reading = reading};
     wg_usage_find_root(usage, origin);
+    if (usage->root && !suits(usage))
+        wg_usage_escape(usage, usage->declaration, "it has another shape");
     if (!usage->escape.reason)
         follow_views(usage);
     if (!usage->escape.reason && !usage->failed)

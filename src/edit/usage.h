@@ -19,6 +19,7 @@ typedef struct WgView {
     enum {
         WG_VIEW_ARRAY,   // all of it, or the part left after `depth` subscripts
         WG_VIEW_OFFSET,  // a flat array from some element on, indexed in turn
+        WG_VIEW_LINEAR,  // all of a matrix, as one flat array
         WG_VIEW_POINTER, // one element, or one row
     } kind;
     uint32_t depth;
@@ -39,6 +40,8 @@ typedef enum WgReading {
     WG_READ_PLAINLY,
     WG_READ_AS_OFFSETS, // in a flat array, any place at all, since it may be given several
     WG_READ_AS_ROWS,    // a row is a flat array of its own, for layouts that treat all rows alike
+    WG_READ_LINEARLY,   // a pointer to the start of a matrix runs through all of its rows
+    WG_READING_COUNT,
 } WgReading;
 
 typedef struct WgUsage {

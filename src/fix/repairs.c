@@ -93,13 +93,11 @@ static bool list_options(WgRepair *repair) {
 }
 
 static bool find_usages(WgRepair *repair, const WgSyntax *syntax) {
-    WgUsage *plain = &repair->usages[0];
-    if (!wg_usage_find(plain, syntax, repair->origin, WG_READ_PLAINLY))
-        return false;
-    repair->declaration = plain->declaration;
-    bool is_flat = !plain->root || plain->root->type->rank == 1;
-    return wg_usage_find(&repair->usages[1], syntax, repair->origin,
-                         is_flat ? WG_READ_AS_OFFSETS : WG_READ_AS_ROWS);
+    for (WgReading reading = 0; reading < WG_READING_COUNT; reading++)
+        if (!wg_usage_find(&repair->usages[reading], syntax, repair->origin, reading))
+            return false;
+    repair->declaration = repair->usages->declaration;
+    return true;
 }
 
 static void correct_shape(WgRepair *repair, const WgUsage *usage, WgArray *array) {
@@ -111,7 +109,9 @@ static void correct_shape(WgRepair *repair, const WgUsage *usage, WgArray *array
 
 // Takes in the arrays that the repair's edit would change too.
 static bool join_partners(WgRepairs *repairs, WgRepair *repair, const WgSyntax *syntax) {
-    const WgUsage *own = &repair->usages[repair->usages[0].escape.reason != NULL];
+    const WgUsage *own = repair->usages;
+    while (own->escape.reason && own + 1 < repair->usages + WG_READING_COUNT)
+        own++;
     WgRecordedArray *first = repairs->arrays.list.items, *end = first + repairs->arrays.list.count;
     for (WgRecordedArray *other = first; !own->escape.reason && other < end; other++) {
         if (other == repair->array || !other->array.instance_count)

@@ -12,7 +12,7 @@ typedef struct WgRepair {
     uint32_t alignment;
     const WgNode *declaration;
 
-    WgUsage usages[2]; // read plainly, and in the other way that suits its rank
+    WgUsage usages[WG_READING_COUNT];
     WgHelperNames names;
     WgSearchResult search;
     const WgCandidate *options[WG_MAX_CANDIDATES]; // those that can be written, best first

@@ -98,9 +98,11 @@ static void add_chosen(WgTerminal *terminal, const WgRepair *repair, const WgSyn
         (repair->refusal.reason || repair->fault)) {
         add_edit(terminal, "  better: ", repair, best);
         add_reason(terminal, "  but:    ", repair, syntax);
-    } else if (repair->search.obstacle) {
+    } else {
         WgText text = {0};
-        wg_text_add(&text, wg_obstacle_text(repair->search.obstacle));
+        wg_text_add(&text, repair->search.obstacle
+                               ? wg_obstacle_text(repair->search.obstacle)
+                               : "the assembler joins the edited accesses in other ways than it did before");
         wg_terminal_labelled(terminal, "  left:   ", &text);
     }
 }

@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-enum { MAX_OPTIONS_TRIED = 4 };
+enum { MAX_OPTIONS_TRIED = 6 };
 
 // A prediction from sampled patterns is met when it is missed by less than this.
 static const double SAMPLING_ERROR = 1.02;

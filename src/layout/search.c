@@ -156,8 +156,8 @@ static bool try_swizzles(Search *search, WgLayout layout, WgError *error) {
             return false;
         if (wg_layout_term_count(&solved))
             screen(search, solved);
+        finish_family(search);
     }
-    finish_family(search);
     return true;
 }
 
