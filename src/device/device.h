@@ -59,6 +59,8 @@ const WgModule *wg_kernel_ptx(const WgKernel *kernel);
 const WgFunction *wg_kernel_function(const WgKernel *kernel);
 const char *wg_kernel_name(const WgKernel *kernel); // demangled
 uint32_t wg_kernel_static_shared_bytes(const WgKernel *kernel);
+// Whether it reads global memory as a thread does that waits for a flag.
+bool wg_kernel_may_poll(const WgKernel *kernel);
 // Runs the assembler, if that has not happened yet. Without one, the figures are those of a small kernel.
 WgResources wg_kernel_usage(WgKernel *kernel);
 // What a real driver says of it, which spares the assembler.
@@ -82,6 +84,9 @@ typedef struct WgLaunchRequest {
     const void *parameters; // the function's `parameter_bytes`
     // If not NULL, this replaces the sampling that the settings ask for.
     WgClusterChoice (*choose)(void *context, uint64_t cluster_index);
+    // As in WgLaunch; may be NULL. While it gives true, another thread may use the device's memory and model,
+    // and load modules and ask about kernels.
+    bool (*awaits_host)(void *context);
     void *context;
 } WgLaunchRequest;
 

@@ -57,6 +57,15 @@ void wg_kernel_reset(WgKernel *kernel) {
     };
 }
 
+static bool polls(const WgInstruction *instruction) {
+    if (instruction->space != WG_GLOBAL && instruction->space != WG_GENERIC)
+        return false;
+    return wg_instruction_is(instruction, "ld")
+               ? wg_instruction_has(instruction, "volatile") || wg_instruction_has(instruction, "relaxed") ||
+                     wg_instruction_has(instruction, "acquire")
+               : wg_instruction_is(instruction, "atom") && wg_instruction_has(instruction, "sys");
+}
+
 static bool describe(WgKernel *kernel, WgError *error) {
     WgDevice *device = kernel->module->device;
     kernel->ledger = wg_ledger_start(device, kernel);
@@ -73,6 +82,8 @@ static bool describe(WgKernel *kernel, WgError *error) {
     const char *pattern = device->settings.kernel_pattern;
     kernel->selected =
         !pattern || wg_kernel_name_matches(kernel->function->name, wg_kernel_name(kernel), pattern);
+    for (uint32_t i = 0; i < kernel->function->instruction_count; i++)
+        kernel->may_poll |= polls(&kernel->function->instructions[i]);
     wg_kernel_reset(kernel);
     return true;
 }
@@ -107,6 +118,10 @@ const char *wg_kernel_name(const WgKernel *kernel) {
 
 uint32_t wg_kernel_static_shared_bytes(const WgKernel *kernel) {
     return kernel->placement.static_bytes;
+}
+
+bool wg_kernel_may_poll(const WgKernel *kernel) {
+    return kernel->may_poll;
 }
 
 WgKernelAttributes *wg_kernel_attributes(WgKernel *kernel) {

@@ -40,6 +40,11 @@ static void show_progress(void *context, uint64_t clusters_done, uint64_t cluste
                      clusters_done * run->cluster_blocks, cluster_count * run->cluster_blocks);
 }
 
+static bool awaits_host(void *context) {
+    const WgLaunchRequest *request = ((Run *)context)->request;
+    return request->awaits_host && request->awaits_host(request->context);
+}
+
 static bool plan(Run *run, WgError *error) {
     const WgSettings *settings = &run->device->settings;
     const WgKernel *kernel = run->kernel;
@@ -114,6 +119,7 @@ static bool execute(Run *run, WgLaunchResult *result, WgError *error) {
         .open_observer = run->checked ? open_observer : NULL,
         .choose = run->sampled ? choose_and_count : NULL,
         .progress = device->settings.progress ? show_progress : NULL,
+        .awaits_host = awaits_host,
     };
     if (run->checked)
         wg_checker_begin(run->kernel->checker, &launch, bank_bytes(run));
@@ -180,9 +186,8 @@ static bool explain_ending(Run *run, const WgLaunchResult *result, WgError *erro
     }
     static const WgRemark alone = {
         .kind = WG_REMARK_NOTE,
-        .message = "here a launch runs alone and returns only at its end, so a kernel cannot wait for the "
-                   "thread that launched it, or for another stream",
-        .help = "if this one does, set the flag before the launch or from another host thread",
+        .message = "here kernels run one at a time, so none can wait for a kernel in another stream",
+        .help = "if this one does, launch the other first; CUDA does not promise that they overlap either",
     };
     if (result->waited_on_global_memory && !wg_ledger_remark(run->device, &alone, error))
         return false;

@@ -58,6 +58,7 @@ struct WgKernel {
     WgKernelAttributes attributes;
     WgResources usage; // `registers` is 0 until it is asked for
     bool selected;     // by --kernel
+    bool may_poll;
     uint64_t launches;
     WgLedger ledger;
     WgKernelRecord *entry;

@@ -71,6 +71,9 @@ typedef struct WgLaunch {
     bool (*excuse_stall)(void *context, uint64_t cluster_index, const WgStall *stall);
     // Called now and then on the launching thread; may be NULL.
     void (*progress)(void *context, uint64_t clusters_done, uint64_t cluster_count);
+    // Called again and again, on any thread, while all blocks wait on global memory. As long as it gives
+    // true, that is no deadlock. May be NULL.
+    bool (*awaits_host)(void *context);
 } WgLaunch;
 
 // After a fault the other blocks still run, so that findings do not depend on timing. The outcome is that of

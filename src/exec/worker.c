@@ -149,6 +149,8 @@ static void wait_for_others(Schedule *schedule) {
     bool has_room = atomic_load(&grid->waiting_extras) + 1 < grid->most_in_flight;
     if (has_room && (stuck || grid->launch->cooperative) && start_next(schedule))
         return;
+    if (stuck && certain && grid->launch->awaits_host && grid->launch->awaits_host(grid->launch->context))
+        schedule->idle_since = wg_seconds();
     if (stuck && certain && wg_seconds() - schedule->idle_since > deadlock_seconds)
         wg_grid_stop(grid, WG_DEADLOCK);
     if (!wg_grid_must_stop(&schedule->worker) && grid->worker_count > 1)

@@ -1,6 +1,7 @@
 // Events. Their times are this processor's.
 #include "base/clock.h"
 #include "runtime/capture.h"
+#include "runtime/parking.h"
 
 #include <stdlib.h>
 
@@ -57,7 +58,9 @@ cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
 }
 
 static cudaError_t wait(cudaStream_t stream, cudaEvent_t event, unsigned flags) {
-    if (flags & cudaEventWaitExternal)
+    // Outside a capture, that node does nothing but keep the stream behind a parked launch.
+    if (flags & cudaEventWaitExternal ||
+        (!event->capture_id && wg_parking_is_beside(wg_stream(stream)) && !wg_stream_is_capturing(stream)))
         return wg_submit(stream, &(WgWork){.type = cudaGraphNodeTypeWaitEvent, .event = event});
     return wg_capture_join(wg_stream(stream), event);
 }

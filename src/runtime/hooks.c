@@ -4,6 +4,7 @@
 #include "preload/redirect.h"
 #include "runtime/api.h"
 #include "runtime/refusal.h"
+#include "runtime/runtime.h"
 
 #include <sys/auxv.h>
 #include <sys/syscall.h>
@@ -40,7 +41,7 @@ __attribute__((constructor)) static void start(void) {
 }
 
 __attribute__((destructor)) static void finish(void) {
-    wg_guard_finish();
+    wg_finish();
 }
 
 // Python's workers and death tests end this way, past all destructors.

@@ -95,12 +95,12 @@ cudaError_t wg_work_launch(WgWork *work, const void *function, WgLaunchRequest r
     return wg_find_kernel(function, &launch->kernel) ?: wg_launch_validate(launch) ?: take_parameters(launch, arguments, extra);
 }
 
-void wg_launch_run(const WgKernelWork *launch) {
+cudaError_t wg_launch_run(const WgKernelWork *launch) {
     WgOutcome outcome;
     WgError error;
     if (!wg_guard_launch(launch->kernel, &launch->request, &outcome, &error))
         wg_guard_refuse(error.message, NULL, (WgSourcePlace){0});
-    wg_fail_device(outcome_codes[outcome]);
+    return outcome_codes[outcome];
 }
 
 void wg_request_set_attribute(WgLaunchRequest *request, cudaLaunchAttributeID id,

@@ -1,5 +1,6 @@
 // Stream-ordered allocation. A pool only keeps the accounts: reusing its memory would hide stale pointers.
 #include "runtime/allocation.h"
+#include "runtime/parking.h"
 #include "runtime/streams.h"
 #include "runtime/work.h"
 
@@ -70,8 +71,10 @@ cudaError_t cudaMallocAsync(void **pointer, size_t size, cudaStream_t stream) {
 }
 
 static cudaError_t release(void *pointer, cudaStream_t stream) {
-    if (!pointer || !wg_stream_is_capturing(stream))
+    if (!pointer || !wg_stream_is_capturing(stream)) {
+        wg_parking_drain();
         return wg_release(pointer);
+    }
     if (!wg_is_graph_memory(pointer))
         return wg_because(cudaErrorInvalidValue, "a graph can free only what a graph allocated");
     return wg_submit(stream, &(WgWork){.type = cudaGraphNodeTypeMemFree, .memory = pointer});

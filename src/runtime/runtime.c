@@ -2,6 +2,7 @@
 
 #include "preload/guard.h"
 #include "runtime/errors.h"
+#include "runtime/parking.h"
 
 #include <pthread.h>
 #include <search.h>
@@ -115,12 +116,23 @@ bool wg_device_has_failed(void) {
 }
 
 cudaError_t wg_synchronize(void) {
+    wg_parking_drain();
     wg_device_flush_output(runtime.device);
     runtime.failure_known = runtime.failure;
     return runtime.failure;
 }
 
+void wg_finish(void) {
+    // A thread that holds the lock may be in a launch that never ends.
+    if (!runtime.forked && !pthread_mutex_trylock(&runtime.lock)) {
+        wg_parking_drain();
+        wg_unlock();
+    }
+    wg_guard_finish();
+}
+
 void wg_reset(void) {
+    wg_parking_drain();
     wg_device_reset(runtime.device);
     runtime.failure = cudaSuccess;
     runtime.failure_known = false;

@@ -1,6 +1,6 @@
 // The stand-in for CUDA inside the user's process. CUDA's state is the process's, so it is global here; one
 // lock covers it. All work is done at once by the thread that asks for it, which is an order that streams
-// allow.
+// allow; parking.h has the one exception.
 #pragma once
 
 #include "device/device.h"
@@ -17,6 +17,8 @@ cudaError_t wg_leave(const char *call, cudaError_t answer);
 // The lock alone, for registration, which must not open the device.
 void wg_lock(void);
 void wg_unlock(void);
+// For the end of the process.
+void wg_finish(void);
 
 // ---- With the lock held ----
 

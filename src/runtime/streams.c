@@ -1,6 +1,7 @@
 #include "runtime/streams.h"
 
 #include "runtime/capture.h"
+#include "runtime/parking.h"
 
 #include <stdlib.h>
 
@@ -49,9 +50,10 @@ cudaError_t wg_submit(cudaStream_t handle, WgWork *work) {
         return wg_capture_add(wg_stream(handle), work);
     if (!code && wg_stream(handle) == &legacy)
         code = wg_captures_forbid_legacy_stream();
-    if (!code)
-        wg_work_run(work);
-    wg_work_free(work);
+    if (code)
+        wg_work_free(work);
+    else
+        wg_parking_submit(wg_stream(handle), work);
     return code;
 }
 
@@ -132,7 +134,7 @@ cudaError_t cudaStreamSetAttribute(cudaStream_t stream, cudaLaunchAttributeID id
 static cudaError_t synchronize(cudaStream_t stream) {
     if (stream->capture)
         return wg_capture_spoil(stream->capture, cudaErrorStreamCaptureUnsupported);
-    return wg_synchronize();
+    return wg_parking_is_beside(stream) ? cudaSuccess : wg_synchronize();
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {

@@ -41,7 +41,7 @@ void wg_work_run(const WgWork *work) {
         return;
     }
     switch (work->type) {
-    case cudaGraphNodeTypeKernel: wg_launch_run(&work->launch); break;
+    case cudaGraphNodeTypeKernel: wg_fail_device(wg_launch_run(&work->launch)); break;
     case cudaGraphNodeTypeMemcpy: wg_copy_run(&work->copy); break;
     case cudaGraphNodeTypeMemset: wg_fill_run(&work->fill); break;
     case cudaGraphNodeTypeGraph: wg_graph_run(work->child); break;

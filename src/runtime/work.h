@@ -50,7 +50,8 @@ void wg_request_set_attribute(WgLaunchRequest *request, cudaLaunchAttributeID id
                               const cudaLaunchAttributeValue *value);
 cudaError_t wg_launch_validate(const WgKernelWork *launch);
 WgKernelWork wg_launch_clone(const WgKernelWork *launch);
-void wg_launch_run(const WgKernelWork *launch);
+// Gives the error that the kernel leaves. It needs no lock, as long as nothing else is launched.
+cudaError_t wg_launch_run(const WgKernelWork *launch);
 
 // copies.c
 void wg_copy_run(const struct cudaMemcpy3DParms *copy);

@@ -89,9 +89,16 @@ class Endings(CommandTest):
         self.assertIn("stuck() is deadlocked", run.stderr)
         self.assertNotIn("another stream", run.stderr)
 
-    def test_a_kernel_that_waits_for_its_launcher_is_explained(self) -> None:
-        run = self.warpgrind("run", lives(), "--", "handshake", status=1)
-        self.assertIn("cannot wait for the thread that launched it", run.stderr)
+    def test_a_kernel_may_wait_for_the_host(self) -> None:
+        run = self.warpgrind("run", lives(), "--", "handshake")
+        self.assertEqual(run.stdout, "flag[1] = 0\ncudaDeviceSynchronize(): cudaSuccess\nflag[1] = 11\n")
+        run = self.warpgrind("run", lives(), "--", "handshake_by_copy")
+        self.assertEqual([line.split()[-1] for line in run.stdout.splitlines()], ["cudaSuccess", "cudaSuccess", "10"])
+
+    def test_a_kernel_that_is_never_released_is_deadlocked(self) -> None:
+        run, report = self.report("run", lives(), "--", "never_released", status=1)
+        self.assertEqual(kinds(report), {"barrier"})
+        self.assertIn("another stream", run.stderr)
 
     def test_no_kernel(self) -> None:
         run = self.warpgrind("run", lives(), "--", "describe", status=None)

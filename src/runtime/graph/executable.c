@@ -1,5 +1,6 @@
 // Executable graphs: a copy of a graph that can be launched and updated.
 #include "runtime/graph/graph.h"
+#include "runtime/parking.h"
 #include "runtime/streams.h"
 
 #include <stdlib.h>
@@ -97,6 +98,7 @@ cudaError_t cudaGraphUpload(cudaGraphExec_t executable, cudaStream_t stream) {
 static cudaError_t launch(cudaGraph_t graph, cudaStream_t stream) {
     if (wg_stream_is_capturing(stream))
         return wg_submit(stream, &(WgWork){.type = cudaGraphNodeTypeGraph, .child = wg_graph_clone(graph)});
+    wg_parking_drain();
     wg_graph_run(graph);
     return cudaSuccess;
 }

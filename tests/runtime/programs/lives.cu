@@ -18,6 +18,7 @@ __global__ void endless(volatile int *flag) {
 
 __global__ void wait_for(volatile int *flag) {
   while (!*flag) {}
+  flag[1] = 10;
 }
 
 __global__ void stuck() {
@@ -135,11 +136,24 @@ static void cuda12() {
   printf("%d %d\n", prefetch(flags(), 64, cudaCpuDeviceId, 0), prefetch(flags(), 64, 1, 0));
 }
 
+// The second launch must see what the first left, and neither can end before the host lets it.
 static void handshake() {
   volatile int *flag = flags();
-  wait_for<<<1, 1>>>(flag);
+  wait_for<<<2, 1>>>(flag);
+  count_blocks<0><<<1, 1>>>((int *)flag + 1);
+  VALUE(flag[1]);
   *flag = 1;
-  SHOW(cudaDeviceSynchronize());
+  SHOW(cudaDeviceSynchronize()), VALUE(flag[1]);
+}
+
+static void handshake_by_copy() {
+  int *flag = flags(), one = 1;
+  cudaStream_t waiting, copying;
+  cudaStreamCreate(&waiting), cudaStreamCreate(&copying);
+  wait_for<<<1, 1, 0, waiting>>>(flag);
+  SHOW(cudaStreamSynchronize(copying));
+  cudaMemcpyAsync(flag, &one, sizeof one, cudaMemcpyHostToDevice, copying);
+  SHOW(cudaStreamSynchronize(waiting)), VALUE(flag[1]);
 }
 
 int main(int argc, char **argv) {
@@ -157,6 +171,8 @@ int main(int argc, char **argv) {
       {"notice", notice},
       {"cuda12", cuda12},
       {"handshake", handshake},
+      {"handshake_by_copy", handshake_by_copy},
+      {"never_released", [] { wait_for<<<1, 1>>>(flags()); }},
       {"compare", compare},
       {"unsupported_call", unsupported_call},
       {"unsupported_instruction", [] { textured<<<1, 1>>>(0, nullptr), puts("went on"); }},
