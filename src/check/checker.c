@@ -76,6 +76,10 @@ static void on_finish(WgObserver *self) {
     TELL_CHECKS(self, finish);
 }
 
+static void on_parting(WgObserver *self, const WgInstruction *branch) {
+    TELL_CHECKS(self, parting, branch);
+}
+
 // ---- Panels ----
 
 static void close_panel(Panel *panel) {
@@ -90,7 +94,7 @@ static Panel *open_panel(const WgCheckContext *context) {
     if (!panel)
         return NULL;
     panel->observer = (WgObserver){on_start, on_access,        on_range_access, on_global_access, on_sync,
-                                   on_fault, on_undefined_use, on_stall,        on_finish};
+                                   on_fault, on_undefined_use, on_stall,        on_finish,        on_parting};
     panel->findings.context = context;
     WgCheck **next = panel->checks;
     for (size_t i = 0; i < WG_COUNT(all_checks); i++) {

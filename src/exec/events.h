@@ -226,4 +226,6 @@ struct WgObserver {
     void (*undefined_use)(WgObserver *self, const WgUndefinedUse *use);
     void (*stall)(WgObserver *self, const WgStall *stall);
     void (*finish)(WgObserver *self);
+    // The lanes of some warp go different ways at this branch.
+    void (*parting)(WgObserver *self, const WgInstruction *branch);
 };

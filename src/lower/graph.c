@@ -216,3 +216,15 @@ bool wg_loop_ends_at(const WgCodeLoop *loop, const WgCodeBlock *block) {
 bool wg_loop_runs_once(const WgCodeLoop *loop, const WgCodeBlock *block) {
     return block->loop == loop && loop->latch && wg_block_dominates(block, loop->latch);
 }
+
+const WgCodeBlock *wg_loop_only_exit(const WgGraph *graph, const WgCodeLoop *loop) {
+    const WgCodeBlock *exit = NULL;
+    for (uint32_t b = 1; b < graph->block_count; b++) {
+        if (!wg_loop_ends_at(loop, &graph->blocks[b]))
+            continue;
+        if (exit)
+            return NULL;
+        exit = &graph->blocks[b];
+    }
+    return exit;
+}

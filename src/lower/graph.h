@@ -51,3 +51,5 @@ bool wg_loop_holds(const WgCodeLoop *loop, const WgCodeBlock *block);
 bool wg_loop_ends_at(const WgCodeLoop *loop, const WgCodeBlock *block);
 // Whether every iteration passes through `block`, and just once.
 bool wg_loop_runs_once(const WgCodeLoop *loop, const WgCodeBlock *block);
+// The block from which control leaves the loop; NULL unless there is just one.
+const WgCodeBlock *wg_loop_only_exit(const WgGraph *graph, const WgCodeLoop *loop);

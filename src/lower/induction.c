@@ -265,15 +265,8 @@ static Decision decide(WgInduction *induction, const WgCodeLoop *loop, const WgC
     return taken == target_inside ? STAYS : LEAVES;
 }
 
-static uint32_t count_exits(const WgGraph *graph, const WgCodeLoop *loop) {
-    uint32_t exits = 0;
-    for (uint32_t b = 1; b < graph->block_count; b++)
-        exits += wg_loop_ends_at(loop, &graph->blocks[b]);
-    return exits;
-}
-
 uint32_t wg_loop_trips(WgInduction *induction, const WgCodeLoop *loop) {
-    if (!loop->latch || count_exits(induction->graph, loop) != 1)
+    if (!loop->latch || !wg_loop_only_exit(induction->graph, loop))
         return 0;
     enter(induction, loop);
     for (uint32_t trips = 1; trips <= TRIP_LIMIT; trips++)

@@ -32,7 +32,11 @@ typedef struct WgCodeVersion {
 typedef struct WgLoweredAccess {
     const WgCodeVersion *versions;
     uint32_t version_count;
+    bool hoisted; // out of an innermost loop, so only the first iteration makes the requests
     bool exact;
+    // If not NULL, the branch that ends its loop. `exact` is then false, but the count is right in a run
+    // where the lanes of each warp agree at that branch.
+    const WgInstruction *exact_unless_parted;
 } WgLoweredAccess;
 
 typedef struct WgLowering WgLowering;

@@ -33,7 +33,8 @@ typedef struct Matcher {
 typedef struct Verdict {
     WgCodeVersion versions[WG_MAX_VERSIONS];
     uint32_t version_count;
-    bool exact;
+    bool hoisted, exact;
+    const WgInstruction *exact_unless_parted;
 } Verdict;
 
 // ---- Versions ----
@@ -172,6 +173,29 @@ static Verdict weigh_by_trips(const WgCodeVersion *versions, uint32_t count, uin
     return single(total, left % pass.iterations <= count - 1);
 }
 
+// Gives the next shorter versions the iterations of `piece`, which may be several that predicates set apart.
+// False if they do not come out even.
+static bool deal_remainder(WgCodeVersion piece, Verdict *verdict, uint32_t *wanted) {
+    while (piece.iterations && *wanted) {
+        WgCodeVersion *version = &verdict->versions[verdict->version_count], share = piece;
+        uint32_t room = *wanted - version->iterations, passes = 1;
+        if (piece.iterations > room) {
+            if (!divide(&share, piece.iterations))
+                return false;
+            passes = room;
+        }
+        add_passes(version, &share, passes);
+        uint32_t left = piece.iterations - share.iterations * passes;
+        piece = (WgCodeVersion){0};
+        add_passes(&piece, &share, left);
+        if (version->iterations == *wanted) {
+            verdict->version_count++;
+            *wanted /= 2;
+        }
+    }
+    return true;
+}
+
 // Of a loop whose trip count it does not know, ptxas makes a long body, and after it code for half as many
 // iterations, for a quarter, and so on down to one. False for any other structure.
 static bool find_remainders(const Matcher *matcher, const WgInstruction *access, const Region *longest,
@@ -189,14 +213,8 @@ static bool find_remainders(const Matcher *matcher, const WgInstruction *access,
         Region region = {.part = {loop, loop ? NULL : block}};
         region.iterations = wg_part_iterations(&matcher->code, matcher->block, region.part);
         WgCodeVersion piece = version_in(matcher, access, &region);
-        WgCodeVersion *version = &verdict->versions[verdict->version_count];
-        add_passes(version, &piece, 1);
-        if (version->iterations > wanted)
+        if ((piece.form_count && !piece.iterations) || !deal_remainder(piece, verdict, &wanted))
             return false;
-        if (version->iterations == wanted) {
-            verdict->version_count++;
-            wanted /= 2;
-        }
     }
     return !wanted;
 }
@@ -206,6 +224,24 @@ static bool holds_a_loop(const WgGraph *graph, const WgCodeLoop *loop) {
         if (graph->blocks[b].loop && graph->blocks[b].loop->parent == loop)
             return true;
     return false;
+}
+
+// Whether some copy of the access lies in a machine loop that goes round `loop`.
+static bool is_repeated(const Matcher *matcher, const WgInstruction *access, const WgCodeLoop *loop) {
+    WG_EACH_COPY (copy, matcher->code.copies, access)
+        if (is_copy_of(matcher, copy, access) && wg_machine_loop(&matcher->code, loop, copy))
+            return true;
+    return false;
+}
+
+static Verdict match_hoisted(const Matcher *matcher, const WgInstruction *access) {
+    const WgCodeLoop *loop = matcher->block->loop;
+    Region whole = {.iterations = count_paths(matcher, access)};
+    Verdict verdict = single(version_in(matcher, access, &whole), false);
+    verdict.hoisted = verdict.versions->iterations == 1 && !holds_a_loop(&matcher->code.graph, loop);
+    verdict.exact =
+        verdict.hoisted && wg_access_class(access) == WG_LOADS && wg_loop_runs_once(loop, matcher->block);
+    return verdict;
 }
 
 static Verdict match_in_loop(const Matcher *matcher, const WgInstruction *access) {
@@ -222,6 +258,8 @@ static Verdict match_in_loop(const Matcher *matcher, const WgInstruction *access
         used += versions[count].iterations || versions[count].form_count;
         count += !r || versions[count].iterations;
     }
+    if (matcher->region_count > 1 && !is_repeated(matcher, access, loop))
+        return match_hoisted(matcher, access);
     if (!versions[longest].iterations)
         return single(wg_version_as_written(access), false);
     bool alike = true;
@@ -237,10 +275,14 @@ static Verdict match_in_loop(const Matcher *matcher, const WgInstruction *access
     if (long_body && !access->guard && wg_loop_runs_once(loop, matcher->block) &&
         !holds_a_loop(&matcher->code.graph, loop) && find_remainders(matcher, access, long_body, &verdict))
         return verdict;
-    return single(versions[longest].form_count || versions[longest].iterations > 1
-                      ? versions[longest]
-                      : wg_version_as_written(access),
-                  false);
+    verdict = single(versions[longest].form_count || versions[longest].iterations > 1
+                         ? versions[longest]
+                         : wg_version_as_written(access),
+                     false);
+    const WgCodeBlock *exit = wg_loop_only_exit(&matcher->code.graph, loop);
+    if (alike && exit)
+        verdict.exact_unless_parted = &access->function->instructions[exit->end - 1];
+    return verdict;
 }
 
 static bool has_machine_loop(const Matcher *matcher, const WgCodeLoop *loop) {
@@ -251,15 +293,11 @@ static bool has_machine_loop(const Matcher *matcher, const WgCodeLoop *loop) {
 }
 
 // An access that was moved out of an outer loop runs once for all that loop's iterations.
-static void allow_for_hoisting(const Matcher *matcher, const WgInstruction *access, Verdict *verdict) {
-    for (const WgCodeLoop *outer = matcher->block->loop->parent; outer; outer = outer->parent) {
-        bool inside = false;
-        WG_EACH_COPY (copy, matcher->code.copies, access)
-            inside |= is_copy_of(matcher, copy, access) && wg_machine_loop(&matcher->code, outer, copy);
-        if (inside || !has_machine_loop(matcher, outer))
-            continue;
-        verdict->exact = false;
-    }
+static bool left_an_outer_loop(const Matcher *matcher, const WgInstruction *access) {
+    for (const WgCodeLoop *outer = matcher->block->loop->parent; outer; outer = outer->parent)
+        if (has_machine_loop(matcher, outer) && !is_repeated(matcher, access, outer))
+            return true;
+    return false;
 }
 
 static void find_regions(Matcher *matcher) {
@@ -303,8 +341,46 @@ static Verdict share_line(const WgInstruction *access, Verdict verdict, uint32_t
     return single(wg_version_as_written(access), verdict.exact && untouched);
 }
 
+static bool is_same_access(const WgInstruction *a, const WgInstruction *b) {
+    if (wg_access_class(a) != wg_access_class(b) || wg_access_bytes(a) != wg_access_bytes(b))
+        return false;
+    const WgOperand *left = wg_access_address(a), *right = wg_access_address(b);
+    return left->value == right->value && left->items->kind == right->items->kind &&
+           left->items->index == right->items->index &&
+           (left->items->kind != WG_OPERAND_VARIABLE || left->items->variable == right->items->variable);
+}
+
+// The nearest block with a choice of ways that leads to this one.
+static const WgCodeBlock *fork_above(const WgCodeBlock *block) {
+    do
+        block = block->dominator;
+    while (block && block->next_count < 2);
+    return block;
+}
+
+// ptxas makes one instruction of an access that both sides of a branch have, for the lanes of both.
+static bool is_joined_across_branch(const Matcher *matcher, const WgInstruction *access) {
+    bool has_copy = first_copy(matcher, access) != WG_NOWHERE;
+    const WgGraph *graph = &matcher->code.graph;
+    const WgCodeBlock *own = matcher->block;
+    if (own->previous_count != 1)
+        return false;
+    for (const WgCodeBlock *other = graph->blocks + 1; other < graph->blocks + graph->block_count; other++) {
+        if (other->previous_count != 1 || fork_above(other) != fork_above(own) ||
+            wg_block_dominates(other, own) || wg_block_dominates(own, other))
+            continue;
+        for (const WgInstruction *twin = access->function->instructions + other->first;
+             twin < access->function->instructions + other->end; twin++)
+            if (is_same_access(access, twin) && has_copy != (first_copy(matcher, twin) != WG_NOWHERE))
+                return true;
+    }
+    return false;
+}
+
 static Verdict match_access(Matcher *matcher, const WgInstruction *access) {
     WgAccessClass class = wg_access_class(access);
+    if (is_joined_across_branch(matcher, access))
+        return single(wg_version_as_written(access), false);
     if (first_copy(matcher, access) == WG_NOWHERE)
         return matcher->strays[class] || class == WG_UPDATES ? single(wg_version_as_written(access), false)
                                                              : single((WgCodeVersion){.iterations = 1}, true);
@@ -313,8 +389,10 @@ static Verdict match_access(Matcher *matcher, const WgInstruction *access) {
     Verdict verdict;
     if (matcher->block->loop) {
         verdict = match_in_loop(matcher, access);
-        verdict.exact &= matcher->regions_complete;
-        allow_for_hoisting(matcher, access, &verdict);
+        if (!matcher->regions_complete || left_an_outer_loop(matcher, access)) {
+            verdict.exact = false;
+            verdict.exact_unless_parted = NULL;
+        }
     } else {
         // A callee may have been inlined more than once, one copy after another.
         uint32_t inlined = access->function->is_kernel ? 0 : matcher->regions[0].iterations;
@@ -336,7 +414,7 @@ static bool match_block(Matcher *matcher, WgLoweredAccess *accesses) {
         Verdict verdict = match_access(matcher, access);
         accesses[i] = (WgLoweredAccess){
             wg_arena_copy(matcher->kept, verdict.versions, verdict.version_count, sizeof *verdict.versions),
-            verdict.version_count, verdict.exact};
+            verdict.version_count, verdict.hoisted, verdict.exact, verdict.exact_unless_parted};
         if (!accesses[i].versions)
             return false;
     }

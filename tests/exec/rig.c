@@ -47,6 +47,10 @@ static void on_fault(WgObserver *self, const WgFault *fault) {
     add(&result.faults, fault->count);
 }
 
+static void on_parting(WgObserver *self, const WgInstruction *branch) {
+    (void)self, (void)branch;
+}
+
 static void on_stall(WgObserver *self, const WgStall *stall) {
     (void)self, (void)stall;
     add(&result.stalls, 1);
@@ -75,7 +79,7 @@ static void on_finish(WgObserver *self) {
 static WgObserver *open_observer(void *context) {
     (void)context;
     static WgObserver observer = {on_start, on_access,    on_range, on_global, on_sync,
-                                  on_fault, on_undefined, on_stall, on_finish};
+                                  on_fault, on_undefined, on_stall, on_finish, on_parting};
     return &observer;
 }
 

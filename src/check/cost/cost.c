@@ -18,6 +18,7 @@ typedef struct Account {
 typedef struct Carried {
     uint32_t owed[WG_MAX_FORMS][WG_MAX_WARPS]; // executions paid for in advance, times the form's count
     WgRun *runs;                               // by warp, if there are several versions
+    uint32_t loaded[WG_MAX_WARPS], loaded_lap[WG_MAX_WARPS]; // lanes that have made a hoisted load, and when
     struct Counter *counter;
     struct Carried *next_in_use;
     bool in_use;
@@ -34,8 +35,10 @@ typedef struct Counter {
 typedef struct CostCheck {
     WgCheck check;
     const WgCheckContext *context;
-    Counter **counters; // by instruction id
-    Carried *in_use;    // by the present cluster
+    Counter **counters;  // by instruction id
+    Carried *in_use;     // by the present cluster
+    uint64_t cluster;    // counts them, from 1
+    uint64_t *parted_in; // by instruction id: the latest cluster in which a warp parted at that branch
     bool memoise;
     WgArena arena;
     WgCostSites sites;
@@ -65,8 +68,12 @@ static Counter *make_counter(CostCheck *cost, const WgInstruction *instruction) 
 
 static Account *open_account(CostCheck *cost, Counter *counter, const WgRequestForm *form, uint16_t variable,
                              bool remote) {
-    WgRequester requester = {counter->instruction,  form, counter->written_bytes, variable, remote,
-                             counter->lowered.exact};
+    WgRequester requester = {counter->instruction,
+                             form,
+                             counter->written_bytes,
+                             variable,
+                             remote,
+                             counter->lowered.exact || counter->lowered.exact_unless_parted};
     Account *account = allocate(cost, 1, sizeof *account);
     WgCostSite *site = wg_cost_site(&cost->sites, &requester);
     cost->check.failed |= !site;
@@ -154,6 +161,23 @@ static void count_fractions(CostCheck *cost, Counter *counter, const WgSharedAcc
     }
 }
 
+// A load that was moved out of its loop is made in the first iteration only.
+static void count_hoisted(CostCheck *cost, Counter *counter, const WgSharedAccess *access) {
+    const WgCodeVersion *version = counter->lowered.versions;
+    Carried *carried = carried_by(cost, counter, access->block);
+    uint32_t due = 0;
+    WG_EACH_BIT (warp, carried ? access->mask->warps : 0) {
+        if (carried->loaded_lap[warp] == access->laps[warp] &&
+            !(access->mask->lanes[warp] & ~carried->loaded[warp]))
+            continue;
+        carried->loaded[warp] = access->mask->lanes[warp];
+        carried->loaded_lap[warp] = access->laps[warp];
+        due |= 1u << warp;
+    }
+    for (uint32_t f = 0; due && f < version->form_count; f++)
+        count_warps(cost, counter, access, &version->forms[f], due, version->forms[f].count);
+}
+
 // ---- Loops with several versions ----
 
 typedef struct Replay {
@@ -204,6 +228,7 @@ static void close_runs(CostCheck *cost, Carried *carried) {
 static void on_start(WgObserver *self, const WgClusterStart *start) {
     (void)start;
     CostCheck *cost = (CostCheck *)self;
+    cost->cluster++;
     uint32_t bank_bytes = cost->context->bank_bytes;
     const WgArch *arch = cost->sites.arch;
     if (bank_bytes == arch->rule->bank_bytes || !(arch = wg_arch_with_bank_bytes(arch, bank_bytes)))
@@ -219,7 +244,11 @@ static void on_access(WgObserver *self, const WgSharedAccess *access) {
         return;
     const WgCodeVersion *version = counter->lowered.versions;
     counter->written_bytes = access->bytes;
-    if (counter->lowered.version_count > 1 && access->target == access->block)
+    if (counter->lowered.exact_unless_parted)
+        carried_by(cost, counter, access->block); // so that the end of the cluster looks at it
+    if (counter->lowered.hoisted)
+        count_hoisted(cost, counter, access);
+    else if (counter->lowered.version_count > 1 && access->target == access->block)
         follow_runs(cost, counter, access);
     else if (version->iterations > 1)
         count_fractions(cost, counter, access);
@@ -241,11 +270,24 @@ static void on_range_access(WgObserver *self, const WgRangeAccess *range) {
     site->totals.wavefronts += (range->bytes + WAVEFRONT_BYTES - 1) / WAVEFRONT_BYTES;
 }
 
+static void on_parting(WgObserver *self, const WgInstruction *branch) {
+    CostCheck *cost = (CostCheck *)self;
+    cost->parted_in[branch->id] = cost->cluster;
+}
+
+static void settle_exactness(const CostCheck *cost, const Counter *counter) {
+    const WgInstruction *branch = counter->lowered.exact_unless_parted;
+    if (branch && cost->parted_in[branch->id] == cost->cluster)
+        for (const Account *account = counter->accounts; account; account = account->next)
+            account->site->totals.inexact = true;
+}
+
 static void on_finish(WgObserver *self) {
     CostCheck *cost = (CostCheck *)self;
     for (; cost->in_use; cost->in_use = cost->in_use->next_in_use) {
         cost->in_use->in_use = false;
         close_runs(cost, cost->in_use);
+        settle_exactness(cost, cost->in_use->counter);
     }
 }
 
@@ -260,6 +302,7 @@ static void close_check(WgCheck *self) {
     wg_cost_sites_free(&cost->sites);
     wg_arena_free(&cost->arena);
     free((void *)cost->counters);
+    free(cost->parted_in);
     free(cost);
 }
 
@@ -272,7 +315,8 @@ WgCheck *wg_cost_check_open(const WgCheckContext *context, WgFindings *findings)
         .events = {.start = on_start,
                    .access = on_access,
                    .range_access = on_range_access,
-                   .finish = on_finish},
+                   .finish = on_finish,
+                   .parting = on_parting},
         .gather = gather,
         .close = close_check,
     };
@@ -282,8 +326,9 @@ WgCheck *wg_cost_check_open(const WgCheckContext *context, WgFindings *findings)
     cost->memo.sites = &cost->sites;
     cost->memo.loops = WG_SIMD_BEST(wg_cost_loops);
     cost->counters = (Counter **)calloc(context->kernel.module->instruction_count, sizeof *cost->counters);
-    if (cost->counters)
+    cost->parted_in = calloc(context->kernel.module->instruction_count, sizeof *cost->parted_in);
+    if (cost->counters && cost->parted_in)
         return &cost->check;
-    free(cost);
+    close_check(&cost->check);
     return NULL;
 }

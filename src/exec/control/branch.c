@@ -57,6 +57,8 @@ static void run_branch(WgBlock *block, const WgOp *op) {
         block->pc = backward ? block->pc : target;
         return;
     }
+    if (later.warps & block->running.warps && block->observer)
+        block->observer->parting(block->observer, op->instruction);
     wg_park_here(block, &later, backward ? block->pc : target, WG_READY);
     if (backward)
         loop_back(block, op, target);
