@@ -28,6 +28,21 @@ WgProgress wg_progress_start(void) {
                         .due = wg_seconds() + (on_terminal ? FIRST_SECONDS : LOG_SECONDS)};
 }
 
+// Skips the return type and the namespaces, which may fill the line.
+static const char *unqualified(const char *name) {
+    static const char anonymous[] = "(anonymous namespace)";
+    const char *start = name;
+    for (const char *at = name; *at && *at != '<'; at++) {
+        if (!strncmp(at, anonymous, strlen(anonymous)))
+            at += strlen(anonymous);
+        if (*at == '(' || !*at)
+            break;
+        if (*at == ' ' || *at == ':')
+            start = at + 1;
+    }
+    return start;
+}
+
 static void add_name(WgText *line, const char *name) {
     size_t length = strlen(name);
     for (size_t i = 0; i < WG_MIN(length, NAME_WIDTH); i++)
@@ -47,7 +62,7 @@ void wg_progress_show(WgProgress *progress, const char *kernel, uint64_t launch,
 
     WgText line = {0};
     wg_text_add(&line, "warpgrind: ");
-    add_name(&line, kernel);
+    add_name(&line, unqualified(kernel));
     wg_text_add(&line, ", launch ");
     wg_text_count(&line, launch);
     wg_text_printf(&line, ": %d%% of ", (int)(100 * (double)done / (double)total));

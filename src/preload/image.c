@@ -193,15 +193,25 @@ static size_t readable_bytes(const void *pointer) {
     return reach - (uintptr_t)pointer;
 }
 
-// Libraries among the members, NVIDIA's device runtime for one, may lack PTX and still not be needed.
+// NVIDIA's device runtime only passes calls on to the driver. Without it, they are refused at the user's
+// line.
+static bool is_device_runtime(const WgPtxSource *source) {
+    return strstr(source->text, "__cuda_syscall_cnpv2");
+}
+
+// Libraries among the members may lack PTX and still not be needed.
 static bool add_wrapper(WgImage *image, const Wrapper *wrapper, WgError *error) {
     if (wrapper->version != LINKED_WRAPPER)
         return add_fatbin(image, wrapper->fatbin, readable_bytes(wrapper->fatbin), error);
     size_t before = image->sources.count,
            most = readable_bytes((const void *)wrapper->members) / sizeof(void *);
-    for (size_t i = 0; i < most && wrapper->members[i]; i++)
+    for (size_t i = 0; i < most && wrapper->members[i]; i++) {
+        size_t next = image->sources.count;
         if (!add_any_ptx(image, wrapper->members[i], readable_bytes(wrapper->members[i]), error))
             return false;
+        if (image->sources.count > next && is_device_runtime(&image->sources.items[next]))
+            image->sources.count = next;
+    }
     return image->sources.count > before || lacks_ptx(image, image->sm, error);
 }
 

@@ -94,6 +94,9 @@ class Refusals(CommandTest):
         subprocess.run(["strip", program], check=True)
         self.refused(program, "`app`", "stripped", "-cudart shared")
 
+    def test_launch_inside_a_kernel(self) -> None:
+        self.refused(compiled("-rdc=true", PROGRAMS / "nested.cu"), "nested.cu:4", "cannot launch kernels")
+
     def test_damaged_fat_binary(self) -> None:
         whole = compiled(PLAIN, "--compress-mode=size").read_bytes()
         entry = ptx_entries(whole)[0]
