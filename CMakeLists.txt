@@ -35,7 +35,7 @@ endif()
 
 if(WARPGRIND_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
-  add_compile_definitions(FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
+  add_compile_definitions(FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION clock_gettime=fuzz_clock) # see fuzz/drivers
 endif()
 
 find_package(Threads REQUIRED)

@@ -1,4 +1,4 @@
-// What a fuzz target is, and what targets share. docs/limits.md says how they are run.
+// What a fuzz target is, and what targets share. docs/testing.md says how they are run.
 #pragma once
 
 #include "base/text.h"

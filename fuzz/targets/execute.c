@@ -2,9 +2,9 @@
 #include "fuzz.h"
 #include "launch/job.h"
 
-// For seeds the time only has to be ample. Under libFuzzer, it is what an endless kernel costs.
+// For seeds the time only has to be ample. Under libFuzzer, it is counted in looks at the clock.
 #ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
-#define SECONDS 0.03
+#define SECONDS 0.08
 #else
 #define SECONDS 60
 #endif

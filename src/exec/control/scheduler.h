@@ -13,8 +13,15 @@ void wg_run_meeting(WgBlock *block, const WgOp *op);
 // other lanes wait for them, as the hardware does.
 void wg_run_block(WgBlock *block, bool patient);
 
+// Instrumented code is a hundred times slower, and a fuzzer makes many endless loops.
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+enum { WG_BRANCHES_A_REFUEL = 4 };
+#else
+enum { WG_BRANCHES_A_REFUEL = 1024 };
+#endif
+
 // Call at each backward branch and each call. True when the running threads have had their turn.
 bool wg_refuel(WgBlock *block);
 static inline bool wg_burn_fuel(WgBlock *block) {
-    return --block->fuel % 1024 == 0 && wg_refuel(block);
+    return --block->fuel % WG_BRANCHES_A_REFUEL == 0 && wg_refuel(block);
 }
