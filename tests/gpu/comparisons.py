@@ -66,7 +66,6 @@ class Comparisons(command.CommandTest):
     driver: dict[str, str] = {}  # the environment that chooses it
     flags = NVCC_FLAGS
     jobs = 1
-    maxDiff = None
 
     def on_gpu(self, *arguments: Argument, **env: str) -> Outcome:
         return run("--gpu", *arguments, env={**self.driver, **env})
@@ -80,7 +79,7 @@ class Comparisons(command.CommandTest):
 
     def assert_same_costs(self, gpu: Outcome, cpu: Outcome) -> None:
         self.assertEqual(gpu.total("counted_blocks"), cpu.total("blocks"), gpu.stderr)
-        self.assertEqual(gpu.costs(), cpu.costs())
+        self.assertEqual(set(gpu.costs().items()), set(cpu.costs().items()))
 
     # ---- The cases ----
 
