@@ -126,7 +126,7 @@ bool wg_define_index_helper(WgRewriter *rewriter) {
             "__host__ __device__ constexpr unsigned %s(unsigned first, unsigned step) {\n"
             "\treturn first %% %u ? %s(first + step) : %s(first + step / %u * %u) + step %% %u;\n}\n",
             run, index, run, index, index, run, run, run);
-    if (rewriter->has_other_types)
+    if (rewriter->has_parts)
         wg_text_printf(
             &code,
             "// The same, for an element of an array that is carved from it.\n"
@@ -230,6 +230,18 @@ bool wg_define_linear_helper(WgRewriter *rewriter) {
                        rewriter->names.element);
     else
         wg_text_add(&code, "\treturn &array[i / used][i % used] - array[0];\n}\n");
+    return define(rewriter, &code);
+}
+
+bool wg_define_row_helper(WgRewriter *rewriter) {
+    WgText code = {0};
+    wg_text_printf(&code,
+                   "// The same, for an element that is reached through a pointer to its row.\n"
+                   "template <class T, size_t Rows, size_t Columns, class Element>\n"
+                   "__device__ Element &%s(T (&array)[Rows][Columns], Element *element) {\n"
+                   "\tunsigned i = element - array[0];\n"
+                   "\treturn %s(array, i / Columns, i %% Columns);\n}\n",
+                   rewriter->names.element, rewriter->names.element);
     return define(rewriter, &code);
 }
 

@@ -7,8 +7,9 @@
 
 #include <stdlib.h>
 
-static bool is_joined(const WgArrayUse *use) {
-    return use->written_bytes < use->access.bytes;
+// By the assembler or, where the array's alignment is declared, already by the compiler.
+static bool is_joined(const WgArrayUse *use, const WgArrayInstance *instance) {
+    return use->access.bytes > instance->element_bytes;
 }
 
 uint32_t wg_joined_run(const WgRewriter *rewriter) {
@@ -16,7 +17,7 @@ uint32_t wg_joined_run(const WgRewriter *rewriter) {
     for (size_t i = 0; i < rewriter->array->instance_count; i++) {
         const WgArrayInstance *instance = &rewriter->array->instances[i];
         for (const WgArrayUse *use = instance->uses; use < instance->uses + instance->use_count; use++)
-            if (is_joined(use))
+            if (is_joined(use, instance))
                 run = WG_MAX(run, use->access.bytes / instance->element_bytes);
     }
     // What the layout keeps together, in elements, whatever their size.
@@ -35,7 +36,7 @@ static bool may_be_joined(const WgArray *array, const WgNode *name) {
         for (const WgArrayUse *use = instance->uses; use < instance->uses + instance->use_count; use++) {
             if (((const WgSite *)use->site)->place.line != line)
                 continue;
-            if (is_joined(use))
+            if (is_joined(use, instance))
                 return true;
             has_access = true;
         }

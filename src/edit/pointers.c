@@ -48,7 +48,7 @@ static bool is_idle(const WgNode *pointer) {
 
 static bool is_flat_array(const WgUsage *usage, WgView view) {
     uint32_t rank = usage->root->type->rank;
-    return rank == 1 || view.kind == WG_VIEW_LINEAR ||
+    return rank == 1 || view.kind == WG_VIEW_LINEAR || view.kind == WG_VIEW_OFFSET ||
            (usage->reading == WG_READ_AS_ROWS && view.depth == rank - 1);
 }
 
@@ -280,6 +280,10 @@ static void follow_rest(WgUsage *usage, const WgNode *name, const WgNode *node, 
     bool is_row = view.depth == usage->root->type->rank - 1 && !is_flat_array(usage, view);
     if (is_flat_array(usage, view) && is_stepped(node)) {
         follow_sum(usage, (WgElementUse){name, node, view});
+    } else if (is_row && usage->reading == WG_READ_LINEARLY && view.declaration == usage->root &&
+               receiver_of(usage, node)) {
+        hand_over(usage, name, receiver_of(usage, node),
+                  (WgView){.kind = WG_VIEW_OFFSET, .depth = 1, .ratio = 1, .base = usage->root});
     } else if (is_idle(node) || (!is_row && is_handed_on(usage, name, node, view))) {
         return;
     } else if (view.kind != WG_VIEW_OFFSET) {

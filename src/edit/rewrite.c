@@ -5,14 +5,6 @@
 
 #include <string.h>
 
-static const char *const NOT_SPELT = "a macro or a typedef hides the brackets that would have to change";
-
-static void replace_token(WgPatch *patch, const WgSource *source, const WgSourceToken *token,
-                          const char *before, const char *name, const char *after) {
-    wg_patch_replace(patch, wg_token_start(source, token), wg_token_end(source, token), "%s%s%s", before,
-                     name, after);
-}
-
 static void swap_spellings(WgPatch *patch, WgSpelling a, WgSpelling b) {
     WgSpelling pair[] = {a, b};
     for (unsigned i = 0; i < 2; i++) {
@@ -33,14 +25,13 @@ static void add_remark(WgRewriter *rewriter, const WgNode *declaration, const ch
         wg_patch_replace(rewriter->patch, end, end, " // %s to avoid bank conflicts", what);
 }
 
-// `from_end` is 0 for the last dimension.
-static bool find_dimension(WgRewriter *rewriter, const WgNode *declaration, uint32_t from_end,
-                           WgSpelling *dimension) {
+bool wg_find_dimension(WgRewriter *rewriter, const WgNode *declaration, uint32_t from_end,
+                       WgSpelling *dimension) {
     WgSpelling brackets[WG_LAYOUT_MAX_RANK];
     uint32_t count = wg_spell_brackets(declaration, brackets);
     if (count <= from_end ||
         brackets[count - 1 - from_end].tokens.first == brackets[count - 1 - from_end].tokens.end)
-        return wg_refuse(rewriter, declaration, NOT_SPELT);
+        return wg_refuse(rewriter, declaration, WG_NOT_SPELT);
     *dimension = brackets[count - 1 - from_end];
     return true;
 }
@@ -62,14 +53,14 @@ static bool pad_cast(WgRewriter *rewriter, uint32_t from_end) {
     WgSpelling whole, dimension;
     uint32_t skipped = rewriter->usage->root->type->rank - 2 - from_end;
     if (!wg_spell_node(cast, &whole))
-        return wg_refuse(rewriter, cast, NOT_SPELT);
+        return wg_refuse(rewriter, cast, WG_NOT_SPELT);
     for (const WgSourceToken *token = whole.tokens.first; token < whole.tokens.end; token++) {
         if (wg_spell_bracket(whole.source, token, &dimension) && skipped-- == 0) {
             wg_spelling_add(rewriter->patch, dimension, rewriter->layout->pad);
             return true;
         }
     }
-    return wg_refuse(rewriter, cast, NOT_SPELT);
+    return wg_refuse(rewriter, cast, WG_NOT_SPELT);
 }
 
 static bool pad_dimension(WgRewriter *rewriter, uint32_t from_end) {
@@ -78,7 +69,7 @@ static bool pad_dimension(WgRewriter *rewriter, uint32_t from_end) {
     for (const WgView *view = usage->views.items; view < usage->views.items + usage->views.count; view++) {
         if (!states_dimension(usage, view, from_end))
             continue;
-        if (!find_dimension(rewriter, view->declaration, from_end, &dimension))
+        if (!wg_find_dimension(rewriter, view->declaration, from_end, &dimension))
             return false;
         wg_spelling_add(rewriter->patch, dimension, rewriter->layout->pad);
         if (view->declaration->is_shared)
@@ -86,7 +77,7 @@ static bool pad_dimension(WgRewriter *rewriter, uint32_t from_end) {
     }
     for (size_t i = 0; i < usage->strides.count; i++) {
         if (!wg_spell_node(usage->strides.items[i], &dimension))
-            return wg_refuse(rewriter, usage->strides.items[i], NOT_SPELT);
+            return wg_refuse(rewriter, usage->strides.items[i], WG_NOT_SPELT);
         wg_spelling_add(rewriter->patch, dimension, rewriter->layout->pad);
     }
     return usage->root == usage->declaration || pad_cast(rewriter, from_end);
@@ -103,7 +94,7 @@ static bool find_subscripts(WgRewriter *rewriter, const WgElementUse *use, uint3
          node = wg_node_unwrapped(node->first_child))
         applied++;
     if (applied < count || wg_spell_brackets(use->name, brackets) < applied)
-        return wg_refuse(rewriter, use->name, NOT_SPELT);
+        return wg_refuse(rewriter, use->name, WG_NOT_SPELT);
     memcpy(subscripts, &brackets[applied - count], count * sizeof *subscripts);
     return true;
 }
@@ -114,8 +105,8 @@ static bool swap_dimensions(WgRewriter *rewriter) {
     for (const WgView *view = usage->views.items + 1; view < usage->views.items + usage->views.count; view++)
         if (view->kind != WG_VIEW_POINTER)
             return wg_refuse(rewriter, view->declaration, "another declaration states its shape");
-    if (!find_dimension(rewriter, usage->root, 1, &pair[0]) ||
-        !find_dimension(rewriter, usage->root, 0, &pair[1]))
+    if (!wg_find_dimension(rewriter, usage->root, 1, &pair[0]) ||
+        !wg_find_dimension(rewriter, usage->root, 0, &pair[1]))
         return false;
     swap_spellings(rewriter->patch, pair[0], pair[1]);
     add_remark(rewriter, usage->declaration, "transposed");
@@ -125,120 +116,6 @@ static bool swap_dimensions(WgRewriter *rewriter) {
         swap_spellings(rewriter->patch, pair[0], pair[1]);
     }
     return true;
-}
-
-// ---- Flat arrays: node[i] becomes node[node_index(i)] ----
-
-// The index of `p[i]`, or of `p + i`; there, `tokens.first[-1]` is the `+`.
-static bool find_index(const WgElementUse *use, WgSpelling *index) {
-    WgSpelling brackets[WG_LAYOUT_MAX_RANK], base;
-    const WgNode *first = use->last->first_child;
-    if (use->last->kind == WG_NODE_SUBSCRIPT && wg_node_unwrapped(first) == use->name &&
-        wg_spell_brackets(use->name, brackets)) {
-        *index = brackets[0];
-        return true;
-    }
-    while (first->kind == WG_NODE_BINARY)
-        first = first->first_child;
-    if (!wg_spell_node(first, &base) || !wg_spell_node(use->last, index) ||
-        base.tokens.end >= index->tokens.end)
-        return false;
-    if (use->last->kind == WG_NODE_SUBSCRIPT)
-        return wg_spell_bracket(base.source, base.tokens.end, index);
-    index->tokens.first = base.tokens.end + 1;
-    return wg_source_is(base.tokens.end, "+");
-}
-
-// part[i] becomes all[all_index(&part[i] - all)], or all_at(all, &part[i]) when their types differ.
-static bool index_from_base(WgRewriter *rewriter, const WgElementUse *use, WgSpelling index) {
-    const WgSourceToken *name = index.tokens.first - 2;
-    const WgNode *base = use->view.base;
-    const WgNodeType *type = use->view.declaration->type;
-    if (use->last->kind != WG_NODE_SUBSCRIPT || !wg_source_is(name, use->name->name))
-        return wg_refuse(rewriter, use->name, "a pointer into the middle of it escapes to arithmetic");
-    WgSpot start = wg_token_start(index.source, name), end = wg_token_end(index.source, name);
-    if (strcmp(type->element, base->type->element) == 0 && type->is_volatile == base->type->is_volatile) {
-        wg_patch_replace(rewriter->patch, start, end, "%s[%s(&%s", base->name, rewriter->names.index,
-                         use->name->name);
-        replace_token(rewriter->patch, index.source, index.tokens.end, "] - ", base->name, ")]");
-    } else {
-        wg_patch_replace(rewriter->patch, start, end, "%s(%s, &%s", rewriter->names.element, base->name,
-                         use->name->name);
-        replace_token(rewriter->patch, index.source, index.tokens.end, "])", "", "");
-        rewriter->has_other_types = true;
-    }
-    return true;
-}
-
-static bool call_index_helper(WgRewriter *rewriter, const WgElementUse *use) {
-    WgSpelling index;
-    if (!find_index(use, &index))
-        return wg_refuse(rewriter, use->name, NOT_SPELT);
-    if (use->view.kind == WG_VIEW_OFFSET)
-        return index_from_base(rewriter, use, index);
-    bool is_subscript = use->last->kind == WG_NODE_SUBSCRIPT;
-    if (is_subscript && wg_node_is_zero(use->last->last_child))
-        return true;
-    // The opening replaces the token before the index, so that it stays outside an edit of the index's first
-    // name.
-    const WgSourceToken *lead = index.tokens.first - 1;
-    WgSpot start = wg_token_start(index.source, lead), first = wg_spelling_start(index),
-           end = wg_spelling_end(index);
-    int lead_length = (int)(first.offset - start.offset);
-    bool is_wide = use->view.ratio > 1, binds = !is_wide || wg_binds_as_product(index);
-    const char *matrix = use->view.kind == WG_VIEW_LINEAR ? rewriter->usage->root->name : "";
-    wg_patch_replace(rewriter->patch, start, first, "%.*s%s(%s%s%s", lead_length, lead->text,
-                     rewriter->names.index, matrix, *matrix ? ", " : "", binds ? "" : "(");
-    const WgSourceToken *step = wg_find_joined_step(rewriter, use, index);
-    if (step && index.tokens.first + 1 < index.tokens.end)
-        wg_split_at_step(rewriter, index, step);
-    if (is_wide)
-        wg_patch_replace(rewriter->patch, end, end, "%s * %u) / %u", binds ? "" : ")", use->view.ratio,
-                         use->view.ratio);
-    else
-        wg_patch_replace(rewriter->patch, end, end, ")");
-    return true;
-}
-
-static bool resize_flat(WgRewriter *rewriter, const WgNode *declaration) {
-    const WgLayout *layout = rewriter->layout;
-    WgSpelling size;
-    if (!find_dimension(rewriter, declaration, 0, &size))
-        return false;
-    if (layout->kind == WG_LAYOUT_SWIZZLE) {
-        wg_spelling_round_up(rewriter->patch, size,
-                             1u << wg_bits_to_count(wg_layout_changed_bits(layout) + 1));
-    } else {
-        replace_token(rewriter->patch, size.source, size.tokens.first - 1, "[", rewriter->names.index, "(");
-        replace_token(rewriter->patch, size.source, size.tokens.end, ")]", "", "");
-    }
-    return true;
-}
-
-static bool move_flat(WgRewriter *rewriter) {
-    const WgUsage *usage = rewriter->usage;
-    for (size_t i = 0; i < usage->elements.count; i++)
-        if (!call_index_helper(rewriter, &usage->elements.items[i]))
-            return false;
-    for (const WgView *view = usage->views.items; view < usage->views.items + usage->views.count; view++)
-        if (!usage->kernel && view->declaration->is_shared && !resize_flat(rewriter, view->declaration))
-            return false;
-    return wg_define_index_helper(rewriter);
-}
-
-// A swizzle that reads only the column is that of a flat array, so it also suits pointers to rows.
-static bool swizzle_each_row(WgRewriter *rewriter) {
-    WgLayout flat = *rewriter->layout;
-    uint32_t span = 1u << wg_bits_to_count(wg_layout_read_bits(&flat) + 1);
-    bool suits = flat.kind == WG_LAYOUT_SWIZZLE && !flat.pad;
-    for (size_t i = 0; i < rewriter->array->instance_count; i++)
-        suits &= wg_instance_columns(&rewriter->array->instances[i]) % span == 0;
-    if (!suits)
-        return wg_refuse(rewriter, rewriter->usage->declaration, "its rows would have different layouts");
-    flat.column_bits = 0;
-    WgRewriter of_row = *rewriter;
-    of_row.layout = &flat;
-    return move_flat(&of_row) || wg_refuse(rewriter, of_row.refusal.node, of_row.refusal.reason);
 }
 
 // ---- Swizzled rows: tile[r][c] becomes tile_at(tile, r, c) ----
@@ -251,14 +128,15 @@ static bool call_element_helper(WgRewriter *rewriter, const WgElementUse *use) {
     const WgSource *source = subscripts->source;
     const WgSourceToken *name = wg_spot_token(use->name->spelt);
     if (!wg_source_is(name + 1, "["))
-        return wg_refuse(rewriter, use->name, NOT_SPELT);
-    replace_token(rewriter->patch, source, name, rewriter->names.element, "(", use->name->name);
+        return wg_refuse(rewriter, use->name, WG_NOT_SPELT);
+    wg_replace_token(rewriter->patch, source, name, rewriter->names.element, "(", use->name->name);
     const WgSourceToken *step = wg_find_joined_step(rewriter, use, subscripts[count - 1]);
     if (step)
         wg_split_at_step(rewriter, subscripts[count - 1], step);
     for (uint32_t i = 0; i < count; i++) {
-        replace_token(rewriter->patch, source, subscripts[i].tokens.first - 1, ", ", "", "");
-        replace_token(rewriter->patch, source, subscripts[i].tokens.end, i + 1 == count ? ")" : "", "", "");
+        wg_replace_token(rewriter->patch, source, subscripts[i].tokens.first - 1, ", ", "", "");
+        wg_replace_token(rewriter->patch, source, subscripts[i].tokens.end, i + 1 == count ? ")" : "", "",
+                         "");
     }
     return true;
 }
@@ -268,7 +146,7 @@ static bool swizzle_rows(WgRewriter *rewriter) {
     if (rewriter->layout->pad && !pad_dimension(rewriter, 0))
         return false;
     for (size_t i = 0; i < usage->elements.count; i++)
-        if (usage->elements.items[i].view.kind != WG_VIEW_LINEAR &&
+        if (usage->elements.items[i].view.kind == WG_VIEW_ARRAY &&
             !call_element_helper(rewriter, &usage->elements.items[i]))
             return false;
     return wg_define_element_helper(rewriter);
@@ -277,19 +155,25 @@ static bool swizzle_rows(WgRewriter *rewriter) {
 // ---- A matrix that is also taken as flat: ((float *)tile)[i] becomes ((float *)tile)[tile_index(tile, i)]
 // ----
 
+// A pointer to a row goes on pointing where the row was, so there the rows must keep their length.
 static bool move_linear(WgRewriter *rewriter) {
     const WgUsage *usage = rewriter->usage;
-    bool is_swizzle = rewriter->layout->kind == WG_LAYOUT_SWIZZLE;
+    bool is_swizzle = rewriter->layout->kind == WG_LAYOUT_SWIZZLE, has_linear = false;
     if (!is_swizzle && rewriter->layout->kind != WG_LAYOUT_PAD_ROWS)
         return wg_refuse(rewriter, usage->declaration, "it is also indexed as a flat array");
     if (!(is_swizzle ? swizzle_rows(rewriter) : pad_dimension(rewriter, 0)))
         return false;
     rewriter->joined_run = 1;
     for (const WgElementUse *use = usage->elements.items; use < usage->elements.items + usage->elements.count;
-         use++)
-        if (use->view.kind == WG_VIEW_LINEAR && !call_index_helper(rewriter, use))
+         use++) {
+        if (use->view.kind == WG_VIEW_OFFSET && rewriter->layout->pad)
+            return wg_refuse(rewriter, use->name, "a pointer to one of its rows escapes");
+        if (use->view.kind != WG_VIEW_ARRAY && !wg_call_index_helper(rewriter, use))
             return false;
-    return wg_define_linear_helper(rewriter);
+        has_linear |= use->view.kind == WG_VIEW_LINEAR;
+    }
+    return (!has_linear || wg_define_linear_helper(rewriter)) &&
+           (!rewriter->has_parts || wg_define_row_helper(rewriter));
 }
 
 // ---- Choosing ----
@@ -318,7 +202,7 @@ static bool suits_pointers(WgRewriter *rewriter) {
 static bool change_layout(WgRewriter *rewriter) {
     rewriter->joined_run = wg_joined_run(rewriter);
     if (rewriter->usage->reading == WG_READ_AS_ROWS)
-        return swizzle_each_row(rewriter);
+        return wg_swizzle_each_row(rewriter);
     if (rewriter->usage->reading == WG_READ_LINEARLY)
         return move_linear(rewriter);
     switch (rewriter->layout->kind) {
@@ -327,9 +211,9 @@ static bool change_layout(WgRewriter *rewriter) {
     case WG_LAYOUT_PAD_PLANES: return pad_dimension(rewriter, 1);
     case WG_LAYOUT_PAD_STRUCT: return wg_pad_struct(rewriter);
     case WG_LAYOUT_SWAP: return swap_dimensions(rewriter);
-    case WG_LAYOUT_SKEW: return move_flat(rewriter);
+    case WG_LAYOUT_SKEW: return wg_move_flat(rewriter);
     case WG_LAYOUT_SWIZZLE:
-        return rewriter->usage->root->type->rank == 1 ? move_flat(rewriter) : swizzle_rows(rewriter);
+        return rewriter->usage->root->type->rank == 1 ? wg_move_flat(rewriter) : swizzle_rows(rewriter);
     }
     return true;
 }

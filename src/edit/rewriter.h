@@ -9,11 +9,13 @@ typedef struct WgRewriter {
     const WgArray *array;
     const WgLayout *layout;
     WgHelperNames names;
-    bool has_other_types; // pointers of other types are carved from a flat array
-    uint32_t joined_run;  // elements that the assembler joins and the layout keeps together
-    bool has_steps;       // some index was split in two
+    bool has_parts;      // some element is found by where a pointer into the array has it
+    uint32_t joined_run; // elements that the assembler joins and the layout keeps together
+    bool has_steps;      // some index was split in two
     WgRefusal refusal;
 } WgRewriter;
+
+#define WG_NOT_SPELT "a macro or a typedef hides the brackets that would have to change"
 
 // Gives false, for `return wg_refuse(...)`.
 static inline bool wg_refuse(WgRewriter *rewriter, const WgNode *node, const char *reason) {
@@ -44,12 +46,26 @@ bool wg_spelling_number(WgSpelling spelling, uint32_t *number);
 bool wg_binds_as_sum(WgSpelling spelling);
 bool wg_binds_as_product(WgSpelling spelling);
 
+void wg_replace_token(WgPatch *patch, const WgSource *source, const WgSourceToken *token, const char *before,
+                      const char *name, const char *after);
 // E becomes E + amount.
 void wg_spelling_add(WgPatch *patch, WgSpelling spelling, uint32_t amount);
 // E becomes E * numerator / denominator.
 void wg_spelling_scale(WgPatch *patch, WgSpelling spelling, uint32_t numerator, uint32_t denominator);
 // E is rounded up to a multiple.
 void wg_spelling_round_up(WgPatch *patch, WgSpelling spelling, uint32_t multiple);
+
+// ---- rewrite.c ----
+
+// `from_end` is 0 for the last dimension.
+bool wg_find_dimension(WgRewriter *rewriter, const WgNode *declaration, uint32_t from_end,
+                       WgSpelling *dimension);
+
+// ---- flat.c ----
+
+bool wg_call_index_helper(WgRewriter *rewriter, const WgElementUse *use);
+bool wg_move_flat(WgRewriter *rewriter);
+bool wg_swizzle_each_row(WgRewriter *rewriter);
 
 // ---- helpers.c ----
 
@@ -59,6 +75,7 @@ uint32_t wg_helper_subscripts(const WgRewriter *rewriter);
 bool wg_define_index_helper(WgRewriter *rewriter);
 bool wg_define_element_helper(WgRewriter *rewriter);
 bool wg_define_linear_helper(WgRewriter *rewriter);
+bool wg_define_row_helper(WgRewriter *rewriter);
 bool wg_define_padded_struct(WgRewriter *rewriter);
 
 // ---- joins.c ----

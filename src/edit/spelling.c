@@ -61,6 +61,12 @@ bool wg_binds_as_product(WgSpelling spelling) {
     return wg_binds_as_sum(spelling) && wg_source_find(spelling.tokens, "+ -") == spelling.tokens.end;
 }
 
+void wg_replace_token(WgPatch *patch, const WgSource *source, const WgSourceToken *token, const char *before,
+                      const char *name, const char *after) {
+    wg_patch_replace(patch, wg_token_start(source, token), wg_token_end(source, token), "%s%s%s", before,
+                     name, after);
+}
+
 static void open_parentheses(WgPatch *patch, WgSpelling spelling, const char *parentheses) {
     if (*parentheses)
         wg_patch_replace(patch, wg_spelling_start(spelling), wg_spelling_start(spelling), "%s", parentheses);

@@ -41,13 +41,18 @@ static bool advise_layout(WgRecord *record, const WgRecordedArray *recorded, siz
 
     WgText text = {0}, cute = {0};
     wg_layout_text(&text, &recorded->array, instance, layout);
+    if (prediction.spoils)
+        wg_text_add(&text, "; it gives conflicts to an access that has none");
     if (prediction.conflicts > 0)
         wg_text_printf(&text, "; some conflicts stay: %s", wg_obstacle_text(result->obstacle));
     bool is_cute = wg_layout_cute_text(&cute, instance, layout);
+    const WgDeclaration *declaration = &recorded->origins[index].variable->declaration;
     WgAdvice *advice = &recorded->origins[index].variable->advice;
     *advice = (WgAdvice){.text = wg_store_text(record, &text),
                          .layout = wg_layout_kind_name(layout->kind),
                          .cute = is_cute ? wg_store_text(record, &cute) : NULL,
+                         .may_be_edited = declaration->type && declaration->rank &&
+                                          !result->candidates[0].prediction.spoils,
                          .remap = wg_layout_remap(layout, instance),
                          .extra_bytes = wg_layout_extra_bytes(layout, instance),
                          .wavefronts = llround(prediction.wavefronts),

@@ -258,7 +258,7 @@ static void add_help(WgText *text, const WgFinding *finding) {
     wg_text_add(text, finding->advised.wavefronts == 1 ? " wavefront, with " : " wavefronts, with ");
     wg_text_count(text, finding->advised.conflicts);
     wg_text_add(text, finding->advised.conflicts == 1 ? " conflict" : " conflicts");
-    if (finding->variable->declaration.type)
+    if (advice->may_be_edited)
         wg_text_add(text, "; `warpgrind fix` writes and checks the edit");
 }
 

@@ -47,6 +47,7 @@ typedef struct WgAdvice {
     const char *text;   // "pad each row by one int (+128 bytes)", or why nothing helps; NULL before a search
     const char *layout; // its kind: "pad", "swizzle"...; NULL when no layout helps, and the rest is unset
     const char *cute;   // "Swizzle<3,3,3>", or NULL
+    bool may_be_edited; // as far as can be told without a compiler
     WgRemap remap;
     uint32_t extra_bytes;
     uint64_t wavefronts, conflicts; // predicted
