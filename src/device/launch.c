@@ -101,6 +101,9 @@ static void enter_totals(Run *run, double seconds) {
 static bool execute(Run *run, WgLaunchResult *result, WgError *error) {
     WgDevice *device = run->device;
     const WgLaunchRequest *request = run->request;
+    // What the kernel leaves alone may differ between builds: host addresses, or the path in an assertion.
+    if (device->settings.digest)
+        wg_memory_digest(device->memory);
     double start = wg_seconds();
     WgLaunch launch = {
         .program = run->kernel->program,

@@ -30,6 +30,7 @@ enum { QUARANTINE_COUNT = 4096, KIND_COUNT = WG_MEMORY_HEAP + 1 };
 typedef struct Span {
     uint64_t start, size;
     WgAllocation allocation;
+    uint64_t hash;     // of its bytes, at the last digest
     struct Span *next; // in the quarantine, or in a list to release
 } Span;
 
@@ -272,18 +273,20 @@ uint64_t wg_memory_used(WgMemory *memory, WgMemoryKind kind) {
 }
 
 static void add_to_digest(const void *node, VISIT visit, void *digest) {
-    const Span *span = live_span(node, visit);
+    Span *span = live_span(node, visit);
     if (!span)
         return;
     const WgAllocation *allocation = &span->allocation;
     // The order of a kernel's own allocations depends on timing.
     uint64_t seed = allocation->kind == WG_MEMORY_HEAP ? 0 : allocation->serial;
-    *(uint64_t *)digest += wg_hash_bytes(seed, allocation->region.bytes, allocation->region.size);
+    uint64_t hash = wg_hash_bytes(seed, allocation->region.bytes, allocation->region.size);
+    *(uint64_t *)digest += hash == span->hash ? 0 : hash;
+    span->hash = hash;
 }
 
 uint64_t wg_memory_digest(WgMemory *memory) {
     uint64_t digest = 0;
-    pthread_rwlock_rdlock(&memory->lock);
+    pthread_rwlock_wrlock(&memory->lock);
     twalk_r(memory->spans, add_to_digest, &digest);
     pthread_rwlock_unlock(&memory->lock);
     return digest;

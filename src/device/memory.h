@@ -43,7 +43,7 @@ void wg_memory_reset(WgMemory *memory);
 bool wg_memory_find(WgMemory *memory, uint64_t address, WgAllocation *allocation);
 // Bytes in live allocations of this kind.
 uint64_t wg_memory_used(WgMemory *memory, WgMemoryKind kind);
-// A hash of what the live allocations hold.
+// A hash of the live allocations that have changed since the last call.
 uint64_t wg_memory_digest(WgMemory *memory);
 
 static inline bool wg_region_holds(const WgRegion *region, uint64_t address, uint64_t size) {
