@@ -104,6 +104,7 @@ typedef struct WgRangeAccess {
     uint32_t mbarrier; // for WG_ASYNC_MBARRIER: its address in block `mbarrier_block`
     uint32_t mbarrier_block;
     uint32_t address, bytes;
+    uint32_t bytes_before; // where one operand of a wgmma is several runs: those of the earlier ones
     uint16_t variable;
 } WgRangeAccess;
 

@@ -258,7 +258,7 @@ static void on_access(WgObserver *self, const WgSharedAccess *access) {
                         version->forms[f].count);
 }
 
-// Bulk copies and wgmma have not been measured. They are taken to move whole rows of banks, with no conflict.
+// Bulk copies and wgmma are taken to move whole rows of banks, with no conflict.
 static void on_range_access(WgObserver *self, const WgRangeAccess *range) {
     CostCheck *cost = (CostCheck *)self;
     WgCostSite *site = wg_cost_range_site(&cost->sites, range);
@@ -266,8 +266,10 @@ static void on_range_access(WgObserver *self, const WgRangeAccess *range) {
         cost->check.failed = true;
         return;
     }
-    site->totals.requests++;
-    site->totals.wavefronts += (range->bytes + WAVEFRONT_BYTES - 1) / WAVEFRONT_BYTES;
+    uint64_t before = wg_align_up(range->bytes_before, WAVEFRONT_BYTES);
+    site->totals.requests += !range->bytes_before;
+    site->totals.wavefronts +=
+        (wg_align_up(range->bytes_before + range->bytes, WAVEFRONT_BYTES) - before) / WAVEFRONT_BYTES;
 }
 
 static void on_parting(WgObserver *self, const WgInstruction *branch) {

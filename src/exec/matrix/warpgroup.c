@@ -86,7 +86,7 @@ static void load_factor(WgBlock *block, const WgOp *op, const Factor *factor, co
                             .kind = WG_READ,
                             .async = WG_ASYNC_MMA,
                             .variable = wg_origin_variable(origin)};
-    while (wg_chunks_take(&chunks, &access.address, &access.bytes))
+    for (; wg_chunks_take(&chunks, &access.address, &access.bytes); access.bytes_before += access.bytes)
         wg_tell_range(block, op, access);
 }
 
