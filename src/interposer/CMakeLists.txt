@@ -6,7 +6,7 @@ set_target_properties(wg_real_driver PROPERTIES OUTPUT_NAME warpgrind-driver SUF
 
 add_library(wg_interposer SHARED hooks.c session.c)
 target_link_libraries(wg_interposer PRIVATE wg_gpu wg_preload -Wl,--no-as-needed wg_real_driver)
-target_link_options(wg_interposer PRIVATE LINKER:-Bsymbolic-functions LINKER:--exclude-libs,ALL LINKER:-z,defs
-                    "LINKER:-rpath,$ORIGIN")
-set_target_properties(wg_interposer PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1 SKIP_BUILD_RPATH ON
+target_link_options(wg_interposer PRIVATE LINKER:-Bsymbolic-functions LINKER:--exclude-libs,ALL LINKER:-z,defs)
+set_target_properties(wg_interposer PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1 BUILD_WITH_INSTALL_RPATH ON
+                      INSTALL_RPATH "$ORIGIN"
                       LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/warpgrind/gpu")
