@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from support.command import CommandTest, Json, compiled
+from support.command import PLAIN_PTX_FLAGS, CommandTest, Json, compiled
 
 # The profiler's counts of other accesses depend on timing.
 PLAIN_OPS = {"load", "store", "ldmatrix", "stmatrix"}
@@ -36,7 +36,7 @@ class CaseTest(CommandTest):
                 self.check_case(case)
 
     def check_case(self, case: Path) -> None:
-        run, report = self.report("run", compiled(case), status=None)
+        run, report = self.report("run", compiled(case, flags=PLAIN_PTX_FLAGS), status=None)
         self.assertIn(run.returncode, (0, 1), run.stderr)
         marks = marks_of(case)
         kinds = {kind for kind, _ in marks}

@@ -94,6 +94,11 @@ class Wording(ProgramTest):
         )
         self.expect("races.cu", "two_dynamic_arrays", "`keys` and `values` are the same memory")
 
+    def test_hand_offs(self) -> None:
+        self.expect("libraries.cu", "relaxed_flag", "a flag or a lock orders other data only with")
+        self.expect("libraries.cu", "barrier_before_the_wait", "a wait by its own thread, then a barrier")
+        self.expect("libraries.cu", "parity_never_flips", "the parity to wait for flips")
+
     def test_alignment(self) -> None:
         self.expect("faults.cu", "odd_index_under_a_cast", "16 bytes at s[1]", "an odd index")
         self.expect("faults.cu", "padded_row_under_a_vector", "at tile[1][8]", "has 132 bytes", "36 elements")
@@ -107,6 +112,7 @@ class Wording(ProgramTest):
         self.expect("faults.cu", "size_one_short", "gives 508 bytes", "uses 512")
         self.expect("faults.cu", "size_forgotten", "<<<grid, block, 512>>>")
         self.expect("faults.cu", "read_after_free", "after it was freed")
+        self.expect("libraries.cu", "rank_past_the_cluster", "of block rank 2, in a cluster of 2")
 
     def test_unwritten_bytes(self) -> None:
         self.expect("faults.cu", "unwritten_value_decides_a_branch", "thread 0 reads s[63]", "decides a branch")

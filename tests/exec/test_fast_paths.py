@@ -2,7 +2,7 @@
 
 import itertools
 
-from support.command import CASES, ROOT, CommandTest, compiled
+from support.command import CASES, PLAIN_PTX_FLAGS, ROOT, CommandTest, compiled
 
 LEVELS = ("avx512", "avx2", "portable")
 # Large enough that the sample of patterns overflows, and that memos give up.
@@ -21,8 +21,8 @@ class FastPaths(CommandTest):
     def test_cases(self):
         for case, level in zip(sorted(CASES.glob("*/*.cu")), itertools.cycle(LEVELS)):
             with self.subTest(case.stem):
-                plain_output, plain = self.outcome(compiled(case), [], 1, WARPGRIND_PLAIN="all")
-                output, fast = self.outcome(compiled(case), [], 1, WARPGRIND_SIMD=level)
+                plain_output, plain = self.outcome(compiled(case, flags=PLAIN_PTX_FLAGS), [], 1, WARPGRIND_PLAIN="all")
+                output, fast = self.outcome(compiled(case, flags=PLAIN_PTX_FLAGS), [], 1, WARPGRIND_SIMD=level)
                 self.assertEqual(fast["kernels"], plain["kernels"])
                 self.assertEqual(*([(f["fingerprint"], f["count"]) for f in r["findings"]] for r in (fast, plain)))
                 # What a race leaves behind depends on the order of warps.

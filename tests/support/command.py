@@ -22,6 +22,8 @@ WARPGRIND = BUILD / "bin" / "warpgrind"
 USER_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "warpgrind"
 # The flags with which the cases were measured, but for PTX alone: the tests never run machine code.
 NVCC_FLAGS = ("-std=c++17", "-gencode=arch=compute_90a,code=compute_90a", "-lineinfo")
+# With these the PTX stands in the program as text, where a test can change it.
+PLAIN_PTX_FLAGS = (*NVCC_FLAGS, "--no-compress")
 
 Argument = str | int | Path
 Json = dict[str, Any]

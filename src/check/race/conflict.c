@@ -175,43 +175,52 @@ static void check_proxy_fence(WgDetector *detector, const WgProbe *probe, const 
 
 // ---- One word ----
 
-static void check_trails(WgDetector *detector, const WgProbe *probe, const WgWord *word, uint32_t list,
+// Up to which time the word's witness vouches for a trail, to whoever has these times.
+static WgTime witnessed_until(const WgWord *word, const WgTrail *trail, const WgTime *times) {
+    WgWitness witness = word->witness;
+    return witness.bytes & trail->bytes && times[witness.thread] >= witness.time ? witness.time - 1 : 0;
+}
+
+// Gives whether all that it looked at was ordered.
+static bool check_trails(WgDetector *detector, const WgProbe *probe, const WgWord *word, uint32_t list,
                          uint32_t word_address) {
     const WgOrdering *ordering = &detector->ordering;
     const WgRaceSite *site = probe->trail.site;
+    bool ordered = true;
     for (uint32_t index = list; index; index = detector->history.trails.items[index].next) {
         const WgTrail *trail = &detector->history.trails.items[index];
         if (!(trail->bytes & probe->trail.bytes) || are_atomic_together(trail, &probe->trail))
             continue;
         WgTime known_until = seen_through_flag(ordering, probe, trail, word_address);
+        known_until = WG_MAX(known_until, witnessed_until(word, trail, probe->common));
         if (!trail->site->async && trail->block == probe->trail.block)
             known_until = WG_MAX(known_until, ordering->blocks.items[trail->block].floor);
         Example example = find_unordered(detector, probe, trail, part_of(trail->site), known_until);
+        ordered &= !example.score;
         if (example.score)
             report(detector, probe, trail, word_address,
                    form_of(detector, word, trail, &probe->trail, example.score), example);
         else if (site->async_proxy && site->kind == WG_READ && !trail->site->async)
             check_proxy_fence(detector, probe, word, trail, word_address);
     }
+    return ordered;
 }
 
 static bool knows_all_writes(const WgHistory *history, const WgWord *word, const WgTime *times) {
-    for (uint32_t trail = word->writes; trail; trail = history->trails.items[trail].next) {
-        for (uint32_t index = history->trails.items[trail].visits; index;
-             index = history->visits.items[index].next) {
-            const WgVisit *visit = &history->visits.items[index];
-            WG_EACH_BIT (lane, visit->lanes)
-                if (times[visit->group * WG_WARP_SIZE + lane] < visit->time)
+    const WgVisit *visits = history->visits.items;
+    for (uint32_t list = word->writes; list; list = history->trails.items[list].next) {
+        const WgTrail *trail = &history->trails.items[list];
+        WgTime until = witnessed_until(word, trail, times);
+        for (uint32_t index = trail->visits; index && visits[index].time > until; index = visits[index].next)
+            WG_EACH_BIT (lane, visits[index].lanes)
+                if (times[visits[index].group * WG_WARP_SIZE + lane] < visits[index].time)
                     return false;
-        }
     }
     return true;
 }
 
 // Threads that have met share a clock, so the first of them to read a word settles it for the rest.
 static bool is_safe_read(const WgDetector *detector, const WgProbe *probe, WgWord *word) {
-    if (!(detector->context->kernel.fast_paths & WG_FAST_MEMO) || probe->trail.site->async)
-        return false;
     if (word->known_to != probe->version && knows_all_writes(&detector->history, word, probe->common))
         word->known_to = probe->version;
     return word->known_to == probe->version;
@@ -219,12 +228,16 @@ static bool is_safe_read(const WgDetector *detector, const WgProbe *probe, WgWor
 
 void wg_detector_probe(WgDetector *detector, const WgProbe *probe, uint32_t address) {
     WgWord *word = wg_history_word(&detector->history, probe->target * detector->block_words + address / 4);
-    bool reads = probe->trail.site->kind == WG_READ;
-    if (word->writes && !(reads && is_safe_read(detector, probe, word)))
-        check_trails(detector, probe, word, word->writes, address & ~3u);
+    const WgRaceSite *site = probe->trail.site;
+    bool reads = site->kind == WG_READ, ordered = true;
+    bool takes_short_cuts = detector->context->kernel.fast_paths & WG_FAST_MEMO && !site->async;
+    if (word->writes && !(reads && takes_short_cuts && is_safe_read(detector, probe, word)))
+        ordered = check_trails(detector, probe, word, word->writes, address & ~3u);
     if (word->reads && !reads)
-        check_trails(detector, probe, word, word->reads, address & ~3u);
+        ordered &= check_trails(detector, probe, word, word->reads, address & ~3u);
     if (!reads)
         word->known_to = 0;
+    if (!reads && ordered && takes_short_cuts && site->order == WG_WEAK)
+        word->witness = (WgWitness){probe->visit.time, (uint16_t)probe->thread, probe->trail.bytes};
     wg_history_add(&detector->history, word, &probe->trail, &probe->visit);
 }

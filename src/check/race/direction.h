@@ -13,5 +13,9 @@ typedef enum WgDirection {
 // Swaps the race's sides if they ran against the code's order.
 WgDirection wg_race_orient(WgFindings *findings, WgRace *race);
 
+// The first instruction that a short loop of the kernel polls, or NULL: a strong load, an atomic, or a test
+// of an mbarrier.
+const WgInstruction *wg_find_poll(const WgCheckContext *context);
+
 // Whether `a` stands on an earlier line than `b`, in the function that holds both.
 bool wg_is_written_before(const WgRaceSite *a, const WgRaceSite *b);

@@ -31,9 +31,17 @@ typedef struct WgTrail {
     bool one_value;
 } WgTrail;
 
+// A store that came after all earlier accesses to its bytes. Who knows of it knows of those.
+typedef struct WgWitness {
+    WgTime time;
+    uint16_t thread;
+    uint8_t bytes; // none: there is no witness
+} WgWitness;
+
 typedef struct WgWord {
     uint32_t generation; // any other than the history's: untouched
     uint32_t reads, writes;
+    WgWitness witness;
     uint64_t known_to; // the version of a clock that knows of all the writes, or 0
 } WgWord;
 

@@ -102,11 +102,27 @@ static const char *cure_async(WgFindings *findings, const WgRace *race) {
     };
     WgAsync async = race->earlier.site->async;
     if (async == WG_ASYNC_MBARRIER)
-        return "wait for the phase of the copy's mbarrier before touching its bytes";
+        return "wait for the phase of the copy's mbarrier before touching its bytes; the parity to wait for "
+               "flips with "
+               "each phase, and the phase must expect all the bytes";
     if (one_block(race) && race->earlier.thread == race->later.thread)
         return wg_say(findings, "%s, and only then touch its bytes", waits[async]);
     return wg_say(findings, "%s, and only then synchronise with the threads that touch its bytes",
                   waits[async]);
+}
+
+// A kernel that polls probably means that to order the accesses.
+static const char *say_hand_off(const WgFindings *findings) {
+    const WgInstruction *poll = wg_find_poll(findings->context);
+    if (!poll)
+        return NULL;
+    return poll->opcode->family == WG_FAMILY_ASYNC
+               ? "an mbarrier orders them only if one thread arrives after its access, without `.relaxed`, "
+                 "and the "
+                 "other waits for that phase before its own"
+               : "a flag or a lock orders other data only with `__threadfence_block()`, or a release, before "
+                 "it is "
+                 "set, and the same fence, or an acquire, after it is seen";
 }
 
 static bool is_read_and_swap(const WgRaceSite *read, const WgRaceSite *swap) {
@@ -120,7 +136,11 @@ static void word_plain(WgFindings *findings, const WgRace *race, WgDirection dir
         wg_say(findings, "%s is not ordered after %s", say_access(findings, later, name), noun(earlier));
     if (earlier->async) {
         finding->notes[0] =
-            wg_say(findings, "%s goes on until a wait covers it; a barrier alone does not", noun(earlier));
+            earlier->async == WG_ASYNC_COPY && race->earlier.thread != race->later.thread
+                ? "a `cp.async` needs both, in this order: a wait by its own thread, then a barrier with the "
+                  "others"
+                : wg_say(findings, "%s goes on until a wait covers it; a barrier alone does not",
+                         noun(earlier));
         finding->help = cure_async(findings, race);
         return;
     }
@@ -145,6 +165,8 @@ static void word_plain(WgFindings *findings, const WgRace *race, WgDirection dir
     } else {
         finding->notes[0] = "nothing orders the two, so the read may see the old value or the new";
     }
+    if (earlier->order == WG_WEAK && later->order == WG_WEAK)
+        wg_finding_note(finding, say_hand_off(findings));
 }
 
 static void word_lost_updates(WgFindings *findings, const WgRace *race, const char *name,

@@ -32,7 +32,7 @@ bool wg_mbarrier_locate(WgMbarrier *mbarrier, WgBlock *block, const WgOp *op, ui
     return mbarrier->location.memory != NULL;
 }
 
-bool wg_mbarrier_find(WgMbarrier *mbarrier, WgBlock *block, const WgOp *op, uint32_t thread,
+bool wg_mbarrier_peek(WgMbarrier *mbarrier, WgBlock *block, const WgOp *op, uint32_t thread,
                       WgExtent extent) {
     if (!wg_mbarrier_locate(mbarrier, block, op, thread, extent))
         return false;
@@ -42,6 +42,15 @@ bool wg_mbarrier_find(WgMbarrier *mbarrier, WgBlock *block, const WgOp *op, uint
     if (mbarrier->state.health != WG_MBARRIER_VALID && mbarrier->state.health != WG_MBARRIER_BROKEN)
         wg_mbarrier_fault(mbarrier, "the mbarrier is not initialised, or was invalidated or overwritten");
     return mbarrier->state.health == WG_MBARRIER_VALID;
+}
+
+bool wg_mbarrier_find(WgMbarrier *mbarrier, WgBlock *block, const WgOp *op, uint32_t thread,
+                      WgExtent extent) {
+    if (!wg_mbarrier_peek(mbarrier, block, op, thread, extent))
+        return false;
+    if (wg_mbarrier_is_due(mbarrier))
+        wg_mbarrier_settle(mbarrier);
+    return true;
 }
 
 void wg_mbarrier_save(const WgMbarrier *mbarrier) {
@@ -88,5 +97,5 @@ void wg_mbarrier_settle(WgMbarrier *mbarrier) {
 
 void wg_mbarrier_complete(WgMbarrier *mbarrier, uint64_t bytes) {
     if (mbarrier->state.health == WG_MBARRIER_VALID && wg_mbarrier_expect(mbarrier, -(int64_t)bytes))
-        wg_mbarrier_settle(mbarrier);
+        wg_mbarrier_save(mbarrier);
 }

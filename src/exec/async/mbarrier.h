@@ -31,6 +31,8 @@ typedef struct WgMbarrier {
 bool wg_mbarrier_locate(WgMbarrier *mbarrier, WgBlock *block, const WgOp *op, uint32_t thread,
                         WgExtent extent);
 // The same, and false too unless it holds a valid one.
+bool wg_mbarrier_peek(WgMbarrier *mbarrier, WgBlock *block, const WgOp *op, uint32_t thread, WgExtent extent);
+// The same, and ends a phase that a copy has left due.
 bool wg_mbarrier_find(WgMbarrier *mbarrier, WgBlock *block, const WgOp *op, uint32_t thread, WgExtent extent);
 
 void wg_mbarrier_save(const WgMbarrier *mbarrier);
@@ -46,5 +48,6 @@ static inline bool wg_mbarrier_is_due(const WgMbarrier *mbarrier) {
 }
 // Ends the phase if it is due, and saves the state.
 void wg_mbarrier_settle(WgMbarrier *mbarrier);
-// For a copy that has ended. Does nothing unless the mbarrier was found valid.
+// For a copy that has ended. Does nothing unless the mbarrier was found valid. The phase stays open until the
+// mbarrier is next needed: a copy takes long on a GPU, so a wait for the wrong phase passes there.
 void wg_mbarrier_complete(WgMbarrier *mbarrier, uint64_t bytes);

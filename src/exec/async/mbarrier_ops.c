@@ -112,11 +112,21 @@ static void attach_copies(WgMbarrier *mbarrier, Step *step) {
     tell(mbarrier, step, WG_SYNC_MBARRIER_ASYNC_ARRIVE, &step->threads);
 }
 
-static void test(WgMbarrier *mbarrier, Step *step) {
+static bool has_passed(const WgMbarrier *mbarrier, const Step *step, uint32_t thread) {
     unsigned shift = step->form->by_parity ? 0 : TOKEN_PARITY_SHIFT;
+    return (wg_lane(step->argument, thread) >> shift & 1) != mbarrier->state.parity;
+}
+
+static void test(WgMbarrier *mbarrier, Step *step) {
+    bool all_pass = true;
+    if (wg_mbarrier_is_due(mbarrier))
+        WG_EACH_THREAD (thread, &step->threads)
+            all_pass &= has_passed(mbarrier, step, thread);
+    if (!all_pass)
+        wg_mbarrier_settle(mbarrier);
     WgMask passed = {0};
     WG_EACH_THREAD (thread, &step->threads) {
-        step->results[thread] = (wg_lane(step->argument, thread) >> shift & 1) != mbarrier->state.parity;
+        step->results[thread] = has_passed(mbarrier, step, thread);
         if (step->results[thread])
             wg_mask_add(&passed, thread);
     }
@@ -149,7 +159,9 @@ static void run_mbarrier(WgBlock *block, const WgOp *op) {
         uint32_t first = wg_take_alike(&left, wg_operand(block, op, operand, 0), &step.threads);
         WgExtent extent = wg_operand_extent(block, op, operand, first, op->instruction->space, WG_ATOMIC);
         WgMbarrier mbarrier;
-        if ((form->initialises ? wg_mbarrier_locate : wg_mbarrier_find)(&mbarrier, block, op, first, extent))
+        if ((form->initialises        ? wg_mbarrier_locate
+             : form->function == test ? wg_mbarrier_peek
+                                      : wg_mbarrier_find)(&mbarrier, block, op, first, extent))
             form->function(&mbarrier, &step);
         if (mbarrier.state.health != WG_MBARRIER_VALID)
             WG_EACH_THREAD (thread, &step.threads)

@@ -9,7 +9,6 @@
 
 #define WG_SHARED_WINDOW UINT64_C(0x0000010000000000)
 #define WG_LOCAL_WINDOW UINT64_C(0x0000020000000000)
-enum { WG_RANK_SHIFT = 24 };
 
 // A window reaches below its start too, so that an underrun is blamed on the right memory.
 static inline WgSpace wg_space_of(uint64_t generic) {

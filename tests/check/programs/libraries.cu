@@ -272,6 +272,22 @@ CASE(bulk_load_that_only_some_wait_for, 1, 64) {
   out[t + 64] = s[63 - t];
 }
 
+CASE(parity_never_flips, 1, 64) {
+  __shared__ __align__(16) int s[64];
+  __shared__ uint64_t full;
+  if (t == 0) ptx::mbarrier_init(&full, 1);
+  __syncthreads();
+  for (int i = 0; i < 2; i++) {
+    if (t == 0) {
+      ptx::mbarrier_arrive_expect_tx(ptx::sem_release, ptx::scope_cta, ptx::space_shared, &full, sizeof s);
+      ptx::cp_async_bulk(ptx::space_cluster, ptx::space_global, s, in + 64 * i, sizeof s, &full); // expect: race
+    }
+    while (!ptx::mbarrier_try_wait_parity(&full, 0)) {}
+    out[64 * i + t] = s[t]; // expect: race
+    __syncthreads();
+  }
+}
+
 // ---- Clusters ----
 
 CASE(histogram_across_a_cluster, 4, 64, __cluster_dims__(2)) {
@@ -301,4 +317,13 @@ CASE(neighbour_may_have_ended, 2, 32, __cluster_dims__(2)) {
   s[t] = in[t];
   cluster.sync();
   out[32 * blockIdx.x + t] = cluster.map_shared_rank(s, cluster.block_rank() ^ 1)[t]; // expect: race
+}
+
+CASE(rank_past_the_cluster, 2, 32, __cluster_dims__(2)) {
+  __shared__ int s[32];
+  auto cluster = cg::this_cluster();
+  s[t] = in[t];
+  cluster.sync();
+  out[32 * blockIdx.x + t] = cluster.map_shared_rank(s, cluster.block_rank() + 1)[t]; // expect: out-of-bounds
+  cluster.sync();
 }
