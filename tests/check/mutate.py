@@ -82,7 +82,10 @@ def mutants(program: Path, arguments: list[str]) -> Iterator[tuple[Chain, set[st
         mutant = bytearray(image)
         for copy in copies:
             mutant[copy.start : copy.end] = b" " * (copy.end - copy.start)
-        yield chain, {kind for kind, _ in check(bytes(mutant), arguments)[1] - before}
+        ran, after = check(bytes(mutant), arguments)
+        if after <= before and ran != kernels:
+            raise RuntimeError(f"without the barrier at {chain[0]}, {program} did not run all its kernels")
+        yield chain, {kind for kind, _ in after - before}
 
 
 if __name__ == "__main__":

@@ -107,16 +107,19 @@ static Example find_unordered(const WgDetector *detector, const WgProbe *probe, 
     return best;
 }
 
-// Whether a store's own line has read those bytes since the last barrier. Library code puts unrelated
-// accesses on one line of the user's, so the two must also come from one line of their own.
+// Library code puts unrelated accesses on one line of the user's, so they must also come from one line of
+// their own.
+static bool share_a_line(const WgRaceSite *a, const WgRaceSite *b) {
+    const WgPlace *x = a->origin.instruction->place, *y = b->origin.instruction->place;
+    return a->line == b->line && x && y && x->line == y->line;
+}
+
+// Whether a store's own line has read those bytes since the last barrier.
 static bool line_also_reads(const WgDetector *detector, const WgWord *word, const WgTrail *store) {
     const WgHistory *history = &detector->history;
-    const WgPlace *place = store->site->origin.instruction->place;
-    for (uint32_t index = word->reads; place && index; index = history->trails.items[index].next) {
+    for (uint32_t index = word->reads; index; index = history->trails.items[index].next) {
         const WgTrail *trail = &history->trails.items[index];
-        const WgPlace *other = trail->site->origin.instruction->place;
-        if (trail->site->line == store->site->line && other && other->line == place->line &&
-            trail->bytes & store->bytes &&
+        if (share_a_line(trail->site, store->site) && trail->bytes & store->bytes &&
             history->visits.items[trail->visits].time > detector->ordering.blocks.items[trail->block].floor)
             return true;
     }
@@ -129,7 +132,7 @@ static WgRaceForm form_of(const WgDetector *detector, const WgWord *word, const 
     if (both_strong(a, b) && (a->order == WG_VOLATILE || b->order == WG_VOLATILE))
         return WG_RACE_VOLATILE;
     // Two threads that add 1 store the same value, and lose an update all the same.
-    if (a->kind == WG_WRITE && b->kind == WG_WRITE && a->line == b->line && !a->async && !b->async &&
+    if (a->kind == WG_WRITE && b->kind == WG_WRITE && share_a_line(a, b) && !a->async && !b->async &&
         line_also_reads(detector, word, later))
         return WG_RACE_UPDATE;
     return score & DIFFERENT_VALUES ? WG_RACE_PLAIN : WG_RACE_SAME_VALUE;
