@@ -119,6 +119,11 @@ void wg_device_interrupt(WgDevice *device);
 bool wg_device_remark(WgDevice *device, const WgRemark *remark, WgError *error);
 // Adds what was found of a kernel that ran elsewhere, on a real GPU.
 bool wg_kernel_adopt(WgKernel *kernel, const WgRecord *results, WgError *error);
+// Whether it is defined in a library's header, so that its findings may have no line of the user's.
+bool wg_kernel_is_library_code(const WgKernel *kernel);
+// These two wait for a running launch, on any thread. The second moves such findings, and costs, to `call`.
+bool wg_kernel_has_findings(WgKernel *kernel);
+bool wg_kernel_place_at_call(WgKernel *kernel, WgSourcePlace call, WgError *error);
 // Merges all that was found so far into `record`.
 bool wg_device_collect(WgDevice *device, WgRecord *record, WgError *error);
 // Saves what has changed in the settings' folder, for wg_record_load_folder; waits for a running launch.

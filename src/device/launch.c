@@ -155,11 +155,11 @@ static const Ending endings[] = {
     [WG_MISALIGNED_ADDRESS] = {"used a misaligned address", WG_REMARK_STOPPED, true, WG_FINDING_MISALIGNED},
     [WG_ILLEGAL_INSTRUCTION] = {"ran an illegal instruction", WG_REMARK_STOPPED, true, WG_FINDING_BARRIER},
     [WG_DEADLOCK] = {"is deadlocked", WG_REMARK_STOPPED, true, WG_FINDING_BARRIER},
-    [WG_TRAPPED] = {"trapped", WG_REMARK_STOPPED},
-    [WG_ASSERT_FAILED] = {"failed an assertion", WG_REMARK_STOPPED},
-    [WG_STACK_OVERFLOW] = {"overflowed its stack", WG_REMARK_STOPPED},
-    [WG_TIMED_OUT] = {"ran past the --timeout", WG_REMARK_REFUSED},
-    [WG_INTERRUPTED] = {"was interrupted", WG_REMARK_STOPPED},
+    [WG_TRAPPED] = {.text = "trapped", .remark = WG_REMARK_STOPPED},
+    [WG_ASSERT_FAILED] = {.text = "failed an assertion", .remark = WG_REMARK_STOPPED},
+    [WG_STACK_OVERFLOW] = {.text = "overflowed its stack", .remark = WG_REMARK_STOPPED},
+    [WG_TIMED_OUT] = {.text = "ran past the --timeout", .remark = WG_REMARK_REFUSED},
+    [WG_INTERRUPTED] = {.text = "was interrupted", .remark = WG_REMARK_STOPPED},
 };
 
 static WgSourcePlace user_place(const WgInstruction *instruction) {

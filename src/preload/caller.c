@@ -77,15 +77,23 @@ static bool is_generated(Search *search, const char *function, const char *file,
     return is_kernel;
 }
 
-// For each function inlined at an address, addr2line prints a line with its name and one with "file:line".
+static bool is_address(const char *line) {
+    return !strncmp(line, "0x", 2);
+}
+
+// addr2line prints each address and then, for each function inlined there, a line with its name and one with
+// "file:line".
 static void read_listing(Search *search, char *listing) {
     char *function, *file;
-    while (!search->place.file && (function = strsep(&listing, "\n")) && (file = strsep(&listing, "\n"))) {
+    while (!search->place.file && (function = strsep(&listing, "\n"))) {
+        if (is_address(function) || !(file = strsep(&listing, "\n")))
+            continue;
         char *colon = strrchr(file, ':');
         uint32_t line = colon ? strtoul(colon + 1, NULL, 10) : 0;
         if (colon)
             *colon = '\0';
-        if (!is_generated(search, function, file, listing && *listing) && line && !wg_is_library_file(file))
+        bool is_inlined = listing && *listing && !is_address(listing);
+        if (!is_generated(search, function, file, is_inlined) && line && !wg_is_library_file(file))
             search->place = (WgSourcePlace){wg_arena_strdup(search->arena, file), line, 0};
     }
 }
@@ -108,13 +116,18 @@ static bool find_in_file(const void *address, FilePlace *place) {
     return true;
 }
 
-static void look_up(Search *search, const void *frame) {
+// The frames are all in one object.
+static void look_up(Search *search, void *const *frames, int count) {
+    enum { OPTIONS = 3 };
     FilePlace place;
-    if (!find_in_file(frame, &place))
-        return;
-    char offset[32];
-    snprintf(offset, sizeof offset, "%zx", place.offset - 1);
-    const char *argv[] = {search->addr2line.text, "-f", "-i", "-e", place.file.text, offset, NULL};
+    char offsets[WG_CALLER_FRAMES][24];
+    const char *argv[OPTIONS + WG_CALLER_FRAMES + 1] = {search->addr2line.text, "-afie", place.file.text};
+    for (int i = 0; i < count; i++) {
+        if (!find_in_file(frames[i], &place))
+            return;
+        snprintf(offsets[i], sizeof offsets[i], "%zx", place.offset - 1);
+        argv[OPTIONS + i] = offsets[i];
+    }
     WgToolResult result;
     WgError ignored;
     if (!wg_tool_run(argv, NULL, 0, &result, &ignored))
@@ -127,10 +140,12 @@ static void look_up(Search *search, const void *frame) {
 WgSourcePlace wg_caller_place(const WgCaller *caller, WgArena *arena) {
     Search search = {.arena = arena, .stub = ""};
     int count = wg_tool_find("addr2line", &search.addr2line) ? caller->count : 0;
-    for (int i = 0; i < count && !search.place.file; i++) {
+    for (int i = 0, end = 0; i < count && !search.place.file; i = end) {
         if (!strncmp(wg_object_name(caller->frames[i]), "libc.", strlen("libc.")))
             break;
-        look_up(&search, caller->frames[i]);
+        while (end < count && wg_object_at(caller->frames[end]) == wg_object_at(caller->frames[i]))
+            end++;
+        look_up(&search, caller->frames + i, end - i);
     }
     return search.place;
 }

@@ -3,7 +3,7 @@
 
 #include "results/record.h"
 
-enum { WG_CALLER_FRAMES = 24 };
+enum { WG_CALLER_FRAMES = 64 };
 
 // Return addresses, innermost first, from the first that is outside this library.
 typedef struct WgCaller {

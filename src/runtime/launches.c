@@ -1,6 +1,7 @@
 // Kernel launches, in each of the runtime's forms.
 #include "preload/guard.h"
 #include "runtime/binaries.h"
+#include "runtime/launchers.h"
 #include "runtime/work.h"
 
 #include <stdlib.h>
@@ -75,7 +76,7 @@ static cudaError_t take_parameters(WgKernelWork *launch, void **arguments, void 
     if (packed)
         memcpy(parameters, packed, WG_MIN(size, function->parameter_bytes));
     for (uint32_t i = 0; arguments && i < function->parameter_count; i++)
-        memcpy(launch->arguments[i], arguments[i], function->parameters[i]->size);
+        memcpy(parameters + function->parameters[i]->offset, arguments[i], function->parameters[i]->size);
     return cudaSuccess;
 }
 
@@ -92,7 +93,11 @@ cudaError_t wg_work_launch(WgWork *work, const void *function, WgLaunchRequest r
                            void **extra) {
     *work = (WgWork){.type = cudaGraphNodeTypeKernel, .launch = {.function = function, .request = request}};
     WgKernelWork *launch = &work->launch;
-    return wg_find_kernel(function, &launch->kernel) ?: wg_launch_validate(launch) ?: take_parameters(launch, arguments, extra);
+    cudaError_t code = wg_find_kernel(function, &launch->kernel) ?: wg_launch_validate(launch);
+    if (code)
+        return code;
+    wg_launchers_note(launch->kernel);
+    return take_parameters(launch, arguments, extra);
 }
 
 cudaError_t wg_launch_run(const WgKernelWork *launch) {

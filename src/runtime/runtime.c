@@ -2,6 +2,7 @@
 
 #include "preload/guard.h"
 #include "runtime/errors.h"
+#include "runtime/launchers.h"
 #include "runtime/parking.h"
 
 #include <pthread.h>
@@ -39,7 +40,8 @@ static void after_fork(void) {
     runtime.forked = true;
 }
 
-static void note_ignored_errors(void) {
+static void last_words(void) {
+    wg_launchers_place_findings();
     wg_errors_note_ignored(runtime.device);
 }
 
@@ -48,7 +50,7 @@ static void open_device(void) {
     WgError error;
     if (!wg_settings_import(&settings, &error) ||
         !(runtime.device = wg_device_open(&settings, NULL, &error)) ||
-        !wg_guard_start(runtime.device, settings.folder, note_ignored_errors, &error))
+        !wg_guard_start(runtime.device, settings.folder, last_words, &error))
         wg_guard_refuse(error.message, NULL, (WgSourcePlace){0});
     pthread_atfork(NULL, NULL, after_fork);
 }

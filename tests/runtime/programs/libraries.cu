@@ -148,7 +148,7 @@ static void device_scan() {
   size_t bytes;
   cub::DeviceScan::ExclusiveSum(scratch, bytes, in, out, COUNT);
   cudaMalloc(&scratch, bytes);
-  cub::DeviceScan::ExclusiveSum(scratch, bytes, in, out, COUNT);
+  cub::DeviceScan::ExclusiveSum(scratch, bytes, in, out, COUNT); // launches
   cudaDeviceSynchronize();
   for (long i = 0; i < COUNT; i++) wrong += out[i] != i * (i - 1) / 2;
   finish();
