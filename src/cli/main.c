@@ -18,13 +18,12 @@ typedef struct Command {
 static const Command commands[] = {
     {"run", wg_run_command, "run a CUDA program on the CPU and check its use of shared memory"},
     {"launch", wg_launch_command, "run one kernel of a .ptx or .cu file, with no host code"},
-    {"fix", wg_fix_command, "find the layout that removes the conflicts, write the edit and prove it"},
+    {"fix", wg_fix_command, "write the edit that removes the conflicts, and prove it"},
     {"report", wg_report_command, "merge saved runs, and render them as text, HTML or SARIF"},
     {"diff", wg_diff_command, "compare two saved runs, and fail on what is new or worse"},
     {"banks", wg_banks_command, "say whether an index conflicts, on any GPU generation, and why"},
     {"explain", wg_explain_command, "describe a kind of finding, with a bad and a corrected example"},
-    {"calibrate", wg_calibrate_command,
-     "time accesses on this machine's GPU, and compare them with our rule"},
+    {"calibrate", wg_calibrate_command, "time accesses on this machine's GPU, against our rule"},
     {"doctor", wg_doctor_command, "say what this machine has and lacks, and how to get it"},
     {0},
 };

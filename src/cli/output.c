@@ -10,6 +10,7 @@
 #include "results/finish.h"
 #include "results/json.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -57,9 +58,24 @@ static bool is_source(const char *path) {
     return false;
 }
 
+// What an existing file is, if a forgotten argument is likelier than the wish to lose it; otherwise NULL.
+static const char *kind_to_keep(const char *path, bool replaces_runs) {
+    char start[16] = "";
+    struct stat status;
+    FILE *file = !stat(path, &status) && S_ISREG(status.st_mode) ? fopen(path, "r") : NULL;
+    if (!file)
+        return NULL;
+    size_t size = fread(start, 1, sizeof start - 1, file);
+    fclose(file);
+    if (size >= SELFMAG && !memcmp(start, ELFMAG, SELFMAG))
+        return "a program";
+    return !replaces_runs && *start == '{' && strstr(start, "\"format\"") ? "a saved run" : NULL;
+}
+
 const char *wg_accept_path(const char *option, const char *path) {
-    if (is_source(path))
-        exit(wg_command_fail("%s takes the file to write, and %s looks like a source", option, path));
+    const char *kind = is_source(path) ? "a source" : kind_to_keep(path, !strcmp(option, "--json"));
+    if (kind)
+        exit(wg_command_fail("%s takes the file to write, and %s looks like %s", option, path, kind));
     int cause = try_writing(path);
     if (cause)
         exit(wg_command_fail("cannot write %s: %s", path, strerror(cause)));
@@ -96,10 +112,19 @@ static const struct argp_option text_options[] = {
 
 const struct argp wg_text_output_argp = {.options = text_options, .parser = parse_text_option};
 
+static bool is_same(const char *path, const char *other) {
+    return path && other && !strcmp(path, other) && strcmp(path, "/dev/null") != 0;
+}
+
 static error_t parse_option(int key, char *argument, struct argp_state *state) {
     WgOutputOptions *options = state->input;
     switch (key) {
     case ARGP_KEY_INIT: state->child_inputs[0] = options; return 0;
+    case ARGP_KEY_SUCCESS:
+        if (is_same(options->json, options->html) || is_same(options->json, options->sarif) ||
+            is_same(options->html, options->sarif))
+            exit(wg_command_fail("--json, --html and --sarif each need a file of their own"));
+        return 0;
     case KEY_JSON: options->json = wg_accept_path("--json", argument); return 0;
     case KEY_HTML: options->html = wg_accept_path("--html", argument); return 0;
     case KEY_SARIF: options->sarif = wg_accept_path("--sarif", argument); return 0;

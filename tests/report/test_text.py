@@ -204,6 +204,15 @@ class BadInput(RecordTest):
             )
         self.assertEqual(list(self.folder.iterdir()), [])
 
+    def test_a_forgotten_path_does_not_cost_a_run_or_a_program(self) -> None:
+        saved, program = self.finished(run(), "a.json"), self.write("app", b"\x7fELF\x02")
+        before = saved.read_bytes()
+        for option, path, kind in (("--html", saved, "run"), ("--sarif", saved, "run"), ("--json", program, "program")):
+            self.assertRegex(self.warpgrind("report", option, path, saved, status=2).stderr, f"looks like a .*{kind}")
+        self.assertEqual((saved.read_bytes(), program.read_bytes()), (before, b"\x7fELF\x02"))
+        self.assertIn("their own", self.warpgrind("report", "--json", "x", "--html", "x", saved, status=2).stderr)
+        self.warpgrind("report", "--json", saved, saved)
+
     def test_a_forgotten_path_does_not_cost_the_source(self) -> None:
         source = self.write("flip.cu", SOURCE)
         self.warpgrind("report", "--json", source, self.save(run()), status=2)
