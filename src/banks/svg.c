@@ -22,6 +22,7 @@ typedef struct Drawing {
     const WgWarpAccess *access;
     unsigned top; // of the next line
     uint32_t marks_used;
+    bool has_continued;
 } Drawing;
 
 // Anything but printable ASCII becomes a space, so that any bytes make valid XML.
@@ -48,6 +49,7 @@ static void draw_word(Drawing *drawing, unsigned x, const WgPhase *phase, const 
     WgText *body = &drawing->body;
     WgMark mark = wg_word_mark(drawing->rule, drawing->access->op, phase, word);
     drawing->marks_used |= 1u << mark;
+    drawing->has_continued |= word->continued;
     wg_text_printf(body, "<g><title>word %u: lanes ", word->index);
     wg_lanes_text(body, word->lanes);
     wg_text_add(body, "</title>");
@@ -89,6 +91,28 @@ static void draw_numbers(Drawing *drawing, const char *name, const WgPhase *phas
     drawing->top += LINE_HEIGHT;
 }
 
+// A cell has room for one lane only.
+static void draw_shared_words(Drawing *drawing, const WgPhase *phase) {
+    enum { NOTE_CHARACTERS = 70 };
+    WgText *body = &drawing->body;
+    size_t line_start = 0;
+    for (const WgBankWord *word = phase->words; word < phase->words + phase->word_count; word++) {
+        if (word->continued || __builtin_popcount(word->lanes) == 1)
+            continue;
+        if (line_start && body->count - line_start <= NOTE_CHARACTERS) {
+            wg_text_add(body, "; ");
+        } else {
+            wg_text_add(body, line_start ? "</text>\n" : "");
+            start_label(drawing, GRID_LEFT, "note");
+            drawing->top += LINE_HEIGHT;
+            line_start = body->count;
+            wg_text_add(body, "lanes on one word: ");
+        }
+        wg_lanes_text(body, word->lanes);
+    }
+    wg_text_add(body, line_start ? "</text>\n" : "");
+}
+
 static void draw_phase(Drawing *drawing, const WgPhases *phases, uint32_t number) {
     const WgPhase *phase = &phases->items[number];
     if (phases->count > 1) {
@@ -102,6 +126,7 @@ static void draw_phase(Drawing *drawing, const WgPhases *phases, uint32_t number
         word = draw_row(drawing, phase, word);
     if (phase->ways > 1)
         draw_numbers(drawing, "ways", phase);
+    draw_shared_words(drawing, phase);
 }
 
 static void draw_legend(Drawing *drawing) {
@@ -117,7 +142,8 @@ static void draw_legend(Drawing *drawing) {
         x += CELL_WIDTH + MARGIN + strlen(style->meaning) * CHARACTER_WIDTH;
     }
     start_label(drawing, x, "note");
-    wg_text_add(&drawing->body, "numbers are lanes</text>\n");
+    wg_text_printf(&drawing->body, "numbers are lanes%s</text>\n",
+                   drawing->has_continued ? "; - is the rest of a wide value" : "");
     drawing->top += LINE_HEIGHT;
 }
 

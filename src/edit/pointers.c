@@ -131,8 +131,10 @@ static void follow_argument(WgUsage *usage, const WgNode *argument, bool is_flat
 // ---- Pointers to one element, or one row ----
 
 static void note_cast(WgUsage *usage, const WgNode *cast) {
-    if (cast->type->rank + cast->type->is_reference == 1 &&
-        strcmp(cast->type->element, usage->root->type->element) != 0)
+    if (strcmp(cast->type->element, usage->root->type->element) == 0)
+        return;
+    usage->is_reinterpreted = true;
+    if (cast->type->rank + cast->type->is_reference == 1)
         usage->widest_cast = WG_MAX(usage->widest_cast, cast->type->element_bytes);
 }
 
@@ -171,7 +173,9 @@ static void follow_pointer(WgUsage *usage, const WgNode *node, bool is_flat) {
         follow_argument(usage, node, is_flat);
     } else if (parent->kind == WG_NODE_SIZEOF) {
         wg_usage_escape(usage, parent, "the program uses its size, which an edit would change");
-    } else if (parent->kind != WG_NODE_MEMBER && parent->kind != WG_NODE_ASSEMBLY && !is_idle(node)) {
+    } else if (parent->kind == WG_NODE_ASSEMBLY) {
+        usage->is_reinterpreted = true;
+    } else if (parent->kind != WG_NODE_MEMBER && !is_idle(node)) {
         wg_usage_escape(usage, node, "a pointer into it escapes: it is stored, returned or changed");
     }
 }

@@ -168,3 +168,13 @@ bool wg_usage_correct_shape(const WgUsage *usage, WgArray *array) {
             return false;
     return true;
 }
+
+void wg_usage_correct_widths(const WgUsage *usage, WgArray *array) {
+    if (usage->escape.reason || usage->is_reinterpreted || usage->strides.count)
+        return;
+    for (WgArrayInstance *instance = array->instances; instance < array->instances + array->instance_count;
+         instance++)
+        for (WgArrayUse *use = instance->uses; use < instance->uses + instance->use_count; use++)
+            if (use->access.op == WG_BANK_LOAD || use->access.op == WG_BANK_STORE)
+                use->written_bytes = WG_MIN(use->written_bytes, wg_lowest_bit(instance->element_bytes));
+}

@@ -59,6 +59,7 @@ typedef struct WgUsage {
     WG_VEC(const WgNode *) strides; // arguments that give wmma the length of a row
     const WgNode *row_pointer;      // relies on the elements of a row being adjacent
     uint32_t widest_cast;           // bytes that are read as one
+    bool is_reinterpreted;          // by a cast, or by code that is not C++
     WgRefusal escape;
     bool failed; // memory ran out
 } WgUsage;
@@ -70,6 +71,9 @@ void wg_usage_free(WgUsage *usage);
 // Replaces the shape that was guessed from the text with the compiler's, where that is known. False when
 // neither knows it.
 bool wg_usage_correct_shape(const WgUsage *usage, WgArray *array);
+
+// The compiler joins accesses too, which the PTX does not tell from a vector that the program wrote.
+void wg_usage_correct_widths(const WgUsage *usage, WgArray *array);
 
 // Whether the NAME refers to the view, and is in code that this array can reach.
 bool wg_usage_names(const WgUsage *usage, const WgNode *node, const WgNode *declaration);

@@ -107,11 +107,17 @@ static void correct_shape(WgRepair *repair, const WgUsage *usage, WgArray *array
                             "its dimensions could not be worked out for each instance of the template");
 }
 
+// Or else one that escapes.
+static const WgUsage *first_sure_usage(const WgRepair *repair) {
+    const WgUsage *usage = repair->usages;
+    while (usage->escape.reason && usage + 1 < repair->usages + WG_READING_COUNT)
+        usage++;
+    return usage;
+}
+
 // Takes in the arrays that the repair's edit would change too.
 static bool join_partners(WgRepairs *repairs, WgRepair *repair, const WgSyntax *syntax) {
-    const WgUsage *own = repair->usages;
-    while (own->escape.reason && own + 1 < repair->usages + WG_READING_COUNT)
-        own++;
+    const WgUsage *own = first_sure_usage(repair);
     WgRecordedArray *first = repairs->arrays.list.items, *end = first + repairs->arrays.list.count;
     for (WgRecordedArray *other = first; !own->escape.reason && other < end; other++) {
         if (other == repair->array || !other->array.instance_count)
@@ -138,6 +144,7 @@ static bool add_layout(WgRepairs *repairs, WgRecordedArray *array, const WgSynta
 }
 
 static bool plan_layout(WgRepairs *repairs, WgRepair *repair, WgError *error) {
+    wg_usage_correct_widths(first_sure_usage(repair), &repair->array->array);
     if (!wg_layout_search(&repair->array->array, &repair->search, error))
         return false;
     if ((repair->usages->root && !choose_names(repairs, repair)) || !list_options(repair))

@@ -159,6 +159,11 @@ class Pictures(BanksTest):
         self.assertIn("tid << 1 & 63 /* </text>", labels[0])
         self.assertLessEqual({f"{lane}!" for lane in range(32)}, set(labels))
 
+    def test_svg_names_every_lane_of_a_broadcast(self):
+        self.text("--svg", "slide.svg", "tid / 16")
+        labels = [node.text for node in ElementTree.parse(self.folder / "slide.svg").findall(".//{*}text")]
+        self.assertIn("lanes on one word: 0-15; 16-31", labels)
+
     def test_the_guide_shows_what_the_tool_prints(self):
         guide = (ROOT / "docs/banks.md").read_text()
         examples = re.findall(r"```\n\$ warpgrind banks (.*?)\n(.*?)```", guide, re.DOTALL)
@@ -186,7 +191,7 @@ class BadInput(BanksTest):
             ("int a[32], b[32]; a[b[tid]]", "b[tid]]", "what `b` holds is not known"),
             ("tid << 32", "<< 32", "shift count"),
             ("2147483647 + tid", "+ tid", "overflows"),
-            ("1.5 * tid", "5 * tid", "member's name"),
+            ("1.5 * tid", "1.5 * tid", "not an integer"),
             ("99999999999999999999", "99999999999999999999", "more than 64 bits"),
             ("--type", "dobule", "tid", "dobule", "did you mean `double`"),
             ("--arch", "sm_91", "tid", "sm_91", "did you mean `sm_90`"),
