@@ -83,7 +83,9 @@ typedef struct WgSharedAccess {
     // Not 0: every access with this number has the same mask, offsets and bytes. Numbers are never used
     // twice.
     uint64_t pattern;
-    uint64_t shape; // not 0: likewise the same offsets in every thread of the block, whatever the mask
+    // Not 0: likewise the same offsets in every thread of the block, whatever the mask. They stay where they
+    // are until the cluster has finished.
+    uint64_t shape;
     // By warp: a count that stays the same through all iterations of an innermost loop, and is another when
     // the warp next comes to that loop.
     const uint32_t *laps;

@@ -1,6 +1,6 @@
 // The cost check: turns each access, as the PTX has it, into the requests that the machine code makes of it.
+#include "check/cost/lockstep.h"
 #include "check/cost/memo.h"
-#include "check/cost/runs.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -19,6 +19,8 @@ typedef struct Carried {
     uint32_t owed[WG_MAX_FORMS][WG_MAX_WARPS]; // executions paid for in advance, times the form's count
     WgRun *runs;                               // by warp, if there are several versions
     uint32_t loaded[WG_MAX_WARPS], loaded_lap[WG_MAX_WARPS]; // lanes that have made a hoisted load, and when
+    uint32_t open_runs;
+    WgLockstep lockstep;
     struct Counter *counter;
     struct Carried *next_in_use;
     bool in_use;
@@ -97,8 +99,11 @@ static Carried *carried_by(CostCheck *cost, Counter *counter, uint32_t block) {
         counter->carried[block] = allocate(cost, 1, sizeof(Carried));
     Carried *carried = counter->carried[block];
     if (carried && !carried->in_use) {
-        *carried =
-            (Carried){.runs = carried->runs, .counter = counter, .next_in_use = cost->in_use, .in_use = true};
+        memset(carried->owed, 0, sizeof carried->owed);
+        memset(carried->loaded, 0, sizeof carried->loaded);
+        carried->counter = counter;
+        carried->next_in_use = cost->in_use;
+        carried->in_use = true;
         cost->in_use = carried;
     }
     return carried;
@@ -199,27 +204,75 @@ static Replay replay_of(CostCheck *cost, const Carried *carried, uint32_t warp) 
     return (Replay){{count_replayed, &carried->counter->lowered}, cost, carried, warp};
 }
 
-static void follow_runs(CostCheck *cost, Counter *counter, const WgSharedAccess *access) {
-    Carried *carried = carried_by(cost, counter, access->block);
-    if (!carried ||
-        (!carried->runs && !(carried->runs = allocate(cost, WG_MAX_WARPS, sizeof *carried->runs))))
+static void follow_warps(CostCheck *cost, Carried *carried, const WgSharedAccess *access) {
+    if (!carried->runs && !(carried->runs = allocate(cost, WG_MAX_WARPS, sizeof *carried->runs)))
         return;
+    uint32_t rows = carried->counter->lowered.versions->iterations;
     WG_EACH_BIT (warp, access->mask->warps) {
         WgRun *run = &carried->runs[warp];
-        if (!run->addresses &&
-            !(run->addresses = allocate(cost, counter->lowered.versions->iterations, sizeof *run->addresses)))
+        if (!run->addresses && !(run->addresses = allocate(cost, rows, sizeof *run->addresses)))
             return;
         Replay replay = replay_of(cost, carried, warp);
         wg_run_add(run, access, warp, variable_of(access, warp), &replay.listener);
+        carried->open_runs |= 1u << warp;
     }
 }
 
-static void close_runs(CostCheck *cost, Carried *carried) {
-    for (uint32_t warp = 0; carried->runs && warp < WG_MAX_WARPS; warp++) {
+static void close_runs(CostCheck *cost, Carried *carried, uint32_t warps) {
+    WG_EACH_BIT (warp, carried->open_runs & warps) {
         Replay replay = replay_of(cost, carried, warp);
-        if (carried->runs[warp].entered)
-            wg_run_close(&carried->runs[warp], &replay.listener);
+        wg_run_close(&carried->runs[warp], &replay.listener);
     }
+    carried->open_runs &= ~warps;
+}
+
+typedef struct Together {
+    WgLockstepListener listener;
+    CostCheck *cost;
+    Carried *carried;
+} Together;
+
+static void count_together(const WgLockstepListener *listener, const WgRequestForm *form,
+                           const WgSharedAccess *event, uint32_t count) {
+    const Together *together = (const Together *)listener;
+    count_warps(together->cost, together->carried->counter, event, form, event->mask->warps, count);
+}
+
+static void follow_apart(const WgLockstepListener *listener, const WgSharedAccess *event) {
+    const Together *together = (const Together *)listener;
+    follow_warps(together->cost, together->carried, event);
+}
+
+static Together together_of(CostCheck *cost, Carried *carried) {
+    return (Together){{count_together, follow_apart, &carried->counter->lowered}, cost, carried};
+}
+
+static void follow_runs(CostCheck *cost, Counter *counter, const WgSharedAccess *access) {
+    Carried *carried = carried_by(cost, counter, access->block);
+    if (!carried)
+        return;
+    WgLockstep *lockstep = &carried->lockstep;
+    Together together = together_of(cost, carried);
+    wg_lockstep_prepare(lockstep, access, &together.listener);
+    bool apart = !cost->memoise || !wg_lockstep_can_hold(access);
+    WG_EACH_BIT (warp, carried->open_runs & access->mask->warps)
+        apart |= wg_run_continues(&carried->runs[warp], access, warp);
+    if (apart) {
+        follow_warps(cost, carried, access);
+        return;
+    }
+    close_runs(cost, carried, access->mask->warps);
+    if (!lockstep->events)
+        lockstep->events = allocate(cost, counter->lowered.versions->iterations, sizeof *lockstep->events);
+    if (lockstep->events)
+        wg_lockstep_add(lockstep, access, &together.listener);
+}
+
+static void end_loops(CostCheck *cost, Carried *carried) {
+    Together together = together_of(cost, carried);
+    if (carried->lockstep.held)
+        wg_lockstep_close(&carried->lockstep, &together.listener);
+    close_runs(cost, carried, UINT32_MAX);
 }
 
 // ---- Events ----
@@ -288,7 +341,7 @@ static void on_finish(WgObserver *self) {
     CostCheck *cost = (CostCheck *)self;
     for (; cost->in_use; cost->in_use = cost->in_use->next_in_use) {
         cost->in_use->in_use = false;
-        close_runs(cost, cost->in_use);
+        end_loops(cost, cost->in_use);
         settle_exactness(cost, cost->in_use->counter);
     }
 }

@@ -6,16 +6,10 @@ static void leave(WgRun *run, uint32_t lanes) {
     run->staying &= ~lanes;
 }
 
-// How many of a form's requests fall to the first `done` iterations of a pass.
-static uint32_t requests_after(const WgCodeVersion *version, const WgRequestForm *form, uint32_t done) {
-    return (done * form->count + version->iterations - 1) / version->iterations;
-}
-
 static void tell_iteration(const WgCodeVersion *version, uint32_t iteration, uint32_t lanes,
                            const uint32_t *addresses, const WgRunListener *listener) {
     for (const WgRequestForm *form = version->forms; form < version->forms + version->form_count; form++) {
-        uint32_t count =
-            requests_after(version, form, iteration + 1) - requests_after(version, form, iteration);
+        uint32_t count = wg_requests_in(version, form, iteration);
         if (count)
             listener->tell(listener, form, lanes, addresses, count);
     }
@@ -33,12 +27,13 @@ static void hold(uint32_t *restrict row, uint32_t lanes, uint32_t base, const ui
 void wg_run_add(WgRun *run, const WgSharedAccess *access, uint32_t warp, uint16_t variable,
                 const WgRunListener *listener) {
     uint32_t lanes = access->mask->lanes[warp];
-    if (lanes & ~run->staying || access->laps[warp] != run->lap) {
+    if (!wg_run_continues(run, access, warp)) {
         wg_run_close(run, listener);
         run->entered = run->staying = lanes;
         run->lap = access->laps[warp];
-        run->variable = variable;
     }
+    if (!run->held)
+        run->variable = variable;
     leave(run, run->staying & ~lanes);
     hold(run->addresses[run->held], lanes, access->base, access->offsets + (size_t)warp * WG_WARP_SIZE);
     const WgCodeVersion *longest = listener->access->versions;
@@ -58,17 +53,18 @@ static void tell_remainder(const WgRun *run, const WgCodeVersion *version, const
                            run->addresses[(run->held & earlier) + iteration], listener);
         return;
     }
-    for (uint32_t iteration = 0; iteration < size; iteration++) {
-        uint32_t lanes = 0, addresses[WG_WARP_SIZE] = {0};
-        WG_EACH_BIT (lane, run->entered) {
-            uint32_t count = run->staying >> lane & 1 ? run->held : run->left_over[lane];
-            if (count & size) {
-                lanes |= 1u << lane;
-                addresses[lane] = run->addresses[(count & earlier) + iteration][lane];
-            }
-        }
-        if (lanes)
-            tell_iteration(version, iteration, lanes, addresses, listener);
+    uint32_t lanes = 0;
+    uint8_t first[WG_WARP_SIZE];
+    WG_EACH_BIT (lane, run->entered) {
+        uint32_t count = run->staying >> lane & 1 ? run->held : run->left_over[lane];
+        lanes |= (uint32_t)((count & size) != 0) << lane;
+        first[lane] = (uint8_t)(count & earlier);
+    }
+    for (uint32_t iteration = 0; lanes && iteration < size; iteration++) {
+        uint32_t addresses[WG_WARP_SIZE] = {0};
+        WG_EACH_BIT (lane, lanes)
+            addresses[lane] = run->addresses[first[lane] + iteration][lane];
+        tell_iteration(version, iteration, lanes, addresses, listener);
     }
 }
 

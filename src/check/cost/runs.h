@@ -23,6 +23,17 @@ typedef struct WgRunListener {
     const WgLoweredAccess *access;
 } WgRunListener;
 
+// How many of a form's requests fall to one iteration of a pass, when they are spread evenly.
+static inline uint32_t wg_requests_in(const WgCodeVersion *version, const WgRequestForm *form,
+                                      uint32_t iteration) {
+    uint32_t size = version->iterations, before = iteration * form->count + size - 1;
+    return form->count == size ? 1 : (before + form->count) / size - before / size;
+}
+
+static inline bool wg_run_continues(const WgRun *run, const WgSharedAccess *access, uint32_t warp) {
+    return !(access->mask->lanes[warp] & ~run->staying) && access->laps[warp] == run->lap;
+}
+
 // Takes one warp's part of an access, as the next iteration of the open run or as the first of a new one.
 void wg_run_add(WgRun *run, const WgSharedAccess *access, uint32_t warp, uint16_t variable,
                 const WgRunListener *listener);

@@ -1,0 +1,61 @@
+#include "check/cost/lockstep.h"
+
+#include "exec/registers/mask.h"
+
+static void tell_pass(const WgCodeVersion *version, const WgSharedAccess *events,
+                      const WgLockstepListener *listener) {
+    for (uint32_t iteration = 0; iteration < version->iterations; iteration++) {
+        for (const WgRequestForm *form = version->forms; form < version->forms + version->form_count;
+             form++) {
+            uint32_t count = wg_requests_in(version, form, iteration);
+            if (count)
+                listener->tell(listener, form, &events[iteration], count);
+        }
+    }
+}
+
+void wg_lockstep_close(WgLockstep *lockstep, const WgLockstepListener *listener) {
+    const WgSharedAccess *next = lockstep->events;
+    for (uint32_t v = 1; v < listener->access->version_count; v++) {
+        const WgCodeVersion *version = &listener->access->versions[v];
+        if (lockstep->held & version->iterations) {
+            tell_pass(version, next, listener);
+            next += version->iterations;
+        }
+    }
+    lockstep->held = 0;
+}
+
+void wg_lockstep_prepare(WgLockstep *lockstep, const WgSharedAccess *event,
+                         const WgLockstepListener *listener) {
+    if (!lockstep->held)
+        return;
+    uint32_t in_same_lap = 0;
+    WG_EACH_BIT (warp, lockstep->mask.warps)
+        in_same_lap |= (uint32_t)(event->laps[warp] == lockstep->laps[warp]) << warp;
+    if (!in_same_lap) {
+        wg_lockstep_close(lockstep, listener);
+        return;
+    }
+    if (in_same_lap == lockstep->mask.warps && wg_lockstep_can_hold(event) &&
+        event->variable == lockstep->events->variable && wg_mask_equal(event->mask, &lockstep->mask))
+        return;
+    for (uint32_t i = 0; i < lockstep->held; i++)
+        listener->give_back(listener, &lockstep->events[i]);
+    lockstep->held = 0;
+}
+
+void wg_lockstep_add(WgLockstep *lockstep, const WgSharedAccess *event, const WgLockstepListener *listener) {
+    if (!lockstep->held) {
+        lockstep->mask = *event->mask;
+        memcpy(lockstep->laps, event->laps, sizeof lockstep->laps);
+    }
+    WgSharedAccess *kept = &lockstep->events[lockstep->held++];
+    *kept = *event;
+    kept->mask = &lockstep->mask;
+    kept->laps = lockstep->laps;
+    if (lockstep->held < listener->access->versions->iterations)
+        return;
+    tell_pass(listener->access->versions, lockstep->events, listener);
+    lockstep->held = 0;
+}
