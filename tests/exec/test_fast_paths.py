@@ -1,6 +1,7 @@
 """Whole programs give the same output and the same record with the fast paths on and off."""
 
 import itertools
+from pathlib import Path
 
 from support.command import CASES, PLAIN_PTX_FLAGS, ROOT, CommandTest, compiled
 
@@ -38,3 +39,7 @@ class FastPaths(CommandTest):
                     output, fast = self.outcome(program, arguments, threads, WARPGRIND_SIMD=level)
                     self.assertEqual(output.split()[0], plain_output.split()[0])
                     self.assertEqual(fast, plain)
+
+    def test_loops_that_the_assembler_unrolls(self):
+        program = compiled(Path(__file__).parent / "unrolled.cu")
+        self.assertEqual(self.outcome(program, [], 2), self.outcome(program, [], 1, WARPGRIND_PLAIN="all"))
