@@ -1,7 +1,7 @@
 // The cost check's vector loops against the rule written plainly, at every SIMD level that this processor
 // has.
 #include "banks/phases.h"
-#include "check/cost/loops.h"
+#include "check/cost/lanes.h"
 #include "support/unit.h"
 
 enum { TRIALS = 20000 };

@@ -3,7 +3,7 @@
 // Where addresses follow the data and never repeat, most requests are priced at once, on vectors.
 #pragma once
 
-#include "check/cost/loops.h"
+#include "check/cost/lanes.h"
 
 enum { WG_MEMO_SLOTS = 1 << 14 }; // of each table; at most half are used
 

@@ -1,5 +1,5 @@
 // Plain loops of fixed length, which the compiler turns into vector instructions.
-#include "check/cost/loops.h"
+#include "check/cost/lanes.h"
 
 #include "base/lanes.h"
 

@@ -1,0 +1,102 @@
+#include "check/cost/counters.h"
+
+#include <string.h>
+
+void *wg_cost_allocate(WgCostCheck *cost, size_t count, size_t size) {
+    void *memory = wg_arena_alloc(&cost->arena, count, size);
+    cost->check.failed |= !memory;
+    return memory;
+}
+
+// ---- Counters and accounts ----
+
+WgCounter *wg_make_counter(WgCostCheck *cost, const WgInstruction *instruction) {
+    const WgLoweredAccess *lowered = wg_lowered_access(cost->context->kernel.lowering, instruction);
+    WgCounter *counter = wg_cost_allocate(cost, 1, sizeof *counter);
+    WgCodeVersion *written = lowered ? NULL : wg_cost_allocate(cost, 1, sizeof *written);
+    if (!counter || (!lowered && !written))
+        return NULL;
+    if (written)
+        *written = wg_version_as_written(instruction);
+    counter->instruction = instruction;
+    counter->lowered = lowered ? *lowered : (WgLoweredAccess){.versions = written, .version_count = 1};
+    return cost->counters[instruction->id] = counter;
+}
+
+static WgAccount *open_account(WgCostCheck *cost, WgCounter *counter, const WgRequestForm *form,
+                               uint16_t variable, bool remote) {
+    WgRequester requester = {counter->instruction,
+                             form,
+                             counter->written_bytes,
+                             variable,
+                             remote,
+                             counter->lowered.exact || counter->lowered.exact_unless_parted};
+    WgAccount *account = wg_cost_allocate(cost, 1, sizeof *account);
+    WgCostSite *site = wg_cost_site(&cost->sites, &requester);
+    cost->check.failed |= !site;
+    if (!account || !site)
+        return NULL;
+    *account = (WgAccount){requester, site, counter->accounts};
+    return counter->accounts = account;
+}
+
+inline WgAccount *wg_find_account(WgCostCheck *cost, WgCounter *counter, const WgRequestForm *form,
+                                  uint16_t variable, bool remote) {
+    for (WgAccount *account = counter->accounts; account; account = account->next)
+        if (account->requester.form == form && account->requester.variable == variable &&
+            account->requester.remote == remote && account->requester.written_bytes == counter->written_bytes)
+            return account;
+    return open_account(cost, counter, form, variable, remote);
+}
+
+WgCarried *wg_carried_by(WgCostCheck *cost, WgCounter *counter, uint32_t block) {
+    if (!counter->carried[block])
+        counter->carried[block] = wg_cost_allocate(cost, 1, sizeof(WgCarried));
+    WgCarried *carried = counter->carried[block];
+    if (carried && !carried->in_use) {
+        memset(carried->owed, 0, sizeof carried->owed);
+        memset(carried->loaded, 0, sizeof carried->loaded);
+        carried->counter = counter;
+        carried->next_in_use = cost->in_use;
+        carried->in_use = true;
+        cost->in_use = carried;
+    }
+    return carried;
+}
+
+// ---- Requests ----
+
+inline void wg_count_warp(WgCostCheck *cost, const WgAccount *account, const WgWarpLanes *lanes,
+                          uint32_t count) {
+    if (!account)
+        return;
+    if (cost->memoise) {
+        cost->check.failed |= !wg_memo_request(&cost->memo, &account->requester, account->site, lanes, count);
+        return;
+    }
+    WgWarpAccess request;
+    wg_cost_request(&account->requester, lanes, &request);
+    cost->check.failed |= !wg_cost_add(&cost->sites, account->site, &request, lanes->warp, count);
+}
+
+uint16_t wg_request_variable(const WgSharedAccess *access, uint32_t warp) {
+    if (!access->variables)
+        return access->variable;
+    return access->variables[warp * WG_WARP_SIZE + (uint32_t)__builtin_ctz(access->mask->lanes[warp])];
+}
+
+void wg_count_warps(WgCostCheck *cost, WgCounter *counter, const WgSharedAccess *access,
+                    const WgRequestForm *form, uint32_t warps, uint32_t count) {
+    bool remote = access->target != access->block;
+    if (cost->memoise && access->pattern && !access->variables) {
+        const WgAccount *account = wg_find_account(cost, counter, form, access->variable, remote);
+        if (account && !wg_memo_event(&cost->memo, &account->requester, account->site, access, warps, count))
+            cost->check.failed = true;
+        return;
+    }
+    WG_EACH_BIT (warp, warps)
+        wg_count_warp(cost, wg_find_account(cost, counter, form, wg_request_variable(access, warp), remote),
+                      &(WgWarpLanes){warp, access->mask->lanes[warp], access->base,
+                                     access->offsets + (size_t)warp * WG_WARP_SIZE},
+                      count);
+}

@@ -1,0 +1,58 @@
+// The state of the cost check: a counter for each instruction, through which requests reach their sites.
+#pragma once
+
+#include "check/cost/lockstep.h"
+#include "check/cost/memo.h"
+
+// A requester with its site. An instruction has few, so they are found in a list.
+typedef struct WgAccount {
+    WgRequester requester;
+    WgCostSite *site;
+    struct WgAccount *next;
+} WgAccount;
+
+// What one block's warps carry from one execution of an instruction to the next.
+typedef struct WgCarried {
+    uint32_t owed[WG_MAX_FORMS][WG_MAX_WARPS]; // executions paid for in advance, times the form's count
+    WgRun *runs;                               // by warp, if there are several versions
+    uint32_t loaded[WG_MAX_WARPS], loaded_lap[WG_MAX_WARPS]; // lanes that have made a hoisted load, and when
+    uint32_t open_runs;
+    WgLockstep lockstep;
+    struct WgCounter *counter;
+    struct WgCarried *next_in_use;
+    bool in_use;
+} WgCarried;
+
+typedef struct WgCounter {
+    WgLoweredAccess lowered;
+    WgAccount *accounts;
+    const WgInstruction *instruction;
+    uint32_t written_bytes; // of its latest execution
+    WgCarried *carried[WG_MAX_CLUSTER];
+} WgCounter;
+
+typedef struct WgCostCheck {
+    WgCheck check;
+    const WgCheckContext *context;
+    WgCounter **counters; // by instruction id
+    WgCarried *in_use;    // by the present cluster
+    uint64_t cluster;     // counts them, from 1
+    uint64_t *parted_in;  // by instruction id: the latest cluster in which a warp parted at that branch
+    bool memoise;
+    WgArena arena;
+    WgCostSites sites;
+    WgCostMemo memo;
+} WgCostCheck;
+
+// These give NULL when memory runs out, and mark the check as failed.
+void *wg_cost_allocate(WgCostCheck *cost, size_t count, size_t size);
+WgCounter *wg_make_counter(WgCostCheck *cost, const WgInstruction *instruction);
+WgAccount *wg_find_account(WgCostCheck *cost, WgCounter *counter, const WgRequestForm *form,
+                           uint16_t variable, bool remote);
+WgCarried *wg_carried_by(WgCostCheck *cost, WgCounter *counter, uint32_t block);
+
+void wg_count_warp(WgCostCheck *cost, const WgAccount *account, const WgWarpLanes *lanes, uint32_t count);
+// A request whose lanes differ in their variable goes to the first lane's.
+uint16_t wg_request_variable(const WgSharedAccess *access, uint32_t warp);
+void wg_count_warps(WgCostCheck *cost, WgCounter *counter, const WgSharedAccess *access,
+                    const WgRequestForm *form, uint32_t warps, uint32_t count);
