@@ -123,6 +123,8 @@ WgRequestForm wg_machine_form(const WgMachineInstruction *copy, const WgInstruct
         form.bytes = wg_machine_bytes(copy);
     } else if (wg_machine_has(copy, "POPC")) {
         form.op = WG_BANK_INCREMENT;
+    } else if (wg_machine_has(copy, "CAS") || wg_machine_has(copy, "CAST")) {
+        form.op = WG_BANK_COMPARE_SWAP;
     }
     return form;
 }

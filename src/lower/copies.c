@@ -88,6 +88,13 @@ const WgCodeLoop *wg_machine_loop(const WgFunctionCopies *code, const WgCodeLoop
     return around;
 }
 
+bool wg_loop_is_kept(const WgFunctionCopies *code, const WgCodeLoop *loop) {
+    for (uint32_t b = 1; loop && b < code->copies->listing->graph.block_count; b++)
+        if (code->loop_behind[b] == loop)
+            return true;
+    return false;
+}
+
 bool wg_part_holds(const WgFunctionCopies *code, const WgCodeLoop *loop, WgCodePart part, uint32_t copy) {
     return part.block ? code->copies->listing->graph.block_of[copy] == part.block
                       : wg_machine_loop(code, loop, copy) == part.loop;
@@ -151,8 +158,10 @@ static uint32_t winner(const Ballot *ballot) {
     return (uint32_t)best;
 }
 
+// A witness that was moved out of the loop has nothing to say.
 static void hear_witnesses(const WgFunctionCopies *code, const WgCodeBlock *block, WgCodePart part,
                            Ballot *ballot) {
+    bool is_kept = wg_loop_is_kept(code, block->loop);
     for (uint32_t i = block->first; i < block->end; i++) {
         const WgInstruction *instruction = &code->function->instructions[i];
         const Witness *witness = as_witness(instruction);
@@ -161,7 +170,7 @@ static void hear_witnesses(const WgFunctionCopies *code, const WgCodeBlock *bloc
         WG_EACH_COPY (copy, code->copies, instruction)
             if (witness && !shares_line && code->copies->origin[copy] == instruction &&
                 testifies(witness, &code->copies->listing->instructions[copy])) {
-                anywhere++;
+                anywhere += !is_kept || wg_machine_loop(code, block->loop, copy);
                 here += wg_part_holds(code, block->loop, part, copy);
             }
         if (anywhere)

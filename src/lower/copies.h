@@ -36,6 +36,9 @@ bool wg_copies_of_function(const WgCopies *copies, const WgFunction *function, W
 // The machine loop that holds `copy` and goes round the PTX loop; NULL in straight code that was made of it.
 const WgCodeLoop *wg_machine_loop(const WgFunctionCopies *code, const WgCodeLoop *loop, uint32_t copy);
 
+// Whether some machine loop goes round the PTX loop, which then was not wholly unrolled.
+bool wg_loop_is_kept(const WgFunctionCopies *code, const WgCodeLoop *loop);
+
 // Some of the machine code of a PTX loop: one machine loop, all the straight code, or one block of that.
 // Code in no loop is all straight.
 typedef struct WgCodePart {

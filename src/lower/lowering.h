@@ -13,10 +13,11 @@ enum { WG_MAX_FORMS = 5, WG_MAX_VERSIONS = 7 };
 // One kind of request. Its addresses are the access's, rounded down to a multiple of `bytes`.
 typedef struct WgRequestForm {
     WgBankOp op;
-    uint32_t bytes;    // 0: as written
-    uint32_t count;    // of requests, in the version's `iterations`
-    uint32_t matrices; // not 0: a plain load became a matrix load, whose rows start at every fourth lane
-    bool joins_lanes;  // an atomic on one address: the warp adds up first, and one lane goes to memory
+    uint32_t bytes;        // 0: as written
+    uint32_t count;        // of requests, in the version's `iterations`
+    uint32_t matrices;     // not 0: a plain load became a matrix load, whose rows start at every fourth lane
+    bool joins_lanes;      // an atomic on one address: the warp adds up first, and one lane goes to memory
+    bool only_whole_warps; // that happens only when all 32 lanes are active
 } WgRequestForm;
 
 typedef struct WgCodeVersion {

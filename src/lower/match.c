@@ -131,32 +131,40 @@ static uint32_t count_paths(const Matcher *matcher, const WgInstruction *access)
 
 // ---- Atomics and fragments, which are never joined ----
 
-// ptxas elects the lane that acts for the warp in code that carries an atomic's line.
-static bool elects_a_lane(const Matcher *matcher, uint32_t copy) {
+// The instruction that last set a copy's guard; NULL if there is none.
+static const WgMachineInstruction *guard_setter(const Matcher *matcher, uint32_t copy) {
     const char *guard = matcher->listing->instructions[copy].guard;
     for (uint32_t i = copy; guard && i--;) {
         const char *result = matcher->listing->instructions[i].operands;
-        const WgInstruction *origin = matcher->code.copies->origin[i];
         if (!strncmp(result, guard, strlen(guard)) && result[strlen(guard)] == ',')
-            return origin && wg_access_class(origin) == WG_UPDATES;
+            return &matcher->listing->instructions[i];
     }
-    return false;
+    return NULL;
+}
+
+// ptxas elects the lane that acts for the warp in code that carries an atomic's line. Where it needs a scan
+// of all 32 lanes for that, it first compares the active mask with -1, and has a plain copy for other masks.
+static void read_election(const Matcher *matcher, uint32_t copy, WgRequestForm *form) {
+    const WgMachineInstruction *setter = guard_setter(matcher, copy);
+    const WgInstruction *origin =
+        setter ? matcher->code.copies->origin[setter - matcher->listing->instructions] : NULL;
+    if (!origin || wg_access_class(origin) != WG_UPDATES)
+        return;
+    form->joins_lanes = true;
+    form->only_whole_warps |= strstr(setter->operands, " -0x1,") != NULL;
 }
 
 static Verdict match_whole(const Matcher *matcher, const WgInstruction *access) {
     WgCodeVersion version = {.iterations = 1, .form_count = 1};
-    bool exact = true;
-    WG_EACH_COPY (copy, matcher->code.copies, access) {
-        const WgMachineInstruction *machine = &matcher->listing->instructions[copy];
-        if (!is_copy_of(matcher, copy, access))
-            continue;
-        version.forms[0] = wg_machine_form(machine, access);
-        version.forms[0].joins_lanes = wg_access_class(access) == WG_UPDATES && elects_a_lane(matcher, copy);
-        // A compare-and-swap loop goes round as often as other warps interfere.
-        exact &= wg_instruction_has(access, "cas") ||
-                 (!wg_machine_has(machine, "CAST") && !wg_machine_has(machine, "CAS"));
-    }
-    return single(version, exact);
+    // A generic atomic has a copy for each space, and that for shared memory may be a compare-and-swap loop.
+    WG_EACH_COPY (copy, matcher->code.copies, access)
+        if (is_copy_of(matcher, copy, access) && version.forms[0].op != WG_BANK_COMPARE_SWAP)
+            version.forms[0] = wg_machine_form(&matcher->listing->instructions[copy], access);
+    WG_EACH_COPY (copy, matcher->code.copies, access)
+        if (is_copy_of(matcher, copy, access) && wg_access_class(access) == WG_UPDATES)
+            read_election(matcher, copy, version.forms);
+    // Such a loop goes round as often as other warps interfere.
+    return single(version, version.forms[0].op != WG_BANK_COMPARE_SWAP || wg_instruction_has(access, "cas"));
 }
 
 // ---- Loops ----
@@ -255,6 +263,8 @@ static Verdict match_in_loop(const Matcher *matcher, const WgInstruction *access
             longest = count;
             long_body = &matcher->regions[r];
         }
+        if (r && versions[count].form_count && !versions[count].iterations)
+            return single(wg_version_as_written(access), false);
         used += versions[count].iterations || versions[count].form_count;
         count += !r || versions[count].iterations;
     }
@@ -285,17 +295,10 @@ static Verdict match_in_loop(const Matcher *matcher, const WgInstruction *access
     return verdict;
 }
 
-static bool has_machine_loop(const Matcher *matcher, const WgCodeLoop *loop) {
-    for (uint32_t b = 1; b < matcher->listing->graph.block_count; b++)
-        if (matcher->code.loop_behind[b] == loop)
-            return true;
-    return false;
-}
-
 // An access that was moved out of an outer loop runs once for all that loop's iterations.
 static bool left_an_outer_loop(const Matcher *matcher, const WgInstruction *access) {
     for (const WgCodeLoop *outer = matcher->block->loop->parent; outer; outer = outer->parent)
-        if (has_machine_loop(matcher, outer) && !is_repeated(matcher, access, outer))
+        if (wg_loop_is_kept(&matcher->code, outer) && !is_repeated(matcher, access, outer))
             return true;
     return false;
 }

@@ -18,10 +18,14 @@ class LaunchTest(CommandTest):
     def launch(self, kernel: str, *arguments: Argument, options: str = "", status: int = 0) -> Process:
         words = [word for argument in arguments for word in ("--arg", argument)]
         shape = () if "--block" in options else ("--block", 1)
-        return self.warpgrind("launch", compiled_ptx(SOURCE), "--kernel", kernel, *shape, *options.split(), *words, status=status)
+        return self.warpgrind(
+            "launch", compiled_ptx(SOURCE), "--kernel", kernel, *shape, *options.split(), *words, status=status
+        )
 
     def scaled(self, buffer: str, count: int, options: str = "") -> list[float]:
-        process = self.launch("scale", buffer, f"f32[{count}]", "-2", count, options=f"--grid {count} --print 2 {options}")
+        process = self.launch(
+            "scale", buffer, f"f32[{count}]", "-2", count, options=f"--grid {count} --print 2 {options}"
+        )
         return [float(line) for line in process.stdout.splitlines()]
 
 
@@ -55,7 +59,11 @@ class Arguments(LaunchTest):
 
     def test_tensor_map(self) -> None:
         process = self.launch("store_box", "tensormap(i32[8,16], box=[4,8])", options="--block 32 --print 1")
-        expected = [8 * (row - 2) + column - 8 if 2 <= row < 6 and column >= 8 else 0 for row in range(8) for column in range(16)]
+        expected = [
+            8 * (row - 2) + column - 8 if 2 <= row < 6 and column >= 8 else 0
+            for row in range(8)
+            for column in range(16)
+        ]
         self.assertEqual([int(line) for line in process.stdout.split()], expected)
 
     def test_dynamic_shared_memory(self) -> None:

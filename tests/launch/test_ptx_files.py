@@ -23,13 +23,17 @@ class Triton(CommandTest):
             with self.subTest(name):
                 _, report = self.report("launch", TRITON / f"{name}.ptx", *launch["arguments"])
                 self.assertEqual(sum(site["wavefronts"] for site in plain_sites(report)), launch["plain_wavefronts"])
-                self.assertTrue(all(site["exact"] and site["file"].endswith("kernels.py") for site in plain_sites(report)))
+                self.assertTrue(
+                    all(site["exact"] and site["file"].endswith("kernels.py") for site in plain_sites(report))
+                )
                 self.assertEqual(report["findings"], [])
 
     def test_the_product_is_right(self) -> None:
         buffers = ("f16[256,256]=1", "f16[256,256]=0.5", "f16[256,256]", 0, 0)
         arguments = [word for buffer in buffers for word in ("--arg", buffer)]
-        process = self.warpgrind("launch", TRITON / "matmul.ptx", "--grid", "4,4", "--shared", 24576, "--print", 3, *arguments)
+        process = self.warpgrind(
+            "launch", TRITON / "matmul.ptx", "--grid", "4,4", "--shared", 24576, "--print", 3, *arguments
+        )
         self.assertEqual(process.stdout, "128\n" * 65536)
 
     def test_a_finding_in_library_code_names_the_python_line(self) -> None:
@@ -50,7 +54,9 @@ class BadText(CommandTest):
 
         self.write("bad.ptx", text)
         command = [WARPGRIND, "launch", "bad.ptx", "--block", "1"]
-        process = subprocess.run(command, cwd=self.folder, preexec_fn=cap_memory, capture_output=True, text=True, timeout=60)
+        process = subprocess.run(
+            command, cwd=self.folder, preexec_fn=cap_memory, capture_output=True, text=True, timeout=60
+        )
         self.assertEqual(process.returncode, 2, process.stderr)
         return process.stderr
 
@@ -63,7 +69,11 @@ class BadText(CommandTest):
             (kernel + "frobnicate;\n}", 6, "unknown instruction `frobnicate`"),
             (kernel + "{" * 1_000_000, 6, "deeper than the limit"),
             (kernel + ".reg .b32 %r<99999999999>;\n}", 6, "count of registers"),
-            (kernel + ".reg .b32 r;\n.reg .b64 t;\ntex.1d.v4.s32.s32 {r,r,r,r}, [t,{r}];\n}", 8, "`tex` is not supported"),
+            (
+                kernel + ".reg .b32 r;\n.reg .b64 t;\ntex.1d.v4.s32.s32 {r,r,r,r}, [t,{r}];\n}",
+                8,
+                "`tex` is not supported",
+            ),
             (kernel + "tcgen05.fence::before_thread_sync;\n}", 6, "`tcgen05` is not supported"),
             (b"\x7fELF\x02\x01\x01", 1, "0x7f"),
         ):

@@ -88,7 +88,7 @@ void wg_cost_request(const WgRequester *requester, const WgWarpLanes *lanes, WgW
         request->address[lane] = 0;
     if (requester->form->matrices)
         deal_rows(request, requester->form->matrices);
-    if (requester->form->joins_lanes)
+    if (requester->form->joins_lanes && (!requester->form->only_whole_warps || request->active == UINT32_MAX))
         join_lanes(request);
 }
 
