@@ -142,17 +142,17 @@ static bool access_range(Machine *machine, const Group *group) {
     Block *target = &machine->blocks[group->target];
     if (operation->async == WG_ASYNC_MBARRIER && !target->mbarriers[operation->number].initialised)
         return machine->impatient;
-    WgRangeAccess access = {operation->instruction,
-                            group->block,
-                            group->target,
-                            &group->mask,
-                            operation->access,
-                            operation->async,
-                            mbarrier_address(operation),
-                            group->target,
-                            operation->offsets[0],
-                            operation->bytes,
-                            WG_NO_VARIABLE};
+    WgRangeAccess access = {.instruction = operation->instruction,
+                            .block = group->block,
+                            .target = group->target,
+                            .mask = &group->mask,
+                            .kind = operation->access,
+                            .async = operation->async,
+                            .mbarrier = mbarrier_address(operation),
+                            .mbarrier_block = group->target,
+                            .address = operation->offsets[0],
+                            .bytes = operation->bytes,
+                            .variable = WG_NO_VARIABLE};
     TELL(machine, range_access, &access);
     return true;
 }
