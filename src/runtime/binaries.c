@@ -70,12 +70,12 @@ static void note_newer_ptx(const WgFunction *function) {
     unsigned sm = function->source->sm;
     if (sm <= wg_the_model()->sm)
         return;
-    WgError message, help, error;
+    WgError message, help;
     wg_error_set(&message, "%s is for sm_%u, which an sm_%u GPU could not run", function->source->name, sm,
                  wg_the_model()->sm);
     wg_error_set(&help, "add --arch sm_%u", sm);
     WgRemark remark = {.kind = WG_REMARK_NOTE, .message = message.message, .help = help.message};
-    wg_need_memory(wg_device_remark(wg_the_device(), &remark, &error));
+    wg_remark(&remark);
 }
 
 static void parse(WgBinary *binary, const WgImage *image) {

@@ -85,6 +85,7 @@ cudaError_t wg_launch_validate(const WgKernelWork *launch) {
     WgLaunchProblem problem = wg_kernel_validate(launch->kernel, &launch->request, &reason);
     if (!problem)
         return cudaSuccess;
+    wg_note_lost_launch(launch, "CUDA refuses its launch");
     return wg_because(problem_codes[problem], "%.700s did not run: %s", wg_kernel_name(launch->kernel),
                       reason.message);
 }

@@ -103,6 +103,12 @@ cudaError_t wg_because(cudaError_t code, const char *format, ...) {
     return code;
 }
 
+void wg_remark(const WgRemark *remark) {
+    WgError error;
+    wg_parking_drain(); // a launch holds the record until it ends
+    wg_need_memory(wg_device_remark(runtime.device, remark, &error));
+}
+
 cudaError_t wg_check_device(int device) {
     return device
                ? wg_because(cudaErrorInvalidDevice, "it names device %d, and there is only device 0", device)

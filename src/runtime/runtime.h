@@ -28,6 +28,7 @@ WgMemory *wg_the_memory(void);
 
 // Gives `code`, and keeps the reason for the note that an ignored error gets.
 cudaError_t wg_because(cudaError_t code, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void wg_remark(const WgRemark *remark);
 cudaError_t wg_check_device(int device);
 // Stores a result through the program's pointer, which may be NULL.
 #define WG_GIVE(pointer, ...) ((pointer) ? (*(pointer) = (__VA_ARGS__), cudaSuccess) : cudaErrorInvalidValue)

@@ -26,18 +26,16 @@ void wg_work_free(WgWork *work) {
         wg_graph_memory_drop(work->memory);
 }
 
-static void note_lost_launch(const WgKernelWork *launch) {
-    WgError message, error;
-    wg_error_set(&message, "%.900s did not run, because an earlier kernel had failed",
-                 wg_kernel_name(launch->kernel));
-    wg_need_memory(wg_device_remark(
-        wg_the_device(), &(WgRemark){.kind = WG_REMARK_UNCHECKED, .message = message.message}, &error));
+void wg_note_lost_launch(const WgKernelWork *launch, const char *cause) {
+    WgError message;
+    wg_error_set(&message, "%.900s did not run, because %s", wg_kernel_name(launch->kernel), cause);
+    wg_remark(&(WgRemark){.kind = WG_REMARK_UNCHECKED, .message = message.message});
 }
 
 void wg_work_run(const WgWork *work) {
     if (wg_device_has_failed()) {
         if (work->type == cudaGraphNodeTypeKernel)
-            note_lost_launch(&work->launch);
+            wg_note_lost_launch(&work->launch, "an earlier kernel had failed");
         return;
     }
     switch (work->type) {

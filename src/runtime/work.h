@@ -41,6 +41,9 @@ void wg_work_free(WgWork *work);
 // Does nothing once the device has failed.
 void wg_work_run(const WgWork *work);
 
+// Lists the launch among what was not checked.
+void wg_note_lost_launch(const WgKernelWork *launch, const char *cause);
+
 // Runs the work, or captures it; either way it is no longer the caller's.
 cudaError_t wg_submit(cudaStream_t stream, WgWork *work);
 

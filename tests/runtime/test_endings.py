@@ -124,6 +124,10 @@ class Mistakes(CommandTest):
         self.assertRegex(text, rf"cudaSetDevice failed with cudaErrorInvalidDevice[^/]*\S*cu:{line_of('bad device')}\b")
         self.assertRegex(text, rf"column\(int\*\) did not run: the block \(2048[^/]*\S*cu:{line_of('bad launch')}\b")
 
+    def test_a_refused_launch_is_listed_as_unchecked(self) -> None:
+        _, report = self.report("run", lives(), "--", "notice")
+        self.assertIn("column(int*) did not run", " ".join(gap["message"] for gap in report["unchecked"]))
+
     def test_noticed_errors_get_none(self) -> None:
         self.assertNotIn("never asked", self.with_lines("notice", 0)[1])
         self.assertNotIn("never asked", self.with_lines("compare", 0)[1])

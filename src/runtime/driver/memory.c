@@ -227,10 +227,9 @@ CUresult cuMemsetD2D32(CUdeviceptr to, size_t pitch, unsigned value, size_t widt
 
 // A kernel that uses the unmade map fails far from the cause, so the reason is always worth a note.
 static cudaError_t reject_map(const WgError *reason) {
-    WgError message, error;
+    WgError message;
     wg_error_set(&message, "a tensor map was refused with CUDA_ERROR_INVALID_VALUE: %.900s", reason->message);
-    wg_need_memory(wg_device_remark(wg_the_device(),
-                                    &(WgRemark){.kind = WG_REMARK_NOTE, .message = message.message}, &error));
+    wg_remark(&(WgRemark){.kind = WG_REMARK_NOTE, .message = message.message});
     return cudaErrorInvalidValue;
 }
 
