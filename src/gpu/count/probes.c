@@ -1,6 +1,7 @@
 #include "gpu/count/probes.h"
 
 #include "exec/matrix/matrix.h"
+#include "gpu/count/aliases.h"
 #include "lower/access.h"
 #include "lower/jumps.h"
 
@@ -61,13 +62,14 @@ static void close_stale(Planner *planner, const WgInstruction *instruction) {
     planner->open.count = kept;
 }
 
-static bool add_share(Planner *planner, const WgProbe *probe, WgShare share) {
+static bool add_share(Planner *planner, WgProbe *probe, WgShare share) {
     WgProbes *probes = planner->probes;
     size_t at = 0;
     while (at < planner->open.count && !can_share(&probes->probes.items[planner->open.items[at]], probe))
         at++;
     if (at == planner->open.count &&
-        !(WG_PUSH(&planner->open, (uint32_t)probes->probes.count) && WG_PUSH(&probes->probes, *probe)))
+        !(wg_find_alias(probes->placement, probe->instruction, &probe->alias) &&
+          WG_PUSH(&planner->open, (uint32_t)probes->probes.count) && WG_PUSH(&probes->probes, *probe)))
         return wg_out_of_memory(planner->error);
     share.probe = planner->open.items[at];
     return WG_PUSH(&probes->shares, share) || wg_out_of_memory(planner->error);
@@ -108,8 +110,11 @@ static bool plan_fragment(Planner *planner, WgProbe *probe, WgShare *share) {
 static bool plan_form(Planner *planner, WgShare share) {
     const WgRequestForm *form = &share.form;
     uint32_t written = wg_access_bytes(share.instruction);
-    WgProbe probe = {share.instruction, form->op,          form->bytes ? form->bytes : written,
-                     UINT32_MAX,        form->joins_lanes, NULL};
+    WgProbe probe = {.instruction = share.instruction,
+                     .op = form->op,
+                     .bytes = form->bytes ? form->bytes : written,
+                     .lanes = UINT32_MAX,
+                     .joins_lanes = form->joins_lanes};
     share.written_bytes = written;
     share.requests = share.weight = form->count;
     if (form->matrices) { // each costs what the plain load would

@@ -14,6 +14,7 @@ typedef struct WgProbe {
     uint32_t lanes; // that give an address, if they are active
     bool joins_lanes;
     const WgFragmentPlan *fragment; // for wmma, whose lanes all name the start of the tile
+    uint32_t alias;                 // see wg_find_alias
 } WgProbe;
 
 // Each `iterations` runs of the probe stand for `requests` requests, which cost `weight` times what one

@@ -29,6 +29,17 @@ static bool add_share(WgCostSites *sites, const WgShare *share, uint16_t variabl
     return true;
 }
 
+// `counted` is the first of the variables that start at one address.
+static uint16_t variable_meant(const WgProbes *probes, const WgShare *share, uint32_t counted) {
+    const WgPlacement *placement = probes->placement;
+    uint32_t alias = probes->probes.items[share->probe].alias;
+    if (counted == placement->count)
+        return WG_NO_VARIABLE;
+    bool is_alias = alias < placement->count &&
+                    placement->variables[alias].offset == placement->variables[counted].offset;
+    return (uint16_t)(is_alias ? alias : counted);
+}
+
 static bool enter(const WgProbes *probes, const uint64_t *before, const uint64_t *after,
                   const WgCheckContext *context, WgRecord *record) {
     WgKernelRecord *kernel = wg_kernel_entry(record, context->kernel.function);
@@ -39,8 +50,7 @@ static bool enter(const WgProbes *probes, const uint64_t *before, const uint64_t
          share++)
         for (uint32_t v = 0; done && v <= variables; v++) {
             size_t index = wg_counter_index(probes, share->probe, v);
-            done = add_share(&sites, share, v < variables ? (uint16_t)v : WG_NO_VARIABLE, before + index,
-                             after + index);
+            done = add_share(&sites, share, variable_meant(probes, share, v), before + index, after + index);
         }
     done = done && wg_cost_sites_gather(&sites, context, record, kernel);
     if (done)

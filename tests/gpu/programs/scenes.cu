@@ -52,6 +52,14 @@ __global__ void generic(const unsigned *in, unsigned *out) {
   out[global_index()] += through(first, key % THREADS) + through(key % 2 ? second : in, key % 3 * 32);
 }
 
+__global__ void aliases(const unsigned *in, unsigned *out) {
+  extern __shared__ unsigned words[];
+  extern __shared__ unsigned short halves[];
+  words[threadIdx.x] = in[global_index()];
+  __syncthreads();
+  out[global_index()] += halves[words[0] % 2 + threadIdx.x % 3 * 64];
+}
+
 __global__ void copy_async(const unsigned *in, unsigned *out) {
   __shared__ unsigned cells[THREADS * 2];
   __pipeline_memcpy_async(&cells[threadIdx.x * 2], &in[global_index()], sizeof *in);
@@ -105,6 +113,7 @@ void costs(const unsigned *in, unsigned *out) {
   gather<int4><<<BLOCKS, THREADS>>>(in, out);
   histogram<<<BLOCKS, THREADS, THREADS * sizeof(unsigned)>>>(in, out);
   generic<<<BLOCKS, THREADS>>>(in, out);
+  aliases<<<BLOCKS, THREADS, THREADS * sizeof(unsigned)>>>(in, out);
   copy_async<<<BLOCKS, THREADS>>>(in, out);
   fragments<<<BLOCKS, THREADS>>>(in, out, 64);
   neighbours<<<BLOCKS, THREADS>>>(in, out);
