@@ -10,7 +10,7 @@ ROWS ?=
 
 export CMAKE_GENERATOR ?= Ninja
 
-.PHONY: all demo test test-gpu bench install package clean
+.PHONY: all demo test test-gpu bench bench-gpu install package clean
 .NOTPARALLEL:
 
 # $(call build,GOALS OF tools/packages.txt,CMAKE FLAGS). A newer compiler's warnings must not stop a user's build.
@@ -37,6 +37,9 @@ test-gpu: all
 bench:
 	$(call build,build bench,-DWARPGRIND_BENCH=ON)
 	WARPGRIND_BUILD="$(BUILD)" PYTHONPATH=tests python3 -B bench/run.py $(ROWS)
+
+bench-gpu: all
+	WARPGRIND_BUILD="$(BUILD)" PYTHONPATH=tests python3 -B bench/gpu.py
 
 install: all
 	cmake --install "$(BUILD)" --prefix "$(PREFIX)"

@@ -1,6 +1,6 @@
 """Times whole processes on a real GPU: natively, under `run --gpu`, under Nsight Compute and under racecheck.
 
-WARPGRIND_BUILD=build PYTHONPATH=tests python3 bench/gpu.py [SECONDS THAT ONE RUN MAY TAKE]
+`make bench-gpu` runs it. An argument gives the seconds that one run may take.
 """
 
 import os
@@ -13,7 +13,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from support.command import CASES, WARPGRIND, compiled
+from support.command import CASES, USER_CACHE, WARPGRIND, compiled
 
 FLAGS = ("-std=c++17", "-gencode=arch=compute_90a,code=[sm_90a,compute_90a]", "-lineinfo")
 REPEATS = 3
@@ -39,6 +39,9 @@ def seconds(words: Words, limit: float, env: dict[str, str] | None = None) -> fl
 def with_empty_caches(words: Words, limit: float) -> float:
     """Neither Warpgrind nor the driver has seen the kernel before."""
     with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "warpgrind").mkdir()
+        for fetched in ("bin", "cuda"):
+            Path(folder, "warpgrind", fetched).symlink_to(USER_CACHE / fetched)
         return seconds(words, limit, {"XDG_CACHE_HOME": folder, "CUDA_CACHE_PATH": folder})
 
 

@@ -257,17 +257,14 @@ static bool enter(Step *step) {
            (!step->found.findings.count || wg_device_checkpoint(step->watcher->device, true, step->error));
 }
 
-static bool is_captured(const WgPendingLaunch *launch) {
-    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-    return launch->driver->cuStreamIsCapturing(launch->config.hStream, &status) ||
-           status != CU_STREAM_CAPTURE_STATUS_NONE;
-}
-
 bool wg_watch_launch(WgWatcher *watcher, WgWatchedKernel *kernel, WgPendingLaunch *launch, bool *started,
                      WgError *error) {
     Step step = {.watcher = watcher, .kernel = kernel, .launch = launch, .error = error};
     *started = false;
-    if (is_captured(launch))
+    CUstreamCaptureStatus capture;
+    if (launch->driver->cuStreamIsCapturing(launch->config.hStream, &capture))
+        return true; // the launch is going to fail in the same way
+    if (capture != CU_STREAM_CAPTURE_STATUS_NONE)
         return list_unchecked(&step, "was not checked or counted", &(WgError){"it was captured in a graph"},
                               "without --gpu, the CPU runs graphs too");
     WgError why;
@@ -320,8 +317,7 @@ void wg_watch_drain(WgWatcher *watcher, const WgDriver *driver) {
 static bool harvest_twin(WgLoadedTwin *loaded, WgRecord *counted, WgError *error) {
     WgKernel *kernel = loaded->kernel->subject.kernel;
     WgError message;
-    wg_error_set(&message,
-                 "%.400s was not counted in full: the GPU faulted, or the program ended, as it ran",
+    wg_error_set(&message, "%.400s was not counted in full: the GPU faulted, or the program ended, as it ran",
                  wg_kernel_name(kernel));
     WgRemark loss = {
         .kind = WG_REMARK_UNCHECKED,

@@ -152,6 +152,10 @@ class Comparisons(command.CommandTest):
         self.assertIn("misaligned address", gpu.stdout)
         self.assertIn(("misaligned", line_of("the fault")), gpu.errors())
 
+    def test_trap_that_the_program_ignores_fails_the_run(self) -> None:
+        gpu, _ = self.scene("ignored")
+        self.assertEqual((gpu.status, gpu.unchecked()), (1, "traps() trapped in the replay"))
+
     def test_fault_outside_the_sample(self) -> None:
         gpu, _ = self.scene("fault", 1)
         self.assertNotIn(", 1, ", gpu.stderr)

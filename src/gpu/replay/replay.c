@@ -221,6 +221,27 @@ static bool remark_on(const Run *run, Fate fate, WgRecord *found) {
     return done;
 }
 
+// A kernel may well give up just because some of its blocks are missing.
+static bool is_sure_fault(const Run *run, WgOutcome outcome) {
+    return outcome == WG_MISALIGNED_ADDRESS ||
+           (!is_partial(run) && (outcome == WG_TRAPPED || outcome == WG_ASSERT_FAILED));
+}
+
+// For those that leave no finding.
+static bool remark_on_ending(const Run *run, WgOutcome outcome, WgRecord *found) {
+    const char *ending = outcome == WG_TRAPPED          ? "trapped"
+                         : outcome == WG_ASSERT_FAILED  ? "failed an assertion"
+                         : outcome == WG_STACK_OVERFLOW ? "overflowed its stack"
+                                                        : NULL;
+    if (!ending)
+        return true;
+    WgError message;
+    wg_error_set(&message, "%.900s %s in the replay", wg_kernel_name(run->replay->subject->kernel), ending);
+    WgRemark remark = {.kind = is_sure_fault(run, outcome) ? WG_REMARK_STOPPED : WG_REMARK_UNCHECKED,
+                       .message = message.message};
+    return wg_record_remark(found, &remark);
+}
+
 static bool conclude(const Run *run, WgOutcome outcome, WgRecord *found, WgReplayResult *result,
                      WgError *why) {
     *result = (WgReplayResult){
@@ -228,11 +249,11 @@ static bool conclude(const Run *run, WgOutcome outcome, WgRecord *found, WgRepla
         .waited = count_fate(run, WAITED),
         .timed_out = outcome == WG_TIMED_OUT,
         .deadlocks = outcome == WG_DEADLOCK && !count_fate(run, WAITED),
-        .faults = outcome == WG_MISALIGNED_ADDRESS || outcome == WG_TRAPPED || outcome == WG_ASSERT_FAILED,
+        .faults = is_sure_fault(run, outcome),
     };
     return wg_checker_gather(run->checker, found, why) &&
            ((remark_on(run, FINISHED, found) && remark_on(run, WAITED, found) &&
-             remark_on(run, TIMED_OUT, found)) ||
+             remark_on(run, TIMED_OUT, found) && remark_on_ending(run, outcome, found)) ||
             wg_out_of_memory(why));
 }
 

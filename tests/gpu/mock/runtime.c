@@ -103,7 +103,7 @@ static CUkernel kernel_of(const void *function) {
     const Symbol *symbol = load(function);
     CUkernel kernel = (CUkernel)function;
     if (symbol && DRIVER(cuLibraryGetKernel)(&kernel, symbol->binary->library, symbol->name))
-        abort();
+        return NULL;
     return kernel;
 }
 

@@ -198,6 +198,8 @@ __global__ void misaligns(unsigned *out, unsigned block) {
   out[global_index()] = bytes[threadIdx.x];
 }
 
+__global__ void traps() { __trap(); }
+
 __global__ void deadlock(unsigned *out) {
   __shared__ unsigned cells[THREADS];
   cells[threadIdx.x] = 1;
@@ -279,6 +281,12 @@ int main(int argc, char **argv) {
   if (is("chain")) chain<<<BLOCKS, THREADS>>>(input<unsigned>(BLOCKS, 1), out);
   if (is("together")) check(cudaLaunchCooperativeKernel((void *)together, BLOCKS, THREADS, arguments));
   if (is("heap")) allocate<<<1, 1>>>(), read_heap<<<BLOCKS, THREADS>>>(out);
+  if (is("ignored")) {
+    traps<<<1, THREADS>>>();
+    cudaDeviceSynchronize();
+    rare_conflict<<<BLOCKS, THREADS>>>(out);
+    return 0;
+  }
   if (is("unawaited")) {
     dawdle<<<BLOCKS, THREADS>>>(out, atoi(argv[2]));
     return 0;
