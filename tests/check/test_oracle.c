@@ -71,17 +71,29 @@ static void try_program(Trial *trial, const Program *program, uint64_t seed, uns
     finder->close(finder);
 }
 
+static void try_seed(Trial *trial, uint64_t seed) {
+    Program program;
+    generate_program(&program, seed);
+    try_program(trial, &program, seed, WG_FAST_ALL);
+    try_program(trial, &program, seed, 0);
+    wg_module_free(program.module);
+}
+
+// Several lanes store to one cell without a race, and the log must still know the value of each.
+static void keeps_the_values_of_relaxed_stores(void **state) {
+    (void)state;
+    Trial trial = {0};
+    trial.oracle = open_oracle(&trial.expected);
+    try_seed(&trial, 92801);
+    close_oracle(trial.oracle);
+}
+
 static void finds_the_oracles_pairs(void **state) {
     uint64_t count = *(uint64_t *)*state;
     Trial trial = {0};
     trial.oracle = open_oracle(&trial.expected);
-    for (uint64_t seed = 1; seed <= count; seed++) {
-        Program program;
-        generate_program(&program, seed);
-        try_program(&trial, &program, seed, WG_FAST_ALL);
-        try_program(&trial, &program, seed, 0);
-        wg_module_free(program.module);
-    }
+    for (uint64_t seed = 1; seed <= count; seed++)
+        try_seed(&trial, seed);
     close_oracle(trial.oracle);
     printf("%lu programs, %lu runs (%lu clean), %lu pairs with an error, %lu with a warning\n", count,
            trial.runs, trial.clean_runs, trial.pairs[ERROR], trial.pairs[WARNING]);
@@ -91,6 +103,7 @@ static void finds_the_oracles_pairs(void **state) {
 
 int main(int argc, char **argv) {
     uint64_t count = argc > 1 ? strtoull(argv[1], NULL, 10) : 800;
-    const struct CMUnitTest tests[] = {cmocka_unit_test_prestate(finds_the_oracles_pairs, &count)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(keeps_the_values_of_relaxed_stores),
+                                       cmocka_unit_test_prestate(finds_the_oracles_pairs, &count)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

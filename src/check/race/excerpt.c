@@ -63,6 +63,42 @@ bool wg_store_depends_on(const WgInstruction *store, const WgInstruction *load) 
     return false;
 }
 
+// The operand that holds what a compare-and-swap expects, and the instruction that takes it. In a debug build
+// `atomicCAS` is a call, and that is the store of its second argument.
+static const WgInstruction *find_expected(WgOrigin swap, const WgOperand **expected) {
+    if (!swap.call) {
+        *expected = &swap.instruction->operands[2];
+        return swap.instruction;
+    }
+    const WgOperand *arguments = &swap.call->operands[2];
+    for (const WgInstruction *at = swap.call; arguments->count == 3 && at != at->function->instructions;) {
+        const WgOperand *address = (--at)->operands;
+        if (wg_instruction_is(at, "st") && address->items->kind == WG_OPERAND_VARIABLE &&
+            address->items->variable == arguments->items[1].variable) {
+            *expected = &at->operands[1];
+            return at;
+        }
+    }
+    return NULL;
+}
+
+bool wg_is_first_guess(WgOrigin load, WgOrigin swap) {
+    const WgOperand *expected;
+    const WgInstruction *user =
+        wg_instruction_has(swap.instruction, "cas") ? find_expected(swap, &expected) : NULL;
+    if (!user || expected->kind != WG_OPERAND_REGISTER || !wg_instruction_is(load.instruction, "ld"))
+        return false;
+    Wanted wanted = {{expected->index}, 1};
+    for (const WgInstruction *at = user; at != user->function->instructions && user - at < MAX_DISTANCE;) {
+        if (!supplies(&wanted, --at))
+            continue;
+        if (!wg_instruction_is(at, "mov") && !wg_instruction_is(at, "cvt"))
+            return wg_identity(at) == wg_identity(load.instruction) && wg_instruction_is(at, "ld");
+        want_inputs(&wanted, at);
+    }
+    return false;
+}
+
 const char *wg_store_excerpt(WgFindings *findings, const WgInstruction *store) {
     const WgInstruction *shown[MAX_INSTRUCTIONS];
     size_t count = slice(store, shown), computing = 0;

@@ -1,4 +1,4 @@
-// The few PTX instructions that explain what a store leaves in memory.
+// Where the value of a store or an atomic comes from, in the few PTX instructions before it.
 #pragma once
 
 #include "check/findings.h"
@@ -9,3 +9,5 @@ const char *wg_store_excerpt(WgFindings *findings, const WgInstruction *store);
 
 // Whether the value that is stored is computed from what the load read, as far as the code just before shows.
 bool wg_store_depends_on(const WgInstruction *store, const WgInstruction *load);
+// Whether what the load read is what a compare-and-swap first expects to find.
+bool wg_is_first_guess(WgOrigin load, WgOrigin swap);

@@ -115,7 +115,7 @@ static bool recall(Finder *finder, const WgRaceStep *step) {
         return false;
     const WgRaceStep *kept =
         next->step.widened ? wg_log_keep(&finder->log, step, next->step.access) : &next->step;
-    if (!kept || !wg_log_add(&finder->log, kept))
+    if (!kept || !wg_log_add(&finder->log, kept, step))
         return false;
     finder->at = next;
     return true;
@@ -128,7 +128,7 @@ static const WgRaceStep *log_step(Finder *finder, const WgRaceStep *step) {
         (finder->undivided || !finder->traits.copies))
         finder->logging = false;
     const WgRaceStep *kept = finder->logging ? wg_log_keep(&finder->log, step, NULL) : NULL;
-    finder->logging = kept && wg_log_add(&finder->log, kept);
+    finder->logging = kept && wg_log_add(&finder->log, kept, step);
     return finder->logging ? kept : NULL;
 }
 

@@ -64,10 +64,25 @@ static const uint8_t *save_store(WgLog *log, const WgSharedAccess *access) {
     return values;
 }
 
+// For the last entry, which is taken back if there is no room.
+bool wg_log_save_operands(WgLog *log, const WgSharedAccess *store) {
+    WgLogEntry *entry = &log->entries.items[log->entries.count - 1];
+    WgThreadSpan span = wg_thread_span(store->mask);
+    uint8_t *values = wg_store_take(&log->store, (size_t)span.count * store->bytes);
+    if (!values) {
+        log->entries.count--;
+        return false;
+    }
+    WG_EACH_THREAD (thread, store->mask)
+        store->stored(store, thread, values + (size_t)(thread - span.first) * store->bytes);
+    entry->by_thread = values;
+    return true;
+}
+
 bool wg_log_save_values(WgLog *log) {
     for (; log->saved < log->entries.count; log->saved++) {
         WgLogEntry *entry = &log->entries.items[log->saved];
-        if (entry->step->type != WG_STEP_ACCESS || !entry->step->access->stored)
+        if (entry->step->type != WG_STEP_ACCESS || !entry->step->access->stored || entry->by_thread)
             continue;
         const WgSharedAccess *access = entry->step->access;
         WgHull hull = wg_hull_of(access);

@@ -33,9 +33,10 @@ void wg_log_start(WgLog *log);
 // These give false or NULL when the log is full.
 const WgRaceStep *wg_log_keep(WgLog *log, const WgRaceStep *step, const WgSharedAccess *like);
 bool wg_log_save_values(WgLog *log);
+bool wg_log_save_operands(WgLog *log, const WgSharedAccess *store);
 bool wg_log_track_copies(WgLog *log, const WgRaceStep *step);
 
-// The step must last for the interval. Call it before the access moves its bytes.
+// The step must last for the interval. `access` is the event that it stands for, before that moves its bytes.
 static inline bool wg_log_add_access(WgLog *log, const WgRaceStep *step, const WgSharedAccess *access) {
     enum { MAX_ENTRIES = 1 << 16 };
     if (log->entries.count == log->entries.capacity &&
@@ -50,11 +51,12 @@ static inline bool wg_log_add_access(WgLog *log, const WgRaceStep *step, const W
     if ((!access || access->async) && !wg_log_track_copies(log, step))
         return false;
     log->entries.items[log->entries.count++] = (WgLogEntry){step, NULL, NULL};
-    return true;
+    // Strong stores may share a cell without a race, and then memory keeps only one of their values.
+    return !access || access->order == WG_WEAK || !access->stored || wg_log_save_operands(log, access);
 }
 
-static inline bool wg_log_add(WgLog *log, const WgRaceStep *step) {
+static inline bool wg_log_add(WgLog *log, const WgRaceStep *step, const WgRaceStep *event) {
     if (step->type == WG_STEP_RANGE_ACCESS && step->range_access->kind != WG_READ && !wg_log_save_values(log))
         return false;
-    return wg_log_add_access(log, step, step->type == WG_STEP_ACCESS ? step->access : NULL);
+    return wg_log_add_access(log, step, step->type == WG_STEP_ACCESS ? event->access : NULL);
 }

@@ -125,8 +125,13 @@ static const char *say_hand_off(const WgFindings *findings) {
                  "set, and the same fence, or an acquire, after it is seen";
 }
 
-static bool is_read_and_swap(const WgRaceSite *read, const WgRaceSite *swap) {
-    return read->kind == WG_READ && wg_instruction_has(swap->origin.instruction, "cas");
+// A stale guess only costs the loop another turn.
+static void word_first_guess(WgFinding *finding) {
+    finding->severity = WG_SEVERITY_WARNING;
+    finding->notes[0] =
+        "the read is only the first guess of a compare-and-swap, so the result is as intended on "
+        "today's GPUs, but the memory model calls it a race";
+    finding->help = "make the read atomic too: `cuda::atomic_ref::load`, or `atomicAdd` of 0";
 }
 
 static void word_plain(WgFindings *findings, const WgRace *race, WgDirection direction, const char *name,
@@ -151,12 +156,9 @@ static void word_plain(WgFindings *findings, const WgRace *race, WgDirection dir
         finding->help = "use one width, and a wide enough scope, for all atomics on these bytes";
     } else if (earlier->kind == WG_ATOMIC || later->kind == WG_ATOMIC) {
         finding->notes[0] = "an atomic is safe only against other atomics, and orders nothing else";
-        if (is_read_and_swap(earlier, later))
-            finding->help =
-                wg_say(findings,
-                       "if the read is the first guess of a compare-and-swap loop, make it atomic too "
-                       "(`cuda::atomic_ref::load`, or `atomicAdd` of 0); otherwise %s",
-                       finding->help);
+        if (wg_is_first_guess(earlier->origin, later->origin) ||
+            wg_is_first_guess(later->origin, earlier->origin))
+            word_first_guess(finding);
     } else if (one_warp(race)) {
         finding->notes[0] =
             "the lanes of a warp are separate threads: neither lock step nor a shuffle orders their memory";

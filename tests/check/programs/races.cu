@@ -265,6 +265,20 @@ CASE(atomics_of_two_sizes, 1, 64) {
   out[t] = wide;
 }
 
+CASE(greatest_float_by_swapping, 2, 128) {
+  __shared__ int best;
+  if (t == 0) best = 0;
+  __syncthreads();
+  int old = best, expected; // expect: race warning
+  do {
+    expected = old;
+    int greater = __float_as_int(fmaxf(in[t], __int_as_float(expected)));
+    old = atomicCAS(&best, expected, greater); // expect: race warning
+  } while (old != expected);
+  __syncthreads();
+  out[t] = best;
+}
+
 CASE(fence_flag_fence, 2, 64) {
   __shared__ int data;
   __shared__ volatile int ready;
