@@ -34,7 +34,8 @@ if(WARPGRIND_SANITIZE)
 endif()
 
 if(WARPGRIND_FUZZ)
-  add_compile_options(-fsanitize=fuzzer-no-link)
+  # Clang counts NULL + 0, the end of an empty array, as an overflow. GCC's sanitized build checks the true ones.
+  add_compile_options(-fsanitize=fuzzer-no-link -fno-sanitize=pointer-overflow)
   add_compile_definitions(FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION clock_gettime=fuzz_clock) # see fuzz/drivers
 endif()
 

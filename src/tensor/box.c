@@ -63,9 +63,11 @@ static WgBoxRefusal judge_start(const WgTensorMap *map, const int32_t *coordinat
 
 WgBoxRefusal wg_box_open(WgBox *box, const WgTensorMap *map, const int32_t *coordinates, unsigned rank,
                          bool stored) {
-    *box = (WgBox){.map = *map, .rows = 1, .origin = map->address};
-    if (is_damaged(map))
+    if (is_damaged(map)) {
+        *box = (WgBox){0};
         return WG_BOX_DAMAGED;
+    }
+    *box = (WgBox){.map = *map, .rows = 1, .origin = map->address};
     if (map->interleave)
         open_interleaved_row(box, coordinates);
     else
