@@ -3,6 +3,7 @@
 #include "device/state.h"
 
 #include <fnmatch.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -42,8 +43,8 @@ static bool short_names_match(const char *pattern, char *name) {
 bool wg_kernel_name_matches(const char *symbol, const char *name, const char *pattern) {
     if (!strcmp(pattern, name) || !fnmatch(pattern, name, 0) || !fnmatch(pattern, symbol, 0))
         return true;
-    char copy[4096] = "";
-    strncat(copy, name, sizeof copy - 1);
+    char copy[4096];
+    snprintf(copy, sizeof copy, "%.4095s", name);
     return short_names_match(pattern, copy);
 }
 

@@ -322,11 +322,11 @@ cudaError_t cudaGetFuncBySymbol(cudaFunction_t *function, const void *stub) {
 }
 
 cudaError_t cudaGetSymbolAddress(void **address, const void *symbol) {
-    WgRegion region;
+    WgRegion region = {0};
     return WG_CALL(wg_find_symbol(symbol, &region) ?: WG_GIVE(address, region.bytes));
 }
 
 cudaError_t cudaGetSymbolSize(size_t *size, const void *symbol) {
-    WgRegion region;
+    WgRegion region = {0};
     return WG_CALL(wg_find_symbol(symbol, &region) ?: WG_GIVE(size, region.size));
 }
