@@ -233,7 +233,7 @@ static void show_summary(WgTerminal *terminal, const WgRecord *record) {
     wg_terminal_labelled(terminal, "summary:     ", &text);
 }
 
-static void show_inexact(WgTerminal *terminal, const WgRecord *record) {
+static void show_inexact_for(WgTerminal *terminal, const WgRecord *record, const char *reason) {
     enum { MOST_NAMED = 3 };
     WgText text = {0};
     WgSourcePlace last = {0};
@@ -242,7 +242,8 @@ static void show_inexact(WgTerminal *terminal, const WgRecord *record) {
         for (size_t j = 0; j < record->kernels.items[i]->sites.count; j++) {
             const WgSite *site = record->kernels.items[i]->sites.items[j];
             WgSourcePlace line = {site->place.file, site->place.line, 0};
-            if (!site->inexact || (count && !wg_compare_places(line, last)) || count++ >= MOST_NAMED)
+            if (!site->inexact || wg_inexact_reason(site->op) != reason ||
+                (count && !wg_compare_places(line, last)) || count++ >= MOST_NAMED)
                 continue;
             wg_text_add(&text, text.count ? ", " : "");
             wg_add_place(&text, last = line);
@@ -250,9 +251,18 @@ static void show_inexact(WgTerminal *terminal, const WgRecord *record) {
     }
     if (!count)
         return;
-    wg_text_printf(&text, "%s: counted as the PTX is written, and the assembler may join accesses",
-                   count > MOST_NAMED ? " and others" : "");
+    wg_text_printf(&text, "%s: %s", count > MOST_NAMED ? " and others" : "", reason);
     wg_terminal_labelled(terminal, "not exact:   ", &text);
+}
+
+static void show_inexact(WgTerminal *terminal, const WgRecord *record) {
+    for (WgSiteOp op = 0; op < WG_SITE_OP_COUNT; op++) {
+        WgSiteOp first = 0;
+        while (wg_inexact_reason(first) != wg_inexact_reason(op))
+            first++;
+        if (first == op)
+            show_inexact_for(terminal, record, wg_inexact_reason(op));
+    }
 }
 
 static bool is_said_elsewhere(const WgGap *gap) {

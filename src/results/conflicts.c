@@ -154,9 +154,7 @@ static void add_caveats(WgText *text, const WgArch *arch, const WgKernelRecord *
         wg_text_printf(text, "%sthis is the worst case: the hardware may take from %u to %u steps",
                        text->count ? "; " : "", cost.best_ways, cost.ways);
     if (site->inexact)
-        wg_text_printf(text,
-                       "%snot exact: counted as the PTX is written, and the assembler may join accesses",
-                       text->count ? "; " : "");
+        wg_text_printf(text, "%snot exact: %s", text->count ? "; " : "", wg_inexact_reason(site->op));
     if (wg_kernel_is_sampled(kernel)) {
         wg_text_printf(text, "%ssampled: counted in ", text->count ? "; " : "");
         wg_text_count(text, kernel->totals.counted_blocks);

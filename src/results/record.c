@@ -300,6 +300,17 @@ const char *wg_severity_name(WgSeverity severity) {
     return severity == WG_SEVERITY_ERROR ? "error" : "warning";
 }
 
+const char *wg_inexact_reason(WgSiteOp op) {
+    switch (op) {
+    case WG_SITE_ATOMIC:
+        return "the atomic may be a compare-and-swap loop, which a GPU repeats when threads collide";
+    case WG_SITE_BULK_COPY:
+    case WG_SITE_MMA: return "bulk copies and `wgmma` are counted as 128 bytes a wavefront, with no conflict";
+    case WG_SITE_REMOTE: return "another block's memory is counted as if it were the block's own";
+    default: return "counted as the PTX is written, and the assembler may join or move accesses";
+    }
+}
+
 const char *wg_site_op_name(WgSiteOp op) {
     static const char *const names[WG_SITE_OP_COUNT] = {
         [WG_SITE_LOAD] = "load",           [WG_SITE_STORE] = "store",   [WG_SITE_LDMATRIX] = "ldmatrix",

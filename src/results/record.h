@@ -100,7 +100,7 @@ typedef struct WgSite {
     uint32_t bytes;         // of one lane, after widening
     uint32_t written_bytes; // of the widest access as the PTX has it, before the assembler joined any
     uint64_t requests, wavefronts, conflicts; // summed
-    bool inexact;                             // counted as written, without the assembler's word
+    bool inexact;                             // see wg_inexact_reason
     WgPatterns patterns;
 } WgSite;
 
@@ -285,5 +285,7 @@ size_t wg_record_count_findings(const WgRecord *record, WgSeverity severity);
 const char *wg_finding_kind_name(WgFindingKind kind);
 const char *wg_severity_name(WgSeverity severity);
 const char *wg_site_op_name(WgSiteOp op);
+// Why a site with this op can be inexact. Ops with the same reason get the same pointer.
+const char *wg_inexact_reason(WgSiteOp op);
 const char *wg_remark_kind_name(WgRemarkKind kind);
 const char *wg_bank_op_name(WgBankOp op);

@@ -31,7 +31,7 @@ function findingBlock(finding) {
 
 function siteBlock(site) {
   const costs = [quantity(site.requests, "request"), quantity(site.wavefronts, "wavefront"), "no conflict"];
-  const caveat = !site.exact && " (not exact: counted as the PTX is written)";
+  const caveat = !site.exact && " (not exact)";
   return html("div", {}, html("h3", {}, topicName({ site })), html("p", {}, costs.join(", "), caveat));
 }
 
