@@ -133,6 +133,16 @@ static const char *conclusion(const WgRepairs *repairs, const WgRecord *record) 
                : "Nothing to fix: no bank conflict and no fragile alignment, for the inputs that were run.";
 }
 
+static bool adds_arithmetic(const WgRepairs *repairs) {
+    for (size_t i = 0; i < repairs->list.count; i++) {
+        const WgRepair *repair = &repairs->list.items[i];
+        if (repair->is_chosen && repair->array &&
+            repair->options[repair->choice]->layout.kind >= WG_LAYOUT_SKEW)
+            return true;
+    }
+    return false;
+}
+
 void wg_fix_summary(WgTerminal *terminal, const WgRepairs *repairs, const WgSyntax *syntax,
                     const WgRecord *record) {
     for (size_t i = 0; i < repairs->list.count; i++) {
@@ -145,4 +155,7 @@ void wg_fix_summary(WgTerminal *terminal, const WgRepairs *repairs, const WgSynt
         wg_terminal_end_line(terminal);
     }
     wg_terminal_paragraph(terminal, conclusion(repairs, record));
+    if (adds_arithmetic(repairs))
+        wg_terminal_paragraph(
+            terminal, "A skew or a swizzle adds instructions, so time the kernel on a GPU before and after.");
 }

@@ -1,0 +1,38 @@
+"""Runs `fix` on copies of programs, and judges the result by applying the patch and running it."""
+
+import shutil
+import subprocess
+from pathlib import Path
+
+from support.command import CASES, CommandTest, Json, Process
+
+PROGRAMS = Path(__file__).resolve().parent / "programs"
+
+
+class FixTest(CommandTest):
+    def copy(self, source: Path) -> str:
+        """Copies a program and its headers, and gives its path from the test's folder."""
+        tests = CASES.parent
+        for file in (source, CASES / "harness.cuh", *source.parent.glob("*.cuh")):
+            (self.folder / file.relative_to(tests)).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(file, self.folder / file.relative_to(tests))
+        return str(source.relative_to(tests))
+
+    def apply(self, patch: str | bytes) -> None:
+        content = patch.encode() if isinstance(patch, str) else patch
+        subprocess.run(["git", "apply", "--whitespace=nowarn"], input=content, cwd=self.folder, check=True)
+
+    def fix_and_run(self, name: str) -> tuple[Process, Process, Json]:
+        """Gives the fix, and the run and report of the patched program."""
+        fix = self.warpgrind("fix", name)
+        self.apply(fix.stdout)
+        return fix, *self.report("run", name)
+
+    def assert_findings(self, report: Json, variables: set[str]) -> None:
+        found = {(finding["kind"], finding["message"].split("`")[1]) for finding in report["findings"]}
+        self.assertEqual(found, {("bank-conflict", variable) for variable in variables})
+
+    def assert_added(self, patch: str, *lines: str) -> None:
+        added = [line[1:].strip() for line in patch.splitlines() if line.startswith("+")]
+        for line in lines:
+            self.assertTrue(any(line in text for text in added), f"{line}\n{patch}")

@@ -1,0 +1,47 @@
+"""The measured cases: patched, they have no conflict and print what the originals printed on a GPU."""
+
+import json
+
+from patching import FixTest
+from support.command import CASES
+
+
+class Cases(FixTest):
+    def check(self, case, left=frozenset()):
+        source = CASES / "classic" / f"{case}.cu"
+        name = self.copy(source)
+        fix, run, report = self.fix_and_run(name)
+        self.assertEqual(run.stdout, json.loads(source.with_suffix(".json").read_text())["stdout"])
+        self.assert_findings(report, left)
+        self.assertIn("for the inputs that were run", fix.stderr)
+        return name, fix
+
+    def test_column_read(self):
+        _, fix = self.check("column_read")
+        changed = [line for line in fix.stdout.splitlines()[2:] if line[0] in "+-"]
+        expected = [
+            "-  __shared__ int tile[32][32];",
+            "+  __shared__ int tile[32][32 + 1]; // padded to avoid bank conflicts",
+        ]
+        self.assertEqual(changed, expected)
+        # 32 stores, and 32 loads of 32 wavefronts and then of one.
+        self.assertRegex(fix.stderr, r"before: 1,056 wavefronts, 992 conflicts\s+after:  64 wavefronts, 0 conflicts")
+
+    def test_layouts_to_fix(self):
+        name, fix = self.check("layouts_to_fix", {"total"})
+        self.assertRegex(fix.stderr, r"no patch: `total`.*\n.*\n.*same atomic counter")
+        self.assertEqual(self.warpgrind("fix", name).stdout, "")
+
+    def test_a_tile_that_no_pad_cures(self):
+        self.assert_added(self.check("bank_transpose_16x16_padded")[1].stdout, "out[g] = sq_at(sq, x, y);")
+
+    def test_strides_of_a_tree(self):
+        self.check("bank_scan_tree_strides")
+
+    def test_pairs_of_vectors(self):
+        self.check("bank_float4_pair_per_thread")
+
+    def test_fragile_alignment(self):
+        self.assert_added(
+            self.check("shorts_aligned_by_luck")[1].stdout, "__shared__ __align__(4) unsigned short halves[64];"
+        )

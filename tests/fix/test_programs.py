@@ -1,0 +1,46 @@
+"""Kernels as users write them. A patched program must print what the original does."""
+
+from patching import PROGRAMS, FixTest
+from support.command import compiled
+
+
+class Programs(FixTest):
+    def check(self, program, left=frozenset()):
+        name = self.copy(PROGRAMS / program)
+        fix, run, report = self.fix_and_run(name)
+        self.assertEqual(run.stdout, self.warpgrind("run", compiled(PROGRAMS / program)).stdout)
+        self.assert_findings(report, left)
+        return name, fix
+
+    def test_the_usual_kinds(self):
+        name, _ = self.check("usual_kinds.cu")
+        again = self.warpgrind("fix", name)
+        self.assertEqual(again.stdout, "")
+        self.assertIn("Nothing to fix", again.stderr)
+
+    def test_ways_to_spell_an_array(self):
+        _, fix = self.check("spellings.cu")
+        self.assertIn("+++ b/fix/programs/tiles.cuh\n", fix.stdout)
+        self.assert_added(
+            fix.stdout,
+            "__shared__ T square[Side][Side + 1];",
+            "#define CELL(r, c) grid[grid_index((r) * WIDTH + (c))]",
+            "__shared__ float grid[grid_index(WIDTH * WIDTH)]; /* row after row */",
+            "const float (*matrix)[32 + 1]",
+            "wmma::load_matrix_sync(b, &factors[0][16], 64 + 8);",
+            "carved<<<1, square, pool_bytes * 33 / 32>>>",
+        )
+
+    def test_an_array_that_escapes_gets_advice_and_the_reason(self):
+        reasons = {
+            "flat": r"refusals.cu:6: a pointer into it escapes to arithmetic",
+            "kept": r"refusals.cu:20: a pointer into it escapes: it is stored",
+            "copy": r"refusals.cu:34: it escapes to a function that is also given other memory",
+            "cache": r"refusals.cu:42: it escapes to a pointer that is also given other memory",
+            "hidden": r"code that the preprocessor or the parser left out",
+            "spilt": r"the patched copy leaves other bytes in global memory",
+        }
+        _, fix = self.check("refusals.cu", set(reasons))
+        for variable, reason in reasons.items():
+            self.assertRegex(fix.stderr, rf"no patch: `{variable}`.*\n.*\n  advice: (pad|skew).*\n  reason: .*{reason}")
+        self.assertEqual(sum(line.startswith("+ ") for line in fix.stdout.splitlines()), 1)
