@@ -97,10 +97,13 @@ static int compare_inequations(const void *left, const void *right) {
     return (a->bank_bits > b->bank_bits) - (a->bank_bits < b->bank_bits);
 }
 
-void wg_inequations_collect(WgInequations *inequations, const WgLayout *layout, uint32_t granule,
+void wg_inequations_collect(WgInequations *inequations, const WgLayout *layout, uint32_t least_granule,
                             const WgUses *uses) {
     const WgArch *arch = uses->array->arch;
+    uint32_t granule = 0;
     for (const WgWeighedUse *item = uses->items; item < uses->items + uses->count; item++) {
+        if (item == uses->items || item->instance != item[-1].instance)
+            granule = WG_MAX(least_granule, wg_instance_widest_use(item->instance));
         BankBits bits = bank_bits_of(layout, granule, arch->rule, item);
         WgWarpAccess part = item->use->access;
         part.bytes = WG_MIN(part.bytes, granule);

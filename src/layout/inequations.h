@@ -18,5 +18,5 @@ typedef struct WgInequations {
 } WgInequations;
 
 // `inequations` starts zeroed. Only random indices fill it, and then the rest are left out.
-void wg_inequations_collect(WgInequations *inequations, const WgLayout *layout, uint32_t granule,
+void wg_inequations_collect(WgInequations *inequations, const WgLayout *layout, uint32_t least_granule,
                             const WgUses *uses);

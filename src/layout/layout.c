@@ -14,6 +14,13 @@ uint32_t wg_instance_narrowest_use(const WgArrayInstance *instance) {
     return bytes;
 }
 
+uint32_t wg_instance_widest_use(const WgArrayInstance *instance) {
+    uint32_t bytes = 1;
+    for (size_t i = 0; i < instance->use_count; i++)
+        bytes = WG_MAX(bytes, instance->uses[i].written_bytes);
+    return bytes;
+}
+
 static uint32_t matrix_rows(const WgArrayInstance *instance) {
     return instance->dimensions[instance->rank - 2];
 }

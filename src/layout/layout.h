@@ -73,6 +73,7 @@ uint32_t wg_instance_columns(const WgArrayInstance *instance);
 
 // In bytes, as the program wrote it; at most 16.
 uint32_t wg_instance_narrowest_use(const WgArrayInstance *instance);
+uint32_t wg_instance_widest_use(const WgArrayInstance *instance);
 
 // "pad", "swizzle"...
 const char *wg_layout_kind_name(WgLayoutKind kind);

@@ -145,11 +145,11 @@ static void try_skews(Search *search, uint32_t step) {
 
 // Once for each width at which accesses could be kept whole: the widest leaves the assembler's joins alone.
 static bool try_swizzles(Search *search, WgLayout layout, WgError *error) {
-    uint32_t least = search->array->arch->rule->bank_bytes, most = least;
-    for (size_t i = 0; i < search->all.count; i++) {
-        least = WG_MAX(least, search->all.items[i].use->written_bytes);
+    uint32_t least = UINT32_MAX, most = search->array->arch->rule->bank_bytes;
+    for (size_t i = 0; i < search->array->instance_count; i++)
+        least = WG_MIN(least, WG_MAX(wg_instance_widest_use(&search->array->instances[i]), most));
+    for (size_t i = 0; i < search->all.count; i++)
         most = WG_MAX(most, search->all.items[i].use->access.bytes);
-    }
     for (uint32_t granule = most; granule >= least; granule /= 2) {
         WgLayout solved = layout;
         if (!wg_swizzle_solve(&solved, granule, &search->sample, error))

@@ -17,5 +17,5 @@
 #include "layout/predict.h"
 
 // Sets the terms of `layout`, whose other fields say what the rows are. They move whole runs of `granule`
-// bytes, and are empty when no swizzle helps.
+// bytes, or more in an instance with wider accesses, and are empty when no swizzle helps.
 bool wg_swizzle_solve(WgLayout *layout, uint32_t granule, const WgUses *uses, WgError *error);

@@ -107,6 +107,26 @@ static void butterflies_need_a_swizzle_that_is_in_no_list(void **state) {
     assert_advice(array, "swizzle each index to `i ^ (i & 32 ? 31 : 0)` (no extra bytes)");
 }
 
+// As in a tree reduction that is a template. No skew suits both: their banks repeat after 32 elements and
+// after 16.
+static void one_swizzle_serves_floats_and_doubles(void **state) {
+    (void)state;
+    Case *cases[] = {new_case(4, 0, 1024, PLENTY), new_case(8, 0, 1024, PLENTY)};
+    WgArrayInstance instances[2];
+    for (size_t i = 0; i < 2; i++) {
+        uint32_t bytes = cases[i]->instance.element_bytes;
+        for (uint32_t stride = 1; stride <= 32; stride *= 2)
+            add_stride(cases[i], WG_BANK_STORE, bytes, 0, stride * bytes);
+        instances[i] = cases[i]->instance;
+    }
+    cases[0]->array.instances = instances;
+    cases[0]->array.instance_count = 2;
+    assert_non_null(search(cases[0]));
+    assert_true(cases[0]->result.candidates->prediction.conflicts == 0);
+    free(cases[0]);
+    free(cases[1]);
+}
+
 static void assert_obstacle(Case *array, WgObstacle expected) {
     assert_null(search(array));
     assert_int_equal(array->result.obstacle, expected);
@@ -193,6 +213,7 @@ int main(void) {
         cmocka_unit_test(it_says_when_a_pad_costs_a_resident_block),
         cmocka_unit_test(rows_of_ldmatrix_stay_whole),
         cmocka_unit_test(butterflies_need_a_swizzle_that_is_in_no_list),
+        cmocka_unit_test(one_swizzle_serves_floats_and_doubles),
         cmocka_unit_test(it_says_why_no_layout_helps),
         cmocka_unit_test(every_layout_is_one_to_one_and_keeps_accesses_whole),
     };

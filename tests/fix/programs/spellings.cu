@@ -246,6 +246,7 @@ int main() {
   vector_macro<<<1, 256>>>(in, out), print_checksum(out, COUNT);
   passed_on<<<1, square>>>(in, out), print_checksum(out, COUNT);
   from_bytes<float><<<1, 256, 256 * sizeof(float)>>>(in, out), print_checksum(out, COUNT);
+  from_bytes<double><<<1, 128, 128 * sizeof(double)>>>(wide, wide_out), print_checksum(wide_out, COUNT);
   size_t pool_bytes = 2 * 32 * 32 * sizeof(float);
   carved<<<1, square, pool_bytes>>>(in, out, 32), print_checksum(out, COUNT);
   through_typedef<<<1, square>>>(in, out), print_checksum(out, COUNT);
