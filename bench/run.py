@@ -129,6 +129,14 @@ def memory(options: Options) -> None:
             show(f"{workload}, threads: {count}", own_memory(workload, count), "MB", most=64 + 32 * count)
 
 
+def length(options: Options) -> None:
+    """One block that runs ten times as long, past the size of every memo: the growth of the process's memory"""
+    for meeting in ("barriers", "warps", "mbarrier"):
+        runs = (Workload(meeting, turns, "1", PROGRAMS / "long_block.cu") for turns in (30_000, 300_000))
+        before, after = (int(on_warpgrind(run).output[1]) / MB for run in runs)
+        show(meeting, after - before, "MB", f"{after:.1f} MB - {before:.1f} MB", most=5)
+
+
 def uncached_run() -> float:
     with tempfile.TemporaryDirectory() as folder:
         cache = Path(folder) / "warpgrind"
@@ -181,7 +189,7 @@ def banks(options: Options) -> None:
 
 ROWS = {
     row.__name__: row
-    for row in (regular, costs, irregular, tensor, threads, scaling, memory, startup, launches, checks, banks)
+    for row in (regular, costs, irregular, tensor, threads, scaling, memory, length, startup, launches, checks, banks)
 }
 
 
