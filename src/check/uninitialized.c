@@ -15,6 +15,7 @@ typedef struct Uninitialized {
     WgFindings *findings;
     WG_VEC(Uses) uses;
     WgMap positions; // in `uses`, from 1
+    WgMap calls;     // by load of a library function and variable: the user's call that first ran it
 } Uninitialized;
 
 static const char *const consequences[] = {
@@ -117,6 +118,20 @@ static bool copies_padding(WgFindings *findings, const WgUndefinedUse *use) {
                                       findings->context->kernel.placement->variables[variable].offset);
 }
 
+// By the time that a value is used, the call that loaded it has returned.
+static void on_access(WgObserver *self, const WgSharedAccess *access) {
+    Uninitialized *check = (Uninitialized *)self;
+    const WgCheckContext *context = check->findings->context;
+    if (access->kind == WG_WRITE || !context->in_library[access->instruction->id] || !access->mask->warps)
+        return;
+    uintptr_t key[] = {(uintptr_t)access->instruction, wg_variable_at(context, access->lowest)};
+    if (wg_map_get(&check->calls, key, sizeof key))
+        return;
+    WgOrigin origin =
+        wg_findings_origin(check->findings, access->instruction, access->block, wg_mask_first(access->mask));
+    check->check.failed |= !wg_map_put(&check->calls, key, sizeof key, (void *)origin.call);
+}
+
 static void on_undefined_use(WgObserver *self, const WgUndefinedUse *use) {
     Uninitialized *check = (Uninitialized *)self;
     WgFindings *findings = check->findings;
@@ -139,36 +154,43 @@ static void on_undefined_use(WgObserver *self, const WgUndefinedUse *use) {
 static void on_finish(WgObserver *self) {
     Uninitialized *check = (Uninitialized *)self;
     WgFindings *findings = check->findings;
-    if (!check->uses.count)
-        return;
-    qsort(check->uses.items, check->uses.count, sizeof(Uses), by_first_use);
+    if (check->uses.count)
+        qsort(check->uses.items, check->uses.count, sizeof(Uses), by_first_use);
     for (size_t i = 0; i < check->uses.count; i++) {
         const Uses *uses = &check->uses.items[i];
-        WgCause cause = {.origins = {{uses->first.load, NULL}},
+        uint32_t variable = wg_variable_at(findings->context, uses->first.address);
+        uintptr_t key[] = {(uintptr_t)uses->first.load, variable};
+        WgCause cause = {.origins = {{uses->first.load, wg_map_get(&check->calls, key, sizeof key)}},
                          .kind = WG_FINDING_UNINITIALIZED,
-                         .variable = wg_variable_at(findings->context, uses->first.address)};
+                         .variable = variable};
         if (!wg_is_echo(&findings->echoes, WG_CAME_TOO_EARLY, uses->first.load, uses->first.address) &&
             !wg_findings_repeat(findings, &cause, uses->count))
             describe(findings, &cause, uses);
     }
+    if (check->uses.count)
+        wg_map_free(&check->positions);
+    if (check->calls.count)
+        wg_map_free(&check->calls);
     check->uses.count = 0;
-    wg_map_free(&check->positions);
 }
 
 static void close_check(WgCheck *self) {
     Uninitialized *check = (Uninitialized *)self;
     free(check->uses.items);
     wg_map_free(&check->positions);
+    wg_map_free(&check->calls);
     free(check);
 }
 
 WgCheck *wg_uninitialized_check_open(const WgCheckContext *context, WgFindings *findings) {
-    (void)context;
     Uninitialized *check = calloc(1, sizeof *check);
     if (!check)
         return NULL;
     check->check =
         (WgCheck){.events = {.undefined_use = on_undefined_use, .finish = on_finish}, .close = close_check};
     check->findings = findings;
+    WG_EACH_INSTRUCTION (instruction, context)
+        if (context->in_library[instruction->id])
+            check->check.events.access = on_access;
     return &check->check;
 }

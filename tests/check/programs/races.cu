@@ -237,6 +237,16 @@ CASE(histogram, 2, 128) {
   if (t < 16) atomicAdd(&out[t], bins[t]);
 }
 
+CASE(histogram_never_cleared, 1, 128) {
+  __shared__ unsigned count, bins[16];
+  if (t == 0) count = 0;
+  __syncthreads();
+  atomicAdd(&count, 1);
+  atomicAdd(&bins[in[t] % 16], 1); // expect: uninitialized
+  __syncthreads();
+  out[t] = bins[t % 16] + count;
+}
+
 CASE(histogram_read_early, 1, 128) {
   __shared__ unsigned bins[16];
   if (t < 16) bins[t] = 0;
