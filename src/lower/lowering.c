@@ -1,6 +1,6 @@
 #include "lower/lowering.h"
 
-#include "lower/match.h"
+#include "lower/match/match.h"
 
 #include <stdlib.h>
 #include <string.h>
