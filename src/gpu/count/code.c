@@ -101,7 +101,15 @@ static void move_within_tile(WgText *ptx, const WgProbe *probe) {
     }
 }
 
-static void take_part(WgText *ptx, const WgProbe *probe) {
+void wg_write_flag(WgText *ptx, size_t index) {
+    wg_text_printf(ptx, "\n.reg .pred wg_armed_%zu;\n", index);
+}
+
+void wg_write_arming(WgText *ptx, size_t index) {
+    wg_text_printf(ptx, "setp.eq.u32 wg_armed_%zu, 0, 0;\n", index);
+}
+
+static void take_part(WgText *ptx, const WgProbe *probe, size_t index) {
     const WgOperand *guard = probe->instruction->guard;
     wg_text_printf(ptx,
                    "activemask.b32 wg_active;\n"
@@ -114,6 +122,11 @@ static void take_part(WgText *ptx, const WgProbe *probe) {
     if (guard)
         wg_text_printf(ptx, "%s.pred wg_p, %s;\nand.pred wg_takes, wg_takes, wg_p;\n",
                        guard->negated ? "not" : "mov", register_of(probe->instruction, guard)->name);
+    if (probe->armed_at)
+        wg_text_printf(ptx,
+                       "and.pred wg_takes, wg_takes, wg_armed_%zu;\n"
+                       "xor.pred wg_armed_%zu, wg_armed_%zu, wg_takes;\n",
+                       index, index, index);
     take_address(ptx, probe->instruction);
     if (probe->fragment)
         move_within_tile(ptx, probe);
@@ -162,7 +175,9 @@ static void find_turns(WgText *ptx, const WgProbe *probe, const WgBankRule *rule
                    "and.b32 wg_x, wg_queue, wg_same;\n"
                    "setp.eq.u32 wg_queues, wg_x, 0;\n",
                    rule->banks * rule->bank_bytes / word_bytes - 1, rule->banks);
-    if (probe->joins_lanes)
+    if (probe->joins_lanes && probe->only_whole_warps)
+        wg_text_add(ptx, "setp.ne.or.u32 wg_queues, wg_same, 0xffffffff, wg_queues;\n");
+    else if (probe->joins_lanes)
         wg_text_add(ptx, "setp.ne.or.u32 wg_queues, wg_same, wg_taking, wg_queues;\n");
     else if (wg_bank_lanes_queue(rule, probe->op))
         wg_text_add(ptx, "mov.pred wg_queues, wg_takes;\n");
@@ -221,7 +236,7 @@ static void add_counts(WgText *ptx, const WgProbes *probes, size_t index) {
 void wg_write_probe(WgText *ptx, const WgProbes *probes, size_t index, const WgBankRule *rule) {
     const WgProbe *probe = &probes->probes.items[index];
     open_block(ptx);
-    take_part(ptx, probe);
+    take_part(ptx, probe, index);
     find_turns(ptx, probe, rule);
     count_wavefronts(ptx);
     add_counts(ptx, probes, index);

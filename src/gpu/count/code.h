@@ -10,4 +10,7 @@
 void wg_write_counters(WgText *ptx, const WgProbes *probes);
 // For the start of the kernel.
 void wg_write_block_count(WgText *ptx, const WgProbes *probes);
+// For a probe with `armed_at`: the first for the start of its function, the second for that instruction.
+void wg_write_flag(WgText *ptx, size_t index);
+void wg_write_arming(WgText *ptx, size_t index);
 void wg_write_probe(WgText *ptx, const WgProbes *probes, size_t index, const WgBankRule *rule);

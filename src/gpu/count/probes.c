@@ -12,6 +12,7 @@ enum { MOST_ROWS = 64, COUNTERS_WANTED = 1 << 15, WORD_BYTES = 4 };
 typedef struct Planner {
     WgProbes *probes;
     const WgLowering *lowering;
+    const WgInstruction *armed_at; // of the access at hand
     WG_VEC(uint32_t) open; // probes of the present basic block whose registers still hold what they took
     WgError *error;
 } Planner;
@@ -30,7 +31,8 @@ static bool same_source(const WgOperand *a, const WgOperand *b) {
 static bool can_share(const WgProbe *a, const WgProbe *b) {
     const WgOperand *here = wg_access_address(a->instruction), *there = wg_access_address(b->instruction);
     return a->op == b->op && a->bytes == b->bytes && a->lanes == b->lanes &&
-           a->joins_lanes == b->joins_lanes && !a->fragment && !b->fragment &&
+           a->joins_lanes == b->joins_lanes && a->only_whole_warps == b->only_whole_warps &&
+           a->armed_at == b->armed_at && !a->fragment && !b->fragment &&
            a->instruction->space == b->instruction->space &&
            same_source(a->instruction->guard, b->instruction->guard) &&
            same_source(here->items, there->items) &&
@@ -114,7 +116,9 @@ static bool plan_form(Planner *planner, WgShare share) {
                      .op = form->op,
                      .bytes = form->bytes ? form->bytes : written,
                      .lanes = UINT32_MAX,
-                     .joins_lanes = form->joins_lanes};
+                     .joins_lanes = form->joins_lanes,
+                     .only_whole_warps = form->only_whole_warps,
+                     .armed_at = planner->armed_at};
     share.written_bytes = written;
     share.requests = share.weight = form->count;
     if (form->matrices) { // each costs what the plain load would
@@ -138,11 +142,18 @@ static bool may_be_shared(const WgInstruction *instruction) {
     return base->kind != WG_OPERAND_VARIABLE || base->variable->space == WG_SHARED;
 }
 
+static const WgInstruction *before_loop(const WgInstruction *instruction, const WgCodeLoop *loop) {
+    const WgCodeBlock *before = loop ? loop->header->dominator : NULL;
+    return before && before->first < before->end ? &instruction->function->instructions[before->first] : NULL;
+}
+
 // Which version of a loop a lane runs is not known on the device, so the first stands for all.
-static bool plan_access(Planner *planner, const WgInstruction *instruction) {
+static bool plan_access(Planner *planner, const WgInstruction *instruction, const WgCodeLoop *loop) {
     const WgLoweredAccess *lowered = wg_lowered_access(planner->lowering, instruction);
     WgCodeVersion version = lowered ? lowered->versions[0] : wg_version_as_written(instruction);
-    bool exact = lowered && lowered->exact && lowered->version_count == 1;
+    bool hoisted = lowered && lowered->hoisted;
+    planner->armed_at = hoisted ? before_loop(instruction, loop) : NULL;
+    bool exact = lowered && lowered->exact && lowered->version_count == 1 && (!hoisted || planner->armed_at);
     for (uint32_t f = 0; f < version.form_count; f++)
         if (!plan_form(planner, (WgShare){.instruction = instruction,
                                           .form = version.forms[f],
@@ -160,7 +171,7 @@ static bool plan_function(Planner *planner, const WgFunction *function) {
         const WgInstruction *instruction = &function->instructions[i];
         if (graph.block_of[i]->first == i)
             planner->open.count = 0;
-        done = !may_be_shared(instruction) || plan_access(planner, instruction);
+        done = !may_be_shared(instruction) || plan_access(planner, instruction, graph.block_of[i]->loop);
         close_stale(planner, instruction);
     }
     wg_arena_free(&scratch);

@@ -12,7 +12,10 @@ typedef struct WgProbe {
     WgBankOp op;
     uint32_t bytes;
     uint32_t lanes; // that give an address, if they are active
-    bool joins_lanes;
+    bool joins_lanes, only_whole_warps;
+    // For an access that the assembler took out of its loop: an instruction that runs before each entry to
+    // the loop. The probe counts once after it.
+    const WgInstruction *armed_at;
     const WgFragmentPlan *fragment; // for wmma, whose lanes all name the start of the tile
     uint32_t alias;                 // see wg_find_alias
 } WgProbe;

@@ -103,6 +103,9 @@ static bool splice_function(Splicer *splicer, const WgFunction *function) {
     size_t probe = 0;
     while (probe < probes->probes.count && probes->probes.items[probe].instruction->function != function)
         probe++;
+    size_t first = probe, end = probe;
+    while (end < probes->probes.count && probes->probes.items[end].instruction->function == function)
+        end++;
     if (function == rewrite->kernel) {
         copy_to(splicer, function->body.start);
         if (!function->max_registers) // launch bounds would override the compiler's option
@@ -110,6 +113,10 @@ static bool splice_function(Splicer *splicer, const WgFunction *function) {
         copy_to(splicer, function->body.start + 1);
         wg_write_block_count(splicer->ptx, probes);
     }
+    copy_to(splicer, function->body.start + 1);
+    for (size_t i = first; i < end; i++)
+        if (probes->probes.items[i].armed_at)
+            wg_write_flag(splicer->ptx, i);
     for (const WgInstruction *instruction = function->instructions;
          instruction < function->instructions + function->instruction_count; instruction++) {
         if (uses_function_address(instruction))
@@ -117,8 +124,10 @@ static bool splice_function(Splicer *splicer, const WgFunction *function) {
         if (instruction->range.start == instruction->range.end)
             continue;
         copy_to(splicer, instruction->range.start);
-        for (; probe < probes->probes.count && probes->probes.items[probe].instruction == instruction;
-             probe++)
+        for (size_t i = first; i < end; i++)
+            if (probes->probes.items[i].armed_at == instruction)
+                wg_write_arming(splicer->ptx, i);
+        for (; probe < end && probes->probes.items[probe].instruction == instruction; probe++)
             wg_write_probe(splicer->ptx, probes, probe, rewrite->rule);
         if (!splice_variable(splicer, instruction))
             return false;

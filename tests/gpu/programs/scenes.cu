@@ -39,6 +39,7 @@ __global__ void __launch_bounds__(THREADS) histogram(const unsigned *in, unsigne
   atomicAdd(&bins[key % THREADS], 1);
   atomicAdd(&bins[key % 3 * 32], key);
   atomicMax(&largest, key);
+  if (key % 2) atomicAdd(&bins[0], key);
   __syncthreads();
   out[global_index()] += bins[threadIdx.x] + largest;
 }
@@ -58,6 +59,24 @@ __global__ void aliases(const unsigned *in, unsigned *out) {
   words[threadIdx.x] = in[global_index()];
   __syncthreads();
   out[global_index()] += halves[words[0] % 2 + threadIdx.x % 3 * 64];
+}
+
+// The assembler takes the load out of the inner loop.
+__global__ void hoisted(const unsigned *in, unsigned *out, unsigned rounds) {
+  __shared__ unsigned cells[THREADS];
+  cells[threadIdx.x] = in[global_index()];
+  __syncthreads();
+  unsigned sum = 0, value;
+#pragma unroll 1
+  for (unsigned outer = 0; outer < rounds; outer++) {
+    unsigned address = __cvta_generic_to_shared(&cells[threadIdx.x % 3 * 32 + outer]);
+#pragma unroll 1
+    for (unsigned inner = 0; inner < rounds; inner++) {
+      asm volatile("ld.shared.u32 %0, [%1];" : "=r"(value) : "r"(address));
+      sum = sum * sum + value;
+    }
+  }
+  out[global_index()] += sum;
 }
 
 __global__ void copy_async(const unsigned *in, unsigned *out) {
@@ -114,6 +133,7 @@ void costs(const unsigned *in, unsigned *out) {
   histogram<<<BLOCKS, THREADS, THREADS * sizeof(unsigned)>>>(in, out);
   generic<<<BLOCKS, THREADS>>>(in, out);
   aliases<<<BLOCKS, THREADS, THREADS * sizeof(unsigned)>>>(in, out);
+  hoisted<<<BLOCKS, THREADS>>>(in, out, 5);
   copy_async<<<BLOCKS, THREADS>>>(in, out);
   fragments<<<BLOCKS, THREADS>>>(in, out, 64);
   neighbours<<<BLOCKS, THREADS>>>(in, out);
