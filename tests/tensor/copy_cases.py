@@ -116,7 +116,10 @@ def layouts() -> Iterator[Case]:
     for interleave, swizzle in ((1, 0), (1, 3), (2, 1)):
         tensor = TensorMap(F16, (20, 5, 3), (1024, 8192), (16, 2, 2), interleave=interleave, swizzle=swizzle)
         boxes += [(tensor, (8, 1, 1)), (tensor._replace(steps=(2, 1, 1)), (0, 1, 0))]
-    for sizes, strides, box in (((9, 5, 3, 4), (160, 1024, 4096), (8, 3, 2, 2)), ((9, 3, 3, 3, 2), (160, 512, 2048, 8192), (8, 2, 2, 2, 2))):
+    for sizes, strides, box in (
+        ((9, 5, 3, 4), (160, 1024, 4096), (8, 3, 2, 2)),
+        ((9, 3, 3, 3, 2), (160, 512, 2048, 8192), (8, 2, 2, 2, 2)),
+    ):
         tensor = TensorMap(F16, sizes, strides, box, (3, 1, 1, 1, 1), interleave=1)
         boxes += [(tensor._replace(swizzle=swizzle), (2, 1, 1, 1, 0)[: len(box)]) for swizzle in (0, 2)]
     boxes.append((TensorMap(U8, (1000,), (), (48,), swizzle=2), (64,)))

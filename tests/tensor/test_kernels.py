@@ -23,7 +23,9 @@ class Kernels(CommandTest):
     def test_correct_protocols(self) -> None:
         for plain, options in (("", ()), ("all", ("--no-check", "bank-conflict"))):
             with self.subTest(plain=plain):
-                process, report = self.report("run", *options, compiled(HERE / "protocols.cu"), env={"WARPGRIND_PLAIN": plain})
+                process, report = self.report(
+                    "run", *options, compiled(HERE / "protocols.cu"), env={"WARPGRIND_PLAIN": plain}
+                )
                 self.assertEqual(process.stdout, (HERE / "protocols.hopper.txt").read_text())
                 self.assertEqual([each for each in report["findings"] if each["kind"] != "bank-conflict"], [])
 
@@ -34,7 +36,9 @@ class Kernels(CommandTest):
         self.assertEqual(len(expected), source.read_text().count("CASE("))
         for kernel, kind, line in expected:
             with self.subTest(kernel):
-                process, report = self.report("run", "--no-check", "bank-conflict", compiled(source), "--", kernel, status=1)
+                process, report = self.report(
+                    "run", "--no-check", "bank-conflict", compiled(source), "--", kernel, status=1
+                )
                 findings = report["findings"]
                 self.assertEqual({each["kind"] for each in findings}, {kind}, process.stderr)
                 for each in findings:
