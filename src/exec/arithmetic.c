@@ -8,13 +8,14 @@ static __attribute__((noinline)) void compute_lane_by_lane(WgBlock *block, const
     const WgArithmetic *arithmetic = op->detail;
     const WgAluOp *alu = &arithmetic->alu;
     WgValue inputs[WG_ALU_MAX_OPERANDS]; // copies, which keep their shapes when a result is opened
-    for (unsigned i = 0; i < alu->input_count; i++)
+    unsigned input_count = alu->input_count;
+    for (unsigned i = 0; i < input_count; i++)
         inputs[i] = block->values[op->in[i]];
     for (unsigned i = 0; i < alu->output_count; i++)
         wg_open_lanes(block, &block->values[arithmetic->outputs[i]]);
     WG_EACH_THREAD (thread, block->mask) {
         uint64_t in[WG_ALU_MAX_OPERANDS] = {0}, out[WG_ALU_MAX_OPERANDS];
-        for (unsigned i = 0; i < alu->input_count; i++)
+        for (unsigned i = 0; i < input_count; i++)
             in[i] = wg_arithmetic_input(arithmetic, &inputs[i], i, thread);
         alu->lane(alu, out, in);
         for (unsigned i = 0; i < alu->output_count; i++)

@@ -19,6 +19,7 @@ typedef struct WgWorkerStatus {
     atomic_bool running;
 } WgWorkerStatus;
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): what all workers write has cache lines of its own
 typedef struct WgGrid {
     const WgLaunch *launch;
     WgDim3 cluster_size, clusters;

@@ -108,10 +108,9 @@ static const char *const others[] = {
     "and.b32 %r2, R, 1020; mov.u32 %r3, common; add.s32 %r2, %r2, %r3; ld.shared.u32 R, [%r2];",
     "and.b32 %r2, R, 1023; mov.u32 %r3, common; add.s32 %r2, %r2, %r3; ld.shared.s8 R, [%r2];",
     "and.b32 %r2, R, 1016; mov.u32 %r3, common; add.s32 %r2, %r2, %r3; ld.shared.u64 D, [%r2];",
-    "and.b32 %r2, R, 1008; mov.u32 %r3, common; add.s32 %r2, %r2, %r3; ld.shared.v4.u32 {%r8, %r11, %r12, "
-    "%r15}, [%r2];",
-    "and.b32 %r2, R, 1022; selp.u32 %r3, common, 1024, P; add.s32 %r2, %r2, %r3; and.b32 %r2, %r2, 1022; "
-    "ld.shared.u16 R, [%r2+1024];",
+    "and.b32 %r2, R, 1008; ld.shared.v4.u32 {%r8, %r11, %r12, %r15}, [%r2+1024];",
+    ("and.b32 %r2, R, 1022; selp.u32 %r3, common, 1024, P; add.s32 %r2, %r2, %r3; and.b32 %r2, %r2, 1022; "
+     "ld.shared.u16 R, [%r2+1024];"),
     "st.shared.u32 [%r5], R;",
     "st.shared.v2.u32 [%r5], {R, K};",
     "ld.shared.v2.u32 {%r9, %r14}, [%r5];",

@@ -279,7 +279,7 @@ INLINE WgSpread spread_of(const WgSpan *span, WgElement form) {
 INLINE void load_half(void *lanes, size_t first, const uint8_t *memory, const int32_t *offsets,
                       WgSpread spread, WgElement form) {
     const uint8_t *start = memory + offsets[first];
-    if (spread == WG_BROADCAST) {
+    if (spread == WG_BROADCAST) { // NOLINT(bugprone-branch-clone): it does not look into `omp simd` loops
 #pragma omp simd
         for (size_t i = 0; i < HALF; i++)
             load_one(lanes, first + i, start, form);

@@ -48,7 +48,7 @@ static Cell update_element(WgBlock *block, const Atomic *atomic, const WgSpan *s
                            uint32_t thread, uint32_t element) {
     const WgAluOp *alu = span->space == WG_SHARED ? &atomic->in_shared : &atomic->in_global;
     uint8_t *bytes = wg_span_bytes(span, thread) + element * atomic->element_bytes;
-    uint32_t words = atomic->words, count = atomic->operands[0].count;
+    uint32_t words = atomic->words > 1 ? 2 : 1, count = atomic->operands[0].count;
     uint64_t in[WG_ALU_MAX_OPERANDS] = {0};
     for (uint32_t i = words; i < alu->input_count; i++)
         in[i] = wg_lane(&operands[(i / words - 1) * count + element * words + i % words], thread);
