@@ -46,6 +46,13 @@ class Triton(CommandTest):
         self.assertIn("tl.max(row, 0)", process.stderr)
 
 
+class Names(CommandTest):
+    def test_a_symbol_too_long_to_demangle(self) -> None:
+        ptx = self.write("long.ptx", f"{HEADER}.entry _ZN5outer4gemmI{'Li1E' * 300}EEvv() {{ ret; }}")
+        _, report = self.report("launch", ptx, "--kernel", "outer::gemm*", "--block", 1)
+        self.assertEqual(report["kernels"][0]["name"], "outer::gemm<...>(...)")
+
+
 class BadText(CommandTest):
     def refusal(self, text: str | bytes) -> str:
         def cap_memory() -> None:
