@@ -36,6 +36,9 @@ class Costs(CommandTest):
         self.assert_as_measured("kernels", plain="")
         self.assert_as_measured("kernels", plain="all")
 
+    def test_textbook_kernels(self) -> None:
+        self.assert_as_measured("textbook", plain="")
+
     def test_without_an_assembler_costs_are_as_written(self) -> None:
         (kernel,) = self.kernels("kernels", "four_neighbours", env={"WARPGRIND_TOOLS": str(self.folder)}).values()
         self.assertEqual(wavefronts(kernel, "load"), 2 * 4 * 4)  # warps, loads, ways
