@@ -2,6 +2,7 @@
 #include "banks/arch.h"
 #include "base/bits.h"
 #include "cli/compile.h"
+#include "cli/executable.h"
 #include "cli/gpu.h"
 #include "cli/installation.h"
 #include "cli/prefetch.h"
@@ -122,6 +123,11 @@ static bool locate(Run *run, WgError *error) {
 
 static bool start(Run *run, bool compiled, WgChildEnd *end, WgError *error) {
     const WgRunOptions *options = run->options;
+    if (wg_is_static_cuda_program(run->program))
+        return WG_FAIL(
+            error,
+            "%s is linked with -static, so Warpgrind cannot be loaded into it; link it without that flag",
+            options->words[0]);
     const char **argv = (const char **)wg_arena_alloc(
         &run->arena, options->word_count + options->argument_count + 1, sizeof *argv);
     if (!argv)

@@ -94,6 +94,9 @@ class Refusals(CommandTest):
         subprocess.run(["strip", program], check=True)
         self.refused(program, "`app`", "stripped", "-cudart shared")
 
+    def test_wholly_static_program(self) -> None:
+        self.refused(compiled(PLAIN, "-Xcompiler=-static"), "is linked with -static", "without that flag")
+
     def test_launch_inside_a_kernel(self) -> None:
         self.refused(compiled("-rdc=true", PROGRAMS / "nested.cu"), "nested.cu:4", "cannot launch kernels")
 
