@@ -16,7 +16,7 @@ static void check(cl_int status, const char *what) {
 }
 
 static void *allocate(size_t bytes) {
-    void *memory = calloc(1, bytes);
+    void *memory = calloc(1, bytes + 1);
     if (!memory)
         errx(2, "out of memory");
     return memory;
