@@ -41,7 +41,8 @@ def barriers_of(image: bytes) -> dict[Chain, list[Barrier]]:
     for module in MODULE.finditer(image):
         files = {index: Path(name.decode()).name for index, name in re.findall(rb'\.file\s+(\d+) "(.*?)"', module[0])}
         chains: dict[bytes, Chain] = {}
-        function, chain = "", ()
+        function = ""
+        chain: Chain = ()
         for found in STATEMENT.finditer(image, module.start(), module.end()):
             if found["function"]:
                 function = found["function"].decode()
