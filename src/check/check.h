@@ -22,8 +22,8 @@ typedef struct WgCheckContext {
 } WgCheckContext;
 
 // Runs the body with `instruction` at each one that the kernel may reach.
-#define WG_EACH_INSTRUCTION(instruction, context)                                              \
-    for (const WgInstruction *instruction = wg_next_instruction(context, NULL); (instruction); \
+#define WG_EACH_INSTRUCTION(instruction, context)                                                \
+    for (const WgInstruction *(instruction) = wg_next_instruction(context, NULL); (instruction); \
          (instruction) = wg_next_instruction(context, instruction))
 
 static inline const WgInstruction *wg_next_instruction(const WgCheckContext *context,
