@@ -18,7 +18,10 @@ void wg_clocks_free(WgClocks *clocks) {
     free(clocks->all.items);
     free(clocks->zero);
     free(clocks->spare);
-    *clocks = (WgClocks){.versions = clocks->versions, .failed = clocks->failed};
+    clocks->all.items = NULL;
+    clocks->all.count = clocks->all.capacity = 0;
+    clocks->zero = clocks->spare = clocks->free = NULL;
+    clocks->width = 0;
 }
 
 bool wg_clocks_reset(WgClocks *clocks, uint32_t width) {

@@ -128,13 +128,15 @@ static void check_departure(WgDetector *detector, uint32_t target) {
         wg_clock_join(&ordering->clocks, &known, ordering->threads.items[thread].known.clock);
         wg_clock_join(&ordering->clocks, &known, ordering->threads.items[thread].observed);
     }
-    for (uint32_t thread = 0; thread < ordering->threads.count; thread++) {
-        const WgRemoteAccess *access = remote_access(detector, target, thread);
-        if (!access->site || known->times[thread] >= access->time)
-            continue;
-        WgRaceSide side = {access->site, thread / ordering->stride, thread % ordering->stride};
-        wg_detector_report(
-            detector, &(WgRace){WG_RACE_DEPARTED, side, side, target, access->address, access->site->bytes});
+    for (uint32_t block = 0, thread = 0; block < ordering->block_count; block++) {
+        for (uint32_t index = 0; index < ordering->stride; index++, thread++) {
+            const WgRemoteAccess *access = remote_access(detector, target, thread);
+            if (!access->site || known->times[thread] >= access->time)
+                continue;
+            WgRaceSide side = {access->site, block, index};
+            wg_detector_report(detector, &(WgRace){WG_RACE_DEPARTED, side, side, target, access->address,
+                                                   access->site->bytes});
+        }
     }
 }
 
@@ -222,10 +224,11 @@ void wg_detector_access(WgDetector *detector, const WgSharedAccess *access, cons
         if (may_be_flag && site->observes)
             wg_flag_read(ordering, flag, thread, site->order);
         uint8_t values[MAX_ACCESS_BYTES];
-        if (site->has_values)
+        bool has_values = site->has_values && access->stored;
+        if (has_values)
             access->stored(access, index, values);
         aim(ordering, &probe, thread, agent);
-        probe_bytes(detector, &probe, address, access->bytes, site->has_values ? values : NULL);
+        probe_bytes(detector, &probe, address, access->bytes, has_values ? values : NULL);
         if (access->target != access->block && !site->async)
             note_remote(detector, &probe, address);
         if (may_be_flag && site->kind != WG_READ)
@@ -297,7 +300,7 @@ static void check_initialised(WgDetector *detector, const WgSync *use, WgOrigin 
             .address = use->number,
             .bytes = 8,
         };
-        if (!detector->failed)
+        if (race.earlier.site && race.later.site)
             wg_detector_report(detector, &race);
         return;
     }

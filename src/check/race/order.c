@@ -129,7 +129,7 @@ static void release(WgOrdering *ordering, WgClock **holder, uint32_t block, cons
         const WgKnowledge *knowledge = released_by(ordering, thread, order);
         if (!knowledge)
             continue;
-        if (knowledge->clock != joined) {
+        if (!times || knowledge->clock != joined) {
             joined = knowledge->clock;
             wg_clock_join(&ordering->clocks, holder, knowledge->clock);
             times = wg_clock_edit(&ordering->clocks, holder);
@@ -145,7 +145,7 @@ static void acquire(WgOrdering *ordering, WgClock *clock, uint32_t block, const 
     WgClock *before = NULL, *after = NULL;
     WG_EACH_THREAD (thread, mask) {
         WgClock **holder = wg_acquires(order) ? &threads[thread].known.clock : &threads[thread].observed;
-        if (*holder == before) {
+        if (after && *holder == before) {
             wg_clock_assign(&ordering->clocks, holder, after);
             continue;
         }
@@ -166,7 +166,7 @@ static void acquire_observed(WgOrdering *ordering, uint32_t block, const WgMask 
     WgClock *before = NULL, *observed = NULL, *after = NULL;
     WG_EACH_THREAD (thread, mask) {
         WgThreadOrder *state = &threads[thread];
-        if (state->known.clock == before && state->observed == observed) {
+        if (after && state->known.clock == before && state->observed == observed) {
             wg_clock_assign(&ordering->clocks, &state->known.clock, after);
             continue;
         }
@@ -202,7 +202,7 @@ static void proxy_fence(WgOrdering *ordering, const WgSync *sync) {
     WG_EACH_THREAD (thread, sync->mask) {
         WgKnowledge *known = &threads_of(ordering, sync->block)[thread].known;
         known->own[WG_PART_PROXY] = ordering->now;
-        if (known->clock == before) {
+        if (after && known->clock == before) {
             wg_clock_assign(&ordering->clocks, &known->clock, after);
             continue;
         }
