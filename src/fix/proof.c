@@ -12,8 +12,8 @@ const char *wg_proof_fault_text(WgProofFault fault) {
         [WG_PROOF_SOUND] = "the patched copy is sound",
         [WG_PROOF_NO_BUILD] = "the patched copy does not compile",
         [WG_PROOF_NO_RUN] = "the patched copy fails when it runs",
-        [WG_PROOF_OTHER_RESULTS] = "the patched copy leaves other bytes in global memory, so something "
-                                   "depends on the present layout",
+        [WG_PROOF_OTHER_RESULTS] = ("the patched copy leaves other bytes in global memory, so something "
+                                    "depends on the present layout"),
         [WG_PROOF_NEW_FINDING] = "the patched copy has a finding that the original has not",
         [WG_PROOF_MORE_WAVEFRONTS] = "a kernel of the patched copy takes more wavefronts",
         [WG_PROOF_NO_GAIN] = "the patched copy gains nothing",
