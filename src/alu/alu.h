@@ -25,6 +25,11 @@ typedef struct WgWarpsInput {
     const void *lanes;
     size_t stride;
 } WgWarpsInput;
+
+static inline const void *wg_input_warp(WgWarpsInput input, size_t warp) {
+    return (const char *)input.lanes + warp * input.stride;
+}
+
 typedef void WgWarpsFunction(const WgAluOp *op, void *out, const WgWarpsInput *in, unsigned warps);
 
 // What decoding made of the types and modifiers; private to this folder.

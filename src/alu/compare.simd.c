@@ -48,7 +48,7 @@ INLINE Comparison simplified(int outcomes, const WgWarpsInput *in) {
 #define SETP(name, T, read)                                                                  \
     INLINE void name##_loop(u32 *out, Comparison how, unsigned warps, int outcomes) {        \
         for (size_t warp = 0; warp < warps; warp++) {                                        \
-            const T *a = warp_of(how.a, warp), *b = warp_of(how.b, warp);                    \
+            const T *a = wg_input_warp(how.a, warp), *b = wg_input_warp(how.b, warp);        \
             s32 truths[LANES];                                                               \
             _Pragma("omp simd") for (size_t lane = 0; lane < LANES; lane++) {                \
                 truths[lane] = -HOLDS(outcomes, read(a[lane]), read(b[lane]));               \
@@ -102,8 +102,8 @@ static const u32 bit_of_lane[LANES] = {EIGHT_BITS(0), EIGHT_BITS(8), EIGHT_BITS(
         (void)op;                                                                                   \
         const WgWarpsInput as = in[0], bs = in[1], predicates = in[2];                              \
         for (size_t warp = 0; warp < warps; warp++) {                                               \
-            const T *a = warp_of(as, warp), *b = warp_of(bs, warp);                                 \
-            const u32 bits = *(const u32 *)warp_of(predicates, warp);                               \
+            const T *a = wg_input_warp(as, warp), *b = wg_input_warp(bs, warp);                     \
+            const u32 bits = *(const u32 *)wg_input_warp(predicates, warp);                         \
             _Pragma("omp simd") for (size_t lane = 0; lane < LANES; lane++) {                       \
                 const T yes = a[lane], no = b[lane];                                                \
                 ((T *)out)[warp * LANES + lane] = (T)(Result)(bits & bit_of_lane[lane] ? yes : no); \

@@ -19,7 +19,7 @@ static void small_integers(const WgAluOp *op, void *out, const WgWarpsInput *in,
     const Narrow to = narrow(op->mode.bits, op->mode.is_signed);
     const WgWarpsInput as = in[0];
     for (size_t warp = 0; warp < warps; warp++) {
-        const u32 *a = warp_of(as, warp);
+        const u32 *a = wg_input_warp(as, warp);
 #pragma omp simd
         for (size_t lane = 0; lane < LANES; lane++)
             ((u32 *)out)[warp * LANES + lane] = extended(extended(a[lane], from), to);

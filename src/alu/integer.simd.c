@@ -191,14 +191,14 @@ WARPS(popc_64, 1, u32, u64, population((u32)a) + population((u32)(a >> 32)))
 WARPS(clz_64, 1, u32, u64, a ? __builtin_clzll(a) : 64)
 
 // A warp of a predicate is one word.
-#define PREDICATES(name, count, expression)                                                     \
-    static void name(const WgAluOp *op, void *out, const WgWarpsInput *in, unsigned warps) {    \
-        const WgWarpsInput as = in[0], bs = in[(count) > 1 ? 1 : 0];                            \
-        for (size_t warp = 0; warp < warps; warp++) {                                           \
-            const u32 a = *(const u32 *)warp_of(as, warp), b = *(const u32 *)warp_of(bs, warp); \
-            ((u32 *)out)[warp] = (expression);                                                  \
-            (void)op, (void)b;                                                                  \
-        }                                                                                       \
+#define PREDICATES(name, count, expression)                                                                 \
+    static void name(const WgAluOp *op, void *out, const WgWarpsInput *in, unsigned warps) {                \
+        const WgWarpsInput as = in[0], bs = in[(count) > 1 ? 1 : 0];                                        \
+        for (size_t warp = 0; warp < warps; warp++) {                                                       \
+            const u32 a = *(const u32 *)wg_input_warp(as, warp), b = *(const u32 *)wg_input_warp(bs, warp); \
+            ((u32 *)out)[warp] = (expression);                                                              \
+            (void)op, (void)b;                                                                              \
+        }                                                                                                   \
     }
 
 PREDICATES(mov_pred, 1, a)

@@ -11,10 +11,6 @@ typedef uint64_t u64;
 typedef int32_t s32;
 typedef int64_t s64;
 
-INLINE const void *warp_of(WgWarpsInput input, size_t warp) {
-    return (const char *)input.lanes + warp * input.stride;
-}
-
 // D is the output's lane, A the first input's, B the second's and C the third's. Inputs past `count` repeat
 // the first. A caller passes a constant `variant` to have the loop specialised for it.
 #define LOOP(name, count, D, A, B, C, expression)                                      \
@@ -23,10 +19,10 @@ INLINE const void *warp_of(WgWarpsInput input, size_t warp) {
         const WgWarpsInput cs = in[(count) > 2 ? 2 : 0], es = in[(count) > 3 ? 3 : 0]; \
         for (size_t warp = 0; warp < warps; warp++) {                                  \
             _Pragma("omp simd") for (size_t lane = 0; lane < LANES; lane++) {          \
-                const A a = ((const A *)warp_of(as, warp))[lane];                      \
-                const B b = ((const B *)warp_of(bs, warp))[lane];                      \
-                const C c = ((const C *)warp_of(cs, warp))[lane];                      \
-                const u32 e = ((const u32 *)warp_of(es, warp))[lane];                  \
+                const A a = ((const A *)wg_input_warp(as, warp))[lane];                \
+                const B b = ((const B *)wg_input_warp(bs, warp))[lane];                \
+                const C c = ((const C *)wg_input_warp(cs, warp))[lane];                \
+                const u32 e = ((const u32 *)wg_input_warp(es, warp))[lane];            \
                 ((D *)out)[warp * LANES + lane] = (D)(expression);                     \
                 (void)b, (void)c, (void)e, (void)variant;                              \
             }                                                                          \

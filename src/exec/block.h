@@ -121,6 +121,7 @@ typedef struct WgWorker {
     const WgProgram *program;
     struct WgGrid *grid;
     const struct WgLaneLoops *loops;
+    const struct WgMoveLoops *moves;
     WgShapes shapes;
     WgOpMemo *memos;                  // by the op's index
     const WgShape *thread_shapes[10]; // registers/special.c

@@ -4,6 +4,7 @@
 #include "exec/cluster.h"
 #include "exec/control/rounds.h"
 #include "exec/fast/loops.h"
+#include "exec/fast/moves.h"
 
 #include <fenv.h>
 #include <sched.h>
@@ -43,6 +44,7 @@ static bool prepare(Schedule *schedule) {
         wg_mask_set_warp(&worker->all_threads, warp, (uint32_t)wg_low_bits(threads - warp * WG_WARP_SIZE));
     }
     worker->loops = WG_SIMD_AT(wg_lane_loops, program->simd_level);
+    worker->moves = WG_SIMD_AT(wg_move_loops, program->simd_level);
     worker->shapes =
         (WgShapes){.lane_count = (uint32_t)wg_align_up(threads, WG_WARP_SIZE), .loops = worker->loops};
     worker->slot_words = program->most_slots / 64 + 1;

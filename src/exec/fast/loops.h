@@ -1,15 +1,8 @@
-// The executor's loops over lanes, compiled once for each instruction set.
+// The executor's loops over registers and masks, compiled once for each instruction set.
 #pragma once
 
 #include "exec/control/collective.h"
 #include "exec/memory/address.h"
-
-// One element of a load or store: `bytes` at `offset` from each thread's address.
-typedef struct WgElement {
-    uint32_t offset;
-    uint8_t bytes;
-    bool is_signed, wide; // `wide`: the register's lanes are 64 bits
-} WgElement;
 
 // Addresses as distances from the first thread's.
 typedef struct WgDistances {
@@ -26,8 +19,8 @@ typedef struct WgLaneLoops {
     // lanes = base + source, where both have the same width.
     void (*blend)(void *lanes, bool wide, const void *source, uint64_t base, const WgMask *mask);
     void (*splat)(void *warp, bool wide, uint64_t value);
-    // A shuffle among the threads of `mask`, into all lanes of its warps. `from` may be `lanes`. `truth` gets
-    // the predicate, a word for each warp.
+    // A shuffle among the threads of `mask`, into all lanes of its warps. `in` is the values, which may be
+    // `lanes`, and the distances. `truth` gets the predicate, a word for each warp.
     void (*shuffle)(uint32_t *lanes, uint32_t *truth, WgCollective kind, const WgWarpsInput in[2],
                     uint32_t bounds, const WgMask *mask);
     // Each thread of `mask` takes its warp's value.
@@ -43,15 +36,6 @@ typedef struct WgLaneLoops {
     WgDistances (*distances)(const void *lanes, bool wide, uint64_t first, const WgMask *mask, uint32_t *out);
     // The same of a shape's offsets, but `lowest` and `highest` are offsets themselves.
     WgDistances (*extent)(const uint32_t *offsets, const WgMask *mask);
-    void (*load)(void *lanes, const WgSpan *span, WgElement element);
-    void (*store)(const void *lanes, size_t warp_stride, const WgSpan *span, WgElement element);
-    // Two or four neighbouring words of each thread, as the span's size says, and as many narrow registers.
-    void (*load_vectors)(uint32_t *const lanes[], const WgSpan *span);
-    void (*store_vectors)(const WgWarpsInput in[], const WgSpan *span);
-
-    // Whether the bits of a footprint's map, moved to `address`, are all set in `bitmap`; and setting them.
-    bool (*covers)(const uint64_t *bitmap, uint32_t address, const WgFootprint *footprint);
-    void (*cover)(uint64_t *bitmap, uint32_t address, const WgFootprint *footprint);
 } WgLaneLoops;
 
 WG_SIMD_DECLARE(const WgLaneLoops, wg_lane_loops);

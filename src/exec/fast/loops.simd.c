@@ -7,10 +7,6 @@
 
 enum { LANES = WG_WARP_SIZE, HALF = WG_WARP_SIZE / 2 };
 
-INLINE const uint32_t *warp_of(WgWarpsInput input, size_t warp) {
-    return (const uint32_t *)((const uint8_t *)input.lanes + warp * input.stride);
-}
-
 static void fill(void *lanes, bool wide, const uint32_t *offsets, uint64_t base, uint32_t warps) {
     WG_EACH_BIT (warp, warps) {
         size_t first = (size_t)warp * LANES;
@@ -103,7 +99,7 @@ static void shuffle(uint32_t *lanes, uint32_t *truth, WgCollective kind, const W
     const uint32_t *known = NULL;
     uint32_t valid = 0;
     WG_EACH_BIT (warp, mask->warps) {
-        const uint32_t *from = warp_of(in[0], warp), *distances = warp_of(in[1], warp);
+        const uint32_t *from = wg_input_warp(in[0], warp), *distances = wg_input_warp(in[1], warp);
         if (distances != known)
             valid = shuffle_sources(kind, known = distances, bounds, sources);
         truth[warp] = valid;
@@ -236,234 +232,6 @@ static WgDistances extent(const uint32_t *offsets, const WgMask *mask) {
     return (WgDistances){.lowest = lowest, .highest = highest, .bits = bits, .fit = true};
 }
 
-// The functions below are inlined with a constant `form`, so each becomes a loop for one kind of element.
-INLINE void load_one(void *lanes, size_t thread, const uint8_t *from, WgElement form) {
-    uint64_t value =
-        form.bytes == 1   ? (form.is_signed ? (uint64_t) * (const int8_t *)from : *from)
-        : form.bytes == 2 ? (form.is_signed ? (uint64_t) * (const int16_t *)from : *(const uint16_t *)from)
-        : form.bytes == 4 ? (form.is_signed ? (uint64_t) * (const int32_t *)from : *(const uint32_t *)from)
-                          : *(const uint64_t *)from;
-    if (form.wide)
-        ((uint64_t *)lanes)[thread] = value;
-    else
-        ((uint32_t *)lanes)[thread] = (uint32_t)value;
-}
-
-INLINE void store_one(const void *lanes, size_t lane, uint8_t *to, WgElement form) {
-    uint64_t value = form.wide ? ((const uint64_t *)lanes)[lane] : ((const uint32_t *)lanes)[lane];
-    if (form.bytes == 1)
-        *to = (uint8_t)value;
-    else if (form.bytes == 2)
-        *(uint16_t *)to = (uint16_t)value;
-    else if (form.bytes == 4)
-        *(uint32_t *)to = (uint32_t)value;
-    else
-        *(uint64_t *)to = value;
-}
-
-INLINE bool is_adjacent(const int32_t *offsets, uint32_t bytes) {
-    if ((uint32_t)offsets[HALF - 1] - (uint32_t)offsets[0] != (HALF - 1) * bytes)
-        return false;
-    uint32_t differing = 0;
-    for (uint32_t i = 0; i < HALF; i++)
-        differing |= (uint32_t)offsets[i] - (uint32_t)offsets[0] - i * bytes;
-    return !differing;
-}
-
-// Of the halves of whole warps. With no footprint each half is asked apart.
-INLINE WgSpread spread_of(const WgSpan *span, WgElement form) {
-    WgSpread spread = span->footprint ? span->footprint->spread : WG_SCATTERED;
-    return spread == WG_ADJACENT && span->bytes != form.bytes ? WG_SCATTERED : spread;
-}
-
-INLINE void load_half(void *lanes, size_t first, const uint8_t *memory, const int32_t *offsets,
-                      WgSpread spread, WgElement form) {
-    const uint8_t *start = memory + offsets[first];
-    if (spread == WG_BROADCAST) { // NOLINT(bugprone-branch-clone): it does not look into `omp simd` loops
-#pragma omp simd
-        for (size_t i = 0; i < HALF; i++)
-            load_one(lanes, first + i, start, form);
-    } else if (spread == WG_ADJACENT || is_adjacent(offsets + first, form.bytes)) {
-#pragma omp simd
-        for (size_t i = 0; i < HALF; i++)
-            load_one(lanes, first + i, start + i * form.bytes, form);
-    } else {
-#pragma GCC unroll 16
-        for (size_t i = 0; i < HALF; i++)
-            load_one(lanes, first + i, memory + offsets[first + i], form);
-    }
-}
-
-INLINE void load_spread(void *lanes, const WgSpan *span, uint32_t offset, WgSpread spread, WgElement form) {
-    const uint8_t *memory = span->memory + offset;
-    const int32_t *offsets = (const int32_t *)span->offsets;
-    const WgMask *mask = span->mask;
-    WG_EACH_BIT (warp, mask->warps) {
-        size_t first = (size_t)warp * LANES;
-        if (mask->lanes[warp] == UINT32_MAX) {
-            load_half(lanes, first, memory, offsets, spread, form);
-            load_half(lanes, first + HALF, memory, offsets, spread, form);
-            continue;
-        }
-        WG_EACH_BIT (lane, mask->lanes[warp])
-            load_one(lanes, first + lane, memory + offsets[first + lane], form);
-    }
-}
-
-INLINE void load_form(void *lanes, const WgSpan *span, uint32_t offset, WgElement form) {
-    switch (spread_of(span, form)) {
-    case WG_ADJACENT: load_spread(lanes, span, offset, WG_ADJACENT, form); break;
-    case WG_BROADCAST: load_spread(lanes, span, offset, WG_BROADCAST, form); break;
-    default: load_spread(lanes, span, offset, WG_SCATTERED, form);
-    }
-}
-
-static void load(void *lanes, const WgSpan *span, WgElement element) {
-    if (element.bytes == 4 && !element.wide)
-        load_form(lanes, span, element.offset, (WgElement){.bytes = 4});
-    else if (element.bytes == 8)
-        load_form(lanes, span, element.offset, (WgElement){.bytes = 8, .wide = true});
-    else if (element.bytes == 2 && !element.wide && !element.is_signed)
-        load_form(lanes, span, element.offset, (WgElement){.bytes = 2});
-    else if (element.bytes == 1 && !element.wide && !element.is_signed)
-        load_form(lanes, span, element.offset, (WgElement){.bytes = 1});
-    else if (element.bytes == 4 && element.is_signed)
-        load_form(lanes, span, element.offset, (WgElement){.bytes = 4, .is_signed = true, .wide = true});
-    else
-        WG_EACH_THREAD (thread, span->mask)
-            load_one(lanes, thread, wg_span_bytes(span, thread) + element.offset, element);
-}
-
-INLINE void store_form(const void *lanes, size_t warp_stride, const WgSpan *span, uint32_t offset,
-                       WgElement form) {
-    uint8_t *memory = span->memory + offset;
-    const WgMask *mask = span->mask;
-    bool adjacent = spread_of(span, form) == WG_ADJACENT;
-    WG_EACH_BIT (warp, mask->warps) {
-        const void *from = (const uint8_t *)lanes + warp * warp_stride;
-        const int32_t *offsets = (const int32_t *)span->offsets + (size_t)warp * LANES;
-        if (mask->lanes[warp] != UINT32_MAX) {
-            WG_EACH_BIT (lane, mask->lanes[warp])
-                store_one(from, lane, memory + offsets[lane], form);
-            continue;
-        }
-        for (size_t first = 0; first < LANES; first += HALF) {
-            uint8_t *start = memory + offsets[first];
-            if (adjacent || is_adjacent(offsets + first, form.bytes)) {
-#pragma omp simd
-                for (size_t i = 0; i < HALF; i++)
-                    store_one(from, first + i, start + i * form.bytes, form);
-            } else {
-#pragma GCC unroll 16
-                for (size_t i = 0; i < HALF; i++)
-                    store_one(from, first + i, memory + offsets[first + i], form);
-            }
-        }
-    }
-}
-
-static void store(const void *lanes, size_t warp_stride, const WgSpan *span, WgElement element) {
-    if (element.bytes == 4 && !element.wide)
-        store_form(lanes, warp_stride, span, element.offset, (WgElement){.bytes = 4});
-    else if (element.bytes == 8)
-        store_form(lanes, warp_stride, span, element.offset, (WgElement){.bytes = 8, .wide = true});
-    else if (element.bytes == 2 && !element.wide)
-        store_form(lanes, warp_stride, span, element.offset, (WgElement){.bytes = 2});
-    else if (element.bytes == 1 && !element.wide)
-        store_form(lanes, warp_stride, span, element.offset, (WgElement){.bytes = 1});
-    else
-        WG_EACH_THREAD (thread, span->mask)
-            store_one((const uint8_t *)lanes + thread / LANES * warp_stride, thread % LANES,
-                      wg_span_bytes(span, thread) + element.offset, element);
-}
-
-// Each thread's vector moves in one piece, by way of a buffer that vector instructions transpose.
-INLINE void load_vectors_of(uint32_t *const lanes[], const WgSpan *span, size_t words) {
-    const uint8_t *memory = span->memory;
-    WG_EACH_BIT (warp, span->mask->warps) {
-        size_t first = (size_t)warp * LANES;
-        const int32_t *offsets = (const int32_t *)span->offsets + first;
-        if (span->mask->lanes[warp] != UINT32_MAX) {
-            WG_EACH_BIT (lane, span->mask->lanes[warp])
-                for (size_t word = 0; word < words; word++)
-                    memcpy(&lanes[word][first + lane], memory + offsets[lane] + 4 * word, 4);
-            continue;
-        }
-        _Alignas(64) uint32_t buffer[LANES * 4];
-        if (is_adjacent(offsets, 4 * words) && is_adjacent(offsets + HALF, 4 * words))
-            for (size_t half = 0; half < LANES; half += HALF)
-                memcpy(buffer + half * words, memory + offsets[half], HALF * 4 * words);
-        else
-#pragma GCC unroll 32
-            for (size_t i = 0; i < LANES; i++)
-                memcpy(buffer + i * words, memory + offsets[i], 4 * words);
-        uint32_t *x = lanes[0] + first, *y = lanes[1] + first, *z = lanes[words - 2] + first,
-                 *w = lanes[words - 1] + first;
-#pragma omp simd
-        for (size_t i = 0; i < LANES; i++) {
-            x[i] = buffer[i * words];
-            y[i] = buffer[i * words + 1];
-            if (words == 4) {
-                z[i] = buffer[i * words + 2];
-                w[i] = buffer[i * words + 3];
-            }
-        }
-    }
-}
-
-static void load_vectors(uint32_t *const lanes[], const WgSpan *span) {
-    if (span->bytes == 16)
-        load_vectors_of(lanes, span, 4);
-    else
-        load_vectors_of(lanes, span, 2);
-}
-
-INLINE void store_vectors_of(const WgWarpsInput in[], const WgSpan *span, size_t words) {
-    uint8_t *memory = span->memory;
-    WG_EACH_BIT (warp, span->mask->warps) {
-        const uint32_t *x = warp_of(in[0], warp), *y = warp_of(in[1], warp),
-                       *z = warp_of(in[words - 2], warp), *w = warp_of(in[words - 1], warp);
-        _Alignas(64) uint32_t buffer[LANES * 4];
-#pragma omp simd
-        for (size_t i = 0; i < LANES; i++) {
-            buffer[i * words] = x[i];
-            buffer[i * words + 1] = y[i];
-            if (words == 4) {
-                buffer[i * words + 2] = z[i];
-                buffer[i * words + 3] = w[i];
-            }
-        }
-        const int32_t *offsets = (const int32_t *)span->offsets + (size_t)warp * LANES;
-        WG_EACH_BIT (lane, span->mask->lanes[warp])
-            memcpy(memory + offsets[lane], buffer + lane * words, 4 * words);
-    }
-}
-
-static void store_vectors(const WgWarpsInput in[], const WgSpan *span) {
-    if (span->bytes == 16)
-        store_vectors_of(in, span, 4);
-    else
-        store_vectors_of(in, span, 2);
-}
-
-INLINE uint64_t moved_word(const uint64_t *map, size_t word, uint32_t shift) {
-    return map[word + 1] << shift | map[word] >> 1 >> (63 - shift);
-}
-
-static bool covers(const uint64_t *bitmap, uint32_t address, const WgFootprint *footprint) {
-    uint64_t missing = 0;
-    for (size_t word = 0; word <= footprint->map_words; word++)
-        missing |= moved_word(footprint->map, word, address % 64) & ~bitmap[address / 64 + word];
-    return !missing;
-}
-
-static void cover(uint64_t *bitmap, uint32_t address, const WgFootprint *footprint) {
-    size_t words = footprint->map_words;
-#pragma omp simd
-    for (size_t word = 0; word <= words; word++)
-        bitmap[address / 64 + word] |= moved_word(footprint->map, word, address % 64);
-}
-
 const WgLaneLoops WG_SIMD_NAME(wg_lane_loops) = {
     .fill = fill,
     .blend_offsets = blend_offsets,
@@ -477,10 +245,4 @@ const WgLaneLoops WG_SIMD_NAME(wg_lane_loops) = {
     .hash_words = hash_words,
     .distances = distances,
     .extent = extent,
-    .load = load,
-    .store = store,
-    .load_vectors = load_vectors,
-    .store_vectors = store_vectors,
-    .covers = covers,
-    .cover = cover,
 };

@@ -1,5 +1,5 @@
 // ld, ldu and st, in every space.
-#include "exec/fast/loops.h"
+#include "exec/fast/moves.h"
 #include "exec/fast/spans.h"
 #include "exec/grid.h"
 #include "exec/memory/decode.h"
@@ -67,17 +67,17 @@ static __attribute__((noinline)) void load_by_thread(WgBlock *block, const Move 
 }
 
 static void load_lanes(WgBlock *block, const Move *move, const WgSpan *span) {
-    const WgLaneLoops *loops = block->worker->loops;
+    const WgMoveLoops *moves = block->worker->moves;
     uint32_t *lanes[MOST_ELEMENTS];
     for (uint32_t i = 0; i < move->count; i++)
         lanes[i] = wg_open_lanes(block, &block->values[move->slots[i]]);
     if (!move->vectors || !span->memory || (span->space == WG_GLOBAL && move->transfer.order != WG_WEAK))
         load_by_thread(block, move, span);
     else if (move->is_word_vector)
-        loops->load_vectors(lanes, span);
+        moves->load_vectors(lanes, span);
     else
         for (uint32_t i = 0; i < move->count; i++)
-            loops->load(lanes[i], span, move->elements[i]);
+            moves->load(lanes[i], span, move->elements[i]);
 }
 
 static void load_uniform(WgBlock *block, const Move *move, const uint8_t *bytes) {
@@ -201,10 +201,10 @@ static void store_bytes(WgBlock *block, const Move *move, const WgSpan *span) {
         WgElement element = move->elements[i];
         sources[i] = wg_read_warps(block, &block->values[move->slots[i]], run, element.wide ? 8 : 4);
         if (!move->is_word_vector)
-            block->worker->loops->store(sources[i].lanes, sources[i].stride, span, element);
+            block->worker->moves->store(sources[i].lanes, sources[i].stride, span, element);
     }
     if (move->is_word_vector)
-        block->worker->loops->store_vectors(sources, span);
+        block->worker->moves->store_vectors(sources, span);
 }
 
 static __attribute__((noinline)) void store_taints(WgBlock *block, const WgOp *op, const WgSpan *span) {

@@ -3,7 +3,7 @@
 // is defined or was never written, which the `defined` bitmap tells apart.
 #include "exec/memory/taint.h"
 
-#include "exec/fast/loops.h"
+#include "exec/fast/moves.h"
 
 enum { ADDRESS_BITS = 19, THREAD_BITS = 10 };
 
@@ -113,7 +113,7 @@ bool wg_span_is_defined(WgBlock *block, const WgOp *op, const WgSpan *span) {
     const WgFootprint *footprint = span->footprint;
     bool defined;
     if (footprint && footprint->map)
-        defined = block->worker->loops->covers(storage->defined, span_start(span), footprint);
+        defined = block->worker->moves->covers(storage->defined, span_start(span), footprint);
     else
         defined = bitmap_covers(storage->defined, span_start(span), span_start(span) + span_length(span)) ||
                   (span->bytes <= 64 ? bitmap_covers_threads(span) : each_thread_is_defined(span));
@@ -139,7 +139,7 @@ void wg_define_span(WgBlock *block, const WgOp *op, const WgSpan *span) {
     if (footprint && footprint->dense) {
         wg_define_range(storage, span_start(span), span_length(span));
     } else if (footprint && footprint->map) {
-        block->worker->loops->cover(storage->defined, span_start(span), footprint);
+        block->worker->moves->cover(storage->defined, span_start(span), footprint);
     } else if (!bitmap_covers(storage->defined, span_start(span), span_start(span) + span_length(span))) {
         WG_EACH_THREAD (thread, span->mask) {
             uint32_t address = wg_span_address(span, thread);
