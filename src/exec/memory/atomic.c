@@ -3,6 +3,9 @@
 #include "exec/grid.h"
 #include "exec/memory/decode.h"
 
+// How an operand's bits meet the cell's, which decides what becomes of undefined ones.
+typedef enum Mixing { SPREADS, REPLACES, ANDS, ORS } Mixing;
+
 // A .b128 element is two words; all others are one.
 typedef struct Atomic {
     WgTransfer transfer;
@@ -11,7 +14,7 @@ typedef struct Atomic {
     uint32_t element_bytes, words;
     WgSlots results; // none for red
     WgSlots operands[2];
-    bool exchanges;
+    Mixing mixing;
     WgWordUpdate on_words; // the fast path, if it has one
 } Atomic;
 
@@ -84,7 +87,18 @@ static void update_by_thread(WgBlock *block, const Atomic *atomic, const WgSpan 
         pthread_mutex_unlock(&block->worker->grid->lock);
 }
 
-// The result is as defined as the cell was. The cell is then undefined if it or an operand was.
+// The bits of the cell that an operand sets, whatever they were.
+static uint64_t decided_bits(const Atomic *atomic, const WgValue *operand, uint32_t thread) {
+    switch (atomic->mixing) {
+    case REPLACES: return UINT64_MAX;
+    case ANDS: return ~wg_lane(operand, thread);
+    case ORS: return wg_lane(operand, thread);
+    default: return 0;
+    }
+}
+
+// The result is as defined as the cell was. The cell is then undefined if an operand was, or where it was and
+// no operand decides.
 static void pass_taints(WgBlock *block, const WgOp *op, const WgSpan *span, const WgValue *operands) {
     const Atomic *atomic = op->detail;
     uint32_t count = atomic->operands[0].count, bytes = span->bytes / count;
@@ -97,10 +111,13 @@ static void pass_taints(WgBlock *block, const WgOp *op, const WgSpan *span, cons
             if (span->storage) {
                 uint32_t address = wg_span_address(span, thread) + i * bytes;
                 old = wg_load_taint(block, op, thread, span->storage, address, bytes);
-                WgTaint new = atomic->exchanges ? (WgTaint){0} : old;
-                for (uint32_t j = i; j < operand_count && !new.bits; j += count)
-                    new = wg_taint(&operands[j], thread);
-                new.bits = new.bits &wg_low_bits(8 * bytes) ? UINT64_MAX : 0;
+                WgTaint new = {old.bits & ~decided_bits(atomic, &operands[i], thread), old.source};
+                for (uint32_t j = i; j < operand_count; j += count) {
+                    WgTaint given = wg_taint(&operands[j], thread);
+                    new = (WgTaint){new.bits | given.bits, new.bits ? new.source : given.source};
+                }
+                if (atomic->mixing == SPREADS && wg_low_bits(8 * bytes) & new.bits)
+                    new.bits = UINT64_MAX;
                 wg_store_taint(block, span->storage, address, bytes, new);
             }
             if (atomic->results.count)
@@ -181,7 +198,10 @@ bool wg_decode_atomic(WgDecoder *decoder, WgOp *op) {
         (atomic->results.count && atomic->results.count != count) ||
         atomic->in_shared.input_count != atomic->words * (2 + compares))
         return wg_decode_refuse(decoder, op);
-    atomic->exchanges = wg_instruction_has(instruction, "exch");
+    atomic->mixing = wg_instruction_has(instruction, "exch")  ? REPLACES
+                     : wg_instruction_has(instruction, "and") ? ANDS
+                     : wg_instruction_has(instruction, "or")  ? ORS
+                                                              : SPREADS;
     bool is_literal = instruction->operands[address + 1].kind == WG_OPERAND_INTEGER ||
                       instruction->operands[address + 1].kind == WG_OPERAND_FLOAT32;
     if (decoder->program->fast_paths & WG_FAST_VECTORS && count == 1 && is_narrow(decoder, atomic->results) &&

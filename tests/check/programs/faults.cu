@@ -170,6 +170,21 @@ CASE(unwritten_value_decides_a_branch, 1, 64) {
   if (s[63 - t] > 5) atomicAdd(out, 1); // expect: uninitialized
 }
 
+CASE(atomics_decide_every_bit, 1, 32) {
+  __shared__ unsigned votes;
+  if (in[t] % 3) atomicOr(&votes, 1u << t);
+  else atomicAnd(&votes, ~(1u << t));
+  __syncthreads();
+  out[t] = votes;
+}
+
+CASE(atomics_leave_a_bit_unwritten, 1, 32) {
+  __shared__ unsigned votes;
+  if (in[t]) atomicOr(&votes, 1u << t); // expect: uninitialized
+  __syncthreads();
+  out[t] = votes;
+}
+
 CASE(unwritten_value_is_an_index, 1, 64) {
   __shared__ unsigned char s[64];
   if (t < 10 * n) s[t] = in[t];
