@@ -5,6 +5,7 @@
 #include "banks/marks.h"
 #include "base/bits.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 typedef struct Conflict {
@@ -45,6 +46,7 @@ static bool explain_shared_word(WgText *text, const Conflict *conflict) {
     const WgBankRule *rule = conflict->arch->rule;
     WgBankOp op = conflict->access->op;
     uint32_t words = 0, most_lanes = 0;
+    assert(rule->banks > 0);
     for (const WgBankWord *word = conflict->phase->words;
          word < conflict->phase->words + conflict->phase->word_count; word++)
         if (word->index % rule->banks == conflict->bank) {

@@ -179,7 +179,7 @@ static const WgArch *find_number(const char *text) {
 // Variants of a card, such as "RTX 4070 Ti", have its compute capability.
 static const WgArch *find_alias(const char *text) {
     for (size_t i = 0; i < WG_COUNT(aliases); i++) {
-        char alias[NAME_SIZE];
+        char alias[NAME_SIZE] = "";
         normalize(aliases[i].name, alias);
         const char *rest = skip(text, alias);
         if (rest != text && !*skip(skip(rest, "ti"), "super"))
@@ -189,7 +189,7 @@ static const WgArch *find_alias(const char *text) {
 }
 
 const WgArch *wg_arch_find(const char *name) {
-    char plain[NAME_SIZE];
+    char plain[NAME_SIZE] = "";
     if (!name || !normalize(name, plain))
         return NULL;
     const WgArch *arch = find_number(skip(skip(plain, "sm"), "compute"));

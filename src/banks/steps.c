@@ -4,6 +4,7 @@
 
 #include "base/bits.h"
 
+#include <assert.h>
 #include <string.h>
 
 enum { HALF_WARP = 16 };
@@ -64,6 +65,7 @@ static unsigned count_steps(const Banks *banks, bool slowest) {
 }
 
 void wg_count_read_steps(WgPhase *phase, uint32_t bank_count) {
+    assert(bank_count > 0);
     Banks banks = {0};
     for (uint32_t bank = 0; bank < bank_count; bank++) {
         Bank found = {0};

@@ -21,10 +21,16 @@ static const WgNode *unit_of(const WgNode *node) {
     return node;
 }
 
+static bool precedes(const WgNode *node, const WgNode *sibling) {
+    while (node && node != sibling)
+        node = node->next;
+    return node;
+}
+
 // The first declaration that needs the helper, in the innermost namespace that holds them all.
 static const WgNode *first_user(const WgUsage *usage, const WgNode *scope) {
     const WgNode *own = outermost_within(scope, usage->root), *first = own;
-    bool is_alone = true;
+    bool goes_deeper = own->kind == WG_NODE_NAMESPACE;
     for (size_t i = 0; i < usage->elements.count + usage->views.count; i++) {
         const WgNode *use = i < usage->elements.count
                                 ? usage->elements.items[i].name
@@ -32,11 +38,10 @@ static const WgNode *first_user(const WgUsage *usage, const WgNode *scope) {
         if (!wg_node_contains(scope, use))
             continue;
         const WgNode *user = outermost_within(scope, use);
-        is_alone &= user == own;
-        for (const WgNode *later = user; later; later = later->next)
-            first = later == first ? user : first;
+        goes_deeper &= user == own;
+        first = precedes(user, first) ? user : first;
     }
-    return is_alone && own->kind == WG_NODE_NAMESPACE ? first_user(usage, own) : first;
+    return goes_deeper ? first_user(usage, own) : first;
 }
 
 // Up over the comments that stand directly above a line, which belong to it.

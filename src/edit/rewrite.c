@@ -121,11 +121,11 @@ static bool swap_dimensions(WgRewriter *rewriter) {
 // ---- Swizzled rows: tile[r][c] becomes tile_at(tile, r, c) ----
 
 static bool call_element_helper(WgRewriter *rewriter, const WgElementUse *use) {
-    WgSpelling subscripts[WG_LAYOUT_MAX_RANK];
+    WgSpelling subscripts[WG_LAYOUT_MAX_RANK] = {0};
     uint32_t count = wg_helper_subscripts(rewriter);
     if (!find_subscripts(rewriter, use, count, subscripts))
         return false;
-    const WgSource *source = subscripts->source;
+    const WgSource *source = use->name->spelt.source;
     const WgSourceToken *name = wg_spot_token(use->name->spelt);
     if (!wg_source_is(name + 1, "["))
         return wg_refuse(rewriter, use->name, WG_NOT_SPELT);

@@ -104,7 +104,7 @@ static uint32_t smallest_step(const WgArray *array) {
     uint32_t sizes = 0;
     for (size_t i = 0; i < array->instance_count; i++)
         sizes |= array->instances[i].element_bytes;
-    return wg_lowest_bit(sizes);
+    return sizes ? wg_lowest_bit(sizes) : 1;
 }
 
 static void try_pads(Search *search, WgLayoutKind kind, uint32_t step, uint32_t most) {
