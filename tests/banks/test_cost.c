@@ -23,8 +23,9 @@ static WgWarpAccess random_access(uint64_t *seed) {
                                                      : wg_random(seed) % (WG_BANK_ASYNC_COPY + 1),
                            .bytes = 1u << wg_random(seed) % 5,
                            .active = wg_random(seed) % 2 ? UINT32_MAX : (uint32_t)wg_random(seed)};
-    uint32_t span = 2u << wg_random(seed) % 20, stride = 1u << wg_random(seed) % 7,
-             paired = wg_random(seed) % 4;
+    uint32_t span = 2u << wg_random(seed) % 20, paired = wg_random(seed) % 4,
+             stride = 1 + wg_random(seed) % 7;
+    stride <<= wg_random(seed) % 9;
     bool in_order = wg_random(seed) % 4 == 0;
     for (uint32_t lane = 0; lane < WG_WARP_LANES; lane++) {
         uint32_t element = in_order ? lane : wg_random(seed) % span;
