@@ -9,16 +9,23 @@ static const char *const kind_names[WG_CHANGE_KIND_COUNT] = {
     [WG_CHANGE_GONE] = "gone", [WG_CHANGE_NONE] = "unchanged",
 };
 
-static bool was_launched(const WgRecord *record, const WgKernelRecord *kernel) {
-    for (size_t i = 0; i < record->kernels.count; i++)
-        if (!strcmp(record->kernels.items[i]->name, kernel->name))
-            return true;
-    return false;
+// Why a finding may be gone without being cured, or "".
+static const char *doubt(const WgRecord *after, const WgFinding *gone) {
+    if (after->disabled_checks >> gone->kind & 1)
+        return " (its check was off)";
+    for (size_t i = 0; i < after->kernels.count; i++) {
+        const WgKernelRecord *kernel = after->kernels.items[i];
+        if (strcmp(kernel->name, gone->kernel->name) != 0)
+            continue;
+        uint64_t seen = gone->site ? kernel->totals.counted_blocks : kernel->totals.checked_blocks;
+        return seen < kernel->totals.blocks ? " (its kernel was not checked in full)" : "";
+    }
+    return " (its kernel no longer ran)";
 }
 
 static void add_difference(WgText *text, const WgRecord *after, const WgChange *change) {
     if (!change->after)
-        wg_text_add(text, was_launched(after, change->before->kernel) ? "" : " (its kernel no longer ran)");
+        wg_text_add(text, doubt(after, change->before));
     else if (change->before && change->before->site && change->after->site)
         wg_text_printf(text, " (from %.4g to %.4g conflicts per request)",
                        wg_conflicts_per_request(change->before->site),

@@ -1,5 +1,7 @@
 #include "results/compare.h"
 
+#include "base/bits.h"
+#include "results/source/files.h"
 #include "results/store.h"
 
 #include <stdlib.h>
@@ -9,7 +11,12 @@ double wg_conflicts_per_request(const WgSite *site) {
     return (double)site->conflicts / (double)(site->requests ? site->requests : 1);
 }
 
-static bool same_fingerprint(const WgFinding *a, const WgFinding *b) {
+typedef struct Runs {
+    const WgRecord *before, *after;
+} Runs;
+
+static bool same_fingerprint(Runs runs, const WgFinding *a, const WgFinding *b) {
+    (void)runs;
     return a->fingerprint == b->fingerprint;
 }
 
@@ -23,11 +30,40 @@ static size_t bare_length(const char *name) {
     return length;
 }
 
+// Whether an edit left at least half of a line's text alone, at its two ends. With no text, it may have.
+static bool lines_are_akin(Runs runs, WgSourcePlace before, WgSourcePlace after) {
+    size_t old_length, new_length, start = 0, end = 0;
+    const char *old = wg_record_line(runs.before, before, &old_length),
+               *new = wg_record_line(runs.after, after, &new_length);
+    if (!old || !new)
+        return true;
+    size_t shorter = WG_MIN(old_length, new_length);
+    while (start < shorter && old[start] == new[start])
+        start++;
+    while (start + end < shorter && old[old_length - 1 - end] == new[new_length - 1 - end])
+        end++;
+    size_t indent = WG_MIN(strspn(old, " \t"), start);
+    return 2 * (start + end - indent) >= shorter - indent;
+}
+
+static bool places_are_akin(Runs runs, const WgFinding *a, const WgFinding *b) {
+    for (size_t i = 0; i < b->location_count; i++) {
+        bool found = b->locations[i].incidental;
+        for (size_t j = 0; !found && j < a->location_count; j++)
+            found = lines_are_akin(runs, a->locations[j].place, b->locations[i].place);
+        if (!found)
+            return false;
+    }
+    return true;
+}
+
 // Editing a line, or a kernel's parameters, changes the fingerprint. A finding that is otherwise the same as
-// one that has just gone is taken for that one.
-static bool same_but_edited(const WgFinding *a, const WgFinding *b) {
+// one that has just gone is taken for that one; an error only if its lines are still much alike.
+static bool same_but_edited(Runs runs, const WgFinding *a, const WgFinding *b) {
     if (a->kind != b->kind || wg_compare_strings(a->cause, b->cause) ||
         wg_compare_strings(a->variable ? a->variable->name : NULL, b->variable ? b->variable->name : NULL))
+        return false;
+    if (b->severity == WG_SEVERITY_ERROR && !places_are_akin(runs, a, b))
         return false;
     size_t length = bare_length(a->kernel->name);
     return length == bare_length(b->kernel->name) && !memcmp(a->kernel->name, b->kernel->name, length);
@@ -46,11 +82,11 @@ static WgChangeKind judge(const WgFinding *before, const WgFinding *after, doubl
 }
 
 // Takes each match out of `unmatched`.
-static void pair_up(WgChange *changes, size_t count, const WgFinding **unmatched, size_t unmatched_count,
-                    bool (*same)(const WgFinding *, const WgFinding *)) {
+static void pair_up(Runs runs, WgChange *changes, size_t count, const WgFinding **unmatched,
+                    size_t unmatched_count, bool (*same)(Runs, const WgFinding *, const WgFinding *)) {
     for (size_t i = 0; i < count; i++) {
         for (size_t j = 0; !changes[i].before && j < unmatched_count; j++) {
-            if (unmatched[j] && same(unmatched[j], changes[i].after)) {
+            if (unmatched[j] && same(runs, unmatched[j], changes[i].after)) {
                 changes[i].before = unmatched[j];
                 unmatched[j] = NULL;
             }
@@ -70,8 +106,9 @@ bool wg_records_compare(const WgRecord *before, const WgRecord *after, double to
     for (size_t i = 0; i < after->findings.count; i++)
         if (!after->findings.items[i]->suppression)
             changes->items[changes->count++] = (WgChange){WG_CHANGE_NEW, NULL, after->findings.items[i]};
-    pair_up(changes->items + first, changes->count - first, unmatched, old_count, same_fingerprint);
-    pair_up(changes->items + first, changes->count - first, unmatched, old_count, same_but_edited);
+    Runs runs = {before, after};
+    pair_up(runs, changes->items + first, changes->count - first, unmatched, old_count, same_fingerprint);
+    pair_up(runs, changes->items + first, changes->count - first, unmatched, old_count, same_but_edited);
     for (WgChange *change = changes->items + first; change < changes->items + changes->count; change++)
         if (change->before)
             change->kind = judge(change->before, change->after, tolerance);

@@ -61,11 +61,16 @@ static bool list_as_unused(WgRecord *record, const WgSuppression *suppression, c
            wg_store_place(record, &remark.place) && WG_PUSH(&record->unused_suppressions, remark);
 }
 
+// The rest of its launch never ran, which must not pass for a clean run.
+static bool is_deadlock(const WgFinding *finding) {
+    return !wg_compare_strings(finding->cause, "deadlock");
+}
+
 static bool apply(WgRecord *record, const WgSuppression *suppression, bool is_comment) {
     const char *label = NULL;
     for (size_t i = 0; i < record->findings.count; i++) {
         WgFinding *finding = record->findings.items[i];
-        if (!matches(suppression, is_comment, finding))
+        if (is_deadlock(finding) || !matches(suppression, is_comment, finding))
             continue;
         if (!label) {
             label = wg_arena_printf(&record->arena, "%s:%u: %s", suppression->origin.file,

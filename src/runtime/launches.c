@@ -156,20 +156,20 @@ static cudaError_t launch(const cudaLaunchConfig_t *config, const void *function
 }
 
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *function, void **arguments) {
-    return WG_CALL(launch(config, function, arguments));
+    return WG_LAUNCH_CALL(function, launch(config, function, arguments));
 }
 
 cudaError_t cudaLaunchKernel(const void *function, dim3 grid, dim3 block, void **arguments,
                              size_t shared_bytes, cudaStream_t stream) {
     cudaLaunchConfig_t config = {grid, block, shared_bytes, stream, NULL, 0};
-    return WG_CALL(launch(&config, function, arguments));
+    return WG_LAUNCH_CALL(function, launch(&config, function, arguments));
 }
 
 cudaError_t cudaLaunchCooperativeKernel(const void *function, dim3 grid, dim3 block, void **arguments,
                                         size_t shared_bytes, cudaStream_t stream) {
     cudaLaunchAttribute cooperative = {.id = cudaLaunchAttributeCooperative, .val.cooperative = 1};
     cudaLaunchConfig_t config = {grid, block, shared_bytes, stream, &cooperative, 1};
-    return WG_CALL(launch(&config, function, arguments));
+    return WG_LAUNCH_CALL(function, launch(&config, function, arguments));
 }
 
 // ---- What nvcc makes of kernel<<<...>>>(...) ----

@@ -1,6 +1,7 @@
 #include "runtime/work.h"
 
 #include "runtime/allocation.h"
+#include "runtime/binaries.h"
 #include "runtime/graph/graph.h"
 #include "runtime/streams.h"
 
@@ -30,6 +31,14 @@ void wg_note_lost_launch(const WgKernelWork *launch, const char *cause) {
     WgError message;
     wg_error_set(&message, "%.900s did not run, because %s", wg_kernel_name(launch->kernel), cause);
     wg_remark(&(WgRemark){.kind = WG_REMARK_UNCHECKED, .message = message.message});
+}
+
+cudaError_t wg_enter_launch(const void *function) {
+    cudaError_t refusal = wg_enter();
+    WgKernelWork launch = {0};
+    if (refusal && wg_device_has_failed() && !wg_find_kernel(function, &launch.kernel))
+        wg_note_lost_launch(&launch, "an earlier kernel had failed");
+    return refusal;
 }
 
 void wg_work_run(const WgWork *work) {

@@ -43,6 +43,9 @@ void wg_work_run(const WgWork *work);
 
 // Lists the launch among what was not checked.
 void wg_note_lost_launch(const WgKernelWork *launch, const char *cause);
+// WG_CALL for the calls that launch: one that an earlier kernel's fault refuses is noted as lost.
+#define WG_LAUNCH_CALL(function, answer) wg_leave(__func__, wg_enter_launch(function) ?: (answer))
+cudaError_t wg_enter_launch(const void *function);
 
 // Runs the work, or captures it; either way it is no longer the caller's.
 cudaError_t wg_submit(cudaStream_t stream, WgWork *work);

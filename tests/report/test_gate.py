@@ -33,6 +33,10 @@ class Diff(RecordTest):
     def test_an_edited_line_keeps_its_finding(self) -> None:
         self.assertIn("2 unchanged", self.diff(with_source(SOURCE), with_source(SOURCE.replace("out", "result")), 0))
 
+    def test_a_race_between_other_statements_is_new(self) -> None:
+        other = SOURCE.replace("out[1] = tile[threadIdx.x][threadIdx.y];", "if (tile[0][0] > 5) return;")
+        self.assertIn("new: error[race]", self.diff(with_source(SOURCE), with_source(other), 1))
+
     def test_a_new_finding_fails(self) -> None:
         self.assertIn("new: error[race]", self.diff(run(), run(findings=[race()]), 1))
         self.assertIn("new: warning[bank-conflict]", self.diff(run([kernel(ways=1)]), run(), 1))

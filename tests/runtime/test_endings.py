@@ -89,6 +89,20 @@ class Endings(CommandTest):
         self.assertIn("stuck() is deadlocked", run.stderr)
         self.assertNotIn("another stream", run.stderr)
 
+    def test_a_deadlock_cannot_be_suppressed(self) -> None:
+        patterns = self.write("patterns.txt", "barrier\n")
+        run = self.warpgrind("run", "--suppressions", patterns, lives(), "--", "deadlock", status=1)
+        self.assertIn("error[barrier]: deadlock", run.stderr)
+
+    def test_a_launch_after_a_known_fault_is_listed(self) -> None:
+        _, report = self.report("run", compiled(PROGRAMS / "after_fault.cu"), status=1)
+        self.assertIn("later() did not run", " ".join(gap["message"] for gap in report["unchecked"]))
+
+    def test_diff_doubts_what_was_not_checked(self) -> None:
+        self.warpgrind("run", "--json", "new.json", "--checks=race", lives(), "--", "children")
+        self.warpgrind("run", "--json", "old.json", lives(), "--", "children")
+        self.assertIn("gone (its check was off)", self.warpgrind("diff", "old.json", "new.json").stdout)
+
     def test_a_kernel_may_wait_for_the_host(self) -> None:
         run = self.warpgrind("run", lives(), "--", "handshake")
         self.assertEqual(run.stdout, "flag[1] = 0\ncudaDeviceSynchronize(): cudaSuccess\nflag[1] = 11\n")

@@ -87,15 +87,18 @@ static cudaLaunchConfig_t translate(const CUlaunchConfig *config) {
     };
 }
 
-static cudaError_t launch(cudaLaunchConfig_t config, CUfunction function, void **arguments, void **extra) {
+static cudaError_t launch(const CUlaunchConfig *given, CUfunction function, void **arguments, void **extra) {
+    cudaError_t code = wg_driver_started() ?: wg_driver_has_context();
+    if (code || !given)
+        return code ?: cudaErrorInvalidValue;
+    cudaLaunchConfig_t config = translate(given);
     WgWork work;
     return wg_work_launch(&work, function, wg_request_from_config(&config), arguments, extra)
                ?: wg_submit(config.stream, &work);
 }
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **arguments, void **extra) {
-    return WG_DRIVER_CALL(config ? launch(translate(config), function, arguments, extra)
-                                 : cudaErrorInvalidValue);
+    return (CUresult)WG_LAUNCH_CALL(function, launch(config, function, arguments, extra));
 }
 
 CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
