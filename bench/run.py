@@ -7,6 +7,7 @@ import argparse
 import statistics
 import tempfile
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -102,6 +103,12 @@ def tensor(options: Options) -> None:
     show_ratio(TENSOR_GEMM, on_tensor_cores, plain, most=1)
 
 
+def side_by_side(workload: Workload) -> float:
+    """The mean kernel time of two runs on one thread each, which share nothing but the machine."""
+    with ThreadPoolExecutor(2) as pool:
+        return statistics.mean(run.kernel_seconds for run in pool.map(on_warpgrind, [workload] * 2))
+
+
 def threads(options: Options) -> None:
     """Kernel time on one thread over that on two"""
     ratios = []
@@ -110,6 +117,8 @@ def threads(options: Options) -> None:
         show_ratio(workload, one, two)
         ratios.append(one / two)
     show("geometric mean", statistics.geometric_mean(ratios), "x", fewest=1.8)
+    one, pair = least(options.repeats, kernel_time(SGEMM), partial(side_by_side, SGEMM))
+    show_ratio("this machine's limit: two sgemms", 2 * one, pair)
 
 
 def scaling(options: Options) -> None:

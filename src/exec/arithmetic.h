@@ -59,11 +59,18 @@ bool wg_decode_copy(WgDecoder *decoder, WgOp *op, uint64_t addend);
 WgOriginRule wg_origin_rule(const WgInstruction *instruction);
 void wg_derive_origins(WgBlock *block, const WgOp *op);
 
-// Call before computing, since the result may overwrite an input.
+// wg_derive_origins for one result, with the commonest cases inline. Call before computing, since the result
+// may overwrite an input.
 static inline void wg_pass_origins(WgBlock *block, const WgOp *op) {
-    const WgValue *values = block->values;
-    if (values[op->in[0]].origin | values[op->in[1]].origin | values[op->in[2]].origin |
-        values[op->out].origin)
+    const WgArithmetic *arithmetic = op->detail;
+    WgValue *values = block->values;
+    WgOrigin a = values[op->in[0]].origin, b = values[op->in[1]].origin;
+    if (!(a | b | values[op->in[2]].origin))
+        wg_set_origin(block, &values[op->out], WG_NO_ORIGIN);
+    else if (arithmetic->origin_rule == WG_ORIGIN_SUM && arithmetic->alu.input_count == 2 && !(a && b) &&
+             (a | b) < WG_AMBIGUOUS_ORIGIN)
+        wg_set_origin(block, &values[op->out], a | b);
+    else
         wg_derive_origins(block, op);
 }
 

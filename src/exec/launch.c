@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "exec/worker.h"
 
+#include <sched.h>
 #include <stdlib.h>
 
 enum { WORKSPACE_BYTES = 256, THREADS_A_MULTIPROCESSOR = 2048, BLOCKS_A_MULTIPROCESSOR = 32 };
@@ -31,6 +32,19 @@ static void *run_helper(void *argument) {
     return NULL;
 }
 
+// Linux may queue a new thread behind its creator for milliseconds. Barring that processor for a moment moves
+// it.
+static void send_elsewhere(pthread_t thread) {
+    cpu_set_t allowed;
+    int own = sched_getcpu();
+    if (own < 0 || sched_getaffinity(0, sizeof allowed, &allowed))
+        return;
+    cpu_set_t others = allowed;
+    CPU_CLR(own, &others);
+    if (!pthread_setaffinity_np(thread, sizeof others, &others))
+        pthread_setaffinity_np(thread, sizeof allowed, &allowed);
+}
+
 // Threads that cannot be started leave their share to the others.
 static void start_helpers(Launching *launching) {
     WgGrid *grid = &launching->grid;
@@ -42,6 +56,7 @@ static void start_helpers(Launching *launching) {
         helper->number = launching->helper_count + 1;
         if (pthread_create(&helper->thread, NULL, run_helper, helper))
             return;
+        send_elsewhere(helper->thread);
         launching->helper_count++;
     }
 }

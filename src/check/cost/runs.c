@@ -1,5 +1,7 @@
 #include "check/cost/runs.h"
 
+#include "base/lanes.h"
+
 static void leave(WgRun *run, uint32_t lanes) {
     WG_EACH_BIT (lane, lanes)
         run->left_over[lane] = (uint8_t)run->held;
@@ -16,12 +18,8 @@ static void tell_iteration(const WgCodeVersion *version, uint32_t iteration, uin
 }
 
 static void hold(uint32_t *restrict row, uint32_t lanes, uint32_t base, const uint32_t *restrict offsets) {
-    if (lanes == UINT32_MAX)
-        for (uint32_t lane = 0; lane < WG_WARP_SIZE; lane++)
-            row[lane] = base + offsets[lane];
-    else
-        WG_EACH_BIT (lane, lanes)
-            row[lane] = base + offsets[lane];
+    for (uint32_t lane = 0; lane < WG_WARP_SIZE; lane++)
+        row[lane] ^= (row[lane] ^ (base + offsets[lane])) & (uint32_t)wg_lane_selector(lanes, lane);
 }
 
 void wg_run_add(WgRun *run, const WgSharedAccess *access, uint32_t warp, uint16_t variable,
