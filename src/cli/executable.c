@@ -13,17 +13,17 @@ static bool has_loader(Elf *elf) {
     return false;
 }
 
-static bool has_kernels(Elf *elf) {
+Elf_Scn *wg_next_fatbin_section(Elf *elf, Elf_Scn *section) {
     size_t names;
-    if (elf_getshdrstrndx(elf, &names))
-        return false;
+    if (!elf || elf_getshdrstrndx(elf, &names))
+        return NULL;
     GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+    while ((section = elf_nextscn(elf, section))) {
         const char *name = gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
         if (name && !strcmp(name, ".nv_fatbin"))
-            return true;
+            return section;
     }
-    return false;
+    return NULL;
 }
 
 bool wg_is_static_cuda_program(const char *path) {
@@ -32,7 +32,7 @@ bool wg_is_static_cuda_program(const char *path) {
         return false;
     elf_version(EV_CURRENT);
     Elf *elf = elf_begin(file, ELF_C_READ_MMAP, NULL);
-    bool is_static = elf && !has_loader(elf) && has_kernels(elf);
+    bool is_static = elf && !has_loader(elf) && wg_next_fatbin_section(elf, NULL);
     elf_end(elf);
     close(file);
     return is_static;

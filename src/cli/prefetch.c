@@ -2,6 +2,7 @@
 
 #include "base/bits.h"
 #include "base/demangle.h"
+#include "cli/executable.h"
 #include "device/device.h"
 #include "lower/access.h"
 #include "preload/image.h"
@@ -71,13 +72,8 @@ static void prefetch_section(Prefetch *prefetch, const Elf_Data *section) {
 static void prefetch_file(Prefetch *prefetch, const char *program) {
     elf_version(EV_CURRENT);
     Elf *elf = elf_begin(open(program, O_RDONLY | O_CLOEXEC), ELF_C_READ_MMAP, NULL);
-    size_t names;
-    if (!elf || elf_getshdrstrndx(elf, &names))
-        return;
-    GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        const char *name = gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
-        const Elf_Data *data = name && !strcmp(name, ".nv_fatbin") ? elf_getdata(section, NULL) : NULL;
+    for (Elf_Scn *section = NULL; (section = wg_next_fatbin_section(elf, section));) {
+        const Elf_Data *data = elf_getdata(section, NULL);
         if (data && data->d_buf)
             prefetch_section(prefetch, data);
     }

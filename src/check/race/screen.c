@@ -88,17 +88,6 @@ static bool mark(const WgScreen *screen, const WgSharedAccess *access) {
 
 // ---- Accesses ----
 
-static bool cover(WgScreen *screen, uint32_t end) {
-    size_t needed = (end >> screen->shift) + 1, had = screen->cells.count;
-    if (needed <= had)
-        return true;
-    if (!WG_RESERVE(&screen->cells, needed))
-        return false;
-    memset(screen->cells.items + had, 0, (needed - had) * sizeof(uint32_t));
-    screen->cells.count = needed;
-    return true;
-}
-
 // Narrower cells mean marking everything again, which happens at most a few times.
 static bool examine(WgScreen *screen, const WgSharedAccess *access) {
     uint32_t shift = (uint32_t)__builtin_ctz(access->bytes | access->lowest | access->highest);
@@ -112,7 +101,8 @@ static bool examine(WgScreen *screen, const WgSharedAccess *access) {
     if (!WG_PUSH(&screen->marked, access))
         return false;
     for (size_t i = first; i < screen->marked.count; i++)
-        if (!cover(screen, wg_hull_of(screen->marked.items[i]).end) || !mark(screen, screen->marked.items[i]))
+        if (!wg_cells_cover(&screen->cells, screen->shift, wg_hull_of(screen->marked.items[i]).end) ||
+            !mark(screen, screen->marked.items[i]))
             return false;
     return true;
 }

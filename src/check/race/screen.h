@@ -6,10 +6,11 @@
 #pragma once
 
 #include "base/vec.h"
+#include "check/race/cells.h"
 #include "check/race/step.h"
 
 typedef struct WgScreen {
-    WG_VEC(uint32_t) cells;
+    WgScreenCells cells;
     uint32_t stamp;
     uint32_t shift; // log2 of a cell's bytes
     WG_VEC(const WgSharedAccess *) marked, waiting;

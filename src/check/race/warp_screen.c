@@ -53,17 +53,6 @@ static inline uint32_t write_cell(uint32_t *cell, uint32_t first_stamp, uint32_t
 
 // ---- Steps ----
 
-static bool cover(WgWarpScreen *screen, uint32_t end) {
-    size_t needed = (end >> screen->shift) + 1, had = screen->cells.count;
-    if (needed <= had)
-        return true;
-    if (!WG_RESERVE(&screen->cells, needed))
-        return false;
-    memset(screen->cells.items + had, 0, (needed - had) * sizeof(uint32_t));
-    screen->cells.count = needed;
-    return true;
-}
-
 // An atomic is taken for a write, which is on the safe side.
 static bool mark(WgWarpScreen *screen, const WgSharedAccess *access) {
     uint32_t shift = screen->shift, width = access->bytes >> shift, first_stamp = screen->first_stamp;
@@ -104,5 +93,6 @@ bool wg_warp_screen_pass(WgWarpScreen *screen, const WgRaceStep *step) {
     if (step->type != WG_STEP_ACCESS)
         return true;
     return !step->access->async && wg_widest_shift(step) >= screen->shift &&
-           cover(screen, wg_hull_of(step->access).end) && mark(screen, step->access);
+           wg_cells_cover(&screen->cells, screen->shift, wg_hull_of(step->access).end) &&
+           mark(screen, step->access);
 }

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/vec.h"
+#include "check/race/cells.h"
 #include "check/race/step.h"
 
 typedef struct WgScreenedWarp {
@@ -13,7 +14,7 @@ typedef struct WgScreenedWarp {
 } WgScreenedWarp;
 
 typedef struct WgWarpScreen {
-    WG_VEC(uint32_t) cells;
+    WgScreenCells cells;
     uint32_t first_stamp, stamp; // of the interval, and the latest
     uint32_t shift;              // log2 of a cell's bytes
     WgScreenedWarp warps[WG_MAX_WARPS];
