@@ -64,6 +64,14 @@ typedef enum WgAsync {
 // The variable from which an address derives: its index in the placement.
 enum { WG_NO_VARIABLE = 0xffff };
 
+// The global side of a cp.async.
+typedef struct WgCopySource {
+    // Gives the 32 global addresses of a warp. Those of lanes outside `whole` may be anything.
+    void (*sources)(const struct WgCopySource *self, uint32_t warp, uint64_t *addresses);
+    const WgMask *whole; // the threads that read all that they write
+    bool bypasses_l1;
+} WgCopySource;
+
 // Each thread of `mask` touches `bytes` at `base + offsets[thread]` (modulo 2^32) of block `target`'s shared
 // memory. The event comes before the bytes move. Lanes that fault are left out and have a WgFault instead.
 // ldmatrix and stmatrix are 16 bytes in each lane that gives a row; wmma is the accesses that the GPU makes
@@ -96,6 +104,7 @@ typedef struct WgSharedAccess {
     // For a synchronous WG_WRITE: copies the `bytes` that `thread` is about to store. Otherwise NULL.
     void (*stored)(const struct WgSharedAccess *access, uint32_t thread, uint8_t *bytes);
     const void *stored_context;
+    const WgCopySource *copy; // NULL unless it is a cp.async
 } WgSharedAccess;
 
 // A run of shared memory that the async proxy reads or writes for the threads of `mask`: bulk copies and

@@ -265,6 +265,26 @@ static void show_inexact(WgTerminal *terminal, const WgRecord *record) {
     }
 }
 
+static void show_global_wavefronts(WgTerminal *terminal, const WgRecord *record) {
+    const WgSite *worst = NULL;
+    uint64_t total = 0;
+    for (size_t i = 0; i < record->kernels.count; i++) {
+        for (size_t j = 0; j < record->kernels.items[i]->sites.count; j++) {
+            const WgSite *site = record->kernels.items[i]->sites.items[j];
+            total += site->global_wavefronts;
+            worst = !worst || site->global_wavefronts > worst->global_wavefronts ? site : worst;
+        }
+    }
+    if (!total)
+        return;
+    WgText text = {0};
+    wg_add_quantity(&text, total, "wavefront is", "wavefronts are");
+    wg_text_add(&text, " due to how global addresses line up with shared ones, and not to a conflict; ");
+    wg_text_add(&text, worst->global_wavefronts == total ? "all at " : "the worst line is ");
+    wg_add_place(&text, (WgSourcePlace){worst->place.file, worst->place.line, 0});
+    wg_terminal_labelled(terminal, "cp.async:    ", &text);
+}
+
 static bool is_said_elsewhere(const WgGap *gap) {
     return gap->remark ? gap->remark->kind != WG_REMARK_UNCHECKED : !strcmp(gap->reason, "no-kernel");
 }
@@ -308,6 +328,7 @@ void wg_report_text(WgTerminal *terminal, const WgRecord *record, bool in_full) 
     if (record->kernels.count && !(record->disabled_checks >> WG_FINDING_BANK_CONFLICT & 1)) {
         wg_add_cost_basis(&text, record);
         wg_terminal_labelled(terminal, "costs for:   ", &text);
+        show_global_wavefronts(terminal, record);
         show_inexact(terminal, record);
     }
     wg_add_checked(&text, record);

@@ -251,11 +251,15 @@ static void add_help(WgText *text, const WgFinding *finding) {
         wg_text_add(text, "\nthat helps the array's other accesses, but not this one");
         return;
     }
-    wg_text_add(text, "\nthis access then takes ");
+    // The search knows only the shared addresses of a copy.
+    bool is_copy = finding->site->op == WG_SITE_ASYNC_COPY;
+    wg_text_add(text, is_copy ? "\nthe shared side of this copy then takes " : "\nthis access then takes ");
     wg_text_count(text, finding->advised.wavefronts);
     wg_text_add(text, finding->advised.wavefronts == 1 ? " wavefront, with " : " wavefronts, with ");
     wg_text_count(text, finding->advised.conflicts);
     wg_text_add(text, finding->advised.conflicts == 1 ? " conflict" : " conflicts");
+    if (is_copy)
+        wg_text_add(text, ", and its global addresses may take back the gain");
     if (advice->may_be_edited)
         wg_text_add(text, "; `warpgrind fix` writes and checks the edit");
 }

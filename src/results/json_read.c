@@ -201,6 +201,7 @@ static void read_site(Reader *reader, const json_t *object, WgKernelRecord *kern
         .requests = get_count(reader, object, "requests"),
         .wavefronts = get_count(reader, object, "wavefronts"),
         .conflicts = get_count(reader, object, "conflicts"),
+        .global_wavefronts = get_count(reader, object, "global_wavefronts"),
         .inexact = !get_flag(reader, object, "exact", true),
     };
     json_t *shape, *worst = get(reader, object, "worst", JSON_OBJECT);

@@ -135,6 +135,8 @@ static json_t *site_json(const WgKernelRecord *kernel, const WgSite *site, bool 
                               !site->inexact, "ways", (json_int_t)site->patterns.worst_ways);
     json_t *object = with_variable(with_place(site->place, costs), kernel, site->variable);
     object = wg_json_set(object, "written_bytes", json_integer(site->written_bytes));
+    if (site->op == WG_SITE_ASYNC_COPY)
+        object = wg_json_set(object, "global_wavefronts", count_json(site->global_wavefronts));
     object = with_chain(object, site->inlined);
     if (!with_patterns)
         return object;

@@ -100,7 +100,8 @@ typedef struct WgSite {
     uint32_t bytes;         // of one lane, after widening
     uint32_t written_bytes; // of the widest access as the PTX has it, before the assembler joined any
     uint64_t requests, wavefronts, conflicts; // summed
-    bool inexact;                             // see wg_inexact_reason
+    uint64_t global_wavefronts; // of those, the ones that the global addresses of a cp.async add
+    bool inexact;               // see wg_inexact_reason
     WgPatterns patterns;
 } WgSite;
 

@@ -1,4 +1,4 @@
-"""Compares a run of a case with its `// expect:` marks and with what an H200 printed and counted."""
+"""Compares a run of a case with its `// expect:` marks and with what a Hopper GPU printed and counted."""
 
 import collections
 import json
@@ -66,3 +66,8 @@ class CaseTest(CommandTest):
             # The profiler leaves inlined library code at its own lines.
             if all(site["file"] == case.name for site in theirs):
                 self.assertEqual(ours, wavefronts_by_line(theirs), symbol)
+            self.assertEqual(
+                sum(site["wavefronts"] for site in counted.get(symbol, []) if site["op"] == "async-copy"),
+                sum(site["wavefronts"] for site in kernel["sites"] if site["sass"].startswith("LDGSTS")),
+                symbol,
+            )

@@ -115,6 +115,17 @@ class Comparisons(command.CommandTest):
         self.assertEqual(gpu.total("checked_blocks"), SAMPLED * gpu.total("launches"))
         self.assertRegex(gpu.stderr, rf"histogram\(.*\): the checks saw blocks 0, (\d+, ){{6}}{BLOCKS - 1}\n")
 
+    def test_global_addresses_of_copies_are_counted(self) -> None:
+        def copies(outcome: Outcome) -> list[tuple[int, bool]]:
+            sites = [site for kernel in outcome.report["kernels"] for site in kernel["sites"]]
+            return [(site["global_wavefronts"], site["exact"]) for site in sites if site["op"] == "async-copy"]
+
+        gpu, cpu = self.scene("copies")
+        self.assert_same_costs(gpu, cpu)
+        self.assertEqual(copies(gpu), copies(cpu))
+        self.assertEqual([exact for _, exact in copies(gpu)], [True] * 5 + [False] * 2)
+        self.assertTrue(all(extra for extra, _ in copies(gpu)))
+
     def test_conflict_outside_the_sample_is_counted(self) -> None:
         gpu, _ = self.scene("rare")
         self.assertIn((3 * BLOCKS, 3 * BLOCKS + 3 * 31, 3 * 31), gpu.costs().values())

@@ -1,4 +1,5 @@
 // The cost check: turns each access, as the PTX has it, into the requests that the machine code makes of it.
+#include "check/cost/copies.h"
 #include "check/cost/unrolled.h"
 
 #include <stdlib.h>
@@ -27,6 +28,8 @@ static void on_access(WgObserver *self, const WgSharedAccess *access) {
     counter->written_bytes = access->bytes;
     if (counter->lowered.exact_unless_parted)
         wg_carried_by(cost, counter, access->block); // so that the end of the cluster looks at it
+    if (access->copy)
+        wg_count_copy_sources(cost, counter, access);
     if (counter->lowered.hoisted)
         wg_count_hoisted(cost, counter, access);
     else if (counter->lowered.version_count > 1 && access->target == access->block)

@@ -29,6 +29,7 @@ typedef struct WgCounter {
     const WgInstruction *instruction;
     uint32_t written_bytes; // of its latest execution
     WgCarried *carried[WG_MAX_CLUSTER];
+    struct WgPricedCopy *latest_copy; // of a cp.async
 } WgCounter;
 
 typedef struct WgCostCheck {

@@ -110,7 +110,8 @@ static bool gather_site(WgCostSite *site, const WgCheckContext *context, WgArena
     bool done = wg_user_place(context, site->instruction, scratch, &entry.place, &entry.inlined) &&
                 wg_record_site(record, kernel, &entry);
     wg_patterns_free(&site->totals.patterns);
-    site->totals.requests = site->totals.wavefronts = site->totals.conflicts = 0;
+    site->totals.requests = site->totals.wavefronts = site->totals.conflicts =
+        site->totals.global_wavefronts = 0;
     return done;
 }
 

@@ -6,6 +6,7 @@ enum { TARGET, SOURCE, SIZE, SOURCE_SIZE, MAX_BYTES = 16 };
 typedef struct Copy {
     uint32_t bytes;
     bool has_source_size; // a count of bytes, or a predicate that is true for none
+    bool bypasses_l1;
 } Copy;
 
 typedef struct Staged {
@@ -51,6 +52,17 @@ static void write_span(WgBlock *block, const WgOp *op, const WgSpan *span, void 
 static void show_stored(const WgSharedAccess *access, uint32_t thread, uint8_t *bytes) {
     const Staged *staged = access->stored_context;
     memcpy(bytes, staged->bytes[thread], access->bytes);
+}
+
+typedef struct Source {
+    WgCopySource shown;
+    const WgTransfer *read;
+} Source;
+
+static void show_sources(const WgCopySource *shown, uint32_t warp, uint64_t *restrict addresses) {
+    const WgTransfer *read = ((const Source *)shown)->read;
+    for (uint32_t lane = 0; lane < WG_WARP_SIZE; lane++)
+        addresses[lane] = wg_lane(read->address, warp * WG_WARP_SIZE + lane) + read->offset;
 }
 
 // A thread that reads nothing may give any address, and one that reads part needs only that part to exist.
@@ -114,6 +126,7 @@ static void run_copy(WgBlock *block, const WgOp *op) {
                        .offset = operands[SOURCE].value};
     if (whole.warps)
         wg_visit_memory(block, op, &read, read_span, &staged);
+    Source source = {{show_sources, &whole, copy->bypasses_l1}, &read};
     WgTransfer write = {.space = WG_SHARED,
                         .kind = WG_WRITE,
                         .async = WG_ASYNC_COPY,
@@ -122,7 +135,8 @@ static void run_copy(WgBlock *block, const WgOp *op) {
                         .address = wg_operand(block, op, TARGET, 0),
                         .offset = operands[TARGET].value,
                         .stored = show_stored,
-                        .stored_context = &staged};
+                        .stored_context = &staged,
+                        .copy = &source.shown};
     wg_visit_memory(block, op, &write, write_span, &staged);
 }
 
@@ -135,6 +149,7 @@ bool wg_decode_async_copy(WgDecoder *decoder, WgOp *op) {
     if (!copy)
         return false;
     copy->bytes = bytes;
+    copy->bypasses_l1 = wg_instruction_has(instruction, "cg");
     copy->has_source_size =
         instruction->operand_count > SOURCE_SIZE + wg_instruction_has(instruction, "L2::cache_hint");
     op->handler = run_copy;

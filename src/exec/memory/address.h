@@ -34,6 +34,7 @@ typedef struct WgTransfer {
     uint64_t offset;
     void (*stored)(const WgSharedAccess *access, uint32_t thread, uint8_t *bytes); // as in the event
     const void *stored_context;
+    const WgCopySource *copy;
 } WgTransfer;
 
 // The threads of a transfer that touch one piece of memory.
@@ -84,6 +85,7 @@ static inline void wg_announce_shared(WgBlock *block, const WgOp *op, const WgTr
         .memory = span->storage->bytes,
         .stored = transfer->stored,
         .stored_context = transfer->stored_context,
+        .copy = transfer->copy,
     };
     block->observer->access(block->observer, &access);
 }

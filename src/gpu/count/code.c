@@ -10,9 +10,9 @@
 
 #include "banks/phases.h"
 #include "base/bits.h"
+#include "gpu/count/copy_code.h"
+#include "gpu/count/operands.h"
 #include "lower/access.h"
-
-#include <inttypes.h>
 
 #define OFFSET_BITS "0xffffff" // of a shared address; those above name the block in its cluster
 
@@ -54,23 +54,10 @@ void wg_write_block_count(WgText *ptx, const WgProbes *probes) {
 
 // ---- Who takes part, and at which address ----
 
-static const WgRegister *register_of(const WgInstruction *instruction, const WgOperand *operand) {
-    return &instruction->function->registers[operand->index];
-}
-
 // A generic address, or one in the cluster, takes part only if it is in this block's shared memory.
 static void take_address(WgText *ptx, const WgInstruction *instruction) {
     const WgOperand *address = wg_access_address(instruction), *base = address->items;
-    if (base->kind == WG_OPERAND_VARIABLE)
-        wg_text_printf(ptx, "mov.u64 wg_wide, %s;\n", base->variable->name);
-    else if (base->kind != WG_OPERAND_REGISTER)
-        wg_text_add(ptx, "mov.u64 wg_wide, 0;\n");
-    else
-        wg_text_printf(ptx, "%s wg_wide, %s;\n",
-                       wg_type_bits(register_of(instruction, base)->type) == 64 ? "mov.b64" : "cvt.u64.u32",
-                       register_of(instruction, base)->name);
-    uint64_t offset = address->value + (base->kind == WG_OPERAND_REGISTER ? 0 : base->value);
-    wg_text_printf(ptx, "add.s64 wg_wide, wg_wide, %" PRId64 ";\n", (int64_t)offset);
+    wg_write_address(ptx, instruction, address);
     if (instruction->space != WG_SHARED && base->kind != WG_OPERAND_VARIABLE) {
         if (instruction->space == WG_SHARED_CLUSTER)
             wg_text_add(ptx, "cvta.shared::cluster.u64 wg_wide, wg_wide;\n");
@@ -85,7 +72,7 @@ static void move_within_tile(WgText *ptx, const WgProbe *probe) {
     const WgInstruction *instruction = probe->instruction;
     const WgOperand *stride = instruction->operand_count > 2 ? &instruction->operands[2] : NULL;
     if (stride && stride->kind == WG_OPERAND_REGISTER)
-        wg_text_printf(ptx, "mov.b32 wg_y, %s;\n", register_of(instruction, stride)->name);
+        wg_text_printf(ptx, "mov.b32 wg_y, %s;\n", wg_register_of(instruction, stride)->name);
     else
         wg_text_printf(ptx, "mov.b32 wg_y, %u;\n",
                        stride ? (unsigned)stride->value : probe->fragment->default_stride);
@@ -121,7 +108,7 @@ static void take_part(WgText *ptx, const WgProbe *probe, size_t index) {
                    probe->lanes);
     if (guard)
         wg_text_printf(ptx, "%s.pred wg_p, %s;\nand.pred wg_takes, wg_takes, wg_p;\n",
-                       guard->negated ? "not" : "mov", register_of(probe->instruction, guard)->name);
+                       guard->negated ? "not" : "mov", wg_register_of(probe->instruction, guard)->name);
     if (probe->armed_at)
         wg_text_printf(ptx,
                        "and.pred wg_takes, wg_takes, wg_armed_%zu;\n"
@@ -233,12 +220,29 @@ static void add_counts(WgText *ptx, const WgProbes *probes, size_t index) {
                    (first + WG_COUNT_CONFLICTS) * sizeof(uint64_t));
 }
 
+// Follows add_counts.
+static void add_copy_counts(WgText *ptx, const WgProbes *probes, size_t index) {
+    size_t first = wg_counter_index(probes, index, 0);
+    wg_text_printf(ptx,
+                   "setp.ne.and.u32 wg_q, wg_global, 0, wg_p;\n"
+                   "cvt.u64.u32 wg_wide, wg_global;\n"
+                   "@wg_q red.global.add.u64 [wg_counter+%zu], wg_wide;\n"
+                   "and.pred wg_q, wg_p, wg_inexact;\n"
+                   "@wg_q red.global.add.u64 [wg_counter+%zu], 1;\n",
+                   (first + WG_COUNT_GLOBAL_WAVEFRONTS) * sizeof(uint64_t),
+                   (first + WG_COUNT_INEXACT_RUNS) * sizeof(uint64_t));
+}
+
 void wg_write_probe(WgText *ptx, const WgProbes *probes, size_t index, const WgBankRule *rule) {
     const WgProbe *probe = &probes->probes.items[index];
     open_block(ptx);
     take_part(ptx, probe, index);
     find_turns(ptx, probe, rule);
     count_wavefronts(ptx);
+    if (probe->op == WG_BANK_ASYNC_COPY)
+        wg_write_copy_cost(ptx, probe);
     add_counts(ptx, probes, index);
+    if (probe->op == WG_BANK_ASYNC_COPY)
+        add_copy_counts(ptx, probes, index);
     wg_text_add(ptx, "}\n");
 }

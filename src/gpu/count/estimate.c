@@ -33,7 +33,7 @@ bool wg_estimate_take(WgEstimate *estimate, WgRecord *replayed, uint64_t blocks)
     for (size_t k = 0; k < replayed->kernels.count; k++)
         for (size_t s = 0; s < replayed->kernels.items[k]->sites.count; s++) {
             WgSite *site = replayed->kernels.items[k]->sites.items[s];
-            site->requests = site->wavefronts = site->conflicts = 0;
+            site->requests = site->wavefronts = site->conflicts = site->global_wavefronts = 0;
         }
     if (!blocks)
         return true;

@@ -27,10 +27,10 @@ static bool same_source(const WgOperand *a, const WgOperand *b) {
     return a->kind == WG_OPERAND_REGISTER && a->index == b->index && a->negated == b->negated;
 }
 
-// Shifting every lane by whole words only turns the banks round.
+// Shifting every lane by whole words only turns the banks round. A copy has a second address.
 static bool can_share(const WgProbe *a, const WgProbe *b) {
     const WgOperand *here = wg_access_address(a->instruction), *there = wg_access_address(b->instruction);
-    return a->op == b->op && a->bytes == b->bytes && a->lanes == b->lanes &&
+    return a->op == b->op && a->op != WG_BANK_ASYNC_COPY && a->bytes == b->bytes && a->lanes == b->lanes &&
            a->joins_lanes == b->joins_lanes && a->only_whole_warps == b->only_whole_warps &&
            a->armed_at == b->armed_at && !a->fragment && !b->fragment &&
            a->instruction->space == b->instruction->space &&

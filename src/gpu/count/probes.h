@@ -32,7 +32,14 @@ typedef struct WgShare {
 } WgShare;
 
 // The counters of one probe and one variable. The last variable stands for addresses in none.
-enum { WG_COUNT_RUNS, WG_COUNT_WAVEFRONTS, WG_COUNT_CONFLICTS, WG_COUNT_KINDS };
+enum {
+    WG_COUNT_RUNS,
+    WG_COUNT_WAVEFRONTS,
+    WG_COUNT_CONFLICTS,
+    WG_COUNT_GLOBAL_WAVEFRONTS, // this and the next only for cp.async
+    WG_COUNT_INEXACT_RUNS,
+    WG_COUNT_KINDS
+};
 
 // The counters are 64 bits each, in rows. Multiprocessors spread over the rows, so that their additions do
 // not queue. A row starts with the number of blocks that ran.

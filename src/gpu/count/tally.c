@@ -26,6 +26,10 @@ static bool add_share(WgCostSites *sites, const WgShare *share, uint16_t variabl
                                       share->weight * trips, share->iterations);
     site->totals.conflicts +=
         growth(before[WG_COUNT_CONFLICTS], after[WG_COUNT_CONFLICTS], share->weight, share->iterations);
+    site->totals.global_wavefronts +=
+        growth(before[WG_COUNT_GLOBAL_WAVEFRONTS], after[WG_COUNT_GLOBAL_WAVEFRONTS], share->weight,
+               share->iterations);
+    site->totals.inexact |= after[WG_COUNT_INEXACT_RUNS] != 0;
     return true;
 }
 

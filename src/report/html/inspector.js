@@ -31,6 +31,7 @@ function findingBlock(finding) {
 
 function siteBlock(site) {
   const costs = [quantity(site.requests, "request"), quantity(site.wavefronts, "wavefront"), "no conflict"];
+  if (site.global_wavefronts) costs.push(`${quantity(site.global_wavefronts, "wavefront")} due to global addresses`);
   const caveat = !site.exact && " (not exact)";
   return html("div", {}, html("h3", {}, topicName({ site })), html("p", {}, costs.join(", "), caveat));
 }

@@ -87,6 +87,33 @@ __global__ void copy_async(const unsigned *in, unsigned *out) {
   out[global_index()] += cells[threadIdx.x * 2];
 }
 
+#define COPY(form, bytes, target, source, rest)                                                            \
+  asm volatile("cp.async." #form ".shared.global [%0], [%1], " #bytes rest ";\ncp.async.wait_all;" ::"r"( \
+                   (unsigned)__cvta_generic_to_shared(cells + (target) * bytes)),                          \
+               "l"((const char *)in + (source) * bytes), "r"(key % 61 ? 16 : 4))
+
+// Odd multipliers permute a warp's lanes, in another way for each warp.
+__global__ void copies(const unsigned *in, unsigned *out) {
+  __shared__ __align__(16) char all[THREADS / 32][128 * 16];
+  char *cells = all[threadIdx.x / 32];
+  unsigned lane = threadIdx.x % 32, key = in[global_index()], shared_key = in[global_index() - lane];
+  unsigned target = lane * (shared_key | 1) % 128, source = (lane * (shared_key >> 7 | 1) + blockIdx.x) % 128;
+  if (key % 8) COPY(ca, 4, target, key % 256, "");
+  __syncwarp();
+  COPY(ca, 8, lane * 2, key % 256, "");
+  __syncwarp();
+  COPY(ca, 16, target, key % 256, "");
+  __syncwarp();
+  COPY(cg, 16, target, source, "");
+  __syncwarp();
+  if (key % 4) COPY(cg, 16, lane ^ shared_key % 8, lane + blockIdx.x, "");
+  __syncwarp();
+  COPY(cg, 16, target, key % 64, "");
+  __syncwarp();
+  COPY(cg, 16, target, source, ", %2");
+  out[global_index()] += cells[target * 16];
+}
+
 __global__ void fragments(const unsigned *in, unsigned *out, unsigned pitch) {
   using namespace nvcuda::wmma;
   __shared__ __align__(32) half tile[16 * 64];
@@ -290,6 +317,7 @@ int main(int argc, char **argv) {
   unsigned *in = input<unsigned>(COUNT, 1000), *out = input<unsigned>(COUNT, 1);
   void *arguments[] = {&in, &out};
   if (is("costs")) costs(in, out);
+  if (is("copies")) copies<<<BLOCKS, THREADS>>>(in, out);
   if (is("variables")) variables(in, out);
   if (is("streams")) streams(in, out);
   if (is("graph")) graph(in, out);

@@ -1,0 +1,82 @@
+#include "check/cost/copies.h"
+
+#include "banks/copy.h"
+
+#include <string.h>
+
+enum { LINE_BYTES = 128 };
+
+// An instruction's latest request. Its other warps and iterations mostly repeat it, whole lines further on.
+typedef struct WgPricedCopy {
+    WgCopyRequest request;
+    WgBankCost shared_side;
+    WgCopyCost cost;
+} WgPricedCopy;
+
+// Both sides are measured from the line of the first lane, which changes no cost.
+static void take_request(const WgSharedAccess *access, uint32_t warp, WgCopyRequest *request) {
+    uint32_t active = request->targets.active = access->mask->lanes[warp];
+    const uint32_t *offsets = access->offsets + (size_t)warp * WG_WARP_SIZE;
+    uint64_t sources[WG_WARP_SIZE];
+    access->copy->sources(access->copy, warp, sources);
+    uint32_t first = (uint32_t)__builtin_ctz(active);
+    uint32_t row = (access->base + offsets[first]) / LINE_BYTES * LINE_BYTES;
+    uint64_t line = sources[first] / LINE_BYTES * LINE_BYTES;
+    for (uint32_t lane = 0; lane < WG_WARP_SIZE; lane++) {
+        request->targets.address[lane] = access->base + offsets[lane] - row;
+        request->sources[lane] = sources[lane] - line;
+    }
+    WG_EACH_BIT (lane, ~active)
+        request->sources[lane] = request->targets.address[lane] = 0;
+}
+
+static bool same_request(const WgCopyRequest *a, const WgCopyRequest *b) {
+    return a->targets.active == b->targets.active && !memcmp(a->sources, b->sources, sizeof a->sources) &&
+           !memcmp(a->targets.address, b->targets.address, sizeof a->targets.address);
+}
+
+static void price(const WgCostCheck *cost, const WgSharedAccess *access, uint32_t warp,
+                  WgPricedCopy *priced) {
+    WgCopyRequest request = {.targets = {.op = WG_BANK_ASYNC_COPY, .bytes = access->bytes},
+                             .bypasses_l1 = access->copy->bypasses_l1};
+    take_request(access, warp, &request);
+    if (cost->memoise && same_request(&request, &priced->request))
+        return;
+    priced->request = request;
+    priced->shared_side = wg_bank_cost(cost->sites.arch, &request.targets);
+    priced->cost = wg_copy_cost(&request, priced->shared_side);
+}
+
+static void count_warp(const WgCostCheck *cost, const WgCounter *counter, const WgSharedAccess *access,
+                       uint32_t warp, WgSite *site) {
+    uint32_t active = access->mask->lanes[warp];
+    const WgMask *whole = access->copy->whole;
+    if (!(whole->warps >> warp & 1) || active & ~whole->lanes[warp]) {
+        site->inexact = true;
+        return;
+    }
+    WgPricedCopy *priced = counter->latest_copy;
+    price(cost, access, warp, priced);
+    // A sum may wrap below zero for as long as the memo holds back the shared side.
+    site->wavefronts += (uint64_t)priced->cost.wavefronts - priced->shared_side.wavefronts;
+    site->conflicts -= priced->shared_side.conflicts - priced->cost.conflicts;
+    site->global_wavefronts += priced->cost.global_wavefronts;
+    // In the shorter bodies of an unrolled loop, a lane meets other lanes than it does here.
+    bool may_meet_others = counter->lowered.version_count > 1 && active != UINT32_MAX;
+    site->inexact |=
+        !priced->cost.exact || (may_meet_others && priced->cost.wavefronts != priced->shared_side.wavefronts);
+}
+
+void wg_count_copy_sources(WgCostCheck *cost, WgCounter *counter, const WgSharedAccess *access) {
+    const WgCodeVersion *version = counter->lowered.versions;
+    if (!version->form_count || access->target != access->block)
+        return;
+    if (!counter->latest_copy && !(counter->latest_copy = wg_cost_allocate(cost, 1, sizeof(WgPricedCopy))))
+        return;
+    WG_EACH_BIT (warp, access->mask->warps) {
+        WgAccount *account =
+            wg_find_account(cost, counter, version->forms, wg_request_variable(access, warp), false);
+        if (account)
+            count_warp(cost, counter, access, warp, &account->site->totals);
+    }
+}
