@@ -161,7 +161,7 @@ def startup(options: Options) -> None:
         compiler = wall_time(nvcc(), "-arch=sm_90", SMALL, "-o", Path(folder) / "small")
         first, ours, theirs = least(options.repeats, uncached_run, wall_time(WARPGRIND, "run", SMALL), compiler)
     show_ratio("run from source, over nvcc", ours, theirs, most=1.3)
-    show_ratio("the same with no listing cached", first, theirs)
+    show_ratio("the same with no listing cached", first, theirs, most=1.3)
     again = wall_time(WARPGRIND, "run", compiled(SMALL))
     again()
     show("run of the built program, again", least(options.repeats, again)[0], "s", most=0.2)

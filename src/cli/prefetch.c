@@ -55,7 +55,8 @@ static void prefetch_binary(Prefetch *prefetch, const char *bytes, size_t size) 
             continue;
         prefetch->kernels_left--;
         WgTarget target = {.sm = prefetch->sm ? prefetch->sm : kernel->source->sm,
-                           .ptxas_flags = image.ptxas_flags};
+                           .ptxas_flags = image.ptxas_flags,
+                           .reads_cubin = wg_fast_paths() & WG_FAST_CUBIN};
         if (!fork_to_die_with_parent())
             _exit(wg_assembler_listing(module, kernel, kernel->source, &target, &(WgText){0}, &ignored));
     }

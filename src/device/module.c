@@ -13,7 +13,8 @@ WgDeviceModule *wg_device_load(WgDevice *device, const WgPtxSource *sources, siz
     WgDeviceModule parts = {
         .device = device,
         .ptx = ptx,
-        .target = {device->arch->sm, wg_arena_strdup(arena, ptxas_flags ? ptxas_flags : "")},
+        .target = {device->arch->sm, wg_arena_strdup(arena, ptxas_flags ? ptxas_flags : ""),
+                   device->fast_paths & WG_FAST_CUBIN},
         .variables = (uint8_t **)wg_arena_alloc(arena, ptx->variable_count + 1, sizeof(uint8_t *)),
         .kernels = (WgKernel **)wg_arena_alloc(arena, ptx->function_count + 1, sizeof(WgKernel *)),
         .sources = wg_ledger_start(device, NULL),

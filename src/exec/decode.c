@@ -298,7 +298,7 @@ unsigned wg_fast_paths(void) {
         unsigned paths;
     } switches[] = {
         {"vectors", WG_FAST_VECTORS}, {"shapes", WG_FAST_SHAPES}, {"groups", WG_FAST_GROUPS},
-        {"memo", WG_FAST_MEMO},       {"all", WG_FAST_ALL},
+        {"memo", WG_FAST_MEMO},       {"cubin", WG_FAST_CUBIN},   {"all", WG_FAST_ALL},
     };
     const char *plain = getenv("WARPGRIND_PLAIN");
     unsigned paths = WG_FAST_ALL;

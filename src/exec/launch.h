@@ -30,7 +30,8 @@ typedef enum WgFastPath {
     WG_FAST_SHAPES = 2,  // registers known as a base plus a shape; accesses known by pattern
     WG_FAST_GROUPS = 4,  // one instruction for all the warps that stand at it
     WG_FAST_MEMO = 8,    // observers skip what they have already checked
-    WG_FAST_ALL = 15,
+    WG_FAST_CUBIN = 16,  // machine code is read without nvdisasm
+    WG_FAST_ALL = 31,
 } WgFastPath;
 
 // Those that WARPGRIND_PLAIN does not name; it holds "all" or a list such as "shapes,memo".

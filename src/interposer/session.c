@@ -127,7 +127,8 @@ static void read_image(Code *code) {
     if (wg_image_add(&image, code->image, &error))
         code->module = wg_device_load(session.watcher.device, image.sources.items, image.sources.count,
                                       image.ptxas_flags, &error);
-    code->target = (WgTarget){session.arch->sm, keep_string(image.ptxas_flags ? image.ptxas_flags : "")};
+    code->target = (WgTarget){session.arch->sm, keep_string(image.ptxas_flags ? image.ptxas_flags : ""),
+                              wg_fast_paths() & WG_FAST_CUBIN};
     code->problem = code->module ? NULL : keep_string(error.message);
     code->image = NULL;
     wg_image_free(&image);

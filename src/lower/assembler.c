@@ -3,6 +3,7 @@
 #include "base/bits.h"
 #include "base/vec.h"
 #include "lower/cache.h"
+#include "lower/cubin/cubin.h"
 #include "lower/tools.h"
 
 #include <stdlib.h>
@@ -18,6 +19,7 @@ typedef struct Job {
     WgText ptx;
     WgCacheKey key; // of all the above
     unsigned sm;
+    bool reads_cubin;
     bool failed; // memory ran out
 } Job;
 
@@ -89,6 +91,7 @@ static WgAnswer prepare(Job *job, const WgModule *module, const WgFunction *kern
     if (!wg_tool_find("ptxas", &job->ptxas))
         return missing("ptxas", error);
     job->sm = target->sm;
+    job->reads_cubin = target->reads_cubin;
     copy_ptx(job, source);
     add_argument(job, job->ptxas.text);
     add_user_flags(job, target->ptxas_flags);
@@ -188,7 +191,9 @@ static WgAnswer make_listing(const Job *job, const WgPath *nvdisasm, WgCacheKey 
                              WgError *error) {
     WgToolResult assembled;
     WgAnswer answer = assemble(job, &assembled, error);
-    if (answer == WG_ANSWERED)
+    bool is_read = answer == WG_ANSWERED && job->reads_cubin &&
+                   wg_cubin_listing(assembled.product.items, assembled.product.count, job->sm, listing);
+    if (answer == WG_ANSWERED && !is_read)
         answer = disassemble(nvdisasm, job->sm, &assembled.product, listing, error);
     if (answer == WG_ANSWERED)
         wg_cache_put(key, listing);
@@ -196,12 +201,16 @@ static WgAnswer make_listing(const Job *job, const WgPath *nvdisasm, WgCacheKey 
     return answer;
 }
 
+// nvdisasm is required even where it will not run, so that exactness does not hang on a kernel's
+// instructions.
 static WgAnswer list(const Job *job, WgText *listing, WgError *error) {
     WgPath nvdisasm;
     if (!wg_tool_find("nvdisasm", &nvdisasm))
         return missing("nvdisasm", error);
     WgCacheKey key = job->key;
     wg_cache_key_add_program(&key, nvdisasm.text);
+    if (job->reads_cubin)
+        wg_cache_key_add(&key, WG_CUBIN_READER, sizeof WG_CUBIN_READER);
     if (wg_cache_get(key, listing))
         return WG_ANSWERED;
     int lock = wg_cache_lock(key);

@@ -9,6 +9,7 @@ typedef struct WgTarget {
     // The user's own options for ptxas ("-O1 --maxrregcount 64 -g"), split at spaces, or NULL. Those that
     // name a target, a file or a kernel are ignored.
     const char *ptxas_flags;
+    bool reads_cubin; // itself where it can, rather than through nvdisasm
 } WgTarget;
 
 typedef struct WgResources {

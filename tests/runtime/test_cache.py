@@ -3,16 +3,10 @@
 import shutil
 from pathlib import Path
 
-from support.command import CASES, USER_CACHE, CommandTest, Json, compiled, nvcc
+from support.command import CASES, CommandTest, Json, compiled, real_tool
 
 # Its cost as assembled differs from its cost as written.
 CASE = CASES / "classic" / "clean_scalar_loads_merged_by_ptxas.cu"
-
-
-def real_tool(name: str) -> Path:
-    found = shutil.which(name, path=f"{nvcc().parent}:{USER_CACHE / 'bin'}") or shutil.which(name)
-    assert found, name
-    return Path(found)
 
 
 class Cache(CommandTest):
@@ -30,10 +24,10 @@ class Cache(CommandTest):
         script = f'#!/bin/sh\necho {name} >>"{self.calls}"\nexec "{real_tool(name)}" "$@" # {comment}\n'
         self.write(f"tools/{name}", script).chmod(0o755)
 
-    def sites(self, *options: str) -> list[Json]:
+    def sites(self, *options: str, plain: str = "") -> list[Json]:
         self.calls.write_text("")
         env = {"XDG_CACHE_HOME": str(self.cache), "WARPGRIND_TOOLS": str(self.folder / "tools")}
-        _, report = self.report("run", *options, compiled(CASE), env=env)
+        _, report = self.report("run", *options, compiled(CASE), env={**env, "WARPGRIND_PLAIN": plain})
         return [site for kernel in report["kernels"] for site in kernel["sites"]]
 
     def entries(self) -> list[Path]:
@@ -43,6 +37,13 @@ class Cache(CommandTest):
 
     def test_a_second_run_calls_no_tool(self) -> None:
         self.assertEqual((self.sites(), self.calls.read_text()), (self.expected, ""))
+
+    def test_nvdisasm_runs_only_when_it_is_needed_or_asked_for(self) -> None:
+        self.assertNotIn("nvdisasm", self.calls.read_text())
+        self.assertEqual(self.sites(plain="cubin"), self.expected)
+        self.assertIn("nvdisasm", self.calls.read_text())
+        self.sites("--arch=sm_120")
+        self.assertIn("nvdisasm", self.calls.read_text())
 
     def test_damaged_entries_are_made_again(self) -> None:
         for name, damage in {
@@ -54,7 +55,7 @@ class Cache(CommandTest):
                 for entry in self.entries():
                     entry.write_bytes(damage(entry.read_bytes()))
                 self.assertEqual(self.sites(), self.expected)
-                self.assertIn("nvdisasm", self.calls.read_text())
+                self.assertIn("ptxas", self.calls.read_text())
 
     def test_another_assembler_or_target_misses(self) -> None:
         self.wrap("ptxas", "a later release")

@@ -57,6 +57,12 @@ def nvcc() -> Path:
     return Path(subprocess.check_output(finder, text=True).rstrip("\n"))
 
 
+def real_tool(name: str) -> Path:
+    found = shutil.which(name, path=f"{nvcc().parent}:{USER_CACHE / 'bin'}") or shutil.which(name)
+    assert found, name
+    return Path(found)
+
+
 def _with_headers(source: Path, seen: set[Path]) -> Iterator[Path]:
     if source in seen or not source.is_file():
         return
