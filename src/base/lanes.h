@@ -52,3 +52,21 @@ static inline void wg_permute_lanes(uint32_t *restrict to, const uint32_t *from,
         to[lane] = from[sources[lane]];
 #endif
 }
+
+// For 8 lanes: the words at `memory + offsets[i]`, for those offsets that lie in the 64 bytes from `start`.
+// All of those bytes are read.
+static inline void wg_pick_words(uint32_t *to, const uint8_t *memory, int32_t start,
+                                 const uint32_t *offsets) {
+    const uint32_t *window = (const uint32_t *)(memory + start);
+#ifdef __AVX2__
+    __m256i bytes = _mm256_sub_epi32(_mm256_loadu_si256((const __m256i *)offsets), _mm256_set1_epi32(start));
+    __m256i words = _mm256_srli_epi32(bytes, 2);
+    __m256 low = _mm256_permutevar8x32_ps(_mm256_loadu_ps((const float *)window), words);
+    __m256 high = _mm256_permutevar8x32_ps(_mm256_loadu_ps((const float *)window + 8), words);
+    _mm256_storeu_ps((float *)to,
+                     _mm256_blendv_ps(low, high, _mm256_castsi256_ps(_mm256_slli_epi32(words, 28))));
+#else
+    for (size_t lane = 0; lane < 8; lane++)
+        to[lane] = window[(offsets[lane] - (uint32_t)start) / 4 % 16];
+#endif
+}

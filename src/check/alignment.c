@@ -331,6 +331,8 @@ static void on_access(WgObserver *self, const WgSharedAccess *access) {
     } else if (!is_promised(alignment, access->variable, access->bytes)) {
         report_thread(alignment, access, wg_mask_first(access->mask), access->variable,
                       wg_mask_count(access->mask));
+    } else {
+        wg_check_settle(&alignment->check, access);
     }
 }
 

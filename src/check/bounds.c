@@ -73,6 +73,8 @@ static void on_access(WgObserver *self, const WgSharedAccess *access) {
     Bounds *bounds = (Bounds *)self;
     if (access->variables || !fits(bounds, access->variable, access->lowest, access->highest, access->bytes))
         check_each_thread(bounds, access);
+    else
+        wg_check_settle(&bounds->check, access);
 }
 
 static void on_range_access(WgObserver *self, const WgRangeAccess *access) {

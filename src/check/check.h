@@ -44,8 +44,15 @@ struct WgCheck {
     // Adds to the record what it has seen since the last call, and forgets that. May be NULL.
     bool (*gather)(WgCheck *self, WgRecord *record, WgKernelRecord *kernel);
     void (*close)(WgCheck *self);
-    bool failed; // the check sets this when memory runs out in an event
+    uint32_t bit; // its own, in a note
+    bool failed;  // the check sets this when memory runs out in an event
 };
+
+// Says that the same access, should it come again in this launch, would tell the check nothing new.
+static inline void wg_check_settle(const WgCheck *check, const WgSharedAccess *access) {
+    if (access->note)
+        access->note->settled |= check->bit;
+}
 
 // The `close` of a check that is one allocation.
 static inline void wg_check_free(WgCheck *check) {

@@ -21,6 +21,8 @@ static const struct {
 typedef struct Panel {
     WgObserver observer;
     WgCheck *checks[WG_COUNT(all_checks) + 1]; // ends with NULL
+    // Those that have the most frequent events, by their bits.
+    uint32_t hear_access, hear_sync, hear_parting;
     WgFindings findings;
 } Panel;
 
@@ -45,7 +47,9 @@ static void on_start(WgObserver *self, const WgClusterStart *start) {
 }
 
 static void on_access(WgObserver *self, const WgSharedAccess *access) {
-    TELL_CHECKS(self, access, access);
+    Panel *panel = (Panel *)self;
+    WG_EACH_BIT (i, panel->hear_access & ~(access->note ? access->note->settled : 0))
+        panel->checks[i]->events.access(&panel->checks[i]->events, access);
 }
 
 static void on_range_access(WgObserver *self, const WgRangeAccess *access) {
@@ -57,7 +61,9 @@ static void on_global_access(WgObserver *self, const WgGlobalAccess *access) {
 }
 
 static void on_sync(WgObserver *self, const WgSync *sync) {
-    TELL_CHECKS(self, sync, sync);
+    Panel *panel = (Panel *)self;
+    WG_EACH_BIT (i, panel->hear_sync)
+        panel->checks[i]->events.sync(&panel->checks[i]->events, sync);
 }
 
 static void on_fault(WgObserver *self, const WgFault *fault) {
@@ -77,7 +83,9 @@ static void on_finish(WgObserver *self) {
 }
 
 static void on_parting(WgObserver *self, const WgInstruction *branch) {
-    TELL_CHECKS(self, parting, branch);
+    Panel *panel = (Panel *)self;
+    WG_EACH_BIT (i, panel->hear_parting)
+        panel->checks[i]->events.parting(&panel->checks[i]->events, branch);
 }
 
 // ---- Panels ----
@@ -100,11 +108,15 @@ static Panel *open_panel(const WgCheckContext *context) {
     for (size_t i = 0; i < WG_COUNT(all_checks); i++) {
         if (!(all_checks[i].kinds & ~context->kernel.disabled_checks))
             continue;
-        *next = all_checks[i].open(context, &panel->findings);
-        if (!*next++) {
+        WgCheck *check = *next = all_checks[i].open(context, &panel->findings);
+        if (!check) {
             close_panel(panel);
             return NULL;
         }
+        check->bit = 1u << (next++ - panel->checks);
+        panel->hear_access |= check->events.access ? check->bit : 0;
+        panel->hear_sync |= check->events.sync ? check->bit : 0;
+        panel->hear_parting |= check->events.parting ? check->bit : 0;
     }
     return panel;
 }

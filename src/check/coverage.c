@@ -9,6 +9,7 @@ typedef struct Coverage {
 
 static void on_access(WgObserver *self, const WgSharedAccess *access) {
     ((Coverage *)self)->ran[access->instruction->id] = true;
+    wg_check_settle((WgCheck *)self, access);
 }
 
 static void on_range_access(WgObserver *self, const WgRangeAccess *access) {

@@ -122,8 +122,10 @@ static bool copies_padding(WgFindings *findings, const WgUndefinedUse *use) {
 static void on_access(WgObserver *self, const WgSharedAccess *access) {
     Uninitialized *check = (Uninitialized *)self;
     const WgCheckContext *context = check->findings->context;
-    if (access->kind == WG_WRITE || !context->in_library[access->instruction->id] || !access->mask->warps)
+    if (access->kind == WG_WRITE || !context->in_library[access->instruction->id] || !access->mask->warps) {
+        wg_check_settle(&check->check, access);
         return;
+    }
     uintptr_t key[] = {(uintptr_t)access->instruction, wg_variable_at(context, access->lowest)};
     if (wg_map_get(&check->calls, key, sizeof key))
         return;

@@ -37,9 +37,9 @@ typedef struct WgArithmetic {
     uint64_t addend; // of a copy
 
     // For fast/shaped.c.
-    uint8_t linear_form, comparison;
+    uint8_t comparison;
     bool is_signed;
-    uint64_t relevant_bits; // of the inputs; 0 for all
+    uint64_t ignored_bits; // of the inputs
 } WgArithmetic;
 
 static inline uint64_t wg_arithmetic_input(const WgArithmetic *arithmetic, const WgValue *value,

@@ -53,6 +53,10 @@ typedef struct WgStorage {
     uint8_t *bytes;
     uint32_t size, capacity;
     uint64_t *defined; // shared memory: a bit for each byte
+    // Each change to `defined` gives it a version. Every block that runs here passes through the same ones,
+    // for as long as it makes the same stores.
+    uint64_t version, versions_given;
+    uint32_t solid_start, solid_end; // a stretch that is known to be defined
     uint64_t *taints;  // by byte (memory/taint.c); allocated when first needed, valid if `has_taints`
     WgOrigin *origins; // local memory: by word; likewise
     bool has_taints, has_origins;

@@ -24,7 +24,8 @@ static bool create_block(WgWorker *worker, WgCluster *cluster, uint32_t rank) {
     block->kept = block->kept_by_others = wg_block_allocate(block, worker->slot_words, sizeof *block->kept);
     block->shared.size = worker->grid->shared_bytes;
     block->shared.capacity = (uint32_t)wg_align_up(block->shared.size, WG_SHARED_GRANULE);
-    block->shared.bytes = wg_block_allocate(block, block->shared.capacity, 1);
+    block->shared.bytes =
+        wg_block_allocate(block, block->shared.capacity + WG_WINDOW_BYTES, 1); // see load_windows
     block->defined_bitmap =
         wg_block_allocate(block, bitmap_words(&block->shared), sizeof *block->defined_bitmap);
     return !worker->failed;
@@ -61,6 +62,8 @@ static void clear_memory(WgBlock *block) {
         memset(shared->defined, 0, bitmap_words(shared) * sizeof *shared->defined);
         wg_define_range(shared, 0, WG_MIN(block->worker->program->placement->first_offset, shared->size));
     }
+    shared->version = shared->defined ? 1 : 2;
+    shared->solid_start = shared->solid_end = 0;
     if (block->local.size)
         memset(block->local.bytes, 0, block->local.size);
     if (block->tainted)

@@ -72,6 +72,13 @@ typedef struct WgCopySource {
     bool bypasses_l1;
 } WgCopySource;
 
+// The observer's own memory of an access that comes again. It starts as zeros, and lasts for the launch.
+typedef struct WgAccessNote {
+    uint32_t settled; // a bit for each check that need not hear of it again
+    uint32_t weight;  // the rest is the cost check's
+    uint64_t *tally, age;
+} WgAccessNote;
+
 // Each thread of `mask` touches `bytes` at `base + offsets[thread]` (modulo 2^32) of block `target`'s shared
 // memory. The event comes before the bytes move. Lanes that fault are left out and have a WgFault instead.
 // ldmatrix and stmatrix are 16 bytes in each lane that gives a row; wmma is the accesses that the GPU makes
@@ -94,6 +101,8 @@ typedef struct WgSharedAccess {
     // Not 0: likewise the same offsets in every thread of the block, whatever the mask. They stay where they
     // are until the cluster has finished.
     uint64_t shape;
+    // Not NULL: every access with this note is the same in all but its laps and the values that it moves.
+    WgAccessNote *note;
     // By warp: a count that stays the same through all iterations of an innermost loop, and is another when
     // the warp next comes to that loop.
     const uint32_t *laps;

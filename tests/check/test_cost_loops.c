@@ -41,8 +41,9 @@ static bool check_request(const WgCostLoops *loops, uint64_t *seed) {
     assert_memory_equal(&fast, &plain, sizeof plain);
     if (!wg_is_word_request(arch->rule, &fast))
         return false;
-    uint32_t ways =
-        loops->word_ways(&fast, wg_bank_lanes_queue(arch->rule, fast.op) || loops->words_rise(offsets));
+    WgWordPrice price = loops->price_words(&fast, &lanes, wg_bank_lanes_queue(arch->rule, fast.op));
+    assert_int_equal(price.hash, wg_pattern_hash(&plain));
+    uint32_t ways = price.ways;
     if (!ways)
         return false;
     WgBankCost cost = wg_bank_cost_plain(arch, &plain);

@@ -19,8 +19,24 @@ static void on_start(WgObserver *self, const WgClusterStart *start) {
     cost->sites.arch = arch;
 }
 
-static void on_access(WgObserver *self, const WgSharedAccess *access) {
-    WgCostCheck *cost = (WgCostCheck *)self;
+// Where an access always makes the same requests, its note comes to point at their count.
+static void count_plainly(WgCostCheck *cost, WgCounter *counter, const WgSharedAccess *access) {
+    const WgCodeVersion *version = counter->lowered.versions;
+    for (uint32_t f = 0; f < version->form_count; f++)
+        wg_count_warps(cost, counter, access, &version->forms[f], access->mask->warps,
+                       version->forms[f].count);
+    if (!access->note || !cost->memoise || version->form_count > 1 || counter->lowered.exact_unless_parted)
+        return;
+    if (!version->form_count) {
+        wg_check_settle(&cost->check, access);
+    } else if (!cost->check.failed) {
+        access->note->tally = cost->memo.latest_tally;
+        access->note->age = cost->memo.age;
+        access->note->weight = version->forms->count;
+    }
+}
+
+static __attribute__((noinline)) void count_access(WgCostCheck *cost, const WgSharedAccess *access) {
     WgCounter *counter = cost->counters[access->instruction->id];
     if (!counter && !(counter = wg_make_counter(cost, access->instruction)))
         return;
@@ -37,9 +53,16 @@ static void on_access(WgObserver *self, const WgSharedAccess *access) {
     else if (version->iterations > 1)
         wg_count_fractions(cost, counter, access);
     else
-        for (uint32_t f = 0; f < version->form_count; f++)
-            wg_count_warps(cost, counter, access, &version->forms[f], access->mask->warps,
-                           version->forms[f].count);
+        count_plainly(cost, counter, access);
+}
+
+static void on_access(WgObserver *self, const WgSharedAccess *access) {
+    WgCostCheck *cost = (WgCostCheck *)self;
+    const WgAccessNote *note = access->note;
+    if (note && note->tally && note->age == cost->memo.age)
+        *note->tally += note->weight;
+    else
+        count_access(cost, access);
 }
 
 // Bulk copies and wgmma are taken to move whole rows of banks, with no conflict.

@@ -88,9 +88,10 @@ uint16_t wg_request_variable(const WgSharedAccess *access, uint32_t warp) {
 void wg_count_warps(WgCostCheck *cost, WgCounter *counter, const WgSharedAccess *access,
                     const WgRequestForm *form, uint32_t warps, uint32_t count) {
     bool remote = access->target != access->block;
-    if (cost->memoise && access->pattern && !access->variables) {
+    if (cost->memoise && !access->variables) {
         const WgAccount *account = wg_find_account(cost, counter, form, access->variable, remote);
-        if (account && !wg_memo_event(&cost->memo, &account->requester, account->site, access, warps, count))
+        if (account && !(access->pattern ? wg_memo_event : wg_memo_warps)(
+                           &cost->memo, &account->requester, account->site, access, warps, count))
             cost->check.failed = true;
         return;
     }

@@ -10,14 +10,18 @@ static inline bool wg_is_word_request(const WgBankRule *rule, const WgWarpAccess
            rule->phase_lanes[0] == WG_WARP_LANES && !rule->extra_ways[0];
 }
 
+typedef struct WgWordPrice {
+    uint64_t hash;
+    uint32_t ways; // as wg_bank_cost's; 0 if an address is higher than any GPU has
+} WgWordPrice;
+
 typedef struct WgCostLoops {
     // As wg_cost_request, for a form that moves no lanes; `op` and `bytes` are set. Gives the pattern's hash.
     uint64_t (*place_lanes)(WgWarpAccess *request, const WgWarpLanes *lanes);
-    // Whether each of 32 lanes is at least a word above the last, so that no two are on one word.
-    bool (*words_rise)(const uint32_t *offsets);
-    // As wg_bank_cost's ways, for a word request; 0 if its addresses are too far apart. `none_share` says
-    // that lanes on one word take turns, or that there are none.
-    uint32_t (*word_ways)(const WgWarpAccess *request, bool none_share);
+    // The same for a word request, with its price. `lanes_queue` is as wg_bank_lanes_queue says.
+    WgWordPrice (*price_words)(WgWarpAccess *request, const WgWarpLanes *lanes, bool lanes_queue);
+    // row = base + offsets, in the given lanes.
+    void (*blend)(uint32_t *row, uint32_t lanes, uint32_t base, const uint32_t *offsets);
 } WgCostLoops;
 
 WG_SIMD_DECLARE(const WgCostLoops, wg_cost_loops);

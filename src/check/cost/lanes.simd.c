@@ -3,9 +3,13 @@
 
 #include "base/lanes.h"
 
-enum { LANES = WG_WARP_LANES, HALF = LANES / 2, LONGEST_STEP = 1 << 20, BANK_PLANES = 5, PLANES = 16 };
+#define INLINE static inline __attribute__((always_inline))
 
-static uint64_t place_lanes(WgWarpAccess *restrict request, const WgWarpLanes *lanes) {
+enum { LANES = WG_WARP_LANES, HALF = LANES / 2, LONGEST_STEP = 1 << 20 };
+// Words are numbered in 16 bits. The highest numbers stand for lanes that take no part, one for each.
+enum { NO_WORD = 0x10000 - 2 * LANES, NO_BANK = 0x80 };
+
+INLINE uint64_t place_lanes(WgWarpAccess *restrict request, const WgWarpLanes *lanes) {
     uint32_t active = lanes->active, base = lanes->base, alignment = ~(request->bytes - 1);
     const uint32_t *restrict offsets = lanes->offsets;
     request->active = active;
@@ -15,7 +19,8 @@ static uint64_t place_lanes(WgWarpAccess *restrict request, const WgWarpLanes *l
     return wg_pattern_hash(request);
 }
 
-static bool words_rise(const uint32_t *offsets) {
+// Whether each of 32 lanes is at least a word above the last, so that no two are on one word.
+INLINE bool words_rise(const uint32_t *offsets) {
     uint32_t falls = 0;
     // Two overlapping halves cover the 31 steps.
 #pragma omp simd reduction(| : falls)
@@ -24,65 +29,77 @@ static bool words_rise(const uint32_t *offsets) {
     return falls < LONGEST_STEP;
 }
 
-// Ways are found from the addresses' bit planes: plane n has a bit for each lane, set where its word's index
-// has bit n. A lane's peers agree with it in every plane so far: in its bank after five, on its word after
-// all.
-static inline void narrow_peers(uint32_t *restrict peers, const uint32_t *restrict addresses,
-                                const uint8_t *restrict byte, unsigned plane) {
-    uint32_t set = wg_bit_plane(byte, plane % 8);
+// Lanes are compared with all later ones by comparing an array with itself, moved on by each distance in
+// turn. What follows the 32 lanes in such an array equals none of them.
+
+// Of the lanes on one word, only the last keeps it.
+INLINE void drop_shared_words(uint16_t *words) {
+    _Alignas(64) uint16_t shared[LANES] = {0};
+#pragma GCC unroll 16
+    for (size_t distance = 1; distance < HALF; distance++)
+#pragma omp simd
+        for (size_t i = 0; i < LANES; i++)
+            shared[i] |= (uint16_t) - (words[i] == words[i + distance]);
+#pragma GCC unroll 16
+    for (size_t distance = HALF; distance < LANES; distance++)
+#pragma omp simd
+        for (size_t i = 0; i < HALF; i++)
+            shared[i] |= (uint16_t) - (words[i] == words[i + distance]);
 #pragma omp simd
     for (size_t i = 0; i < LANES; i++)
-        peers[i] &= ~set ^ (uint32_t)((int32_t)(addresses[i] << (29 - plane)) >> 31);
+        words[i] |= shared[i];
 }
 
-static inline uint32_t most_peers(const uint32_t *peers, uint32_t among) {
-    uint32_t most = 0;
+INLINE uint32_t most_in_a_bank(const uint16_t *words) {
+    _Alignas(64) uint8_t banks[2 * LANES], own[LANES], later[LANES] = {0};
+#pragma omp simd
+    for (size_t i = 0; i < LANES; i++) {
+        own[i] = words[i] % 32 | (words[i] >= NO_WORD ? NO_BANK : 0);
+        banks[i] = own[i] & NO_BANK ? UINT8_MAX : own[i];
+        banks[LANES + i] = UINT8_MAX;
+    }
+    __asm__("" : "+m"(banks)); // or the compiler makes each moved array by shuffles, and not with one load
+#pragma GCC unroll 32
+    for (size_t distance = 1; distance < LANES; distance++)
+#pragma omp simd
+        for (size_t i = 0; i < LANES; i++)
+            later[i] += own[i] == banks[i + distance];
+    uint8_t most = 0;
 #pragma omp simd reduction(max : most)
-    for (size_t i = 0; i < LANES; i++) {
-        uint32_t pairs = peers[i] & among;
-        pairs -= pairs >> 1 & 0x55555555;
-        uint32_t nibbles = (pairs & 0x33333333) + (pairs >> 2 & 0x33333333);
-        uint32_t bytes = (nibbles + (nibbles >> 4)) & 0x0f0f0f0f;
-        bytes += bytes >> 16;
-        most = WG_MAX(most, (bytes + (bytes >> 8)) & 0xff);
-    }
-    return most;
+    for (size_t i = 0; i < LANES; i++)
+        most = WG_MAX(most, later[i]);
+    return most + 1u;
 }
 
-static uint32_t word_ways(const WgWarpAccess *request, bool none_share) {
-    const uint32_t *addresses = request->address;
-    uint32_t active = request->active, first = addresses[__builtin_ctz(active)], varying = 0;
-    _Alignas(64) uint32_t in_bank[LANES], on_word[LANES];
-    _Alignas(64) uint8_t bytes[2][LANES];
-#pragma omp simd reduction(| : varying)
+static WgWordPrice price_words(WgWarpAccess *request, const WgWarpLanes *lanes, bool lanes_queue) {
+    uint64_t hash = place_lanes(request, lanes);
+    _Alignas(64) uint16_t words[LANES + HALF];
+    uint32_t active = lanes->active, highest = 0;
+#pragma omp simd reduction(max : highest)
     for (size_t i = 0; i < LANES; i++) {
-        varying |= (addresses[i] ^ first) & wg_lane_selector(active, i);
-        in_bank[i] = active;
+        highest = WG_MAX(highest, request->address[i]);
+        words[i] = (uint16_t)(request->address[i] / 4 | ((NO_WORD + i) & ~wg_lane_selector(active, i)));
     }
-#pragma omp simd
-    for (size_t i = 0; i < LANES; i++) {
-        bytes[0][i] = (uint8_t)(addresses[i] >> 2);
-        bytes[1][i] = (uint8_t)(addresses[i] >> 10);
+    if (highest / 4 >= NO_WORD)
+        return (WgWordPrice){hash, 0};
+    if (!lanes_queue && !words_rise(lanes->offsets)) {
+        for (size_t i = LANES; i < LANES + HALF; i++)
+            words[i] = UINT16_MAX;
+        __asm__("" : "+m"(words));
+        drop_shared_words(words);
     }
-#pragma GCC unroll 5
-    for (unsigned plane = 0; plane < BANK_PLANES; plane++)
-        narrow_peers(in_bank, addresses, bytes[0], plane);
-    if (none_share)
-        return most_peers(in_bank, active);
-    if (varying >> 2 >> PLANES)
-        return 0;
+    return (WgWordPrice){hash, most_in_a_bank(words)};
+}
 
+static uint64_t place(WgWarpAccess *request, const WgWarpLanes *lanes) {
+    return place_lanes(request, lanes);
+}
+
+static void blend(uint32_t *restrict row, uint32_t lanes, uint32_t base, const uint32_t *restrict offsets) {
 #pragma omp simd
     for (size_t i = 0; i < LANES; i++)
-        on_word[i] = in_bank[i];
-    WG_EACH_BIT (plane, varying >> 2 & -(1u << BANK_PLANES))
-        narrow_peers(on_word, addresses, bytes[plane / 8], plane);
-    uint32_t leaders = 0; // the first lane on each word
-#pragma omp simd reduction(| : leaders)
-    for (size_t i = 0; i < LANES; i++)
-        leaders |= on_word[i] & -on_word[i];
-    return most_peers(in_bank, leaders);
+        row[i] ^= (row[i] ^ (base + offsets[i])) & (uint32_t)wg_lane_selector(lanes, i);
 }
 
 const WgCostLoops WG_SIMD_NAME(wg_cost_loops) = {
-    .place_lanes = place_lanes, .words_rise = words_rise, .word_ways = word_ways};
+    .place_lanes = place, .price_words = price_words, .blend = blend};

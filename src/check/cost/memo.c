@@ -7,7 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ENTRY_LIMIT = WG_MEMO_SLOTS / 2, SAVED_BYTES_LIMIT = 2 << 20 };
+// Each flush of the requests narrows what their sites' samples will take, so it should not be long in coming.
+enum { REQUEST_LIMIT = 2 * WG_PATTERN_LIMIT, ENTRY_LIMIT = WG_MEMO_SLOTS / 2, SAVED_BYTES_LIMIT = 2 << 20 };
 
 // The executor's own copy may be gone by the time that an event is priced.
 typedef struct WgSavedPattern {
@@ -22,15 +23,8 @@ static uint32_t next_slot(uint32_t slot) {
 // ---- Requests ----
 
 // Adds a request to its site's totals, but not to the sample.
-static inline void price(const WgCostMemo *memo, WgCostSite *site, const WgWarpAccess *request,
-                         const uint32_t *offsets, uint32_t warp, uint64_t count) {
-    const WgBankRule *rule = memo->sites->arch->rule;
-    uint32_t ways = 0;
-    if (wg_is_word_request(rule, request))
-        ways = memo->loops->word_ways(request, wg_bank_lanes_queue(rule, request->op) ||
-                                                   memo->loops->words_rise(offsets));
-    WgBankCost cost = ways ? (WgBankCost){.wavefronts = ways, .conflicts = ways - 1, .ways = ways}
-                           : wg_bank_cost(memo->sites->arch, request);
+static inline void add_cost(WgCostSite *site, const WgWarpAccess *request, WgBankCost cost, uint32_t warp,
+                            uint64_t count) {
     site->totals.requests += count;
     site->totals.wavefronts += count * cost.wavefronts;
     site->totals.conflicts += count * cost.conflicts;
@@ -56,7 +50,9 @@ static bool flush_requests(WgCostMemo *memo) {
     bool done = true;
     for (size_t i = 0; done && i < count; i++) {
         const WgPattern *pattern = &seen[i].pattern;
-        price(memo, seen[i].site, &pattern->access, pattern->access.address, pattern->warp, pattern->count);
+        if (seen[i].unpriced)
+            add_cost(seen[i].site, &pattern->access, wg_bank_cost(memo->sites->arch, &pattern->access),
+                     pattern->warp, seen[i].unpriced);
         done = batch.sample.count == WG_PATTERN_LIMIT || WG_PUSH(&batch.sample, *pattern);
         if (done && (i + 1 == count || seen[i + 1].site != seen[i].site)) {
             done = wg_patterns_merge(&seen[i].site->totals.patterns, &batch);
@@ -69,29 +65,36 @@ static bool flush_requests(WgCostMemo *memo) {
     return done;
 }
 
-static bool hold_request(WgCostMemo *memo, WgCostSite *site, const WgWarpAccess *request, uint64_t hash,
-                         uint32_t warp, uint64_t count) {
+static __attribute__((noinline)) bool hold_request(WgCostMemo *memo, WgCostSite *site,
+                                                   const WgWarpAccess *request, uint64_t hash, uint32_t warp,
+                                                   uint64_t count, uint64_t unpriced) {
     uint32_t slot = (hash + (uintptr_t)site / sizeof *site) % WG_MEMO_SLOTS;
     for (; memo->request_slots[slot]; slot = next_slot(slot)) {
         WgSeenRequest *seen = &memo->requests.items[memo->request_slots[slot] - 1];
         if (seen->pattern.hash == hash && seen->site == site &&
             !memcmp(&seen->pattern.access, request, sizeof *request)) {
             seen->pattern.count += count;
+            seen->unpriced += unpriced;
             seen->pattern.warp = WG_MIN(seen->pattern.warp, warp);
             return true;
         }
     }
-    if (!WG_PUSH(&memo->requests, (WgSeenRequest){site, {*request, count, warp, hash}}))
+    if (!WG_PUSH(&memo->requests, (WgSeenRequest){site, unpriced, {*request, count, warp, hash}}))
         return false;
     memo->request_slots[slot] = (uint16_t)memo->requests.count;
-    return memo->requests.count < ENTRY_LIMIT || flush_requests(memo);
+    return memo->requests.count < REQUEST_LIMIT || flush_requests(memo);
 }
 
-bool wg_memo_request(WgCostMemo *memo, const WgRequester *requester, WgCostSite *site,
+static bool moves_lanes(const WgRequestForm *form) {
+    return form->matrices || form->joins_lanes;
+}
+
+// Any but a word request is priced only once if the sample may take it.
+static bool take_any(WgCostMemo *memo, const WgRequester *requester, WgCostSite *site,
                      const WgWarpLanes *lanes, uint64_t count) {
     WgWarpAccess request;
     uint64_t hash;
-    if (requester->form->matrices || requester->form->joins_lanes) {
+    if (moves_lanes(requester->form)) {
         wg_cost_request(requester, lanes, &request);
         hash = wg_pattern_hash(&request);
     } else {
@@ -100,8 +103,55 @@ bool wg_memo_request(WgCostMemo *memo, const WgRequester *requester, WgCostSite 
         hash = memo->loops->place_lanes(&request, lanes);
     }
     if (wg_patterns_may_sample(&site->totals.patterns, hash))
-        return hold_request(memo, site, &request, hash, lanes->warp, count);
-    price(memo, site, &request, lanes->offsets, lanes->warp, count);
+        return hold_request(memo, site, &request, hash, lanes->warp, count, count);
+    add_cost(site, &request, wg_bank_cost(memo->sites->arch, &request), lanes->warp, count);
+    return true;
+}
+
+// What all the warps of an event have in common.
+typedef struct Taker {
+    WgWarpAccess request;
+    bool of_words, lanes_queue;
+} Taker;
+
+static inline void prepare(Taker *taker, const WgCostMemo *memo, const WgRequester *requester) {
+    const WgBankRule *rule = memo->sites->arch->rule;
+    taker->request.op = wg_request_op(requester);
+    taker->request.bytes = wg_request_bytes(requester);
+    taker->of_words = !moves_lanes(requester->form) && wg_is_word_request(rule, &taker->request);
+    taker->lanes_queue = wg_bank_lanes_queue(rule, taker->request.op);
+}
+
+static inline __attribute__((always_inline)) bool take(Taker *taker, WgCostMemo *memo,
+                                                       const WgRequester *requester, WgCostSite *site,
+                                                       const WgWarpLanes *lanes, uint64_t count) {
+    WgWordPrice price = taker->of_words ? memo->loops->price_words(&taker->request, lanes, taker->lanes_queue)
+                                        : (WgWordPrice){0};
+    if (!price.ways)
+        return take_any(memo, requester, site, lanes, count);
+    WgBankCost cost = {.wavefronts = price.ways, .conflicts = price.ways - 1, .ways = price.ways};
+    add_cost(site, &taker->request, cost, lanes->warp, count);
+    return !wg_patterns_may_sample(&site->totals.patterns, price.hash) ||
+           hold_request(memo, site, &taker->request, price.hash, lanes->warp, count, 0);
+}
+
+bool wg_memo_request(WgCostMemo *memo, const WgRequester *requester, WgCostSite *site,
+                     const WgWarpLanes *lanes, uint64_t count) {
+    Taker taker;
+    prepare(&taker, memo, requester);
+    return take(&taker, memo, requester, site, lanes, count);
+}
+
+bool wg_memo_warps(WgCostMemo *memo, const WgRequester *requester, WgCostSite *site,
+                   const WgSharedAccess *access, uint32_t warps, uint32_t count) {
+    Taker taker;
+    prepare(&taker, memo, requester);
+    WG_EACH_BIT (warp, warps) {
+        WgWarpLanes lanes = {warp, access->mask->lanes[warp], access->base,
+                             access->offsets + (size_t)warp * WG_WARP_SIZE};
+        if (!take(&taker, memo, requester, site, &lanes, count))
+            return false;
+    }
     return true;
 }
 
@@ -126,6 +176,8 @@ static bool flush_events(WgCostMemo *memo) {
     if (memo->events.count)
         memset(memo->event_slots, 0, sizeof memo->event_slots);
     memo->events.count = 0;
+    memo->latest_tally = NULL;
+    memo->age++;
     wg_map_free(&memo->patterns);
     wg_arena_free(&memo->arena);
     return done;
@@ -151,9 +203,11 @@ static const WgSavedPattern *save_pattern(WgCostMemo *memo, const WgSharedAccess
 
 static __attribute__((noinline)) bool add_event(WgCostMemo *memo, uint32_t slot, WgSeenEvent event,
                                                 const WgSharedAccess *access) {
+    memo->age += memo->events.count == memo->events.capacity; // they may move
     if (!(event.saved = save_pattern(memo, access)) || !WG_PUSH(&memo->events, event))
         return false;
     memo->event_slots[slot] = (uint16_t)memo->events.count;
+    memo->latest_tally = &memo->events.items[memo->events.count - 1].count;
     return (memo->events.count < ENTRY_LIMIT && memo->arena.size < SAVED_BYTES_LIMIT) || flush_events(memo);
 }
 
@@ -167,6 +221,7 @@ bool wg_memo_event(WgCostMemo *memo, const WgRequester *requester, WgCostSite *s
         if (seen->key.requester == requester && seen->key.pattern == key.pattern &&
             seen->key.base == key.base && seen->key.warps == warps) {
             seen->count += count;
+            memo->latest_tally = &seen->count;
             return true;
         }
     }

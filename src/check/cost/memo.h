@@ -23,6 +23,7 @@ typedef struct WgSeenEvent {
 
 typedef struct WgSeenRequest {
     WgCostSite *site;
+    uint64_t unpriced; // of the pattern's count; the rest is held only for the sample
     WgPattern pattern;
 } WgSeenRequest;
 
@@ -34,10 +35,15 @@ typedef struct WgCostMemo {
     uint16_t event_slots[WG_MEMO_SLOTS], request_slots[WG_MEMO_SLOTS]; // an index plus 1, or 0
     WgMap patterns;                                                    // saved ones, by number
     WgArena arena;
+    // The count of the latest event, or NULL. It may be added to for as long as `age` stays the same.
+    uint64_t *latest_tally, age;
 } WgCostMemo; // starts as {0}, with `sites` and `loops` set
 
 // False when memory runs out, here and below. The requester must stay where it is.
 bool wg_memo_event(WgCostMemo *memo, const WgRequester *requester, WgCostSite *site,
+                   const WgSharedAccess *access, uint32_t warps, uint32_t count);
+// For an event with no pattern.
+bool wg_memo_warps(WgCostMemo *memo, const WgRequester *requester, WgCostSite *site,
                    const WgSharedAccess *access, uint32_t warps, uint32_t count);
 bool wg_memo_request(WgCostMemo *memo, const WgRequester *requester, WgCostSite *site,
                      const WgWarpLanes *lanes, uint64_t count);

@@ -1,10 +1,9 @@
 #include "check/cost/runs.h"
 
-#include "base/lanes.h"
+#include <string.h>
 
 static void leave(WgRun *run, uint32_t lanes) {
-    WG_EACH_BIT (lane, lanes)
-        run->left_over[lane] = (uint8_t)run->held;
+    run->left_with[run->held] |= lanes;
     run->staying &= ~lanes;
 }
 
@@ -15,11 +14,6 @@ static void tell_iteration(const WgCodeVersion *version, uint32_t iteration, uin
         if (count)
             listener->tell(listener, form, lanes, addresses, count);
     }
-}
-
-static void hold(uint32_t *restrict row, uint32_t lanes, uint32_t base, const uint32_t *restrict offsets) {
-    for (uint32_t lane = 0; lane < WG_WARP_SIZE; lane++)
-        row[lane] ^= (row[lane] ^ (base + offsets[lane])) & (uint32_t)wg_lane_selector(lanes, lane);
 }
 
 void wg_run_add(WgRun *run, const WgSharedAccess *access, uint32_t warp, uint16_t variable,
@@ -33,7 +27,8 @@ void wg_run_add(WgRun *run, const WgSharedAccess *access, uint32_t warp, uint16_
     if (!run->held)
         run->variable = variable;
     leave(run, run->staying & ~lanes);
-    hold(run->addresses[run->held], lanes, access->base, access->offsets + (size_t)warp * WG_WARP_SIZE);
+    listener->loops->blend(run->addresses[run->held], lanes, access->base,
+                           access->offsets + (size_t)warp * WG_WARP_SIZE);
     const WgCodeVersion *longest = listener->access->versions;
     if (++run->held < longest->iterations)
         return;
@@ -42,32 +37,36 @@ void wg_run_add(WgRun *run, const WgSharedAccess *access, uint32_t warp, uint16_
     run->held = 0;
 }
 
-// Each version has half the iterations of the one before, so the bits of a lane's count say which it runs.
+// Each version has half the iterations of the one before, so the bits of a lane's count say which it runs,
+// and the higher ones how many iterations it has behind it by then.
 static void tell_remainder(const WgRun *run, const WgCodeVersion *version, const WgRunListener *listener) {
-    uint32_t size = version->iterations, earlier = ~(2 * size - 1);
-    if (run->staying == run->entered) {
-        for (uint32_t iteration = 0; run->held & size && iteration < size; iteration++)
-            tell_iteration(version, iteration, run->staying,
-                           run->addresses[(run->held & earlier) + iteration], listener);
-        return;
-    }
-    uint32_t lanes = 0;
-    uint8_t first[WG_WARP_SIZE];
-    WG_EACH_BIT (lane, run->entered) {
-        uint32_t count = run->staying >> lane & 1 ? run->held : run->left_over[lane];
-        lanes |= (uint32_t)((count & size) != 0) << lane;
-        first[lane] = (uint8_t)(count & earlier);
-    }
-    for (uint32_t iteration = 0; lanes && iteration < size; iteration++) {
-        uint32_t addresses[WG_WARP_SIZE] = {0};
-        WG_EACH_BIT (lane, lanes)
-            addresses[lane] = run->addresses[first[lane] + iteration][lane];
-        tell_iteration(version, iteration, lanes, addresses, listener);
+    uint32_t size = version->iterations, longest = listener->access->versions->iterations;
+    for (uint32_t iteration = 0; iteration < size; iteration++) {
+        uint32_t all = 0, *addresses = NULL, gathered[WG_WARP_SIZE];
+        for (uint32_t behind = 0; behind < longest; behind += 2 * size) {
+            uint32_t lanes = 0, *row = run->addresses[behind + iteration];
+            for (uint32_t held = behind + size; held < behind + 2 * size; held++)
+                lanes |= run->left_with[held];
+            if (lanes && all) {
+                addresses = addresses == gathered ? gathered : memcpy(gathered, addresses, sizeof gathered);
+                listener->loops->blend(gathered, lanes, 0, row);
+            } else if (lanes) {
+                addresses = row;
+            }
+            all |= lanes;
+        }
+        if (!all)
+            return;
+        tell_iteration(version, iteration, all, addresses, listener);
     }
 }
 
 void wg_run_close(WgRun *run, const WgRunListener *listener) {
-    for (uint32_t v = 1; run->entered && v < listener->access->version_count; v++)
+    if (!run->entered)
+        return;
+    leave(run, run->staying);
+    for (uint32_t v = 1; v < listener->access->version_count; v++)
         tell_remainder(run, &listener->access->versions[v], listener);
+    memset(run->left_with, 0, listener->access->versions->iterations * sizeof *run->left_with);
     run->entered = run->staying = run->held = 0;
 }

@@ -3,8 +3,7 @@
 // version, or the loop has ended.
 #pragma once
 
-#include "exec/events.h"
-#include "lower/lowering.h"
+#include "check/cost/lanes.h"
 
 typedef struct WgRun {
     uint32_t entered; // lanes; 0 while no run is open
@@ -12,7 +11,7 @@ typedef struct WgRun {
     uint32_t lap;
     uint32_t held; // iterations of the lanes that stay
     uint16_t variable;
-    uint8_t left_over[WG_WARP_SIZE];     // the same for each lane that has left
+    uint32_t *left_with;                 // by the iterations that they held then: the lanes that have left
     uint32_t (*addresses)[WG_WARP_SIZE]; // a row for each iteration of the longest version
 } WgRun;
 
@@ -21,6 +20,7 @@ typedef struct WgRunListener {
     void (*tell)(const struct WgRunListener *self, const WgRequestForm *form, uint32_t lanes,
                  const uint32_t *addresses, uint32_t count);
     const WgLoweredAccess *access;
+    const WgCostLoops *loops;
 } WgRunListener;
 
 // How many of a form's requests fall to one iteration of a pass, when they are spread evenly.

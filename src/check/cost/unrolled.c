@@ -53,7 +53,7 @@ static void count_replayed(const WgRunListener *listener, const WgRequestForm *f
 }
 
 static Replay replay_of(WgCostCheck *cost, const WgCarried *carried, uint32_t warp) {
-    return (Replay){{count_replayed, &carried->counter->lowered}, cost, carried, warp};
+    return (Replay){{count_replayed, &carried->counter->lowered, cost->memo.loops}, cost, carried, warp};
 }
 
 static void follow_warps(WgCostCheck *cost, WgCarried *carried, const WgSharedAccess *access) {
@@ -62,7 +62,8 @@ static void follow_warps(WgCostCheck *cost, WgCarried *carried, const WgSharedAc
     uint32_t rows = carried->counter->lowered.versions->iterations;
     WG_EACH_BIT (warp, access->mask->warps) {
         WgRun *run = &carried->runs[warp];
-        if (!run->addresses && !(run->addresses = wg_cost_allocate(cost, rows, sizeof *run->addresses)))
+        if (!run->addresses && !((run->left_with = wg_cost_allocate(cost, rows, sizeof *run->left_with)) &&
+                                 (run->addresses = wg_cost_allocate(cost, rows, sizeof *run->addresses))))
             return;
         Replay replay = replay_of(cost, carried, warp);
         wg_run_add(run, access, warp, wg_request_variable(access, warp), &replay.listener);

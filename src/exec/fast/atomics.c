@@ -72,9 +72,30 @@ INLINE void update_all(WgBlock *block, WgWordUpdate update, bool global, const W
     block->cluster->changes += changed != 0;
 }
 
+// Counting, as a histogram does: one addend for all, and nobody asks for the old value.
+static void count_in_shared(WgBlock *block, const WgSpan *span, uint32_t addend) {
+    uint8_t *memory = span->memory;
+    WG_EACH_BIT (warp, span->mask->warps) {
+        const int32_t *offsets = (const int32_t *)span->offsets + (size_t)warp * WG_WARP_SIZE;
+        if (span->mask->lanes[warp] == UINT32_MAX) {
+#pragma GCC unroll 32
+            for (size_t lane = 0; lane < WG_WARP_SIZE; lane++)
+                *(uint32_t *)(memory + offsets[lane]) += addend;
+        } else {
+            WG_EACH_BIT (lane, span->mask->lanes[warp])
+                *(uint32_t *)(memory + offsets[lane]) += addend;
+        }
+    }
+    block->cluster->changes += addend != 0;
+}
+
 // The two additions are frequent enough for loops of their own.
 void wg_update_words(WgBlock *block, WgWordUpdate update, const WgSpan *span, WgValue *operand,
                      uint32_t *results) {
+    if (!results && update == WG_WORD_ADD && span->space == WG_SHARED && wg_is_uniform(operand)) {
+        count_in_shared(block, span, (uint32_t)operand->base);
+        return;
+    }
     uint32_t unused[WG_MAX_THREADS];
     results = results ? results : unused;
     if (span->space == WG_GLOBAL)

@@ -1,6 +1,8 @@
 // Plain loops of fixed length, which the compiler turns into vector instructions.
 #include "exec/fast/moves.h"
 
+#include "base/lanes.h"
+
 #define INLINE static inline __attribute__((always_inline))
 
 enum { LANES = WG_WARP_SIZE, HALF = WG_WARP_SIZE / 2 };
@@ -146,6 +148,84 @@ static void store(const void *lanes, size_t warp_stride, const WgSpan *span, WgE
                       wg_span_bytes(span, thread) + element.offset, element);
 }
 
+// ---- One word a thread ----
+
+// A window can reach past the last byte that is touched, for which only shared memory has room.
+static void load_windows(uint32_t *lanes, const WgSpan *span) {
+    const uint8_t *memory = span->memory;
+    const uint32_t *offsets = span->offsets;
+    const WgWindow *window = span->footprint->windows, *end = window + span->footprint->window_count;
+    for (; window < end; window++)
+        wg_pick_words(lanes + window->thread, memory, window->offset, offsets + window->thread);
+}
+
+INLINE void move_listed(uint32_t *lanes, const WgSpan *span, bool stores) {
+    uint8_t *memory = span->memory;
+    const int32_t *offsets = (const int32_t *)span->offsets;
+    const uint16_t *thread = span->footprint->threads, *end = thread + span->footprint->thread_count;
+    for (; thread < end; thread++) {
+        uint32_t *word = (uint32_t *)(memory + offsets[*thread]);
+        *(stores ? word : &lanes[*thread]) = *(stores ? &lanes[*thread] : word);
+    }
+}
+
+// memcpy would take it in pieces of four words.
+INLINE void copy_half(void *restrict to, const void *restrict from) {
+#pragma omp simd
+    for (size_t i = 0; i < HALF; i++)
+        ((uint32_t *)to)[i] = ((const uint32_t *)from)[i];
+}
+
+// Of a footprint whose warps are whole.
+INLINE void move_halves(uint32_t *lanes, const WgSpan *span, bool stores) {
+    uint8_t *memory = span->memory;
+    const int32_t *offsets = (const int32_t *)span->offsets;
+    WG_EACH_BIT (warp, span->mask->warps) {
+        uint32_t *own = lanes + (size_t)warp * LANES;
+        uint8_t *low = memory + offsets[(size_t)warp * LANES],
+                *high = memory + offsets[(size_t)warp * LANES + HALF];
+        if (stores) {
+            copy_half(low, own);
+            copy_half(high, own + HALF);
+        } else {
+            copy_half(own, low);
+            copy_half(own + HALF, high);
+        }
+    }
+}
+
+static __attribute__((noinline)) void load_any_words(uint32_t *lanes, const WgSpan *span) {
+    load_form(lanes, span, 0, (WgElement){.bytes = 4});
+}
+
+static __attribute__((noinline)) void store_any_words(const uint32_t *lanes, const WgSpan *span) {
+    store_form(lanes, LANES * sizeof *lanes, span, 0, (WgElement){.bytes = 4});
+}
+
+static void load_words(uint32_t *lanes, const WgSpan *span, bool kept) {
+    const WgFootprint *footprint = span->footprint;
+    if (!footprint->partial && footprint->spread == WG_ADJACENT)
+        move_halves(lanes, span, false);
+    else if (footprint->windows && span->space == WG_SHARED && (!kept || !footprint->partial))
+        load_windows(lanes, span);
+    else if (footprint->threads)
+        move_listed(lanes, span, false);
+    else
+        load_any_words(lanes, span);
+}
+
+static void store_words(const uint32_t *lanes, const WgSpan *span) {
+    const WgFootprint *footprint = span->footprint;
+    if (!footprint->partial && footprint->spread == WG_ADJACENT)
+        move_halves((uint32_t *)lanes, span, true);
+    else if (footprint->threads)
+        move_listed((uint32_t *)lanes, span, true);
+    else
+        store_any_words(lanes, span);
+}
+
+// ---- Vectors ----
+
 // Each thread's vector moves in one piece, by way of a buffer that vector instructions transpose.
 INLINE void load_vectors_of(uint32_t *const lanes[], const WgSpan *span, size_t words) {
     const uint8_t *memory = span->memory;
@@ -236,6 +316,8 @@ static void cover(uint64_t *bitmap, uint32_t address, const WgFootprint *footpri
 const WgMoveLoops WG_SIMD_NAME(wg_move_loops) = {
     .load = load,
     .store = store,
+    .load_words = load_words,
+    .store_words = store_words,
     .load_vectors = load_vectors,
     .store_vectors = store_vectors,
     .covers = covers,

@@ -4,8 +4,9 @@
 #include "exec/arithmetic.h"
 #include "exec/fast/loops.h"
 
+#define INLINE static inline __attribute__((always_inline))
+
 typedef enum LinearForm {
-    NOT_LINEAR,
     ADD,
     SUBTRACT,
     MULTIPLY, // with an addend if there is a third input; the factors may be half as wide as the result
@@ -29,10 +30,12 @@ static inline Shaped shaped_input(const WgBlock *block, const WgOp *op, unsigned
     return (Shaped){value->shape, value->base};
 }
 
-static inline bool has_shapes(const WgBlock *block, const WgOp *op) {
-    const WgValue *values = block->values;
-    return values[op->in[0]].shape && values[op->in[1]].shape && values[op->in[2]].shape &&
-           values[op->in[3]].shape;
+// `count` is a constant, here and below: the instruction has at most so many inputs.
+INLINE bool has_shapes(const WgBlock *block, const WgOp *op, unsigned count) {
+    for (unsigned i = 0; i < count; i++)
+        if (!block->values[op->in[i]].shape)
+            return false;
+    return true;
 }
 
 static inline void write_result(WgBlock *block, uint32_t slot, Shaped result) {
@@ -95,36 +98,70 @@ static __attribute__((noinline)) Shaped compute_shape(WgBlock *block, const WgOp
     return (Shaped){fit ? wg_shape_intern(&block->worker->shapes, offsets) : NULL, base};
 }
 
+// Bits above a constant mask cannot reach the result, and they are the ones that differ from block to block.
+INLINE uint64_t relevant_base(const WgBlock *block, const WgOp *op, unsigned input) {
+    return block->values[op->in[input]].base & ~((const WgArithmetic *)op->detail)->ignored_bits;
+}
+
 static bool try_remembered(WgBlock *block, const WgOp *op) {
     const WgArithmetic *arithmetic = op->detail;
     WgWorker *worker = block->worker;
     WgOpMemo *memo = &worker->memos[op->index];
-    if (!arithmetic->shapeable || wg_memo_gave_up(memo))
+    if (!arithmetic->shapeable || wg_memo_gave_up(memo)) {
+        memo->arithmetic.answer = NULL;
         return false;
+    }
     WgShapeAnswer fresh;
     fresh.query.operation = FIRST_INSTRUCTION + op->index;
     for (unsigned i = 0; i < WG_SHAPED_INPUTS; i++) {
         fresh.query.shapes[i] = block->values[op->in[i]].shape;
-        fresh.query.bases[i] = block->values[op->in[i]].base;
+        fresh.query.bases[i] = relevant_base(block, op, i);
     }
-    // Bits above a constant mask cannot reach the result, and they are the ones that differ from block to
-    // block.
-    for (unsigned i = 0; arithmetic->relevant_bits && i < WG_SHAPED_INPUTS; i++)
-        fresh.query.bases[i] &= arithmetic->relevant_bits;
-    const WgShapeAnswer *answer = wg_shape_recall(&worker->shapes, &fresh.query);
+    WgShapeAnswer *answer = wg_shape_recall(&worker->shapes, &fresh.query);
+    Shaped result = answer ? (Shaped){answer->shape, answer->base} : compute_shape(block, op);
     if (answer) {
         memo->hits += memo->hits < UINT32_MAX;
     } else {
         memo->misses++;
-        Shaped result = compute_shape(block, op);
         fresh.shape = result.shape;
         fresh.base = result.base;
-        wg_shape_remember(&worker->shapes, &fresh);
-        answer = &fresh;
+        answer = wg_shape_remember(&worker->shapes, &fresh);
     }
-    if (answer->shape)
-        write_result(block, op->out, (Shaped){answer->shape, answer->base});
-    return answer->shape;
+    if (answer && memo->arithmetic.answer)
+        memo->arithmetic.answer->next = answer;
+    memo->arithmetic.answer = answer;
+    if (result.shape)
+        write_result(block, op->out, result);
+    return result.shape;
+}
+
+// The same without a search, where the instruction's queries come in the order in which they came before.
+INLINE bool try_expected(WgBlock *block, const WgOp *op, unsigned count) {
+    WgOpMemo *memo = &block->worker->memos[op->index];
+    WgShapeAnswer *answer = memo->arithmetic.answer ? memo->arithmetic.answer->next : NULL;
+    if (!answer || !answer->shape)
+        return false;
+    for (unsigned i = 0; i < count; i++)
+        if (answer->query.shapes[i] != block->values[op->in[i]].shape ||
+            answer->query.bases[i] != relevant_base(block, op, i))
+            return false;
+    memo->arithmetic.answer = answer;
+    memo->hits += memo->hits < UINT32_MAX;
+    write_result(block, op->out, (Shaped){answer->shape, answer->base});
+    return true;
+}
+
+// For inputs that all have shapes.
+static __attribute__((noinline)) void compute_shaped(WgBlock *block, const WgOp *op) {
+    if (!try_uniform(block, op) && !try_remembered(block, op))
+        wg_compute_lanes(block, op);
+}
+
+INLINE void run_nonlinear(WgBlock *block, const WgOp *op, unsigned count) {
+    if (!has_shapes(block, op, count))
+        wg_compute_lanes(block, op);
+    else if (!try_expected(block, op, count))
+        compute_shaped(block, op);
 }
 
 static void run_any(WgBlock *block, const WgOp *op) {
@@ -133,8 +170,22 @@ static void run_any(WgBlock *block, const WgOp *op) {
         wg_derive_origins(block, op);
     else
         wg_pass_origins(block, op);
-    if (!has_shapes(block, op) || !(try_uniform(block, op) || try_remembered(block, op)))
-        wg_compute_lanes(block, op);
+    run_nonlinear(block, op, WG_SHAPED_INPUTS);
+}
+
+static void run_binary(WgBlock *block, const WgOp *op) {
+    wg_pass_origins(block, op);
+    run_nonlinear(block, op, 2);
+}
+
+// A loop's counter is often halved.
+static void run_shift_right(WgBlock *block, const WgOp *op) {
+    Shaped a = shaped_input(block, op, 0), b = shaped_input(block, op, 1);
+    wg_pass_origins(block, op);
+    if (a.shape == &wg_uniform && b.shape == &wg_uniform && a.base <= INT32_MAX && b.base < 32)
+        write_result(block, op->out, (Shaped){&wg_uniform, a.base >> b.base});
+    else
+        run_nonlinear(block, op, 2);
 }
 
 // The lowest and highest that a value takes as an integer. False where it wraps round, or may.
@@ -184,23 +235,22 @@ static __attribute__((noinline)) const WgShape *combine_anew(WgWorker *worker, W
 }
 
 // Writes scaled * factor + added.
-static inline bool write_linear(WgBlock *block, const WgOp *op, Shaped scaled, uint64_t factor,
-                                Shaped added) {
+INLINE bool write_linear(WgBlock *block, const WgOp *op, Shaped scaled, uint64_t factor, Shaped added) {
     Shaped result = {added.shape, scaled.base * factor + added.base};
     if (scaled.shape != &wg_uniform && added.shape == &wg_uniform && factor == 1) {
         result.shape = scaled.shape;
     } else if (scaled.shape != &wg_uniform) {
         const WgArithmetic *arithmetic = op->detail;
         WgOpMemo *memo = &block->worker->memos[op->index];
-        if (memo->linear.scaled != scaled.shape || memo->linear.added != added.shape ||
-            memo->linear.factor != factor) {
-            memo->linear.result = combine_anew(block->worker, memo, arithmetic->out_size == 8, scaled.shape,
-                                               factor, added.shape);
-            memo->linear.scaled = scaled.shape;
-            memo->linear.added = added.shape;
-            memo->linear.factor = factor;
+        if (memo->arithmetic.scaled != scaled.shape || memo->arithmetic.added != added.shape ||
+            memo->arithmetic.factor != factor) {
+            memo->arithmetic.result = combine_anew(block->worker, memo, arithmetic->out_size == 8,
+                                                   scaled.shape, factor, added.shape);
+            memo->arithmetic.scaled = scaled.shape;
+            memo->arithmetic.added = added.shape;
+            memo->arithmetic.factor = factor;
         }
-        result.shape = memo->linear.result;
+        result.shape = memo->arithmetic.result;
         if (!result.shape)
             return false;
     }
@@ -221,12 +271,12 @@ static uint64_t possible_bits(Shaped value, unsigned size) {
     return value.base | (wg_low_bits(64 - (unsigned)__builtin_clzll((uint64_t)(lowest ^ highest))) & -step);
 }
 
-static inline bool try_linear(WgBlock *block, const WgOp *op) {
+INLINE bool try_linear(WgBlock *block, const WgOp *op, LinearForm form, unsigned count) {
     const WgArithmetic *arithmetic = op->detail;
     const Shaped zero = {&wg_uniform, 0};
     Shaped a = shaped_input(block, op, 0), b = shaped_input(block, op, 1);
     bool widens = arithmetic->sizes[0] < arithmetic->out_size;
-    switch ((LinearForm)arithmetic->linear_form) {
+    switch (form) {
     case ADD: return write_linear(block, op, a, 1, b);
     case SUBTRACT: return write_linear(block, op, b, UINT64_MAX, a);
     case DISJOINT_OR:
@@ -239,7 +289,7 @@ static inline bool try_linear(WgBlock *block, const WgOp *op) {
     case MULTIPLY: {
         if (widens && !(widen(&a, arithmetic->is_signed) && widen(&b, arithmetic->is_signed)))
             return false;
-        Shaped added = arithmetic->alu.input_count > 2 ? shaped_input(block, op, 2) : zero;
+        Shaped added = count > 2 ? shaped_input(block, op, 2) : zero;
         if (b.shape == &wg_uniform)
             return write_linear(block, op, a, b.base, added);
         return a.shape == &wg_uniform && write_linear(block, op, b, a.base, added);
@@ -248,15 +298,44 @@ static inline bool try_linear(WgBlock *block, const WgOp *op) {
     }
 }
 
-static void run_linear(WgBlock *block, const WgOp *op) {
+INLINE void run_linear(WgBlock *block, const WgOp *op, LinearForm form, unsigned count) {
     wg_pass_origins(block, op);
-    if (!has_shapes(block, op) ||
-        !(try_linear(block, op) || try_uniform(block, op) || try_remembered(block, op)))
+    if (!has_shapes(block, op, count))
         wg_compute_lanes(block, op);
+    else if (!try_linear(block, op, form, count) && !try_expected(block, op, count))
+        compute_shaped(block, op);
+}
+
+static void run_add(WgBlock *block, const WgOp *op) {
+    run_linear(block, op, ADD, 2);
+}
+
+static void run_subtract(WgBlock *block, const WgOp *op) {
+    run_linear(block, op, SUBTRACT, 2);
+}
+
+static void run_multiply(WgBlock *block, const WgOp *op) {
+    run_linear(block, op, MULTIPLY, 2);
+}
+
+static void run_multiply_add(WgBlock *block, const WgOp *op) {
+    run_linear(block, op, MULTIPLY, 3);
+}
+
+static void run_shift_left(WgBlock *block, const WgOp *op) {
+    run_linear(block, op, SHIFT, 2);
+}
+
+static void run_convert(WgBlock *block, const WgOp *op) {
+    run_linear(block, op, CONVERT, 1);
+}
+
+static void run_or(WgBlock *block, const WgOp *op) {
+    run_linear(block, op, DISJOINT_OR, 2);
 }
 
 // Decides a comparison for all threads at once when the two ranges do not overlap.
-static bool try_ranges(WgBlock *block, const WgOp *op) {
+static __attribute__((noinline)) bool try_ranges(WgBlock *block, const WgOp *op) {
     const WgArithmetic *arithmetic = op->detail;
     int64_t a_lowest, a_highest, b_lowest, b_highest;
     if (!range_of(shaped_input(block, op, 0), arithmetic->sizes[0], arithmetic->is_signed, &a_lowest,
@@ -277,9 +356,10 @@ static bool try_ranges(WgBlock *block, const WgOp *op) {
 }
 
 static void run_comparison(WgBlock *block, const WgOp *op) {
-    if (!has_shapes(block, op) ||
-        !(try_ranges(block, op) || try_uniform(block, op) || try_remembered(block, op)))
+    if (!has_shapes(block, op, 2))
         wg_compute_lanes(block, op);
+    else if (!try_expected(block, op, 2) && !try_ranges(block, op))
+        compute_shaped(block, op);
 }
 
 static bool is_word(WgType type) {
@@ -287,16 +367,21 @@ static bool is_word(WgType type) {
            type == WG_S64;
 }
 
-static LinearForm linear_form(const WgInstruction *instruction) {
-    if (instruction->modifier_count == 1 &&
-        (wg_instruction_is(instruction, "mul") || wg_instruction_is(instruction, "mad")))
-        return wg_instruction_has(instruction, "hi") ? NOT_LINEAR : MULTIPLY;
-    static const char *const opcodes[] = {
-        [ADD] = "add", [SUBTRACT] = "sub", [SHIFT] = "shl", [CONVERT] = "cvt", [DISJOINT_OR] = "or"};
-    for (size_t form = 0; !instruction->modifier_count && form < WG_COUNT(opcodes); form++)
-        if (opcodes[form] && wg_instruction_is(instruction, opcodes[form]))
-            return (LinearForm)form;
-    return NOT_LINEAR;
+static WgHandler *word_handler(const WgInstruction *instruction) {
+    static const struct {
+        const char *opcode;
+        unsigned modifiers;
+        WgHandler *handler;
+    } handlers[] = {
+        {"add", 0, run_add},         {"sub", 0, run_subtract},     {"shl", 0, run_shift_left},
+        {"shr", 0, run_shift_right}, {"cvt", 0, run_convert},      {"or", 0, run_or},
+        {"mul", 1, run_multiply},    {"mad", 1, run_multiply_add},
+    };
+    for (size_t i = 0; i < WG_COUNT(handlers) && !wg_instruction_has(instruction, "hi"); i++)
+        if (instruction->modifier_count == handlers[i].modifiers &&
+            wg_instruction_is(instruction, handlers[i].opcode))
+            return handlers[i].handler;
+    return NULL;
 }
 
 static Comparison comparison(const WgInstruction *instruction) {
@@ -315,13 +400,14 @@ WgHandler *wg_choose_shaped_handler(const WgOp *op, WgArithmetic *arithmetic) {
     bool words = arithmetic->shapeable;
     for (unsigned i = 0; i < instruction->type_count; i++)
         words &= is_word(instruction->types[i]);
+    WgHandler *general =
+        arithmetic->alu.output_count == 1 && arithmetic->alu.input_count <= 2 ? run_binary : run_any;
     if (!words)
-        return run_any;
+        return general;
     const WgOperand *last = &instruction->operands[instruction->operand_count - 1];
     if (wg_instruction_is(instruction, "and") && last->kind == WG_OPERAND_INTEGER && last->value)
-        arithmetic->relevant_bits = wg_low_bits(64 - (unsigned)__builtin_clzll(last->value));
+        arithmetic->ignored_bits = ~wg_low_bits(64 - (unsigned)__builtin_clzll(last->value));
     arithmetic->is_signed = wg_type_is_signed(instruction->types[instruction->type_count - 1]);
-    arithmetic->linear_form = (uint8_t)linear_form(instruction);
     arithmetic->comparison = (uint8_t)comparison(instruction);
-    return arithmetic->linear_form ? run_linear : arithmetic->comparison ? run_comparison : run_any;
+    return arithmetic->comparison ? run_comparison : word_handler(instruction) ?: general;
 }

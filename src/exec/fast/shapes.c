@@ -15,17 +15,6 @@ static uint64_t next_number(void) {
     return 1 + atomic_fetch_add_explicit(&last, 1, memory_order_relaxed);
 }
 
-typedef bool Matches(const void *item, const void *key);
-
-static inline const void *find(const WgShapeTable *table, uint64_t hash, Matches *matches, const void *key) {
-    for (uint64_t i = hash; table->count; i++) {
-        const struct WgShapeEntry *entry = &table->entries[i & (table->capacity - 1)];
-        if (!entry->item || (entry->hash == hash && matches(entry->item, key)))
-            return entry->item;
-    }
-    return NULL;
-}
-
 static void place(WgShapeTable *table, struct WgShapeEntry entry) {
     uint64_t i = entry.hash;
     while (table->entries[i & (table->capacity - 1)].item)
@@ -34,8 +23,7 @@ static void place(WgShapeTable *table, struct WgShapeEntry entry) {
     table->count++;
 }
 
-// Gives the item back, or NULL if it could not be added.
-static const void *add(WgShapeTable *table, uint64_t hash, const void *item) {
+const void *wg_shape_table_add(WgShapeTable *table, uint64_t hash, const void *item) {
     if (2 * table->count >= table->capacity) {
         WgShapeTable grown = {.capacity = WG_MAX(64, 2 * table->capacity)};
         grown.entries = calloc(grown.capacity, sizeof *grown.entries);
@@ -51,7 +39,7 @@ static const void *add(WgShapeTable *table, uint64_t hash, const void *item) {
     return item;
 }
 
-static void *keep(WgShapes *pool, const void *item, size_t size) {
+void *wg_shapes_keep(WgShapes *pool, const void *item, size_t size) {
     return pool->arena.size < POOL_BYTES ? wg_arena_copy(&pool->arena, item, 1, size) : NULL;
 }
 
@@ -65,7 +53,7 @@ static const WgShape *intern(WgShapes *pool, const uint32_t *offsets, uint32_t w
     shape.hash = pool->loops->hash_words(offsets, words / WG_WARP_SIZE);
     if (!shape.hash && !memcmp(offsets, no_offsets, words * sizeof *offsets))
         return &wg_uniform;
-    const WgShape *known = find(&pool->shapes, shape.hash, same_shape, &shape);
+    const WgShape *known = wg_shape_table_find(&pool->shapes, shape.hash, same_shape, &shape);
     if (known)
         return known;
     for (uint32_t i = 0; i < words; i++) {
@@ -74,9 +62,9 @@ static const WgShape *intern(WgShapes *pool, const uint32_t *offsets, uint32_t w
         shape.bits |= offsets[i];
     }
     shape.number = next_number();
-    shape.offsets = keep(pool, offsets, words * sizeof *offsets);
-    const WgShape *kept = shape.offsets ? keep(pool, &shape, sizeof shape) : NULL;
-    return kept ? add(&pool->shapes, shape.hash, kept) : NULL;
+    shape.offsets = wg_shapes_keep(pool, offsets, words * sizeof *offsets);
+    const WgShape *kept = shape.offsets ? wg_shapes_keep(pool, &shape, sizeof shape) : NULL;
+    return kept ? wg_shape_table_add(&pool->shapes, shape.hash, kept) : NULL;
 }
 
 const WgShape *wg_shape_intern(WgShapes *pool, const uint32_t *offsets) {
@@ -102,14 +90,15 @@ static bool same_query(const void *item, const void *key) {
     return !differing;
 }
 
-const WgShapeAnswer *wg_shape_recall(const WgShapes *pool, const WgShapeQuery *query) {
-    return find(&pool->answers, hash_query(query), same_query, query);
+WgShapeAnswer *wg_shape_recall(const WgShapes *pool, const WgShapeQuery *query) {
+    return (WgShapeAnswer *)wg_shape_table_find(&pool->answers, hash_query(query), same_query, query);
 }
 
-void wg_shape_remember(WgShapes *pool, const WgShapeAnswer *answer) {
-    const WgShapeAnswer *kept = keep(pool, answer, sizeof *answer);
-    if (kept)
-        add(&pool->answers, hash_query(&answer->query), kept);
+WgShapeAnswer *wg_shape_remember(WgShapes *pool, const WgShapeAnswer *answer) {
+    WgShapeAnswer *kept = wg_shapes_keep(pool, answer, sizeof *answer);
+    if (!kept || !wg_shape_table_add(&pool->answers, hash_query(&answer->query), kept))
+        return NULL;
+    return kept->next = kept;
 }
 
 static WgSpread spread_of(const WgFootprint *footprint) {
@@ -140,9 +129,46 @@ static void map_bytes(WgShapes *pool, WgFootprint *footprint) {
     footprint->dense = touched == length;
     // Past a few words a thread, asking thread by thread is quicker.
     if (!footprint->dense && words <= 8 * wg_mask_count(&footprint->mask)) {
-        footprint->map = keep(pool, map, (words + 2) * sizeof *map);
+        footprint->map = wg_shapes_keep(pool, map, (words + 2) * sizeof *map);
         footprint->map_words = words;
     }
+}
+
+// Gives how many there are, or 0 if some group's words lie too far apart.
+static uint32_t find_windows(const WgFootprint *footprint, WgWindow *windows) {
+    const int32_t *offsets = (const int32_t *)footprint->shape->offsets;
+    uint32_t count = 0;
+    for (uint32_t first = 0; first < WG_MAX_THREADS; first += WG_WINDOW_LANES) {
+        int64_t lowest = INT32_MAX, highest = INT32_MIN;
+        uint32_t lanes = footprint->mask.lanes[first / WG_WARP_SIZE] >> first % WG_WARP_SIZE;
+        WG_EACH_BIT (lane, lanes & wg_low_bits(WG_WINDOW_LANES)) {
+            lowest = WG_MIN(lowest, offsets[first + lane]);
+            highest = WG_MAX(highest, offsets[first + lane]);
+        }
+        if (highest - lowest >= WG_WINDOW_BYTES)
+            return 0;
+        if (lowest <= highest)
+            windows[count++] = (WgWindow){first, (int32_t)lowest};
+    }
+    return count;
+}
+
+// For words, unless whole warps move them in one piece.
+static void plan_moves(WgShapes *pool, WgFootprint *footprint) {
+    enum { THREADS_WORTH_A_WINDOW = 3 };
+    bool partial = footprint->partial = pool->loops->partial_warps(&footprint->mask);
+    if (footprint->bytes != 4 || (!partial && footprint->spread != WG_SCATTERED))
+        return;
+    uint16_t threads[WG_MAX_THREADS];
+    WG_EACH_THREAD (thread, &footprint->mask)
+        threads[footprint->thread_count++] = (uint16_t)thread;
+    if (partial)
+        footprint->threads = wg_shapes_keep(pool, threads, footprint->thread_count * sizeof *threads);
+    WgWindow windows[WG_MAX_THREADS / WG_WINDOW_LANES];
+    footprint->window_count = find_windows(footprint, windows);
+    if (footprint->window_count &&
+        footprint->window_count * THREADS_WORTH_A_WINDOW <= footprint->thread_count)
+        footprint->windows = wg_shapes_keep(pool, windows, footprint->window_count * sizeof *windows);
 }
 
 static void measure(WgShapes *pool, WgFootprint *footprint) {
@@ -157,6 +183,7 @@ static void measure(WgShapes *pool, WgFootprint *footprint) {
     }
     footprint->spread = spread_of(footprint);
     map_bytes(pool, footprint);
+    plan_moves(pool, footprint);
 }
 
 typedef struct FootprintKey {
@@ -183,23 +210,24 @@ const WgFootprint *wg_find_footprint(WgShapes *pool, WgOpMemo *memo, const WgSha
         return NULL;
     FootprintKey key = {shape, mask, bytes};
     uint64_t hash = hash_footprint(&key);
-    const WgFootprint *known = find(&pool->footprints, hash, same_footprint, &key);
+    const WgFootprint *known = wg_shape_table_find(&pool->footprints, hash, same_footprint, &key);
     if (known) {
         memo->hits += memo->hits < UINT32_MAX;
         return memo->memory.footprint = known;
     }
     memo->misses += mask_follows_data ? DATA_MISS_WEIGHT : 1;
     WgFootprint *fresh =
-        keep(pool, &(WgFootprint){.mask = *mask, .bytes = bytes, .shape = shape}, sizeof *fresh);
+        wg_shapes_keep(pool, &(WgFootprint){.mask = *mask, .bytes = bytes, .shape = shape}, sizeof *fresh);
     if (!fresh)
         return NULL;
     measure(pool, fresh);
-    return memo->memory.footprint = add(&pool->footprints, hash, fresh);
+    return memo->memory.footprint = wg_shape_table_add(&pool->footprints, hash, fresh);
 }
 
 void wg_shapes_free(WgShapes *pool) {
     free(pool->shapes.entries);
     free(pool->answers.entries);
     free(pool->footprints.entries);
+    free(pool->repeats.entries);
     wg_arena_free(&pool->arena);
 }

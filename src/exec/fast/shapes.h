@@ -9,6 +9,13 @@
 // How each half of a whole warp lies in memory.
 typedef enum WgSpread { WG_SCATTERED, WG_ADJACENT, WG_BROADCAST } WgSpread;
 
+// Eight neighbouring threads, whose active ones find their words in the 64 bytes from `offset`.
+enum { WG_WINDOW_LANES = 8, WG_WINDOW_BYTES = 64 };
+typedef struct WgWindow {
+    uint32_t thread;
+    int32_t offset;
+} WgWindow;
+
 // The bytes that the threads of a mask touch at addresses of one shape, apart from the base.
 typedef struct WgFootprint {
     WgMask mask;
@@ -18,10 +25,15 @@ typedef struct WgFootprint {
     int32_t lowest, highest;
     uint32_t bits; // set in some distance from the lowest
     WgSpread spread;
-    bool dense; // no gap from the lowest byte to the highest
+    bool partial; // some warp has only some of its lanes
+    bool dense;   // no gap from the lowest byte to the highest
     const uint64_t
         *map; // otherwise a bit for each byte, between two words of 0; NULL if the span is too long
     uint32_t map_words;
+    // Quicker ways to move words; either may be NULL.
+    const uint16_t *threads;
+    const WgWindow *windows;
+    uint32_t thread_count, window_count;
 } WgFootprint;
 
 // What an instruction last did, in one worker.
@@ -31,8 +43,11 @@ typedef struct WgOpMemo {
         struct {
             const WgShape *scaled, *added, *result;
             uint64_t factor;
-        } linear;
+            struct WgShapeAnswer *answer; // the latest to a query of its own
+        } arithmetic;
         struct {
+            struct WgRepeat *repeat; // the latest
+            uint32_t new_repeats;
             const WgFootprint *footprint;
             // Its bytes from `defined_base` were defined in the block with that epoch.
             const WgFootprint *defined;
@@ -59,6 +74,7 @@ typedef struct WgShapeAnswer {
     WgShapeQuery query;
     const WgShape *shape; // NULL: the result has none
     uint64_t base;
+    struct WgShapeAnswer *next; // what its instruction was asked after it, last time
 } WgShapeAnswer;
 
 // A hash set of pointers.
@@ -70,14 +86,30 @@ typedef struct WgShapeTable {
     uint32_t count, capacity;
 } WgShapeTable;
 
+typedef bool WgMatches(const void *item, const void *key);
+
+static inline const void *wg_shape_table_find(const WgShapeTable *table, uint64_t hash, WgMatches *matches,
+                                              const void *key) {
+    for (uint64_t i = hash; table->count; i++) {
+        const struct WgShapeEntry *entry = &table->entries[i & (table->capacity - 1)];
+        if (!entry->item || (entry->hash == hash && matches(entry->item, key)))
+            return entry->item;
+    }
+    return NULL;
+}
+
+// Gives the item back, or NULL if it could not be added.
+const void *wg_shape_table_add(WgShapeTable *table, uint64_t hash, const void *item);
+
 typedef struct WgShapes {
     uint32_t lane_count; // the block's threads, in whole warps
     const struct WgLaneLoops *loops;
-    WgShapeTable shapes, answers, footprints;
+    WgShapeTable shapes, answers, footprints, repeats;
     WgArena arena;
 } WgShapes;
 
 // Each of these gives NULL when the pool is full.
+void *wg_shapes_keep(WgShapes *pool, const void *item, size_t size);
 // `offsets` has `lane_count` entries, the first being 0.
 const WgShape *wg_shape_intern(WgShapes *pool, const uint32_t *offsets);
 // `truth` has a word for each of WG_MAX_WARPS warps.
@@ -99,6 +131,7 @@ static inline const WgFootprint *wg_footprint(WgShapes *pool, WgOpMemo *memo, co
                : wg_find_footprint(pool, memo, shape, mask, bytes, mask_follows_data);
 }
 
-const WgShapeAnswer *wg_shape_recall(const WgShapes *pool, const WgShapeQuery *query);
-void wg_shape_remember(WgShapes *pool, const WgShapeAnswer *answer);
+WgShapeAnswer *wg_shape_recall(const WgShapes *pool, const WgShapeQuery *query);
+// Gives the pool's copy, or NULL.
+WgShapeAnswer *wg_shape_remember(WgShapes *pool, const WgShapeAnswer *answer);
 void wg_shapes_free(WgShapes *pool);

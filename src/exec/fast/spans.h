@@ -22,13 +22,14 @@ static inline bool wg_start_span(WgBlock *block, const WgOp *op, const WgTransfe
     span->highest = footprint->highest;
     span->bytes = transfer->bytes;
     span->footprint = footprint;
+    span->definedness = NULL;
     span->shape = address->shape->number;
     *lowest = address->base + transfer->offset + (uint64_t)footprint->lowest;
     *length = (uint64_t)((int64_t)footprint->highest - footprint->lowest) + transfer->bytes;
     return !((*lowest | footprint->bits) & (transfer->bytes - 1));
 }
 
-// For the threads of block->mask; the transfer's own mask and address are not used. Tells the observer.
+// For the threads of block->mask; the transfer's own mask and address are not used.
 static inline bool wg_shared_span(WgBlock *block, const WgOp *op, const WgTransfer *transfer,
                                   const WgValue *address, WgSpan *span) {
     uint64_t lowest, length;
@@ -41,8 +42,6 @@ static inline bool wg_shared_span(WgBlock *block, const WgOp *op, const WgTransf
     span->space = WG_SHARED;
     span->owner = block;
     span->storage = &block->shared;
-    if (block->observer)
-        wg_announce_shared(block, op, transfer, span, wg_origin_variable(address->origin), NULL);
     return true;
 }
 

@@ -44,12 +44,13 @@ typedef struct WgSpan {
     const uint32_t *offsets;
     int32_t lowest, highest; // of the threads' offsets
     uint32_t bytes;
-    const WgFootprint *footprint; // or NULL
-    uint64_t shape;               // as in the event
-    WgSpace space;                // global, local or shared
-    WgBlock *owner;               // of shared memory
-    WgStorage *storage;           // NULL in global memory
-    uint32_t base;                // where `memory` lies in the storage
+    const WgFootprint *footprint;      // or NULL
+    uint64_t shape;                    // as in the event
+    WgSpace space;                     // global, local or shared
+    WgBlock *owner;                    // of shared memory
+    WgStorage *storage;                // NULL in global memory
+    struct WgDefinedness *definedness; // of an access that comes again; otherwise NULL
+    uint32_t base;                     // where `memory` lies in the storage
 } WgSpan;
 
 static inline uint8_t *wg_span_bytes(const WgSpan *span, uint32_t thread) {
@@ -60,9 +61,10 @@ static inline uint32_t wg_span_address(const WgSpan *span, uint32_t thread) {
     return span->base + span->offsets[thread];
 }
 
-static inline void wg_announce_shared(WgBlock *block, const WgOp *op, const WgTransfer *transfer,
-                                      const WgSpan *span, uint16_t variable, const uint16_t *variables) {
-    WgSharedAccess access = {
+static inline WgSharedAccess wg_shared_event(const WgBlock *block, const WgOp *op, const WgTransfer *transfer,
+                                             const WgSpan *span, uint16_t variable,
+                                             const uint16_t *variables) {
+    return (WgSharedAccess){
         .instruction = op->instruction,
         .block = block->rank,
         .target = span->owner->rank,
@@ -87,6 +89,11 @@ static inline void wg_announce_shared(WgBlock *block, const WgOp *op, const WgTr
         .stored_context = transfer->stored_context,
         .copy = transfer->copy,
     };
+}
+
+static inline void wg_announce_shared(WgBlock *block, const WgOp *op, const WgTransfer *transfer,
+                                      const WgSpan *span, uint16_t variable, const uint16_t *variables) {
+    WgSharedAccess access = wg_shared_event(block, op, transfer, span, variable, variables);
     block->observer->access(block->observer, &access);
 }
 

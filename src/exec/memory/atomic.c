@@ -165,6 +165,13 @@ static bool is_narrow(const WgDecoder *decoder, WgSlots slots) {
     return !slots.count || wg_decoded_class(decoder, slots.slots[0]) == WG_SLOT_NARROW;
 }
 
+static bool is_dead_after(const WgDecoder *decoder, const WgOp *op, uint32_t slot) {
+    const WgFlow *flow = &decoder->routine->flow;
+    const WgStep *next = op->step + 1;
+    return next < flow->steps + flow->step_count && slot < flow->slot_count &&
+           !(next->live[slot / 64] >> slot % 64 & 1);
+}
+
 bool wg_decode_atomic(WgDecoder *decoder, WgOp *op) {
     const WgInstruction *instruction = op->instruction;
     Atomic *atomic = wg_decode_detail(decoder, op, sizeof *atomic);
@@ -207,6 +214,8 @@ bool wg_decode_atomic(WgDecoder *decoder, WgOp *op) {
     if (decoder->program->fast_paths & WG_FAST_VECTORS && count == 1 && is_narrow(decoder, atomic->results) &&
         (is_literal || is_narrow(decoder, atomic->operands[0])))
         atomic->on_words = wg_word_update(instruction);
+    if (atomic->on_words && atomic->results.count && is_dead_after(decoder, op, atomic->results.slots[0]))
+        atomic->results.count = 0;
     op->handler = run_atomic;
     op->keeps_taints = true;
     return true;

@@ -1,21 +1,11 @@
 // ld, ldu and st, in every space.
-#include "exec/fast/moves.h"
-#include "exec/fast/spans.h"
+#include "exec/memory/load_store.h"
+
 #include "exec/grid.h"
 #include "exec/memory/decode.h"
 #include "exec/memory/local.h"
 
-enum { MOST_ELEMENTS = 8, WIDEST_ACCESS = 32 };
-
-typedef struct Move {
-    WgTransfer transfer; // but for its mask and address
-    uint32_t address;    // a slot
-    uint32_t count;
-    uint32_t slots[MOST_ELEMENTS];
-    WgElement elements[MOST_ELEMENTS];
-    bool is_word_vector;  // two or four narrow registers
-    bool vectors, shapes; // fast paths
-} Move;
+enum { WIDEST_ACCESS = 32 };
 
 // Other processor threads may be at the same bytes, and must see them change all at once.
 static void copy_indivisibly(void *to, const void *from, uint32_t bytes) {
@@ -56,7 +46,7 @@ static inline uint64_t read_element(const uint8_t *bytes, WgElement element) {
     return element.wide ? bits : (uint32_t)bits;
 }
 
-static __attribute__((noinline)) void load_by_thread(WgBlock *block, const Move *move, const WgSpan *span) {
+static __attribute__((noinline)) void load_by_thread(WgBlock *block, const WgMove *move, const WgSpan *span) {
     WG_EACH_THREAD (thread, span->mask) {
         _Alignas(16) uint8_t bytes[WIDEST_ACCESS] = {0};
         if (span->memory)
@@ -66,9 +56,9 @@ static __attribute__((noinline)) void load_by_thread(WgBlock *block, const Move 
     }
 }
 
-static void load_lanes(WgBlock *block, const Move *move, const WgSpan *span) {
+static void load_lanes(WgBlock *block, const WgMove *move, const WgSpan *span) {
     const WgMoveLoops *moves = block->worker->moves;
-    uint32_t *lanes[MOST_ELEMENTS];
+    uint32_t *lanes[WG_MOST_ELEMENTS];
     for (uint32_t i = 0; i < move->count; i++)
         lanes[i] = wg_open_lanes(block, &block->values[move->slots[i]]);
     if (!move->vectors || !span->memory || (span->space == WG_GLOBAL && move->transfer.order != WG_WEAK))
@@ -80,14 +70,14 @@ static void load_lanes(WgBlock *block, const Move *move, const WgSpan *span) {
             moves->load(lanes[i], span, move->elements[i]);
 }
 
-static void load_uniform(WgBlock *block, const Move *move, const uint8_t *bytes) {
+static void load_uniform(WgBlock *block, const WgMove *move, const uint8_t *bytes) {
     for (uint32_t i = 0; i < move->count; i++)
         wg_write_shape(block, &block->values[move->slots[i]], &wg_uniform,
                        read_element(bytes, move->elements[i]));
 }
 
 static __attribute__((noinline)) void load_taints(WgBlock *block, const WgOp *op, const WgSpan *span) {
-    const Move *move = op->detail;
+    const WgMove *move = op->detail;
     WgMask undefined;
     wg_find_undefined_threads(span, &undefined);
     WG_EACH_THREAD (thread, &undefined) {
@@ -103,7 +93,7 @@ static __attribute__((noinline)) void load_taints(WgBlock *block, const WgOp *op
 }
 
 // Pointers pass through local memory as arguments, and in code that was not optimised.
-static __attribute__((noinline)) void load_origins(WgBlock *block, const Move *move, const WgSpan *span) {
+static __attribute__((noinline)) void load_origins(WgBlock *block, const WgMove *move, const WgSpan *span) {
     WgOrigin origins[WG_MAX_THREADS];
     for (uint32_t i = 0; i < move->count; i++) {
         WG_EACH_THREAD (thread, span->mask)
@@ -113,9 +103,9 @@ static __attribute__((noinline)) void load_origins(WgBlock *block, const Move *m
     }
 }
 
-static void load_span(WgBlock *block, const WgOp *op, const WgSpan *span, void *context) {
+void wg_load_span(WgBlock *block, const WgOp *op, const WgSpan *span, void *context) {
     (void)context;
-    const Move *move = op->detail;
+    const WgMove *move = op->detail;
     bool whole = span->mask == block->mask;
     if (move->transfer.order != WG_WEAK && span->space == WG_GLOBAL)
         block->cluster->polled_global = true;
@@ -135,47 +125,24 @@ static void load_span(WgBlock *block, const WgOp *op, const WgSpan *span, void *
         load_taints(block, op, span);
 }
 
-static __attribute__((noinline)) void run_load(WgBlock *block, const WgOp *op) {
-    const Move *move = op->detail;
+void wg_run_load(WgBlock *block, const WgOp *op) {
+    const WgMove *move = op->detail;
     WgTransfer transfer = move->transfer;
     transfer.mask = block->mask;
     transfer.address = &block->values[move->address];
-    wg_visit_memory(block, op, &transfer, load_span, NULL);
-}
-
-static __attribute__((flatten)) void run_load_shared(WgBlock *block, const WgOp *op) {
-    const Move *move = op->detail;
-    WgSpan span;
-    if (wg_shared_span(block, op, &move->transfer, &block->values[move->address], &span))
-        load_span(block, op, &span, NULL);
-    else
-        run_load(block, op);
-}
-
-static __attribute__((flatten)) void run_load_global(WgBlock *block, const WgOp *op) {
-    const Move *move = op->detail;
-    WgSpan span;
-    if (wg_global_span(block, op, &move->transfer, &block->values[move->address], &span))
-        load_span(block, op, &span, NULL);
-    else
-        run_load(block, op);
+    wg_visit_memory(block, op, &transfer, wg_load_span, NULL);
 }
 
 // A parameter of the kernel by name, whose bounds decoding has checked.
 static void run_load_parameter(WgBlock *block, const WgOp *op) {
-    const Move *move = op->detail;
+    const WgMove *move = op->detail;
     for (uint32_t i = 0; i < move->count; i++)
         wg_set_origin(block, &block->values[move->slots[i]], WG_NO_ORIGIN);
     load_uniform(block, move, block->worker->grid->parameters.bytes + move->transfer.offset);
 }
 
-typedef struct Storing {
-    const WgValue *values;
-    const Move *move;
-} Storing;
-
-static void gather_bytes(const Storing *storing, uint32_t thread, uint8_t *bytes) {
-    const Move *move = storing->move;
+static void gather_bytes(const WgStoring *storing, uint32_t thread, uint8_t *bytes) {
+    const WgMove *move = storing->move;
     for (uint32_t i = 0; i < move->count; i++) {
         uint64_t bits = wg_lane(&storing->values[move->slots[i]], thread);
         memcpy(bytes + move->elements[i].offset, &bits, move->elements[i].bytes);
@@ -186,17 +153,17 @@ static void tell_stored(const WgSharedAccess *access, uint32_t thread, uint8_t *
     gather_bytes(access->stored_context, thread, bytes);
 }
 
-static void store_bytes(WgBlock *block, const Move *move, const WgSpan *span) {
+static void store_bytes(WgBlock *block, const WgMove *move, const WgSpan *span) {
     if (!move->vectors || (span->space == WG_GLOBAL && move->transfer.order != WG_WEAK)) {
         WG_EACH_THREAD (thread, span->mask) {
             _Alignas(16) uint8_t bytes[WIDEST_ACCESS] = {0};
-            gather_bytes(&(Storing){block->values, move}, thread, bytes);
+            gather_bytes(&(WgStoring){block->values, move}, thread, bytes);
             copy_indivisibly(wg_span_bytes(span, thread), bytes, span->bytes);
         }
         return;
     }
     WgWarpRun run = {0, WG_MAX_WARPS - (uint32_t)__builtin_clz(span->mask->warps)};
-    WgWarpsInput sources[MOST_ELEMENTS];
+    WgWarpsInput sources[WG_MOST_ELEMENTS];
     for (uint32_t i = 0; i < move->count; i++) {
         WgElement element = move->elements[i];
         sources[i] = wg_read_warps(block, &block->values[move->slots[i]], run, element.wide ? 8 : 4);
@@ -208,7 +175,7 @@ static void store_bytes(WgBlock *block, const Move *move, const WgSpan *span) {
 }
 
 static __attribute__((noinline)) void store_taints(WgBlock *block, const WgOp *op, const WgSpan *span) {
-    const Move *move = op->detail;
+    const WgMove *move = op->detail;
     for (uint32_t i = 0; i < move->count; i++) {
         const WgValue *value = &block->values[move->slots[i]];
         WgElement element = move->elements[i];
@@ -221,7 +188,7 @@ static __attribute__((noinline)) void store_taints(WgBlock *block, const WgOp *o
     }
 }
 
-static __attribute__((noinline)) void store_origins(WgBlock *block, const Move *move, const WgSpan *span) {
+static __attribute__((noinline)) void store_origins(WgBlock *block, const WgMove *move, const WgSpan *span) {
     for (uint32_t i = 0; i < move->count; i++) {
         const WgValue *value = &block->values[move->slots[i]];
         if (!span->storage->has_origins && (!value->origin || !wg_local_start_origins(block)))
@@ -232,7 +199,7 @@ static __attribute__((noinline)) void store_origins(WgBlock *block, const Move *
     }
 }
 
-static void store_span(WgBlock *block, const WgOp *op, const WgSpan *span, void *context) {
+void wg_store_span(WgBlock *block, const WgOp *op, const WgSpan *span, void *context) {
     (void)context;
     if (!span->memory)
         return;
@@ -245,48 +212,23 @@ static void store_span(WgBlock *block, const WgOp *op, const WgSpan *span, void 
         store_origins(block, op->detail, span);
 }
 
-static __attribute__((noinline)) void run_store(WgBlock *block, const WgOp *op) {
-    const Move *move = op->detail;
-    Storing storing = {block->values, move};
+void wg_run_store(WgBlock *block, const WgOp *op) {
+    const WgMove *move = op->detail;
+    WgStoring storing = {block->values, move};
     WgTransfer transfer = move->transfer;
     transfer.mask = block->mask;
     transfer.address = &block->values[move->address];
-    transfer.stored = tell_stored;
     transfer.stored_context = &storing;
     block->cluster->changes += transfer.order != WG_WEAK;
-    wg_visit_memory(block, op, &transfer, store_span, NULL);
+    wg_visit_memory(block, op, &transfer, wg_store_span, NULL);
 }
 
-static __attribute__((flatten)) void run_store_shared(WgBlock *block, const WgOp *op) {
-    const Move *move = op->detail;
-    Storing storing = {block->values, move};
-    WgTransfer transfer = move->transfer;
-    transfer.stored = tell_stored;
-    transfer.stored_context = &storing;
-    WgSpan span;
-    if (!wg_shared_span(block, op, &transfer, &block->values[move->address], &span)) {
-        run_store(block, op);
-        return;
-    }
-    block->cluster->changes += transfer.order != WG_WEAK;
-    store_span(block, op, &span, NULL);
-}
-
-static __attribute__((flatten)) void run_store_global(WgBlock *block, const WgOp *op) {
-    const Move *move = op->detail;
-    WgSpan span;
-    if (wg_global_span(block, op, &move->transfer, &block->values[move->address], &span))
-        store_span(block, op, &span, NULL);
-    else
-        run_store(block, op);
-}
-
-static bool decode_elements(const WgDecoder *decoder, const WgOp *op, WgSlots data, Move *move) {
+static bool decode_elements(const WgDecoder *decoder, const WgOp *op, WgSlots data, WgMove *move) {
     WgType type = op->instruction->types[0];
     uint32_t type_bytes = wg_type_bits(type) / 8, bytes = WG_MIN(type_bytes, 8);
     move->transfer.bytes = type_bytes * op->instruction->vector_size;
     move->count = data.count;
-    if (!bytes || data.count > MOST_ELEMENTS || data.count * bytes != move->transfer.bytes ||
+    if (!bytes || data.count > WG_MOST_ELEMENTS || data.count * bytes != move->transfer.bytes ||
         move->transfer.bytes > WIDEST_ACCESS)
         return false;
     move->is_word_vector = bytes == 4 && (data.count == 2 || data.count == 4);
@@ -306,7 +248,7 @@ static bool decode_elements(const WgDecoder *decoder, const WgOp *op, WgSlots da
 
 // Turns the offset into one from the start of the parameters, if the access is to a named one and within
 // them.
-static bool names_parameter(const WgDecoder *decoder, Move *move) {
+static bool names_parameter(const WgDecoder *decoder, WgMove *move) {
     uint32_t first_binding = decoder->routine->flow.slot_count;
     if (move->address < first_binding)
         return false;
@@ -320,22 +262,18 @@ static bool names_parameter(const WgDecoder *decoder, Move *move) {
     return true;
 }
 
-static WgHandler *choose_handler(const WgDecoder *decoder, Move *move) {
+static WgHandler *choose_handler(const WgDecoder *decoder, WgMove *move) {
     const WgTransfer *transfer = &move->transfer;
     bool stores = transfer->kind == WG_WRITE;
     if (move->shapes && !stores && names_parameter(decoder, move))
         return run_load_parameter;
-    if (move->shapes && transfer->space == WG_SHARED)
-        return stores ? run_store_shared : run_load_shared;
-    if (move->shapes && (transfer->space == WG_GLOBAL || transfer->space == WG_CONST) &&
-        transfer->order == WG_WEAK)
-        return stores ? run_store_global : run_load_global;
-    return stores ? run_store : run_load;
+    WgHandler *fast = move->shapes ? wg_choose_fast_access(move) : NULL;
+    return fast ? fast : stores ? wg_run_store : wg_run_load;
 }
 
 bool wg_decode_load_store(WgDecoder *decoder, WgOp *op) {
     const WgInstruction *instruction = op->instruction;
-    Move *move = wg_decode_detail(decoder, op, sizeof *move);
+    WgMove *move = wg_decode_detail(decoder, op, sizeof *move);
     if (!move)
         return false;
     bool stores = wg_instruction_is(instruction, "st");
@@ -346,6 +284,7 @@ bool wg_decode_load_store(WgDecoder *decoder, WgOp *op) {
         .order = wg_decode_order(instruction, WG_WEAK),
         .scope = wg_decode_scope(instruction, WG_SCOPE_DEVICE),
         .offset = instruction->operands[address].value,
+        .stored = stores ? tell_stored : NULL,
     };
     move->address = op->operands[address].slots[0];
     move->vectors = decoder->program->fast_paths & WG_FAST_VECTORS;

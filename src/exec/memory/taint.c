@@ -36,11 +36,17 @@ bool wg_range_is_defined(const WgStorage *storage, uint32_t address, uint32_t by
     return true;
 }
 
+// The first two stand for a block's start, with a bitmap and without.
+static void change_version(WgStorage *storage) {
+    storage->version = 2 + ++storage->versions_given;
+}
+
 void wg_define_range(WgStorage *storage, uint32_t address, uint32_t bytes) {
     if (storage->has_taints)
         memset(storage->taints + address, 0, bytes * sizeof *storage->taints);
     if (!storage->defined || !bytes)
         return;
+    change_version(storage);
     uint32_t end = address + bytes, first = address / 64, last = (end - 1) / 64;
     storage->defined[first] |= bits_within(first, address, end);
     storage->defined[last] |= bits_within(last, address, end);
@@ -103,48 +109,92 @@ void wg_find_undefined_threads(const WgSpan *span, WgMask *threads) {
     }
 }
 
+// Whether all from the span's first byte to its last is defined.
+static bool is_solid(const WgSpan *span) {
+    WgStorage *storage = span->storage;
+    uint32_t start = span_start(span), end = start + span_length(span);
+    if (start >= storage->solid_start && end <= storage->solid_end && !storage->has_taints)
+        return true;
+    if (!bitmap_covers(storage->defined, start, end))
+        return false;
+    bool joins = start <= storage->solid_end && end >= storage->solid_start;
+    storage->solid_start = joins ? WG_MIN(start, storage->solid_start) : start;
+    storage->solid_end = joins ? WG_MAX(end, storage->solid_end) : end;
+    return true;
+}
+
+static bool bitmap_covers_span(const WgBlock *block, const WgSpan *span) {
+    const WgFootprint *footprint = span->footprint;
+    if (footprint && footprint->map)
+        return block->worker->moves->covers(span->storage->defined, span_start(span), footprint);
+    if (is_solid(span))
+        return true;
+    if (footprint && footprint->dense)
+        return false;
+    return span->bytes <= 64 ? bitmap_covers_threads(span) : each_thread_is_defined(span);
+}
+
 bool wg_span_is_defined(WgBlock *block, const WgOp *op, const WgSpan *span) {
     const WgStorage *storage = span->storage;
-    if (!storage || !storage->defined)
-        return !storage || !storage->has_taints || each_thread_is_defined(span);
-    WgOpMemo *memo = &block->worker->memos[op->index];
-    if (is_remembered(memo, span))
+    if (!storage || wg_is_known_defined(span))
         return true;
-    const WgFootprint *footprint = span->footprint;
-    bool defined;
-    if (footprint && footprint->map)
-        defined = block->worker->moves->covers(storage->defined, span_start(span), footprint);
-    else
-        defined = bitmap_covers(storage->defined, span_start(span), span_start(span) + span_length(span)) ||
-                  (span->bytes <= 64 ? bitmap_covers_threads(span) : each_thread_is_defined(span));
-    if (defined)
+    WgOpMemo *memo = &block->worker->memos[op->index];
+    if (storage->defined ? !is_remembered(memo, span) && !bitmap_covers_span(block, span)
+                         : storage->has_taints && !each_thread_is_defined(span))
+        return false;
+    if (storage->defined)
         remember(memo, span);
-    return defined;
+    if (span->definedness) {
+        span->definedness->version = storage->has_taints ? 0 : storage->version;
+        span->definedness->epoch = span->owner->epoch;
+    }
+    return true;
+}
+
+static void cover_span(const WgBlock *block, const WgSpan *span) {
+    WgStorage *storage = span->storage;
+    const WgFootprint *footprint = span->footprint;
+    if (footprint && footprint->dense) {
+        wg_define_range(storage, span_start(span), span_length(span));
+    } else if (footprint && footprint->map) {
+        change_version(storage);
+        block->worker->moves->cover(storage->defined, span_start(span), footprint);
+    } else if (!is_solid(span)) {
+        change_version(storage);
+        WG_EACH_THREAD (thread, span->mask) {
+            uint32_t address = wg_span_address(span, thread);
+            storage->defined[address / 64] |= wg_low_bits(span->bytes) << address % 64;
+        }
+    }
+}
+
+static void define_repeat(WgBlock *block, const WgOp *op, const WgSpan *span) {
+    WgStorage *storage = span->storage;
+    WgDefinedness *known = span->definedness;
+    uint64_t before = storage->version;
+    if (known->before != before && wg_span_is_defined(block, op, span))
+        return;
+    cover_span(block, span);
+    if (known->before == before)
+        storage->version = known->after;
+    known->before = before;
+    known->after = storage->version;
+    known->epoch = span->owner->epoch;
 }
 
 void wg_define_span(WgBlock *block, const WgOp *op, const WgSpan *span) {
     WgStorage *storage = span->storage;
     if (!storage || (!storage->defined && !storage->has_taints))
         return;
+    WgOpMemo *memo = &block->worker->memos[op->index];
     if (storage->has_taints || span->bytes > 64) {
         WG_EACH_THREAD (thread, span->mask)
             wg_define_range(storage, wg_span_address(span, thread), span->bytes);
-        return;
-    }
-    WgOpMemo *memo = &block->worker->memos[op->index];
-    if (is_remembered(memo, span))
-        return;
-    remember(memo, span);
-    const WgFootprint *footprint = span->footprint;
-    if (footprint && footprint->dense) {
-        wg_define_range(storage, span_start(span), span_length(span));
-    } else if (footprint && footprint->map) {
-        block->worker->moves->cover(storage->defined, span_start(span), footprint);
-    } else if (!bitmap_covers(storage->defined, span_start(span), span_start(span) + span_length(span))) {
-        WG_EACH_THREAD (thread, span->mask) {
-            uint32_t address = wg_span_address(span, thread);
-            storage->defined[address / 64] |= wg_low_bits(span->bytes) << address % 64;
-        }
+    } else if (span->definedness) {
+        define_repeat(block, op, span);
+    } else if (!is_remembered(memo, span)) {
+        remember(memo, span);
+        cover_span(block, span);
     }
 }
 

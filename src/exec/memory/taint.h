@@ -8,6 +8,22 @@
 
 #include "exec/memory/address.h"
 
+// What is remembered of an access that comes again. It holds until something undefined is stored.
+typedef struct WgDefinedness {
+    uint64_t version,
+        epoch; // its bytes are defined in this version of the bitmap, and in this block from now on
+    uint64_t before, after; // a store turns the one version into the other
+} WgDefinedness;
+
+static inline bool wg_is_known_defined(const WgSpan *span) {
+    WgDefinedness *known = span->definedness;
+    if (!known || span->storage->has_taints ||
+        (known->version != span->storage->version && known->epoch != span->owner->epoch))
+        return false;
+    known->epoch = span->owner->epoch;
+    return true;
+}
+
 // Whether every byte that the span touches is defined. Fast; when false, ask thread by thread.
 bool wg_span_is_defined(WgBlock *block, const WgOp *op, const WgSpan *span);
 // The threads for which that is not so. The span must have storage.
