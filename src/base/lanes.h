@@ -5,8 +5,14 @@
 #include <stdint.h>
 #ifdef __AVX2__
 #include <immintrin.h>
-#elif defined __SSE2__
-#include <emmintrin.h>
+#endif
+
+#ifdef __AVX512F__
+#define WG_VECTOR_BYTES 64
+#elif defined __AVX2__
+#define WG_VECTOR_BYTES 32
+#else
+#define WG_VECTOR_BYTES 16
 #endif
 
 // Testing against a table vectorises on every instruction set; a shift by the lane does not.
@@ -19,24 +25,7 @@ static const uint32_t wg_lane_bit[32] = {
 
 // All ones in an active lane, else 0.
 static inline int32_t wg_lane_selector(uint32_t active, size_t lane) {
-    return -(int32_t)((active & wg_lane_bit[lane]) != 0);
-}
-
-// Bit `bit` of each of 32 bytes. Compilers do not find the one instruction that gathers them.
-static inline uint32_t wg_bit_plane(const uint8_t *bytes, unsigned bit) {
-#ifdef __AVX2__
-    __m256i all = _mm256_loadu_si256((const __m256i *)bytes);
-    return (uint32_t)_mm256_movemask_epi8(_mm256_slli_epi16(all, (int)(7 - bit)));
-#elif defined __SSE2__
-    __m128i low = _mm_loadu_si128((const __m128i *)bytes), high = _mm_loadu_si128((const __m128i *)bytes + 1);
-    return (uint32_t)_mm_movemask_epi8(_mm_slli_epi16(low, (int)(7 - bit))) |
-           (uint32_t)_mm_movemask_epi8(_mm_slli_epi16(high, (int)(7 - bit))) << 16;
-#else
-    uint32_t plane = 0;
-    for (size_t lane = 0; lane < 32; lane++)
-        plane |= (uint32_t)(bytes[lane] >> bit & 1) << lane;
-    return plane;
-#endif
+    return -(int32_t)((active & wg_lane_bit[lane]) == wg_lane_bit[lane]);
 }
 
 // to[i] = from[sources[i]], for 32 lanes. Compilers would gather from memory.

@@ -4,6 +4,7 @@
 // integer cuts it off just as the tensor core does. That holds while the largest exponent of a sum is well
 // inside a float's range; infinities, NaNs and the extremes of bf16 and tf32 are left to the plain twin.
 #include "base/bits.h"
+#include "base/lanes.h"
 #include "tensor/dot.h"
 #include "tensor/number.h"
 
@@ -13,6 +14,8 @@
 #define INLINE static inline __attribute__((always_inline))
 
 enum { ROWS = 16, COLUMNS = 8, MAX_WORDS = 8, MAX_FACTORS = 32 };
+// So many rows fill a vector, and so many columns' sums stay in registers.
+enum { STRIP = WG_VECTOR_BYTES / 4, COLUMNS_AT_ONCE = 4 };
 
 // A zero's exponent loses to every real one, even as a product. An infinity's or a NaN's wins, even times
 // zero.
@@ -23,7 +26,7 @@ enum { LEAST_EXPONENT = -100, GREATEST_EXPONENT = 120 };
 // what one step of WG_SUM_AS_HALVES or WG_SUM_FUSED_TWICE takes.
 typedef struct Factors {
     _Alignas(64) float values[MAX_FACTORS * ROWS];
-    int32_t exponents[MAX_FACTORS * ROWS];
+    int16_t exponents[MAX_FACTORS * ROWS];
 } Factors;
 
 typedef struct Tile {
@@ -63,12 +66,12 @@ INLINE void decode_words(WgType type, const uint32_t *words, unsigned count, uin
     unsigned bits = wg_float_format(type).bits;
     for (unsigned place = 0; place < 32 / bits; place++) {
         float *values = factors->values + place * count;
-        int32_t *exponents = factors->exponents + place * count;
+        int16_t *exponents = factors->exponents + place * count;
 #pragma omp simd
         for (size_t i = 0; i < count; i++) {
             Number number = decode(type, words[i] << (32 - bits - place * bits) ^ sign);
             values[i] = number.value;
-            exponents[i] = number.exponent;
+            exponents[i] = (int16_t)number.exponent;
         }
     }
 }
@@ -86,7 +89,7 @@ static void decode_factors(const WgMma *mma, WgType type, const uint32_t *words,
     if (type == WG_E4M3 && mma->summation == WG_SUM_AS_HALVES)
         for (size_t i = 0; i < 4 * count; i++)
             factors->exponents[i] = factors->exponents[i] == -6
-                                        ? decode(WG_F32, wg_float_bits(factors->values[i])).exponent
+                                        ? (int16_t)decode(WG_F32, wg_float_bits(factors->values[i])).exponent
                                         : factors->exponents[i];
 }
 
@@ -174,43 +177,71 @@ typedef struct Sums {
     float addends[COLUMNS][ROWS];
 } Sums;
 
-// False if an exponent is out of reach.
-INLINE bool find_tops(WgType type, int32_t least, const int32_t *a, const int32_t *b, size_t count,
-                      const Tile *tile, Sums *restrict sums) {
-    _Alignas(64) uint32_t failed[ROWS] = {0};
+// Of the products alone. Exponents are small, so all the rows' fit in one vector.
+INLINE void find_product_tops(const int16_t *a, const int16_t *b, size_t count,
+                              int16_t (*restrict tops)[ROWS]) {
     for (size_t column = 0; column < COLUMNS; column++) {
 #pragma omp simd
         for (size_t row = 0; row < ROWS; row++) {
-            Number c = decode(type, tile->columns[column][row]);
-            int32_t top = c.exponent;
+            int16_t top = INT16_MIN;
 #pragma GCC unroll 32
-            for (size_t i = 0; i < count; i++)
-                top = WG_MAX(top, a[i * ROWS + row] + b[column_word(i) + 4 * column]);
-            top = top < ZERO_EXPONENT / 2 ? 0 : top;
-            failed[row] |= (top - LEAST_EXPONENT) | (GREATEST_EXPONENT - top);
-            sums->tops[column][row] = WG_MAX(top, least);
-            sums->addends[column][row] = c.value;
+            for (size_t i = 0; i < count; i++) {
+                int16_t exponent = (int16_t)(a[i * ROWS + row] + b[column_word(i) + 4 * column]);
+                top = WG_MAX(top, exponent);
+            }
+            tops[column][row] = top;
         }
     }
-    uint32_t any = 0;
-#pragma omp simd reduction(| : any)
-    for (size_t row = 0; row < ROWS; row++)
-        any |= failed[row];
-    return !(any >> 31);
+}
+
+// False if an exponent is out of reach.
+INLINE bool find_tops(WgType type, int32_t least, const int16_t *a, const int16_t *b, size_t count,
+                      const Tile *tile, Sums *restrict sums) {
+    _Alignas(64) int16_t product_tops[COLUMNS][ROWS];
+    find_product_tops(a, b, count, product_tops);
+    const int16_t *of_products = (const int16_t *)product_tops;
+    const uint32_t *addends = (const uint32_t *)tile->columns;
+    int32_t *tops = (int32_t *)sums->tops;
+    float *values = (float *)sums->addends;
+    uint32_t failed = 0;
+#pragma omp simd reduction(| : failed)
+    for (size_t i = 0; i < COLUMNS * ROWS; i++) {
+        Number c = decode(type, addends[i]);
+        int32_t top = WG_MAX(c.exponent, of_products[i]);
+        top = top < ZERO_EXPONENT / 2 ? 0 : top;
+        failed |= (top - LEAST_EXPONENT) | (GREATEST_EXPONENT - top);
+        tops[i] = WG_MAX(top, least);
+        values[i] = c.value;
+    }
+    return !(failed >> 31);
 }
 
 // Each product is below 2^27 units, so only C could take the sum past 32 bits.
 INLINE void add_products(int32_t kept, const float *a, const float *b, size_t count, Sums *restrict sums) {
-    for (size_t column = 0; column < COLUMNS; column++) {
-#pragma omp simd
-        for (size_t row = 0; row < ROWS; row++) {
-            float scale = power_of_two(kept - sums->tops[column][row]);
-            uint32_t sum = 0;
-#pragma GCC unroll 32
-            for (size_t i = 0; i < count; i++)
-                sum += (int32_t)(a[i * ROWS + row] * b[column_word(i) + 4 * column] * scale);
-            sums->products[column][row] = sum;
-            sums->addends[column][row] *= scale;
+    typedef float Floats __attribute__((vector_size(WG_VECTOR_BYTES), may_alias));
+    typedef int32_t Integers __attribute__((vector_size(WG_VECTOR_BYTES), may_alias));
+    typedef uint32_t Words __attribute__((vector_size(WG_VECTOR_BYTES), may_alias));
+    for (size_t row = 0; row < ROWS; row += STRIP) {
+        for (size_t first = 0; first < COLUMNS; first += COLUMNS_AT_ONCE) {
+            Floats scales[COLUMNS_AT_ONCE];
+            Words totals[COLUMNS_AT_ONCE] = {0};
+#pragma GCC unroll 4
+            for (size_t c = 0; c < COLUMNS_AT_ONCE; c++)
+                scales[c] = (Floats)((Words)(kept + 127 - *(Integers *)&sums->tops[first + c][row]) << 23);
+            for (size_t word = 0; word < count; word += 4)
+#pragma GCC unroll 4
+                for (size_t i = 0; i < 4; i++)
+#pragma GCC unroll 4
+                    for (size_t c = 0; c < COLUMNS_AT_ONCE; c++)
+                        totals[c] += (Words) __builtin_convertvector(
+                            *(const Floats *)&a[(word + i) * ROWS + row] *
+                                b[column_word(word) + i + 4 * (first + c)] * scales[c],
+                            Integers);
+#pragma GCC unroll 4
+            for (size_t c = 0; c < COLUMNS_AT_ONCE; c++) {
+                *(Words *)&sums->products[first + c][row] = totals[c];
+                *(Floats *)&sums->addends[first + c][row] *= scales[c];
+            }
         }
     }
 }

@@ -4,17 +4,19 @@
 #include "check/cost/lanes.h"
 #include "support/unit.h"
 
-enum { TRIALS = 20000 };
+enum { TRIALS = 2000 };
 
 static uint32_t below(uint64_t *seed, uint32_t count) {
     return (uint32_t)(wg_random(seed) % count);
 }
 
-// Strided or scattered, over ranges from one word to more than any GPU has.
+// Strided or scattered, over ranges from one word to all that a batch takes.
 static void make_offsets(uint64_t *seed, uint32_t *offsets) {
-    uint32_t range = 4u << below(seed, 19), stride = below(seed, 2) ? below(seed, 300) : 0;
+    uint32_t range = (WG_BATCH_ADDRESS_LIMIT - 5000) >> below(seed, 17),
+             stride = below(seed, 2) ? below(seed, 300) : 0;
+    uint32_t paired = below(seed, 4) ? 0 : below(seed, 4);
     for (uint32_t lane = 0; lane < WG_WARP_LANES; lane++)
-        offsets[lane] = stride ? lane * stride : below(seed, range);
+        offsets[lane] = lane & paired ? offsets[lane & ~paired] : stride ? lane * stride : below(seed, range);
 }
 
 static uint32_t make_active(uint64_t *seed) {
@@ -24,43 +26,51 @@ static uint32_t make_active(uint64_t *seed) {
     return lanes | 1u << below(seed, WG_WARP_LANES);
 }
 
-// Gives whether the quick way had an answer.
-static bool check_request(const WgCostLoops *loops, uint64_t *seed) {
+// Gives whether it has joined the batch.
+static bool add_request(const WgCostLoops *loops, uint64_t *seed, WgRequestBatch *batch, size_t index,
+                        WgWarpAccess *plain, WgBankCost *expected) {
+    static const WgBankOp ops[] = {WG_BANK_LOAD,         WG_BANK_STORE,     WG_BANK_ATOMIC,
+                                   WG_BANK_COMPARE_SWAP, WG_BANK_INCREMENT, WG_BANK_ASYNC_COPY,
+                                   WG_BANK_MATRIX};
     const WgArch *arch = wg_arch_for_sm((uint32_t[]){13, 20, 35, 90}[below(seed, 4)]);
-    WgRequestForm form = {.op =
-                              (WgBankOp[]){WG_BANK_LOAD, WG_BANK_STORE, WG_BANK_ATOMIC, WG_BANK_COMPARE_SWAP,
-                                           WG_BANK_INCREMENT, WG_BANK_ASYNC_COPY}[below(seed, 6)]};
+    WgRequestForm form = {.op = ops[below(seed, WG_COUNT(ops))]};
     WgRequester requester = {.form = &form, .written_bytes = 1u << below(seed, 5)};
     uint32_t offsets[WG_WARP_LANES];
     make_offsets(seed, offsets);
     WgWarpLanes lanes = {.active = make_active(seed), .base = below(seed, 5000), .offsets = offsets};
 
-    WgWarpAccess plain, fast = {.op = form.op, .bytes = requester.written_bytes};
-    wg_cost_request(&requester, &lanes, &plain);
-    assert_int_equal(loops->place_lanes(&fast, &lanes), wg_pattern_hash(&plain));
-    assert_memory_equal(&fast, &plain, sizeof plain);
-    if (!wg_is_word_request(arch->rule, &fast))
+    WgWarpAccess fast = {.op = wg_request_op(&requester), .bytes = requester.written_bytes};
+    wg_cost_request(&requester, &lanes, plain);
+    assert_int_equal(loops->place_lanes(&fast, &lanes), wg_pattern_hash(plain));
+    assert_memory_equal(&fast, plain, sizeof fast);
+    if (!wg_has_plain_queues(arch->rule, fast.op, fast.bytes) || wg_may_pair(&fast))
         return false;
-    WgWordPrice price = loops->price_words(&fast, &lanes, wg_bank_lanes_queue(arch->rule, fast.op));
-    assert_int_equal(price.hash, wg_pattern_hash(&plain));
-    uint32_t ways = price.ways;
-    if (!ways)
-        return false;
-    WgBankCost cost = wg_bank_cost_plain(arch, &plain);
-    assert_int_equal(ways, cost.ways);
-    assert_int_equal(ways, cost.wavefronts);
-    assert_int_equal(ways - 1, cost.conflicts);
+    assert_int_equal(loops->number_values(&fast, &lanes, batch->values[index]), wg_pattern_hash(plain));
+    batch->shares[index] = wg_bank_lanes_queue(arch->rule, fast.op) ? 0 : UINT16_MAX;
+    *expected = wg_bank_cost_plain(arch, plain);
     return true;
+}
+
+static void check_batch(const WgCostLoops *loops, uint64_t *seed) {
+    WgRequestBatch batch = {0};
+    WgWarpAccess requests[WG_BATCH_REQUESTS];
+    WgBankCost expected[WG_BATCH_REQUESTS];
+    size_t count = 1 + below(seed, WG_BATCH_REQUESTS);
+    for (size_t i = 0; i < count;)
+        i += add_request(loops, seed, &batch, i, &requests[i], &expected[i]);
+    loops->count_ways(&batch);
+    for (size_t i = 0; i < count; i++) {
+        WgBankCost cost = wg_batch_cost(&batch, i, requests[i].bytes);
+        assert_memory_equal(&cost, &expected[i], sizeof cost);
+    }
 }
 
 static void vector_costs_equal_the_plain_rule(void **state) {
     (void)state;
     for (WgSimdLevel level = WG_SIMD_PORTABLE; level <= wg_simd_level(); level++) {
         uint64_t seed = level;
-        unsigned answered = 0;
         for (unsigned trial = 0; trial < TRIALS; trial++)
-            answered += check_request(WG_SIMD_AT(wg_cost_loops, level), &seed);
-        assert_true(answered > TRIALS / 5);
+            check_batch(WG_SIMD_AT(wg_cost_loops, level), &seed);
     }
 }
 

@@ -4,9 +4,9 @@
 
 #include <string.h>
 
-enum { LINE_BYTES = 128 };
+enum { LINE_BYTES = 128, PRICED_COPIES = 256 };
 
-// An instruction's latest request. Its other warps and iterations mostly repeat it, whole lines further on.
+// Later iterations and blocks mostly repeat a request, whole lines further on.
 typedef struct WgPricedCopy {
     WgCopyRequest request;
     WgBankCost shared_side;
@@ -31,20 +31,28 @@ static void take_request(const WgSharedAccess *access, uint32_t warp, WgCopyRequ
 }
 
 static bool same_request(const WgCopyRequest *a, const WgCopyRequest *b) {
-    return a->targets.active == b->targets.active && !memcmp(a->sources, b->sources, sizeof a->sources) &&
-           !memcmp(a->targets.address, b->targets.address, sizeof a->targets.address);
+    return a->bypasses_l1 == b->bypasses_l1 && !memcmp(a->sources, b->sources, sizeof a->sources) &&
+           !memcmp(&a->targets, &b->targets, sizeof a->targets);
 }
 
-static void price(const WgCostCheck *cost, const WgSharedAccess *access, uint32_t warp,
-                  WgPricedCopy *priced) {
+static uint64_t hash_request(const WgCopyRequest *request) {
+    uint64_t sum = 0;
+    for (uint32_t lane = 0; lane < WG_WARP_SIZE; lane++)
+        sum += request->sources[lane];
+    return wg_hash_mix(wg_pattern_hash(&request->targets), sum);
+}
+
+static const WgPricedCopy *price(const WgCostCheck *cost, const WgSharedAccess *access, uint32_t warp) {
     WgCopyRequest request = {.targets = {.op = WG_BANK_ASYNC_COPY, .bytes = access->bytes},
                              .bypasses_l1 = access->copy->bypasses_l1};
     take_request(access, warp, &request);
+    WgPricedCopy *priced = &cost->priced_copies[hash_request(&request) % PRICED_COPIES];
     if (cost->memoise && same_request(&request, &priced->request))
-        return;
+        return priced;
     priced->request = request;
     priced->shared_side = wg_bank_cost(cost->sites.arch, &request.targets);
     priced->cost = wg_copy_cost(&request, priced->shared_side);
+    return priced;
 }
 
 static void count_warp(const WgCostCheck *cost, const WgCounter *counter, const WgSharedAccess *access,
@@ -55,8 +63,7 @@ static void count_warp(const WgCostCheck *cost, const WgCounter *counter, const 
         site->inexact = true;
         return;
     }
-    WgPricedCopy *priced = counter->latest_copy;
-    price(cost, access, warp, priced);
+    const WgPricedCopy *priced = price(cost, access, warp);
     // A sum may wrap below zero for as long as the memo holds back the shared side.
     site->wavefronts += (uint64_t)priced->cost.wavefronts - priced->shared_side.wavefronts;
     site->conflicts -= priced->shared_side.conflicts - priced->cost.conflicts;
@@ -71,7 +78,8 @@ void wg_count_copy_sources(WgCostCheck *cost, WgCounter *counter, const WgShared
     const WgCodeVersion *version = counter->lowered.versions;
     if (!version->form_count || access->target != access->block)
         return;
-    if (!counter->latest_copy && !(counter->latest_copy = wg_cost_allocate(cost, 1, sizeof(WgPricedCopy))))
+    if (!cost->priced_copies &&
+        !(cost->priced_copies = wg_cost_allocate(cost, PRICED_COPIES, sizeof(WgPricedCopy))))
         return;
     WG_EACH_BIT (warp, access->mask->warps) {
         WgAccount *account =

@@ -11,6 +11,7 @@ static void on_start(WgObserver *self, const WgClusterStart *start) {
     (void)start;
     WgCostCheck *cost = (WgCostCheck *)self;
     cost->cluster++;
+    cost->memo.has_high_addresses |= cost->context->shared_end >= WG_BATCH_ADDRESS_LIMIT;
     uint32_t bank_bytes = cost->context->bank_bytes;
     const WgArch *arch = cost->sites.arch;
     if (bank_bytes == arch->rule->bank_bytes || !(arch = wg_arch_with_bank_bytes(arch, bank_bytes)))

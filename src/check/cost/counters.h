@@ -29,7 +29,6 @@ typedef struct WgCounter {
     const WgInstruction *instruction;
     uint32_t written_bytes; // of its latest execution
     WgCarried *carried[WG_MAX_CLUSTER];
-    struct WgPricedCopy *latest_copy; // of a cp.async
 } WgCounter;
 
 typedef struct WgCostCheck {
@@ -43,6 +42,7 @@ typedef struct WgCostCheck {
     WgArena arena;
     WgCostSites sites;
     WgCostMemo memo;
+    struct WgPricedCopy *priced_copies; // by hash; NULL until the first cp.async
 } WgCostCheck;
 
 // These give NULL when memory runs out, and mark the check as failed.

@@ -1,27 +1,69 @@
 // The cost check's loops over lanes, compiled once for each instruction set.
 #pragma once
 
+#include "banks/phases.h"
 #include "base/simd.h"
 #include "check/cost/sites.h"
 
-// Whether the whole warp is one phase over 32 banks of 4 bytes, which takes a wavefront for each way.
-static inline bool wg_is_word_request(const WgBankRule *rule, const WgWarpAccess *request) {
-    return request->bytes <= 4 && request->op != WG_BANK_COMPARE_SWAP && rule->row_bytes == 128 &&
-           rule->phase_lanes[0] == WG_WARP_LANES && !rule->extra_ways[0];
+// Whether the request's phases and groups of banks make 32 queues, each of which takes a wavefront for each
+// value in it.
+static inline bool wg_has_plain_queues(const WgBankRule *rule, WgBankOp op, uint32_t bytes) {
+    unsigned size_class = wg_bank_size_class(bytes);
+    return op != WG_BANK_COMPARE_SWAP && rule->row_bytes == 128 && rule->bank_bytes == 4 &&
+           rule->phase_lanes[size_class] == 32u >> size_class && !rule->extra_ways[size_class];
 }
 
-typedef struct WgWordPrice {
-    uint64_t hash;
-    uint32_t ways; // as wg_bank_cost's; 0 if an address is higher than any GPU has
-} WgWordPrice;
+enum { WG_BATCH_REQUESTS = 32, WG_BATCH_ADDRESS_LIMIT = 0x3f000, WG_QUARTERS = 4 };
+
+// Requests with plain queues, which are priced side by side, one in each place of a vector.
+typedef struct WgRequestBatch {
+    // Each value has a number, whose low five bits are its queue.
+    uint16_t values[WG_BATCH_REQUESTS][WG_WARP_LANES];
+    uint16_t shares[WG_BATCH_REQUESTS]; // all ones where lanes on one value take one turn between them
+    // By quarter of the warp: the most turns that one of its lanes, and those after it in its queue, take.
+    uint8_t ways[WG_QUARTERS][WG_BATCH_REQUESTS];
+} WgRequestBatch;
 
 typedef struct WgCostLoops {
     // As wg_cost_request, for a form that moves no lanes; `op` and `bytes` are set. Gives the pattern's hash.
     uint64_t (*place_lanes)(WgWarpAccess *request, const WgWarpLanes *lanes);
-    // The same for a word request, with its price. `lanes_queue` is as wg_bank_lanes_queue says.
-    WgWordPrice (*price_words)(WgWarpAccess *request, const WgWarpLanes *lanes, bool lanes_queue);
+    // The same, and fills a row of a batch's `values`. Addresses must be below WG_BATCH_ADDRESS_LIMIT.
+    uint64_t (*number_values)(WgWarpAccess *request, const WgWarpLanes *lanes, uint16_t *values);
+    // Sets `ways`, and spoils `values`.
+    void (*count_ways)(WgRequestBatch *batch);
     // row = base + offsets, in the given lanes.
     void (*blend)(uint32_t *row, uint32_t lanes, uint32_t base, const uint32_t *offsets);
 } WgCostLoops;
 
 WG_SIMD_DECLARE(const WgCostLoops, wg_cost_loops);
+
+// Whether a wide load may have fewer phases than a batch takes it to have. Its first lanes mostly show that
+// it has not.
+static inline bool wg_may_pair(const WgWarpAccess *request) {
+    bool may = false;
+    for (unsigned distance = 1; request->bytes > 4 && request->op == WG_BANK_LOAD && distance <= 2;
+         distance++) {
+        uint32_t pairs =
+            request->active & request->active >> distance & (distance == 1 ? 0x55555555 : 0x33333333);
+        may |= !pairs ||
+               request->address[__builtin_ctz(pairs)] == request->address[__builtin_ctz(pairs) + distance];
+    }
+    return may;
+}
+
+// After `count_ways`, for a request that is not paired.
+static inline WgBankCost wg_batch_cost(const WgRequestBatch *batch, size_t index, uint32_t bytes) {
+    uint32_t ways[WG_QUARTERS] = {batch->ways[0][index], batch->ways[1][index], batch->ways[2][index],
+                                  batch->ways[3][index]};
+    uint32_t low = WG_MAX(ways[0], ways[1]), high = WG_MAX(ways[2], ways[3]), most = WG_MAX(low, high);
+    uint32_t wavefronts = most, phases = 1;
+    if (bytes == 8) {
+        wavefronts = low + high;
+        phases = !!low + !!high;
+    } else if (bytes == 16) {
+        wavefronts = ways[0] + ways[1] + ways[2] + ways[3];
+        phases = !!ways[0] + !!ways[1] + !!ways[2] + !!ways[3];
+    }
+    return (WgBankCost){
+        .wavefronts = wavefronts, .conflicts = wavefronts - phases, .ways = most, .best_ways = most};
+}

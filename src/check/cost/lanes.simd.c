@@ -5,9 +5,8 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
-enum { LANES = WG_WARP_LANES, HALF = LANES / 2, LONGEST_STEP = 1 << 20 };
-// Words are numbered in 16 bits. The highest numbers stand for lanes that take no part, one for each.
-enum { NO_WORD = 0x10000 - 2 * LANES, NO_BANK = 0x80 };
+enum { LANES = WG_WARP_LANES, REQUESTS = WG_BATCH_REQUESTS, QUARTER = LANES / WG_QUARTERS, AT_ONCE = 4 };
+enum { NO_VALUE = UINT16_MAX, NO_QUEUE = UINT8_MAX };
 
 INLINE uint64_t place_lanes(WgWarpAccess *restrict request, const WgWarpLanes *lanes) {
     uint32_t active = lanes->active, base = lanes->base, alignment = ~(request->bytes - 1);
@@ -19,76 +18,115 @@ INLINE uint64_t place_lanes(WgWarpAccess *restrict request, const WgWarpLanes *l
     return wg_pattern_hash(request);
 }
 
-// Whether each of 32 lanes is at least a word above the last, so that no two are on one word.
-INLINE bool words_rise(const uint32_t *offsets) {
-    uint32_t falls = 0;
-    // Two overlapping halves cover the 31 steps.
-#pragma omp simd reduction(| : falls)
-    for (size_t i = 0; i < HALF; i++)
-        falls |= (offsets[i + 1] - offsets[i] - 4) | (offsets[i + HALF] - offsets[i + HALF - 1] - 4);
-    return falls < LONGEST_STEP;
-}
-
-// Lanes are compared with all later ones by comparing an array with itself, moved on by each distance in
-// turn. What follows the 32 lanes in such an array equals none of them.
-
-// Of the lanes on one word, only the last keeps it.
-INLINE void drop_shared_words(uint16_t *words) {
-    _Alignas(64) uint16_t shared[LANES] = {0};
-#pragma GCC unroll 16
-    for (size_t distance = 1; distance < HALF; distance++)
-#pragma omp simd
-        for (size_t i = 0; i < LANES; i++)
-            shared[i] |= (uint16_t) - (words[i] == words[i + distance]);
-#pragma GCC unroll 16
-    for (size_t distance = HALF; distance < LANES; distance++)
-#pragma omp simd
-        for (size_t i = 0; i < HALF; i++)
-            shared[i] |= (uint16_t) - (words[i] == words[i + distance]);
-#pragma omp simd
-    for (size_t i = 0; i < LANES; i++)
-        words[i] |= shared[i];
-}
-
-INLINE uint32_t most_in_a_bank(const uint16_t *words) {
-    _Alignas(64) uint8_t banks[2 * LANES], own[LANES], later[LANES] = {0};
-#pragma omp simd
-    for (size_t i = 0; i < LANES; i++) {
-        own[i] = words[i] % 32 | (words[i] >= NO_WORD ? NO_BANK : 0);
-        banks[i] = own[i] & NO_BANK ? UINT8_MAX : own[i];
-        banks[LANES + i] = UINT8_MAX;
-    }
-    __asm__("" : "+m"(banks)); // or the compiler makes each moved array by shuffles, and not with one load
-#pragma GCC unroll 32
-    for (size_t distance = 1; distance < LANES; distance++)
-#pragma omp simd
-        for (size_t i = 0; i < LANES; i++)
-            later[i] += own[i] == banks[i + distance];
-    uint8_t most = 0;
-#pragma omp simd reduction(max : most)
-    for (size_t i = 0; i < LANES; i++)
-        most = WG_MAX(most, later[i]);
-    return most + 1u;
-}
-
-static WgWordPrice price_words(WgWarpAccess *request, const WgWarpLanes *lanes, bool lanes_queue) {
+// A value's number is its row, its phase, and its group of banks. `wideness` is 0 for up to 4 bytes, 1 for 8
+// and 2 for 16.
+INLINE uint64_t number_sized(WgWarpAccess *request, const WgWarpLanes *lanes, uint16_t *restrict values,
+                             unsigned wideness) {
     uint64_t hash = place_lanes(request, lanes);
-    _Alignas(64) uint16_t words[LANES + HALF];
-    uint32_t active = lanes->active, highest = 0;
-#pragma omp simd reduction(max : highest)
-    for (size_t i = 0; i < LANES; i++) {
-        highest = WG_MAX(highest, request->address[i]);
-        words[i] = (uint16_t)(request->address[i] / 4 | ((NO_WORD + i) & ~wg_lane_selector(active, i)));
+    uint32_t active = lanes->active, phase_lanes = LANES >> wideness;
+#pragma omp simd
+    for (uint32_t i = 0; i < LANES; i++) {
+        uint32_t word = request->address[i] / 4, phase = i & -phase_lanes;
+        uint32_t number = wideness ? (word & -LANES) | phase | word % LANES >> wideness : word;
+        values[i] = (uint16_t)(number | ~wg_lane_selector(active, i));
     }
-    if (highest / 4 >= NO_WORD)
-        return (WgWordPrice){hash, 0};
-    if (!lanes_queue && !words_rise(lanes->offsets)) {
-        for (size_t i = LANES; i < LANES + HALF; i++)
-            words[i] = UINT16_MAX;
-        __asm__("" : "+m"(words));
-        drop_shared_words(words);
+    return hash;
+}
+
+static uint64_t number_values(WgWarpAccess *request, const WgWarpLanes *lanes, uint16_t *values) {
+    return request->bytes <= 4   ? number_sized(request, lanes, values, 0)
+           : request->bytes == 8 ? number_sized(request, lanes, values, 1)
+                                 : number_sized(request, lanes, values, 2);
+}
+
+// ---- A batch, in which each place of a vector is one request ----
+
+// Compilers keep these in registers, which they would not do with small arrays.
+typedef uint16_t Values __attribute__((vector_size(WG_VECTOR_BYTES), aligned(2), may_alias));
+typedef uint8_t Queues __attribute__((vector_size(WG_MIN(WG_VECTOR_BYTES, REQUESTS)), aligned(1), may_alias));
+
+// Interleaves the rows of the upper half with those of the lower. Five times over, that transposes.
+static __attribute__((noinline)) void riffle(uint16_t *restrict to, const uint16_t *restrict from) {
+    enum { HALF = REQUESTS * LANES / 2 };
+#pragma omp simd
+    for (size_t i = 0; i < HALF; i++) {
+        to[2 * i] = from[i];
+        to[2 * i + 1] = from[HALF + i];
     }
-    return (WgWordPrice){hash, most_in_a_bank(words)};
+}
+
+// From here on, rows are lanes. Each is compared with all later ones, AT_ONCE of them at a time.
+
+// Of the lanes on one value, only the last keeps it.
+static void drop_shared(uint16_t (*values)[REQUESTS], const uint16_t *shares, size_t request) {
+    for (size_t first = 0; first < LANES; first += AT_ONCE) {
+        Values own[AT_ONCE], shared[AT_ONCE] = {0};
+#pragma GCC unroll 4
+        for (size_t i = 0; i < AT_ONCE; i++) {
+            own[i] = *(Values *)&values[first + i][request];
+#pragma GCC unroll 4
+            for (size_t earlier = 0; earlier < i; earlier++)
+                shared[earlier] |= (Values)(own[earlier] == own[i]);
+        }
+        for (size_t later = first + AT_ONCE; later < LANES; later++)
+#pragma GCC unroll 4
+            for (size_t i = 0; i < AT_ONCE; i++)
+                shared[i] |= (Values)(own[i] == *(Values *)&values[later][request]);
+#pragma GCC unroll 4
+        for (size_t i = 0; i < AT_ONCE; i++)
+            *(Values *)&values[first + i][request] |= shared[i] & *(const Values *)&shares[request];
+    }
+}
+
+// Turns each lane's queue into the turns that it and the later ones there take.
+static void count_turns(uint8_t (*queues)[REQUESTS], size_t request) {
+    for (size_t first = 0; first < LANES; first += AT_ONCE) {
+        Queues own[AT_ONCE], behind[AT_ONCE] = {0};
+#pragma GCC unroll 4
+        for (size_t i = 0; i < AT_ONCE; i++) {
+            own[i] = *(Queues *)&queues[first + i][request];
+#pragma GCC unroll 4
+            for (size_t earlier = 0; earlier < i; earlier++)
+                behind[earlier] -= (Queues)(own[earlier] == own[i]);
+        }
+        for (size_t later = first + AT_ONCE; later < LANES; later++)
+#pragma GCC unroll 4
+            for (size_t i = 0; i < AT_ONCE; i++)
+                behind[i] -= (Queues)(own[i] == *(Queues *)&queues[later][request]);
+#pragma GCC unroll 4
+        for (size_t i = 0; i < AT_ONCE; i++)
+            *(Queues *)&queues[first + i][request] = (behind[i] + 1) & (Queues)(own[i] != NO_QUEUE);
+    }
+}
+
+static void count_ways(WgRequestBatch *batch) {
+    _Alignas(64) uint16_t values[LANES][REQUESTS];
+    _Alignas(64) uint8_t queues[LANES][REQUESTS];
+    for (unsigned round = 0; round < 5; round++)
+        riffle((uint16_t *)(round % 2 ? batch->values : values),
+               (uint16_t *)(round % 2 ? values : batch->values));
+    uint16_t any_shares = 0;
+    for (size_t i = 0; i < REQUESTS; i++)
+        any_shares |= batch->shares[i];
+    for (size_t request = 0; any_shares && request < REQUESTS; request += sizeof(Values) / sizeof **values)
+        drop_shared(values, batch->shares, request);
+#pragma omp simd
+    for (size_t i = 0; i < LANES * REQUESTS; i++) {
+        uint16_t value = ((uint16_t *)values)[i];
+        ((uint8_t *)queues)[i] = (uint8_t)(value % LANES | -(value == NO_VALUE));
+    }
+    for (size_t request = 0; request < REQUESTS; request += sizeof(Queues))
+        count_turns(queues, request);
+    for (size_t quarter = 0; quarter < WG_QUARTERS; quarter++) {
+#pragma omp simd
+        for (size_t i = 0; i < REQUESTS; i++) {
+            uint8_t most = 0;
+#pragma GCC unroll 8
+            for (size_t lane = 0; lane < QUARTER; lane++)
+                most = WG_MAX(most, queues[quarter * QUARTER + lane][i]);
+            batch->ways[quarter][i] = most;
+        }
+    }
 }
 
 static uint64_t place(WgWarpAccess *request, const WgWarpLanes *lanes) {
@@ -102,4 +140,4 @@ static void blend(uint32_t *restrict row, uint32_t lanes, uint32_t base, const u
 }
 
 const WgCostLoops WG_SIMD_NAME(wg_cost_loops) = {
-    .place_lanes = place, .price_words = price_words, .blend = blend};
+    .place_lanes = place, .number_values = number_values, .count_ways = count_ways, .blend = blend};

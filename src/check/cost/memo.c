@@ -89,7 +89,7 @@ static bool moves_lanes(const WgRequestForm *form) {
     return form->matrices || form->joins_lanes;
 }
 
-// Any but a word request is priced only once if the sample may take it.
+// Such a request is priced only once if the sample may take it.
 static bool take_any(WgCostMemo *memo, const WgRequester *requester, WgCostSite *site,
                      const WgWarpLanes *lanes, uint64_t count) {
     WgWarpAccess request;
@@ -108,51 +108,79 @@ static bool take_any(WgCostMemo *memo, const WgRequester *requester, WgCostSite 
     return true;
 }
 
-// What all the warps of an event have in common.
-typedef struct Taker {
-    WgWarpAccess request;
-    bool of_words, lanes_queue;
-} Taker;
-
-static inline void prepare(Taker *taker, const WgCostMemo *memo, const WgRequester *requester) {
-    const WgBankRule *rule = memo->sites->arch->rule;
-    taker->request.op = wg_request_op(requester);
-    taker->request.bytes = wg_request_bytes(requester);
-    taker->of_words = !moves_lanes(requester->form) && wg_is_word_request(rule, &taker->request);
-    taker->lanes_queue = wg_bank_lanes_queue(rule, taker->request.op);
+static bool price_batch(WgCostMemo *memo) {
+    if (!memo->batched_count)
+        return true;
+    memo->loops->count_ways(&memo->batch);
+    bool done = true;
+    for (size_t i = 0; i < memo->batched_count; i++) {
+        WgCostSite *site = memo->batched[i].site;
+        const WgPattern *pattern = &memo->batched[i].pattern;
+        const WgWarpAccess *request = &pattern->access;
+        bool is_sampled = wg_patterns_may_sample(&site->totals.patterns, pattern->hash),
+             may_pair = wg_may_pair(request);
+        uint64_t unpriced = is_sampled && may_pair ? pattern->count : 0;
+        if (!unpriced)
+            add_cost(site, request,
+                     may_pair ? wg_bank_cost(memo->sites->arch, request)
+                              : wg_batch_cost(&memo->batch, i, request->bytes),
+                     pattern->warp, pattern->count);
+        if (is_sampled)
+            done &= hold_request(memo, site, request, pattern->hash, pattern->warp, pattern->count, unpriced);
+    }
+    memo->batched_count = 0;
+    return done;
 }
 
-static inline __attribute__((always_inline)) bool take(Taker *taker, WgCostMemo *memo,
-                                                       const WgRequester *requester, WgCostSite *site,
-                                                       const WgWarpLanes *lanes, uint64_t count) {
-    WgWordPrice price = taker->of_words ? memo->loops->price_words(&taker->request, lanes, taker->lanes_queue)
-                                        : (WgWordPrice){0};
-    if (!price.ways)
-        return take_any(memo, requester, site, lanes, count);
-    WgBankCost cost = {.wavefronts = price.ways, .conflicts = price.ways - 1, .ways = price.ways};
-    add_cost(site, &taker->request, cost, lanes->warp, count);
-    return !wg_patterns_may_sample(&site->totals.patterns, price.hash) ||
-           hold_request(memo, site, &taker->request, price.hash, lanes->warp, count, 0);
+// What all the warps of an event have in common.
+typedef struct Kind {
+    WgBankOp op;
+    uint32_t bytes;
+    bool suits_batch, lanes_queue;
+} Kind;
+
+static inline Kind kind_of(const WgCostMemo *memo, const WgRequester *requester) {
+    const WgBankRule *rule = memo->sites->arch->rule;
+    WgBankOp op = wg_request_op(requester);
+    uint32_t bytes = wg_request_bytes(requester);
+    return (Kind){op, bytes,
+                  !memo->has_high_addresses && !moves_lanes(requester->form) &&
+                      wg_has_plain_queues(rule, op, bytes),
+                  wg_bank_lanes_queue(rule, op)};
+}
+
+static inline bool add_to_batch(WgCostMemo *memo, Kind kind, WgCostSite *site, const WgWarpLanes *lanes,
+                                uint64_t count) {
+    size_t index = memo->batched_count++;
+    WgPattern *pattern = &memo->batched[index].pattern;
+    memo->batched[index].site = site;
+    memo->batch.shares[index] = kind.lanes_queue ? 0 : UINT16_MAX;
+    pattern->access.op = kind.op;
+    pattern->access.bytes = kind.bytes;
+    pattern->warp = lanes->warp;
+    pattern->count = count;
+    pattern->hash = memo->loops->number_values(&pattern->access, lanes, memo->batch.values[index]);
+    return memo->batched_count < WG_BATCH_REQUESTS || price_batch(memo);
 }
 
 bool wg_memo_request(WgCostMemo *memo, const WgRequester *requester, WgCostSite *site,
                      const WgWarpLanes *lanes, uint64_t count) {
-    Taker taker;
-    prepare(&taker, memo, requester);
-    return take(&taker, memo, requester, site, lanes, count);
+    Kind kind = kind_of(memo, requester);
+    return kind.suits_batch ? add_to_batch(memo, kind, site, lanes, count)
+                            : take_any(memo, requester, site, lanes, count);
 }
 
 bool wg_memo_warps(WgCostMemo *memo, const WgRequester *requester, WgCostSite *site,
                    const WgSharedAccess *access, uint32_t warps, uint32_t count) {
-    Taker taker;
-    prepare(&taker, memo, requester);
+    Kind kind = kind_of(memo, requester);
+    bool done = true;
     WG_EACH_BIT (warp, warps) {
         WgWarpLanes lanes = {warp, access->mask->lanes[warp], access->base,
                              access->offsets + (size_t)warp * WG_WARP_SIZE};
-        if (!take(&taker, memo, requester, site, &lanes, count))
-            return false;
+        done &= kind.suits_batch ? add_to_batch(memo, kind, site, &lanes, count)
+                                 : take_any(memo, requester, site, &lanes, count);
     }
-    return true;
+    return done;
 }
 
 // ---- Events ----
@@ -229,7 +257,7 @@ bool wg_memo_event(WgCostMemo *memo, const WgRequester *requester, WgCostSite *s
 }
 
 bool wg_memo_flush(WgCostMemo *memo) {
-    return flush_events(memo) && flush_requests(memo);
+    return flush_events(memo) && price_batch(memo) && flush_requests(memo);
 }
 
 void wg_memo_free(WgCostMemo *memo) {

@@ -33,7 +33,11 @@ typedef struct WgCostMemo {
     WG_VEC(WgSeenEvent) events;
     WG_VEC(WgSeenRequest) requests;
     uint16_t event_slots[WG_MEMO_SLOTS], request_slots[WG_MEMO_SLOTS]; // an index plus 1, or 0
-    WgMap patterns;                                                    // saved ones, by number
+    WgRequestBatch batch;
+    WgSeenRequest batched[WG_BATCH_REQUESTS];
+    size_t batched_count;
+    bool has_high_addresses; // too high for a batch, and for any GPU
+    WgMap patterns;          // saved ones, by number
     WgArena arena;
     // The count of the latest event, or NULL. It may be added to for as long as `age` stays the same.
     uint64_t *latest_tally, age;

@@ -162,74 +162,69 @@ static uint64_t hash_words(const uint32_t *words, uint32_t warps) {
     return hash ^ hash >> 32;
 }
 
-// Inactive lanes get a distance of 0, which the first thread has too.
+// Bounds for each place of a vector, small enough to stay in registers.
+enum { PLACES = WG_VECTOR_BYTES / 4 };
+typedef struct Bounds {
+    int32_t lowest[PLACES], highest[PLACES];
+    uint32_t bits[PLACES], misfits[PLACES];
+} Bounds;
+
+INLINE void widen_bounds(Bounds *bounds, size_t place, int32_t distance) {
+    bounds->lowest[place] = WG_MIN(bounds->lowest[place], distance);
+    bounds->highest[place] = WG_MAX(bounds->highest[place], distance);
+    bounds->bits[place] |= (uint32_t)distance;
+}
+
+INLINE WgDistances join_bounds(const Bounds *bounds) {
+    int32_t low = 0, high = 0;
+    uint32_t bits = 0, misfits = 0;
+#pragma omp simd reduction(min : low) reduction(max : high) reduction(| : bits, misfits)
+    for (size_t i = 0; i < PLACES; i++) {
+        low = WG_MIN(low, bounds->lowest[i]);
+        high = WG_MAX(high, bounds->highest[i]);
+        bits |= bounds->bits[i];
+        misfits |= bounds->misfits[i];
+    }
+    return (WgDistances){.lowest = low, .highest = high, .bits = bits, .fit = !misfits};
+}
+
+// Inactive lanes get a distance of 0, which the first thread has too. `out` may be NULL.
 INLINE WgDistances distances_of(const void *lanes, bool wide, uint64_t first, const WgMask *mask,
                                 uint32_t *out) {
-    int32_t lowest[HALF] = {0}, highest[HALF] = {0};
-    uint32_t bits[HALF] = {0}, excess[HALF] = {0};
+    Bounds bounds = {0};
     WG_EACH_BIT (warp, mask->warps) {
-        for (size_t half = 0; half < 2; half++) {
-            size_t start = (size_t)warp * LANES + half * HALF;
-            uint32_t active = mask->lanes[warp] >> half * HALF;
+        uint32_t active = mask->lanes[warp];
+#pragma GCC unroll 8
+        for (size_t lane = 0; lane < LANES; lane += PLACES) {
+            size_t start = (size_t)warp * LANES + lane;
 #pragma omp simd
-            for (size_t i = 0; i < HALF; i++) {
-                int32_t distance;
-                if (wide) {
-                    uint64_t whole = ((const uint64_t *)lanes)[start + i] - first;
-                    excess[i] |=
-                        (uint32_t)((whole + (1u << 31)) >> 32) & (uint32_t)wg_lane_selector(active, i);
-                    distance = (int32_t)whole;
-                } else {
-                    distance = (int32_t)(((const uint32_t *)lanes)[start + i] - (uint32_t)first);
-                }
-                distance &= wg_lane_selector(active, i);
-                out[start + i] = (uint32_t)distance;
-                lowest[i] = WG_MIN(lowest[i], distance);
-                highest[i] = WG_MAX(highest[i], distance);
-                bits[i] |= (uint32_t)distance;
+            for (size_t i = 0; i < PLACES; i++) {
+                // A wide lane fits if it has the same upper half once both are moved to the middle of a half.
+                uint64_t moved = wide ? ((const uint64_t *)lanes)[start + i] - (first - (1u << 31)) : 0;
+                uint32_t distance = wide ? (uint32_t)moved ^ 1u << 31
+                                         : ((const uint32_t *)lanes)[start + i] - (uint32_t)first;
+                distance &= (uint32_t)wg_lane_selector(active, lane + i);
+                bounds.misfits[i] |= (uint32_t)(moved >> 32) & (uint32_t)wg_lane_selector(active, lane + i);
+                widen_bounds(&bounds, i, (int32_t)distance);
+                if (out)
+                    out[start + i] = distance;
             }
         }
     }
-    int32_t low = 0, high = 0;
-    uint32_t any_bits = 0, any_excess = 0;
-#pragma omp simd reduction(min : low) reduction(max : high) reduction(| : any_bits, any_excess)
-    for (size_t i = 0; i < HALF; i++) {
-        low = WG_MIN(low, lowest[i]);
-        high = WG_MAX(high, highest[i]);
-        any_bits |= bits[i];
-        any_excess |= excess[i];
-    }
-    return (WgDistances){.lowest = low, .highest = high, .bits = any_bits, .fit = !any_excess};
+    return join_bounds(&bounds);
 }
 
-static WgDistances distances(const void *lanes, bool wide, uint64_t first, const WgMask *mask,
-                             uint32_t *out) {
+static __attribute__((nonnull)) WgDistances distances(const void *lanes, bool wide, uint64_t first,
+                                                      const WgMask *mask, uint32_t *restrict out) {
     return wide ? distances_of(lanes, true, first, mask, out) : distances_of(lanes, false, first, mask, out);
 }
 
 static WgDistances extent(const uint32_t *offsets, const WgMask *mask) {
-    int32_t first = (int32_t)offsets[wg_mask_first(mask)], lowest = first, highest = first;
-    uint32_t bits = 0;
-    _Alignas(64) int32_t lows[LANES], highs[LANES], changes[LANES] = {0};
-    for (size_t i = 0; i < LANES; i++)
-        lows[i] = highs[i] = first;
-    WG_EACH_BIT (warp, mask->warps) {
-        const int32_t *lanes = (const int32_t *)offsets + (size_t)warp * LANES;
-#pragma omp simd
-        for (size_t i = 0; i < LANES; i++) {
-            int32_t change = (lanes[i] ^ first) & wg_lane_selector(mask->lanes[warp], i);
-            lows[i] = WG_MIN(lows[i], first ^ change);
-            highs[i] = WG_MAX(highs[i], first ^ change);
-            changes[i] |= change;
-        }
-    }
-#pragma omp simd reduction(min : lowest) reduction(max : highest) reduction(| : bits)
-    for (size_t i = 0; i < LANES; i++) {
-        lowest = WG_MIN(lowest, lows[i]);
-        highest = WG_MAX(highest, highs[i]);
-        bits |= (uint32_t)changes[i];
-    }
-    return (WgDistances){.lowest = lowest, .highest = highest, .bits = bits, .fit = true};
+    int32_t first = (int32_t)offsets[wg_mask_first(mask)];
+    WgDistances found = distances_of(offsets, false, (uint32_t)first, mask, NULL);
+    found.fit = !__builtin_add_overflow(found.lowest, first, &found.lowest) &&
+                !__builtin_add_overflow(found.highest, first, &found.highest);
+    return found;
 }
 
 const WgLaneLoops WG_SIMD_NAME(wg_lane_loops) = {

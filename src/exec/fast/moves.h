@@ -8,6 +8,7 @@ typedef struct WgElement {
     uint32_t offset;
     uint8_t bytes;
     bool is_signed, wide; // `wide`: the register's lanes are 64 bits
+    bool spoils;          // a load may be made for inactive lanes too
 } WgElement;
 
 typedef struct WgMoveLoops {

@@ -5,7 +5,9 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
-enum { LANES = WG_WARP_SIZE, HALF = WG_WARP_SIZE / 2 };
+enum { LANES = WG_WARP_SIZE, HALF = WG_WARP_SIZE / 2, BATCH = 8 };
+// With fewer active lanes, taking each by itself beats taking the whole warp without a branch.
+enum { MANY_LANES = 8 };
 
 // The functions below are inlined with a constant `form`, so each becomes a loop for one kind of element.
 INLINE void load_one(void *lanes, size_t thread, const uint8_t *from, WgElement form) {
@@ -76,6 +78,12 @@ INLINE void load_spread(void *lanes, const WgSpan *span, uint32_t offset, WgSpre
             load_half(lanes, first + HALF, memory, offsets, spread, form);
             continue;
         }
+        if (spread == WG_SCATTERED && form.spoils && __builtin_popcount(mask->lanes[warp]) >= MANY_LANES) {
+#pragma GCC unroll 32
+            for (size_t i = 0; i < LANES; i++)
+                load_one(lanes, first + i, memory + offsets[first + i], form);
+            continue;
+        }
         WG_EACH_BIT (lane, mask->lanes[warp])
             load_one(lanes, first + lane, memory + offsets[first + lane], form);
     }
@@ -91,9 +99,10 @@ INLINE void load_form(void *lanes, const WgSpan *span, uint32_t offset, WgElemen
 
 static void load(void *lanes, const WgSpan *span, WgElement element) {
     if (element.bytes == 4 && !element.wide)
-        load_form(lanes, span, element.offset, (WgElement){.bytes = 4});
+        load_form(lanes, span, element.offset, (WgElement){.bytes = 4, .spoils = element.spoils});
     else if (element.bytes == 8)
-        load_form(lanes, span, element.offset, (WgElement){.bytes = 8, .wide = true});
+        load_form(lanes, span, element.offset,
+                  (WgElement){.bytes = 8, .wide = true, .spoils = element.spoils});
     else if (element.bytes == 2 && !element.wide && !element.is_signed)
         load_form(lanes, span, element.offset, (WgElement){.bytes = 2});
     else if (element.bytes == 1 && !element.wide && !element.is_signed)
@@ -105,6 +114,44 @@ static void load(void *lanes, const WgSpan *span, WgElement element) {
             load_one(lanes, thread, wg_span_bytes(span, thread) + element.offset, element);
 }
 
+// The offsets go into registers first: on a machine hardened against speculation, a load waits for the
+// addresses of all earlier stores.
+INLINE void scatter(const void *lanes, size_t first, size_t count, uint8_t *memory,
+                    const volatile int32_t *offsets, WgElement form) {
+#pragma GCC unroll 4
+    for (size_t start = first; start < first + count; start += BATCH) {
+        int64_t batch[BATCH];
+#pragma GCC unroll 8
+        for (size_t i = 0; i < BATCH; i++)
+            batch[i] = offsets[start + i];
+#pragma GCC unroll 8
+        for (size_t i = 0; i < BATCH; i++)
+            store_one(lanes, start + i, memory + batch[i], form);
+    }
+}
+
+// Where shared memory has room past its end, for what inactive lanes store.
+INLINE int32_t spare_offset(const WgSpan *span) {
+    return (int32_t)(span->storage->capacity - span->base);
+}
+
+INLINE void store_some(const void *lanes, const WgSpan *span, uint8_t *memory, uint32_t warp,
+                       WgElement form) {
+    const int32_t *offsets = (const int32_t *)span->offsets + (size_t)warp * LANES;
+    uint32_t active = span->mask->lanes[warp];
+    if (span->space != WG_SHARED || __builtin_popcount(active) < MANY_LANES) {
+        WG_EACH_BIT (lane, active)
+            store_one(lanes, lane, memory + offsets[lane], form);
+        return;
+    }
+    _Alignas(64) int32_t diverted[LANES];
+    int32_t spare = spare_offset(span);
+#pragma omp simd
+    for (size_t i = 0; i < LANES; i++)
+        diverted[i] = spare ^ ((spare ^ offsets[i]) & wg_lane_selector(active, i));
+    scatter(lanes, 0, LANES, memory, diverted, form);
+}
+
 INLINE void store_form(const void *lanes, size_t warp_stride, const WgSpan *span, uint32_t offset,
                        WgElement form) {
     uint8_t *memory = span->memory + offset;
@@ -114,8 +161,7 @@ INLINE void store_form(const void *lanes, size_t warp_stride, const WgSpan *span
         const void *from = (const uint8_t *)lanes + warp * warp_stride;
         const int32_t *offsets = (const int32_t *)span->offsets + (size_t)warp * LANES;
         if (mask->lanes[warp] != UINT32_MAX) {
-            WG_EACH_BIT (lane, mask->lanes[warp])
-                store_one(from, lane, memory + offsets[lane], form);
+            store_some(from, span, memory, warp, form);
             continue;
         }
         for (size_t first = 0; first < LANES; first += HALF) {
@@ -125,9 +171,7 @@ INLINE void store_form(const void *lanes, size_t warp_stride, const WgSpan *span
                 for (size_t i = 0; i < HALF; i++)
                     store_one(from, first + i, start + i * form.bytes, form);
             } else {
-#pragma GCC unroll 16
-                for (size_t i = 0; i < HALF; i++)
-                    store_one(from, first + i, memory + offsets[first + i], form);
+                scatter(from, first, HALF, memory, offsets, form);
             }
         }
     }
@@ -163,17 +207,29 @@ INLINE void move_listed(uint32_t *lanes, const WgSpan *span, bool stores) {
     uint8_t *memory = span->memory;
     const int32_t *offsets = (const int32_t *)span->offsets;
     const uint16_t *thread = span->footprint->threads, *end = thread + span->footprint->thread_count;
+    for (; end - thread >= BATCH / 2; thread += BATCH / 2) { // as in scatter
+        uint32_t *own[BATCH / 2], *words[BATCH / 2];
+#pragma GCC unroll 4
+        for (size_t i = 0; i < BATCH / 2; i++) {
+            own[i] = &lanes[thread[i]];
+            words[i] = (uint32_t *)(memory + offsets[thread[i]]);
+        }
+#pragma GCC unroll 4
+        for (size_t i = 0; i < BATCH / 2; i++)
+            *(stores ? words : own)[i] = *(stores ? own : words)[i];
+    }
     for (; thread < end; thread++) {
         uint32_t *word = (uint32_t *)(memory + offsets[*thread]);
         *(stores ? word : &lanes[*thread]) = *(stores ? &lanes[*thread] : word);
     }
 }
 
-// memcpy would take it in pieces of four words.
-INLINE void copy_half(void *restrict to, const void *restrict from) {
-#pragma omp simd
-    for (size_t i = 0; i < HALF; i++)
-        ((uint32_t *)to)[i] = ((const uint32_t *)from)[i];
+// A loop would become a call of memmove.
+INLINE void copy_half(void *to, const void *from) {
+    typedef uint32_t Words __attribute__((vector_size(WG_VECTOR_BYTES), aligned(4), may_alias));
+#pragma GCC unroll 4
+    for (size_t i = 0; i < HALF * sizeof(uint32_t) / sizeof(Words); i++)
+        ((Words *)to)[i] = ((const Words *)from)[i];
 }
 
 // Of a footprint whose warps are whole.

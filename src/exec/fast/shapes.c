@@ -171,6 +171,22 @@ static void plan_moves(WgShapes *pool, WgFootprint *footprint) {
         footprint->windows = wg_shapes_keep(pool, windows, footprint->window_count * sizeof *windows);
 }
 
+static void list_lines(WgShapes *pool, WgFootprint *footprint) {
+    enum { LINE_BYTES = 64, MOST_LINES = 128 };
+    int32_t lines[MOST_LINES];
+    uint32_t count = 0;
+    WG_EACH_THREAD (thread, &footprint->mask) {
+        int32_t offset = (int32_t)footprint->shape->offsets[thread];
+        if (count && (uint32_t)offset - (uint32_t)lines[count - 1] < LINE_BYTES)
+            continue;
+        if (count == MOST_LINES)
+            return;
+        lines[count++] = offset;
+    }
+    footprint->lines = wg_shapes_keep(pool, lines, count * sizeof *lines);
+    footprint->line_count = footprint->lines ? count : 0;
+}
+
 static void measure(WgShapes *pool, WgFootprint *footprint) {
     const uint32_t *offsets = footprint->shape->offsets;
     uint32_t first = offsets[wg_mask_first(&footprint->mask)];
@@ -184,6 +200,8 @@ static void measure(WgShapes *pool, WgFootprint *footprint) {
     footprint->spread = spread_of(footprint);
     map_bytes(pool, footprint);
     plan_moves(pool, footprint);
+    if (!footprint->dense)
+        list_lines(pool, footprint);
 }
 
 typedef struct FootprintKey {

@@ -34,6 +34,9 @@ typedef struct WgFootprint {
     const uint16_t *threads;
     const WgWindow *windows;
     uint32_t thread_count, window_count;
+    // An offset in each cache line, where those are scattered and few enough to ask for in advance; or NULL.
+    const int32_t *lines;
+    uint32_t line_count;
 } WgFootprint;
 
 // What an instruction last did, in one worker.
@@ -54,6 +57,7 @@ typedef struct WgOpMemo {
             uint64_t defined_epoch;
             uint32_t defined_base;
             WgRegion region;
+            uint64_t lowest, step; // of its latest access to global memory, and from the one before
         } memory;
     };
 } WgOpMemo;

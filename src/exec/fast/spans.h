@@ -23,6 +23,7 @@ static inline bool wg_start_span(WgBlock *block, const WgOp *op, const WgTransfe
     span->bytes = transfer->bytes;
     span->footprint = footprint;
     span->definedness = NULL;
+    span->pads_offsets = false;
     span->shape = address->shape->number;
     *lowest = address->base + transfer->offset + (uint64_t)footprint->lowest;
     *length = (uint64_t)((int64_t)footprint->highest - footprint->lowest) + transfer->bytes;
@@ -45,7 +46,20 @@ static inline bool wg_shared_span(WgBlock *block, const WgOp *op, const WgTransf
     return true;
 }
 
-// Likewise, for a weak access.
+// Processors foresee one run of bytes, but not the rows of a tile. An instruction that has twice moved on by
+// the same step is taken to go on so.
+static inline void wg_fetch_ahead(WgOpMemo *memo, const WgSpan *span, uint64_t lowest) {
+    enum { STEPS_AHEAD = 2 };
+    uint64_t step = lowest - memo->memory.lowest;
+    const WgFootprint *footprint = span->footprint;
+    for (uint32_t i = 0; step == memo->memory.step && i < footprint->line_count; i++)
+        __builtin_prefetch(
+            (void *)((uintptr_t)span->memory + STEPS_AHEAD * step + (uint64_t)footprint->lines[i]), 0, 2);
+    memo->memory.lowest = lowest;
+    memo->memory.step = step;
+}
+
+// As wg_shared_span, for a weak access.
 static inline bool wg_global_span(WgBlock *block, const WgOp *op, const WgTransfer *transfer,
                                   const WgValue *address, WgSpan *span) {
     const WgRegion *region = &block->worker->memos[op->index].memory.region;
@@ -61,5 +75,6 @@ static inline bool wg_global_span(WgBlock *block, const WgOp *op, const WgTransf
     span->space = WG_GLOBAL;
     span->owner = NULL;
     span->storage = NULL;
+    wg_fetch_ahead(&block->worker->memos[op->index], span, lowest);
     return true;
 }

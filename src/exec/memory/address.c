@@ -122,6 +122,7 @@ static __attribute__((noinline)) void visit_local(const Visit *visit, WgSpan *sp
     WgSpan spread = *span;
     spread.offsets = offsets;
     spread.footprint = NULL;
+    spread.pads_offsets = false;
     spread.highest += (int32_t)(visit->block->local.size - stride);
     visit->visitor(visit->block, visit->op, &spread, visit->context);
 }
@@ -189,8 +190,11 @@ static __attribute__((noinline)) bool visit_by_distances(const Visit *visit) {
     uint64_t base = wg_lane(address, wg_mask_first(transfer->mask));
     WgDistances distances = visit->block->worker->loops->distances(
         address->lanes, address->slot_class == WG_SLOT_WIDE, base, transfer->mask, offsets);
-    WgSpan span = {
-        .mask = transfer->mask, .offsets = offsets, .lowest = distances.lowest, .highest = distances.highest};
+    WgSpan span = {.mask = transfer->mask,
+                   .offsets = offsets,
+                   .lowest = distances.lowest,
+                   .highest = distances.highest,
+                   .pads_offsets = true};
     return distances.fit && visit_whole(visit, base + transfer->offset, distances.bits, &span);
 }
 
@@ -203,7 +207,7 @@ static __attribute__((noinline)) bool visit_by_shape(const Visit *visit) {
                    .lowest = extent.lowest,
                    .highest = extent.highest,
                    .shape = shape->number};
-    return visit_whole(visit, transfer->address->base + transfer->offset, extent.bits, &span);
+    return extent.fit && visit_whole(visit, transfer->address->base + transfer->offset, extent.bits, &span);
 }
 
 // Describes a fault of one thread, or counts one more like it.

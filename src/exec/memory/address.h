@@ -44,6 +44,7 @@ typedef struct WgSpan {
     const uint32_t *offsets;
     int32_t lowest, highest; // of the threads' offsets
     uint32_t bytes;
+    bool pads_offsets;                 // the inactive lanes of its warps have an active thread's
     const WgFootprint *footprint;      // or NULL
     uint64_t shape;                    // as in the event
     WgSpace space;                     // global, local or shared

@@ -66,8 +66,11 @@ static void load_lanes(WgBlock *block, const WgMove *move, const WgSpan *span) {
     else if (move->is_word_vector)
         moves->load_vectors(lanes, span);
     else
-        for (uint32_t i = 0; i < move->count; i++)
-            moves->load(lanes[i], span, move->elements[i]);
+        for (uint32_t i = 0; i < move->count; i++) {
+            WgElement element = move->elements[i];
+            element.spoils = span->pads_offsets && !wg_is_kept(block, &block->values[move->slots[i]]);
+            moves->load(lanes[i], span, element);
+        }
 }
 
 static void load_uniform(WgBlock *block, const WgMove *move, const uint8_t *bytes) {
@@ -240,7 +243,7 @@ static bool decode_elements(const WgDecoder *decoder, const WgOp *op, WgSlots da
         bool wide = is_literal ? bytes == 8 : slot_class == WG_SLOT_WIDE;
         if (slot_class == WG_SLOT_PREDICATE || (bytes == 8 && !wide))
             return false;
-        move->elements[i] = (WgElement){i * bytes, (uint8_t)bytes, wg_type_is_signed(type), wide};
+        move->elements[i] = (WgElement){i * bytes, (uint8_t)bytes, wg_type_is_signed(type), wide, false};
         move->is_word_vector &= !wide;
     }
     return true;
