@@ -59,3 +59,26 @@ static inline void wg_pick_words(uint32_t *to, const uint8_t *memory, int32_t st
         to[lane] = window[(offsets[lane] - (uint32_t)start) / 4 % 16];
 #endif
 }
+
+// Takes four lines of 8 words, a step apart, as two squares side by side, and transposes each.
+static inline void wg_deal_words(uint32_t *restrict to, size_t to_step, const uint32_t *restrict from,
+                                 size_t from_step) {
+#ifdef __AVX2__
+    __m256i lines[4], pairs[4];
+    for (size_t i = 0; i < 4; i++)
+        lines[i] = _mm256_loadu_si256((const __m256i *)(from + i * from_step));
+    for (size_t i = 0; i < 2; i++) {
+        pairs[i] = _mm256_unpacklo_epi32(lines[2 * i], lines[2 * i + 1]);
+        pairs[2 + i] = _mm256_unpackhi_epi32(lines[2 * i], lines[2 * i + 1]);
+    }
+    for (size_t i = 0; i < 4; i += 2) {
+        _mm256_storeu_si256((__m256i *)(to + i * to_step), _mm256_unpacklo_epi64(pairs[i], pairs[i + 1]));
+        _mm256_storeu_si256((__m256i *)(to + (i + 1) * to_step),
+                            _mm256_unpackhi_epi64(pairs[i], pairs[i + 1]));
+    }
+#else
+    for (size_t line = 0; line < 4; line++)
+        for (size_t word = 0; word < 8; word++)
+            to[word % 4 * to_step + word / 4 * 4 + line] = from[line * from_step + word];
+#endif
+}

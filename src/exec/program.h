@@ -74,6 +74,7 @@ struct WgProgram {
     uint32_t op_count;
     uint32_t most_slots;                  // of any routine, bindings included
     const WgInstruction **instruction_of; // by the op's index
+    bool polls; // it has a load or an atomic by which it could see what another block does
     bool frees; // it may call free, so what was an allocation a moment ago need not be one now
     unsigned fast_paths;
     WgSimdLevel simd_level;

@@ -22,6 +22,7 @@ typedef struct Schedule {
     WgWorker worker;
     WG_VEC(Seat) seats; // the first `in_flight` are taken
     size_t in_flight;
+    uint64_t next_claimed, claimed_end; // clusters that it has taken from the grid, and not yet started
     // What the workers had done when this one last found that nothing moved.
     uint64_t advances_seen, *futile_seen;
     double idle_since;
@@ -89,13 +90,30 @@ static void leave_seat(Schedule *schedule, size_t index) {
     seats[schedule->in_flight] = freed;
 }
 
+// Neighbouring clusters use neighbouring memory, so a worker takes a stretch of them, shorter towards the
+// end. Where a block may wait for an earlier one, that would make the workers wait for each other.
+static bool claim_clusters(Schedule *schedule) {
+    enum { LONGEST_STRETCH = 256, STRETCHES_A_WORKER = 4 };
+    WgGrid *grid = schedule->worker.grid;
+    uint64_t first = atomic_load_explicit(&grid->next_cluster, memory_order_relaxed), count;
+    do {
+        if (first == grid->cluster_count)
+            return false;
+        uint64_t share = (grid->cluster_count - first) / STRETCHES_A_WORKER / grid->worker_count;
+        count = grid->launch->program->polls ? 1 : WG_MAX(WG_MIN(WG_MIN(share, first), LONGEST_STRETCH), 1);
+    } while (!atomic_compare_exchange_weak(&grid->next_cluster, &first, first + count));
+    schedule->next_claimed = first;
+    schedule->claimed_end = first + count;
+    return true;
+}
+
 static bool start_next(Schedule *schedule) {
     WgGrid *grid = schedule->worker.grid;
     const WgLaunch *launch = grid->launch;
     while (!wg_grid_must_stop(&schedule->worker)) {
-        uint64_t index = atomic_fetch_add_explicit(&grid->next_cluster, 1, memory_order_relaxed);
-        if (index >= grid->cluster_count)
+        if (schedule->next_claimed == schedule->claimed_end && !claim_clusters(schedule))
             break;
+        uint64_t index = schedule->next_claimed++;
         WgClusterChoice choice = launch->choose ? launch->choose(launch->context, index) : WG_CHECK_CLUSTER;
         if (choice != WG_SKIP_CLUSTER)
             return take_seat(schedule, index, choice == WG_CHECK_CLUSTER && launch->open_observer);

@@ -17,8 +17,8 @@ enum { ROWS = 16, COLUMNS = 8, MAX_WORDS = 8, MAX_FACTORS = 32 };
 // So many rows fill a vector, and so many columns' sums stay in registers.
 enum { STRIP = WG_VECTOR_BYTES / 4, COLUMNS_AT_ONCE = 4 };
 
-// A zero's exponent loses to every real one, even as a product. An infinity's or a NaN's wins, even times
-// zero.
+// With these added, a zero's exponent loses to every real one, even as a product, and an infinity's or a
+// NaN's wins, even times zero.
 enum { ZERO_EXPONENT = -1000, SPECIAL_EXPONENT = 4000 };
 enum { LEAST_EXPONENT = -100, GREATEST_EXPONENT = 120 };
 
@@ -50,7 +50,7 @@ INLINE Number decode(WgType type, uint32_t word) {
     int32_t magnitude = (int32_t)(word >> (8 - format.exponent_bits)) & kept; // laid out as a float
     int32_t least_special = type == WG_E4M3 ? kept : (2 * bias + 1) << 23;
     int32_t exponent = WG_MAX(magnitude >> 23, 1) - bias;
-    exponent = magnitude == 0 ? ZERO_EXPONENT : magnitude >= least_special ? SPECIAL_EXPONENT : exponent;
+    exponent += (-(magnitude == 0) & ZERO_EXPONENT) | (-(magnitude >= least_special) & SPECIAL_EXPONENT);
     if (format.exponent_bits == 8)
         return (Number){wg_as_float(word & (kept | 1u << 31)), exponent};
 
@@ -76,10 +76,38 @@ INLINE void decode_words(WgType type, const uint32_t *words, unsigned count, uin
     }
 }
 
+#ifdef __F16C__
+// decode_words for f16, which the processor converts itself.
+static void decode_halves(const uint32_t *words, unsigned count, uint32_t sign, Factors *factors) {
+    const __m256i apart =
+        _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15));
+    for (size_t i = 0; i < count; i += 8) {
+        __m256i halves = _mm256_shuffle_epi8(_mm256_loadu_si256((const __m256i *)(words + i)), apart);
+        halves = _mm256_permute4x64_epi64(halves, 0xd8) ^ _mm256_set1_epi16((int16_t)(sign >> 16));
+        __m256i magnitudes = halves & _mm256_set1_epi16(INT16_MAX);
+        __m256i zeros = _mm256_cmpeq_epi16(magnitudes, _mm256_setzero_si256());
+        __m256i specials = _mm256_cmpgt_epi16(magnitudes, _mm256_set1_epi16(0x7bff));
+        __m256i exponents =
+            _mm256_max_epi16(_mm256_sub_epi16(_mm256_srli_epi16(magnitudes, 10), _mm256_set1_epi16(15)),
+                             _mm256_set1_epi16(-14));
+        exponents = _mm256_add_epi16(exponents, (zeros & _mm256_set1_epi16(ZERO_EXPONENT)) |
+                                                    (specials & _mm256_set1_epi16(SPECIAL_EXPONENT)));
+        _mm256_storeu_ps(factors->values + i, _mm256_cvtph_ps(_mm256_castsi256_si128(halves)));
+        _mm256_storeu_ps(factors->values + count + i, _mm256_cvtph_ps(_mm256_extracti128_si256(halves, 1)));
+        _mm256_storeu2_m128i((__m128i *)(factors->exponents + count + i), (__m128i *)(factors->exponents + i),
+                             exponents);
+    }
+}
+#else
+static void decode_halves(const uint32_t *words, unsigned count, uint32_t sign, Factors *factors) {
+    decode_words(WG_F16, words, count, sign, factors);
+}
+#endif
+
 static void decode_factors(const WgMma *mma, WgType type, const uint32_t *words, unsigned count,
                            uint32_t sign, Factors *factors) {
     switch (type) {
-    case WG_F16: decode_words(WG_F16, words, count, sign, factors); break;
+    case WG_F16: decode_halves(words, count, sign, factors); break;
     case WG_BF16: decode_words(WG_BF16, words, count, sign, factors); break;
     case WG_TF32: decode_words(WG_TF32, words, count, sign, factors); break;
     case WG_E5M2: decode_words(WG_E5M2, words, count, sign, factors); break;
@@ -93,26 +121,16 @@ static void decode_factors(const WgMma *mma, WgType type, const uint32_t *words,
                                         : factors->exponents[i];
 }
 
-// From two registers, for rows 0 to 7 and 8 to 15, to a line of 16 rows for each quarter.
-INLINE void split_quarters(const uint32_t *upper, const uint32_t *lower, uint32_t *restrict lines,
-                           size_t step) {
-    _Alignas(64) uint32_t lanes[2 * WG_LANES];
-    memcpy(lanes, upper, sizeof lanes / 2);
-    memcpy(lanes + WG_LANES, lower, sizeof lanes / 2);
-#pragma omp simd
-    for (size_t row = 0; row < ROWS; row++)
-        for (size_t quarter = 0; quarter < 4; quarter++)
-            lines[quarter * step + row] = lanes[row * 4 + quarter];
+// From two registers, for rows 0 to 7 and 8 to 15, to a line of 16 rows for each quarter. The rows of a line
+// are in the order of wg_deal_words, which is the same for A and C, and is undone for D.
+INLINE void split_quarters(const uint32_t *upper, const uint32_t *lower, uint32_t *lines, size_t step) {
+    wg_deal_words(lines, step, upper, ROWS / 2);
+    wg_deal_words(lines + ROWS / 2, step, lower, ROWS / 2);
 }
 
 INLINE void join_quarters(const uint32_t *lines, size_t step, uint32_t *upper, uint32_t *lower) {
-    _Alignas(64) uint32_t lanes[2 * WG_LANES];
-#pragma omp simd
-    for (size_t row = 0; row < ROWS; row++)
-        for (size_t quarter = 0; quarter < 4; quarter++)
-            lanes[row * 4 + quarter] = lines[quarter * step + row];
-    memcpy(upper, lanes, sizeof lanes / 2);
-    memcpy(lower, lanes + WG_LANES, sizeof lanes / 2);
+    wg_deal_words(upper, ROWS / 2, lines, step);
+    wg_deal_words(lower, ROWS / 2, lines + ROWS / 2, step);
 }
 
 // Word w of row r goes to `words[w * ROWS + r]`.
@@ -208,7 +226,7 @@ INLINE bool find_tops(WgType type, int32_t least, const int16_t *a, const int16_
     for (size_t i = 0; i < COLUMNS * ROWS; i++) {
         Number c = decode(type, addends[i]);
         int32_t top = WG_MAX(c.exponent, of_products[i]);
-        top = top < ZERO_EXPONENT / 2 ? 0 : top;
+        top &= (ZERO_EXPONENT / 2 - top) >> 31;
         failed |= (top - LEAST_EXPONENT) | (GREATEST_EXPONENT - top);
         tops[i] = WG_MAX(top, least);
         values[i] = c.value;
@@ -228,15 +246,14 @@ INLINE void add_products(int32_t kept, const float *a, const float *b, size_t co
 #pragma GCC unroll 4
             for (size_t c = 0; c < COLUMNS_AT_ONCE; c++)
                 scales[c] = (Floats)((Words)(kept + 127 - *(Integers *)&sums->tops[first + c][row]) << 23);
-            for (size_t word = 0; word < count; word += 4)
+            const float *columns = b + 4 * first;
+#pragma GCC unroll 32
+            for (size_t i = 0; i < count; i++)
 #pragma GCC unroll 4
-                for (size_t i = 0; i < 4; i++)
-#pragma GCC unroll 4
-                    for (size_t c = 0; c < COLUMNS_AT_ONCE; c++)
-                        totals[c] += (Words) __builtin_convertvector(
-                            *(const Floats *)&a[(word + i) * ROWS + row] *
-                                b[column_word(word) + i + 4 * (first + c)] * scales[c],
-                            Integers);
+                for (size_t c = 0; c < COLUMNS_AT_ONCE; c++)
+                    totals[c] += (Words) __builtin_convertvector(
+                        *(const Floats *)&a[i * ROWS + row] * columns[column_word(i) + 4 * c] * scales[c],
+                        Integers);
 #pragma GCC unroll 4
             for (size_t c = 0; c < COLUMNS_AT_ONCE; c++) {
                 *(Words *)&sums->products[first + c][row] = totals[c];

@@ -68,6 +68,7 @@ static void drop_shared(uint16_t (*values)[REQUESTS], const uint16_t *shares, si
             for (size_t earlier = 0; earlier < i; earlier++)
                 shared[earlier] |= (Values)(own[earlier] == own[i]);
         }
+#pragma GCC unroll 4
         for (size_t later = first + AT_ONCE; later < LANES; later++)
 #pragma GCC unroll 4
             for (size_t i = 0; i < AT_ONCE; i++)
@@ -89,6 +90,7 @@ static void count_turns(uint8_t (*queues)[REQUESTS], size_t request) {
             for (size_t earlier = 0; earlier < i; earlier++)
                 behind[earlier] -= (Queues)(own[earlier] == own[i]);
         }
+#pragma GCC unroll 4
         for (size_t later = first + AT_ONCE; later < LANES; later++)
 #pragma GCC unroll 4
             for (size_t i = 0; i < AT_ONCE; i++)

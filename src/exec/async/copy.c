@@ -15,11 +15,12 @@ typedef struct Staged {
 
 // `size` is a constant where this is inlined.
 static inline void move_sized(Staged *staged, const WgSpan *span, size_t size, bool stores) {
-    WG_EACH_THREAD (thread, span->mask) {
+    const WgSpan own = *span; // which the copies cannot change
+    WG_EACH_THREAD (thread, own.mask) {
         if (stores)
-            memcpy(wg_span_bytes(span, thread), staged->bytes[thread], size);
+            memcpy(wg_span_bytes(&own, thread), staged->bytes[thread], size);
         else
-            memcpy(staged->bytes[thread], wg_span_bytes(span, thread), size);
+            memcpy(staged->bytes[thread], wg_span_bytes(&own, thread), size);
     }
 }
 

@@ -57,7 +57,8 @@ typedef struct WgOpMemo {
             uint64_t defined_epoch;
             uint32_t defined_base;
             WgRegion region;
-            uint64_t lowest, step; // of its latest access to global memory, and from the one before
+            uintptr_t latest,
+                step; // where its last access to global memory was, and how far from the one before
         } memory;
     };
 } WgOpMemo;

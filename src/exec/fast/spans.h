@@ -48,14 +48,14 @@ static inline bool wg_shared_span(WgBlock *block, const WgOp *op, const WgTransf
 
 // Processors foresee one run of bytes, but not the rows of a tile. An instruction that has twice moved on by
 // the same step is taken to go on so.
-static inline void wg_fetch_ahead(WgOpMemo *memo, const WgSpan *span, uint64_t lowest) {
+static inline void wg_fetch_ahead(WgOpMemo *memo, const WgSpan *span) {
     enum { STEPS_AHEAD = 2 };
-    uint64_t step = lowest - memo->memory.lowest;
+    uintptr_t step = (uintptr_t)span->memory - memo->memory.latest;
     const WgFootprint *footprint = span->footprint;
     for (uint32_t i = 0; step == memo->memory.step && i < footprint->line_count; i++)
         __builtin_prefetch(
             (void *)((uintptr_t)span->memory + STEPS_AHEAD * step + (uint64_t)footprint->lines[i]), 0, 2);
-    memo->memory.lowest = lowest;
+    memo->memory.latest = (uintptr_t)span->memory;
     memo->memory.step = step;
 }
 
@@ -75,6 +75,6 @@ static inline bool wg_global_span(WgBlock *block, const WgOp *op, const WgTransf
     span->space = WG_GLOBAL;
     span->owner = NULL;
     span->storage = NULL;
-    wg_fetch_ahead(&block->worker->memos[op->index], span, lowest);
+    wg_fetch_ahead(&block->worker->memos[op->index], span);
     return true;
 }

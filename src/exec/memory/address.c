@@ -1,6 +1,7 @@
 #include "exec/memory/address.h"
 
 #include "exec/fast/loops.h"
+#include "exec/fast/spans.h"
 #include "exec/grid.h"
 #include "exec/memory/taint.h"
 
@@ -141,6 +142,8 @@ static inline void visit_piece(const Visit *visit, const Piece *piece, uint64_t 
         visit_local(visit, span);
         return;
     }
+    if (piece->space == WG_GLOBAL && span->footprint)
+        wg_fetch_ahead(&block->worker->memos[visit->op->index], span);
     if (block->observer && !transfer->silent) {
         WgOrigin origin = transfer->address->origin;
         if (piece->space == WG_SHARED && origin != WG_MIXED_ORIGIN)

@@ -216,6 +216,8 @@ bool wg_decode_atomic(WgDecoder *decoder, WgOp *op) {
         atomic->on_words = wg_word_update(instruction);
     if (atomic->on_words && atomic->results.count && is_dead_after(decoder, op, atomic->results.slots[0]))
         atomic->results.count = 0;
+    decoder->program->polls |= atomic->results.count && atomic->transfer.space != WG_SHARED &&
+                               atomic->transfer.space != WG_SHARED_CLUSTER;
     op->handler = run_atomic;
     op->keeps_taints = true;
     return true;

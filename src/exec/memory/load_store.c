@@ -294,6 +294,8 @@ bool wg_decode_load_store(WgDecoder *decoder, WgOp *op) {
     move->shapes = decoder->program->fast_paths & WG_FAST_SHAPES;
     if (!decode_elements(decoder, op, op->operands[1 - address], move))
         return wg_decode_refuse(decoder, op);
+    decoder->program->polls |= !stores && move->transfer.order != WG_WEAK &&
+                               move->transfer.space != WG_SHARED && move->transfer.space != WG_SHARED_CLUSTER;
     op->handler = choose_handler(decoder, move);
     return true;
 }
