@@ -7,7 +7,9 @@
 
 enum { WORKSPACE_BYTES = 256, THREADS_A_MULTIPROCESSOR = 2048, BLOCKS_A_MULTIPROCESSOR = 32 };
 
-// A launch that is over sooner than this is not worth starting threads for.
+// A launch that is over sooner than this is not worth starting threads for. One with many clusters will not
+// be.
+enum { MANY_CLUSTERS = 256 };
 static const double solo_seconds = 100e-6, progress_seconds = 0.1;
 
 typedef struct Helper {
@@ -64,7 +66,8 @@ static void start_helpers(Launching *launching) {
 static void tick(WgGrid *grid, double now) {
     Launching *launching = (Launching *)grid;
     const WgLaunch *launch = grid->launch;
-    if (grid->workers_started < grid->worker_count && now - launching->started > solo_seconds)
+    if (grid->workers_started < grid->worker_count &&
+        (grid->cluster_count >= MANY_CLUSTERS || now - launching->started > solo_seconds))
         start_helpers(launching);
     if (launch->progress && now - launching->progress_shown > progress_seconds) {
         launching->progress_shown = now;

@@ -44,9 +44,9 @@ static void count_again(WgPattern *kept, const WgPattern *same) {
 }
 
 static bool add_to_sample(WgPatterns *patterns, const WgPattern *pattern) {
-    if (!wg_patterns_may_sample(patterns, pattern->hash))
-        return true;
     size_t count = patterns->sample.count, at = position_of(patterns, pattern->hash);
+    if (at == WG_PATTERN_LIMIT)
+        return true;
     if (at < count && patterns->sample.items[at].hash == pattern->hash) {
         count_again(&patterns->sample.items[at], pattern);
         return true;

@@ -44,12 +44,6 @@ static inline uint64_t wg_pattern_hash(const WgWarpAccess *access) {
     return wg_hash_mix(wg_hash_mix(0, (uint64_t)high << 32 | low), access->active);
 }
 
-// Once false for a hash, it stays so.
-static inline bool wg_patterns_may_sample(const WgPatterns *patterns, uint64_t hash) {
-    return patterns->sample.count < WG_PATTERN_LIMIT ||
-           hash <= patterns->sample.items[WG_PATTERN_LIMIT - 1].hash;
-}
-
 // A quick test, which all that wg_patterns_offer_worst would take pass.
 static inline bool wg_patterns_may_be_worst(const WgPatterns *patterns, uint32_t ways, uint32_t warp,
                                             uint32_t active) {

@@ -41,11 +41,10 @@ static bool add_request(const WgCostLoops *loops, uint64_t *seed, WgRequestBatch
 
     WgWarpAccess fast = {.op = wg_request_op(&requester), .bytes = requester.written_bytes};
     wg_cost_request(&requester, &lanes, plain);
-    assert_int_equal(loops->place_lanes(&fast, &lanes), wg_pattern_hash(plain));
-    assert_memory_equal(&fast, plain, sizeof fast);
-    if (!wg_has_plain_queues(arch->rule, fast.op, fast.bytes) || wg_may_pair(&fast))
+    if (!wg_has_plain_queues(arch->rule, fast.op, fast.bytes) || wg_may_pair(plain))
         return false;
     assert_int_equal(loops->number_values(&fast, &lanes, batch->values[index]), wg_pattern_hash(plain));
+    assert_memory_equal(&fast, plain, sizeof fast);
     batch->shares[index] = wg_bank_lanes_queue(arch->rule, fast.op) ? 0 : UINT16_MAX;
     *expected = wg_bank_cost_plain(arch, plain);
     return true;

@@ -131,10 +131,6 @@ static void count_ways(WgRequestBatch *batch) {
     }
 }
 
-static uint64_t place(WgWarpAccess *request, const WgWarpLanes *lanes) {
-    return place_lanes(request, lanes);
-}
-
 static void blend(uint32_t *restrict row, uint32_t lanes, uint32_t base, const uint32_t *restrict offsets) {
 #pragma omp simd
     for (size_t i = 0; i < LANES; i++)
@@ -142,4 +138,4 @@ static void blend(uint32_t *restrict row, uint32_t lanes, uint32_t base, const u
 }
 
 const WgCostLoops WG_SIMD_NAME(wg_cost_loops) = {
-    .place_lanes = place, .number_values = number_values, .count_ways = count_ways, .blend = blend};
+    .number_values = number_values, .count_ways = count_ways, .blend = blend};

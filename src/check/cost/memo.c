@@ -2,13 +2,11 @@
 
 #include "banks/phases.h"
 #include "base/hash.h"
-#include "results/store.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-// Each flush of the requests narrows what their sites' samples will take, so it should not be long in coming.
-enum { REQUEST_LIMIT = 2 * WG_PATTERN_LIMIT, ENTRY_LIMIT = WG_MEMO_SLOTS / 2, SAVED_BYTES_LIMIT = 2 << 20 };
+enum { ENTRY_LIMIT = WG_MEMO_SLOTS / 2, SAVED_BYTES_LIMIT = 2 << 20 };
 
 // The executor's own copy may be gone by the time that an event is priced.
 typedef struct WgSavedPattern {
@@ -22,111 +20,44 @@ static uint32_t next_slot(uint32_t slot) {
 
 // ---- Requests ----
 
-// Adds a request to its site's totals, but not to the sample.
-static inline void add_cost(WgCostSite *site, const WgWarpAccess *request, WgBankCost cost, uint32_t warp,
-                            uint64_t count) {
-    site->totals.requests += count;
-    site->totals.wavefronts += count * cost.wavefronts;
-    site->totals.conflicts += count * cost.conflicts;
-    if (wg_patterns_may_be_worst(&site->totals.patterns, cost.ways, warp, request->active))
-        wg_patterns_offer_worst(&site->totals.patterns, &(WgPattern){.access = *request, .warp = warp},
-                                cost.ways);
-}
-
-static int compare_requests(const void *left, const void *right) {
-    const WgSeenRequest *a = left, *b = right;
-    return a->site == b->site ? wg_compare_numbers(a->pattern.hash, b->pattern.hash)
-                              : wg_compare_numbers((uintptr_t)a->site, (uintptr_t)b->site);
-}
-
-// Each site's requests join its sample in one sorted batch.
-static bool flush_requests(WgCostMemo *memo) {
-    size_t count = memo->requests.count;
-    if (!count)
-        return true;
-    WgSeenRequest *seen = memo->requests.items;
-    qsort(seen, count, sizeof *seen, compare_requests);
-    WgPatterns batch = {0};
-    bool done = true;
-    for (size_t i = 0; done && i < count; i++) {
-        const WgPattern *pattern = &seen[i].pattern;
-        if (seen[i].unpriced)
-            add_cost(seen[i].site, &pattern->access, wg_bank_cost(memo->sites->arch, &pattern->access),
-                     pattern->warp, seen[i].unpriced);
-        done = batch.sample.count == WG_PATTERN_LIMIT || WG_PUSH(&batch.sample, *pattern);
-        if (done && (i + 1 == count || seen[i + 1].site != seen[i].site)) {
-            done = wg_patterns_merge(&seen[i].site->totals.patterns, &batch);
-            batch.sample.count = 0;
-        }
-    }
-    wg_patterns_free(&batch);
-    memset(memo->request_slots, 0, sizeof memo->request_slots);
-    memo->requests.count = 0;
-    return done;
-}
-
-static __attribute__((noinline)) bool hold_request(WgCostMemo *memo, WgCostSite *site,
-                                                   const WgWarpAccess *request, uint64_t hash, uint32_t warp,
-                                                   uint64_t count, uint64_t unpriced) {
-    uint32_t slot = (hash + (uintptr_t)site / sizeof *site) % WG_MEMO_SLOTS;
-    for (; memo->request_slots[slot]; slot = next_slot(slot)) {
-        WgSeenRequest *seen = &memo->requests.items[memo->request_slots[slot] - 1];
-        if (seen->pattern.hash == hash && seen->site == site &&
-            !memcmp(&seen->pattern.access, request, sizeof *request)) {
-            seen->pattern.count += count;
-            seen->unpriced += unpriced;
-            seen->pattern.warp = WG_MIN(seen->pattern.warp, warp);
-            return true;
-        }
-    }
-    if (!WG_PUSH(&memo->requests, (WgSeenRequest){site, unpriced, {*request, count, warp, hash}}))
-        return false;
-    memo->request_slots[slot] = (uint16_t)memo->requests.count;
-    return memo->requests.count < REQUEST_LIMIT || flush_requests(memo);
-}
-
 static bool moves_lanes(const WgRequestForm *form) {
     return form->matrices || form->joins_lanes;
 }
 
-// Such a request is priced only once if the sample may take it.
-static bool take_any(WgCostMemo *memo, const WgRequester *requester, WgCostSite *site,
-                     const WgWarpLanes *lanes, uint64_t count) {
-    WgWarpAccess request;
-    uint64_t hash;
-    if (moves_lanes(requester->form)) {
-        wg_cost_request(requester, lanes, &request);
-        hash = wg_pattern_hash(&request);
-    } else {
-        request.op = wg_request_op(requester);
-        request.bytes = wg_request_bytes(requester);
-        hash = memo->loops->place_lanes(&request, lanes);
-    }
-    if (wg_patterns_may_sample(&site->totals.patterns, hash))
-        return hold_request(memo, site, &request, hash, lanes->warp, count, count);
-    add_cost(site, &request, wg_bank_cost(memo->sites->arch, &request), lanes->warp, count);
+// A request that no batch can price is priced only once if the sample may take it.
+static bool take_alone(WgCostMemo *memo, WgHeldRequest *request) {
+    const WgPattern *pattern = &request->pattern;
+    request->unpriced = pattern->count;
+    if (wg_may_sample(request->site, pattern->hash))
+        return wg_hold_request(&memo->held, memo->sites->arch, request);
+    wg_add_priced(request->site, pattern, wg_bank_cost(memo->sites->arch, &pattern->access), pattern->count);
     return true;
 }
 
+static bool take_any(WgCostMemo *memo, const WgRequester *requester, WgCostSite *site,
+                     const WgWarpLanes *lanes, uint64_t count) {
+    WgHeldRequest request = {.site = site, .pattern = {.count = count, .warp = lanes->warp}};
+    wg_cost_request(requester, lanes, &request.pattern.access);
+    request.pattern.hash = wg_pattern_hash(&request.pattern.access);
+    return take_alone(memo, &request);
+}
+
 static bool price_batch(WgCostMemo *memo) {
-    if (!memo->batched_count)
-        return true;
-    memo->loops->count_ways(&memo->batch);
+    if (memo->batched_count)
+        memo->loops->count_ways(&memo->batch);
     bool done = true;
     for (size_t i = 0; i < memo->batched_count; i++) {
-        WgCostSite *site = memo->batched[i].site;
-        const WgPattern *pattern = &memo->batched[i].pattern;
-        const WgWarpAccess *request = &pattern->access;
-        bool is_sampled = wg_patterns_may_sample(&site->totals.patterns, pattern->hash),
-             may_pair = wg_may_pair(request);
-        uint64_t unpriced = is_sampled && may_pair ? pattern->count : 0;
-        if (!unpriced)
-            add_cost(site, request,
-                     may_pair ? wg_bank_cost(memo->sites->arch, request)
-                              : wg_batch_cost(&memo->batch, i, request->bytes),
-                     pattern->warp, pattern->count);
-        if (is_sampled)
-            done &= hold_request(memo, site, request, pattern->hash, pattern->warp, pattern->count, unpriced);
+        WgHeldRequest *request = &memo->batched[i];
+        const WgPattern *pattern = &request->pattern;
+        if (wg_may_pair(&pattern->access)) {
+            done &= take_alone(memo, request);
+            continue;
+        }
+        wg_add_priced(request->site, pattern, wg_batch_cost(&memo->batch, i, pattern->access.bytes),
+                      pattern->count);
+        request->unpriced = 0;
+        if (wg_may_sample(request->site, pattern->hash))
+            done &= wg_hold_request(&memo->held, memo->sites->arch, request);
     }
     memo->batched_count = 0;
     return done;
@@ -257,12 +188,12 @@ bool wg_memo_event(WgCostMemo *memo, const WgRequester *requester, WgCostSite *s
 }
 
 bool wg_memo_flush(WgCostMemo *memo) {
-    return flush_events(memo) && price_batch(memo) && flush_requests(memo);
+    return flush_events(memo) && price_batch(memo) && wg_release_requests(&memo->held, memo->sites->arch);
 }
 
 void wg_memo_free(WgCostMemo *memo) {
     free(memo->events.items);
-    free(memo->requests.items);
+    free(memo->held.all.items);
     wg_map_free(&memo->patterns);
     wg_arena_free(&memo->arena);
 }

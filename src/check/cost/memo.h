@@ -1,11 +1,12 @@
 // The fast path of the cost check: what has been seen before is only counted, and priced once, later.
 // A whole event is recognised by its pattern's number, and any other warp's request by its addresses.
-// Where addresses follow the data and never repeat, most requests are priced at once, on vectors.
+// Where addresses follow the data and never repeat, requests are priced in batches, on vectors.
 #pragma once
 
+#include "check/cost/held.h"
 #include "check/cost/lanes.h"
 
-enum { WG_MEMO_SLOTS = 1 << 14 }; // of each table; at most half are used
+enum { WG_MEMO_SLOTS = 1 << 14 }; // at most half are used
 
 typedef struct WgEventKey {
     const WgRequester *requester;
@@ -21,20 +22,14 @@ typedef struct WgSeenEvent {
     const struct WgSavedPattern *saved;
 } WgSeenEvent;
 
-typedef struct WgSeenRequest {
-    WgCostSite *site;
-    uint64_t unpriced; // of the pattern's count; the rest is held only for the sample
-    WgPattern pattern;
-} WgSeenRequest;
-
 typedef struct WgCostMemo {
     WgCostSites *sites;
     const WgCostLoops *loops;
     WG_VEC(WgSeenEvent) events;
-    WG_VEC(WgSeenRequest) requests;
-    uint16_t event_slots[WG_MEMO_SLOTS], request_slots[WG_MEMO_SLOTS]; // an index plus 1, or 0
+    uint16_t event_slots[WG_MEMO_SLOTS]; // an index plus 1, or 0
+    WgHeldRequests held;
     WgRequestBatch batch;
-    WgSeenRequest batched[WG_BATCH_REQUESTS];
+    WgHeldRequest batched[WG_BATCH_REQUESTS];
     size_t batched_count;
     bool has_high_addresses; // too high for a batch, and for any GPU
     WgMap patterns;          // saved ones, by number

@@ -17,8 +17,10 @@ static WgCostSite *find_site(WgCostSites *sites, const WgInstruction *instructio
     site = wg_arena_alloc(&sites->arena, 1, sizeof *site);
     if (!site || !WG_PUSH(&sites->all, site) || !wg_map_put(&sites->index, key, sizeof key, site))
         return NULL;
-    *site =
-        (WgCostSite){.instruction = instruction, .variable = variable, .totals = {.op = op, .bytes = bytes}};
+    *site = (WgCostSite){.instruction = instruction,
+                         .variable = variable,
+                         .totals = {.op = op, .bytes = bytes},
+                         .highest_hash = UINT64_MAX};
     return site;
 }
 
@@ -110,6 +112,7 @@ static bool gather_site(WgCostSite *site, const WgCheckContext *context, WgArena
     bool done = wg_user_place(context, site->instruction, scratch, &entry.place, &entry.inlined) &&
                 wg_record_site(record, kernel, &entry);
     wg_patterns_free(&site->totals.patterns);
+    site->highest_hash = UINT64_MAX;
     site->totals.requests = site->totals.wavefronts = site->totals.conflicts =
         site->totals.global_wavefronts = 0;
     return done;

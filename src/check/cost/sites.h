@@ -35,6 +35,9 @@ typedef struct WgCostSite {
     const WgInstruction *instruction; // one of those at its place
     uint16_t variable;
     WgSite totals; // without place and variable
+    // For held.h: no pattern with a higher hash can get into its sample, and how many are held.
+    uint64_t highest_hash;
+    uint32_t held;
 } WgCostSite;
 
 typedef struct WgCostSites {

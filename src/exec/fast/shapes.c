@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-enum { POOL_BYTES = 12 << 20, LONGEST_MAP_BYTES = 256 << 10, DATA_MISS_WEIGHT = 64 };
+enum { POOL_BYTES = 12 << 20, LONGEST_MAP_BYTES = 256 << 10, DATA_MISS_WEIGHT = 256 };
 
 static _Alignas(64) const uint32_t no_offsets[WG_MAX_THREADS];
 const WgShape wg_uniform = {.offsets = no_offsets};
@@ -110,6 +110,8 @@ static WgSpread spread_of(const WgFootprint *footprint) {
             adjacent &= distance == in_half * footprint->bytes;
             broadcast &= distance == 0;
         }
+        if (!adjacent && !broadcast)
+            break;
     }
     return adjacent ? WG_ADJACENT : broadcast ? WG_BROADCAST : WG_SCATTERED;
 }
@@ -156,13 +158,12 @@ static uint32_t find_windows(const WgFootprint *footprint, WgWindow *windows) {
 // For words, unless whole warps move them in one piece.
 static void plan_moves(WgShapes *pool, WgFootprint *footprint) {
     enum { THREADS_WORTH_A_WINDOW = 3 };
-    bool partial = footprint->partial = pool->loops->partial_warps(&footprint->mask);
-    if (footprint->bytes != 4 || (!partial && footprint->spread != WG_SCATTERED))
+    if (footprint->bytes != 4 || (!footprint->partial && footprint->spread != WG_SCATTERED))
         return;
     uint16_t threads[WG_MAX_THREADS];
     WG_EACH_THREAD (thread, &footprint->mask)
         threads[footprint->thread_count++] = (uint16_t)thread;
-    if (partial)
+    if (footprint->partial)
         footprint->threads = wg_shapes_keep(pool, threads, footprint->thread_count * sizeof *threads);
     WgWindow windows[WG_MAX_THREADS / WG_WINDOW_LANES];
     footprint->window_count = find_windows(footprint, windows);
@@ -198,10 +199,8 @@ static void measure(WgShapes *pool, WgFootprint *footprint) {
         footprint->bits |= offsets[thread] - first;
     }
     footprint->spread = spread_of(footprint);
+    footprint->partial = pool->loops->partial_warps(&footprint->mask);
     map_bytes(pool, footprint);
-    plan_moves(pool, footprint);
-    if (!footprint->dense)
-        list_lines(pool, footprint);
 }
 
 typedef struct FootprintKey {
@@ -239,6 +238,10 @@ const WgFootprint *wg_find_footprint(WgShapes *pool, WgOpMemo *memo, const WgSha
     if (!fresh)
         return NULL;
     measure(pool, fresh);
+    if (!mask_follows_data)
+        plan_moves(pool, fresh);
+    if (!mask_follows_data && !fresh->dense)
+        list_lines(pool, fresh);
     return memo->memory.footprint = wg_shape_table_add(&pool->footprints, hash, fresh);
 }
 
