@@ -1,4 +1,5 @@
 // The PTX parser, and the analysis of each function that it accepts. A form feed separates texts to link.
+#include "exec/fast/fixed.h"
 #include "flow/flow.h"
 #include "fuzz.h"
 
@@ -10,7 +11,7 @@ static bool analyse(const WgFunction *function, WgText *result) {
     WgArena arena = {0};
     WgFlow flow;
     WgError error;
-    bool done = wg_flow_analyse(function, &arena, &flow, &error);
+    bool done = wg_flow_analyse(function, function->is_kernel ? wg_is_steady : NULL, &arena, &flow, &error);
     if (done)
         wg_text_printf(result, "%s: %u steps, %u slots\n", function->name, flow.step_count, flow.slot_count);
     wg_arena_free(&arena);

@@ -13,17 +13,17 @@ static bool has_loader(Elf *elf) {
     return false;
 }
 
-Elf_Scn *wg_next_fatbin_section(Elf *elf, Elf_Scn *section) {
+static bool has_fat_binaries(Elf *elf) {
     size_t names;
-    if (!elf || elf_getshdrstrndx(elf, &names))
-        return NULL;
+    if (elf_getshdrstrndx(elf, &names))
+        return false;
     GElf_Shdr header;
-    while ((section = elf_nextscn(elf, section))) {
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
         const char *name = gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
         if (name && !strcmp(name, ".nv_fatbin"))
-            return section;
+            return true;
     }
-    return NULL;
+    return false;
 }
 
 bool wg_is_static_cuda_program(const char *path) {
@@ -32,7 +32,7 @@ bool wg_is_static_cuda_program(const char *path) {
         return false;
     elf_version(EV_CURRENT);
     Elf *elf = elf_begin(file, ELF_C_READ_MMAP, NULL);
-    bool is_static = elf && !has_loader(elf) && wg_next_fatbin_section(elf, NULL);
+    bool is_static = elf && !has_loader(elf) && has_fat_binaries(elf);
     elf_end(elf);
     close(file);
     return is_static;

@@ -5,7 +5,6 @@
 #include "cli/executable.h"
 #include "cli/gpu.h"
 #include "cli/installation.h"
-#include "cli/prefetch.h"
 #include "cli/process.h"
 #include "cli/run.h"
 #include "results/json.h"
@@ -36,7 +35,6 @@ typedef struct Run {
     WgPath folder;
     WgArena arena;
     const char *program;
-    unsigned card; // with --gpu, its sm once that is known
 } Run;
 
 // ---- The environment ----
@@ -143,10 +141,7 @@ static bool start(Run *run, bool compiled, WgChildEnd *end, WgError *error) {
                      .quiet = options->quiet,
                      .prepare = set_environment,
                      .context = run};
-    pid_t prefetch = options->gpu ? wg_prefetch_start(run->program, run->card, &run->settings) : -1;
-    bool started = wg_child_run(&child, end, error);
-    wg_prefetch_stop(prefetch);
-    return started;
+    return wg_child_run(&child, end, error);
 }
 
 // ---- What it found ----
@@ -203,8 +198,6 @@ static bool run_in_folder(Run *run, WgRecord *record, WgError *error) {
     if (!options->gpu) { // there the program's processes ask the card
         run->settings.arch = arch->name;
         snprintf(record->arch, sizeof record->arch, "%s", arch->name);
-    } else if (compiled || options->settings.arch) {
-        run->card = arch->sm;
     }
     run->settings.folder = run->folder.text;
     run->settings.progress &= !options->quiet;

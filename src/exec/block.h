@@ -68,6 +68,7 @@ struct WgBlock {
     uint32_t limit; // they go back to the scheduler at this pc or beyond
     const WgOp *ops;
     WgValue *values;
+    WgOpMemo *memos;      // the worker's
     const WgMask *mask;   // `running`, or those of it that pass the guard
     const uint64_t *kept; // a bit for each slot in which other threads have a live value
     bool tainted;         // some register or byte may hold an undefined value that was loaded
@@ -129,6 +130,7 @@ typedef struct WgWorker {
     WgShapes shapes;
     WgOpMemo *memos;                  // by the op's index
     const WgShape *thread_shapes[10]; // registers/special.c
+    const WgValue *fixed_values;      // fast/fixed.h
     const uint64_t *all_slots;        // every bit set
     uint32_t slot_words;              // the length of `all_slots` and of each block's `kept`
     WgMask all_threads;

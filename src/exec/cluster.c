@@ -2,6 +2,7 @@
 
 #include "exec/control/frame.h"
 #include "exec/control/groups.h"
+#include "exec/fast/fixed.h"
 #include "exec/grid.h"
 #include "exec/memory/taint.h"
 
@@ -16,6 +17,7 @@ static bool create_block(WgWorker *worker, WgCluster *cluster, uint32_t rank) {
     const WgLaunch *launch = worker->launch;
     WgBlock *block = &cluster->blocks[rank];
     block->worker = worker;
+    block->memos = worker->memos;
     block->cluster = cluster;
     block->rank = rank;
     block->thread_count = launch->block.x * launch->block.y * launch->block.z;
@@ -85,7 +87,10 @@ static void start_block(WgBlock *block) {
         block->cluster_arrived = block->cluster_released = (WgMask){0};
     clear_memory(block);
     block->frame = NULL;
+    bool is_first = !block->kernel_frame;
     block->kernel_frame = wg_frame_enter(block, worker->program->kernel, NULL, block->thread_count);
+    if (block->kernel_frame && is_first)
+        wg_set_fixed_values(block);
     if (block->kernel_frame)
         wg_park(block, &block->live, block->kernel_frame, 0, WG_READY, 0);
     else

@@ -1,5 +1,6 @@
 // From a kernel and its callees to a program: slots for the operands, and a handler for each instruction.
 #include "exec/control/scheduler.h"
+#include "exec/fast/fixed.h"
 #include "exec/op.h"
 #include "exec/registers/special.h"
 
@@ -219,17 +220,25 @@ static bool keep_bindings(WgDecoder *decoder) {
     return true;
 }
 
+// NULL on failure.
+static WgOp *decode_steps(WgDecoder *decoder, const WgStep *steps, uint32_t count, uint32_t *next_index) {
+    WgOp *ops = allocate(decoder, count, sizeof *ops);
+    for (uint32_t i = 0; ops && i < count; i++) {
+        ops[i] = (WgOp){.instruction = steps[i].instruction, .step = &steps[i], .index = *next_index};
+        decoder->program->instruction_of[(*next_index)++] = steps[i].instruction;
+        if (!decode_op(decoder, &ops[i]))
+            return NULL;
+    }
+    return ops;
+}
+
 static bool decode_routine(WgProgram *program, WgRoutine *routine, uint32_t *next_index, WgError *error) {
     WgDecoder decoder = {.program = program, .routine = routine, .error = error};
-    routine->ops = allocate(&decoder, routine->flow.step_count, sizeof *routine->ops);
-    bool decoded = routine->ops;
-    for (uint32_t pc = 0; decoded && pc < routine->flow.step_count; pc++) {
-        const WgStep *step = &routine->flow.steps[pc];
-        routine->ops[pc] = (WgOp){.instruction = step->instruction, .step = step, .index = *next_index};
-        program->instruction_of[(*next_index)++] = step->instruction;
-        decoded = decode_op(&decoder, &routine->ops[pc]);
-    }
-    decoded = decoded && keep_bindings(&decoder);
+    const WgFlow *flow = &routine->flow;
+    routine->fixed_ops = decode_steps(&decoder, flow->fixed_steps, flow->fixed_count, next_index);
+    routine->ops =
+        routine->fixed_ops ? decode_steps(&decoder, flow->steps, flow->step_count, next_index) : NULL;
+    bool decoded = routine->ops && keep_bindings(&decoder);
     free(decoder.bindings.items);
     wg_map_free(&decoder.binding_slots);
     return decoded;
@@ -249,9 +258,11 @@ static bool analyse_routines(WgProgram *program, const WgFunction *kernel, WgErr
         if (!routine)
             return wg_out_of_memory(error);
         routine->function = module->functions[i];
-        if (!wg_flow_analyse(routine->function, &program->arena, &routine->flow, error))
+        bool hoists = routine->function == kernel && program->fast_paths & WG_FAST_HOIST;
+        if (!wg_flow_analyse(routine->function, hoists ? wg_is_steady : NULL, &program->arena, &routine->flow,
+                             error))
             return false;
-        program->op_count += routine->flow.step_count;
+        program->op_count += routine->flow.step_count + routine->flow.fixed_count;
     }
     program->kernel = program->routine_of[kernel->index];
     return program->kernel || WG_FAIL(error, "the program holds no PTX for the kernel `%s`", kernel->name);
@@ -298,7 +309,8 @@ unsigned wg_fast_paths(void) {
         unsigned paths;
     } switches[] = {
         {"vectors", WG_FAST_VECTORS}, {"shapes", WG_FAST_SHAPES}, {"groups", WG_FAST_GROUPS},
-        {"memo", WG_FAST_MEMO},       {"cubin", WG_FAST_CUBIN},   {"all", WG_FAST_ALL},
+        {"memo", WG_FAST_MEMO},       {"cubin", WG_FAST_CUBIN},   {"hoist", WG_FAST_HOIST},
+        {"all", WG_FAST_ALL},
     };
     const char *plain = getenv("WARPGRIND_PLAIN");
     unsigned paths = WG_FAST_ALL;

@@ -31,7 +31,8 @@ typedef enum WgFastPath {
     WG_FAST_GROUPS = 4,  // one instruction for all the warps that stand at it
     WG_FAST_MEMO = 8,    // observers skip what they have already checked
     WG_FAST_CUBIN = 16,  // machine code is read without nvdisasm
-    WG_FAST_ALL = 31,
+    WG_FAST_HOIST = 32,  // what is the same in every block is computed once
+    WG_FAST_ALL = 63,
 } WgFastPath;
 
 // Those that WARPGRIND_PLAIN does not name; it holds "all" or a list such as "shapes,memo".

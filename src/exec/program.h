@@ -59,7 +59,8 @@ typedef struct WgBinding {
 typedef struct WgRoutine {
     const WgFunction *function;
     WgFlow flow;
-    WgOp *ops; // one for each step
+    WgOp *ops;             // one for each step
+    const WgOp *fixed_ops; // and for each hoisted one
     const WgBinding *bindings;
     const uint32_t *varying; // the bindings whose values differ from call to call
     uint32_t binding_count, varying_count;

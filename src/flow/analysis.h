@@ -33,6 +33,7 @@ typedef struct WgStepRegisters {
 
 typedef struct WgAnalysis {
     const WgFunction *function;
+    WgSteadiness *is_steady;
     WgArena *result;
     WgArena scratch;
     WgFlow *flow;
@@ -46,12 +47,14 @@ typedef struct WgAnalysis {
     uint32_t loop_count;
 
     WgStepRegisters *registers; // by step
+    uint32_t *fixed_number;     // by register: which hoisted step writes it, or WG_NO_INDEX
 } WgAnalysis;
 
 bool wg_flow_find_blocks(WgAnalysis *analysis);
 bool wg_flow_find_loops(WgAnalysis *analysis);
 bool wg_flow_order_steps(WgAnalysis *analysis);
 bool wg_flow_list_registers(WgAnalysis *analysis);
+bool wg_flow_hoist(WgAnalysis *analysis);
 bool wg_flow_assign_slots(WgAnalysis *analysis);
 bool wg_flow_classify_loops(WgAnalysis *analysis);
 

@@ -122,15 +122,17 @@ bool wg_flow_list_registers(WgAnalysis *analysis) {
     return true;
 }
 
-bool wg_flow_analyse(const WgFunction *function, WgArena *arena, WgFlow *flow, WgError *error) {
+bool wg_flow_analyse(const WgFunction *function, WgSteadiness *is_steady, WgArena *arena, WgFlow *flow,
+                     WgError *error) {
     if (!function->has_body)
         return WG_FAIL(error, "%s:%u: `%s` has no body", function->source->name, function->ptx_line,
                        function->name);
     *flow = (WgFlow){0};
-    WgAnalysis analysis = {.function = function, .result = arena, .flow = flow};
+    WgAnalysis analysis = {.function = function, .is_steady = is_steady, .result = arena, .flow = flow};
     bool done = wg_flow_find_blocks(&analysis) && wg_flow_find_loops(&analysis) &&
                 wg_flow_order_steps(&analysis) && wg_flow_list_registers(&analysis) &&
-                wg_flow_assign_slots(&analysis) && wg_flow_classify_loops(&analysis);
+                wg_flow_hoist(&analysis) && wg_flow_assign_slots(&analysis) &&
+                wg_flow_classify_loops(&analysis);
     wg_arena_free(&analysis.scratch);
     return done || wg_out_of_memory(error);
 }

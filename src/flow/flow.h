@@ -45,6 +45,14 @@ typedef struct WgFlow {
     const WgSlotClass *slot_classes;
     uint32_t slot_count;
     uint32_t live_words; // the length of each `live`
+    // Steps that were hoisted, to run once and in this order. They write the last slots, which no `live` has.
+    const WgStep *fixed_steps;
+    uint32_t fixed_count;
 } WgFlow;
 
-bool wg_flow_analyse(const WgFunction *function, WgArena *arena, WgFlow *flow, WgError *error);
+// Whether an instruction's result depends on its registers alone, and it does nothing else.
+typedef bool WgSteadiness(const WgInstruction *instruction);
+
+// Nothing is hoisted if `is_steady` is NULL.
+bool wg_flow_analyse(const WgFunction *function, WgSteadiness *is_steady, WgArena *arena, WgFlow *flow,
+                     WgError *error);

@@ -55,6 +55,10 @@ static void find_spans(Allocation *allocation) {
     }
 }
 
+static WgSlotClass class_of(unsigned pool) {
+    return pool == FLOAT_POOL ? WG_SLOT_NARROW : WG_MIN(pool, WG_SLOT_WIDE);
+}
+
 static void take_slot(Allocation *allocation, uint32_t reg) {
     unsigned pool = pool_of(allocation, reg);
     uint32_t slot = allocation->last_freed[pool], *count = &allocation->analysis->flow->slot_count;
@@ -62,7 +66,7 @@ static void take_slot(Allocation *allocation, uint32_t reg) {
         allocation->last_freed[pool] = allocation->freed_before[slot];
     } else {
         slot = *count;
-        allocation->classes[(*count)++] = pool == FLOAT_POOL ? WG_SLOT_NARROW : WG_MIN(pool, WG_SLOT_WIDE);
+        allocation->classes[(*count)++] = class_of(pool);
         if (pool == PAIR_POOL)
             allocation->classes[(*count)++] = WG_SLOT_WIDE;
     }
@@ -156,6 +160,18 @@ static bool keep_all_slots_live(WgAnalysis *analysis) {
     return true;
 }
 
+static void add_fixed_slots(Allocation *allocation) {
+    const WgAnalysis *analysis = allocation->analysis;
+    WgFlow *flow = analysis->flow;
+    for (uint32_t reg = 0; flow->fixed_count && reg < analysis->function->register_count; reg++) {
+        if (analysis->fixed_number[reg] == WG_NO_INDEX)
+            continue;
+        allocation->slot_of[reg] = flow->slot_count + analysis->fixed_number[reg];
+        allocation->classes[allocation->slot_of[reg]] = class_of(pool_of(allocation, reg));
+    }
+    flow->slot_count += flow->fixed_count;
+}
+
 bool wg_flow_assign_slots(WgAnalysis *analysis) {
     WgFlow *flow = analysis->flow;
     size_t registers = analysis->function->register_count;
@@ -174,12 +190,13 @@ bool wg_flow_assign_slots(WgAnalysis *analysis) {
     find_spans(&allocation);
     if (!scan(&allocation))
         return false;
+    flow->live_words = flow->slot_count / 64 + 1;
+    bool is_huge = (uint64_t)flow->live_words * flow->step_count > MAX_LIVE_WORDS;
+    if (!(is_huge ? keep_all_slots_live(analysis) : find_live_slots(&allocation)))
+        return false;
+    add_fixed_slots(&allocation);
     flow->slot_of = allocation.slot_of;
     flow->slot_classes =
         wg_arena_copy(analysis->result, allocation.classes, flow->slot_count, sizeof(WgSlotClass));
-    flow->live_words = flow->slot_count / 64 + 1;
-    if (!flow->slot_classes)
-        return false;
-    return (uint64_t)flow->live_words * flow->step_count > MAX_LIVE_WORDS ? keep_all_slots_live(analysis)
-                                                                          : find_live_slots(&allocation);
+    return flow->slot_classes;
 }

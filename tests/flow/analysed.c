@@ -17,7 +17,7 @@ Analysed analyse(const char *body) {
     if (!analysed.module)
         fail_msg("%s", error.message);
     analysed.function = wg_module_function(analysed.module, "k");
-    assert_true(wg_flow_analyse(analysed.function, &analysed.arena, &analysed.flow, &error));
+    assert_true(wg_flow_analyse(analysed.function, NULL, &analysed.arena, &analysed.flow, &error));
     return analysed;
 }
 

@@ -1,13 +1,11 @@
 """`run --gpu` and `calibrate` with no GPU. The mock driver assembles each twin, and runs it on the executor."""
 
 import ctypes
-import os
-import shutil
 import unittest
 
 import comparisons
 from comparisons import BLOCKS, SAMPLED, SCENES, line_of
-from support.command import BUILD, CASES, USER_CACHE, CommandTest, compiled, nvcc
+from support.command import BUILD, CommandTest, compiled
 
 MOCK = {"LD_LIBRARY_PATH": str(BUILD / "tests" / "gpu" / "mock")}
 
@@ -33,16 +31,6 @@ class OnMock(comparisons.Comparisons):
         gpu = self.on_gpu(compiled(SCENES), "--", "deadlock")
         self.assertIn(("barrier", line_of("the deadlock")), gpu.errors())
         self.assertIn("deadlock(unsigned int*) deadlocks in the replay", gpu.stderr)
-
-    def test_program_takes_the_listing_that_the_command_asked_for(self):
-        places = [nvcc().parent, USER_CACHE / "bin", USER_CACHE / "cuda" / "bin", *os.get_exec_path()]
-        for tool in ("ptxas", "nvdisasm"):
-            real = shutil.which(tool, path=os.pathsep.join(map(str, places)))
-            self.write(tool, f'#!/bin/sh\necho {tool} >> "$XDG_CACHE_HOME/calls"\nexec "{real}" "$@"\n').chmod(0o755)
-        words = ("--kernel", "sgemm", compiled(CASES / "classic" / "workloads.cu"), "--", "sgemm", 32)
-        gpu = self.on_gpu(*words, WARPGRIND_TOOLS=str(self.folder), XDG_CACHE_HOME=str(self.folder))
-        self.assertTrue(all(site["exact"] for site in gpu.report["kernels"][0]["sites"]))
-        self.assertEqual((self.folder / "calls").read_text().count("nvdisasm"), 1)
 
     def test_source_file(self):
         gpu = self.on_gpu(SCENES.parents[3] / "examples" / "column_read.cu")

@@ -164,7 +164,8 @@ static void arrive(WgBlock *block, const WgOp *op, uint32_t number, uint32_t cou
 
 static void run_barrier(WgBlock *block, const WgOp *op) {
     const BarrierOp *decoded = op->detail;
-    uint32_t number = (uint32_t)wg_peel(block, &block->values[decoded->number]);
+    const WgValue *named = &block->values[decoded->number];
+    uint32_t number = (uint32_t)(wg_is_uniform(named) ? named->base : wg_peel(block, named));
     uint32_t count = decoded->has_count ? (uint32_t)wg_peel(block, &block->values[decoded->count]) : 0;
     if (number >= WG_BARRIERS)
         barrier_fault(block, op, WG_FAULT_BARRIER_NUMBER, number);

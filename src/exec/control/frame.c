@@ -29,7 +29,8 @@ static WgFrame *make_frame(WgBlock *block, const WgRoutine *routine) {
     if (!frame || !values)
         return NULL;
     *frame = (WgFrame){.values = values, .routine = routine};
-    for (uint32_t slot = 0; slot < slot_count; slot++)
+    uint32_t own_count = slot_count - (block->worker->fixed_values ? routine->flow.fixed_count : 0);
+    for (uint32_t slot = 0; slot < own_count; slot++)
         if (!make_value(block, &values[slot], slot, routine->flow.slot_classes[slot], true))
             return NULL;
     for (uint32_t i = 0; i < routine->binding_count; i++) {

@@ -28,9 +28,9 @@ static WgRepeat *make_repeat(WgBlock *block, const WgTransfer *transfer, const W
 WgRepeat *wg_find_repeat(WgBlock *block, const WgOp *op, const WgTransfer *transfer, const WgValue *address,
                          const WgSpan *span) {
     WgShapes *pool = &block->worker->shapes;
-    WgOpMemo *memo = &block->worker->memos[op->index];
+    WgOpMemo *memo = &block->memos[op->index];
     if (memo->memory.new_repeats > MOST_FOR_AN_INSTRUCTION)
-        return memo->memory.repeat = NULL;
+        return NULL;
     WgRepeat key = {
         .op = op, .base = address->base, .shape = address->shape, .origin = address->origin, .span = *span};
     uint64_t hash =
@@ -42,5 +42,6 @@ WgRepeat *wg_find_repeat(WgBlock *block, const WgOp *op, const WgTransfer *trans
     }
     if (repeat && memo->memory.repeat)
         memo->memory.repeat->next = repeat;
+    memo->memory.expected = repeat ? repeat->next : NULL;
     return memo->memory.repeat = repeat;
 }

@@ -19,12 +19,13 @@ typedef struct WgRepeat {
 
 // The access of block->mask at `address`, if it is the one that was to be expected; otherwise NULL.
 static inline WgRepeat *wg_expected_repeat(WgBlock *block, const WgOp *op, const WgValue *address) {
-    WgOpMemo *memo = &block->worker->memos[op->index];
-    WgRepeat *repeat = memo->memory.repeat ? memo->memory.repeat->next : NULL;
+    WgOpMemo *memo = &block->memos[op->index];
+    WgRepeat *repeat = memo->memory.expected;
     if (!repeat || repeat->shape != address->shape || repeat->base != address->base ||
         repeat->origin != address->origin || repeat->span.owner != block ||
         !wg_mask_equal(block->mask, &repeat->span.footprint->mask))
         return NULL;
+    memo->memory.expected = repeat->next;
     return memo->memory.repeat = repeat;
 }
 

@@ -137,7 +137,7 @@ static bool try_remembered(WgBlock *block, const WgOp *op) {
 
 // The same without a search, where the instruction's queries come in the order in which they came before.
 INLINE bool try_expected(WgBlock *block, const WgOp *op, unsigned count) {
-    WgOpMemo *memo = &block->worker->memos[op->index];
+    WgOpMemo *memo = &block->memos[op->index];
     WgShapeAnswer *answer = memo->arithmetic.answer ? memo->arithmetic.answer->next : NULL;
     if (!answer || !answer->shape)
         return false;
@@ -241,7 +241,7 @@ INLINE bool write_linear(WgBlock *block, const WgOp *op, Shaped scaled, uint64_t
         result.shape = scaled.shape;
     } else if (scaled.shape != &wg_uniform) {
         const WgArithmetic *arithmetic = op->detail;
-        WgOpMemo *memo = &block->worker->memos[op->index];
+        WgOpMemo *memo = &block->memos[op->index];
         if (memo->arithmetic.scaled != scaled.shape || memo->arithmetic.added != added.shape ||
             memo->arithmetic.factor != factor) {
             memo->arithmetic.result = combine_anew(block->worker, memo, arithmetic->out_size == 8,

@@ -49,7 +49,7 @@ typedef struct WgOpMemo {
             struct WgShapeAnswer *answer; // the latest to a query of its own
         } arithmetic;
         struct {
-            struct WgRepeat *repeat; // the latest
+            struct WgRepeat *repeat, *expected; // the latest, and what followed it the time before
             uint32_t new_repeats;
             const WgFootprint *footprint;
             // Its bytes from `defined_base` were defined in the block with that epoch.

@@ -62,7 +62,7 @@ static inline void wg_fetch_ahead(WgOpMemo *memo, const WgSpan *span) {
 // As wg_shared_span, for a weak access.
 static inline bool wg_global_span(WgBlock *block, const WgOp *op, const WgTransfer *transfer,
                                   const WgValue *address, WgSpan *span) {
-    const WgRegion *region = &block->worker->memos[op->index].memory.region;
+    const WgRegion *region = &block->memos[op->index].memory.region;
     uint64_t lowest, length;
     if (block->worker->program->frees || !wg_start_span(block, op, transfer, address, span, &lowest, &length))
         return false;
@@ -75,6 +75,6 @@ static inline bool wg_global_span(WgBlock *block, const WgOp *op, const WgTransf
     span->space = WG_GLOBAL;
     span->owner = NULL;
     span->storage = NULL;
-    wg_fetch_ahead(&block->worker->memos[op->index], span);
+    wg_fetch_ahead(&block->memos[op->index], span);
     return true;
 }

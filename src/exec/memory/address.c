@@ -35,7 +35,7 @@ static void find_region(const WgWorker *worker, uint64_t address, WgRegion *regi
 }
 
 static inline Piece global_piece(WgBlock *block, const WgOp *op, uint64_t address, WgAccessKind kind) {
-    WgRegion *region = &block->worker->memos[op->index].memory.region;
+    WgRegion *region = &block->memos[op->index].memory.region;
     if (!region_holds(region, address) || block->worker->program->frees)
         find_region(block->worker, address, region);
     bool usable = !region->freed && (kind == WG_READ || !region->read_only);
@@ -143,7 +143,7 @@ static inline void visit_piece(const Visit *visit, const Piece *piece, uint64_t 
         return;
     }
     if (piece->space == WG_GLOBAL && span->footprint)
-        wg_fetch_ahead(&block->worker->memos[visit->op->index], span);
+        wg_fetch_ahead(&block->memos[visit->op->index], span);
     if (block->observer && !transfer->silent) {
         WgOrigin origin = transfer->address->origin;
         if (piece->space == WG_SHARED && origin != WG_MIXED_ORIGIN)

@@ -138,7 +138,7 @@ bool wg_span_is_defined(WgBlock *block, const WgOp *op, const WgSpan *span) {
     const WgStorage *storage = span->storage;
     if (!storage || wg_is_known_defined(span))
         return true;
-    WgOpMemo *memo = &block->worker->memos[op->index];
+    WgOpMemo *memo = &block->memos[op->index];
     if (storage->defined ? !is_remembered(memo, span) && !bitmap_covers_span(block, span)
                          : storage->has_taints && !each_thread_is_defined(span))
         return false;
@@ -186,7 +186,7 @@ void wg_define_span(WgBlock *block, const WgOp *op, const WgSpan *span) {
     WgStorage *storage = span->storage;
     if (!storage || (!storage->defined && !storage->has_taints))
         return;
-    WgOpMemo *memo = &block->worker->memos[op->index];
+    WgOpMemo *memo = &block->memos[op->index];
     if (storage->has_taints || span->bytes > 64) {
         WG_EACH_THREAD (thread, span->mask)
             wg_define_range(storage, wg_span_address(span, thread), span->bytes);

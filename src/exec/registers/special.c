@@ -124,6 +124,10 @@ bool wg_special_ticks(const WgBinding *binding) {
     return binding->kind == WG_BIND_SPECIAL && binding->value >= CLOCK;
 }
 
+bool wg_special_is_steady(const WgBinding *binding) {
+    return binding->value < CTAID || (binding->value >= NCTAID && binding->value < CLUSTERID);
+}
+
 static uint32_t thread_value(Special special, WgDim3 size, uint32_t thread) {
     uint32_t own = 1u << thread % WG_WARP_SIZE, below = own - 1;
     switch (special) {
