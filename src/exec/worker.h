@@ -1,4 +1,4 @@
-// A worker takes clusters in the order of their indices and runs each to its end. When one waits for another
+// Workers take clusters in the order of their indices, and run each to its end. When one waits for another
 // block through global memory, and no worker can get on, it is set aside and the next is started, as far as a
 // GPU has room.
 #pragma once

@@ -43,3 +43,15 @@ class FastPaths(CommandTest):
     def test_loops_that_the_assembler_unrolls(self):
         program = compiled(Path(__file__).parent / "unrolled.cu")
         self.assertEqual(self.outcome(program, [], 2), self.outcome(program, [], 1, WARPGRIND_PLAIN="all"))
+
+    def test_a_late_block_that_differs(self):
+        source = Path(__file__).parent / "later_blocks.cu"
+        lines = enumerate(source.read_text().splitlines(), 1)
+        marked = {(line.rsplit("; // ")[1], number) for number, line in lines if "; // " in line}
+        for threads in (1, 3):
+            _, report = self.outcome(compiled(source), [], threads)
+            errors = [finding for finding in report["findings"] if finding["severity"] == "error"]
+            self.assertEqual({(error["kind"], error["locations"][0]["line"]) for error in errors}, marked)
+            (kernel,) = [kernel for kernel in report["kernels"] if kernel["name"].startswith("conflicts")]
+            # Each block has 2 warps, and those of the odd one have a stride of 2 words.
+            self.assertEqual([(site["wavefronts"], site["conflicts"]) for site in kernel["sites"]], [(1202, 2)] * 2)

@@ -4,6 +4,10 @@
 #include "support/unit.h"
 
 Analysed analyse(const char *body) {
+    return analyse_hoisting(body, NULL);
+}
+
+Analysed analyse_hoisting(const char *body, WgSteadiness *is_steady) {
     WgText text = {0};
     wg_text_printf(&text,
                    ".version 8.0 .target sm_90 .func f(); .entry k() {"
@@ -17,7 +21,7 @@ Analysed analyse(const char *body) {
     if (!analysed.module)
         fail_msg("%s", error.message);
     analysed.function = wg_module_function(analysed.module, "k");
-    assert_true(wg_flow_analyse(analysed.function, NULL, &analysed.arena, &analysed.flow, &error));
+    assert_true(wg_flow_analyse(analysed.function, is_steady, &analysed.arena, &analysed.flow, &error));
     return analysed;
 }
 

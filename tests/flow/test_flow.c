@@ -7,8 +7,7 @@
 #include <string.h>
 
 // Each step as its instruction's index, or `j` for an added jump, and its target after `>`.
-static void assert_order(const char *body, const char *expected) {
-    Analysed analysed = analyse(body);
+static void assert_steps(Analysed analysed, const char *expected) {
     WgText text = {0};
     for (const WgStep *step = analysed.flow.steps; step < analysed.flow.steps + analysed.flow.step_count;
          step++) {
@@ -22,6 +21,10 @@ static void assert_order(const char *body, const char *expected) {
     assert_string_equal(text.items + 1, expected);
     wg_text_free(&text);
     release(&analysed);
+}
+
+static void assert_order(const char *body, const char *expected) {
+    assert_steps(analyse(body), expected);
 }
 
 static void structured_code_keeps_its_order(void **state) {
@@ -44,6 +47,22 @@ static void continues_meet_at_one_latch(void **state) {
 static void a_break_comes_after_its_loop(void **state) {
     (void)state;
     assert_order("TOP: @%p0 bra STAY; mov.b32 %r0, 1; ret; STAY: bra TOP;", "0>2 j>3 3>0 1 2");
+}
+
+static bool is_arithmetic(const WgInstruction *instruction) {
+    return instruction->opcode->family == WG_FAMILY_ARITHMETIC;
+}
+
+static void only_what_is_written_once_from_steady_inputs_is_hoisted(void **state) {
+    (void)state;
+    assert_steps(analyse_hoisting("mov.b32 %r0, 1; mov.b32 %r1, 0; TOP: add.u32 %r2, %r0, 1; add.u32 %r1, "
+                                  "%r1, %r2; @%p0 bra TOP; ret;",
+                                  is_arithmetic),
+                 "1 3 4>1 5");
+    assert_steps(analyse_hoisting(
+                     "@%p0 mov.b32 %r0, 1; add.u32 %r1, %r0, 1; ld.u32 %r2, [0]; add.u32 %r3, %r2, 1; ret;",
+                     is_arithmetic),
+                 "0 1 2 3 4");
 }
 
 static WgLoopKind outermost_kind(const char *body) {
@@ -169,6 +188,7 @@ int main(void) {
         cmocka_unit_test(structured_code_keeps_its_order),
         cmocka_unit_test(a_branch_that_stands_out_of_line_comes_before_the_join),
         cmocka_unit_test(continues_meet_at_one_latch),
+        cmocka_unit_test(only_what_is_written_once_from_steady_inputs_is_hoisted),
         cmocka_unit_test(a_break_comes_after_its_loop),
         cmocka_unit_test(loops_are_classified),
         cmocka_unit_test(a_guarded_write_keeps_only_a_value_that_can_exist),
