@@ -34,6 +34,7 @@ struct WgOp {
     uint8_t meets;      // 1 or 4: the handler gets all live threads of each warp, or of each four, together
     bool steers;        // the handler may move or park the threads
     bool ends_lap;      // a backward branch whose loop holds another loop
+    bool polls_global;  // a backward branch whose loop may wait for global memory with weak loads
     bool is_arithmetic; // its detail is a WgArithmetic
     bool keeps_taints;  // the handler sets its results' taints; otherwise they are cleared before it runs
 };

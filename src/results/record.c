@@ -306,7 +306,8 @@ const char *wg_inexact_reason(WgSiteOp op) {
     case WG_SITE_ATOMIC:
         return "the atomic may be a compare-and-swap loop, which a GPU repeats when threads collide";
     case WG_SITE_ASYNC_COPY:
-        return "the `cp.async` fills with zeros or repeats an address, or its machine code is not known";
+        return "the `cp.async` fills with zeros or repeats an address, or which lanes meet at it is not "
+               "known";
     case WG_SITE_BULK_COPY:
     case WG_SITE_MMA: return "bulk copies and `wgmma` are counted as 128 bytes a wavefront, with no conflict";
     case WG_SITE_REMOTE: return "another block's memory is counted as if it were the block's own";

@@ -59,24 +59,28 @@ static void count_warp(const WgCostCheck *cost, const WgCounter *counter, const 
                        uint32_t warp, WgSite *site) {
     uint32_t active = access->mask->lanes[warp];
     const WgMask *whole = access->copy->whole;
+    // In the bodies that the assembler made of a loop, the lanes of such a warp may meet others than they do
+    // here.
+    site->inexact |= counter->lowered.version_count > 1 && active != UINT32_MAX;
     if (!(whole->warps >> warp & 1) || active & ~whole->lanes[warp]) {
         site->inexact = true;
         return;
     }
     const WgPricedCopy *priced = price(cost, access, warp);
-    // A sum may wrap below zero for as long as the memo holds back the shared side.
+    // The memo may still hold this request's shared side. Until it adds that, a sum can be below zero, and
+    // wraps.
     site->wavefronts += (uint64_t)priced->cost.wavefronts - priced->shared_side.wavefronts;
     site->conflicts -= priced->shared_side.conflicts - priced->cost.conflicts;
     site->global_wavefronts += priced->cost.global_wavefronts;
-    // In the shorter bodies of an unrolled loop, a lane meets other lanes than it does here.
-    bool may_meet_others = counter->lowered.version_count > 1 && active != UINT32_MAX;
-    site->inexact |=
-        !priced->cost.exact || (may_meet_others && priced->cost.wavefronts != priced->shared_side.wavefronts);
+    site->inexact |= !priced->cost.exact;
 }
 
-void wg_count_copy_sources(WgCostCheck *cost, WgCounter *counter, const WgSharedAccess *access) {
+void wg_count_copies(WgCostCheck *cost, WgCounter *counter, const WgSharedAccess *access) {
     const WgCodeVersion *version = counter->lowered.versions;
-    if (!version->form_count || access->target != access->block)
+    if (!version->form_count)
+        return;
+    wg_count_warps(cost, counter, access, version->forms, access->mask->warps, 1);
+    if (access->target != access->block)
         return;
     if (!cost->priced_copies &&
         !(cost->priced_copies = wg_cost_allocate(cost, PRICED_COPIES, sizeof(WgPricedCopy))))

@@ -1,7 +1,7 @@
-// The global side of cp.async. A copy is first counted like any store, by its shared addresses; this then
-// adds the difference that its global addresses make.
+// The cost of cp.async. The assembler never joins copies, so each warp makes one request. That is first
+// counted like any store, by its shared addresses, and then by the difference that its global addresses make.
 #pragma once
 
 #include "check/cost/counters.h"
 
-void wg_count_copy_sources(WgCostCheck *cost, WgCounter *counter, const WgSharedAccess *access);
+void wg_count_copies(WgCostCheck *cost, WgCounter *counter, const WgSharedAccess *access);

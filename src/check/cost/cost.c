@@ -46,8 +46,8 @@ static __attribute__((noinline)) void count_access(WgCostCheck *cost, const WgSh
     if (counter->lowered.exact_unless_parted)
         wg_carried_by(cost, counter, access->block); // so that the end of the cluster looks at it
     if (access->copy)
-        wg_count_copy_sources(cost, counter, access);
-    if (counter->lowered.hoisted)
+        wg_count_copies(cost, counter, access);
+    else if (counter->lowered.hoisted)
         wg_count_hoisted(cost, counter, access);
     else if (counter->lowered.version_count > 1 && access->target == access->block)
         wg_follow_versions(cost, counter, access);

@@ -22,6 +22,7 @@ static void loop_back(WgBlock *block, const WgOp *op, uint32_t target) {
     block->clock += CYCLES_A_LOOP;
     if (op->ends_lap)
         wg_count_lap(block);
+    block->cluster->polled_global |= op->polls_global;
     block->cluster->looped |= loop != WG_LOOP_WAITS;
     if (wg_burn_fuel(block) || loop == WG_LOOP_WAITS || (loop == WG_LOOP_POLLS && has_polled_enough(block))) {
         wg_park_here(block, &block->running, target, WG_YIELDED);
@@ -114,12 +115,27 @@ static bool holds_a_loop(const WgStep *first, const WgStep *last) {
     return false;
 }
 
+// A weak load, such as __ldcg, polls too if its loop has a fence or a pause.
+static bool may_load_global(const WgStep *first, const WgStep *last) {
+    for (const WgStep *step = first; step < last; step++) {
+        const WgInstruction *load = step->instruction;
+        if (load && (load->space == WG_GLOBAL || load->space == WG_GENERIC) &&
+            wg_instruction_is(load, "ld") && wg_decode_order(load, WG_WEAK) == WG_WEAK &&
+            !wg_instruction_has(load, "nc"))
+            return true;
+    }
+    return false;
+}
+
 bool wg_decode_control(WgDecoder *decoder, WgOp *op) {
     const WgInstruction *instruction = op->instruction;
     op->steers = true;
     if (!instruction || wg_instruction_is(instruction, "bra")) {
         op->out = op->step->targets[0];
-        op->ends_lap = holds_a_loop(&decoder->routine->flow.steps[op->out], op->step);
+        const WgStep *target = &decoder->routine->flow.steps[op->out];
+        op->ends_lap = holds_a_loop(target, op->step);
+        op->polls_global = op->step->loop == WG_LOOP_WAITS && may_load_global(target, op->step);
+        decoder->program->polls |= op->polls_global;
         op->run = op->handler = instruction && instruction->guard ? run_branch : run_jump;
     } else if (wg_instruction_is(instruction, "brx.idx")) {
         op->handler = run_indexed_branch;

@@ -57,7 +57,7 @@ static WgFrame *take_spare(WgBlock *block, const WgRoutine *routine) {
     return make_frame(block, routine);
 }
 
-// A register that is read before it is written holds 0, whatever ran here before.
+// A register that is live from the start, as one that nothing writes is, holds 0, whatever ran here before.
 static void start_values(WgBlock *block, WgFrame *frame) {
     const WgRoutine *routine = frame->routine;
     for (uint32_t word = 0; word < routine->flow.live_words; word++) {

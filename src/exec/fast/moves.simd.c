@@ -130,22 +130,24 @@ INLINE void scatter(const void *lanes, size_t first, size_t count, uint8_t *memo
     }
 }
 
-// Where shared memory has room past its end, for what inactive lanes store.
-INLINE int32_t spare_offset(const WgSpan *span) {
-    return (int32_t)(span->storage->capacity - span->base);
+// Where shared memory has room past its end, for what inactive lanes store. False if no offset reaches it.
+INLINE bool find_spare(const WgSpan *span, int32_t *spare) {
+    uint32_t lowest_address = span->base + (uint32_t)span->lowest;
+    return span->space == WG_SHARED &&
+           !__builtin_add_overflow(span->lowest, span->storage->capacity - lowest_address, spare);
 }
 
 INLINE void store_some(const void *lanes, const WgSpan *span, uint8_t *memory, uint32_t warp,
                        WgElement form) {
     const int32_t *offsets = (const int32_t *)span->offsets + (size_t)warp * LANES;
     uint32_t active = span->mask->lanes[warp];
-    if (span->space != WG_SHARED || __builtin_popcount(active) < MANY_LANES) {
+    int32_t spare;
+    if (__builtin_popcount(active) < MANY_LANES || !find_spare(span, &spare)) {
         WG_EACH_BIT (lane, active)
             store_one(lanes, lane, memory + offsets[lane], form);
         return;
     }
     _Alignas(64) int32_t diverted[LANES];
-    int32_t spare = spare_offset(span);
 #pragma omp simd
     for (size_t i = 0; i < LANES; i++)
         diverted[i] = spare ^ ((spare ^ offsets[i]) & wg_lane_selector(active, i));

@@ -214,6 +214,7 @@ bool wg_decode_atomic(WgDecoder *decoder, WgOp *op) {
     if (decoder->program->fast_paths & WG_FAST_VECTORS && count == 1 && is_narrow(decoder, atomic->results) &&
         (is_literal || is_narrow(decoder, atomic->operands[0])))
         atomic->on_words = wg_word_update(instruction);
+    // An old value that nobody reads is not worth keeping, and the atomic then polls nothing.
     if (atomic->on_words && atomic->results.count && is_dead_after(decoder, op, atomic->results.slots[0]))
         atomic->results.count = 0;
     decoder->program->polls |= atomic->results.count && atomic->transfer.space != WG_SHARED &&
