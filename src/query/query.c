@@ -213,7 +213,7 @@ static bool add_requests(WgInterpreter *in, const WgQueryToken *at, const WgCVal
 
 static bool evaluate_warp(WgInterpreter *in, WgQueryAccesses *accesses) {
     WgCValue place;
-    const WgQueryToken *at;
+    const WgQueryToken *at = NULL;
     if (!(in->query->expression ? expression_place(in, &place, &at) : words_place(in, &place, &at)))
         return false;
     if (in->first_thread == 0 &&
