@@ -9,8 +9,9 @@
 // value in it.
 static inline bool wg_has_plain_queues(const WgBankRule *rule, WgBankOp op, uint32_t bytes) {
     unsigned size_class = wg_bank_size_class(bytes);
-    return op != WG_BANK_COMPARE_SWAP && rule->row_bytes == 128 && rule->bank_bytes == 4 &&
-           rule->phase_lanes[size_class] == 32u >> size_class && !rule->extra_ways[size_class];
+    return wg_bank_size_is_valid(bytes) && op != WG_BANK_COMPARE_SWAP && rule->row_bytes == 128 &&
+           rule->bank_bytes == 4 && rule->phase_lanes[size_class] == 32u >> size_class &&
+           !rule->extra_ways[size_class];
 }
 
 enum { WG_BATCH_REQUESTS = 32, WG_BATCH_ADDRESS_LIMIT = 0x3f000, WG_QUARTERS = 4 };

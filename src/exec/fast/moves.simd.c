@@ -130,30 +130,6 @@ INLINE void scatter(const void *lanes, size_t first, size_t count, uint8_t *memo
     }
 }
 
-// Where shared memory has room past its end, for what inactive lanes store. False if no offset reaches it.
-INLINE bool find_spare(const WgSpan *span, int32_t *spare) {
-    uint32_t lowest_address = span->base + (uint32_t)span->lowest;
-    return span->space == WG_SHARED &&
-           !__builtin_add_overflow(span->lowest, span->storage->capacity - lowest_address, spare);
-}
-
-INLINE void store_some(const void *lanes, const WgSpan *span, uint8_t *memory, uint32_t warp,
-                       WgElement form) {
-    const int32_t *offsets = (const int32_t *)span->offsets + (size_t)warp * LANES;
-    uint32_t active = span->mask->lanes[warp];
-    int32_t spare;
-    if (__builtin_popcount(active) < MANY_LANES || !find_spare(span, &spare)) {
-        WG_EACH_BIT (lane, active)
-            store_one(lanes, lane, memory + offsets[lane], form);
-        return;
-    }
-    _Alignas(64) int32_t diverted[LANES];
-#pragma omp simd
-    for (size_t i = 0; i < LANES; i++)
-        diverted[i] = spare ^ ((spare ^ offsets[i]) & wg_lane_selector(active, i));
-    scatter(lanes, 0, LANES, memory, diverted, form);
-}
-
 INLINE void store_form(const void *lanes, size_t warp_stride, const WgSpan *span, uint32_t offset,
                        WgElement form) {
     uint8_t *memory = span->memory + offset;
@@ -163,7 +139,8 @@ INLINE void store_form(const void *lanes, size_t warp_stride, const WgSpan *span
         const void *from = (const uint8_t *)lanes + warp * warp_stride;
         const int32_t *offsets = (const int32_t *)span->offsets + (size_t)warp * LANES;
         if (mask->lanes[warp] != UINT32_MAX) {
-            store_some(from, span, memory, warp, form);
+            WG_EACH_BIT (lane, mask->lanes[warp])
+                store_one(from, lane, memory + offsets[lane], form);
             continue;
         }
         for (size_t first = 0; first < LANES; first += HALF) {
@@ -179,8 +156,61 @@ INLINE void store_form(const void *lanes, size_t warp_stride, const WgSpan *span
     }
 }
 
+INLINE void move_listed(uint32_t *lanes, const WgSpan *span, const uint16_t *thread, size_t count,
+                        bool stores) {
+    uint8_t *memory = span->memory;
+    const int32_t *offsets = (const int32_t *)span->offsets;
+    const uint16_t *end = thread + count;
+    for (; end - thread >= BATCH / 2; thread += BATCH / 2) { // as in scatter
+        uint32_t *own[BATCH / 2], *words[BATCH / 2];
+#pragma GCC unroll 4
+        for (size_t i = 0; i < BATCH / 2; i++) {
+            own[i] = &lanes[thread[i]];
+            words[i] = (uint32_t *)(memory + offsets[thread[i]]);
+        }
+#pragma GCC unroll 4
+        for (size_t i = 0; i < BATCH / 2; i++)
+            *(stores ? words : own)[i] = *(stores ? own : words)[i];
+    }
+    for (; thread < end; thread++) {
+        uint32_t *word = (uint32_t *)(memory + offsets[*thread]);
+        *(stores ? word : &lanes[*thread]) = *(stores ? &lanes[*thread] : word);
+    }
+}
+
+// With no branch on the lanes, which a processor cannot foresee where they follow the data. Gives how many
+// there are, and may write three more.
+INLINE size_t list_threads(const WgMask *mask, uint16_t *threads) {
+    typedef uint16_t Four __attribute__((vector_size(8), aligned(2), may_alias));
+    static const Four set_bits[16] = {{0},    {0},       {1},       {0, 1},      {2},    {0, 2},
+                                      {1, 2}, {0, 1, 2}, {3},       {0, 3},      {1, 3}, {0, 1, 3},
+                                      {2, 3}, {0, 2, 3}, {1, 2, 3}, {0, 1, 2, 3}};
+    size_t count = 0;
+    WG_EACH_BIT (warp, mask->warps) {
+        uint32_t active = mask->lanes[warp];
+        Four first = (Four){0} + (uint16_t)(warp * LANES);
+#pragma GCC unroll 8
+        for (uint32_t lane = 0; lane < LANES; lane += 4, first += 4) {
+            *(Four *)&threads[count] = first + set_bits[active >> lane & 15];
+            count += (size_t)__builtin_popcount(active >> lane & 15);
+        }
+    }
+    return count;
+}
+
+INLINE bool has_partial_warps(const WgMask *mask) {
+    uint32_t all = UINT32_MAX;
+    WG_EACH_BIT (warp, mask->warps)
+        all &= mask->lanes[warp];
+    return all != UINT32_MAX;
+}
+
 static void store(const void *lanes, size_t warp_stride, const WgSpan *span, WgElement element) {
-    if (element.bytes == 4 && !element.wide)
+    uint16_t threads[WG_MAX_THREADS + 3];
+    if (span->bytes == 4 && element.bytes == 4 && !element.wide && warp_stride &&
+        has_partial_warps(span->mask))
+        move_listed((uint32_t *)lanes, span, threads, list_threads(span->mask, threads), true);
+    else if (element.bytes == 4 && !element.wide)
         store_form(lanes, warp_stride, span, element.offset, (WgElement){.bytes = 4});
     else if (element.bytes == 8)
         store_form(lanes, warp_stride, span, element.offset, (WgElement){.bytes = 8, .wide = true});
@@ -203,27 +233,6 @@ static void load_windows(uint32_t *lanes, const WgSpan *span) {
     const WgWindow *window = span->footprint->windows, *end = window + span->footprint->window_count;
     for (; window < end; window++)
         wg_pick_words(lanes + window->thread, memory, window->offset, offsets + window->thread);
-}
-
-INLINE void move_listed(uint32_t *lanes, const WgSpan *span, bool stores) {
-    uint8_t *memory = span->memory;
-    const int32_t *offsets = (const int32_t *)span->offsets;
-    const uint16_t *thread = span->footprint->threads, *end = thread + span->footprint->thread_count;
-    for (; end - thread >= BATCH / 2; thread += BATCH / 2) { // as in scatter
-        uint32_t *own[BATCH / 2], *words[BATCH / 2];
-#pragma GCC unroll 4
-        for (size_t i = 0; i < BATCH / 2; i++) {
-            own[i] = &lanes[thread[i]];
-            words[i] = (uint32_t *)(memory + offsets[thread[i]]);
-        }
-#pragma GCC unroll 4
-        for (size_t i = 0; i < BATCH / 2; i++)
-            *(stores ? words : own)[i] = *(stores ? own : words)[i];
-    }
-    for (; thread < end; thread++) {
-        uint32_t *word = (uint32_t *)(memory + offsets[*thread]);
-        *(stores ? word : &lanes[*thread]) = *(stores ? &lanes[*thread] : word);
-    }
 }
 
 // A loop would become a call of memmove.
@@ -267,7 +276,7 @@ static void load_words(uint32_t *lanes, const WgSpan *span, bool kept) {
     else if (footprint->windows && span->space == WG_SHARED && (!kept || !footprint->partial))
         load_windows(lanes, span);
     else if (footprint->threads)
-        move_listed(lanes, span, false);
+        move_listed(lanes, span, footprint->threads, footprint->thread_count, false);
     else
         load_any_words(lanes, span);
 }
@@ -277,7 +286,7 @@ static void store_words(const uint32_t *lanes, const WgSpan *span) {
     if (!footprint->partial && footprint->spread == WG_ADJACENT)
         move_halves((uint32_t *)lanes, span, true);
     else if (footprint->threads)
-        move_listed((uint32_t *)lanes, span, true);
+        move_listed((uint32_t *)lanes, span, footprint->threads, footprint->thread_count, true);
     else
         store_any_words(lanes, span);
 }
