@@ -21,15 +21,15 @@ typedef struct WgRequestBatch {
     // Each value has a number, whose low five bits are its queue.
     uint16_t values[WG_BATCH_REQUESTS][WG_WARP_LANES];
     uint16_t shares[WG_BATCH_REQUESTS]; // all ones where lanes on one value take one turn between them
-    // By quarter of the warp: the most turns that one of its lanes, and those after it in its queue, take.
-    uint8_t ways[WG_QUARTERS][WG_BATCH_REQUESTS];
+    // The most turns that a queue takes is the highest of these, among the quarters of its phase.
+    uint16_t ways[WG_QUARTERS][WG_BATCH_REQUESTS];
 } WgRequestBatch;
 
 typedef struct WgCostLoops {
     // As wg_cost_request, for a form that moves no lanes; `op` and `bytes` are set. Fills a row of a batch's
     // `values`, and gives the pattern's hash. Addresses must be below WG_BATCH_ADDRESS_LIMIT.
     uint64_t (*number_values)(WgWarpAccess *request, const WgWarpLanes *lanes, uint16_t *values);
-    // Sets `ways`, and spoils `values`.
+    // Sets `ways`.
     void (*count_ways)(WgRequestBatch *batch);
     // row = base + offsets, in the given lanes.
     void (*blend)(uint32_t *row, uint32_t lanes, uint32_t base, const uint32_t *offsets);

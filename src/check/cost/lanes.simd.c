@@ -5,128 +5,150 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
-enum { LANES = WG_WARP_LANES, REQUESTS = WG_BATCH_REQUESTS, QUARTER = LANES / WG_QUARTERS, AT_ONCE = 4 };
-enum { NO_VALUE = UINT16_MAX, NO_QUEUE = UINT8_MAX };
+enum { LANES = WG_WARP_LANES, REQUESTS = WG_BATCH_REQUESTS, QUARTER = LANES / WG_QUARTERS };
+// A value's number is its row, and then its queue: its phase and its group of banks. An idle lane is in its
+// phase's last queue, on a row that no address has.
+enum { QUEUE_BITS = 5, ROW_BITS = 16 - QUEUE_BITS, NO_ROW = (1 << ROW_BITS) - 1 };
 
-INLINE uint64_t place_lanes(WgWarpAccess *restrict request, const WgWarpLanes *lanes) {
-    uint32_t active = lanes->active, base = lanes->base, alignment = ~(request->bytes - 1);
+// `wideness` is 0 for up to 4 bytes, 1 for 8 and 2 for 16.
+INLINE uint64_t number_sized(WgWarpAccess *restrict request, const WgWarpLanes *lanes, uint32_t active,
+                             uint16_t *restrict values, unsigned wideness) {
+    uint32_t base = lanes->base, alignment = ~(request->bytes - 1), phase_lanes = LANES >> wideness;
     const uint32_t *restrict offsets = lanes->offsets;
     request->active = active;
 #pragma omp simd
-    for (size_t i = 0; i < LANES; i++)
-        request->address[i] = (base + offsets[i]) & alignment & wg_lane_selector(active, i);
+    for (uint32_t i = 0; i < LANES; i++) {
+        uint32_t selector = (uint32_t)wg_lane_selector(active, i), address = (base + offsets[i]) & alignment;
+        uint32_t word = address / 4 | ~selector;
+        request->address[i] = address & selector;
+        values[i] =
+            (uint16_t)(wideness ? (word & -LANES) | (i & -phase_lanes) | word % LANES >> wideness : word);
+    }
     return wg_pattern_hash(request);
 }
 
-// A value's number is its row, its phase, and its group of banks. `wideness` is 0 for up to 4 bytes, 1 for 8
-// and 2 for 16.
-INLINE uint64_t number_sized(WgWarpAccess *request, const WgWarpLanes *lanes, uint16_t *restrict values,
-                             unsigned wideness) {
-    uint64_t hash = place_lanes(request, lanes);
-    uint32_t active = lanes->active, phase_lanes = LANES >> wideness;
-#pragma omp simd
-    for (uint32_t i = 0; i < LANES; i++) {
-        uint32_t word = request->address[i] / 4, phase = i & -phase_lanes;
-        uint32_t number = wideness ? (word & -LANES) | phase | word % LANES >> wideness : word;
-        values[i] = (uint16_t)(number | ~wg_lane_selector(active, i));
-    }
-    return hash;
-}
-
 static uint64_t number_values(WgWarpAccess *request, const WgWarpLanes *lanes, uint16_t *values) {
-    return request->bytes <= 4   ? number_sized(request, lanes, values, 0)
-           : request->bytes == 8 ? number_sized(request, lanes, values, 1)
-                                 : number_sized(request, lanes, values, 2);
+    if (request->bytes <= 4 && lanes->active == UINT32_MAX)
+        return number_sized(request, lanes, UINT32_MAX, values, 0);
+    return request->bytes <= 4   ? number_sized(request, lanes, lanes->active, values, 0)
+           : request->bytes == 8 ? number_sized(request, lanes, lanes->active, values, 1)
+                                 : number_sized(request, lanes, lanes->active, values, 2);
 }
 
 // ---- A batch, in which each place of a vector is one request ----
 
 // Compilers keep these in registers, which they would not do with small arrays.
-typedef uint16_t Values __attribute__((vector_size(WG_VECTOR_BYTES), aligned(2), may_alias));
-typedef uint8_t Queues __attribute__((vector_size(WG_MIN(WG_VECTOR_BYTES, REQUESTS)), aligned(1), may_alias));
+enum { PLACES = WG_MIN(WG_VECTOR_BYTES, 32) / sizeof(uint16_t) };
+typedef uint16_t Values __attribute__((vector_size(PLACES * sizeof(uint16_t)), aligned(2), may_alias));
 
-// Interleaves the rows of the upper half with those of the lower. Five times over, that transposes.
-static __attribute__((noinline)) void riffle(uint16_t *restrict to, const uint16_t *restrict from) {
-    enum { HALF = REQUESTS * LANES / 2 };
-#pragma omp simd
-    for (size_t i = 0; i < HALF; i++) {
-        to[2 * i] = from[i];
-        to[2 * i + 1] = from[HALF + i];
-    }
+#ifdef __AVX2__
+INLINE Values load_quarters(const uint16_t *first) {
+    return (Values)_mm256_loadu2_m128i((const __m128i *)(first + QUARTER * LANES), (const __m128i *)first);
 }
 
-// From here on, rows are lanes. Each is compared with all later ones, AT_ONCE of them at a time.
-
-// Of the lanes on one value, only the last keeps it.
-static void drop_shared(uint16_t (*values)[REQUESTS], const uint16_t *shares, size_t request) {
-    for (size_t first = 0; first < LANES; first += AT_ONCE) {
-        Values own[AT_ONCE], shared[AT_ONCE] = {0};
-#pragma GCC unroll 4
-        for (size_t i = 0; i < AT_ONCE; i++) {
-            own[i] = *(Values *)&values[first + i][request];
-#pragma GCC unroll 4
-            for (size_t earlier = 0; earlier < i; earlier++)
-                shared[earlier] |= (Values)(own[earlier] == own[i]);
-        }
-#pragma GCC unroll 4
-        for (size_t later = first + AT_ONCE; later < LANES; later++)
-#pragma GCC unroll 4
-            for (size_t i = 0; i < AT_ONCE; i++)
-                shared[i] |= (Values)(own[i] == *(Values *)&values[later][request]);
-#pragma GCC unroll 4
-        for (size_t i = 0; i < AT_ONCE; i++)
-            *(Values *)&values[first + i][request] |= shared[i] & *(const Values *)&shares[request];
-    }
+INLINE Values interleave(Values a, Values b, bool upper) {
+    return (Values)(upper ? _mm256_unpackhi_epi16((__m256i)a, (__m256i)b)
+                          : _mm256_unpacklo_epi16((__m256i)a, (__m256i)b));
 }
 
-// Turns each lane's queue into the turns that it and the later ones there take.
-static void count_turns(uint8_t (*queues)[REQUESTS], size_t request) {
-    for (size_t first = 0; first < LANES; first += AT_ONCE) {
-        Queues own[AT_ONCE], behind[AT_ONCE] = {0};
-#pragma GCC unroll 4
-        for (size_t i = 0; i < AT_ONCE; i++) {
-            own[i] = *(Queues *)&queues[first + i][request];
-#pragma GCC unroll 4
-            for (size_t earlier = 0; earlier < i; earlier++)
-                behind[earlier] -= (Queues)(own[earlier] == own[i]);
-        }
-#pragma GCC unroll 4
-        for (size_t later = first + AT_ONCE; later < LANES; later++)
-#pragma GCC unroll 4
-            for (size_t i = 0; i < AT_ONCE; i++)
-                behind[i] -= (Queues)(own[i] == *(Queues *)&queues[later][request]);
-#pragma GCC unroll 4
-        for (size_t i = 0; i < AT_ONCE; i++)
-            *(Queues *)&queues[first + i][request] = (behind[i] + 1) & (Queues)(own[i] != NO_QUEUE);
-    }
+INLINE Values greater(Values a, Values b) {
+    return (Values)_mm256_max_epu16((__m256i)a, (__m256i)b);
 }
 
-static void count_ways(WgRequestBatch *batch) {
-    _Alignas(64) uint16_t values[LANES][REQUESTS];
-    _Alignas(64) uint8_t queues[LANES][REQUESTS];
-    for (unsigned round = 0; round < 5; round++)
-        riffle((uint16_t *)(round % 2 ? batch->values : values),
-               (uint16_t *)(round % 2 ? values : batch->values));
-    uint16_t any_shares = 0;
-    for (size_t i = 0; i < REQUESTS; i++)
-        any_shares |= batch->shares[i];
-    for (size_t request = 0; any_shares && request < REQUESTS; request += sizeof(Values) / sizeof **values)
-        drop_shared(values, batch->shares, request);
-#pragma omp simd
-    for (size_t i = 0; i < LANES * REQUESTS; i++) {
-        uint16_t value = ((uint16_t *)values)[i];
-        ((uint8_t *)queues)[i] = (uint8_t)(value % LANES | -(value == NO_VALUE));
-    }
-    for (size_t request = 0; request < REQUESTS; request += sizeof(Queues))
-        count_turns(queues, request);
-    for (size_t quarter = 0; quarter < WG_QUARTERS; quarter++) {
-#pragma omp simd
-        for (size_t i = 0; i < REQUESTS; i++) {
-            uint8_t most = 0;
+INLINE Values lesser(Values a, Values b) {
+    return (Values)_mm256_min_epu16((__m256i)a, (__m256i)b);
+}
+#else
+INLINE Values load_quarters(const uint16_t *first) {
+    return *(const Values *)first;
+}
+
+INLINE Values interleave(Values a, Values b, bool upper) {
+    return upper ? (Values){a[4], b[4], a[5], b[5], a[6], b[6], a[7], b[7]}
+                 : (Values){a[0], b[0], a[1], b[1], a[2], b[2], a[3], b[3]};
+}
+
+INLINE Values greater(Values a, Values b) {
+    return a ^ ((a ^ b) & (Values)(a < b));
+}
+
+INLINE Values lesser(Values a, Values b) {
+    return a ^ b ^ greater(a, b);
+}
+#endif
+
+// Gives a quarter of the lanes of PLACES requests, a vector for each lane, with the queue above the row.
+// Interleaving the upper half of the vectors with the lower, three times over, transposes them.
+INLINE void load_keys(Values keys[QUARTER], const uint16_t *first) {
+    Values rounds[4][QUARTER];
 #pragma GCC unroll 8
-            for (size_t lane = 0; lane < QUARTER; lane++)
-                most = WG_MAX(most, queues[quarter * QUARTER + lane][i]);
-            batch->ways[quarter][i] = most;
+    for (size_t i = 0; i < QUARTER; i++)
+        rounds[0][i] = load_quarters(first + i * LANES);
+#pragma GCC unroll 24
+    for (size_t step = 0; step < 3 * QUARTER; step++) {
+        size_t round = step / QUARTER, i = step % QUARTER;
+        rounds[round + 1][i] = interleave(rounds[round][i / 2], rounds[round][(QUARTER + i) / 2], i % 2);
+    }
+#pragma GCC unroll 8
+    for (size_t i = 0; i < QUARTER; i++)
+        keys[i] = rounds[3][i] << ROW_BITS | rounds[3][i] >> QUEUE_BITS;
+}
+
+// Batcher's odd-even merge of two sorted runs, of 2^order keys each, that lie end to end. Any `stride`th key
+// belongs to them.
+INLINE void merge_runs(Values *keys, size_t stride, unsigned order) {
+    size_t run = (size_t)1 << order;
+#pragma GCC unroll 4
+    for (unsigned halvings = 0; halvings <= order; halvings++) {
+        size_t distance = run >> halvings;
+#pragma GCC unroll 16
+        for (size_t i = 0; i < 2 * run - distance; i++) {
+            if ((i & distance) != (halvings ? distance : 0))
+                continue;
+            Values a = keys[i * stride], b = keys[(i + distance) * stride];
+            keys[i * stride] = lesser(a, b);
+            keys[(i + distance) * stride] = greater(a, b);
+        }
+    }
+}
+
+// In an order that mostly keeps to what registers can hold.
+INLINE void sort_keys(Values keys[LANES], const uint16_t *values) {
+#pragma GCC unroll 4
+    for (size_t first = 0; first < LANES; first += QUARTER) {
+        load_keys(keys + first, values + first);
+#pragma GCC unroll 4
+        for (size_t pair = first; pair < first + QUARTER; pair += 2)
+            merge_runs(keys + pair, 1, 0);
+        merge_runs(keys + first, 1, 1);
+        merge_runs(keys + first + 4, 1, 1);
+        merge_runs(keys + first, 1, 2);
+        if (first & QUARTER)
+            merge_runs(keys + first - QUARTER, 1, 3);
+    }
+    // The same merge, with the even keys and the odd ones taken apart.
+    merge_runs(keys, 2, 3);
+    merge_runs(keys + 1, 2, 3);
+#pragma GCC unroll 16
+    for (size_t i = 1; i + 1 < LANES; i += 2)
+        merge_runs(keys + i, 1, 0);
+}
+
+// Once sorted, each phase still has the places of its own lanes, and each queue is in one piece.
+static void count_ways(WgRequestBatch *batch) {
+    for (size_t request = 0; request < REQUESTS; request += PLACES) {
+        Values keys[LANES], shares = *(Values *)&batch->shares[request], turns = {0}, most = {0};
+        sort_keys(keys, batch->values[request]);
+        Values before = ~keys[0];
+#pragma GCC unroll 32
+        for (size_t i = 0; i < LANES; i++) {
+            Values change = keys[i] ^ before;
+            before = keys[i];
+            Values idle = (Values)((keys[i] & NO_ROW) == NO_ROW), again = (Values)(change == 0) & shares;
+            turns = (turns & (Values)(change >> ROW_BITS == 0)) - ~(idle | again);
+            most = i % QUARTER ? greater(most, turns) : turns;
+            if (i % QUARTER == QUARTER - 1)
+                *(Values *)&batch->ways[i / QUARTER][request] = most;
         }
     }
 }
