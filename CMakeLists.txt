@@ -25,6 +25,9 @@ if(CMAKE_C_COMPILER_ID MATCHES "Clang")
   # Vector code joins truth values with | on purpose, a loop that stays scalar is still right, and rows of
   # tables leave out trailing zeroes.
   add_compile_options(-Wno-bitwise-instead-of-logical -Wno-pass-failed -Wno-missing-field-initializers)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  # GCC would clear masks and events with `rep stos`, which takes longer to start than memset takes in all.
+  add_compile_options(-mstringop-strategy=libcall -fno-plt)
 endif()
 add_compile_definitions(_GNU_SOURCE WG_VERSION="${PROJECT_VERSION}")
 include_directories(src include)

@@ -12,8 +12,12 @@ INLINE u32 lane_bits(const s32 truths[LANES]) {
     for (unsigned lane = 0; lane < LANES; lane += 16)
         bits |= (u32)_mm512_movepi32_mask(_mm512_loadu_si512(truths + lane)) << lane;
 #elif defined(__AVX2__)
-    for (unsigned lane = 0; lane < LANES; lane += 8)
-        bits |= (u32)_mm256_movemask_ps(_mm256_loadu_ps((const float *)truths + lane)) << lane;
+    const __m256i *words = (const __m256i *)truths;
+    __m256i bytes =
+        _mm256_packs_epi16(_mm256_packs_epi32(_mm256_loadu_si256(words), _mm256_loadu_si256(words + 1)),
+                           _mm256_packs_epi32(_mm256_loadu_si256(words + 2), _mm256_loadu_si256(words + 3)));
+    bits = (u32)_mm256_movemask_epi8(
+        _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7)));
 #else
     for (unsigned lane = 0; lane < LANES; lane++)
         bits |= (u32)truths[lane] & 1U << lane;

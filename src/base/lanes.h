@@ -42,6 +42,18 @@ static inline void wg_permute_lanes(uint32_t *restrict to, const uint32_t *from,
 #endif
 }
 
+// For one vector of words. Compilers take five shuffles for it.
+static inline void wg_low_halves(uint32_t *to, const uint64_t *from) {
+#if WG_VECTOR_BYTES == 32
+    __m256 mixed = _mm256_shuffle_ps(_mm256_loadu_ps((const float *)from),
+                                     _mm256_loadu_ps((const float *)(from + 4)), 0x88);
+    _mm256_storeu_si256((__m256i *)to, _mm256_permute4x64_epi64(_mm256_castps_si256(mixed), 0xd8));
+#else
+    for (size_t i = 0; i < WG_VECTOR_BYTES / 4; i++)
+        to[i] = (uint32_t)from[i];
+#endif
+}
+
 // For 8 lanes: the words at `memory + offsets[i]`, for those offsets that lie in the 64 bytes from `start`.
 // All of those bytes are read.
 static inline void wg_pick_words(uint32_t *to, const uint8_t *memory, int32_t start,
@@ -57,6 +69,25 @@ static inline void wg_pick_words(uint32_t *to, const uint8_t *memory, int32_t st
 #else
     for (size_t lane = 0; lane < 8; lane++)
         to[lane] = window[(offsets[lane] - (uint32_t)start) / 4 % 16];
+#endif
+}
+
+// Those of one byte, in rising order, and then zeros.
+typedef struct WgSetBits {
+    uint8_t places[8];
+} WgSetBits;
+
+// A table, by the byte.
+const WgSetBits *wg_set_bits(void);
+
+// For 8 lanes: the words of the chosen ones, with no gaps. All 8 places are written.
+static inline void wg_pack_words(uint32_t *restrict to, const uint32_t *from, WgSetBits chosen) {
+#ifdef __AVX2__
+    __m256i sources = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)chosen.places));
+    _mm256_storeu_ps((float *)to, _mm256_permutevar8x32_ps(_mm256_loadu_ps((const float *)from), sources));
+#else
+    for (size_t i = 0; i < 8; i++)
+        to[i] = from[chosen.places[i]];
 #endif
 }
 

@@ -23,15 +23,23 @@ static __attribute__((noinline)) void compute_lane_by_lane(WgBlock *block, const
     }
 }
 
+// From warp 0 on, if no lanes have to be filled in first.
+static inline bool ready_input(const WgValue *value, size_t stride, WgWarpsInput *input) {
+    if (!value->shape) {
+        *input = (WgWarpsInput){value->lanes, stride};
+        return true;
+    }
+    *input = (WgWarpsInput){value->splat, 0};
+    return wg_is_uniform(value) && (size_t)value->splat_size * WG_WARP_SIZE == stride;
+}
+
 static inline WgWarpsInput read_input(WgBlock *block, const WgOp *op, unsigned input, WgWarpRun run) {
     const WgArithmetic *arithmetic = op->detail;
     WgValue *value = &block->values[op->in[input]];
-    size_t stride = arithmetic->strides[input];
-    if (!value->shape)
-        return (WgWarpsInput){(uint8_t *)value->lanes + run.first * stride, stride};
-    if (wg_is_uniform(value) && (size_t)value->splat_size * WG_WARP_SIZE == stride)
-        return (WgWarpsInput){value->splat, 0};
-    return wg_read_warps(block, value, run, arithmetic->sizes[input]);
+    WgWarpsInput ready;
+    if (!ready_input(value, arithmetic->strides[input], &ready))
+        return wg_read_warps(block, value, run, arithmetic->sizes[input]);
+    return (WgWarpsInput){wg_input_warp(ready, run.first), ready.stride};
 }
 
 static inline __attribute__((always_inline)) void
@@ -93,7 +101,7 @@ static __attribute__((noinline)) void compute_halves(WgBlock *block, const WgOp 
         compute_warps(block, op, arithmetic->alu.halves[half], &block->values[arithmetic->outputs[half]]);
 }
 
-void wg_compute_lanes(WgBlock *block, const WgOp *op) {
+static __attribute__((noinline)) void compute_any(WgBlock *block, const WgOp *op) {
     const WgArithmetic *arithmetic = op->detail;
     if (arithmetic->alu.warps)
         compute_warps(block, op, arithmetic->alu.warps, &block->values[op->out]);
@@ -101,6 +109,26 @@ void wg_compute_lanes(WgBlock *block, const WgOp *op) {
         compute_halves(block, op);
     else
         compute_lane_by_lane(block, op);
+}
+
+// Most often one call covers the first so many warps, from inputs that are ready to be read.
+void wg_compute_lanes(WgBlock *block, const WgOp *op) {
+    const WgArithmetic *arithmetic = op->detail;
+    WgValue *values = block->values, *result = &values[op->out];
+    uint32_t warps = block->mask->warps;
+    WgWarpsInput in[WG_ALU_MAX_OPERANDS];
+    if (!arithmetic->alu.warps || warps & (warps + 1) || block->kept[op->out / 64] >> op->out % 64 & 1) {
+        compute_any(block, op);
+        return;
+    }
+    for (unsigned i = 0; i < arithmetic->alu.input_count; i++) {
+        if (!ready_input(&values[op->in[i]], arithmetic->strides[i], &in[i])) {
+            compute_any(block, op);
+            return;
+        }
+    }
+    result->shape = NULL;
+    arithmetic->alu.warps(&arithmetic->alu, result->lanes, in, WG_MAX_WARPS - (unsigned)__builtin_clz(warps));
 }
 
 static void run_plain(WgBlock *block, const WgOp *op) {

@@ -166,8 +166,16 @@ static uint64_t hash_words(const uint32_t *words, uint32_t warps) {
 enum { PLACES = WG_VECTOR_BYTES / 4 };
 typedef struct Bounds {
     int32_t lowest[PLACES], highest[PLACES];
-    uint32_t bits[PLACES], misfits[PLACES];
+    uint32_t bits[PLACES];
 } Bounds;
+
+INLINE void start_bounds(Bounds *bounds, int32_t distance) {
+#pragma omp simd
+    for (size_t i = 0; i < PLACES; i++) {
+        bounds->lowest[i] = bounds->highest[i] = distance;
+        bounds->bits[i] = 0;
+    }
+}
 
 INLINE void widen_bounds(Bounds *bounds, size_t place, int32_t distance) {
     bounds->lowest[place] = WG_MIN(bounds->lowest[place], distance);
@@ -176,54 +184,79 @@ INLINE void widen_bounds(Bounds *bounds, size_t place, int32_t distance) {
 }
 
 INLINE WgDistances join_bounds(const Bounds *bounds) {
-    int32_t low = 0, high = 0;
-    uint32_t bits = 0, misfits = 0;
-#pragma omp simd reduction(min : low) reduction(max : high) reduction(| : bits, misfits)
+    int32_t low = INT32_MAX, high = INT32_MIN;
+    uint32_t bits = 0;
     for (size_t i = 0; i < PLACES; i++) {
         low = WG_MIN(low, bounds->lowest[i]);
         high = WG_MAX(high, bounds->highest[i]);
         bits |= bounds->bits[i];
-        misfits |= bounds->misfits[i];
     }
-    return (WgDistances){.lowest = low, .highest = high, .bits = bits, .fit = !misfits};
+    return (WgDistances){.lowest = low, .highest = high, .bits = bits, .fit = true};
 }
 
-// Inactive lanes get a distance of 0, which the first thread has too. `out` may be NULL.
-INLINE WgDistances distances_of(const void *lanes, bool wide, uint64_t first, const WgMask *mask,
-                                uint32_t *out) {
-    Bounds bounds = {0};
+// Whether wide lanes lie in the 2^32 bytes from `least`: those of the mask, or else all of its warps.
+INLINE bool lanes_fit(const uint64_t *lanes, uint64_t least, const WgMask *mask, bool masked) {
+    uint64_t bits = 0;
+    WG_EACH_BIT (warp, mask->warps)
+        for (size_t i = 0; i < LANES; i++)
+            bits |= (lanes[(size_t)warp * LANES + i] - least) &
+                    (masked ? (uint64_t)wg_lane_selector(mask->lanes[warp], i) : UINT64_MAX);
+    return !(bits >> 32);
+}
+
+// Inactive lanes get a distance of 0, which the first thread has too.
+INLINE WgDistances distances_of(const void *lanes, bool wide, uint32_t first, const WgMask *mask,
+                                uint32_t *restrict out) {
+    Bounds bounds;
+    start_bounds(&bounds, 0);
     WG_EACH_BIT (warp, mask->warps) {
         uint32_t active = mask->lanes[warp];
 #pragma GCC unroll 8
         for (size_t lane = 0; lane < LANES; lane += PLACES) {
             size_t start = (size_t)warp * LANES + lane;
+            uint32_t low_halves[PLACES];
+            const uint32_t *words = wide ? low_halves : (const uint32_t *)lanes + start;
+            if (wide)
+                wg_low_halves(low_halves, (const uint64_t *)lanes + start);
 #pragma omp simd
             for (size_t i = 0; i < PLACES; i++) {
-                // A wide lane fits if it has the same upper half once both are moved to the middle of a half.
-                uint64_t moved = wide ? ((const uint64_t *)lanes)[start + i] - (first - (1u << 31)) : 0;
-                uint32_t distance = wide ? (uint32_t)moved ^ 1u << 31
-                                         : ((const uint32_t *)lanes)[start + i] - (uint32_t)first;
-                distance &= (uint32_t)wg_lane_selector(active, lane + i);
-                bounds.misfits[i] |= (uint32_t)(moved >> 32) & (uint32_t)wg_lane_selector(active, lane + i);
-                widen_bounds(&bounds, i, (int32_t)distance);
-                if (out)
-                    out[start + i] = distance;
+                out[start + i] = (words[i] - first) & (uint32_t)wg_lane_selector(active, lane + i);
+                widen_bounds(&bounds, i, (int32_t)out[start + i]);
             }
         }
     }
     return join_bounds(&bounds);
 }
 
-static __attribute__((nonnull)) WgDistances distances(const void *lanes, bool wide, uint64_t first,
-                                                      const WgMask *mask, uint32_t *restrict out) {
-    return wide ? distances_of(lanes, true, first, mask, out) : distances_of(lanes, false, first, mask, out);
+// Inactive lanes mostly hold addresses that are as near as the others, and then need no masking.
+static WgDistances distances(const void *lanes, bool wide, uint64_t first, const WgMask *mask,
+                             uint32_t *out) {
+    if (!wide)
+        return distances_of(lanes, false, (uint32_t)first, mask, out);
+    uint64_t least = first - (1u << 31);
+    if (!lanes_fit(lanes, least, mask, false) && !lanes_fit(lanes, least, mask, true))
+        return (WgDistances){.fit = false};
+    return distances_of(lanes, true, (uint32_t)first, mask, out);
 }
 
-static WgDistances extent(const uint32_t *offsets, const WgMask *mask) {
-    int32_t first = (int32_t)offsets[wg_mask_first(mask)];
-    WgDistances found = distances_of(offsets, false, (uint32_t)first, mask, NULL);
-    found.fit = !__builtin_add_overflow(found.lowest, first, &found.lowest) &&
-                !__builtin_add_overflow(found.highest, first, &found.highest);
+static WgDistances extent(const WgShape *shape, const WgMask *mask) {
+    const int32_t *offsets = (const int32_t *)shape->offsets;
+    int32_t first = offsets[wg_mask_first(mask)];
+    Bounds bounds;
+    start_bounds(&bounds, first);
+    WG_EACH_BIT (warp, mask->warps) {
+        uint32_t active = mask->lanes[warp];
+#pragma GCC unroll 8
+        for (size_t lane = 0; lane < LANES; lane += PLACES) {
+#pragma omp simd
+            for (size_t i = 0; i < PLACES; i++) {
+                int32_t offset = offsets[(size_t)warp * LANES + lane + i];
+                widen_bounds(&bounds, i, wg_lane_selector(active, lane + i) ? offset : first);
+            }
+        }
+    }
+    WgDistances found = join_bounds(&bounds);
+    found.bits = shape->bits;
     return found;
 }
 

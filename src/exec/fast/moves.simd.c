@@ -178,24 +178,33 @@ INLINE void move_listed(uint32_t *lanes, const WgSpan *span, const uint16_t *thr
     }
 }
 
-// With no branch on the lanes, which a processor cannot foresee where they follow the data. Gives how many
-// there are, and may write three more.
-INLINE size_t list_threads(const WgMask *mask, uint16_t *threads) {
-    typedef uint16_t Four __attribute__((vector_size(8), aligned(2), may_alias));
-    static const Four set_bits[16] = {{0},    {0},       {1},       {0, 1},      {2},    {0, 2},
-                                      {1, 2}, {0, 1, 2}, {3},       {0, 3},      {1, 3}, {0, 1, 3},
-                                      {2, 3}, {0, 2, 3}, {1, 2, 3}, {0, 1, 2, 3}};
+// The active lanes are first packed together, with no branch on them, which a processor cannot foresee where
+// they follow the data.
+static void store_packed(const uint32_t *lanes, const WgSpan *span) {
+    _Alignas(64) uint32_t words[WG_MAX_THREADS + BATCH], offsets[WG_MAX_THREADS + BATCH];
+    const uint32_t *all_offsets = span->offsets;
+    const WgSetBits *set_bits = wg_set_bits();
+    const WgMask *mask = span->mask;
     size_t count = 0;
     WG_EACH_BIT (warp, mask->warps) {
         uint32_t active = mask->lanes[warp];
-        Four first = (Four){0} + (uint16_t)(warp * LANES);
-#pragma GCC unroll 8
-        for (uint32_t lane = 0; lane < LANES; lane += 4, first += 4) {
-            *(Four *)&threads[count] = first + set_bits[active >> lane & 15];
-            count += (size_t)__builtin_popcount(active >> lane & 15);
+#pragma GCC unroll 4
+        for (size_t lane = 0; lane < LANES; lane += BATCH) {
+            size_t first = (size_t)warp * LANES + lane;
+            uint8_t chosen = (uint8_t)(active >> lane);
+            WgSetBits places = set_bits[chosen];
+            wg_pack_words(words + count, lanes + first, places);
+            wg_pack_words(offsets + count, all_offsets + first, places);
+            count += (size_t)__builtin_popcount(chosen);
         }
     }
-    return count;
+    // Storing the last word again changes nothing.
+    uint32_t last_word = words[count - 1], last_offset = offsets[count - 1];
+    for (size_t i = 0; i < BATCH; i++) {
+        words[count + i] = last_word;
+        offsets[count + i] = last_offset;
+    }
+    scatter(words, 0, count, span->memory, (const int32_t *)offsets, (WgElement){.bytes = 4});
 }
 
 INLINE bool has_partial_warps(const WgMask *mask) {
@@ -206,10 +215,9 @@ INLINE bool has_partial_warps(const WgMask *mask) {
 }
 
 static void store(const void *lanes, size_t warp_stride, const WgSpan *span, WgElement element) {
-    uint16_t threads[WG_MAX_THREADS + 3];
     if (span->bytes == 4 && element.bytes == 4 && !element.wide && warp_stride &&
         has_partial_warps(span->mask))
-        move_listed((uint32_t *)lanes, span, threads, list_threads(span->mask, threads), true);
+        store_packed(lanes, span);
     else if (element.bytes == 4 && !element.wide)
         store_form(lanes, warp_stride, span, element.offset, (WgElement){.bytes = 4});
     else if (element.bytes == 8)

@@ -204,13 +204,13 @@ static __attribute__((noinline)) bool visit_by_distances(const Visit *visit) {
 static __attribute__((noinline)) bool visit_by_shape(const Visit *visit) {
     const WgTransfer *transfer = visit->transfer;
     const WgShape *shape = transfer->address->shape;
-    WgDistances extent = visit->block->worker->loops->extent(shape->offsets, transfer->mask);
+    WgDistances extent = visit->block->worker->loops->extent(shape, transfer->mask);
     WgSpan span = {.mask = transfer->mask,
                    .offsets = shape->offsets,
                    .lowest = extent.lowest,
                    .highest = extent.highest,
                    .shape = shape->number};
-    return extent.fit && visit_whole(visit, transfer->address->base + transfer->offset, extent.bits, &span);
+    return visit_whole(visit, transfer->address->base + transfer->offset, extent.bits, &span);
 }
 
 // Describes a fault of one thread, or counts one more like it.
