@@ -92,6 +92,45 @@ WARPS(f64_rni, 1, u64, u64, f64_result(rint(as_f64(a)), a, 0, 0))
 WARPS(f64_rmi, 1, u64, u64, f64_result(floor(as_f64(a)), a, 0, 0))
 WARPS(tf32_from_f32, 1, u32, u32, tf32_away(a))
 
+INLINE double integral(double a, uint64_t flags) {
+    return flags & RNI ? rint(a) : flags & RMI ? floor(a) : flags & RPI ? ceil(a) : trunc(a);
+}
+
+INLINE void read_integral(const WgAluMode *mode, const void *warp, double *restrict values) {
+    const uint64_t flags = mode->flags;
+    if (mode->source == WG_F64)
+        for (size_t lane = 0; lane < LANES; lane++)
+            values[lane] = integral(as_f64(((const u64 *)warp)[lane]), flags);
+    else
+        for (size_t lane = 0; lane < LANES; lane++)
+            values[lane] = integral(f32_in(((const u32 *)warp)[lane], flags & FTZ), flags);
+}
+
+// The rarer ways from f32 or f64 to an integer.
+static void any_integer(const WgAluOp *op, void *out, const WgWarpsInput *in, unsigned warps) {
+    const WgAluMode *mode = &op->mode;
+    const u64 most = wg_low_bits(mode->bits - mode->is_signed), least = mode->is_signed ? ~most : 0;
+    const u64 top_bit = mode->is_signed ? least : most / 2 + 1;
+    const u64 of_nan = mode->source == WG_F64 || mode->bits == 64 ? top_bit : 0;
+    const double lowest = (double)(s64)least, highest = (double)most;
+    for (size_t warp = 0; warp < warps; warp++) {
+        double values[LANES];
+        read_integral(mode, wg_input_warp(in[0], warp), values);
+        for (size_t lane = 0; lane < LANES; lane++) {
+            const double a = values[lane];
+            u64 whole = isnan(a)       ? of_nan
+                        : a >= highest ? most
+                        : a <= lowest  ? least
+                        : a < 0        ? (u64)(s64)a
+                                       : (u64)a;
+            if (mode->bits == 64)
+                ((u64 *)out)[warp * LANES + lane] = whole;
+            else
+                ((u32 *)out)[warp * LANES + lane] = (u32)whole;
+        }
+    }
+}
+
 WARPS(f32_from_f16, 1, u32, u32, f32_out(f16_in(a), false))
 WARPS(f32_from_bf16, 1, u32, u32, a << 16)
 WARPS(f16_from_f32, 1, u32, u32, f16_out(as_f32(a)))
@@ -131,6 +170,7 @@ const WgWarpsForm WG_SIMD_NAME(wg_convert_warps)[] = {
     {{"cvt", TYPE(U32), TYPE(F32), RZI, FTZ | SAT}, 1, u32_rzi},
     {{"cvt", TYPE(S32), TYPE(F64), RZI, SAT}, 1, s32_from_f64},
     {{"cvt", TYPE(S32), TYPE(F64), RNI, SAT}, 1, s32_from_f64},
+    {{"cvt", SMALL | INT64, TYPE(F32) | TYPE(F64), 0, INTEGRAL | FTZ | SAT}, 1, any_integer},
     {{"cvt", TYPE(F32), TYPE(F32), RZI, FTZ}, 1, f32_rzi},
     {{"cvt", TYPE(F32), TYPE(F32), RNI, FTZ}, 1, f32_rni},
     {{"cvt", TYPE(F32), TYPE(F32), RMI, FTZ}, 1, f32_rmi},

@@ -13,10 +13,10 @@
 enum { WG_PATTERN_LIMIT = 1024 };
 
 typedef struct WgPattern {
-    WgWarpAccess access; // addresses in the block's shared memory, after widening; 0 for inactive lanes
+    uint64_t hash;       // set when it is added; it stands for the access
     uint64_t count;      // requests
     uint32_t warp;       // the lowest warp of a block that made it
-    uint64_t hash;       // set when it is added
+    WgWarpAccess access; // addresses in the block's shared memory, after widening; 0 for inactive lanes
 } WgPattern;
 
 typedef struct WgPatterns {

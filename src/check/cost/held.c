@@ -14,8 +14,7 @@ static void price(const WgHeldRequest *request, const WgArch *arch) {
 }
 
 static bool same_request(const WgHeldRequest *a, const WgHeldRequest *b) {
-    return a->pattern.hash == b->pattern.hash && a->site == b->site &&
-           !memcmp(&a->pattern.access, &b->pattern.access, sizeof a->pattern.access);
+    return a->pattern.hash == b->pattern.hash && a->site == b->site;
 }
 
 // Its own, or the free one where it belongs.

@@ -26,8 +26,9 @@ typedef struct WgRequestBatch {
 } WgRequestBatch;
 
 typedef struct WgCostLoops {
-    // As wg_cost_request, for a form that moves no lanes; `op` and `bytes` are set. Fills a row of a batch's
-    // `values`, and gives the pattern's hash. Addresses must be below WG_BATCH_ADDRESS_LIMIT.
+    // As wg_cost_request, for a form with no matrices, once its lanes are joined; `op` and `bytes` are set.
+    // Fills a row of a batch's `values`, and gives the pattern's hash. Addresses must be below
+    // WG_BATCH_ADDRESS_LIMIT.
     uint64_t (*number_values)(WgWarpAccess *request, const WgWarpLanes *lanes, uint16_t *values);
     // Sets `ways`.
     void (*count_ways)(WgRequestBatch *batch);

@@ -20,10 +20,6 @@ static uint32_t next_slot(uint32_t slot) {
 
 // ---- Requests ----
 
-static bool moves_lanes(const WgRequestForm *form) {
-    return form->matrices || form->joins_lanes;
-}
-
 // A request that no batch can price is priced only once if the sample may take it.
 static bool take_alone(WgCostMemo *memo, WgHeldRequest *request) {
     const WgPattern *pattern = &request->pattern;
@@ -65,6 +61,7 @@ static bool price_batch(WgCostMemo *memo) {
 
 // What all the warps of an event have in common.
 typedef struct Kind {
+    const WgRequester *requester;
     WgBankOp op;
     uint32_t bytes;
     bool suits_batch, lanes_queue;
@@ -74,30 +71,32 @@ static inline Kind kind_of(const WgCostMemo *memo, const WgRequester *requester)
     const WgBankRule *rule = memo->sites->arch->rule;
     WgBankOp op = wg_request_op(requester);
     uint32_t bytes = wg_request_bytes(requester);
-    return (Kind){op, bytes,
-                  !memo->has_high_addresses && !moves_lanes(requester->form) &&
+    return (Kind){requester, op, bytes,
+                  !memo->has_high_addresses && !requester->form->matrices &&
                       wg_has_plain_queues(rule, op, bytes),
                   wg_bank_lanes_queue(rule, op)};
 }
 
-static inline bool add_to_batch(WgCostMemo *memo, Kind kind, WgCostSite *site, const WgWarpLanes *lanes,
+static inline bool add_to_batch(WgCostMemo *memo, Kind kind, WgCostSite *site, WgWarpLanes lanes,
                                 uint64_t count) {
+    if (kind.requester->form->joins_lanes)
+        lanes.active = wg_requesting_lanes(kind.requester, &lanes);
     size_t index = memo->batched_count++;
     WgPattern *pattern = &memo->batched[index].pattern;
     memo->batched[index].site = site;
     memo->batch.shares[index] = kind.lanes_queue ? 0 : UINT16_MAX;
     pattern->access.op = kind.op;
     pattern->access.bytes = kind.bytes;
-    pattern->warp = lanes->warp;
+    pattern->warp = lanes.warp;
     pattern->count = count;
-    pattern->hash = memo->loops->number_values(&pattern->access, lanes, memo->batch.values[index]);
+    pattern->hash = memo->loops->number_values(&pattern->access, &lanes, memo->batch.values[index]);
     return memo->batched_count < WG_BATCH_REQUESTS || price_batch(memo);
 }
 
 bool wg_memo_request(WgCostMemo *memo, const WgRequester *requester, WgCostSite *site,
                      const WgWarpLanes *lanes, uint64_t count) {
     Kind kind = kind_of(memo, requester);
-    return kind.suits_batch ? add_to_batch(memo, kind, site, lanes, count)
+    return kind.suits_batch ? add_to_batch(memo, kind, site, *lanes, count)
                             : take_any(memo, requester, site, lanes, count);
 }
 
@@ -108,7 +107,7 @@ bool wg_memo_warps(WgCostMemo *memo, const WgRequester *requester, WgCostSite *s
     WG_EACH_BIT (warp, warps) {
         WgWarpLanes lanes = {warp, access->mask->lanes[warp], access->base,
                              access->offsets + (size_t)warp * WG_WARP_SIZE};
-        done &= kind.suits_batch ? add_to_batch(memo, kind, site, &lanes, count)
+        done &= kind.suits_batch ? add_to_batch(memo, kind, site, lanes, count)
                                  : take_any(memo, requester, site, &lanes, count);
     }
     return done;

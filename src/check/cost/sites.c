@@ -1,5 +1,6 @@
 #include "check/cost/sites.h"
 
+#include "base/lanes.h"
 #include "check/naming.h"
 
 #include <stdlib.h>
@@ -68,30 +69,27 @@ static void deal_rows(WgWarpAccess *request, uint32_t matrices) {
         request->address[lane] = request->active >> lane & 1 ? rows[lane % MATRIX_ROWS] : 0;
 }
 
-static void join_lanes(WgWarpAccess *request) {
-    uint32_t last = WG_WARP_LANES - 1 - (uint32_t)__builtin_clz(request->active);
-    uint32_t address = request->address[last];
-    WG_EACH_BIT (lane, request->active)
-        if (request->address[lane] != address)
-            return;
-    memset(request->address, 0, sizeof request->address);
-    request->active = 1u << last;
-    request->address[last] = address;
+uint32_t wg_requesting_lanes(const WgRequester *requester, const WgWarpLanes *lanes) {
+    const WgRequestForm *form = requester->form;
+    if (!form->joins_lanes || (form->only_whole_warps && lanes->active != UINT32_MAX))
+        return lanes->active;
+    uint32_t last = WG_WARP_LANES - 1 - (uint32_t)__builtin_clz(lanes->active), differing = 0;
+    for (uint32_t lane = 0; lane < WG_WARP_LANES; lane++)
+        differing |= ((lanes->base + lanes->offsets[lane]) ^ (lanes->base + lanes->offsets[last])) &
+                     (uint32_t)wg_lane_selector(lanes->active, lane);
+    return differing < wg_request_bytes(requester) ? 1u << last : lanes->active;
 }
 
 void wg_cost_request(const WgRequester *requester, const WgWarpLanes *lanes, WgWarpAccess *restrict request) {
     request->op = wg_request_op(requester);
     request->bytes = wg_request_bytes(requester);
-    request->active = lanes->active;
-    uint32_t alignment = ~(request->bytes - 1);
+    uint32_t active = request->active = wg_requesting_lanes(requester, lanes),
+             alignment = ~(request->bytes - 1);
     for (uint32_t lane = 0; lane < WG_WARP_LANES; lane++)
-        request->address[lane] = (lanes->base + lanes->offsets[lane]) & alignment;
-    WG_EACH_BIT (lane, ~lanes->active)
-        request->address[lane] = 0;
+        request->address[lane] =
+            (lanes->base + lanes->offsets[lane]) & alignment & (uint32_t)wg_lane_selector(active, lane);
     if (requester->form->matrices)
         deal_rows(request, requester->form->matrices);
-    if (requester->form->joins_lanes && (!requester->form->only_whole_warps || request->active == UINT32_MAX))
-        join_lanes(request);
 }
 
 bool wg_cost_add(const WgCostSites *sites, WgCostSite *site, const WgWarpAccess *request, uint32_t warp,

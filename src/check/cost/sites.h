@@ -51,6 +51,8 @@ typedef struct WgCostSites {
 WgCostSite *wg_cost_site(WgCostSites *sites, const WgRequester *requester);
 WgCostSite *wg_cost_range_site(WgCostSites *sites, const WgRangeAccess *range);
 
+// The active lanes, or only the last where the form joins those at one address.
+uint32_t wg_requesting_lanes(const WgRequester *requester, const WgWarpLanes *lanes);
 // What the hardware sees of a warp's access.
 void wg_cost_request(const WgRequester *requester, const WgWarpLanes *lanes, WgWarpAccess *request);
 bool wg_cost_add(const WgCostSites *sites, WgCostSite *site, const WgWarpAccess *request, uint32_t warp,
