@@ -80,14 +80,16 @@ typedef struct WgSetBits {
 // A table, by the byte.
 const WgSetBits *wg_set_bits(void);
 
-// For 8 lanes: the words of the chosen ones, with no gaps. All 8 places are written.
-static inline void wg_pack_words(uint32_t *restrict to, const uint32_t *from, WgSetBits chosen) {
+typedef uint32_t WgEightWords __attribute__((vector_size(32), aligned(4), may_alias));
+
+// For 8 lanes: the words of the chosen ones, with no gaps.
+static inline void wg_pack_words(WgEightWords *to, const uint32_t *from, WgSetBits chosen) {
 #ifdef __AVX2__
     __m256i sources = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)chosen.places));
-    _mm256_storeu_ps((float *)to, _mm256_permutevar8x32_ps(_mm256_loadu_ps((const float *)from), sources));
+    *to = (WgEightWords)_mm256_permutevar8x32_ps(_mm256_loadu_ps((const float *)from), sources);
 #else
     for (size_t i = 0; i < 8; i++)
-        to[i] = from[chosen.places[i]];
+        (*to)[i] = from[chosen.places[i]];
 #endif
 }
 

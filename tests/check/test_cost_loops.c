@@ -39,11 +39,13 @@ static bool add_request(const WgCostLoops *loops, uint64_t *seed, WgRequestBatch
     make_offsets(seed, offsets);
     WgWarpLanes lanes = {.active = make_active(seed), .base = below(seed, 5000), .offsets = offsets};
 
-    WgWarpAccess fast = {.op = wg_request_op(&requester), .bytes = requester.written_bytes};
+    WgWarpAccess fast = {
+        .op = wg_request_op(&requester), .bytes = requester.written_bytes, .active = lanes.active};
     wg_cost_request(&requester, &lanes, plain);
     if (!wg_has_plain_queues(arch->rule, fast.op, fast.bytes) || wg_may_pair(plain))
         return false;
-    assert_int_equal(loops->number_values(&fast, &lanes, batch->values[index]), wg_pattern_hash(plain));
+    assert_int_equal(loops->number_values(&fast, lanes.base, offsets, batch->values[index]),
+                     wg_pattern_hash(plain));
     assert_memory_equal(&fast, plain, sizeof fast);
     batch->shares[index] = wg_bank_lanes_queue(arch->rule, fast.op) ? 0 : UINT16_MAX;
     *expected = wg_bank_cost_plain(arch, plain);

@@ -26,10 +26,11 @@ typedef struct WgRequestBatch {
 } WgRequestBatch;
 
 typedef struct WgCostLoops {
-    // As wg_cost_request, for a form with no matrices, once its lanes are joined; `op` and `bytes` are set.
+    // Sets the addresses of a request that has all else, as wg_cost_request does for a form with no matrices.
     // Fills a row of a batch's `values`, and gives the pattern's hash. Addresses must be below
     // WG_BATCH_ADDRESS_LIMIT.
-    uint64_t (*number_values)(WgWarpAccess *request, const WgWarpLanes *lanes, uint16_t *values);
+    uint64_t (*number_values)(WgWarpAccess *request, uint32_t base, const uint32_t *offsets,
+                              uint16_t *values);
     // Sets `ways`.
     void (*count_ways)(WgRequestBatch *batch);
     // row = base + offsets, in the given lanes.

@@ -11,11 +11,9 @@ enum { LANES = WG_WARP_LANES, REQUESTS = WG_BATCH_REQUESTS, QUARTER = LANES / WG
 enum { QUEUE_BITS = 5, ROW_BITS = 16 - QUEUE_BITS, NO_ROW = (1 << ROW_BITS) - 1 };
 
 // `wideness` is 0 for up to 4 bytes, 1 for 8 and 2 for 16.
-INLINE uint64_t number_sized(WgWarpAccess *restrict request, const WgWarpLanes *lanes, uint32_t active,
-                             uint16_t *restrict values, unsigned wideness) {
-    uint32_t base = lanes->base, alignment = ~(request->bytes - 1), phase_lanes = LANES >> wideness;
-    const uint32_t *restrict offsets = lanes->offsets;
-    request->active = active;
+INLINE uint64_t number_sized(WgWarpAccess *restrict request, uint32_t base, const uint32_t *restrict offsets,
+                             uint32_t active, uint16_t *restrict values, unsigned wideness) {
+    uint32_t alignment = ~(request->bytes - 1), phase_lanes = LANES >> wideness;
 #pragma omp simd
     for (uint32_t i = 0; i < LANES; i++) {
         uint32_t selector = (uint32_t)wg_lane_selector(active, i), address = (base + offsets[i]) & alignment;
@@ -27,12 +25,14 @@ INLINE uint64_t number_sized(WgWarpAccess *restrict request, const WgWarpLanes *
     return wg_pattern_hash(request);
 }
 
-static uint64_t number_values(WgWarpAccess *request, const WgWarpLanes *lanes, uint16_t *values) {
-    if (request->bytes <= 4 && lanes->active == UINT32_MAX)
-        return number_sized(request, lanes, UINT32_MAX, values, 0);
-    return request->bytes <= 4   ? number_sized(request, lanes, lanes->active, values, 0)
-           : request->bytes == 8 ? number_sized(request, lanes, lanes->active, values, 1)
-                                 : number_sized(request, lanes, lanes->active, values, 2);
+static uint64_t number_values(WgWarpAccess *request, uint32_t base, const uint32_t *offsets,
+                              uint16_t *values) {
+    uint32_t active = request->active;
+    if (request->bytes <= 4 && active == UINT32_MAX)
+        return number_sized(request, base, offsets, UINT32_MAX, values, 0);
+    return request->bytes <= 4   ? number_sized(request, base, offsets, active, values, 0)
+           : request->bytes == 8 ? number_sized(request, base, offsets, active, values, 1)
+                                 : number_sized(request, base, offsets, active, values, 2);
 }
 
 // ---- A batch, in which each place of a vector is one request ----

@@ -77,26 +77,28 @@ static inline Kind kind_of(const WgCostMemo *memo, const WgRequester *requester)
                   wg_bank_lanes_queue(rule, op)};
 }
 
-static inline bool add_to_batch(WgCostMemo *memo, Kind kind, WgCostSite *site, WgWarpLanes lanes,
+static inline bool add_to_batch(WgCostMemo *memo, Kind kind, WgCostSite *site, const WgWarpLanes *lanes,
                                 uint64_t count) {
-    if (kind.requester->form->joins_lanes)
-        lanes.active = wg_requesting_lanes(kind.requester, &lanes);
+    uint32_t active =
+        kind.requester->form->joins_lanes ? wg_requesting_lanes(kind.requester, lanes) : lanes->active;
     size_t index = memo->batched_count++;
     WgPattern *pattern = &memo->batched[index].pattern;
     memo->batched[index].site = site;
     memo->batch.shares[index] = kind.lanes_queue ? 0 : UINT16_MAX;
     pattern->access.op = kind.op;
     pattern->access.bytes = kind.bytes;
-    pattern->warp = lanes.warp;
+    pattern->access.active = active;
+    pattern->warp = lanes->warp;
     pattern->count = count;
-    pattern->hash = memo->loops->number_values(&pattern->access, &lanes, memo->batch.values[index]);
+    pattern->hash =
+        memo->loops->number_values(&pattern->access, lanes->base, lanes->offsets, memo->batch.values[index]);
     return memo->batched_count < WG_BATCH_REQUESTS || price_batch(memo);
 }
 
 bool wg_memo_request(WgCostMemo *memo, const WgRequester *requester, WgCostSite *site,
                      const WgWarpLanes *lanes, uint64_t count) {
     Kind kind = kind_of(memo, requester);
-    return kind.suits_batch ? add_to_batch(memo, kind, site, *lanes, count)
+    return kind.suits_batch ? add_to_batch(memo, kind, site, lanes, count)
                             : take_any(memo, requester, site, lanes, count);
 }
 
@@ -107,7 +109,7 @@ bool wg_memo_warps(WgCostMemo *memo, const WgRequester *requester, WgCostSite *s
     WG_EACH_BIT (warp, warps) {
         WgWarpLanes lanes = {warp, access->mask->lanes[warp], access->base,
                              access->offsets + (size_t)warp * WG_WARP_SIZE};
-        done &= kind.suits_batch ? add_to_batch(memo, kind, site, lanes, count)
+        done &= kind.suits_batch ? add_to_batch(memo, kind, site, &lanes, count)
                                  : take_any(memo, requester, site, &lanes, count);
     }
     return done;

@@ -72,15 +72,28 @@ INLINE void update_all(WgBlock *block, WgWordUpdate update, bool global, const W
     block->cluster->changes += changed != 0;
 }
 
+// The offsets go into registers first, as in the scatter of moves.simd.c.
+INLINE void count_whole_warp(uint8_t *memory, const volatile int32_t *offsets, uint32_t addend) {
+    enum { BATCH = 8 };
+#pragma GCC unroll 4
+    for (size_t first = 0; first < WG_WARP_SIZE; first += BATCH) {
+        int64_t batch[BATCH];
+#pragma GCC unroll 8
+        for (size_t i = 0; i < BATCH; i++)
+            batch[i] = offsets[first + i];
+#pragma GCC unroll 8
+        for (size_t i = 0; i < BATCH; i++)
+            *(uint32_t *)(memory + batch[i]) += addend;
+    }
+}
+
 // Counting, as a histogram does: one addend for all, and nobody asks for the old value.
 static void count_in_shared(WgBlock *block, const WgSpan *span, uint32_t addend) {
     uint8_t *memory = span->memory;
     WG_EACH_BIT (warp, span->mask->warps) {
         const int32_t *offsets = (const int32_t *)span->offsets + (size_t)warp * WG_WARP_SIZE;
         if (span->mask->lanes[warp] == UINT32_MAX) {
-#pragma GCC unroll 32
-            for (size_t lane = 0; lane < WG_WARP_SIZE; lane++)
-                *(uint32_t *)(memory + offsets[lane]) += addend;
+            count_whole_warp(memory, offsets, addend);
         } else {
             WG_EACH_BIT (lane, span->mask->lanes[warp])
                 *(uint32_t *)(memory + offsets[lane]) += addend;

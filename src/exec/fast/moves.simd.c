@@ -188,15 +188,21 @@ static void store_packed(const uint32_t *lanes, const WgSpan *span) {
     size_t count = 0;
     WG_EACH_BIT (warp, mask->warps) {
         uint32_t active = mask->lanes[warp];
+        WgEightWords own[LANES / BATCH], places[LANES / BATCH];
 #pragma GCC unroll 4
-        for (size_t lane = 0; lane < LANES; lane += BATCH) {
-            size_t first = (size_t)warp * LANES + lane;
-            uint8_t chosen = (uint8_t)(active >> lane);
-            WgSetBits places = set_bits[chosen];
-            wg_pack_words(words + count, lanes + first, places);
-            wg_pack_words(offsets + count, all_offsets + first, places);
-            count += (size_t)__builtin_popcount(chosen);
+        for (size_t i = 0; i < LANES / BATCH; i++) { // all loads first, as in scatter
+            size_t first = (size_t)warp * LANES + i * BATCH;
+            WgSetBits chosen = set_bits[(uint8_t)(active >> i * BATCH)];
+            wg_pack_words(&own[i], lanes + first, chosen);
+            wg_pack_words(&places[i], all_offsets + first, chosen);
         }
+#pragma GCC unroll 4
+        for (size_t i = 0; i < LANES / BATCH; i++) {
+            size_t at = count + (size_t)__builtin_popcount(active & (uint32_t)wg_low_bits(i * BATCH));
+            *(WgEightWords *)&words[at] = own[i];
+            *(WgEightWords *)&offsets[at] = places[i];
+        }
+        count += (size_t)__builtin_popcount(active);
     }
     // Storing the last word again changes nothing.
     uint32_t last_word = words[count - 1], last_offset = offsets[count - 1];

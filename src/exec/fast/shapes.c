@@ -238,10 +238,10 @@ const WgFootprint *wg_find_footprint(WgShapes *pool, WgOpMemo *memo, const WgSha
     if (!fresh)
         return NULL;
     measure(pool, fresh);
-    if (!mask_follows_data)
+    if (!mask_follows_data) {
         plan_moves(pool, fresh);
-    if (!mask_follows_data && !fresh->dense)
         list_lines(pool, fresh);
+    }
     return memo->memory.footprint = wg_shape_table_add(&pool->footprints, hash, fresh);
 }
 

@@ -34,7 +34,7 @@ typedef struct WgFootprint {
     const uint16_t *threads;
     const WgWindow *windows;
     uint32_t thread_count, window_count;
-    // An offset in each cache line, where those are scattered and few enough to ask for in advance; or NULL.
+    // An offset in each cache line, where those are few enough to ask for in advance; or NULL.
     const int32_t *lines;
     uint32_t line_count;
 } WgFootprint;

@@ -46,8 +46,8 @@ static inline bool wg_shared_span(WgBlock *block, const WgOp *op, const WgTransf
     return true;
 }
 
-// Processors foresee one run of bytes, but not the rows of a tile. An instruction that has twice moved on by
-// the same step is taken to go on so.
+// Processors foresee neither the rows of a tile nor a run that is read in bursts. An instruction that has
+// twice moved on by the same step is taken to go on so.
 static inline void wg_fetch_ahead(WgOpMemo *memo, const WgSpan *span) {
     enum { STEPS_AHEAD = 2 };
     uintptr_t step = (uintptr_t)span->memory - memo->memory.latest;
