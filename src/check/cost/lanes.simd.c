@@ -94,8 +94,8 @@ INLINE void load_keys(Values keys[QUARTER], const uint16_t *first) {
         keys[i] = rounds[3][i] << ROW_BITS | rounds[3][i] >> QUEUE_BITS;
 }
 
-// Batcher's odd-even merge of two sorted runs, of 2^order keys each, that lie end to end. Any `stride`th key
-// belongs to them.
+// Batcher's odd-even merge of two sorted runs, of 2^order keys each, that lie end to end. Their keys are
+// `stride` apart.
 INLINE void merge_runs(Values *keys, size_t stride, unsigned order) {
     size_t run = (size_t)1 << order;
 #pragma GCC unroll 4
