@@ -17,8 +17,12 @@ typedef enum LinearForm {
 
 typedef enum Comparison { NO_COMPARISON, EQUAL, UNEQUAL, LESS, AT_MOST, GREATER, AT_LEAST } Comparison;
 
-// Queries for linear results; an instruction's own queries have its index above these.
+// Queries for linear results that all instructions share. Above these, each has two kinds of its own.
 enum { LINEAR_NARROW, LINEAR_WIDE, FIRST_INSTRUCTION };
+
+static inline uint64_t own_operation(const WgOp *op, bool linear) {
+    return FIRST_INSTRUCTION + 2 * (uint64_t)op->index + linear;
+}
 
 typedef struct Shaped {
     const WgShape *shape;
@@ -112,7 +116,7 @@ static bool try_remembered(WgBlock *block, const WgOp *op) {
         return false;
     }
     WgShapeAnswer fresh;
-    fresh.query.operation = FIRST_INSTRUCTION + op->index;
+    fresh.query.operation = own_operation(op, false);
     for (unsigned i = 0; i < WG_SHAPED_INPUTS; i++) {
         fresh.query.shapes[i] = block->values[op->in[i]].shape;
         fresh.query.bases[i] = relevant_base(block, op, i);
@@ -209,53 +213,69 @@ static inline bool widen(Shaped *value, bool is_signed) {
     return fits;
 }
 
-static __attribute__((noinline)) const WgShape *combine_anew(WgWorker *worker, WgOpMemo *memo, bool wide,
-                                                             const WgShape *scaled, uint64_t factor,
-                                                             const WgShape *added) {
-    WgShapeAnswer fresh = {.query = {wide ? LINEAR_WIDE : LINEAR_NARROW, {scaled, added}, {factor}}};
-    const WgShapeAnswer *answer = wg_shape_recall(&worker->shapes, &fresh.query);
-    if (answer) {
-        memo->hits += memo->hits < UINT32_MAX;
-        return answer->shape;
-    }
-    if (wg_memo_gave_up(memo))
-        return NULL;
-    memo->misses++;
+static const WgShape *combine(WgShapes *pool, bool wide, const WgShape *scaled, uint64_t factor,
+                              const WgShape *added) {
     uint32_t offsets[WG_MAX_THREADS];
     bool fit = true;
-    for (uint32_t i = 0; i < worker->shapes.lane_count; i++) {
+    for (uint32_t i = 0; i < pool->lane_count; i++) {
         uint64_t offset =
             (uint64_t)(int32_t)scaled->offsets[i] * factor + (uint64_t)(int32_t)added->offsets[i];
         offsets[i] = (uint32_t)offset;
         fit &= !wide || (int64_t)offset == (int32_t)offset;
     }
-    fresh.shape = fit ? wg_shape_intern(&worker->shapes, offsets) : NULL;
-    wg_shape_remember(&worker->shapes, &fresh);
-    return fresh.shape;
+    return fit ? wg_shape_intern(pool, offsets) : NULL;
+}
+
+// An instruction whose shapes change asks in its own name, so that its answers can be linked in order.
+static __attribute__((noinline)) const WgShapeAnswer *find_combination(WgBlock *block, const WgOp *op,
+                                                                       const WgShape *scaled, uint64_t factor,
+                                                                       const WgShape *added) {
+    WgShapes *pool = &block->worker->shapes;
+    WgOpMemo *memo = &block->memos[op->index];
+    WgShapeAnswer *latest = memo->arithmetic.combination;
+    bool wide = ((const WgArithmetic *)op->detail)->out_size == 8;
+    uint64_t operation = latest ? own_operation(op, true) : wide ? LINEAR_WIDE : LINEAR_NARROW;
+    WgShapeAnswer fresh = {.query = {operation, {scaled, added}, {factor}}};
+    WgShapeAnswer *answer = wg_shape_recall(pool, &fresh.query);
+    if (answer) {
+        memo->hits += memo->hits < UINT32_MAX;
+    } else if (!wg_memo_gave_up(memo)) {
+        memo->misses++;
+        fresh.shape = combine(pool, wide, scaled, factor, added);
+        answer = wg_shape_remember(pool, &fresh);
+    }
+    if (!answer)
+        return NULL;
+    if (latest && latest->query.operation == operation)
+        latest->next = answer;
+    return memo->arithmetic.combination = answer;
+}
+
+// The shape of scaled * factor + added, or NULL.
+INLINE const WgShape *combined_shape(WgBlock *block, const WgOp *op, const WgShape *scaled, uint64_t factor,
+                                     const WgShape *added) {
+    WgOpMemo *memo = &block->memos[op->index];
+    WgShapeAnswer *expected = memo->arithmetic.combination ? memo->arithmetic.combination->next : NULL;
+    if (expected && expected->query.shapes[0] == scaled && expected->query.shapes[1] == added &&
+        expected->query.bases[0] == factor) {
+        memo->arithmetic.combination = expected;
+        memo->hits += memo->hits < UINT32_MAX;
+        return expected->shape;
+    }
+    const WgShapeAnswer *answer = find_combination(block, op, scaled, factor, added);
+    return answer ? answer->shape : NULL;
 }
 
 // Writes scaled * factor + added.
 INLINE bool write_linear(WgBlock *block, const WgOp *op, Shaped scaled, uint64_t factor, Shaped added) {
     Shaped result = {added.shape, scaled.base * factor + added.base};
-    if (scaled.shape != &wg_uniform && added.shape == &wg_uniform && factor == 1) {
+    if (scaled.shape != &wg_uniform && added.shape == &wg_uniform && factor == 1)
         result.shape = scaled.shape;
-    } else if (scaled.shape != &wg_uniform) {
-        const WgArithmetic *arithmetic = op->detail;
-        WgOpMemo *memo = &block->memos[op->index];
-        if (memo->arithmetic.scaled != scaled.shape || memo->arithmetic.added != added.shape ||
-            memo->arithmetic.factor != factor) {
-            memo->arithmetic.result = combine_anew(block->worker, memo, arithmetic->out_size == 8,
-                                                   scaled.shape, factor, added.shape);
-            memo->arithmetic.scaled = scaled.shape;
-            memo->arithmetic.added = added.shape;
-            memo->arithmetic.factor = factor;
-        }
-        result.shape = memo->arithmetic.result;
-        if (!result.shape)
-            return false;
-    }
-    write_result(block, op->out, result);
-    return true;
+    else if (scaled.shape != &wg_uniform)
+        result.shape = combined_shape(block, op, scaled.shape, factor, added.shape);
+    if (result.shape)
+        write_result(block, op->out, result);
+    return result.shape;
 }
 
 // A superset of the bits that are set in some thread.

@@ -39,14 +39,18 @@ typedef struct WgFootprint {
     uint32_t line_count;
 } WgFootprint;
 
+// The latest of a series of addresses, and how far it lay from the one before.
+typedef struct WgPace {
+    uintptr_t latest, step;
+    bool steady; // that step came twice
+} WgPace;
+
 // What an instruction last did, in one worker.
 typedef struct WgOpMemo {
     uint32_t hits, misses;
     union {
         struct {
-            const WgShape *scaled, *added, *result;
-            uint64_t factor;
-            struct WgShapeAnswer *answer; // the latest to a query of its own
+            struct WgShapeAnswer *answer, *combination; // the latest to any other query, and to a linear one
         } arithmetic;
         struct {
             struct WgRepeat *repeat, *expected; // the latest, and what followed it the time before
@@ -57,8 +61,8 @@ typedef struct WgOpMemo {
             uint64_t defined_epoch;
             uint32_t defined_base;
             WgRegion region;
-            uintptr_t latest,
-                step; // where its last access to global memory was, and how far from the one before
+            WgPace pace, block_pace; // of its accesses to global memory, and of the first in each block
+            uint64_t paced_epoch;
         } memory;
     };
 } WgOpMemo;

@@ -46,17 +46,25 @@ static inline bool wg_shared_span(WgBlock *block, const WgOp *op, const WgTransf
     return true;
 }
 
+static inline void wg_keep_pace(WgPace *pace, uintptr_t address) {
+    uintptr_t step = address - pace->latest;
+    *pace = (WgPace){address, step, step == pace->step};
+}
+
 // Processors foresee neither the rows of a tile nor a run that is read in bursts. An instruction that has
-// twice moved on by the same step is taken to go on so.
-static inline void wg_fetch_ahead(WgOpMemo *memo, const WgSpan *span) {
+// twice moved on by the same step, or else from block to block, is taken to go on so.
+static inline void wg_fetch_ahead(const WgBlock *block, WgOpMemo *memo, const WgSpan *span) {
     enum { STEPS_AHEAD = 2 };
-    uintptr_t step = (uintptr_t)span->memory - memo->memory.latest;
+    uintptr_t memory = (uintptr_t)span->memory;
+    wg_keep_pace(&memo->memory.pace, memory);
+    if (memo->memory.paced_epoch != block->epoch)
+        wg_keep_pace(&memo->memory.block_pace, memory);
+    memo->memory.paced_epoch = block->epoch;
+    const WgPace *pace = memo->memory.pace.steady ? &memo->memory.pace : &memo->memory.block_pace;
     const WgFootprint *footprint = span->footprint;
-    for (uint32_t i = 0; step == memo->memory.step && i < footprint->line_count; i++)
-        __builtin_prefetch(
-            (void *)((uintptr_t)span->memory + STEPS_AHEAD * step + (uint64_t)footprint->lines[i]), 0, 2);
-    memo->memory.latest = (uintptr_t)span->memory;
-    memo->memory.step = step;
+    uintptr_t ahead = memory + STEPS_AHEAD * pace->step;
+    for (uint32_t i = 0; pace->steady && i < footprint->line_count; i++)
+        __builtin_prefetch((void *)(ahead + (uint64_t)footprint->lines[i]), 0, 2);
 }
 
 // As wg_shared_span, for a weak access.
@@ -75,6 +83,6 @@ static inline bool wg_global_span(WgBlock *block, const WgOp *op, const WgTransf
     span->space = WG_GLOBAL;
     span->owner = NULL;
     span->storage = NULL;
-    wg_fetch_ahead(&block->memos[op->index], span);
+    wg_fetch_ahead(block, &block->memos[op->index], span);
     return true;
 }
