@@ -72,6 +72,22 @@ static inline void wg_pick_words(uint32_t *to, const uint8_t *memory, int32_t st
 #endif
 }
 
+// For 8 words: each takes that of its writer, if that is a lane whose bit is set in `active`. A writer of 32
+// is none. All the words are read and written.
+static inline void wg_place_words(uint32_t *to, const uint32_t *from, const uint8_t *writers,
+                                  uint32_t active) {
+#ifdef __AVX2__
+    __m256i sources = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)writers));
+    __m256i chosen = _mm256_slli_epi32(_mm256_srlv_epi32(_mm256_set1_epi32((int)active), sources), 31);
+    __m256 words = _mm256_permutevar8x32_ps(_mm256_loadu_ps((const float *)from), sources);
+    _mm256_storeu_ps((float *)to, _mm256_blendv_ps(_mm256_loadu_ps((const float *)to), words,
+                                                   _mm256_castsi256_ps(chosen)));
+#else
+    for (size_t i = 0; i < 8; i++)
+        to[i] = (uint64_t)active >> writers[i] & 1 ? from[writers[i]] : to[i];
+#endif
+}
+
 // Those of one byte, in rising order, and then zeros.
 typedef struct WgSetBits {
     uint8_t places[8];

@@ -27,7 +27,7 @@ static bool create_block(WgWorker *worker, WgCluster *cluster, uint32_t rank) {
     block->shared.size = worker->grid->shared_bytes;
     block->shared.capacity = (uint32_t)wg_align_up(block->shared.size, WG_SHARED_GRANULE);
     block->shared.bytes =
-        wg_block_allocate(block, block->shared.capacity + WG_WINDOW_BYTES, 1); // see load_windows
+        wg_block_allocate(block, block->shared.capacity + WG_WINDOW_BYTES, 1); // see windows in fast/shapes.h
     block->defined_bitmap =
         wg_block_allocate(block, bitmap_words(&block->shared), sizeof *block->defined_bitmap);
     return !worker->failed;

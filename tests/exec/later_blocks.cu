@@ -27,6 +27,17 @@ __global__ void overruns(int *out) {
   out[blockIdx.x * THREADS + threadIdx.x] = cells[1 + threadIdx.x / 2] + after[1 + threadIdx.x / 2];
 }
 
+// The thread that overruns is neither the first nor the last of those that the data chooses.
+__global__ void overruns_among_the_chosen(int *out) {
+  __shared__ int cells[THREADS], after[THREADS];
+  cells[threadIdx.x] = after[threadIdx.x] = 1;
+  __syncthreads();
+  int *own = &out[blockIdx.x * THREADS + threadIdx.x], index = (threadIdx.x ^ 5) + (blockIdx.x == ODD_ONE);
+  if (*own % 2 || threadIdx.x >= 56) cells[index] = threadIdx.x; // out-of-bounds
+  __syncthreads();
+  *own = cells[threadIdx.x] + after[threadIdx.x];
+}
+
 __global__ void conflicts(int *out) {
   __shared__ int cells[2 * THREADS];
   int index = threadIdx.x << (blockIdx.x == ODD_ONE);
@@ -36,7 +47,8 @@ __global__ void conflicts(int *out) {
 }
 
 int main() {
-  int *out = input<int>(BLOCKS * THREADS, 1);
-  for (auto kernel : {skips_a_store, stores_elsewhere, overruns, conflicts}) kernel<<<BLOCKS, THREADS>>>(out);
+  int *out = input<int>(BLOCKS * THREADS, 2);
+  for (auto kernel : {overruns_among_the_chosen, skips_a_store, stores_elsewhere, overruns, conflicts})
+    kernel<<<BLOCKS, THREADS>>>(out);
   print_checksum(out, BLOCKS * THREADS);
 }

@@ -44,6 +44,13 @@ class FastPaths(CommandTest):
         program = compiled(Path(__file__).parent / "unrolled.cu")
         self.assertEqual(self.outcome(program, [], 2), self.outcome(program, [], 1, WARPGRIND_PLAIN="all"))
 
+    def test_stores_of_threads_that_the_data_chooses(self):
+        program = compiled(Path(__file__).parent / "chosen_stores.cu")
+        plain = self.outcome(program, [], 1, WARPGRIND_PLAIN="all")
+        self.assertEqual(plain[0], "0 wrong\n")
+        for level in LEVELS:
+            self.assertEqual(self.outcome(program, [], 1, WARPGRIND_SIMD=level), plain)
+
     def test_a_late_block_that_differs(self):
         source = Path(__file__).parent / "later_blocks.cu"
         lines = enumerate(source.read_text().splitlines(), 1)

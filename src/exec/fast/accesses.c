@@ -52,6 +52,7 @@ static WgRepeat *meet_unexpected(WgBlock *block, const WgOp *op) {
     bool stores = move->transfer.kind == WG_WRITE;
     WgSpan span;
     if (!wg_shared_span(block, op, &move->transfer, address, &span)) {
+        block->memos[op->index].memory.expected = NULL;
         (stores ? wg_run_store : wg_run_load)(block, op);
         return NULL;
     }

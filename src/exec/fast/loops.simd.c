@@ -242,6 +242,8 @@ static WgDistances distances(const void *lanes, bool wide, uint64_t first, const
 static WgDistances extent(const WgShape *shape, const WgMask *mask) {
     const int32_t *offsets = (const int32_t *)shape->offsets;
     int32_t first = offsets[wg_mask_first(mask)];
+    if (shape->rises)
+        return (WgDistances){first, offsets[wg_mask_last(mask)], shape->bits, true};
     Bounds bounds;
     start_bounds(&bounds, first);
     WG_EACH_BIT (warp, mask->warps) {

@@ -213,6 +213,40 @@ static void store_packed(const uint32_t *lanes, const WgSpan *span) {
     scatter(words, 0, count, span->memory, (const int32_t *)offsets, (WgElement){.bytes = 4});
 }
 
+// Windows write back the words between, and those of inactive threads: all must be the block's own.
+INLINE bool has_store_windows(const WgSpan *span) {
+    const WgShape *shape = span->shape;
+    if (span->space != WG_SHARED || !shape || !shape->store_windows)
+        return false;
+    int64_t base = (int64_t)(span->base + (uint32_t)span->lowest) - span->lowest;
+    return base + shape->lowest >= 0 && base + shape->highest < span->storage->capacity;
+}
+
+INLINE void store_halves(const uint32_t *lanes, const WgSpan *span, size_t halves) {
+    uint8_t *memory = span->memory;
+    const WgStoreWindow *windows = span->shape->store_windows;
+    const WgMask *mask = span->mask;
+    WG_EACH_BIT (warp, mask->warps) {
+        uint32_t active = mask->lanes[warp];
+#pragma GCC unroll 4
+        for (size_t lane = 0; lane < LANES; lane += WG_WINDOW_LANES) {
+            size_t thread = (size_t)warp * LANES + lane;
+            const WgStoreWindow *window = &windows[thread / WG_WINDOW_LANES];
+            uint32_t *words = (uint32_t *)(memory + window->offset);
+#pragma GCC unroll 2
+            for (size_t word = 0; word < halves * WG_WINDOW_LANES; word += WG_WINDOW_LANES)
+                wg_place_words(words + word, lanes + thread, window->writers + word, active >> lane);
+        }
+    }
+}
+
+static void store_windows(const uint32_t *lanes, const WgSpan *span) {
+    if (span->shape->window_halves == 1)
+        store_halves(lanes, span, 1);
+    else
+        store_halves(lanes, span, 2);
+}
+
 INLINE bool has_partial_warps(const WgMask *mask) {
     uint32_t all = UINT32_MAX;
     WG_EACH_BIT (warp, mask->warps)
@@ -221,8 +255,10 @@ INLINE bool has_partial_warps(const WgMask *mask) {
 }
 
 static void store(const void *lanes, size_t warp_stride, const WgSpan *span, WgElement element) {
-    if (span->bytes == 4 && element.bytes == 4 && !element.wide && warp_stride &&
-        has_partial_warps(span->mask))
+    bool words = span->bytes == 4 && element.bytes == 4 && !element.wide && warp_stride;
+    if (words && has_store_windows(span))
+        store_windows(lanes, span);
+    else if (words && has_partial_warps(span->mask))
         store_packed(lanes, span);
     else if (element.bytes == 4 && !element.wide)
         store_form(lanes, warp_stride, span, element.offset, (WgElement){.bytes = 4});
@@ -301,6 +337,8 @@ static void store_words(const uint32_t *lanes, const WgSpan *span) {
         move_halves((uint32_t *)lanes, span, true);
     else if (footprint->threads)
         move_listed((uint32_t *)lanes, span, footprint->threads, footprint->thread_count, true);
+    else if (has_store_windows(span))
+        store_windows(lanes, span);
     else
         store_any_words(lanes, span);
 }

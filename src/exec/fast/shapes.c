@@ -48,6 +48,27 @@ static bool same_shape(const void *item, const void *key) {
     return a->words == b->words && !memcmp(a->offsets, b->offsets, a->words * sizeof *a->offsets);
 }
 
+static void plan_stores(WgShapes *pool, WgShape *shape) {
+    WgStoreWindow windows[WG_MAX_THREADS / WG_WINDOW_LANES];
+    uint32_t count = shape->words / WG_WINDOW_LANES;
+    for (size_t i = 0; i < count; i++) {
+        const int32_t *offsets = (const int32_t *)shape->offsets + i * WG_WINDOW_LANES;
+        WgStoreWindow *window = &windows[i];
+        window->offset = offsets[0];
+        for (uint32_t lane = 1; lane < WG_WINDOW_LANES; lane++)
+            window->offset = WG_MIN(window->offset, offsets[lane]);
+        memset(window->writers, WG_NO_WRITER, sizeof window->writers);
+        for (uint32_t lane = 0; lane < WG_WINDOW_LANES; lane++) {
+            uint32_t word = ((uint32_t)offsets[lane] - (uint32_t)window->offset) / 4;
+            if (word >= WG_COUNT(window->writers) || window->writers[word] != WG_NO_WRITER)
+                return;
+            window->writers[word] = (uint8_t)lane;
+            shape->window_halves = WG_MAX(shape->window_halves, word / WG_WINDOW_LANES + 1);
+        }
+    }
+    shape->store_windows = wg_shapes_keep(pool, windows, count * sizeof *windows);
+}
+
 static const WgShape *intern(WgShapes *pool, const uint32_t *offsets, uint32_t words) {
     WgShape shape = {.offsets = offsets, .words = words};
     shape.hash = pool->loops->hash_words(offsets, words / WG_WARP_SIZE);
@@ -56,11 +77,15 @@ static const WgShape *intern(WgShapes *pool, const uint32_t *offsets, uint32_t w
     const WgShape *known = wg_shape_table_find(&pool->shapes, shape.hash, same_shape, &shape);
     if (known)
         return known;
+    shape.rises = true;
     for (uint32_t i = 0; i < words; i++) {
+        shape.rises &= (int32_t)offsets[i] >= shape.highest;
         shape.lowest = WG_MIN(shape.lowest, (int32_t)offsets[i]);
         shape.highest = WG_MAX(shape.highest, (int32_t)offsets[i]);
         shape.bits |= offsets[i];
     }
+    if (shape.bits % 4 == 0)
+        plan_stores(pool, &shape);
     shape.number = next_number();
     shape.offsets = wg_shapes_keep(pool, offsets, words * sizeof *offsets);
     const WgShape *kept = shape.offsets ? wg_shapes_keep(pool, &shape, sizeof shape) : NULL;
@@ -224,7 +249,7 @@ static uint64_t hash_footprint(const FootprintKey *key) {
 const WgFootprint *wg_find_footprint(WgShapes *pool, WgOpMemo *memo, const WgShape *shape, const WgMask *mask,
                                      uint32_t bytes, bool mask_follows_data) {
     if (wg_memo_gave_up(memo))
-        return NULL;
+        return memo->memory.footprint = NULL;
     FootprintKey key = {shape, mask, bytes};
     uint64_t hash = hash_footprint(&key);
     const WgFootprint *known = wg_shape_table_find(&pool->footprints, hash, same_footprint, &key);

@@ -16,6 +16,13 @@ typedef struct WgWindow {
     int32_t offset;
 } WgWindow;
 
+// The other way round: for each word of the window, the one thread of the eight that has it.
+enum { WG_NO_WRITER = 32 };
+typedef struct WgStoreWindow {
+    int32_t offset;
+    uint8_t writers[WG_WINDOW_BYTES / 4];
+} WgStoreWindow;
+
 // The bytes that the threads of a mask touch at addresses of one shape, apart from the base.
 typedef struct WgFootprint {
     WgMask mask;

@@ -24,7 +24,7 @@ static inline bool wg_start_span(WgBlock *block, const WgOp *op, const WgTransfe
     span->footprint = footprint;
     span->definedness = NULL;
     span->pads_offsets = false;
-    span->shape = address->shape->number;
+    span->shape = address->shape;
     *lowest = address->base + transfer->offset + (uint64_t)footprint->lowest;
     *length = (uint64_t)((int64_t)footprint->highest - footprint->lowest) + transfer->bytes;
     return !((*lowest | footprint->bits) & (transfer->bytes - 1));

@@ -123,6 +123,7 @@ static __attribute__((noinline)) void visit_local(const Visit *visit, WgSpan *sp
     WgSpan spread = *span;
     spread.offsets = offsets;
     spread.footprint = NULL;
+    spread.shape = NULL;
     spread.pads_offsets = false;
     spread.highest += (int32_t)(visit->block->local.size - stride);
     visit->visitor(visit->block, visit->op, &spread, visit->context);
@@ -182,7 +183,7 @@ static bool visit_by_footprint(const Visit *visit) {
                    .lowest = footprint->lowest,
                    .highest = footprint->highest,
                    .footprint = footprint,
-                   .shape = address->shape->number};
+                   .shape = address->shape};
     return visit_whole(visit, address->base + transfer->offset, footprint->bits, &span);
 }
 
@@ -209,7 +210,7 @@ static __attribute__((noinline)) bool visit_by_shape(const Visit *visit) {
                    .offsets = shape->offsets,
                    .lowest = extent.lowest,
                    .highest = extent.highest,
-                   .shape = shape->number};
+                   .shape = shape};
     return visit_whole(visit, transfer->address->base + transfer->offset, extent.bits, &span);
 }
 

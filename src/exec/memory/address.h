@@ -46,7 +46,7 @@ typedef struct WgSpan {
     uint32_t bytes;
     bool pads_offsets;                 // the inactive lanes of its warps have an active thread's
     const WgFootprint *footprint;      // or NULL
-    uint64_t shape;                    // as in the event
+    const WgShape *shape;              // of the address, or NULL
     WgSpace space;                     // global, local or shared
     WgBlock *owner;                    // of shared memory
     WgStorage *storage;                // NULL in global memory
@@ -79,7 +79,7 @@ static inline WgSharedAccess wg_shared_event(const WgBlock *block, const WgOp *o
         .base = span->base,
         .offsets = span->offsets,
         .pattern = span->footprint ? span->footprint->number : 0,
-        .shape = span->shape,
+        .shape = span->shape ? span->shape->number : 0,
         .laps = block->laps,
         .lowest = span->base + (uint32_t)span->lowest,
         .highest = span->base + (uint32_t)span->highest,

@@ -53,6 +53,11 @@ static inline uint32_t wg_mask_first(const WgMask *mask) {
     return warp * WG_WARP_SIZE + (uint32_t)__builtin_ctz(mask->lanes[warp]);
 }
 
+static inline uint32_t wg_mask_last(const WgMask *mask) {
+    uint32_t warp = WG_MAX_WARPS - 1 - (uint32_t)__builtin_clz(mask->warps);
+    return (warp + 1) * WG_WARP_SIZE - 1 - (uint32_t)__builtin_clz(mask->lanes[warp]);
+}
+
 static inline uint32_t wg_mask_count(const WgMask *mask) {
     uint32_t count = 0;
     WG_EACH_BIT (warp, mask->warps)

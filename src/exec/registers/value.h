@@ -14,6 +14,10 @@ typedef struct WgShape {
     uint32_t words;
     uint64_t hash;
     uint64_t number; // WgSharedAccess.shape
+    bool rises;      // no thread's offset is below that of the one before
+    // For storing words, under any mask: one for each eight threads, or NULL. The most halves that one uses.
+    const struct WgStoreWindow *store_windows;
+    uint32_t window_halves;
 } WgShape;
 
 // Instructions with more inputs than this get no shapes.
