@@ -204,6 +204,8 @@ static void store_packed(const uint32_t *lanes, const WgSpan *span) {
         }
         count += (size_t)__builtin_popcount(active);
     }
+    if (!count)
+        return;
     // Storing the last word again changes nothing.
     uint32_t last_word = words[count - 1], last_offset = offsets[count - 1];
     for (size_t i = 0; i < BATCH; i++) {
