@@ -128,7 +128,7 @@ void wg_compute_lanes(WgBlock *block, const WgOp *op) {
         }
     }
     result->shape = NULL;
-    arithmetic->alu.warps(&arithmetic->alu, result->lanes, in, WG_MAX_WARPS - (unsigned)__builtin_clz(warps));
+    arithmetic->alu.warps(&arithmetic->alu, result->lanes, in, wg_warps_end(warps));
 }
 
 static void run_plain(WgBlock *block, const WgOp *op) {

@@ -1,7 +1,7 @@
 // An event, as the log and the memo keep it.
 #pragma once
 
-#include "exec/events.h"
+#include "exec/registers/mask.h"
 
 typedef enum WgStepType {
     WG_STEP_ACCESS,
@@ -49,7 +49,7 @@ typedef struct WgThreadSpan {
 } WgThreadSpan;
 
 static inline WgThreadSpan wg_thread_span(const WgMask *mask) {
-    uint32_t first = (uint32_t)__builtin_ctz(mask->warps), end = 32 - (uint32_t)__builtin_clz(mask->warps);
+    uint32_t first = (uint32_t)__builtin_ctz(mask->warps), end = wg_warps_end(mask->warps);
     return (WgThreadSpan){first * WG_WARP_SIZE, (end - first) * WG_WARP_SIZE};
 }
 

@@ -224,7 +224,7 @@ INLINE bool has_store_windows(const WgSpan *span) {
     return base + shape->lowest >= 0 && base + shape->highest < span->storage->capacity;
 }
 
-INLINE void store_halves(const uint32_t *lanes, const WgSpan *span, size_t halves) {
+INLINE void store_windows_of(const uint32_t *lanes, const WgSpan *span, size_t halves) {
     uint8_t *memory = span->memory;
     const WgStoreWindow *windows = span->shape->store_windows;
     const WgMask *mask = span->mask;
@@ -244,9 +244,9 @@ INLINE void store_halves(const uint32_t *lanes, const WgSpan *span, size_t halve
 
 static void store_windows(const uint32_t *lanes, const WgSpan *span) {
     if (span->shape->window_halves == 1)
-        store_halves(lanes, span, 1);
+        store_windows_of(lanes, span, 1);
     else
-        store_halves(lanes, span, 2);
+        store_windows_of(lanes, span, 2);
 }
 
 INLINE bool has_partial_warps(const WgMask *mask) {

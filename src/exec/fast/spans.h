@@ -53,8 +53,9 @@ static inline void wg_keep_pace(WgPace *pace, uintptr_t address) {
 
 // Processors foresee neither the rows of a tile nor a run that is read in bursts. An instruction that has
 // twice moved on by the same step, or else from block to block, is taken to go on so.
-static inline void wg_fetch_ahead(const WgBlock *block, WgOpMemo *memo, const WgSpan *span) {
+static inline void wg_fetch_ahead(const WgBlock *block, const WgOp *op, const WgSpan *span) {
     enum { STEPS_AHEAD = 2 };
+    WgOpMemo *memo = &block->memos[op->index];
     uintptr_t memory = (uintptr_t)span->memory;
     wg_keep_pace(&memo->memory.pace, memory);
     if (memo->memory.paced_epoch != block->epoch)
@@ -83,6 +84,6 @@ static inline bool wg_global_span(WgBlock *block, const WgOp *op, const WgTransf
     span->space = WG_GLOBAL;
     span->owner = NULL;
     span->storage = NULL;
-    wg_fetch_ahead(block, &block->memos[op->index], span);
+    wg_fetch_ahead(block, op, span);
     return true;
 }

@@ -144,7 +144,7 @@ static inline void visit_piece(const Visit *visit, const Piece *piece, uint64_t 
         return;
     }
     if (piece->space == WG_GLOBAL && span->footprint)
-        wg_fetch_ahead(block, &block->memos[visit->op->index], span);
+        wg_fetch_ahead(block, visit->op, span);
     if (block->observer && !transfer->silent) {
         WgOrigin origin = transfer->address->origin;
         if (piece->space == WG_SHARED && origin != WG_MIXED_ORIGIN)

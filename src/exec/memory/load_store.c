@@ -165,7 +165,7 @@ static void store_bytes(WgBlock *block, const WgMove *move, const WgSpan *span) 
         }
         return;
     }
-    WgWarpRun run = {0, WG_MAX_WARPS - (uint32_t)__builtin_clz(span->mask->warps)};
+    WgWarpRun run = {0, wg_warps_end(span->mask->warps)};
     WgWarpsInput sources[WG_MOST_ELEMENTS];
     for (uint32_t i = 0; i < move->count; i++) {
         WgElement element = move->elements[i];

@@ -47,15 +47,19 @@ static inline bool wg_mask_equal(const WgMask *a, const WgMask *b) {
     return !differing;
 }
 
-// Of a mask that is not empty.
+// One past the last of a set of warps. It is not empty, and nor are the masks of the next two.
+static inline uint32_t wg_warps_end(uint32_t warps) {
+    return WG_MAX_WARPS - (uint32_t)__builtin_clz(warps);
+}
+
 static inline uint32_t wg_mask_first(const WgMask *mask) {
     uint32_t warp = (uint32_t)__builtin_ctz(mask->warps);
     return warp * WG_WARP_SIZE + (uint32_t)__builtin_ctz(mask->lanes[warp]);
 }
 
 static inline uint32_t wg_mask_last(const WgMask *mask) {
-    uint32_t warp = WG_MAX_WARPS - 1 - (uint32_t)__builtin_clz(mask->warps);
-    return (warp + 1) * WG_WARP_SIZE - 1 - (uint32_t)__builtin_clz(mask->lanes[warp]);
+    uint32_t end = wg_warps_end(mask->warps);
+    return end * WG_WARP_SIZE - 1 - (uint32_t)__builtin_clz(mask->lanes[end - 1]);
 }
 
 static inline uint32_t wg_mask_count(const WgMask *mask) {
