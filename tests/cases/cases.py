@@ -1,4 +1,14 @@
-"""Compares a run of a case with its `// expect:` marks and with what a Hopper GPU printed and counted."""
+"""Compares a run of a case with its comments, and with what a Hopper GPU printed and counted.
+
+    code // expect: KIND    a finding of that kind names this line; each error names a marked line
+    // finds: KIND          a finding of that kind, on any line
+    // expect: clean        no finding at all. Without it, a correct program may have conflicts
+    // flags: -G            more flags for nvcc; -arch=sm_80 also chooses the simulated GPU
+    // prints: TEXT         the output holds this text
+    // exit: 1              Warpgrind's exit status; for a correct program, 0
+
+The measurements are in a .json file beside the case.
+"""
 
 import collections
 import json
@@ -6,13 +16,14 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from support.command import PLAIN_PTX_FLAGS, CommandTest, Json, compiled
+from support.command import CommandTest, Json, Process, case_arguments, directives, simd_levels
 
 # The profiler's counts of other accesses depend on timing.
 PLAIN_OPS = {"load", "store", "ldmatrix", "stmatrix"}
 PLAIN_SASS = {"LDS", "STS", "LDSM", "STSM", "LD", "ST"}
 # A program with no other findings than these has one right output.
 HARMLESS = {"bank-conflict", "fragile-alignment"}
+SECONDS = 180  # after which a case counts as hung
 
 
 def wavefronts_by_line(sites: Iterable[Json]) -> dict[int, int]:
@@ -27,35 +38,55 @@ def marks_of(case: Path) -> set[tuple[str, int]]:
     return {(found[1], number) for number, line in lines if (found := re.search(r"\S.*// expect: ([a-z-]+)", line))}
 
 
+def kinds_of(case: Path) -> set[str]:
+    return {kind for kind, _ in marks_of(case)} | set(directives(case, "finds"))
+
+
+def lines_of(finding: Json, case: Path) -> set[int]:
+    return {place["line"] for place in finding["locations"] if Path(place["file"]).name == case.name}
+
+
 class CaseTest(CommandTest):
-    def check_folder(self, folder: Path) -> None:
+    def check_folder(self, folder: Path, *options: str) -> None:
         cases = sorted(folder.glob("*.cu"))
+        if not folder.exists():
+            self.skipTest(f"there is no folder {folder.name}")
         self.assertTrue(cases)
         for case in cases:
-            with self.subTest(case.stem):
-                self.check_case(case)
+            for level in simd_levels():
+                with self.subTest(case.stem, simd=level):
+                    self.check_case(case, *options, level=level)
 
-    def check_case(self, case: Path) -> None:
-        run, report = self.report("run", compiled(case, flags=PLAIN_PTX_FLAGS), status=None)
+    def check_case(self, case: Path, *options: str, level: str) -> None:
+        run, report = self.report(
+            "run", *options, *case_arguments(case), status=None, env={"WARPGRIND_SIMD": level}, timeout=SECONDS
+        )
         self.assertIn(run.returncode, (0, 1), run.stderr)
-        marks = marks_of(case)
-        kinds = {kind for kind, _ in marks}
+        is_correct = kinds_of(case) <= HARMLESS
         if case.with_suffix(".json").exists():
             measured = json.loads(case.with_suffix(".json").read_text())
             self.check_costs(case, report, measured)
-            if kinds <= HARMLESS:
+            if is_correct:
                 self.assertEqual(run.stdout, measured["stdout"])
+        for text in directives(case, "prints"):
+            self.assertIn(text, run.stdout)
+        self.check_findings(case, run, report["findings"])
+        for status in directives(case, "exit") or (["0"] if is_correct else []):
+            self.assertEqual(run.returncode, int(status), run.stderr)
 
-        named = {
-            (finding["kind"], place["line"])
-            for finding in report["findings"]
-            for place in finding["locations"]
-            if Path(place["file"]).name == case.name
-        }
+    def check_findings(self, case: Path, run: Process, findings: list[Json]) -> None:
+        marks, expected, found = marks_of(case), kinds_of(case), {finding["kind"] for finding in findings}
+        named = {(finding["kind"], line) for finding in findings for line in lines_of(finding, case)}
         self.assertEqual(marks - named, set(), f"marks without a finding\n{run.stderr}")
-        if kinds <= HARMLESS:
-            allowed = set() if case.read_text().startswith("// expect: clean") else kinds | {"bank-conflict"}
-            self.assertLessEqual({finding["kind"] for finding in report["findings"]}, allowed, run.stderr)
+        self.assertLessEqual(expected, found, run.stderr)
+        if expected <= HARMLESS:
+            tolerated = set() if directives(case, "expect") else {"bank-conflict"}
+            self.assertLessEqual(found, expected | tolerated, run.stderr)
+            return
+        marked = {line for _, line in marks}
+        errors = [finding for finding in findings if finding["severity"] == "error"]
+        strays = [error["message"] for error in errors if not lines_of(error, case) & marked]
+        self.assertEqual(strays, [], f"errors that name no marked line\n{run.stderr}")
 
     def check_costs(self, case: Path, report: Json, measured: Json) -> None:
         counted = {kernel["symbol"]: kernel["sites"] for kernel in report["kernels"]}

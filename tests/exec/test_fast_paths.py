@@ -3,7 +3,7 @@
 import itertools
 from pathlib import Path
 
-from support.command import CASES, PLAIN_PTX_FLAGS, ROOT, CommandTest, compiled
+from support.command import CASES, ROOT, CommandTest, case_arguments, compiled
 
 LEVELS = ("avx512", "avx2", "portable")
 # Large enough that the sample of patterns overflows, and that memos give up.
@@ -11,8 +11,9 @@ IRREGULAR = {"histogram": 524288, "bitonic": 16384, "scan": 8192, "stencil": 64,
 
 
 class FastPaths(CommandTest):
-    def outcome(self, program, arguments, threads, **env):
-        run, report = self.report("run", "--threads", threads, program, "--", *arguments, status=None, env=env)
+    def outcome(self, program, arguments, threads, options=(), **env):
+        words = ("--threads", threads, *options, program, "--", *arguments)
+        run, report = self.report("run", *words, status=None, env=env)
         self.assertIn(run.returncode, (0, 1), run.stderr)
         self.assertTrue(report["kernels"])
         for kernel in report["kernels"]:
@@ -20,10 +21,13 @@ class FastPaths(CommandTest):
         return run.stdout, report
 
     def test_cases(self):
-        for case, level in zip(sorted(CASES.glob("*/*.cu")), itertools.cycle(LEVELS)):
+        # How often a kernel polls while it waits for the host or for another kernel depends on timing.
+        cases = [case for case in sorted(CASES.glob("*/*.cu")) if case.parent.name != "progress"]
+        for case, level in zip(cases, itertools.cycle(LEVELS)):
             with self.subTest(case.stem):
-                plain_output, plain = self.outcome(compiled(case, flags=PLAIN_PTX_FLAGS), [], 1, WARPGRIND_PLAIN="all")
-                output, fast = self.outcome(compiled(case, flags=PLAIN_PTX_FLAGS), [], 1, WARPGRIND_SIMD=level)
+                *options, program = case_arguments(case)
+                plain_output, plain = self.outcome(program, [], 1, options, WARPGRIND_PLAIN="all")
+                output, fast = self.outcome(program, [], 1, options, WARPGRIND_SIMD=level)
                 self.assertEqual(fast["kernels"], plain["kernels"])
                 self.assertEqual(*([(f["fingerprint"], f["count"]) for f in r["findings"]] for r in (fast, plain)))
                 # What a race leaves behind depends on the order of warps.

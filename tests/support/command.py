@@ -101,6 +101,29 @@ def compiled_ptx(*arguments: Argument, flags: tuple[str, ...] = NVCC_FLAGS) -> P
     return compiled("-ptx", *arguments, flags=flags, name="program.ptx")
 
 
+def directives(case: Path, name: str) -> list[str]:
+    """What follows `// name:` in those comments of a case that have a line to themselves."""
+    return re.findall(rf"^// {name}: (.*)", case.read_text(), re.MULTILINE)
+
+
+def case_arguments(case: Path) -> list[Argument]:
+    """What `run` needs for a case: its GPU and its program, compiled with its `// flags:`."""
+    flags = " ".join(directives(case, "flags")).split()
+    sm = next((flag.removeprefix("-arch=sm_") for flag in flags if flag.startswith("-arch=")), "90a")
+    own = [flag for flag in flags if not flag.startswith("-arch=")]
+    usual = [flag.replace("90a", sm) for flag in PLAIN_PTX_FLAGS]
+    return ["--arch", f"sm_{sm.rstrip('af')}", compiled(case, flags=(*usual, *own))]
+
+
+@functools.cache
+def simd_levels() -> tuple[str, ...]:
+    """The values of WARPGRIND_SIMD that this build can run on this processor."""
+    best = re.search(r"^SIMD +ok +(\w+)", warpgrind("doctor", env={"WARPGRIND_SIMD": ""}).stdout, re.MULTILINE)
+    assert best
+    levels = ("avx512", "avx2", "portable")
+    return levels[levels.index(best[1]) :]
+
+
 class CommandTest(unittest.TestCase):
     """A test with a folder of its own, in which the command runs."""
 
