@@ -72,24 +72,37 @@ def _with_headers(source: Path, seen: set[Path]) -> Iterator[Path]:
         yield from _with_headers((source.parent / os.fsdecode(name)).resolve(), seen)
 
 
+def _place(file: Path, folder: Path) -> Path:
+    """Where a file of the checkout is copied to in `folder`; any other stays where it is."""
+    return folder / file.relative_to(ROOT) if file.is_file() and file.is_relative_to(ROOT) else file
+
+
+def _words(arguments: tuple[Argument, ...], folder: Path) -> list[str]:
+    return [str(_place(word.resolve(), folder) if isinstance(word, Path) else word) for word in arguments]
+
+
 def compiled(*arguments: Argument, flags: tuple[str, ...] = NVCC_FLAGS, name: str = "program") -> Path:
     """Gives the file `name` that nvcc makes of `flags` and `arguments`, where each input is a Path.
 
-    Results are kept in the user's cache, for every build folder, by the compiler, the arguments and the
-    content of the inputs and of the headers that they include in quotes. Never change the file.
+    Results are kept in the user's cache, for every checkout, by the compiler, the arguments and the content of the
+    inputs and of the headers that they include in quotes. A program names its sources, so it is compiled from copies
+    that lie beside it. Never change the file.
     """
-    inputs = [argument.resolve() for argument in arguments if isinstance(argument, Path)]
-    words = [str(argument.resolve() if isinstance(argument, Path) else argument) for argument in arguments]
-    command = [str(nvcc()), *flags, *words]
-    key = hashlib.sha256(repr((command, name, nvcc().stat().st_mtime_ns)).encode())
-    for source in inputs:
-        for file in _with_headers(source, set()):
-            key.update(file.read_bytes())
+    seen: set[Path] = set()
+    files = [file for word in arguments if isinstance(word, Path) for file in _with_headers(word.resolve(), seen)]
+    key = hashlib.sha256(repr((nvcc(), nvcc().stat().st_mtime_ns, flags, _words(arguments, Path()), name)).encode())
+    for file in files:
+        key.update(file.read_bytes())
     folder = USER_CACHE / "test-programs" / key.hexdigest()[:24]
+    command = [str(nvcc()), *flags, *_words(arguments, folder / "sources")]
     folder.mkdir(parents=True, exist_ok=True)
     with open(folder / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (folder / "done").exists():
+            for file in files:
+                if (copy := _place(file, folder / "sources")) != file:
+                    copy.parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copyfile(file, copy)
             built = subprocess.run([*command, "-o", folder / name], capture_output=True, text=True)
             if built.returncode:
                 raise RuntimeError(f"nvcc failed:\n{built.stdout}{built.stderr}")
