@@ -15,6 +15,7 @@ static const struct {
     {wg_barrier_check_open, 1 << WG_FINDING_BARRIER},
     {wg_race_check_open, 1 << WG_FINDING_RACE},
     {wg_uninitialized_check_open, 1 << WG_FINDING_UNINITIALIZED},
+    {wg_touches_check_open, 0}, // only on request
 };
 
 // All the checks, as one observer.
@@ -106,7 +107,8 @@ static Panel *open_panel(const WgCheckContext *context) {
     panel->findings.context = context;
     WgCheck **next = panel->checks;
     for (size_t i = 0; i < WG_COUNT(all_checks); i++) {
-        if (!(all_checks[i].kinds & ~context->kernel.disabled_checks))
+        if (all_checks[i].kinds ? !(all_checks[i].kinds & ~context->kernel.disabled_checks)
+                                : !context->kernel.records_touches)
             continue;
         WgCheck *check = *next = all_checks[i].open(context, &panel->findings);
         if (!check) {

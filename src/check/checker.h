@@ -21,6 +21,7 @@ typedef struct WgCheckedKernel {
     const WgArch *arch;
     uint32_t disabled_checks; // bit N turns off WgFindingKind N
     unsigned fast_paths;      // of WgFastPath
+    bool records_touches;     // see WgSharedVariable
 } WgCheckedKernel;
 
 typedef struct WgChecker WgChecker;

@@ -127,6 +127,7 @@ static const char *next_step(const Fix *fix) {
 static bool repair(Fix *fix, WgError *error) {
     if (!wg_repairs_find(&fix->repairs, &fix->record, &fix->syntax, error) || !prove(fix, error))
         return false;
+    wg_forget_touches(&fix->record);
     wg_repairs_patch(&fix->repairs, &fix->patch);
     if (fix->patch.failed)
         return wg_out_of_memory(error);
@@ -139,6 +140,7 @@ static bool repair(Fix *fix, WgError *error) {
 // The program's own report, and why it is all there is.
 static int decline(Fix *fix, const char *why) {
     WgError error;
+    wg_forget_touches(&fix->record);
     int status = wg_output_deliver(&fix->output, &fix->record, true);
     if (!say(fix, why, &error))
         return wg_command_fail("%s", error.message);
@@ -150,7 +152,9 @@ static int run_fix(Fix *fix) {
     fix->run.quiet = fix->run.settings.digest = true;
     fix->run.settings.calendar_start = time(NULL);
     wg_output_start(&fix->record);
-    if (!read_sources(fix, &error) || !wg_input_keep(&fix->input, &error) ||
+    static const char warning[] = "The program will be run more than once, as it is and patched; whatever it "
+                                  "writes is written each time.\n";
+    if (!read_sources(fix, &error) || !say(fix, warning, &error) || !wg_input_keep(&fix->input, &error) ||
         !wg_run_program(&fix->run, &fix->record, &error) ||
         !wg_output_prepare(&fix->output, &fix->record, &error))
         return wg_command_fail("%s", error.message);

@@ -1,5 +1,6 @@
 // The device's life, and what its kernels see of the world around them.
 #include "base/clock.h"
+#include "base/hash.h"
 #include "device/state.h"
 
 #include <sched.h>
@@ -32,6 +33,8 @@ static void release(void *context, uint64_t address) {
 static void print(void *context, bool to_stderr, const char *text, size_t size) {
     WgDevice *device = context;
     wg_text_append(&device->output[to_stderr], text, size);
+    if (device->settings.digest)
+        device->printed = wg_hash_bytes(device->printed, text, size);
     if (device->output[to_stderr].count > OUTPUT_LIMIT)
         wg_device_flush_output(device);
 }

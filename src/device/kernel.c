@@ -223,6 +223,7 @@ static bool create_checker(WgKernel *kernel, WgError *error) {
         .arch = device->arch,
         .disabled_checks = device->settings.disabled_checks,
         .fast_paths = device->fast_paths,
+        .records_touches = device->settings.digest,
     });
     return kernel->checker || wg_out_of_memory(error);
 }

@@ -95,7 +95,9 @@ static void enter_totals(Run *run, double seconds) {
                            });
     kernel->launches++;
     if (run->device->settings.digest)
-        kernel->entry->digest = wg_hash_mix(kernel->entry->digest, wg_memory_digest(run->device->memory));
+        kernel->entry->digest =
+            wg_hash_mix(kernel->entry->digest, wg_memory_digest(run->device->memory) + run->device->printed);
+    run->device->printed = 0;
 }
 
 static bool execute(Run *run, WgLaunchResult *result, WgError *error) {

@@ -18,7 +18,7 @@ typedef struct WgSettings {
     bool skip_unsampled;
     double timeout;         // seconds that one launch may take; 0 for no limit
     bool progress;          // show a line on standard error during long runs
-    bool digest;            // hash global memory after each launch into the kernel's record
+    bool digest;            // record what `fix` compares: each launch's results, and its touches
     int64_t calendar_start; // the first answer of time(); 0 for the true one
     const char *folder;     // where checkpoints go; NULL for none
 } WgSettings;

@@ -29,6 +29,7 @@ struct WgDevice {
     bool has_own_host;
     bool has_skipped; // any block
     WgText output[2]; // for standard output and standard error
+    uint64_t printed; // a hash of what the current launch has added to those
     WgProgress progress;
     atomic_bool interrupted;
     WgArena arena;

@@ -41,6 +41,20 @@ void wg_repairs_patch(const WgRepairs *repairs, WgPatch *patch) {
     }
 }
 
+bool wg_repairs_moves(const WgRepairs *repairs, WgMoves *moves) {
+    for (size_t i = 0; i < repairs->list.count; i++) {
+        const WgRepair *repair = &repairs->list.items[i];
+        const WgRecordedArray *array = repair->is_chosen ? repair->array : NULL;
+        for (size_t j = 0; array && j < array->array.instance_count; j++) {
+            WgRemap remap =
+                wg_layout_remap(&repair->options[repair->choice]->layout, &array->array.instances[j]);
+            if (!WG_PUSH(moves, (WgMove){array->origins[j].kernel, array->origins[j].variable, remap}))
+                return false;
+        }
+    }
+    return true;
+}
+
 // ---- Layouts ----
 
 static bool is_taken(const WgRepairs *repairs, const WgSyntax *syntax, const char *name) {

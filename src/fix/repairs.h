@@ -41,6 +41,9 @@ void wg_repairs_free(WgRepairs *repairs);
 // Adds the edits of those that are chosen.
 void wg_repairs_patch(const WgRepairs *repairs, WgPatch *patch);
 
+// Adds what their layouts do. False when memory runs out.
+bool wg_repairs_moves(const WgRepairs *repairs, WgMoves *moves);
+
 // Whether it edits that variable of the kernel; with NULL, any variable.
 bool wg_repair_concerns(const WgRepair *repair, const WgKernelRecord *kernel, const char *variable);
 // What the repair's variable costs in a run.

@@ -118,9 +118,11 @@ static void add_unchosen(WgTerminal *terminal, const WgRepair *repair, const WgS
 static const char *conclusion(const WgRepairs *repairs, const WgRecord *record) {
     for (size_t i = 0; i < repairs->list.count; i++)
         if (repairs->list.items[i].is_chosen)
-            return "Proof: a patched copy was built and run. Each kernel left the same bytes in global "
-                   "memory, no finding is new, and no "
-                   "kernel takes more wavefronts. This holds for the inputs that were run.";
+            return "Proof: a patched copy was built and run. Each thread touched the same elements, in their "
+                   "new places; each kernel left the same bytes in global "
+                   "memory and printed the same text; no finding is new; and no "
+                   "kernel takes more wavefronts. This holds for the inputs that were run. For others, the "
+                   "patch relies on each subscript that ran staying within its dimension, as C++ requires.";
     if (repairs->list.count)
         return "No patch: there is nothing to fix by an edit that can be proved.";
     if (!record->kernels.count)

@@ -44,7 +44,8 @@ static bool make_repeatable(Trials *trials) {
         (wg_same_results(&trials->repeated, &again) ||
          WG_FAIL(
              trials->error,
-             "the program leaves other bytes in global memory each time it runs, so no patch can be proved; "
+             "the program's kernels leave other bytes or print other text each time it runs, so no patch can "
+             "be proved; "
              "give it fixed inputs (a constant seed, no clock), or follow the advice of `warpgrind run`"));
     wg_record_free(&again);
     return same;
@@ -63,9 +64,12 @@ static bool run_patched(const Trials *trials, const WgPatch *patch, Trial *trial
     if (!wg_record_finish(&trial->record, trials->error))
         return false;
     const WgRecord *before = trials->one_thread ? &trials->repeated : prover->original;
-    trial->verdict =
-        wg_proof_check(&(WgComparison){before, &trial->record, prover->sources, patch, prover->folder});
-    return true;
+    WgMoves moves = {0};
+    bool done = wg_repairs_moves(trials->repairs, &moves) || wg_out_of_memory(trials->error);
+    trial->verdict = wg_proof_check(
+        &(WgComparison){before, &trial->record, prover->sources, patch, prover->folder, &moves});
+    free(moves.items);
+    return done;
 }
 
 // Tries the repairs that are chosen. Free the trial's record whatever the result.
@@ -76,7 +80,9 @@ static bool run_trial(Trials *trials, Trial *trial) {
     bool done =
         patch.failed ? wg_out_of_memory(trials->error) : patch.overlaps || run_patched(trials, &patch, trial);
     wg_patch_free(&patch);
-    if (done && trial->verdict.fault == WG_PROOF_OTHER_RESULTS && !trials->one_thread) {
+    WgProofFault fault = trial->verdict.fault;
+    if (done && (fault == WG_PROOF_OTHER_RESULTS || fault == WG_PROOF_OTHER_ELEMENTS) &&
+        !trials->one_thread) {
         if (!make_repeatable(trials))
             return false;
         wg_record_free(&trial->record);
@@ -183,7 +189,8 @@ static void accept(Progress *all, size_t count, const WgRecord *record) {
 static bool judge(Trials *trials, Progress *all, size_t count) {
     Trial trial;
     bool done = run_trial(trials, &trial);
-    bool has_costs = !trial.verdict.fault || trial.verdict.kernel;
+    bool has_costs =
+        !trial.verdict.fault || (trial.verdict.kernel && trial.verdict.fault != WG_PROOF_OTHER_ELEMENTS);
     if (done && !(has_costs && drop_useless(all, count, &trial.record))) {
         if (trial.verdict.fault)
             blame(all, count, trial.verdict);

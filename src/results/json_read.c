@@ -245,6 +245,19 @@ static WgDeclaration read_declaration(Reader *reader, const json_t *object) {
 }
 
 // Advice is not read: it holds for one set of accesses, and is sought again after merging.
+static void read_touches(Reader *reader, const json_t *runs, WgSharedVariable *variable) {
+    enum { MOST_BYTES = 1 << 18 }; // more than any block has
+    WG_VEC(uint32_t) touches = {0};
+    for (size_t i = 0; i < json_array_size(runs) && !reader->failed; i += 2) {
+        uint64_t length = bounded(reader, json_array_get(runs, i), MOST_BYTES - touches.count, "touches");
+        uint32_t hash = bounded(reader, json_array_get(runs, i + 1), UINT32_MAX, "touches");
+        while (length-- && !reader->failed)
+            check_memory(reader, WG_PUSH(&touches, hash));
+    }
+    check_memory(reader, wg_record_touches(reader->record, variable, touches.items, touches.count));
+    free(touches.items);
+}
+
 static void read_variable(Reader *reader, const json_t *object, WgKernelRecord *kernel) {
     require(reader, object, (const char *[]){"name", "symbol", NULL});
     WgSharedVariable variable = {
@@ -256,7 +269,12 @@ static void read_variable(Reader *reader, const json_t *object, WgKernelRecord *
         .dynamic = get_flag(reader, object, "dynamic", false),
         .declaration = read_declaration(reader, get(reader, object, "declaration", JSON_OBJECT)),
     };
-    check_memory(reader, reader->failed || wg_record_variable(reader->record, kernel, &variable));
+    if (reader->failed)
+        return;
+    WgSharedVariable *kept = wg_record_variable(reader->record, kernel, &variable);
+    check_memory(reader, kept);
+    if (kept)
+        read_touches(reader, get(reader, object, "touches", JSON_ARRAY), kept);
 }
 
 static void read_reach(Reader *reader, const json_t *object, WgKernelRecord *kernel) {

@@ -193,6 +193,20 @@ static json_t *variable_json(const WgSharedVariable *variable) {
                      advice_json(advice, advice->wavefronts, advice->conflicts));
 }
 
+// Runs of equal hashes: a length, then the hash.
+static json_t *with_touches(const WgSharedVariable *variable, json_t *object) {
+    if (!variable->touch_count)
+        return object;
+    json_t *runs = json_array();
+    for (uint32_t first = 0, end = 0; first < variable->touch_count; first = end) {
+        while (end < variable->touch_count && variable->touches[end] == variable->touches[first])
+            end++;
+        runs = wg_json_append(runs, json_integer(end - first));
+        runs = wg_json_append(runs, json_integer(variable->touches[first]));
+    }
+    return wg_json_set(object, "touches", runs);
+}
+
 static json_t *reach_json(const WgReach *reach) {
     return with_place(reach->place,
                       json_pack("{s:s, s:b}", "op", wg_site_op_name(reach->op), "ran", reach->ran));
@@ -201,7 +215,8 @@ static json_t *reach_json(const WgReach *reach) {
 static json_t *kernel_json(const WgKernelRecord *kernel, bool with_patterns) {
     json_t *variables = json_array(), *sites = json_array(), *reaches = json_array();
     for (size_t i = 0; i < kernel->variables.count; i++)
-        variables = wg_json_append(variables, variable_json(kernel->variables.items[i]));
+        variables = wg_json_append(
+            variables, with_touches(kernel->variables.items[i], variable_json(kernel->variables.items[i])));
     for (size_t i = 0; i < kernel->sites.count; i++)
         sites = wg_json_append(sites, site_json(kernel, kernel->sites.items[i], with_patterns));
     for (size_t i = 0; i < kernel->reaches.count; i++)

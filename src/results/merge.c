@@ -44,9 +44,12 @@ static bool merge_kernel(WgRecord *into, const WgKernelRecord *from) {
         return false;
     wg_kernel_add_launches(kernel, &from->totals);
     kernel->digest += from->digest;
-    for (size_t i = 0; i < from->variables.count; i++)
-        if (!wg_record_variable(into, kernel, from->variables.items[i]))
+    for (size_t i = 0; i < from->variables.count; i++) {
+        const WgSharedVariable *variable = from->variables.items[i];
+        WgSharedVariable *kept = wg_record_variable(into, kernel, variable);
+        if (!kept || !wg_record_touches(into, kept, variable->touches, variable->touch_count))
             return false;
+    }
     for (size_t i = 0; i < from->sites.count; i++) {
         WgSite site = *from->sites.items[i];
         if (!adopt_variable(into, kernel, &site.variable) || !wg_record_site(into, kernel, &site))

@@ -81,7 +81,10 @@ WgSharedVariable *wg_record_variable(WgRecord *record, WgKernelRecord *kernel,
         return NULL;
     if (!is_new && variable->bytes <= kept->bytes)
         return kept;
+    WgSharedVariable old = *kept;
     *kept = *variable;
+    kept->touches = old.touches;
+    kept->touch_count = old.touch_count;
     return keep_variable(record, kept) && (!is_new || WG_PUSH(&kernel->variables, kept)) ? kept : NULL;
 }
 
@@ -139,6 +142,22 @@ WgSite *wg_record_site(WgRecord *record, WgKernelRecord *kernel, const WgSite *s
     kept->global_wavefronts += site->global_wavefronts;
     kept->inexact |= site->inexact;
     return wg_patterns_merge(&kept->patterns, &site->patterns) ? kept : NULL;
+}
+
+bool wg_record_touches(WgRecord *record, WgSharedVariable *variable, const uint32_t *touches,
+                       uint32_t count) {
+    if (count > variable->touch_count) {
+        uint32_t *longer = wg_arena_alloc(&record->arena, count, sizeof *longer);
+        if (!longer)
+            return false;
+        for (uint32_t i = 0; i < variable->touch_count; i++)
+            longer[i] = variable->touches[i];
+        variable->touches = longer;
+        variable->touch_count = count;
+    }
+    for (uint32_t i = 0; i < count; i++)
+        variable->touches[i] += touches[i];
+    return true;
 }
 
 bool wg_record_reach(WgRecord *record, WgKernelRecord *kernel, const WgReach *reach) {

@@ -62,6 +62,9 @@ typedef struct WgSharedVariable {
     bool dynamic;
     WgDeclaration declaration;
     WgAdvice advice;
+    // For `fix`, and otherwise empty: for each byte, a hash of the threads that touch it. Merging adds.
+    uint32_t *touches;
+    uint32_t touch_count;
 } WgSharedVariable;
 
 // ---- Sites ----
@@ -134,7 +137,7 @@ typedef struct WgKernelRecord {
     const char *symbol;  // with the file of `place`, its identity: two programs may use one name
     WgSourcePlace place; // where it is defined, if known
     WgLaunchTotals totals;
-    uint64_t digest; // of global memory after each launch, for `fix`; 0 when not asked for. Merging adds
+    uint64_t digest; // of what each launch wrote and printed, for `fix`; otherwise 0. Merging adds
     WG_VEC(WgSharedVariable *) variables;
     WG_VEC(WgSite *) sites;
     WG_VEC(WgReach *) reaches;
@@ -256,6 +259,7 @@ WgKernelRecord *wg_record_kernel(WgRecord *record, const char *symbol, const cha
 WgSharedVariable *wg_record_variable(WgRecord *record, WgKernelRecord *kernel,
                                      const WgSharedVariable *variable);
 WgSite *wg_record_site(WgRecord *record, WgKernelRecord *kernel, const WgSite *site);
+bool wg_record_touches(WgRecord *record, WgSharedVariable *variable, const uint32_t *touches, uint32_t count);
 bool wg_record_reach(WgRecord *record, WgKernelRecord *kernel, const WgReach *reach);
 bool wg_record_remark(WgRecord *record, const WgRemark *remark);
 // Its kernel and variables must be this record's. A caller that keeps the result may add to its `count`.
