@@ -56,7 +56,33 @@ static bool accept(Cursor *cursor, char wanted) {
     return true;
 }
 
+// Spreadsheets put quotes around cells, and people spaces, of which some do not break.
+static void skip_padding(Cursor *cursor) {
+    static const char no_break_space[] = "\xc2\xa0";
+    for (;;) {
+        if (cursor->end - cursor->at >= 2 && !memcmp(cursor->at, no_break_space, 2))
+            cursor->at += 2;
+        else if (!accept(cursor, ' ') && !accept(cursor, '"'))
+            return;
+    }
+}
+
+static bool accept_separator(Cursor *cursor, char separator) {
+    skip_padding(cursor);
+    bool accepted = accept(cursor, separator);
+    skip_padding(cursor);
+    return accepted;
+}
+
+// Up to the first cell that holds anything.
+static void skip_empty_cells(Cursor *cursor) {
+    while (accept_separator(cursor, '\t')) {
+    }
+}
+
 static bool read_number(Cursor *cursor, unsigned base, uint32_t *number) {
+    if (base == 16 && cursor->end - cursor->at > 2 && !strncasecmp(cursor->at, "0x", 2))
+        cursor->at += 2;
     const char *start = cursor->at;
     uint64_t value = 0;
     for (; cursor->at < cursor->end && value <= UINT32_MAX; cursor->at++) {
@@ -71,7 +97,7 @@ static bool read_number(Cursor *cursor, unsigned base, uint32_t *number) {
 
 static bool read_instruction(Cursor *cursor, WgWarpAccess *access, WgError *error) {
     WgNearest nearest = {.wrong = cursor->at};
-    while (cursor->at < cursor->end && isgraph((unsigned char)*cursor->at))
+    while (cursor->at < cursor->end && isgraph((unsigned char)*cursor->at) && *cursor->at != '"')
         cursor->at++;
     nearest.length = cursor->at - nearest.wrong;
     for (size_t i = 0; i < WG_COUNT(instructions); i++) {
@@ -91,22 +117,24 @@ static bool read_instruction(Cursor *cursor, WgWarpAccess *access, WgError *erro
 
 static bool read_offsets(Cursor *cursor, WgWarpAccess *access, WgError *error) {
     for (unsigned lane = 0; lane < WG_WARP_LANES; lane++) {
-        if ((lane > 0 && !accept(cursor, ',')) || !read_number(cursor, 10, &access->address[lane]))
+        if ((lane > 0 && !accept_separator(cursor, ',')) || !read_number(cursor, 10, &access->address[lane]))
             return WG_FAIL(error, "expected 32 byte offsets between commas; lane %u has none", lane);
         if (access->active >> lane & 1 && access->address[lane] % access->bytes)
             return WG_FAIL(error, "lane %u: offset %u is not a multiple of the access's %u bytes", lane,
                            access->address[lane], access->bytes);
     }
-    return cursor->at == cursor->end || *cursor->at == '\t' ||
+    return accept_separator(cursor, '\t') || cursor->at == cursor->end ||
            WG_FAIL(error, "expected a tab or the line's end after 32 byte offsets");
 }
 
 bool wg_table_parse_row(const char *line, size_t length, WgWarpAccess *access, WgError *error) {
     Cursor cursor = {line, line + length};
     uint32_t active;
+    skip_empty_cells(&cursor);
     if (!read_instruction(&cursor, access, error))
         return false;
-    if (!accept(&cursor, '\t') || !read_number(&cursor, 16, &active) || !accept(&cursor, '\t'))
+    if (!accept_separator(&cursor, '\t') || !read_number(&cursor, 16, &active) ||
+        !accept_separator(&cursor, '\t'))
         return WG_FAIL(error, "expected the active lanes between tabs, as up to 8 hexadecimal digits");
     access->active &= active;
     return read_offsets(&cursor, access, error);
@@ -118,12 +146,16 @@ bool wg_table_answer(const WgArch *arch, const char *path, const char *table, si
     const char *end = table + size, *line = table;
     if (size >= 3 && memcmp(table, byte_order_mark, 3) == 0)
         line += 3;
+    if (memchr(table, '\0', size))
+        return WG_FAIL(
+            error, "%s: this is not UTF-8 text; save the table as that, with tabs between its cells", path);
     for (size_t number = 1; line < end; number++) {
-        const char *newline = memchr(line, '\n', end - line);
-        size_t length = (newline ? newline : end) - line;
-        if (length && line[length - 1] == '\r')
-            length--;
-        if (length && line[0] != '#') {
+        size_t length = 0;
+        while (line + length < end && line[length] != '\n' && line[length] != '\r')
+            length++;
+        Cursor first = {line, line + length};
+        skip_empty_cells(&first);
+        if (first.at < first.end && *first.at != '#') {
             WgWarpAccess access;
             WgError cause;
             if (!wg_table_parse_row(line, length, &access, &cause))
@@ -131,7 +163,10 @@ bool wg_table_answer(const WgArch *arch, const char *path, const char *table, si
             WgBankCost cost = wg_bank_cost(arch, &access);
             wg_text_printf(answers, "%u\t%u\t%u\n", cost.wavefronts, cost.conflicts, cost.ways);
         }
-        line = newline ? newline + 1 : end;
+        Cursor next = {line + length, end};
+        accept(&next, '\r');
+        accept(&next, '\n');
+        line = next.at;
     }
     return !answers->failed || wg_out_of_memory(error);
 }

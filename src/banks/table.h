@@ -3,7 +3,7 @@
 //     ld.b32 <TAB> ffffffff <TAB> 0,4,8,...,124
 //
 // that is the instruction, the active lanes in hexadecimal, and each lane's byte offset. Further columns,
-// blank lines and lines that start with # are ignored.
+// quotes and spaces around cells, blank rows and rows that start with # are ignored.
 #pragma once
 
 #include "base/error.h"

@@ -36,6 +36,16 @@ bool wg_is_npy(const WgText *content) {
     return content->count >= MAGIC_SIZE && !memcmp(content->items, magic, MAGIC_SIZE);
 }
 
+// A zip file, in which the name of the first member follows a header of 30 bytes.
+bool wg_is_npz(const WgText *content) {
+    enum { NAME_LENGTH_AT = 26, NAME_AT = 30 };
+    uint16_t length;
+    if (content->count < NAME_AT || memcmp(content->items, "PK\3\4", 4) != 0)
+        return false;
+    memcpy(&length, content->items + NAME_LENGTH_AT, sizeof length);
+    return length <= content->count - NAME_AT && memmem(content->items + NAME_AT, length, ".npy", 4);
+}
+
 // What follows `'key':`; empty if the key is missing.
 static const char *value_of(const char *header, const char *key) {
     const char *found = strstr(header, key);
@@ -45,10 +55,8 @@ static const char *value_of(const char *header, const char *key) {
 static bool parse_type(const char *header, WgArray *array, WgError *error) {
     const char *code = value_of(header, "descr");
     int length = (int)strcspn(code, "'\"");
-    if (*code == '>')
-        return WG_FAIL(error, "its elements are big-endian; convert them with astype");
     for (size_t i = 0; i < WG_COUNT(codes) && !array->type; i++)
-        if (length == 3 && strchr("<|=", *code) && !strncmp(code + 1, codes[i].code, 2))
+        if (length == 3 && strchr("<>|=", *code) && !strncmp(code + 1, codes[i].code, 2))
             array->type = codes[i].type;
     return array->type ||
            WG_FAIL(error, "its elements, `%.*s`, are not plain integers or floats", WG_MIN(length, 40), code);
@@ -66,15 +74,38 @@ static bool parse_shape(const char *header, WgArray *array, WgError *error) {
     }
     if (*at != ')')
         return WG_FAIL(error, "its shape is malformed");
-    for (unsigned i = 0; *value_of(header, "fortran_order") == 'T' && i < array->rank / 2; i++) {
-        uint64_t extent = array->shape[i];
-        array->shape[i] = array->shape[array->rank - 1 - i];
-        array->shape[array->rank - 1 - i] = extent;
-    }
     return array->rank || wg_array_extend(array, 1);
 }
 
-bool wg_npy_parse(const WgText *content, WgArray *array, WgError *error) {
+static void swap_bytes(WgArray *array) {
+    unsigned size = wg_element_bytes(array->type);
+    for (uint8_t *element = array->bytes; element < array->bytes + wg_array_size(array); element += size) {
+        for (unsigned i = 0; i < size / 2; i++) {
+            uint8_t byte = element[i];
+            element[i] = element[size - 1 - i];
+            element[size - 1 - i] = byte;
+        }
+    }
+}
+
+// In Fortran's order the first index varies fastest.
+static bool put_in_c_order(WgArray *array, WgError *error) {
+    uint8_t *stored = malloc(wg_array_size(array) + 1);
+    if (!stored)
+        return wg_out_of_memory(error);
+    memcpy(stored, array->bytes, wg_array_size(array));
+    unsigned size = wg_element_bytes(array->type);
+    for (uint64_t from = 0; from < array->count; from++) {
+        uint64_t to = 0, rest = from;
+        for (unsigned axis = 0; axis < array->rank; rest /= array->shape[axis++])
+            to = to * array->shape[axis] + rest % array->shape[axis];
+        memcpy(array->bytes + to * size, stored + from * size, size);
+    }
+    free(stored);
+    return true;
+}
+
+bool wg_npy_parse(WgText *content, WgArray *array, WgError *error) {
     *array = (WgArray){0};
     if (!wg_is_npy(content) || content->count < LENGTH_AT + sizeof(uint32_t))
         return WG_FAIL(error, "it is not a .npy file");
@@ -88,9 +119,12 @@ bool wg_npy_parse(const WgText *content, WgArray *array, WgError *error) {
         return false;
     array->bytes = (uint8_t *)content->items + start + length;
     size_t size = content->count - start - length;
-    return size == wg_array_size(array) ||
-           WG_FAIL(error, "it holds %zu bytes of elements, and its shape needs %" PRIu64, size,
-                   wg_array_size(array));
+    if (size != wg_array_size(array))
+        return WG_FAIL(error, "it holds %zu bytes of elements, and its shape needs %" PRIu64, size,
+                       wg_array_size(array));
+    if (*value_of(header, "descr") == '>')
+        swap_bytes(array);
+    return *value_of(header, "fortran_order") != 'T' || put_in_c_order(array, error);
 }
 
 static void add_npy_header(WgText *file, const WgArray *array) {

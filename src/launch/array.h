@@ -21,8 +21,9 @@ static inline uint64_t wg_array_size(const WgArray *array) {
 bool wg_array_extend(WgArray *array, uint64_t extent);
 
 bool wg_is_npy(const WgText *content);
-// `array` points into `content`. An array in Fortran's order is taken as it lies, with its shape reversed.
-bool wg_npy_parse(const WgText *content, WgArray *array, WgError *error);
+bool wg_is_npz(const WgText *content);
+// `array` points into `content`, whose elements this makes little-endian and puts in C's order.
+bool wg_npy_parse(WgText *content, WgArray *array, WgError *error);
 
 // Writes a .npy file if the path ends so, and bare bytes otherwise.
 bool wg_array_save(const WgArray *array, const char *path, WgError *error);

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -124,8 +125,10 @@ static bool allocate(WgBufferMaker *maker, WgArray *buffer, WgError *error) {
 }
 
 // What the description leaves open, the file decides.
-static bool adopt(WgArray *buffer, const WgText *content, WgArray *stored, WgError *error) {
-    if (!wg_is_npy(content)) {
+static bool adopt(WgArray *buffer, const char *path, WgText *content, WgArray *stored, WgError *error) {
+    if (wg_is_npz(content) || (!wg_is_npy(content) && !fnmatch("*.npz", path, FNM_CASEFOLD)))
+        return WG_FAIL(error, "it is an .npz archive; unzip it, or save one array with numpy.save");
+    if (!wg_is_npy(content) && fnmatch("*.npy", path, FNM_CASEFOLD)) {
         *stored = (WgArray){.type = buffer->type ? buffer->type : WG_U8, .bytes = (uint8_t *)content->items};
         wg_array_extend(stored, content->count / wg_element_bytes(stored->type));
         if (wg_array_size(stored) != content->count)
@@ -151,9 +154,10 @@ static bool load(WgBufferMaker *maker, WgArray *buffer, const char *path, WgErro
     WgText content = {0};
     WgArray stored;
     WgError cause;
-    bool ok = wg_file_read(path, MAX_FILE, &content, error) &&
-              (adopt(buffer, &content, &stored, &cause) || WG_FAIL(error, "%s: %s", path, cause.message)) &&
-              allocate(maker, buffer, error);
+    bool ok =
+        wg_file_read(path, MAX_FILE, &content, error) &&
+        (adopt(buffer, path, &content, &stored, &cause) || WG_FAIL(error, "%s: %s", path, cause.message)) &&
+        allocate(maker, buffer, error);
     if (ok && stored.count)
         memcpy(buffer->bytes, stored.bytes, wg_array_size(buffer));
     wg_text_free(&content);

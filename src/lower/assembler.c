@@ -79,6 +79,11 @@ static void copy_ptx(Job *job, const WgPtxSource *source) {
     }
     wg_text_append(&job->ptx, rest, source->size - (size_t)(rest - source->text));
     job->failed |= job->ptx.failed;
+    // ptxas takes only ASCII, even in comments and file names, which is where the parser allows anything
+    // else.
+    for (size_t i = 0; i < job->ptx.count; i++)
+        if ((unsigned char)job->ptx.items[i] > '~')
+            job->ptx.items[i] = ' ';
 }
 
 static WgAnswer missing(const char *tool, WgError *error) {

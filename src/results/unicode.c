@@ -1,5 +1,8 @@
 #include "results/unicode.h"
 
+#include <string.h>
+#include <unistd.h>
+
 enum { REPLACEMENT = 0xfffd, LAST_CHARACTER = 0x10ffff };
 
 // By the number of continuation bytes.
@@ -42,5 +45,24 @@ void wg_unicode_add_bytes(WgText *text, const char *bytes, size_t size) {
             uint32_t character = wg_unicode_next(&bytes, end);
             wg_unicode_add(text, character ? character : REPLACEMENT);
         }
+    }
+}
+
+void wg_unicode_add_disk_path(WgText *text, const char *path) {
+    while (*path && !text->failed) {
+        const char *end = strchrnul(path + 1, '/');
+        size_t start = text->count;
+        wg_text_append(text, path, (size_t)(end - path));
+        if (!text->failed && access(text->items, F_OK)) {
+            text->count = start;
+            while (path < end) {
+                uint32_t character = wg_unicode_next(&path, end);
+                if (character > UINT8_MAX)
+                    wg_unicode_add(text, character);
+                else
+                    wg_text_append(text, &(char){(char)character}, 1);
+            }
+        }
+        path = end;
     }
 }

@@ -69,6 +69,21 @@ class Tables(CommandTest):
         table = b"\xef\xbb\xbf# caf\xe9\r\n\r\n" + row(*words(0, 32)).strip().encode() + b"\r\n"
         self.assertEqual(self.answers(table + row(*words(0, 1)).strip().encode()), [(2, 1, 2), (1, 0, 1)])
 
+    def test_cells_as_spreadsheets_and_people_write_them(self):
+        cells = row(*words(0, 32)).split()
+        rows = (
+            '"# op"\t"lanes"',
+            "\t".join(f'"{cell}"' for cell in cells),
+            "\t\t",
+            "\t".join(f" {cell.replace(',', ', ')}\u00a0" for cell in cells),
+            ' ""\t""',
+            f"\t{cells[0]}\t0x3\t{cells[2]}\t\t",
+        )
+        for line_end in "\n", "\r\n", "\r":
+            self.assertEqual(self.answers(line_end.join(rows)), [(2, 1, 2)] * 3)
+        self.write("wide.tsv", rows[1].encode("utf-16"))
+        self.assertIn("not UTF-8", self.warpgrind("banks", "--table", "wide.tsv", status=2).stderr)
+
     def test_a_bad_row_is_named_and_nothing_is_printed(self):
         good = row(*words(*LANES))
         for bad, cause in (

@@ -1,6 +1,7 @@
 """`warpgrind launch` gives a kernel the arguments that were described, or says what it takes."""
 
 import struct
+import zipfile
 from pathlib import Path
 
 from support.command import Argument, CommandTest, Process, compiled_ptx
@@ -8,9 +9,9 @@ from support.command import Argument, CommandTest, Process, compiled_ptx
 SOURCE = Path(__file__).resolve().parent / "kernels.cu"
 
 
-def npy(description: str, shape: tuple[int, ...], data: bytes) -> bytes:
+def npy(description: str, shape: tuple[int, ...], data: bytes, fortran: bool = False) -> bytes:
     """A file of version 1.0, as numpy.lib.format describes it."""
-    header = repr({"descr": description, "fortran_order": False, "shape": shape}).ljust(117) + "\n"
+    header = repr({"descr": description, "fortran_order": fortran, "shape": shape}).ljust(117) + "\n"
     return b"\x93NUMPY\x01\x00" + struct.pack("<H", len(header)) + header.encode() + data
 
 
@@ -35,6 +36,24 @@ class Arguments(LaunchTest):
         self.assertEqual(self.scaled("f32[2,2]=iota", 4), [0, -2, -4, -6])
         self.assertEqual(self.scaled("f32[2]=0.25", 2), [-0.5, -0.5])
         self.assertEqual(self.scaled("float[3]={1, -1.5}", 3), [-2, 3, 0])
+
+    def test_the_order_of_an_npy_file_changes_nothing(self) -> None:
+        # Element [i][j][k] is 12i + 4j + k, so in C's order they count up.
+        by_columns = [12 * i + 4 * j + k for k in range(4) for j in range(3) for i in range(2)]
+        for order, fortran in ("<", True), (">", True), (">", False):
+            with self.subTest(order, fortran=fortran):
+                data = struct.pack(f"{order}24f", *(by_columns if fortran else range(24)))
+                self.write("a.npy", npy(f"{order}f4", (2, 3, 4), data, fortran))
+                self.assertEqual(self.scaled("@a.npy", 24, "--save 1=b.npy"), [-2 * n for n in range(24)])
+                self.assertIn(b"False, 'shape': (2,3,4,)", (self.folder / "b.npy").read_bytes())
+
+    def test_an_archive_is_not_taken_for_bare_bytes(self) -> None:
+        for name in "a.npz", "renamed":
+            with zipfile.ZipFile(self.folder / name, "w") as archive:
+                archive.writestr("arr_0.npy", npy("<f4", (1,), bytes(4)))
+            self.assertIn(".npz archive", self.launch("scale", f"@{name}", "f32[1]", "1", 1, status=2).stderr)
+        self.write("a.npy", "text")
+        self.assertIn("not a .npy file", self.launch("scale", "@a.npy", "f32[1]", "1", 1, status=2).stderr)
 
     def test_random_buffers_follow_the_seed(self) -> None:
         values = self.scaled("f32[50]=random:1..2", 50)

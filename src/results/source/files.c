@@ -4,6 +4,7 @@
 #include "results/source/declarations.h"
 #include "results/source/tokens.h"
 #include "results/store.h"
+#include "results/unicode.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -12,13 +13,16 @@ enum { MAX_SOURCE_BYTES = 16 << 20, MAX_HEADERS = 256 };
 
 // A file that is gone, or is no plain file, is left out: reports then give the place without the text.
 static bool read_source(WgRecord *record, const char *file) {
-    struct stat status;
-    if (!file || wg_record_find_source(record, file) || stat(file, &status) || !S_ISREG(status.st_mode))
+    if (!file || wg_record_find_source(record, file))
         return true;
-    WgText text = {0};
-    bool done = wg_file_read(file, MAX_SOURCE_BYTES, &text, &(WgError){0})
-                    ? wg_record_source(record, file, wg_text_string(&text), text.count)
-                    : !text.failed;
+    struct stat status;
+    WgText path = {0}, text = {0};
+    wg_unicode_add_disk_path(&path, file);
+    bool is_read = !stat(wg_text_string(&path), &status) && S_ISREG(status.st_mode) &&
+                   wg_file_read(path.items, MAX_SOURCE_BYTES, &text, &(WgError){0});
+    bool done = !path.failed && !text.failed &&
+                (!is_read || wg_record_source(record, file, wg_text_string(&text), text.count));
+    wg_text_free(&path);
     wg_text_free(&text);
     return done;
 }
