@@ -1,13 +1,15 @@
 // Matches patterns, and comments in the sources, against findings.
 #include "results/suppress.h"
 
+#include "banks/nearest.h"
 #include "results/source/tokens.h"
 #include "results/store.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <string.h>
 
-static const char marker[] = "warpgrind:";
+static const char tool[] = "warpgrind", marker[] = "warpgrind:", verb[] = "ignore";
 
 // A glob may leave out leading folders.
 static bool matches_file(const char *glob, const char *file) {
@@ -89,40 +91,95 @@ static size_t word_length(const char *text) {
     return strspn(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ-_");
 }
 
-// After "ignore" come kinds, or none for all of them, and then anything: "ignore race, barrier: see above".
-static bool apply_comment(WgRecord *record, WgSourcePlace origin, uint32_t line, const char *comment) {
-    const char *word = comment + strlen(marker);
-    word += strspn(word, " \t");
-    if (word_length(word) != strlen("ignore") || strncmp(word, "ignore", strlen("ignore")) != 0)
-        return true;
-    const char *end = word + strlen("ignore");
-    WgSuppression suppression = {.line = line, .origin = origin};
-    while (word = end + strspn(end, " \t,"), wg_suppression_kinds(word, word_length(word))) {
-        suppression.kinds |= wg_suppression_kinds(word, word_length(word));
-        end = word + word_length(word);
+static const char *skip(const char *text, const char *characters) {
+    return text + strspn(text, characters);
+}
+
+// The kind that the word at `text` is, misspells or begins; otherwise NULL.
+static const char *kind_meant(const char *text) {
+    enum { SHORTEST = 4, LONGEST = 40, MOST_SLIPS = 2 };
+    WgNearest nearest = {.wrong = text, .length = word_length(text)};
+    if (nearest.length < SHORTEST || nearest.length > LONGEST)
+        return NULL;
+    for (WgFindingKind kind = 0; kind < WG_FINDING_KIND_COUNT; kind++) {
+        if (!strncasecmp(wg_finding_kind_name(kind), text, nearest.length))
+            return wg_finding_kind_name(kind);
+        wg_nearest_offer(&nearest, wg_finding_kind_name(kind));
     }
-    bool is_misspelt = !suppression.kinds && *word != '-' && word_length(word);
-    end = is_misspelt ? word + word_length(word) : end;
-    suppression.text = wg_arena_strndup(&record->arena, comment, (size_t)(end - comment));
-    if (!suppression.text)
-        return false;
-    if (is_misspelt) {
-        const char *help =
-            wg_arena_printf(&record->arena, "did you mean `%s`?", wg_nearest_kind(word, word_length(word)));
-        return help && list_as_unused(record, &suppression, help);
+    return nearest.distance <= MOST_SLIPS ? nearest.best : NULL;
+}
+
+// The forms are "ignore race, barrier: any words" and, for every kind, "ignore", "ignore -- any words" and
+// "ignore *: any words". Gives 0 for any other. `*end` becomes where the kinds end, or else what is wrong.
+static uint32_t parse_kinds(const char *comment, const char **end) {
+    *end = comment;
+    if (strncmp(comment, marker, strlen(marker)) != 0)
+        return 0;
+    const char *word = skip(comment + strlen(marker), " \t");
+    if (word_length(word) != strlen(verb) || strncmp(word, verb, strlen(verb)) != 0)
+        return 0;
+    *end = word + strlen(verb);
+    word = skip(*end, " \t");
+    if (!*word || (!strncmp(word, "-- ", 3) && !kind_meant(skip(word, "- "))))
+        return UINT32_MAX;
+    if (*word == '*' && strchr(" \t:", word[1])) {
+        *end = word + 1;
+        return UINT32_MAX;
     }
-    suppression.kinds = suppression.kinds ? suppression.kinds : UINT32_MAX;
+    uint32_t kinds = 0;
+    while (word = skip(*end, " \t,"), wg_suppression_kinds(word, word_length(word))) {
+        kinds |= wg_suppression_kinds(word, word_length(word));
+        *end = word + word_length(word);
+    }
+    bool is_in_list = strchr(",:", *skip(word + word_length(word), " \t"));
+    return is_in_list && kind_meant(word) ? 0 : kinds;
+}
+
+static bool list_as_not_understood(WgRecord *record, const WgSuppression *suppression, const char *wrong) {
+    const char *kind = NULL;
+    for (const char *at = wrong; *at && !kind; at += word_length(at) ? word_length(at) : 1)
+        kind = kind_meant(at);
+    const char *help = wg_arena_printf(
+        &record->arena, "it was not understood and hides nothing; write `warpgrind: ignore %s%s",
+        kind ? kind : "KIND", kind ? "`" : ", KIND: why`, with * for every kind");
+    return help && list_as_unused(record, suppression, help);
+}
+
+static bool apply_comment(WgRecord *record, WgSourcePlace origin, uint32_t line, char *comment) {
+    const char *end;
+    WgSuppression suppression = {
+        .kinds = parse_kinds(comment, &end), .line = line, .origin = origin, .text = comment};
+    if (!suppression.kinds)
+        return list_as_not_understood(record, &suppression, end);
+    comment[end - comment] = '\0';
     return apply(record, &suppression, true);
+}
+
+// Where the comment starts to address Warpgrind, rightly or not; NULL if it at most speaks of it.
+static char *find_request(char *comment) {
+    for (char *at = comment; (at = strcasestr(at, tool)); at++) {
+        const char *next = skip(at + strlen(tool), " \t:-_");
+        if ((!strncasecmp(next, verb, strlen(verb)) && !isalpha((unsigned char)next[strlen(verb)])) ||
+            (at == skip(comment, "/*#! \t") && !strncmp(at, marker, strlen(marker))))
+            return at;
+    }
+    return NULL;
 }
 
 // A comment with a line to itself holds for the next line. `comment` is the part of one that is on this line.
 static bool apply_line(WgRecord *record, const WgSourceFile *source, uint32_t line, const char *comment,
                        size_t length) {
-    const char *found = memmem(comment, length, marker, strlen(marker)), *start = source->lines[line - 1];
-    const char *after = comment + length + strspn(comment + length, " \t");
-    bool stands_alone = start + strspn(start, " \t") >= comment && (*after == '\n' || !*after);
-    return !found ||
-           apply_comment(record, (WgSourcePlace){source->file, line, 0}, line + stands_alone, found);
+    const char *start = source->lines[line - 1], *after = skip(comment + length, " \t");
+    bool stands_alone = skip(start, " \t") >= comment && (*after == '\n' || !*after);
+    if (length >= 2 && !memcmp(comment + length - 2, "*/", 2))
+        length -= 2;
+    while (length && isblank((unsigned char)comment[length - 1]))
+        length--;
+    char *copy = wg_arena_strndup(&record->arena, comment, length),
+         *request = copy ? find_request(copy) : NULL;
+    return request
+               ? apply_comment(record, (WgSourcePlace){source->file, line, 0}, line + stands_alone, request)
+               : copy != NULL;
 }
 
 static bool apply_cpp_comments(WgRecord *record, const WgSourceFile *source) {
@@ -153,7 +210,7 @@ bool wg_record_suppress(WgRecord *record, const WgSuppressions *patterns, WgErro
     bool done = true;
     for (size_t i = 0; done && i < record->sources.count; i++) {
         const WgSourceFile *source = record->sources.items[i];
-        if (strstr(source->text, marker))
+        if (strcasestr(source->text, tool))
             done = fnmatch("*.py", source->file, 0) ? apply_cpp_comments(record, source)
                                                     : apply_python_comments(record, source);
     }

@@ -30,4 +30,3 @@ bool wg_record_suppress(WgRecord *record, const WgSuppressions *patterns, WgErro
 
 // For both forms. Gives the bit of the kind that the word names, all bits for "*", and otherwise 0.
 uint32_t wg_suppression_kinds(const char *word, size_t length);
-const char *wg_nearest_kind(const char *word, size_t length);

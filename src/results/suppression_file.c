@@ -18,7 +18,7 @@ uint32_t wg_suppression_kinds(const char *word, size_t length) {
     return length == 1 && *word == '*' ? UINT32_MAX : 0;
 }
 
-const char *wg_nearest_kind(const char *word, size_t length) {
+static const char *nearest_kind(const char *word, size_t length) {
     WgNearest nearest = {.wrong = word, .length = length < MAX_SHOWN ? length : MAX_SHOWN};
     for (WgFindingKind kind = 0; kind < WG_FINDING_KIND_COUNT; kind++)
         wg_nearest_offer(&nearest, wg_finding_kind_name(kind));
@@ -84,7 +84,7 @@ static bool parse_words(WgSuppression *suppression, char *cursor, WgError *error
         } else {
             return WG_FAIL(error, "unknown kind `%.*s`; did you mean `%s`?",
                            (int)(length < MAX_SHOWN ? length : MAX_SHOWN), cursor,
-                           wg_nearest_kind(cursor, length));
+                           nearest_kind(cursor, length));
         }
     }
     return true;
