@@ -68,11 +68,29 @@ static int write_and_rename(const char *path, const struct stat *old, const void
     return cause;
 }
 
+int wg_file_descriptor(const char *path) {
+    static const char *const folders[] = {"/dev/fd/", "/proc/self/fd/"};
+    if (!strcmp(path, "/dev/stdout"))
+        return STDOUT_FILENO;
+    if (!strcmp(path, "/dev/stderr"))
+        return STDERR_FILENO;
+    for (size_t i = 0; i < sizeof folders / sizeof *folders; i++) {
+        if (strncmp(path, folders[i], strlen(folders[i])) != 0)
+            continue;
+        char *end;
+        long descriptor = strtol(path + strlen(folders[i]), &end, 10);
+        return *end ? -1 : (int)descriptor;
+    }
+    return -1;
+}
+
 bool wg_file_replace(const char *path, const void *bytes, size_t size, WgError *error) {
     struct stat old;
     int cause;
     if (stat(path, &old)) {
         cause = write_and_rename(path, NULL, bytes, size);
+    } else if (wg_file_descriptor(path) >= 0 && (S_ISREG(old.st_mode) || S_ISSOCK(old.st_mode))) {
+        cause = write_all(wg_file_descriptor(path), bytes, size) ? 0 : errno;
     } else if (!S_ISREG(old.st_mode)) {
         cause = write_in_place(path, bytes, size);
     } else {

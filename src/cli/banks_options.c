@@ -4,6 +4,7 @@
 #include "banks/arch.h"
 #include "banks/nearest.h"
 #include "cli/commands.h"
+#include "cli/destination.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -128,6 +129,10 @@ static error_t choose_arch(const Parser *parser) {
     return 0;
 }
 
+static bool is_file(const char *path) {
+    return path && strcmp(path, "-") != 0;
+}
+
 static error_t finish(const Parser *parser) {
     WgBanksOptions *options = parser->options;
     WgQuery *query = &options->query;
@@ -144,6 +149,12 @@ static error_t finish(const Parser *parser) {
     bool is_sweep = !options->arch || options->swept;
     if (options->table && (is_sweep || options->json || options->svg))
         return wg_command_fail("--table answers for one generation, in tab-separated text");
+    if (is_file(options->json))
+        wg_accept_path(WG_FORMAT_ANSWER, options->json);
+    if (is_file(options->svg))
+        wg_accept_path(WG_FORMAT_SVG, options->svg);
+    if (is_file(options->json) && wg_destinations_clash(options->json, options->svg))
+        return wg_command_fail("--json and --svg each need a file of their own");
     return options->svg && is_sweep
                ? wg_command_fail("--svg draws one answer: choose one generation and one value")
                : 0;

@@ -4,6 +4,7 @@
 #include "banks/arch.h"
 #include "base/file.h"
 #include "cli/commands.h"
+#include "cli/destination.h"
 
 #include <argp.h>
 #include <stdio.h>
@@ -26,7 +27,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
     Options *options = state->input;
     switch (key) {
     case ARCH: options->arch = text; return 0;
-    case OUTPUT: options->output = text; return 0;
+    case OUTPUT: options->output = wg_accept_path(WG_FORMAT_CALIBRATION, text); return 0;
     case BANK_BYTES:
         if ((*text != '4' && *text != '8') || text[1])
             argp_error(state, "--bank-bytes is 4 or 8");

@@ -130,6 +130,16 @@ static void examine_installation(Diagnosis *diagnosis) {
                 "not copy the command alone");
 }
 
+static void examine_addr2line(Diagnosis *diagnosis) {
+    WgPath tool;
+    if (wg_tool_find("addr2line", &tool)) {
+        wg_text_add(&diagnosis->words, tool.text);
+        return;
+    }
+    diagnosis->trouble = "missing";
+    wg_text_add(&diagnosis->cure, "`apt install binutils`");
+}
+
 static void examine_libclang(Diagnosis *diagnosis) {
     WgLibclang clang;
     WgError error;
@@ -177,6 +187,8 @@ static const Subject subjects[] = {
     {"ptxas", examine_assembler, true, "costs are counted as the PTX is written, and marked as not exact"},
     {"nvdisasm", examine_disassembler, true,
      "costs are counted as the PTX is written, and marked as not exact"},
+    {"addr2line", examine_addr2line, false,
+     "failed calls, and findings in library kernels, are not placed at a line of the host code"},
     {"libclang", examine_libclang, false, NULL},
     {"driver", examine_driver, false, "only --gpu and `calibrate` need it"},
     {"SIMD", examine_processor, false, NULL},

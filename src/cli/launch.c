@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "cli/commands.h"
 #include "cli/compile.h"
+#include "cli/destination.h"
 #include "cli/output.h"
 #include "cli/settings.h"
 #include "launch/job.h"
@@ -77,7 +78,7 @@ static error_t parse_output(Options *options, const char *text, bool saves) {
     if (!rest || !number || *rest != (saves ? '=' : '\0'))
         return wg_command_fail("--%s takes an argument's number, from 1%s, not `%s`",
                                saves ? "save" : "print", saves ? ", and a file, as in 2=out.npy" : "", text);
-    WgBufferOutput output = {number, saves ? wg_accept_path("--save", rest + 1) : NULL};
+    WgBufferOutput output = {number, saves ? wg_accept_path(WG_FORMAT_BUFFER, rest + 1) : NULL};
     return check_pushed(WG_PUSH(&options->outputs, output));
 }
 

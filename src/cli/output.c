@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "cli/commands.h"
+#include "cli/destination.h"
 #include "layout/advise.h"
 #include "report/html.h"
 #include "report/sarif.h"
@@ -10,77 +11,17 @@
 #include "results/finish.h"
 #include "results/json.h"
 
-#include <elf.h>
-#include <errno.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { KEY_JSON = 0x700, KEY_HTML, KEY_SARIF, KEY_FAIL_ON, KEY_SUPPRESSIONS, KEY_COLOUR, KEY_ALL };
 enum { NARROWEST_TERMINAL = 60, WIDEST_PARAGRAPH = 120 };
 
 // ---- Options ----
-
-// Gives 0 or an errno value. Reports are written beside their path and renamed, so the folder decides. Only
-// trying tells: permissions say nothing of /proc, or to root.
-static int try_writing(const char *path) {
-    struct stat status;
-    char target[PATH_MAX], *probe;
-    if (!stat(path, &status)) {
-        if (S_ISDIR(status.st_mode))
-            return EISDIR;
-        if (access(path, W_OK))
-            return errno;
-        if (!S_ISREG(status.st_mode))
-            return 0;
-        path = realpath(path, target) ? target : path;
-    }
-    if (!*path || asprintf(&probe, "%s.XXXXXX.draft", path) < 0)
-        return *path ? ENOMEM : ENOENT;
-    int descriptor = mkstemps(probe, strlen(".draft")), cause = descriptor < 0 ? errno : 0;
-    if (descriptor >= 0) {
-        close(descriptor);
-        unlink(probe);
-    }
-    free(probe);
-    return cause;
-}
-
-static bool is_source(const char *path) {
-    static const char *const suffixes[] = {".cu", ".cuh", ".ptx", ".cpp", ".h"};
-    const char *suffix = strrchr(path, '.');
-    for (size_t i = 0; suffix && i < sizeof suffixes / sizeof *suffixes; i++)
-        if (!strcmp(suffix, suffixes[i]))
-            return true;
-    return false;
-}
-
-// What an existing file is, if a forgotten argument is likelier than the wish to lose it; otherwise NULL.
-static const char *kind_to_keep(const char *path, bool replaces_runs) {
-    char start[16] = "";
-    struct stat status;
-    FILE *file = !stat(path, &status) && S_ISREG(status.st_mode) ? fopen(path, "r") : NULL;
-    if (!file)
-        return NULL;
-    size_t size = fread(start, 1, sizeof start - 1, file);
-    fclose(file);
-    if (size >= SELFMAG && !memcmp(start, ELFMAG, SELFMAG))
-        return "a program";
-    return !replaces_runs && *start == '{' && strstr(start, "\"format\"") ? "a saved run" : NULL;
-}
-
-const char *wg_accept_path(const char *option, const char *path) {
-    const char *kind = is_source(path) ? "a source" : kind_to_keep(path, !strcmp(option, "--json"));
-    if (kind)
-        exit(wg_command_fail("%s takes the file to write, and %s looks like %s", option, path, kind));
-    int cause = try_writing(path);
-    if (cause)
-        exit(wg_command_fail("cannot write %s: %s", path, strerror(cause)));
-    return path;
-}
 
 WgColourChoice wg_accept_colour(const char *word) {
     static const char *const words[] = {"auto", "always", "never"};
@@ -112,22 +53,19 @@ static const struct argp_option text_options[] = {
 
 const struct argp wg_text_output_argp = {.options = text_options, .parser = parse_text_option};
 
-static bool is_same(const char *path, const char *other) {
-    return path && other && !strcmp(path, other) && strcmp(path, "/dev/null") != 0;
-}
-
 static error_t parse_option(int key, char *argument, struct argp_state *state) {
     WgOutputOptions *options = state->input;
     switch (key) {
     case ARGP_KEY_INIT: state->child_inputs[0] = options; return 0;
     case ARGP_KEY_SUCCESS:
-        if (is_same(options->json, options->html) || is_same(options->json, options->sarif) ||
-            is_same(options->html, options->sarif))
+        if (wg_destinations_clash(options->json, options->html) ||
+            wg_destinations_clash(options->json, options->sarif) ||
+            wg_destinations_clash(options->html, options->sarif))
             exit(wg_command_fail("--json, --html and --sarif each need a file of their own"));
         return 0;
-    case KEY_JSON: options->json = wg_accept_path("--json", argument); return 0;
-    case KEY_HTML: options->html = wg_accept_path("--html", argument); return 0;
-    case KEY_SARIF: options->sarif = wg_accept_path("--sarif", argument); return 0;
+    case KEY_JSON: options->json = wg_accept_path(WG_FORMAT_JSON, argument); return 0;
+    case KEY_HTML: options->html = wg_accept_path(WG_FORMAT_HTML, argument); return 0;
+    case KEY_SARIF: options->sarif = wg_accept_path(WG_FORMAT_SARIF, argument); return 0;
     case KEY_ALL: options->in_full = true; return 0;
     case KEY_FAIL_ON:
         options->fail_on_warning = !strcmp(argument, "warning");
@@ -172,7 +110,20 @@ bool wg_terminal_flush(WgTerminal *terminal, FILE *stream) {
     return is_whole;
 }
 
+static void do_nothing(int signal) {
+    (void)signal;
+}
+
+// The write then fails instead. Unlike SIG_IGN, a handler is not inherited by the user's program.
+static void survive(int signal) {
+    struct sigaction action;
+    if (!sigaction(signal, NULL, &action) && action.sa_handler == SIG_DFL)
+        sigaction(signal, &(struct sigaction){.sa_handler = do_nothing, .sa_flags = SA_RESTART}, NULL);
+}
+
 void wg_output_start(WgRecord *record) {
+    survive(SIGPIPE);
+    survive(SIGXFSZ);
     static char folder[PATH_MAX];
     record->folder = getcwd(folder, sizeof folder);
 }
@@ -192,14 +143,23 @@ static bool print_text(const WgOutputOptions *options, const WgRecord *record, W
 
 static bool write_document(const char *path, void (*render)(WgText *, const WgRecord *),
                            const WgRecord *record, WgError *error) {
-    if (!path)
-        return true;
     WgText document = {0};
     render(&document, record);
     bool written = document.failed ? wg_out_of_memory(error)
                                    : wg_file_replace(path, document.items, document.count, error);
     wg_text_free(&document);
     return written;
+}
+
+// The path is checked again, since the program may have put its own results there.
+static bool save(WgFileFormat format, const char *path, const WgRecord *record, WgError *error) {
+    if (!path)
+        return true;
+    if (!wg_destination_check(format, path, error))
+        return false;
+    if (format == WG_FORMAT_JSON)
+        return wg_record_save(record, path, error);
+    return write_document(path, format == WG_FORMAT_HTML ? wg_report_html : wg_report_sarif, record, error);
 }
 
 static WgExitStatus verdict(const WgOutputOptions *options, const WgRecord *record) {
@@ -210,13 +170,17 @@ static WgExitStatus verdict(const WgOutputOptions *options, const WgRecord *reco
     return found || record->program_exit || !wg_record_is_complete(record) ? WG_EXIT_FOUND : WG_EXIT_CLEAN;
 }
 
+// The files come first, since the text's reader may never take it all. One failure stops nothing else.
 int wg_output_deliver(const WgOutputOptions *options, const WgRecord *record, bool with_text) {
-    WgError error;
-    bool done = (!with_text || print_text(options, record, &error)) &&
-                (!options->json || wg_record_save(record, options->json, &error)) &&
-                write_document(options->sarif, wg_report_sarif, record, &error) &&
-                write_document(options->html, wg_report_html, record, &error);
-    return done ? (int)verdict(options, record) : wg_command_fail("%s", error.message);
+    WgError errors[4];
+    size_t failures = 0;
+    failures += !save(WG_FORMAT_JSON, options->json, record, &errors[failures]);
+    failures += !save(WG_FORMAT_SARIF, options->sarif, record, &errors[failures]);
+    failures += !save(WG_FORMAT_HTML, options->html, record, &errors[failures]);
+    failures += with_text && !print_text(options, record, &errors[failures]);
+    for (size_t i = 0; i < failures; i++)
+        wg_command_fail("%s", errors[i].message);
+    return (int)(failures ? WG_EXIT_UNCHECKED : verdict(options, record));
 }
 
 int wg_output_finish(const WgOutputOptions *options, WgRecord *record) {

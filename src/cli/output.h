@@ -21,18 +21,16 @@ typedef struct WgOutputOptions {
 // be written, so that neither fails after a long run.
 extern const struct argp wg_output_argp;
 
-// Gives `path`, or exits with an error if `option` should not or cannot write there.
-const char *wg_accept_path(const char *option, const char *path);
-
 // The part of it that has only --suppressions and --color.
 extern const struct argp wg_text_output_argp;
 
-// Makes files that enter the record from now on relative to the current folder.
+// Makes files that enter the record from now on relative to the current folder. From here on, a reader
+// that leaves early, as `head` does, only makes writes fail with EPIPE.
 void wg_output_start(WgRecord *record);
 
 // Finishes the record, seeks layouts and applies the suppressions.
 bool wg_output_prepare(const WgOutputOptions *options, WgRecord *record, WgError *error);
-// Prints the text to standard error, and writes the files asked for. Gives the exit status.
+// Writes the files asked for, and prints the text to standard error. Gives the exit status.
 int wg_output_deliver(const WgOutputOptions *options, const WgRecord *record, bool with_text);
 // Does both.
 int wg_output_finish(const WgOutputOptions *options, WgRecord *record);

@@ -9,6 +9,7 @@ typedef struct WgChild {
     int output;              // the descriptor that becomes its standard output
     bool errors_too;         // and its standard error as well
     bool quiet;              // both of its outputs go nowhere
+    bool waits_for_orphans;  // the processes that it leaves behind count as part of it
     // Runs in the new process, before the program does: for changes to its environment. May be NULL.
     bool (*prepare)(const void *context, WgError *error);
     const void *context;
@@ -20,8 +21,9 @@ typedef struct WgChildEnd {
     int interrupt; // the signal, such as Ctrl-C, that this process was sent meanwhile, or 0
 } WgChildEnd;
 
-// Waits for the child. A request to stop goes to the child and leaves this process running; another one, a
-// second or more later, kills the child. False when the program could not be started.
+// Waits for the child. A request to stop goes to the child and leaves this process running. The child is
+// killed after another one a second or more later, or after a few seconds unless it was Ctrl-C. False when
+// the program could not be started.
 bool wg_child_run(const WgChild *child, WgChildEnd *end, WgError *error);
 
 // Whether any child so far ended with such a request.

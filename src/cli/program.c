@@ -7,6 +7,7 @@
 #include "cli/installation.h"
 #include "cli/process.h"
 #include "cli/run.h"
+#include "preload/notice.h"
 #include "results/json.h"
 
 #include <ctype.h>
@@ -33,6 +34,7 @@ typedef struct Run {
     const WgRunOptions *options;
     WgSettings settings;
     WgPath folder;
+    WgNotices notices;
     WgArena arena;
     const char *program;
 } Run;
@@ -139,6 +141,7 @@ static bool start(Run *run, bool compiled, WgChildEnd *end, WgError *error) {
     WgChild child = {.argv = argv,
                      .output = STDOUT_FILENO,
                      .quiet = options->quiet,
+                     .waits_for_orphans = true,
                      .prepare = set_environment,
                      .context = run};
     return wg_child_run(&child, end, error);
@@ -164,6 +167,37 @@ static bool explain_end(Run *run, const WgChildEnd *end, WgRecord *record, WgErr
         record, WG_REMARK_STOPPED,
         wg_arena_printf(&run->arena, "`%s` was stopped by SIG%s", basename(run->program), name ? name : "RT"),
         NULL, error);
+}
+
+static bool check_saved(Run *run, WgRecord *record, WgError *error) {
+    WgError cause;
+    return !wg_notices_read(&run->notices, WG_NOTICE_UNSAVED, &cause) ||
+           remark(record, WG_REMARK_REFUSED,
+                  wg_arena_printf(&run->arena, "the run's results could not be saved: %s", cause.message),
+                  "make room there, or set TMPDIR to another folder", error);
+}
+
+// Why a launch that the program asked for did not run; NULL if it asked for none.
+static const char *first_failure(const Run *run, const WgRecord *record, WgError *notice) {
+    if (wg_notices_read(&run->notices, WG_NOTICE_FAILED_LAUNCH, notice))
+        return notice->message;
+    for (size_t i = 0; i < record->remarks.count; i++)
+        if (record->remarks.items[i]->kind == WG_REMARK_UNCHECKED)
+            return record->remarks.items[i]->message;
+    return NULL;
+}
+
+static bool check_launched(Run *run, WgRecord *record, WgError *error) {
+    for (size_t i = 0; i < record->kernels.count; i++)
+        if (record->kernels.items[i]->totals.launches)
+            return true;
+    WgError notice;
+    const char *cause = wg_record_was_refused(record) ? NULL : first_failure(run, record, &notice);
+    return !cause ||
+           remark(record, WG_REMARK_REFUSED,
+                  wg_arena_printf(&run->arena,
+                                  "none of the program's launches ran, so nothing was checked: %s", cause),
+                  NULL, error);
 }
 
 static bool check_pattern(Run *run, WgRecord *record, WgError *error) {
@@ -205,14 +239,16 @@ static bool run_in_folder(Run *run, WgRecord *record, WgError *error) {
     return link_libraries(run, error) && (compiled ? compile(run, arch, error) : locate(run, error)) &&
            start(run, compiled, &end, error) && wg_record_load_folder(record, run->folder.text, error) &&
            (!options->gpu || wg_gpu_complete_record(options->settings.arch, record, error)) &&
-           explain_end(run, &end, record, error) && check_pattern(run, record, error);
+           check_saved(run, record, error) && explain_end(run, &end, record, error) &&
+           check_launched(run, record, error) && check_pattern(run, record, error);
 }
 
 bool wg_run_program(const WgRunOptions *options, WgRecord *record, WgError *error) {
     Run run = {.options = options, .settings = options->settings};
     if (!wg_scratch_create(&run.folder, error))
         return false;
-    bool ok = run_in_folder(&run, record, error);
+    bool ok = wg_notices_open(&run.notices, run.folder.text, error) && run_in_folder(&run, record, error);
+    wg_notices_close(&run.notices);
     wg_scratch_remove(&run.folder);
     wg_arena_free(&run.arena);
     return ok;

@@ -2,12 +2,57 @@
 #include "cli/run.h"
 
 #include "cli/commands.h"
+#include "cli/compile.h"
 #include "cli/output.h"
 #include "cli/settings.h"
 
+#include <fnmatch.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { KERNEL = 0x300, GPU };
+
+// `name` may go on with "=VALUE". argp's own options, such as --help, are not among the command's.
+static const struct argp_option *find_option(const struct argp *parser, const char *name) {
+    size_t length = strcspn(name, "=");
+    for (const struct argp_option *option = parser->options; option && (option->name || option->doc);
+         option++)
+        if (option->name && strlen(option->name) == length && !strncmp(option->name, name, length))
+            return option;
+    const struct argp_option *found = NULL;
+    for (const struct argp_child *child = parser->children; child && child->argp && !found; child++)
+        found = find_option(child->argp, name);
+    return found;
+}
+
+// nvcc has a --threads of its own, and hands on what follows -Xcompiler and the like.
+static bool is_for_nvcc(const char *name, const char *previous) {
+    return !strcmp(name, "threads") || !fnmatch("@(-X*|--*-options)", previous, FNM_EXTMATCH);
+}
+
+static _Noreturn void refuse_misplaced(const char *command, const char *file, const char *word,
+                                       const char *value) {
+    WgError option;
+    wg_error_set(&option, "%s%s%s", word, *value ? " " : "", value);
+    exit(wg_command_fail("%s is an option of Warpgrind's, and those go before the first file\n"
+                         "  for Warpgrind:    %s %s %s\n"
+                         "  for the program:  %s %s -- %s",
+                         word, command, option.message, file, command, file, option.message));
+}
+
+// The program would take such an option in silence, and the run would not be the one that was asked for.
+static void check_words(const WgRunOptions *options, const struct argp_state *state) {
+    const struct argp *command = state->root_argp->children[0].argp; // the next has --help
+    char *const *words = options->words;
+    for (size_t i = 1; i < options->word_count; i++) {
+        const struct argp_option *option =
+            strncmp(words[i], "--", 2) ? NULL : find_option(command, words[i] + 2);
+        if (!option || (wg_is_source_file(words[0]) && is_for_nvcc(option->name, words[i - 1])))
+            continue;
+        bool has_value = option->arg && !strchr(words[i], '=') && i + 1 < options->word_count;
+        refuse_misplaced(state->name, words[0], words[i], has_value ? words[i + 1] : "");
+    }
+}
 
 // Takes the first file and all that follows it.
 static void take_words(WgRunOptions *options, struct argp_state *state) {
@@ -17,6 +62,8 @@ static void take_words(WgRunOptions *options, struct argp_state *state) {
     options->word_count = at - options->words;
     options->arguments = at + (at < end);
     options->argument_count = end - options->arguments;
+    if (!state->quoted)
+        check_words(options, state);
     state->next = state->argc;
 }
 

@@ -24,7 +24,9 @@ static WgObserver *open_observer(void *context) {
 static WgClusterChoice choose(const Run *run, uint64_t index) {
     if (run->request->choose)
         return run->request->choose(run->request->context, index);
-    return wg_sample_has(&run->sample, index) ? WG_CHECK_CLUSTER : run->unsampled;
+    if (!wg_sample_has(&run->sample, index))
+        return run->unsampled;
+    return run->checked ? WG_CHECK_CLUSTER : WG_RUN_UNCHECKED;
 }
 
 static WgClusterChoice choose_and_count(void *context, uint64_t index) {
@@ -55,7 +57,8 @@ static bool plan(Run *run, WgError *error) {
     run->cluster_blocks = wg_volume(cluster);
     run->checked = kernel->selected && (!settings->launch_limit || kernel->launches < settings->launch_limit);
     run->sampled = run->request->choose;
-    if (run->sampled || !run->checked || !settings->sample_blocks)
+    // A launch that is not checked has no reason to run more blocks than one that is.
+    if (run->sampled || !settings->sample_blocks || !(run->checked || settings->skip_unsampled))
         return true;
 
     uint64_t count = (settings->sample_blocks - 1) / run->cluster_blocks + 1;

@@ -3,12 +3,11 @@
 // runtime asks cuGetProcAddress for the rest, which gives these too.
 #include "interposer/session.h"
 #include "preload/guard.h"
+#include "preload/notice.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #define EXPORT __attribute__((visibility("default")))
 #define REAL(name) ((__typeof__(name) *)dlsym(wg_session_driver()->library, #name))
@@ -27,17 +26,6 @@ EXPORT CUresult cuInit(unsigned flags) {
 
 __attribute__((destructor)) static void finish(void) {
     wg_guard_finish();
-}
-
-// Python's workers and death tests end this way, past all destructors.
-EXPORT void _exit(int status) {
-    wg_guard_finish_abruptly();
-    for (;;)
-        syscall(SYS_exit_group, status);
-}
-
-EXPORT void _Exit(int status) {
-    _exit(status);
 }
 
 // ---- Loading code ----
@@ -146,7 +134,10 @@ EXPORT CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction kernel
                                  void **extra) {
     if (config && kernel && wg_session_launch(config, kernel, parameters, extra))
         return CUDA_SUCCESS;
-    return wg_session_driver()->cuLaunchKernelEx(config, kernel, parameters, extra);
+    CUresult result = wg_session_driver()->cuLaunchKernelEx(config, kernel, parameters, extra);
+    if (result)
+        wg_notice_failed_launch("a launch", (int)result, "");
+    return result;
 }
 
 EXPORT CUresult cuLaunchKernel(CUfunction kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z,

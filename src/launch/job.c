@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "launch/arguments.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -167,7 +168,7 @@ static bool show_buffer(const WgArray *buffer, const char *path, WgError *error)
     wg_array_print(buffer, &text);
     bool ok = text.failed ? wg_out_of_memory(error)
                           : (fputs(wg_text_string(&text), stdout) != EOF && !fflush(stdout)) ||
-                                WG_FAIL(error, "cannot write to standard output");
+                                errno == EPIPE || WG_FAIL(error, "cannot write to standard output");
     wg_text_free(&text);
     return ok;
 }

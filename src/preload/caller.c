@@ -111,7 +111,7 @@ static bool find_in_file(const void *address, FilePlace *place) {
     if (*map->l_name)
         snprintf(place->file.text, PATH_MAX, "%s", map->l_name);
     else
-        snprintf(place->file.text, PATH_MAX, "/proc/%d/exe", getpid());
+        snprintf(place->file.text, PATH_MAX, "/proc/%d/exe", gettid()); // the main thread may have ended
     place->offset = (uintptr_t)address - map->l_addr;
     return true;
 }

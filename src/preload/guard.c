@@ -2,6 +2,8 @@
 
 #include "base/clock.h"
 #include "lower/tools.h"
+#include "preload/notice.h"
+#include "preload/tasks.h"
 #include "results/json.h"
 
 #include <errno.h>
@@ -10,6 +12,7 @@
 #include <semaphore.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -19,7 +22,7 @@ enum { CHECKPOINT_NANOSECONDS = 200000000, PATIENCE_MILLISECONDS = 10000, REFUSE
 // A thread cannot go on after a fault, so its handler waits for the checkpoint. For the others it returns,
 // since it may have interrupted the very launch that the checkpoint waits for.
 static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGTRAP};
-static const int requests[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGALRM, SIGXCPU};
+static const int requests[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGPIPE, SIGALRM, SIGXCPU, SIGXFSZ};
 
 static struct {
     WgDevice *device;
@@ -28,6 +31,7 @@ static struct {
     WgPath marker;      // the file that says that the record is incomplete
     pthread_mutex_t ending;
     sem_t wake;
+    sigset_t mask;               // of the program's thread that started the guard
     atomic_int signal, launches; // in progress
     atomic_bool finished, answered;
 } guard = {.ending = PTHREAD_MUTEX_INITIALIZER};
@@ -51,6 +55,26 @@ static bool mark_incomplete(const char *ending, const char *cause, WgError *erro
                        error);
 }
 
+static bool mark_running(WgError *error) {
+    return mark_incomplete("was killed, or is still running", ": its last launches may be missing", error);
+}
+
+static void tell_unsaved(const char *cause) {
+    if (!wg_notice_send(WG_NOTICE_UNSAVED, cause))
+        dprintf(STDERR_FILENO, "warpgrind: error: %s\n", cause);
+}
+
+// Gives 0 or an errno value. The thread takes none of the program's signals.
+static int start_thread(void *(*run)(void *)) {
+    sigset_t all, before;
+    pthread_t thread;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    int cause = pthread_create(&thread, NULL, run, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return cause ? cause : pthread_detach(thread);
+}
+
 static WgPath own_file(const char *folder, const char *name) {
     WgPath path;
     snprintf(path.text, sizeof path.text, "%s/%d-%llx-%s.json", folder, getpid(),
@@ -69,7 +93,7 @@ static void save_last(void) {
     WgError error;
     int signal = guard.signal;
     if (!wg_device_checkpoint(guard.device, true, &error))
-        dprintf(STDERR_FILENO, "warpgrind: error: %s\n", error.message);
+        tell_unsaved(error.message);
     else if (signal)
         mark_incomplete("was stopped by SIG", sigabbrev_np(signal), &error);
     else
@@ -99,11 +123,27 @@ static bool sleep_until_woken(void) {
     return !sem_timedwait(&guard.wake, &until);
 }
 
+static bool is_not_the_programs(void *unused, const WgTask *thread) {
+    (void)unused;
+    return thread && (thread->has_ended || !strncmp(thread->name, WG_OWN_THREAD, strlen(WG_OWN_THREAD)));
+}
+
+// After pthread_exit in main, the C library has the last thread call exit, and this one would always be left.
+static void *exit_for_program(void *unused) {
+    (void)unused;
+    pthread_sigmask(SIG_SETMASK, &guard.mask, NULL);
+    exit(0);
+}
+
 static void *watch(void *unused) {
+    pthread_setname_np(pthread_self(), WG_OWN_THREAD "guard");
+    bool is_exiting = false;
     WgError ignored; // the last checkpoint will fail too, and say so
     for (;;) {
         if (!sleep_until_woken()) {
             wg_device_checkpoint(guard.device, false, &ignored);
+            if (!is_exiting && wg_tasks_visit("/proc/self/task", is_not_the_programs, NULL))
+                is_exiting = !start_thread(exit_for_program);
             continue;
         }
         save_last();
@@ -157,6 +197,15 @@ void wg_guard_finish_abruptly(void) {
     wait_for_answer();
 }
 
+void wg_guard_resume(void) {
+    if (!is_guarded() || guard.signal)
+        return;
+    WgError error;
+    guard.finished = guard.answered = false;
+    if (!mark_running(&error))
+        tell_unsaved(error.message);
+}
+
 // ---- Before it ----
 
 static void catch_signals(const int *numbers, size_t count) {
@@ -166,29 +215,20 @@ static void catch_signals(const int *numbers, size_t count) {
             sigaction(numbers[i], &ours, NULL);
 }
 
-// The thread takes none of the program's signals.
-static bool start_thread(WgError *error) {
-    sigset_t all, before;
-    pthread_t thread;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int cause = pthread_create(&thread, NULL, watch, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return cause ? WG_FAIL(error, "cannot start a thread: %s", strerror(cause)) : !pthread_detach(thread);
-}
-
 bool wg_guard_start(WgDevice *device, const char *folder, void (*last_words)(void), WgError *error) {
     guard.device = device;
     guard.last_words = last_words;
     guard.marker = own_file(folder, "running");
     sem_init(&guard.wake, 0, 0);
-    if (!mark_incomplete("was killed, or is still running", ": its last launches may be missing", error) ||
-        !start_thread(error))
-        return false;
+    pthread_sigmask(SIG_BLOCK, NULL, &guard.mask);
+    int cause = start_thread(watch);
+    if (cause)
+        return WG_FAIL(error, "cannot start a thread: %s", strerror(cause));
     guard.process = getpid();
     catch_signals(faults, WG_COUNT(faults));
     catch_signals(requests, WG_COUNT(requests));
-    return true;
+    at_quick_exit(wg_guard_finish_abruptly);
+    return mark_running(error);
 }
 
 bool wg_guard_launch(WgKernel *kernel, const WgLaunchRequest *request, WgOutcome *outcome, WgError *error) {
@@ -204,9 +244,11 @@ void wg_guard_refuse(const char *message, const char *help, WgSourcePlace place)
     WgRemark remark = {.kind = WG_REMARK_REFUSED, .message = message, .help = help, .place = place};
     WgSettings settings;
     WgError error;
-    if (!wg_settings_import(&settings, &error) ||
-        !save_remark(&remark, own_file(settings.folder, "refused").text, &error))
+    signal(SIGXFSZ, SIG_IGN);
+    if (!wg_settings_import(&settings, &error))
         dprintf(STDERR_FILENO, "warpgrind: error: %s\n", message);
+    else if (!save_remark(&remark, own_file(settings.folder, "refused").text, &error))
+        tell_unsaved(error.message);
     wg_guard_finish();
     fflush(stdout);
     for (;;)

@@ -7,6 +7,10 @@
 
 #include "device/device.h"
 
+// A thread of Warpgrind's that outlasts the call that started it has a name that starts so. The process ends
+// when only such threads are left.
+#define WG_OWN_THREAD "warpgrind:"
+
 // `last_words`, which may be NULL, can add remarks before the last checkpoint; it runs on any thread. Signals
 // that the program handles or ignores are left to it.
 bool wg_guard_start(WgDevice *device, const char *folder, void (*last_words)(void), WgError *error);
@@ -16,8 +20,10 @@ bool wg_guard_launch(WgKernel *kernel, const WgLaunchRequest *request, WgOutcome
 
 // The last checkpoint, for a library's destructor. Launches that still follow are saved one by one.
 void wg_guard_finish(void);
-// The same for _exit, which may be called from a signal handler.
+// The same for _exit and exec, which may be called from a signal handler.
 void wg_guard_finish_abruptly(void);
+// Takes that back, after an exec that failed.
+void wg_guard_resume(void);
 
 // Records why the program cannot be checked, and ends the process with status 2. Works before wg_guard_start.
 _Noreturn void wg_guard_refuse(const char *message, const char *help, WgSourcePlace place);

@@ -3,6 +3,7 @@
 
 #include "base/bits.h"
 
+#include <elf.h>
 #include <lz4.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,7 +13,7 @@
 #define ELF_MAGIC 0x464C457FU
 #define WRAPPER_MAGIC 0x466243B1U
 enum { LINKED_WRAPPER = 2 };
-enum { PTX_ENTRY = 1 };
+enum { PTX_ENTRY = 1, CUBIN_ENTRY = 2 };
 enum { FLAG_LZ4 = 0x2000, FLAG_ZSTD = 0x8000, FLAG_ONE_GENERATION = 0x100000, FLAG_ONE_FAMILY = 0x200000 };
 
 typedef struct Wrapper {
@@ -43,6 +44,13 @@ typedef struct Entry {
     const char *start; // NULL for no entry
 } Entry;
 
+// The PTX that machine code was built from.
+typedef struct VirtualArch {
+    unsigned sm;            // 0 when there is no machine code for the GPU, or it does not say
+    bool is_machines;       // it has the number of the machine code, which then tells the next
+    bool is_one_generation; // compute_90a
+} VirtualArch;
+
 static bool damaged(const WgImage *image, const char *cause, WgError *error) {
     return WG_FAIL(error, "%s: damaged fat binary: %s; rebuild it", image->holder, cause);
 }
@@ -57,15 +65,37 @@ static bool lacks_ptx(const WgImage *image, unsigned sm, WgError *error) {
 
 // ---- Choosing an entry ----
 
-// Higher is better. Of two for the GPU's own generation, the one that may use all of its features wins.
-static int64_t merit(const EntryHeader *header, unsigned sm) {
-    bool specific = header->flags & (FLAG_ONE_GENERATION | FLAG_ONE_FAMILY);
-    bool runs = specific ? header->sm == sm : header->sm <= sm;
-    return runs ? 2 * (int64_t)header->sm + specific : -2 * (int64_t)header->sm - specific;
+static bool is_one_generation(const EntryHeader *header) {
+    return header->flags & FLAG_ONE_GENERATION;
 }
 
-// Leaves `best` alone when no entry is PTX.
-static bool choose_entry(const WgImage *image, const char *bytes, size_t size, Entry *best, WgError *error) {
+static bool is_source_of(const EntryHeader *ptx, const VirtualArch *built_from) {
+    return ptx->sm == built_from->sm &&
+           (!built_from->is_machines || is_one_generation(ptx) == built_from->is_one_generation);
+}
+
+// Higher is better. Of two for the GPU's own generation, the one that may use all of its features wins.
+static int64_t merit(const EntryHeader *header, unsigned sm, const VirtualArch *built_from) {
+    bool specific = header->flags & (FLAG_ONE_GENERATION | FLAG_ONE_FAMILY);
+    bool runs = specific ? header->sm == sm : header->sm <= sm;
+    if (built_from && is_source_of(header, built_from))
+        return INT64_MAX - !specific;
+    return runs || header->kind == CUBIN_ENTRY ? 2 * (int64_t)header->sm + specific
+                                               : -2 * (int64_t)header->sm - specific;
+}
+
+// Machine code runs within one major version.
+static bool is_candidate(const EntryHeader *header, unsigned sm, const VirtualArch *built_from) {
+    if (built_from)
+        return header->kind == PTX_ENTRY;
+    return header->kind == CUBIN_ENTRY && header->sm / 10 == sm / 10 &&
+           (is_one_generation(header) ? header->sm == sm : header->sm <= sm);
+}
+
+// Chooses the machine code that the GPU would run or, given what that was `built_from`, the PTX to run here.
+// Leaves `best` alone when there is none.
+static bool choose_entry(const WgImage *image, const char *bytes, size_t size, const VirtualArch *built_from,
+                         Entry *best, WgError *error) {
     Header header;
     if (size < sizeof header)
         return damaged(image, "it is cut short", error);
@@ -84,8 +114,9 @@ static bool choose_entry(const WgImage *image, const char *bytes, size_t size, E
         if (entry.header.size < sizeof entry.header || entry.header.size > left ||
             entry.header.payload_size > left - entry.header.size)
             return damaged(image, "an entry's size is wrong", error);
-        if (entry.header.kind == PTX_ENTRY &&
-            (!best->start || merit(&entry.header, image->sm) > merit(&best->header, image->sm)))
+        if (is_candidate(&entry.header, image->sm, built_from) &&
+            (!best->start ||
+             merit(&entry.header, image->sm, built_from) > merit(&best->header, image->sm, built_from)))
             *best = entry;
         at += entry.header.size + entry.header.payload_size;
         left -= entry.header.size + entry.header.payload_size;
@@ -144,10 +175,77 @@ static bool add_options(WgImage *image, const Entry *entry, WgError *error) {
     return image->ptxas_flags || wg_out_of_memory(error);
 }
 
+// Up to version 7 of NVIDIA's ELF ABI the number is in the flags. Later it is in a note, after its version.
+static unsigned read_virtual_sm(const char *cubin, size_t size) {
+    static const char note[] = "\xe8\x03\0\0NVIDIA Corp"; // its type and its owner
+    Elf64_Ehdr header;
+    uint16_t fields[2];
+    if (size < sizeof header || memcmp(cubin, ELFMAG, SELFMAG) != 0)
+        return 0;
+    memcpy(&header, cubin, sizeof header);
+    if (header.e_ident[EI_ABIVERSION] <= 7)
+        return header.e_flags >> 16 & 0xff;
+    const char *found = memmem(cubin, size - sizeof fields, note, sizeof note);
+    if (!found)
+        return 0;
+    memcpy(fields, found + sizeof note, sizeof fields);
+    return fields[1];
+}
+
+static bool find_virtual_arch(const WgImage *image, const Entry *cubin, VirtualArch *arch, WgError *error) {
+    const EntryHeader *header = &cubin->header;
+    const char *payload = cubin->start + header->size;
+    if (header->flags & (FLAG_LZ4 | FLAG_ZSTD)) {
+        if (header->plain_size > WG_IMAGE_LIMIT || header->compressed_size > header->payload_size)
+            return damaged(image, "its machine code's size is wrong", error);
+        char *plain = malloc(header->plain_size + 1);
+        if (!plain)
+            return wg_out_of_memory(error);
+        arch->sm = unpack(header, payload, plain) ? read_virtual_sm(plain, header->plain_size) : 0;
+        free(plain);
+    } else {
+        arch->sm = read_virtual_sm(payload, header->payload_size);
+    }
+    arch->is_machines = arch->sm == header->sm;
+    arch->is_one_generation = arch->is_machines && is_one_generation(header);
+    return true;
+}
+
+// Under `#if __CUDA_ARCH__` the two may be different programs.
+static bool holds_other_ptx(const WgImage *image, const VirtualArch *built_from, const EntryHeader *ptx,
+                            WgError *error) {
+    const char *variant = built_from->is_one_generation ? "a" : "";
+    return WG_FAIL(
+        error,
+        "%s: an sm_%u GPU would run machine code that was built for compute_%u%s, and the PTX beside it, "
+        "for compute_%u%s, may be a different program; rebuild it with "
+        "-gencode arch=compute_%u%s,code=compute_%u%s added",
+        image->holder, image->sm, built_from->sm, variant, ptx->sm, is_one_generation(ptx) ? "a" : "",
+        built_from->sm, variant, built_from->sm, variant);
+}
+
+// NVIDIA's device runtime only passes calls on to the driver. Without it, they are refused at the user's
+// line.
+static bool is_device_runtime(const WgPtxSource *source) {
+    return strstr(source->text, "__cuda_syscall_cnpv2");
+}
+
 static bool add_any_ptx(WgImage *image, const void *bytes, size_t size, WgError *error) {
-    Entry entry = {0};
-    return choose_entry(image, bytes, size, &entry, error) &&
-           (!entry.start || (add_payload(image, &entry, error) && add_options(image, &entry, error)));
+    Entry cubin = {0}, ptx = {0};
+    VirtualArch built_from = {0};
+    if (!choose_entry(image, bytes, size, NULL, &cubin, error) ||
+        (cubin.start && !find_virtual_arch(image, &cubin, &built_from, error)) ||
+        !choose_entry(image, bytes, size, &built_from, &ptx, error))
+        return false;
+    if (!ptx.start)
+        return true;
+    if (!add_payload(image, &ptx, error) || !add_options(image, &ptx, error))
+        return false;
+    if (!built_from.sm || is_source_of(&ptx.header, &built_from) ||
+        is_device_runtime(&image->sources.items[image->sources.count - 1]))
+        return true;
+    image->sources.count--;
+    return holds_other_ptx(image, &built_from, &ptx.header, error);
 }
 
 static bool add_fatbin(WgImage *image, const void *bytes, size_t size, WgError *error) {
@@ -175,7 +273,7 @@ bool wg_image_add_bytes(WgImage *image, const void *bytes, size_t size, WgError 
 
 // How far this process can read on from `pointer`.
 static size_t readable_bytes(const void *pointer) {
-    FILE *maps = fopen("/proc/self/maps", "re");
+    FILE *maps = fopen("/proc/thread-self/maps", "re"); // the main thread may have ended
     if (!maps)
         return pointer ? WG_IMAGE_LIMIT : 0;
     uintptr_t reach = (uintptr_t)pointer;
@@ -191,12 +289,6 @@ static size_t readable_bytes(const void *pointer) {
     free(line);
     fclose(maps);
     return reach - (uintptr_t)pointer;
-}
-
-// NVIDIA's device runtime only passes calls on to the driver. Without it, they are refused at the user's
-// line.
-static bool is_device_runtime(const WgPtxSource *source) {
-    return strstr(source->text, "__cuda_syscall_cnpv2");
 }
 
 // Libraries among the members may lack PTX and still not be needed.

@@ -19,8 +19,9 @@ typedef struct WgImage {
     WgArena arena;
 } WgImage; // starts with the first three
 
-// Adds a fat binary or a text. Of a fat binary it takes the newest PTX that the GPU can run or, if there is
-// none, the oldest. Code without PTX is an error that names the flag to add.
+// Adds a fat binary or a text. Of a fat binary it takes the PTX that the GPU's machine code was built from.
+// Without such machine code, it takes the newest PTX that the GPU can run or, if there is none, the oldest.
+// Code without that PTX is an error that names the flag to add.
 bool wg_image_add_bytes(WgImage *image, const void *bytes, size_t size, WgError *error);
 // The same, or a wrapper, from anywhere in this process's memory and of unknown size.
 bool wg_image_add(WgImage *image, const void *code, WgError *error);

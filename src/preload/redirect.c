@@ -129,7 +129,7 @@ bool wg_redirect_object(const void *address, WgReplacement *replacement, WgError
     const struct link_map *map = wg_object_at(address);
     if (!map || map == wg_object_at((const void *)replacement))
         return true;
-    Object object = {*map->l_name ? map->l_name : "/proc/self/exe", map->l_addr, replacement};
+    Object object = {*map->l_name ? map->l_name : "/proc/thread-self/exe", map->l_addr, replacement};
     int file = open(object.path, O_RDONLY | O_CLOEXEC);
     if (file < 0)
         return true;

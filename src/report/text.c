@@ -213,14 +213,25 @@ static void show_remarks(WgTerminal *terminal, const WgRecord *record) {
         wg_terminal_end_line(terminal);
 }
 
+// Then it does not matter how far the run got, which may be to its end.
+static bool checked_no_launch(const WgRecord *record) {
+    for (size_t i = 0; i < record->kernels.count; i++)
+        if (record->kernels.items[i]->totals.launches > record->kernels.items[i]->totals.unchecked_launches)
+            return false;
+    return true;
+}
+
 static void show_summary(WgTerminal *terminal, const WgRecord *record) {
     WgText text = {0};
-    if (!wg_record_is_complete(record))
-        wg_text_add(&text, "incomplete; so far ");
-    if (record->kernels.count)
+    bool is_complete = wg_record_is_complete(record);
+    if (!is_complete && checked_no_launch(record) && !record->findings.count) {
+        wg_text_add(&text, "incomplete; no kernel was checked");
+    } else if (record->kernels.count) {
+        wg_text_add(&text, is_complete ? "" : "incomplete; so far ");
         wg_add_tally(&text, record);
-    else
+    } else {
         wg_text_add(&text, record->on_gpu ? "no kernel was checked" : "no kernel was launched");
+    }
     if (record->program_exit && !wg_record_was_refused(record))
         wg_text_printf(&text, "; the program failed with exit status %d", record->program_exit);
     for (size_t i = 0; i < record->findings.count; i++) {
@@ -295,7 +306,9 @@ static void show_gaps(WgTerminal *terminal, const WgRecord *record, bool in_full
     size_t count = 0;
     if (!wg_record_is_complete(record)) {
         wg_terminal_add(terminal, WG_INK_BOLD, "not checked: ");
-        wg_terminal_paragraph(terminal, "whatever would have come after the run was cut short");
+        wg_terminal_paragraph(terminal, checked_no_launch(record)
+                                            ? "any launch"
+                                            : "whatever would have come after the run was cut short");
         count++;
     }
     for (size_t i = 0; i < gaps.list.count; i++) {

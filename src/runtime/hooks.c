@@ -7,8 +7,6 @@
 #include "runtime/runtime.h"
 
 #include <sys/auxv.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 static void *replacement(const char *name, bool of_cuda12) {
     return (of_cuda12 ? wg_cuda12_function(name) : NULL) ?: wg_own_function(name);
@@ -42,17 +40,6 @@ __attribute__((constructor)) static void start(void) {
 
 __attribute__((destructor)) static void finish(void) {
     wg_finish();
-}
-
-// Python's workers and death tests end this way, past all destructors.
-WG_EXPORT void _exit(int status) {
-    wg_guard_finish_abruptly();
-    for (;;)
-        syscall(SYS_exit_group, status);
-}
-
-WG_EXPORT void _Exit(int status) {
-    _exit(status);
 }
 
 // ---- NVRTC ----

@@ -1,6 +1,7 @@
 #include "runtime/runtime.h"
 
 #include "preload/guard.h"
+#include "preload/notice.h"
 #include "runtime/errors.h"
 #include "runtime/launchers.h"
 #include "runtime/parking.h"
@@ -70,7 +71,16 @@ static bool is_driver_call(const char *call) {
     return call[0] == 'c' && strncmp(call, "cuda", strlen("cuda")) != 0;
 }
 
+static bool is_launch_call(const char *call) {
+    return strstr(call, "Launch") && (strstr(call, "Kernel") || strstr(call, "Graph"));
+}
+
 cudaError_t wg_leave(const char *call, cudaError_t answer) {
+    if (answer && runtime.depth == 1 && is_launch_call(call))
+        wg_notice_failed_launch(call, (int)answer,
+                                runtime.forked
+                                    ? "CUDA cannot be used in a child that was forked after its start"
+                                    : runtime.reason.message);
     if (!--runtime.depth && !is_driver_call(call)) {
         runtime.uses_runtime = thread_uses_runtime = true;
         if (answer && answer != cudaErrorNotReady)

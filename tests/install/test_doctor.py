@@ -17,7 +17,7 @@ class Doctor(CommandTest):
     def test_a_machine_that_runs_the_tests_is_ready(self):
         text = self.warpgrind("doctor", env={"WARPGRIND_SIMD": "portable", "CUDA_HOME": str(nvcc().parents[1])}).stdout
         states = self.states(text)
-        self.assertEqual(list(states), ["runtime", "nvcc", "g++", "ptxas", "nvdisasm", "libclang", "driver", "SIMD"])
+        self.assertEqual(" ".join(states), "runtime nvcc g++ ptxas nvdisasm addr2line libclang driver SIMD")
         release = re.search(r"release ([\d.]+)", subprocess.check_output([nvcc(), "--version"], text=True))[1]
         self.assertRegex(text, rf"nvcc +ok +{release}, /")
         self.assertRegex(text, r"SIMD +ok +portable")
@@ -25,7 +25,7 @@ class Doctor(CommandTest):
     def test_missing_things_come_with_a_cure(self):
         hidden = {"WARPGRIND_TOOLS": str(self.folder), "WARPGRIND_LIBCLANG": "libm.so.6"}
         text = self.warpgrind("doctor", env=hidden, status=1).stdout
-        for name in ("nvcc", "ptxas", "nvdisasm", "libclang"):
+        for name in ("nvcc", "ptxas", "nvdisasm", "addr2line", "libclang"):
             self.assertEqual(self.states(text)[name], "missing")
         self.assertIn("install a CUDA toolkit", text)
         self.assertIn("apt install libclang", text)

@@ -3,7 +3,6 @@
 import shutil
 import struct
 import subprocess
-import unittest
 from pathlib import Path
 
 from common import PROGRAMS, column_totals, lives, totals
@@ -110,7 +109,9 @@ class Refusals(CommandTest):
                 program.chmod(0o755)
                 self.refused(program, "app: damaged fat binary", "rebuild")
 
-    @unittest.skipUnless((TOOLKIT / "include" / "cublas_v2.h").exists(), "this toolkit has no cuBLAS")
     def test_closed_library(self) -> None:
-        program = compiled(PROGRAMS / "closed.cu", "-l:libcublas.so.13", "-Xcompiler=-g1")
+        # The toolkit that `make` fetches has no cuBLAS. Its first call never reaches it, so a stub does as well.
+        stub = ("-shared", "-Xcompiler=-fPIC", "-cudart=none", PROGRAMS / "cublas_stub.c")
+        library = next(TOOLKIT.glob("lib*/libcublas.so.13"), None) or compiled(*stub, name="libcublas.so.13")
+        program = compiled(PROGRAMS / "closed.cu", f"-Xlinker={library}", "-Xcompiler=-g1")
         self.refused(program, "cublasCreate", "cuBLAS", "closed.cu:7", "--gpu", "bank-conflict")

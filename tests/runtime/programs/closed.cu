@@ -1,8 +1,8 @@
 #include "column.cuh"
-#include <cublas_v2.h>
+extern "C" int cublasCreate_v2(void **handle);
 
 int main() {
   launch_column();
-  cublasHandle_t handle;
-  return cublasCreate(&handle);
+  void *handle;
+  return cublasCreate_v2(&handle);
 }
