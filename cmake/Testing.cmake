@@ -24,9 +24,9 @@ function(wg_command_tests)
   file(GLOB scripts CONFIGURE_DEPENDS test_*.py)
   foreach(script IN LISTS scripts)
     get_filename_component(name "${script}" NAME_WE)
-    add_test(NAME ${area}/${name}.py COMMAND Python3::Interpreter -B -m unittest ${name}
+    add_test(NAME ${area}/${name}.py COMMAND Python3::Interpreter -B -m support.runner ${name}
              WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}")
     set_tests_properties(${area}/${name}.py PROPERTIES LABELS command TIMEOUT 1800 ENVIRONMENT
-                         "WARPGRIND_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests")
+                         "WARPGRIND_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_SOURCE_DIR}/tests:${PROJECT_BINARY_DIR}/python")
   endforeach()
 endfunction()

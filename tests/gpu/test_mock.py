@@ -6,6 +6,7 @@ import unittest
 import comparisons
 from comparisons import BLOCKS, SAMPLED, SCENES, line_of
 from support.command import BUILD, CommandTest, compiled
+from support.skips import NEEDS_NO_GPU
 
 MOCK = {"LD_LIBRARY_PATH": str(BUILD / "tests" / "gpu" / "mock")}
 
@@ -48,7 +49,7 @@ class WithNoGpu(CommandTest):
                 self.assertIn("`warpgrind run` without --gpu", process.stderr)
                 self.assertEqual(process.stdout, "")
 
-    @unittest.skipIf(has_driver(), "this machine has a driver")
+    @unittest.skipIf(has_driver(), NEEDS_NO_GPU)
     def test_no_driver(self):
         self.assert_all_refuse("driver", {})
 

@@ -9,7 +9,7 @@ from support.command import Json
 CHOSEN_LINE = '#source [aria-selected="true"]'
 
 
-@unittest.skipUnless(CHROMIUM, "Chromium is not installed")
+@unittest.skipUnless(CHROMIUM, "install Chromium or Chrome")
 class Page(RecordTest):
     browser: Browser
 
