@@ -54,9 +54,8 @@ class Released(CommandTest):
                 printed = [value for result in results for value in result["partialFingerprints"].values()]
                 self.assertLessEqual(set(fingerprints(old["findings"])), set(printed))
                 for finding in old["findings"]:
-                    self.assertIn(
-                        f"{finding['message']} in {old['kernels'][finding['kernel_index']]['name']}", run.stderr
-                    )
+                    kernel = old["kernels"][finding["kernel_index"]]["name"].removeprefix("void ")
+                    self.assertIn(f"{finding['message']} in {kernel}", run.stderr)
                     for place in finding["locations"]:
                         self.assertIn(old["sources"][place["file"]].splitlines()[place["line"] - 1].strip(), run.stderr)
 
