@@ -2,6 +2,7 @@
 #include "exec/fast/moves.h"
 
 #include "base/lanes.h"
+#include "exec/fast/store_order.h"
 
 #define INLINE static inline __attribute__((always_inline))
 
@@ -114,43 +115,44 @@ static void load(void *lanes, const WgSpan *span, WgElement element) {
             load_one(lanes, thread, wg_span_bytes(span, thread) + element.offset, element);
 }
 
-// The offsets go into registers first: on a machine hardened against speculation, a load waits for the
-// addresses of all earlier stores.
-INLINE void scatter(const void *lanes, size_t first, size_t count, uint8_t *memory,
-                    const volatile int32_t *offsets, WgElement form) {
-#pragma GCC unroll 4
-    for (size_t start = first; start < first + count; start += BATCH) {
-        int64_t batch[BATCH];
+// Stores a batch of lanes, downwards. The offsets go into registers first: on a machine hardened against
+// speculation, a load waits for the addresses of all earlier stores.
+INLINE void scatter(const void *lanes, size_t first, uint8_t *memory, const volatile int32_t *offsets,
+                    WgElement form) {
+    int64_t batch[BATCH];
 #pragma GCC unroll 8
-        for (size_t i = 0; i < BATCH; i++)
-            batch[i] = offsets[start + i];
+    for (size_t i = 0; i < BATCH; i++)
+        batch[i] = offsets[first + i];
 #pragma GCC unroll 8
-        for (size_t i = 0; i < BATCH; i++)
-            store_one(lanes, start + i, memory + batch[i], form);
-    }
+    for (size_t i = BATCH; i > 0; i--)
+        store_one(lanes, first + i - 1, memory + batch[i - 1], form);
 }
 
+// For up to 16 bytes a thread, where a batch is no larger than a phase.
 INLINE void store_form(const void *lanes, size_t warp_stride, const WgSpan *span, uint32_t offset,
                        WgElement form) {
     uint8_t *memory = span->memory + offset;
     const WgMask *mask = span->mask;
     bool adjacent = spread_of(span, form) == WG_ADJACENT;
+    uint32_t flip = wg_store_flip(span->bytes);
     WG_EACH_BIT (warp, mask->warps) {
         const void *from = (const uint8_t *)lanes + warp * warp_stride;
         const int32_t *offsets = (const int32_t *)span->offsets + (size_t)warp * LANES;
         if (mask->lanes[warp] != UINT32_MAX) {
-            WG_EACH_BIT (lane, mask->lanes[warp])
-                store_one(from, lane, memory + offsets[lane], form);
+            WG_EACH_BIT (turn, wg_store_turns(mask->lanes[warp], flip))
+                store_one(from, turn ^ flip, memory + offsets[turn ^ flip], form);
             continue;
         }
-        for (size_t first = 0; first < LANES; first += HALF) {
+        for (size_t turn = 0; turn < LANES; turn += HALF) {
+            size_t first = turn ^ (flip & HALF);
             uint8_t *start = memory + offsets[first];
             if (adjacent || is_adjacent(offsets + first, form.bytes)) {
 #pragma omp simd
                 for (size_t i = 0; i < HALF; i++)
                     store_one(from, first + i, start + i * form.bytes, form);
             } else {
-                scatter(from, first, HALF, memory, offsets, form);
+                scatter(from, first + (flip & BATCH), memory, offsets, form);
+                scatter(from, first + (~flip & BATCH), memory, offsets, form);
             }
         }
     }
@@ -179,15 +181,15 @@ INLINE void move_listed(uint32_t *lanes, const WgSpan *span, const uint16_t *thr
 }
 
 // The active lanes are first packed together, with no branch on them, which a processor cannot foresee where
-// they follow the data.
+// they follow the data. They are stored from the last to the first, so the first warp is packed last.
 static void store_packed(const uint32_t *lanes, const WgSpan *span) {
     _Alignas(64) uint32_t words[WG_MAX_THREADS + BATCH], offsets[WG_MAX_THREADS + BATCH];
     const uint32_t *all_offsets = span->offsets;
     const WgSetBits *set_bits = wg_set_bits();
     const WgMask *mask = span->mask;
     size_t count = 0;
-    WG_EACH_BIT (warp, mask->warps) {
-        uint32_t active = mask->lanes[warp];
+    WG_EACH_BIT (turn, wg_store_turns(mask->warps, WG_MAX_WARPS - 1)) {
+        uint32_t warp = WG_MAX_WARPS - 1 - turn, active = mask->lanes[warp];
         WgEightWords own[LANES / BATCH], places[LANES / BATCH];
 #pragma GCC unroll 4
         for (size_t i = 0; i < LANES / BATCH; i++) { // all loads first, as in scatter
@@ -212,7 +214,9 @@ static void store_packed(const uint32_t *lanes, const WgSpan *span) {
         words[count + i] = last_word;
         offsets[count + i] = last_offset;
     }
-    scatter(words, 0, count, span->memory, (const int32_t *)offsets, (WgElement){.bytes = 4});
+    uint8_t *memory = span->memory;
+    for (size_t end = wg_align_up(count, BATCH); end; end -= BATCH)
+        scatter(words, end - BATCH, memory, (const int32_t *)offsets, (WgElement){.bytes = 4});
 }
 
 // Windows write back the words between, and those of inactive threads: all must be the block's own.
@@ -231,8 +235,8 @@ INLINE void store_windows_of(const uint32_t *lanes, const WgSpan *span, size_t h
     WG_EACH_BIT (warp, mask->warps) {
         uint32_t active = mask->lanes[warp];
 #pragma GCC unroll 4
-        for (size_t lane = 0; lane < LANES; lane += WG_WINDOW_LANES) {
-            size_t thread = (size_t)warp * LANES + lane;
+        for (size_t end = LANES; end; end -= WG_WINDOW_LANES) { // no two lanes of a window collide
+            size_t lane = end - WG_WINDOW_LANES, thread = (size_t)warp * LANES + lane;
             const WgStoreWindow *window = &windows[thread / WG_WINDOW_LANES];
             uint32_t *words = (uint32_t *)(memory + window->offset);
 #pragma GCC unroll 2
@@ -256,12 +260,20 @@ INLINE bool has_partial_warps(const WgMask *mask) {
     return all != UINT32_MAX;
 }
 
+static void store_by_thread(const void *lanes, size_t warp_stride, const WgSpan *span, WgElement element) {
+    WG_EACH_STORING_THREAD (thread, span->mask, span->bytes)
+        store_one((const uint8_t *)lanes + thread / LANES * warp_stride, thread % LANES,
+                  wg_span_bytes(span, thread) + element.offset, element);
+}
+
 static void store(const void *lanes, size_t warp_stride, const WgSpan *span, WgElement element) {
     bool words = span->bytes == 4 && element.bytes == 4 && !element.wide && warp_stride;
     if (words && has_store_windows(span))
         store_windows(lanes, span);
     else if (words && has_partial_warps(span->mask))
         store_packed(lanes, span);
+    else if (span->bytes > 16)
+        store_by_thread(lanes, warp_stride, span, element);
     else if (element.bytes == 4 && !element.wide)
         store_form(lanes, warp_stride, span, element.offset, (WgElement){.bytes = 4});
     else if (element.bytes == 8)
@@ -271,9 +283,7 @@ static void store(const void *lanes, size_t warp_stride, const WgSpan *span, WgE
     else if (element.bytes == 1 && !element.wide)
         store_form(lanes, warp_stride, span, element.offset, (WgElement){.bytes = 1});
     else
-        WG_EACH_THREAD (thread, span->mask)
-            store_one((const uint8_t *)lanes + thread / LANES * warp_stride, thread % LANES,
-                      wg_span_bytes(span, thread) + element.offset, element);
+        store_by_thread(lanes, warp_stride, span, element);
 }
 
 // ---- One word a thread ----
@@ -304,8 +314,8 @@ INLINE void move_halves(uint32_t *lanes, const WgSpan *span, bool stores) {
         uint8_t *low = memory + offsets[(size_t)warp * LANES],
                 *high = memory + offsets[(size_t)warp * LANES + HALF];
         if (stores) {
-            copy_half(low, own);
             copy_half(high, own + HALF);
+            copy_half(low, own);
         } else {
             copy_half(own, low);
             copy_half(own + HALF, high);
@@ -404,8 +414,15 @@ INLINE void store_vectors_of(const WgWarpsInput in[], const WgSpan *span, size_t
             }
         }
         const int32_t *offsets = (const int32_t *)span->offsets + (size_t)warp * LANES;
-        WG_EACH_BIT (lane, span->mask->lanes[warp])
-            memcpy(memory + offsets[lane], buffer + lane * words, 4 * words);
+        uint32_t flip = wg_store_flip(4 * words);
+        if (span->mask->lanes[warp] != UINT32_MAX) {
+            WG_EACH_BIT (turn, wg_store_turns(span->mask->lanes[warp], flip))
+                memcpy(memory + offsets[turn ^ flip], buffer + (turn ^ flip) * words, 4 * words);
+            continue;
+        }
+#pragma GCC unroll 32
+        for (size_t turn = 0; turn < LANES; turn++)
+            memcpy(memory + offsets[turn ^ flip], buffer + (turn ^ flip) * words, 4 * words);
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "exec/fast/loops.h"
+#include "exec/fast/store_order.h"
 
 #include <stdlib.h>
 
@@ -186,7 +187,7 @@ static void plan_moves(WgShapes *pool, WgFootprint *footprint) {
     if (footprint->bytes != 4 || (!footprint->partial && footprint->spread != WG_SCATTERED))
         return;
     uint16_t threads[WG_MAX_THREADS];
-    WG_EACH_THREAD (thread, &footprint->mask)
+    WG_EACH_STORING_THREAD (thread, &footprint->mask, 4)
         threads[footprint->thread_count++] = (uint16_t)thread;
     if (footprint->partial)
         footprint->threads = wg_shapes_keep(pool, threads, footprint->thread_count * sizeof *threads);

@@ -38,7 +38,7 @@ typedef struct WgFootprint {
         *map; // otherwise a bit for each byte, between two words of 0; NULL if the span is too long
     uint32_t map_words;
     // Quicker ways to move words; either may be NULL.
-    const uint16_t *threads;
+    const uint16_t *threads; // in the order in which they store
     const WgWindow *windows;
     uint32_t thread_count, window_count;
     // An offset in each cache line, where those are few enough to ask for in advance; or NULL.

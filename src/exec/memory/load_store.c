@@ -1,6 +1,7 @@
 // ld, ldu and st, in every space.
 #include "exec/memory/load_store.h"
 
+#include "exec/fast/store_order.h"
 #include "exec/grid.h"
 #include "exec/memory/decode.h"
 #include "exec/memory/local.h"
@@ -158,7 +159,7 @@ static void tell_stored(const WgSharedAccess *access, uint32_t thread, uint8_t *
 
 static void store_bytes(WgBlock *block, const WgMove *move, const WgSpan *span) {
     if (!move->vectors || (span->space == WG_GLOBAL && move->transfer.order != WG_WEAK)) {
-        WG_EACH_THREAD (thread, span->mask) {
+        WG_EACH_STORING_THREAD (thread, span->mask, span->bytes) {
             _Alignas(16) uint8_t bytes[WIDEST_ACCESS] = {0};
             gather_bytes(&(WgStoring){block->values, move}, thread, bytes);
             copy_indivisibly(wg_span_bytes(span, thread), bytes, span->bytes);
@@ -185,7 +186,7 @@ static __attribute__((noinline)) void store_taints(WgBlock *block, const WgOp *o
         if (!span->storage)
             wg_check_use(block, op, WG_USE_GLOBAL_STORE, value, wg_low_bits(8u * element.bytes), span->mask);
         else if (value->tainted & span->mask->warps)
-            WG_EACH_THREAD (thread, span->mask)
+            WG_EACH_STORING_THREAD (thread, span->mask, span->bytes)
                 wg_store_taint(block, span->storage, wg_span_address(span, thread) + element.offset,
                                element.bytes, wg_taint(value, thread));
     }
