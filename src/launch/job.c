@@ -187,7 +187,8 @@ bool wg_job_run(const WgJob *job, WgDevice *device, WgRecord *record, WgOutcome 
                 WgError *error) {
     Run run = {.job = job, .device = device, .help = help, .error = error};
     run.module = wg_device_load(device, job->sources, job->source_count, NULL, error);
-    bool ok = run.module && choose_kernel(&run) && bind_arguments(&run) && launch(&run, outcome) &&
+    bool ok = run.module && wg_assembler_verify(wg_device_module_ptx(run.module), error) &&
+              choose_kernel(&run) && bind_arguments(&run) && launch(&run, outcome) &&
               wg_device_collect(device, record, error) && note_missing_shared(&run, record) &&
               add_neighbours(&run, record) && show_buffers(&run);
     wg_arguments_free(&run.arguments);

@@ -14,6 +14,8 @@ enum { VOLTA = 70 };
 // One run of ptxas.
 typedef struct Job {
     WgArena arena;
+    const WgModule *module;
+    const WgPtxSource *source;
     WgPath ptxas;
     WG_VEC(const char *) arguments;
     WgText ptx;
@@ -91,10 +93,23 @@ static WgAnswer missing(const char *tool, WgError *error) {
     return WG_NO_ANSWER;
 }
 
+static WgAnswer end_arguments(Job *job) {
+    add_argument(job, WG_TOOL_INPUT);
+    if (job->failed || !WG_PUSH(&job->arguments, NULL))
+        return WG_ANSWER_OUT_OF_MEMORY;
+    for (const char **argument = job->arguments.items; *argument; argument++)
+        wg_cache_key_add(&job->key, *argument, strlen(*argument));
+    wg_cache_key_add(&job->key, job->ptx.items, job->ptx.count);
+    wg_cache_key_add_program(&job->key, job->ptxas.text);
+    return WG_ANSWERED;
+}
+
 static WgAnswer prepare(Job *job, const WgModule *module, const WgFunction *kernel, const WgPtxSource *source,
                         const WgTarget *target, WgError *error) {
     if (!wg_tool_find("ptxas", &job->ptxas))
         return missing("ptxas", error);
+    job->module = module;
+    job->source = source;
     job->sm = target->sm;
     job->reads_cubin = target->reads_cubin;
     copy_ptx(job, source);
@@ -109,14 +124,7 @@ static WgAnswer prepare(Job *job, const WgModule *module, const WgFunction *kern
         add_argument(job, wg_arena_printf(&job->arena, "--entry=%s", kernel->name));
     add_argument(job, "-v");
     add_argument(job, "--output-file=" WG_TOOL_PRODUCT);
-    add_argument(job, WG_TOOL_INPUT);
-    if (job->failed || !WG_PUSH(&job->arguments, NULL))
-        return WG_ANSWER_OUT_OF_MEMORY;
-    for (const char **argument = job->arguments.items; *argument; argument++)
-        wg_cache_key_add(&job->key, *argument, strlen(*argument));
-    wg_cache_key_add(&job->key, job->ptx.items, job->ptx.count);
-    wg_cache_key_add_program(&job->key, job->ptxas.text);
-    return WG_ANSWERED;
+    return end_arguments(job);
 }
 
 static void free_job(Job *job) {
@@ -135,6 +143,53 @@ static WgAnswer refused(const char *tool, const WgText *output, WgError *error) 
     return WG_NO_ANSWER;
 }
 
+// The start of the first line in which ptxas blames the PTX itself, rather than its version, its target, our
+// options or a function that another text defines; or NULL.
+//     ptxas FILE, line 12; error   : Vector type too large
+//     ptxas FILE, line 12; fatal   : Parsing error near ...
+//     ptxas error   : Entry function 'k' uses too much shared data
+static const char *find_rejection(const char *output) {
+    if (strstr(output, "Unsupported .version") || strstr(output, "Unsupported .target"))
+        return NULL;
+    const char *found = strstr(output, " error   : ");
+    found = found ? found : strstr(output, "; fatal   : Parsing error");
+    while (found && found > output && found[-1] != '\n')
+        found--;
+    return found;
+}
+
+static const WgInstruction *instruction_at(const WgModule *module, const WgPtxSource *source, uint32_t line) {
+    const WgInstruction *found = NULL;
+    for (uint32_t f = 0; f < module->function_count; f++) {
+        const WgFunction *function = module->functions[f];
+        for (uint32_t i = 0; function->source == source && i < function->instruction_count; i++) {
+            const WgInstruction *instruction = &function->instructions[i];
+            if (instruction->ptx_line != line || !instruction->range.end)
+                continue;
+            if (found)
+                return NULL; // ptxas does not say which of them
+            found = instruction;
+        }
+    }
+    return found;
+}
+
+static WgAnswer rejected(const Job *job, const char *rejection, WgError *error) {
+    static const char before_line[] = "ptxas " WG_TOOL_INPUT ", line ";
+    const char *cause = strstr(rejection, " : ") + strlen(" : "), *name = job->source->name;
+    int length = (int)strcspn(cause, "\n");
+    bool has_line = !strncmp(rejection, before_line, strlen(before_line));
+    uint32_t line = has_line ? (uint32_t)strtoul(rejection + strlen(before_line), NULL, 10) : 0;
+    const WgInstruction *instruction = instruction_at(job->module, job->source, line);
+    if (instruction)
+        wg_instruction_fail(instruction, error, "ptxas refuses this PTX: %.*s", length, cause);
+    else if (line)
+        wg_error_set(error, "%s:%u: ptxas refuses this PTX: %.*s", name, line, length, cause);
+    else
+        wg_error_set(error, "%s: ptxas refuses this PTX: %.*s", name, length, cause);
+    return WG_PTX_REJECTED;
+}
+
 // The product is the machine code, and the output says what it needs.
 static WgAnswer assemble(const Job *job, WgToolResult *result, WgError *error) {
     if (!wg_tool_run(job->arguments.items, job->ptx.items, job->ptx.count, result, error))
@@ -143,6 +198,9 @@ static WgAnswer assemble(const Job *job, WgToolResult *result, WgError *error) {
         wg_cache_put(job->key, &result->output);
         return WG_ANSWERED;
     }
+    const char *rejection = find_rejection(wg_text_string(&result->output));
+    if (rejection && job->source->sm == job->sm)
+        return rejected(job, rejection, error);
     if (!strstr(wg_text_string(&result->output), "gpu-name"))
         return refused("ptxas", &result->output, error);
     wg_error_set(error, "the installed ptxas does not know sm_%u", job->sm);
@@ -245,14 +303,16 @@ static uint32_t number_before(const char *text, const char *words) {
     return (uint32_t)strtoul(start, NULL, 10);
 }
 
-// "0 bytes stack frame, 0 bytes spill stores ... Used 17 registers, 8 bytes cumulative stack size"
+// "0 bytes stack frame, 0 bytes spill stores ... Used 17 registers, used 1 barriers, 8 bytes cumulative stack
+// size"
 static WgResources read_resources(const char *report) {
     const char *entry = strstr(report, "Compiling entry function");
     if (!entry)
         return (WgResources){0};
     uint32_t frame = number_before(entry, " bytes stack frame");
     uint32_t stack = number_before(entry, " bytes cumulative stack size");
-    return (WgResources){true, number_before(entry, " registers"), WG_MAX(frame, stack)};
+    return (WgResources){true, number_before(entry, " registers"), WG_MAX(frame, stack),
+                         number_before(entry, " barriers")};
 }
 
 bool wg_kernel_resources(const WgModule *module, const WgFunction *kernel, const WgTarget *target,
@@ -266,6 +326,47 @@ bool wg_kernel_resources(const WgModule *module, const WgFunction *kernel, const
     wg_tool_result_free(&result);
     free_job(&job);
     return answer != WG_ANSWER_OUT_OF_MEMORY || wg_out_of_memory(error);
+}
+
+// A virtual architecture makes ptxas stop after its checks.
+static WgAnswer verify(Job *job, WgError *error) {
+    if (!wg_tool_find("ptxas", &job->ptxas))
+        return WG_NO_ANSWER;
+    copy_ptx(job, job->source);
+    add_argument(job, job->ptxas.text);
+    add_argument(job, wg_arena_printf(&job->arena, "-arch=compute%s", strchr(job->source->target, '_')));
+    WgAnswer answer = end_arguments(job);
+    WgToolResult result = {0};
+    if (answer == WG_ANSWERED && !wg_cache_get(job->key, &result.output) &&
+        wg_tool_run(job->arguments.items, job->ptx.items, job->ptx.count, &result, error)) {
+        const char *rejection = find_rejection(wg_text_string(&result.output));
+        if (result.succeeded) {
+            wg_text_add(&result.output, "valid\n");
+            wg_cache_put(job->key, &result.output);
+        } else if (rejection) {
+            answer = rejected(job, rejection, error);
+        }
+    }
+    wg_tool_result_free(&result);
+    return answer;
+}
+
+bool wg_assembler_verify(const WgModule *module, WgError *error) {
+    const WgPtxSource *source = NULL;
+    for (uint32_t f = 0; f < module->function_count; f++) {
+        const WgFunction *function = module->functions[f];
+        if (!function->has_body || function->source == source)
+            continue;
+        source = function->source;
+        Job job = {.module = module, .source = source, .sm = source->sm};
+        WgAnswer answer = verify(&job, error);
+        free_job(&job);
+        if (answer == WG_ANSWER_OUT_OF_MEMORY)
+            return wg_out_of_memory(error);
+        if (answer == WG_PTX_REJECTED)
+            return false;
+    }
+    return true;
 }
 
 bool wg_module_is_linked(const WgModule *module) {

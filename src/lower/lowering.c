@@ -18,6 +18,8 @@ typedef struct Task {
     bool *pending; // by function: reached, holds an access, and not yet matched
     WgLowering *lowering;
     WgArena scratch;
+    WgError *error;
+    bool rejected; // by ptxas, as `error` says
 } Task;
 
 static bool holds_access(const WgFunction *function) {
@@ -66,6 +68,9 @@ static bool lower_source(Task *task, const WgPtxSource *source) {
     WgCopies copies;
     WgError why;
     WgAnswer answer = read_listing(task, source, &listing, &why);
+    task->rejected = answer == WG_PTX_REJECTED;
+    if (task->rejected)
+        *task->error = why;
     bool done = answer == WG_ANSWERED
                     ? wg_copies_index(task->module, source, &listing, &task->scratch, &copies)
                     : answer == WG_NO_ANSWER && keep_note(task->lowering, &why);
@@ -82,7 +87,7 @@ static bool lower_source(Task *task, const WgPtxSource *source) {
 WgLowering *wg_lower(const WgModule *module, const WgFunction *kernel, const WgTarget *target,
                      WgError *error) {
     WgLowering *lowering = calloc(1, sizeof *lowering);
-    Task task = {.module = module, .kernel = kernel, .target = target, .lowering = lowering};
+    Task task = {.module = module, .kernel = kernel, .target = target, .lowering = lowering, .error = error};
     if (lowering)
         lowering->accesses = (WgLoweredAccess **)wg_arena_alloc(&lowering->arena, module->function_count,
                                                                 sizeof *lowering->accesses);
@@ -93,7 +98,8 @@ WgLowering *wg_lower(const WgModule *module, const WgFunction *kernel, const WgT
     if (done)
         return lowering;
     wg_lowering_free(lowering);
-    wg_out_of_memory(error);
+    if (!task.rejected)
+        wg_out_of_memory(error);
     return NULL;
 }
 

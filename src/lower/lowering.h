@@ -44,7 +44,7 @@ typedef struct WgLowering WgLowering;
 
 // Call it once for each kernel that is launched; the module must outlive the result, which is read-only from
 // then on. A missing or failing assembler is no error: accesses are then counted as written, and marked
-// inexact. NULL only when memory runs out.
+// inexact. NULL when ptxas rejects the PTX for its own target, or memory runs out.
 WgLowering *wg_lower(const WgModule *module, const WgFunction *kernel, const WgTarget *target,
                      WgError *error);
 void wg_lowering_free(WgLowering *lowering);

@@ -217,6 +217,9 @@ typedef struct WgFunction {
     uint32_t instruction_count;
     // From the directives; 0 where there is none.
     uint32_t max_threads[3], required_threads[3], cluster_size[3], max_registers, min_blocks;
+    uint32_t max_cluster_blocks;
+    bool needs_cluster;       // .explicitcluster
+    bool blocks_are_clusters; // a launch's grid counts clusters
 } WgFunction;
 
 typedef struct WgModule {

@@ -25,6 +25,8 @@
 
 #include "ptx/module.h"
 
+#define WG_PTX_VERSION 9.0 // the newest that the table describes
+
 extern const WgOpcode wg_opcodes[];
 extern const size_t wg_opcode_count;
 

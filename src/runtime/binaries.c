@@ -129,6 +129,10 @@ WgBinary *wg_binary_from_image(const WgImage *image) {
     WgBinary *binary = wg_handle_create(WG_HANDLE_BINARY, sizeof *binary);
     binary->name = image->name;
     parse(binary, image);
+    // nvcc has verified the PTX that a program registers, but this may come from anywhere.
+    WgError error;
+    if (!wg_assembler_verify(wg_device_module_ptx(binary->module), &error))
+        refuse(&error);
     return binary;
 }
 

@@ -69,6 +69,7 @@ class BadText(CommandTest):
 
     def test_file_line_and_cause_are_named(self) -> None:
         kernel = HEADER + ".entry k()\n{\n"
+        blackwell = kernel.replace("8.0", "8.6").replace("sm_90", "sm_100a")
         for text, line, cause in (
             ("", 1, "the text ends here"),
             (HEADER, 1, "no kernel"),
@@ -81,7 +82,7 @@ class BadText(CommandTest):
                 8,
                 "`tex` is not supported",
             ),
-            (kernel + "tcgen05.fence::before_thread_sync;\n}", 6, "`tcgen05` is not supported"),
+            (blackwell + "tcgen05.fence::before_thread_sync;\n}", 6, "`tcgen05` is not supported"),
             (b"\x7fELF\x02\x01\x01", 1, "0x7f"),
         ):
             with self.subTest(cause):

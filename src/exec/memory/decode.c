@@ -5,11 +5,20 @@
 #include "exec/grid.h"
 #include "exec/memory/local.h"
 
+// No other space has accesses of 32 bytes, or vector atomics, even by a generic address.
+static bool is_only_for_global(const WgInstruction *access) {
+    bool is_atomic = wg_instruction_is(access, "atom") || wg_instruction_is(access, "red");
+    return access->vector_size > 1 &&
+           (is_atomic || access->vector_size * wg_type_bits(access->types[0]) > 128);
+}
+
 WgSpace wg_decode_space(const WgDecoder *decoder, const WgOp *op, unsigned address_operand) {
     WgSpace space = op->instruction->space;
     uint32_t slot = op->operands[address_operand].slots[0], first_binding = decoder->routine->flow.slot_count;
     WgBindingKind named =
         slot < first_binding ? WG_BIND_LITERAL : decoder->bindings.items[slot - first_binding].kind;
+    if (space == WG_GENERIC && is_only_for_global(op->instruction))
+        return WG_GLOBAL;
     if (named == WG_BIND_FRAME_ADDRESS)
         return WG_LOCAL;
     if (named == WG_BIND_SHARED_ADDRESS && space == WG_GENERIC)

@@ -210,6 +210,27 @@ static const WgOpcode *refusal(WgParser *p, const char *name) {
     return wg_ptx_keep(p, &(WgOpcode){name, WG_FAMILY_REFUSED, "", "", ""}, 1, sizeof(WgOpcode));
 }
 
+// The table lists spaces, types and vector sizes apart, but not every combination exists.
+static void limit_vector_access(WgForm *form) {
+    const WgInstruction *access = &form->pattern;
+    WgType type = access->types[0];
+    unsigned bits = wg_type_bits(type), bytes = bits / 8 * access->vector_size;
+    bool may_be_global = access->space == WG_GLOBAL || access->space == WG_GENERIC;
+    if (offers(wg_span_of("atom|red"), access->opcode->name)) {
+        form->first_sm = 90;
+        form->illegal = !may_be_global                         ? "only global memory has vector atomics"
+                        : !wg_type_is_float(type) || bits > 32 ? "vector atomics take f16, bf16 and f32"
+                        : bytes > 16                           ? "an atomic has at most 16 bytes"
+                                                               : NULL;
+    } else if (bytes > 16) {
+        form->first_sm = 100;
+        form->illegal = !may_be_global || !offers(wg_span_of("ld|st"), access->opcode->name)
+                            ? "only ld and st in global memory move more than 16 bytes"
+                        : bits > 64 || bytes > 32 ? "the widest vectors are 8 times 32 bits and 4 times 64"
+                                                  : NULL;
+    }
+}
+
 static WgForm *make_form(WgParser *p, WgSpan mnemonic) {
     const WgOpcode *opcode = find_opcode(mnemonic);
     if (!opcode)
@@ -225,10 +246,27 @@ static WgForm *make_form(WgParser *p, WgSpan mnemonic) {
         return form;
     }
     add_slots(form);
+    if (form->pattern.vector_size > 1)
+        limit_vector_access(form);
     form->reads_carry = offers(wg_span_of("addc|subc|madc"), opcode->name);
     form->writes_carry = wg_instruction_has(&form->pattern, "cc");
     form->returns = wg_instruction_is(&form->pattern, "ret");
     return form;
+}
+
+// A newer PTX may have gained the access, so there it stops only the kernels that hold it.
+static const WgForm *check_legal(WgParser *p, const WgForm *form) {
+    if (!form->illegal && p->source->sm >= form->first_sm)
+        return form;
+    if (!p->is_newer_ptx && form->illegal)
+        wg_ptx_fail_at(p, p->previous_line, "`%s` is not valid PTX: %s", form->name, form->illegal);
+    if (!p->is_newer_ptx)
+        wg_ptx_fail_at(p, p->previous_line, "`%s` needs `.target sm_%u` or later", form->name,
+                       form->first_sm);
+    WgForm *refused = wg_ptx_alloc(p, &p->scratch, 1, sizeof *refused);
+    refused->name = form->name;
+    refused->pattern = (WgInstruction){.opcode = refusal(p, form->name), .vector_size = 1};
+    return refused;
 }
 
 const WgForm *wg_ptx_form(WgParser *p, WgSpan mnemonic) {
@@ -237,5 +275,5 @@ const WgForm *wg_ptx_form(WgParser *p, WgSpan mnemonic) {
         form = make_form(p, mnemonic);
         wg_ptx_put(p, &p->mnemonics, mnemonic.start, mnemonic.length, form);
     }
-    return form;
+    return check_legal(p, form);
 }

@@ -32,8 +32,11 @@ typedef struct WgForm {
     unsigned slot_count, required_count;
     unsigned space_count, tensor_rank;
     bool reads_carry, writes_carry, returns;
+    const char *illegal; // why PTX has no access of this space, width and vector size; or NULL
+    unsigned first_sm;   // that has such an access, where not all do
 } WgForm;
 
+// Fails on an access that PTX does not have for the text's target.
 const WgForm *wg_ptx_form(WgParser *p, WgSpan mnemonic);
 
 // Whether `word` fits a pattern of the table, in which `#` is a number and `*` one of x, y, z and w.

@@ -28,8 +28,7 @@ static void parse_extents(WgParser *p, uint32_t extents[3]) {
 
 // Directives that change nothing here, with or without a count.
 static bool skip_tuning(WgParser *p) {
-    static const char *const ignored[] = {".maxnctapersm",        ".maxclusterrank", ".explicitcluster",
-                                          ".blocksareclusters",   ".noreturn",       ".abi_preserve",
+    static const char *const ignored[] = {".maxnctapersm", ".noreturn", ".abi_preserve",
                                           ".abi_preserve_control"};
     for (size_t i = 0; i < WG_COUNT(ignored); i++) {
         if (wg_ptx_accept_text(p, ignored[i])) {
@@ -48,6 +47,12 @@ static void parse_tuning(WgParser *p, WgFunction *function) {
             parse_extents(p, function->required_threads);
         else if (wg_ptx_accept_text(p, ".reqnctapercluster"))
             parse_extents(p, function->cluster_size);
+        else if (wg_ptx_accept_text(p, ".maxclusterrank"))
+            function->max_cluster_blocks = parse_count(p);
+        else if (wg_ptx_accept_text(p, ".explicitcluster"))
+            function->needs_cluster = true;
+        else if (wg_ptx_accept_text(p, ".blocksareclusters"))
+            function->blocks_are_clusters = true;
         else if (wg_ptx_accept_text(p, ".maxnreg"))
             function->max_registers = parse_count(p);
         else if (wg_ptx_accept_text(p, ".minnctapersm"))

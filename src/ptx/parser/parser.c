@@ -1,6 +1,8 @@
 // The parser's entry point, the top level of a text, and the handling of failures.
 #include "ptx/parser/parser.h"
 
+#include "ptx/opcodes.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -72,8 +74,12 @@ static void parse_target(WgParser *p) {
 static void parse_header(WgParser *p) {
     if (!wg_ptx_accept_text(p, ".version"))
         wg_ptx_expected(p, "`.version`, with which PTX starts");
+    WgToken version = p->token;
     if (!wg_ptx_accept(p, WG_TOKEN_FLOAT64))
         wg_ptx_expected(p, "a version such as 8.0");
+    double number;
+    memcpy(&number, &version.value, sizeof number);
+    p->is_newer_ptx = number > WG_PTX_VERSION;
     if (!wg_ptx_accept_text(p, ".target"))
         wg_ptx_expected(p, "`.target`");
     parse_target(p);

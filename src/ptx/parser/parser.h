@@ -124,6 +124,7 @@ typedef struct WgParser {
     jmp_buf failure;
     WgArena scratch;
     WgPtxSource *source;
+    bool is_newer_ptx;                 // than the instruction table
     const char *cursor, *previous_end; // behind the token, and behind the one before it
     uint32_t line, previous_line;
     WgToken token;
