@@ -80,6 +80,12 @@ static void skip_empty_cells(Cursor *cursor) {
     }
 }
 
+static bool accept_next_cell(Cursor *cursor) {
+    bool accepted = accept_separator(cursor, '\t');
+    skip_empty_cells(cursor);
+    return accepted;
+}
+
 static bool read_number(Cursor *cursor, unsigned base, uint32_t *number) {
     if (base == 16 && cursor->end - cursor->at > 2 && !strncasecmp(cursor->at, "0x", 2))
         cursor->at += 2;
@@ -131,10 +137,12 @@ bool wg_table_parse_row(const char *line, size_t length, WgWarpAccess *access, W
     Cursor cursor = {line, line + length};
     uint32_t active;
     skip_empty_cells(&cursor);
+    if (!memchr(cursor.at, '\t', cursor.end - cursor.at))
+        return WG_FAIL(error, "expected three cells with tabs between them; a comment starts with #");
     if (!read_instruction(&cursor, access, error))
         return false;
-    if (!accept_separator(&cursor, '\t') || !read_number(&cursor, 16, &active) ||
-        !accept_separator(&cursor, '\t'))
+    if (!accept_next_cell(&cursor) || !read_number(&cursor, 16, &active) ||
+        !accept_next_cell(&cursor))
         return WG_FAIL(error, "expected the active lanes between tabs, as up to 8 hexadecimal digits");
     access->active &= active;
     return read_offsets(&cursor, access, error);

@@ -69,18 +69,20 @@ static void add_canonical_path(WgText *text, const char *path) {
 }
 
 static const char *relative_name(WgRecord *record, const char *path) {
-    WgText prefix = {0}, full = {0};
+    WgText prefix = {0}, on_disk = {0}, full = {0};
     wg_unicode_add_bytes(&prefix, record->folder, strlen(record->folder));
     if (prefix.count > 1)
         wg_text_add(&prefix, "/");
-    add_canonical_path(&full, path);
+    wg_unicode_add_disk_path(&on_disk, path);
+    add_canonical_path(&full, wg_text_string(&on_disk));
     const char *name = wg_text_string(&full);
     if (!strncmp(name, wg_text_string(&prefix), prefix.count))
         name += prefix.count;
     while (!strncmp(name, "./", 2))
         name += 2;
-    name = prefix.failed || full.failed ? NULL : wg_arena_strdup(&record->arena, name);
+    name = prefix.failed || on_disk.failed || full.failed ? NULL : wg_arena_strdup(&record->arena, name);
     wg_text_free(&prefix);
+    wg_text_free(&on_disk);
     wg_text_free(&full);
     return name;
 }

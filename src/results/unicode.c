@@ -1,5 +1,7 @@
 #include "results/unicode.h"
 
+#include <dirent.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -48,21 +50,48 @@ void wg_unicode_add_bytes(WgText *text, const char *bytes, size_t size) {
     }
 }
 
+// nvcc writes `?` for each byte of a name that is no UTF-8, and a record has its Latin-1 character.
+static bool is_spelling_of(const char *spelling, const char *end, const char *name) {
+    const char *name_end = name + strlen(name);
+    while (spelling < end && name < name_end) {
+        const char *start = name;
+        uint32_t real = wg_unicode_next(&name, name_end), spelt = wg_unicode_next(&spelling, end);
+        if (spelt != real && !(spelt == '?' && real >= 0x80 && name == start + 1))
+            return false;
+    }
+    return spelling == end && name == name_end;
+}
+
+// `text` ends with a name, from `start` on, that its folder lacks. Puts there the one entry that it can mean.
+static void respell(WgText *text, size_t start) {
+    char *folder = start ? strndup(text->items, start) : strdup(".");
+    text->failed |= !folder;
+    DIR *list = folder ? opendir(folder) : NULL;
+    free(folder);
+    if (!list)
+        return;
+    struct dirent found;
+    size_t count = 0;
+    for (const struct dirent *entry; (entry = readdir(list));)
+        if (is_spelling_of(text->items + start, text->items + text->count, entry->d_name) && !count++)
+            memcpy(found.d_name, entry->d_name, strlen(entry->d_name) + 1);
+    closedir(list);
+    if (count == 1) {
+        text->count = start;
+        wg_text_add(text, found.d_name);
+    }
+}
+
 void wg_unicode_add_disk_path(WgText *text, const char *path) {
-    while (*path && !text->failed) {
-        const char *end = strchrnul(path + 1, '/');
-        size_t start = text->count;
-        wg_text_append(text, path, (size_t)(end - path));
-        if (!text->failed && access(text->items, F_OK)) {
-            text->count = start;
-            while (path < end) {
-                uint32_t character = wg_unicode_next(&path, end);
-                if (character > UINT8_MAX)
-                    wg_unicode_add(text, character);
-                else
-                    wg_text_append(text, &(char){(char)character}, 1);
-            }
-        }
-        path = end;
+    while (*path) {
+        size_t slashes = strspn(path, "/"), length = slashes + strcspn(path + slashes, "/");
+        size_t start = text->count + slashes;
+        bool is_plain = true;
+        for (size_t i = 0; i < length; i++)
+            is_plain &= path[i] != '?' && (signed char)path[i] > 0;
+        wg_text_append(text, path, length);
+        if (!is_plain && !text->failed && access(text->items, F_OK))
+            respell(text, start);
+        path += length;
     }
 }

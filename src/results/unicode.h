@@ -8,5 +8,5 @@ uint32_t wg_unicode_next(const char **cursor, const char *end);
 void wg_unicode_add(WgText *text, uint32_t character);
 // Appends the bytes as valid UTF-8, without NUL characters.
 void wg_unicode_add_bytes(WgText *text, const char *bytes, size_t size);
-// Undoes that for a path: appends it with each name in Latin-1 that the disk does not have in UTF-8.
+// Appends a path, as a record or nvcc spells it, with the bytes that its names have on the disk. `text` is empty.
 void wg_unicode_add_disk_path(WgText *text, const char *path);

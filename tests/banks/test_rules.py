@@ -77,7 +77,7 @@ class Tables(CommandTest):
             "\t\t",
             "\t".join(f" {cell.replace(',', ', ')}\u00a0" for cell in cells),
             ' ""\t""',
-            f"\t{cells[0]}\t0x3\t{cells[2]}\t\t",
+            f"\t{cells[0]}\t\t0x3\t{cells[2]}\t\t",
         )
         for line_end in "\n", "\r\n", "\r":
             self.assertEqual(self.answers(line_end.join(rows)), [(2, 1, 2)] * 3)
@@ -88,6 +88,7 @@ class Tables(CommandTest):
         good = row(*words(*LANES))
         for bad, cause in (
             (good.replace("ld.b32", "ld.b33"), "did you mean `ld.b32`"),
+            (good.replace("\t", ";"), "with tabs between"),
             (good.replace("ffffffff", "1ffffffff"), "hexadecimal"),
             (good.replace(",124", ""), "lane 31 has none"),
             (good.replace(",124", ",124,128"), "after 32 byte offsets"),

@@ -47,3 +47,9 @@ class Encodings(CommandTest):
         for name in "thé/café.cu".encode("latin-1"), "thé/".encode() + "café.cu".encode("latin-1"):
             with self.subTest(name):
                 self.assertEqual(self.launched(b"", name)["sources"], {"thé/café.cu": SOURCE})
+
+    def test_a_name_that_nvcc_cannot_spell(self) -> None:
+        name = os.fsdecode("thé/café.cu".encode("latin-1"))
+        self.write(name, SOURCE.replace("__shared__", "__shared__ volatile"))
+        _, report = self.report("launch", name, "--block=32")
+        self.assertEqual((list(report["sources"]), len(report["suppressed"])), (["thé/café.cu"], 1))
