@@ -105,6 +105,7 @@ WgDevice *wg_device_open(const WgSettings *settings, const WgHost *host, WgError
     device->model = wg_model_for(arch);
     device->memory = wg_memory_open(device->model.memory_bytes);
     device->heap_limit = WG_DEFAULT_HEAP_BYTES;
+    device->carveout = -1;
     device->host = host ? *host : (WgHost){device, address_of, find_region, allocate, release, print};
     device->has_own_host = !host;
     device->progress = wg_progress_start();
@@ -139,6 +140,7 @@ void wg_device_reset(WgDevice *device) {
     for (size_t i = 0; i < device->modules.count; i++)
         wg_module_reset(device->modules.items[i]);
     device->heap_limit = WG_DEFAULT_HEAP_BYTES;
+    device->carveout = -1;
     wg_device_set_bank_bytes(device, device->settings.bank_bytes);
 }
 
@@ -152,6 +154,10 @@ WgMemory *wg_device_memory(WgDevice *device) {
 
 void wg_device_limit_heap(WgDevice *device, uint64_t bytes) {
     device->heap_limit = bytes;
+}
+
+void wg_device_prefer_carveout(WgDevice *device, int carveout) {
+    device->carveout = carveout;
 }
 
 void wg_device_set_bank_bytes(WgDevice *device, uint32_t bank_bytes) {

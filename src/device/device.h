@@ -49,7 +49,8 @@ typedef struct WgKernelAttributes {
     uint32_t max_dynamic_shared_bytes; // at first, what the static variables leave of 48 KiB
     bool large_clusters;               // of more than WG_PORTABLE_CLUSTER blocks
     WgDim3 cluster;                    // required of each launch; all 0 for none
-    int carveout;                      // only kept; -1 at first
+    int carveout;                      // the preferred percentage of shared memory; -1 at first
+    int cache_carveout;                // the one that its cache configuration stands for, or -1
     uint32_t bank_bytes;               // on Kepler, 4 or 8; 0 follows the device
 } WgKernelAttributes;
 
@@ -70,6 +71,12 @@ uint32_t wg_kernel_max_threads(WgKernel *kernel);
 // Whether a --kernel glob matches the symbol or the demangled name, whole or without its types.
 bool wg_kernel_name_matches(const char *symbol, const char *name, const char *pattern);
 WgKernelAttributes *wg_kernel_attributes(WgKernel *kernel);
+// The most dynamic shared memory that a launch may ask for.
+uint32_t wg_kernel_dynamic_limit(const WgKernel *kernel);
+// How many of its blocks one multiprocessor holds at a time.
+uint32_t wg_kernel_occupancy(WgKernel *kernel, uint64_t threads, uint64_t dynamic_shared_bytes);
+// For the kernels that prefer none themselves: a percentage, or -1.
+void wg_device_prefer_carveout(WgDevice *device, int carveout);
 // On Kepler, the width of the banks from now on: 4 or 8. Other generations keep 4.
 void wg_device_set_bank_bytes(WgDevice *device, uint32_t bank_bytes);
 uint32_t wg_device_bank_bytes(const WgDevice *device);
@@ -81,6 +88,7 @@ typedef struct WgLaunchRequest {
     WgDim3 cluster; // all 0: the kernel's own, if it has one
     uint64_t dynamic_shared_bytes;
     bool cooperative;
+    bool is_graph_node;     // which needs no cluster size even where its kernel does: it may get one later
     const void *parameters; // the function's `parameter_bytes`
     // If not NULL, this replaces the sampling that the settings ask for.
     WgClusterChoice (*choose)(void *context, uint64_t cluster_index);
@@ -101,8 +109,15 @@ typedef enum WgLaunchProblem {
     WG_LAUNCH_NOT_RESIDENT, // a cooperative grid that does not fit on the device at once
 } WgLaunchProblem;
 
+// The grid, block and cluster that really run, by the kernel's directives and attributes. The functions below
+// take a request as the program gave it.
+WgLaunchRequest wg_kernel_resolve(const WgKernel *kernel, const WgLaunchRequest *request);
+
 // Describes the problem, if there is one, in `reason`.
 WgLaunchProblem wg_kernel_validate(WgKernel *kernel, const WgLaunchRequest *request, WgError *reason);
+// The part of that which the kernel's directives ask of the cluster.
+WgLaunchProblem wg_kernel_validate_cluster(const WgKernel *kernel, const WgLaunchRequest *request,
+                                           WgError *reason);
 
 // Runs a valid launch to its end, with the checks that the settings ask for. False when it could not be run:
 // an instruction that is not supported, or no memory. An outcome that leaves no finding gets a remark.

@@ -51,10 +51,12 @@ bool wg_kernel_name_matches(const char *symbol, const char *name, const char *pa
 void wg_kernel_reset(WgKernel *kernel) {
     const uint32_t *cluster = kernel->function->cluster_size;
     kernel->attributes = (WgKernelAttributes){
-        .max_dynamic_shared_bytes = WG_DEFAULT_SHARED_LIMIT - wg_kernel_static_shared_bytes(kernel),
+        .max_dynamic_shared_bytes =
+            WG_DEFAULT_SHARED_LIMIT - WG_MIN(wg_kernel_static_shared_bytes(kernel), WG_DEFAULT_SHARED_LIMIT),
         .cluster =
             cluster[0] ? (WgDim3){cluster[0], WG_MAX(cluster[1], 1), WG_MAX(cluster[2], 1)} : (WgDim3){0},
         .carveout = -1,
+        .cache_carveout = -1,
     };
 }
 
@@ -67,6 +69,13 @@ static bool polls(const WgInstruction *instruction) {
                : wg_instruction_is(instruction, "atom") && wg_instruction_has(instruction, "sys");
 }
 
+// Code for one generation alone, such as sm_90a's, may declare all the shared memory that a block can have.
+static uint32_t static_limit(const WgKernel *kernel) {
+    bool is_specific = strchr(kernel->function->source->target, 'a');
+    return is_specific ? wg_model_block_shared_bytes(&kernel->module->device->model)
+                       : WG_DEFAULT_SHARED_LIMIT;
+}
+
 static bool describe(WgKernel *kernel, WgError *error) {
     WgDevice *device = kernel->module->device;
     kernel->ledger = wg_ledger_start(device, kernel);
@@ -76,10 +85,10 @@ static bool describe(WgKernel *kernel, WgError *error) {
     if (!wg_place_shared(kernel->module->ptx, kernel->function, device->arch->sm, &device->arena,
                          &kernel->placement, error))
         return false;
-    if (wg_kernel_static_shared_bytes(kernel) > WG_DEFAULT_SHARED_LIMIT)
-        return WG_FAIL(
-            error, "%s uses too much shared data: %u bytes, and the most is %d; more must be dynamic",
-            wg_kernel_name(kernel), wg_kernel_static_shared_bytes(kernel), WG_DEFAULT_SHARED_LIMIT);
+    if (wg_kernel_static_shared_bytes(kernel) > static_limit(kernel))
+        return WG_FAIL(error,
+                       "%s uses too much shared data: %u bytes, and the most is %u; more must be dynamic",
+                       wg_kernel_name(kernel), wg_kernel_static_shared_bytes(kernel), static_limit(kernel));
     const char *pattern = device->settings.kernel_pattern;
     kernel->selected =
         !pattern || wg_kernel_name_matches(kernel->function->name, wg_kernel_name(kernel), pattern);

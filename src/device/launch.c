@@ -236,7 +236,8 @@ static bool launch_locked(Run *run, WgOutcome *outcome, WgError *error) {
 }
 
 bool wg_kernel_launch(WgKernel *kernel, const WgLaunchRequest *request, WgOutcome *outcome, WgError *error) {
-    Run run = {.device = kernel->module->device, .kernel = kernel, .request = request};
+    WgLaunchRequest resolved = wg_kernel_resolve(kernel, request);
+    Run run = {.device = kernel->module->device, .kernel = kernel, .request = &resolved};
     pthread_mutex_lock(&run.device->lock);
     bool ok = launch_locked(&run, outcome, error);
     pthread_mutex_unlock(&run.device->lock);

@@ -37,8 +37,15 @@ static inline uint32_t wg_model_block_shared_bytes(const WgModel *model) {
     return model->shared_bytes - model->reserved_shared_bytes;
 }
 
+// What one block takes from a multiprocessor.
+typedef struct WgBlockNeeds {
+    uint32_t threads, registers; // the latter for each thread
+    uint32_t barriers;
+    uint64_t shared_bytes;
+    int carveout; // the percentage of L1's storage that it prefers as shared memory
+} WgBlockNeeds;
+
 // How many such blocks one multiprocessor holds at a time.
-uint32_t wg_model_occupancy(const WgModel *model, uint32_t threads, uint32_t registers,
-                            uint64_t shared_bytes);
+uint32_t wg_model_occupancy(const WgModel *model, WgBlockNeeds needs);
 // The largest block of threads with this many registers each.
 uint32_t wg_model_max_threads(uint32_t registers);

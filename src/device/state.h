@@ -24,6 +24,7 @@ struct WgDevice {
     WgMemory *memory;
     unsigned fast_paths;
     uint32_t bank_bytes;
+    int carveout; // as wg_device_prefer_carveout takes it
     uint64_t heap_limit, launches;
     WgHost host;
     bool has_own_host;

@@ -134,7 +134,7 @@ static bool describe_request(WgWatchedKernel *kernel, WgPendingLaunch *launch, W
                         (WgResources){.registers = attribute(launch, CU_FUNC_ATTRIBUTE_NUM_REGS)});
     bool valid = wg_kernel_validate(kernel->subject.kernel, request, why) == WG_LAUNCH_VALID;
     request->cooperative = cooperative; // only the driver knows how many blocks this card holds
-    request->cluster = request->cluster.x ? request->cluster : attributes->cluster;
+    *request = wg_kernel_resolve(kernel->subject.kernel, request);
     return valid && (pack_parameters(kernel, launch) || WG_FAIL(why, "it was given no parameters"));
 }
 

@@ -133,6 +133,7 @@ static cudaError_t set_cache(enum cudaFuncCache cache) {
     if (cache > cudaFuncCachePreferEqual)
         return cudaErrorInvalidValue;
     configuration.cache = cache;
+    wg_device_prefer_carveout(wg_the_device(), wg_cache_carveout(cache));
     return cudaSuccess;
 }
 

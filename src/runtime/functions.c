@@ -27,7 +27,7 @@ static struct cudaFuncAttributes attributes_of(WgKernel *kernel) {
         .binaryVersion = wg_the_model()->sm,
         .maxDynamicSharedSizeBytes = set->max_dynamic_shared_bytes,
         .preferredShmemCarveout = set->carveout,
-        .clusterDimMustBeSet = wg_kernel_function(kernel)->cluster_size[0] != 0,
+        .clusterDimMustBeSet = wg_kernel_function(kernel)->needs_cluster,
         .requiredClusterWidth = set->cluster.x,
         .requiredClusterHeight = set->cluster.y,
         .requiredClusterDepth = set->cluster.z,
@@ -50,6 +50,19 @@ static cudaError_t set_dynamic_limit(WgKernel *kernel, int bytes) {
     return cudaSuccess;
 }
 
+// `axis` counts from x.
+static cudaError_t set_cluster(WgKernel *kernel, unsigned axis, int blocks) {
+    const WgFunction *function = wg_kernel_function(kernel);
+    uint32_t compiled = function->cluster_size[axis], most = function->max_cluster_blocks;
+    if (blocks < 0 || (compiled && (uint32_t)blocks != compiled) || (most && (uint32_t)blocks > most))
+        return wg_because(cudaErrorInvalidValue, "%s was compiled for other clusters",
+                          wg_kernel_name(kernel));
+    WgDim3 *cluster = &wg_kernel_attributes(kernel)->cluster;
+    uint32_t *const sizes[] = {&cluster->x, &cluster->y, &cluster->z};
+    *sizes[axis] = blocks;
+    return cudaSuccess;
+}
+
 static cudaError_t set_attribute(WgKernel *kernel, enum cudaFuncAttribute attribute, int value) {
     WgKernelAttributes *set = wg_kernel_attributes(kernel);
     switch (attribute) {
@@ -59,9 +72,9 @@ static cudaError_t set_attribute(WgKernel *kernel, enum cudaFuncAttribute attrib
             return cudaErrorInvalidValue;
         set->carveout = value;
         return cudaSuccess;
-    case cudaFuncAttributeRequiredClusterWidth: set->cluster.x = value; return cudaSuccess;
-    case cudaFuncAttributeRequiredClusterHeight: set->cluster.y = value; return cudaSuccess;
-    case cudaFuncAttributeRequiredClusterDepth: set->cluster.z = value; return cudaSuccess;
+    case cudaFuncAttributeRequiredClusterWidth: return set_cluster(kernel, 0, value);
+    case cudaFuncAttributeRequiredClusterHeight: return set_cluster(kernel, 1, value);
+    case cudaFuncAttributeRequiredClusterDepth: return set_cluster(kernel, 2, value);
     case cudaFuncAttributeNonPortableClusterSizeAllowed: set->large_clusters = value; return cudaSuccess;
     case cudaFuncAttributeClusterSchedulingPolicyPreference: return cudaSuccess;
     default: return cudaErrorInvalidValue;
@@ -78,11 +91,24 @@ cudaError_t cudaKernelSetAttributeForDevice(cudaKernel_t kernel, enum cudaFuncAt
     return WG_CALL(wg_check_device(device) ?: cudaFuncSetAttribute(kernel, attribute, value));
 }
 
+int wg_cache_carveout(enum cudaFuncCache cache) {
+    static const int percentages[] = {[cudaFuncCachePreferNone] = cudaSharedmemCarveoutDefault,
+                                      [cudaFuncCachePreferShared] = cudaSharedmemCarveoutMaxShared,
+                                      [cudaFuncCachePreferL1] = cudaSharedmemCarveoutMaxL1,
+                                      [cudaFuncCachePreferEqual] = 50};
+    return percentages[cache];
+}
+
+static cudaError_t set_cache(WgKernel *kernel, enum cudaFuncCache cache) {
+    if (cache > cudaFuncCachePreferEqual)
+        return cudaErrorInvalidValue;
+    wg_kernel_attributes(kernel)->cache_carveout = wg_cache_carveout(cache);
+    return cudaSuccess;
+}
+
 cudaError_t cudaFuncSetCacheConfig(const void *function, enum cudaFuncCache cache) {
     WgKernel *kernel;
-    return WG_CALL(wg_find_kernel(function, &kernel)
-                       ?: cache > cudaFuncCachePreferEqual ? cudaErrorInvalidValue
-                                                           : cudaSuccess);
+    return WG_CALL(wg_find_kernel(function, &kernel) ?: set_cache(kernel, cache));
 }
 
 static cudaError_t set_banks(WgKernel *kernel, enum cudaSharedMemConfig banks) {
@@ -121,20 +147,13 @@ cudaError_t cudaFuncGetParamInfo(const void *function, size_t index, size_t *off
 
 // ---- Occupancy ----
 
-static uint32_t resident_blocks(WgKernel *kernel, uint64_t threads, size_t dynamic_bytes) {
-    if (threads > WG_MAX_THREADS || dynamic_bytes > wg_kernel_attributes(kernel)->max_dynamic_shared_bytes)
-        return 0;
-    return wg_model_occupancy(wg_the_model(), threads, wg_kernel_usage(kernel).registers,
-                              wg_kernel_static_shared_bytes(kernel) + dynamic_bytes);
-}
-
 cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, const void *function,
                                                                    int threads, size_t dynamic_bytes,
                                                                    unsigned flags) {
     WgKernel *kernel;
     bool valid = threads > 0 && flags <= cudaOccupancyDisableCachingOverride;
     return WG_CALL(wg_find_kernel(function, &kernel)
-                       ?: valid ? WG_GIVE(blocks, resident_blocks(kernel, threads, dynamic_bytes))
+                       ?: valid ? WG_GIVE(blocks, wg_kernel_occupancy(kernel, threads, dynamic_bytes))
                                 : cudaErrorInvalidValue);
 }
 
@@ -145,11 +164,11 @@ cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, const voi
 }
 
 static cudaError_t available_bytes(size_t *bytes, WgKernel *kernel, int blocks, int threads) {
-    if (blocks <= 0 || threads <= 0 || resident_blocks(kernel, threads, 0) < (uint32_t)blocks)
+    if (blocks <= 0 || threads <= 0 || wg_kernel_occupancy(kernel, threads, 0) < (uint32_t)blocks)
         return cudaErrorInvalidValue;
     // Like CUDA, this forgets the bytes that the system reserves in each block.
     size_t fits = WG_MIN(wg_the_model()->shared_bytes / blocks - wg_kernel_static_shared_bytes(kernel),
-                         wg_kernel_attributes(kernel)->max_dynamic_shared_bytes);
+                         wg_kernel_dynamic_limit(kernel));
     return WG_GIVE(bytes, fits);
 }
 
@@ -159,38 +178,41 @@ cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t *bytes, const void 
     return WG_CALL(wg_find_kernel(function, &kernel) ?: available_bytes(bytes, kernel, blocks, threads));
 }
 
+// Of the device. As in CUDA, the kernel's own directives do not lower it.
 static uint32_t largest_cluster(WgKernel *kernel) {
-    const WgKernelAttributes *set = wg_kernel_attributes(kernel);
     if (!wg_model_has_clusters(wg_the_model()))
         return 0;
-    return set->cluster.x        ? wg_volume(set->cluster)
-           : set->large_clusters ? WG_MAX_CLUSTER
-                                 : WG_PORTABLE_CLUSTER;
+    return wg_kernel_attributes(kernel)->large_clusters ? WG_MAX_CLUSTER : WG_PORTABLE_CLUSTER;
+}
+
+static cudaError_t check_cluster(WgKernel *kernel, const cudaLaunchConfig_t *config) {
+    if (!config)
+        return cudaErrorInvalidValue;
+    WgLaunchRequest request = wg_request_from_config(config);
+    WgError reason;
+    if (wg_kernel_validate_cluster(kernel, &request, &reason) != WG_LAUNCH_VALID)
+        return wg_because(cudaErrorInvalidClusterSize, "%s", reason.message);
+    return cudaSuccess;
 }
 
 cudaError_t cudaOccupancyMaxPotentialClusterSize(int *size, const void *function,
                                                  const cudaLaunchConfig_t *config) {
     WgKernel *kernel;
-    return WG_CALL(wg_find_kernel(function, &kernel)
-                       ?: config ? WG_GIVE(size, largest_cluster(kernel))
-                                 : cudaErrorInvalidValue);
+    return WG_CALL(wg_find_kernel(function, &kernel) ?: check_cluster(kernel, config) ?: WG_GIVE(size, largest_cluster(kernel)));
 }
 
 // A real GPU may hold fewer, since a cluster must fit within one group of multiprocessors.
 static cudaError_t resident_clusters(int *count, WgKernel *kernel, const cudaLaunchConfig_t *config) {
-    if (!config)
-        return cudaErrorInvalidValue;
-    WgLaunchRequest request = wg_request_from_config(config);
-    uint64_t size = wg_volume(request.cluster.x ? request.cluster : wg_kernel_attributes(kernel)->cluster);
-    size = WG_MAX(size, 1);
-    if (size > largest_cluster(kernel))
+    WgLaunchRequest given = wg_request_from_config(config), request = wg_kernel_resolve(kernel, &given);
+    uint64_t size = wg_volume(request.cluster);
+    if (WG_MAX(size, 1) > largest_cluster(kernel))
         return cudaErrorInvalidClusterSize;
-    uint32_t blocks = resident_blocks(kernel, wg_volume(request.block), request.dynamic_shared_bytes);
-    return WG_GIVE(count, blocks * wg_the_model()->multiprocessors / size);
+    uint32_t blocks = wg_kernel_occupancy(kernel, wg_volume(request.block), request.dynamic_shared_bytes);
+    return WG_GIVE(count, size ? blocks * wg_the_model()->multiprocessors / size : 0);
 }
 
 cudaError_t cudaOccupancyMaxActiveClusters(int *count, const void *function,
                                            const cudaLaunchConfig_t *config) {
     WgKernel *kernel;
-    return WG_CALL(wg_find_kernel(function, &kernel) ?: resident_clusters(count, kernel, config));
+    return WG_CALL(wg_find_kernel(function, &kernel) ?: check_cluster(kernel, config) ?: resident_clusters(count, kernel, config));
 }

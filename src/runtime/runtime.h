@@ -44,6 +44,9 @@ void wg_reset(void);
 bool wg_thread_uses_runtime(void);
 bool wg_process_uses_runtime(void);
 
+// The preferred carve-out that a valid cache configuration stands for.
+int wg_cache_carveout(enum cudaFuncCache cache);
+
 // ---- Handles ----
 
 typedef enum WgHandleKind {

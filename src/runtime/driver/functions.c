@@ -54,6 +54,11 @@ CUresult cuFuncSetCacheConfig(CUfunction function, CUfunc_cache cache) {
     return WG_DRIVER_CALL(cudaFuncSetCacheConfig(function, (enum cudaFuncCache)cache));
 }
 
+CUresult cuKernelSetCacheConfig(CUkernel kernel, CUfunc_cache cache, CUdevice device) {
+    return WG_DRIVER_QUERY(wg_check_device(device)
+                               ?: cudaFuncSetCacheConfig(kernel, (enum cudaFuncCache)cache));
+}
+
 CUresult cuFuncSetSharedMemConfig(CUfunction function, CUsharedconfig banks) {
     return WG_DRIVER_CALL(cudaFuncSetSharedMemConfig(function, (enum cudaSharedMemConfig)banks));
 }
@@ -138,6 +143,20 @@ static cudaError_t resident_clusters(int *count, CUfunction function, cudaLaunch
 CUresult cuOccupancyMaxActiveClusters(int *count, CUfunction function, const CUlaunchConfig *config) {
     return WG_DRIVER_CALL(config ? resident_clusters(count, function, translate(config))
                                  : cudaErrorInvalidValue);
+}
+
+static cudaError_t largest_cluster(int *size, CUfunction function, cudaLaunchConfig_t config) {
+    return cudaOccupancyMaxPotentialClusterSize(size, function, &config);
+}
+
+CUresult cuOccupancyMaxPotentialClusterSize(int *size, CUfunction function, const CUlaunchConfig *config) {
+    return WG_DRIVER_CALL(config ? largest_cluster(size, function, translate(config))
+                                 : cudaErrorInvalidValue);
+}
+
+CUresult cuOccupancyAvailableDynamicSMemPerBlock(size_t *bytes, CUfunction function, int blocks,
+                                                 int threads) {
+    return WG_DRIVER_CALL(cudaOccupancyAvailableDynamicSMemPerBlock(bytes, function, blocks, threads));
 }
 
 // The largest block among those that keep the most threads resident.

@@ -30,6 +30,7 @@ static cudaError_t kernel_work(WgWork *work, const struct cudaKernelNodeParams *
         .grid = wg_from_dim3(given->gridDim),
         .block = wg_from_dim3(given->blockDim),
         .dynamic_shared_bytes = given->sharedMemBytes,
+        .is_graph_node = true,
     };
     return wg_work_launch(work, given->func, request, given->kernelParams, given->extra);
 }
