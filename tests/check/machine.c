@@ -70,6 +70,10 @@ static WgMask both(const WgMask *a, const WgMask *b) {
 
 // ---- Accesses ----
 
+static uint32_t mbarrier_address(const Operation *operation) {
+    return FIRST_MBARRIER + 8 * operation->number;
+}
+
 static void stored(const WgSharedAccess *access, uint32_t thread, uint8_t *bytes) {
     memset(bytes, ((const uint8_t *)access->stored_context)[thread], access->bytes);
 }
@@ -79,6 +83,9 @@ static bool access_shared(Machine *machine, const Group *group) {
     uint8_t *memory = machine->blocks[group->target].memory, values[MAX_THREADS];
     if (operation->polls && !memory[operation->offsets[0]] && !machine->impatient && below(machine, 8))
         return false;
+    if (operation->async == WG_ASYNC_MBARRIER &&
+        !machine->blocks[group->target].mbarriers[operation->number].initialised)
+        return machine->impatient;
     WgSharedAccess access = {.instruction = operation->instruction,
                              .block = group->block,
                              .target = group->target,
@@ -86,6 +93,7 @@ static bool access_shared(Machine *machine, const Group *group) {
                              .order = operation->order,
                              .scope = operation->scope,
                              .async = operation->async,
+                             .mbarrier = mbarrier_address(operation),
                              .bytes = operation->bytes,
                              .mask = &group->mask,
                              .base = group->at / machine->program->count % 2 * operation->round_step,
@@ -131,10 +139,6 @@ static bool access_global(Machine *machine, const Group *group) {
     TELL(machine, global_access, &access);
     *flag |= operation->access != WG_READ;
     return true;
-}
-
-static uint32_t mbarrier_address(const Operation *operation) {
-    return FIRST_MBARRIER + 8 * operation->number;
 }
 
 static bool access_range(Machine *machine, const Group *group) {
@@ -263,12 +267,16 @@ static bool use_mbarrier(Machine *machine, const Group *group) {
     const Operation *operation = group->operation;
     Mbarrier *mbarrier = &machine->blocks[group->target].mbarriers[operation->number];
     if (operation->kind == MBARRIER_INIT) {
-        if (!mbarrier->initialised)
+        if (!mbarrier->initialised || operation->repeats)
             tell_mbarrier(machine, group, WG_SYNC_MBARRIER_INIT);
         return mbarrier->initialised = true;
     }
     if (!mbarrier->initialised)
         return machine->impatient;
+    if (operation->kind == MBARRIER_INVAL || operation->kind == MBARRIER_BYTES)
+        return tell_mbarrier(machine, group,
+                             operation->kind == MBARRIER_INVAL ? WG_SYNC_MBARRIER_INVAL
+                                                               : WG_SYNC_MBARRIER_BYTES);
     if (operation->kind == MBARRIER_WAIT) {
         if (mbarrier->seen[wg_mask_first(&group->mask)] == mbarrier->phases)
             return machine->impatient;
@@ -308,6 +316,7 @@ static bool perform(Machine *machine, Group *group) {
     case SYNCWARP: return sync_warp(machine, group);
     case FENCE: return tell(machine, sync_of(group, WG_SYNC_FENCE));
     case PROXY_FENCE: return tell(machine, sync_of(group, WG_SYNC_PROXY_FENCE));
+    case INIT_FENCE: return tell(machine, sync_of(group, WG_SYNC_INIT_FENCE));
     case CLUSTER_ARRIVE: return arrive_in_cluster(machine, group);
     case CLUSTER_WAIT:
         return !both(&machine->blocks[group->block].cluster_arrived, &group->mask).warps &&
@@ -405,5 +414,7 @@ void run_program(const Program *program, Schedule schedule, WgObserver *const ob
             open_barriers(&machine, rank);
         open_cluster_barrier(&machine);
     }
+    if (machine.blocks[0].live.warps | machine.blocks[1].live.warps)
+        tell(&machine, (WgSync){.kind = WG_SYNC_ABORT});
     TELL(&machine, finish);
 }

@@ -12,6 +12,8 @@ typedef struct Nodes {
     uint64_t bits[MAX_NODES / 64];
 } Nodes;
 
+typedef enum Role { DATA_ACCESS, INIT, INVAL, ARRIVAL, WAIT } Role;
+
 // An access is a node with no edge into it. Edges leave it once it is complete, which for an asynchronous one
 // is later. What comes before it is what comes before all of its `issues`.
 typedef struct Access {
@@ -27,6 +29,11 @@ typedef struct Access {
     bool is_range, has_value;
     uint8_t value;    // of each byte
     uint32_t release; // the node that a strong write releases
+    Role role;
+    // An initialisation or an arrival is also over for whoever this node, its effect on the mbarrier,
+    // precedes.
+    uint32_t effect;
+    uint32_t observed; // by its first issuer, at the time
 } Access;
 
 typedef struct Thread {
@@ -40,8 +47,9 @@ typedef struct Thread {
 // `arrived` is a node with an edge from each arrival so far.
 typedef struct Barrier {
     uint32_t arrived, completed, arrivals;
-    uint32_t init;
-    const WgInstruction *init_instruction;
+    uint32_t effects; // on an mbarrier, with the copies that signal it
+    const Access *init;
+    uint32_t effects_at_init;
 } Barrier;
 
 enum { MAX_INTERVALS = 4 * MAX_OPERATIONS + 1 };
@@ -51,6 +59,9 @@ typedef struct Run {
     uint32_t interval; // barriers of the whole cluster so far
     Thread threads[CLUSTER_THREADS];
     Barrier named[MAX_BLOCKS][WG_BARRIERS], mbarriers[MAX_BLOCKS][MBARRIERS], cluster;
+    Barrier presence; // the cluster's barrier, as if no arrival were relaxed
+    uint32_t starts[MAX_BLOCKS], ends[MAX_BLOCKS];
+    bool aborted;
     bool handed_off[MAX_INTERVALS][MAX_BLOCKS][SHARED_BYTES];
     Nodes proxy_fences;
 } Run;
@@ -126,8 +137,8 @@ static void acquire(Oracle *oracle, const WgSync *sync, WgMemoryOrder order, uin
 // ---- Accesses ----
 
 static bool writes_to(const Access *write, const Access *location) {
-    return write->kind != WG_READ && !write->is_range && write->target == location->target &&
-           write->address == location->address;
+    return (write->kind == WG_WRITE || (write->kind == WG_ATOMIC && !write->async)) && !write->is_range &&
+           write->target == location->target && write->address == location->address;
 }
 
 static bool is_strong(const Access *access) {
@@ -169,6 +180,7 @@ static void add_issuer(Oracle *oracle, Access *access, uint32_t block, uint32_t 
     if (is_strong(access) && access->kind != WG_WRITE && !wg_instruction_is(access->instruction, "red"))
         read_flag(oracle, access);
     access->issues[i] = thread->last;
+    access->observed = i ? access->observed : thread->observed;
     if (access->async != WG_ASYNC_MBARRIER)
         access->commits_before[i] = thread->commits[access->async];
     if (!access->async)
@@ -182,6 +194,33 @@ static Access *add_access(Oracle *oracle, Access access) {
     access.interval = oracle->run.interval;
     oracle->accesses[oracle->run.access_count] = access;
     return &oracle->accesses[oracle->run.access_count++];
+}
+
+static Barrier *mbarrier_at(Oracle *oracle, uint32_t block, uint32_t address) {
+    return &oracle->run.mbarriers[block][(address - FIRST_MBARRIER) / 8];
+}
+
+static Access *touch_mbarrier(Oracle *oracle, Access access, uint32_t block, uint32_t index) {
+    access.bytes = 8;
+    access.has_value = access.role == INIT || access.role == INVAL;
+    access.kind = access.has_value ? WG_WRITE : WG_READ;
+    if (access.role == INIT || access.role == ARRIVAL) {
+        access.effect = join(oracle, 0, 0);
+        add_edge(oracle, access.effect, &mbarrier_at(oracle, access.target, access.address)->effects);
+    }
+    Access *added = add_access(oracle, access);
+    add_issuer(oracle, added, block, index);
+    return added;
+}
+
+static void signal_mbarrier(Oracle *oracle, const Access *copy, uint32_t target, uint32_t address) {
+    Access use = {.instruction = copy->instruction,
+                  .target = target,
+                  .address = address,
+                  .async = copy->async,
+                  .role = ARRIVAL};
+    touch_mbarrier(oracle, use, copy->issuers[0] / MAX_THREADS, copy->issuers[0] % MAX_THREADS);
+    add_edge(oracle, copy->node, &mbarrier_at(oracle, target, address)->effects);
 }
 
 static void on_access(WgObserver *self, const WgSharedAccess *event) {
@@ -199,7 +238,13 @@ static void on_access(WgObserver *self, const WgSharedAccess *event) {
                          .async = event->async,
                          .has_value = event->stored,
                          .value = value[0]};
-        add_issuer((Oracle *)self, add_access((Oracle *)self, access), event->block, thread);
+        Oracle *oracle = (Oracle *)self;
+        Access *added = add_access(oracle, access);
+        add_issuer(oracle, added, event->block, thread);
+        if (event->async != WG_ASYNC_MBARRIER)
+            continue;
+        signal_mbarrier(oracle, added, event->target, event->mbarrier);
+        add_edge(oracle, added->issues[0], &mbarrier_at(oracle, event->target, event->mbarrier)->arrived);
     }
 }
 
@@ -214,10 +259,6 @@ static void on_global_access(WgObserver *self, const WgGlobalAccess *event) {
     }
 }
 
-static Barrier *mbarrier_at(Oracle *oracle, uint32_t block, uint32_t address) {
-    return &oracle->run.mbarriers[block][(address - FIRST_MBARRIER) / 8];
-}
-
 static void on_range_access(WgObserver *self, const WgRangeAccess *event) {
     Oracle *oracle = (Oracle *)self;
     Access *access = add_access(oracle, (Access){.instruction = event->instruction,
@@ -230,7 +271,7 @@ static void on_range_access(WgObserver *self, const WgRangeAccess *event) {
     WG_EACH_THREAD (thread, event->mask)
         add_issuer(oracle, access, event->block, thread);
     if (event->async == WG_ASYNC_MBARRIER)
-        add_edge(oracle, access->node, &mbarrier_at(oracle, event->mbarrier_block, event->mbarrier)->arrived);
+        signal_mbarrier(oracle, access, event->mbarrier_block, event->mbarrier);
 }
 
 // ---- Synchronisation ----
@@ -264,6 +305,16 @@ static void fence(Oracle *oracle, Thread *thread, WgMemoryOrder order) {
         thread->release_fence = thread->last = join(oracle, thread->last, 0);
 }
 
+static void fence_inits(Oracle *oracle, Thread *thread) {
+    for (uint32_t block = 0; block < MAX_BLOCKS; block++)
+        for (uint32_t i = 0; i < MBARRIERS; i++) {
+            const Barrier *mbarrier = &oracle->run.mbarriers[block][i];
+            if (mbarrier->init && (precedes(oracle, mbarrier->init->node, thread->last) ||
+                                   precedes(oracle, mbarrier->init->effect, thread->last)))
+                add_edge(oracle, mbarrier->effects_at_init, &thread->release_fence);
+        }
+}
+
 // It also acquires what relaxed operations have observed, and a hand-off does not reach across it.
 static void start_interval(Oracle *oracle) {
     oracle->run.interval++;
@@ -283,6 +334,7 @@ static void sync_threads(Oracle *oracle, const WgSync *sync) {
         case WG_SYNC_PROXY_FENCE:
             include(&oracle->run.proxy_fences, thread->last = join(oracle, thread->last, 0));
             break;
+        case WG_SYNC_INIT_FENCE: fence_inits(oracle, thread); break;
         case WG_SYNC_COMMIT: thread->commits[sync->async]++; break;
         default: complete(oracle, thread, sync->async, sync->number + 1, &thread->last);
         }
@@ -292,17 +344,21 @@ static void sync_threads(Oracle *oracle, const WgSync *sync) {
 static void sync_mbarrier(Oracle *oracle, const WgSync *sync) {
     Barrier *mbarrier = mbarrier_at(oracle, sync->target, sync->number);
     if (sync->kind == WG_SYNC_MBARRIER_PHASE) {
-        mbarrier->completed = mbarrier->arrived;
+        mbarrier->completed = join(oracle, mbarrier->arrived, mbarrier->effects);
         return;
     }
+    Role role = sync->kind == WG_SYNC_MBARRIER_INIT    ? INIT
+                : sync->kind == WG_SYNC_MBARRIER_INVAL ? INVAL
+                : sync->kind == WG_SYNC_MBARRIER_WAIT  ? WAIT
+                                                       : ARRIVAL;
     WG_EACH_THREAD (index, sync->mask) {
         Thread *thread = thread_of(oracle, sync->block, index);
-        if (sync->kind == WG_SYNC_MBARRIER_INIT) {
-            mbarrier->init = thread->last = join(oracle, thread->last, 0);
-            mbarrier->init_instruction = sync->instruction;
-        } else if (!precedes(oracle, mbarrier->init, thread->last)) {
-            add_verdict(oracle->verdicts, mbarrier->init_instruction, sync->instruction, ERROR);
-        }
+        Access use = {
+            .instruction = sync->instruction, .target = sync->target, .address = sync->number, .role = role};
+        const Access *access = touch_mbarrier(oracle, use, sync->block, index);
+        if (role == INIT)
+            *mbarrier =
+                (Barrier){.effects = mbarrier->effects, .init = access, .effects_at_init = mbarrier->effects};
         if (sync->kind == WG_SYNC_MBARRIER_ASYNC_ARRIVE)
             complete(oracle, thread, WG_ASYNC_COPY, 0, &mbarrier->arrived);
     }
@@ -338,19 +394,30 @@ static void meet(Oracle *oracle, const WgSync *sync) {
 
 static void on_sync(WgObserver *self, const WgSync *sync) {
     Oracle *oracle = (Oracle *)self;
-    Barrier *cluster = &oracle->run.cluster;
+    Barrier *cluster = &oracle->run.cluster, *presence = &oracle->run.presence;
     switch (sync->kind) {
     case WG_SYNC_BLOCK:
     case WG_SYNC_WARP: meet(oracle, sync); break;
     case WG_SYNC_BARRIER_ARRIVE:
     case WG_SYNC_BARRIER_PASS: sync_named(oracle, sync); break;
-    case WG_SYNC_CLUSTER_ARRIVE: release(oracle, sync, sync->order, &cluster->arrived); break;
-    case WG_SYNC_CLUSTER_PHASE:
-        for (uint32_t block = 0; block < MAX_BLOCKS; block++)
-            release_exited(oracle, block, &cluster->arrived);
-        cluster->completed = cluster->arrived;
+    case WG_SYNC_CLUSTER_ARRIVE:
+        release(oracle, sync, sync->order, &cluster->arrived);
+        release(oracle, sync, WG_RELEASE, &presence->arrived);
         break;
-    case WG_SYNC_CLUSTER_WAIT: acquire(oracle, sync, WG_ACQUIRE, cluster->completed); break;
+    case WG_SYNC_CLUSTER_PHASE:
+        for (uint32_t block = 0; block < MAX_BLOCKS; block++) {
+            release_exited(oracle, block, &cluster->arrived);
+            add_edge(oracle, oracle->run.starts[block], &cluster->arrived);
+        }
+        cluster->completed = cluster->arrived;
+        presence->completed = presence->arrived;
+        break;
+    case WG_SYNC_CLUSTER_WAIT:
+        acquire(oracle, sync, WG_ACQUIRE, cluster->completed);
+        add_edge(oracle, presence->completed, &oracle->run.ends[sync->block]);
+        break;
+    case WG_SYNC_ABORT: oracle->run.aborted = true; break;
+    case WG_SYNC_INIT_FENCE:
     case WG_SYNC_EXIT:
     case WG_SYNC_FENCE:
     case WG_SYNC_PROXY_FENCE:
@@ -368,8 +435,9 @@ static bool overlap(const Access *a, const Access *b) {
 
 static bool is_ordered(const Oracle *oracle, const Access *earlier, const Access *later) {
     for (uint32_t i = 0; i < later->issuer_count; i++)
-        if (!precedes(oracle, earlier->node, later->issues[i]))
-            return false;
+        if (!precedes(oracle, earlier->node, later->issues[i]) &&
+            !precedes(oracle, earlier->effect, later->issues[i]))
+            return earlier->role == ARRIVAL && precedes(oracle, earlier->effect, later->observed);
     return true;
 }
 
@@ -399,22 +467,48 @@ static bool lacks_proxy_fence(const Oracle *oracle, const Access *store, const A
 static Verdict judge(const Oracle *oracle, const Access *a, const Access *b) {
     if (!overlap(a, b) || (a->kind == WG_READ && b->kind == WG_READ))
         return NO_RACE;
-    if (is_ordered(oracle, a, b))
-        return b->is_range && b->kind == WG_READ && !a->async && lacks_proxy_fence(oracle, a, b) ? ERROR
-                                                                                                 : NO_RACE;
-    if (is_strong(a) && is_strong(b)) {
+    if (is_ordered(oracle, a, b)) {
+        if (!b->is_range || a->async || a->role || !lacks_proxy_fence(oracle, a, b))
+            return NO_RACE;
+        return a->kind == WG_READ ? WARNING : ERROR;
+    }
+    if (a->order != WG_WEAK && b->order != WG_WEAK) {
         if (a->order == WG_VOLATILE || b->order == WG_VOLATILE)
             return oracle->run.handed_off[b->interval][b->target][WG_MAX(a->address, b->address)] ? NO_RACE
                                                                                                   : WARNING;
         bool one_block = a->issuers[0] / MAX_THREADS == b->issuers[0] / MAX_THREADS;
-        if (a->bytes == b->bytes && (one_block || (a->scope != WG_SCOPE_BLOCK && b->scope != WG_SCOPE_BLOCK)))
+        if (one_block || (a->scope != WG_SCOPE_BLOCK && b->scope != WG_SCOPE_BLOCK))
             return NO_RACE;
     }
-    return a->has_value && b->has_value && a->value == b->value ? WARNING : ERROR;
+    return a->has_value && b->has_value && a->role == b->role && a->value == b->value ? WARNING : ERROR;
+}
+
+static void judge_lifetimes(Oracle *oracle) {
+    Run *run = &oracle->run;
+    for (uint32_t thread = 0; thread < run->block_count * MAX_THREADS; thread++) {
+        add_edge(oracle, run->threads[thread].exited ? run->threads[thread].last : 0,
+                 &run->ends[thread / MAX_THREADS]);
+        add_edge(oracle, run->threads[thread].observed, &run->ends[thread / MAX_THREADS]);
+    }
+    for (const Access *a = oracle->accesses; a < oracle->accesses + run->access_count; a++) {
+        if (a->target == MAX_BLOCKS)
+            continue;
+        uint32_t operation = a->instruction->place->line - 1, start = run->starts[a->target],
+                 end = run->ends[a->target];
+        bool remote = !a->async && a->issuers[0] / MAX_THREADS != a->target;
+        bool copies = !a->role && (a->async == WG_ASYNC_BULK || a->async == WG_ASYNC_MBARRIER);
+        if (remote && !a->role && !precedes(oracle, start, a->issues[0]) &&
+            !precedes(oracle, start, a->observed))
+            oracle->verdicts->too_early[operation] = true;
+        if ((remote || copies) && !run->aborted && !precedes(oracle, a->node, end) &&
+            !precedes(oracle, a->effect, end))
+            oracle->verdicts->too_late[operation] = true;
+    }
 }
 
 static void on_finish(WgObserver *self) {
     Oracle *oracle = (Oracle *)self;
+    judge_lifetimes(oracle);
     for (const Access *b = oracle->accesses; b < oracle->accesses + oracle->run.access_count; b++)
         for (const Access *a = oracle->accesses; a < b; a++) {
             Verdict verdict = judge(oracle, a, b);
@@ -428,6 +522,11 @@ static void on_start(WgObserver *self, const WgClusterStart *start) {
     memset(run, 0, sizeof *run);
     run->node_count = 1;
     run->block_count = start->block_count;
+    for (uint32_t block = 0; block < run->block_count; block++) {
+        run->starts[block] = join((Oracle *)self, 0, 0);
+        for (uint32_t index = 0; index < MAX_THREADS; index++)
+            thread_of((Oracle *)self, block, index)->last = run->starts[block];
+    }
 }
 
 WgObserver *open_oracle(Verdicts *verdicts) {

@@ -9,6 +9,7 @@ typedef enum Verdict { NO_RACE, WARNING, ERROR } Verdict;
 // The worst race of each pair of operations, at [lower index][higher index].
 typedef struct Verdicts {
     uint8_t pairs[MAX_OPERATIONS][MAX_OPERATIONS];
+    bool too_early[MAX_OPERATIONS], too_late[MAX_OPERATIONS]; // for the block whose memory it touches
 } Verdicts;
 
 void add_verdict(Verdicts *verdicts, const WgInstruction *a, const WgInstruction *b, Verdict verdict);

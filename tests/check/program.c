@@ -205,10 +205,39 @@ static void add_phase(Generator *generator) {
     wait->remote = false;
 }
 
+static void add_async_store(Generator *generator) {
+    Operation *store = add_access(generator, one_in(generator, 3) ? WG_ATOMIC : WG_WRITE, 4);
+    store->async = WG_ASYNC_MBARRIER;
+    store->number = below(generator, MBARRIERS);
+    add_phase(generator);
+}
+
+// Something that writes an mbarrier's bytes, or only counts on it.
+static void add_mbarrier_upkeep(Generator *generator) {
+    static const Kind kinds[] = {MBARRIER_INIT, MBARRIER_INVAL, MBARRIER_BYTES, ACCESS};
+    Operation *operation = add(generator, kinds[below(generator, WG_COUNT(kinds))]);
+    operation->threads = one_thread(generator);
+    operation->number = below(generator, MBARRIERS);
+    operation->remote &= operation->kind == MBARRIER_BYTES;
+    operation->repeats = true;
+    operation->access = below(generator, 2);
+    operation->bytes = 4;
+    uint32_t address = FIRST_MBARRIER + 4 * below(generator, 2 * MBARRIERS);
+    for (uint32_t thread = 0; thread < MAX_THREADS; thread++)
+        operation->offsets[thread] = address;
+    if (operation->kind == MBARRIER_INIT && one_in(generator, 2))
+        add(generator, INIT_FENCE);
+}
+
+static void add_mbarrier_step(Generator *generator) {
+    uint32_t choice = below(generator, 5);
+    (choice == 0 ? add_async_store : choice == 1 ? add_mbarrier_upkeep : add_phase)(generator);
+}
+
 static void add_range_access(Generator *generator) {
     static const WgAsync asyncs[] = {WG_ASYNC_BULK, WG_ASYNC_MMA, WG_ASYNC_MBARRIER};
     WgAsync async = asyncs[below(generator, generator->features & PHASES ? 3 : 2)];
-    if (async != WG_ASYNC_MBARRIER && one_in(generator, 2))
+    if (one_in(generator, 2))
         add(generator, PROXY_FENCE);
     if (one_in(generator, 2))
         add_for_all(generator, SYNCTHREADS);
@@ -248,7 +277,7 @@ static void add_feature(Generator *generator, unsigned feature) {
     case ATOMICS: add_strong_access(generator); break;
     case HAND_OFFS: add_hand_off(generator); break;
     case COPIES: add_copy(generator); break;
-    case PHASES: add_phase(generator); break;
+    case PHASES: add_mbarrier_step(generator); break;
     case PROXY: add_range_access(generator); break;
     default: add_cluster_barrier(generator);
     }
@@ -298,12 +327,17 @@ static void write_access(WgText *text, const Operation *operation) {
     static const char *const orders[] = {
         "", ".volatile", ".relaxed.gpu", ".acquire.gpu", ".release.gpu", ".acq_rel.gpu"};
     const char *order = orders[operation->order], *space = operation->kind == ACCESS ? "shared" : "global";
-    if (operation->async)
+    if (operation->async == WG_ASYNC_MBARRIER)
+        wg_text_add(text,
+                    operation->access == WG_WRITE
+                        ? "st.async.shared::cluster.mbarrier::complete_tx::bytes.u32 [%r], 1, [%r]"
+                        : "red.async.relaxed.cluster.mbarrier::complete_tx::bytes.add.u32 [%r], 1, [%r]");
+    else if (operation->async)
         wg_text_add(text, "cp.async.ca.shared.global [%r], [%rd], 4");
     else if (operation->access == WG_READ)
         wg_text_printf(text, "ld%s.%s.u32 %%r, [%%rd]", order, space);
     else if (operation->access == WG_WRITE)
-        wg_text_printf(text, "st%s.%s.u32 [%%rd], %%r", order, space);
+        wg_text_printf(text, "st%s.%s.u32 [%%rd], 1", order, space);
     else if (operation->reduces)
         wg_text_printf(text, "red%s.%s.add.u32 [%%rd], 1", order, space);
     else
@@ -318,9 +352,12 @@ static void write_operation(WgText *text, const Operation *operation) {
         [SYNCWARP] = "bar.warp.sync %r",
         [FENCE] = "fence.acq_rel.gpu",
         [PROXY_FENCE] = "fence.proxy.async",
+        [INIT_FENCE] = "fence.mbarrier_init.release.cluster",
         [CLUSTER_ARRIVE] = "barrier.cluster.arrive",
         [CLUSTER_WAIT] = "barrier.cluster.wait",
         [MBARRIER_INIT] = "mbarrier.init.shared.b64 [%r], %r",
+        [MBARRIER_INVAL] = "mbarrier.inval.shared.b64 [%r]",
+        [MBARRIER_BYTES] = "mbarrier.expect_tx.shared.b64 [%r], 16",
         [MBARRIER_ARRIVE] = "mbarrier.arrive.shared.b64 _, [%r]",
         [MBARRIER_COPY_ARRIVE] = "cp.async.mbarrier.arrive.noinc.shared.b64 [%r]",
         [MBARRIER_WAIT] = "mbarrier.try_wait.parity.shared.b64 %p, [%r], %r",
@@ -392,7 +429,11 @@ static void add_mbarriers(Generator *generator) {
         init->number = number;
         init->remote = false;
     }
-    if (!one_in(generator, 5))
+    if (one_in(generator, 3))
+        add(generator, INIT_FENCE);
+    if (generator->features & CLUSTER && !one_in(generator, 3))
+        add_cluster_barrier(generator);
+    else if (!one_in(generator, 5))
         add_for_all(generator, SYNCTHREADS);
 }
 
@@ -409,6 +450,8 @@ void generate_program(Program *program, uint64_t seed) {
     choose_threads(&generator, only_warps ? 3 : 7);
     if (generator.features & PHASES)
         add_mbarriers(&generator);
+    else if (generator.features & CLUSTER && one_in(&generator, 2))
+        add_cluster_barrier(&generator);
     for (uint32_t length = program->count + 3 + below(&generator, 14); program->count < length;)
         (only_warps ? add_warp_step : add_something)(&generator);
     compile(program);

@@ -10,7 +10,7 @@ enum { MAX_OPERATIONS = 24, MAX_BLOCKS = 2, MAX_THREADS = 96, MBARRIERS = 2, FLA
 enum { DATA = 0, DATA_BYTES = 256, FIRST_FLAG = 256, FIRST_MBARRIER = 272, SHARED_BYTES = 288 };
 
 typedef enum Kind {
-    ACCESS, // a load, a store, an atomic or a cp.async, by `access` and `async`
+    ACCESS, // a load, a store, an atomic, a cp.async, an st.async or a red.async, by `access` and `async`
     GLOBAL_ACCESS,
     RANGE_ACCESS,
     SYNCTHREADS,
@@ -18,9 +18,12 @@ typedef enum Kind {
     SYNCWARP,
     FENCE,
     PROXY_FENCE,
+    INIT_FENCE,
     CLUSTER_ARRIVE,
     CLUSTER_WAIT,
     MBARRIER_INIT,
+    MBARRIER_INVAL,
+    MBARRIER_BYTES,
     MBARRIER_ARRIVE,
     MBARRIER_COPY_ARRIVE,
     MBARRIER_WAIT,
@@ -40,6 +43,7 @@ typedef struct Operation {
     bool reduces;   // an atomic that gives no result
     bool remote;    // on the other block's memory
     bool polls;     // a load that would rather wait for a value other than 0
+    bool repeats;   // an initialisation that is made again when the mbarrier has had one
     bool patterned; // its events say that they repeat
     bool sometimes; // the data decide which of its threads take part
     uint32_t bytes;

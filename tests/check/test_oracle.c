@@ -13,9 +13,15 @@ typedef struct Collector {
 } Collector;
 
 static void collect(WgRaceSink *self, const WgRace *race) {
-    if (race->form != WG_RACE_DEPARTED)
-        add_verdict(&((Collector *)self)->verdicts, race->earlier.site->origin.instruction,
-                    race->later.site->origin.instruction, wg_race_is_error(race->form) ? ERROR : WARNING);
+    Verdicts *verdicts = &((Collector *)self)->verdicts;
+    const WgInstruction *later = race->later.site->origin.instruction;
+    if (race->form == WG_RACE_UNSTARTED)
+        verdicts->too_early[later->place->line - 1] = true;
+    else if (race->form == WG_RACE_DEPARTED)
+        verdicts->too_late[later->place->line - 1] = true;
+    else
+        add_verdict(verdicts, race->earlier.site->origin.instruction, later,
+                    wg_race_is_error(race->form) ? ERROR : WARNING);
 }
 
 static void ignore(WgRaceSink *self) {
@@ -25,7 +31,7 @@ static void ignore(WgRaceSink *self) {
 typedef struct Trial {
     WgObserver *oracle;
     Verdicts expected;
-    uint64_t runs, clean_runs, pairs[ERROR + 1];
+    uint64_t runs, clean_runs, pairs[ERROR + 1], too_early, too_late;
 } Trial;
 
 static void compare(Trial *trial, const Program *program, const Verdicts *found, uint64_t seed,
@@ -42,6 +48,15 @@ static void compare(Trial *trial, const Program *program, const Verdicts *found,
             trial->pairs[expected]++;
             clean &= expected == NO_RACE;
         }
+    for (uint32_t a = 0; a < program->count; a++) {
+        bool early = trial->expected.too_early[a], late = trial->expected.too_late[a];
+        if (found->too_early[a] != early || found->too_late[a] != late)
+            fail_msg("seed %lu, fast paths %u: line %u `%s` is too early: %d, too late: %d", seed, fast_paths,
+                     a + 1, program->operations[a].instruction->text, early, late);
+        trial->too_early += early;
+        trial->too_late += late;
+        clean &= !early && !late;
+    }
     trial->runs++;
     trial->clean_runs += clean;
 }
@@ -98,6 +113,7 @@ static void finds_the_oracles_pairs(void **state) {
     printf("%lu programs, %lu runs (%lu clean), %lu pairs with an error, %lu with a warning\n", count,
            trial.runs, trial.clean_runs, trial.pairs[ERROR], trial.pairs[WARNING]);
     assert_true(trial.clean_runs > trial.runs / 20 && trial.clean_runs < trial.runs / 2);
+    assert_true(trial.too_early > count / 20 && trial.too_late > count / 20);
     assert_true(trial.pairs[WARNING] > count / 2);
 }
 

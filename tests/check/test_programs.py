@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from support.command import NVCC_FLAGS, CommandTest, Json, compiled
+from support.command import CASES, NVCC_FLAGS, CommandTest, Json, case_arguments, compiled
 
 PROGRAMS = Path(__file__).parent / "programs"
 DEBUG_FLAGS = (*(flag for flag in NVCC_FLAGS if flag != "-lineinfo"), "-G")
@@ -61,6 +61,9 @@ class Marks(ProgramTest):
     def test_libraries(self) -> None:
         self.check("libraries.cu")
 
+    def test_pipelines(self) -> None:
+        self.check("pipelines.cu")
+
 
 class Wording(ProgramTest):
     """Each of these kernels has one cause, so one finding, which must say the right thing."""
@@ -99,6 +102,24 @@ class Wording(ProgramTest):
         self.expect("libraries.cu", "barrier_before_the_wait", "a wait by its own thread, then a barrier")
         self.expect("libraries.cu", "parity_never_flips", "the parity to wait for flips")
 
+    def test_the_cure_names_what_is_too_weak(self) -> None:
+        for case, *phrases in (
+            ("wait_leaves_two_groups", "the wait at line {wait_prior}", "lower its count from 2 to 1"),
+            ("wait_with_no_commit", "the wait at line {wait_prior} covers only committed groups"),
+            ("relaxed_wait", "the `.relaxed` wait at line {RELAXED_WAIT} acquires nothing"),
+            ("no_init_fence", "the `.relaxed` arrival at line {arrive.relaxed}", "put `fence.mbarrier_init"),
+            ("barrier_counts_one_warp", "the barrier at line {bar.sync} opens once 32 threads"),
+        ):
+            self.expect("pipelines.cu", case, *phrases)
+        self.expect("libraries.cu", "barrier_before_the_wait", "the wait at line {wait_prior} tells only the thread")
+        self.expect("libraries.cu", "parity_never_flips", "the wait at line {try_wait} passes before")
+        self.expect("races.cu", "syncwarp_across_warps", "the `__syncwarp()` at line {__syncwarp} is too weak")
+
+    def test_lifetimes(self) -> None:
+        self.expect("pipelines.cu", "arrival_that_nobody_awaits", "an arrival at another block's `empty` may come after")
+        self.expect("pipelines.cu", "load_that_nobody_awaits", "may go on after the block has ended")
+        self.expect("pipelines.cu", "load_over_zeros", "overwrites `s` with no proxy fence after the store")
+
     def test_alignment(self) -> None:
         self.expect("faults.cu", "odd_index_under_a_cast", "16 bytes at s[1]", "an odd index")
         self.expect("faults.cu", "padded_row_under_a_vector", "at tile[1][8]", "has 132 bytes", "36 elements")
@@ -124,6 +145,29 @@ class Wording(ProgramTest):
         self.expect("faults.cu", "barrier_in_a_call", "different `__syncthreads()` calls", "came through this call")
         self.expect("faults.cu", "shuffle_with_too_small_a_mask", "is lane 16, and passes the mask 0x0000ffff")
         self.expect("faults.cu", "full_mask_in_a_condition", "deadlock", "every live lane that its mask names")
+
+
+class Cures(CommandTest):
+    def expect(self, case: str, *phrases: str, severity: str = "error") -> str:
+        process, report = self.report("run", *case_arguments(CASES / "ordering" / case), status=None)
+        self.assertEqual({one["severity"] for one in report["findings"] if one["kind"] == "race"}, {severity})
+        text = " ".join(process.stderr.split())
+        for phrase in phrases:
+            self.assertIn(phrase, text)
+        return text
+
+    def test_the_widest_launch_decides(self) -> None:
+        self.assertNotIn("in one warp", self.expect("race_cure_too_weak.cu", "put `__syncthreads()` between"))
+
+    def test_what_is_too_weak_is_named(self) -> None:
+        self.expect("race_bulk_wait_leaves_newest_group.cu", "the wait at line 22", "lower its count from 1 to 0")
+        self.expect("race_cluster_relaxed_arrive.cu", "the `.relaxed` arrival at line 11 releases nothing")
+        self.expect("race_mbarrier_parity_from_loop.cu", "the wait at line 20 passes before")
+        self.expect("race_init_fence_orders_only_init.cu", "releases `mbarrier.init` and nothing else")
+
+    def test_lanes_of_one_warp(self) -> None:
+        self.expect("race_store_then_ldmatrix.cu", "`.sync.aligned` only makes the lanes run the instruction together")
+        self.expect("race_read_shuffle_write.cu", "passes through a shuffle", "`__syncwarp()`", severity="warning")
 
 
 def causes(report: Json) -> list[tuple[str, str, int, str]]:

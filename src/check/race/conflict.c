@@ -1,16 +1,8 @@
 // Whether one access to one word races with those before it, and in which way.
 #include "check/race/detector.h"
+#include "check/race/excerpt.h"
 
 // ---- Order ----
-
-static WgPart part_of(const WgRaceSite *site) {
-    switch (site->async) {
-    case WG_ASYNC_COPY: return WG_PART_COPY;
-    case WG_ASYNC_BULK: return WG_PART_BULK;
-    case WG_ASYNC_MMA: return WG_PART_MMA;
-    default: return WG_PART_THREAD;
-    }
-}
 
 enum { NOBODY = INT32_MAX };
 
@@ -37,7 +29,6 @@ static bool both_strong(const WgRaceSite *a, const WgRaceSite *b) {
 static bool are_atomic_together(const WgTrail *a, const WgTrail *b) {
     const WgRaceSite *x = a->site, *y = b->site;
     return both_strong(x, y) && x->order != WG_VOLATILE && y->order != WG_VOLATILE &&
-           (x->bytes == y->bytes || !x->bytes || !y->bytes) &&
            (a->block == b->block || (x->scope != WG_SCOPE_BLOCK && y->scope != WG_SCOPE_BLOCK));
 }
 
@@ -47,13 +38,34 @@ static uint32_t start_of(const WgTrail *trail, uint32_t word_address) {
 }
 
 // Who acquires a flag has seen the strong writes to it so far, although they follow their threads' fences.
-static WgTime seen_through_flag(const WgOrdering *ordering, const WgProbe *probe, const WgTrail *trail,
-                                uint32_t word_address) {
-    if (trail->site->order == WG_WEAK || trail->site->kind == WG_READ || trail->site->async ||
-        !ordering->flag_list.count)
+// Who has seen an mbarrier's phase end has seen the arrivals that made it up, even relaxed ones.
+static inline uint32_t location_agent(WgOrdering *ordering, const WgTrail *trail, uint32_t target,
+                                      uint32_t word_address) {
+    const WgRaceSite *site = trail->site;
+    if (site->role == WG_ROLE_INIT || site->role == WG_ROLE_ARRIVAL) {
+        const WgMbarrier *mbarrier = wg_ordering_mbarrier(ordering, target, start_of(trail, word_address));
+        return mbarrier ? mbarrier->agent : 0;
+    }
+    if (site->order == WG_WEAK || site->kind == WG_READ || site->async || !ordering->flag_list.count)
         return 0;
-    const WgFlag *flag = wg_flag_find(ordering, wg_shared_flag(probe->target, start_of(trail, word_address)));
-    return flag ? probe->common[flag->agent] : 0;
+    const WgFlag *flag = wg_flag_find(ordering, wg_shared_flag(target, start_of(trail, word_address)));
+    return flag ? flag->agent : 0;
+}
+
+WgTime wg_seen_at_location(WgOrdering *ordering, const WgTrail *trail, uint32_t target, uint32_t word_address,
+                           const WgTime *times) {
+    uint32_t agent = location_agent(ordering, trail, target, word_address);
+    return agent ? times[agent] : 0;
+}
+
+// A relaxed wait, too, tells its thread that the arrivals are over.
+static inline WgTime seen_by_probe(WgOrdering *ordering, const WgProbe *probe, const WgTrail *trail,
+                                   uint32_t word_address) {
+    uint32_t agent = location_agent(ordering, trail, probe->target, word_address);
+    if (!agent)
+        return 0;
+    WgTime observed = ordering->threads.items[probe->thread].observed->times[agent];
+    return WG_MAX(probe->common[agent], trail->site->role == WG_ROLE_ARRIVAL ? observed : 0);
 }
 
 // ---- Races ----
@@ -62,6 +74,8 @@ static WgTime seen_through_flag(const WgOrdering *ordering, const WgProbe *probe
 typedef struct Example {
     int score;
     uint32_t earlier, later; // threads
+    uint32_t agent;          // of the earlier access, with its time
+    WgTime time;
 } Example;
 
 enum { UNORDERED = 1, TWO_WARPS = 2, DIFFERENT_VALUES = 4 };
@@ -70,18 +84,13 @@ static uint32_t byte_mask(uint32_t bytes) {
     return (bytes * 0x204081 & 0x01010101) * 0xff;
 }
 
-static uint32_t thread_of(const WgOrdering *ordering, const WgRaceSite *site, const WgVisit *visit,
-                          uint32_t agent) {
-    bool shared_agent = site->async == WG_ASYNC_MBARRIER || site->async == WG_ASYNC_MMA;
-    return shared_agent ? visit->issuer : agent - ordering->first_agent[part_of(site)];
-}
-
 // With `part` WG_PART_PROXY, it looks for visits that no proxy fence has covered.
 static Example find_unordered(const WgDetector *detector, const WgProbe *probe, const WgTrail *trail,
                               WgPart part, WgTime known_until) {
     const WgOrdering *ordering = &detector->ordering;
     const WgVisit *visits = detector->history.visits.items;
-    bool valued = trail->site->has_values && probe->trail.site->has_values;
+    bool valued = trail->site->has_values && probe->trail.site->has_values &&
+                  trail->site->role == probe->trail.site->role;
     uint32_t compared = byte_mask(trail->bytes & probe->trail.bytes);
     uint32_t shift = part == WG_PART_PROXY ? ordering->first_agent[part] : 0;
     Example best = {0};
@@ -95,10 +104,10 @@ static Example find_unordered(const WgDetector *detector, const WgProbe *probe, 
             uint32_t later = unaware_thread(ordering, probe, part, agent + shift, visit->time);
             if (later == NOBODY)
                 continue;
-            uint32_t earlier = thread_of(ordering, trail->site, visit, agent);
+            uint32_t earlier = wg_visitor(ordering, trail->site, visit, agent);
             score |= earlier / WG_WARP_SIZE != later / WG_WARP_SIZE ? TWO_WARPS : 0;
             if (score > best.score)
-                best = (Example){score, earlier, later};
+                best = (Example){score, earlier, later, agent, visit->time};
             break;
         }
         if (best.score & TWO_WARPS && (best.score & DIFFERENT_VALUES || trail->one_value))
@@ -114,13 +123,18 @@ static bool share_a_line(const WgRaceSite *a, const WgRaceSite *b) {
     return a->line == b->line && x && y && x->line == y->line;
 }
 
-// Whether a store's own line has read those bytes since the last barrier.
-static bool line_also_reads(const WgDetector *detector, const WgWord *word, const WgTrail *store) {
+// Whether a store's own line has read those bytes since the last barrier; or, for a volatile store, whether
+// its value comes from such a read on any line.
+static bool is_update(const WgDetector *detector, const WgWord *word, const WgTrail *store,
+                      bool is_volatile) {
     const WgHistory *history = &detector->history;
     for (uint32_t index = word->reads; index; index = history->trails.items[index].next) {
         const WgTrail *trail = &history->trails.items[index];
-        if (share_a_line(trail->site, store->site) && trail->bytes & store->bytes &&
-            history->visits.items[trail->visits].time > detector->ordering.blocks.items[trail->block].floor)
+        if (!trail->site->role && trail->bytes & store->bytes &&
+            history->visits.items[trail->visits].time > detector->ordering.blocks.items[trail->block].floor &&
+            (is_volatile
+                 ? wg_store_depends_on(store->site->origin.instruction, trail->site->origin.instruction)
+                 : share_a_line(trail->site, store->site)))
             return true;
     }
     return false;
@@ -129,11 +143,17 @@ static bool line_also_reads(const WgDetector *detector, const WgWord *word, cons
 static WgRaceForm form_of(const WgDetector *detector, const WgWord *word, const WgTrail *earlier,
                           const WgTrail *later, int score) {
     const WgRaceSite *a = earlier->site, *b = later->site;
-    if (both_strong(a, b) && (a->order == WG_VOLATILE || b->order == WG_VOLATILE))
-        return WG_RACE_VOLATILE;
+    if (wg_uses_mbarrier(a) || wg_uses_mbarrier(b))
+        return WG_RACE_MBARRIER;
+    if (both_strong(a, b) && (a->order == WG_VOLATILE || b->order == WG_VOLATILE)) {
+        bool loses = a->kind != WG_READ && b->kind != WG_READ &&
+                     ((a->kind == WG_WRITE && is_update(detector, word, earlier, true)) ||
+                      (b->kind == WG_WRITE && is_update(detector, word, later, true)));
+        return loses ? WG_RACE_VOLATILE_UPDATE : WG_RACE_VOLATILE;
+    }
     // Two threads that add 1 store the same value, and lose an update all the same.
     if (a->kind == WG_WRITE && b->kind == WG_WRITE && share_a_line(a, b) && !a->async && !b->async &&
-        line_also_reads(detector, word, later))
+        is_update(detector, word, later, false))
         return WG_RACE_UPDATE;
     return score & DIFFERENT_VALUES ? WG_RACE_PLAIN : WG_RACE_SAME_VALUE;
 }
@@ -151,13 +171,16 @@ static void report(WgDetector *detector, const WgProbe *probe, const WgTrail *tr
         .target = probe->target,
         .address = first & -bytes,
         .bytes = bytes,
+        .same_value = !(example.score & DIFFERENT_VALUES),
     };
+    if (form == WG_RACE_PLAIN || form == WG_RACE_MBARRIER)
+        race.link = wg_weak_link(&detector->links, &detector->ordering, &race, example.agent, example.time);
     wg_detector_report(detector, &race);
 }
 
 // ---- The async proxy ----
 
-// The async proxy does not read what an asynchronous copy has since replaced.
+// The async proxy does not touch what an asynchronous copy has since replaced.
 static WgTime replaced_until(const WgHistory *history, const WgWord *word, uint32_t bytes) {
     WgTime until = 0;
     for (uint32_t index = word->writes; index; index = history->trails.items[index].next) {
@@ -173,7 +196,8 @@ static void check_proxy_fence(WgDetector *detector, const WgProbe *probe, const 
     WgTime replaced = replaced_until(&detector->history, word, trail->bytes & probe->trail.bytes);
     Example example = find_unordered(detector, probe, trail, WG_PART_PROXY, replaced);
     if (example.score)
-        report(detector, probe, trail, word_address, WG_RACE_PROXY, example);
+        report(detector, probe, trail, word_address,
+               trail->site->kind == WG_READ ? WG_RACE_REFILL : WG_RACE_PROXY, example);
 }
 
 // ---- One word ----
@@ -187,23 +211,23 @@ static WgTime witnessed_until(const WgWord *word, const WgTrail *trail, const Wg
 // Gives whether all that it looked at was ordered.
 static bool check_trails(WgDetector *detector, const WgProbe *probe, const WgWord *word, uint32_t list,
                          uint32_t word_address) {
-    const WgOrdering *ordering = &detector->ordering;
+    WgOrdering *ordering = &detector->ordering;
     const WgRaceSite *site = probe->trail.site;
-    bool ordered = true;
+    bool needs_fence = site->async_proxy && !site->needs_no_proxy_fence, ordered = true;
     for (uint32_t index = list; index; index = detector->history.trails.items[index].next) {
         const WgTrail *trail = &detector->history.trails.items[index];
         if (!(trail->bytes & probe->trail.bytes) || are_atomic_together(trail, &probe->trail))
             continue;
-        WgTime known_until = seen_through_flag(ordering, probe, trail, word_address);
+        WgTime known_until = seen_by_probe(ordering, probe, trail, word_address);
         known_until = WG_MAX(known_until, witnessed_until(word, trail, probe->common));
         if (!trail->site->async && trail->block == probe->trail.block)
             known_until = WG_MAX(known_until, ordering->blocks.items[trail->block].floor);
-        Example example = find_unordered(detector, probe, trail, part_of(trail->site), known_until);
-        ordered &= !example.score;
+        Example example = find_unordered(detector, probe, trail, wg_part_of(trail->site->async), known_until);
+        ordered &= !example.score && trail->site->role != WG_ROLE_ARRIVAL; // it may be only observed
         if (example.score)
             report(detector, probe, trail, word_address,
                    form_of(detector, word, trail, &probe->trail, example.score), example);
-        else if (site->async_proxy && site->kind == WG_READ && !trail->site->async)
+        else if (needs_fence && !trail->site->async && !trail->site->role)
             check_proxy_fence(detector, probe, word, trail, word_address);
     }
     return ordered;

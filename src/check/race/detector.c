@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_ACCESS_BYTES = 32, MAX_LISTED = 1 << 14 };
+enum { MAX_ACCESS_BYTES = 32, MBARRIER_BYTES = 8, MAX_LISTED = 1 << 14 };
 // The hardware hands out shared memory in granules, and an access may stray into the rest of the last.
 enum { GRANULE = 128 };
 
@@ -19,7 +19,9 @@ static bool add_to_list(WgRaceList *list, const WgRace *race) {
     bool one_block = race->earlier.block == race->later.block;
     bool one_warp = race->earlier.thread / WG_WARP_SIZE == race->later.thread / WG_WARP_SIZE;
     uintptr_t key[] = {(uintptr_t)race->earlier.site, (uintptr_t)race->later.site, race->address,
-                       race->target << 8 | race->form << 2 | one_block << 1 | one_warp};
+                       race->target << 8 | race->form << 3 | race->same_value << 2 | one_block << 1 |
+                           one_warp,
+                       race->link.needed << 8 | race->link.weakness};
     return wg_map_get(&list->index, key, sizeof key) ||
            (wg_map_put(&list->index, key, sizeof key, list) && WG_PUSH(&list->races, *race));
 }
@@ -38,19 +40,22 @@ void wg_detector_free(WgDetector *detector) {
     free(detector->doubtful.races.items);
     wg_map_free(&detector->listed.index);
     free(detector->listed.races.items);
-    free(detector->remote.items);
+    wg_map_free(&detector->volatile_lines);
+    free(detector->links.warps.items);
 }
 
 void wg_detector_restart(WgDetector *detector) {
     const WgCheckContext *context = detector->context;
     detector->block_words = (uint32_t)wg_align_up(context->shared_end, GRANULE) / 4;
-    detector->remote.count = 0;
-    detector->found = detector->listing = false;
+    detector->found = detector->listing = detector->outlasting = detector->forgetful = false;
+    if (detector->volatile_lines.count)
+        wg_map_free(&detector->volatile_lines);
     clear_list(&detector->listed);
     detector->failed |=
         !wg_ordering_reset(&detector->ordering, context->cluster_blocks, context->thread_count) ||
         !wg_history_reset(&detector->history, (size_t)detector->block_words * context->cluster_blocks,
-                          detector->ordering.clocks.width);
+                          detector->ordering.clocks.width) ||
+        !wg_links_reset(&detector->links, &detector->ordering);
 }
 
 // Long before time can overflow, the past is given up: that could only hide a race with it.
@@ -59,7 +64,7 @@ static void end_event(WgDetector *detector) {
         detector->ordering.failed || detector->ordering.clocks.failed || detector->history.failed;
     if (detector->ordering.now > INT32_MAX - 2 * WG_MAX_THREADS && !detector->failed) {
         wg_detector_restart(detector);
-        detector->found = true;
+        detector->found = detector->forgetful = true;
     }
 }
 
@@ -78,71 +83,69 @@ void wg_detector_report(WgDetector *detector, const WgRace *race) {
     // What lies before the first variable is the runtime's own.
     if (race->address < detector->context->kernel.placement->first_offset)
         return;
-    if (race->form == WG_RACE_VOLATILE && detector->ordering.traits.flags)
+    if (wg_race_is_volatile(race->form))
         detector->failed |= !add_to_list(&detector->doubtful, race);
     else
         confirm(detector, race);
 }
 
+// ---- Volatile accesses ----
+
+typedef struct LineKey {
+    uint32_t line, own_line, variable; // library code has lines of its own within the user's
+} LineKey;
+
+static LineKey line_key(const WgDetector *detector, const WgRaceSite *site, uint32_t address) {
+    const WgPlace *place = site->origin.instruction->place;
+    return (LineKey){site->line, place ? place->line : 0, wg_variable_at(detector->context, address)};
+}
+
+static void note_volatile(WgDetector *detector, const WgRaceSite *site, uint32_t address) {
+    LineKey key = line_key(detector, site, address);
+    uintptr_t kinds = (uintptr_t)wg_map_get(&detector->volatile_lines, &key, sizeof key);
+    detector->failed |=
+        !wg_map_put(&detector->volatile_lines, &key, sizeof key, (void *)(kinds | 1u << site->kind));
+}
+
+static bool reads_and_writes(const WgDetector *detector, const WgRaceSite *site, uint32_t address) {
+    LineKey key = line_key(detector, site, address);
+    return (uintptr_t)wg_map_get(&detector->volatile_lines, &key, sizeof key) ==
+           (1u << WG_READ | 1u << WG_WRITE);
+}
+
+static bool is_flag(WgDetector *detector, uint32_t target, uint32_t address) {
+    const WgFlag *flag = wg_flag_find(&detector->ordering, wg_shared_flag(target, address));
+    if (flag && flag->handed_off)
+        return true;
+    const WgWord *word = wg_history_word(&detector->history, target * detector->block_words + address / 4);
+    const WgTrail *trails = detector->history.trails.items;
+    uint32_t lists[] = {word->reads, word->writes};
+    for (size_t i = 0; i < WG_COUNT(lists); i++)
+        for (uint32_t index = lists[i]; index; index = trails[index].next)
+            if (trails[index].site->awaited && trails[index].bytes >> address % 4 & 1)
+                return true;
+    return false;
+}
+
+// Threads that take turns at a flag may each update it. If they store one value, they did not take turns.
 void wg_detector_settle(WgDetector *detector) {
     for (size_t i = 0; i < detector->doubtful.races.count; i++) {
-        const WgRace *race = &detector->doubtful.races.items[i];
-        const WgFlag *flag = wg_flag_find(&detector->ordering, wg_shared_flag(race->target, race->address));
-        if (!flag || !flag->handed_off)
-            confirm(detector, race);
+        WgRace race = detector->doubtful.races.items[i];
+        bool surely_lost = race.form == WG_RACE_VOLATILE_UPDATE && race.same_value;
+        if (!surely_lost && is_flag(detector, race.target, race.address))
+            continue;
+        if (race.form == WG_RACE_VOLATILE && !wg_race_in_one_warp(&race) &&
+            (reads_and_writes(detector, race.earlier.site, race.address) ||
+             reads_and_writes(detector, race.later.site, race.address)))
+            race.form = WG_RACE_VOLATILE_WARPS;
+        confirm(detector, &race);
     }
     clear_list(&detector->doubtful);
 }
 
-// ---- Another block's memory lasts only while that block runs ----
-
-static WgRemoteAccess *remote_access(WgDetector *detector, uint32_t target, uint32_t thread) {
-    return &detector->remote.items[target * detector->ordering.threads.count + thread];
-}
-
-static void note_remote(WgDetector *detector, const WgProbe *probe, uint32_t address) {
-    if (!detector->remote.count) {
-        size_t count = detector->ordering.block_count * detector->ordering.threads.count;
-        if (!WG_RESERVE(&detector->remote, count)) {
-            detector->failed = true;
-            return;
-        }
-        detector->remote.count = count;
-        memset(detector->remote.items, 0, count * sizeof(WgRemoteAccess));
-    }
-    *remote_access(detector, probe->target, probe->thread) =
-        (WgRemoteAccess){probe->trail.site, probe->visit.time, address};
-}
-
-// Even a relaxed cluster barrier keeps the blocks alive.
-static void forgive_remote(WgDetector *detector, const WgSync *arrival) {
-    for (uint32_t target = 0; detector->remote.count && target < detector->ordering.block_count; target++)
-        WG_EACH_THREAD (thread, arrival->mask)
-            remote_access(detector, target, arrival->block * detector->ordering.stride + thread)->site = NULL;
-}
-
-static void check_departure(WgDetector *detector, uint32_t target) {
-    WgOrdering *ordering = &detector->ordering;
-    WgClock *known = ordering->clocks.zero;
-    for (uint32_t thread = target * ordering->stride; thread < (target + 1) * ordering->stride; thread++) {
-        wg_clock_join(&ordering->clocks, &known, ordering->threads.items[thread].known.clock);
-        wg_clock_join(&ordering->clocks, &known, ordering->threads.items[thread].observed);
-    }
-    for (uint32_t block = 0, thread = 0; block < ordering->block_count; block++) {
-        for (uint32_t index = 0; index < ordering->stride; index++, thread++) {
-            const WgRemoteAccess *access = remote_access(detector, target, thread);
-            if (!access->site || known->times[thread] >= access->time)
-                continue;
-            WgRaceSide side = {access->site, block, index};
-            wg_detector_report(detector, &(WgRace){WG_RACE_DEPARTED, side, side, target, access->address,
-                                                   access->site->bytes});
-        }
-    }
-}
-
 void wg_detector_finish(WgDetector *detector) {
-    for (uint32_t target = 0; detector->remote.count && target < detector->ordering.block_count; target++)
-        check_departure(detector, target);
+    for (uint32_t block = 0; detector->outlasting && block < detector->ordering.block_count; block++)
+        wg_detector_check_end(detector, block);
     end_event(detector);
 }
 
@@ -156,12 +159,9 @@ static const WgRaceSite *site_of(WgDetector *detector, const WgRaceSite *descrip
 
 // `mbarrier_agent` matters only for an access that an mbarrier completes.
 static inline void aim(const WgOrdering *ordering, WgProbe *probe, uint32_t thread, uint32_t mbarrier_agent) {
-    static const WgPart parts[] = {[WG_SYNCHRONOUS] = WG_PART_THREAD,
-                                   [WG_ASYNC_COPY] = WG_PART_COPY,
-                                   [WG_ASYNC_BULK] = WG_PART_BULK,
-                                   [WG_ASYNC_MMA] = WG_PART_MMA};
     WgAsync async = probe->trail.site->async;
-    uint32_t agent = async == WG_ASYNC_MBARRIER ? mbarrier_agent : wg_agent(ordering, parts[async], thread);
+    uint32_t agent =
+        async == WG_ASYNC_MBARRIER ? mbarrier_agent : wg_agent(ordering, wg_part_of(async), thread);
     probe->thread = thread;
     probe->common = ordering->threads.items[thread].known.clock->times;
     probe->version = ordering->threads.items[thread].known.clock->version;
@@ -190,15 +190,31 @@ static inline void probe_bytes(WgDetector *detector, WgProbe *probe, uint32_t ad
     }
 }
 
-static uint32_t mbarrier_agent(WgDetector *detector, WgAsync async, uint32_t block, uint32_t address) {
-    const WgMbarrier *mbarrier =
-        async == WG_ASYNC_MBARRIER ? wg_ordering_mbarrier(&detector->ordering, block, address) : NULL;
-    return mbarrier ? mbarrier->agent : 0;
+// Gives the mbarrier of an access that signals one, which is a use of it by each thread. Otherwise NULL.
+static WgMbarrier *signal_mbarrier(WgDetector *detector, const WgRaceSite *site, uint32_t block,
+                                   const WgMask *mask, uint32_t target, uint32_t address) {
+    WgOrdering *ordering = &detector->ordering;
+    if (site->async != WG_ASYNC_MBARRIER)
+        return NULL;
+    WgMbarrier *mbarrier = wg_ordering_mbarrier(ordering, target, address);
+    const WgRaceSite *use = site_of(detector, &(WgRaceSite){.origin = site->origin,
+                                                            .async = site->async,
+                                                            .role = WG_ROLE_ARRIVAL,
+                                                            .bytes = MBARRIER_BYTES});
+    if (!mbarrier || !use)
+        return NULL;
+    WgProbe probe = {.trail = {.site = use, .block = (uint8_t)block}, .target = target};
+    WG_EACH_THREAD (index, mask) {
+        aim(ordering, &probe, block * ordering->stride + index, mbarrier->agent);
+        probe_bytes(detector, &probe, address, MBARRIER_BYTES, NULL);
+    }
+    return mbarrier;
 }
 
 // The times must tell which stores an asynchronous write has replaced.
 static void end_access(WgDetector *detector, const WgRaceSite *site) {
-    detector->ordering.now += site->async && site->kind == WG_WRITE;
+    detector->ordering.now += site->async && site->kind != WG_READ;
+    detector->outlasting |= site->async == WG_ASYNC_BULK || site->async == WG_ASYNC_MBARRIER;
     end_event(detector);
 }
 
@@ -215,7 +231,11 @@ void wg_detector_access(WgDetector *detector, const WgSharedAccess *access, cons
     if (!site)
         return;
     bool may_be_flag = ordering->traits.flags && site->order != WG_WEAK && !site->async;
-    uint32_t agent = mbarrier_agent(detector, access->async, access->target, access->mbarrier);
+    WgMbarrier *mbarrier =
+        signal_mbarrier(detector, site, access->block, access->mask, access->target, access->mbarrier);
+    uint32_t agent = mbarrier ? mbarrier->agent : 0;
+    if (site->order == WG_VOLATILE)
+        note_volatile(detector, site, access->lowest);
     WgProbe probe = {.trail = {.site = site, .block = (uint8_t)access->block}, .target = access->target};
     WG_EACH_THREAD (index, access->mask) {
         uint32_t thread = access->block * ordering->stride + index,
@@ -230,12 +250,15 @@ void wg_detector_access(WgDetector *detector, const WgSharedAccess *access, cons
         aim(ordering, &probe, thread, agent);
         probe_bytes(detector, &probe, address, access->bytes, has_values ? values : NULL);
         if (access->target != access->block && !site->async)
-            note_remote(detector, &probe, address);
+            wg_detector_check_start(detector, &probe, address);
+        if (mbarrier) // st.async and red.async, unlike bulk copies, release what came before them
+            wg_ordering_release(ordering, &mbarrier->phases.arrived, thread, WG_RELEASE);
         if (may_be_flag && site->kind != WG_READ)
             wg_flag_write(ordering, flag, thread, site->order, site->kind == WG_ATOMIC);
         else if (ordering->flag_list.count && site->kind == WG_WRITE)
             wg_flag_overwrite(ordering, flag);
     }
+    detector->outlasting |= access->target != access->block;
     end_access(detector, site);
 }
 
@@ -250,7 +273,9 @@ void wg_detector_range_access(WgDetector *detector, const WgRangeAccess *access,
                                         .async_proxy = true});
     if (!site)
         return;
-    uint32_t agent = mbarrier_agent(detector, access->async, access->mbarrier_block, access->mbarrier);
+    const WgMbarrier *mbarrier = signal_mbarrier(detector, site, access->block, access->mask,
+                                                 access->mbarrier_block, access->mbarrier);
+    uint32_t agent = mbarrier ? mbarrier->agent : 0;
     WgProbe probe = {.trail = {.site = site, .block = (uint8_t)access->block}, .target = access->target};
     if (access->async == WG_ASYNC_MMA) {
         aim(ordering, &probe, access->block * ordering->stride + wg_mask_first(access->mask), agent);
@@ -282,55 +307,60 @@ void wg_detector_global_access(WgDetector *detector, const WgGlobalAccess *acces
 
 // ---- Synchronisation ----
 
-static void check_initialised(WgDetector *detector, const WgSync *use, WgOrigin origin,
-                              const WgMbarrier *mbarrier) {
+// Lanes of a warp that know the same use it as one.
+static void use_mbarrier(WgDetector *detector, const WgSync *sync, WgProbe *probe) {
     const WgOrdering *ordering = &detector->ordering;
-    WG_EACH_THREAD (index, use->mask) {
-        uint32_t thread = use->block * ordering->stride + index, init = mbarrier->init_thread;
-        if (wg_known_time(ordering, thread, WG_PART_THREAD, init) >= mbarrier->init_time)
-            continue;
-        WgRace race = {
-            .form = WG_RACE_MBARRIER,
-            .earlier = {site_of(detector,
-                                &(WgRaceSite){.origin = mbarrier->init, .kind = WG_WRITE, .bytes = 8}),
-                        init / ordering->stride, init % ordering->stride},
-            .later = {site_of(detector, &(WgRaceSite){.origin = origin, .kind = WG_ATOMIC, .bytes = 8}),
-                      use->block, index},
-            .target = use->target,
-            .address = use->number,
-            .bytes = 8,
-        };
-        if (race.earlier.site && race.later.site)
-            wg_detector_report(detector, &race);
-        return;
+    WgMask alike = {0};
+    probe->others = &alike;
+    WG_EACH_BIT (warp, sync->mask->warps) {
+        uint32_t first = sync->block * ordering->stride + warp * WG_WARP_SIZE;
+        const WgThreadOrder *threads = &ordering->threads.items[first];
+        for (uint32_t left = sync->mask->lanes[warp]; left; left &= ~alike.lanes[warp]) {
+            uint32_t leader = (uint32_t)__builtin_ctz(left), lanes = 0;
+            WG_EACH_BIT (lane, left)
+                lanes |= (uint32_t)(threads[lane].known.clock == threads[leader].known.clock) << lane;
+            aim(ordering, probe, first + leader, 0);
+            alike.warps = 1u << warp;
+            alike.lanes[warp] = probe->visit.lanes = lanes;
+            probe_bytes(detector, probe, sync->number, MBARRIER_BYTES, NULL);
+        }
     }
+    probe->others = NULL;
 }
 
-static void watch_mbarrier(WgDetector *detector, const WgSync *sync, WgOrigin origin) {
-    WgOrdering *ordering = &detector->ordering;
-    WgMbarrier *mbarrier = wg_ordering_mbarrier(ordering, sync->target, sync->number);
-    if (mbarrier && sync->kind == WG_SYNC_MBARRIER_INIT) {
-        mbarrier->init = origin;
-        mbarrier->init_thread = sync->block * ordering->stride + wg_mask_first(sync->mask);
-        mbarrier->init_time = ordering->now;
-    } else if (mbarrier && mbarrier->init.instruction) {
-        check_initialised(detector, sync, origin, mbarrier);
+static void touch_mbarrier(WgDetector *detector, const WgSync *sync, WgOrigin origin) {
+    WgRole role = sync->kind == WG_SYNC_MBARRIER_INIT    ? WG_ROLE_INIT
+                  : sync->kind == WG_SYNC_MBARRIER_INVAL ? WG_ROLE_INVAL
+                  : sync->kind == WG_SYNC_MBARRIER_WAIT  ? WG_ROLE_WAIT
+                                                         : WG_ROLE_ARRIVAL;
+    bool writes = role == WG_ROLE_INIT || role == WG_ROLE_INVAL;
+    const WgRaceSite *site = site_of(detector, &(WgRaceSite){.origin = origin,
+                                                             .kind = writes ? WG_WRITE : WG_READ,
+                                                             .role = role,
+                                                             .bytes = MBARRIER_BYTES,
+                                                             .has_values = writes});
+    if (!site)
+        return;
+    WgProbe probe = {.trail = {.site = site, .block = (uint8_t)sync->block}, .target = sync->target};
+    detector->outlasting |= sync->target != sync->block;
+    if (!writes) {
+        use_mbarrier(detector, sync, &probe);
+        return;
+    }
+    uint32_t values[] = {sync->thread_count, sync->thread_count};
+    WG_EACH_THREAD (index, sync->mask) {
+        aim(&detector->ordering, &probe, sync->block * detector->ordering.stride + index, 0);
+        probe_bytes(detector, &probe, sync->number, MBARRIER_BYTES, (const uint8_t *)values);
     }
 }
 
 void wg_detector_sync(WgDetector *detector, const WgSync *sync, const WgInstruction *call) {
-    switch (sync->kind) {
-    case WG_SYNC_MBARRIER_INIT:
-    case WG_SYNC_MBARRIER_ARRIVE:
-    case WG_SYNC_MBARRIER_ASYNC_ARRIVE:
-    case WG_SYNC_MBARRIER_WAIT: watch_mbarrier(detector, sync, (WgOrigin){sync->instruction, call}); break;
-    case WG_SYNC_BLOCK:
-        if (detector->ordering.block_count == 1)
-            wg_detector_settle(detector); // the barrier makes it forget its flags
-        break;
-    case WG_SYNC_CLUSTER_ARRIVE: forgive_remote(detector, sync); break;
-    default: break;
-    }
+    WgOrigin origin = {sync->instruction, call};
+    if (wg_sync_names_mbarrier(sync) && sync->kind != WG_SYNC_MBARRIER_PHASE)
+        touch_mbarrier(detector, sync, origin);
+    else if (sync->kind == WG_SYNC_BLOCK && detector->ordering.block_count == 1)
+        wg_detector_settle(detector); // the barrier makes it forget its flags
+    wg_links_note(&detector->links, &detector->ordering, sync, origin);
     wg_ordering_sync(&detector->ordering, sync);
     end_event(detector);
 }

@@ -3,15 +3,9 @@
 #pragma once
 
 #include "check/race/history.h"
+#include "check/race/links.h"
 #include "check/race/order.h"
 #include "check/race/sites.h"
-
-// A thread's latest access to another block.
-typedef struct WgRemoteAccess {
-    const WgRaceSite *site; // NULL for none
-    WgTime time;
-    uint32_t address;
-} WgRemoteAccess;
 
 // Races, with one example for each pair of sites and cell.
 typedef struct WgRaceList {
@@ -25,13 +19,16 @@ typedef struct WgDetector {
     WgOrdering ordering;
     WgHistory history;
     WgRaceSites sites;
+    WgLinks links;
     uint32_t block_words;
-    WgRaceList doubtful; // volatile races, until it is known whether their location is a flag
-    WgRaceList listed;   // since the last restart, while `listing`
-    bool listing;        // the finder sets it; a race that the same events might not repeat clears it
-    WG_VEC(WgRemoteAccess) remote; // by target and thread; empty until there is one
-    bool found;                    // a race, since the last restart
-    bool failed;                   // memory ran out; it must be given no more events
+    WgRaceList doubtful;  // volatile races, until it is known whether their location is a flag
+    WgRaceList listed;    // since the last restart, while `listing`
+    bool listing;         // the finder sets it; a race that the same events might not repeat clears it
+    WgMap volatile_lines; // to a bit for each kind of volatile access that a line has made to a variable
+    bool outlasting;      // some access may go on after its block has ended
+    bool forgetful;       // the clocks were reset in the middle of the cluster
+    bool found;           // a race, since the last restart
+    bool failed;          // memory ran out; it must be given no more events
 } WgDetector;
 
 void wg_detector_init(WgDetector *detector, const WgCheckContext *context, WgTraits traits, WgRaceSink *sink);
@@ -61,9 +58,24 @@ typedef struct WgProbe {
     uint32_t thread;      // through the cluster
     const WgMask *others; // all who issue it together, or NULL
     const WgTime *common; // times that all of them have reached
-    uint64_t version;     // of the clock that those are, where there are no `others`
+    uint64_t version;     // of the clock that those are, where they share one
 } WgProbe;
 
 // Finds the races of the probe at the word that holds `address`, and adds it to the history.
 void wg_detector_probe(WgDetector *detector, const WgProbe *probe, uint32_t address);
 void wg_detector_report(WgDetector *detector, const WgRace *race);
+// Up to which time a trail on a flag or an mbarrier is known, through that location, to whoever has `times`.
+WgTime wg_seen_at_location(WgOrdering *ordering, const WgTrail *trail, uint32_t target, uint32_t word_address,
+                           const WgTime *times);
+
+// ---- A block's memory lasts only while it runs (lifetime.c) ----
+
+// For a thread's access to another block.
+void wg_detector_check_start(WgDetector *detector, const WgProbe *probe, uint32_t address);
+void wg_detector_check_end(WgDetector *detector, uint32_t block);
+
+static inline uint32_t wg_visitor(const WgOrdering *ordering, const WgRaceSite *site, const WgVisit *visit,
+                                  uint32_t agent) {
+    bool shared_agent = site->async == WG_ASYNC_MBARRIER || site->async == WG_ASYNC_MMA;
+    return shared_agent ? visit->issuer : agent - ordering->first_agent[wg_part_of(site->async)];
+}

@@ -1,5 +1,7 @@
 #include "check/race/direction.h"
 
+#include "check/race/uses.h"
+
 #include <string.h>
 
 typedef bool Obstacle(const WgInstruction *instruction);
@@ -26,7 +28,21 @@ typedef struct Walk {
     const WgFunction *function;
     bool *reached;
     uint32_t *pending, pending_count;
+    const bool *carriers; // NULL, or by instruction: further obstacles
 } Walk;
+
+static bool start_walk(WgFindings *findings, Walk *walk, const WgFunction *function) {
+    uint32_t count = function->instruction_count;
+    *walk =
+        (Walk){.function = function, .reached = malloc(count), .pending = malloc(count * sizeof(uint32_t))};
+    findings->failed |= !walk->reached || !walk->pending;
+    return walk->reached && walk->pending;
+}
+
+static void end_walk(Walk *walk) {
+    free(walk->reached);
+    free(walk->pending);
+}
 
 static void reach(Walk *walk, uint32_t index) {
     if (index >= walk->function->instruction_count || walk->reached[index])
@@ -65,7 +81,7 @@ static bool leads(Walk *walk, const WgInstruction *from, const WgInstruction *to
         const WgInstruction *instruction = &function->instructions[index];
         if (is_copy_of(instruction, to))
             return true;
-        if (instruction->guard || !is_obstacle(instruction))
+        if (instruction->guard || !(is_obstacle(instruction) || (walk->carriers && walk->carriers[index])))
             reach_successors(walk, index);
     }
     return false;
@@ -100,6 +116,13 @@ const WgInstruction *wg_find_poll(const WgCheckContext *context) {
     return NULL;
 }
 
+const WgInstruction *wg_find_init_fence(const WgCheckContext *context) {
+    WG_EACH_INSTRUCTION (instruction, context)
+        if (wg_instruction_has(instruction, "mbarrier_init"))
+            return instruction;
+    return NULL;
+}
+
 bool wg_is_written_before(const WgRaceSite *a, const WgRaceSite *b) {
     const WgPlace *places[2];
     return wg_parting_places(a->origin, b->origin, places) && places[0]->line < places[1]->line &&
@@ -108,7 +131,12 @@ bool wg_is_written_before(const WgRaceSite *a, const WgRaceSite *b) {
 
 static void swap_if(bool backward, WgRace *race) {
     if (backward)
-        *race = (WgRace){race->form, race->later, race->earlier, race->target, race->address, race->bytes};
+        *race = (WgRace){.form = race->form,
+                         .earlier = race->later,
+                         .later = race->earlier,
+                         .target = race->target,
+                         .address = race->address,
+                         .bytes = race->bytes};
 }
 
 static WgDirection orient(Walk *walk, const WgInstruction *earlier, const WgInstruction *later,
@@ -143,12 +171,32 @@ WgDirection wg_race_orient(WgFindings *findings, WgRace *race) {
     // A pending copy outlasts barriers.
     if (race->earlier.site->async || race->later.site->async || earlier->function != later->function)
         return WG_UNKNOWN_DIRECTION;
-    uint32_t count = earlier->function->instruction_count;
-    Walk walk = {earlier->function, malloc(count), malloc(count * sizeof(uint32_t)), 0};
-    findings->failed |= !walk.reached || !walk.pending;
-    WgDirection direction =
-        walk.reached && walk.pending ? orient(&walk, earlier, later, race) : WG_UNKNOWN_DIRECTION;
-    free(walk.reached);
-    free(walk.pending);
+    Walk walk;
+    WgDirection direction = start_walk(findings, &walk, earlier->function)
+                                ? orient(&walk, earlier, later, race)
+                                : WG_UNKNOWN_DIRECTION;
+    end_walk(&walk);
     return direction;
+}
+
+// A store that leads back to the load with nothing between may also run beside it, in another arm of a
+// condition.
+uint32_t wg_lanes_joined_by_value(WgFindings *findings, const WgRaceSite *load, const WgRaceSite *store) {
+    const WgInstruction *from = load->origin.instruction, *to = store->origin.instruction;
+    const WgFunction *function = from->function;
+    if (to->function != function)
+        return 0;
+    Walk walk;
+    uint32_t lanes = 0;
+    bool *carriers = calloc(function->instruction_count, sizeof *carriers);
+    findings->failed |= !carriers;
+    if (start_walk(findings, &walk, function) && carriers && leads(&walk, from, to, is_block_barrier) &&
+        !leads(&walk, to, from, may_synchronise)) {
+        lanes = wg_find_carriers(from, carriers);
+        walk.carriers = carriers;
+        lanes = lanes && !leads(&walk, from, to, is_block_barrier) ? lanes : 0;
+    }
+    end_walk(&walk);
+    free(carriers);
+    return lanes;
 }

@@ -17,5 +17,11 @@ WgDirection wg_race_orient(WgFindings *findings, WgRace *race);
 // of an mbarrier.
 const WgInstruction *wg_find_poll(const WgCheckContext *context);
 
+const WgInstruction *wg_find_init_fence(const WgCheckContext *context);
+
+// The lanes that a shuffle or a vote waits for, which the loaded value passes through on every way to the
+// store. 0 if there is none.
+uint32_t wg_lanes_joined_by_value(WgFindings *findings, const WgRaceSite *load, const WgRaceSite *store);
+
 // Whether `a` stands on an earlier line than `b`, in the function that holds both.
 bool wg_is_written_before(const WgRaceSite *a, const WgRaceSite *b);

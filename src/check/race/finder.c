@@ -326,6 +326,8 @@ static void on_sync(WgObserver *self, const WgSync *sync) {
     Finder *finder = (Finder *)self;
     if (sync->kind == WG_SYNC_EXIT)
         hold_exit(finder, sync);
+    else if (sync->kind == WG_SYNC_ABORT)
+        finder->cut_short |= finder->undivided;
     else if (sync->kind == WG_SYNC_BARRIER_PASS && !sync->thread_count)
         take_sync(finder, &(WgSync){.kind = WG_SYNC_BLOCK, .block = sync->block, .mask = sync->mask});
     else if (sync->kind != WG_SYNC_BARRIER_ARRIVE || sync->thread_count)

@@ -3,6 +3,8 @@
 
 #include "exec/registers/mask.h"
 
+#include <string.h>
+
 // Locations past this many share one flag, which only gathers releases. That can only hide a race.
 enum { MAX_FLAGS = 2048 };
 
@@ -60,7 +62,7 @@ void wg_flag_write(WgOrdering *ordering, uint64_t address, uint32_t thread, WgMe
                    bool atomic) {
     WgClocks *clocks = &ordering->clocks;
     WgFlag *flag = wg_flag_find(ordering, address);
-    if (!flag && (wg_releases(order) || ordering->threads.items[thread].fenced.own[WG_PART_THREAD]))
+    if (!flag && (wg_releases(order) || wg_has_fenced(ordering, thread)))
         flag = add_flag(ordering, address);
     if (!flag)
         return;
@@ -94,8 +96,11 @@ void wg_flags_forget(WgOrdering *ordering) {
         return;
     for (size_t i = 0; i < ordering->flag_list.count; i++)
         wg_clock_assign(clocks, &ordering->flag_list.items[i]->released, clocks->zero);
-    for (size_t i = 0; i < ordering->threads.count; i++)
-        ordering->threads.items[i].fenced.own[WG_PART_THREAD] = 0;
+    for (size_t i = 0; i < ordering->threads.count; i++) {
+        WgKnowledge *fenced = &ordering->threads.items[i].fenced;
+        wg_clock_assign(clocks, &fenced->clock, clocks->zero);
+        memset(fenced->own, 0, sizeof fenced->own);
+    }
     ordering->flag_list.count = 0;
     wg_map_free(&ordering->flags);
     wg_arena_free(&ordering->flag_arena);

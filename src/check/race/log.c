@@ -107,17 +107,23 @@ static bool has_all(const WgMask *mask, const WgMask *members) {
     return !missing;
 }
 
-// Drops all groups but the latest `left`, and the commits that then lead the list.
-static void complete_groups(WgLog *log, uint32_t left) {
+static bool is_sync(const WgRaceStep *step, WgSyncKind kind) {
+    return step->type == WG_STEP_SYNC && step->sync->kind == kind;
+}
+
+// Drops all groups but those that the wait leaves, and the commits that then lead the list. The wait takes
+// the place of the last one, so that a cure can name it.
+static bool complete_groups(WgLog *log, const WgRaceStep *wait) {
     const WgRaceStep **pending = log->pending.items;
-    size_t first = log->pending.count;
+    size_t first = log->pending.count, kept = 0;
     for (uint32_t commits = 0; first > 0; first--)
-        if (pending[first - 1]->type == WG_STEP_SYNC && commits++ == left)
+        if (is_sync(pending[first - 1], WG_SYNC_COMMIT) && commits++ == wait->sync->number)
             break;
-    while (first < log->pending.count && pending[first]->type == WG_STEP_SYNC)
-        first++;
-    log->pending.count -= first;
-    memmove(pending, pending + first, log->pending.count * sizeof *pending);
+    for (size_t i = first; i < log->pending.count; i++)
+        if (pending[i]->type != WG_STEP_SYNC || (kept && is_sync(pending[i], WG_SYNC_COMMIT)))
+            pending[kept++] = pending[i];
+    log->pending.count = kept;
+    return !kept || WG_PUSH(&log->pending, wait);
 }
 
 bool wg_log_track_copies(WgLog *log, const WgRaceStep *step) {
@@ -132,11 +138,9 @@ bool wg_log_track_copies(WgLog *log, const WgRaceStep *step) {
     if (!log->pending.count || step->type != WG_STEP_SYNC ||
         (step->sync->kind != WG_SYNC_COMMIT && step->sync->kind != WG_SYNC_WAIT_GROUP))
         return true;
-    if (!has_all(step->sync->mask, &log->copiers))
+    if (!has_all(step->sync->mask, &log->copiers)) {
         log->uneven = true;
-    else if (step->sync->kind == WG_SYNC_COMMIT)
-        return WG_PUSH(&log->pending, step);
-    else
-        complete_groups(log, step->sync->number);
-    return true;
+        return true;
+    }
+    return step->sync->kind == WG_SYNC_COMMIT ? WG_PUSH(&log->pending, step) : complete_groups(log, step);
 }

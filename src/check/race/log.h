@@ -18,7 +18,7 @@ typedef struct WgLog {
     WgHull unsaved;                        // of the later ones
 
     // A cp.async outlives barriers, so the next interval starts with those that no wait has covered.
-    WG_VEC(const WgRaceStep *) pending; // copies and the commits among them
+    WG_VEC(const WgRaceStep *) pending; // copies, the commits among them, and the last wait that left them
     WG_VEC(const WgRaceStep *) carried;
     WgMask copiers;
     bool uneven; // the copiers did not all commit and wait together, so `pending` is not to be trusted

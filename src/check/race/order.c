@@ -36,16 +36,16 @@ static void clear_state(WgOrdering *ordering) {
         ordering->threads.items[i] =
             (WgThreadOrder){.known.clock = zero, .fenced.clock = zero, .observed = zero};
     for (uint32_t block = 0; block < ordering->block_count; block++) {
-        ordering->blocks.items[block] = (WgBlockOrder){0};
+        ordering->blocks.items[block] = (WgBlockOrder){.outlasted = zero};
         for (int i = 0; i < WG_BARRIERS; i++)
             ordering->blocks.items[block].barriers[i].arrived = zero;
     }
     if (ordering->commits.count)
         memset(ordering->commits.items, 0, ordering->commits.count * sizeof(WgTime));
-    ordering->cluster = (WgPhases){zero, zero};
+    ordering->cluster = ordering->relaxed_cluster = (WgPhases){zero, zero};
     ordering->last_join = (WgJoin){zero, zero, zero};
-    ordering->now = 1;
-    ordering->flag_list.count = 0;
+    ordering->now = WG_START_TIME + 1;
+    ordering->mbarrier_list.count = ordering->flag_list.count = 0;
     wg_map_free(&ordering->mbarriers);
     wg_map_free(&ordering->flags);
     wg_arena_free(&ordering->mbarrier_arena);
@@ -79,6 +79,7 @@ void wg_ordering_free(WgOrdering *ordering) {
     free(ordering->threads.items);
     free(ordering->blocks.items);
     free(ordering->commits.items);
+    free(ordering->mbarrier_list.items);
     free(ordering->flag_list.items);
     free(ordering->common.items);
     wg_map_free(&ordering->mbarriers);
@@ -107,7 +108,7 @@ static void publish_own(const WgOrdering *ordering, WgTime *times, uint32_t thre
 static const WgKnowledge *released_by(WgOrdering *ordering, uint32_t thread, WgMemoryOrder order) {
     WgThreadOrder *state = &ordering->threads.items[thread];
     if (!wg_releases(order))
-        return state->fenced.own[WG_PART_THREAD] ? &state->fenced : NULL;
+        return wg_has_fenced(ordering, thread) ? &state->fenced : NULL;
     state->known.own[WG_PART_THREAD] = ordering->now;
     return &state->known;
 }
@@ -194,7 +195,39 @@ static void fence(WgOrdering *ordering, const WgSync *sync) {
     }
 }
 
-// Every store that the thread knows of is now fit for the async proxy.
+static void release_init(WgOrdering *ordering, WgThreadOrder *state, const WgMbarrier *mbarrier) {
+    if (state->fenced.clock->times[mbarrier->agent] < mbarrier->init_time)
+        wg_clock_edit(&ordering->clocks, &state->fenced.clock)[mbarrier->agent] = mbarrier->init_time;
+}
+
+// It releases the initialisations that the thread knows of, as times of their mbarriers' agents.
+static void init_fence(WgOrdering *ordering, const WgSync *sync) {
+    WgClock *known = NULL, *before = NULL, *after = NULL;
+    WG_EACH_THREAD (thread, sync->mask) {
+        WgThreadOrder *state = &threads_of(ordering, sync->block)[thread];
+        if (after && state->known.clock == known && state->fenced.clock == before) {
+            wg_clock_assign(&ordering->clocks, &state->fenced.clock, after);
+            continue;
+        }
+        known = state->known.clock;
+        before = state->fenced.clock;
+        for (size_t i = 0; i < ordering->mbarrier_list.count; i++) {
+            const WgMbarrier *mbarrier = ordering->mbarrier_list.items[i];
+            if (WG_MAX(known->times[mbarrier->init_thread], known->times[mbarrier->agent]) >=
+                mbarrier->init_time)
+                release_init(ordering, state, mbarrier);
+        }
+        after = state->fenced.clock;
+    }
+    for (size_t i = 0; i < ordering->mbarrier_list.count; i++) {
+        const WgMbarrier *mbarrier = ordering->mbarrier_list.items[i];
+        uint32_t thread = mbarrier->init_thread;
+        if (thread / ordering->stride == sync->block && wg_mask_has(sync->mask, thread % ordering->stride))
+            release_init(ordering, &ordering->threads.items[thread], mbarrier);
+    }
+}
+
+// Every access that the thread knows of is now fit for the async proxy.
 static void proxy_fence(WgOrdering *ordering, const WgSync *sync) {
     if (!has_part(&ordering->traits, WG_PART_PROXY))
         return;
@@ -280,11 +313,41 @@ static void pass_barrier(WgOrdering *ordering, const WgSync *sync) {
     barrier->arrivals = 0;
 }
 
+// Even a relaxed barrier shows that every block has started, and keeps those that wait from ending.
+static void arrive_in_cluster(WgOrdering *ordering, const WgSync *sync) {
+    release(ordering, &ordering->cluster.arrived, sync->block, sync->mask, sync->order);
+    if (!wg_releases(sync->order))
+        release(ordering, &ordering->relaxed_cluster.arrived, sync->block, sync->mask, WG_RELEASE);
+}
+
 static void end_cluster_phase(WgOrdering *ordering) {
-    WgPhases *phases = &ordering->cluster;
-    for (uint32_t block = 0; block < ordering->block_count; block++)
+    WgPhases *phases = &ordering->cluster, *relaxed = &ordering->relaxed_cluster;
+    for (uint32_t block = 0; block < ordering->block_count; block++) {
         release(ordering, &phases->arrived, block, &ordering->blocks.items[block].exited, WG_RELEASE);
+        WgTime *first = &wg_clock_edit(&ordering->clocks, &phases->arrived)[block * ordering->stride];
+        *first = WG_MAX(*first, WG_START_TIME);
+    }
     wg_clock_assign(&ordering->clocks, &phases->completed, phases->arrived);
+    wg_clock_assign(&ordering->clocks, &relaxed->completed, relaxed->arrived);
+}
+
+static void wait_in_cluster(WgOrdering *ordering, const WgSync *sync) {
+    acquire(ordering, ordering->cluster.completed, sync->block, sync->mask, WG_ACQUIRE);
+    wg_clock_assign(&ordering->clocks, &ordering->blocks.items[sync->block].outlasted,
+                    ordering->relaxed_cluster.completed);
+}
+
+void wg_ordering_end_block(WgOrdering *ordering, WgClock **holder, uint32_t block) {
+    const WgThreadOrder *threads = threads_of(ordering, block);
+    wg_clock_join(&ordering->clocks, holder, ordering->blocks.items[block].outlasted);
+    for (uint32_t i = 0; i < ordering->stride; i++) {
+        if (!i || threads[i].known.clock != threads[i - 1].known.clock)
+            wg_clock_join(&ordering->clocks, holder, threads[i].known.clock);
+        if (!i || threads[i].observed != threads[i - 1].observed)
+            wg_clock_join(&ordering->clocks, holder, threads[i].observed);
+        publish_own(ordering, wg_clock_edit(&ordering->clocks, holder), block * ordering->stride + i,
+                    &threads[i].known);
+    }
 }
 
 // ---- Mbarriers ----
@@ -296,7 +359,8 @@ WgMbarrier *wg_ordering_mbarrier(WgOrdering *ordering, uint32_t block, uint32_t 
         return mbarrier;
     uint32_t agent = ordering->first_mbarrier + ordering->mbarriers.count % WG_MBARRIER_AGENTS;
     mbarrier = wg_arena_alloc(&ordering->mbarrier_arena, 1, sizeof *mbarrier);
-    if (!mbarrier || !wg_map_put(&ordering->mbarriers, key, sizeof key, mbarrier)) {
+    if (!mbarrier || !WG_PUSH(&ordering->mbarrier_list, mbarrier) ||
+        !wg_map_put(&ordering->mbarriers, key, sizeof key, mbarrier)) {
         ordering->failed = true;
         return NULL;
     }
@@ -313,6 +377,8 @@ static void sync_mbarrier(WgOrdering *ordering, const WgSync *sync) {
     case WG_SYNC_MBARRIER_INIT:
         forget(ordering, &phases->arrived);
         forget(ordering, &phases->completed);
+        mbarrier->init_thread = sync->block * ordering->stride + wg_mask_first(sync->mask);
+        mbarrier->init_time = ordering->now;
         break;
     case WG_SYNC_MBARRIER_ARRIVE:
         release(ordering, &phases->arrived, sync->block, sync->mask, sync->order);
@@ -327,21 +393,21 @@ static void sync_mbarrier(WgOrdering *ordering, const WgSync *sync) {
         wg_clock_edit(&ordering->clocks, &phases->arrived)[mbarrier->agent] = ordering->now;
         wg_clock_assign(&ordering->clocks, &phases->completed, phases->arrived);
         break;
-    default: acquire(ordering, phases->completed, sync->block, sync->mask, sync->order);
+    case WG_SYNC_MBARRIER_WAIT:
+        acquire(ordering, phases->completed, sync->block, sync->mask, sync->order);
+        break;
+    default: break;
     }
 }
 
 // ---- Groups of asynchronous accesses ----
 
 static void sync_group(WgOrdering *ordering, const WgSync *sync) {
-    WgPart part = sync->async == WG_ASYNC_COPY   ? WG_PART_COPY
-                  : sync->async == WG_ASYNC_BULK ? WG_PART_BULK
-                                                 : WG_PART_MMA;
+    WgPart part = wg_part_of(sync->async);
     size_t depth = ordering->traits.groups;
     WG_EACH_THREAD (index, sync->mask) {
         uint32_t thread = sync->block * ordering->stride + index;
-        WgTime *commits =
-            &ordering->commits.items[((part - WG_PART_COPY) * ordering->threads.count + thread) * depth];
+        WgTime *commits = wg_commits(ordering, part, thread);
         WgTime *complete = &ordering->threads.items[thread].known.own[part];
         if (sync->kind == WG_SYNC_COMMIT) {
             for (size_t age = depth - 1; age > 0; age--)
@@ -362,16 +428,15 @@ void wg_ordering_sync(WgOrdering *ordering, const WgSync *sync) {
     case WG_SYNC_EXIT: wg_mask_join(&ordering->blocks.items[sync->block].exited, sync->mask); break;
     case WG_SYNC_FENCE: fence(ordering, sync); break;
     case WG_SYNC_PROXY_FENCE: proxy_fence(ordering, sync); break;
-    case WG_SYNC_CLUSTER_ARRIVE:
-        release(ordering, &ordering->cluster.arrived, sync->block, sync->mask, sync->order);
-        break;
+    case WG_SYNC_INIT_FENCE: init_fence(ordering, sync); break;
+    case WG_SYNC_CLUSTER_ARRIVE: arrive_in_cluster(ordering, sync); break;
     case WG_SYNC_CLUSTER_PHASE: end_cluster_phase(ordering); break;
-    case WG_SYNC_CLUSTER_WAIT:
-        acquire(ordering, ordering->cluster.completed, sync->block, sync->mask, WG_ACQUIRE);
-        break;
+    case WG_SYNC_CLUSTER_WAIT: wait_in_cluster(ordering, sync); break;
     case WG_SYNC_COMMIT:
     case WG_SYNC_WAIT_GROUP: sync_group(ordering, sync); break;
-    default: sync_mbarrier(ordering, sync);
+    default:
+        if (wg_sync_names_mbarrier(sync))
+            sync_mbarrier(ordering, sync);
     }
     ordering->now++;
 }

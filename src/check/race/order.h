@@ -26,6 +26,9 @@ typedef enum WgPart {
     WG_PARTS
 } WgPart;
 
+// A block's start counts as an event of its first thread, at this time.
+enum { WG_START_TIME = 1 };
+
 // Past these, several share an agent, which can only hide a race.
 enum { WG_MBARRIER_AGENTS = 128, WG_FLAG_AGENTS = 32 };
 
@@ -37,7 +40,7 @@ typedef struct WgKnowledge {
 
 typedef struct WgThreadOrder {
     WgKnowledge known;
-    WgKnowledge fenced; // at its last release fence, if own[WG_PART_THREAD] is not 0
+    WgKnowledge fenced; // what its release fences have released
     WgClock *observed;  // by relaxed reads: known after the next acquire fence
 } WgThreadOrder;
 
@@ -47,10 +50,9 @@ typedef struct WgPhases {
 
 typedef struct WgMbarrier {
     WgPhases phases;
-    uint32_t agent;
-    WgOrigin init; // no instruction when all know of it
+    uint32_t agent; // of its initialisations, its arrivals and the copies that signal it
     uint32_t init_thread;
-    WgTime init_time;
+    WgTime init_time; // 0 before the first
 } WgMbarrier;
 
 typedef struct WgNamedBarrier {
@@ -61,7 +63,8 @@ typedef struct WgNamedBarrier {
 typedef struct WgBlockOrder {
     WgNamedBarrier barriers[WG_BARRIERS];
     WgMask exited;
-    WgTime floor; // all its threads know of their synchronous accesses up to this time
+    WgClock *outlasted; // by its waits for relaxed arrivals at the cluster's barrier
+    WgTime floor;       // all its threads know of their synchronous accesses up to this time
 } WgBlockOrder;
 
 // A location that has carried a release.
@@ -87,7 +90,9 @@ typedef struct WgOrdering {
     WG_VEC(WgBlockOrder) blocks;
     WG_VEC(WgTime) commits; // by part, thread and age
     WgPhases cluster;
+    WgPhases relaxed_cluster; // what relaxed arrivals would have released
     WgMap mbarriers, flags;
+    WG_VEC(WgMbarrier *) mbarrier_list;
     WG_VEC(WgFlag *) flag_list;
     WgJoin last_join;
     WgArena mbarrier_arena, flag_arena;
@@ -118,6 +123,30 @@ static inline WgTime wg_known_time(const WgOrdering *ordering, uint32_t thread, 
         return time;
     return part == WG_PART_THREAD ? ordering->now : WG_MAX(time, known->own[part]);
 }
+
+static inline bool wg_has_fenced(const WgOrdering *ordering, uint32_t thread) {
+    const WgKnowledge *fenced = &ordering->threads.items[thread].fenced;
+    return fenced->own[WG_PART_THREAD] || fenced->clock != ordering->clocks.zero;
+}
+
+// When the thread last committed groups of that part, latest first: `traits.groups` times.
+static inline WgTime *wg_commits(const WgOrdering *ordering, WgPart part, uint32_t thread) {
+    return &ordering->commits
+                .items[((part - WG_PART_COPY) * ordering->threads.count + thread) * ordering->traits.groups];
+}
+
+// The part whose agents make such accesses, unless an mbarrier completes them.
+static inline WgPart wg_part_of(WgAsync async) {
+    switch (async) {
+    case WG_ASYNC_COPY: return WG_PART_COPY;
+    case WG_ASYNC_BULK: return WG_PART_BULK;
+    case WG_ASYNC_MMA: return WG_PART_MMA;
+    default: return WG_PART_THREAD;
+    }
+}
+
+// Adds to a clock all that comes before a block's end.
+void wg_ordering_end_block(WgOrdering *ordering, WgClock **holder, uint32_t block);
 
 // Adds to a clock what `thread` releases by an operation of that order.
 void wg_ordering_release(WgOrdering *ordering, WgClock **holder, uint32_t thread, WgMemoryOrder order);

@@ -4,7 +4,7 @@
 #include <string.h>
 
 // A cell:  | stamp | owner: 11 bits | written |.  An owner is a thread, or one of these.
-enum { MANY_READERS = WG_MAX_THREADS, COPY, ATOMICS }; // ATOMICS + log2 of their size
+enum { MANY_READERS = WG_MAX_THREADS, COPY, ATOMICS };
 enum { WRITTEN = 1, OWNER = 2, STAMP = 1 << 12, WIDEST_SHIFT = 5 };
 
 static void clear_cells(WgScreen *screen) {
@@ -20,7 +20,6 @@ void wg_screen_start(WgScreen *screen) {
     screen->shift = WIDEST_SHIFT;
     screen->marked.count = screen->waiting.count = 0;
     screen->read = screen->written = screen->updated = screen->waited = WG_EMPTY_HULL;
-    screen->atomic_bytes = 0;
 }
 
 void wg_screen_free(WgScreen *screen) {
@@ -78,7 +77,7 @@ static bool mark(const WgScreen *screen, const WgSharedAccess *access) {
     if (access->async)
         return !mark_cells(screen, access, copy_to_cell, COPY, 0, width);
     if (access->kind == WG_ATOMIC)
-        return !mark_cells(screen, access, write_cell, ATOMICS + __builtin_ctz(access->bytes), 0, width);
+        return !mark_cells(screen, access, write_cell, ATOMICS, 0, width);
     if (access->kind == WG_READ)
         return !(width == 1 ? mark_cells(screen, access, read_cell, 0, 1, 1)
                             : mark_cells(screen, access, read_cell, 0, 1, width));
@@ -124,9 +123,8 @@ static bool note_range(WgScreen *screen, const WgSharedAccess *access, WgHull hu
         screen->read = wg_hull_join(screen->read, hull);
         return apart && !wg_hulls_overlap(hull, screen->updated);
     case WG_ATOMIC:
-        screen->atomic_bytes |= access->bytes;
         screen->updated = wg_hull_join(screen->updated, hull);
-        return apart && !wg_hulls_overlap(hull, screen->read) && screen->atomic_bytes == access->bytes;
+        return apart && !wg_hulls_overlap(hull, screen->read);
     default: screen->written = wg_hull_join(screen->written, hull); return false;
     }
 }

@@ -15,7 +15,6 @@ typedef struct WgScreen {
     uint32_t shift; // log2 of a cell's bytes
     WG_VEC(const WgSharedAccess *) marked, waiting;
     WgHull read, written, updated, waited;
-    uint32_t atomic_bytes;
 } WgScreen; // starts as {0}
 
 void wg_screen_start(WgScreen *screen);

@@ -1,6 +1,9 @@
 #include "check/race/sites.h"
 
 #include "base/text.h"
+#include "check/race/uses.h"
+
+#include <string.h>
 
 // A number for the user's file and line; 0 when memory runs out.
 static uint32_t line_number(WgRaceSites *sites, WgOrigin origin) {
@@ -18,6 +21,14 @@ static uint32_t line_number(WgRaceSites *sites, WgOrigin origin) {
     return (uint32_t)number;
 }
 
+// `cuda::memcpy_async` picks a bulk copy by itself, and asks no more of its caller than for a cp.async.
+static bool is_memcpy_async(const WgInstruction *instruction) {
+    for (const WgPlace *place = instruction->place; place; place = place->inlined_at)
+        if (strstr(place->file, "cuda/__memcpy_async/") && !strstr(place->file, "memcpy_async_tx"))
+            return true;
+    return false;
+}
+
 const WgRaceSite *wg_race_site(WgRaceSites *sites, const WgRaceSite *description) {
     const WgInstruction *instruction = description->origin.instruction;
     uintptr_t key[] = {
@@ -25,7 +36,7 @@ const WgRaceSite *wg_race_site(WgRaceSites *sites, const WgRaceSite *description
         wg_identity(description->origin.call),
         (uintptr_t)instruction->opcode,
         description->kind | description->order << 4 | description->scope << 8 | description->async << 12 |
-            description->bytes << 16,
+            description->bytes << 16 | description->role << 24,
     };
     WgRaceSite *site = wg_map_get(&sites->by_identity, key, sizeof key);
     if (site)
@@ -34,8 +45,12 @@ const WgRaceSite *wg_race_site(WgRaceSites *sites, const WgRaceSite *description
     if (!site)
         return NULL;
     site->line = line_number(sites, site->origin);
+    if (site->order == WG_WEAK && wg_instruction_has(instruction, "cv"))
+        site->order = WG_VOLATILE;
     site->observes =
         site->order != WG_WEAK && site->kind != WG_WRITE && !wg_opcode_starts(instruction, "red");
+    site->awaited = site->observes && wg_is_awaited(instruction);
+    site->needs_no_proxy_fence = site->async_proxy && is_memcpy_async(instruction);
     return site->line && wg_map_put(&sites->by_identity, key, sizeof key, site) ? site : NULL;
 }
 

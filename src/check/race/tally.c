@@ -7,7 +7,6 @@
 typedef struct Cause {
     WgRaceTally tally;
     WgCells *cells[WG_MAX_CLUSTER]; // already counted, by the block whose memory it is
-    const WgRaceSite *read, *write; // of volatile accesses: a read that races, and a store that races itself
     const WgRaceSite *judged[2]; // the last pair of a write and a read, and whether it stands in that order
     bool write_stands_first;
 } Cause;
@@ -17,6 +16,7 @@ typedef struct Tallies {
     WgFindings *findings;
     WG_VEC(Cause *) causes;
     WgMap by_lines;
+    WgMap joined_lanes; // by a load and a store; kept from one cluster to the next
     WgArena arena;
 } Tallies;
 
@@ -25,7 +25,7 @@ static Cause *cause_of(Tallies *tallies, const WgRace *race) {
     uint32_t variable = wg_variable_at(tallies->findings->context, race->address);
     uint32_t a = race->earlier.site->line, b = race->later.site->line;
     uintptr_t key[] = {WG_MIN(a, b), WG_MAX(a, b), variable, (uintptr_t)wg_race_cause_tag(race->form)};
-    if (race->form == WG_RACE_VOLATILE)
+    if (wg_race_is_volatile(race->form))
         key[0] = key[1] = 0;
     Cause *cause = wg_map_get(&tallies->by_lines, key, sizeof key);
     if (!cause) {
@@ -55,15 +55,19 @@ static bool is_line_against_itself(const WgRace *race) {
            race->earlier.site->line == race->later.site->line;
 }
 
-static void note_volatile(Cause *cause, const WgRace *race) {
-    const WgRaceSite *sites[] = {race->earlier.site, race->later.site};
-    for (size_t i = 0; i < WG_COUNT(sites); i++) {
-        wg_lines_add(&cause->tally.lines, sites[i]->origin);
-        if (sites[i]->kind == WG_READ && sites[1 - i]->line == sites[i]->line)
-            cause->read = sites[i];
+// The write cannot come before the read has returned, although the memory model does not say so.
+static bool is_shuffled(Tallies *tallies, const WgRace *race) {
+    const WgRaceSite *key[] = {race->earlier.site, race->later.site};
+    if (race->form != WG_RACE_PLAIN || key[0]->kind != WG_READ || key[0]->async || key[1]->async ||
+        !wg_race_in_one_warp(race))
+        return false;
+    uintptr_t entry = (uintptr_t)wg_map_get(&tallies->joined_lanes, key, sizeof key);
+    if (!entry) {
+        entry = (uintptr_t)wg_lanes_joined_by_value(tallies->findings, key[0], key[1]) << 1 | 1;
+        tallies->findings->failed |= !wg_map_put(&tallies->joined_lanes, key, sizeof key, (void *)entry);
     }
-    if (is_line_against_itself(race))
-        cause->write = race->later.site;
+    uintptr_t lanes = entry >> 1;
+    return lanes >> race->earlier.thread % WG_WARP_SIZE & lanes >> race->later.thread % WG_WARP_SIZE & 1;
 }
 
 // A read that should have waited for a write may have found the bytes unwritten.
@@ -87,6 +91,12 @@ static void on_race(WgRaceSink *self, const WgRace *race) {
     if (wg_is_echo(&findings->echoes, WG_STRAYED, race->earlier.site->origin.instruction, race->address) ||
         wg_is_echo(&findings->echoes, WG_STRAYED, race->later.site->origin.instruction, race->address))
         return;
+    WgRace shuffled;
+    if (is_shuffled(tallies, race)) {
+        shuffled = *race;
+        shuffled.form = WG_RACE_SHUFFLED;
+        race = &shuffled;
+    }
     Cause *cause = cause_of(tallies, race);
     if (!cause) {
         findings->failed = true;
@@ -95,8 +105,10 @@ static void on_race(WgRaceSink *self, const WgRace *race) {
     cause->tally.count += wg_cells_add(cause->cells[race->target], race->address);
     if (is_better_example(race, &cause->tally.example))
         cause->tally.example = *race;
-    if (race->form == WG_RACE_VOLATILE)
-        note_volatile(cause, race);
+    if (wg_race_is_volatile(race->form)) {
+        wg_lines_add(&cause->tally.lines, race->earlier.site->origin);
+        wg_lines_add(&cause->tally.lines, race->later.site->origin);
+    }
     if (race->form == WG_RACE_PLAIN)
         explain_early_read(findings, cause, race);
 }
@@ -115,7 +127,12 @@ static bool absorb_stores(Cause *other, const WgRace *stores) {
     bool updates = wg_store_depends_on(write.site->origin.instruction, read.site->origin.instruction) ||
                    (stores->form == WG_RACE_PLAIN && wg_is_written_before(read.site, write.site));
     if (updates)
-        *race = (WgRace){WG_RACE_UPDATE, read, write, race->target, race->address, race->bytes};
+        *race = (WgRace){.form = WG_RACE_UPDATE,
+                         .earlier = read,
+                         .later = write,
+                         .target = race->target,
+                         .address = race->address,
+                         .bytes = race->bytes};
     return updates;
 }
 
@@ -123,9 +140,6 @@ static void join_lost_updates(Tallies *tallies) {
     for (size_t i = 0; i < tallies->causes.count; i++) {
         Cause *cause = tallies->causes.items[i];
         const WgRace *stores = &cause->tally.example;
-        cause->tally.loses_updates =
-            cause->read && cause->write &&
-            wg_store_depends_on(cause->write->origin.instruction, cause->read->origin.instruction);
         if (!is_line_against_itself(stores) ||
             (stores->form != WG_RACE_PLAIN && stores->form != WG_RACE_SAME_VALUE))
             continue;
@@ -135,11 +149,27 @@ static void join_lost_updates(Tallies *tallies) {
     }
 }
 
+// A copy for which nobody waits races with what touches its bytes, and then outlasts its block too.
+static void drop_unawaited_copies(Tallies *tallies) {
+    for (size_t i = 0; i < tallies->causes.count; i++) {
+        WgRaceTally *tally = &tallies->causes.items[i]->tally;
+        if (tally->example.form != WG_RACE_DEPARTED || !tally->example.later.site->async)
+            continue;
+        for (size_t j = 0; j < tallies->causes.count; j++) {
+            const WgRace *other = &tallies->causes.items[j]->tally.example;
+            if (other->form == WG_RACE_PLAIN && other->earlier.site->async &&
+                other->earlier.site->line == tally->example.later.site->line)
+                tally->count = 0;
+        }
+    }
+}
+
 static void on_finish(WgRaceSink *self) {
     Tallies *tallies = (Tallies *)self;
     if (!tallies->causes.count)
         return;
     join_lost_updates(tallies);
+    drop_unawaited_copies(tallies);
     for (size_t i = 0; i < tallies->causes.count; i++)
         if (tallies->causes.items[i]->tally.count)
             wg_race_report(tallies->findings, &tallies->causes.items[i]->tally);
@@ -152,6 +182,7 @@ static void close_tallies(WgRaceSink *self) {
     Tallies *tallies = (Tallies *)self;
     wg_map_free(&tallies->by_lines);
     wg_arena_free(&tallies->arena);
+    wg_map_free(&tallies->joined_lanes);
     free(tallies->causes.items);
     free(tallies);
 }

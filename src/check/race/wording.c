@@ -11,11 +11,9 @@ static bool one_block(const WgRace *race) {
     return race->earlier.block == race->later.block;
 }
 
-static bool one_warp(const WgRace *race) {
-    return one_block(race) && race->earlier.thread / WG_WARP_SIZE == race->later.thread / WG_WARP_SIZE;
-}
-
 static const char *noun(const WgRaceSite *site) {
+    if (site->role == WG_ROLE_INIT || site->role == WG_ROLE_INVAL)
+        return site->role == WG_ROLE_INIT ? "an `mbarrier.init`" : "an `mbarrier.inval`";
     switch (site->async) {
     case WG_SYNCHRONOUS:
         return site->kind == WG_READ ? "a read" : site->kind == WG_WRITE ? "a write" : "an atomic";
@@ -29,10 +27,18 @@ static const char *noun(const WgRaceSite *site) {
 static const char *say_access(WgFindings *findings, const WgRaceSite *site, const char *name) {
     static const char *const prepositions[] = {[WG_READ] = "of", [WG_WRITE] = "to", [WG_ATOMIC] = "on"};
     const char *preposition = site->async && site->kind == WG_READ ? "that reads" : prepositions[site->kind];
+    if (site->role)
+        preposition = "on";
     return wg_say(findings, "%s %s %s", noun(site), preposition, name);
 }
 
 static const char *verb(const WgRaceSite *site) {
+    static const char *const roles[] = {[WG_ROLE_INIT] = "initialises",
+                                        [WG_ROLE_INVAL] = "invalidates",
+                                        [WG_ROLE_ARRIVAL] = "arrives at",
+                                        [WG_ROLE_WAIT] = "waits at"};
+    if (site->role)
+        return site->async ? "starts a copy that signals" : roles[site->role];
     if (site->async)
         return site->kind == WG_READ ? "starts reading" : "starts writing";
     return site->kind == WG_ATOMIC ? "atomically updates" : wg_access_verb(site->kind);
@@ -41,8 +47,8 @@ static const char *verb(const WgRaceSite *site) {
 static const char *barrier_for(const WgRace *race) {
     if (!one_block(race))
         return "`cluster.sync()`";
-    return one_warp(race) ? "`__syncwarp()` (these threads are in one warp) or `__syncthreads()`"
-                          : "`__syncthreads()`";
+    return wg_race_in_one_warp(race) ? "`__syncwarp()` (these threads are in one warp) or `__syncthreads()`"
+                                     : "`__syncthreads()`";
 }
 
 static const char *say_line(WgFindings *findings, WgSourcePlace place, WgSourcePlace other) {
@@ -111,11 +117,94 @@ static const char *cure_async(WgFindings *findings, const WgRace *race) {
                   waits[async]);
 }
 
+// "the wait at line 9"
+static const char *say_instruction(WgFindings *findings, WgOrigin origin, const char *what,
+                                   const WgFinding *finding) {
+    WgSourcePlace place = wg_findings_locate(findings, origin, NULL).place;
+    return findings->failed ? ""
+                            : wg_say(findings, "the %s at %s", what,
+                                     say_line(findings, place, finding->locations[0].place));
+}
+
+static void word_group_link(WgFindings *findings, const WgRace *race, WgFinding *finding) {
+    const WgWeakLink *link = &race->link;
+    const char *wait = say_instruction(findings, link->origin, "wait", finding),
+               *access = noun(race->earlier.site);
+    const char *barrier =
+        one_block(race) && race->earlier.thread == race->later.thread ? NULL : barrier_for(race);
+    const char *then = barrier ? "; other threads also need a barrier after the wait" : "";
+    if (link->weakness == WG_LINK_UNCOMMITTED)
+        finding->help = wg_say(
+            findings,
+            "%s covers only committed groups, and %s was not committed yet: commit it before that wait%s",
+            wait, access, then);
+    else if (link->weakness == WG_LINK_LEAVES_GROUP)
+        finding->help =
+            wg_say(findings,
+                   "%s leaves the newest %s pending, with %s that is needed: lower its count from %u to %u%s",
+                   wait, link->count == 1 ? "group" : wg_say(findings, "%u groups", link->count), access,
+                   link->count, link->needed, then);
+    else
+        finding->help =
+            wg_say(findings, "%s tells only the thread that waits: put %s after it", wait, barrier_for(race));
+}
+
+// Where the code already tries to order the two, the cure is to mend that.
+static void word_link(WgFindings *findings, const WgRace *race, WgFinding *finding) {
+    const WgWeakLink *link = &race->link;
+    switch (link->weakness) {
+    case WG_NO_WEAK_LINK: break;
+    case WG_LINK_EARLY_PHASE:
+        finding->help = wg_say(findings,
+                               "%s passes %s: the parity to wait for flips with each phase of that one "
+                               "mbarrier, and the phase must expect all the arrivals and bytes",
+                               say_instruction(findings, link->origin, "wait", finding),
+                               race->earlier.site->async ? "before the copy's phase has ended"
+                                                         : "without the other thread's arrival");
+        break;
+    case WG_LINK_RELAXED_ARRIVAL:
+        finding->help =
+            wg_say(findings, "%s releases nothing: %s",
+                   say_instruction(findings, link->origin, "`.relaxed` arrival", finding),
+                   race->earlier.site->role == WG_ROLE_INIT
+                       ? "put `fence.mbarrier_init.release.cluster` before it, or make it `.release`"
+                       : "make it `.release`");
+        if (!race->earlier.site->role && wg_find_init_fence(findings->context))
+            wg_finding_note(finding, "`fence.mbarrier_init` releases `mbarrier.init` and nothing else");
+        break;
+    case WG_LINK_RELAXED_WAIT:
+        finding->help =
+            wg_say(findings, "%s acquires nothing: make it `.acquire`, or put an acquire fence after it",
+                   say_instruction(findings, link->origin, "`.relaxed` wait", finding));
+        break;
+    case WG_LINK_ARRIVES_ONLY:
+        finding->help = wg_say(findings, "%s does not wait for the others: make it `bar.sync`",
+                               say_instruction(findings, link->origin, "`bar.arrive`", finding));
+        break;
+    case WG_LINK_BARRIER_COUNT:
+        finding->help = wg_say(findings,
+                               "%s opens once %u threads have come, so these two pass it apart: raise its "
+                               "count to all who share the bytes",
+                               say_instruction(findings, link->origin, "barrier", finding), link->count);
+        break;
+    case WG_LINK_WARP_ONLY:
+        wg_finding_note(finding, wg_say(findings, "%s is too weak: these threads are in different warps",
+                                        say_instruction(findings, link->origin, "`__syncwarp()`", finding)));
+        break;
+    default: word_group_link(findings, race, finding);
+    }
+}
+
 // A kernel that polls probably means that to order the accesses.
-static const char *say_hand_off(const WgFindings *findings) {
+static const char *say_hand_off(WgFindings *findings, const WgFinding *finding) {
     const WgInstruction *poll = wg_find_poll(findings->context);
     if (!poll)
         return NULL;
+    if (wg_instruction_is(poll, "ld") && wg_instruction_has(poll, "relaxed"))
+        return wg_say(findings,
+                      "a flag or a lock orders other data only with a release when it is set and an acquire "
+                      "when it is seen, or fences; %s is no acquire by itself",
+                      say_instruction(findings, (WgOrigin){poll, NULL}, "`.relaxed` load", finding));
     return poll->opcode->family == WG_FAMILY_ASYNC
                ? "an mbarrier orders them only if one thread arrives after its access, without `.relaxed`, "
                  "and the "
@@ -132,6 +221,11 @@ static void word_first_guess(WgFinding *finding) {
         "the read is only the first guess of a compare-and-swap, so the result is as intended on "
         "today's GPUs, but the memory model calls it a race";
     finding->help = "make the read atomic too: `cuda::atomic_ref::load`, or `atomicAdd` of 0";
+}
+
+// ldmatrix, stmatrix and wmma.
+static bool is_warp_wide(const WgRaceSite *site) {
+    return !site->async && wg_instruction_has(site->origin.instruction, "aligned");
 }
 
 static void word_plain(WgFindings *findings, const WgRace *race, WgDirection direction, const char *name,
@@ -151,15 +245,17 @@ static void word_plain(WgFindings *findings, const WgRace *race, WgDirection dir
     }
     finding->help = cure_with_barrier(findings, race, direction, finding);
     if (earlier->kind == WG_ATOMIC && later->kind == WG_ATOMIC) {
-        finding->notes[0] =
-            "atomics exclude each other only if they have one size, and a scope that includes both threads";
-        finding->help = "use one width, and a wide enough scope, for all atomics on these bytes";
+        finding->notes[0] = "atomics exclude each other only if the scope of each includes both threads";
+        finding->help = "use a wide enough scope for all atomics on these bytes";
     } else if (earlier->kind == WG_ATOMIC || later->kind == WG_ATOMIC) {
         finding->notes[0] = "an atomic is safe only against other atomics, and orders nothing else";
         if (wg_is_first_guess(earlier->origin, later->origin) ||
             wg_is_first_guess(later->origin, earlier->origin))
             word_first_guess(finding);
-    } else if (one_warp(race)) {
+    } else if (wg_race_in_one_warp(race) && (is_warp_wide(earlier) || is_warp_wide(later))) {
+        finding->notes[0] = "`.sync.aligned` only makes the lanes run the instruction together: it does not "
+                            "order its accesses with what other lanes load or store";
+    } else if (wg_race_in_one_warp(race)) {
         finding->notes[0] =
             "the lanes of a warp are separate threads: neither lock step nor a shuffle orders their memory";
     } else if (earlier->kind == WG_WRITE && later->kind == WG_WRITE) {
@@ -167,8 +263,8 @@ static void word_plain(WgFindings *findings, const WgRace *race, WgDirection dir
     } else {
         finding->notes[0] = "nothing orders the two, so the read may see the old value or the new";
     }
-    if (earlier->order == WG_WEAK && later->order == WG_WEAK)
-        wg_finding_note(finding, say_hand_off(findings));
+    if (earlier->order == WG_WEAK && later->order == WG_WEAK && !race->link.weakness)
+        wg_finding_note(finding, say_hand_off(findings, finding));
 }
 
 static void word_lost_updates(WgFindings *findings, const WgRace *race, const char *name,
@@ -176,7 +272,7 @@ static void word_lost_updates(WgFindings *findings, const WgRace *race, const ch
     finding->message = wg_say(findings, "several threads write one cell of %s, and updates are lost", name);
     finding->notes[0] =
         "this is a race, not a bank conflict: a bank conflict only costs time, and never changes a result";
-    if (race->form == WG_RACE_UPDATE) {
+    if (race->form != WG_RACE_PLAIN) {
         finding->notes[1] =
             "each thread reads the cell, changes its own copy and writes that back, over what others wrote";
         finding->help = "make the update atomic (`atomicAdd`, `atomicMax` ...), or give each thread its own "
@@ -199,44 +295,122 @@ static bool is_one_store(const WgRace *race) {
            !race->later.site->async;
 }
 
+static void word_proxy(WgFindings *findings, const WgRace *race, const char *name, WgFinding *finding) {
+    bool reads = race->later.site->kind == WG_READ;
+    const char *earlier = race->form == WG_RACE_REFILL ? "load" : "store";
+    finding->message = wg_say(findings, "%s %s %s with no proxy fence after the %s", noun(race->later.site),
+                              reads ? "reads" : "overwrites", name, earlier);
+    finding->notes[0] =
+        reads ? "it reads through the async proxy, which may miss ordinary stores even after a barrier"
+              : wg_say(
+                    findings,
+                    "it writes through the async proxy, which may overtake ordinary %ss even after a barrier",
+                    earlier);
+    if (race->form == WG_RACE_REFILL)
+        finding->notes[1] = "today's GPUs get it right if the loads have returned by then, as some of "
+                            "CUTLASS's main loops assume";
+    finding->help = wg_say(
+        findings, "put `fence.proxy.async` after the %ss and before the barrier that follows them", earlier);
+}
+
+static void word_mbarrier(WgFindings *findings, const WgRace *race, const char *name, WgFinding *finding) {
+    const WgRaceSite *earlier = race->earlier.site, *later = race->later.site;
+    const char *barrier = one_block(race) ? "`__syncthreads()`" : "`cluster.sync()`";
+    if (earlier->role == WG_ROLE_INIT) {
+        finding->message =
+            wg_say(findings, "a use of the mbarrier in %s is not ordered after its initialisation", name);
+        finding->help = wg_say(findings, "put %s after the initialisation", barrier);
+        return;
+    }
+    const WgRaceSite *write = wg_uses_mbarrier(earlier) ? later : earlier;
+    finding->message = wg_say(findings, "the mbarrier in %s is %s while it may be in use", name,
+                              write->role == WG_ROLE_INIT    ? "initialised again"
+                              : write->role == WG_ROLE_INVAL ? "invalidated"
+                                                             : "overwritten");
+    if (earlier->async && earlier->role) {
+        finding->notes[0] = "a copy uses its mbarrier until its last byte has landed";
+        finding->help = "first wait for the phase that the copy signals";
+        return;
+    }
+    finding->notes[0] = "a thread that has passed its wait does not know that the others have passed theirs";
+    finding->help = wg_say(findings, "put %s after the last use and before this", barrier);
+}
+
+static void word_lifetime(WgFindings *findings, const WgRace *race, const char *name, WgFinding *finding) {
+    const WgRaceSite *site = race->later.site;
+    bool remote = race->later.block != race->target;
+    if (remote)
+        name = wg_say(findings, "another block's %s", name);
+    const char *access =
+        site->role ? wg_say(findings, "an arrival at %s", name) : say_access(findings, site, name);
+    if (race->form == WG_RACE_UNSTARTED) {
+        finding->message = wg_say(findings, "%s may come before that block has started", access);
+        finding->notes[0] = "a block's shared memory does not exist until the block runs";
+        finding->help = "put `cluster.sync()` before the first access to another block";
+        return;
+    }
+    finding->message = wg_say(findings, "%s may %s after %s block has ended", access,
+                              site->async ? "go on" : "come", remote ? "that" : "the");
+    finding->notes[0] = "a block's shared memory is gone once its threads have exited";
+    if (!site->async)
+        finding->help = "put `cluster.sync()` after the last access to another block, before the kernel ends";
+    else if (site->async == WG_ASYNC_BULK)
+        finding->help = "commit the copy, and wait for its group (`cp.async.bulk.wait_group.read 0`) before "
+                        "the thread exits";
+    else if (site->kind == WG_READ)
+        finding->help =
+            "let the receiver wait for the copy's mbarrier, and put `cluster.sync()` after that wait";
+    else
+        finding->help =
+            "let a thread of the receiving block wait for the phase of the copy's mbarrier before it exits";
+    word_link(findings, race, finding);
+}
+
 static void word(WgFindings *findings, const WgRace *race, WgDirection direction, const char *name,
                  WgFinding *finding) {
     switch (race->form) {
     case WG_RACE_UPDATE: word_lost_updates(findings, race, name, finding); break;
     case WG_RACE_PLAIN:
-        if (is_one_store(race) && !finding->locations[0].inlined.count)
+        if (is_one_store(race) && !race->later.site->role && !finding->locations[0].inlined.count)
             word_lost_updates(findings, race, name, finding);
         else
             word_plain(findings, race, direction, name, finding);
+        word_link(findings, race, finding);
         break;
     case WG_RACE_PROXY:
-        finding->message =
-            wg_say(findings, "%s reads %s with no proxy fence after the store", noun(race->later.site), name);
-        finding->notes[0] =
-            "it reads through the async proxy, which may miss ordinary stores even after a barrier";
-        finding->help = "put `fence.proxy.async` after the stores and before the barrier that follows them";
-        break;
+    case WG_RACE_REFILL: word_proxy(findings, race, name, finding); break;
     case WG_RACE_MBARRIER:
-        finding->message =
-            wg_say(findings, "a use of the mbarrier in %s is not ordered after its initialisation", name);
-        finding->help = wg_say(findings, "put %s after the initialisation",
-                               one_block(race) ? "`__syncthreads()`" : "`cluster.sync()`");
+        word_mbarrier(findings, race, name, finding);
+        word_link(findings, race, finding);
         break;
-    case WG_RACE_DEPARTED:
+    case WG_RACE_UNSTARTED:
+    case WG_RACE_DEPARTED: word_lifetime(findings, race, name, finding); break;
+    case WG_RACE_VOLATILE_UPDATE:
+        word_lost_updates(findings, race, name, finding);
+        wg_finding_note(finding, "`volatile` keeps the read and the write, but does not make them one step");
+        break;
+    case WG_RACE_VOLATILE_WARPS:
         finding->message =
-            wg_say(findings, "%s may come after that block has ended",
-                   say_access(findings, race->later.site, wg_say(findings, "another block's %s", name)));
-        finding->notes[0] = "a block's shared memory is gone once its threads have exited";
-        finding->help = "put `cluster.sync()` after the last access to another block, before the kernel ends";
+            wg_say(findings, "volatile accesses to %s by different warps are not ordered", name);
+        finding->notes[0] =
+            "`volatile` keeps the accesses in the code, but no GPU has ever run two warps in lock step";
+        finding->help =
+            wg_say(findings, "put %s between each step's reads and its writes, and after the writes",
+                   barrier_for(race));
+        break;
+    case WG_RACE_SHUFFLED:
+        word_plain(findings, race, WG_ONE_WAY, name, finding);
+        finding->notes[0] = "the value that was read passes through a shuffle or a vote first, so the result "
+                            "is as intended on today's GPUs, but the memory model calls it a race";
         break;
     case WG_RACE_VOLATILE:
         finding->message = wg_say(findings, "volatile accesses to %s are not ordered", name);
         finding->notes[0] =
-            one_warp(race)
+            wg_race_in_one_warp(race)
                 ? "this assumes that a warp's lanes run in lock step, which no GPU since sm_70 promises"
                 : "`volatile` keeps the accesses in the code, but orders nothing between threads";
         finding->help =
-            one_warp(race)
+            wg_race_in_one_warp(race)
                 ? "put `__syncwarp()` between each step's reads and its writes, and after the writes; or use "
                   "`__shfl_down_sync`"
                 : "use `__syncthreads()`; for a flag, use `cuda::atomic_ref` with release and acquire, or "
@@ -245,7 +419,8 @@ static void word(WgFindings *findings, const WgRace *race, WgDirection direction
     case WG_RACE_SAME_VALUE:
         finding->message = wg_say(findings, "several threads write the same value to one cell of %s", name);
         finding->notes[0] = "the result is as intended on today's GPUs, but the memory model calls it a race";
-        finding->help = "let one thread write it, or use a relaxed atomic store";
+        finding->help = race->later.site->role ? "let one thread do it"
+                                               : "let one thread write it, or use a relaxed atomic store";
         break;
     }
 }
@@ -255,8 +430,6 @@ static void word(WgFindings *findings, const WgRace *race, WgDirection direction
 static WgFindingLocation locate(WgFindings *findings, const WgRace *race, const WgRaceSide *side,
                                 uint32_t variable, int index) {
     const char *who = wg_say_thread(findings, side->block, side->thread), *does = verb(side->site);
-    if (race->form == WG_RACE_MBARRIER)
-        does = index ? "initialises" : "uses";
     WgName target = wg_block_name(findings->context, findings->cluster.blocks[race->target]);
     const char *whose = side->block == race->target ? "" : wg_say(findings, " of %s", target.text);
     WgThreadAccess access = {side->site->origin, side->block,   side->thread, side->site->kind,
@@ -265,20 +438,26 @@ static WgFindingLocation locate(WgFindings *findings, const WgRace *race, const 
                                      wg_say(findings, "%s %s {%d}%s", who, does, index, whose));
 }
 
-// A line that both loses updates and races in other ways is shown by the lost update; and a race of two warps
-// before one within a warp, whose cure would not do for the other.
+// A line that both loses updates and races in other ways is shown by the lost update. Then comes the example
+// whose cure does for the others: a wait for the wrong phase, the wait for groups that must change the most,
+// and a race of two blocks or warps before one within a warp.
 uint32_t wg_race_rank(const WgRace *race) {
+    const WgWeakLink *link = &race->link;
     bool reads = race->earlier.site->kind == WG_READ || race->later.site->kind == WG_READ;
-    return 8 * race->form + 4 * one_block(race) + 2 * one_warp(race) + reads;
+    bool own_wait = link->weakness == WG_LINK_UNCOMMITTED || link->weakness == WG_LINK_LEAVES_GROUP;
+    uint32_t width = one_block(race) + wg_race_in_one_warp(race);
+    uint32_t need = link->weakness == WG_LINK_EARLY_PHASE ? 0
+                    : own_wait ? 1 + (link->weakness == WG_LINK_LEAVES_GROUP) + WG_MIN(link->needed, 28)
+                               : 31;
+    return race->form << 9 | need << 4 | width << 2 | !link->weakness << 1 | reads;
 }
 
 const char *wg_race_cause_tag(WgRaceForm form) {
-    static const char *const tags[] = {[WG_RACE_PROXY] = "proxy",
-                                       [WG_RACE_MBARRIER] = "mbarrier",
-                                       [WG_RACE_DEPARTED] = "departed",
-                                       [WG_RACE_VOLATILE] = "volatile",
-                                       [WG_RACE_SAME_VALUE] = NULL};
-    return tags[form];
+    static const char proxy[] = "proxy";
+    static const char *const tags[] = {
+        [WG_RACE_PROXY] = proxy,           [WG_RACE_REFILL] = proxy,        [WG_RACE_MBARRIER] = "mbarrier",
+        [WG_RACE_UNSTARTED] = "unstarted", [WG_RACE_DEPARTED] = "departed", [WG_RACE_SHUFFLED] = NULL};
+    return wg_race_is_volatile(form) ? "volatile" : tags[form];
 }
 
 static const char *say_aliases(WgFindings *findings, uint32_t variable) {
@@ -312,19 +491,13 @@ void wg_race_report(WgFindings *findings, const WgRaceTally *tally) {
         .cause = wg_race_cause_tag(race.form),
         .count = tally->count,
         .locations = locations,
-        .location_count = race.form == WG_RACE_DEPARTED ? 1 : 2,
+        .location_count = race.form == WG_RACE_UNSTARTED || race.form == WG_RACE_DEPARTED ? 1 : 2,
     };
     wg_findings_locate_lines(findings, &tally->lines, &finding);
     if (findings->failed)
         return;
     const char *name = wg_say_variable(findings, tally->variable);
-    if (tally->loses_updates) {
-        race.form = WG_RACE_UPDATE;
-        word_lost_updates(findings, &race, name, &finding);
-        wg_finding_note(&finding, "`volatile` keeps the read and the write, but does not make them one step");
-    } else {
-        word(findings, &race, direction, name, &finding);
-    }
+    word(findings, &race, direction, name, &finding);
     wg_finding_note(&finding, say_aliases(findings, tally->variable));
     wg_findings_add(findings, &cause, &finding);
 }

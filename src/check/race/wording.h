@@ -8,8 +8,7 @@ typedef struct WgRaceTally {
     WgRace example;
     uint32_t variable;
     uint64_t count;
-    WgLines lines;      // only of volatile accesses
-    bool loses_updates; // likewise
+    WgLines lines; // only of volatile accesses
 } WgRaceTally;
 
 // Of several examples, that of the lowest rank is shown.

@@ -327,3 +327,26 @@ CASE(rank_past_the_cluster, 2, 32, __cluster_dims__(2)) {
   out[32 * blockIdx.x + t] = cluster.map_shared_rank(s, cluster.block_rank() + 1)[t]; // expect: out-of-bounds
   cluster.sync();
 }
+
+// ---- Shuffles ----
+
+CASE(read_then_shuffle_then_write, 1, 32) {
+  __shared__ int s[32];
+  for (int i = 0, value = in[t]; i < n; i++) {
+    s[t] = value; // expect: race warning
+    __syncwarp();
+    value = s[(t + 1) % 32]; // expect: race warning
+    value += __shfl_xor_sync(~0u, value, 1);
+    out[t] = value;
+  }
+}
+
+CASE(shuffle_of_another_value, 1, 32) {
+  __shared__ int s[32];
+  s[t] = in[t];
+  __syncwarp();
+  out[t] = s[(t + 1) % 32]; // expect: race
+  s[t] = __shfl_xor_sync(~0u, in[t + 32], 1); // expect: race
+  __syncwarp();
+  out[t + 32] = s[31 - t];
+}

@@ -90,7 +90,7 @@ CASE(volatile_count, 1, 128) {
   __shared__ volatile int count;
   if (t == 0) count = 0;
   __syncthreads();
-  count += 1; // expect: race warning
+  count += 1; // expect: race
   __syncthreads();
   out[t] = count;
 }
@@ -269,8 +269,8 @@ CASE(atomics_of_two_sizes, 1, 64) {
   __shared__ unsigned long long wide;
   if (t == 0) wide = 0;
   __syncthreads();
-  if (t == 1) atomicAdd(&wide, 1ull); // expect: race
-  if (t == 33) atomicAdd((unsigned *)&wide, 1u); // expect: race
+  if (t == 1) atomicAdd(&wide, 1ull);
+  if (t == 33) atomicAdd((unsigned *)&wide, 1u);
   __syncthreads();
   out[t] = wide;
 }
@@ -312,9 +312,9 @@ CASE(flag_without_fences, 1, 64) {
   __syncthreads();
   if (t == 40) {
     data = in[7]; // expect: race
-    ready = 1; // expect: race warning
+    ready = 1;
   } else if (t == 0) {
-    while (!ready) {} // expect: race warning
+    while (!ready) {}
     out[t] = data; // expect: race
   }
 }
@@ -423,4 +423,58 @@ CASE(counting_barriers, 1, 96) {
   int other = s[95 - t];
   if (__syncthreads_or(other == n)) s[t] = odd;
   out[t] = s[t];
+}
+
+CASE(volatile_count_on_two_lines, 1, 32) {
+  __shared__ volatile int count;
+  if (t == 0) count = 0;
+  __syncthreads();
+  int old = count; // expect: race
+  count = old + 1; // expect: race
+  __syncthreads();
+  out[t] = count;
+}
+
+CASE(lock_step_across_warps, 1, 64) {
+  __shared__ volatile int s[128];
+  s[t] = s[t + 64] = in[t];
+  __syncthreads();
+  s[t] += s[t + 32]; // expect: race
+  __syncthreads();
+  out[t] = s[t];
+}
+
+CASE(volatile_across_warps_on_two_lines, 1, 64) {
+  __shared__ volatile int s[64];
+  s[t] = in[t]; // expect: race warning
+  out[t] = s[63 - t]; // expect: race warning
+}
+
+CASE(turns_by_a_volatile_ticket, 1, 96) {
+  __shared__ volatile int turn;
+  if (t == 0) turn = 0;
+  __syncthreads();
+  if (t % 32) return;
+  while (turn != t / 32) {}
+  turn = turn + 1;
+}
+
+CASE(wait_that_gives_up, 1, 64) {
+  __shared__ volatile int ready;
+  if (t == 0) ready = 0;
+  __syncthreads();
+  if (t == 0) ready = 1;
+  int tries = 0;
+  while (!ready && tries < 100 * n) tries++;
+  out[t] = tries;
+}
+
+CASE(search_is_no_wait, 1, 64) {
+  __shared__ volatile int s[64];
+  s[t] = 0;
+  __syncthreads();
+  s[t] = in[t]; // expect: race warning
+  int i = 0;
+  while (i < 16 * n && s[i] != 9) i++; // expect: race warning
+  out[t] = i;
 }

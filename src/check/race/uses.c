@@ -1,0 +1,156 @@
+#include "check/race/uses.h"
+
+enum { MAX_DISTANCE = 128, MAX_REGISTERS = 2 * MAX_DISTANCE };
+
+typedef struct Registers {
+    uint32_t items[MAX_REGISTERS];
+    size_t count;
+} Registers;
+
+// Its `count` if it is missing.
+static size_t position(const Registers *set, uint32_t index) {
+    size_t i = 0;
+    while (i < set->count && set->items[i] != index)
+        i++;
+    return i;
+}
+
+static bool has_items(const WgOperand *operand) {
+    return operand->kind >= WG_OPERAND_ADDRESS;
+}
+
+static bool names_any(const WgOperand *operand, const Registers *set) {
+    for (uint32_t i = 0; has_items(operand) && i < operand->count; i++)
+        if (names_any(&operand->items[i], set))
+            return true;
+    return operand->kind == WG_OPERAND_REGISTER && position(set, operand->index) < set->count;
+}
+
+static bool reads_any(const WgInstruction *instruction, const Registers *set) {
+    for (uint32_t i = 0; i < instruction->operand_count; i++)
+        if (!instruction->operands[i].written && names_any(&instruction->operands[i], set))
+            return true;
+    return false;
+}
+
+static void set_members(Registers *set, const WgOperand *operand, bool member) {
+    for (uint32_t i = 0; has_items(operand) && i < operand->count; i++)
+        set_members(set, &operand->items[i], member);
+    if (operand->kind != WG_OPERAND_REGISTER)
+        return;
+    size_t at = position(set, operand->index);
+    if (!member && at < set->count)
+        set->items[at] = set->items[--set->count];
+    else if (member && at == set->count && at < MAX_REGISTERS)
+        set->items[set->count++] = operand->index;
+}
+
+static void set_results(Registers *set, const WgInstruction *instruction, bool member) {
+    if (instruction->operand_count && instruction->operands[0].written && (member || !instruction->guard))
+        set_members(set, &instruction->operands[0], member);
+}
+
+// Its results are in the set if one of its inputs is.
+static void propagate(Registers *set, const WgInstruction *instruction) {
+    set_results(set, instruction, reads_any(instruction, set));
+}
+
+static bool is_copy_of(const WgInstruction *a, const WgInstruction *b) {
+    return wg_identity(a) == wg_identity(b) && a->opcode == b->opcode && a->space == b->space;
+}
+
+static const WgInstruction *end_of_reach(const WgInstruction *load) {
+    const WgFunction *function = load->function;
+    return load + WG_MIN(function->instructions + function->instruction_count - load, MAX_DISTANCE);
+}
+
+// ---- Waiting loops ----
+
+static bool changes_memory(const WgInstruction *instruction) {
+    return (wg_instruction_is(instruction, "st") && instruction->space != WG_LOCAL &&
+            instruction->space != WG_PARAM) ||
+           wg_instruction_is(instruction, "red") || wg_instruction_is(instruction, "atom");
+}
+
+static bool loop_awaits(const WgInstruction *top, const WgInstruction *load, const WgInstruction *bottom) {
+    Registers varying = {0}, polled = {0};
+    for (const WgInstruction *at = top; at <= bottom; at++) {
+        if (changes_memory(at) && !is_copy_of(at, load))
+            return false;
+        set_results(&varying, at, true);
+    }
+    for (const WgInstruction *at = top; at < load; at++)
+        propagate(&varying, at);
+    if (reads_any(load, &varying))
+        return false;
+    // A loop may test at its top what it loaded at its bottom.
+    set_results(&polled, load, true);
+    for (const WgInstruction *at = load + 1; at != load; at = at == bottom ? top : at + 1) {
+        if (at->opcode->family == WG_FAMILY_CONTROL && at->guard && names_any(at->guard, &polled))
+            return true;
+        propagate(&polled, at);
+    }
+    return false;
+}
+
+static bool is_in_waiting_loop(const WgInstruction *load) {
+    for (const WgInstruction *bottom = load + 1; bottom < end_of_reach(load); bottom++) {
+        if (!wg_instruction_is(bottom, "bra"))
+            continue;
+        const WgInstruction *top = &load->function->instructions[bottom->operands[0].index];
+        if (top <= load && load - top < MAX_DISTANCE && loop_awaits(top, load, bottom))
+            return true;
+    }
+    return false;
+}
+
+// The compiler peels a loop's first turn, so the copy in the loop may never run.
+bool wg_is_awaited(const WgInstruction *load) {
+    const WgFunction *function = load->function;
+    for (uint32_t i = 0; i < function->instruction_count; i++)
+        if (is_copy_of(&function->instructions[i], load) && is_in_waiting_loop(&function->instructions[i]))
+            return true;
+    return false;
+}
+
+// ---- Shuffles and votes ----
+
+// 0 when only the run knows. `activemask` names the lanes that run the code together.
+static uint32_t member_mask(const WgInstruction *collective) {
+    const WgOperand *mask = &collective->operands[collective->operand_count - 1];
+    for (const WgInstruction *at = collective;
+         mask->kind == WG_OPERAND_REGISTER && at != collective->function->instructions;) {
+        const WgOperand *result = (--at)->operands;
+        if (!at->operand_count || !result->written || result->kind != WG_OPERAND_REGISTER ||
+            result->index != mask->index)
+            continue;
+        if (wg_instruction_is(at, "activemask"))
+            return UINT32_MAX;
+        if (!wg_instruction_is(at, "mov") || at->guard)
+            return 0;
+        mask = &at->operands[1];
+    }
+    return mask->kind == WG_OPERAND_INTEGER ? (uint32_t)mask->value : 0;
+}
+
+uint32_t wg_find_carriers(const WgInstruction *load, bool *carriers) {
+    const WgFunction *function = load->function;
+    uint32_t lanes = UINT32_MAX;
+    for (uint32_t i = 0; i < function->instruction_count; i++) {
+        const WgInstruction *copy = &function->instructions[i];
+        if (!is_copy_of(copy, load))
+            continue;
+        Registers loaded = {0};
+        set_results(&loaded, copy, true);
+        for (const WgInstruction *at = copy + 1; at < end_of_reach(copy); at++) {
+            if (at->opcode->family == WG_FAMILY_WARP && wg_instruction_has(at, "sync") &&
+                reads_any(at, &loaded)) {
+                carriers[at - function->instructions] = true;
+                lanes &= member_mask(at);
+                break;
+            }
+            propagate(&loaded, at);
+        }
+    }
+    return lanes;
+}

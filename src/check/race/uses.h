@@ -1,0 +1,12 @@
+// What becomes of the value of a load, in the few PTX instructions after it or one of its copies.
+#pragma once
+
+#include "check/naming.h"
+
+// Whether a loop that changes no memory repeats the load at one address, and its value decides a branch
+// there.
+bool wg_is_awaited(const WgInstruction *load);
+
+// Marks, by index in the function, the shuffles and votes that take the value. Gives the lanes that are known
+// to be in all of their masks.
+uint32_t wg_find_carriers(const WgInstruction *load, bool *carriers);
