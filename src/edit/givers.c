@@ -22,9 +22,7 @@ static void visit_value(WgUsage *usage, WgView view, const WgNode *value, bool i
 
 static void visit_arguments(WgUsage *usage, WgView view, Visit *visit) {
     const WgNode *function = view.declaration->parent;
-    uint32_t position = 0;
-    for (const WgNode *child = function->first_child; child != view.declaration; child = child->next)
-        position += child->kind == WG_NODE_PARAMETER;
+    uint32_t position = wg_parameter_position(view.declaration);
     for (size_t i = 0; i < usage->syntax->nodes.count; i++) {
         const WgNode *node = usage->syntax->nodes.items[i];
         if (!wg_node_is(node, WG_NODE_NAME, function->name))

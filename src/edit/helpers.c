@@ -35,7 +35,9 @@ static const WgNode *first_user(const WgUsage *usage, const WgNode *scope) {
         const WgNode *use = i < usage->elements.count
                                 ? usage->elements.items[i].name
                                 : usage->views.items[i - usage->elements.count].declaration;
-        if (!wg_node_contains(scope, use))
+        bool is_pointer = i >= usage->elements.count &&
+                          usage->views.items[i - usage->elements.count].kind == WG_VIEW_POINTER;
+        if (is_pointer || !wg_node_contains(scope, use))
             continue;
         const WgNode *user = outermost_within(scope, use);
         goes_deeper &= user == own;
@@ -116,8 +118,10 @@ bool wg_define_index_helper(WgRewriter *rewriter) {
     WgText moved = {0};
     wg_layout_index_text(&moved, rewriter->layout);
     bool is_short = moved.count <= SHORT_EXPRESSION;
-    wg_text_printf(&code, "__host__ __device__ constexpr unsigned %s(unsigned i) {%sreturn ",
-                   rewriter->names.index, is_short ? " " : "\n\t");
+    // A pointer to a row may be indexed backwards, into the rows before it.
+    const char *type = usage->reading == WG_READ_AS_ROWS ? "int" : "unsigned";
+    wg_text_printf(&code, "__host__ __device__ constexpr %s %s(%s i) {%sreturn ", type, rewriter->names.index,
+                   type, is_short ? " " : "\n\t");
     wg_text_add(&code, wg_text_string(&moved));
     code.failed |= moved.failed;
     wg_text_free(&moved);
@@ -128,9 +132,9 @@ bool wg_define_index_helper(WgRewriter *rewriter) {
         wg_text_printf(
             &code,
             "// The same for first + step, so that the compiler still sees %u neighbours as one access.\n"
-            "__host__ __device__ constexpr unsigned %s(unsigned first, unsigned step) {\n"
+            "__host__ __device__ constexpr %s %s(unsigned first, unsigned step) {\n"
             "\treturn first %% %u ? %s(first + step) : %s(first + step / %u * %u) + step %% %u;\n}\n",
-            run, index, run, index, index, run, run, run);
+            run, type, index, run, index, index, run, run, run);
     if (rewriter->has_parts)
         wg_text_printf(
             &code,

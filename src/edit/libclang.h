@@ -43,8 +43,20 @@ enum {
     WG_CLANG_NEXT_SIBLING = 1,
     WG_CLANG_KEEP_GOING = 0x200,
     WG_CLANG_ERROR = 3,
+    WG_CLANG_INTEGER_RESULT = 1,
     WG_CLANG_ADDRESS_OF = 5,
     WG_CLANG_DEREFERENCE = 6,
+    // Kinds of type. The integers are in this order, the unsigned ones first.
+    WG_CLANG_BOOL = 3,
+    WG_CLANG_UNSIGNED = 9,
+    WG_CLANG_SIGNED_CHAR = 13,
+    WG_CLANG_INT = 17,
+    WG_CLANG_INT128 = 20,
+    WG_CLANG_UNEXPOSED = 1,
+    WG_CLANG_DEPENDENT = 26,
+    WG_CLANG_AUTO = 118,
+    WG_CLANG_ENUM = 106,
+    WG_CLANG_RVALUE_REFERENCE = 104,
     WG_CLANG_POINTER = 101,
     WG_CLANG_REFERENCE = 103,
     WG_CLANG_RECORD = 105,
@@ -86,11 +98,17 @@ typedef struct WgLibclang {
     WgClangCursor (*getCursorReferenced)(WgClangCursor cursor);
     int (*getCursorUnaryOperatorKind)(WgClangCursor cursor);
     WgClangType (*getCursorType)(WgClangCursor cursor);
+    unsigned (*isExpression)(int kind);
+    void *(*Cursor_Evaluate)(WgClangCursor cursor);
+    int (*EvalResult_getKind)(void *result);
+    long long (*EvalResult_getAsLongLong)(void *result);
+    void (*EvalResult_dispose)(void *result);
 
     WgClangType (*getCanonicalType)(WgClangType type), (*getUnqualifiedType)(WgClangType type);
     WgClangType (*getPointeeType)(WgClangType type), (*getArrayElementType)(WgClangType type);
     long long (*getArraySize)(WgClangType type), (*Type_getSizeOf)(WgClangType type);
-    unsigned (*isVolatileQualifiedType)(WgClangType type);
+    long long (*Type_getAlignOf)(WgClangType type);
+    unsigned (*isVolatileQualifiedType)(WgClangType type), (*isConstQualifiedType)(WgClangType type);
     WgClangString (*getTypeSpelling)(WgClangType type);
     WgClangCursor (*getTypeDeclaration)(WgClangType type);
 } WgLibclang;

@@ -22,6 +22,14 @@ const WgNode *wg_node_function(const WgNode *node) {
     return node;
 }
 
+const WgNode *wg_node_following(const WgNode *node, const WgNode *top) {
+    if (node->first_child)
+        return node->first_child;
+    while (node != top && !node->next)
+        node = node->parent;
+    return node == top ? NULL : node->next;
+}
+
 bool wg_node_contains(const WgNode *outer, const WgNode *inner) {
     while (inner && inner != outer)
         inner = inner->parent;
@@ -38,14 +46,19 @@ bool wg_node_is_zero(const WgNode *node) {
            wg_source_is_any(wg_spot_token(node->spelt), "0 0u 0U");
 }
 
+static const WgNode *declaration_within(const WgNode *top, uint64_t identity) {
+    const WgNode *node = top;
+    while (node && (node->identity != identity ||
+                    (node->kind != WG_NODE_VARIABLE && node->kind != WG_NODE_PARAMETER)))
+        node = wg_node_following(node, top);
+    return node;
+}
+
 const WgNode *wg_node_declaration(const WgSyntax *syntax, const WgNode *name) {
-    for (size_t i = 0; name->kind == WG_NODE_NAME && name->identity && i < syntax->nodes.count; i++) {
-        const WgNode *node = syntax->nodes.items[i];
-        if (node->identity == name->identity &&
-            (node->kind == WG_NODE_VARIABLE || node->kind == WG_NODE_PARAMETER))
-            return node;
-    }
-    return NULL;
+    if (name->kind != WG_NODE_NAME || !name->identity)
+        return NULL;
+    const WgNode *local = declaration_within(wg_node_function(name), name->identity);
+    return local ? local : declaration_within(&syntax->root, name->identity);
 }
 
 // The other children are parts of the type: names, and dimensions.
@@ -84,4 +97,26 @@ const WgNode *wg_node_argument(const WgNode *call, uint32_t index) {
     for (uint32_t skipped = index + 1 + (wg_node_configuration(call) != NULL); argument && skipped; skipped--)
         argument = argument->next;
     return argument;
+}
+
+bool wg_node_calls(const WgNode *call, const char *name) {
+    return call->kind == WG_NODE_CALL && *name &&
+           (strcmp(call->name, name) == 0 || strcmp(wg_node_callee(call), name) == 0);
+}
+
+const char *wg_code_name(const WgNode *code) {
+    if (code->kind != WG_NODE_LAMBDA)
+        return code->name;
+    // Before C++17 a constructor stands between the two.
+    do
+        code = wg_node_wrapped(code)->parent;
+    while (code->kind == WG_NODE_CALL && code->first_child == code->last_child);
+    return code->kind == WG_NODE_VARIABLE ? code->name : "operator()";
+}
+
+uint32_t wg_parameter_position(const WgNode *parameter) {
+    uint32_t position = 0;
+    for (const WgNode *child = parameter->parent->first_child; child != parameter; child = child->next)
+        position += child->kind == WG_NODE_PARAMETER;
+    return position;
 }

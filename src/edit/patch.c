@@ -4,10 +4,12 @@
 #include "base/file.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static bool comes_after(const WgChange *a, const WgChange *b) {
@@ -49,6 +51,12 @@ void wg_patch_replace(WgPatch *patch, WgSpot start, WgSpot end, const char *form
     }
     add_change(patch, (WgChange){start.source, start.offset, end.offset, text});
     free(text);
+}
+
+void wg_patch_add(WgPatch *patch, const WgPatch *other) {
+    for (size_t i = 0; i < other->changes.count; i++)
+        add_change(patch, other->changes.items[i]);
+    patch->failed |= other->failed;
 }
 
 void wg_patch_free(WgPatch *patch) {
@@ -110,11 +118,41 @@ static bool may_replace(const WgSource *source, WgError *error) {
                     WG_FAIL(error, "cannot write %s: %s", source->path, strerror(errno)));
 }
 
+// The room is taken first, so that a full disk leaves the old text.
+static bool overwrite(const char *path, const struct stat *old, const char *text, size_t size,
+                      WgError *error) {
+    int descriptor = open(path, O_WRONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return WG_FAIL(error, "cannot write %s: %s", path, strerror(errno));
+    int cause = size ? posix_fallocate(descriptor, 0, (off_t)size) : 0;
+    for (size_t done = 0; !cause && done < size;) {
+        ssize_t written = write(descriptor, text + done, size - done);
+        cause = written < 0 && errno != EINTR ? errno : 0;
+        done += written > 0 ? written : 0;
+    }
+    if ((ftruncate(descriptor, cause ? old->st_size : (off_t)size) || fsync(descriptor)) && !cause)
+        cause = errno;
+    close(descriptor);
+    return !cause || WG_FAIL(error, "cannot write %s: %s", path, strerror(cause));
+}
+
+// A new file would be ours, and would have only one name.
+static bool update(const char *path, const char *text, size_t size, WgError *error) {
+    struct stat old;
+    if (stat(path, &old))
+        return WG_FAIL(error, "cannot write %s: %s", path, strerror(errno));
+    if (old.st_nlink > 1 || old.st_uid != geteuid() || old.st_gid != getegid())
+        return overwrite(path, &old, text, size, error);
+    // A folder may give new files a group of its own.
+    return wg_file_replace(path, text, size, error) &&
+           (!chown(path, (uid_t)-1, old.st_gid) || errno == EPERM ||
+            WG_FAIL(error, "cannot keep the group of %s: %s", path, strerror(errno)));
+}
+
 static bool replace(const WgPatch *patch, const WgSource *source, WgError *error) {
     WgText text = {0};
     wg_patch_apply(patch, source, &text);
-    bool done =
-        text.failed ? wg_out_of_memory(error) : wg_file_replace(source->path, text.items, text.count, error);
+    bool done = text.failed ? wg_out_of_memory(error) : update(source->path, text.items, text.count, error);
     wg_text_free(&text);
     return done;
 }
@@ -124,7 +162,7 @@ static void restore(const WgPatch *patch, WgSource *const *files, size_t count, 
     for (size_t i = 0; i < count; i++) {
         WgError cause = *error, ignored;
         if (wg_patch_touches(patch, files[i]) &&
-            !wg_file_replace(files[i]->path, files[i]->text, files[i]->size, &ignored))
+            !update(files[i]->path, files[i]->text, files[i]->size, &ignored))
             wg_error_set(error, "%s; %s is patched already and could not be put back", cause.message,
                          files[i]->path);
     }

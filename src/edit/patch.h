@@ -21,6 +21,7 @@ typedef struct WgPatch {
 // A change that is already there is not repeated: a macro's body, or a header, is reached many times.
 void wg_patch_replace(WgPatch *patch, WgSpot start, WgSpot end, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
+void wg_patch_add(WgPatch *patch, const WgPatch *other);
 void wg_patch_free(WgPatch *patch);
 
 bool wg_patch_touches(const WgPatch *patch, const WgSource *source);
@@ -29,7 +30,8 @@ void wg_patch_apply(const WgPatch *patch, const WgSource *source, WgText *text);
 // The line of the old text on which a line of the new one starts.
 uint32_t wg_patch_old_line(const WgPatch *patch, const WgSource *source, uint32_t new_line);
 
-// Replaces each file atomically. Refuses, before it writes any, when one is no longer what was read.
+// Replaces each file atomically, or else writes into it, where that alone keeps its owner and its other
+// names. Refuses, before it writes any, when one is no longer what was read.
 bool wg_patch_write(const WgPatch *patch, const WgSources *sources, WgError *error);
 
 // ---- diff.c ----

@@ -63,10 +63,30 @@ static bool pad_cast(WgRewriter *rewriter, uint32_t from_end) {
     return wg_refuse(rewriter, cast, WG_NOT_SPELT);
 }
 
+// A function that deduces the array's type or dimensions, and uses them, would see the pad.
+static bool uses_deduced_shape(const WgView *view) {
+    const WgNode *parameter = view->declaration, *body = parameter->parent->last_child;
+    if (parameter->kind != WG_NODE_PARAMETER ||
+        (view->kind == WG_VIEW_POINTER && !parameter->type->is_reference) || view->pointer.is_reference)
+        return false;
+    for (const WgNode *part = parameter; part; part = wg_node_following(part, parameter)) {
+        bool is_deduced = part->kind == WG_NODE_NAME
+                              ? !part->is_constant
+                              : part->kind == WG_NODE_TYPE_NAME && !parameter->type->rank;
+        for (const WgNode *node = body; is_deduced && node; node = wg_node_following(node, body))
+            if (wg_node_is(node, part->kind, part->name))
+                return true;
+    }
+    return false;
+}
+
 static bool pad_dimension(WgRewriter *rewriter, uint32_t from_end) {
     const WgUsage *usage = rewriter->usage;
     WgSpelling dimension;
     for (const WgView *view = usage->views.items; view < usage->views.items + usage->views.count; view++) {
+        if (uses_deduced_shape(view))
+            return wg_refuse(rewriter, view->declaration,
+                             "a template deduces its shape and uses it, which a pad would change");
         if (!states_dimension(usage, view, from_end))
             continue;
         if (!wg_find_dimension(rewriter, view->declaration, from_end, &dimension))
@@ -187,14 +207,54 @@ static bool suits_pointers(WgRewriter *rewriter) {
     if (usage->row_pointer && !keeps_rows)
         return wg_refuse(rewriter, usage->row_pointer,
                          "a pointer to one of its rows escapes, which only a pad would leave valid");
-    for (size_t i = 0; usage->widest_cast && i < rewriter->array->instance_count; i++) {
+    if (usage->uses_element_size && layout->kind == WG_LAYOUT_PAD_STRUCT)
+        return wg_refuse(rewriter, usage->declaration, "the program relies on the size of its elements");
+    uint32_t width = usage->widest_cast, alignment = WG_MIN(wg_lowest_bit(width), 16);
+    for (size_t i = 0; width && i < rewriter->array->instance_count; i++) {
         const WgArrayInstance *instance = &rewriter->array->instances[i];
-        uint32_t granule = wg_layout_granule(layout, instance), width = usage->widest_cast;
-        bool spans_elements = width > instance->element_bytes;
-        if (spans_elements &&
-            (keeps_rows ? granule < WG_MIN(wg_lowest_bit(width), 16) : granule % width != 0))
+        uint32_t granule = wg_layout_granule(layout, instance), element = instance->element_bytes;
+        bool stays_whole = width <= element ? element % alignment == 0
+                           : keeps_rows     ? wg_instance_columns(instance) * element % alignment == 0
+                                            : granule % width == 0 && layout->kind != WG_LAYOUT_PAD_STRUCT;
+        if (granule < alignment || !stays_whole)
             return wg_refuse(rewriter, usage->declaration,
                              "it is cast to a wider type, which the layout would tear or misalign");
+    }
+    return true;
+}
+
+static bool is_edited(const WgPatch *patch, const WgNode *node) {
+    for (const WgChange *change = patch->changes.items; change < patch->changes.items + patch->changes.count;
+         change++)
+        if (change->source == node->start.source && change->start > node->start.offset &&
+            change->start < node->end.offset)
+            return true;
+    return false;
+}
+
+// Other programs include a header too. They may give its functions other memory, use its macros on other
+// arrays, and index its arrays. Only an array that is local to a function there is all in sight.
+static bool spares_headers(WgRewriter *rewriter) {
+    const WgUsage *usage = rewriter->usage;
+    for (const WgView *view = usage->views.items; view < usage->views.items + usage->views.count; view++) {
+        const WgNode *declaration = view->declaration;
+        if (declaration->kind == WG_NODE_PARAMETER && view->kind != WG_VIEW_POINTER &&
+            is_edited(rewriter->patch, declaration->parent) &&
+            wg_is_in_header(usage->syntax, declaration->parent))
+            return wg_refuse(rewriter, declaration,
+                             "the edit would change a function of a header, which other programs may call "
+                             "with other memory");
+        if (!usage->kernel && !wg_node_function(declaration) && wg_is_in_header(usage->syntax, declaration))
+            return wg_refuse(rewriter, declaration,
+                             "a header declares it outside any function, so other programs may index it");
+    }
+    for (size_t i = 0; i < rewriter->patch->changes.count; i++) {
+        const WgChange *change = &rewriter->patch->changes.items[i];
+        const WgSourceToken *token = wg_spot_token((WgSpot){change->source, change->start});
+        if (token->directive && !wg_source_is(token, "#") && wg_is_header(usage->syntax, change->source))
+            return wg_refuse(
+                rewriter, usage->declaration,
+                "the edit would change a macro of a header, which other programs may use on other memory");
     }
     return true;
 }
@@ -220,10 +280,16 @@ static bool change_layout(WgRewriter *rewriter) {
 
 WgRefusal wg_rewrite_layout(WgPatch *patch, const WgUsage *usage, const WgArray *array,
                             const WgLayout *layout, WgHelperNames names) {
-    WgRewriter rewriter = {patch, usage, array, layout, names, .refusal = usage->escape};
+    WgPatch own = {0};
+    WgRewriter rewriter = {&own, usage, array, layout, names, .refusal = usage->escape};
     if (!usage->escape.reason && suits_pointers(&rewriter) && change_layout(&rewriter) &&
-        (!usage->kernel || wg_resize_launches(&rewriter)) && patch->overlaps)
-        wg_refuse(&rewriter, usage->declaration, "its edit would overlap another");
+        (!usage->kernel || wg_resize_launches(&rewriter)) && spares_headers(&rewriter)) {
+        wg_patch_add(patch, &own);
+        if (patch->overlaps)
+            wg_refuse(&rewriter, usage->declaration, "its edit would overlap another");
+    }
+    patch->failed |= own.failed;
+    wg_patch_free(&own);
     return rewriter.refusal;
 }
 

@@ -1,6 +1,7 @@
 // What the files behind rewrite.h share.
 #pragma once
 
+#include "edit/ranges.h"
 #include "edit/rewrite.h"
 
 typedef struct WgRewriter {
@@ -37,6 +38,9 @@ uint32_t wg_spell_brackets(const WgNode *name, WgSpelling brackets[WG_LAYOUT_MAX
 bool wg_spell_bracket(const WgSource *source, const WgSourceToken *open, WgSpelling *inside);
 // False when it is not all in one file, with its brackets balanced.
 bool wg_spell_node(const WgNode *node, WgSpelling *spelling);
+
+// Whether two expressions were typed with the same tokens.
+bool wg_spelt_alike(const WgNode *a, const WgNode *b);
 
 WgSpot wg_spelling_start(WgSpelling spelling);
 WgSpot wg_spelling_end(WgSpelling spelling);
@@ -96,3 +100,7 @@ bool wg_pad_struct(WgRewriter *rewriter);
 
 // Gives a dynamic array its new size, wherever the kernel is launched.
 bool wg_resize_launches(WgRewriter *rewriter);
+// The most that blockDim can be in a kernel that ran, on any input.
+uint32_t wg_largest_block(const WgUsage *usage, const WgKernelRecord *kernel, uint32_t axis);
+// Whether a template that holds the array may have instances that did not run.
+bool wg_has_unseen_instances(const WgUsage *usage, const WgRecordedArray *recorded);

@@ -24,7 +24,7 @@ const WgNode *wg_find_declaration(const WgSyntax *syntax, const WgSharedVariable
 }
 
 // A mangled symbol holds the kernel's name after its length.
-static bool is_kernel_of(const WgNode *function, const WgKernelRecord *kernel) {
+bool wg_is_kernel_of(const WgNode *function, const WgKernelRecord *kernel) {
     char mangled[256];
     snprintf(mangled, sizeof mangled, "%zu%s", strlen(function->name), function->name);
     return function->is_kernel &&
@@ -36,8 +36,8 @@ static const WgNode *find_kernel(const WgSyntax *syntax, const WgKernelRecord *k
     const WgNode *found = NULL;
     for (size_t i = 0; i < syntax->nodes.count; i++) {
         const WgNode *node = syntax->nodes.items[i];
-        if (!is_kernel_of(node, kernel) || node->last_child->kind != WG_NODE_BLOCK || !node->start.source ||
-            !node->end.source)
+        if (!wg_is_kernel_of(node, kernel) || node->last_child->kind != WG_NODE_BLOCK ||
+            !node->start.source || !node->end.source)
             continue;
         if (wg_spot_line(node->start) <= kernel->place.line && kernel->place.line <= wg_spot_line(node->end))
             return node;

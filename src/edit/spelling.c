@@ -36,6 +36,17 @@ bool wg_spell_node(const WgNode *node, WgSpelling *spelling) {
     return depth == 0 && spelling->tokens.first < spelling->tokens.end;
 }
 
+bool wg_spelt_alike(const WgNode *a, const WgNode *b) {
+    WgSpelling x, y;
+    if (!wg_spell_node(a, &x) || !wg_spell_node(b, &y) ||
+        x.tokens.end - x.tokens.first != y.tokens.end - y.tokens.first)
+        return false;
+    while (x.tokens.first < x.tokens.end)
+        if (!wg_source_same(x.tokens.first++, y.tokens.first++))
+            return false;
+    return true;
+}
+
 WgSpot wg_spelling_start(WgSpelling spelling) {
     return wg_token_start(spelling.source, spelling.tokens.first);
 }

@@ -2,10 +2,13 @@
 // the layout of global memory, so the array gets a padded struct of its own.
 #include "edit/rewriter.h"
 
-static bool is_private_use(const WgNode *type_name) {
+static bool is_private_use(const WgUsage *usage, const WgNode *type_name) {
     const WgNode *user = type_name->parent, *function = wg_node_function(user);
-    if (user->kind == WG_NODE_TYPEDEF || (user->kind == WG_NODE_VARIABLE && user->is_shared))
+    if (user->kind == WG_NODE_TYPEDEF)
         return true;
+    // Nothing is known of how another shared array is used.
+    if (user->kind == WG_NODE_VARIABLE && user->is_shared)
+        return wg_usage_view(usage, user->identity);
     return user->kind == WG_NODE_VARIABLE && !user->type->is_pointer && function &&
            (function->is_kernel || function->is_device);
 }
@@ -18,10 +21,13 @@ static const WgNode *find_private_struct(const WgUsage *usage) {
         const WgNode *node = usage->syntax->nodes.items[i];
         if (node->kind == WG_NODE_STRUCT && node->identity == record && node->last_child)
             definition = node;
-        if (node->kind == WG_NODE_TYPE_NAME && node->type->record == record && !is_private_use(node))
+        if (node->kind == WG_NODE_TYPE_NAME && node->type->record == record && !is_private_use(usage, node))
             return NULL;
     }
-    return definition;
+    return definition && !wg_is_in_header(usage->syntax, definition) &&
+                   !wg_is_left_out_anywhere(usage->syntax, definition->name)
+               ? definition
+               : NULL;
 }
 
 static bool add_member(WgRewriter *rewriter, const WgNode *definition) {

@@ -50,11 +50,18 @@ static const WgNodeKind node_kinds[] = {
     [127] = WG_NODE_CAST,         // CXXConstCastExpr
     [128] = WG_NODE_CAST,         // CXXFunctionalCastExpr
     [136] = WG_NODE_SIZEOF,       // UnaryExpr
+    [144] = WG_NODE_LAMBDA,       // LambdaExpr
     [202] = WG_NODE_BLOCK,        // CompoundStmt
     [205] = WG_NODE_IF,           // IfStmt
+    [206] = WG_NODE_SWITCH,       // SwitchStmt
+    [207] = WG_NODE_LOOP,         // WhileStmt
+    [208] = WG_NODE_LOOP,         // DoStmt
     [209] = WG_NODE_FOR,          // ForStmt
+    [212] = WG_NODE_JUMP,         // ContinueStmt
+    [213] = WG_NODE_JUMP,         // BreakStmt
     [214] = WG_NODE_RETURN,       // ReturnStmt
     [215] = WG_NODE_ASSEMBLY,     // GCCAsmStmt
+    [225] = WG_NODE_LOOP,         // CXXForRangeStmt
 };
 
 typedef struct Copier {
@@ -113,9 +120,11 @@ static bool is_array(WgClangType type) {
 static const WgNodeType *copy_type(Copier *copier, WgClangCursor cursor) {
     const WgLibclang *clang = copier->clang;
     WgClangType type = clang->getCanonicalType(clang->getCursorType(cursor));
-    WgNodeType copy = {.is_reference = type.kind == WG_CLANG_REFERENCE};
+    WgNodeType copy = {.is_reference =
+                           type.kind == WG_CLANG_REFERENCE || type.kind == WG_CLANG_RVALUE_REFERENCE};
     if (copy.is_reference)
         type = clang->getPointeeType(type);
+    copy.is_const = type.kind && clang->isConstQualifiedType(type);
     copy.is_pointer = type.kind == WG_CLANG_POINTER;
     copy.rank = copy.is_pointer;
     if (copy.is_pointer)
@@ -125,6 +134,7 @@ static const WgNodeType *copy_type(Copier *copier, WgClangCursor cursor) {
         copy.dimensions[copy.rank++] = WG_MAX(clang->getArraySize(type), 0);
     if (type.kind) {
         copy.element_bytes = WG_MAX(clang->Type_getSizeOf(type), 0);
+        copy.element_alignment = copy.element_bytes ? clang->Type_getAlignOf(type) : 0;
         type = clang->getUnqualifiedType(type);
     }
     copy.element = keep_string(copier, clang->getTypeSpelling(type));
@@ -140,7 +150,30 @@ static WgNodeKind kind_of(const WgLibclang *clang, WgClangCursor cursor) {
     int which = clang->getCursorUnaryOperatorKind(cursor);
     return which == WG_CLANG_ADDRESS_OF    ? WG_NODE_ADDRESS_OF
            : which == WG_CLANG_DEREFERENCE ? WG_NODE_DEREFERENCE
-                                           : WG_NODE_OTHER;
+                                           : WG_NODE_UNARY;
+}
+
+static const char *unary_operator(const WgLibclang *clang, WgClangCursor cursor) {
+    static const char *const names[] = {"", "++", "--", "++", "--", "&", "*", "+", "-", "~", "!"};
+    size_t which = clang->getCursorUnaryOperatorKind(cursor);
+    return which < WG_COUNT(names) ? names[which] : "";
+}
+
+static void describe_value(const WgLibclang *clang, WgClangCursor cursor, WgNode *node) {
+    WgClangType type = clang->getCanonicalType(clang->getCursorType(cursor));
+    bool is_builtin = type.kind >= WG_CLANG_BOOL && type.kind <= WG_CLANG_INT128;
+    node->is_integer = is_builtin || type.kind == WG_CLANG_ENUM;
+    node->is_unsigned = is_builtin && type.kind < WG_CLANG_SIGNED_CHAR;
+    node->is_narrow = is_builtin && type.kind < (node->is_unsigned ? WG_CLANG_UNSIGNED : WG_CLANG_INT);
+    node->is_array = is_array(type);
+    node->is_dependent =
+        type.kind == WG_CLANG_DEPENDENT || type.kind == WG_CLANG_UNEXPOSED || type.kind == WG_CLANG_AUTO;
+    void *result = node->is_integer ? clang->Cursor_Evaluate(cursor) : NULL;
+    if (!result)
+        return;
+    node->is_constant = clang->EvalResult_getKind(result) == WG_CLANG_INTEGER_RESULT;
+    node->value = node->is_constant ? clang->EvalResult_getAsLongLong(result) : 0;
+    clang->EvalResult_dispose(result);
 }
 
 static void describe(Copier *copier, WgClangCursor cursor, WgNode *node) {
@@ -152,7 +185,11 @@ static void describe(Copier *copier, WgClangCursor cursor, WgNode *node) {
     node->end = spot_of(copier, clang->getFileLocation, clang->getRangeEnd(extent));
     WgNodeKind kind = node->kind;
     bool is_object = kind == WG_NODE_VARIABLE || kind == WG_NODE_PARAMETER;
-    if (kind != WG_NODE_OTHER && kind != WG_NODE_WRAPPER)
+    if (clang->isExpression(cursor.kind))
+        describe_value(clang, cursor, node);
+    if (kind == WG_NODE_UNARY)
+        node->name = unary_operator(clang, cursor);
+    else if (kind != WG_NODE_OTHER && kind != WG_NODE_WRAPPER)
         node->name = keep_string(copier, clang->getCursorSpelling(cursor));
     if (is_object || kind == WG_NODE_FUNCTION || kind == WG_NODE_STRUCT || kind == WG_NODE_NAME)
         node->identity =
@@ -244,13 +281,14 @@ static void keep_first_error(Copier *copier) {
     }
 }
 
-static bool copy_unit(Copier *copier) {
+static bool copy_unit(Copier *copier, const char *path) {
     const WgLibclang *clang = copier->clang;
     clang->getInclusions(copier->unit, copy_file, copier);
     keep_first_error(copier);
     copier->parent = add_node(copier, &copier->syntax->root);
     if (copier->parent) {
         copier->parent->kind = WG_NODE_UNIT;
+        copier->parent->start.source = wg_sources_find(&copier->syntax->sources, path);
         clang->visitChildren(clang->getTranslationUnitCursor(copier->unit), copy_cursor, copier);
     }
     wg_map_free(&copier->sources);
@@ -264,7 +302,7 @@ bool wg_syntax_parse(WgSyntax *syntax, const WgLibclang *clang, const char *path
     Copier copier = {.syntax = syntax, .clang = clang};
     copier.unit =
         clang->parseTranslationUnit(index, path, flags, (int)flag_count, NULL, 0, WG_CLANG_KEEP_GOING);
-    bool done = copier.unit ? copy_unit(&copier) || wg_out_of_memory(error)
+    bool done = copier.unit ? copy_unit(&copier, path) || wg_out_of_memory(error)
                             : WG_FAIL(error, "%s: libclang could not parse it", path);
     clang->disposeIndex(index);
     return done;

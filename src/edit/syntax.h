@@ -8,13 +8,14 @@
 
 typedef enum WgNodeKind {
     WG_NODE_OTHER,
-    WG_NODE_UNIT, // a source file with all that it includes
+    WG_NODE_UNIT, // a source file, in which it starts, with all that it includes
     WG_NODE_NAMESPACE,
     WG_NODE_STRUCT,
     WG_NODE_FIELD,
     WG_NODE_TYPEDEF,
     WG_NODE_FUNCTION, // its children include its parameters and its BLOCK
     WG_NODE_METHOD,
+    WG_NODE_LAMBDA,
     WG_NODE_PARAMETER,
     WG_NODE_VARIABLE, // its last child is its initialiser, if it has one
     WG_NODE_BLOCK,
@@ -29,10 +30,14 @@ typedef enum WgNodeKind {
     WG_NODE_MEMBER,
     WG_NODE_ADDRESS_OF,
     WG_NODE_DEREFERENCE,
-    WG_NODE_BINARY, // `name` is the operator
+    WG_NODE_UNARY,  // any other; `name` is the operator
+    WG_NODE_BINARY, // likewise
     WG_NODE_CHOICE, // ?:
     WG_NODE_RETURN,
+    WG_NODE_JUMP, // break or continue
     WG_NODE_FOR,
+    WG_NODE_LOOP, // of any other kind
+    WG_NODE_SWITCH,
     WG_NODE_IF,
     WG_NODE_CALL, // callee, a CALL for <<<...>>> if it is a launch, arguments
     WG_NODE_SIZEOF,
@@ -42,9 +47,11 @@ typedef enum WgNodeKind {
 typedef struct WgNodeType {
     const char *element;    // canonical, without qualifiers
     uint32_t element_bytes; // 0 when unknown, like the dimensions
+    uint32_t element_alignment;
     uint32_t rank, dimensions[WG_LAYOUT_MAX_RANK];
     uint64_t record; // the identity of the element's struct, or 0
     bool is_pointer, is_reference, is_volatile;
+    bool is_const; // the object itself, not what it points at
 } WgNodeType;
 
 typedef struct WgNode {
@@ -55,6 +62,10 @@ typedef struct WgNode {
     WgSpot start, end;      // in the file, where macros are used
     const WgNodeType *type; // of a variable, parameter, cast, struct or type name
     bool is_shared, is_kernel, is_device;
+    // Of an expression's type. Narrow is less than an int; dependent is known only in a template's instance.
+    bool is_integer, is_unsigned, is_narrow, is_array, is_dependent;
+    bool is_constant; // an integer that the compiler knows:
+    int64_t value;
     struct WgNode *parent, *first_child, *last_child, *next;
 } WgNode;
 
@@ -78,6 +89,8 @@ const WgNode *wg_node_wrapped(const WgNode *node);
 const WgNode *wg_node_unwrapped(const WgNode *node);
 // The nearest FUNCTION or METHOD around it, or NULL.
 const WgNode *wg_node_function(const WgNode *node);
+// The next node beneath `top` in the order of the text, or NULL.
+const WgNode *wg_node_following(const WgNode *node, const WgNode *top);
 bool wg_node_contains(const WgNode *outer, const WgNode *inner);
 bool wg_node_is(const WgNode *node, WgNodeKind kind, const char *name);
 bool wg_node_is_zero(const WgNode *node);
@@ -96,3 +109,18 @@ const char *wg_node_callee(const WgNode *call);
 const WgNode *wg_node_configuration(const WgNode *call);
 // NULL past the last.
 const WgNode *wg_node_argument(const WgNode *call, uint32_t index);
+// Whether it may be a call of a function, method or lambda with that name.
+bool wg_node_calls(const WgNode *call, const char *name);
+// By which a FUNCTION, METHOD or LAMBDA is called.
+const char *wg_code_name(const WgNode *code);
+uint32_t wg_parameter_position(const WgNode *parameter);
+
+// ---- unseen.c ----
+
+// Any file but those that the command line names.
+bool wg_is_header(const WgSyntax *syntax, const WgSource *source);
+// For a function, whether any of its declarations is.
+bool wg_is_in_header(const WgSyntax *syntax, const WgNode *declaration);
+// Whether code that is not in the tree has the name, itself or through a macro.
+bool wg_is_left_out(const WgSyntax *syntax, const WgSource *source, WgSourceSpan span, const char *name);
+bool wg_is_left_out_anywhere(const WgSyntax *syntax, const char *name);

@@ -28,67 +28,59 @@ const WgView *wg_usage_view(const WgUsage *usage, uint64_t identity) {
 
 // ---- What following cannot see ----
 
+static bool is_edited_alike(const WgView *a, const WgView *b) {
+    return a && b && a->kind == b->kind && a->depth == b->depth && a->ratio == b->ratio && a->base == b->base;
+}
+
 // The text of a macro is edited for all of its uses.
 static void check_macro(WgUsage *usage, const WgNode *name) {
     for (size_t i = 0; !wg_same_spot(name->spelt, name->start) && i < usage->syntax->nodes.count; i++) {
         const WgNode *other = usage->syntax->nodes.items[i];
         if (other->kind == WG_NODE_NAME && wg_same_spot(other->spelt, name->spelt) &&
-            !(wg_usage_view(usage, other->identity) &&
+            !(is_edited_alike(wg_usage_view(usage, other->identity), wg_usage_view(usage, name->identity)) &&
               wg_usage_names(usage, other, usage->root) == wg_usage_names(usage, name, usage->root)))
             wg_usage_escape(usage, other, "a macro that indexes it also indexes another array");
     }
 }
 
-static bool was_parsed(const WgUsage *usage, WgSpot spot) {
-    for (size_t i = 0; i < usage->syntax->nodes.count; i++) {
-        const WgNode *node = usage->syntax->nodes.items[i];
-        if (wg_same_spot(node->spelt, spot) ||
-            (node->kind == WG_NODE_MEMBER &&
-             wg_same_spot(node->end, wg_token_end(spot.source, wg_spot_token(spot)))))
-            return true;
-    }
-    return false;
-}
-
 // Code under a false #if, or code that libclang rejected, is not in the tree, and would keep the old layout.
-static bool is_left_out(const WgUsage *usage, const WgSource *source, WgSourceSpan span, const char *name) {
-    for (const WgSourceToken *token = span.first; token < span.end; token++)
-        if (!token->directive && wg_source_is(token, name) &&
-            !was_parsed(usage, wg_token_start(source, token)))
-            return true;
-    return false;
-}
-
-static bool is_left_out_anywhere(const WgUsage *usage, const char *name) {
-    for (size_t i = 0; i < usage->syntax->sources.files.count; i++) {
-        const WgSource *source = usage->syntax->sources.files.items[i];
-        if (is_left_out(usage, source, (WgSourceSpan){source->tokens.items, wg_source_end(source)}, name))
-            return true;
-    }
-    return false;
-}
-
 static void check_text(WgUsage *usage, const WgNode *declaration) {
     const WgNode *function = wg_node_function(declaration);
     const WgSource *source = declaration->start.source;
-    if (!source)
+    if (!source || !*declaration->name)
         return;
     const WgSourceToken *end =
         function && function->end.source == source ? wg_spot_token(function->end) : wg_source_end(source);
-    if (is_left_out(usage, source, (WgSourceSpan){wg_spot_token(declaration->start), end}, declaration->name))
+    if (function ? wg_is_left_out(usage->syntax, source,
+                                  (WgSourceSpan){wg_spot_token(declaration->start), end}, declaration->name)
+                 : wg_is_left_out_anywhere(usage->syntax, declaration->name))
         wg_usage_escape(usage, declaration,
                         "it is also named in code that the preprocessor or the parser left out");
 }
 
+static void check_view(WgUsage *usage, const WgView *view) {
+    const WgNode *declaration = view->declaration;
+    check_text(usage, declaration);
+    wg_usage_check_givers(usage, *view);
+    if (view->kind != WG_VIEW_POINTER && declaration->kind == WG_NODE_PARAMETER &&
+        wg_is_left_out_anywhere(usage->syntax, declaration->parent->name))
+        wg_usage_escape(
+            usage, declaration,
+            "a function that indexes it is also called by code that the preprocessor or the parser left out");
+    for (size_t i = 1; view->kind == WG_VIEW_OFFSET && i < usage->views.count; i++)
+        if (usage->views.items[i].declaration->is_shared)
+            wg_usage_escape(usage, declaration,
+                            "a pointer into the middle of it may point into another array too");
+}
+
 static void check_completeness(WgUsage *usage) {
     check_text(usage, usage->declaration);
-    if (usage->kernel && is_left_out_anywhere(usage, usage->kernel->name))
+    if (usage->kernel && wg_is_left_out_anywhere(usage->syntax, usage->kernel->name))
         wg_usage_escape(usage, usage->declaration,
                         "its kernel may be launched by code that the preprocessor or the parser left out");
-    for (const WgView *view = usage->views.items; view < usage->views.items + usage->views.count; view++) {
-        check_text(usage, view->declaration);
-        wg_usage_check_givers(usage, *view);
-    }
+    for (const WgView *view = usage->views.items; view < usage->views.items + usage->views.count; view++)
+        if (view == wg_usage_view(usage, view->declaration->identity))
+            check_view(usage, view);
     for (size_t i = 0; i < usage->elements.count; i++)
         check_macro(usage, usage->elements.items[i].name);
 }
@@ -131,6 +123,9 @@ void wg_usage_free(WgUsage *usage) {
     free(usage->elements.items);
     free((void *)usage->handed.items);
     free((void *)usage->strides.items);
+    free((void *)usage->steps.items);
+    free((void *)usage->unknown_widths.items);
+    wg_arena_free(&usage->arena);
     *usage = (WgUsage){0};
 }
 

@@ -13,6 +13,25 @@ typedef struct WgRefusal {
     const WgNode *node; // may be NULL
 } WgRefusal;
 
+// One term of a pointer's distance from the start of its row.
+typedef struct WgStep {
+    const WgNode *node, *index; // no index: the pointer stays, and its type is wider than an element
+    uint32_t bytes;             // for each unit of the index; 0 for an element's
+    bool is_backward;
+    uint32_t count; // with the earlier ones
+    const struct WgStep *previous;
+} WgStep;
+
+// What is known of a pointer to one element or row, by the way that it came.
+typedef struct WgElementPointer {
+    const WgStep *steps;
+    uint32_t stride;   // bytes of its type; 0 for an element's
+    bool is_flat;      // no step can be checked: it starts a whole matrix, or its type is not known
+    bool is_to_rows;   // its type is an array
+    bool is_reference; // it stands for the element itself
+    bool may_be_other; // it came through something that other memory may come through
+} WgElementPointer;
+
 // A variable or parameter that stands for the array, or points into it.
 typedef struct WgView {
     const WgNode *declaration;
@@ -25,7 +44,7 @@ typedef struct WgView {
     uint32_t depth;
     uint32_t ratio;     // elements of the array in one of its own: 4 for a float4 * on floats
     const WgNode *base; // of an offset: the declaration that it is measured from
-    bool is_flat;       // of a pointer: it starts a whole matrix, so stepping from it may cross rows
+    WgElementPointer pointer;
 } WgView;
 
 // An expression that chooses one element.
@@ -55,13 +74,18 @@ typedef struct WgUsage {
     // same layout.
     WG_VEC(WgView) views;
     WG_VEC(WgElementUse) elements;
-    WG_VEC(const WgNode *) handed;  // names whose value goes to another view
-    WG_VEC(const WgNode *) strides; // arguments that give wmma the length of a row
-    const WgNode *row_pointer;      // relies on the elements of a row being adjacent
-    uint32_t widest_cast;           // bytes that are read as one
-    bool is_reinterpreted;          // by a cast, or by code that is not C++
+    WG_VEC(const WgNode *) handed;         // names whose value goes to another view
+    WG_VEC(const WgNode *) strides;        // arguments that give wmma the length of a row
+    WG_VEC(const WgStep *) steps;          // each must end in the row where it began
+    WG_VEC(const WgNode *) unknown_widths; // accesses whose width only a run can tell
+    const WgNode *row_pointer;             // relies on the elements of a row being adjacent
+    uint32_t widest_cast;                  // bytes that are read as one
+    bool is_reinterpreted;                 // by a cast, or by code that is not C++
+    bool uses_element_size;                // which a padded struct would change
     WgRefusal escape;
-    bool failed; // memory ran out
+    WgArena arena;
+    uint32_t returns; // followed from one function to the next
+    bool failed;      // memory ran out
 } WgUsage;
 
 // False only when memory runs out. Free it either way.
@@ -87,6 +111,7 @@ const WgView *wg_usage_view(const WgUsage *usage, uint64_t identity);
 
 // The declaration of a variable of the record, or NULL.
 const WgNode *wg_find_declaration(const WgSyntax *syntax, const WgSharedVariable *variable);
+bool wg_is_kernel_of(const WgNode *function, const WgKernelRecord *kernel);
 // Sets `declaration`, `root` and `kernel`, or else `escape`.
 void wg_usage_find_root(WgUsage *usage, WgInstanceOrigin origin);
 
@@ -101,3 +126,8 @@ void wg_usage_check_givers(WgUsage *usage, WgView view);
 
 // Follows one use of a view to its end, adding to `usage`.
 void wg_usage_follow(WgUsage *usage, const WgNode *name, WgView view);
+
+// ---- rows.c ----
+
+// Makes an escape of any index that may leave its row on another input. The shapes must be correct by now.
+void wg_usage_check_rows(WgUsage *usage, const WgRecordedArray *recorded);

@@ -88,12 +88,14 @@ static bool choose_names(WgRepairs *repairs, WgRepair *repair) {
     return true;
 }
 
-static bool list_options(WgRepair *repair) {
+static bool list_options(WgRepair *repair, const WgUsage *sure) {
     bool failed = false;
     for (size_t i = 0; i < repair->search.count && !failed; i++) {
         const WgCandidate *candidate = &repair->search.candidates[i];
         WgPatch patch = {0};
         WgRefusal refusal = write_option(repair, candidate, &patch);
+        if (!refusal.reason)
+            refusal = wg_check_launches(sure, repair->array, &candidate->layout);
         if (!refusal.reason && candidate->prediction.spoils)
             refusal = (WgRefusal){"that would give conflicts to an access that has none", NULL};
         if (!refusal.reason)
@@ -159,9 +161,14 @@ static bool add_layout(WgRepairs *repairs, WgRecordedArray *array, const WgSynta
 
 static bool plan_layout(WgRepairs *repairs, WgRepair *repair, WgError *error) {
     wg_usage_correct_widths(first_sure_usage(repair), &repair->array->array);
+    for (size_t i = 0; i < WG_COUNT(repair->usages); i++)
+        wg_usage_check_rows(&repair->usages[i], repair->array);
+    const WgUsage *sure = first_sure_usage(repair);
+    if (!sure->escape.reason)
+        repair->array->array.granule = WG_MIN(wg_lowest_bit(sure->widest_cast), 16);
     if (!wg_layout_search(&repair->array->array, &repair->search, error))
         return false;
-    if ((repair->usages->root && !choose_names(repairs, repair)) || !list_options(repair))
+    if ((repair->usages->root && !choose_names(repairs, repair)) || !list_options(repair, sure))
         return wg_out_of_memory(error);
     if (repair->option_count)
         wg_arrays_reserve(&repairs->arrays, repair->array, &repair->options[0]->layout);

@@ -36,6 +36,7 @@ typedef struct WgArray {
     bool is_struct;
     bool is_raw;                // a struct or plain bytes, taken as elements of the size that is accessed
     bool hardware_layout;       // bulk copies or wgmma reach it, by addresses of their own
+    uint32_t granule;           // bytes that must stay together for accesses that did not run; or 0
     WgArrayInstance *instances; // at least one, all of one rank
     size_t instance_count;
 } WgArray;

@@ -73,6 +73,8 @@ static void screen(Search *search, WgLayout layout) {
     if (!candidate.prediction.valid)
         return;
     for (size_t i = 0; i < search->array->instance_count; i++) {
+        if (wg_layout_granule(&layout, &search->array->instances[i]) < search->array->granule)
+            return;
         uint32_t extra_bytes = wg_layout_extra_bytes(&layout, &search->array->instances[i]);
         if (extra_bytes > search->array->instances[i].room) {
             search->fewest_without_room =
@@ -150,6 +152,8 @@ static bool try_swizzles(Search *search, WgLayout layout, WgError *error) {
         least = WG_MIN(least, WG_MAX(wg_instance_widest_use(&search->array->instances[i]), most));
     for (size_t i = 0; i < search->all.count; i++)
         most = WG_MAX(most, search->all.items[i].use->access.bytes);
+    least = WG_MAX(least, search->array->granule);
+    most = WG_MAX(most, search->array->granule);
     for (uint32_t granule = most; granule >= least; granule /= 2) {
         WgLayout solved = layout;
         if (!wg_swizzle_solve(&solved, granule, &search->sample, error))

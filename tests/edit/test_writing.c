@@ -91,11 +91,22 @@ static void a_kill_leaves_each_file_whole(void **state) {
     assert_holds(names[1], old_text);
 }
 
+static void a_file_with_two_names_is_kept_whole_too(void **state) {
+    (void)state;
+    assert_int_equal(link(names[1], "other"), 0);
+    assert_int_equal(write_under_limit(SIZE_LIMIT, SIG_IGN), 1);
+    assert_holds("other", old_text);
+    assert_int_equal(write_under_limit(1000, SIG_IGN), 0);
+    assert_holds("other", "int tile[32 + 1 /* which takes this file past the limit */];\n");
+    assert_int_equal(unlink("other"), 0);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(with_room_all_files_are_written, make_files, remove_files),
         cmocka_unit_test_setup_teardown(a_full_disk_leaves_all_files_as_they_were, make_files, remove_files),
         cmocka_unit_test_setup_teardown(a_kill_leaves_each_file_whole, make_files, remove_files),
+        cmocka_unit_test_setup_teardown(a_file_with_two_names_is_kept_whole_too, make_files, remove_files),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,15 +1,27 @@
 """Runs `fix` on copies of programs, and judges the result by applying the patch and running it."""
 
+import functools
+import re
 import shutil
 import subprocess
 from pathlib import Path
 
-from support.command import CASES, CommandTest, Json, Process
+from support.command import CASES, CommandTest, Json, Process, warpgrind
 
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 
 
+@functools.cache
+def has_libclang() -> bool:
+    return not re.search(r"^\s*libclang +missing", warpgrind("doctor").stdout, re.M)
+
+
 class FixTest(CommandTest):
+    def setUp(self) -> None:
+        if not has_libclang():
+            self.skipTest("`fix` needs libclang, which is optional and was not found")
+        super().setUp()
+
     def copy(self, source: Path) -> str:
         """Copies a program and its headers, and gives its path from the test's folder."""
         tests = CASES.parent

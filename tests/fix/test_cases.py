@@ -1,9 +1,10 @@
 """The measured cases: patched, they have no conflict and print what the originals printed on a GPU."""
 
 import json
+import re
 
 from patching import FixTest
-from support.command import CASES
+from support.command import CASES, ROOT
 
 
 class Cases(FixTest):
@@ -40,6 +41,13 @@ class Cases(FixTest):
 
     def test_pairs_of_vectors(self):
         self.check("bank_float4_pair_per_thread")
+
+    def test_the_examples(self):
+        cured = {"column_read": {"tile"}, "five_kernels": {"tile", "data", "a_tile", "b_tile", "keys", "node"}}
+        for example, arrays in cured.items():
+            self.write("example.cu", (ROOT / "examples" / f"{example}.cu").read_text())
+            fix = self.warpgrind("fix", "example.cu")
+            self.assertEqual(set(re.findall(r"^fixed: `(\w+)`.*\n.*\n.*\n.* 0 conflicts", fix.stderr, re.M)), arrays)
 
     def test_fragile_alignment(self):
         self.assert_added(

@@ -77,6 +77,28 @@ class Files(FixTest):
         self.assertEqual((target.read_text(), target.stat().st_mode & 0o777), (PATCHED, 0o640))
         self.assertEqual(os.listdir(target.parent), ["kernel.cuh"])
 
+    def test_write_keeps_hard_links_and_the_owner(self):
+        header, other_name = self.write("flip.cuh", KERNEL), self.folder / "linked.cuh"
+        os.link(header, other_name)
+        if os.geteuid() == 0:
+            os.chown(header, 1234, 5678)
+        before = header.stat()
+        self.write("main.cu", program())
+        self.warpgrind("fix", "--write", "main.cu", "-DSIDE=32")
+        after = header.stat()
+        self.assertEqual((after.st_uid, after.st_gid, after.st_nlink), (before.st_uid, before.st_gid, 2))
+        self.assertEqual(other_name.read_text(), PATCHED)
+
+    def test_it_says_first_that_the_program_will_run_again(self):
+        self.assertRegex(self.fix("return 1;", status=1).stderr, r"\AThe program will be run more than once")
+
+    def test_what_a_kernel_prints_is_a_result(self):
+        self.write("flip.cuh", KERNEL.replace("\n}", '\n\tif (!threadIdx.x && !threadIdx.y) printf("%d", __LINE__);\n}'))
+        self.write("main.cu", program())
+        process = self.warpgrind("fix", "main.cu", "-DSIDE=32")
+        self.assertIn("a kernel prints other text", process.stderr)
+        self.assertEqual(process.stdout, "")
+
     def test_write_refuses_a_file_that_changed_meanwhile(self):
         process = self.fix('FILE *file = fopen("flip.cuh", "a"); fputs("//", file); fclose(file);', "--write", status=2)
         self.assertIn("flip.cuh has changed", process.stderr)

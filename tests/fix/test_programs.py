@@ -1,5 +1,7 @@
 """Kernels as users write them. A patched program must print what the original does."""
 
+import re
+
 from patching import PROGRAMS, FixTest
 from support.command import compiled
 
@@ -31,6 +33,18 @@ class Programs(FixTest):
             "carved<<<1, square, pool_bytes * 33 / 32>>>",
         )
 
+    def test_indices_that_stay_in_their_rows_on_any_input(self):
+        self.check("bounded.cu")
+
+    def test_what_other_inputs_would_break_gets_the_reason(self):
+        """Each kernel's comment names its array, and words from the reason."""
+        reasons = re.findall(r"^// `(\w+)`: (.*)", (PROGRAMS / "other_inputs.cu").read_text(), re.M)
+        fix = self.warpgrind("fix", self.copy(PROGRAMS / "other_inputs.cu"))
+        self.assertEqual(len(reasons), fix.stderr.count("no patch: "))
+        for variable, reason in reasons:
+            self.assertRegex(fix.stderr, rf"no patch: `{variable}`.*\n.*\n  advice: .*\n  reason: .*{reason}")
+        self.assertEqual(fix.stdout, "")
+
     def test_an_array_that_escapes_gets_advice_and_the_reason(self):
         reasons = {
             "flat": r"refusals.cu:6: a pointer into it escapes to arithmetic",
@@ -38,7 +52,8 @@ class Programs(FixTest):
             "copy": r"refusals.cu:34: it escapes to a function that is also given other memory",
             "cache": r"refusals.cu:42: it escapes to a pointer that is also given other memory",
             "hidden": r"code that the preprocessor or the parser left out",
-            "spilt": r"the patched copy leaves other bytes in global memory",
+            "spilt": r"the row is a constant, and the subscript after it could not be shown to stay",
+            "level": r"a thread of the patched copy touches other elements",
         }
         _, fix = self.check("refusals.cu", set(reasons))
         for variable, reason in reasons.items():

@@ -54,12 +54,20 @@ __global__ void left_out(const float *in, float *out) {
 #endif
 }
 
-// The second subscript runs past its row, which only a run can show.
+// The second subscript runs past its row.
 __global__ void past_the_row(const float *in, float *out) {
   __shared__ float spilt[32][32];
   spilt[0][threadIdx.y * 32 + threadIdx.x] = in[threadIdx.y * 32 + threadIdx.x];
   __syncthreads();
   RESULT = spilt[threadIdx.x][threadIdx.y];
+}
+
+// Only the accesses of a run show this one, since all elements are equal.
+__global__ void equal_elements(float *out, int shift) {
+  __shared__ float level[34][32];
+  for (int row = threadIdx.y; row < 34; row += 32) level[row][threadIdx.x] = 1;
+  __syncthreads();
+  RESULT = level[threadIdx.x][threadIdx.y % 8 + shift];
 }
 
 __global__ void plain(const float *in, float *out) {
@@ -78,5 +86,6 @@ int main() {
   either_pointer<<<1, square>>>(in, out, false), print_checksum(out, 1024);
   left_out<<<1, square>>>(in, out), print_checksum(out, 1024);
   past_the_row<<<1, square>>>(in, out), print_checksum(out, 1024);
+  equal_elements<<<1, square>>>(out, 40), print_checksum(out, 1024);
   plain<<<1, square>>>(in, out), print_checksum(out, 1024);
 }
