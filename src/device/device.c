@@ -32,25 +32,30 @@ static void release(void *context, uint64_t address) {
 
 static void print(void *context, bool to_stderr, const char *text, size_t size) {
     WgDevice *device = context;
+    pthread_mutex_lock(&device->output_lock);
     wg_text_append(&device->output[to_stderr], text, size);
     if (device->settings.digest)
         device->printed = wg_hash_bytes(device->printed, text, size);
-    if (device->output[to_stderr].count > OUTPUT_LIMIT)
+    bool is_full = device->output[to_stderr].count > OUTPUT_LIMIT;
+    pthread_mutex_unlock(&device->output_lock);
+    if (is_full)
         wg_device_flush_output(device);
 }
 
 void wg_device_flush_output(WgDevice *device) {
+    pthread_mutex_lock(&device->output_lock);
+    wg_progress_hide(&device->progress);
     for (int to_stderr = 0; to_stderr < 2; to_stderr++) {
         WgText *output = &device->output[to_stderr];
         if (!output->count)
             continue;
         FILE *stream = to_stderr ? stderr : stdout;
-        wg_progress_hide(&device->progress);
         fwrite(output->items, 1, output->count, stream);
         fflush(stream);
         wg_text_free(output);
         *output = (WgText){0};
     }
+    pthread_mutex_unlock(&device->output_lock);
 }
 
 static uint64_t address_of(void *context, const WgVariable *variable) {
@@ -101,6 +106,7 @@ WgDevice *wg_device_open(const WgSettings *settings, const WgHost *host, WgError
         return NULL;
     }
     pthread_mutex_init(&device->lock, NULL);
+    pthread_mutex_init(&device->output_lock, NULL);
     device->arch = arch;
     device->model = wg_model_for(arch);
     device->memory = wg_memory_open(device->model.memory_bytes);
@@ -126,11 +132,13 @@ void wg_device_close(WgDevice *device) {
         wg_module_close(device->modules.items[i]);
     free((void *)device->modules.items);
     free((void *)device->ready.items);
+    free((void *)device->runs.items);
     free((void *)device->ledgers.items);
     wg_record_free(&device->remarks.record);
     wg_memory_close(device->memory);
     wg_arena_free(&device->arena);
     pthread_mutex_destroy(&device->lock);
+    pthread_mutex_destroy(&device->output_lock);
     free(device);
 }
 

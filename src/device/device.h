@@ -1,7 +1,8 @@
 // The simulated GPU, which the stand-in runtime, `warpgrind launch` and the replay of GPU runs share: load a
 // module, find a kernel, launch it, and collect what the checks found.
 //
-// One thread at a time may use a device. Only wg_device_checkpoint and wg_device_interrupt are free of this.
+// One thread at a time may use a device, and one other may meanwhile give a launch its turn. Only
+// wg_device_checkpoint, wg_device_interrupt and wg_device_end_launches are free of this.
 #pragma once
 
 #include "device/memory.h"
@@ -60,8 +61,6 @@ const WgModule *wg_kernel_ptx(const WgKernel *kernel);
 const WgFunction *wg_kernel_function(const WgKernel *kernel);
 const char *wg_kernel_name(const WgKernel *kernel); // demangled
 uint32_t wg_kernel_static_shared_bytes(const WgKernel *kernel);
-// Whether it reads global memory as a thread does that waits for a flag.
-bool wg_kernel_may_poll(const WgKernel *kernel);
 // Runs the assembler, if that has not happened yet. Without one, the figures are those of a small kernel.
 WgResources wg_kernel_usage(WgKernel *kernel);
 // What a real driver says of it, which spares the assembler.
@@ -89,12 +88,10 @@ typedef struct WgLaunchRequest {
     uint64_t dynamic_shared_bytes;
     bool cooperative;
     bool is_graph_node;     // which needs no cluster size even where its kernel does: it may get one later
+    bool is_dependent;      // may start before the kernel before it in its stream has ended
     const void *parameters; // the function's `parameter_bytes`
     // If not NULL, this replaces the sampling that the settings ask for.
     WgClusterChoice (*choose)(void *context, uint64_t cluster_index);
-    // As in WgLaunch; may be NULL. While it gives true, another thread may use the device's memory and model,
-    // and load modules and ask about kernels.
-    bool (*awaits_host)(void *context);
     void *context;
 } WgLaunchRequest;
 
@@ -123,11 +120,25 @@ WgLaunchProblem wg_kernel_validate_cluster(const WgKernel *kernel, const WgLaunc
 // an instruction that is not supported, or no memory. An outcome that leaves no finding gets a remark.
 bool wg_kernel_launch(WgKernel *kernel, const WgLaunchRequest *request, WgOutcome *outcome, WgError *error);
 
+// The same in turns, as in exec/launch.h, so that launches can overlap, even those of one kernel. A launch
+// must be given turns until it ends; its module must stay loaded, and the memory that it uses allocated.
+typedef struct WgRun WgRun;
+// The request's parameters are copied. NULL when it cannot be run.
+WgRun *wg_run_start(WgKernel *kernel, const WgLaunchRequest *request, WgError *error);
+// `host_waits` says that the program writes nothing meanwhile, so that a terminal can have a progress line.
+WgTurn wg_run_turn(WgRun *run, bool host_waits);
+// Makes the next turn the last.
+void wg_run_stop(WgRun *run, WgOutcome outcome);
+// After the last turn: frees the run, and gives what wg_kernel_launch does.
+bool wg_run_finish(WgRun *run, WgOutcome *outcome, WgError *error);
+
 // What kernels print is held back, as on a GPU, until this call, wg_device_collect or wg_device_close.
 void wg_device_flush_output(WgDevice *device);
 
 // Ends the running launch, and every later one, with WG_INTERRUPTED. Safe in a signal handler.
 void wg_device_interrupt(WgDevice *device);
+// If any launch is under way, interrupts the device, and sees that what they found is in the results.
+void wg_device_end_launches(WgDevice *device);
 
 // ---- Results ----
 
@@ -136,12 +147,13 @@ bool wg_device_remark(WgDevice *device, const WgRemark *remark, WgError *error);
 bool wg_kernel_adopt(WgKernel *kernel, const WgRecord *results, WgError *error);
 // Whether it is defined in a library's header, so that its findings may have no line of the user's.
 bool wg_kernel_is_library_code(const WgKernel *kernel);
-// These two wait for a running launch, on any thread. The second moves such findings, and costs, to `call`.
+// These two wait for a launch's turn to end, on any thread. The second moves such findings, and costs, to
+// `call`.
 bool wg_kernel_has_findings(WgKernel *kernel);
 bool wg_kernel_place_at_call(WgKernel *kernel, WgSourcePlace call, WgError *error);
 // Merges all that was found so far into `record`.
 bool wg_device_collect(WgDevice *device, WgRecord *record, WgError *error);
-// Saves what has changed in the settings' folder, for wg_record_load_folder; waits for a running launch.
-// Unless it is the `last`, it does nothing when saving has taken too much of the time so far. A launch makes
-// such a checkpoint by itself, and always when it fails or is its kernel's first.
+// Saves what has changed in the settings' folder, for wg_record_load_folder; waits for a launch's turn to
+// end. Unless it is the `last`, it does nothing when saving has taken too much of the time so far. A launch
+// makes such a checkpoint by itself, and always when it fails or is its kernel's first.
 bool wg_device_checkpoint(WgDevice *device, bool last, WgError *error);

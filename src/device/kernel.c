@@ -60,15 +60,6 @@ void wg_kernel_reset(WgKernel *kernel) {
     };
 }
 
-static bool polls(const WgInstruction *instruction) {
-    if (instruction->space != WG_GLOBAL && instruction->space != WG_GENERIC)
-        return false;
-    return wg_instruction_is(instruction, "ld")
-               ? wg_instruction_has(instruction, "volatile") || wg_instruction_has(instruction, "relaxed") ||
-                     wg_instruction_has(instruction, "acquire")
-               : wg_instruction_is(instruction, "atom") && wg_instruction_has(instruction, "sys");
-}
-
 // Code for one generation alone, such as sm_90a's, may declare all the shared memory that a block can have.
 static uint32_t static_limit(const WgKernel *kernel) {
     bool is_specific = strchr(kernel->function->source->target, 'a');
@@ -92,8 +83,6 @@ static bool describe(WgKernel *kernel, WgError *error) {
     const char *pattern = device->settings.kernel_pattern;
     kernel->selected =
         !pattern || wg_kernel_name_matches(kernel->function->name, wg_kernel_name(kernel), pattern);
-    for (uint32_t i = 0; i < kernel->function->instruction_count; i++)
-        kernel->may_poll |= polls(&kernel->function->instructions[i]);
     wg_kernel_reset(kernel);
     return true;
 }
@@ -128,10 +117,6 @@ const char *wg_kernel_name(const WgKernel *kernel) {
 
 uint32_t wg_kernel_static_shared_bytes(const WgKernel *kernel) {
     return kernel->placement.static_bytes;
-}
-
-bool wg_kernel_may_poll(const WgKernel *kernel) {
-    return kernel->may_poll;
 }
 
 WgKernelAttributes *wg_kernel_attributes(WgKernel *kernel) {

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 static const double FIRST_SECONDS = 1, REDRAW_SECONDS = 0.1, LOG_SECONDS = 30, HINT_SECONDS = 10;
+static const double STALL_SECONDS = 5;
 static const double BRIEF_SECONDS = 0.002; // launches that are shorter are not worth a redraw each
 enum { NAME_WIDTH = 32, MANY_BLOCKS = 256 };
 
@@ -51,27 +52,46 @@ static void add_name(WgText *line, const char *name) {
         wg_text_add(line, "...");
 }
 
-void wg_progress_show(WgProgress *progress, const char *kernel, uint64_t launch, uint64_t done,
-                      uint64_t total) {
+static void add_stall(WgText *line, const WgLaunchProgress *launch) {
+    if (launch->loop.file) {
+        wg_text_add(line, launch->waits ? ", waiting in the loop at " : ", in the loop at ");
+        add_name(line, basename(launch->loop.file));
+        wg_text_printf(line, ":%u", launch->loop.line);
+        if (launch->waits)
+            wg_text_add(line, " for the host or another kernel");
+    }
+    wg_text_add(line, " (see --timeout)");
+}
+
+void wg_progress_show(WgProgress *progress, WgLaunchProgress *launch, uint64_t done) {
     double now = wg_seconds();
-    if (now < progress->due)
+    if (done > launch->done || !launch->advanced) {
+        launch->done = done;
+        launch->advanced = now;
+    }
+    bool stalled = now - launch->advanced > STALL_SECONDS;
+    bool in_place = progress->on_terminal && !launch->host_runs;
+    bool is_news = stalled && !launch->stall_told;
+    if (!is_news && (now < progress->due || in_place != progress->on_terminal))
         return;
+    launch->stall_told |= stalled;
     progress->due = now + (progress->on_terminal ? REDRAW_SECONDS : LOG_SECONDS);
-    progress->visible = progress->on_terminal;
+    progress->visible = in_place;
     progress->drawn = now;
 
     WgText line = {0};
     wg_text_add(&line, "warpgrind: ");
-    add_name(&line, unqualified(kernel));
+    add_name(&line, unqualified(launch->kernel));
     wg_text_add(&line, ", launch ");
-    wg_text_count(&line, launch);
-    wg_text_printf(&line, ": %d%% of ", (int)(100 * (double)done / (double)total));
-    wg_text_count(&line, total);
-    wg_text_add(&line, total == 1 ? " block" : " blocks");
-    if (total >= MANY_BLOCKS && now - progress->started > HINT_SECONDS)
+    wg_text_count(&line, launch->number);
+    wg_text_printf(&line, ": %d%% of ", (int)(100 * (double)launch->done / (double)launch->total));
+    wg_text_count(&line, launch->total);
+    wg_text_add(&line, launch->total == 1 ? " block" : " blocks");
+    if (stalled)
+        add_stall(&line, launch);
+    else if (launch->total >= MANY_BLOCKS && now - progress->started > HINT_SECONDS)
         wg_text_add(&line, " (see --sample-blocks)");
-    dprintf(STDERR_FILENO, progress->on_terminal ? BEFORE_LINE "%s" AFTER_LINE : "%s\n",
-            wg_text_string(&line));
+    dprintf(STDERR_FILENO, in_place ? BEFORE_LINE "%s" AFTER_LINE : "%s\n", wg_text_string(&line));
     wg_text_free(&line);
 }
 

@@ -29,16 +29,20 @@ struct WgDevice {
     WgHost host;
     bool has_own_host;
     bool has_skipped; // any block
-    WgText output[2]; // for standard output and standard error
-    uint64_t printed; // a hash of what the current launch has added to those
-    WgProgress progress;
     atomic_bool interrupted;
+    atomic_uint run_count; // of `runs`, for those who cannot wait for the lock
     WgArena arena;
     WG_VEC(WgDeviceModule *) modules;
 
+    pthread_mutex_t output_lock; // for the next two
+    WgText output[2];            // for standard output and standard error
+    WgProgress progress;
+
     pthread_mutex_t lock;     // keeps wg_device_checkpoint away from what follows, and from the checkers
     WG_VEC(WgKernel *) ready; // those that hold a program, the longest unused first
+    WG_VEC(WgRun *) runs;     // launches that are under way
     WG_VEC(WgLedger *) ledgers;
+    uint64_t printed; // a hash of what the launch that is ending has printed
     WgLedger remarks;
     const char *file_prefix; // of this process's checkpoints
     double opened, seconds_saving;
@@ -60,13 +64,13 @@ struct WgKernel {
     WgKernelAttributes attributes;
     WgResources usage; // `registers` is 0 until it is asked for
     bool selected;     // by --kernel
-    bool may_poll;
-    uint64_t launches;
+    uint64_t launches; // that have started
     WgLedger ledger;
     WgKernelRecord *entry;
 
     WgLowering *lowering; // from the first checked launch on
-    // These two take much memory, and are dropped when the kernel goes out of use.
+    // These two take much memory, and are dropped when the kernel goes out of use. A launch borrows them,
+    // so one that overlaps it gets its own.
     WgProgram *program;
     WgChecker *checker;
     uint64_t weight; // stands for that memory

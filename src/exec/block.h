@@ -33,6 +33,7 @@ typedef struct WgGroup {
     WgGroupState state;
     uint32_t pc;
     uint32_t barrier;
+    uint32_t rounds_held; // in which it was ready, and waited for looping lanes of its warps
     WgFrame *frame;
 } WgGroup;
 
@@ -113,10 +114,12 @@ typedef struct WgCluster {
     // What the scheduler needs to tell waiting from deadlock. Whatever may end another thread's spinning adds
     // to `changes`: an mbarrier's phase, a store that is not weak, an atomic that changes its cell.
     uint64_t changes;
-    bool polled_global;                    // since the last round that made progress
+    uint64_t branches, global_polls;       // its work so far, by which time slices are measured
+    uint64_t polls_when_moved;             // `global_polls` after the last round that made progress
     bool looped;                           // in this round, took a backward branch that is not a wait
     bool contended;                        // lanes have looped for long behind one of their own warp: a lock
     uint32_t idle_rounds, spinning_rounds; // the latter: idle, and nothing looped
+    uint32_t longest_held;                 // the most `rounds_held` of any group
     uint32_t refuels_after_fault;
     uint64_t signature;
 } WgCluster;

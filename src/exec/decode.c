@@ -193,6 +193,7 @@ static bool choose_handler(WgDecoder *decoder, WgOp *op) {
 static bool decode_op(WgDecoder *decoder, WgOp *op) {
     if (!op->instruction)
         return wg_decode_control(decoder, op);
+    op->polls = wg_polls(op->instruction);
     if ((op->instruction->opcode->family != WG_FAMILY_REFUSED && !decode_operands(decoder, op)) ||
         !choose_handler(decoder, op))
         return false;
@@ -295,6 +296,10 @@ WgProgram *wg_program_decode(const WgModule *module, const WgFunction *kernel, c
         return program;
     wg_program_free(program);
     return NULL;
+}
+
+bool wg_program_polls(const WgProgram *program) {
+    return program->polls;
 }
 
 void wg_program_free(WgProgram *program) {

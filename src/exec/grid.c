@@ -7,7 +7,7 @@ void wg_grid_stop(WgGrid *grid, WgOutcome outcome) {
     atomic_compare_exchange_strong(&grid->stop, &running, (int)outcome);
 }
 
-bool wg_grid_must_stop(WgWorker *worker) {
+bool wg_grid_must_stop(WgWorker *worker, const WgBlock *running) {
     enum { CALLS_A_LOOK_AT_THE_CLOCK = 8 };
     WgGrid *grid = worker->grid;
     const WgLaunch *launch = grid->launch;
@@ -19,7 +19,7 @@ bool wg_grid_must_stop(WgWorker *worker) {
         if (launch->deadline && now > launch->deadline)
             wg_grid_stop(grid, WG_TIMED_OUT);
         if (!worker->number)
-            grid->tick(grid, now);
+            grid->tick(grid, now, running);
     }
     worker->halted |= atomic_load_explicit(&grid->stop, memory_order_relaxed) != 0;
     return worker->halted;

@@ -11,16 +11,24 @@ typedef struct WgPrinted {
     WgText printed, asserted;
 } WgPrinted;
 
-// How a worker is getting on, for the others to see whether all are stuck.
+// What a worker's pass over its clusters may bring. An ending, or a start, is a movement too.
+typedef enum WgPassEvent { WG_PASS_ENDING, WG_PASS_MOVEMENT, WG_PASS_EVENTS } WgPassEvent;
+
+// How a worker is getting on, for the others to see whether all are stalled.
 typedef struct WgWorkerStatus {
-    _Alignas(64) atomic_uint_fast64_t advances; // passes over its clusters in which something moved
-    atomic_uint_fast64_t futile_passes;
-    atomic_bool certain; // in its last futile pass, every thread was provably waiting
+    _Alignas(64) atomic_uint_fast64_t passes_with[WG_PASS_EVENTS];
+    atomic_uint_fast64_t passes_without[WG_PASS_EVENTS];
     atomic_bool running;
+
+    // The worker's own, and the launching thread's between turns:
+    struct WgSchedule *schedule; // kept while it is suspended
+    WgTurn turn;                 // the liveliest of its passes in this turn
+    const WgInstruction *loop;   // of the oldest cluster that it suspended
+    WgOutcome fault;             // of any such cluster
 } WgWorkerStatus;
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): what all workers write has cache lines of its own
-typedef struct WgGrid {
+struct WgGrid {
     const WgLaunch *launch;
     WgDim3 cluster_size, clusters;
     uint64_t cluster_count;
@@ -30,20 +38,22 @@ typedef struct WgGrid {
 
     WgWorkerStatus *statuses;
     unsigned worker_count, workers_started;
-    void (*tick)(struct WgGrid *grid, double now); // called now and then by the first worker
+    // Called now and then by the first worker, with the block that it is running, if any.
+    void (*tick)(WgGrid *grid, double now, const WgBlock *block);
+    uint64_t turns; // that are over
     uint64_t most_in_flight;
     _Alignas(64) atomic_uint_fast64_t next_cluster;
     atomic_uint_fast64_t waiting_extras; // clusters in flight beyond one a worker
     atomic_uint fences;           // changing it is a fence of the processor, and one that TSan understands
     _Alignas(64) atomic_int stop; // 0, or the WgOutcome that ends the launch early
+    atomic_bool suspending;
 
     pthread_mutex_t lock; // for the rest
     WgLaunchResult result;
     uint64_t result_cluster;
     WG_VEC(WgPrinted) printed;
-} WgGrid;
+};
 
-// The first reason given is the one that holds.
-void wg_grid_stop(WgGrid *grid, WgOutcome outcome);
-// Checks the deadline and the interrupt, and shows progress. True once the launch is to end.
-bool wg_grid_must_stop(WgWorker *worker);
+// Checks the deadline and the interrupt, and shows progress. True once the launch is to end. `running` may be
+// NULL.
+bool wg_grid_must_stop(WgWorker *worker, const WgBlock *running);

@@ -45,6 +45,8 @@ typedef struct WgProgram WgProgram;
 WgProgram *wg_program_decode(const WgModule *module, const WgFunction *kernel, const WgPlacement *placement,
                              const WgHost *host, unsigned fast_paths, WgError *error);
 void wg_program_free(WgProgram *program);
+// Whether it has a way to wait for what other blocks do.
+bool wg_program_polls(const WgProgram *program);
 
 typedef enum WgClusterChoice { WG_CHECK_CLUSTER, WG_RUN_UNCHECKED, WG_SKIP_CLUSTER } WgClusterChoice;
 
@@ -71,11 +73,9 @@ typedef struct WgLaunch {
     // Asked when a cluster is given up; may be NULL. True says that this is no fault of the kernel's, and
     // keeps it from the observer.
     bool (*excuse_stall)(void *context, uint64_t cluster_index, const WgStall *stall);
-    // Called now and then on the launching thread; may be NULL.
-    void (*progress)(void *context, uint64_t clusters_done, uint64_t cluster_count);
-    // Called again and again, on any thread, while all blocks wait on global memory. As long as it gives
-    // true, that is no deadlock. May be NULL.
-    bool (*awaits_host)(void *context);
+    // Called now and then on the thread that gives the turn, with the loop that it is in, or NULL. May be
+    // NULL.
+    void (*progress)(void *context, uint64_t clusters_done, const WgInstruction *loop);
 } WgLaunch;
 
 // After a fault the other blocks still run, so that findings do not depend on timing. The outcome is that of
@@ -96,9 +96,33 @@ typedef enum WgOutcome {
 typedef struct WgLaunchResult {
     WgOutcome outcome;
     const WgInstruction *instruction; // where it came about, or NULL
-    bool waited_on_global_memory;     // in a deadlock
 } WgLaunchResult;
 
-// False when the launch could not be run to its end: out of memory, or an operand value that is not
-// supported.
+// Runs a launch that has the memory to itself, to its end. False when it could not be: out of memory, or an
+// operand value that is not supported.
 bool wg_launch(const WgLaunch *launch, WgLaunchResult *result, WgError *error);
+
+// ---- A launch beside other work, which takes turns ----
+
+typedef struct WgGrid WgGrid;
+
+// How a turn went, from the least that can happen to the most. After any but the last the grid is suspended.
+typedef enum WgTurn {
+    WG_TURN_STUCK, // nothing happened, and nothing will until something else changes global memory
+    WG_TURN_IDLE,  // it polled global memory and got nowhere, but in a loop that may end by itself
+    WG_TURN_BUSY,
+    WG_TURN_ENDED,
+} WgTurn;
+
+// The launch must outlive the grid. NULL when memory runs out.
+WgGrid *wg_grid_open(const WgLaunch *launch);
+// Runs the grid for as long as blocks keep ending. It is suspended only when all that fit on the GPU have
+// started, and they wait or have had a long time. Any thread may give the next turn.
+WgTurn wg_grid_run(WgGrid *grid);
+// Makes the next turn the last. The first reason given is the one that holds.
+void wg_grid_stop(WgGrid *grid, WgOutcome outcome);
+// For a suspended grid: the clusters that have ended, and a loop that others are in, or NULL.
+uint64_t wg_grid_clusters_done(const WgGrid *grid);
+const WgInstruction *wg_grid_loop(const WgGrid *grid);
+// After the last turn; gives what wg_launch does.
+bool wg_grid_close(WgGrid *grid, WgLaunchResult *result, WgError *error);

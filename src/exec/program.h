@@ -34,7 +34,7 @@ struct WgOp {
     uint8_t meets;      // 1 or 4: the handler gets all live threads of each warp, or of each four, together
     bool steers;        // the handler may move or park the threads
     bool ends_lap;      // a backward branch whose loop holds another loop
-    bool polls_global;  // a backward branch whose loop may wait for global memory with weak loads
+    bool polls;         // as wg_polls says; or it closes a waiting loop that has weak loads of global memory
     bool is_arithmetic; // its detail is a WgArithmetic
     bool keeps_taints;  // the handler sets its results' taints; otherwise they are cleared before it runs
 };
@@ -76,7 +76,7 @@ struct WgProgram {
     uint32_t op_count;
     uint32_t most_slots;                  // of any routine, bindings included
     const WgInstruction **instruction_of; // by the op's index
-    bool polls; // it has a load or an atomic by which it could see what another block does
+    bool polls;                           // some op may poll global memory
     bool frees; // it may call free, so what was an allocation a moment ago need not be one now
     unsigned fast_paths;
     WgSimdLevel simd_level;

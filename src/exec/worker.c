@@ -1,6 +1,5 @@
 #include "exec/worker.h"
 
-#include "base/clock.h"
 #include "exec/cluster.h"
 #include "exec/control/rounds.h"
 #include "exec/fast/loops.h"
@@ -10,22 +9,30 @@
 #include <sched.h>
 #include <stdlib.h>
 
-// How long all must provably wait before it is a deadlock; a thread of the host might still set the flag.
-static const double deadlock_seconds = 1;
+// In the units of wg_cluster_time. Each cluster in flight takes memory, so the oldest gets long to end before
+// more are started. A grid's first turn is long too: a launch that only computes should be over when its call
+// returns.
+enum { SHORT_SLICE = 1 << 14, LONG_SLICE = 1 << 20, FIRST_TURN = 1 << 25, LATER_TURN = 1 << 18 };
+enum { IDLE_WEIGHT = 16 }; // time in which a cluster gets nowhere uses up a turn that much faster
 
 typedef struct Seat {
     WgCluster *cluster;
     WgObserver *observer;
 } Seat;
 
-typedef struct Schedule {
+// What the workers had done when this one last saw an event of some kind.
+typedef struct Watch {
+    uint64_t events;
+    uint64_t *passes_without; // by worker
+} Watch;
+
+typedef struct WgSchedule {
     WgWorker worker;
     WG_VEC(Seat) seats; // the first `in_flight` are taken
     size_t in_flight;
     uint64_t next_claimed, claimed_end; // clusters that it has taken from the grid, and not yet started
-    // What the workers had done when this one last found that nothing moved.
-    uint64_t advances_seen, *futile_seen;
-    double idle_since;
+    Watch watches[WG_PASS_EVENTS];
+    uint64_t time_spent; // in this turn, since it saw a cluster end or start
 } Schedule;
 
 static bool out_of_memory(WgWorker *worker) {
@@ -51,10 +58,12 @@ static bool prepare(Schedule *schedule) {
     worker->slot_words = program->most_slots / 64 + 1;
     uint64_t *all_slots = wg_arena_alloc(&worker->arena, worker->slot_words, sizeof *all_slots);
     worker->memos = wg_arena_alloc(&worker->arena, program->op_count, sizeof *worker->memos);
-    schedule->futile_seen =
-        wg_arena_alloc(&worker->arena, worker->grid->worker_count, sizeof *schedule->futile_seen);
-    if (!all_slots || !worker->memos || !schedule->futile_seen)
+    size_t workers = worker->grid->worker_count;
+    uint64_t *passes = wg_arena_alloc(&worker->arena, WG_PASS_EVENTS * workers, sizeof *passes);
+    if (!all_slots || !worker->memos || !passes)
         return out_of_memory(worker);
+    for (size_t event = 0; event < WG_PASS_EVENTS; event++)
+        schedule->watches[event].passes_without = passes + event * workers;
     worker->all_slots = memset(all_slots, 0xff, worker->slot_words * sizeof *all_slots);
     return true;
 }
@@ -75,8 +84,7 @@ static bool take_seat(Schedule *schedule, uint64_t index, bool checked) {
         if (!seat->observer)
             return out_of_memory(worker);
     }
-    if (schedule->in_flight++)
-        atomic_fetch_add(&worker->grid->waiting_extras, 1);
+    schedule->in_flight++;
     wg_cluster_start(seat->cluster, index, checked ? seat->observer : NULL);
     return true;
 }
@@ -110,7 +118,7 @@ static bool claim_clusters(Schedule *schedule) {
 static bool start_next(Schedule *schedule) {
     WgGrid *grid = schedule->worker.grid;
     const WgLaunch *launch = grid->launch;
-    while (!wg_grid_must_stop(&schedule->worker)) {
+    while (!wg_grid_must_stop(&schedule->worker, NULL)) {
         if (schedule->next_claimed == schedule->claimed_end && !claim_clusters(schedule))
             break;
         uint64_t index = schedule->next_claimed++;
@@ -121,61 +129,127 @@ static bool start_next(Schedule *schedule) {
     return false;
 }
 
-// Gives each cluster in flight a turn. True if any moved.
-static bool run_pass(Schedule *schedule) {
-    WgWorkerStatus *status = &schedule->worker.grid->statuses[schedule->worker.number];
-    bool moved = false, certain = true;
+// ---- More clusters in flight ----
+
+// Each worker has a place on the GPU for one cluster, and takes others as they are free. One that it has
+// claimed always gets a place, since no other worker could start it.
+static bool may_start_extra(const Schedule *schedule, uint64_t extras) {
+    const WgGrid *grid = schedule->worker.grid;
+    return schedule->next_claimed < schedule->claimed_end ||
+           (extras + grid->worker_count < grid->most_in_flight &&
+            atomic_load(&grid->next_cluster) < grid->cluster_count);
+}
+
+static bool can_start_extra(const Schedule *schedule) {
+    return may_start_extra(schedule, atomic_load(&schedule->worker.grid->waiting_extras));
+}
+
+static bool start_extra(Schedule *schedule) {
+    WgGrid *grid = schedule->worker.grid;
+    uint_fast64_t extras = atomic_load(&grid->waiting_extras);
+    do {
+        if (!may_start_extra(schedule, extras))
+            return false;
+    } while (!atomic_compare_exchange_weak(&grid->waiting_extras, &extras, extras + 1));
+    if (start_next(schedule))
+        return true;
+    atomic_fetch_sub(&grid->waiting_extras, 1);
+    return false;
+}
+
+// A quarter more each time: few for a kernel that is only slow, and soon all for one that needs them.
+static bool start_extras(Schedule *schedule) {
+    size_t started = 0, wanted = schedule->in_flight / 4 + 1;
+    while (started < wanted && start_extra(schedule))
+        started++;
+    return started;
+}
+
+// ---- Passes ----
+
+static WgWorkerStatus *status_of(const Schedule *schedule) {
+    return &schedule->worker.grid->statuses[schedule->worker.number];
+}
+
+static void count_pass(Schedule *schedule, WgPassEvent event, bool happened) {
+    WgWorkerStatus *status = status_of(schedule);
+    atomic_uint_fast64_t *passes = happened ? &status->passes_with[event] : &status->passes_without[event];
+    atomic_store_explicit(passes, atomic_load_explicit(passes, memory_order_relaxed) + 1,
+                          memory_order_release);
+}
+
+static WgTurn run_seat(Schedule *schedule, size_t index) {
+    WgCluster *cluster = schedule->seats.items[index].cluster;
+    uint64_t before = wg_cluster_time(cluster);
+    // Time passes only once it loops; until then it is not worth asking the grid.
+    bool is_long = !index && (!before || can_start_extra(schedule));
+    WgClusterState state = wg_cluster_run(cluster, is_long ? LONG_SLICE : SHORT_SLICE);
+    schedule->time_spent +=
+        (wg_cluster_time(cluster) - before) * (state == WG_CLUSTER_IDLE ? IDLE_WEIGHT : 1);
+    switch (state) {
+    case WG_CLUSTER_ENDED: return WG_TURN_ENDED;
+    case WG_CLUSTER_BUSY: return WG_TURN_BUSY;
+    case WG_CLUSTER_IDLE: return WG_TURN_IDLE;
+    default: return WG_TURN_STUCK;
+    }
+}
+
+// Gives each cluster in flight a time slice, and tells the most that any made of it.
+static WgTurn run_pass(Schedule *schedule) {
+    WgTurn pass = WG_TURN_STUCK;
     for (size_t i = 0; i < schedule->in_flight && !schedule->worker.halted;) {
-        WgClusterState state = wg_cluster_run(schedule->seats.items[i].cluster, &moved);
-        certain &= state != WG_CLUSTER_MAY_WAIT;
-        if (state == WG_CLUSTER_ENDED)
+        WgTurn slice = run_seat(schedule, i);
+        pass = WG_MAX(pass, slice);
+        if (slice == WG_TURN_ENDED)
             leave_seat(schedule, i);
         else
             i++;
     }
-    atomic_store_explicit(&status->certain, certain, memory_order_relaxed);
-    atomic_uint_fast64_t *passes = moved ? &status->advances : &status->futile_passes;
-    atomic_store_explicit(passes, atomic_load_explicit(passes, memory_order_relaxed) + 1,
-                          memory_order_release);
-    return moved;
+    WgWorkerStatus *status = status_of(schedule);
+    status->turn = WG_MAX(status->turn, WG_MIN(pass, WG_TURN_BUSY));
+    count_pass(schedule, WG_PASS_ENDING, pass == WG_TURN_ENDED);
+    count_pass(schedule, WG_PASS_MOVEMENT, pass != WG_TURN_STUCK || can_start_extra(schedule));
+    return pass;
 }
 
-// Whether every worker has made whole passes in vain since anything last moved.
-static bool all_are_stuck(Schedule *schedule, bool *certain) {
+// Whether every worker has made a whole pass without such an event since any had one.
+static bool all_went_without(Schedule *schedule, WgPassEvent event) {
     const WgGrid *grid = schedule->worker.grid;
-    uint64_t advances = 1;
-    bool stuck = true;
-    *certain = true;
+    Watch *watch = &schedule->watches[event];
+    uint64_t events = 1;
+    bool all = true;
     for (unsigned i = 0; i < grid->worker_count; i++) {
         WgWorkerStatus *status = &grid->statuses[i];
-        if (atomic_load(&status->running)) {
-            stuck &= atomic_load(&status->futile_passes) >= schedule->futile_seen[i] + 2;
-            *certain &= atomic_load(&status->certain);
-        }
-        advances += atomic_load(&status->advances);
+        if (atomic_load(&status->running))
+            all &= atomic_load(&status->passes_without[event]) >= watch->passes_without[i] + 2;
+        events += atomic_load(&status->passes_with[event]);
     }
-    if (advances == schedule->advances_seen)
-        return stuck;
-    schedule->advances_seen = advances;
-    schedule->idle_since = wg_seconds();
+    if (events == watch->events)
+        return all;
+    watch->events = events;
     for (unsigned i = 0; i < grid->worker_count; i++)
-        schedule->futile_seen[i] = atomic_load(&grid->statuses[i].futile_passes);
+        watch->passes_without[i] = atomic_load(&grid->statuses[i].passes_without[event]);
+    if (event == WG_PASS_ENDING)
+        schedule->time_spent = 0;
     return false;
 }
 
-static void wait_for_others(Schedule *schedule) {
+// After a pass in which no cluster ended.
+static void give_way(Schedule *schedule, WgTurn pass) {
     WgGrid *grid = schedule->worker.grid;
-    bool certain, stuck = all_are_stuck(schedule, &certain);
-    bool has_room = atomic_load(&grid->waiting_extras) + 1 < grid->most_in_flight;
-    if (has_room && (stuck || grid->launch->cooperative) && start_next(schedule))
+    bool stalled = all_went_without(schedule, WG_PASS_ENDING);
+    if ((stalled || grid->launch->cooperative) && start_extras(schedule)) {
+        count_pass(schedule, WG_PASS_ENDING, true);
         return;
-    if (stuck && certain && grid->launch->awaits_host && grid->launch->awaits_host(grid->launch->context))
-        schedule->idle_since = wg_seconds();
-    if (stuck && certain && wg_seconds() - schedule->idle_since > deadlock_seconds)
-        wg_grid_stop(grid, WG_DEADLOCK);
-    if (!wg_grid_must_stop(&schedule->worker) && grid->worker_count > 1)
+    }
+    if (all_went_without(schedule, WG_PASS_MOVEMENT) ||
+        (stalled && schedule->time_spent > (grid->turns ? LATER_TURN : FIRST_TURN)))
+        atomic_store(&grid->suspending, true);
+    if (!wg_grid_must_stop(&schedule->worker, NULL) && grid->worker_count > 1 && pass < WG_TURN_BUSY)
         sched_yield();
 }
+
+// ---- A worker's turn ----
 
 static void abandon_the_rest(Schedule *schedule) {
     WgGrid *grid = schedule->worker.grid;
@@ -192,30 +266,76 @@ static void abandon_the_rest(Schedule *schedule) {
     }
 }
 
+// False if it was suspended.
+static bool run_passes(Schedule *schedule) {
+    WgWorker *worker = &schedule->worker;
+    while (!worker->halted && (schedule->in_flight || start_next(schedule))) {
+        WgTurn pass = run_pass(schedule);
+        if (pass != WG_TURN_ENDED)
+            give_way(schedule, pass);
+        if (!worker->halted && atomic_load_explicit(&worker->grid->suspending, memory_order_relaxed))
+            return false;
+    }
+    return true;
+}
+
+static void suspend(Schedule *schedule) {
+    WgWorkerStatus *status = status_of(schedule);
+    status->schedule = schedule;
+    status->loop = schedule->in_flight ? wg_cluster_loop(schedule->seats.items[0].cluster) : NULL;
+    for (size_t i = 0; !status->fault && i < schedule->in_flight; i++)
+        status->fault = schedule->seats.items[i].cluster->result.outcome;
+}
+
+// What it saw in earlier turns says nothing of memory that others have changed since.
+static void resume(Schedule *schedule) {
+    status_of(schedule)->schedule = NULL;
+    for (size_t event = 0; event < WG_PASS_EVENTS; event++)
+        schedule->watches[event].events = 0;
+    wg_grid_must_stop(&schedule->worker, NULL);
+}
+
+static bool finish(Schedule *schedule, WgError *error) {
+    WgWorker *worker = &schedule->worker;
+    abandon_the_rest(schedule);
+    for (size_t i = 0; i < schedule->seats.count; i++)
+        wg_cluster_destroy(schedule->seats.items[i].cluster);
+    free(schedule->seats.items);
+    wg_shapes_free(&worker->shapes);
+    wg_arena_free(&worker->arena);
+    bool failed = worker->failed;
+    if (failed)
+        *error = worker->error;
+    free(schedule);
+    return !failed;
+}
+
+static bool take_turn(WgGrid *grid, unsigned number, WgError *error) {
+    Schedule *schedule = grid->statuses[number].schedule;
+    if (schedule) {
+        resume(schedule);
+    } else if ((schedule = aligned_alloc(_Alignof(Schedule), sizeof *schedule))) {
+        *schedule = (Schedule){
+            .worker = {
+                .launch = grid->launch, .program = grid->launch->program, .grid = grid, .number = number}};
+        prepare(schedule);
+    } else {
+        wg_grid_stop(grid, WG_INTERRUPTED);
+        return wg_out_of_memory(error);
+    }
+    if (run_passes(schedule))
+        return finish(schedule, error);
+    suspend(schedule);
+    return true;
+}
+
 bool wg_work(WgGrid *grid, unsigned number, WgError *error) {
-    Schedule schedule = {
-        .worker = {.launch = grid->launch, .program = grid->launch->program, .grid = grid, .number = number}};
-    WgWorker *worker = &schedule.worker;
     // The host program may have chosen another rounding, or to flush denormals.
     fenv_t environment;
     fegetenv(&environment);
     fesetenv(FE_DFL_ENV);
-    atomic_store(&grid->statuses[number].running, true);
-    if (prepare(&schedule)) {
-        while (!worker->halted && (schedule.in_flight || start_next(&schedule)))
-            if (!run_pass(&schedule))
-                wait_for_others(&schedule);
-    }
-    abandon_the_rest(&schedule);
+    bool worked = take_turn(grid, number, error);
     atomic_store(&grid->statuses[number].running, false);
     fesetenv(&environment);
-
-    for (size_t i = 0; i < schedule.seats.count; i++)
-        wg_cluster_destroy(schedule.seats.items[i].cluster);
-    free(schedule.seats.items);
-    wg_shapes_free(&worker->shapes);
-    wg_arena_free(&worker->arena);
-    if (worker->failed)
-        *error = worker->error;
-    return !worker->failed;
+    return worked;
 }

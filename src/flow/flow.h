@@ -5,12 +5,15 @@
 
 #include "ptx/module.h"
 
+// Whether it can give a thread what another has done since it last ran: a volatile, relaxed, acquire or
+// uncached load, an atomic with a result, or the test of an mbarrier.
+bool wg_polls(const WgInstruction *instruction);
+
 // What taking a backward branch means to the scheduler.
 typedef enum WgLoopKind {
     WG_NO_LOOP,
     WG_LOOP_PLAIN, // cannot see other threads: ends, or not, by itself
-    // Holds a poll: a volatile, relaxed or acquire load, an atom, an mbarrier test, a fence, a sleep or a
-    // call.
+    // Holds a poll, or what goes with waiting: a fence, a sleep, or a call, which may hide any of them.
     WG_LOOP_POLLS,
     // Can end only when a poll gives something new: every exit depends on polls and on values that the loop
     // does not change, so on no counter, clock or call, and the loop stores nothing but by those polls. A

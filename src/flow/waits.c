@@ -27,13 +27,17 @@ static bool is_pause(const WgInstruction *instruction) {
            wg_instruction_is(instruction, "nanosleep");
 }
 
-static bool polls(const WgInstruction *instruction) {
+bool wg_polls(const WgInstruction *instruction) {
     if (instruction->opcode->family == WG_FAMILY_ARITHMETIC)
         return false;
     if (wg_instruction_is(instruction, "ld"))
         return has_any(instruction, (const char *[]){"volatile", "relaxed", "acquire", "cv", NULL});
-    return wg_instruction_is(instruction, "atom") || wg_instruction_is(instruction, "call") ||
-           tests_mbarrier(instruction) || is_pause(instruction);
+    return wg_instruction_is(instruction, "atom") || tests_mbarrier(instruction);
+}
+
+static bool suggests_waiting(const WgInstruction *instruction) {
+    return instruction->opcode->family != WG_FAMILY_ARITHMETIC &&
+           (wg_polls(instruction) || is_pause(instruction) || wg_instruction_is(instruction, "call"));
 }
 
 static bool reads_memory(const WgInstruction *instruction) {
@@ -154,7 +158,7 @@ bool wg_flow_classify_loops(WgAnalysis *analysis) {
         return false;
     for (uint32_t i = 0; i < count; i++) {
         const WgInstruction *instruction = analysis->steps[i].instruction;
-        polls_before[i + 1] = polls_before[i] + (instruction && polls(instruction));
+        polls_before[i + 1] = polls_before[i] + (instruction && suggests_waiting(instruction));
         effects_before[i + 1] = effects_before[i] + (instruction && has_effect(instruction));
     }
     for (uint32_t i = 0; i < analysis->loop_count; i++) {

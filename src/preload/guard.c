@@ -31,8 +31,8 @@ static struct {
     WgPath marker;      // the file that says that the record is incomplete
     pthread_mutex_t ending;
     sem_t wake;
-    sigset_t mask;               // of the program's thread that started the guard
-    atomic_int signal, launches; // in progress
+    sigset_t mask; // of the program's thread that started the guard
+    atomic_int signal;
     atomic_bool finished, answered;
 } guard = {.ending = PTHREAD_MUTEX_INITIALIZER};
 
@@ -86,8 +86,7 @@ static WgPath own_file(const char *folder, const char *name) {
 
 static void save_last(void) {
     pthread_mutex_lock(&guard.ending);
-    if (guard.launches)
-        wg_device_interrupt(guard.device);
+    wg_device_end_launches(guard.device);
     if (guard.last_words)
         guard.last_words();
     WgError error;
@@ -231,13 +230,14 @@ bool wg_guard_start(WgDevice *device, const char *folder, void (*last_words)(voi
     return mark_running(error);
 }
 
-bool wg_guard_launch(WgKernel *kernel, const WgLaunchRequest *request, WgOutcome *outcome, WgError *error) {
+WgTurn wg_guard_turn(WgRun *run, bool host_waits) {
     stop_if_dying();
-    guard.launches++;
-    bool ok = wg_kernel_launch(kernel, request, outcome, error);
-    guard.launches--;
+    WgTurn turn = wg_run_turn(run, host_waits);
     stop_if_dying();
-    return ok && (!guard.finished || wg_device_checkpoint(guard.device, true, error));
+    WgError error;
+    if (turn == WG_TURN_ENDED && guard.finished && !wg_device_checkpoint(guard.device, true, &error))
+        wg_guard_refuse(error.message, NULL, (WgSourcePlace){0});
+    return turn;
 }
 
 void wg_guard_refuse(const char *message, const char *help, WgSourcePlace place) {

@@ -15,8 +15,8 @@
 // that the program handles or ignores are left to it.
 bool wg_guard_start(WgDevice *device, const char *folder, void (*last_words)(void), WgError *error);
 
-// wg_kernel_launch, except that it does not return once a signal is ending the process.
-bool wg_guard_launch(WgKernel *kernel, const WgLaunchRequest *request, WgOutcome *outcome, WgError *error);
+// wg_run_turn, except that it does not return once a signal is ending the process.
+WgTurn wg_guard_turn(WgRun *run, bool host_waits);
 
 // The last checkpoint, for a library's destructor. Launches that still follow are saved one by one.
 void wg_guard_finish(void);

@@ -2,11 +2,19 @@
 #include "runtime/allocation.h"
 
 #include "runtime/capture.h"
+#include "runtime/queue.h"
 #include "runtime/streams.h"
 
 #include <string.h>
 
 enum { PITCH_UNIT = 512 };
+
+typedef struct Deferred {
+    WgMemoryKind kind;
+    void *pointer;
+} Deferred;
+
+static WG_VEC(Deferred) deferred;
 
 bool wg_find_allocation(const void *pointer, WgAllocation *allocation) {
     return wg_memory_find(wg_the_memory(), (uint64_t)pointer, allocation) &&
@@ -31,14 +39,43 @@ static cudaError_t explain_bad_free(const void *pointer) {
                                                 : "the memory is of another kind");
 }
 
+void wg_release_when_unused(WgMemoryKind kind, void *pointer) {
+    if (wg_queue_has_running_kernel())
+        wg_need_memory(WG_PUSH(&deferred, (Deferred){kind, pointer}));
+    else
+        wg_memory_release(wg_the_memory(), kind, (uint64_t)pointer);
+}
+
+void wg_release_deferred(void) {
+    for (size_t i = 0; i < deferred.count; i++)
+        wg_memory_release(wg_the_memory(), deferred.items[i].kind, (uint64_t)deferred.items[i].pointer);
+    deferred.count = 0;
+}
+
+static cudaError_t find_releasable(const void *pointer, bool pinned, WgAllocation *allocation) {
+    if (!wg_find_allocation(pointer, allocation) || allocation->region.bytes != pointer ||
+        (pinned ? allocation->kind != WG_MEMORY_PINNED
+                : allocation->kind != WG_MEMORY_DEVICE && allocation->kind != WG_MEMORY_MANAGED))
+        return explain_bad_free(pointer);
+    for (size_t i = 0; i < deferred.count; i++)
+        if (deferred.items[i].pointer == pointer)
+            return wg_because(cudaErrorInvalidValue, "the memory was freed already");
+    return cudaSuccess;
+}
+
+cudaError_t wg_check_release(const void *pointer) {
+    WgAllocation allocation;
+    return find_releasable(pointer, false, &allocation);
+}
+
 cudaError_t wg_release(void *pointer) {
     WgAllocation allocation;
     if (!pointer || wg_graph_memory_set_live(pointer, false))
         return cudaSuccess;
-    if (!wg_find_allocation(pointer, &allocation) ||
-        (allocation.kind != WG_MEMORY_DEVICE && allocation.kind != WG_MEMORY_MANAGED) ||
-        !wg_memory_release(wg_the_memory(), allocation.kind, (uint64_t)pointer))
-        return explain_bad_free(pointer);
+    cudaError_t code = find_releasable(pointer, false, &allocation);
+    if (code)
+        return code;
+    wg_release_when_unused(allocation.kind, pointer);
     if (allocation.kind == WG_MEMORY_DEVICE && allocation.flags)
         wg_pool_return(allocation.flags, allocation.region.size);
     return cudaSuccess;
@@ -95,7 +132,7 @@ struct cudaChannelFormatDesc cudaCreateChannelDesc(int x, int y, int z, int w,
 cudaError_t cudaHostAlloc(void **pointer, size_t size, unsigned flags) {
     unsigned known = cudaHostAllocPortable | cudaHostAllocMapped | cudaHostAllocWriteCombined;
     return WG_CALL(flags & ~known ? cudaErrorInvalidValue
-                                  : wg_allocate(pointer, WG_MEMORY_PINNED, size, flags));
+                                  : wg_captures_forbid_unsafe_call() ?: wg_allocate(pointer, WG_MEMORY_PINNED, size, flags));
 }
 
 cudaError_t cudaMallocHost(void **pointer, size_t size) {
@@ -103,12 +140,15 @@ cudaError_t cudaMallocHost(void **pointer, size_t size) {
 }
 
 static cudaError_t release_pinned(void *pointer) {
-    bool ok = !pointer || wg_memory_release(wg_the_memory(), WG_MEMORY_PINNED, (uint64_t)pointer);
-    return ok ? cudaSuccess : explain_bad_free(pointer);
+    WgAllocation allocation;
+    cudaError_t code = pointer ? find_releasable(pointer, true, &allocation) : cudaSuccess;
+    if (pointer && !code)
+        wg_release_when_unused(WG_MEMORY_PINNED, pointer);
+    return code;
 }
 
 cudaError_t cudaFreeHost(void *pointer) {
-    return WG_CALL(wg_synchronize() ?: release_pinned(pointer));
+    return WG_CALL(wg_captures_forbid_unsafe_call() ?: wg_synchronize() ?: release_pinned(pointer));
 }
 
 static cudaError_t register_range(void *pointer, size_t size, unsigned flags) {
@@ -119,13 +159,17 @@ static cudaError_t register_range(void *pointer, size_t size, unsigned flags) {
 }
 
 cudaError_t cudaHostRegister(void *pointer, size_t size, unsigned flags) {
-    return WG_CALL(register_range(pointer, size, flags));
+    return WG_CALL(wg_captures_forbid_unsafe_call() ?: register_range(pointer, size, flags));
+}
+
+static cudaError_t unregister(void *pointer) {
+    return wg_memory_release(wg_the_memory(), WG_MEMORY_REGISTERED, (uint64_t)pointer)
+               ? cudaSuccess
+               : cudaErrorHostMemoryNotRegistered;
 }
 
 cudaError_t cudaHostUnregister(void *pointer) {
-    return WG_CALL(wg_memory_release(wg_the_memory(), WG_MEMORY_REGISTERED, (uint64_t)pointer)
-                       ? cudaSuccess
-                       : cudaErrorHostMemoryNotRegistered);
+    return WG_CALL(wg_captures_forbid_unsafe_call() ?: unregister(pointer));
 }
 
 static cudaError_t find_host_memory(const void *pointer, WgAllocation *allocation) {
@@ -150,7 +194,9 @@ cudaError_t cudaHostGetFlags(unsigned *flags, void *on_host) {
 
 cudaError_t cudaMallocManaged(void **pointer, size_t size, unsigned flags) {
     bool valid = flags == cudaMemAttachGlobal || flags == cudaMemAttachHost;
-    return WG_CALL(valid ? wg_allocate(pointer, WG_MEMORY_MANAGED, size, 0) : cudaErrorInvalidValue);
+    return WG_CALL(valid
+                       ? wg_captures_forbid_unsafe_call() ?: wg_allocate(pointer, WG_MEMORY_MANAGED, size, 0)
+                       : cudaErrorInvalidValue);
 }
 
 static cudaError_t check_managed(const void *pointer, size_t size) {

@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "preload/guard.h"
 #include "preload/object.h"
-#include "runtime/parking.h"
+#include "runtime/queue.h"
 #include "runtime/refusal.h"
 
 #include <stdlib.h>
@@ -170,7 +170,7 @@ cudaError_t wg_binary_unload(WgBinary *binary) {
     if (!wg_handle_is(WG_HANDLE_BINARY, binary))
         return cudaErrorInvalidResourceHandle;
     WgError error;
-    wg_parking_drain();
+    wg_queue_drain();
     wg_device_flush_output(wg_the_device());
     if (!wg_device_unload(binary->module, &error))
         refuse(&error);

@@ -73,13 +73,18 @@ cudaError_t wg_capture_mark(cudaStream_t stream, cudaEvent_t event) {
     return cudaSuccess;
 }
 
-cudaError_t wg_capture_join(cudaStream_t stream, cudaEvent_t event) {
-    WgCapture *capture = NULL;
+WgCapture *wg_capture_of(cudaEvent_t event) {
     for (size_t i = 0; i < capturing.count; i++)
         if (capturing.items[i]->capture->id == event->capture_id)
-            capture = capturing.items[i]->capture;
+            return capturing.items[i]->capture;
+    return NULL;
+}
+
+cudaError_t wg_capture_join(cudaStream_t stream, cudaEvent_t event) {
+    WgCapture *capture = wg_capture_of(event);
     if (!capture)
-        return cudaSuccess;
+        return event->recording ? wg_capture_spoil(stream->capture, cudaErrorStreamCaptureIsolation)
+                                : cudaSuccess;
     if (wg_stream_is_legacy(stream))
         return wg_capture_spoil(capture, cudaErrorStreamCaptureImplicit);
     if (stream->capture && stream->capture != capture)
@@ -145,10 +150,6 @@ static cudaError_t begin(cudaStream_t stream, cudaGraph_t graph, enum cudaStream
 
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, enum cudaStreamCaptureMode mode) {
     return WG_CALL(wg_check_stream(stream) ?: begin(wg_stream(stream), NULL, mode));
-}
-
-WG_EXPORT cudaError_t cudaStreamBeginCapture_ptsz(cudaStream_t stream, enum cudaStreamCaptureMode mode) {
-    return cudaStreamBeginCapture(stream ? stream : cudaStreamPerThread, mode);
 }
 
 cudaError_t cudaStreamBeginCaptureToGraph(cudaStream_t stream, cudaGraph_t graph,

@@ -8,7 +8,10 @@
 cudaError_t wg_capture_add(cudaStream_t stream, WgWork *work);
 // The event stands for what the stream has captured so far.
 cudaError_t wg_capture_mark(cudaStream_t stream, cudaEvent_t event);
-// If the event belongs to a capture, the stream's further work does too, and depends on it.
+// The capture in which the event was last recorded, if it still goes on; or NULL.
+WgCapture *wg_capture_of(cudaEvent_t event);
+// For a stream or an event that belongs to a capture. The stream's further work does too, and depends on the
+// event.
 cudaError_t wg_capture_join(cudaStream_t stream, cudaEvent_t event);
 void wg_capture_forget_stream(cudaStream_t stream);
 // Makes the capture fail, and gives `code`.

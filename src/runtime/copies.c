@@ -1,8 +1,10 @@
 // Copies and fills. Every copy is a box of bytes, and every fill a rectangle of elements.
+#include "runtime/allocation.h"
 #include "runtime/binaries.h"
 #include "runtime/work.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 // ---- Checking ----
@@ -125,18 +127,59 @@ cudaError_t wg_work_fill(WgWork *work, const struct cudaMemsetParams *fill) {
     return check_range("destination", fill->dst, span(fill->height, fill->pitch, width), true);
 }
 
-// ---- Doing ----
+// ---- When a call returns ----
 
-// A graph may be launched after its memory was freed, so the work is checked again.
-void wg_copy_run(const struct cudaMemcpy3DParms *copy) {
-    if (wg_work_copy(&(WgWork){0}, copy)) {
-        wg_fail_device(cudaErrorIllegalAddress);
-        return;
-    }
+static WgResidence residence_of(const void *pointer) {
+    WgAllocation allocation;
+    if (!wg_find_allocation(pointer, &allocation))
+        return WG_PAGEABLE;
+    if (allocation.kind == WG_MEMORY_PINNED || allocation.kind == WG_MEMORY_REGISTERED)
+        return WG_PINNED;
+    return allocation.kind == WG_MEMORY_MANAGED ? WG_MANAGED : WG_ON_DEVICE;
+}
+
+static WgResidence source_of(const struct cudaMemcpy3DParms *copy) {
+    return residence_of(row_of(&copy->srcPtr, copy->srcPos, 0, 0));
+}
+
+WgHostWait wg_work_waits(const WgWork *work, bool is_async) {
+    const struct cudaMemcpy3DParms *copy = &work->copy;
+    if (work->type == cudaGraphNodeTypeMemset)
+        return wg_memset_waits(residence_of(work->fill.dst), is_async);
+    if (work->type != cudaGraphNodeTypeMemcpy || is_empty(copy->extent))
+        return WG_WAITS_FOR_NOTHING;
+    return wg_copy_waits(residence_of(row_of(&copy->dstPtr, copy->dstPos, 0, 0)), source_of(copy), is_async);
+}
+
+static void move_box(const struct cudaMemcpy3DParms *copy) {
     for (size_t z = 0; !is_empty(copy->extent) && z < copy->extent.depth; z++)
         for (size_t y = 0; y < copy->extent.height; y++)
             memmove(row_of(&copy->dstPtr, copy->dstPos, y, z), row_of(&copy->srcPtr, copy->srcPos, y, z),
                     copy->extent.width);
+}
+
+void wg_copy_stage(WgWork *work) {
+    struct cudaMemcpy3DParms *copy = &work->copy;
+    if (work->type != cudaGraphNodeTypeMemcpy || is_empty(copy->extent) || source_of(copy) != WG_PAGEABLE)
+        return;
+    struct cudaExtent size = copy->extent;
+    work->staged = malloc(size.width * size.height * size.depth);
+    wg_need_memory(work->staged);
+    struct cudaPitchedPtr packed = {work->staged, size.width, size.width, size.height};
+    move_box(&(struct cudaMemcpy3DParms){
+        .dstPtr = packed, .srcPtr = copy->srcPtr, .srcPos = copy->srcPos, .extent = size});
+    copy->srcPtr = packed;
+    copy->srcPos = (struct cudaPos){0};
+}
+
+// ---- Doing ----
+
+// A graph may be launched after its memory was freed, so the work is checked again.
+void wg_copy_run(const struct cudaMemcpy3DParms *copy) {
+    if (wg_work_copy(&(WgWork){0}, copy))
+        wg_fail_device(cudaErrorIllegalAddress);
+    else
+        move_box(copy);
 }
 
 void wg_fill_run(const struct cudaMemsetParams *fill) {
@@ -162,7 +205,8 @@ cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t size, enum cudaMe
 }
 
 cudaError_t cudaMemcpy(void *to, const void *from, size_t size, enum cudaMemcpyKind kind) {
-    return WG_CALL(cudaMemcpyAsync(to, from, size, kind, cudaStreamLegacy) ?: wg_synchronize());
+    WgWork work;
+    return WG_CALL(wg_work_copy_bytes(&work, to, from, size, kind) ?: wg_submit_synchronous(&work));
 }
 
 cudaError_t cudaMemcpyPeerAsync(void *to, int to_device, const void *from, int from_device, size_t size,
@@ -171,7 +215,7 @@ cudaError_t cudaMemcpyPeerAsync(void *to, int to_device, const void *from, int f
 }
 
 cudaError_t cudaMemcpyPeer(void *to, int to_device, const void *from, int from_device, size_t size) {
-    return WG_CALL(cudaMemcpyPeerAsync(to, to_device, from, from_device, size, cudaStreamLegacy));
+    return WG_CALL(cudaMemcpyPeerAsync(to, to_device, from, from_device, size, NULL));
 }
 
 static cudaError_t copy_batch(void *const *to, const void *const *from, const size_t *sizes, size_t count,
@@ -198,8 +242,9 @@ cudaError_t cudaMemcpy2DAsync(void *to, size_t to_pitch, const void *from, size_
 
 cudaError_t cudaMemcpy2D(void *to, size_t to_pitch, const void *from, size_t from_pitch, size_t width,
                          size_t height, enum cudaMemcpyKind kind) {
-    return WG_CALL(cudaMemcpy2DAsync(to, to_pitch, from, from_pitch, width, height, kind, cudaStreamLegacy)
-                       ?: wg_synchronize());
+    WgWork work;
+    return WG_CALL(copy_rows(&work, to, to_pitch, from, from_pitch, width, height, kind)
+                       ?: wg_submit_synchronous(&work));
 }
 
 cudaError_t cudaMemcpy3DAsync(const struct cudaMemcpy3DParms *copy, cudaStream_t stream) {
@@ -208,7 +253,8 @@ cudaError_t cudaMemcpy3DAsync(const struct cudaMemcpy3DParms *copy, cudaStream_t
 }
 
 cudaError_t cudaMemcpy3D(const struct cudaMemcpy3DParms *copy) {
-    return WG_CALL(cudaMemcpy3DAsync(copy, cudaStreamLegacy) ?: wg_synchronize());
+    WgWork work;
+    return WG_CALL(wg_work_copy(&work, copy) ?: wg_submit_synchronous(&work));
 }
 
 cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *from, size_t size, size_t offset,
@@ -220,8 +266,9 @@ cudaError_t cudaMemcpyToSymbolAsync(const void *symbol, const void *from, size_t
 
 cudaError_t cudaMemcpyToSymbol(const void *symbol, const void *from, size_t size, size_t offset,
                                enum cudaMemcpyKind kind) {
-    return WG_CALL(cudaMemcpyToSymbolAsync(symbol, from, size, offset, kind, cudaStreamLegacy)
-                       ?: wg_synchronize());
+    WgWork work;
+    return WG_CALL(wg_work_copy_to_symbol(&work, symbol, from, size, offset, kind)
+                       ?: wg_submit_synchronous(&work));
 }
 
 cudaError_t cudaMemcpyFromSymbolAsync(void *to, const void *symbol, size_t size, size_t offset,
@@ -233,8 +280,9 @@ cudaError_t cudaMemcpyFromSymbolAsync(void *to, const void *symbol, size_t size,
 
 cudaError_t cudaMemcpyFromSymbol(void *to, const void *symbol, size_t size, size_t offset,
                                  enum cudaMemcpyKind kind) {
-    return WG_CALL(cudaMemcpyFromSymbolAsync(to, symbol, size, offset, kind, cudaStreamLegacy)
-                       ?: wg_synchronize());
+    WgWork work;
+    return WG_CALL(wg_work_copy_from_symbol(&work, to, symbol, size, offset, kind)
+                       ?: wg_submit_synchronous(&work));
 }
 
 // ---- The API: fills ----
@@ -247,7 +295,9 @@ cudaError_t cudaMemset2DAsync(void *to, size_t pitch, int value, size_t width, s
 }
 
 cudaError_t cudaMemset2D(void *to, size_t pitch, int value, size_t width, size_t height) {
-    return WG_CALL(cudaMemset2DAsync(to, pitch, value, width, height, cudaStreamLegacy));
+    WgWork work;
+    struct cudaMemsetParams fill = {to, pitch, (unsigned char)value, 1, width, height};
+    return WG_CALL(wg_work_fill(&work, &fill) ?: wg_submit_synchronous(&work));
 }
 
 cudaError_t cudaMemsetAsync(void *to, int value, size_t size, cudaStream_t stream) {
@@ -255,23 +305,26 @@ cudaError_t cudaMemsetAsync(void *to, int value, size_t size, cudaStream_t strea
 }
 
 cudaError_t cudaMemset(void *to, int value, size_t size) {
-    return WG_CALL(cudaMemsetAsync(to, value, size, cudaStreamLegacy));
+    return WG_CALL(cudaMemset2D(to, size, value, size, 1));
 }
 
+// Without a stream, the calls are the synchronous ones.
 static cudaError_t fill_box(const struct cudaPitchedPtr *array, int value, struct cudaExtent size,
-                            cudaStream_t stream) {
+                            const cudaStream_t *stream) {
     cudaError_t code = cudaSuccess;
-    for (size_t z = 0; !code && !is_empty(size) && z < size.depth; z++)
-        code = cudaMemset2DAsync(row_of(array, (struct cudaPos){0}, 0, z), array->pitch, value, size.width,
-                                 size.height, stream);
+    for (size_t z = 0; !code && !is_empty(size) && z < size.depth; z++) {
+        char *slice = row_of(array, (struct cudaPos){0}, 0, z);
+        code = stream ? cudaMemset2DAsync(slice, array->pitch, value, size.width, size.height, *stream)
+                      : cudaMemset2D(slice, array->pitch, value, size.width, size.height);
+    }
     return code;
 }
 
 cudaError_t cudaMemset3DAsync(struct cudaPitchedPtr array, int value, struct cudaExtent size,
                               cudaStream_t stream) {
-    return WG_CALL(fill_box(&array, value, size, stream));
+    return WG_CALL(fill_box(&array, value, size, &stream));
 }
 
 cudaError_t cudaMemset3D(struct cudaPitchedPtr array, int value, struct cudaExtent size) {
-    return WG_CALL(fill_box(&array, value, size, cudaStreamLegacy));
+    return WG_CALL(fill_box(&array, value, size, NULL));
 }

@@ -1,5 +1,6 @@
 // What programs built with CUDA 12 call, where CUDA 13 has dropped the function or changed its parameters.
 #include "runtime/api.h"
+#include "runtime/per_thread.h"
 
 // Exports a function as that version's `name`. The name must be listed in versions.map.
 #define AS_CUDA12(name, function) __asm__(".symver " #function ", " #name "@libcudart.so.12")
@@ -35,8 +36,7 @@ WG_EXPORT cudaError_t cudaStreamGetCaptureInfo_v2(cudaStream_t stream, enum cuda
                                                   const cudaGraphNode_t **dependencies, size_t *count) {
     return cudaStreamGetCaptureInfo(stream, status, id, graph, dependencies, NULL, count);
 }
-WG_EXPORT __typeof__(cudaStreamGetCaptureInfo_v2) cudaStreamGetCaptureInfo_v2_ptsz
-    __attribute__((alias("cudaStreamGetCaptureInfo_v2")));
+WG_PER_THREAD_VERSION(cudaStreamGetCaptureInfo_v2_ptsz, cudaStreamGetCaptureInfo_v2)
 
 // ---- Changed ----
 
@@ -71,7 +71,8 @@ WG_EXPORT cudaError_t wg_cuda12_update_capture(cudaStream_t stream, cudaGraphNod
     return cudaStreamUpdateCaptureDependencies(stream, dependencies, NULL, count, flags);
 }
 AS_CUDA12(cudaStreamUpdateCaptureDependencies, wg_cuda12_update_capture);
-AS_CUDA12(cudaStreamUpdateCaptureDependencies_ptsz, wg_cuda12_update_capture);
+WG_PER_THREAD_VERSION(wg_cuda12_update_capture_ptsz, wg_cuda12_update_capture)
+AS_CUDA12(cudaStreamUpdateCaptureDependencies_ptsz, wg_cuda12_update_capture_ptsz);
 
 WG_EXPORT cudaError_t wg_cuda12_add_node(cudaGraphNode_t *node, cudaGraph_t graph,
                                          const cudaGraphNode_t *after, size_t count,

@@ -2,7 +2,7 @@
 #include "preload/guard.h"
 #include "runtime/binaries.h"
 #include "runtime/launchers.h"
-#include "runtime/work.h"
+#include "runtime/streams.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -101,17 +101,27 @@ cudaError_t wg_work_launch(WgWork *work, const void *function, WgLaunchRequest r
     return take_parameters(launch, arguments, extra);
 }
 
-cudaError_t wg_launch_run(const WgKernelWork *launch) {
+WgRun *wg_launch_start(const WgKernelWork *launch) {
+    WgError error;
+    WgRun *run = wg_run_start(launch->kernel, &launch->request, &error);
+    if (!run)
+        wg_guard_refuse(error.message, NULL, (WgSourcePlace){0});
+    return run;
+}
+
+cudaError_t wg_launch_finish(WgRun *run) {
     WgOutcome outcome;
     WgError error;
-    if (!wg_guard_launch(launch->kernel, &launch->request, &outcome, &error))
+    if (!wg_run_finish(run, &outcome, &error))
         wg_guard_refuse(error.message, NULL, (WgSourcePlace){0});
     return outcome_codes[outcome];
 }
 
 void wg_request_set_attribute(WgLaunchRequest *request, cudaLaunchAttributeID id,
                               const cudaLaunchAttributeValue *value) {
-    // The others are hints, or let work overlap that runs in order here.
+    // The others are hints.
+    if (id == cudaLaunchAttributeProgrammaticStreamSerialization)
+        request->is_dependent = value->programmaticStreamSerializationAllowed;
     if (id == cudaLaunchAttributeCooperative)
         request->cooperative = value->cooperative;
     if (id == cudaLaunchAttributeClusterDimension)
@@ -151,8 +161,9 @@ static cudaError_t launch(const cudaLaunchConfig_t *config, const void *function
     WgWork work;
     const char *blocking = getenv("CUDA_LAUNCH_BLOCKING");
     cudaError_t code = wg_work_launch(&work, function, wg_request_from_config(config), arguments, NULL);
-    return in_own_version(code, &work.launch)
-               ?: wg_submit(config->stream, &work) ?: blocking && *blocking == '1' ? wg_synchronize() : cudaSuccess;
+    code = in_own_version(code, &work.launch) ?: wg_submit(config->stream, &work);
+    bool blocks = !code && blocking && *blocking == '1' && !wg_stream_is_capturing(config->stream);
+    return blocks ? wg_stream_wait(wg_stream(config->stream)) : code;
 }
 
 cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *function, void **arguments) {

@@ -1,7 +1,6 @@
 // Stream-ordered allocation. A pool only keeps the accounts: reusing its memory would hide stale pointers.
 #include "runtime/allocation.h"
-#include "runtime/parking.h"
-#include "runtime/streams.h"
+#include "runtime/capture.h"
 #include "runtime/work.h"
 
 #include <string.h>
@@ -52,18 +51,25 @@ void wg_pool_return(unsigned pool, size_t size) {
 
 // ---- Allocating ----
 
+static cudaError_t check_stream(cudaStream_t stream) {
+    return wg_check_stream(stream)
+               ?: wg_stream_is_capturing(stream) ? cudaSuccess
+                                                 : wg_captures_forbid_unsafe_call();
+}
+
 static cudaError_t allocate(void **pointer, size_t size, cudaMemPool_t pool, cudaStream_t stream) {
     if (size && wg_stream_is_capturing(stream))
         return wg_graph_memory_create(pointer, size)
                    ?: wg_submit(stream, &(WgWork){.type = cudaGraphNodeTypeMemAlloc, .memory = *pointer});
     cudaError_t code = wg_allocate(pointer, WG_MEMORY_DEVICE, size, pool->number);
-    if (!code)
-        account(pool, size);
-    return code;
+    if (code || !size)
+        return code;
+    account(pool, size);
+    return wg_submit(stream, &(WgWork){.type = cudaGraphNodeTypeMemAlloc, .memory = *pointer});
 }
 
 cudaError_t cudaMallocFromPoolAsync(void **pointer, size_t size, cudaMemPool_t pool, cudaStream_t stream) {
-    return WG_CALL(check_pool(pool) ?: wg_check_stream(stream) ?: allocate(pointer, size, pool, stream));
+    return WG_CALL(check_pool(pool) ?: check_stream(stream) ?: allocate(pointer, size, pool, stream));
 }
 
 cudaError_t cudaMallocAsync(void **pointer, size_t size, cudaStream_t stream) {
@@ -71,17 +77,16 @@ cudaError_t cudaMallocAsync(void **pointer, size_t size, cudaStream_t stream) {
 }
 
 static cudaError_t release(void *pointer, cudaStream_t stream) {
-    if (!pointer || !wg_stream_is_capturing(stream)) {
-        wg_parking_drain();
-        return wg_release(pointer);
-    }
-    if (!wg_is_graph_memory(pointer))
+    if (!pointer)
+        return cudaSuccess;
+    if (wg_stream_is_capturing(stream) && !wg_is_graph_memory(pointer))
         return wg_because(cudaErrorInvalidValue, "a graph can free only what a graph allocated");
-    return wg_submit(stream, &(WgWork){.type = cudaGraphNodeTypeMemFree, .memory = pointer});
+    return wg_check_release(pointer)
+               ?: wg_submit(stream, &(WgWork){.type = cudaGraphNodeTypeMemFree, .memory = pointer});
 }
 
 cudaError_t cudaFreeAsync(void *pointer, cudaStream_t stream) {
-    return WG_CALL(wg_check_stream(stream) ?: release(pointer, stream));
+    return WG_CALL(check_stream(stream) ?: release(pointer, stream));
 }
 
 // ---- Pools ----

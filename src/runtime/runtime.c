@@ -4,40 +4,72 @@
 #include "preload/notice.h"
 #include "runtime/errors.h"
 #include "runtime/launchers.h"
-#include "runtime/parking.h"
+#include "runtime/per_thread.h"
+#include "runtime/queue.h"
 
-#include <pthread.h>
 #include <search.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 static struct {
     pthread_mutex_t lock;
-    unsigned depth; // of API calls within each other
     WgDevice *device;
     cudaError_t failure;
     bool failure_known; // to the program
     bool forked, uses_runtime;
-    WgError reason; // for the current call's error
     void *handles[WG_HANDLE_KIND_COUNT];
-} runtime = {.lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP};
+} runtime = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-static _Thread_local bool thread_uses_runtime;
+static _Thread_local struct {
+    unsigned held;  // times that it has taken the lock
+    unsigned depth; // of API calls within each other
+    WgApiCall call;
+    WgError reason; // for that call's error
+    bool uses_runtime;
+} thread;
 
 void wg_lock(void) {
-    pthread_mutex_lock(&runtime.lock);
+    if (!thread.held++)
+        pthread_mutex_lock(&runtime.lock);
 }
 
 void wg_unlock(void) {
+    if (!--thread.held)
+        pthread_mutex_unlock(&runtime.lock);
+}
+
+unsigned wg_let_go(void) {
+    unsigned held = thread.held;
+    thread.held = 0;
     pthread_mutex_unlock(&runtime.lock);
+    return held;
+}
+
+void wg_take_back(unsigned held) {
+    pthread_mutex_lock(&runtime.lock);
+    thread.held = held;
+}
+
+void wg_sleep_on(pthread_cond_t *condition, double seconds) {
+    enum { NANOSECONDS = 1000000000 };
+    if (!seconds) {
+        pthread_cond_wait(condition, &runtime.lock);
+        return;
+    }
+    struct timespec until;
+    clock_gettime(CLOCK_MONOTONIC, &until);
+    int64_t nanoseconds = until.tv_nsec + (int64_t)(WG_MAX(seconds, 0) * NANOSECONDS);
+    until = (struct timespec){until.tv_sec + nanoseconds / NANOSECONDS, nanoseconds % NANOSECONDS};
+    pthread_cond_clockwait(condition, &runtime.lock, CLOCK_MONOTONIC, &until);
 }
 
 // CUDA cannot be used in a child that was forked after its start, and so the child never reports its parent's
 // work.
 static void after_fork(void) {
-    runtime.lock = (pthread_mutex_t)PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+    runtime.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     runtime.forked = true;
 }
 
@@ -56,10 +88,12 @@ static void open_device(void) {
     pthread_atfork(NULL, NULL, after_fork);
 }
 
-cudaError_t wg_enter(void) {
+cudaError_t wg_enter(WgApiCall call) {
     wg_lock();
-    if (!runtime.depth++)
-        runtime.reason.message[0] = '\0';
+    if (!thread.depth++) {
+        thread.call = call;
+        thread.reason.message[0] = '\0';
+    }
     if (!runtime.device)
         open_device();
     if (runtime.forked)
@@ -75,22 +109,27 @@ static bool is_launch_call(const char *call) {
     return strstr(call, "Launch") && (strstr(call, "Kernel") || strstr(call, "Graph"));
 }
 
-cudaError_t wg_leave(const char *call, cudaError_t answer) {
-    if (answer && runtime.depth == 1 && is_launch_call(call))
+cudaError_t wg_leave(cudaError_t answer) {
+    const char *call = thread.call.name;
+    if (answer && thread.depth == 1 && is_launch_call(call))
         wg_notice_failed_launch(call, (int)answer,
                                 runtime.forked
                                     ? "CUDA cannot be used in a child that was forked after its start"
-                                    : runtime.reason.message);
-    if (!--runtime.depth && !is_driver_call(call)) {
-        runtime.uses_runtime = thread_uses_runtime = true;
+                                    : thread.reason.message);
+    if (!--thread.depth && !is_driver_call(call)) {
+        runtime.uses_runtime = thread.uses_runtime = true;
         if (answer && answer != cudaErrorNotReady)
             wg_errors_keep(answer);
         // A kernel's failure has a finding or a remark of its own.
         if (answer && answer != cudaErrorNotReady && answer != runtime.failure && !runtime.forked)
-            wg_errors_watch(answer, call, runtime.reason.message);
+            wg_errors_watch(answer, call, thread.reason.message);
     }
     wg_unlock();
     return answer;
+}
+
+WgApiCall wg_current_call(void) {
+    return (WgApiCall){thread.call.name, wg_per_thread_caller ? wg_per_thread_caller : thread.call.caller};
 }
 
 WgDevice *wg_the_device(void) {
@@ -108,14 +147,13 @@ WgMemory *wg_the_memory(void) {
 cudaError_t wg_because(cudaError_t code, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(runtime.reason.message, sizeof runtime.reason.message, format, arguments);
+    vsnprintf(thread.reason.message, sizeof thread.reason.message, format, arguments);
     va_end(arguments);
     return code;
 }
 
 void wg_remark(const WgRemark *remark) {
     WgError error;
-    wg_parking_drain(); // a launch holds the record until it ends
     wg_need_memory(wg_device_remark(runtime.device, remark, &error));
 }
 
@@ -126,38 +164,56 @@ cudaError_t wg_check_device(int device) {
 }
 
 void wg_fail_device(cudaError_t code) {
-    runtime.failure = code;
+    if (!runtime.failure)
+        runtime.failure = code;
 }
 
-bool wg_device_has_failed(void) {
+cudaError_t wg_device_failure(void) {
     return runtime.failure;
 }
 
-cudaError_t wg_synchronize(void) {
-    wg_parking_drain();
+cudaError_t wg_hear_device(void) {
     wg_device_flush_output(runtime.device);
     runtime.failure_known = runtime.failure;
     return runtime.failure;
 }
 
+cudaError_t wg_wait_for(const WgStamps *stamps) {
+    WgStamps own = {0}; // other threads may change the original meanwhile
+    wg_need_memory(wg_stamps_join(&own, stamps));
+    wg_queue_wait(&own);
+    wg_need_memory(wg_order_host_waited(wg_queue_order(), &own));
+    wg_stamps_free(&own);
+    return wg_hear_device();
+}
+
+cudaError_t wg_synchronize(void) {
+    return wg_wait_for(&wg_queue_order()->all);
+}
+
 void wg_finish(void) {
-    // A thread that holds the lock may be in a launch that never ends.
-    if (!runtime.forked && !pthread_mutex_trylock(&runtime.lock)) {
-        wg_parking_drain();
+    // The process may be ending from within a call, by a signal's handler.
+    if (!runtime.forked && !thread.depth && !thread.held) {
+        wg_lock();
+        wg_queue_finish();
         wg_unlock();
     }
     wg_guard_finish();
 }
 
 void wg_reset(void) {
-    wg_parking_drain();
+    if (runtime.forked)
+        return;
+    do
+        wg_synchronize();
+    while (wg_queue_has_running_kernel()); // of another thread
     wg_device_reset(runtime.device);
     runtime.failure = cudaSuccess;
     runtime.failure_known = false;
 }
 
 bool wg_thread_uses_runtime(void) {
-    return thread_uses_runtime;
+    return thread.uses_runtime;
 }
 
 bool wg_process_uses_runtime(void) {

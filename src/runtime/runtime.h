@@ -1,19 +1,27 @@
 // The stand-in for CUDA inside the user's process. CUDA's state is the process's, so it is global here; one
-// lock covers it. All work is done at once by the thread that asks for it, which is an order that streams
-// allow; parking.h has the one exception.
+// lock covers it. The files of the API check arguments and describe work; queue.h orders and runs it.
 #pragma once
 
 #include "device/device.h"
+#include "device/order.h"
 #include "runtime/api.h"
+
+#include <pthread.h>
 
 // The body of an API function: takes the lock, evaluates `answer` unless the device has failed, and keeps the
 // error for cudaGetLastError. API functions may call each other; the outermost names the error.
-#define WG_CALL(answer) wg_leave(__func__, wg_enter() ?: (answer))
+#define WG_CALL(answer) wg_leave(wg_enter(WG_THIS_CALL) ?: (answer))
 // The same for the few that still work after the device has failed.
-#define WG_QUERY(answer) wg_leave(__func__, (wg_enter(), (answer)))
+#define WG_QUERY(answer) wg_leave((wg_enter(WG_THIS_CALL), (answer)))
 
-cudaError_t wg_enter(void);
-cudaError_t wg_leave(const char *call, cudaError_t answer);
+typedef struct WgApiCall {
+    const char *name;
+    const void *caller; // the address that it returns to
+} WgApiCall;
+#define WG_THIS_CALL ((WgApiCall){__func__, __builtin_return_address(0)})
+
+cudaError_t wg_enter(WgApiCall call);
+cudaError_t wg_leave(cudaError_t answer);
 // The lock alone, for registration, which must not open the device.
 void wg_lock(void);
 void wg_unlock(void);
@@ -21,6 +29,14 @@ void wg_unlock(void);
 void wg_finish(void);
 
 // ---- With the lock held ----
+
+// The outermost on this thread.
+WgApiCall wg_current_call(void);
+// Let other threads have the lock: between the first two, or until the condition is signalled or `seconds`
+// have passed, if that is not 0.
+unsigned wg_let_go(void);
+void wg_take_back(unsigned held);
+void wg_sleep_on(pthread_cond_t *condition, double seconds);
 
 WgDevice *wg_the_device(void);
 const WgModel *wg_the_model(void);
@@ -35,8 +51,11 @@ cudaError_t wg_check_device(int device);
 
 // A kernel failed. As on a GPU, the program learns it when it next waits, and from every call after that.
 void wg_fail_device(cudaError_t code);
-bool wg_device_has_failed(void);
-// Waits for the device: writes what kernels printed, and gives their failure.
+cudaError_t wg_device_failure(void);
+// Writes what kernels have printed, and gives their failure.
+cudaError_t wg_hear_device(void);
+// The same after waiting for these operations, or for all, which orders them before what the host does next.
+cudaError_t wg_wait_for(const WgStamps *stamps);
 cudaError_t wg_synchronize(void);
 void wg_reset(void);
 

@@ -37,6 +37,12 @@ class Answers(CommandTest):
                     expected = answers.replace(PERSISTING_L2_LIMIT, "limit = 0\n")
                     self.assertEqual(self.ask(compiled(PROGRAMS / "answers.cu"), topic), expected)
 
+    def test_work_that_is_still_in_its_stream(self) -> None:
+        for name, flags in ("queues", ()), ("queues_per_thread", ("--default-stream", "per-thread")):
+            for topic, answers in recorded(name).items():
+                with self.subTest(name, topic=topic):
+                    self.assertEqual(self.ask(compiled(PROGRAMS / "queues.cu", *flags), topic), answers)
+
     def test_attributes_are_the_cards_or_say_that_a_feature_is_missing(self) -> None:
         theirs = numbered(recorded("answers")["attributes"])
         ours = numbered(self.ask(compiled(PROGRAMS / "answers.cu"), "attributes"))

@@ -87,7 +87,6 @@ class Endings(CommandTest):
         self.assertEqual(kinds(report), {"barrier"})
         run = self.warpgrind("run", "--checks=none", lives(), "--", "deadlock", status=1)
         self.assertIn("stuck() is deadlocked", run.stderr)
-        self.assertNotIn("another stream", run.stderr)
 
     def test_a_deadlock_cannot_be_suppressed(self) -> None:
         patterns = self.write("patterns.txt", "barrier\n")
@@ -112,7 +111,7 @@ class Endings(CommandTest):
     def test_a_kernel_that_is_never_released_is_deadlocked(self) -> None:
         run, report = self.report("run", lives(), "--", "never_released", status=1)
         self.assertEqual(kinds(report), {"barrier"})
-        self.assertIn("another stream", run.stderr)
+        self.assertIn("spins here", run.stderr)
 
     def test_no_kernel(self) -> None:
         run = self.warpgrind("run", lives(), "--", "describe", status=None)

@@ -1,6 +1,7 @@
 #include "check/race/direction.h"
 
 #include "check/race/uses.h"
+#include "flow/flow.h"
 
 #include <string.h>
 
@@ -87,14 +88,6 @@ static bool leads(Walk *walk, const WgInstruction *from, const WgInstruction *to
     return false;
 }
 
-static bool may_poll(const WgInstruction *instruction) {
-    if (wg_instruction_is(instruction, "ld"))
-        return wg_instruction_has(instruction, "volatile") || wg_instruction_has(instruction, "relaxed") ||
-               wg_instruction_has(instruction, "acquire");
-    return wg_instruction_is(instruction, "atom") || wg_instruction_is(instruction, "mbarrier.try_wait") ||
-           wg_instruction_is(instruction, "mbarrier.test_wait");
-}
-
 const WgInstruction *wg_find_poll(const WgCheckContext *context) {
     enum { MAX_LOOP = 8, MAX_TEST = 3 };
     WG_EACH_INSTRUCTION (branch, context) {
@@ -106,7 +99,7 @@ const WgInstruction *wg_find_poll(const WgCheckContext *context) {
         // What was polled must be what the next instruction takes up, or else the loop only counts.
         for (const WgInstruction *at = top; at < branch; at++) {
             const WgOperand *result = at->operands, *next = at[1].operands;
-            if (may_poll(at) && branch - at <= MAX_TEST &&
+            if (wg_polls(at) && branch - at <= MAX_TEST &&
                 (at->opcode->family == WG_FAMILY_ASYNC ||
                  (at[1].operand_count > 1 && next[1].kind == WG_OPERAND_REGISTER &&
                   next[1].index == result->index)))

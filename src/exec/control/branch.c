@@ -22,7 +22,7 @@ static void loop_back(WgBlock *block, const WgOp *op, uint32_t target) {
     block->clock += CYCLES_A_LOOP;
     if (op->ends_lap)
         wg_count_lap(block);
-    block->cluster->polled_global |= op->polls_global;
+    block->cluster->global_polls += op->polls;
     block->cluster->looped |= loop != WG_LOOP_WAITS;
     if (wg_burn_fuel(block) || loop == WG_LOOP_WAITS || (loop == WG_LOOP_POLLS && has_polled_enough(block))) {
         wg_park_here(block, &block->running, target, WG_YIELDED);
@@ -120,8 +120,7 @@ static bool may_load_global(const WgStep *first, const WgStep *last) {
     for (const WgStep *step = first; step < last; step++) {
         const WgInstruction *load = step->instruction;
         if (load && (load->space == WG_GLOBAL || load->space == WG_GENERIC) &&
-            wg_instruction_is(load, "ld") && wg_decode_order(load, WG_WEAK) == WG_WEAK &&
-            !wg_instruction_has(load, "nc"))
+            wg_instruction_is(load, "ld") && !wg_polls(load) && !wg_instruction_has(load, "nc"))
             return true;
     }
     return false;
@@ -134,8 +133,8 @@ bool wg_decode_control(WgDecoder *decoder, WgOp *op) {
         op->out = op->step->targets[0];
         const WgStep *target = &decoder->routine->flow.steps[op->out];
         op->ends_lap = holds_a_loop(target, op->step);
-        op->polls_global = op->step->loop == WG_LOOP_WAITS && may_load_global(target, op->step);
-        decoder->program->polls |= op->polls_global;
+        op->polls = op->step->loop == WG_LOOP_WAITS && may_load_global(target, op->step);
+        decoder->program->polls |= op->polls;
         op->run = op->handler = instruction && instruction->guard ? run_branch : run_jump;
     } else if (wg_instruction_is(instruction, "brx.idx")) {
         op->handler = run_indexed_branch;

@@ -29,6 +29,7 @@ void wg_park(WgBlock *block, const WgMask *mask, WgFrame *frame, uint32_t pc, Wg
     group->state = state;
     group->pc = pc;
     group->barrier = barrier;
+    group->rounds_held = 0;
     group->frame = frame;
 }
 

@@ -172,9 +172,10 @@ void wg_run_block(WgBlock *block, bool patient) {
 
 bool wg_refuel(WgBlock *block) {
     WgCluster *cluster = block->cluster;
+    cluster->branches += WG_BRANCHES_A_REFUEL;
     if (cluster->result.outcome && ++cluster->refuels_after_fault > REFUELS_AFTER_A_FAULT)
         wg_grid_stop(block->worker->grid, cluster->result.outcome);
-    if (wg_grid_must_stop(block->worker))
+    if (wg_grid_must_stop(block->worker, block))
         wg_reschedule(block);
     return block->fuel % BRANCHES_A_TURN == 0;
 }

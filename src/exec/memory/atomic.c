@@ -133,7 +133,7 @@ static void update_span(WgBlock *block, const WgOp *op, const WgSpan *span, void
         pass_taints(block, op, span, operands);
     for (uint32_t i = 0; i < atomic->results.count; i++)
         wg_open(block, &block->values[atomic->results.slots[i]]);
-    block->cluster->polled_global |= span->space == WG_GLOBAL && atomic->results.count;
+    block->cluster->global_polls += op->polls && span->space == WG_GLOBAL;
     if (atomic->on_words && span->memory)
         wg_update_words(block, atomic->on_words, span, operands,
                         atomic->results.count ? block->values[atomic->results.slots[0]].lanes : NULL);
@@ -217,8 +217,9 @@ bool wg_decode_atomic(WgDecoder *decoder, WgOp *op) {
     // An old value that nobody reads is not worth keeping, and the atomic then polls nothing.
     if (atomic->on_words && atomic->results.count && is_dead_after(decoder, op, atomic->results.slots[0]))
         atomic->results.count = 0;
-    decoder->program->polls |= atomic->results.count && atomic->transfer.space != WG_SHARED &&
-                               atomic->transfer.space != WG_SHARED_CLUSTER;
+    op->polls &= atomic->results.count != 0;
+    decoder->program->polls |=
+        op->polls && atomic->transfer.space != WG_SHARED && atomic->transfer.space != WG_SHARED_CLUSTER;
     op->handler = run_atomic;
     op->keeps_taints = true;
     return true;

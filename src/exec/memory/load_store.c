@@ -111,8 +111,7 @@ void wg_load_span(WgBlock *block, const WgOp *op, const WgSpan *span, void *cont
     (void)context;
     const WgMove *move = op->detail;
     bool whole = span->mask == block->mask;
-    if (move->transfer.order != WG_WEAK && span->space == WG_GLOBAL)
-        block->cluster->polled_global = true;
+    block->cluster->global_polls += op->polls && span->space == WG_GLOBAL;
     if (whole && move->shapes && span->lowest == span->highest &&
         (span->space == WG_SHARED || move->transfer.order == WG_WEAK))
         load_uniform(block, move, span->memory + span->lowest);
@@ -295,8 +294,8 @@ bool wg_decode_load_store(WgDecoder *decoder, WgOp *op) {
     move->shapes = decoder->program->fast_paths & WG_FAST_SHAPES;
     if (!decode_elements(decoder, op, op->operands[1 - address], move))
         return wg_decode_refuse(decoder, op);
-    decoder->program->polls |= !stores && move->transfer.order != WG_WEAK &&
-                               move->transfer.space != WG_SHARED && move->transfer.space != WG_SHARED_CLUSTER;
+    decoder->program->polls |=
+        op->polls && move->transfer.space != WG_SHARED && move->transfer.space != WG_SHARED_CLUSTER;
     op->handler = choose_handler(decoder, move);
     return true;
 }

@@ -55,16 +55,6 @@ static bool can_be_replayed(const WgReplay *replay, WgError *why) {
     return true;
 }
 
-static bool may_watch_other_blocks(const WgInstruction *instruction) {
-    static const char *const orders[] = {"volatile", "relaxed", "acquire", "cg", "cv"};
-    if (instruction->space != WG_GLOBAL && instruction->space != WG_GENERIC)
-        return false;
-    for (size_t i = 0; wg_instruction_is(instruction, "ld") && i < WG_COUNT(orders); i++)
-        if (wg_instruction_has(instruction, orders[i]))
-            return true;
-    return wg_instruction_is(instruction, "atom");
-}
-
 // ---- Running ----
 
 static bool is_partial(const Run *run) {
@@ -85,7 +75,7 @@ static bool excuse_stall(void *context, uint64_t index, const WgStall *stall) {
     bool spins = false;
     for (size_t i = 0; i < stall->count; i++)
         spins |= stall->waiters[i].spins;
-    if (!stall->timed_out && !(spins && wg_subject_holds(run->replay->subject, may_watch_other_blocks)))
+    if (!stall->timed_out && !(spins && wg_program_polls(run->program)))
         return false;
     for (uint64_t i = 0; i < run->started_count; i++)
         if (run->started[i].cluster == index)

@@ -1,5 +1,6 @@
 // The driver's functions by name, as libraries that do not link it ask for them.
 #include "runtime/driver/driver.h"
+#include "runtime/per_thread.h"
 #include "runtime/refusal.h"
 
 #include <stdio.h>
@@ -21,15 +22,28 @@ static bool is_too_new(const char *name, int version) {
     return false;
 }
 
+// A function has at most one of the two; the other name is an alias.
+static void *for_per_thread_streams(const char *name, void *plain) {
+    static const char *const suffixes[] = {"ptsz", "ptds"};
+    for (size_t i = 0; i < WG_COUNT(suffixes); i++) {
+        char full[160];
+        snprintf(full, sizeof full, "%s_%s", name, suffixes[i]);
+        void *function = wg_own_function(full);
+        if (function && function != plain)
+            return function;
+    }
+    return plain;
+}
+
 // A function that is not supported is found all the same, and refuses when it is called.
-static void *find(const char *name, int version) {
+static void *find(const char *name, int version, bool per_thread) {
     void *refusal = NULL;
     for (int revision = NEWEST_REVISION; revision >= 1; revision--) {
         char full[128];
         snprintf(full, sizeof full, revision > 1 ? "%s_v%d" : "%s", name, revision);
         void *function = is_too_new(full, version) ? NULL : wg_own_function(full);
         if (function && !wg_is_refusal(function))
-            return function;
+            return per_thread ? for_per_thread_streams(full, function) : function;
         refusal = function ? function : refusal;
     }
     return refusal;
@@ -37,10 +51,11 @@ static void *find(const char *name, int version) {
 
 CUresult cuGetProcAddress(const char *name, void **function, int version, cuuint64_t flags,
                           CUdriverProcAddressQueryResult *result) {
-    (void)flags;
+    bool per_thread = flags & CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM ||
+                      (flags == CU_GET_PROC_ADDRESS_DEFAULT && wg_per_thread_caller);
     if (!name || !function)
         return CUDA_ERROR_INVALID_VALUE;
-    *function = strncmp(name, "cuda", strlen("cuda")) ? find(name, version) : NULL;
+    *function = strncmp(name, "cuda", strlen("cuda")) ? find(name, version, per_thread) : NULL;
     if (result)
         *result = *function ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
     return CUDA_SUCCESS;

@@ -149,7 +149,7 @@ static void *side(CUmemorytype type, const void *on_host, CUdeviceptr on_device)
                                          : (void *)on_device;
 }
 
-static cudaError_t copy_rows(const CUDA_MEMCPY2D *rows, CUstream stream) {
+static cudaError_t copy_rows(WgWork *work, const CUDA_MEMCPY2D *rows) {
     if (!rows)
         return cudaErrorInvalidValue;
     struct cudaMemcpy3DParms box = {
@@ -160,15 +160,17 @@ static cudaError_t copy_rows(const CUDA_MEMCPY2D *rows, CUstream stream) {
         .extent = {rows->WidthInBytes, rows->Height, 1},
         .kind = cudaMemcpyDefault,
     };
-    return cudaMemcpy3DAsync(&box, stream);
+    return wg_work_copy(work, &box);
 }
 
 CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D *rows, CUstream stream) {
-    return WG_DRIVER_CALL(copy_rows(rows, stream));
+    WgWork work;
+    return WG_DRIVER_CALL(copy_rows(&work, rows) ?: wg_submit(stream, &work));
 }
 
 CUresult cuMemcpy2D(const CUDA_MEMCPY2D *rows) {
-    return WG_DRIVER_CALL(copy_rows(rows, CU_STREAM_LEGACY) ?: wg_synchronize());
+    WgWork work;
+    return WG_DRIVER_CALL(copy_rows(&work, rows) ?: wg_submit_synchronous(&work));
 }
 
 CUresult cuMemcpy2DUnaligned(const CUDA_MEMCPY2D *rows) {
@@ -177,40 +179,42 @@ CUresult cuMemcpy2DUnaligned(const CUDA_MEMCPY2D *rows) {
 
 // ---- Fills ----
 
+// Without a stream, the call is a synchronous one.
 static cudaError_t fill(CUdeviceptr to, unsigned value, unsigned element_bytes, size_t count,
-                        CUstream stream) {
+                        const CUstream *stream) {
     WgWork work;
     return wg_work_fill(&work, &(struct cudaMemsetParams){(void *)to, 0, value, element_bytes, count, 1})
-               ?: wg_submit(stream, &work);
+               ?: stream ? wg_submit(*stream, &work)
+                         : wg_submit_synchronous(&work);
 }
 
 CUresult cuMemsetD8(CUdeviceptr to, unsigned char value, size_t count) {
-    return WG_DRIVER_CALL(fill(to, value, sizeof value, count, CU_STREAM_LEGACY));
+    return WG_DRIVER_CALL(fill(to, value, sizeof value, count, NULL));
 }
 
 CUresult cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t count, CUstream stream) {
-    return WG_DRIVER_CALL(fill(to, value, sizeof value, count, stream));
+    return WG_DRIVER_CALL(fill(to, value, sizeof value, count, &stream));
 }
 
 CUresult cuMemsetD16(CUdeviceptr to, unsigned short value, size_t count) {
-    return WG_DRIVER_CALL(fill(to, value, sizeof value, count, CU_STREAM_LEGACY));
+    return WG_DRIVER_CALL(fill(to, value, sizeof value, count, NULL));
 }
 
 CUresult cuMemsetD16Async(CUdeviceptr to, unsigned short value, size_t count, CUstream stream) {
-    return WG_DRIVER_CALL(fill(to, value, sizeof value, count, stream));
+    return WG_DRIVER_CALL(fill(to, value, sizeof value, count, &stream));
 }
 
 CUresult cuMemsetD32(CUdeviceptr to, unsigned value, size_t count) {
-    return WG_DRIVER_CALL(fill(to, value, sizeof value, count, CU_STREAM_LEGACY));
+    return WG_DRIVER_CALL(fill(to, value, sizeof value, count, NULL));
 }
 
 CUresult cuMemsetD32Async(CUdeviceptr to, unsigned value, size_t count, CUstream stream) {
-    return WG_DRIVER_CALL(fill(to, value, sizeof value, count, stream));
+    return WG_DRIVER_CALL(fill(to, value, sizeof value, count, &stream));
 }
 
 static cudaError_t fill_rows(struct cudaMemsetParams rows) {
     WgWork work;
-    return wg_work_fill(&work, &rows) ?: wg_submit(CU_STREAM_LEGACY, &work);
+    return wg_work_fill(&work, &rows) ?: wg_submit_synchronous(&work);
 }
 
 CUresult cuMemsetD2D8(CUdeviceptr to, size_t pitch, unsigned char value, size_t width, size_t height) {

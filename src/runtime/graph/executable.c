@@ -1,13 +1,14 @@
 // Executable graphs: a copy of a graph that can be launched and updated.
+#include "runtime/capture.h"
 #include "runtime/graph/graph.h"
-#include "runtime/parking.h"
-#include "runtime/streams.h"
+#include "runtime/queue.h"
 
 #include <stdlib.h>
 
 struct CUgraphExec_st {
     cudaGraph_t graph;
     unsigned long long flags;
+    WgStamps last_launch; // its launches never overlap
 };
 
 static bool is_ready(cudaGraphNode_t node, const bool *done) {
@@ -19,7 +20,8 @@ static bool is_ready(cudaGraphNode_t node, const bool *done) {
 
 // Visits each node after its dependencies; false if a cycle keeps some from it. Nodes are nearly always made
 // in such an order, and then one pass does.
-static bool visit_in_order(cudaGraph_t graph, bool run) {
+static bool visit_in_order(cudaGraph_t graph, void (*visit)(cudaGraphNode_t node, void *context),
+                           void *context) {
     size_t left = graph->nodes.count, before;
     bool *done = calloc(left + 1, sizeof *done);
     wg_need_memory(done);
@@ -29,8 +31,8 @@ static bool visit_in_order(cudaGraph_t graph, bool run) {
             cudaGraphNode_t node = graph->nodes.items[i];
             if (!is_ready(node, done))
                 continue;
-            if (run && !node->disabled)
-                wg_work_run(&node->work);
+            if (visit)
+                visit(node, context);
             done[i] = true;
             left--;
         }
@@ -39,8 +41,40 @@ static bool visit_in_order(cudaGraph_t graph, bool run) {
     return !left;
 }
 
-void wg_graph_run(cudaGraph_t graph) {
-    visit_in_order(graph, true);
+static void enqueue_graph(cudaGraph_t graph, WgStreamOrder *stream);
+
+// `context` holds a place for each node, which starts where the graph does.
+static void enqueue_node(cudaGraphNode_t node, void *context) {
+    WgStreamOrder *places = context, *place = &places[node->index];
+    const WgNodes *before = &node->dependencies;
+    // Of several edges, which came from the order of a stream is not known.
+    for (size_t i = 0; i < before->count; i++)
+        wg_need_memory(wg_order_edge(&places[before->items[i]->index], place, before->count == 1));
+    if (node->disabled)
+        return;
+    if (node->work.type == cudaGraphNodeTypeGraph) {
+        enqueue_graph(node->work.child, place);
+    } else {
+        WgWork work = wg_work_clone(&node->work);
+        wg_queue_add(place, &work);
+    }
+}
+
+static void enqueue_graph(cudaGraph_t graph, WgStreamOrder *stream) {
+    size_t count = graph->nodes.count;
+    WgStreamOrder *places = calloc(count + 1, sizeof *places);
+    wg_need_memory(places);
+    for (size_t i = 0; i < count; i++) {
+        // The nodes are not ordered against each other by way of the legacy stream.
+        places[i] = (WgStreamOrder){.id = stream->id, .kind = WG_STREAM_NON_BLOCKING};
+        wg_need_memory(wg_order_edge(stream, &places[i], false));
+    }
+    visit_in_order(graph, enqueue_node, places);
+    for (size_t i = 0; i < count; i++) {
+        wg_need_memory(wg_order_edge(&places[i], stream, false));
+        wg_stream_order_free(&places[i]);
+    }
+    free(places);
 }
 
 static cudaError_t check_executable(cudaGraphExec_t executable) {
@@ -60,10 +94,10 @@ cudaGraphNode_t wg_executable_node(cudaGraphExec_t executable, cudaGraphNode_t n
 static cudaError_t instantiate(cudaGraphExec_t *result, cudaGraph_t graph, unsigned long long flags) {
     if (!result)
         return cudaErrorInvalidValue;
-    if (!visit_in_order(graph, false))
+    if (!visit_in_order(graph, NULL, NULL))
         return wg_because(cudaErrorInvalidValue, "the graph has a cycle");
     *result = wg_handle_create(WG_HANDLE_EXECUTABLE, sizeof **result);
-    **result = (struct CUgraphExec_st){wg_graph_clone(graph), flags};
+    **result = (struct CUgraphExec_st){.graph = wg_graph_clone(graph), .flags = flags};
     return cudaSuccess;
 }
 
@@ -95,20 +129,30 @@ cudaError_t cudaGraphUpload(cudaGraphExec_t executable, cudaStream_t stream) {
     return WG_CALL(check_executable(executable) ?: wg_check_stream(stream));
 }
 
-static cudaError_t launch(cudaGraph_t graph, cudaStream_t stream) {
-    if (wg_stream_is_capturing(stream))
-        return wg_submit(stream, &(WgWork){.type = cudaGraphNodeTypeGraph, .child = wg_graph_clone(graph)});
-    wg_parking_drain();
-    wg_graph_run(graph);
+// The stream sees an empty operation at each end of the graph.
+static cudaError_t launch(cudaGraphExec_t executable, cudaStream_t stream) {
+    static const WgWork boundary = {.type = cudaGraphNodeTypeEmpty};
+    if (stream->capture)
+        return wg_capture_spoil(stream->capture, cudaErrorStreamCaptureUnsupported);
+    cudaError_t code = wg_stream_is_legacy(stream) ? wg_captures_forbid_legacy_stream() : cudaSuccess;
+    if (code)
+        return code;
+    wg_need_memory(wg_order_wait(&stream->order, &executable->last_launch));
+    wg_queue_add(&stream->order, &boundary);
+    enqueue_graph(executable->graph, &stream->order);
+    wg_queue_add(&stream->order, &boundary);
+    wg_need_memory(wg_stamps_join(&executable->last_launch, &stream->order.all));
+    wg_queue_run();
     return cudaSuccess;
 }
 
 cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream) {
-    return WG_CALL(check_executable(executable) ?: wg_check_stream(stream) ?: launch(executable->graph, stream));
+    return WG_CALL(check_executable(executable) ?: wg_check_stream(stream) ?: launch(executable, wg_stream(stream)));
 }
 
 static cudaError_t destroy(cudaGraphExec_t executable) {
     wg_graph_destroy(executable->graph);
+    wg_stamps_free(&executable->last_launch);
     wg_handle_destroy(WG_HANDLE_EXECUTABLE, executable);
     return cudaSuccess;
 }

@@ -1,5 +1,5 @@
-// Graphs of work. A graph runs its nodes one by one, each after those that it depends on, so every edge is a
-// full dependency and the data that programs may put on edges is ignored. All of this needs the lock.
+// Graphs of work. A launch queues each node after those that it depends on. The data that programs may put
+// on edges is ignored, which makes them full dependencies. All of this needs the lock.
 #pragma once
 
 #include "runtime/work.h"
@@ -35,6 +35,5 @@ cudaError_t wg_graph_add(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGra
                          size_t count, WgWork *work);
 
 // executable.c
-void wg_graph_run(cudaGraph_t graph);
 // The executable's own copy of a node, or NULL.
 cudaGraphNode_t wg_executable_node(cudaGraphExec_t executable, cudaGraphNode_t node);

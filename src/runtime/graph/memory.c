@@ -19,7 +19,7 @@ static Owned *find(const void *memory) {
 static void release_if_unused(Owned *entry) {
     if (entry->holders || entry->live)
         return;
-    wg_memory_release(wg_the_memory(), WG_MEMORY_DEVICE, (uint64_t)entry->memory);
+    wg_release_when_unused(WG_MEMORY_DEVICE, entry->memory);
     *entry = owned.items[--owned.count];
 }
 
@@ -30,11 +30,15 @@ cudaError_t wg_graph_memory_create(void **memory, size_t size) {
 }
 
 void wg_graph_memory_hold(void *memory) {
-    find(memory)->holders++;
+    Owned *entry = find(memory);
+    if (entry)
+        entry->holders++;
 }
 
 void wg_graph_memory_drop(void *memory) {
     Owned *entry = find(memory);
+    if (!entry)
+        return;
     entry->holders--;
     release_if_unused(entry);
 }

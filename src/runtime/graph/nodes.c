@@ -14,6 +14,7 @@ static cudaError_t replace(cudaGraphNode_t node, WgWork *work) {
     if (!code && work->type == cudaGraphNodeTypeKernel) {
         work->launch.request.cluster = node->work.launch.request.cluster;
         work->launch.request.cooperative = node->work.launch.request.cooperative;
+        work->launch.request.is_dependent = node->work.launch.request.is_dependent;
     }
     wg_work_free(code ? work : &node->work);
     if (!code)

@@ -1,0 +1,1 @@
+wg_unit_tests(wg_device)
