@@ -188,9 +188,40 @@ static WgFindingLocation word_copy(WgFindings *findings, const WgFault *fault, W
         wg_say(findings, "%s starts this copy", wg_say_thread(findings, fault->block, fault->thread)));
 }
 
+static void report_swizzle(WgFindings *findings, const WgFault *fault) {
+    WgThreadAccess access = wg_findings_faulting_access(findings, fault);
+    WgCause cause = {{access.origin}, WG_FINDING_MISALIGNED, access.variable, UINT32_MAX, 0};
+    if (wg_findings_repeat(findings, &cause, fault->count))
+        return;
+    WgFindingLocation location = wg_findings_locate_access(
+        findings, &access,
+        wg_say(findings, "%s %s a tile that starts at {0}",
+               wg_say_thread(findings, access.block, access.thread), wg_access_verb(access.kind)));
+    WgFinding finding = {
+        .severity = WG_SEVERITY_WARNING,
+        .cause = "swizzle",
+        .message = wg_say(findings, "a swizzled tile in %s does not start at a multiple of %u bytes",
+                          wg_say_variable(findings, access.variable), fault->needed),
+        .count = fault->count,
+        .locations = &location,
+        .location_count = 1,
+        .notes = {wg_say(
+            findings,
+            "the swizzle goes by shared addresses and repeats every %u bytes; this tile starts %u "
+            "bytes into the pattern, so an XOR with the tile's own row number picks the wrong chunks",
+            fault->needed, access.address % fault->needed)},
+        .help =
+            wg_say(findings, "align the tile to %u bytes, with `__align__(%u)` or by rounding its offset up",
+                   fault->needed, fault->needed),
+    };
+    wg_findings_add(findings, &cause, &finding);
+}
+
 static void on_fault(WgObserver *self, const WgFault *fault) {
     Alignment *alignment = (Alignment *)self;
     WgFindings *findings = alignment->findings;
+    if (fault->kind == WG_FAULT_SWIZZLE_PERIOD)
+        report_swizzle(findings, fault);
     if (fault->kind != WG_FAULT_MISALIGNED)
         return;
     WgThreadAccess access = wg_findings_faulting_access(findings, fault);

@@ -169,6 +169,36 @@ static const char *word_fault(WgFindings *findings, const WgFault *fault, WgFind
                         "condition, before the branch, gives that mask";
         return wg_say(findings, "is lane %u, and passes the mask 0x%08x", fault->thread % WG_WARP_SIZE,
                       fault->needed);
+    case WG_FAULT_REMOTE_MBARRIER:
+        finding->cause = "remote-mbarrier";
+        finding->message = "an instruction for the block's own mbarriers is given one in another block";
+        finding->help =
+            "in another block one can only arrive or count bytes: write `.shared::cluster`, with `_` "
+            "for the token, and let that block's own threads initialise it and wait";
+        return "uses it here";
+    case WG_FAULT_MASKS_DIFFER:
+        finding->cause = "masks-differ";
+        finding->message = "lanes that name one another pass different masks";
+        finding->notes[0] =
+            "every lane that a `_sync` call names must pass the same mask; otherwise the result "
+            "is undefined";
+        finding->help = "give all the lanes of a group the same mask, which names exactly that group";
+        return wg_say(findings, "passes the mask 0x%08x, while lane %u passes 0x%08x", fault->needed,
+                      fault->other_thread % WG_WARP_SIZE, (uint32_t)fault->address);
+    case WG_FAULT_PARTIAL_WARP:
+        finding->cause = "partial-warp";
+        finding->message =
+            wg_say(findings, "only part of a %s runs `%s`",
+                   fault->needed == WG_WARP_SIZE ? "warp" : "warpgroup", fault->instruction->opcode->name);
+        finding->notes[0] = wg_say(findings,
+                                   "all %u threads must run it together, and none may have exited; "
+                                   "otherwise the result is undefined",
+                                   fault->needed);
+        finding->help = wg_say(findings,
+                               "launch a multiple of %u threads, keep the spare ones until after this "
+                               "instruction, and guard only their loads and stores",
+                               fault->needed);
+        return wg_say(findings, "runs it without thread %u", fault->other_thread);
     default:
         finding->cause = "mbarrier";
         finding->message = fault->detail;
@@ -179,11 +209,46 @@ static const char *word_fault(WgFindings *findings, const WgFault *fault, WgFind
     }
 }
 
-static void on_fault(WgObserver *self, const WgFault *fault) {
-    if (fault->kind == WG_FAULT_MISALIGNED || fault->kind == WG_FAULT_OUT_OF_RANGE ||
-        fault->kind == WG_FAULT_COPY)
+static void report_skip(WgFindings *findings, const WgFault *fault) {
+    WgOrigin origin = wg_findings_origin(findings, fault->instruction, fault->block, fault->thread);
+    WgCause cause = {{origin}, WG_FINDING_BARRIER, WG_NO_VARIABLE, fault->kind, 0};
+    if (wg_findings_repeat(findings, &cause, fault->count))
         return;
-    WgFindings *findings = ((Barriers *)self)->findings;
+    WgFindingLocation locations[] = {
+        wg_findings_locate(
+            findings, origin,
+            wg_say(findings, "%s waits here", wg_say_thread(findings, fault->block, fault->thread))),
+        wg_findings_locate(findings, (WgOrigin){fault->other_instruction, NULL},
+                           wg_say(findings, "while %s skips it, and goes on towards this line",
+                                  wg_say_thread(findings, fault->block, fault->other_thread))),
+    };
+    locations[1].incidental = true;
+    WgFinding finding = {
+        .severity = WG_SEVERITY_WARNING,
+        .cause = "skipped",
+        .message = "some threads skip a barrier of the whole block, and go on",
+        .count = fault->count,
+        .locations = locations,
+        .location_count = WG_COUNT(locations),
+        .notes =
+            {"CUDA requires the condition around `__syncthreads()` to be the same in the whole block; this "
+             "barrier opens only because those threads exit before they come to another"},
+        .help = "move the barrier out of the condition or loop, and guard only the work; or let the spare "
+                "threads "
+                "`return` before it",
+    };
+    wg_findings_add(findings, &cause, &finding);
+}
+
+static void on_fault(WgObserver *self, const WgFault *fault) {
+    Barriers *barriers = (Barriers *)self;
+    WgFindings *findings = barriers->findings;
+    if (fault->kind == WG_FAULT_BARRIER_SKIPPED && !barriers->meetings[fault->block].out_of_step)
+        report_skip(findings, fault);
+    if (fault->kind == WG_FAULT_MISALIGNED || fault->kind == WG_FAULT_OUT_OF_RANGE ||
+        fault->kind == WG_FAULT_COPY || fault->kind == WG_FAULT_SWIZZLE_PERIOD ||
+        fault->kind == WG_FAULT_BARRIER_SKIPPED)
+        return;
     WgOrigin origin = wg_findings_origin(findings, fault->instruction, fault->block, fault->thread);
     WgCause cause = {{origin}, WG_FINDING_BARRIER, WG_NO_VARIABLE, fault->kind, 0};
     if (wg_findings_repeat(findings, &cause, fault->count))

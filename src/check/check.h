@@ -65,4 +65,5 @@ typedef struct WgFindings WgFindings;
 typedef WgCheck *WgOpenCheck(const WgCheckContext *context, WgFindings *findings);
 
 WgOpenCheck wg_cost_check_open, wg_race_check_open, wg_alignment_check_open, wg_bounds_check_open,
-    wg_uninitialized_check_open, wg_barrier_check_open, wg_coverage_check_open, wg_touches_check_open;
+    wg_uninitialized_check_open, wg_barrier_check_open, wg_arrivals_check_open, wg_mbarrier_reuse_check_open,
+    wg_coverage_check_open, wg_touches_check_open;

@@ -13,6 +13,8 @@ static const struct {
     {wg_bounds_check_open, 1 << WG_FINDING_OUT_OF_BOUNDS},
     {wg_alignment_check_open, 1 << WG_FINDING_MISALIGNED | 1 << WG_FINDING_FRAGILE_ALIGNMENT},
     {wg_barrier_check_open, 1 << WG_FINDING_BARRIER},
+    {wg_arrivals_check_open, 1 << WG_FINDING_BARRIER},
+    {wg_mbarrier_reuse_check_open, 1 << WG_FINDING_BARRIER},
     {wg_race_check_open, 1 << WG_FINDING_RACE},
     {wg_uninitialized_check_open, 1 << WG_FINDING_UNINITIALIZED},
     {wg_touches_check_open, 0}, // only on request
@@ -192,6 +194,7 @@ void wg_checker_begin(WgChecker *checker, WgLaunch *launch, uint32_t bank_bytes)
     checker->most_dynamic_bytes = WG_MAX(checker->most_dynamic_bytes, context->dynamic_bytes);
     checker->panels_in_use = 0;
     launch->track_undefined = !(context->kernel.disabled_checks >> WG_FINDING_UNINITIALIZED & 1);
+    launch->is_library_file = wg_is_library_file;
 }
 
 const WgCheckContext *wg_checker_context(const WgChecker *checker) {

@@ -6,7 +6,8 @@
 // known whether a race explains them.
 typedef struct Uses {
     WgUndefinedUse first;
-    WgOrigin origin; // of that use
+    WgOrigin origin;                   // of that use
+    const WgInstruction *shuffle_call; // the user's, if the value is from a shuffle in a library function
     uint64_t count;
 } Uses;
 
@@ -14,8 +15,9 @@ typedef struct Uninitialized {
     WgCheck check;
     WgFindings *findings;
     WG_VEC(Uses) uses;
-    WgMap positions; // in `uses`, from 1
-    WgMap calls;     // by load of a library function and variable: the user's call that first ran it
+    WgMap positions;     // in `uses`, from 1
+    WgMap calls;         // by load of a library function and variable: the user's call that first ran it
+    WgMap shuffle_calls; // by shuffle of a library function and thread: the user's call that last strayed
 } Uninitialized;
 
 static const char *const consequences[] = {
@@ -62,6 +64,45 @@ static const char *cure(WgFindings *findings, const WgInstruction *load, const c
            "unwritten ones with a condition";
 }
 
+static bool is_from_shuffle(const WgUndefinedUse *use) {
+    return use->load->opcode->family == WG_FAMILY_WARP;
+}
+
+static WgFindingLocation locate_use(WgFindings *findings, const Uses *uses) {
+    const WgUndefinedUse *use = &uses->first;
+    WgFindingLocation location =
+        wg_findings_locate(findings, uses->origin,
+                           wg_say(findings, "the value %s here, in %s", consequences[use->kind],
+                                  wg_say_thread(findings, use->block, use->thread)));
+    location.incidental = true;
+    return location;
+}
+
+static void describe_shuffle(WgFindings *findings, const WgCause *cause, const Uses *uses) {
+    const WgUndefinedUse *use = &uses->first;
+    WgFindingLocation locations[] = {
+        wg_findings_locate(findings, cause->origins[0],
+                           wg_say(findings, "%s reads lane %u, which is absent or outside its mask",
+                                  wg_say_thread(findings, use->block, use->load_thread), use->address)),
+        locate_use(findings, uses),
+    };
+    WgFinding finding = {
+        .severity = WG_SEVERITY_ERROR,
+        .cause = "shuffle",
+        .message =
+            wg_say(findings, "a value shuffled from a lane that takes no part %s", consequences[use->kind]),
+        .count = uses->count,
+        .locations = locations,
+        .location_count = WG_COUNT(locations),
+        .notes = {"what a shuffle reads from a lane that has exited, does not exist or is not in the mask is "
+                  "undefined; a GPU often gives 0, which hides the fault in a sum"},
+        .help =
+            "use the result only where the source lane takes part, as in `if (lane + offset < count)`, or "
+            "let all 32 lanes shuffle, the spare ones with a neutral value",
+    };
+    wg_findings_add(findings, cause, &finding);
+}
+
 static void describe(WgFindings *findings, const WgCause *cause, const Uses *uses) {
     const WgUndefinedUse *use = &uses->first;
     bool atomic = wg_site_op(use->load) == WG_SITE_ATOMIC;
@@ -74,11 +115,8 @@ static void describe(WgFindings *findings, const WgCause *cause, const Uses *use
                                   wg_say(findings, "%s %s {0}, which nothing has written",
                                          wg_say_thread(findings, use->block, use->load_thread),
                                          wg_access_verb(load.kind))),
-        wg_findings_locate(findings, uses->origin,
-                           wg_say(findings, "the value %s here, in %s", consequence,
-                                  wg_say_thread(findings, use->block, use->thread))),
+        locate_use(findings, uses),
     };
-    locations[1].incidental = true;
     WgFinding finding = {
         .severity = WG_SEVERITY_ERROR,
         .message = wg_say(findings, "an unwritten value of %s %s", variable, consequence),
@@ -137,10 +175,18 @@ static void on_access(WgObserver *self, const WgSharedAccess *access) {
 static void on_undefined_use(WgObserver *self, const WgUndefinedUse *use) {
     Uninitialized *check = (Uninitialized *)self;
     WgFindings *findings = check->findings;
-    if (wg_is_echo(&findings->echoes, WG_STRAYED, use->load, use->address) || copies_padding(findings, use))
+    if (!is_from_shuffle(use) &&
+        (wg_is_echo(&findings->echoes, WG_STRAYED, use->load, use->address) || copies_padding(findings, use)))
         return;
-    Uses these = {*use, wg_findings_origin(findings, use->instruction, use->block, use->thread), use->count};
-    uintptr_t key[] = {(uintptr_t)use->load, use->address};
+    WgOrigin origin = wg_findings_origin(findings, use->instruction, use->block, use->thread);
+    uintptr_t shuffler[] = {(uintptr_t)use->load, use->block, use->load_thread, use->address};
+    if (use->kind == WG_USE_NONE) {
+        check->check.failed |=
+            !wg_map_put(&check->shuffle_calls, shuffler, sizeof shuffler, (void *)origin.call);
+        return;
+    }
+    Uses these = {*use, origin, wg_map_get(&check->shuffle_calls, shuffler, sizeof shuffler), use->count};
+    uintptr_t key[] = {(uintptr_t)use->load, use->address, (uintptr_t)these.shuffle_call};
     uintptr_t position = (uintptr_t)wg_map_get(&check->positions, key, sizeof key);
     if (!position) {
         check->check.failed |= !WG_PUSH(&check->uses, these) ||
@@ -160,6 +206,13 @@ static void on_finish(WgObserver *self) {
         qsort(check->uses.items, check->uses.count, sizeof(Uses), by_first_use);
     for (size_t i = 0; i < check->uses.count; i++) {
         const Uses *uses = &check->uses.items[i];
+        if (is_from_shuffle(&uses->first)) {
+            WgCause cause = {
+                {{uses->first.load, uses->shuffle_call}}, WG_FINDING_UNINITIALIZED, WG_NO_VARIABLE, 0, 0};
+            if (!wg_findings_repeat(findings, &cause, uses->count))
+                describe_shuffle(findings, &cause, uses);
+            continue;
+        }
         uint32_t variable = wg_variable_at(findings->context, uses->first.address);
         uintptr_t key[] = {(uintptr_t)uses->first.load, variable};
         WgCause cause = {.origins = {{uses->first.load, wg_map_get(&check->calls, key, sizeof key)}},
@@ -173,6 +226,8 @@ static void on_finish(WgObserver *self) {
         wg_map_free(&check->positions);
     if (check->calls.count)
         wg_map_free(&check->calls);
+    if (check->shuffle_calls.count)
+        wg_map_free(&check->shuffle_calls);
     check->uses.count = 0;
 }
 
@@ -181,6 +236,7 @@ static void close_check(WgCheck *self) {
     free(check->uses.items);
     wg_map_free(&check->positions);
     wg_map_free(&check->calls);
+    wg_map_free(&check->shuffle_calls);
     free(check);
 }
 

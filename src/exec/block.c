@@ -21,7 +21,11 @@ static WgOutcome outcome_of(const WgFault *fault) {
     switch (fault->kind) {
     case WG_FAULT_MISALIGNED: return WG_MISALIGNED_ADDRESS;
     case WG_FAULT_OUT_OF_RANGE: return stays_in_last_page(fault) ? WG_FINISHED : WG_ILLEGAL_ADDRESS;
-    case WG_FAULT_NOT_IN_MASK: return WG_FINISHED;
+    case WG_FAULT_NOT_IN_MASK:
+    case WG_FAULT_MASKS_DIFFER:
+    case WG_FAULT_PARTIAL_WARP:
+    case WG_FAULT_BARRIER_SKIPPED:
+    case WG_FAULT_SWIZZLE_PERIOD: return WG_FINISHED;
     default: return WG_ILLEGAL_INSTRUCTION;
     }
 }

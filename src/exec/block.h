@@ -46,6 +46,16 @@ typedef struct WgBarrier {
     WgTaint taint; // of the votes
 } WgBarrier;
 
+// Threads that stood past a barrier of the whole block when the first others came to it (control/skips.c).
+enum { WG_MAX_SKIPS = 4 };
+typedef struct WgSkip {
+    WgMask threads;
+    const WgOp *barrier;
+    const WgFrame *frame;    // the innermost that they share with the others
+    uint32_t barrier_pc, pc; // in that frame: the barrier or the call that leads to it, and where they stood
+    uint32_t waiter;         // one of the others
+} WgSkip;
+
 // The hardware hands out shared memory in granules, and faults only past the last.
 enum { WG_SHARED_GRANULE = 128 };
 
@@ -100,6 +110,9 @@ struct WgBlock {
     WgStorage shared, local;
     uint64_t *defined_bitmap; // what `shared.defined` is when the block is checked
     uint32_t local_stride;    // bytes from one thread's local memory to the next one's
+    uint32_t skip_count;      // valid while a barrier is in use
+    WgSkip skips[WG_MAX_SKIPS];
+    struct WgImplicitFlow *implicit_flow; // registers/implicit_flow.c; allocated when first needed
 };
 
 typedef struct WgCluster {

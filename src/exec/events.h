@@ -157,6 +157,7 @@ typedef enum WgSyncKind {
     WG_SYNC_CLUSTER_WAIT,   // `mask` has seen the last phase end
     // These name the mbarrier at address `number` of block `target`.
     WG_SYNC_MBARRIER_INIT,
+    WG_SYNC_MBARRIER_INVAL,
     WG_SYNC_MBARRIER_ARRIVE,       // with `order`
     WG_SYNC_MBARRIER_ASYNC_ARRIVE, // cp.async.mbarrier.arrive: the threads' earlier copies end with this
                                    // phase
@@ -195,10 +196,16 @@ typedef enum WgFaultKind {
     WG_FAULT_BARRIER_NUMBER, // `needed` is no barrier's number
     WG_FAULT_NOT_IN_MASK,    // the caller is missing from its own member mask, `needed`
     WG_FAULT_MBARRIER,       // see `detail`
-    WG_FAULT_COPY,           // an asynchronous copy that cannot be made; see `detail`
+    WG_FAULT_REMOTE_MBARRIER, // in another block, for an instruction that takes only the block's own
+    WG_FAULT_COPY,            // an asynchronous copy that cannot be made; see `detail`
+    // The hardware lets these pass.
+    WG_FAULT_MASKS_DIFFER,    // the caller's mask, `needed`, names `other_thread`, which passes `address`
+    WG_FAULT_PARTIAL_WARP,    // `other_thread` takes no part in a matrix instruction
+    WG_FAULT_BARRIER_SKIPPED, // the caller waits; `other_thread` has gone on towards `other_instruction`
+    WG_FAULT_SWIZZLE_PERIOD,  // the `address` of a swizzled tile is no multiple of `needed`
 } WgFaultKind;
 
-// What the hardware itself would refuse. The event describes the first of `count` threads.
+// What the hardware would refuse, or PTX leaves undefined. The event describes the first of `count` threads.
 typedef struct WgFault {
     WgFaultKind kind;
     const WgInstruction *instruction;
@@ -211,17 +218,25 @@ typedef struct WgFault {
     const WgRegion
         *region; // in global memory: the allocation that holds the address or is next to it, or NULL
     const char *detail;
+    uint32_t other_thread;
+    const WgInstruction *other_instruction;
 } WgFault;
 
-typedef enum WgUseKind { WG_USE_BRANCH, WG_USE_ADDRESS, WG_USE_GLOBAL_STORE, WG_USE_PRINT } WgUseKind;
+typedef enum WgUseKind {
+    WG_USE_BRANCH,
+    WG_USE_ADDRESS,
+    WG_USE_GLOBAL_STORE,
+    WG_USE_PRINT,
+    WG_USE_NONE, // a shuffle has only just made the value; now its callers can still be asked for
+} WgUseKind;
 
-// A value that came from unwritten shared memory matters. The event describes the first of `count` threads.
+// An undefined value matters. The event describes the first of `count` threads.
 typedef struct WgUndefinedUse {
     WgUseKind kind;
     const WgInstruction *instruction;
     uint32_t block, thread, count;
-    const WgInstruction *load; // or atomic, that first read the unwritten byte
-    uint32_t load_thread, address;
+    const WgInstruction *load;     // or atomic, that first read the unwritten byte; or a shuffle
+    uint32_t load_thread, address; // for a shuffle, `address` is the lane that it read
 } WgUndefinedUse;
 
 typedef struct WgWaiter {

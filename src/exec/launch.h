@@ -69,6 +69,7 @@ typedef struct WgLaunch {
     // memory.
     WgObserver *(*open_observer)(void *context);
     bool track_undefined;
+    bool (*is_library_file)(const char *path); // tells a library's branches from the user's; may be NULL
     WgClusterChoice (*choose)(void *context, uint64_t cluster_index); // NULL: check all
     // Asked when a cluster is given up; may be NULL. True says that this is no fault of the kernel's, and
     // keeps it from the observer.

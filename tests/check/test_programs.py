@@ -17,12 +17,16 @@ def marks(source: Path) -> set[tuple[int, str, str]]:
     }
 
 
+def is_named_once(finding: Json) -> bool:
+    """Where an unwritten value comes to matter, or where skipping threads go on to, is only part of the example."""
+    return bool(finding["kind"] == "uninitialized" or finding.get("cause") in ("skipped", "mbarrier-reused"))
+
+
 def named(report: Json) -> set[tuple[int, str, str]]:
-    """Where an unwritten value comes to matter is only part of the example."""
     return {
         (place["line"], finding["kind"], finding["severity"])
         for finding in report["findings"]
-        for place in finding["locations"][: 1 if finding["kind"] == "uninitialized" else None]
+        for place in finding["locations"][: 1 if is_named_once(finding) else None]
     }
 
 
@@ -57,6 +61,15 @@ class Marks(ProgramTest):
 
     def test_faults(self) -> None:
         self.check("faults.cu")
+
+    def test_undefined_uses(self) -> None:
+        self.check("undefined.cu")
+
+    def test_dropped_values(self) -> None:
+        self.check("dropped.cu")
+
+    def test_dropped_values_in_a_debug_build(self) -> None:
+        self.check("dropped.cu", DEBUG_FLAGS)
 
     def test_libraries(self) -> None:
         self.check("libraries.cu")

@@ -5,10 +5,12 @@
 
 _Static_assert(sizeof(WgMbarrierState) == 8, "an mbarrier is eight bytes");
 
+// Without a `detail`, the fault is that the mbarrier is in another block.
 static void report(const WgMbarrier *mbarrier, WgSpace space, uint64_t address, const char *detail) {
-    wg_block_outcome(mbarrier->block, mbarrier->op, WG_TRAPPED); // an H100 gives cudaErrorLaunchFailure
+    // An H100 gives cudaErrorLaunchFailure, and an H200 cudaErrorIllegalInstruction for a remote one.
+    wg_block_outcome(mbarrier->block, mbarrier->op, detail ? WG_TRAPPED : WG_ILLEGAL_INSTRUCTION);
     wg_block_fault(mbarrier->block, mbarrier->op,
-                   (WgFault){.kind = WG_FAULT_MBARRIER,
+                   (WgFault){.kind = detail ? WG_FAULT_MBARRIER : WG_FAULT_REMOTE_MBARRIER,
                              .thread = mbarrier->thread,
                              .count = 1,
                              .space = space,
@@ -17,6 +19,15 @@ static void report(const WgMbarrier *mbarrier, WgSpace space, uint64_t address, 
                              .bytes = sizeof mbarrier->state,
                              .variable = mbarrier->variable,
                              .detail = detail});
+}
+
+// In another block, bytes can be counted, and a thread can arrive if it asks for no token.
+static bool may_be_remote(const WgInstruction *instruction) {
+    if (instruction->operands[0].written)
+        return instruction->operands[0].kind == WG_OPERAND_SINK;
+    return !wg_instruction_is(instruction, "mbarrier.init") &&
+           !wg_instruction_is(instruction, "mbarrier.inval") &&
+           !wg_instruction_is(instruction, "cp.async.mbarrier.arrive");
 }
 
 bool wg_mbarrier_locate(WgMbarrier *mbarrier, WgBlock *block, const WgOp *op, uint32_t thread,
@@ -28,7 +39,14 @@ bool wg_mbarrier_locate(WgMbarrier *mbarrier, WgBlock *block, const WgOp *op, ui
         report(mbarrier, space, extent.address, "an mbarrier must lie in shared memory");
         return false;
     }
+    bool own_only =
+        extent.space == WG_SHARED || (extent.space == WG_GENERIC && !may_be_remote(op->instruction));
+    extent.space = extent.space == WG_SHARED ? WG_SHARED_CLUSTER : extent.space;
     mbarrier->location = wg_locate(block, op, thread, extent);
+    if (mbarrier->location.memory && mbarrier->location.owner != block && own_only) {
+        wg_mbarrier_fault(mbarrier, NULL);
+        return false;
+    }
     return mbarrier->location.memory != NULL;
 }
 

@@ -43,7 +43,7 @@ static void initialise(WgMbarrier *mbarrier, Step *step) {
 }
 
 static void invalidate(WgMbarrier *mbarrier, Step *step) {
-    (void)step;
+    tell(mbarrier, step, WG_SYNC_MBARRIER_INVAL, &step->threads);
     mbarrier->state.health = WG_MBARRIER_INVALID;
     wg_mbarrier_save(mbarrier);
 }

@@ -77,9 +77,28 @@ static void begin_chunks(TensorCopy *copy, uint32_t start) {
     wg_chunks_begin(&copy->chunks, start, start + wg_box_footprint(&copy->box));
 }
 
+// The pattern of a swizzle repeats after eight spans, and goes by the address, not by the tile.
+static void check_period(const TensorCopy *copy, unsigned operand, uint32_t start, WgAccessKind access) {
+    uint32_t period = 8 * wg_swizzle_span(copy->box.map.swizzle);
+    if (start % period == 0)
+        return;
+    WgOrigin origin = wg_origin(wg_operand(copy->block, copy->op, operand, 0), copy->thread);
+    wg_block_fault(copy->block, copy->op,
+                   (WgFault){.kind = WG_FAULT_SWIZZLE_PERIOD,
+                             .thread = copy->thread,
+                             .count = 1,
+                             .space = WG_SHARED,
+                             .access = access,
+                             .address = start,
+                             .bytes = WG_CHUNK_BYTES,
+                             .needed = period,
+                             .variable = wg_origin_variable(origin)});
+}
+
 static void deliver_box(TensorCopy *copy, const WgDelivery *delivery) {
     const WgBox *box = &copy->box;
     uint8_t *shared = delivery->location.storage->bytes;
+    check_period(copy, WG_BULK_TARGET, delivery->location.address, WG_WRITE);
     begin_chunks(copy, delivery->location.address);
     for (uint64_t row = 0; row < box->rows; row++) {
         uint8_t bytes[WG_MAX_ROW_BYTES];
@@ -112,6 +131,7 @@ static void store_box(TensorCopy *copy) {
     WgLocation source = wg_locate(block, copy->op, copy->thread, extent);
     if (!source.memory)
         return;
+    check_period(copy, WG_BULK_SOURCE, source.address, WG_READ);
     begin_chunks(copy, source.address);
     bool may_be_unwritten = !wg_range_is_defined(&block->shared, source.address, extent.bytes);
     for (uint64_t row = 0; row < box->rows; row++) {

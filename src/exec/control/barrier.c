@@ -65,6 +65,8 @@ static void open_barrier(WgBlock *block, uint32_t number) {
                                   .mask = &passed,
                                   .number = number,
                                   .thread_count = barrier->expected});
+    if (!barrier->expected)
+        block->skip_count = 0;
     *barrier = (WgBarrier){.pending = barrier->pending, .expected = barrier->expected};
     if (!barrier->pending.warps)
         block->barriers_in_use &= ~(1u << number);
@@ -86,6 +88,8 @@ static bool is_complete(const WgBlock *block, const WgBarrier *barrier) {
 }
 
 void wg_barriers_after_exit(WgBlock *block) {
+    if (block->barriers_in_use)
+        wg_report_skips(block);
     WG_EACH_BIT (number, block->barriers_in_use) {
         WgBarrier *barrier = &block->barriers[number];
         WG_EACH_BIT (warp, barrier->pending.warps)
@@ -132,8 +136,13 @@ static uint32_t checked_count(WgBlock *block, const WgOp *op, uint32_t number, u
 static void arrive(WgBlock *block, const WgOp *op, uint32_t number, uint32_t count) {
     const BarrierOp *decoded = op->detail;
     WgBarrier *barrier = &block->barriers[number];
-    if (!(block->barriers_in_use >> number & 1))
+    if (!block->barriers_in_use)
+        block->skip_count = 0;
+    if (!(block->barriers_in_use >> number & 1)) {
         *barrier = (WgBarrier){.expected = count};
+        if (block->observer && wg_is_block_barrier(op))
+            wg_note_skips(block, op);
+    }
     block->barriers_in_use |= 1u << number;
     WgMask arriving = {0};
     for (uint32_t left = block->running.warps; left && !(arriving.warps && is_complete(block, barrier));
@@ -188,6 +197,11 @@ static void run_barrier(WgBlock *block, const WgOp *op) {
         count_votes(block, op, &block->running, &barrier);
         write_votes(block, decoded, block->values, &barrier);
     }
+}
+
+bool wg_is_block_barrier(const WgOp *op) {
+    const BarrierOp *decoded = op->detail;
+    return op->handler == run_barrier && decoded->waits && !decoded->has_count;
 }
 
 bool wg_decode_block_barrier(WgDecoder *decoder, WgOp *op) {

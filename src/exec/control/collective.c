@@ -1,11 +1,16 @@
 #include "exec/control/collective.h"
 
-// What a lane that takes no part gives is unspecified; here it is 0.
+// What a lane that takes no part gives is undefined; here it is 0. A lane that is missing from its own mask
+// is a fault already, so what it gives and gets is no second one.
 static void shuffle(WgExchange *exchange, uint32_t lane) {
     uint32_t source;
     bool valid =
         wg_shuffle_source(exchange->kind, lane, exchange->distances[lane], exchange->bounds[lane], &source);
     bool present = exchange->lanes >> source & 1;
+    bool stray =
+        !((exchange->members[lane] | exchange->unnamed) >> source & 1) && !(exchange->unnamed >> lane & 1);
+    exchange->strays |= (uint32_t)stray << lane;
+    exchange->sources[lane] = (uint8_t)source;
     exchange->truth |= (uint32_t)valid << lane;
     exchange->results[lane] = present ? (uint32_t)exchange->values[source] : 0;
     if (exchange->tainted)
@@ -66,7 +71,7 @@ static WgTaint combine_taints(const WgExchange *exchange, uint32_t members, uint
 void wg_exchange(WgExchange *exchange) {
     WgCollective kind = exchange->kind;
     uint32_t last_members = 0, result = 0;
-    exchange->truth = 0;
+    exchange->truth = exchange->strays = 0;
     WG_EACH_BIT (lane, exchange->lanes) {
         if (wg_is_shuffle(kind)) {
             shuffle(exchange, lane);

@@ -41,9 +41,10 @@ typedef struct WgWarpOp {
 // All arrays go by lane.
 typedef struct WgExchange {
     WgCollective kind;
-    uint32_t lanes;                                         // that take part
-    uint32_t members[WG_WARP_SIZE];                         // of those, whom each has named
-    int64_t values[WG_WARP_SIZE];                           // extended by the type's sign
+    uint32_t lanes;                 // that take part
+    uint32_t unnamed;               // of those, the ones that are missing from their own masks
+    uint32_t members[WG_WARP_SIZE]; // of those, whom each has named
+    int64_t values[WG_WARP_SIZE];   // extended by the type's sign
     uint32_t distances[WG_WARP_SIZE], bounds[WG_WARP_SIZE]; // a shuffle's operands b and c
     bool tainted;
     WgTaint taints[WG_WARP_SIZE]; // of the values, if `tainted`
@@ -51,6 +52,8 @@ typedef struct WgExchange {
     uint32_t results[WG_WARP_SIZE];
     uint32_t truth; // the predicate that some give as well
     WgTaint result_taints[WG_WARP_SIZE];
+    uint32_t strays;               // whose shuffle read a lane that is absent, or that they did not name
+    uint8_t sources[WG_WARP_SIZE]; // that lane
 } WgExchange;
 
 void wg_exchange(WgExchange *exchange);

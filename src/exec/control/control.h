@@ -12,6 +12,16 @@ bool wg_decode_call(WgDecoder *decoder, WgOp *op);
 bool wg_decode_system_call(WgDecoder *decoder, WgOp *op, const WgFunction *callee);
 bool wg_decode_block_barrier(WgDecoder *decoder, WgOp *op);
 
+// Whether the op is a barrier at which the whole block waits, with no count.
+bool wg_is_block_barrier(const WgOp *op);
+// The running threads are the first to wait at such a barrier: notes those that stand past it.
+void wg_note_skips(WgBlock *block, const WgOp *barrier);
+// Tells of those that have since ended, if they went on into the others' code.
+void wg_report_skips(WgBlock *block);
+// Tells of a matrix instruction that the running threads are about to run without all the lanes that it
+// needs.
+void wg_check_whole_warps(WgBlock *block, const WgOp *op);
+
 // Threads have ended, so whoever waited for them looks again.
 void wg_barriers_after_exit(WgBlock *block);
 // Lets go the lanes of these warps that have met all whom they wait for.

@@ -1,8 +1,10 @@
 #include "exec/control/scheduler.h"
 
 #include "exec/arithmetic.h"
+#include "exec/control/control.h"
 #include "exec/control/groups.h"
 #include "exec/grid.h"
+#include "exec/registers/implicit_flow.h"
 
 enum {
     BRANCHES_A_TURN = 1 << 16,
@@ -54,6 +56,7 @@ void wg_run_meeting(WgBlock *block, const WgOp *op) {
     }
     wg_mask_remove(&block->running, &early);
     wg_park_here(block, &early, pc, WG_AT_MEETING);
+    wg_check_whole_warps(block, op);
     if (!block->running.warps)
         wg_stop_running(block);
     else if (op->instruction->guard)
@@ -63,8 +66,7 @@ void wg_run_meeting(WgBlock *block, const WgOp *op) {
 }
 
 static __attribute__((noinline)) void run_tainted(WgBlock *block, const WgOp *op) {
-    if (op->instruction && op->instruction->guard)
-        wg_check_use(block, op, WG_USE_BRANCH, &block->values[op->guard], 1, block->mask);
+    wg_follow_guard(block, op);
     if (op->run == op->handler)
         execute(block, op);
     else

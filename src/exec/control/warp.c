@@ -8,6 +8,7 @@
 
 // The lanes that stand at one instruction.
 typedef struct Party {
+    const WgOp *at;
     const WgWarpOp *op;
     WgValue inputs[WG_WARP_INPUTS]; // copies, which keep their shapes when the results are opened
     WgValue *result, *truth;
@@ -18,8 +19,9 @@ static WgValue constant(uint32_t bits) {
 }
 
 // Opens the results for block->mask.
-static void start_party(WgBlock *block, const WgWarpOp *op, WgValue *values, Party *party) {
-    party->op = op;
+static void start_party(WgBlock *block, const WgOp *at, WgValue *values, Party *party) {
+    const WgWarpOp *op = party->op = at->detail;
+    party->at = at;
     for (unsigned i = 0; i < WG_WARP_INPUTS; i++)
         party->inputs[i] = op->inputs[i] == WG_NO_SLOT ? constant(UINT32_MAX) : values[op->inputs[i]];
     party->result = op->result == WG_NO_SLOT ? NULL : &values[op->result];
@@ -43,6 +45,7 @@ static void contribute(const Party *party, uint32_t warp, uint32_t lanes, WgExch
         uint32_t thread = warp * WG_WARP_SIZE + lane;
         uint64_t value = (wg_lane(&party->inputs[WG_VALUE], thread) ^ party->op->negated) & wg_low_bits(bits);
         exchange->members[lane] = members_of(&party->inputs[WG_MEMBERS], thread) & exchange->lanes;
+        exchange->unnamed |= ~(uint32_t)wg_lane(&party->inputs[WG_MEMBERS], thread) & 1u << lane;
         exchange->values[lane] = is_signed ? wg_sign_extend(value, bits) : (int64_t)value;
         exchange->distances[lane] = (uint32_t)wg_lane(&party->inputs[WG_DISTANCE], thread);
         exchange->bounds[lane] = (uint32_t)wg_lane(&party->inputs[WG_BOUNDS], thread);
@@ -70,6 +73,11 @@ static void collect(WgBlock *block, const Party *party, uint32_t warp, uint32_t 
                          distance.bits & 31 ? (WgTaint){UINT32_MAX, distance.source} : taint);
         if (party->truth)
             wg_set_taint(block, party->truth, thread, exchange->kind == WG_MATCH_ALL ? taint : (WgTaint){0});
+    }
+    WG_EACH_BIT (lane, party->result && block->shared.defined ? lanes & exchange->strays : 0) {
+        uint32_t thread = warp * WG_WARP_SIZE + lane;
+        wg_set_taint(block, party->result, thread,
+                     wg_shuffle_taint(block, party->at, thread, exchange->sources[lane]));
     }
 }
 
@@ -138,7 +146,7 @@ static void hold_meeting(WgBlock *block, uint32_t warp, uint32_t lanes, uint32_t
         if (!waiting->mask.warps)
             wg_remove_group(block, i);
         block->mask = &group->mask;
-        start_party(block, op_of(group)->detail, group->frame->values, &parties[count]);
+        start_party(block, op_of(group), group->frame->values, &parties[count]);
         contribute(&parties[count], warp, group->mask.lanes[warp], &exchange);
         exchange.kind = parties[count++].op->kind;
     }
@@ -148,8 +156,8 @@ static void hold_meeting(WgBlock *block, uint32_t warp, uint32_t lanes, uint32_t
         wg_exchange(&exchange);
     WgMask met = {0};
     for (uint32_t i = 0; i < count; i++) {
-        collect(block, &parties[i], warp, groups[i].mask.lanes[warp], &exchange);
         wg_park(block, &groups[i].mask, groups[i].frame, groups[i].pc + 1, WG_READY, 0);
+        collect(block, &parties[i], warp, groups[i].mask.lanes[warp], &exchange);
         wg_mask_join(&met, &groups[i].mask);
     }
     WgValue members = constant(named);
@@ -167,6 +175,31 @@ void wg_hold_warp_meetings(WgBlock *block, uint32_t warps) {
             hold_meeting(block, warp, lanes, named);
 }
 
+// Tells of running threads that name one another, but do not pass the same mask.
+static void check_masks_agree(WgBlock *block, const WgOp *op, const WgValue *members) {
+    WgFault fault = {.kind = WG_FAULT_MASKS_DIFFER};
+    WG_EACH_BIT (warp, block->running.warps) {
+        uint32_t first = warp * WG_WARP_SIZE, masks[WG_WARP_SIZE], named = 0;
+        WG_EACH_BIT (lane, block->running.lanes[warp]) {
+            masks[lane] = (uint32_t)wg_lane(members, first + lane);
+            named |= masks[lane] & 1u << lane;
+        }
+        for (uint32_t left = named, lane; left; left &= ~masks[lane]) {
+            lane = (uint32_t)__builtin_ctz(left);
+            WG_EACH_BIT (other, masks[lane] & named) {
+                if ((masks[other] ^ masks[lane]) & block->live.lanes[warp] && !fault.count++) {
+                    fault.thread = first + lane;
+                    fault.needed = masks[lane];
+                    fault.other_thread = first + other;
+                    fault.address = masks[other];
+                }
+            }
+        }
+    }
+    if (fault.count)
+        wg_block_fault(block, op, fault);
+}
+
 // Parks the running threads that must wait, and gives their warps. Tells of those that do not name
 // themselves.
 static uint32_t park_early(WgBlock *block, const WgOp *op) {
@@ -175,6 +208,8 @@ static uint32_t park_early(WgBlock *block, const WgOp *op) {
     wg_check_use(block, op, WG_USE_BRANCH, members, UINT32_MAX, block->mask);
     if (!block->groups.count && wg_is_uniform(members) && (uint32_t)members->base == UINT32_MAX)
         return 0;
+    if (block->observer && !wg_is_uniform(members))
+        check_masks_agree(block, op, members);
     WgFault fault = {.kind = WG_FAULT_NOT_IN_MASK};
     WgMask early = {0};
     WG_EACH_BIT (warp, block->running.warps) {
@@ -202,12 +237,13 @@ static uint32_t park_early(WgBlock *block, const WgOp *op) {
     return early.warps;
 }
 
-static void exchange_running(WgBlock *block, const WgWarpOp *op) {
+static void exchange_running(WgBlock *block, const WgOp *op) {
     Party party;
     start_party(block, op, block->values, &party);
     WG_EACH_BIT (warp, block->running.warps) {
         WgExchange exchange;
-        exchange.kind = op->kind;
+        exchange.kind = party.op->kind;
+        exchange.unnamed = 0;
         exchange.lanes = block->running.lanes[warp];
         exchange.tainted = block->tainted;
         contribute(&party, warp, exchange.lanes, &exchange);
@@ -225,8 +261,36 @@ static void run_collective(WgBlock *block, const WgOp *op) {
     else if (decoded->kind == WG_WARP_SYNC && block->observer)
         tell_meetings(block, op, block->running, &block->values[decoded->inputs[WG_MEMBERS]]);
     else if (decoded->kind != WG_WARP_SYNC && !wg_exchange_warps(block, decoded))
-        exchange_running(block, decoded);
+        exchange_running(block, op);
     wg_hold_warp_meetings(block, early);
+}
+
+// Only wgmma's fence, commit and wait may do without lanes that have exited.
+static bool needs_every_lane(const WgOp *op) {
+    const WgOpcode *opcode = op->instruction->opcode;
+    return opcode->family == WG_FAMILY_MATRIX &&
+           (op->meets > 1 || strncmp(opcode->name, "wgmma", strlen("wgmma")) != 0);
+}
+
+void wg_check_whole_warps(WgBlock *block, const WgOp *op) {
+    WgMask passing, failing;
+    const WgMask *mask = &block->running;
+    if (op->instruction->guard && mask->warps) {
+        wg_split_by(block, &block->values[op->guard], op->guard_negated, mask, &passing, &failing);
+        mask = &passing;
+    }
+    WgFault fault = {.kind = WG_FAULT_PARTIAL_WARP, .needed = op->meets * WG_WARP_SIZE};
+    WG_EACH_BIT (warp, mask->warps) {
+        uint32_t other = warp & -(uint32_t)op->meets, end = other + op->meets;
+        while (other < end && mask->lanes[other] == UINT32_MAX)
+            other++;
+        if (other < end && !fault.count++) {
+            fault.thread = warp * WG_WARP_SIZE + (uint32_t)__builtin_ctz(mask->lanes[warp]);
+            fault.other_thread = other * WG_WARP_SIZE + (uint32_t)__builtin_ctz(~mask->lanes[other]);
+        }
+    }
+    if (fault.count && needs_every_lane(op))
+        wg_block_fault(block, op, fault);
 }
 
 static void run_activemask(WgBlock *block, const WgOp *op) {

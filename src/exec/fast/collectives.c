@@ -8,10 +8,29 @@ static void write_truth(WgBlock *block, WgValue *predicate, const uint32_t *trut
         words[warp] ^= (words[warp] ^ truth[warp]) & block->mask->lanes[warp];
 }
 
+// Whether every lane reads one that is present, and that it names. Otherwise the result is undefined.
+static bool reads_only_members(const WgBlock *block, const WgWarpOp *op, uint32_t bounds) {
+    const WgValue *members =
+        op->inputs[WG_MEMBERS] == WG_NO_SLOT ? NULL : &block->values[op->inputs[WG_MEMBERS]];
+    if ((!members || (wg_is_uniform(members) && (uint32_t)members->base == UINT32_MAX)) &&
+        !block->worker->loops->partial_warps(block->mask))
+        return true;
+    const WgValue *distances = &block->values[op->inputs[WG_DISTANCE]];
+    WG_EACH_THREAD (thread, block->mask) {
+        uint32_t source, named = members ? (uint32_t)wg_lane(members, thread) : UINT32_MAX;
+        wg_shuffle_source(op->kind, thread % WG_WARP_SIZE, (uint32_t)wg_lane(distances, thread), bounds,
+                          &source);
+        if (!((named & block->mask->lanes[thread / WG_WARP_SIZE]) >> source & 1))
+            return false;
+    }
+    return true;
+}
+
 static bool try_shuffle(WgBlock *block, const WgWarpOp *op) {
     WgValue *values = block->values, *result = &values[op->result];
     const WgValue *bounds = &values[op->inputs[WG_BOUNDS]];
-    if (!wg_is_uniform(bounds) || result->slot_class != WG_SLOT_NARROW)
+    if (!wg_is_uniform(bounds) || result->slot_class != WG_SLOT_NARROW ||
+        (block->shared.defined && !reads_only_members(block, op, (uint32_t)bounds->base)))
         return false;
     WgWarpsInput in[2];
     for (unsigned i = WG_VALUE; i <= WG_DISTANCE; i++) {

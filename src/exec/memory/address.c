@@ -242,10 +242,14 @@ static void tell_fault(WgBlock *block, const WgOp *op, WgFault *fault) {
 
 // Checks one thread's extent, and counts its fault if it has one.
 static bool admit(WgFault faults[2], uint32_t thread, const Piece *piece, const WgExtent *extent) {
-    bool inside = holds(piece, extent->bytes);
-    if (inside && extent->address % extent->alignment == 0)
+    bool inside = holds(piece, extent->bytes), aligned = extent->address % extent->alignment == 0;
+    if (inside && aligned)
         return true;
-    note_fault(&faults[inside ? WG_FAULT_MISALIGNED : WG_FAULT_OUT_OF_RANGE], thread, piece, extent);
+    // A GPU tests alignment first. That an access which starts inside then ends outside is no second fault.
+    if (!aligned)
+        note_fault(&faults[WG_FAULT_MISALIGNED], thread, piece, extent);
+    if (aligned || !holds(piece, 1))
+        note_fault(&faults[WG_FAULT_OUT_OF_RANGE], thread, piece, extent);
     // The store is dropped, but it is one fault, and the reads that miss it are no second one.
     if (inside && extent->kind != WG_READ && piece->space == WG_SHARED)
         wg_define_range(piece->storage, (uint32_t)piece->at, (uint32_t)extent->bytes);

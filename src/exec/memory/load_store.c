@@ -5,6 +5,7 @@
 #include "exec/grid.h"
 #include "exec/memory/decode.h"
 #include "exec/memory/local.h"
+#include "exec/registers/implicit_flow.h"
 
 enum { WIDEST_ACCESS = 32 };
 
@@ -184,10 +185,10 @@ static __attribute__((noinline)) void store_taints(WgBlock *block, const WgOp *o
         WgElement element = move->elements[i];
         if (!span->storage)
             wg_check_use(block, op, WG_USE_GLOBAL_STORE, value, wg_low_bits(8u * element.bytes), span->mask);
-        else if (value->tainted & span->mask->warps)
+        else if (value->tainted & span->mask->warps || wg_any_undecided(block))
             WG_EACH_STORING_THREAD (thread, span->mask, span->bytes)
                 wg_store_taint(block, span->storage, wg_span_address(span, thread) + element.offset,
-                               element.bytes, wg_taint(value, thread));
+                               element.bytes, wg_stored_taint(block, value, thread));
     }
 }
 

@@ -4,6 +4,7 @@
 #include "exec/memory/taint.h"
 
 #include "exec/fast/moves.h"
+#include "exec/registers/implicit_flow.h"
 
 enum { ADDRESS_BITS = 19, THREAD_BITS = 10 };
 
@@ -213,6 +214,13 @@ WgTaint wg_load_taint(WgBlock *block, const WgOp *op, uint32_t thread, const WgS
     return taint;
 }
 
+WgTaint wg_shuffle_taint(WgBlock *block, const WgOp *op, uint32_t thread, uint32_t lane) {
+    WgTaint taint = {UINT32_MAX, make_source(op, thread, lane)};
+    if (!op->instruction->function->is_kernel)
+        wg_report_use(block, op, WG_USE_NONE, thread, 1, taint);
+    return taint;
+}
+
 static bool start_taints(WgBlock *block, WgStorage *storage) {
     if (storage->has_taints)
         return true;
@@ -310,11 +318,8 @@ void wg_before_tainted(WgBlock *block, const WgOp *op) {
     const WgInstruction *instruction = op->instruction;
     for (unsigned i = 0; i < instruction->operand_count; i++) {
         for (unsigned j = 0; instruction->operands[i].kind == WG_OPERAND_ADDRESS && j < op->operands[i].count;
-             j++) {
-            const WgValue *value = wg_operand(block, op, i, j);
-            wg_check_use(block, op, WG_USE_ADDRESS, value,
-                         value->slot_class == WG_SLOT_WIDE ? UINT64_MAX : UINT32_MAX, block->mask);
-        }
+             j++)
+            wg_follow_address(block, op, wg_operand(block, op, i, j));
     }
     for (unsigned i = 0; !op->keeps_taints && i < instruction->operand_count; i++)
         for (unsigned j = 0; instruction->operands[i].written && j < op->operands[i].count; j++)

@@ -1,6 +1,6 @@
-// Definedness. Shared memory has a bit for each byte. Only when a block loads a byte whose bit is clear does
-// it become `tainted`, and from then on undefined bits are followed through its registers and memory, thread
-// by thread.
+// Definedness. Shared memory has a bit for each byte. Only when a block loads a byte whose bit is clear, or
+// shuffles from an absent lane, does it become `tainted`, and from then on undefined bits are followed
+// through its registers and memory, thread by thread.
 //
 // Before a handler runs, the executor has checked its guard and the operands in brackets, and has cleared the
 // taints of its results, unless the op says `keeps_taints`.
@@ -36,6 +36,8 @@ void wg_define_range(WgStorage *storage, uint32_t address, uint32_t bytes);
 // The taint of up to 8 bytes that `thread` loads. Bytes that were never written get `op` as their source.
 WgTaint wg_load_taint(WgBlock *block, const WgOp *op, uint32_t thread, const WgStorage *storage,
                       uint32_t address, uint32_t bytes);
+// The taint of what `thread` shuffles from a lane that takes no part.
+WgTaint wg_shuffle_taint(WgBlock *block, const WgOp *op, uint32_t thread, uint32_t lane);
 void wg_store_taint(WgBlock *block, WgStorage *storage, uint32_t address, uint32_t bytes, WgTaint taint);
 
 void wg_set_taint(WgBlock *block, WgValue *value, uint32_t thread, WgTaint taint);
