@@ -247,7 +247,7 @@ static void on_fault(WgObserver *self, const WgFault *fault) {
         report_skip(findings, fault);
     if (fault->kind == WG_FAULT_MISALIGNED || fault->kind == WG_FAULT_OUT_OF_RANGE ||
         fault->kind == WG_FAULT_COPY || fault->kind == WG_FAULT_SWIZZLE_PERIOD ||
-        fault->kind == WG_FAULT_BARRIER_SKIPPED)
+        fault->kind == WG_FAULT_BARRIER_SKIPPED || fault->kind == WG_FAULT_LOCAL_OVERRUN)
         return;
     WgOrigin origin = wg_findings_origin(findings, fault->instruction, fault->block, fault->thread);
     WgCause cause = {{origin}, WG_FINDING_BARRIER, WG_NO_VARIABLE, fault->kind, 0};

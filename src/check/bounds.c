@@ -289,11 +289,42 @@ static void report_refused_copy(WgFindings *findings, const WgFault *fault) {
     wg_findings_add(findings, &cause, &finding);
 }
 
+static void report_local_overrun(WgFindings *findings, const WgFault *fault) {
+    WgOrigin origin = wg_findings_origin(findings, fault->instruction, fault->block, fault->thread);
+    WgCause cause = {{origin}, WG_FINDING_OUT_OF_BOUNDS, WG_NO_VARIABLE, 0, 0};
+    if (wg_findings_repeat(findings, &cause, fault->count))
+        return;
+    int64_t offset = (int64_t)fault->address;
+    WgFindingLocation location =
+        wg_findings_locate(findings, origin,
+                           wg_say(findings, "%s %s %u bytes at offset %" PRId64 " of the array",
+                                  wg_say_thread(findings, fault->block, fault->thread),
+                                  wg_access_verb(fault->access), fault->bytes, offset));
+    // The cause is that of an access outside the whole stack, which the same line may make too.
+    WgFinding finding = {
+        .severity = WG_SEVERITY_ERROR,
+        .cause = "global",
+        .message = wg_say(findings, "%s %s of a local array", gerund(fault->access),
+                          offset < 0 ? "before the start" : "past the end"),
+        .count = fault->count,
+        .locations = &location,
+        .location_count = 1,
+        .notes = {wg_say(findings, "the array takes %u bytes of the thread's stack", fault->needed),
+                  "the access lands in another local variable, so a GPU goes on without an error"},
+        .help = offset < 0
+                    ? "guard the access, so that the index cannot be negative"
+                    : "guard the access so that the index stays inside the array, or make the array larger",
+    };
+    wg_findings_add(findings, &cause, &finding);
+}
+
 static void on_fault(WgObserver *self, const WgFault *fault) {
     Bounds *bounds = (Bounds *)self;
     WgFindings *findings = bounds->findings;
     if (fault->kind == WG_FAULT_COPY)
         report_refused_copy(findings, fault);
+    if (fault->kind == WG_FAULT_LOCAL_OVERRUN)
+        report_local_overrun(findings, fault);
     if (fault->kind != WG_FAULT_OUT_OF_RANGE)
         return;
     WgThreadAccess access = wg_findings_faulting_access(findings, fault);

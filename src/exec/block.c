@@ -21,6 +21,7 @@ static WgOutcome outcome_of(const WgFault *fault) {
     switch (fault->kind) {
     case WG_FAULT_MISALIGNED: return WG_MISALIGNED_ADDRESS;
     case WG_FAULT_OUT_OF_RANGE: return stays_in_last_page(fault) ? WG_FINISHED : WG_ILLEGAL_ADDRESS;
+    case WG_FAULT_LOCAL_OVERRUN:
     case WG_FAULT_NOT_IN_MASK:
     case WG_FAULT_MASKS_DIFFER:
     case WG_FAULT_PARTIAL_WARP:

@@ -73,6 +73,12 @@ typedef struct WgStorage {
     bool has_taints, has_origins;
 } WgStorage;
 
+// The pointers with provenance that a block has stored in shared or global memory.
+typedef struct WgStoredPointers {
+    WgMap cells;               // by their address in this process
+    uintptr_t lowest, highest; // of those addresses; 0 while there are none
+} WgStoredPointers;
+
 struct WgBlock {
     // The threads that are running.
     uint32_t pc;    // of the next instruction
@@ -108,6 +114,7 @@ struct WgBlock {
     WgMask cluster_arrived;  // in the current phase of the cluster's barrier
     WgMask cluster_released; // arrived in a phase that has ended, and not yet waited
     WgStorage shared, local;
+    WgStoredPointers pointers;
     uint64_t *defined_bitmap; // what `shared.defined` is when the block is checked
     uint32_t local_stride;    // bytes from one thread's local memory to the next one's
     uint32_t skip_count;      // valid while a barrier is in use

@@ -4,6 +4,7 @@
 #include "exec/control/groups.h"
 #include "exec/fast/fixed.h"
 #include "exec/grid.h"
+#include "exec/memory/provenance.h"
 #include "exec/memory/taint.h"
 
 #include <stdlib.h>
@@ -58,6 +59,7 @@ static void clear_memory(WgBlock *block) {
     WgStorage *shared = &block->shared;
     memset(shared->bytes, 0, shared->capacity);
     shared->has_taints = block->local.has_taints = block->local.has_origins = false;
+    wg_forget_pointers(block);
     shared->defined =
         block->observer && block->worker->launch->track_undefined ? block->defined_bitmap : NULL;
     if (shared->defined) {
@@ -153,6 +155,8 @@ void wg_cluster_finish(WgCluster *cluster) {
 }
 
 void wg_cluster_destroy(WgCluster *cluster) {
-    for (uint32_t rank = 0; rank < cluster->block_count; rank++)
+    for (uint32_t rank = 0; rank < cluster->block_count; rank++) {
         free(cluster->blocks[rank].groups.items);
+        wg_forget_pointers(&cluster->blocks[rank]);
+    }
 }

@@ -1,6 +1,7 @@
 // From a kernel and its callees to a program: slots for the operands, and a handler for each instruction.
 #include "exec/control/scheduler.h"
 #include "exec/fast/fixed.h"
+#include "exec/memory/provenance.h"
 #include "exec/op.h"
 #include "exec/registers/special.h"
 
@@ -85,7 +86,7 @@ static bool bind_variable(WgDecoder *decoder, const WgOp *op, const WgVariable *
         if (program->placement->variables[i].variable == variable) {
             binding->kind = WG_BIND_SHARED_ADDRESS;
             binding->value += program->placement->variables[i].offset;
-            binding->origin = i + 1 < WG_AMBIGUOUS_ORIGIN ? (WgOrigin)(i + 1) : WG_NO_ORIGIN;
+            binding->origin = i + 1 < WG_FIRST_LOCAL_ORIGIN ? (WgOrigin)(i + 1) : WG_NO_ORIGIN;
             return true;
         }
     }
@@ -97,6 +98,7 @@ static bool bind(WgDecoder *decoder, const WgOp *op, const WgOperand *operand, u
     const WgInstruction *instruction = op->instruction;
     WgBinding binding = {.kind = WG_BIND_LITERAL, .value = operand->value, .slot_class = WG_SLOT_WIDE};
     switch (operand->kind) {
+    case WG_OPERAND_INTEGER: binding.origin = wg_local_provenance(decoder, instruction); break;
     case WG_OPERAND_FLOAT32:
     case WG_OPERAND_FLOAT64:
         if (instruction->type_count)
@@ -236,6 +238,8 @@ static WgOp *decode_steps(WgDecoder *decoder, const WgStep *steps, uint32_t coun
 static bool decode_routine(WgProgram *program, WgRoutine *routine, uint32_t *next_index, WgError *error) {
     WgDecoder decoder = {.program = program, .routine = routine, .error = error};
     const WgFlow *flow = &routine->flow;
+    if (!wg_decode_local_arrays(&decoder))
+        return false;
     routine->fixed_ops = decode_steps(&decoder, flow->fixed_steps, flow->fixed_count, next_index);
     routine->ops =
         routine->fixed_ops ? decode_steps(&decoder, flow->steps, flow->step_count, next_index) : NULL;

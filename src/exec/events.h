@@ -203,6 +203,7 @@ typedef enum WgFaultKind {
     WG_FAULT_PARTIAL_WARP,    // `other_thread` takes no part in a matrix instruction
     WG_FAULT_BARRIER_SKIPPED, // the caller waits; `other_thread` has gone on towards `other_instruction`
     WG_FAULT_SWIZZLE_PERIOD,  // the `address` of a swizzled tile is no multiple of `needed`
+    WG_FAULT_LOCAL_OVERRUN,   // `address` is from the start of a local array of at most `needed` bytes
 } WgFaultKind;
 
 // What the hardware would refuse, or PTX leaves undefined. The event describes the first of `count` threads.

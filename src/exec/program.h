@@ -56,6 +56,11 @@ typedef struct WgBinding {
     uint16_t slot_class;
 } WgBinding;
 
+// A variable in local memory, as bytes from the start of its frame.
+typedef struct WgLocalArray {
+    uint32_t start, end;
+} WgLocalArray;
+
 // A decoded function. Its frame has the flow's slots, and then one for each binding.
 typedef struct WgRoutine {
     const WgFunction *function;
@@ -65,6 +70,8 @@ typedef struct WgRoutine {
     const WgBinding *bindings;
     const uint32_t *varying; // the bindings whose values differ from call to call
     uint32_t binding_count, varying_count;
+    const WgLocalArray *local_arrays; // their provenances count up from `first_local_array`
+    uint32_t local_array_count, first_local_array, depot_offset;
 } WgRoutine;
 
 struct WgProgram {
@@ -73,7 +80,7 @@ struct WgProgram {
     const WgHost *host;
     const WgRoutine *kernel;
     WgRoutine **routine_of; // by the function's index; NULL for those that cannot be reached
-    uint32_t op_count;
+    uint32_t op_count, local_array_count;
     uint32_t most_slots;                  // of any routine, bindings included
     const WgInstruction **instruction_of; // by the op's index
     bool polls;                           // some op may poll global memory

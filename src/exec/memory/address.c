@@ -3,6 +3,7 @@
 #include "exec/fast/loops.h"
 #include "exec/fast/spans.h"
 #include "exec/grid.h"
+#include "exec/memory/provenance.h"
 #include "exec/memory/taint.h"
 
 // One piece of memory: a block's shared memory, a thread's local memory, or a global allocation.
@@ -119,6 +120,8 @@ typedef struct Visit {
 static __attribute__((noinline)) void visit_local(const Visit *visit, WgSpan *span) {
     _Alignas(64) uint32_t offsets[WG_MAX_THREADS];
     uint32_t stride = visit->block->local_stride;
+    if (visit->block->observer && visit->transfer->address->origin)
+        wg_check_local_span(visit->block, visit->op, visit->transfer, span);
     visit->block->worker->loops->stagger(offsets, span->offsets, stride, span->mask->warps);
     WgSpan spread = *span;
     spread.offsets = offsets;

@@ -5,6 +5,7 @@
 #include "exec/grid.h"
 #include "exec/memory/decode.h"
 #include "exec/memory/local.h"
+#include "exec/memory/provenance.h"
 #include "exec/registers/implicit_flow.h"
 
 enum { WIDEST_ACCESS = 32 };
@@ -125,6 +126,8 @@ void wg_load_span(WgBlock *block, const WgOp *op, const WgSpan *span, void *cont
     else
         for (uint32_t i = 0; i < move->count; i++)
             wg_set_origin(block, &block->values[move->slots[i]], WG_NO_ORIGIN);
+    if (block->pointers.highest && move->elements[0].bytes == 8)
+        wg_load_pointers(block, move, span);
     if (span->storage && !wg_span_is_defined(block, op, span))
         load_taints(block, op, span);
 }
@@ -214,6 +217,8 @@ void wg_store_span(WgBlock *block, const WgOp *op, const WgSpan *span, void *con
         store_taints(block, op, span);
     if (span->space == WG_LOCAL)
         store_origins(block, op->detail, span);
+    else if (((const WgMove *)op->detail)->elements[0].bytes == 8 && block->observer)
+        wg_store_pointers(block, op->detail, span);
 }
 
 void wg_run_store(WgBlock *block, const WgOp *op) {

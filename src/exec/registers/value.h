@@ -26,12 +26,13 @@ enum { WG_SHAPED_INPUTS = 4 };
 // The shape of a value that is the same in all threads.
 extern const WgShape wg_uniform;
 
-// The shared variable from which a value derives: 1 + its index in the placement, or one of these.
+// The variable from which a value derives: for a shared one, 1 + its index in the placement.
 typedef uint16_t WgOrigin;
 enum {
     WG_NO_ORIGIN = 0,
-    WG_AMBIGUOUS_ORIGIN = 0xfffe, // from the distance between two variables: it may point into any
-    WG_MIXED_ORIGIN = 0xffff,     // see `origins`
+    WG_FIRST_LOCAL_ORIGIN = 0x8000, // from here on, local arrays: see memory/provenance.h
+    WG_AMBIGUOUS_ORIGIN = 0xfffe,   // from the distance between two variables: it may point into any
+    WG_MIXED_ORIGIN = 0xffff,       // see `origins`
 };
 
 // Which bits of one thread's value are undefined, and the load that first read them (memory/taint.h).
@@ -94,7 +95,7 @@ static inline WgOrigin wg_origin(const WgValue *value, uint32_t thread) {
 
 // An origin as events give it.
 static inline uint16_t wg_origin_variable(WgOrigin origin) {
-    return origin == WG_NO_ORIGIN || origin >= WG_AMBIGUOUS_ORIGIN ? WG_NO_VARIABLE : origin - 1;
+    return origin == WG_NO_ORIGIN || origin >= WG_FIRST_LOCAL_ORIGIN ? WG_NO_VARIABLE : origin - 1;
 }
 
 static inline WgTaint wg_taint(const WgValue *value, uint32_t thread) {
