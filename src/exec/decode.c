@@ -125,21 +125,21 @@ static bool is_compound(const WgOperand *operand) {
            operand->kind == WG_OPERAND_PAIR || operand->kind == WG_OPERAND_LIST;
 }
 
-static uint32_t count_slots(const WgFunction *function, const WgOperand *operand) {
+static uint32_t count_slots(const WgFlow *flow, const WgOperand *operand) {
     if (operand->kind == WG_OPERAND_REGISTER)
-        return function->registers[operand->index].type == WG_B128 ? 2 : 1;
+        return flow->registers[operand->index].type == WG_B128 ? 2 : 1;
     if (!is_compound(operand))
         return operand->kind != WG_OPERAND_LABEL;
     uint32_t count = 0;
     for (uint32_t i = 0; i < operand->count; i++)
-        count += count_slots(function, &operand->items[i]);
+        count += count_slots(flow, &operand->items[i]);
     return count;
 }
 
 static bool fill_slots(WgDecoder *decoder, const WgOp *op, const WgOperand *operand, uint32_t **next) {
     const WgRoutine *routine = decoder->routine;
     if (operand->kind == WG_OPERAND_REGISTER) {
-        for (uint32_t half = 0; half < count_slots(routine->function, operand); half++)
+        for (uint32_t half = 0; half < count_slots(&routine->flow, operand); half++)
             *(*next)++ = routine->flow.slot_of[operand->index] + half;
         return true;
     }
@@ -158,7 +158,7 @@ static bool decode_operands(WgDecoder *decoder, WgOp *op) {
         return false;
     op->operands = operands;
     for (unsigned i = 0; i < instruction->operand_count; i++) {
-        uint32_t count = count_slots(decoder->routine->function, &instruction->operands[i]);
+        uint32_t count = count_slots(&decoder->routine->flow, &instruction->operands[i]);
         uint32_t *next = allocate(decoder, count, sizeof *next);
         operands[i] = (WgSlots){next, count};
         if (!next || !fill_slots(decoder, op, &instruction->operands[i], &next))
@@ -264,8 +264,9 @@ static bool analyse_routines(WgProgram *program, const WgFunction *kernel, WgErr
             return wg_out_of_memory(error);
         routine->function = module->functions[i];
         bool hoists = routine->function == kernel && program->fast_paths & WG_FAST_HOIST;
-        if (!wg_flow_analyse(routine->function, hoists ? wg_is_steady : NULL, &program->arena, &routine->flow,
-                             error))
+        WgFlowOptions options = {.fuses = !routine->function->source->debug,
+                                 .is_steady = hoists ? wg_is_steady : NULL};
+        if (!wg_flow_analyse(routine->function, options, &program->arena, &routine->flow, error))
             return false;
         program->op_count += routine->flow.step_count + routine->flow.fixed_count;
     }

@@ -33,7 +33,7 @@ typedef struct WgStepRegisters {
 
 typedef struct WgAnalysis {
     const WgFunction *function;
-    WgSteadiness *is_steady;
+    WgFlowOptions options;
     WgArena *result;
     WgArena scratch;
     WgFlow *flow;
@@ -54,12 +54,16 @@ bool wg_flow_find_blocks(WgAnalysis *analysis);
 bool wg_flow_find_loops(WgAnalysis *analysis);
 bool wg_flow_order_steps(WgAnalysis *analysis);
 bool wg_flow_list_registers(WgAnalysis *analysis);
+bool wg_flow_fuse(WgAnalysis *analysis);
 bool wg_flow_hoist(WgAnalysis *analysis);
 bool wg_flow_assign_slots(WgAnalysis *analysis);
 bool wg_flow_classify_loops(WgAnalysis *analysis);
 
 // Whether the step after this one can follow it.
 bool wg_flow_falls_through(const WgInstruction *instruction);
+
+// Updates targets and loops. `moved_to` is by old step; one that was taken out is replaced by the next.
+void wg_flow_renumber(WgAnalysis *analysis, const uint32_t *moved_to);
 
 // An array of indices in scratch memory, each set to `value`.
 uint32_t *wg_flow_indices(WgAnalysis *analysis, size_t count, uint32_t value);

@@ -122,16 +122,26 @@ bool wg_flow_list_registers(WgAnalysis *analysis) {
     return true;
 }
 
-bool wg_flow_analyse(const WgFunction *function, WgSteadiness *is_steady, WgArena *arena, WgFlow *flow,
+void wg_flow_renumber(WgAnalysis *analysis, const uint32_t *moved_to) {
+    for (uint32_t step = 0; step < analysis->flow->step_count; step++) {
+        uint32_t *targets = (uint32_t *)analysis->steps[step].targets;
+        for (uint32_t i = 0; i < analysis->steps[step].target_count; i++)
+            targets[i] = moved_to[targets[i]];
+    }
+    for (WgLoopSpan *loop = analysis->loops; loop < analysis->loops + analysis->loop_count; loop++)
+        *loop = (WgLoopSpan){moved_to[loop->first], moved_to[loop->last]};
+}
+
+bool wg_flow_analyse(const WgFunction *function, WgFlowOptions options, WgArena *arena, WgFlow *flow,
                      WgError *error) {
     if (!function->has_body)
         return WG_FAIL(error, "%s:%u: `%s` has no body", function->source->name, function->ptx_line,
                        function->name);
-    *flow = (WgFlow){0};
-    WgAnalysis analysis = {.function = function, .is_steady = is_steady, .result = arena, .flow = flow};
+    *flow = (WgFlow){.registers = function->registers};
+    WgAnalysis analysis = {.function = function, .options = options, .result = arena, .flow = flow};
     bool done = wg_flow_find_blocks(&analysis) && wg_flow_find_loops(&analysis) &&
                 wg_flow_order_steps(&analysis) && wg_flow_list_registers(&analysis) &&
-                wg_flow_hoist(&analysis) && wg_flow_assign_slots(&analysis) &&
+                wg_flow_fuse(&analysis) && wg_flow_hoist(&analysis) && wg_flow_assign_slots(&analysis) &&
                 wg_flow_classify_loops(&analysis);
     wg_arena_free(&analysis.scratch);
     return done || wg_out_of_memory(error);

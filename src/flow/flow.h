@@ -25,8 +25,9 @@ typedef enum WgLoopKind {
 // Steps are in topological order, each loop in one piece, with a single backward branch as its last step.
 // Code that only leads out of a loop comes after the loop. Unreachable code is left out.
 typedef struct WgStep {
-    const WgInstruction *instruction; // NULL for a jump that the ordering added
-    const uint32_t *targets;          // steps: one for bra and added jumps, the whole list for brx.idx
+    // NULL for a jump that the ordering added. One that fusing made has the id and place of its original.
+    const WgInstruction *instruction;
+    const uint32_t *targets; // steps: one for bra and added jumps, the whole list for brx.idx
     uint32_t target_count;
     WgLoopKind loop;
     // A bit for each slot that is live before this step. Where these sets would take too much memory, all
@@ -44,7 +45,8 @@ typedef enum WgSlotClass { WG_SLOT_PREDICATE, WG_SLOT_NARROW, WG_SLOT_WIDE } WgS
 typedef struct WgFlow {
     const WgStep *steps;
     uint32_t step_count;
-    const uint32_t *slot_of; // by register
+    const WgRegister *registers; // the function's, then those that fusing added
+    const uint32_t *slot_of;     // by register
     const WgSlotClass *slot_classes;
     uint32_t slot_count;
     uint32_t live_words; // the length of each `live`
@@ -56,6 +58,10 @@ typedef struct WgFlow {
 // Whether an instruction's result depends on its registers alone, and it does nothing else.
 typedef bool WgSteadiness(const WgInstruction *instruction);
 
-// Nothing is hoisted if `is_steady` is NULL.
-bool wg_flow_analyse(const WgFunction *function, WgSteadiness *is_steady, WgArena *arena, WgFlow *flow,
+typedef struct WgFlowOptions {
+    bool fuses;              // multiplications into additions, where ptxas does
+    WgSteadiness *is_steady; // nothing is hoisted if it is NULL
+} WgFlowOptions;
+
+bool wg_flow_analyse(const WgFunction *function, WgFlowOptions options, WgArena *arena, WgFlow *flow,
                      WgError *error);

@@ -14,7 +14,7 @@ static bool is_fixed(const WgAnalysis *analysis, uint32_t step, const uint32_t *
     bool fixed = writes[result] == 1 && analysis->function->registers[result].type != WG_B128;
     for (uint32_t i = 0; i < registers->read.count; i++)
         fixed &= analysis->fixed_number[registers->read.items[i]] != WG_NO_INDEX;
-    return fixed && analysis->is_steady(instruction);
+    return fixed && analysis->options.is_steady(instruction);
 }
 
 static void forget_fixed_reads(const WgAnalysis *analysis, WgIndices *read) {
@@ -25,22 +25,10 @@ static void forget_fixed_reads(const WgAnalysis *analysis, WgIndices *read) {
     read->count = kept;
 }
 
-// `moved_to` is by old step. One that was taken out is replaced by the next.
-static void renumber(WgAnalysis *analysis, const uint32_t *moved_to) {
-    for (uint32_t step = 0; step < analysis->flow->step_count; step++) {
-        uint32_t *targets = (uint32_t *)analysis->steps[step].targets;
-        for (uint32_t i = 0; i < analysis->steps[step].target_count; i++)
-            targets[i] = moved_to[targets[i]];
-        forget_fixed_reads(analysis, &analysis->registers[step].read);
-    }
-    for (WgLoopSpan *loop = analysis->loops; loop < analysis->loops + analysis->loop_count; loop++)
-        *loop = (WgLoopSpan){moved_to[loop->first], moved_to[loop->last]};
-}
-
 bool wg_flow_hoist(WgAnalysis *analysis) {
     WgFlow *flow = analysis->flow;
     uint32_t count = flow->step_count, registers = analysis->function->register_count;
-    if (!analysis->is_steady)
+    if (!analysis->options.is_steady)
         return true;
     uint32_t *writes = wg_flow_indices(analysis, registers, 0),
              *moved_to = wg_flow_indices(analysis, count, 0);
@@ -63,6 +51,8 @@ bool wg_flow_hoist(WgAnalysis *analysis) {
             analysis->registers[flow->step_count++] = analysis->registers[step];
         }
     }
-    renumber(analysis, moved_to);
+    for (uint32_t step = 0; step < flow->step_count; step++)
+        forget_fixed_reads(analysis, &analysis->registers[step].read);
+    wg_flow_renumber(analysis, moved_to);
     return true;
 }

@@ -21,7 +21,8 @@ Analysed analyse_hoisting(const char *body, WgSteadiness *is_steady) {
     if (!analysed.module)
         fail_msg("%s", error.message);
     analysed.function = wg_module_function(analysed.module, "k");
-    assert_true(wg_flow_analyse(analysed.function, is_steady, &analysed.arena, &analysed.flow, &error));
+    assert_true(wg_flow_analyse(analysed.function, (WgFlowOptions){.is_steady = is_steady}, &analysed.arena,
+                                &analysed.flow, &error));
     return analysed;
 }
 
