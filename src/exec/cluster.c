@@ -133,6 +133,8 @@ void wg_cluster_start(WgCluster *cluster, uint64_t index, WgObserver *observer) 
 
 void wg_cluster_finish(WgCluster *cluster) {
     WgGrid *grid = cluster->blocks->worker->grid;
+    if (cluster->result.outcome)
+        wg_block_sync(cluster->blocks, (WgSync){.kind = WG_SYNC_ABORT});
     if (cluster->observer)
         cluster->observer->finish(cluster->observer);
     bool failed = cluster->printed.failed || cluster->asserted.failed;

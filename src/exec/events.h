@@ -150,14 +150,17 @@ typedef enum WgSyncKind {
     WG_SYNC_BARRIER_PASS,   // barrier `number` is complete, and `mask` (who waited) goes on. No instruction.
     WG_SYNC_WARP,           // bar.warp.sync: in each warp, the lanes of `mask` have met
     WG_SYNC_EXIT,
+    WG_SYNC_ABORT,          // the cluster will not run to its end. No instruction, no mask.
+    WG_SYNC_INIT_FENCE,     // fence.mbarrier_init
     WG_SYNC_FENCE,          // with `order` and `scope`
     WG_SYNC_PROXY_FENCE,    // fence.proxy.async
     WG_SYNC_CLUSTER_ARRIVE, // with `order`
     WG_SYNC_CLUSTER_PHASE,  // all have arrived. No instruction, no mask.
     WG_SYNC_CLUSTER_WAIT,   // `mask` has seen the last phase end
     // These name the mbarrier at address `number` of block `target`.
-    WG_SYNC_MBARRIER_INIT,
+    WG_SYNC_MBARRIER_INIT, // for `thread_count` arrivals
     WG_SYNC_MBARRIER_INVAL,
+    WG_SYNC_MBARRIER_BYTES,        // expect_tx or complete_tx
     WG_SYNC_MBARRIER_ARRIVE,       // with `order`
     WG_SYNC_MBARRIER_ASYNC_ARRIVE, // cp.async.mbarrier.arrive: the threads' earlier copies end with this
                                    // phase
@@ -180,6 +183,10 @@ typedef struct WgSync {
     WgScope scope;
     WgAsync async;
 } WgSync;
+
+static inline bool wg_sync_names_mbarrier(const WgSync *sync) {
+    return sync->kind >= WG_SYNC_MBARRIER_INIT && sync->kind <= WG_SYNC_MBARRIER_WAIT;
+}
 
 // An allocation, as the host knows it.
 typedef struct WgRegion {

@@ -9,6 +9,7 @@
 //    Products with several uses follow in the order of the text.
 //
 // The result is ordinary PTX: an fma, after a neg for each operand that needs one.
+#include "base/bits.h"
 #include "flow/liveness.h"
 #include "ptx/opcodes.h"
 

@@ -37,7 +37,8 @@ static void initialise(WgMbarrier *mbarrier, Step *step) {
         return;
     }
     mbarrier->state = (WgMbarrierState){.expected = count, .pending = count, .health = WG_MBARRIER_VALID};
-    tell(mbarrier, step, WG_SYNC_MBARRIER_INIT, &step->threads);
+    wg_mbarrier_tell(mbarrier,
+                     (WgSync){.kind = WG_SYNC_MBARRIER_INIT, .mask = &step->threads, .thread_count = count});
     wg_mbarrier_save(mbarrier);
     wg_define_range(mbarrier->location.storage, mbarrier->location.address, sizeof mbarrier->state);
 }
@@ -56,6 +57,7 @@ static int64_t sum_over_warp(const Step *step, uint32_t warp) {
 }
 
 static void count_bytes(WgMbarrier *mbarrier, Step *step) {
+    tell(mbarrier, step, WG_SYNC_MBARRIER_BYTES, &step->threads);
     WG_EACH_BIT (warp, step->threads.warps) {
         int64_t bytes = sum_over_warp(step, warp);
         if (!wg_mbarrier_expect(mbarrier, step->form->completes ? -bytes : bytes))

@@ -76,6 +76,8 @@ bool wg_decode_sync(WgDecoder *decoder, WgOp *op) {
         sync->kind = op->steers ? WG_SYNC_CLUSTER_WAIT : WG_SYNC_CLUSTER_ARRIVE;
         sync->order = wg_decode_order(instruction, op->steers ? WG_ACQUIRE : WG_RELEASE);
         sync->scope = WG_SCOPE_CLUSTER;
+    } else if (wg_instruction_has(instruction, "mbarrier_init")) {
+        sync->kind = WG_SYNC_INIT_FENCE;
     } else if (wg_instruction_has(instruction, "proxy")) {
         bool async =
             wg_instruction_has(instruction, "async") || wg_instruction_has(instruction, "async::generic");
