@@ -39,7 +39,7 @@ test:
 	    python3 -B tests/support/skips.py "$(BUILD)" $(if $(filter fail,$(SKIPS)),--strict) && exit $$status
 
 test-gpu: all
-	cd tests/gpu && WARPGRIND_BUILD="$(abspath $(BUILD))" PYTHONPATH=.. python3 -B -m unittest -v on_card
+	cd tests/host/gpu && WARPGRIND_BUILD="$(abspath $(BUILD))" PYTHONPATH=.. python3 -B -m unittest -v on_card
 
 bench:
 	$(call build,build bench,-DWARPGRIND_BENCH=ON)

@@ -1,10 +1,45 @@
-# Each folder of src/ is one static library, wg_FOLDER, and names the folders that it imports.
+# Each folder of src/ that has a CMakeLists.txt is a component: a library that names the components that it imports.
+# It is given their headers and no others, so an include that it has not declared fails to compile.
+
+# From the bottom up. A component imports from its own layer and from those before it.
+set(WG_LAYERS base banks results advice isa analysis sim check host cli)
 
 function(wg_add_folders parent)
-  file(GLOB lists CONFIGURE_DEPENDS ${parent}/*/CMakeLists.txt)
+  file(GLOB_RECURSE lists CONFIGURE_DEPENDS ${parent}/CMakeLists.txt)
+  list(FILTER lists EXCLUDE REGEX "/programs/CMakeLists.txt$") # projects that tests build as users would
   foreach(list IN LISTS lists)
     get_filename_component(folder "${list}" DIRECTORY)
     add_subdirectory("${folder}")
+  endforeach()
+endfunction()
+
+# Lets the target, and with PUBLIC those that import it, include this folder's headers by their path from src/.
+function(wg_show_headers target visibility)
+  file(RELATIVE_PATH path "${PROJECT_SOURCE_DIR}/src" "${CMAKE_CURRENT_SOURCE_DIR}")
+  set(view "${PROJECT_BINARY_DIR}/headers/${target}/src")
+  get_filename_component(parent "${view}/${path}" DIRECTORY)
+  file(MAKE_DIRECTORY "${parent}")
+  file(CREATE_LINK "${CMAKE_CURRENT_SOURCE_DIR}" "${view}/${path}" SYMBOLIC)
+  target_include_directories(${target} ${visibility} "${view}")
+  string(REGEX MATCH "^[a-z]+" layer "${path}")
+  list(FIND WG_LAYERS ${layer} rank)
+  set_target_properties(${target} PROPERTIES WG_RANK ${rank})
+  set_property(GLOBAL APPEND PROPERTY WG_COMPONENTS ${target})
+endfunction()
+
+function(wg_check_layers)
+  get_property(components GLOBAL PROPERTY WG_COMPONENTS)
+  foreach(component IN LISTS components)
+    get_target_property(own_rank ${component} WG_RANK)
+    get_target_property(imports ${component} LINK_LIBRARIES)
+    foreach(import IN LISTS imports)
+      if(import IN_LIST components)
+        get_target_property(rank ${import} WG_RANK)
+        if(rank GREATER own_rank)
+          message(FATAL_ERROR "${component} imports ${import}, which lies in a layer above it")
+        endif()
+      endif()
+    endforeach()
   endforeach()
 endfunction()
 
@@ -29,12 +64,14 @@ function(wg_component name)
   list(FILTER sources EXCLUDE REGEX "\\.simd\\.c$")
   add_library(wg_${name} STATIC ${sources})
   target_link_libraries(wg_${name} PUBLIC ${ARG_IMPORTS})
+  wg_show_headers(wg_${name} PUBLIC)
   if(NOT vector_sources)
     return()
   endif()
   foreach(level IN LISTS WG_SIMD_LEVELS)
     add_library(wg_${name}_${level} OBJECT ${vector_sources})
     target_link_libraries(wg_${name}_${level} PRIVATE ${ARG_IMPORTS})
+    target_include_directories(wg_${name}_${level} PRIVATE $<TARGET_PROPERTY:wg_${name},INCLUDE_DIRECTORIES>)
     target_compile_definitions(wg_${name}_${level} PRIVATE WG_SIMD_SUFFIX=${level})
     target_compile_options(wg_${name}_${level} PRIVATE -fopenmp-simd -fno-math-errno -fno-trapping-math
                            ${WG_SIMD_FLAGS_${level}}

@@ -2,7 +2,7 @@
 # libFuzzer program.
 add_library(wg_fuzz STATIC isolate.c render.c)
 target_include_directories(wg_fuzz PUBLIC .)
-target_link_libraries(wg_fuzz PUBLIC wg_launch wg_flow wg_lower wg_query wg_layout wg_preload wg_report)
+target_link_libraries(wg_fuzz PUBLIC wg_launch wg_flow wg_sass wg_query wg_layout wg_preload wg_render)
 
 set(allocators malloc calloc realloc reallocarray aligned_alloc mmap strdup vasprintf)
 list(TRANSFORM allocators PREPEND "LINKER:--wrap=")
@@ -28,6 +28,7 @@ add_custom_target(fuzzers DEPENDS ${programs})
 
 # The mutator needs libFuzzer to link, but is always compiled.
 add_library(wg_fuzz_mutator OBJECT mutate_ptx.c)
+target_link_libraries(wg_fuzz_mutator PRIVATE wg_base)
 if(WARPGRIND_FUZZ)
   target_link_libraries(fuzz_execute PRIVATE wg_fuzz_mutator)
 endif()

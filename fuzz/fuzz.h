@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "results/record.h"
+#include "results/record/record.h"
 
 // Each file of targets/ defines this. It says whether the input was accepted, and then appends to `result`
 // whatever must not change when an allocation fails. A NUL follows the input.

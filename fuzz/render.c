@@ -1,9 +1,9 @@
+#include "advice/layout/advise.h"
 #include "fuzz.h"
-#include "layout/advise.h"
-#include "report/text.h"
-#include "results/conflicts.h"
-#include "results/finish.h"
-#include "results/suppress.h"
+#include "results/finish/conflicts.h"
+#include "results/finish/finish.h"
+#include "results/finish/suppress.h"
+#include "results/render/text.h"
 
 bool fuzz_render(WgRecord *record, WgText *result) {
     WgError error;

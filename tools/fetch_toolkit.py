@@ -34,7 +34,7 @@ def release_of(nvcc: Path) -> int:
 
 
 def find(name: str, oldest: int = OLDEST_TO_RUN) -> Path | None:
-    """Looks where the command does; see src/lower/tools.h. A script that only wraps nvcc does not count."""
+    """Looks where the command does; see src/base/tools.h. A script that only wraps nvcc does not count."""
     toolkits = [os.environ.get("CUDA_HOME"), os.environ.get("CUDA_PATH")]
     folders = [f"{toolkit}/bin" for toolkit in toolkits if toolkit]
     folders += [*os.get_exec_path(), f"{USUAL_TOOLKIT}/bin", f"{CACHE}/bin", f"{CACHE}/cuda/bin"]

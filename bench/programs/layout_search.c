@@ -1,9 +1,9 @@
 // Prints the processor seconds of the slowest layout search, among arrays with 64 sites that each kept as
 // many patterns as a site can. A longer run adds nothing to that.
+#include "advice/layout/search.h"
 #include "base/bits.h"
 #include "base/hash.h"
-#include "layout/search.h"
-#include "results/patterns.h"
+#include "results/record/patterns.h"
 
 #include <stdio.h>
 #include <time.h>

@@ -1,6 +1,6 @@
 // The descriptions that follow --arg. The first line is the kernel's demangled name, and each other an
 // argument.
-#include "launch/arguments.h"
+#include "host/launch/arguments.h"
 
 #include "base/bits.h"
 #include "fuzz.h"

@@ -1,7 +1,7 @@
 // What the assembler writes.
-#include "lower/cubin/cubin.h"
+#include "analysis/sass/cubin/cubin.h"
+#include "analysis/sass/listing.h"
 #include "fuzz.h"
-#include "lower/listing.h"
 
 bool fuzz_target(char *input, size_t size, WgText *result) {
     WgArena arena = {0};

@@ -1,6 +1,6 @@
 // Launches a kernel with every check on, and renders the record. It takes two buffers and a tensor map.
 #include "fuzz.h"
-#include "launch/job.h"
+#include "host/launch/job.h"
 
 // For seeds the time only has to be ample. Under libFuzzer, it is counted in looks at the clock.
 #ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION

@@ -1,6 +1,6 @@
 // The questions of `warpgrind banks`: an index expression, or after `=` a list of words.
+#include "advice/query/answer.h"
 #include "fuzz.h"
-#include "query/answer.h"
 
 static bool answer(const WgQueryAccesses *accesses, const WgArch *arch, WgText *result) {
     WgAnswer found = wg_answer(arch, accesses);

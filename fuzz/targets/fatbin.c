@@ -1,6 +1,6 @@
 // Device code as a program hands it to CUDA: a fat binary, compressed or not, or plain text.
 #include "fuzz.h"
-#include "preload/image.h"
+#include "host/preload/image.h"
 
 bool fuzz_target(char *input, size_t size, WgText *result) {
     WgImage image = {.holder = "app", .name = "app", .sm = 90};

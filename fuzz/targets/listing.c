@@ -1,7 +1,7 @@
 // What the disassembler prints. It follows a form feed and the PTX of one kernel, with which it is then
 // matched.
+#include "analysis/sass/match/match.h"
 #include "fuzz.h"
-#include "lower/match/match.h"
 
 #include <string.h>
 

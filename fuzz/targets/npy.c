@@ -1,6 +1,6 @@
 // NumPy's files.
 #include "fuzz.h"
-#include "launch/array.h"
+#include "host/launch/array.h"
 
 bool fuzz_target(char *input, size_t size, WgText *result) {
     WgArray array;

@@ -1,7 +1,7 @@
 // The PTX parser, and the analysis of each function that it accepts. A form feed separates texts to link.
-#include "exec/fast/fixed.h"
-#include "flow/flow.h"
+#include "analysis/flow/flow.h"
 #include "fuzz.h"
+#include "sim/fast/fixed.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 // Saved reports: loaded twice, which merges them, and rendered.
 #include "base/file.h"
 #include "fuzz.h"
-#include "results/json.h"
+#include "results/record/json.h"
 
 #include <unistd.h>
 

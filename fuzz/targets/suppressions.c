@@ -1,6 +1,6 @@
 // Files of suppressions, and the comments that suppress in a source: the input serves as both.
 #include "fuzz.h"
-#include "results/suppress.h"
+#include "results/finish/suppress.h"
 
 static bool fill_record(WgRecord *record, const char *source, size_t size) {
     WgSourcePlace place = {"app.cu", 2, 1};

@@ -1,1 +1,1 @@
-wg_component(check IMPORTS wg_lower wg_flow wg_results wg_banks wg_ptx wg_base)
+wg_component(check IMPORTS wg_sim wg_sass wg_flow wg_source wg_record)

@@ -8,8 +8,8 @@
 // Each observer holds a shadow of the kernel's shared memory: free checkers that have gone out of use.
 #pragma once
 
-#include "exec/launch.h"
-#include "results/record.h"
+#include "results/record/record.h"
+#include "sim/launch.h"
 #include "warpgrind.h"
 
 // All that this points to must outlive the checker.

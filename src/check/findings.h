@@ -10,7 +10,7 @@
 
 #include "check/echoes.h"
 #include "check/naming.h"
-#include "exec/registers/mask.h"
+#include "sim/mask.h"
 
 struct WgFindings {
     const WgCheckContext *context;

@@ -1,11 +1,12 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_executable(warpgrind ${sources})
 target_link_libraries(warpgrind PRIVATE wg_base)
-target_link_libraries(warpgrind PRIVATE wg_banks wg_results)
-target_link_libraries(warpgrind PRIVATE wg_report)
+target_link_libraries(warpgrind PRIVATE wg_banks wg_record)
+target_link_libraries(warpgrind PRIVATE wg_render)
 target_link_libraries(warpgrind PRIVATE wg_device wg_launch)
 target_link_libraries(warpgrind PRIVATE wg_layout wg_query wg_explain wg_fix)
 target_link_libraries(warpgrind PRIVATE wg_gpu wg_preload)
+wg_show_headers(warpgrind PRIVATE)
 add_dependencies(warpgrind wg_runtime wg_runtime12 wg_driver wg_interposer)
 
 # A sanitizer's library must be the first that the user's program loads.

@@ -1,11 +1,11 @@
 // `warpgrind banks`: the cost of an index expression, of a list of words, or of a table of accesses.
+#include "advice/query/answer.h"
 #include "banks/picture.h"
 #include "banks/table.h"
 #include "base/file.h"
 #include "cli/banks_options.h"
 #include "cli/commands.h"
-#include "query/answer.h"
-#include "results/json_write.h"
+#include "results/record/json_write.h"
 
 #include <errno.h>
 #include <stdlib.h>

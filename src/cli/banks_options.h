@@ -1,8 +1,8 @@
 // The command line of `warpgrind banks`.
 #pragma once
 
+#include "advice/query/query.h"
 #include "cli/output.h"
-#include "query/query.h"
 
 enum { WG_MAX_LETS = 16, WG_MAX_SWEEP = 1024 };
 

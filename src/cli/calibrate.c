@@ -1,5 +1,5 @@
 // `warpgrind calibrate`: its command line, and what it prints.
-#include "gpu/calibrate/calibrate.h"
+#include "host/gpu/calibrate/calibrate.h"
 
 #include "banks/arch.h"
 #include "base/file.h"

@@ -6,8 +6,8 @@
 #include "base/file.h"
 #include "base/vec.h"
 #include "cli/process.h"
-#include "device/settings.h"
-#include "report/text/terminal.h"
+#include "host/device/settings.h"
+#include "results/render/text/terminal.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -1,8 +1,8 @@
 #include "cli/destination.h"
 
 #include "base/file.h"
+#include "base/tools.h"
 #include "cli/commands.h"
-#include "lower/tools.h"
 
 #include <elf.h>
 #include <errno.h>

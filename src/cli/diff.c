@@ -1,8 +1,8 @@
 // `warpgrind diff`: a gate that fails on what a change made worse, and lets pass what was there before.
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "report/changes.h"
-#include "results/json.h"
+#include "results/record/json.h"
+#include "results/render/changes.h"
 
 #include <stdlib.h>
 #include <string.h>

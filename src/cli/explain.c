@@ -1,6 +1,6 @@
 // `warpgrind explain`: what a kind of finding means, and how it is cured.
+#include "advice/explain/topics.h"
 #include "cli/commands.h"
-#include "explain/topics.h"
 
 #include <argp.h>
 #include <stdio.h>

@@ -1,12 +1,12 @@
 // `warpgrind fix`: runs the program, plans repairs, proves them, and prints or writes the patch.
+#include "advice/fix/summary.h"
+#include "advice/fix/trials.h"
 #include "cli/commands.h"
 #include "cli/compile.h"
 #include "cli/input.h"
 #include "cli/output.h"
 #include "cli/process.h"
 #include "cli/run.h"
-#include "fix/summary.h"
-#include "fix/trials.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 #include "cli/gpu.h"
 
-#include "gpu/driver.h"
+#include "host/gpu/driver.h"
 
 #include <errno.h>
 #include <limits.h>

@@ -1,7 +1,7 @@
 // What `run --gpu` needs to know of this machine before and after the program runs.
 #pragma once
 
-#include "results/record.h"
+#include "results/record/record.h"
 #include "warpgrind.h"
 
 // Links NVIDIA's driver into `folder`, under the name by which the interposer depends on it.

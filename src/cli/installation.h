@@ -2,7 +2,7 @@
 // work.
 #pragma once
 
-#include "lower/tools.h"
+#include "base/tools.h"
 
 // `relative` starts at the installation's prefix: "lib/warpgrind". The file need not exist.
 bool wg_installed_path(const char *relative, WgPath *path, WgError *error);

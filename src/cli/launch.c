@@ -5,8 +5,8 @@
 #include "cli/destination.h"
 #include "cli/output.h"
 #include "cli/settings.h"
-#include "launch/job.h"
-#include "ptx/bounds.h"
+#include "host/launch/job.h"
+#include "isa/ptx/bounds.h"
 
 #include <ctype.h>
 #include <errno.h>

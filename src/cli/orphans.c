@@ -1,6 +1,6 @@
 #include "cli/orphans.h"
 
-#include "preload/tasks.h"
+#include "host/preload/tasks.h"
 
 #include <signal.h>
 #include <stdlib.h>

@@ -1,15 +1,15 @@
 #include "cli/output.h"
 
+#include "advice/layout/advise.h"
 #include "base/file.h"
 #include "cli/commands.h"
 #include "cli/destination.h"
-#include "layout/advise.h"
-#include "report/html.h"
-#include "report/sarif.h"
-#include "report/text.h"
-#include "results/conflicts.h"
-#include "results/finish.h"
-#include "results/json.h"
+#include "results/finish/conflicts.h"
+#include "results/finish/finish.h"
+#include "results/record/json.h"
+#include "results/render/html.h"
+#include "results/render/sarif.h"
+#include "results/render/text.h"
 
 #include <limits.h>
 #include <signal.h>

@@ -1,8 +1,8 @@
 // What every command that has a record does with it: the options that ask for reports, and the reports.
 #pragma once
 
-#include "report/text/terminal.h"
-#include "results/suppress.h"
+#include "results/finish/suppress.h"
+#include "results/render/text/terminal.h"
 
 #include <argp.h>
 #include <stdio.h>

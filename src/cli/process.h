@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "lower/tools.h"
+#include "base/tools.h"
 
 typedef struct WgChild {
     const char *const *argv; // the first is looked for on the PATH; the last is NULL

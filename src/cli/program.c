@@ -7,8 +7,8 @@
 #include "cli/installation.h"
 #include "cli/process.h"
 #include "cli/run.h"
-#include "preload/notice.h"
-#include "results/json.h"
+#include "host/preload/notice.h"
+#include "results/record/json.h"
 
 #include <ctype.h>
 #include <errno.h>

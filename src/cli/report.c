@@ -1,7 +1,7 @@
 // `warpgrind report`: merges saved runs, and renders them as one.
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "results/json.h"
+#include "results/record/json.h"
 
 #include <sys/stat.h>
 

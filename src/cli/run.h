@@ -1,8 +1,8 @@
 // Compiles a program if need be, runs it on the simulated GPU, and gathers what its processes found.
 #pragma once
 
-#include "device/settings.h"
-#include "results/record.h"
+#include "host/device/settings.h"
+#include "results/record/record.h"
 
 #include <argp.h>
 

@@ -2,7 +2,7 @@
 
 #include "banks/arch.h"
 #include "cli/commands.h"
-#include "results/record.h"
+#include "results/record/record.h"
 
 #include <ctype.h>
 #include <errno.h>

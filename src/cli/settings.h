@@ -1,7 +1,7 @@
 // The options that say how kernels are run and checked, for every command that runs some.
 #pragma once
 
-#include "device/settings.h"
+#include "host/device/settings.h"
 
 #include <argp.h>
 

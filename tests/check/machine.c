@@ -1,7 +1,7 @@
 #include "check/machine.h"
 
 #include "base/hash.h"
-#include "exec/registers/mask.h"
+#include "sim/mask.h"
 
 typedef struct Mbarrier {
     bool initialised;

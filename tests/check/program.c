@@ -2,7 +2,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
-#include "exec/registers/mask.h"
+#include "sim/mask.h"
 #include "support/unit.h"
 
 // What a program may use beyond plain accesses and __syncthreads.

@@ -2,7 +2,7 @@
 // instruction on a source line of its own, run by some of the threads, and the list is a loop.
 #pragma once
 
-#include "exec/events.h"
+#include "sim/events.h"
 
 enum { MAX_OPERATIONS = 24, MAX_BLOCKS = 2, MAX_THREADS = 96, MBARRIERS = 2, FLAGS = 2 };
 

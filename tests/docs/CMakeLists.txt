@@ -1,6 +1,6 @@
 add_executable(print_tables print_tables.c)
 set_target_properties(print_tables PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
-target_link_libraries(print_tables PRIVATE wg_exec)
+target_link_libraries(print_tables PRIVATE wg_sim)
 wg_command_tests()
 
 add_custom_target(support-page

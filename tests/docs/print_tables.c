@@ -1,9 +1,9 @@
 // Prints the tables behind docs/support.md: a row a line, with tabs between the fields.
-#include "exec/control/frame.h"
-#include "exec/memory/local.h"
-#include "exec/registers/special.h"
-#include "ptx/bounds.h"
-#include "ptx/opcodes.h"
+#include "isa/ptx/bounds.h"
+#include "isa/ptx/opcodes.h"
+#include "sim/machine/frame.h"
+#include "sim/machine/memory/local.h"
+#include "sim/machine/registers/special.h"
 
 #include <stdio.h>
 

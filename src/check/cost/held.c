@@ -1,6 +1,6 @@
 #include "check/cost/held.h"
 
-#include "results/store.h"
+#include "results/record/store.h"
 
 #include <stdlib.h>
 #include <string.h>

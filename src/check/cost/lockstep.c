@@ -1,6 +1,6 @@
 #include "check/cost/lockstep.h"
 
-#include "exec/registers/mask.h"
+#include "sim/mask.h"
 
 static void tell_pass(const WgCodeVersion *version, const WgSharedAccess *events,
                       const WgLockstepListener *listener) {

@@ -1,8 +1,8 @@
 // Adds up what warps' requests cost, by source place, variable, operation and width.
 #pragma once
 
+#include "analysis/sass/lowering.h"
 #include "check/check.h"
-#include "lower/lowering.h"
 
 // The requests of one form that one instruction makes to one variable.
 typedef struct WgRequester {

@@ -1,7 +1,7 @@
 #include "check/race/direction.h"
 
+#include "analysis/flow/flow.h"
 #include "check/race/uses.h"
-#include "flow/flow.h"
 
 #include <string.h>
 

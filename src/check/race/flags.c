@@ -1,7 +1,7 @@
 // Order through memory: a release reaches whoever reads the store that carried it, or an atomic after it.
 #include "check/race/order.h"
 
-#include "exec/registers/mask.h"
+#include "sim/mask.h"
 
 #include <string.h>
 

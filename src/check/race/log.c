@@ -1,6 +1,6 @@
 #include "check/race/log.h"
 
-#include "exec/registers/mask.h"
+#include "sim/mask.h"
 
 #include <stdlib.h>
 #include <string.h>

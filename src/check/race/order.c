@@ -1,7 +1,7 @@
 // Each construct of the memory model, as releases into a clock and acquires from it.
 #include "check/race/order.h"
 
-#include "exec/registers/mask.h"
+#include "sim/mask.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 // An event, as the log and the memo keep it.
 #pragma once
 
-#include "exec/registers/mask.h"
+#include "sim/mask.h"
 
 typedef enum WgStepType {
     WG_STEP_ACCESS,

@@ -1,8 +1,8 @@
 #include "results/source/declarations.h"
 
 #include "base/bits.h"
+#include "results/record/store.h"
 #include "results/source/types.h"
-#include "results/store.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 // carry.
 #pragma once
 
-#include "results/record.h"
+#include "results/record/record.h"
 
 // Fills in every variable's `declaration` from the record's sources and from those of `headers`, which may
 // define names that they use. A shape is taken only when it agrees with the variable's size. False when

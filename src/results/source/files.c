@@ -1,10 +1,10 @@
 #include "results/source/files.h"
 
 #include "base/file.h"
+#include "results/record/store.h"
+#include "results/record/unicode.h"
 #include "results/source/declarations.h"
 #include "results/source/tokens.h"
-#include "results/store.h"
-#include "results/unicode.h"
 
 #include <string.h>
 #include <sys/stat.h>

@@ -1,7 +1,7 @@
 // The source text that a record refers to.
 #pragma once
 
-#include "results/record.h"
+#include "results/record/record.h"
 
 // Adds the text of each file that the record names and that can be read, then finds the variables'
 // declarations in them and in the headers beside them. False when memory runs out.

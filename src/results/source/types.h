@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "results/record.h"
+#include "results/record/record.h"
 #include "results/source/scope.h"
 
 enum { WG_MAX_MEMBERS = 32 };

@@ -1,0 +1,312 @@
+// Searches each array with the shape that the compiler gives it, and keeps the layouts that can be written.
+#include "advice/fix/repairs.h"
+
+#include "base/bits.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const WgFinding *wg_blocking_finding(const WgRecord *record) {
+    for (size_t i = 0; i < record->findings.count; i++) {
+        const WgFinding *finding = record->findings.items[i];
+        if (!finding->suppression &&
+            (finding->severity == WG_SEVERITY_ERROR || finding->kind == WG_FINDING_RACE))
+            return finding;
+    }
+    return NULL;
+}
+
+static WgRefusal write_option(const WgRepair *repair, const WgCandidate *option, WgPatch *patch) {
+    if (!repair->array)
+        return wg_rewrite_alignment(patch, repair->declaration, repair->alignment);
+    // The plain reading gives the plainest edit, and the better reason for having none.
+    WgRefusal first = {0};
+    for (const WgUsage *usage = repair->usages; usage < repair->usages + WG_COUNT(repair->usages); usage++) {
+        WgPatch draft = {0};
+        WgRefusal refusal =
+            wg_rewrite_layout(&draft, usage, &repair->array->array, &option->layout, repair->names);
+        wg_patch_free(&draft);
+        if (!refusal.reason)
+            return wg_rewrite_layout(patch, usage, &repair->array->array, &option->layout, repair->names);
+        first = first.reason ? first : refusal;
+    }
+    return first;
+}
+
+void wg_repairs_patch(const WgRepairs *repairs, WgPatch *patch) {
+    for (size_t i = 0; i < repairs->list.count; i++) {
+        const WgRepair *repair = &repairs->list.items[i];
+        if (repair->is_chosen)
+            write_option(repair, repair->options[repair->choice], patch);
+    }
+}
+
+bool wg_repairs_moves(const WgRepairs *repairs, WgMoves *moves) {
+    for (size_t i = 0; i < repairs->list.count; i++) {
+        const WgRepair *repair = &repairs->list.items[i];
+        const WgRecordedArray *array = repair->is_chosen ? repair->array : NULL;
+        for (size_t j = 0; array && j < array->array.instance_count; j++) {
+            WgRemap remap =
+                wg_layout_remap(&repair->options[repair->choice]->layout, &array->array.instances[j]);
+            if (!WG_PUSH(moves, (WgMove){array->origins[j].kernel, array->origins[j].variable, remap}))
+                return false;
+        }
+    }
+    return true;
+}
+
+// ---- Layouts ----
+
+static bool is_taken(const WgRepairs *repairs, const WgSyntax *syntax, const char *name) {
+    for (size_t i = 0; i < repairs->list.count; i++) {
+        WgHelperNames names = repairs->list.items[i].names;
+        if (names.padded && (strcmp(names.index, name) == 0 || strcmp(names.element, name) == 0 ||
+                             strcmp(names.padded, name) == 0))
+            return true;
+    }
+    return wg_sources_use_name(&syntax->sources, name);
+}
+
+// tile_at; if that is taken, transpose_tile_at; then tile_at2 and so on.
+static const char *free_name(WgRepairs *repairs, const WgUsage *usage, const char *ending) {
+    const WgNode *function = usage->kernel ? usage->kernel : wg_node_function(usage->root);
+    const char *name = wg_arena_printf(&repairs->arena, "%s_%s", usage->root->name, ending);
+    if (name && function && function->kind == WG_NODE_FUNCTION && is_taken(repairs, usage->syntax, name))
+        name = wg_arena_printf(&repairs->arena, "%s_%s", function->name, name);
+    for (unsigned number = 2; name && is_taken(repairs, usage->syntax, name); number++)
+        name = wg_arena_printf(&repairs->arena, "%s_%s%u", usage->root->name, ending, number);
+    return name;
+}
+
+static bool choose_names(WgRepairs *repairs, WgRepair *repair) {
+    const WgUsage *usage = repair->usages;
+    WgHelperNames names = {free_name(repairs, usage, "index"), free_name(repairs, usage, "at"),
+                           free_name(repairs, usage, "element")};
+    if (!names.index || !names.element || !names.padded)
+        return false;
+    repair->names = names;
+    return true;
+}
+
+static bool list_options(WgRepair *repair, const WgUsage *sure) {
+    bool failed = false;
+    for (size_t i = 0; i < repair->search.count && !failed; i++) {
+        const WgCandidate *candidate = &repair->search.candidates[i];
+        WgPatch patch = {0};
+        WgRefusal refusal = write_option(repair, candidate, &patch);
+        if (!refusal.reason)
+            refusal = wg_check_launches(sure, repair->array, &candidate->layout);
+        if (!refusal.reason && candidate->prediction.spoils)
+            refusal = (WgRefusal){"that would give conflicts to an access that has none", NULL};
+        if (!refusal.reason)
+            repair->options[repair->option_count++] = candidate;
+        if (i == 0)
+            repair->refusal = refusal;
+        failed = patch.failed;
+        wg_patch_free(&patch);
+    }
+    return !failed;
+}
+
+static bool find_usages(WgRepair *repair, const WgSyntax *syntax) {
+    for (WgReading reading = 0; reading < WG_READING_COUNT; reading++)
+        if (!wg_usage_find(&repair->usages[reading], syntax, repair->origin, reading))
+            return false;
+    repair->declaration = repair->usages->declaration;
+    return true;
+}
+
+static void correct_shape(WgRepair *repair, const WgUsage *usage, WgArray *array) {
+    if (!wg_usage_correct_shape(usage, array))
+        for (size_t i = 0; i < WG_COUNT(repair->usages); i++)
+            wg_usage_escape(&repair->usages[i], usage->declaration,
+                            "its dimensions could not be worked out for each instance of the template");
+}
+
+// Or else one that escapes.
+static const WgUsage *first_sure_usage(const WgRepair *repair) {
+    const WgUsage *usage = repair->usages;
+    while (usage->escape.reason && usage + 1 < repair->usages + WG_READING_COUNT)
+        usage++;
+    return usage;
+}
+
+// Takes in the arrays that the repair's edit would change too.
+static bool join_partners(WgRepairs *repairs, WgRepair *repair, const WgSyntax *syntax) {
+    const WgUsage *own = first_sure_usage(repair);
+    WgRecordedArray *first = repairs->arrays.list.items, *end = first + repairs->arrays.list.count;
+    for (WgRecordedArray *other = first; !own->escape.reason && other < end; other++) {
+        if (other == repair->array || !other->array.instance_count)
+            continue;
+        WgUsage usage = {.syntax = syntax};
+        wg_usage_find_root(&usage, *other->origins);
+        if (!usage.root || usage.kernel != own->kernel || !wg_usage_view(own, usage.root->identity))
+            continue;
+        correct_shape(repair, &usage, &other->array);
+        if (!wg_arrays_join(&repairs->arrays, repair->array, other))
+            return false;
+    }
+    return true;
+}
+
+static bool add_layout(WgRepairs *repairs, WgRecordedArray *array, const WgSyntax *syntax) {
+    if (!WG_PUSH(&repairs->list, (WgRepair){.origin = *array->origins, .array = array}))
+        return false;
+    WgRepair *repair = &repairs->list.items[repairs->list.count - 1];
+    if (!find_usages(repair, syntax))
+        return false;
+    correct_shape(repair, repair->usages, &array->array);
+    return join_partners(repairs, repair, syntax);
+}
+
+static bool plan_layout(WgRepairs *repairs, WgRepair *repair, WgError *error) {
+    wg_usage_correct_widths(first_sure_usage(repair), &repair->array->array);
+    for (size_t i = 0; i < WG_COUNT(repair->usages); i++)
+        wg_usage_check_rows(&repair->usages[i], repair->array);
+    const WgUsage *sure = first_sure_usage(repair);
+    if (!sure->escape.reason)
+        repair->array->array.granule = WG_MIN(wg_lowest_bit(sure->widest_cast), 16);
+    if (!wg_layout_search(&repair->array->array, &repair->search, error))
+        return false;
+    if ((repair->usages->root && !choose_names(repairs, repair)) || !list_options(repair, sure))
+        return wg_out_of_memory(error);
+    if (repair->option_count)
+        wg_arrays_reserve(&repairs->arrays, repair->array, &repair->options[0]->layout);
+    return true;
+}
+
+static bool has_open_conflict(const WgRecord *record, const WgRecordedArray *array) {
+    for (size_t i = 0; i < record->findings.count; i++) {
+        const WgFinding *finding = record->findings.items[i];
+        for (size_t j = 0; finding->site && !finding->suppression && j < array->array.instance_count; j++)
+            if (finding->variable == array->origins[j].variable)
+                return true;
+    }
+    return false;
+}
+
+// ---- Alignments ----
+
+static bool add_alignment(WgRepairs *repairs, const WgFinding *finding, const WgSyntax *syntax) {
+    const WgNode *declaration = wg_find_declaration(syntax, finding->variable);
+    uint32_t bytes = finding->locations[0].touch.bytes;
+    for (size_t i = 0; declaration && i < repairs->list.count; i++) {
+        WgRepair *repair = &repairs->list.items[i];
+        // The variables of one declaration share its __align__.
+        if (repair->declaration && wg_same_spot(repair->declaration->start, declaration->start)) {
+            repair->alignment = WG_MAX(repair->alignment, bytes);
+            return true;
+        }
+    }
+    WgRepair repair = {.origin = {finding->kernel, finding->variable},
+                       .alignment = bytes,
+                       .declaration = declaration,
+                       .option_count = declaration != NULL};
+    if (!declaration)
+        repair.refusal.reason = "its declaration is not in the program's own sources";
+    return WG_PUSH(&repairs->list, repair);
+}
+
+static bool is_fragile(const WgFinding *finding) {
+    return finding->kind == WG_FINDING_FRAGILE_ALIGNMENT && finding->variable && finding->location_count;
+}
+
+// ---- Both ----
+
+static void free_repair(WgRepair *repair) {
+    for (size_t i = 0; i < WG_COUNT(repair->usages); i++)
+        wg_usage_free(&repair->usages[i]);
+}
+
+// Those whose array a later repair took in.
+static void drop_joined(WgRepairs *repairs) {
+    size_t kept = 0;
+    for (WgRepair *repair = repairs->list.items; repair < repairs->list.items + repairs->list.count; repair++)
+        if (repair->array && !repair->array->array.instance_count)
+            free_repair(repair);
+        else
+            repairs->list.items[kept++] = *repair;
+    repairs->list.count = kept;
+}
+
+bool wg_repairs_find(WgRepairs *repairs, const WgRecord *record, const WgSyntax *syntax, WgError *error) {
+    if (!wg_arrays_collect(&repairs->arrays, record, error))
+        return false;
+    for (size_t i = 0; i < record->findings.count; i++) {
+        const WgFinding *finding = record->findings.items[i];
+        if (is_fragile(finding) && !finding->suppression && !add_alignment(repairs, finding, syntax))
+            return wg_out_of_memory(error);
+    }
+    for (size_t i = 0; i < repairs->arrays.list.count; i++) {
+        WgRecordedArray *array = &repairs->arrays.list.items[i];
+        if (has_open_conflict(record, array) && !add_layout(repairs, array, syntax))
+            return wg_out_of_memory(error);
+    }
+    drop_joined(repairs);
+    // Options point into their repair, so the list must be whole by now.
+    for (size_t i = 0; i < repairs->list.count; i++) {
+        WgRepair *repair = &repairs->list.items[i];
+        repair->before = wg_repair_costs(repair, record);
+        if (repair->array && !plan_layout(repairs, repair, error))
+            return false;
+    }
+    return true;
+}
+
+void wg_repairs_free(WgRepairs *repairs) {
+    for (size_t i = 0; i < repairs->list.count; i++)
+        free_repair(&repairs->list.items[i]);
+    free(repairs->list.items);
+    wg_arrays_free(&repairs->arrays);
+    wg_arena_free(&repairs->arena);
+    *repairs = (WgRepairs){0};
+}
+
+static const WgInstanceOrigin *origins_of(const WgRepair *repair, size_t *count) {
+    *count = repair->array ? repair->array->array.instance_count : 1;
+    return repair->array ? repair->array->origins : &repair->origin;
+}
+
+static bool is_among(const WgInstanceOrigin *origins, size_t count, const WgKernelRecord *kernel,
+                     const char *variable) {
+    for (size_t i = 0; i < count; i++)
+        if (wg_same_kernel(origins[i].kernel, kernel) &&
+            (!variable || strcmp(origins[i].variable->name, variable) == 0))
+            return true;
+    return false;
+}
+
+bool wg_repair_concerns(const WgRepair *repair, const WgKernelRecord *kernel, const char *variable) {
+    size_t count;
+    const WgInstanceOrigin *origins = origins_of(repair, &count);
+    return is_among(origins, count, kernel, variable);
+}
+
+WgCostTotals wg_repair_costs(const WgRepair *repair, const WgRecord *record) {
+    WgCostTotals total = {0};
+    size_t count;
+    const WgInstanceOrigin *origins = origins_of(repair, &count);
+    for (size_t i = 0; i < count; i++) {
+        if (is_among(origins, i, origins[i].kernel, origins[i].variable->name))
+            continue;
+        WgCostTotals costs =
+            wg_variable_costs(wg_matching_kernel(record, origins[i].kernel), origins[i].variable->name);
+        total.requests += costs.requests;
+        total.wavefronts += costs.wavefronts;
+        total.conflicts += costs.conflicts;
+    }
+    return total;
+}
+
+bool wg_repair_gains(const WgRepair *repair, const WgRecord *record) {
+    if (repair->array)
+        return wg_repair_costs(repair, record).wavefronts < repair->before.wavefronts;
+    const WgKernelRecord *kernel = wg_matching_kernel(record, repair->origin.kernel);
+    for (size_t i = 0; i < record->findings.count; i++) {
+        const WgFinding *finding = record->findings.items[i];
+        if (is_fragile(finding) && finding->kernel == kernel &&
+            strcmp(finding->variable->name, repair->origin.variable->name) == 0)
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,52 @@
+// What could be repaired in a program, and the edits that each repair could use.
+#pragma once
+
+#include "advice/edit/rewrite.h"
+#include "advice/fix/proof.h"
+#include "advice/layout/search.h"
+
+// A layout for an array with conflicts, or an alignment for a variable whose accesses are aligned by luck.
+typedef struct WgRepair {
+    WgInstanceOrigin origin; // the first instance
+    WgRecordedArray *array;  // NULL for an alignment
+    uint32_t alignment;
+    const WgNode *declaration;
+
+    WgUsage usages[WG_READING_COUNT];
+    WgHelperNames names;
+    WgSearchResult search;
+    const WgCandidate *options[WG_MAX_CANDIDATES]; // those that can be written, best first
+    size_t option_count;                           // an alignment has one, which is NULL
+    WgRefusal refusal;                             // of the best candidate
+
+    bool is_chosen;
+    size_t choice;
+    WgProofFault fault; // of the first option that was dropped
+    WgCostTotals before, after;
+} WgRepair;
+
+typedef struct WgRepairs {
+    WG_VEC(WgRepair) list;
+    WgRecordedArrays arrays;
+    WgArena arena;
+} WgRepairs; // starts as {0}
+
+// A race or an error must be cured first: nothing can be proved about a program that has one.
+const WgFinding *wg_blocking_finding(const WgRecord *record);
+
+// None is chosen yet. Suppressed findings are not repaired.
+bool wg_repairs_find(WgRepairs *repairs, const WgRecord *record, const WgSyntax *syntax, WgError *error);
+void wg_repairs_free(WgRepairs *repairs);
+
+// Adds the edits of those that are chosen.
+void wg_repairs_patch(const WgRepairs *repairs, WgPatch *patch);
+
+// Adds what their layouts do. False when memory runs out.
+bool wg_repairs_moves(const WgRepairs *repairs, WgMoves *moves);
+
+// Whether it edits that variable of the kernel; with NULL, any variable.
+bool wg_repair_concerns(const WgRepair *repair, const WgKernelRecord *kernel, const char *variable);
+// What the repair's variable costs in a run.
+WgCostTotals wg_repair_costs(const WgRepair *repair, const WgRecord *record);
+// Whether a run shows what the repair is for.
+bool wg_repair_gains(const WgRepair *repair, const WgRecord *record);

@@ -1,0 +1,1 @@
+wg_component(query IMPORTS wg_base wg_banks wg_layout wg_record)

@@ -1,0 +1,1 @@
+wg_component(placement IMPORTS wg_ptx)

@@ -1,0 +1,32 @@
+// Which instructions access shared memory, in PTX and in machine code, and how.
+#pragma once
+
+#include "analysis/sass/listing.h"
+#include "analysis/sass/lowering.h"
+
+// A machine instruction can be a copy only of a PTX instruction of its own kind.
+typedef enum WgAccessClass {
+    WG_NO_ACCESS,
+    WG_LOADS,
+    WG_STORES,
+    WG_UPDATES, // atomics
+    WG_COPIES,  // cp.async
+} WgAccessClass;
+
+// Whether any function that is `reached` names shared memory. If none does, no generic access is shared.
+bool wg_uses_shared_memory(const WgModule *module, const bool *reached);
+
+// Generic accesses count, since they may turn out to be shared.
+WgAccessClass wg_access_class(const WgInstruction *instruction);
+WgAccessClass wg_machine_class(const WgMachineInstruction *instruction);
+
+// Whether it is a plain ld or st, which the assembler may widen and join.
+bool wg_access_is_plain(const WgInstruction *instruction);
+// What one lane gets or gives, as written; 0 for a wmma fragment.
+uint32_t wg_access_bytes(const WgInstruction *instruction);
+uint32_t wg_machine_bytes(const WgMachineInstruction *instruction);
+// The operand that may point to shared memory.
+const WgOperand *wg_access_address(const WgInstruction *instruction);
+
+// The request, with a count of 1, that `copy` makes on behalf of `instruction`.
+WgRequestForm wg_machine_form(const WgMachineInstruction *copy, const WgInstruction *instruction);

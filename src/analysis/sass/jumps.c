@@ -1,0 +1,38 @@
+#include "analysis/sass/jumps.h"
+
+bool wg_is_jump(const WgInstruction *instruction) {
+    return wg_instruction_is(instruction, "bra") || wg_instruction_is(instruction, "brx.idx");
+}
+
+// Gives the number of jumps; with `jumps` NULL it only counts them.
+static size_t list_jumps(const WgFunction *function, WgJump *jumps) {
+    size_t count = 0;
+    for (uint32_t i = 0; i < function->instruction_count; i++) {
+        const WgInstruction *instruction = &function->instructions[i];
+        if (!wg_is_jump(instruction))
+            continue;
+        const WgOperand *last = &instruction->operands[instruction->operand_count - 1];
+        bool is_list = last->kind == WG_OPERAND_LIST;
+        for (uint32_t t = 0; t < (is_list ? last->count : 1); t++, count++)
+            if (jumps)
+                jumps[count] = (WgJump){i, is_list ? last->items[t].index : last->index};
+    }
+    return count;
+}
+
+bool wg_function_graph(const WgFunction *function, WgArena *arena, WgGraph *graph) {
+    size_t count = list_jumps(function, NULL);
+    WgJump *jumps = wg_arena_alloc(arena, count + 1, sizeof *jumps);
+    bool *stops = wg_arena_alloc(arena, function->instruction_count, sizeof *stops);
+    if (!jumps || !stops)
+        return false;
+    list_jumps(function, jumps);
+    jumps[count] = (WgJump){WG_NOWHERE, 0};
+    for (uint32_t i = 0; i < function->instruction_count; i++) {
+        const WgInstruction *instruction = &function->instructions[i];
+        stops[i] = !instruction->guard &&
+                   (wg_is_jump(instruction) || wg_instruction_is(instruction, "ret") ||
+                    wg_instruction_is(instruction, "exit") || wg_instruction_is(instruction, "trap"));
+    }
+    return wg_graph_build(&(WgCode){function->instruction_count, stops, jumps, count + 1}, arena, graph);
+}

@@ -1,0 +1,121 @@
+#include "analysis/sass/lowering.h"
+
+#include "analysis/sass/match/match.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct WgLowering {
+    WgArena arena;
+    WgLoweredAccess **accesses; // by function and instruction; NULL for a function that was not matched
+    const char *note;
+};
+
+typedef struct Task {
+    const WgModule *module;
+    const WgFunction *kernel;
+    const WgTarget *target;
+    bool *pending; // by function: reached, holds an access, and not yet matched
+    WgLowering *lowering;
+    WgArena scratch;
+    WgError *error;
+    bool rejected; // by ptxas, as `error` says
+} Task;
+
+static bool holds_access(const WgFunction *function) {
+    for (uint32_t i = 0; i < function->instruction_count; i++)
+        if (wg_access_class(&function->instructions[i]))
+            return true;
+    return false;
+}
+
+static bool find_pending(Task *task) {
+    const WgModule *module = task->module;
+    task->pending = wg_arena_alloc(&task->scratch, module->function_count, sizeof *task->pending);
+    if (!task->pending || !wg_module_reach(module, task->kernel, task->pending))
+        return false;
+    bool uses_shared = wg_uses_shared_memory(module, task->pending);
+    for (uint32_t f = 0; f < module->function_count; f++)
+        task->pending[f] &= uses_shared && holds_access(module->functions[f]);
+    return true;
+}
+
+static WgAnswer read_listing(Task *task, const WgPtxSource *source, WgListing *listing, WgError *why) {
+    WgText text = {0};
+    WgAnswer answer = wg_assembler_listing(task->module, task->kernel, source, task->target, &text, why);
+    if (answer == WG_ANSWERED && !wg_listing_parse(text.items, text.count, &task->scratch, listing, why))
+        answer = strcmp(why->message, "out of memory") ? WG_NO_ANSWER : WG_ANSWER_OUT_OF_MEMORY;
+    wg_text_free(&text);
+    return answer;
+}
+
+static bool match(Task *task, const WgCopies *copies, const WgFunction *function) {
+    WgArena *kept = &task->lowering->arena;
+    WgLoweredAccess *accesses = wg_arena_alloc(kept, function->instruction_count, sizeof *accesses);
+    task->lowering->accesses[function->index] = accesses;
+    return accesses && wg_match_function(copies, function, &task->scratch, kept, accesses);
+}
+
+static bool keep_note(WgLowering *lowering, const WgError *why) {
+    lowering->note =
+        wg_arena_printf(&lowering->arena, "costs are counted as written in the PTX: %s", why->message);
+    return lowering->note;
+}
+
+// Settles every pending function of one text.
+static bool lower_source(Task *task, const WgPtxSource *source) {
+    WgListing listing;
+    WgCopies copies;
+    WgError why;
+    WgAnswer answer = read_listing(task, source, &listing, &why);
+    task->rejected = answer == WG_PTX_REJECTED;
+    if (task->rejected)
+        *task->error = why;
+    bool done = answer == WG_ANSWERED
+                    ? wg_copies_index(task->module, source, &listing, &task->scratch, &copies)
+                    : answer == WG_NO_ANSWER && keep_note(task->lowering, &why);
+    for (uint32_t f = 0; done && f < task->module->function_count; f++) {
+        const WgFunction *function = task->module->functions[f];
+        if (!task->pending[f] || function->source != source)
+            continue;
+        task->pending[f] = false;
+        done = answer != WG_ANSWERED || match(task, &copies, function);
+    }
+    return done;
+}
+
+WgLowering *wg_lower(const WgModule *module, const WgFunction *kernel, const WgTarget *target,
+                     WgError *error) {
+    WgLowering *lowering = calloc(1, sizeof *lowering);
+    Task task = {.module = module, .kernel = kernel, .target = target, .lowering = lowering, .error = error};
+    if (lowering)
+        lowering->accesses = (WgLoweredAccess **)wg_arena_alloc(&lowering->arena, module->function_count,
+                                                                sizeof *lowering->accesses);
+    bool done = lowering && lowering->accesses && find_pending(&task);
+    for (uint32_t f = 0; done && f < module->function_count; f++)
+        done = !task.pending[f] || lower_source(&task, module->functions[f]->source);
+    wg_arena_free(&task.scratch);
+    if (done)
+        return lowering;
+    wg_lowering_free(lowering);
+    if (!task.rejected)
+        wg_out_of_memory(error);
+    return NULL;
+}
+
+void wg_lowering_free(WgLowering *lowering) {
+    if (lowering)
+        wg_arena_free(&lowering->arena);
+    free(lowering);
+}
+
+const char *wg_lowering_note(const WgLowering *lowering) {
+    return lowering->note;
+}
+
+const WgLoweredAccess *wg_lowered_access(const WgLowering *lowering, const WgInstruction *instruction) {
+    const WgLoweredAccess *accesses = lowering ? lowering->accesses[instruction->function->index] : NULL;
+    const WgLoweredAccess *access =
+        accesses ? &accesses[instruction - instruction->function->instructions] : NULL;
+    return access && access->versions ? access : NULL;
+}

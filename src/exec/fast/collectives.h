@@ -1,8 +1,0 @@
-// Shuffles and votes, a warp at a time. control/collective.c is their plain twin.
-#pragma once
-
-#include "exec/control/collective.h"
-#include "exec/op.h"
-
-// For the running threads, none of which has to wait. False, with nothing done, if it takes the plain way.
-bool wg_exchange_warps(WgBlock *block, const WgWarpOp *op);

@@ -1,0 +1,342 @@
+#include "host/cuda/queue.h"
+
+#include "base/clock.h"
+#include "host/cuda/allocation.h"
+#include "host/cuda/streams.h"
+#include "host/preload/guard.h"
+#include "host/preload/sleepers.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+// A host function that takes longer is left running. This decides only when a call returns.
+static const double HOST_FUNCTION_SECONDS = 0.05;
+// While all kernels are stuck: the pause between their turns, and between looks at the host's threads.
+static const double SHORTEST_NAP = 20e-6, LONGEST_NAP = 2e-3, LOOK_SECONDS = 0.1;
+static const double EXIT_SECONDS = 3; // that kernels may get nowhere while the process is ending
+
+typedef struct Fifo {
+    WgOperation *first, *last; // only the first can have started
+} Fifo;
+
+typedef struct Waiter {
+    pid_t thread;
+    const WgStamps *stamps;
+    struct Waiter *next;
+} Waiter;
+
+static struct {
+    WgStreamsOrder order;
+    WG_VEC(Fifo) fifos; // by chain
+    WgStamps done;
+    uint64_t added, completed;
+    size_t running_kernels;
+    Waiter *waiters;
+    pthread_cond_t completion;
+
+    // Threads take turns at running operations, in the order of their tickets.
+    uint64_t next_ticket, serving;
+    pthread_cond_t handover;
+    unsigned callers; // the program's threads among them
+
+    bool has_thread, exiting;
+    pthread_cond_t backlog;
+} queue = {.completion = PTHREAD_COND_INITIALIZER,
+           .handover = PTHREAD_COND_INITIALIZER,
+           .backlog = PTHREAD_COND_INITIALIZER};
+
+static _Thread_local bool is_callback_thread, is_device_thread;
+
+WgStreamsOrder *wg_queue_order(void) {
+    return &queue.order;
+}
+
+bool wg_queue_has_done(const WgStamps *stamps) {
+    return wg_stamps_cover(&queue.done, stamps);
+}
+
+bool wg_queue_has_running_kernel(void) {
+    return queue.running_kernels;
+}
+
+// ---- In and out of the queue ----
+
+static WgOperationRole role_of(const WgWork *work) {
+    if (work->type != cudaGraphNodeTypeKernel)
+        return WG_OTHER_OPERATION;
+    return work->launch.request.is_dependent ? WG_DEPENDENT_LAUNCH : WG_KERNEL_OPERATION;
+}
+
+WgOperation *wg_queue_add(WgStreamOrder *stream, const WgWork *work) {
+    WgOperation *operation = malloc(sizeof *operation);
+    wg_need_memory(operation);
+    *operation = (WgOperation){.work = *work, .call = wg_current_call(), .sequence = ++queue.added};
+    if (work->type == cudaGraphNodeTypeWaitEvent)
+        wg_event_order_after(work->event, stream);
+    wg_need_memory(wg_order_append(&queue.order, stream, role_of(work), &operation->order));
+    if (work->type == cudaGraphNodeTypeEventRecord)
+        wg_event_enqueued(work->event, stream, operation->sequence);
+
+    uint32_t chain = operation->order.stamp.chain;
+    wg_need_memory(chain < queue.fifos.count || WG_PUSH(&queue.fifos, (Fifo){0}));
+    Fifo *fifo = &queue.fifos.items[chain];
+    *(fifo->first ? &fifo->last->next : &fifo->first) = operation;
+    return fifo->last = operation;
+}
+
+static void complete(WgOperation *operation) {
+    queue.fifos.items[operation->order.stamp.chain].first = operation->next;
+    wg_need_memory(wg_stamps_add(&queue.done, operation->order.stamp));
+    wg_work_free(&operation->work);
+    wg_operation_order_free(&operation->order);
+    free(operation);
+    queue.completed++;
+    pthread_cond_broadcast(&queue.completion);
+}
+
+// The oldest that can start, or NULL.
+static WgOperation *next_ready(void) {
+    WgOperation *oldest = NULL;
+    for (size_t i = 0; i < queue.fifos.count; i++) {
+        WgOperation *first = queue.fifos.items[i].first;
+        if (first && !first->started && (!oldest || first->sequence < oldest->sequence) &&
+            wg_queue_has_done(&first->order.after))
+            oldest = first;
+    }
+    return oldest;
+}
+
+// ---- Running an operation ----
+
+// The thread takes none of the program's signals but its own faults.
+static void start_thread(void *(*function)(void *), void *argument) {
+    static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP};
+    sigset_t blocked, before;
+    sigfillset(&blocked);
+    for (size_t i = 0; i < WG_COUNT(faults); i++)
+        sigdelset(&blocked, faults[i]);
+    pthread_t thread;
+    pthread_sigmask(SIG_SETMASK, &blocked, &before);
+    int cause = pthread_create(&thread, NULL, function, argument);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (cause)
+        wg_guard_refuse("cannot start a thread", NULL, (WgSourcePlace){0});
+    pthread_detach(thread);
+}
+
+static WgTurn give_turn(WgOperation *operation) {
+    bool host_waits = !is_device_thread || queue.waiters;
+    unsigned held = wg_let_go();
+    WgTurn turn = wg_guard_turn(operation->run, host_waits);
+    wg_take_back(held);
+    if (turn != WG_TURN_ENDED)
+        return turn;
+    wg_fail_device(wg_launch_finish(operation->run));
+    if (!--queue.running_kernels)
+        wg_release_deferred();
+    complete(operation);
+    return turn;
+}
+
+static void *run_host_function(void *argument) {
+    WgOperation *operation = argument;
+    is_callback_thread = true;
+    pthread_setname_np(pthread_self(), "host function"); // the program's, whoever started it
+    wg_host_function_run(&operation->work);
+    wg_lock();
+    complete(operation);
+    if (queue.has_thread)
+        pthread_cond_signal(&queue.backlog);
+    wg_unlock();
+    return NULL;
+}
+
+static void start_host_function(WgOperation *operation) {
+    WgStamp stamp = operation->order.stamp;
+    operation->work.status = wg_device_failure();
+    wg_device_flush_output(wg_the_device());
+    start_thread(run_host_function, operation);
+    double until = wg_seconds() + HOST_FUNCTION_SECONDS;
+    while (!wg_stamps_hold(&queue.done, stamp) && wg_seconds() < until)
+        wg_sleep_on(&queue.completion, until - wg_seconds());
+}
+
+// Every operation starts here.
+static void start(WgOperation *operation) {
+    const WgWork *work = &operation->work;
+    operation->started = true;
+    // Of all work, only a stream's callback is told of a failure.
+    if (wg_device_failure() && !work->callback) {
+        if (work->type == cudaGraphNodeTypeKernel)
+            wg_note_lost_launch(&work->launch, "an earlier kernel had failed");
+        complete(operation);
+        return;
+    }
+    switch (work->type) {
+    case cudaGraphNodeTypeKernel:
+        operation->run = wg_launch_start(&work->launch);
+        queue.running_kernels++;
+        give_turn(operation);
+        return;
+    case cudaGraphNodeTypeHost: start_host_function(operation); return;
+    case cudaGraphNodeTypeMemcpy: wg_copy_run(&work->copy); break;
+    case cudaGraphNodeTypeMemset: wg_fill_run(&work->fill); break;
+    case cudaGraphNodeTypeEventRecord: wg_event_reached(work->event, operation->sequence); break;
+    case cudaGraphNodeTypeMemAlloc: wg_graph_memory_set_live(work->memory, true); break;
+    case cudaGraphNodeTypeMemFree: wg_release(work->memory); break;
+    default: break;
+    }
+    complete(operation);
+}
+
+static void take_over(void) {
+    for (uint64_t ticket = queue.next_ticket++; ticket != queue.serving;)
+        wg_sleep_on(&queue.handover, 0);
+}
+
+static void hand_over(void) {
+    queue.serving++;
+    pthread_cond_broadcast(&queue.handover);
+}
+
+// ---- The device's thread ----
+
+static WgOperation *running_kernel(size_t chain) {
+    WgOperation *first = queue.fifos.items[chain].first;
+    return first && first->run ? first : NULL;
+}
+
+// Gives each suspended kernel a turn, which is its last unless `stop` is WG_FINISHED, and starts what is
+// ready. Tells the most that came of it.
+static WgTurn sweep(WgOutcome stop) {
+    WgTurn most = WG_TURN_STUCK;
+    take_over();
+    for (size_t chain = 0; chain < queue.fifos.count; chain++) {
+        WgOperation *operation = running_kernel(chain);
+        if (!operation)
+            continue;
+        // A failure ends all kernels, as on a GPU.
+        if (stop || wg_device_failure())
+            wg_run_stop(operation->run, stop ? stop : WG_INTERRUPTED);
+        WgTurn turn = give_turn(operation);
+        most = WG_MAX(most, turn);
+    }
+    for (WgOperation *ready; (ready = next_ready()); most = WG_TURN_ENDED)
+        start(ready);
+    hand_over();
+    return most;
+}
+
+// A look at the host while all kernels are stuck.
+typedef struct Look {
+    double seconds;
+    bool all_sleep;
+    uint64_t wakings, added, completed;
+} Look;
+
+static Look look_at_host(void) {
+    Look look = {.seconds = wg_seconds(), .added = queue.added, .completed = queue.completed};
+    WG_VEC(pid_t) waiting = {0};
+    for (const Waiter *waiter = queue.waiters; waiter; waiter = waiter->next)
+        wg_need_memory(wg_queue_has_done(waiter->stamps) || WG_PUSH(&waiting, waiter->thread));
+    // A thread that waits for the lock must not seem to sleep.
+    unsigned held = wg_let_go();
+    look.all_sleep = wg_threads_sleep("/proc/self/task", waiting.items, waiting.count, &look.wakings);
+    wg_take_back(held);
+    free(waiting.items);
+    return look;
+}
+
+// The kernels have had turns since the `last` look. If the host slept through those, nothing can wake either.
+static bool is_deadlock(Look *last) {
+    if (wg_seconds() - last->seconds < LOOK_SECONDS)
+        return false;
+    Look before = *last;
+    *last = look_at_host();
+    return before.all_sleep && last->all_sleep && before.wakings == last->wakings &&
+           before.added == queue.added && before.completed == queue.completed;
+}
+
+// Until no kernel is suspended and nothing is ready.
+static void work_off_backlog(void) {
+    Look look = {0};
+    double nap = SHORTEST_NAP, last_busy = wg_seconds();
+    WgOutcome stop = WG_FINISHED;
+    while (queue.running_kernels || next_ready()) {
+        WgTurn turn = sweep(stop);
+        stop = WG_FINISHED;
+        if (turn >= WG_TURN_BUSY || !queue.exiting)
+            last_busy = wg_seconds();
+        else if (wg_seconds() - last_busy > EXIT_SECONDS)
+            stop = WG_INTERRUPTED;
+        if (turn != WG_TURN_STUCK) {
+            look = (Look){.seconds = wg_seconds()};
+            nap = SHORTEST_NAP;
+            continue;
+        }
+        wg_sleep_on(&queue.backlog, nap);
+        nap = WG_MIN(2 * nap, LONGEST_NAP);
+        if (is_deadlock(&look))
+            stop = WG_DEADLOCK;
+    }
+}
+
+static void *serve(void *unused) {
+    is_device_thread = true;
+    pthread_setname_np(pthread_self(), WG_OWN_THREAD "queue");
+    wg_lock();
+    for (;;) {
+        work_off_backlog();
+        wg_sleep_on(&queue.backlog, 0);
+    }
+    return unused;
+}
+
+// ---- The program's threads ----
+
+void wg_queue_run(void) {
+    bool is_caller = next_ready();
+    if (is_caller) {
+        queue.callers++;
+        take_over();
+        for (WgOperation *ready; (ready = next_ready());)
+            start(ready);
+        hand_over();
+        queue.callers--;
+    }
+    // A caller that is in the middle of its own kernel will see to the rest.
+    if (queue.completed == queue.added || (queue.callers && !is_caller))
+        return;
+    if (!queue.has_thread)
+        start_thread(serve, NULL);
+    queue.has_thread = true;
+    pthread_cond_signal(&queue.backlog);
+}
+
+void wg_queue_wait(const WgStamps *stamps) {
+    if (wg_queue_has_done(stamps))
+        return;
+    Waiter waiter = {gettid(), stamps, queue.waiters}, **link = &queue.waiters;
+    queue.waiters = &waiter;
+    while (!wg_queue_has_done(stamps))
+        wg_sleep_on(&queue.completion, 0);
+    while (*link != &waiter)
+        link = &(*link)->next;
+    *link = waiter.next;
+}
+
+void wg_queue_drain(void) {
+    WgStamps all = {0};
+    wg_need_memory(wg_stamps_join(&all, &queue.order.all));
+    wg_queue_wait(&all);
+    wg_stamps_free(&all);
+}
+
+void wg_queue_finish(void) {
+    // A program that ends while another of its threads runs or awaits work does not want that work finished.
+    if (queue.callers || queue.waiters || is_callback_thread)
+        return;
+    queue.exiting = true;
+    wg_queue_drain();
+}

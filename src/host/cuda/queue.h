@@ -1,0 +1,43 @@
+// Stream queues. Every piece of device work is an operation: it gets its place in the order that CUDA
+// promises (device/order.h), waits in the queue of its chain until all that comes before it is done, and
+// runs.
+//
+// An operation that is ready runs within the call that submits it, so most programs never leave their own
+// threads. A kernel that waits, or takes very long, is suspended instead and the call returns. The device's
+// thread then gives the suspended kernels turns, and starts what becomes ready. One kernel has its turn at a
+// time, on as many threads as it likes. A host function gets a thread of its own, since it may block.
+//
+// All of this needs the runtime's lock. What runs or waits lets go of it meanwhile, so handles may be gone
+// after.
+#pragma once
+
+#include "host/cuda/work.h"
+#include "host/device/order.h"
+
+typedef struct WgOperation {
+    WgWork work;
+    WgApiCall call; // that submitted it; for the node of a graph, the graph's launch
+    WgOperationOrder order;
+
+    // The queue's own:
+    uint64_t sequence; // over all streams
+    struct WgOperation *next;
+    bool started;
+    WgRun *run; // of a kernel that has started
+} WgOperation;
+
+WgStreamsOrder *wg_queue_order(void);
+
+// Takes the work. Nothing runs yet, and the result is valid until something does.
+WgOperation *wg_queue_add(WgStreamOrder *stream, const WgWork *work);
+// Starts all that is ready. Call it after adding.
+void wg_queue_run(void);
+
+bool wg_queue_has_done(const WgStamps *stamps);
+bool wg_queue_has_running_kernel(void);
+// Blocks until those are done; this alone orders nothing. `stamps` must be the caller's own.
+void wg_queue_wait(const WgStamps *stamps);
+// The same for all that was submitted so far.
+void wg_queue_drain(void);
+// And for the end of the process, where a kernel that goes on waiting is interrupted.
+void wg_queue_finish(void);

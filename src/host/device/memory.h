@@ -1,0 +1,52 @@
+// The simulated GPU's global memory. An address on the device is the same address in this process.
+//
+// Allocations start zeroed and lie far apart, and a freed one is remembered for a long time, so an overrun or
+// a stale pointer never reaches other data. Every function may be called from any thread.
+#pragma once
+
+#include "sim/events.h"
+
+typedef enum WgMemoryKind {
+    WG_MEMORY_DEVICE,
+    WG_MEMORY_MANAGED,
+    WG_MEMORY_PINNED,
+    WG_MEMORY_REGISTERED, // the program's own, made visible to kernels
+    WG_MEMORY_VARIABLE,   // __device__, __constant__ or __managed__
+    WG_MEMORY_HEAP,       // from a kernel's malloc
+} WgMemoryKind;
+
+typedef struct WgAllocation {
+    WgRegion region;
+    WgMemoryKind kind;
+    unsigned flags;  // the caller's own
+    uint64_t serial; // from 1 up
+} WgAllocation;
+
+typedef struct WgMemory WgMemory;
+
+// `capacity` limits the bytes of WG_MEMORY_DEVICE. NULL when memory runs out.
+WgMemory *wg_memory_open(uint64_t capacity);
+void wg_memory_close(WgMemory *memory);
+
+// These give NULL when memory runs out. Allocations are aligned to 512 bytes, those of the heap to 16.
+void *wg_memory_allocate(WgMemory *memory, WgMemoryKind kind, uint64_t size, unsigned flags);
+// `name` must outlive the allocation.
+void *wg_memory_allocate_variable(WgMemory *memory, const char *name, uint64_t size, bool read_only);
+// False when the range overlaps an allocation, or memory runs out.
+bool wg_memory_register(WgMemory *memory, void *bytes, uint64_t size, unsigned flags);
+// False unless a live allocation of this kind starts at `address`.
+bool wg_memory_release(WgMemory *memory, WgMemoryKind kind, uint64_t address);
+// Releases everything but the variables.
+void wg_memory_reset(WgMemory *memory);
+
+// The allocation, live or freed, that holds `address` or whose margins do.
+bool wg_memory_find(WgMemory *memory, uint64_t address, WgAllocation *allocation);
+// Bytes in live allocations of this kind.
+uint64_t wg_memory_used(WgMemory *memory, WgMemoryKind kind);
+// A hash of the live allocations that have changed since the last call.
+uint64_t wg_memory_digest(WgMemory *memory);
+
+static inline bool wg_region_holds(const WgRegion *region, uint64_t address, uint64_t size) {
+    uint64_t offset = address - region->start;
+    return !region->freed && offset < region->size && size <= region->size - offset;
+}

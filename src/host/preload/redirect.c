@@ -1,0 +1,139 @@
+#include "host/preload/redirect.h"
+
+#include "base/bits.h"
+#include "base/vec.h"
+#include "host/preload/object.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <gelf.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+typedef struct Object {
+    const char *path;
+    uintptr_t base;
+    WgReplacement *replacement;
+} Object;
+
+// A jump to an absolute address that keeps every argument register. The runtime's functions lie at least 16
+// bytes apart.
+typedef struct __attribute__((packed)) Jump {
+#if defined(__x86_64__)
+    uint8_t code[6];
+#define JUMP_CODE \
+    { 0xff, 0x25 } // jmp *0(%rip)
+#elif defined(__aarch64__)
+    uint32_t code[2];
+#define JUMP_CODE \
+    { 0x58000050, 0xd61f0200 } // ldr x16, .+8; br x16
+#else
+#error "CUDA exists only for x86-64 and AArch64"
+#endif
+    void *target;
+} Jump;
+
+typedef struct Function {
+    const char *name;
+    char *start;
+    void *replacement;
+} Function;
+
+typedef WG_VEC(Function) Functions;
+
+static bool starts_with(const char *name, const char *start) {
+    return !strncmp(name, start, strlen(start));
+}
+
+// The dynamic linker already binds exported functions to the stand-in's, but not for programs that take
+// NVRTC's from a handle of their own.
+static bool may_be_replaced(const char *name, const GElf_Shdr *table) {
+    if (table->sh_type == SHT_DYNSYM)
+        return starts_with(name, "nvrtcGetCUBIN");
+    return starts_with(name, "cuda") || starts_with(name, "__cuda");
+}
+
+static bool list_functions(const Object *object, Elf *elf, Elf_Scn *table, const GElf_Shdr *header,
+                           Functions *functions) {
+    Elf_Data *symbols = elf_getdata(table, NULL);
+    GElf_Sym symbol;
+    for (int i = 0; symbols && gelf_getsym(symbols, i, &symbol); i++) {
+        if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF)
+            continue;
+        Function function = {.name = elf_strptr(elf, header->sh_link, symbol.st_name),
+                             .start = (char *)(object->base + symbol.st_value)};
+        if (function.name && may_be_replaced(function.name, header) && !WG_PUSH(functions, function))
+            return false;
+    }
+    return true;
+}
+
+// Keeps only the functions that have a replacement. A static runtime is linked whole, so one name tells its
+// version.
+static void find_replacements(const Object *object, Functions *functions) {
+    bool of_cuda12 = false;
+    for (size_t i = 0; i < functions->count; i++)
+        of_cuda12 |= !strcmp(functions->items[i].name, "cudaGetDeviceProperties_v2");
+    size_t kept = 0;
+    for (size_t i = 0; i < functions->count; i++) {
+        Function function = functions->items[i];
+        function.replacement = object->replacement(function.name, of_cuda12);
+        if (function.replacement)
+            functions->items[kept++] = function;
+    }
+    functions->count = kept;
+}
+
+static bool write_jumps(const Functions *functions) {
+    char *start = functions->items[0].start, *end = start;
+    for (size_t i = 0; i < functions->count; i++) {
+        start = WG_MIN(start, functions->items[i].start);
+        end = WG_MAX(end, functions->items[i].start + sizeof(Jump));
+    }
+    start -= (uintptr_t)start % getpagesize();
+    if (mprotect(start, end - start, PROT_READ | PROT_WRITE | PROT_EXEC))
+        return false;
+    for (size_t i = 0; i < functions->count; i++)
+        memcpy(functions->items[i].start, &(Jump){JUMP_CODE, functions->items[i].replacement}, sizeof(Jump));
+    __builtin___clear_cache(start, end);
+    return !mprotect(start, end - start, PROT_READ | PROT_EXEC);
+}
+
+static bool redirect_table(const Object *object, Elf *elf, Elf_Scn *table, const GElf_Shdr *header,
+                           WgError *error) {
+    Functions functions = {0};
+    bool ok = list_functions(object, elf, table, header, &functions) || wg_out_of_memory(error);
+    find_replacements(object, &functions);
+    if (ok && functions.count && !write_jumps(&functions))
+        ok = WG_FAIL(error, "%s: cannot redirect its CUDA runtime: %s; link it with -cudart shared",
+                     object->path, strerror(errno));
+    free(functions.items);
+    return ok;
+}
+
+static bool redirect_file(const Object *object, int file, WgError *error) {
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(file, ELF_C_READ_MMAP, NULL);
+    bool ok = true;
+    GElf_Shdr header;
+    for (Elf_Scn *section = NULL; ok && (section = elf_nextscn(elf, section));)
+        if (gelf_getshdr(section, &header) && (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM))
+            ok = redirect_table(object, elf, section, &header, error);
+    elf_end(elf);
+    return ok;
+}
+
+bool wg_redirect_object(const void *address, WgReplacement *replacement, WgError *error) {
+    const struct link_map *map = wg_object_at(address);
+    if (!map || map == wg_object_at((const void *)replacement))
+        return true;
+    Object object = {*map->l_name ? map->l_name : "/proc/thread-self/exe", map->l_addr, replacement};
+    int file = open(object.path, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return true;
+    bool ok = redirect_file(&object, file, error);
+    close(file);
+    return ok;
+}

@@ -1,0 +1,87 @@
+// One warp's D = A * B + C, bit-equal to an H100's. wmma and wgmma are built on it.
+//
+// A register is 32 lanes of uint32_t, or of uint64_t for f64. Matrices lie in registers as for mma.sync: lane
+// `4 * line + quarter` holds a piece of row `line` of A, C and D, and of column `line` of B.
+//
+//     A: register `w / 4 * (m / 8) + row / 8`, quarter `w % 4`, holds word w of the row
+//     B: register `w / 4`, quarter `w % 4`, holds word w of the column
+//     C: elements `2 * (row / 8) + column % 2` of quarter `column / 2`
+//
+// A, C and D repeat for each 16 rows, or else B, C and D for each eight columns.
+#pragma once
+
+#include "base/simd.h"
+#include "isa/ptx/module.h"
+
+enum { WG_LANES = 32, WG_MAX_ACCUMULATORS = 128 };
+
+// How the products of a row and a column are summed.
+typedef enum WgSummation {
+    WG_SUM_FUSED,       // all at once with C, each cut off 25 bits below the largest exponent
+    WG_SUM_FUSED_TWICE, // wmma on tf32: the same for each half of k in turn
+    WG_SUM_FUSED_FP8,   // wgmma on fp8: the same with 13 bits, and a result of 13 bits
+    WG_SUM_AS_HALVES,   // mma on fp8, which sm_90 turns into two fused f16 steps and an addition of C
+    WG_SUM_QUAD_PAIRS,  // mma.m8n8k4 on f16: four products in another layout, in ordinary f32 arithmetic
+    WG_SUM_CHAINED,     // f64: one fma after another
+    WG_SUM_INTEGER,
+} WgSummation;
+
+typedef struct WgMmaOperands {
+    const void *const *a, *const *b, *const *c; // registers; wgmma's `c` may be NULL, for zero
+    const uint32_t *metadata;                   // the register that places a sparse A's elements
+    void *d;                                    // registers one after another; overlaps no input
+} WgMmaOperands;
+
+typedef struct WgMma WgMma;
+
+// False when the values need the plain twin; D may then hold anything.
+typedef bool WgFastMma(const WgMma *mma, const WgMmaOperands *operands);
+
+struct WgMma {
+    WgType d, a, b, c;
+    unsigned m, n, k; // m is 8, 16 or 32
+    WgSummation summation;
+    bool saturates, negates, counts_xor;
+    bool is_sparse;
+    unsigned selector;          // which lanes hold the metadata
+    bool a_by_column, b_by_row; // for WG_SUM_QUAD_PAIRS
+    int rounding;               // of fenv.h, for WG_SUM_CHAINED
+    WgFastMma *fast;            // or NULL
+};
+
+typedef struct WgMmaRegisters {
+    unsigned d, a, b, c;
+} WgMmaRegisters;
+
+typedef enum WgMmaKind { WG_MMA, WG_WMMA, WG_WGMMA } WgMmaKind;
+
+// Whether sm_90 has this instruction with this shape and these types. If so, sets the summation and makes the
+// shape one warp's. A wmma.m8n32k16 becomes its own transpose, m32n8k16, so its A and B must change places.
+bool wg_mma_classify(WgMma *mma, WgMmaKind kind);
+WgMmaRegisters wg_mma_registers(const WgMma *mma);
+// Sets `fast`, if this form has a vector path.
+void wg_mma_vectorise(WgMma *mma, WgSimdLevel level);
+void wg_mma_run(const WgMma *mma, const WgMmaOperands *operands);
+
+typedef enum WgRole { WG_ROLE_A, WG_ROLE_B, WG_ROLE_C, WG_ROLE_D } WgRole;
+
+typedef struct WgSpot {
+    unsigned index, lane; // of a register
+    unsigned shift, bits;
+} WgSpot;
+
+// A warp computes several products at once only with WG_SUM_QUAD_PAIRS.
+static inline unsigned wg_mma_products(const WgMma *mma) {
+    return mma->summation == WG_SUM_QUAD_PAIRS ? 4 : 1;
+}
+
+// How many elements are stored in a row of A.
+static inline unsigned wg_mma_stored(const WgMma *mma) {
+    return mma->is_sparse ? mma->k / 2 : mma->k;
+}
+
+// Where element `position` of a line lies: of a row of A, C or D, or of a column of B.
+WgSpot wg_mma_spot(const WgMma *mma, WgRole role, unsigned product, unsigned line, unsigned position);
+
+// The twin of the vector paths, and all that rarer forms have.
+void wg_mma_run_plain(const WgMma *mma, const WgMmaOperands *operands);

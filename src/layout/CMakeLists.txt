@@ -1,1 +1,0 @@
-wg_component(layout IMPORTS wg_base wg_banks wg_results)

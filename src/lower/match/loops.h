@@ -1,9 +1,0 @@
-// Accesses in loops, which the assembler unrolls, splits into versions and moves loads out of.
-#pragma once
-
-#include "lower/match/matcher.h"
-
-// Sets the regions for the block at hand.
-void wg_find_regions(WgMatcher *matcher);
-// For an access of that block that has a copy.
-WgVerdict wg_match_in_loop(const WgMatcher *matcher, const WgInstruction *access);

@@ -1,1 +1,0 @@
-wg_component(query IMPORTS wg_base wg_banks wg_layout wg_results)

@@ -1,8 +1,0 @@
-// The difference between two runs, as text.
-#pragma once
-
-#include "report/text/terminal.h"
-#include "results/compare.h"
-
-// What is new or worse in full, what is better or gone in a line each, and a summary.
-void wg_report_changes(WgTerminal *terminal, const WgRecord *after, const WgChanges *changes);

@@ -1,0 +1,1 @@
+wg_component(finish IMPORTS wg_source wg_record)

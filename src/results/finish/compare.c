@@ -1,0 +1,120 @@
+#include "results/finish/compare.h"
+
+#include "base/bits.h"
+#include "results/record/store.h"
+#include "results/source/files.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+double wg_conflicts_per_request(const WgSite *site) {
+    return (double)site->conflicts / (double)(site->requests ? site->requests : 1);
+}
+
+typedef struct Runs {
+    const WgRecord *before, *after;
+} Runs;
+
+static bool same_fingerprint(Runs runs, const WgFinding *a, const WgFinding *b) {
+    (void)runs;
+    return a->fingerprint == b->fingerprint;
+}
+
+// The length of a kernel's name without its parameters.
+static size_t bare_length(const char *name) {
+    size_t length = strlen(name);
+    for (int depth = 0; length && (depth || name[length - 1] == ')');) {
+        length--;
+        depth += (name[length] == ')') - (name[length] == '(');
+    }
+    return length;
+}
+
+// Whether an edit left at least half of a line's text alone, at its two ends. With no text, it may have.
+static bool lines_are_akin(Runs runs, WgSourcePlace before, WgSourcePlace after) {
+    size_t old_length, new_length, start = 0, end = 0;
+    const char *old = wg_record_line(runs.before, before, &old_length),
+               *new = wg_record_line(runs.after, after, &new_length);
+    if (!old || !new)
+        return true;
+    size_t shorter = WG_MIN(old_length, new_length);
+    while (start < shorter && old[start] == new[start])
+        start++;
+    while (start + end < shorter && old[old_length - 1 - end] == new[new_length - 1 - end])
+        end++;
+    size_t indent = WG_MIN(strspn(old, " \t"), start);
+    return 2 * (start + end - indent) >= shorter - indent;
+}
+
+static bool places_are_akin(Runs runs, const WgFinding *a, const WgFinding *b) {
+    for (size_t i = 0; i < b->location_count; i++) {
+        bool found = b->locations[i].incidental;
+        for (size_t j = 0; !found && j < a->location_count; j++)
+            found = lines_are_akin(runs, a->locations[j].place, b->locations[i].place);
+        if (!found)
+            return false;
+    }
+    return true;
+}
+
+// Editing a line, or a kernel's parameters, changes the fingerprint. A finding that is otherwise the same as
+// one that has just gone is taken for that one; an error only if its lines are still much alike.
+static bool same_but_edited(Runs runs, const WgFinding *a, const WgFinding *b) {
+    if (a->kind != b->kind || wg_compare_strings(a->cause, b->cause) ||
+        wg_compare_strings(a->variable ? a->variable->name : NULL, b->variable ? b->variable->name : NULL))
+        return false;
+    if (b->severity == WG_SEVERITY_ERROR && !places_are_akin(runs, a, b))
+        return false;
+    size_t length = bare_length(a->kernel->name);
+    return length == bare_length(b->kernel->name) && !memcmp(a->kernel->name, b->kernel->name, length);
+}
+
+static WgChangeKind judge(const WgFinding *before, const WgFinding *after, double tolerance) {
+    if (before->severity != after->severity)
+        return after->severity > before->severity ? WG_CHANGE_WORSE : WG_CHANGE_BETTER;
+    if (!before->site || !after->site)
+        return WG_CHANGE_NONE;
+    double old_rate = wg_conflicts_per_request(before->site),
+           new_rate = wg_conflicts_per_request(after->site);
+    if (new_rate > old_rate * (1 + tolerance))
+        return WG_CHANGE_WORSE;
+    return new_rate * (1 + tolerance) < old_rate ? WG_CHANGE_BETTER : WG_CHANGE_NONE;
+}
+
+// Takes each match out of `unmatched`.
+static void pair_up(Runs runs, WgChange *changes, size_t count, const WgFinding **unmatched,
+                    size_t unmatched_count, bool (*same)(Runs, const WgFinding *, const WgFinding *)) {
+    for (size_t i = 0; i < count; i++) {
+        for (size_t j = 0; !changes[i].before && j < unmatched_count; j++) {
+            if (unmatched[j] && same(runs, unmatched[j], changes[i].after)) {
+                changes[i].before = unmatched[j];
+                unmatched[j] = NULL;
+            }
+        }
+    }
+}
+
+bool wg_records_compare(const WgRecord *before, const WgRecord *after, double tolerance, WgChanges *changes) {
+    size_t old_count = before->findings.count, first = changes->count;
+    const WgFinding **unmatched = calloc(old_count + 1, sizeof *unmatched);
+    if (!unmatched || !WG_RESERVE(changes, first + old_count + after->findings.count + 1)) {
+        free(unmatched);
+        return false;
+    }
+    for (size_t i = 0; i < old_count; i++)
+        unmatched[i] = before->findings.items[i]->suppression ? NULL : before->findings.items[i];
+    for (size_t i = 0; i < after->findings.count; i++)
+        if (!after->findings.items[i]->suppression)
+            changes->items[changes->count++] = (WgChange){WG_CHANGE_NEW, NULL, after->findings.items[i]};
+    Runs runs = {before, after};
+    pair_up(runs, changes->items + first, changes->count - first, unmatched, old_count, same_fingerprint);
+    pair_up(runs, changes->items + first, changes->count - first, unmatched, old_count, same_but_edited);
+    for (WgChange *change = changes->items + first; change < changes->items + changes->count; change++)
+        if (change->before)
+            change->kind = judge(change->before, change->after, tolerance);
+    for (size_t i = 0; i < old_count; i++)
+        if (unmatched[i])
+            changes->items[changes->count++] = (WgChange){WG_CHANGE_GONE, unmatched[i], NULL};
+    free(unmatched);
+    return true;
+}

@@ -1,0 +1,189 @@
+#include "results/finish/finish.h"
+
+#include "base/hash.h"
+#include "results/finish/conflicts.h"
+#include "results/finish/element.h"
+#include "results/record/store.h"
+#include "results/source/files.h"
+#include "results/source/tokens.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define SORT(vec, compare) \
+    ((vec)->count ? qsort((vec)->items, (vec)->count, sizeof *(vec)->items, compare) : (void)0)
+
+// ---- Elements ----
+
+static bool name_elements_in(WgRecord *record, const WgFinding *finding, const char **string) {
+    if (!*string || !strchr(*string, '{'))
+        return true;
+    WgText text = {0};
+    for (const char *at = *string; *at; at++) {
+        size_t index = at[0] == '{' ? (size_t)(at[1] - '0') : SIZE_MAX;
+        if (index < 10 && index < finding->location_count && at[2] == '}') {
+            const WgTouch *touch = &finding->locations[index].touch;
+            wg_element_text(&text, touch->variable, touch->offset, touch->bytes);
+            at += 2;
+        } else {
+            wg_text_append(&text, at, 1);
+        }
+    }
+    const char *named = wg_store_text(record, &text);
+    *string = named ? named : *string;
+    return named;
+}
+
+static bool name_elements(WgRecord *record, WgFinding *finding) {
+    bool done = name_elements_in(record, finding, &finding->message) &&
+                name_elements_in(record, finding, &finding->help);
+    for (size_t i = 0; i < WG_MAX_NOTES; i++)
+        done = done && name_elements_in(record, finding, &finding->notes[i]);
+    for (size_t i = 0; i < finding->location_count; i++)
+        done = done && name_elements_in(record, finding, &finding->locations[i].label);
+    return done;
+}
+
+// ---- Order ----
+
+static int compare_variables(const WgSharedVariable *a, const WgSharedVariable *b) {
+    if (!a || !b)
+        return (a != NULL) - (b != NULL);
+    int order = wg_compare_numbers(a->offset, b->offset);
+    return order ? order : strcmp(a->symbol, b->symbol);
+}
+
+static int by_address(const void *left, const void *right) {
+    return compare_variables(*(WgSharedVariable *const *)left, *(WgSharedVariable *const *)right);
+}
+
+static int by_site_place(const void *left, const void *right) {
+    const WgSite *a = *(WgSite *const *)left, *b = *(WgSite *const *)right;
+    int order = wg_compare_places(a->place, b->place);
+    order = order ? order : wg_compare_numbers(a->op, b->op);
+    order = order ? order : compare_variables(a->variable, b->variable);
+    return order ? order : wg_compare_numbers(a->bytes, b->bytes);
+}
+
+static int by_reach_place(const void *left, const void *right) {
+    const WgReach *a = *(WgReach *const *)left, *b = *(WgReach *const *)right;
+    int order = wg_compare_places(a->place, b->place);
+    return order ? order : wg_compare_numbers(a->op, b->op);
+}
+
+static int compare_kernels(const WgKernelRecord *a, const WgKernelRecord *b) {
+    int order = wg_compare_places(a->place, b->place);
+    return order ? order : strcmp(a->symbol, b->symbol);
+}
+
+static int by_waste(const void *left, const void *right) {
+    const WgKernelRecord *a = *(WgKernelRecord *const *)left, *b = *(WgKernelRecord *const *)right;
+    int order = wg_compare_numbers(wg_kernel_costs(b).conflicts, wg_kernel_costs(a).conflicts);
+    return order ? order : compare_kernels(a, b);
+}
+
+static int compare_positions(const WgFinding *a, const WgFinding *b) {
+    int order = wg_compare_numbers(a->kind, b->kind);
+    for (size_t i = 0; !order && i < a->location_count && i < b->location_count; i++)
+        order = wg_compare_places(a->locations[i].place, b->locations[i].place);
+    order = order ? order : wg_compare_numbers(a->location_count, b->location_count);
+    order = order ? order : compare_kernels(a->kernel, b->kernel);
+    order = order ? order : compare_variables(a->variable, b->variable);
+    return order ? order : wg_compare_strings(a->cause, b->cause);
+}
+
+// What is wrong comes before what is slow. Faults are in the order they happened, as the first often causes
+// the rest; conflicts are by their cost.
+static int by_importance(const void *left, const void *right) {
+    const WgFinding *a = *(WgFinding *const *)left, *b = *(WgFinding *const *)right;
+    int order = wg_compare_numbers(b->severity, a->severity);
+    order = order ? order : wg_compare_numbers(a->site != NULL, b->site != NULL);
+    if (!order && a->site && b->site)
+        order = wg_compare_numbers(b->site->conflicts, a->site->conflicts);
+    order = order ? order : wg_compare_numbers(a->order.launch, b->order.launch);
+    order = order ? order : wg_compare_numbers(a->order.block, b->order.block);
+    order = order ? order : wg_compare_numbers(a->order.step, b->order.step);
+    return order ? order : compare_positions(a, b);
+}
+
+static int by_gravity(const void *left, const void *right) {
+    const WgRemark *a = *(WgRemark *const *)left, *b = *(WgRemark *const *)right;
+    int order = wg_compare_numbers(b->kind, a->kind);
+    order = order ? order : wg_compare_places(a->place, b->place);
+    return order ? order : strcmp(a->message, b->message);
+}
+
+static int by_file(const void *left, const void *right) {
+    return strcmp((*(WgSourceFile *const *)left)->file, (*(WgSourceFile *const *)right)->file);
+}
+
+static void sort_entries(WgRecord *record) {
+    for (size_t i = 0; i < record->kernels.count; i++) {
+        SORT(&record->kernels.items[i]->variables, by_address);
+        SORT(&record->kernels.items[i]->sites, by_site_place);
+        SORT(&record->kernels.items[i]->reaches, by_reach_place);
+    }
+    SORT(&record->kernels, by_waste);
+    SORT(&record->remarks, by_gravity);
+}
+
+// ---- Fingerprints ----
+
+// Of the code alone: spacing and comments may change.
+static uint64_t hash_line(const WgRecord *record, WgSourcePlace place) {
+    size_t length;
+    WgSourceLexer lexer = {.cursor = wg_record_line(record, place, &length), .line = 1};
+    uint64_t hash = 0;
+    for (WgSourceToken token; lexer.cursor && (token = wg_source_next(&lexer)).line == 1 && token.length;)
+        if (token.kind != WG_SOURCE_COMMENT)
+            hash = wg_hash_bytes(hash, token.text, token.length);
+    return hash;
+}
+
+// No line number, folder or symbol enters: symbols of internal linkage change with their file.
+static uint64_t hash_finding(const WgRecord *record, const WgFinding *finding) {
+    uint64_t hash = wg_hash_string(0, wg_finding_kind_name(finding->kind)), lines = 0;
+    hash = wg_hash_string(hash, finding->kernel->name);
+    hash = wg_hash_string(hash, finding->variable ? finding->variable->name : "");
+    hash = wg_hash_string(hash, finding->cause ? finding->cause : "");
+    for (size_t i = 0; i < finding->location_count; i++) {
+        WgSourcePlace place = finding->locations[i].place;
+        if (place.file && !finding->locations[i].incidental)
+            lines += wg_hash_string(hash_line(record, place), basename(place.file));
+    }
+    return wg_hash_mix(hash, lines);
+}
+
+static int by_fingerprint(const void *left, const void *right) {
+    const WgFinding *a = *(WgFinding *const *)left, *b = *(WgFinding *const *)right;
+    int order = wg_compare_numbers(a->fingerprint, b->fingerprint);
+    return order ? order : compare_positions(a, b);
+}
+
+// Findings on lines of equal text are told apart by their rank in the file.
+static void set_fingerprints(WgRecord *record) {
+    for (size_t i = 0; i < record->findings.count; i++)
+        record->findings.items[i]->fingerprint = hash_finding(record, record->findings.items[i]);
+    SORT(&record->findings, by_fingerprint);
+    uint64_t previous = 0, rank = 0;
+    for (size_t i = 0; i < record->findings.count; i++) {
+        WgFinding *finding = record->findings.items[i];
+        rank = finding->fingerprint == previous ? rank + 1 : 0;
+        previous = finding->fingerprint;
+        finding->fingerprint = wg_hash_mix(previous, rank);
+    }
+}
+
+bool wg_record_finish(WgRecord *record, WgError *error) {
+    sort_entries(record);
+    bool done = record->has_sources || wg_record_read_sources(record);
+    record->has_sources = true;
+    SORT(&record->sources, by_file);
+    for (size_t i = 0; done && i < record->findings.count; i++)
+        done = name_elements(record, record->findings.items[i]);
+    if (!done || !wg_record_derive_conflicts(record))
+        return wg_out_of_memory(error);
+    set_fingerprints(record);
+    SORT(&record->findings, by_importance);
+    return true;
+}

@@ -1,0 +1,92 @@
+// One finding per cause: occurrences are counted, and the same one stands for them in every run.
+#include "base/hash.h"
+#include "results/record/store.h"
+
+static bool same_line(WgSourcePlace a, WgSourcePlace b) {
+    return a.line == b.line && !wg_compare_strings(a.file, b.file);
+}
+
+static bool repeats_a_line(const WgFinding *finding, size_t index) {
+    for (size_t i = 0; i < index; i++)
+        if (!finding->locations[i].incidental &&
+            same_line(finding->locations[i].place, finding->locations[index].place))
+            return true;
+    return false;
+}
+
+// The lines enter as a sum of hashes, so that their order does not matter.
+static WgKey cause_key(WgRecord *record, const WgFinding *finding) {
+    WgKey key = wg_key_start('F');
+    uint64_t lines = 0;
+    for (size_t i = 0; i < finding->location_count; i++) {
+        WgSourcePlace place = finding->locations[i].place;
+        key.failed |= !wg_store_place(record, &place);
+        if (place.file && !finding->locations[i].incidental && !repeats_a_line(finding, i))
+            lines += wg_hash_mix(wg_hash_string(0, place.file), place.line);
+    }
+    wg_key_number(&key, finding->kind);
+    wg_key_pointer(&key, finding->kernel);
+    wg_key_pointer(&key, finding->variable);
+    wg_key_string(&key, finding->cause);
+    wg_key_number(&key, lines);
+    return key;
+}
+
+// Processes number their launches alike, so the wording breaks a tie.
+static bool is_better_example(const WgFinding *a, const WgFinding *b) {
+    int order = wg_compare_numbers(b->severity, a->severity);
+    order = order ? order : wg_compare_numbers(a->order.launch, b->order.launch);
+    order = order ? order : wg_compare_numbers(a->order.block, b->order.block);
+    order = order ? order : wg_compare_numbers(a->order.step, b->order.step);
+    order = order ? order : wg_compare_strings(a->message, b->message);
+    for (size_t i = 0; !order && i < a->location_count && i < b->location_count; i++)
+        order = wg_compare_strings(a->locations[i].label, b->locations[i].label);
+    return order < 0;
+}
+
+static bool keep_locations(WgRecord *record, WgFinding *finding) {
+    if (!finding->location_count)
+        return true;
+    WgFindingLocation *locations =
+        wg_arena_copy(&record->arena, finding->locations, finding->location_count, sizeof *locations);
+    finding->locations = locations;
+    for (size_t i = 0; locations && i < finding->location_count; i++)
+        if (!wg_store_place(record, &locations[i].place) || !wg_store_chain(record, &locations[i].inlined) ||
+            !wg_store_string(record, &locations[i].label))
+            return false;
+    return locations;
+}
+
+static bool keep_example(WgRecord *record, WgFinding *finding) {
+    for (size_t i = 0; i < WG_MAX_NOTES; i++)
+        if (!wg_store_string(record, &finding->notes[i]))
+            return false;
+    return keep_locations(record, finding) && wg_store_string(record, &finding->cause) &&
+           wg_store_string(record, &finding->message) && wg_store_string(record, &finding->help) &&
+           wg_store_string(record, &finding->ptx) && wg_store_string(record, &finding->suppression);
+}
+
+WgFinding *wg_store_same_cause(WgRecord *record, const WgFinding *finding) {
+    WgKey key = cause_key(record, finding);
+    bool is_new;
+    return wg_store_entry(record, &key, sizeof(WgFinding), &is_new);
+}
+
+WgFinding *wg_record_finding(WgRecord *record, const WgFinding *finding) {
+    WgFinding *kept = wg_store_same_cause(record, finding);
+    if (!kept)
+        return NULL;
+    bool is_listed = kept->message;
+    uint64_t count = kept->count + finding->count;
+    bool is_shown = is_listed && (!kept->suppression || !finding->suppression);
+    if (!is_listed || is_better_example(finding, kept)) {
+        WgFinding example = *finding;
+        if (!keep_example(record, &example) || (!is_listed && !WG_PUSH(&record->findings, kept)))
+            return NULL;
+        *kept = example;
+    }
+    kept->count = count;
+    if (is_shown)
+        kept->suppression = NULL;
+    return kept;
+}

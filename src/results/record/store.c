@@ -1,0 +1,131 @@
+#include "results/record/store.h"
+
+#include "results/record/unicode.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const char *wg_store_text(WgRecord *record, WgText *text) {
+    const char *copy = text->failed ? NULL : wg_arena_strdup(&record->arena, wg_text_string(text));
+    wg_text_free(text);
+    return copy;
+}
+
+bool wg_store_string(WgRecord *record, const char **string) {
+    if (!*string)
+        return true;
+    WgText text = {0};
+    wg_unicode_add_bytes(&text, *string, strlen(*string));
+    const char *copy = wg_store_text(record, &text);
+    *string = copy ? copy : "";
+    return copy;
+}
+
+WgKey wg_key_start(char kind) {
+    WgKey key = {0};
+    wg_text_append(&key, &kind, 1);
+    return key;
+}
+
+void wg_key_number(WgKey *key, uint64_t number) {
+    wg_text_append(key, (const char *)&number, sizeof number);
+}
+
+void wg_key_pointer(WgKey *key, const void *pointer) {
+    wg_key_number(key, (uintptr_t)pointer);
+}
+
+void wg_key_string(WgKey *key, const char *string) {
+    if (string)
+        wg_unicode_add_bytes(key, string, strlen(string));
+    wg_text_append(key, "", 1);
+}
+
+void *wg_store_entry(WgRecord *record, WgKey *key, size_t size, bool *is_new) {
+    void *entry = key->failed ? NULL : wg_map_get(&record->index, key->items, key->count);
+    *is_new = !entry && !key->failed;
+    if (*is_new) {
+        entry = wg_arena_alloc(&record->arena, 1, size);
+        if (entry && !wg_map_put(&record->index, key->items, key->count, entry))
+            entry = NULL;
+    }
+    wg_text_free(key);
+    return entry;
+}
+
+// Compilers name a header by the way they came to it: "/src/tests/../tile.cuh".
+static void add_canonical_path(WgText *text, const char *path) {
+    const char *name = strrchr(path, '/');
+    char *folder = *path == '/' ? strndup(path, (size_t)(name - path)) : NULL;
+    char *resolved = folder ? realpath(folder, NULL) : NULL;
+    if (resolved && resolved[1]) {
+        wg_unicode_add_bytes(text, resolved, strlen(resolved));
+        path = name;
+    }
+    wg_unicode_add_bytes(text, path, strlen(path));
+    text->failed |= *path == '/' && !folder;
+    free(resolved);
+    free(folder);
+}
+
+static const char *relative_name(WgRecord *record, const char *path) {
+    WgText prefix = {0}, on_disk = {0}, full = {0};
+    wg_unicode_add_bytes(&prefix, record->folder, strlen(record->folder));
+    if (prefix.count > 1)
+        wg_text_add(&prefix, "/");
+    wg_unicode_add_disk_path(&on_disk, path);
+    add_canonical_path(&full, wg_text_string(&on_disk));
+    const char *name = wg_text_string(&full);
+    if (!strncmp(name, wg_text_string(&prefix), prefix.count))
+        name += prefix.count;
+    while (!strncmp(name, "./", 2))
+        name += 2;
+    name = prefix.failed || on_disk.failed || full.failed ? NULL : wg_arena_strdup(&record->arena, name);
+    wg_text_free(&prefix);
+    wg_text_free(&on_disk);
+    wg_text_free(&full);
+    return name;
+}
+
+bool wg_store_place(WgRecord *record, WgSourcePlace *place) {
+    if (!place->file)
+        return true;
+    WgKey key = wg_key_start('P');
+    wg_text_add(&key, place->file);
+    bool is_new;
+    const char **name = wg_store_entry(record, &key, sizeof *name, &is_new);
+    if (name && !*name) {
+        const char *copy = record->folder ? relative_name(record, place->file) : place->file;
+        if (record->folder || wg_store_string(record, &copy))
+            *name = copy;
+    }
+    place->file = name ? *name : NULL;
+    return place->file;
+}
+
+static bool store_places(WgRecord *record, const WgSourcePlace **list, size_t *count) {
+    if (!*count)
+        return true;
+    WgSourcePlace *places = wg_arena_copy(&record->arena, *list, *count, sizeof *places);
+    *list = places;
+    *count = places ? *count : 0;
+    for (size_t i = 0; i < *count; i++)
+        if (!wg_store_place(record, &places[i]))
+            return false;
+    return places;
+}
+
+bool wg_store_chain(WgRecord *record, WgInlineChain *chain) {
+    bool inner = store_places(record, &chain->places, &chain->count);
+    return store_places(record, &chain->callers, &chain->caller_count) && inner;
+}
+
+int wg_compare_strings(const char *a, const char *b) {
+    return strcmp(a ? a : "", b ? b : "");
+}
+
+int wg_compare_places(WgSourcePlace a, WgSourcePlace b) {
+    int order = wg_compare_strings(a.file, b.file);
+    order = order ? order : wg_compare_numbers(a.line, b.line);
+    return order ? order : wg_compare_numbers(a.column, b.column);
+}

@@ -1,0 +1,35 @@
+// How a record keeps strings, places and identities. For src/results/record, and for those that annotate a
+// record.
+#pragma once
+
+#include "base/text.h"
+#include "results/record/record.h"
+
+// Each replaces what it is given by the record's own copy, and gives false when memory runs out.
+// NULL stays NULL.
+bool wg_store_string(WgRecord *record, const char **string);
+bool wg_store_place(WgRecord *record, WgSourcePlace *place);
+bool wg_store_chain(WgRecord *record, WgInlineChain *chain);
+// Frees the text. NULL when memory ran out, now or while the text was built.
+const char *wg_store_text(WgRecord *record, WgText *text);
+
+// An identity in the record's index: a letter for the kind of entry, then its distinguishing fields.
+typedef WgText WgKey;
+
+WgKey wg_key_start(char kind);
+void wg_key_number(WgKey *key, uint64_t number);
+void wg_key_pointer(WgKey *key, const void *pointer);
+void wg_key_string(WgKey *key, const char *string);
+
+// The entry under the key, which this frees. When there is none, makes a zeroed one and sets `*is_new`.
+void *wg_store_entry(WgRecord *record, WgKey *key, size_t size, bool *is_new);
+
+// The entry for a finding's cause; all zero until one is added.
+WgFinding *wg_store_same_cause(WgRecord *record, const WgFinding *finding);
+
+// Orders for sorting, in which NULL comes first.
+int wg_compare_strings(const char *a, const char *b);
+int wg_compare_places(WgSourcePlace a, WgSourcePlace b);
+static inline int wg_compare_numbers(uint64_t a, uint64_t b) {
+    return (a > b) - (a < b);
+}

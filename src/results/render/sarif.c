@@ -1,0 +1,219 @@
+#include "results/render/sarif.h"
+
+#include "base/bits.h"
+#include "results/finish/finish.h"
+#include "results/record/coverage.h"
+#include "results/record/json_write.h"
+#include "results/render/text/terminal.h"
+#include "results/render/wording.h"
+#include "results/source/files.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+// GitHub keeps 5,000 results of a run and 100 locations of a result, and refuses five and ten times as many.
+enum { MAX_RESULTS = 5000, MAX_RELATED = 99, MAX_NOTIFICATIONS = 200, MAX_MESSAGE_BYTES = 4000 };
+
+static const struct {
+    const char *name, *summary, *description, *cure;
+    WgSeverity severity;
+} rules[WG_FINDING_KIND_COUNT] = {
+    [WG_FINDING_BANK_CONFLICT] = {"BankConflict", "Shared-memory bank conflict",
+                                  "Lanes of one warp access different words of one bank, so the access is "
+                                  "served in several wavefronts.",
+                                  "Pad or swizzle the array so that the lanes fall in different banks.",
+                                  WG_SEVERITY_WARNING},
+    [WG_FINDING_RACE] =
+        {"Race", "Race on shared memory",
+         "Two threads access the same byte, one of them writes it, and nothing orders the two.",
+         "Put a barrier between the accesses, or make both atomic.", WG_SEVERITY_ERROR},
+    [WG_FINDING_MISALIGNED] = {"Misaligned", "Misaligned access",
+                               "An address is not a multiple of the alignment that its access needs.",
+                               "Align the variable and the offset, or use a narrower access.",
+                               WG_SEVERITY_ERROR},
+    [WG_FINDING_FRAGILE_ALIGNMENT] =
+        {"FragileAlignment", "Access aligned only by luck",
+         "An access is aligned because of where its variable happens to lie, not because of its declaration.",
+         "Declare the alignment with __align__.", WG_SEVERITY_WARNING},
+    [WG_FINDING_OUT_OF_BOUNDS] =
+        {"OutOfBounds", "Access out of bounds",
+         "An access falls outside the variable or allocation from which its address derives.",
+         "Correct the index, or the size in the declaration or at the launch.", WG_SEVERITY_ERROR},
+    [WG_FINDING_UNINITIALIZED] =
+        {"Uninitialized", "Use of unwritten shared memory",
+         "A value that no thread has written decides a branch or an address, or reaches global memory.",
+         "Write the memory, and synchronise, before it is read.", WG_SEVERITY_ERROR},
+    [WG_FINDING_BARRIER] =
+        {"Barrier", "Barrier misused",
+         "Threads meet at different barriers, give a wrong count or mask, or wait for ever.",
+         "Let every thread that a barrier names reach that same barrier.", WG_SEVERITY_ERROR},
+};
+
+static json_t *rule_json(WgFindingKind kind) {
+    const char *id = wg_finding_kind_name(kind);
+    return json_pack("{s:s, s:s, s:{s:s}, s:{s:s}, s:{s:s+++}, s:{s:s}, s:{s:[s], s:s}}", "id", id, "name",
+                     rules[kind].name, "shortDescription", "text", rules[kind].summary, "fullDescription",
+                     "text", rules[kind].description, "help", "text", rules[kind].cure,
+                     " `warpgrind explain ", id, "` has an example.", "defaultConfiguration", "level",
+                     wg_severity_name(rules[kind].severity), "properties", "tags",
+                     kind == WG_FINDING_BANK_CONFLICT ? "performance" : "correctness", "precision",
+                     "very-high");
+}
+
+// Frees the text. In SARIF a single brace starts a placeholder.
+static json_t *message_json(WgText *words) {
+    WgText text = {.failed = words->failed};
+    for (const char *at = wg_text_string(words);
+         *at && (text.count < MAX_MESSAGE_BYTES || (*at & 0xc0) == 0x80); at++)
+        for (int times = *at == '{' || *at == '}' ? 2 : 1; times > 0; times--)
+            wg_text_append(&text, at, 1);
+    json_t *message = text.failed ? NULL : json_pack("{s:s}", "text", wg_text_string(&text));
+    wg_text_free(&text);
+    wg_text_free(words);
+    return message;
+}
+
+static json_t *plain_message_json(const char *words) {
+    WgText text = {0};
+    wg_text_add(&text, words);
+    return message_json(&text);
+}
+
+static json_t *artifact_json(const char *file) {
+    static const char unreserved[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-._~/";
+    WgText uri = {0};
+    wg_text_add(&uri, *file == '/' ? "file://" : "");
+    for (const char *at = file; *at; at++)
+        wg_text_printf(&uri, strchr(unreserved, *at) ? "%c" : "%%%02X", (unsigned char)*at);
+    json_t *artifact = uri.failed ? NULL : json_pack("{s:s}", "uri", wg_text_string(&uri));
+    wg_text_free(&uri);
+    return *file == '/' ? artifact : wg_json_set(artifact, "uriBaseId", json_string("%SRCROOT%"));
+}
+
+// The whole statement's line: a compiler's columns point at an operator as often as at a name.
+static json_t *region_json(const WgRecord *record, WgSourcePlace place) {
+    size_t length;
+    const char *line = wg_record_line(record, place, &length);
+    json_int_t number = WG_MAX(place.line, 1);
+    if (!line)
+        return json_pack("{s:I}", "startLine", number);
+    return json_pack("{s:I, s:I, s:I, s:I}", "startLine", number, "startColumn",
+                     (json_int_t)strspn(line, " \t") + 1, "endLine", number, "endColumn",
+                     (json_int_t)wg_display_width(line, length) + 1);
+}
+
+static json_t *location_json(const WgRecord *record, WgSourcePlace place, const char *label) {
+    json_t *location = json_pack("{s:{s:o, s:o}}", "physicalLocation", "artifactLocation",
+                                 artifact_json(place.file), "region", region_json(record, place));
+    return label ? wg_json_set(location, "message", plain_message_json(label)) : location;
+}
+
+static json_t *add_related(json_t *related, const WgRecord *record, WgSourcePlace place, const char *label) {
+    json_int_t count = (json_int_t)json_array_size(related);
+    if (!place.file || count == MAX_RELATED)
+        return related;
+    return wg_json_append(related,
+                          wg_json_set(location_json(record, place, label), "id", json_integer(count + 1)));
+}
+
+static json_t *related_json(const WgRecord *record, const WgFinding *finding) {
+    json_t *related = json_array();
+    for (size_t i = 0; i < finding->location_count; i++) {
+        const WgFindingLocation *location = &finding->locations[i];
+        if (i)
+            related = add_related(related, record, location->place, location->label);
+        for (size_t j = 0; j < location->inlined.count; j++)
+            related = add_related(related, record, location->inlined.places[j], "inlined from here");
+        for (size_t j = 0; j < location->inlined.caller_count; j++)
+            related = add_related(related, record, location->inlined.callers[j], "called from here");
+    }
+    return related;
+}
+
+static json_t *finding_message_json(const WgFinding *finding) {
+    WgText text = {0};
+    wg_add_headline(&text, finding);
+    wg_text_add(&text, ".");
+    for (size_t i = 0; i < finding->location_count; i++)
+        if (finding->locations[i].label)
+            wg_text_printf(&text, "\nline %u: %s", finding->locations[i].place.line,
+                           finding->locations[i].label);
+    for (size_t i = 0; i < WG_MAX_NOTES && finding->notes[i]; i++)
+        wg_text_printf(&text, "\n%s", finding->notes[i]);
+    if (finding->help)
+        wg_text_printf(&text, "\nhelp: %s", finding->help);
+    return message_json(&text);
+}
+
+// Code scanning refuses a result with no location, so one that has none is put at its kernel.
+static json_t *main_location_json(const WgRecord *record, const WgFinding *finding) {
+    WgSourcePlace place = wg_finding_place(finding).file ? wg_finding_place(finding) : finding->kernel->place;
+    place.file = place.file && *place.file ? place.file : "unknown";
+    json_t *location =
+        location_json(record, place, finding->location_count ? finding->locations->label : NULL);
+    return wg_json_set(location, "logicalLocations",
+                       json_pack("[{s:s, s:s, s:s}]", "fullyQualifiedName", finding->kernel->name,
+                                 "decoratedName", finding->kernel->symbol, "kind", "function"));
+}
+
+static json_t *result_json(const WgRecord *record, const WgFinding *finding) {
+    return json_pack("{s:s, s:i, s:s, s:o, s:[o], s:o, s:I, s:{s:o, s:o}}", "ruleId",
+                     wg_finding_kind_name(finding->kind), "ruleIndex", (int)finding->kind, "level",
+                     wg_severity_name(finding->severity), "message", finding_message_json(finding),
+                     "locations", main_location_json(record, finding), "relatedLocations",
+                     related_json(record, finding), "occurrenceCount",
+                     (json_int_t)WG_MIN(WG_MAX(finding->count, 1), INT32_MAX), "partialFingerprints",
+                     "primaryLocationLineHash", json_sprintf("%016" PRIx64 ":1", finding->fingerprint),
+                     "warpgrind/v1", json_sprintf("%016" PRIx64, finding->fingerprint));
+}
+
+static json_t *notification_json(const WgRecord *record, const char *level, WgText *words,
+                                 WgSourcePlace place) {
+    json_t *notification = json_pack("{s:s, s:o}", "level", level, "message", message_json(words));
+    if (!place.file || !*place.file)
+        return notification;
+    return wg_json_set(notification, "locations", json_pack("[o]", location_json(record, place, NULL)));
+}
+
+static json_t *notifications_json(const WgRecord *record, size_t left_out) {
+    WgGaps gaps = {0};
+    WgText text = {0};
+    json_t *array = wg_record_gaps(record, &gaps) ? json_array() : NULL;
+    if (left_out) {
+        wg_add_quantity(&text, left_out, "lesser finding is left out", "lesser findings are left out");
+        array = wg_json_append(array, notification_json(record, "warning", &text, (WgSourcePlace){0}));
+    }
+    for (size_t i = 0; i < gaps.list.count && i < MAX_NOTIFICATIONS; i++) {
+        const WgGap *gap = &gaps.list.items[i];
+        bool ended_run = gap->remark && gap->remark->kind != WG_REMARK_UNCHECKED;
+        wg_text_add(&text, "not checked: ");
+        wg_add_gap(&text, gap);
+        array = wg_json_append(array,
+                               notification_json(record, ended_run ? "error" : "warning", &text, gap->place));
+    }
+    wg_gaps_free(&gaps);
+    return array;
+}
+
+// Suppressed findings are only counted: code scanning would raise an alert for a result marked as suppressed.
+void wg_report_sarif(WgText *document, const WgRecord *record) {
+    json_t *rule_list = json_array(), *results = json_array();
+    for (WgFindingKind kind = 0; kind < WG_FINDING_KIND_COUNT; kind++)
+        rule_list = wg_json_append(rule_list, rule_json(kind));
+    size_t shown = 0;
+    for (size_t i = 0; i < record->findings.count; i++)
+        if (!record->findings.items[i]->suppression && shown++ < MAX_RESULTS)
+            results = wg_json_append(results, result_json(record, record->findings.items[i]));
+    json_t *run =
+        json_pack("{s:{s:{s:s, s:s, s:o}}, s:[{s:b, s:o}], s:s, s:o, s:{s:s, s:I}}", "tool", "driver", "name",
+                  "Warpgrind", "semanticVersion", WG_VERSION, "rules", rule_list, "invocations",
+                  "executionSuccessful", wg_record_is_complete(record), "toolExecutionNotifications",
+                  notifications_json(record, shown - WG_MIN(shown, MAX_RESULTS)), "columnKind",
+                  "unicodeCodePoints", "results", results, "properties", "arch", record->arch, "suppressed",
+                  (json_int_t)(record->findings.count - shown));
+    wg_json_dump(document,
+                 json_pack("{s:s, s:s, s:[o]}", "$schema", "https://json.schemastore.org/sarif-2.1.0.json",
+                           "version", "2.1.0", "runs", run),
+                 JSON_INDENT(1));
+    wg_text_add(document, "\n");
+}

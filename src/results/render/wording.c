@@ -1,0 +1,136 @@
+#include "results/render/wording.h"
+
+#include "base/bits.h"
+
+#include <string.h>
+
+enum { HEADLINE_NAME_COLUMNS = 56 };
+
+void wg_add_quantity(WgText *text, uint64_t count, const char *one, const char *many) {
+    wg_text_count(text, count);
+    wg_text_printf(text, " %s", count == 1 ? one : many);
+}
+
+void wg_add_place(WgText *text, WgSourcePlace place) {
+    wg_text_add(text, place.file ? place.file : "(no place)");
+    if (place.line)
+        wg_text_printf(text, ":%u", place.line);
+    if (place.line && place.column)
+        wg_text_printf(text, ":%u", place.column);
+}
+
+// Leaves "..." for what is inside more than `depth` angle brackets, and for the parameters unless asked.
+static void add_abridged(WgText *text, const char *name, int depth, bool parameters) {
+    const char *last = strrchr(name, ')');
+    int angles = 0, parentheses = 0;
+    for (const char *at = name; *at; at++) {
+        angles -= *at == '>';
+        parentheses -= *at == ')';
+        if (angles <= depth)
+            wg_text_append(text, at, 1);
+        if (*at == '(' && !angles && !parentheses && !parameters && at + 1 < last &&
+            strncmp(at, "(anonymous", strlen("(anonymous")) != 0) {
+            wg_text_add(text, "...)");
+            return;
+        }
+        if (*at == '<' && angles == depth)
+            wg_text_add(text, "...");
+        angles += *at == '<';
+        parentheses += *at == '(';
+    }
+}
+
+void wg_add_kernel_name(WgText *text, const WgKernelRecord *kernel, size_t columns) {
+    static const struct {
+        int depth;
+        bool parameters;
+    } steps[] = {{INT32_MAX, true}, {INT32_MAX, false}, {1, false}, {0, false}};
+    const char *name = kernel->name + (strncmp(kernel->name, "void ", 5) ? 0 : 5);
+    size_t start = text->count;
+    for (size_t i = 0; i < WG_COUNT(steps) && (i == 0 || text->count - start > columns); i++) {
+        text->count = start;
+        add_abridged(text, name, steps[i].depth, steps[i].parameters);
+    }
+}
+
+void wg_add_headline(WgText *text, const WgFinding *finding) {
+    wg_text_printf(text, "%s in ", finding->message);
+    wg_add_kernel_name(text, finding->kernel, HEADLINE_NAME_COLUMNS);
+}
+
+void wg_add_tally(WgText *text, const WgRecord *record) {
+    size_t errors = wg_record_count_findings(record, WG_SEVERITY_ERROR);
+    size_t warnings = wg_record_count_findings(record, WG_SEVERITY_WARNING);
+    wg_add_quantity(text, errors, "error", "errors");
+    wg_text_add(text, ", ");
+    wg_add_quantity(text, warnings, "warning", "warnings");
+    if (record->findings.count > errors + warnings) {
+        wg_text_add(text, ", ");
+        wg_add_quantity(text, record->findings.count - errors - warnings, "suppressed", "suppressed");
+    }
+}
+
+static void add_checks(WgText *text, uint32_t disabled) {
+    static const char *const subjects[WG_FINDING_KIND_COUNT] = {
+        [WG_FINDING_BANK_CONFLICT] = "bank conflicts",  [WG_FINDING_RACE] = "races",
+        [WG_FINDING_MISALIGNED] = "alignment",          [WG_FINDING_OUT_OF_BOUNDS] = "bounds",
+        [WG_FINDING_UNINITIALIZED] = "unwritten bytes", [WG_FINDING_BARRIER] = "barriers",
+    };
+    uint32_t left =
+        (uint32_t)wg_low_bits(WG_FINDING_KIND_COUNT) & ~disabled & ~(1u << WG_FINDING_FRAGILE_ALIGNMENT);
+    wg_text_add(text, left ? ", for " : ", for nothing");
+    WG_EACH_BIT (kind, left) {
+        int following = __builtin_popcount(left >> kind >> 1);
+        wg_text_printf(text, "%s%s", subjects[kind], following > 1 ? ", " : following ? " and " : "");
+    }
+}
+
+void wg_add_checked(WgText *text, const WgRecord *record) {
+    uint64_t kernels = 0, launches = 0, blocks = 0, checked_blocks = 0;
+    for (size_t i = 0; i < record->kernels.count; i++) {
+        const WgLaunchTotals *totals = &record->kernels.items[i]->totals;
+        uint64_t checked = totals->launches - WG_MIN(totals->unchecked_launches, totals->launches);
+        kernels += checked > 0;
+        launches += checked;
+        blocks += totals->blocks;
+        checked_blocks += totals->checked_blocks;
+    }
+    if (!launches) {
+        wg_text_add(text, "nothing");
+        return;
+    }
+    wg_add_quantity(text, launches, "launch of ", "launches of ");
+    wg_add_quantity(text, kernels, "kernel (", "kernels (");
+    if (checked_blocks < blocks) {
+        wg_text_count(text, checked_blocks);
+        wg_text_add(text, " of ");
+    }
+    wg_add_quantity(text, blocks, "block)", "blocks)");
+    add_checks(text, record->disabled_checks);
+}
+
+void wg_add_cost_basis(WgText *text, const WgRecord *record) {
+    const WgArch *arch = wg_arch_find(record->arch);
+    if (!arch) {
+        wg_text_add(text, "an unknown generation");
+        return;
+    }
+    wg_text_printf(text, "%s (%s%s), by rules %s%s", record->arch, arch->family,
+                   record->bank_bytes == 8 ? ", 8-byte banks" : "",
+                   arch->measured ? "measured on the hardware" : "taken from documents, not measured",
+                   record->on_gpu ? "; run on a GPU" : "");
+}
+
+void wg_add_gap(WgText *text, const WgGap *gap) {
+    if (gap->place.file) {
+        wg_add_place(text, (WgSourcePlace){gap->place.file, gap->place.line, 0});
+        wg_text_add(text, ": ");
+    }
+    wg_text_add(text, gap->message);
+    if (gap->kernel) {
+        wg_text_add(text, " in ");
+        wg_add_kernel_name(text, gap->kernel, HEADLINE_NAME_COLUMNS);
+    }
+    if (gap->remark && gap->remark->help)
+        wg_text_printf(text, "; %s", gap->remark->help);
+}

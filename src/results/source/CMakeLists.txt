@@ -1,0 +1,1 @@
+wg_component(source IMPORTS wg_record)

@@ -1,0 +1,122 @@
+#include "sim/fast/atomics.h"
+
+#include "isa/alu/numbers.h"
+
+WgWordUpdate wg_word_update(const WgInstruction *instruction) {
+    static const struct {
+        const char *name;
+        WgWordUpdate of_unsigned, of_signed;
+    } updates[] = {
+        {"add", WG_WORD_ADD, WG_WORD_ADD},
+        {"min", WG_WORD_MIN, WG_WORD_MIN_SIGNED},
+        {"max", WG_WORD_MAX, WG_WORD_MAX_SIGNED},
+        {"and", WG_WORD_AND, WG_WORD_AND},
+        {"or", WG_WORD_OR, WG_WORD_OR},
+        {"xor", WG_WORD_XOR, WG_WORD_XOR},
+        {"exch", WG_WORD_EXCHANGE, WG_WORD_EXCHANGE},
+    };
+    WgType type = instruction->types[0];
+    if (type == WG_F32 && wg_instruction_has(instruction, "add"))
+        return WG_WORD_ADD_FLOAT;
+    for (size_t i = 0; (type == WG_B32 || type == WG_U32 || type == WG_S32) && i < WG_COUNT(updates); i++)
+        if (wg_instruction_has(instruction, updates[i].name))
+            return type == WG_S32 ? updates[i].of_signed : updates[i].of_unsigned;
+    return WG_NO_WORD_UPDATE;
+}
+
+// Global memory's adder flushes subnormals.
+INLINE uint32_t updated(WgWordUpdate update, bool global, uint32_t old, uint32_t operand) {
+    switch (update) {
+    case WG_WORD_ADD: return old + operand;
+    case WG_WORD_ADD_FLOAT: return f32_out(f32_in(old, global) + f32_in(operand, global), global);
+    case WG_WORD_MIN: return WG_MIN(old, operand);
+    case WG_WORD_MAX: return WG_MAX(old, operand);
+    case WG_WORD_MIN_SIGNED: return (int32_t)old < (int32_t)operand ? old : operand;
+    case WG_WORD_MAX_SIGNED: return (int32_t)old > (int32_t)operand ? old : operand;
+    case WG_WORD_AND: return old & operand;
+    case WG_WORD_OR: return old | operand;
+    case WG_WORD_XOR: return old ^ operand;
+    default: return operand;
+    }
+}
+
+// Gives the old value. Other processor threads may be at a global cell.
+INLINE uint32_t update_cell(WgWordUpdate update, bool global, uint32_t *cell, uint32_t operand) {
+    if (global && update == WG_WORD_ADD)
+        return __atomic_fetch_add(cell, operand, __ATOMIC_ACQ_REL);
+    uint32_t old = global ? __atomic_load_n(cell, __ATOMIC_ACQUIRE) : *cell;
+    if (!global)
+        *cell = updated(update, false, old, operand);
+    else
+        for (uint32_t new; (new = updated(update, true, old, operand)) != old;)
+            if (__atomic_compare_exchange_n(cell, &old, new, true, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+                break;
+    return old;
+}
+
+INLINE void update_all(WgBlock *block, WgWordUpdate update, bool global, const WgSpan *span, WgValue *operand,
+                       uint32_t *results) {
+    uint8_t *memory = span->memory;
+    uint32_t changed = 0;
+    WG_EACH_BIT (warp, span->mask->warps) {
+        const uint32_t *operands = wg_read_warp(block, operand, warp);
+        const int32_t *offsets = (const int32_t *)span->offsets + (size_t)warp * WG_WARP_SIZE;
+        uint32_t *olds = results + (size_t)warp * WG_WARP_SIZE;
+        WG_EACH_BIT (lane, span->mask->lanes[warp]) {
+            uint32_t given = operands[lane],
+                     old = update_cell(update, global, (uint32_t *)(memory + offsets[lane]), given);
+            changed |= update == WG_WORD_ADD ? given : old ^ updated(update, global, old, given);
+            olds[lane] = old;
+        }
+    }
+    block->cluster->changes += changed != 0;
+}
+
+// The offsets go into registers first, as in the scatter of moves.simd.c.
+INLINE void count_whole_warp(uint8_t *memory, const volatile int32_t *offsets, uint32_t addend) {
+    enum { BATCH = 8 };
+#pragma GCC unroll 4
+    for (size_t first = 0; first < WG_WARP_SIZE; first += BATCH) {
+        int64_t batch[BATCH];
+#pragma GCC unroll 8
+        for (size_t i = 0; i < BATCH; i++)
+            batch[i] = offsets[first + i];
+#pragma GCC unroll 8
+        for (size_t i = 0; i < BATCH; i++)
+            *(uint32_t *)(memory + batch[i]) += addend;
+    }
+}
+
+// Counting, as a histogram does: one addend for all, and nobody asks for the old value.
+static void count_in_shared(WgBlock *block, const WgSpan *span, uint32_t addend) {
+    uint8_t *memory = span->memory;
+    WG_EACH_BIT (warp, span->mask->warps) {
+        const int32_t *offsets = (const int32_t *)span->offsets + (size_t)warp * WG_WARP_SIZE;
+        if (span->mask->lanes[warp] == UINT32_MAX) {
+            count_whole_warp(memory, offsets, addend);
+        } else {
+            WG_EACH_BIT (lane, span->mask->lanes[warp])
+                *(uint32_t *)(memory + offsets[lane]) += addend;
+        }
+    }
+    block->cluster->changes += addend != 0;
+}
+
+// The two additions are frequent enough for loops of their own.
+void wg_update_words(WgBlock *block, WgWordUpdate update, const WgSpan *span, WgValue *operand,
+                     uint32_t *results) {
+    if (!results && update == WG_WORD_ADD && span->space == WG_SHARED && wg_is_uniform(operand)) {
+        count_in_shared(block, span, (uint32_t)operand->base);
+        return;
+    }
+    uint32_t unused[WG_MAX_THREADS];
+    results = results ? results : unused;
+    if (span->space == WG_GLOBAL)
+        update_all(block, update, true, span, operand, results);
+    else if (update == WG_WORD_ADD)
+        update_all(block, WG_WORD_ADD, false, span, operand, results);
+    else if (update == WG_WORD_ADD_FLOAT)
+        update_all(block, WG_WORD_ADD_FLOAT, false, span, operand, results);
+    else
+        update_all(block, update, false, span, operand, results);
+}

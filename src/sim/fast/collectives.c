@@ -1,0 +1,91 @@
+#include "sim/fast/collectives.h"
+
+#include "sim/fast/loops.h"
+
+static void write_truth(WgBlock *block, WgValue *predicate, const uint32_t *truth) {
+    uint32_t *words = wg_open(block, predicate);
+    WG_EACH_BIT (warp, block->mask->warps)
+        words[warp] ^= (words[warp] ^ truth[warp]) & block->mask->lanes[warp];
+}
+
+// Whether every lane reads one that is present, and that it names. Otherwise the result is undefined.
+static bool reads_only_members(const WgBlock *block, const WgWarpOp *op, uint32_t bounds) {
+    const WgValue *members =
+        op->inputs[WG_MEMBERS] == WG_NO_SLOT ? NULL : &block->values[op->inputs[WG_MEMBERS]];
+    if ((!members || (wg_is_uniform(members) && (uint32_t)members->base == UINT32_MAX)) &&
+        !block->worker->loops->partial_warps(block->mask))
+        return true;
+    const WgValue *distances = &block->values[op->inputs[WG_DISTANCE]];
+    WG_EACH_THREAD (thread, block->mask) {
+        uint32_t source, named = members ? (uint32_t)wg_lane(members, thread) : UINT32_MAX;
+        wg_shuffle_source(op->kind, thread % WG_WARP_SIZE, (uint32_t)wg_lane(distances, thread), bounds,
+                          &source);
+        if (!((named & block->mask->lanes[thread / WG_WARP_SIZE]) >> source & 1))
+            return false;
+    }
+    return true;
+}
+
+static bool try_shuffle(WgBlock *block, const WgWarpOp *op) {
+    WgValue *values = block->values, *result = &values[op->result];
+    const WgValue *bounds = &values[op->inputs[WG_BOUNDS]];
+    if (!wg_is_uniform(bounds) || result->slot_class != WG_SLOT_NARROW ||
+        (block->shared.defined && !reads_only_members(block, op, (uint32_t)bounds->base)))
+        return false;
+    WgWarpsInput in[2];
+    for (unsigned i = WG_VALUE; i <= WG_DISTANCE; i++) {
+        WgValue *input = &values[op->inputs[i]];
+        if (input->slot_class != WG_SLOT_NARROW && !wg_is_uniform(input))
+            return false;
+        in[i] = wg_read_warps(block, input, (WgWarpRun){0, block->warp_count}, 4);
+    }
+    const WgLaneLoops *loops = block->worker->loops;
+    _Alignas(64) uint32_t buffer[WG_MAX_THREADS], truth[WG_MAX_WARPS];
+    uint32_t limits = (uint32_t)bounds->base, *lanes = wg_open(block, result);
+    bool blends = wg_is_kept(block, result) && loops->partial_warps(block->mask);
+    loops->shuffle(blends ? buffer : lanes, truth, op->kind, in, limits, block->mask);
+    if (blends)
+        loops->blend(lanes, false, buffer, 0, block->mask);
+    if (op->truth != WG_NO_SLOT)
+        write_truth(block, &values[op->truth], truth);
+    return true;
+}
+
+static bool names_all_present(const WgBlock *block, const WgWarpOp *op) {
+    if (op->inputs[WG_MEMBERS] == WG_NO_SLOT)
+        return true;
+    const WgValue *members = &block->values[op->inputs[WG_MEMBERS]];
+    uint32_t present = 0;
+    WG_EACH_BIT (warp, block->mask->warps)
+        present |= block->mask->lanes[warp];
+    return wg_is_uniform(members) && !(present & ~members->base);
+}
+
+static bool try_vote(WgBlock *block, const WgWarpOp *op) {
+    const WgValue *predicate = &block->values[op->inputs[WG_VALUE]];
+    WgValue *result = &block->values[op->result];
+    if (predicate->slot_class != WG_SLOT_PREDICATE || !names_all_present(block, op) ||
+        result->slot_class != (op->kind == WG_BALLOT ? WG_SLOT_NARROW : WG_SLOT_PREDICATE))
+        return false;
+    uint32_t answers[WG_MAX_WARPS];
+    WG_EACH_BIT (warp, block->mask->warps) {
+        uint32_t present = block->mask->lanes[warp];
+        uint32_t yes = (wg_truth(predicate, warp) ^ -(uint32_t)op->negated) & present;
+        bool holds =
+            op->kind == WG_VOTE_ANY ? yes != 0 : yes == present || (op->kind == WG_VOTE_SAME && !yes);
+        answers[warp] = op->kind == WG_BALLOT ? yes : -(uint32_t)holds;
+    }
+    if (op->kind == WG_BALLOT)
+        block->worker->loops->spread(wg_open(block, result), answers, block->mask);
+    else
+        write_truth(block, result, answers);
+    return true;
+}
+
+bool wg_exchange_warps(WgBlock *block, const WgWarpOp *op) {
+    if (block->tainted || !(block->worker->program->fast_paths & WG_FAST_VECTORS))
+        return false;
+    if (wg_is_shuffle(op->kind))
+        return try_shuffle(block, op);
+    return op->kind >= WG_VOTE_ALL && op->kind <= WG_BALLOT && try_vote(block, op);
+}

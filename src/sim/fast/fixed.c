@@ -1,0 +1,58 @@
+#include "sim/fast/fixed.h"
+
+#include "sim/machine/registers/special.h"
+
+// Not one that could fault.
+static bool loads_parameter(const WgInstruction *instruction) {
+    if (!wg_instruction_is(instruction, "ld") || instruction->space != WG_PARAM ||
+        instruction->vector_size != 1)
+        return false;
+    const WgOperand *address = &instruction->operands[1], *base = address->items;
+    uint64_t bytes = wg_type_bits(instruction->types[0]) / 8;
+    const WgFunction *kernel = instruction->function;
+    for (uint32_t i = 0;
+         bytes && base->kind == WG_OPERAND_VARIABLE && !base->value && i < kernel->parameter_count; i++)
+        if (kernel->parameters[i] == base->variable)
+            return address->value < base->variable->size && address->value + bytes <= base->variable->size &&
+                   (base->variable->offset + address->value) % bytes == 0;
+    return false;
+}
+
+static bool are_steady(const WgOperand *operands, uint32_t count) {
+    bool steady = true;
+    for (const WgOperand *operand = operands; operand < operands + count; operand++) {
+        WgBinding binding;
+        if (operand->kind == WG_OPERAND_SPECIAL)
+            steady &= wg_special_bind(operand->name, &binding) && wg_special_is_steady(&binding);
+        else if (operand->kind == WG_OPERAND_VECTOR || operand->kind == WG_OPERAND_PAIR)
+            steady &= are_steady(operand->items, operand->count);
+    }
+    return steady;
+}
+
+bool wg_is_steady(const WgInstruction *instruction) {
+    bool computes =
+        instruction->opcode->family == WG_FAMILY_ARITHMETIC || wg_instruction_is(instruction, "cvta");
+    return computes ? are_steady(instruction->operands, instruction->operand_count)
+                    : loads_parameter(instruction);
+}
+
+// The worker's other blocks share the first one's lanes, into which all would write the same.
+void wg_set_fixed_values(WgBlock *block) {
+    WgWorker *worker = block->worker;
+    const WgRoutine *kernel = worker->program->kernel;
+    uint32_t count = kernel->flow.fixed_count;
+    WgValue *fixed = block->kernel_frame->values + kernel->flow.slot_count - count;
+    if (worker->fixed_values) {
+        memcpy(fixed, worker->fixed_values, count * sizeof *fixed);
+        return;
+    }
+    block->frame = block->kernel_frame;
+    block->values = block->frame->values;
+    block->running = worker->all_threads;
+    for (const WgOp *op = kernel->fixed_ops; op < kernel->fixed_ops + count; op++)
+        op->run(block, op);
+    block->running.warps = 0;
+    block->frame = NULL;
+    worker->fixed_values = fixed;
+}

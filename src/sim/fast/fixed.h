@@ -1,0 +1,11 @@
+// Registers that hold the same in every block of a launch are computed once by each worker. See flow/hoist.c.
+#pragma once
+
+#include "sim/machine/block.h"
+
+// Whether a kernel's instruction gives the same for the same registers throughout a launch, and does nothing
+// else.
+bool wg_is_steady(const WgInstruction *instruction);
+
+// For a block whose kernel has just got its frame.
+void wg_set_fixed_values(WgBlock *block);

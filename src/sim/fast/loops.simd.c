@@ -1,0 +1,278 @@
+// Plain loops of fixed length, which the compiler turns into vector instructions.
+#include "sim/fast/loops.h"
+
+#include "base/lanes.h"
+
+#define INLINE static inline __attribute__((always_inline))
+
+enum { LANES = WG_WARP_SIZE, HALF = WG_WARP_SIZE / 2 };
+
+static void fill(void *lanes, bool wide, const uint32_t *offsets, uint64_t base, uint32_t warps) {
+    WG_EACH_BIT (warp, warps) {
+        size_t first = (size_t)warp * LANES;
+        const uint32_t *restrict from = offsets + first;
+        if (wide) {
+            uint64_t *restrict to = (uint64_t *)lanes + first;
+#pragma omp simd
+            for (size_t i = 0; i < LANES; i++)
+                to[i] = base + (uint64_t)(int32_t)from[i];
+        } else {
+            uint32_t *restrict to = (uint32_t *)lanes + first;
+#pragma omp simd
+            for (size_t i = 0; i < LANES; i++)
+                to[i] = (uint32_t)base + from[i];
+        }
+    }
+}
+
+static void blend_narrow(uint32_t *lanes, const uint32_t *source, uint32_t base, const WgMask *mask) {
+    WG_EACH_BIT (warp, mask->warps) {
+        uint32_t *to = lanes + (size_t)warp * LANES, active = mask->lanes[warp];
+        const uint32_t *from = source + (size_t)warp * LANES;
+#pragma omp simd
+        for (size_t i = 0; i < LANES; i++)
+            to[i] ^= (to[i] ^ (base + from[i])) & (uint32_t)wg_lane_selector(active, i);
+    }
+}
+
+INLINE void blend_wide(uint64_t *lanes, const void *source, bool from_offsets, uint64_t base,
+                       const WgMask *mask) {
+    WG_EACH_BIT (warp, mask->warps) {
+        size_t first = (size_t)warp * LANES;
+        uint64_t *to = lanes + first;
+        uint32_t active = mask->lanes[warp];
+#pragma omp simd
+        for (size_t i = 0; i < LANES; i++) {
+            uint64_t from = from_offsets ? (uint64_t)((const int32_t *)source)[first + i]
+                                         : ((const uint64_t *)source)[first + i];
+            to[i] ^= (to[i] ^ (base + from)) & (uint64_t)wg_lane_selector(active, i);
+        }
+    }
+}
+
+static void blend_offsets(void *lanes, bool wide, const uint32_t *offsets, uint64_t base,
+                          const WgMask *mask) {
+    if (wide)
+        blend_wide(lanes, offsets, true, base, mask);
+    else
+        blend_narrow(lanes, offsets, (uint32_t)base, mask);
+}
+
+static void blend(void *lanes, bool wide, const void *source, uint64_t base, const WgMask *mask) {
+    if (wide)
+        blend_wide(lanes, source, false, base, mask);
+    else
+        blend_narrow(lanes, source, (uint32_t)base, mask);
+}
+
+static void splat(void *warp, bool wide, uint64_t value) {
+    if (wide)
+        for (size_t i = 0; i < LANES; i++)
+            ((uint64_t *)warp)[i] = value;
+    else
+        for (size_t i = 0; i < LANES; i++)
+            ((uint32_t *)warp)[i] = (uint32_t)value;
+}
+
+INLINE uint32_t find_sources(WgCollective kind, const uint32_t *distances, uint32_t bounds,
+                             uint32_t *sources) {
+    uint32_t valid = 0;
+#pragma omp simd reduction(| : valid)
+    for (uint32_t i = 0; i < LANES; i++)
+        valid |= wg_lane_bit[i] & -(uint32_t)wg_shuffle_source(kind, i, distances[i], bounds, &sources[i]);
+    return valid;
+}
+
+static uint32_t shuffle_sources(WgCollective kind, const uint32_t *distances, uint32_t bounds,
+                                uint32_t *sources) {
+    switch (kind) {
+    case WG_SHUFFLE_UP: return find_sources(WG_SHUFFLE_UP, distances, bounds, sources);
+    case WG_SHUFFLE_DOWN: return find_sources(WG_SHUFFLE_DOWN, distances, bounds, sources);
+    case WG_SHUFFLE_XOR: return find_sources(WG_SHUFFLE_XOR, distances, bounds, sources);
+    default: return find_sources(WG_SHUFFLE_INDEX, distances, bounds, sources);
+    }
+}
+
+static void shuffle(uint32_t *lanes, uint32_t *truth, WgCollective kind, const WgWarpsInput in[2],
+                    uint32_t bounds, const WgMask *mask) {
+    _Alignas(64) uint32_t sources[LANES], before[LANES];
+    const uint32_t *known = NULL;
+    uint32_t valid = 0;
+    WG_EACH_BIT (warp, mask->warps) {
+        const uint32_t *from = wg_input_warp(in[0], warp), *distances = wg_input_warp(in[1], warp);
+        if (distances != known)
+            valid = shuffle_sources(kind, known = distances, bounds, sources);
+        truth[warp] = valid;
+#pragma omp simd
+        for (size_t i = 0; i < LANES; i++)
+            before[i] = from[i] & (uint32_t)wg_lane_selector(mask->lanes[warp], i);
+        wg_permute_lanes(lanes + (size_t)warp * LANES, before, sources);
+    }
+}
+
+static void spread_over_lanes(uint32_t *lanes, const uint32_t *by_warp, const WgMask *mask) {
+    WG_EACH_BIT (warp, mask->warps) {
+        uint32_t *to = lanes + (size_t)warp * LANES, active = mask->lanes[warp], value = by_warp[warp];
+#pragma omp simd
+        for (size_t i = 0; i < LANES; i++)
+            to[i] ^= (to[i] ^ value) & (uint32_t)wg_lane_selector(active, i);
+    }
+}
+
+static void stagger(uint32_t *offsets, const uint32_t *from, uint32_t stride, uint32_t warps) {
+    WG_EACH_BIT (warp, warps) {
+        size_t first = (size_t)warp * LANES;
+#pragma omp simd
+        for (uint32_t i = 0; i < LANES; i++)
+            offsets[first + i] = from[first + i] + (uint32_t)first * stride + i * stride;
+    }
+}
+
+static void split(const WgMask *mask, const uint32_t *truth, uint32_t flip, WgMask *yes, WgMask *no) {
+    uint32_t yes_warps = 0, no_warps = 0;
+#pragma omp simd reduction(| : yes_warps, no_warps)
+    for (size_t warp = 0; warp < WG_MAX_WARPS; warp++) {
+        uint32_t chosen = mask->lanes[warp] & (truth[warp] ^ flip), rest = mask->lanes[warp] ^ chosen;
+        yes->lanes[warp] = chosen;
+        no->lanes[warp] = rest;
+        yes_warps |= wg_lane_bit[warp] & -(uint32_t)(chosen != 0);
+        no_warps |= wg_lane_bit[warp] & -(uint32_t)(rest != 0);
+    }
+    yes->warps = yes_warps;
+    no->warps = no_warps;
+}
+
+static uint32_t partial_warps(const WgMask *mask) {
+    uint32_t partial = 0;
+    for (size_t warp = 0; warp < WG_MAX_WARPS; warp++)
+        partial |= wg_lane_bit[warp] & -(uint32_t)(mask->lanes[warp] != UINT32_MAX);
+    return partial & mask->warps;
+}
+
+static uint64_t hash_words(const uint32_t *words, uint32_t warps) {
+    uint64_t hash = 0;
+    for (size_t warp = 0; warp < warps; warp++) {
+        uint32_t sum = 0;
+        for (uint32_t i = 0; i < LANES; i++) {
+            uint32_t mixed = words[warp * LANES + i] * (0x9e3779b1u * (2 * i + 1));
+            sum += mixed ^ mixed >> 15;
+        }
+        hash = (hash + sum) * UINT64_C(0x9e3779b97f4a7c15);
+    }
+    return hash ^ hash >> 32;
+}
+
+// Bounds for each place of a vector, small enough to stay in registers.
+enum { PLACES = WG_VECTOR_BYTES / 4 };
+typedef struct Bounds {
+    int32_t lowest[PLACES], highest[PLACES];
+    uint32_t bits[PLACES];
+} Bounds;
+
+INLINE void start_bounds(Bounds *bounds, int32_t distance) {
+#pragma omp simd
+    for (size_t i = 0; i < PLACES; i++) {
+        bounds->lowest[i] = bounds->highest[i] = distance;
+        bounds->bits[i] = 0;
+    }
+}
+
+INLINE void widen_bounds(Bounds *bounds, size_t place, int32_t distance) {
+    bounds->lowest[place] = WG_MIN(bounds->lowest[place], distance);
+    bounds->highest[place] = WG_MAX(bounds->highest[place], distance);
+    bounds->bits[place] |= (uint32_t)distance;
+}
+
+INLINE WgDistances join_bounds(const Bounds *bounds) {
+    int32_t low = INT32_MAX, high = INT32_MIN;
+    uint32_t bits = 0;
+    for (size_t i = 0; i < PLACES; i++) {
+        low = WG_MIN(low, bounds->lowest[i]);
+        high = WG_MAX(high, bounds->highest[i]);
+        bits |= bounds->bits[i];
+    }
+    return (WgDistances){.lowest = low, .highest = high, .bits = bits, .fit = true};
+}
+
+// Whether wide lanes lie in the 2^32 bytes from `least`: those of the mask, or else all of its warps.
+INLINE bool lanes_fit(const uint64_t *lanes, uint64_t least, const WgMask *mask, bool masked) {
+    uint64_t bits = 0;
+    WG_EACH_BIT (warp, mask->warps)
+        for (size_t i = 0; i < LANES; i++)
+            bits |= (lanes[(size_t)warp * LANES + i] - least) &
+                    (masked ? (uint64_t)wg_lane_selector(mask->lanes[warp], i) : UINT64_MAX);
+    return !(bits >> 32);
+}
+
+// Inactive lanes get a distance of 0, which the first thread has too.
+INLINE WgDistances distances_of(const void *lanes, bool wide, uint32_t first, const WgMask *mask,
+                                uint32_t *restrict out) {
+    Bounds bounds;
+    start_bounds(&bounds, 0);
+    WG_EACH_BIT (warp, mask->warps) {
+        uint32_t active = mask->lanes[warp];
+#pragma GCC unroll 8
+        for (size_t lane = 0; lane < LANES; lane += PLACES) {
+            size_t start = (size_t)warp * LANES + lane;
+            uint32_t low_halves[PLACES];
+            const uint32_t *words = wide ? low_halves : (const uint32_t *)lanes + start;
+            if (wide)
+                wg_low_halves(low_halves, (const uint64_t *)lanes + start);
+#pragma omp simd
+            for (size_t i = 0; i < PLACES; i++) {
+                out[start + i] = (words[i] - first) & (uint32_t)wg_lane_selector(active, lane + i);
+                widen_bounds(&bounds, i, (int32_t)out[start + i]);
+            }
+        }
+    }
+    return join_bounds(&bounds);
+}
+
+// Inactive lanes mostly hold addresses that are as near as the others, and then need no masking.
+static WgDistances distances(const void *lanes, bool wide, uint64_t first, const WgMask *mask,
+                             uint32_t *out) {
+    if (!wide)
+        return distances_of(lanes, false, (uint32_t)first, mask, out);
+    uint64_t least = first - (1u << 31);
+    if (!lanes_fit(lanes, least, mask, false) && !lanes_fit(lanes, least, mask, true))
+        return (WgDistances){.fit = false};
+    return distances_of(lanes, true, (uint32_t)first, mask, out);
+}
+
+static WgDistances extent(const WgShape *shape, const WgMask *mask) {
+    const int32_t *offsets = (const int32_t *)shape->offsets;
+    int32_t first = offsets[wg_mask_first(mask)];
+    if (shape->rises)
+        return (WgDistances){first, offsets[wg_mask_last(mask)], shape->bits, true};
+    Bounds bounds;
+    start_bounds(&bounds, first);
+    WG_EACH_BIT (warp, mask->warps) {
+        uint32_t active = mask->lanes[warp];
+#pragma GCC unroll 8
+        for (size_t lane = 0; lane < LANES; lane += PLACES) {
+#pragma omp simd
+            for (size_t i = 0; i < PLACES; i++) {
+                int32_t offset = offsets[(size_t)warp * LANES + lane + i];
+                widen_bounds(&bounds, i, wg_lane_selector(active, lane + i) ? offset : first);
+            }
+        }
+    }
+    WgDistances found = join_bounds(&bounds);
+    found.bits = shape->bits;
+    return found;
+}
+
+const WgLaneLoops WG_SIMD_NAME(wg_lane_loops) = {
+    .fill = fill,
+    .blend_offsets = blend_offsets,
+    .blend = blend,
+    .splat = splat,
+    .shuffle = shuffle,
+    .spread = spread_over_lanes,
+    .stagger = stagger,
+    .split = split,
+    .partial_warps = partial_warps,
+    .hash_words = hash_words,
+    .distances = distances,
+    .extent = extent,
+};

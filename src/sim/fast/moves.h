@@ -1,0 +1,30 @@
+// The executor's loops between registers and memory, compiled once for each instruction set.
+#pragma once
+
+#include "sim/machine/memory/address.h"
+
+// One element of a load or store: `bytes` at `offset` from each thread's address.
+typedef struct WgElement {
+    uint32_t offset;
+    uint8_t bytes;
+    bool is_signed, wide; // `wide`: the register's lanes are 64 bits
+    bool spoils;          // a load may be made for inactive lanes too
+} WgElement;
+
+typedef struct WgMoveLoops {
+    void (*load)(void *lanes, const WgSpan *span, WgElement element);
+    void (*store)(const void *lanes, size_t warp_stride, const WgSpan *span, WgElement element);
+    // The same for one word a thread, at a span with a footprint. A load may spoil the lanes of other
+    // threads, unless they are `kept`.
+    void (*load_words)(uint32_t *lanes, const WgSpan *span, bool kept);
+    void (*store_words)(const uint32_t *lanes, const WgSpan *span);
+    // Two or four neighbouring words of each thread, as the span's size says, and as many narrow registers.
+    void (*load_vectors)(uint32_t *const lanes[], const WgSpan *span);
+    void (*store_vectors)(const WgWarpsInput in[], const WgSpan *span);
+
+    // Whether the bits of a footprint's map, moved to `address`, are all set in `bitmap`; and setting them.
+    bool (*covers)(const uint64_t *bitmap, uint32_t address, const WgFootprint *footprint);
+    void (*cover)(uint64_t *bitmap, uint32_t address, const WgFootprint *footprint);
+} WgMoveLoops;
+
+WG_SIMD_DECLARE(const WgMoveLoops, wg_move_loops);

@@ -1,0 +1,39 @@
+// Accesses to shared memory that come again: one instruction, with the same threads at the same addresses, in
+// a later block or iteration. Each is worked out once, and knows which followed it last time, so that the
+// next is mostly found with one comparison.
+#pragma once
+
+#include "sim/machine/memory/taint.h"
+
+typedef struct WgRepeat {
+    const WgOp *op;
+    uint64_t base; // of the address register
+    const WgShape *shape;
+    WgOrigin origin;
+    struct WgRepeat *next; // of the same instruction
+    WgSpan span;
+    WgDefinedness definedness;
+    WgAccessNote note;
+    WgSharedAccess event;
+} WgRepeat;
+
+// The access of block->mask at `address`, if it is the one that was to be expected; otherwise NULL.
+static inline WgRepeat *wg_expected_repeat(WgBlock *block, const WgOp *op, const WgValue *address) {
+    WgOpMemo *memo = &block->memos[op->index];
+    WgRepeat *repeat = memo->memory.expected;
+    if (!repeat || repeat->shape != address->shape || repeat->base != address->base ||
+        repeat->origin != address->origin || repeat->span.owner != block ||
+        !wg_mask_equal(block->mask, &repeat->span.footprint->mask))
+        return NULL;
+    memo->memory.expected = repeat->next;
+    return memo->memory.repeat = repeat;
+}
+
+// Finds or makes any other, from its span, which has a footprint. NULL when there are too many.
+WgRepeat *wg_find_repeat(WgBlock *block, const WgOp *op, const WgTransfer *transfer, const WgValue *address,
+                         const WgSpan *span);
+
+static inline void wg_announce_repeat(const WgBlock *block, const WgRepeat *repeat) {
+    if (block->observer)
+        block->observer->access(block->observer, &repeat->event);
+}

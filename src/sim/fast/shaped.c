@@ -1,0 +1,433 @@
+// Arithmetic on registers that have shapes. Uniform inputs need one lane. A linear instruction changes the
+// base, and perhaps picks another known shape. Any other is computed once for each set of inputs, and
+// remembered.
+#include "sim/fast/loops.h"
+#include "sim/ops/arithmetic.h"
+
+#define INLINE static inline __attribute__((always_inline))
+
+typedef enum LinearForm {
+    ADD,
+    SUBTRACT,
+    MULTIPLY, // with an addend if there is a third input; the factors may be half as wide as the result
+    SHIFT,
+    CONVERT, // between 32 and 64 bits
+    DISJOINT_OR,
+} LinearForm;
+
+typedef enum Comparison { NO_COMPARISON, EQUAL, UNEQUAL, LESS, AT_MOST, GREATER, AT_LEAST } Comparison;
+
+// Queries for linear results that all instructions share. Above these, each has two kinds of its own.
+enum { LINEAR_NARROW, LINEAR_WIDE, FIRST_INSTRUCTION };
+
+static inline uint64_t own_operation(const WgOp *op, bool linear) {
+    return FIRST_INSTRUCTION + 2 * (uint64_t)op->index + linear;
+}
+
+typedef struct Shaped {
+    const WgShape *shape;
+    uint64_t base;
+} Shaped;
+
+static inline Shaped shaped_input(const WgBlock *block, const WgOp *op, unsigned input) {
+    const WgValue *value = &block->values[op->in[input]];
+    return (Shaped){value->shape, value->base};
+}
+
+// `count` is a constant, here and below: the instruction has at most so many inputs.
+INLINE bool has_shapes(const WgBlock *block, const WgOp *op, unsigned count) {
+    for (unsigned i = 0; i < count; i++)
+        if (!block->values[op->in[i]].shape)
+            return false;
+    return true;
+}
+
+static inline void write_result(WgBlock *block, uint32_t slot, Shaped result) {
+    WgValue *value = &block->values[slot];
+    wg_write_shape(block, value, result.shape,
+                   value->slot_class == WG_SLOT_WIDE ? result.base : (uint32_t)result.base);
+}
+
+static bool try_uniform(WgBlock *block, const WgOp *op) {
+    const WgArithmetic *arithmetic = op->detail;
+    uint64_t in[WG_ALU_MAX_OPERANDS], out[WG_ALU_MAX_OPERANDS];
+    for (unsigned i = 0; i < WG_SHAPED_INPUTS; i++) {
+        const WgValue *value = &block->values[op->in[i]];
+        if (!wg_is_uniform(value))
+            return false;
+        in[i] = value->base ^ (arithmetic->negated >> i & 1);
+    }
+    arithmetic->alu.lane(&arithmetic->alu, out, in);
+    for (unsigned i = 0; i < arithmetic->alu.output_count; i++)
+        write_result(block, arithmetic->outputs[i], (Shaped){&wg_uniform, out[i]});
+    return true;
+}
+
+static void compute_all_threads(WgBlock *block, const WgOp *op, WgValue *result) {
+    const WgArithmetic *arithmetic = op->detail;
+    if (arithmetic->alu.warps) {
+        wg_compute_all_warps(block, op, result->lanes);
+        return;
+    }
+    for (uint32_t thread = 0; thread < block->warp_count * WG_WARP_SIZE; thread++) {
+        uint64_t in[WG_ALU_MAX_OPERANDS] = {0}, out;
+        for (unsigned i = 0; i < arithmetic->alu.input_count; i++)
+            in[i] = wg_arithmetic_input(arithmetic, &block->values[op->in[i]], i, thread);
+        arithmetic->alu.lane(&arithmetic->alu, &out, in);
+        wg_set_lane(result, thread, out);
+    }
+}
+
+static Shaped shape_of_predicate(WgBlock *block, const uint32_t *truth) {
+    bool all = true;
+    for (uint32_t warp = 0; warp < block->warp_count; warp++)
+        all &= truth[warp] == UINT32_MAX;
+    return all ? (Shaped){&wg_uniform, 1}
+               : (Shaped){wg_shape_intern_predicate(&block->worker->shapes, truth), 0};
+}
+
+static __attribute__((noinline)) Shaped compute_shape(WgBlock *block, const WgOp *op) {
+    _Alignas(64) uint64_t buffer[WG_MAX_THREADS];
+    WgValue result = {.lanes = buffer, .slot_class = block->values[op->out].slot_class};
+    memset(buffer, 0, WG_MAX_WARPS * sizeof(uint32_t));
+    compute_all_threads(block, op, &result);
+    if (result.slot_class == WG_SLOT_PREDICATE)
+        return shape_of_predicate(block, result.lanes);
+    _Alignas(64) uint32_t offsets[WG_MAX_THREADS];
+    uint64_t base = wg_lane(&result, 0);
+    bool fit =
+        block->worker->loops
+            ->distances(buffer, result.slot_class == WG_SLOT_WIDE, base, &block->worker->all_lanes, offsets)
+            .fit;
+    return (Shaped){fit ? wg_shape_intern(&block->worker->shapes, offsets) : NULL, base};
+}
+
+// Bits above a constant mask cannot reach the result, and they are the ones that differ from block to block.
+INLINE uint64_t relevant_base(const WgBlock *block, const WgOp *op, unsigned input) {
+    return block->values[op->in[input]].base & ~((const WgArithmetic *)op->detail)->ignored_bits;
+}
+
+static bool try_remembered(WgBlock *block, const WgOp *op) {
+    const WgArithmetic *arithmetic = op->detail;
+    WgWorker *worker = block->worker;
+    WgOpMemo *memo = &worker->memos[op->index];
+    if (!arithmetic->shapeable || wg_memo_gave_up(memo)) {
+        memo->arithmetic.answer = NULL;
+        return false;
+    }
+    WgShapeAnswer fresh;
+    fresh.query.operation = own_operation(op, false);
+    for (unsigned i = 0; i < WG_SHAPED_INPUTS; i++) {
+        fresh.query.shapes[i] = block->values[op->in[i]].shape;
+        fresh.query.bases[i] = relevant_base(block, op, i);
+    }
+    WgShapeAnswer *answer = wg_shape_recall(&worker->shapes, &fresh.query);
+    Shaped result = answer ? (Shaped){answer->shape, answer->base} : compute_shape(block, op);
+    if (answer) {
+        memo->hits += memo->hits < UINT32_MAX;
+    } else {
+        memo->misses++;
+        fresh.shape = result.shape;
+        fresh.base = result.base;
+        answer = wg_shape_remember(&worker->shapes, &fresh);
+    }
+    if (answer && memo->arithmetic.answer)
+        memo->arithmetic.answer->next = answer;
+    memo->arithmetic.answer = answer;
+    if (result.shape)
+        write_result(block, op->out, result);
+    return result.shape;
+}
+
+// The same without a search, where the instruction's queries come in the order in which they came before.
+INLINE bool try_expected(WgBlock *block, const WgOp *op, unsigned count) {
+    WgOpMemo *memo = &block->memos[op->index];
+    WgShapeAnswer *answer = memo->arithmetic.answer ? memo->arithmetic.answer->next : NULL;
+    if (!answer || !answer->shape)
+        return false;
+    for (unsigned i = 0; i < count; i++)
+        if (answer->query.shapes[i] != block->values[op->in[i]].shape ||
+            answer->query.bases[i] != relevant_base(block, op, i))
+            return false;
+    memo->arithmetic.answer = answer;
+    memo->hits += memo->hits < UINT32_MAX;
+    write_result(block, op->out, (Shaped){answer->shape, answer->base});
+    return true;
+}
+
+// For inputs that all have shapes.
+static __attribute__((noinline)) void compute_shaped(WgBlock *block, const WgOp *op) {
+    if (!try_uniform(block, op) && !try_remembered(block, op))
+        wg_compute_lanes(block, op);
+}
+
+INLINE void run_nonlinear(WgBlock *block, const WgOp *op, unsigned count) {
+    if (!has_shapes(block, op, count))
+        wg_compute_lanes(block, op);
+    else if (!try_expected(block, op, count))
+        compute_shaped(block, op);
+}
+
+static void run_any(WgBlock *block, const WgOp *op) {
+    const WgArithmetic *arithmetic = op->detail;
+    if (arithmetic->alu.output_count > 1)
+        wg_derive_origins(block, op);
+    else
+        wg_pass_origins(block, op);
+    run_nonlinear(block, op, WG_SHAPED_INPUTS);
+}
+
+static void run_binary(WgBlock *block, const WgOp *op) {
+    wg_pass_origins(block, op);
+    run_nonlinear(block, op, 2);
+}
+
+// A loop's counter is often halved.
+static void run_shift_right(WgBlock *block, const WgOp *op) {
+    Shaped a = shaped_input(block, op, 0), b = shaped_input(block, op, 1);
+    wg_pass_origins(block, op);
+    if (a.shape == &wg_uniform && b.shape == &wg_uniform && a.base <= INT32_MAX && b.base < 32)
+        write_result(block, op->out, (Shaped){&wg_uniform, a.base >> b.base});
+    else
+        run_nonlinear(block, op, 2);
+}
+
+// The lowest and highest that a value takes as an integer. False where it wraps round, or may.
+static inline bool range_of(Shaped value, unsigned size, bool is_signed, int64_t *lowest, int64_t *highest) {
+    int64_t base = size == 8 || !is_signed ? (int64_t)value.base : (int32_t)value.base;
+    int64_t most = size == 8   ? INT64_MAX / 2
+                   : is_signed ? INT32_MAX
+                               : UINT32_MAX,
+            least = is_signed ? -most - 1 : 0;
+    if (base < least || base > most)
+        return false;
+    *lowest = base + value.shape->lowest;
+    *highest = base + value.shape->highest;
+    return *lowest >= least && *highest <= most;
+}
+
+static inline bool widen(Shaped *value, bool is_signed) {
+    int64_t lowest, highest;
+    bool fits = range_of(*value, 4, is_signed, &lowest, &highest);
+    value->base = is_signed ? (uint64_t)(int32_t)value->base : value->base;
+    return fits;
+}
+
+static const WgShape *combine(WgShapes *pool, bool wide, const WgShape *scaled, uint64_t factor,
+                              const WgShape *added) {
+    uint32_t offsets[WG_MAX_THREADS];
+    bool fit = true;
+    for (uint32_t i = 0; i < pool->lane_count; i++) {
+        uint64_t offset =
+            (uint64_t)(int32_t)scaled->offsets[i] * factor + (uint64_t)(int32_t)added->offsets[i];
+        offsets[i] = (uint32_t)offset;
+        fit &= !wide || (int64_t)offset == (int32_t)offset;
+    }
+    return fit ? wg_shape_intern(pool, offsets) : NULL;
+}
+
+// An instruction whose shapes change asks in its own name, so that its answers can be linked in order.
+static __attribute__((noinline)) const WgShapeAnswer *find_combination(WgBlock *block, const WgOp *op,
+                                                                       const WgShape *scaled, uint64_t factor,
+                                                                       const WgShape *added) {
+    WgShapes *pool = &block->worker->shapes;
+    WgOpMemo *memo = &block->memos[op->index];
+    WgShapeAnswer *latest = memo->arithmetic.combination;
+    bool wide = ((const WgArithmetic *)op->detail)->out_size == 8;
+    uint64_t operation = latest ? own_operation(op, true) : wide ? LINEAR_WIDE : LINEAR_NARROW;
+    WgShapeAnswer fresh = {.query = {operation, {scaled, added}, {factor}}};
+    WgShapeAnswer *answer = wg_shape_recall(pool, &fresh.query);
+    if (answer) {
+        memo->hits += memo->hits < UINT32_MAX;
+    } else if (!wg_memo_gave_up(memo)) {
+        memo->misses++;
+        fresh.shape = combine(pool, wide, scaled, factor, added);
+        answer = wg_shape_remember(pool, &fresh);
+    }
+    if (!answer)
+        return NULL;
+    if (latest && latest->query.operation == operation)
+        latest->next = answer;
+    return memo->arithmetic.combination = answer;
+}
+
+// The shape of scaled * factor + added, or NULL.
+INLINE const WgShape *combined_shape(WgBlock *block, const WgOp *op, const WgShape *scaled, uint64_t factor,
+                                     const WgShape *added) {
+    WgOpMemo *memo = &block->memos[op->index];
+    WgShapeAnswer *expected = memo->arithmetic.combination ? memo->arithmetic.combination->next : NULL;
+    if (expected && expected->query.shapes[0] == scaled && expected->query.shapes[1] == added &&
+        expected->query.bases[0] == factor) {
+        memo->arithmetic.combination = expected;
+        memo->hits += memo->hits < UINT32_MAX;
+        return expected->shape;
+    }
+    const WgShapeAnswer *answer = find_combination(block, op, scaled, factor, added);
+    return answer ? answer->shape : NULL;
+}
+
+// Writes scaled * factor + added.
+INLINE bool write_linear(WgBlock *block, const WgOp *op, Shaped scaled, uint64_t factor, Shaped added) {
+    Shaped result = {added.shape, scaled.base * factor + added.base};
+    if (scaled.shape != &wg_uniform && added.shape == &wg_uniform && factor == 1)
+        result.shape = scaled.shape;
+    else if (scaled.shape != &wg_uniform)
+        result.shape = combined_shape(block, op, scaled.shape, factor, added.shape);
+    if (result.shape)
+        write_result(block, op->out, result);
+    return result.shape;
+}
+
+// A superset of the bits that are set in some thread.
+static uint64_t possible_bits(Shaped value, unsigned size) {
+    int64_t lowest, highest;
+    if (value.shape == &wg_uniform)
+        return value.base;
+    if (!range_of(value, size, false, &lowest, &highest))
+        return UINT64_MAX;
+    // Above the highest bit in which the ends differ all threads agree, and so they do below the shape's
+    // lowest bit.
+    uint64_t step = value.shape->bits & -value.shape->bits;
+    return value.base | (wg_low_bits(64 - (unsigned)__builtin_clzll((uint64_t)(lowest ^ highest))) & -step);
+}
+
+INLINE bool try_linear(WgBlock *block, const WgOp *op, LinearForm form, unsigned count) {
+    const WgArithmetic *arithmetic = op->detail;
+    const Shaped zero = {&wg_uniform, 0};
+    Shaped a = shaped_input(block, op, 0), b = shaped_input(block, op, 1);
+    bool widens = arithmetic->sizes[0] < arithmetic->out_size;
+    switch (form) {
+    case ADD: return write_linear(block, op, a, 1, b);
+    case SUBTRACT: return write_linear(block, op, b, UINT64_MAX, a);
+    case DISJOINT_OR:
+        return !(possible_bits(a, arithmetic->out_size) & possible_bits(b, arithmetic->out_size)) &&
+               write_linear(block, op, a, 1, b);
+    case SHIFT:
+        return b.shape == &wg_uniform && b.base < 8u * arithmetic->out_size &&
+               write_linear(block, op, a, UINT64_C(1) << b.base, zero);
+    case CONVERT: return (!widens || widen(&a, arithmetic->is_signed)) && write_linear(block, op, a, 1, zero);
+    case MULTIPLY: {
+        if (widens && !(widen(&a, arithmetic->is_signed) && widen(&b, arithmetic->is_signed)))
+            return false;
+        Shaped added = count > 2 ? shaped_input(block, op, 2) : zero;
+        if (b.shape == &wg_uniform)
+            return write_linear(block, op, a, b.base, added);
+        return a.shape == &wg_uniform && write_linear(block, op, b, a.base, added);
+    }
+    default: return false;
+    }
+}
+
+INLINE void run_linear(WgBlock *block, const WgOp *op, LinearForm form, unsigned count) {
+    wg_pass_origins(block, op);
+    if (!has_shapes(block, op, count))
+        wg_compute_lanes(block, op);
+    else if (!try_linear(block, op, form, count) && !try_expected(block, op, count))
+        compute_shaped(block, op);
+}
+
+static void run_add(WgBlock *block, const WgOp *op) {
+    run_linear(block, op, ADD, 2);
+}
+
+static void run_subtract(WgBlock *block, const WgOp *op) {
+    run_linear(block, op, SUBTRACT, 2);
+}
+
+static void run_multiply(WgBlock *block, const WgOp *op) {
+    run_linear(block, op, MULTIPLY, 2);
+}
+
+static void run_multiply_add(WgBlock *block, const WgOp *op) {
+    run_linear(block, op, MULTIPLY, 3);
+}
+
+static void run_shift_left(WgBlock *block, const WgOp *op) {
+    run_linear(block, op, SHIFT, 2);
+}
+
+static void run_convert(WgBlock *block, const WgOp *op) {
+    run_linear(block, op, CONVERT, 1);
+}
+
+static void run_or(WgBlock *block, const WgOp *op) {
+    run_linear(block, op, DISJOINT_OR, 2);
+}
+
+// Decides a comparison for all threads at once when the two ranges do not overlap.
+static __attribute__((noinline)) bool try_ranges(WgBlock *block, const WgOp *op) {
+    const WgArithmetic *arithmetic = op->detail;
+    int64_t a_lowest, a_highest, b_lowest, b_highest;
+    if (!range_of(shaped_input(block, op, 0), arithmetic->sizes[0], arithmetic->is_signed, &a_lowest,
+                  &a_highest) ||
+        !range_of(shaped_input(block, op, 1), arithmetic->sizes[0], arithmetic->is_signed, &b_lowest,
+                  &b_highest))
+        return false;
+    // Which of less (1), equal (2) and greater (4) may hold, and which of them each comparison accepts.
+    static const uint8_t accepted[] = {
+        [EQUAL] = 2, [UNEQUAL] = 5, [LESS] = 1, [AT_MOST] = 3, [GREATER] = 4, [AT_LEAST] = 6};
+    unsigned possible = (a_lowest < b_highest) | (a_lowest <= b_highest && b_lowest <= a_highest) << 1 |
+                        (a_highest > b_lowest) << 2;
+    unsigned agreeing = possible & accepted[arithmetic->comparison];
+    if (agreeing && agreeing != possible)
+        return false;
+    wg_write_shape(block, &block->values[op->out], &wg_uniform, agreeing != 0);
+    return true;
+}
+
+static void run_comparison(WgBlock *block, const WgOp *op) {
+    if (!has_shapes(block, op, 2))
+        wg_compute_lanes(block, op);
+    else if (!try_expected(block, op, 2) && !try_ranges(block, op))
+        compute_shaped(block, op);
+}
+
+static bool is_word(WgType type) {
+    return type == WG_B32 || type == WG_U32 || type == WG_S32 || type == WG_B64 || type == WG_U64 ||
+           type == WG_S64;
+}
+
+static WgHandler *word_handler(const WgInstruction *instruction) {
+    static const struct {
+        const char *opcode;
+        unsigned modifiers;
+        WgHandler *handler;
+    } handlers[] = {
+        {"add", 0, run_add},         {"sub", 0, run_subtract},     {"shl", 0, run_shift_left},
+        {"shr", 0, run_shift_right}, {"cvt", 0, run_convert},      {"or", 0, run_or},
+        {"mul", 1, run_multiply},    {"mad", 1, run_multiply_add},
+    };
+    for (size_t i = 0; i < WG_COUNT(handlers) && !wg_instruction_has(instruction, "hi"); i++)
+        if (instruction->modifier_count == handlers[i].modifiers &&
+            wg_instruction_is(instruction, handlers[i].opcode))
+            return handlers[i].handler;
+    return NULL;
+}
+
+static Comparison comparison(const WgInstruction *instruction) {
+    static const char *const names[] = {[EQUAL] = "eq",   [UNEQUAL] = "ne", [LESS] = "lt",
+                                        [AT_MOST] = "le", [GREATER] = "gt", [AT_LEAST] = "ge"};
+    if (!wg_instruction_is(instruction, "setp") || instruction->modifier_count != 1)
+        return NO_COMPARISON;
+    for (size_t kind = EQUAL; kind < WG_COUNT(names); kind++)
+        if (wg_instruction_has(instruction, names[kind]))
+            return (Comparison)kind;
+    return NO_COMPARISON;
+}
+
+WgHandler *wg_choose_shaped_handler(const WgOp *op, WgArithmetic *arithmetic) {
+    const WgInstruction *instruction = op->instruction;
+    bool words = arithmetic->shapeable;
+    for (unsigned i = 0; i < instruction->type_count; i++)
+        words &= is_word(instruction->types[i]);
+    WgHandler *general =
+        arithmetic->alu.output_count == 1 && arithmetic->alu.input_count <= 2 ? run_binary : run_any;
+    if (!words)
+        return general;
+    const WgOperand *last = &instruction->operands[instruction->operand_count - 1];
+    if (wg_instruction_is(instruction, "and") && last->kind == WG_OPERAND_INTEGER && last->value)
+        arithmetic->ignored_bits = ~wg_low_bits(64 - (unsigned)__builtin_clzll(last->value));
+    arithmetic->is_signed = wg_type_is_signed(instruction->types[instruction->type_count - 1]);
+    arithmetic->comparison = (uint8_t)comparison(instruction);
+    return arithmetic->comparison ? run_comparison : word_handler(instruction) ?: general;
+}

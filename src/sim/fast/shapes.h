@@ -1,0 +1,153 @@
+// Shapes, and what is remembered about them. Index arithmetic varies from thread to thread in the same few
+// ways in every block and every turn of a loop, so each way is stored once and only a scalar base is computed
+// again. The pool is bounded: when it is full, values are plain arrays of lanes.
+#pragma once
+
+#include "sim/machine/registers/value.h"
+#include "sim/mask.h"
+
+// How each half of a whole warp lies in memory.
+typedef enum WgSpread { WG_SCATTERED, WG_ADJACENT, WG_BROADCAST } WgSpread;
+
+// Eight neighbouring threads, whose active ones find their words in the 64 bytes from `offset`.
+enum { WG_WINDOW_LANES = 8, WG_WINDOW_BYTES = 64 };
+typedef struct WgWindow {
+    uint32_t thread;
+    int32_t offset;
+} WgWindow;
+
+// The other way round: for each word of the window, the one thread of the eight that has it.
+enum { WG_NO_WRITER = 32 };
+typedef struct WgStoreWindow {
+    int32_t offset;
+    uint8_t writers[WG_WINDOW_BYTES / 4];
+} WgStoreWindow;
+
+// The bytes that the threads of a mask touch at addresses of one shape, apart from the base.
+typedef struct WgFootprint {
+    WgMask mask;
+    uint32_t bytes;
+    const WgShape *shape;
+    uint64_t number; // WgSharedAccess.pattern
+    int32_t lowest, highest;
+    uint32_t bits; // set in some distance from the lowest
+    WgSpread spread;
+    bool partial; // some warp has only some of its lanes
+    bool dense;   // no gap from the lowest byte to the highest
+    const uint64_t
+        *map; // otherwise a bit for each byte, between two words of 0; NULL if the span is too long
+    uint32_t map_words;
+    // Quicker ways to move words; either may be NULL.
+    const uint16_t *threads; // in the order in which they store
+    const WgWindow *windows;
+    uint32_t thread_count, window_count;
+    // An offset in each cache line, where those are few enough to ask for in advance; or NULL.
+    const int32_t *lines;
+    uint32_t line_count;
+} WgFootprint;
+
+// The latest of a series of addresses, and how far it lay from the one before.
+typedef struct WgPace {
+    uintptr_t latest, step;
+    bool steady; // that step came twice
+} WgPace;
+
+// What an instruction last did, in one worker.
+typedef struct WgOpMemo {
+    uint32_t hits, misses;
+    union {
+        struct {
+            struct WgShapeAnswer *answer, *combination; // the latest to any other query, and to a linear one
+        } arithmetic;
+        struct {
+            struct WgRepeat *repeat, *expected; // the latest, and what followed it the time before
+            uint32_t new_repeats;
+            const WgFootprint *footprint;
+            // Its bytes from `defined_base` were defined in the block with that epoch.
+            const WgFootprint *defined;
+            uint64_t defined_epoch;
+            uint32_t defined_base;
+            WgRegion region;
+            WgPace pace, block_pace; // of its accesses to global memory, and of the first in each block
+            uint64_t paced_epoch;
+        } memory;
+    };
+} WgOpMemo;
+
+// An instruction whose inputs keep changing in ways that are not linear stops paying for the look-up.
+static inline bool wg_memo_gave_up(const WgOpMemo *memo) {
+    return memo->misses > 512 + memo->hits / 2;
+}
+
+// A computation on shapes: an instruction's with these inputs, or a linear one.
+typedef struct WgShapeQuery {
+    uint64_t operation;
+    const WgShape *shapes[WG_SHAPED_INPUTS];
+    uint64_t bases[WG_SHAPED_INPUTS];
+} WgShapeQuery;
+
+typedef struct WgShapeAnswer {
+    WgShapeQuery query;
+    const WgShape *shape; // NULL: the result has none
+    uint64_t base;
+    struct WgShapeAnswer *next; // what its instruction was asked after it, last time
+} WgShapeAnswer;
+
+// A hash set of pointers.
+typedef struct WgShapeTable {
+    struct WgShapeEntry {
+        uint64_t hash;
+        const void *item;
+    } * entries;
+    uint32_t count, capacity;
+} WgShapeTable;
+
+typedef bool WgMatches(const void *item, const void *key);
+
+static inline const void *wg_shape_table_find(const WgShapeTable *table, uint64_t hash, WgMatches *matches,
+                                              const void *key) {
+    for (uint64_t i = hash; table->count; i++) {
+        const struct WgShapeEntry *entry = &table->entries[i & (table->capacity - 1)];
+        if (!entry->item || (entry->hash == hash && matches(entry->item, key)))
+            return entry->item;
+    }
+    return NULL;
+}
+
+// Gives the item back, or NULL if it could not be added.
+const void *wg_shape_table_add(WgShapeTable *table, uint64_t hash, const void *item);
+
+typedef struct WgShapes {
+    uint32_t lane_count; // the block's threads, in whole warps
+    const struct WgLaneLoops *loops;
+    WgShapeTable shapes, answers, footprints, repeats;
+    WgArena arena;
+} WgShapes;
+
+// Each of these gives NULL when the pool is full.
+void *wg_shapes_keep(WgShapes *pool, const void *item, size_t size);
+// `offsets` has `lane_count` entries, the first being 0.
+const WgShape *wg_shape_intern(WgShapes *pool, const uint32_t *offsets);
+// `truth` has a word for each of WG_MAX_WARPS warps.
+const WgShape *wg_shape_intern_predicate(WgShapes *pool, const uint32_t *truth);
+const WgFootprint *wg_find_footprint(WgShapes *pool, WgOpMemo *memo, const WgShape *shape, const WgMask *mask,
+                                     uint32_t bytes, bool mask_follows_data);
+
+static inline bool wg_footprint_is(const WgFootprint *footprint, const WgShape *shape, const WgMask *mask,
+                                   uint32_t bytes) {
+    return footprint->shape == shape && footprint->bytes == bytes && wg_mask_equal(mask, &footprint->mask);
+}
+
+// Tries the instruction's last footprint first.
+static inline const WgFootprint *wg_footprint(WgShapes *pool, WgOpMemo *memo, const WgShape *shape,
+                                              const WgMask *mask, uint32_t bytes, bool mask_follows_data) {
+    const WgFootprint *last = memo->memory.footprint;
+    return last && wg_footprint_is(last, shape, mask, bytes)
+               ? last
+               : wg_find_footprint(pool, memo, shape, mask, bytes, mask_follows_data);
+}
+
+WgShapeAnswer *wg_shape_recall(const WgShapes *pool, const WgShapeQuery *query);
+// Gives the pool's copy, or NULL.
+WgShapeAnswer *wg_shape_remember(WgShapes *pool, const WgShapeAnswer *answer);
+void wg_shapes_free(WgShapes *pool);

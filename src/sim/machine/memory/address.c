@@ -1,0 +1,349 @@
+#include "sim/machine/memory/address.h"
+
+#include "sim/fast/loops.h"
+#include "sim/fast/spans.h"
+#include "sim/machine/grid.h"
+#include "sim/machine/memory/provenance.h"
+#include "sim/machine/memory/taint.h"
+
+// One piece of memory: a block's shared memory, a thread's local memory, or a global allocation.
+typedef struct Piece {
+    uint8_t *bytes; // NULL: there is none at that address
+    uint64_t size;
+    uint64_t at; // the address, from the piece's start
+    WgSpace space;
+    WgBlock *owner;
+    WgStorage *storage;
+} Piece;
+
+static inline bool holds(const Piece *piece, uint64_t bytes) {
+    return piece->bytes && piece->at < piece->size && bytes <= piece->size - piece->at;
+}
+
+static inline bool region_holds(const WgRegion *region, uint64_t address) {
+    return address - region->start < region->size;
+}
+
+// Leaves in `region` the allocation at or near the address, or one of no size.
+static void find_region(const WgWorker *worker, uint64_t address, WgRegion *region) {
+    const WgHost *host = worker->program->host;
+    if (region_holds(&worker->grid->parameters, address))
+        *region = worker->grid->parameters;
+    else if (region_holds(&worker->grid->workspace, address))
+        *region = worker->grid->workspace;
+    else if (!host->find_region(host->context, address, region))
+        *region = (WgRegion){0};
+}
+
+static inline Piece global_piece(WgBlock *block, const WgOp *op, uint64_t address, WgAccessKind kind) {
+    WgRegion *region = &block->memos[op->index].memory.region;
+    if (!region_holds(region, address) || block->worker->program->frees)
+        find_region(block->worker, address, region);
+    bool usable = !region->freed && (kind == WG_READ || !region->read_only);
+    return (Piece){
+        usable ? region->bytes : NULL, region->size, address - region->start, WG_GLOBAL, NULL, NULL};
+}
+
+static inline Piece shared_piece(WgBlock *block, uint32_t address, bool may_be_remote) {
+    const WgCluster *cluster = block->cluster;
+    uint32_t rank = (address >> WG_RANK_SHIFT) - 1;
+    WgBlock *owner = block;
+    if (rank < cluster->block_count && cluster->block_count > 1 && (may_be_remote || rank == block->rank)) {
+        owner = &cluster->blocks[rank];
+        address &= (1u << WG_RANK_SHIFT) - 1;
+    }
+    WgStorage *storage = &owner->shared;
+    return (Piece){storage->bytes, storage->capacity, address, WG_SHARED, owner, storage};
+}
+
+// For local memory, the piece is thread 0's.
+static inline Piece find_piece(WgBlock *block, const WgOp *op, WgSpace space, uint64_t address,
+                               WgAccessKind kind) {
+    if (space == WG_GENERIC) {
+        space = wg_space_of(address);
+        address -= space == WG_LOCAL ? WG_LOCAL_WINDOW : space == WG_GLOBAL ? 0 : WG_SHARED_WINDOW;
+    }
+    if (space == WG_SHARED || space == WG_SHARED_CLUSTER)
+        return shared_piece(block, (uint32_t)address, space == WG_SHARED_CLUSTER);
+    if (space == WG_LOCAL)
+        return (Piece){block->local.bytes, block->frame->local_end, (uint32_t)address, WG_LOCAL, block,
+                       &block->local};
+    return global_piece(block, op, address, kind);
+}
+
+static __attribute__((noinline)) void announce_mixed(WgBlock *block, const WgOp *op,
+                                                     const WgTransfer *transfer, const WgSpan *span) {
+    const WgOrigin *origins = transfer->address->origins;
+    WgOrigin first = origins[wg_mask_first(span->mask)], differing = 0;
+    WG_EACH_BIT (warp, span->mask->warps) {
+        const WgOrigin *lanes = origins + warp * WG_WARP_SIZE;
+        if (span->mask->lanes[warp] == UINT32_MAX)
+            for (uint32_t lane = 0; lane < WG_WARP_SIZE; lane++)
+                differing |= lanes[lane] ^ first;
+        else
+            WG_EACH_BIT (lane, span->mask->lanes[warp])
+                differing |= lanes[lane] ^ first;
+    }
+    uint16_t variables[WG_MAX_THREADS];
+    if (differing)
+        WG_EACH_THREAD (thread, span->mask)
+            variables[thread] = wg_origin_variable(origins[thread]);
+    wg_announce_shared(block, op, transfer, span, wg_origin_variable(first), differing ? variables : NULL);
+}
+
+static __attribute__((noinline)) void announce_global(WgBlock *block, const WgOp *op,
+                                                      const WgTransfer *transfer, const WgSpan *span,
+                                                      uint64_t base) {
+    uint64_t addresses[WG_MAX_THREADS];
+    WG_EACH_THREAD (thread, span->mask)
+        addresses[thread] = base + (uint64_t)(int32_t)span->offsets[thread];
+    block->observer->global_access(block->observer, &(WgGlobalAccess){
+                                                        .instruction = op->instruction,
+                                                        .block = block->rank,
+                                                        .kind = transfer->kind,
+                                                        .order = transfer->order,
+                                                        .scope = transfer->scope,
+                                                        .bytes = transfer->bytes,
+                                                        .mask = span->mask,
+                                                        .addresses = addresses,
+                                                    });
+}
+
+typedef struct Visit {
+    WgBlock *block;
+    const WgOp *op;
+    const WgTransfer *transfer;
+    WgSpanVisitor *visitor;
+    void *context;
+} Visit;
+
+static __attribute__((noinline)) void visit_local(const Visit *visit, WgSpan *span) {
+    _Alignas(64) uint32_t offsets[WG_MAX_THREADS];
+    uint32_t stride = visit->block->local_stride;
+    if (visit->block->observer && visit->transfer->address->origin)
+        wg_check_local_span(visit->block, visit->op, visit->transfer, span);
+    visit->block->worker->loops->stagger(offsets, span->offsets, stride, span->mask->warps);
+    WgSpan spread = *span;
+    spread.offsets = offsets;
+    spread.footprint = NULL;
+    spread.shape = NULL;
+    spread.pads_offsets = false;
+    spread.highest += (int32_t)(visit->block->local.size - stride);
+    visit->visitor(visit->block, visit->op, &spread, visit->context);
+}
+
+// `span` has its threads and offsets; the piece is at the lowest of them, whose address is `lowest`.
+static inline void visit_piece(const Visit *visit, const Piece *piece, uint64_t lowest, WgSpan *span) {
+    WgBlock *block = visit->block;
+    const WgTransfer *transfer = visit->transfer;
+    span->memory = (uint8_t *)((uintptr_t)piece->bytes + piece->at - (uint64_t)span->lowest);
+    span->base = (uint32_t)piece->at - (uint32_t)span->lowest;
+    span->bytes = transfer->bytes;
+    span->space = piece->space;
+    span->owner = piece->owner;
+    span->storage = piece->storage;
+    if (piece->space == WG_LOCAL) {
+        visit_local(visit, span);
+        return;
+    }
+    if (piece->space == WG_GLOBAL && span->footprint)
+        wg_fetch_ahead(block, visit->op, span);
+    if (block->observer && !transfer->silent) {
+        WgOrigin origin = transfer->address->origin;
+        if (piece->space == WG_SHARED && origin != WG_MIXED_ORIGIN)
+            wg_announce_shared(block, visit->op, transfer, span, wg_origin_variable(origin), NULL);
+        else if (piece->space == WG_SHARED)
+            announce_mixed(block, visit->op, transfer, span);
+        else if (transfer->order != WG_WEAK)
+            announce_global(block, visit->op, transfer, span, lowest - (uint64_t)span->lowest);
+    }
+    visit->visitor(block, visit->op, span, visit->context);
+}
+
+// The usual case: all threads are aligned, and in one piece.
+static inline bool visit_whole(const Visit *visit, uint64_t base, uint32_t bits, WgSpan *span) {
+    const WgTransfer *transfer = visit->transfer;
+    uint64_t lowest = base + (uint64_t)span->lowest;
+    Piece piece = find_piece(visit->block, visit->op, transfer->space, lowest, transfer->kind);
+    if ((lowest | bits) & (transfer->bytes - 1) ||
+        !holds(&piece, (uint64_t)((int64_t)span->highest - span->lowest) + transfer->bytes))
+        return false;
+    visit_piece(visit, &piece, lowest, span);
+    return true;
+}
+
+static bool visit_by_footprint(const Visit *visit) {
+    WgWorker *worker = visit->block->worker;
+    const WgTransfer *transfer = visit->transfer;
+    const WgValue *address = transfer->address;
+    const WgFootprint *footprint =
+        wg_footprint(&worker->shapes, &worker->memos[visit->op->index], address->shape, transfer->mask,
+                     transfer->bytes, visit->block->parted_by_data);
+    if (!footprint)
+        return false;
+    WgSpan span = {.mask = transfer->mask,
+                   .offsets = address->shape->offsets,
+                   .lowest = footprint->lowest,
+                   .highest = footprint->highest,
+                   .footprint = footprint,
+                   .shape = address->shape};
+    return visit_whole(visit, address->base + transfer->offset, footprint->bits, &span);
+}
+
+static __attribute__((noinline)) bool visit_by_distances(const Visit *visit) {
+    const WgTransfer *transfer = visit->transfer;
+    const WgValue *address = transfer->address;
+    _Alignas(64) uint32_t offsets[WG_MAX_THREADS];
+    uint64_t base = wg_lane(address, wg_mask_first(transfer->mask));
+    WgDistances distances = visit->block->worker->loops->distances(
+        address->lanes, address->slot_class == WG_SLOT_WIDE, base, transfer->mask, offsets);
+    WgSpan span = {.mask = transfer->mask,
+                   .offsets = offsets,
+                   .lowest = distances.lowest,
+                   .highest = distances.highest,
+                   .pads_offsets = true};
+    return distances.fit && visit_whole(visit, base + transfer->offset, distances.bits, &span);
+}
+
+static __attribute__((noinline)) bool visit_by_shape(const Visit *visit) {
+    const WgTransfer *transfer = visit->transfer;
+    const WgShape *shape = transfer->address->shape;
+    WgDistances extent = visit->block->worker->loops->extent(shape, transfer->mask);
+    WgSpan span = {.mask = transfer->mask,
+                   .offsets = shape->offsets,
+                   .lowest = extent.lowest,
+                   .highest = extent.highest,
+                   .shape = shape};
+    return visit_whole(visit, transfer->address->base + transfer->offset, extent.bits, &span);
+}
+
+// Describes a fault of one thread, or counts one more like it.
+static void note_fault(WgFault *fault, uint32_t thread, const Piece *piece, const WgExtent *extent) {
+    uint64_t address = piece->space == WG_GLOBAL ? extent->address : piece->at;
+    if (!fault->count++) {
+        fault->thread = thread;
+        fault->space = piece->space;
+        fault->access = extent->kind;
+        fault->address = address;
+        fault->bytes = (uint32_t)extent->bytes;
+        fault->needed = extent->alignment;
+        fault->variable = piece->space == WG_SHARED ? wg_origin_variable(extent->origin) : WG_NO_VARIABLE;
+    }
+    fault->highest = WG_MAX(fault->highest, address);
+}
+
+static void tell_fault(WgBlock *block, const WgOp *op, WgFault *fault) {
+    if (!fault->count)
+        return;
+    WgRegion region = {0};
+    if (fault->space == WG_GLOBAL)
+        find_region(block->worker, fault->address, &region);
+    fault->region = region.start ? &region : NULL;
+    wg_block_fault(block, op, *fault);
+    fault->region = NULL;
+}
+
+// Checks one thread's extent, and counts its fault if it has one.
+static bool admit(WgFault faults[2], uint32_t thread, const Piece *piece, const WgExtent *extent) {
+    bool inside = holds(piece, extent->bytes), aligned = extent->address % extent->alignment == 0;
+    if (inside && aligned)
+        return true;
+    // A GPU tests alignment first. That an access which starts inside then ends outside is no second fault.
+    if (!aligned)
+        note_fault(&faults[WG_FAULT_MISALIGNED], thread, piece, extent);
+    if (aligned || !holds(piece, 1))
+        note_fault(&faults[WG_FAULT_OUT_OF_RANGE], thread, piece, extent);
+    // The store is dropped, but it is one fault, and the reads that miss it are no second one.
+    if (inside && extent->kind != WG_READ && piece->space == WG_SHARED)
+        wg_define_range(piece->storage, (uint32_t)piece->at, (uint32_t)extent->bytes);
+    return false;
+}
+
+// Takes from `left` the threads that are in the same piece as its first, and within 31 bits of it.
+static void visit_next_piece(const Visit *visit, const uint64_t *addresses, WgMask *left) {
+    const WgTransfer *transfer = visit->transfer;
+    uint64_t base = addresses[wg_mask_first(left)];
+    Piece piece = find_piece(visit->block, visit->op, transfer->space, base, transfer->kind);
+    uint32_t offsets[WG_MAX_THREADS] = {0};
+    WgMask mask = {0};
+    WgSpan span = {.mask = &mask, .offsets = offsets};
+    WG_EACH_THREAD (thread, left) {
+        int64_t distance = (int64_t)(addresses[thread] - base);
+        if (distance != (int32_t)distance || piece.at + (uint64_t)distance >= piece.size)
+            continue;
+        wg_mask_add(&mask, thread);
+        offsets[thread] = (uint32_t)distance;
+        span.lowest = WG_MIN(span.lowest, (int32_t)distance);
+        span.highest = WG_MAX(span.highest, (int32_t)distance);
+    }
+    wg_mask_add(&mask, wg_mask_first(left));
+    wg_mask_remove(left, &mask);
+    if (!holds(&piece, transfer->bytes)) { // another processor thread has just freed it
+        visit->visitor(visit->block, visit->op, &(WgSpan){.mask = &mask, .bytes = transfer->bytes},
+                       visit->context);
+        return;
+    }
+    piece.at += (uint64_t)span.lowest;
+    visit_piece(visit, &piece, base + (uint64_t)span.lowest, &span);
+}
+
+// The plain way, which handles every case.
+static __attribute__((noinline)) void visit_by_thread(const Visit *visit) {
+    WgTransfer transfer = *visit->transfer;
+    WgValue address = *transfer.address; // a copy, which the visitor cannot overwrite
+    WgOrigin origins[WG_MAX_THREADS];
+    uint64_t addresses[WG_MAX_THREADS];
+    WgFault faults[2] = {{.kind = WG_FAULT_MISALIGNED}, {.kind = WG_FAULT_OUT_OF_RANGE}};
+    WgMask admitted = {0}, dropped = {0};
+    WG_EACH_THREAD (thread, transfer.mask) {
+        addresses[thread] = wg_lane(&address, thread) + transfer.offset;
+        origins[thread] = wg_origin(&address, thread);
+        WgExtent extent = {transfer.space, transfer.kind,  addresses[thread],
+                           transfer.bytes, transfer.bytes, origins[thread]};
+        Piece piece = find_piece(visit->block, visit->op, extent.space, extent.address, extent.kind);
+        wg_mask_add(admit(faults, thread, &piece, &extent) ? &admitted : &dropped, thread);
+    }
+    tell_fault(visit->block, visit->op, &faults[0]);
+    tell_fault(visit->block, visit->op, &faults[1]);
+    address.origins = origins;
+    transfer.address = &address;
+    Visit copy = *visit;
+    copy.transfer = &transfer;
+    while (admitted.warps)
+        visit_next_piece(&copy, addresses, &admitted);
+    if (dropped.warps)
+        visit->visitor(visit->block, visit->op, &(WgSpan){.mask = &dropped, .bytes = transfer.bytes},
+                       visit->context);
+}
+
+void wg_visit_memory(WgBlock *block, const WgOp *op, const WgTransfer *transfer, WgSpanVisitor *visitor,
+                     void *context) {
+    const Visit visit = {block, op, transfer, visitor, context};
+    unsigned fast_paths = block->worker->program->fast_paths;
+    if (fast_paths & WG_FAST_SHAPES && transfer->address->shape && visit_by_footprint(&visit))
+        return;
+    if (!(fast_paths & WG_FAST_VECTORS) ||
+        !(transfer->address->shape ? visit_by_shape(&visit) : visit_by_distances(&visit)))
+        visit_by_thread(&visit);
+}
+
+WgLocation wg_locate(WgBlock *block, const WgOp *op, uint32_t thread, WgExtent extent) {
+    WgFault faults[2] = {{.kind = WG_FAULT_MISALIGNED}, {.kind = WG_FAULT_OUT_OF_RANGE}};
+    Piece piece = find_piece(block, op, extent.space, extent.address, extent.kind);
+    extent.alignment = WG_MAX(extent.alignment, 1);
+    if (!admit(faults, thread, &piece, &extent)) {
+        tell_fault(block, op, &faults[0]);
+        tell_fault(block, op, &faults[1]);
+        return (WgLocation){.space = piece.space};
+    }
+    uint64_t at = piece.at + (piece.space == WG_LOCAL ? (uint64_t)thread * block->local_stride : 0);
+    return (WgLocation){piece.bytes + at, piece.space, piece.owner, piece.storage, (uint32_t)at};
+}
+
+const uint8_t *wg_peek(WgBlock *block, const WgOp *op, uint32_t thread, uint64_t address,
+                       uint64_t *available) {
+    Piece piece = find_piece(block, op, WG_GENERIC, address, WG_READ);
+    *available = holds(&piece, 1) ? piece.size - piece.at : 0;
+    return *available ? piece.bytes + piece.at + (piece.space == WG_LOCAL ? thread * block->local_stride : 0)
+                      : NULL;
+}

@@ -1,0 +1,71 @@
+#include "sim/machine/memory/local.h"
+
+#include "sim/machine/memory/taint.h"
+
+// Moves an array with an item for each `unit` bytes of the stacks to a wider stride.
+static void *restride(WgBlock *block, const void *old, uint32_t stride, uint32_t unit, size_t item_size) {
+    size_t old_row = block->local_stride / unit * item_size, row = stride / unit * item_size;
+    uint8_t *grown = wg_block_allocate(block, block->warp_count * WG_WARP_SIZE, row);
+    for (size_t thread = 0; grown && old && thread < block->thread_count; thread++)
+        memcpy(grown + thread * row, (const uint8_t *)old + thread * old_row, old_row);
+    return grown;
+}
+
+bool wg_local_reserve(WgBlock *block, uint32_t bytes) {
+    if (bytes <= block->local_stride)
+        return true;
+    // An odd number of 32 bytes, so that the threads' stacks do not fall into the same sets of the cache.
+    uint32_t stride = (uint32_t)wg_align_up(WG_MAX(bytes, 2 * block->local_stride), 32) | 32;
+    WgStorage grown = block->local;
+    grown.size = grown.capacity = stride * block->warp_count * WG_WARP_SIZE;
+    grown.bytes = restride(block, grown.bytes, stride, 1, 1);
+    grown.taints = grown.has_taints ? restride(block, grown.taints, stride, 1, sizeof *grown.taints) : NULL;
+    grown.origins =
+        grown.has_origins ? restride(block, grown.origins, stride, 4, sizeof *grown.origins) : NULL;
+    if (block->worker->failed)
+        return false;
+    block->local = grown;
+    block->local_stride = stride;
+    return true;
+}
+
+bool wg_local_start_origins(WgBlock *block) {
+    WgStorage *local = &block->local;
+    if (!local->origins)
+        local->origins = wg_block_allocate(block, local->size / 4, sizeof *local->origins);
+    else if (!local->has_origins)
+        memset(local->origins, 0, local->size / 4 * sizeof *local->origins);
+    return local->has_origins = local->origins != NULL;
+}
+
+void wg_local_copy(WgBlock *block, uint32_t thread, uint32_t to, uint32_t from, uint32_t bytes) {
+    WgStorage *local = &block->local;
+    if (!bytes)
+        return;
+    to += thread * block->local_stride;
+    from += thread * block->local_stride;
+    memmove(local->bytes + to, local->bytes + from, bytes);
+    if (local->has_taints)
+        memmove(local->taints + to, local->taints + from, bytes * sizeof *local->taints);
+    if (local->has_origins)
+        memmove(local->origins + to / 4, local->origins + from / 4, bytes / 4 * sizeof *local->origins);
+}
+
+void wg_local_store(WgBlock *block, uint32_t thread, uint32_t to, const WgValue *value, uint32_t bytes) {
+    WgStorage *local = &block->local;
+    uint64_t bits = wg_lane(value, thread);
+    if (!bytes)
+        return;
+    to += thread * block->local_stride;
+    memcpy(local->bytes + to, &bits, bytes);
+    wg_store_taint(block, local, to, bytes, wg_taint(value, thread));
+    if (local->has_origins || (value->origin && wg_local_start_origins(block)))
+        local->origins[to / 4] = wg_origin(value, thread);
+}
+
+uint64_t wg_local_load(const WgBlock *block, uint32_t thread, uint32_t from, uint32_t bytes) {
+    uint64_t bits = 0;
+    if (bytes)
+        memcpy(&bits, block->local.bytes + thread * block->local_stride + from, bytes);
+    return bits;
+}

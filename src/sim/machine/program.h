@@ -1,0 +1,120 @@
+// A kernel, decoded: for each instruction a handler and the registers that it works on.
+#pragma once
+
+#include "base/map.h"
+#include "base/vec.h"
+#include "isa/alu/alu.h"
+#include "sim/launch.h"
+#include "sim/machine/registers/value.h"
+
+typedef struct WgBlock WgBlock;
+typedef struct WgOp WgOp;
+
+// Executes one instruction for the threads of block->mask, which is never empty.
+typedef void WgHandler(WgBlock *block, const WgOp *op);
+
+// The registers and literals of one operand, as slots of the frame, in the order written. An address gives
+// its base and then any coordinates; a .b128 register gives two. Labels give none.
+typedef struct WgSlots {
+    const uint32_t *slots;
+    uint32_t count;
+} WgSlots;
+
+struct WgOp {
+    WgHandler *run;     // what the scheduler calls: `handler`, or a wrapper that applies the guard
+    const void *detail; // the handler's own
+    uint32_t in[WG_ALU_MAX_OPERANDS], out; // for the most frequent handlers, copied from `operands`
+    uint32_t index;                        // over the whole program
+    WgHandler *handler;
+    const WgInstruction *instruction; // NULL for an added jump
+    const WgStep *step;
+    const WgSlots *operands; // one for each of the instruction's
+    uint32_t guard;          // a slot
+    bool guard_negated;
+    uint8_t meets;      // 1 or 4: the handler gets all live threads of each warp, or of each four, together
+    bool steers;        // the handler may move or park the threads
+    bool ends_lap;      // a backward branch whose loop holds another loop
+    bool polls;         // as wg_polls says; or it closes a waiting loop that has weak loads of global memory
+    bool is_arithmetic; // its detail is a WgArithmetic
+    bool keeps_taints;  // the handler sets its results' taints; otherwise they are cleared before it runs
+};
+
+// A slot that no instruction writes.
+typedef enum WgBindingKind {
+    WG_BIND_LITERAL,        // `value`
+    WG_BIND_SHARED_ADDRESS, // `value`, with `origin`
+    WG_BIND_FRAME_ADDRESS,  // `value` from the start of the frame, in local memory
+    WG_BIND_PARAMETER,      // `value` from the start of the kernel's parameters
+    WG_BIND_SPECIAL,        // the special register `value`
+    WG_BIND_SINK,           // written and never read
+} WgBindingKind;
+
+typedef struct WgBinding {
+    uint64_t value;
+    WgBindingKind kind;
+    WgOrigin origin;
+    uint16_t slot_class;
+} WgBinding;
+
+// A variable in local memory, as bytes from the start of its frame.
+typedef struct WgLocalArray {
+    uint32_t start, end;
+} WgLocalArray;
+
+// A decoded function. Its frame has the flow's slots, and then one for each binding.
+typedef struct WgRoutine {
+    const WgFunction *function;
+    WgFlow flow;
+    WgOp *ops;             // one for each step
+    const WgOp *fixed_ops; // and for each hoisted one
+    const WgBinding *bindings;
+    const uint32_t *varying; // the bindings whose values differ from call to call
+    uint32_t binding_count, varying_count;
+    const WgLocalArray *local_arrays; // their provenances count up from `first_local_array`
+    uint32_t local_array_count, first_local_array, depot_offset;
+} WgRoutine;
+
+struct WgProgram {
+    const WgModule *module;
+    const WgPlacement *placement;
+    const WgHost *host;
+    const WgRoutine *kernel;
+    WgRoutine **routine_of; // by the function's index; NULL for those that cannot be reached
+    uint32_t op_count, local_array_count;
+    uint32_t most_slots;                  // of any routine, bindings included
+    const WgInstruction **instruction_of; // by the op's index
+    bool polls;                           // some op may poll global memory
+    bool frees; // it may call free, so what was an allocation a moment ago need not be one now
+    unsigned fast_paths;
+    WgSimdLevel simd_level;
+    WgArena arena;
+};
+
+// The state of decoding one function.
+typedef struct WgDecoder {
+    WgProgram *program;
+    WgRoutine *routine;
+    WG_VEC(WgBinding) bindings;
+    WgMap binding_slots;
+    WgError *error;
+} WgDecoder;
+
+// Gives the op zeroed room for its `detail`; NULL, with the error set, when memory runs out.
+void *wg_decode_detail(WgDecoder *decoder, WgOp *op, size_t size);
+bool wg_decode_binding(WgDecoder *decoder, WgBinding binding, uint32_t *slot);
+WgSlotClass wg_decoded_class(const WgDecoder *decoder, uint32_t slot);
+// Refuses the op's instruction by name and place. Gives false.
+bool wg_decode_refuse(WgDecoder *decoder, const WgOp *op);
+// From .relaxed, .acquire, .volatile ... and from .cta, .cluster ...; the second argument where none is
+// written.
+WgMemoryOrder wg_decode_order(const WgInstruction *instruction, WgMemoryOrder otherwise);
+WgScope wg_decode_scope(const WgInstruction *instruction, WgScope otherwise);
+
+// One for each family. They find `operands` filled in, and set at least `handler`.
+bool wg_decode_arithmetic(WgDecoder *decoder, WgOp *op);
+bool wg_decode_memory(WgDecoder *decoder, WgOp *op);
+bool wg_decode_control(WgDecoder *decoder, WgOp *op);
+bool wg_decode_sync(WgDecoder *decoder, WgOp *op);
+bool wg_decode_warp(WgDecoder *decoder, WgOp *op);
+bool wg_decode_async(WgDecoder *decoder, WgOp *op);
+bool wg_decode_matrix(WgDecoder *decoder, WgOp *op);

@@ -1,0 +1,33 @@
+// What the handlers of the asynchronous instructions share.
+#pragma once
+
+#include "isa/tensor/reduce.h"
+#include "sim/machine/op.h"
+
+bool wg_decode_async_copy(WgDecoder *decoder, WgOp *op); // cp.async
+bool wg_decode_bulk(WgDecoder *decoder, WgOp *op);       // bulk and tensor copies and reductions
+bool wg_decode_remote(WgDecoder *decoder, WgOp *op);     // st.async and red.async
+bool wg_decode_mbarrier(WgDecoder *decoder, WgOp *op);   // also cp.async.mbarrier.arrive
+bool wg_decode_tensor_map(WgDecoder *decoder, WgOp *op);
+
+WgReduction wg_decode_reduction(const WgInstruction *instruction);
+WgTensorElement wg_element_of(WgType type);
+
+// One thread's address in an operand in brackets. The caller adds the size and the alignment.
+static inline WgExtent wg_operand_extent(const WgBlock *block, const WgOp *op, unsigned operand,
+                                         uint32_t thread, WgSpace space, WgAccessKind kind) {
+    const WgValue *base = wg_operand(block, op, operand, 0);
+    uint64_t address = wg_lane(base, thread) + op->instruction->operands[operand].value;
+    return (WgExtent){.space = space,
+                      .kind = kind,
+                      .address =
+                          space == WG_SHARED || space == WG_SHARED_CLUSTER ? (uint32_t)address : address,
+                      .origin = wg_origin(base, thread)};
+}
+
+// Moves the threads in which `value` is the same as in the first from `left` to `alike`. Gives the first.
+uint32_t wg_take_alike(WgMask *left, const WgValue *value, WgMask *alike);
+
+// Tells the observer if a run of shared memory that goes to global memory holds an unwritten byte. False if
+// so.
+bool wg_check_leaving(WgBlock *block, const WgOp *op, uint32_t thread, uint32_t address, uint32_t bytes);

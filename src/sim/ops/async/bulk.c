@@ -1,0 +1,213 @@
+// cp.async.bulk and cp.reduce.async.bulk.
+#include "sim/ops/async/bulk.h"
+
+#include "sim/ops/async/ranges.h"
+
+enum { SIZE_OPERAND = 2, OFFSET_MASK = (1 << WG_RANK_SHIFT) - 1 };
+
+uint32_t wg_receivers(WgBlock *block, const WgOp *op, uint32_t thread) {
+    const WgBulk *bulk = op->detail;
+    return bulk->multicasts ? (uint16_t)wg_lane(wg_operand(block, op, bulk->mbarrier_operand + 1, 0), thread)
+                            : 1;
+}
+
+static WgExtent receiver_extent(WgBlock *block, const WgOp *op, unsigned operand, uint32_t thread,
+                                uint32_t rank) {
+    const WgBulk *bulk = op->detail;
+    WgExtent extent = wg_operand_extent(block, op, operand, thread, WG_SHARED_CLUSTER, WG_WRITE);
+    if (bulk->multicasts)
+        extent.address = (rank + 1) << WG_RANK_SHIFT | (extent.address & OFFSET_MASK);
+    return extent;
+}
+
+// After a fault, reading what the copy should have brought is not a second finding.
+static void excuse_readers(WgBlock *block, WgExtent extent) {
+    uint32_t address = extent.address & OFFSET_MASK, rank = extent.address >> WG_RANK_SHIFT;
+    if (rank > block->cluster->block_count)
+        return;
+    WgStorage *shared = rank ? &block->cluster->blocks[rank - 1].shared : &block->shared;
+    if (address < shared->size)
+        wg_define_range(shared, address, WG_MIN(extent.bytes, shared->size - address));
+}
+
+void wg_open_delivery(WgDelivery *delivery, WgBlock *block, const WgOp *op, uint32_t thread, uint32_t rank,
+                      uint64_t bytes, uint32_t alignment) {
+    const WgBulk *bulk = op->detail;
+    WgExtent extent = receiver_extent(block, op, WG_BULK_TARGET, thread, rank);
+    extent.bytes = bytes;
+    extent.alignment = alignment;
+    delivery->variable = wg_origin_variable(extent.origin);
+    delivery->location = wg_locate(block, op, thread, extent);
+    if (!delivery->location.memory)
+        excuse_readers(block, extent);
+    wg_mbarrier_find(&delivery->mbarrier, block, op, thread,
+                     receiver_extent(block, op, bulk->mbarrier_operand, thread, rank));
+}
+
+static void tell_run(WgBlock *block, const WgOp *op, uint32_t thread, WgRangeAccess access,
+                     const WgMbarrier *mbarrier) {
+    WgMask mask = {0};
+    wg_mask_add(&mask, thread);
+    access.mask = &mask;
+    access.async = mbarrier ? WG_ASYNC_MBARRIER : WG_ASYNC_BULK;
+    if (mbarrier) {
+        if (mbarrier->state.health != WG_MBARRIER_VALID)
+            return; // no wait could ever cover the access
+        access.mbarrier = mbarrier->location.address;
+        access.mbarrier_block = mbarrier->location.owner->rank;
+    }
+    wg_tell_range(block, op, access);
+}
+
+void wg_deliver_run(const WgDelivery *delivery, uint32_t address, uint32_t bytes) {
+    const WgMbarrier *mbarrier = &delivery->mbarrier;
+    const WgBulk *bulk = mbarrier->op->detail;
+    WgRangeAccess access = {.target = delivery->location.owner->rank,
+                            .kind = bulk->reduction ? WG_ATOMIC : WG_WRITE,
+                            .address = address,
+                            .bytes = bytes,
+                            .variable = delivery->variable};
+    tell_run(mbarrier->block, mbarrier->op, mbarrier->thread, access, mbarrier);
+    if (!bulk->reduction)
+        wg_define_range(delivery->location.storage, address, bytes);
+}
+
+void wg_tell_source(WgBlock *block, const WgOp *op, uint32_t thread, uint32_t address, uint32_t bytes,
+                    const WgMbarrier *mbarrier) {
+    WgOrigin origin = wg_origin(wg_operand(block, op, WG_BULK_SOURCE, 0), thread);
+    WgRangeAccess access = {.target = block->rank,
+                            .kind = WG_READ,
+                            .address = address,
+                            .bytes = bytes,
+                            .variable = wg_origin_variable(origin)};
+    tell_run(block, op, thread, access, mbarrier);
+}
+
+void wg_refuse_copy(WgBlock *block, const WgOp *op, uint32_t thread, WgOutcome outcome, WgFault fault) {
+    const WgBulk *bulk = op->detail;
+    WgExtent shared = wg_operand_extent(block, op, bulk->to_shared ? WG_BULK_TARGET : WG_BULK_SOURCE, thread,
+                                        WG_SHARED_CLUSTER, bulk->to_shared ? WG_WRITE : WG_READ);
+    fault.thread = thread;
+    fault.count = 1;
+    fault.space = WG_SHARED;
+    fault.access = shared.kind;
+    fault.address = shared.address & OFFSET_MASK;
+    fault.variable = wg_origin_variable(shared.origin);
+    wg_block_outcome(block, op, outcome);
+    wg_block_fault(block, op, fault);
+    wg_abandon_copy(block, op, thread, fault.bytes);
+}
+
+void wg_abandon_copy(WgBlock *block, const WgOp *op, uint32_t thread, uint32_t bytes) {
+    const WgBulk *bulk = op->detail;
+    WG_EACH_BIT (rank, bulk->to_shared ? wg_receivers(block, op, thread) : 0) {
+        WgExtent target = receiver_extent(block, op, WG_BULK_TARGET, thread, rank);
+        target.bytes = bytes;
+        excuse_readers(block, target);
+        WgMbarrier mbarrier;
+        if (wg_mbarrier_find(&mbarrier, block, op, thread,
+                             receiver_extent(block, op, bulk->mbarrier_operand, thread, rank)))
+            wg_mbarrier_break(&mbarrier);
+    }
+}
+
+static void copy_taints(WgBlock *block, const WgOp *op, uint32_t thread, uint32_t source,
+                        const WgLocation *target, uint32_t bytes) {
+    if (wg_range_is_defined(&block->shared, source, bytes))
+        return;
+    for (uint32_t offset = 0; offset < bytes; offset += 4) {
+        WgTaint taint = wg_load_taint(block, op, thread, &block->shared, source + offset, 4);
+        if (taint.bits)
+            wg_store_taint(target->owner, target->storage, target->address + offset, 4, taint);
+    }
+}
+
+static void copy_to_shared(WgBlock *block, const WgOp *op, uint32_t thread, const WgLocation *source,
+                           uint32_t bytes) {
+    const WgBulk *bulk = op->detail;
+    WG_EACH_BIT (rank, wg_receivers(block, op, thread)) {
+        WgDelivery delivery;
+        wg_open_delivery(&delivery, block, op, thread, rank, bytes, WG_CHUNK_BYTES);
+        const WgLocation *target = &delivery.location;
+        if (target->memory) {
+            wg_deliver_run(&delivery, target->address, bytes);
+            if (source->memory)
+                wg_reduce(bulk->reduction, bulk->element, target->memory, source->memory, bytes);
+            else if (!bulk->reduction)
+                memset(target->memory, 0, bytes);
+        }
+        if (bulk->from_shared && source->memory) {
+            wg_tell_source(block, op, thread, source->address, bytes, &delivery.mbarrier);
+            if (target->memory)
+                copy_taints(block, op, thread, source->address, target, bytes);
+        }
+        wg_mbarrier_complete(&delivery.mbarrier, bytes);
+    }
+}
+
+static WgLocation locate(WgBlock *block, const WgOp *op, uint32_t thread, unsigned operand, WgSpace space,
+                         uint32_t bytes) {
+    WgExtent extent =
+        wg_operand_extent(block, op, operand, thread, space, operand == WG_BULK_TARGET ? WG_WRITE : WG_READ);
+    extent.bytes = bytes;
+    extent.alignment = WG_CHUNK_BYTES;
+    return wg_locate(block, op, thread, extent);
+}
+
+static void copy_to_global(WgBlock *block, const WgOp *op, uint32_t thread, const WgLocation *source,
+                           uint32_t bytes) {
+    const WgBulk *bulk = op->detail;
+    WgLocation target = locate(block, op, thread, WG_BULK_TARGET, WG_GLOBAL, bytes);
+    if (!source->memory || !target.memory)
+        return;
+    wg_tell_source(block, op, thread, source->address, bytes, NULL);
+    wg_check_leaving(block, op, thread, source->address, bytes);
+    wg_reduce(bulk->reduction, bulk->element, target.memory, source->memory, bytes);
+}
+
+static void run_bulk_copy(WgBlock *block, const WgOp *op) {
+    const WgBulk *bulk = op->detail;
+    const WgValue *size = wg_operand(block, op, SIZE_OPERAND, 0);
+    if (block->tainted)
+        wg_check_use(block, op, WG_USE_ADDRESS, size, UINT32_MAX, block->mask);
+    WG_EACH_THREAD (thread, block->mask) {
+        uint32_t bytes = wg_lane(size, thread);
+        if (bytes % WG_CHUNK_BYTES) {
+            wg_refuse_copy(block, op, thread, WG_MISALIGNED_ADDRESS,
+                           (WgFault){.kind = WG_FAULT_MISALIGNED,
+                                     .bytes = bytes,
+                                     .needed = WG_CHUNK_BYTES,
+                                     .detail = "the size of a bulk copy must be a multiple of 16 bytes"});
+        } else if (bytes) {
+            WgLocation source =
+                locate(block, op, thread, WG_BULK_SOURCE, bulk->from_shared ? WG_SHARED : WG_GLOBAL, bytes);
+            (bulk->to_shared ? copy_to_shared : copy_to_global)(block, op, thread, &source, bytes);
+        }
+    }
+}
+
+bool wg_decode_bulk(WgDecoder *decoder, WgOp *op) {
+    const WgInstruction *instruction = op->instruction;
+    WgBulk *bulk = wg_decode_detail(decoder, op, sizeof *bulk);
+    if (!bulk)
+        return false;
+    bool is_tensor = strstr(instruction->opcode->name, ".tensor");
+    bulk->reduction = wg_decode_reduction(instruction);
+    bulk->element = wg_element_of(instruction->types[0]);
+    bulk->to_shared = instruction->space != WG_GLOBAL;
+    bulk->from_shared = !bulk->to_shared || !wg_instruction_has(instruction, "global");
+    bulk->mbarrier_operand = is_tensor ? 2 : 3;
+    bulk->multicasts = wg_instruction_has(instruction, "multicast::cluster");
+    op->handler = is_tensor ? wg_run_tensor_copy : run_bulk_copy;
+
+    bool is_possible = bulk->to_shared == wg_instruction_has(instruction, "mbarrier::complete_tx::bytes") &&
+                       (!bulk->reduction || bulk->from_shared) && (!bulk->multicasts || !bulk->from_shared);
+    if (is_tensor)
+        is_possible &=
+            bulk->to_shared != bulk->from_shared && !wg_instruction_has(instruction, "im2col") &&
+            !wg_instruction_has(instruction, "im2col_no_offs") &&
+            op->operands[bulk->to_shared ? WG_BULK_SOURCE : WG_BULK_TARGET].count - 2 < WG_TENSOR_MAX_RANK;
+    else
+        is_possible &= wg_reduction_exists(bulk->reduction, bulk->element);
+    return is_possible || wg_decode_refuse(decoder, op);
+}

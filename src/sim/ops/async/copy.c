@@ -1,0 +1,158 @@
+// cp.async: each thread copies 4, 8 or 16 bytes from global to shared memory, or fewer and then zeros.
+#include "sim/ops/async/async.h"
+
+enum { TARGET, SOURCE, SIZE, SOURCE_SIZE, MAX_BYTES = 16 };
+
+typedef struct Copy {
+    uint32_t bytes;
+    bool has_source_size; // a count of bytes, or a predicate that is true for none
+    bool bypasses_l1;
+} Copy;
+
+typedef struct Staged {
+    _Alignas(64) uint8_t bytes[WG_MAX_THREADS][MAX_BYTES];
+} Staged;
+
+// `size` is a constant where this is inlined.
+static inline void move_sized(Staged *staged, const WgSpan *span, size_t size, bool stores) {
+    const WgSpan own = *span; // which the copies cannot change
+    WG_EACH_THREAD (thread, own.mask) {
+        if (stores)
+            memcpy(wg_span_bytes(&own, thread), staged->bytes[thread], size);
+        else
+            memcpy(staged->bytes[thread], wg_span_bytes(&own, thread), size);
+    }
+}
+
+static inline void move(Staged *staged, const WgSpan *span, bool stores) {
+    switch (span->bytes) {
+    case 16: move_sized(staged, span, 16, stores); break;
+    case 8: move_sized(staged, span, 8, stores); break;
+    default: move_sized(staged, span, 4, stores); break;
+    }
+}
+
+static void read_span(WgBlock *block, const WgOp *op, const WgSpan *span, void *context) {
+    (void)block;
+    (void)op;
+    Staged *staged = context;
+    if (span->memory)
+        move(staged, span, false);
+    else
+        WG_EACH_THREAD (thread, span->mask)
+            memset(staged->bytes[thread], 0, MAX_BYTES);
+}
+
+static void write_span(WgBlock *block, const WgOp *op, const WgSpan *span, void *context) {
+    if (!span->memory)
+        return;
+    move(context, span, true);
+    wg_define_span(block, op, span);
+}
+
+static void show_stored(const WgSharedAccess *access, uint32_t thread, uint8_t *bytes) {
+    const Staged *staged = access->stored_context;
+    memcpy(bytes, staged->bytes[thread], access->bytes);
+}
+
+typedef struct Source {
+    WgCopySource shown;
+    const WgTransfer *read;
+} Source;
+
+static void show_sources(const WgCopySource *shown, uint32_t warp, uint64_t *restrict addresses) {
+    const WgTransfer *read = ((const Source *)shown)->read;
+    for (uint32_t lane = 0; lane < WG_WARP_SIZE; lane++)
+        addresses[lane] = wg_lane(read->address, warp * WG_WARP_SIZE + lane) + read->offset;
+}
+
+// A thread that reads nothing may give any address, and one that reads part needs only that part to exist.
+static void read_part(WgBlock *block, const WgOp *op, uint32_t thread, uint32_t size, uint8_t *bytes) {
+    const Copy *copy = op->detail;
+    memset(bytes, 0, MAX_BYTES);
+    if (size == 0)
+        return;
+    WgExtent extent = wg_operand_extent(block, op, SOURCE, thread, WG_GLOBAL, WG_READ);
+    extent.bytes = size;
+    extent.alignment = copy->bytes;
+    if (size > copy->bytes) {
+        wg_block_fault(
+            block, op,
+            (WgFault){.kind = WG_FAULT_COPY,
+                      .thread = thread,
+                      .count = 1,
+                      .space = WG_GLOBAL,
+                      .address = extent.address,
+                      .bytes = size,
+                      .variable = WG_NO_VARIABLE,
+                      .detail = "the source size of a cp.async is more than the size of the copy"});
+        return;
+    }
+    WgLocation source = wg_locate(block, op, thread, extent);
+    if (source.memory)
+        memcpy(bytes, source.memory, size);
+}
+
+// Serves the threads that read less than the whole, and takes them out of `whole`.
+static void read_parts(WgBlock *block, const WgOp *op, Staged *staged, WgMask *whole) {
+    const Copy *copy = op->detail;
+    const WgValue *limit = wg_operand(block, op, SOURCE_SIZE, 0);
+    bool is_predicate = limit->slot_class == WG_SLOT_PREDICATE;
+    if (block->tainted)
+        wg_check_use(block, op, WG_USE_ADDRESS, limit, UINT32_MAX, block->mask);
+    if (wg_is_uniform(limit) && (uint32_t)wg_lane(limit, 0) == (is_predicate ? 0 : copy->bytes))
+        return;
+    WG_EACH_THREAD (thread, block->mask) {
+        uint32_t value = wg_lane(limit, thread), size = !is_predicate ? value : value ? 0 : copy->bytes;
+        if (size == copy->bytes)
+            continue;
+        uint32_t warp = thread / WG_WARP_SIZE;
+        wg_mask_set_warp(whole, warp, whole->lanes[warp] & ~(1u << thread % WG_WARP_SIZE));
+        read_part(block, op, thread, size, staged->bytes[thread]);
+    }
+}
+
+static void run_copy(WgBlock *block, const WgOp *op) {
+    const Copy *copy = op->detail;
+    const WgOperand *operands = op->instruction->operands;
+    Staged staged;
+    WgMask whole = *block->mask;
+    if (copy->has_source_size)
+        read_parts(block, op, &staged, &whole);
+    WgTransfer read = {.space = WG_GLOBAL,
+                       .kind = WG_READ,
+                       .bytes = copy->bytes,
+                       .mask = &whole,
+                       .address = wg_operand(block, op, SOURCE, 0),
+                       .offset = operands[SOURCE].value};
+    if (whole.warps)
+        wg_visit_memory(block, op, &read, read_span, &staged);
+    Source source = {{show_sources, &whole, copy->bypasses_l1}, &read};
+    WgTransfer write = {.space = WG_SHARED,
+                        .kind = WG_WRITE,
+                        .async = WG_ASYNC_COPY,
+                        .bytes = copy->bytes,
+                        .mask = block->mask,
+                        .address = wg_operand(block, op, TARGET, 0),
+                        .offset = operands[TARGET].value,
+                        .stored = show_stored,
+                        .stored_context = &staged,
+                        .copy = &source.shown};
+    wg_visit_memory(block, op, &write, write_span, &staged);
+}
+
+bool wg_decode_async_copy(WgDecoder *decoder, WgOp *op) {
+    const WgInstruction *instruction = op->instruction;
+    uint64_t bytes = instruction->operands[SIZE].value;
+    if (bytes != 4 && bytes != 8 && bytes != MAX_BYTES)
+        return wg_instruction_fail(instruction, decoder->error, "the size must be 4, 8 or 16");
+    Copy *copy = wg_decode_detail(decoder, op, sizeof *copy);
+    if (!copy)
+        return false;
+    copy->bytes = bytes;
+    copy->bypasses_l1 = wg_instruction_has(instruction, "cg");
+    copy->has_source_size =
+        instruction->operand_count > SOURCE_SIZE + wg_instruction_has(instruction, "L2::cache_hint");
+    op->handler = run_copy;
+    return true;
+}

@@ -1,0 +1,30 @@
+// Gathers the 16-byte chunks that a swizzled access touches, to tell the observer of as few runs as possible.
+#pragma once
+
+#include "isa/tensor/swizzle.h"
+#include "sim/machine/op.h"
+
+enum { WG_MAX_SHARED_BYTES = 256 * 1024 };
+
+typedef struct WgChunks {
+    uint32_t first_word, end_word;
+    uint64_t words[WG_MAX_SHARED_BYTES / WG_CHUNK_BYTES / 64]; // a bit for each chunk
+} WgChunks;
+
+// Empties the set, for chunks from `start` up to `end`, which lie in a block's shared memory.
+void wg_chunks_begin(WgChunks *chunks, uint32_t start, uint32_t end);
+
+static inline void wg_chunks_add(WgChunks *chunks, uint32_t address) {
+    chunks->words[address / WG_CHUNK_BYTES / 64] |= UINT64_C(1) << address / WG_CHUNK_BYTES % 64;
+}
+
+// Takes the lowest run out of the set. False when it is empty.
+bool wg_chunks_take(WgChunks *chunks, uint32_t *address, uint32_t *bytes);
+
+// Fills in `instruction` and `block`.
+static inline void wg_tell_range(WgBlock *block, const WgOp *op, WgRangeAccess access) {
+    access.instruction = op->instruction;
+    access.block = block->rank;
+    if (block->observer && access.bytes)
+        block->observer->range_access(block->observer, &access);
+}

@@ -1,0 +1,160 @@
+// cp.async.bulk.tensor and cp.reduce.async.bulk.tensor in tiled mode.
+#include "isa/tensor/box.h"
+#include "sim/ops/async/bulk.h"
+#include "sim/ops/async/ranges.h"
+
+enum { SHARED_ALIGNMENT = 128, MAP_ALIGNMENT = 64 };
+
+typedef struct TensorCopy {
+    WgBlock *block;
+    const WgOp *op;
+    uint32_t thread;
+    WgBox box;
+    uint32_t start; // of the box in shared memory
+    WgChunks chunks;
+    bool faulted; // in global memory; the other rows would only repeat it
+} TensorCopy;
+
+static void refuse(TensorCopy *copy, WgFaultKind kind, const char *detail) {
+    WgFault fault = {.kind = kind,
+                     .bytes = WG_MIN(wg_box_footprint(&copy->box), UINT32_MAX),
+                     .needed = WG_CHUNK_BYTES,
+                     .detail = detail};
+    wg_refuse_copy(copy->block, copy->op, copy->thread, WG_ILLEGAL_INSTRUCTION, fault);
+}
+
+static bool open_box(TensorCopy *copy, unsigned operand) {
+    const WgBulk *bulk = copy->op->detail;
+    WgExtent extent = wg_operand_extent(copy->block, copy->op, operand, copy->thread, WG_GENERIC, WG_READ);
+    extent.bytes = WG_TENSOR_MAP_BYTES;
+    extent.alignment = MAP_ALIGNMENT;
+    WgLocation location = wg_locate(copy->block, copy->op, copy->thread, extent);
+    if (!location.memory) {
+        wg_abandon_copy(copy->block, copy->op, copy->thread, 0);
+        return false;
+    }
+    WgTensorMap map;
+    memcpy(&map, location.memory, sizeof map);
+    int32_t coordinates[WG_TENSOR_MAX_RANK] = {0};
+    unsigned rank = copy->op->operands[operand].count - 1;
+    for (unsigned axis = 0; axis < rank; axis++)
+        coordinates[axis] =
+            (int32_t)wg_lane(wg_operand(copy->block, copy->op, operand, 1 + axis), copy->thread);
+
+    WgBoxRefusal refusal = wg_box_open(&copy->box, &map, coordinates, rank, bulk->from_shared);
+    if (refusal)
+        refuse(copy, refusal == WG_BOX_MISALIGNED ? WG_FAULT_MISALIGNED : WG_FAULT_COPY,
+               wg_box_refusal_text(refusal));
+    else if (location.space != WG_GLOBAL)
+        refuse(copy, WG_FAULT_COPY,
+               "a tensor map must lie in global or constant memory, or be a __grid_constant__ parameter");
+    else if (!wg_reduction_exists(bulk->reduction, map.element))
+        refuse(copy, WG_FAULT_COPY, "this reduction does not exist for the tensor map's element type");
+    else
+        return true;
+    return false;
+}
+
+// The part of a row that lies inside the tensor, or NULL.
+static uint8_t *find_row(TensorCopy *copy, uint64_t row, WgAccessKind kind) {
+    WgExtent extent = {WG_GLOBAL, kind, .bytes = copy->box.end - copy->box.begin,
+                       .alignment = WG_CHUNK_BYTES};
+    if (copy->faulted || !wg_box_row(&copy->box, row, &extent.address))
+        return NULL;
+    uint8_t *memory = wg_locate(copy->block, copy->op, copy->thread, extent).memory;
+    copy->faulted = !memory;
+    return memory;
+}
+
+static uint32_t take_chunk(TensorCopy *copy, uint64_t row, uint32_t offset) {
+    uint32_t address = wg_swizzle(copy->box.map.swizzle, copy->start + row * copy->box.pitch + offset, 0);
+    wg_chunks_add(&copy->chunks, address);
+    return address;
+}
+
+static void begin_chunks(TensorCopy *copy, uint32_t start) {
+    copy->start = start;
+    wg_chunks_begin(&copy->chunks, start, start + wg_box_footprint(&copy->box));
+}
+
+// The pattern of a swizzle repeats after eight spans, and goes by the address, not by the tile.
+static void check_period(const TensorCopy *copy, unsigned operand, uint32_t start, WgAccessKind access) {
+    uint32_t period = 8 * wg_swizzle_span(copy->box.map.swizzle);
+    if (start % period == 0)
+        return;
+    WgOrigin origin = wg_origin(wg_operand(copy->block, copy->op, operand, 0), copy->thread);
+    wg_block_fault(copy->block, copy->op,
+                   (WgFault){.kind = WG_FAULT_SWIZZLE_PERIOD,
+                             .thread = copy->thread,
+                             .count = 1,
+                             .space = WG_SHARED,
+                             .access = access,
+                             .address = start,
+                             .bytes = WG_CHUNK_BYTES,
+                             .needed = period,
+                             .variable = wg_origin_variable(origin)});
+}
+
+static void deliver_box(TensorCopy *copy, const WgDelivery *delivery) {
+    const WgBox *box = &copy->box;
+    uint8_t *shared = delivery->location.storage->bytes;
+    check_period(copy, WG_BULK_TARGET, delivery->location.address, WG_WRITE);
+    begin_chunks(copy, delivery->location.address);
+    for (uint64_t row = 0; row < box->rows; row++) {
+        uint8_t bytes[WG_MAX_ROW_BYTES];
+        wg_box_read_row(box, find_row(copy, row, WG_READ), bytes);
+        for (uint32_t offset = 0; offset < box->row_bytes; offset += WG_CHUNK_BYTES)
+            memcpy(shared + take_chunk(copy, row, offset), bytes + offset, WG_CHUNK_BYTES);
+    }
+    for (uint32_t address, size; wg_chunks_take(&copy->chunks, &address, &size);)
+        wg_deliver_run(delivery, address, size);
+}
+
+static void load_box(TensorCopy *copy) {
+    WG_EACH_BIT (rank, wg_receivers(copy->block, copy->op, copy->thread)) {
+        WgDelivery delivery;
+        wg_open_delivery(&delivery, copy->block, copy->op, copy->thread, rank, wg_box_footprint(&copy->box),
+                         SHARED_ALIGNMENT);
+        if (delivery.location.memory)
+            deliver_box(copy, &delivery);
+        wg_mbarrier_complete(&delivery.mbarrier, copy->box.rows * copy->box.row_bytes);
+    }
+}
+
+static void store_box(TensorCopy *copy) {
+    const WgBulk *bulk = copy->op->detail;
+    const WgBox *box = &copy->box;
+    WgBlock *block = copy->block;
+    WgExtent extent = wg_operand_extent(block, copy->op, WG_BULK_SOURCE, copy->thread, WG_SHARED, WG_READ);
+    extent.bytes = wg_box_footprint(box);
+    extent.alignment = SHARED_ALIGNMENT;
+    WgLocation source = wg_locate(block, copy->op, copy->thread, extent);
+    if (!source.memory)
+        return;
+    check_period(copy, WG_BULK_SOURCE, source.address, WG_READ);
+    begin_chunks(copy, source.address);
+    bool may_be_unwritten = !wg_range_is_defined(&block->shared, source.address, extent.bytes);
+    for (uint64_t row = 0; row < box->rows; row++) {
+        uint8_t *target = find_row(copy, row, WG_WRITE);
+        for (uint32_t offset = 0; target && offset < box->end; offset += WG_CHUNK_BYTES) {
+            uint32_t address = take_chunk(copy, row, offset);
+            wg_reduce(bulk->reduction, box->map.element, target + offset, block->shared.bytes + address,
+                      WG_CHUNK_BYTES);
+            if (may_be_unwritten)
+                may_be_unwritten =
+                    wg_check_leaving(block, copy->op, copy->thread, address,
+                                     WG_MIN(box->tensor_end - offset, (uint32_t)WG_CHUNK_BYTES));
+        }
+    }
+    for (uint32_t address, size; wg_chunks_take(&copy->chunks, &address, &size);)
+        wg_tell_source(block, copy->op, copy->thread, address, size, NULL);
+}
+
+void wg_run_tensor_copy(WgBlock *block, const WgOp *op) {
+    const WgBulk *bulk = op->detail;
+    WG_EACH_THREAD (thread, block->mask) {
+        TensorCopy copy = {.block = block, .op = op, .thread = thread};
+        if (open_box(&copy, bulk->to_shared ? WG_BULK_SOURCE : WG_BULK_TARGET))
+            (bulk->to_shared ? load_box : store_box)(&copy);
+    }
+}

@@ -1,0 +1,112 @@
+// mma and wmma.mma.
+#include "sim/ops/matrix/product.h"
+
+#include <fenv.h>
+
+enum { MAX_REGISTERS = 8 };
+
+static void run_product(WgBlock *block, const WgOp *op) {
+    const WgProduct *product = op->detail;
+    const void *a[MAX_REGISTERS], *b[MAX_REGISTERS], *c[MAX_REGISTERS];
+    _Alignas(64) uint64_t d[MAX_REGISTERS * WG_WARP_SIZE / 2];
+    WgMmaOperands operands = {.a = a, .b = b, .c = c, .d = d};
+    wg_open_fragment(block, product->d);
+    WG_EACH_BIT (warp, block->mask->warps) {
+        wg_gather_lanes(block, product->a, warp, product->register_bytes, a);
+        wg_gather_lanes(block, product->b, warp, product->register_bytes, b);
+        wg_gather_lanes(block, product->c, warp, product->register_bytes, c);
+        if (product->mma.is_sparse)
+            operands.metadata = wg_warp_lanes(block, product->metadata, warp, 4);
+        wg_mma_run(&product->mma, &operands);
+        wg_write_fragment(block, product->d, warp, product->register_bytes, d);
+        if (block->tainted && wg_product_is_tainted(block, product, warp))
+            wg_taint_product(block, product, warp, true, &(WgLineTaints){0});
+    }
+}
+
+static int rounding_of(const WgInstruction *instruction) {
+    return wg_instruction_has(instruction, "rz")   ? FE_TOWARDZERO
+           : wg_instruction_has(instruction, "rm") ? FE_DOWNWARD
+           : wg_instruction_has(instruction, "rp") ? FE_UPWARD
+                                                   : FE_TONEAREST;
+}
+
+bool wg_decode_form(WgDecoder *decoder, const WgOp *op, WgMmaKind kind, unsigned last_matrix,
+                    WgProduct *product) {
+    const WgInstruction *instruction = op->instruction;
+    WgMma *mma = &product->mma;
+    mma->saturates = wg_instruction_has(instruction, "satfinite");
+    mma->counts_xor = wg_instruction_has(instruction, "xor");
+    mma->rounding = rounding_of(instruction);
+    mma->is_sparse =
+        wg_instruction_has(instruction, "sp") || wg_instruction_has(instruction, "sp::ordered_metadata");
+    if (mma->is_sparse) {
+        if (instruction->operand_count < last_matrix + 3 ||
+            instruction->operands[last_matrix + 2].kind != WG_OPERAND_INTEGER)
+            return wg_instruction_fail(instruction, decoder->error, "needs metadata and a constant selector");
+        if (!wg_decode_fragment(decoder, op, last_matrix + 1, 1, 4))
+            return false;
+        product->metadata = op->operands[last_matrix + 1].slots[0];
+        mma->selector = instruction->operands[last_matrix + 2].value;
+    }
+    if (!wg_decode_shape(instruction, &mma->m, &mma->n, &mma->k) || !wg_mma_classify(mma, kind) ||
+        (mma->saturates && mma->d != WG_S32))
+        return wg_decode_refuse(decoder, op);
+    if (decoder->program->fast_paths & WG_FAST_VECTORS)
+        wg_mma_vectorise(mma, decoder->program->simd_level);
+    product->register_bytes = mma->d == WG_F64 ? 8 : 4;
+    return true;
+}
+
+// The first layout that is named is A's and the second is B's.
+static void read_layouts(const WgInstruction *instruction, WgMma *mma) {
+    unsigned seen = 0;
+    for (unsigned index = 0; index < instruction->modifier_count; index++) {
+        bool is_row = !strcmp(instruction->modifiers[index], "row");
+        if (!is_row && strcmp(instruction->modifiers[index], "col") != 0)
+            continue;
+        if (seen++ == 0)
+            mma->a_by_column = !is_row;
+        else
+            mma->b_by_row = is_row;
+    }
+}
+
+// wmma on f16 names only the accumulators' types, and declares more registers than it reads.
+static bool read_types(const WgInstruction *instruction, WgMmaKind kind, WgMma *mma) {
+    bool implied = kind == WG_WMMA && instruction->type_count == 2;
+    mma->d = instruction->types[0];
+    mma->a = implied ? WG_F16 : instruction->types[1];
+    mma->b = implied ? WG_F16 : instruction->types[2];
+    mma->c = instruction->types[implied ? 1 : 3];
+    return implied || instruction->type_count == 4;
+}
+
+bool wg_decode_product(WgDecoder *decoder, WgOp *op, WgMmaKind kind) {
+    WgProduct *product = wg_decode_detail(decoder, op, sizeof *product);
+    if (!product)
+        return false;
+    WgMma *mma = &product->mma;
+    unsigned m, n, k;
+    if (!read_types(op->instruction, kind, mma) || !wg_decode_shape(op->instruction, &m, &n, &k))
+        return wg_decode_refuse(decoder, op);
+    read_layouts(op->instruction, mma);
+    if (!wg_decode_form(decoder, op, kind, 3, product))
+        return false;
+
+    unsigned a = mma->m == m ? 1 : 2, b = 3 - a, bytes = product->register_bytes;
+    WgMmaRegisters counts = wg_mma_registers(mma);
+    bool repeats = kind == WG_WMMA && mma->a == WG_F16;
+    if (!wg_decode_fragment(decoder, op, 0, counts.d, bytes) ||
+        !wg_decode_fragment(decoder, op, a, repeats ? MAX_REGISTERS : counts.a, bytes) ||
+        !wg_decode_fragment(decoder, op, b, repeats ? MAX_REGISTERS : counts.b, bytes) ||
+        !wg_decode_fragment(decoder, op, 3, counts.c, bytes))
+        return false;
+    product->d = op->operands[0];
+    product->a = (WgSlots){op->operands[a].slots, counts.a};
+    product->b = (WgSlots){op->operands[b].slots, counts.b};
+    product->c = op->operands[3];
+    op->handler = run_product;
+    op->keeps_taints = true;
+    return true;
+}

@@ -1,0 +1,26 @@
+// Moves fragments between memory and registers, for ldmatrix, stmatrix, wmma.load and wmma.store.
+#pragma once
+
+#include "isa/tensor/fragment.h"
+#include "sim/ops/matrix/matrix.h"
+
+typedef struct WgFragmentOp {
+    WgFragmentPlan plan;
+    WgSlots registers;
+    unsigned address_operand;
+    bool stores;
+    unsigned element_bits; // wmma's unit of stride
+} WgFragmentOp;
+
+// One execution.
+typedef struct WgFragmentMove {
+    const WgFragmentOp *form;
+    unsigned access;
+    _Alignas(64) uint8_t fragments[WG_MAX_WARPS][WG_MAX_FRAGMENT_BYTES];
+} WgFragmentMove;
+
+void wg_begin_move(WgBlock *block, const WgOp *op, WgFragmentMove *move);
+// Makes access number `move->access` of the plan, in the warps of `warps`.
+void wg_move_access(WgBlock *block, const WgOp *op, WgFragmentMove *move, uint32_t warps,
+                    const WgValue *address, uint64_t offset);
+void wg_finish_move(WgBlock *block, WgFragmentMove *move);

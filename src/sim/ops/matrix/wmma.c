@@ -1,0 +1,104 @@
+// wmma.load and wmma.store: from a tile's address and stride to the address of each lane's accesses.
+#include "sim/ops/matrix/transfer.h"
+
+#include <stdlib.h>
+
+enum { STRIDE_OPERAND = 2, REPEATED_REGISTERS = 8 };
+
+static int64_t distance(WgTilePlace place, int64_t stride) {
+    return place.line * stride + place.byte;
+}
+
+// The shape of the lanes' addresses when the tiles' addresses have one. NULL if offsets would not fit.
+static const WgShape *lane_shape(WgBlock *block, const WgOp *op, const WgShape *tiles, int64_t stride) {
+    const int32_t reach = 1 << 30;
+    if (llabs(stride) >= reach / 64 || tiles->lowest <= -reach || tiles->highest >= reach)
+        return NULL;
+    WgShapes *pool = &block->worker->shapes;
+    WgShapeAnswer answer = {.query = {.operation = (uintptr_t)op, .shapes = {tiles}, .bases = {stride}}};
+    const WgShapeAnswer *known = wg_shape_recall(pool, &answer.query);
+    if (known)
+        return known->shape;
+    const WgFragmentOp *form = op->detail;
+    uint32_t offsets[WG_MAX_THREADS];
+    for (uint32_t thread = 0; thread < pool->lane_count; thread++)
+        offsets[thread] =
+            tiles->offsets[thread] + distance(form->plan.lane_places[thread % WG_WARP_SIZE], stride);
+    answer.shape = wg_shape_intern(pool, offsets);
+    wg_shape_remember(pool, &answer);
+    return answer.shape;
+}
+
+static void move_tiles(WgBlock *block, const WgOp *op, WgFragmentMove *move, uint32_t warps,
+                       int32_t elements) {
+    const WgFragmentOp *form = move->form;
+    int64_t stride = (int64_t)elements * form->element_bits / 8;
+    const WgValue *tiles = wg_operand(block, op, form->address_operand, 0);
+    _Alignas(64) uint64_t lanes[WG_MAX_THREADS];
+    WgValue address = {.base = tiles->base,
+                       .lanes = lanes,
+                       .origin = tiles->origin,
+                       .origins = tiles->origins,
+                       .slot_class = tiles->slot_class};
+    if (tiles->shape && block->worker->program->fast_paths & WG_FAST_SHAPES)
+        address.shape = lane_shape(block, op, tiles->shape, stride);
+    WG_EACH_BIT (warp, address.shape ? 0 : warps) {
+        for (uint32_t lane = 0, thread = warp * WG_WARP_SIZE; lane < WG_WARP_SIZE; lane++, thread++)
+            wg_set_lane(&address, thread,
+                        wg_lane(tiles, thread) + distance(form->plan.lane_places[lane], stride));
+    }
+    uint64_t offset = op->instruction->operands[form->address_operand].value;
+    for (move->access = 0; move->access < form->plan.access_count; move->access++)
+        wg_move_access(block, op, move, warps, &address,
+                       offset + distance(form->plan.access_places[move->access], stride));
+}
+
+static void run_wmma_transfer(WgBlock *block, const WgOp *op) {
+    WgFragmentMove move;
+    wg_begin_move(block, op, &move);
+    const WgMask *mask = block->mask;
+    const WgValue *stride =
+        op->instruction->operand_count > STRIDE_OPERAND ? wg_operand(block, op, STRIDE_OPERAND, 0) : NULL;
+    if (!stride)
+        move_tiles(block, op, &move, mask->warps, (int32_t)move.form->plan.default_stride);
+    else if (wg_is_uniform(stride))
+        move_tiles(block, op, &move, mask->warps, (int32_t)stride->base);
+    else
+        WG_EACH_BIT (warp, mask->warps)
+            move_tiles(block, op, &move, 1u << warp,
+                       (int32_t)wg_lane(stride, warp * WG_WARP_SIZE + __builtin_ctz(mask->lanes[warp])));
+    wg_finish_move(block, &move);
+}
+
+bool wg_plan_wmma_transfer(const WgInstruction *instruction, WgFragmentPlan *plan) {
+    WgWmmaTile tile = {.role = wg_instruction_has(instruction, "a")   ? WG_ROLE_A
+                               : wg_instruction_has(instruction, "b") ? WG_ROLE_B
+                                                                      : WG_ROLE_C,
+                       .type = instruction->types[0],
+                       .by_column = wg_instruction_has(instruction, "col"),
+                       .is_shared = instruction->space == WG_SHARED};
+    return wg_decode_shape(instruction, &tile.m, &tile.n, &tile.k) && wg_plan_wmma(plan, &tile);
+}
+
+bool wg_decode_wmma_transfer(WgDecoder *decoder, WgOp *op) {
+    const WgInstruction *instruction = op->instruction;
+    WgFragmentOp *form = wg_decode_detail(decoder, op, sizeof *form);
+    if (!form)
+        return false;
+    if (!wg_plan_wmma_transfer(instruction, &form->plan))
+        return wg_decode_refuse(decoder, op);
+    form->stores = wg_instruction_is(instruction, "wmma.store");
+    form->address_operand = !form->stores;
+    form->registers = op->operands[form->stores];
+    form->element_bits = wg_type_bits(instruction->types[0]);
+    op->handler = run_wmma_transfer;
+    bool is_operand = wg_instruction_has(instruction, "a") || wg_instruction_has(instruction, "b");
+    bool repeats = is_operand && instruction->types[0] == WG_F16;
+    if (form->stores && is_operand)
+        return wg_decode_refuse(decoder, op);
+    return wg_decode_fragment(decoder, op, form->stores,
+                              repeats ? REPEATED_REGISTERS : form->plan.register_count,
+                              form->plan.register_bytes) &&
+           (instruction->operand_count <= STRIDE_OPERAND ||
+            wg_decode_fragment(decoder, op, STRIDE_OPERAND, 1, 4));
+}

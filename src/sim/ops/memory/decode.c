@@ -1,0 +1,146 @@
+// Sorts the instructions of WG_FAMILY_MEMORY, and runs those that only convert or make addresses.
+#include "sim/ops/memory/decode.h"
+
+#include "sim/machine/grid.h"
+#include "sim/machine/memory/local.h"
+#include "sim/ops/arithmetic.h"
+
+// No other space has accesses of 32 bytes, or vector atomics, even by a generic address.
+static bool is_only_for_global(const WgInstruction *access) {
+    bool is_atomic = wg_instruction_is(access, "atom") || wg_instruction_is(access, "red");
+    return access->vector_size > 1 &&
+           (is_atomic || access->vector_size * wg_type_bits(access->types[0]) > 128);
+}
+
+WgSpace wg_decode_space(const WgDecoder *decoder, const WgOp *op, unsigned address_operand) {
+    WgSpace space = op->instruction->space;
+    uint32_t slot = op->operands[address_operand].slots[0], first_binding = decoder->routine->flow.slot_count;
+    WgBindingKind named =
+        slot < first_binding ? WG_BIND_LITERAL : decoder->bindings.items[slot - first_binding].kind;
+    if (space == WG_GENERIC && is_only_for_global(op->instruction))
+        return WG_GLOBAL;
+    if (named == WG_BIND_FRAME_ADDRESS)
+        return WG_LOCAL;
+    if (named == WG_BIND_SHARED_ADDRESS && space == WG_GENERIC)
+        return WG_SHARED;
+    if (space == WG_PARAM)
+        return decoder->routine->function->is_kernel ? WG_GLOBAL : WG_LOCAL;
+    return space;
+}
+
+static bool decode_cvta(WgDecoder *decoder, WgOp *op) {
+    WgSpace space = op->instruction->space;
+    bool in_frame = space == WG_LOCAL || (space == WG_PARAM && !decoder->routine->function->is_kernel);
+    uint64_t window = in_frame                                           ? WG_LOCAL_WINDOW
+                      : space == WG_SHARED || space == WG_SHARED_CLUSTER ? WG_SHARED_WINDOW
+                                                                         : 0;
+    return wg_decode_copy(decoder, op, wg_instruction_has(op->instruction, "to") ? -window : window);
+}
+
+typedef uint64_t AddressFunction(WgBlock *block, const WgOp *op, uint64_t address, uint64_t argument);
+
+// Writes operand 0 from operand 1, whose origin a mapped address keeps, and from the last operand.
+static void map_addresses(WgBlock *block, const WgOp *op, AddressFunction *function, bool keeps_origin) {
+    WgValue address = *wg_operand(block, op, 1, 0), *result = wg_operand(block, op, 0, 0);
+    WgValue argument = *wg_operand(block, op, op->instruction->operand_count - 1u, 0);
+    if (keeps_origin && address.origin == WG_MIXED_ORIGIN)
+        wg_set_origins(block, result, address.origins);
+    else
+        wg_set_origin(block, result, keeps_origin ? address.origin : WG_NO_ORIGIN);
+    wg_open_lanes(block, result);
+    WG_EACH_THREAD (thread, block->mask)
+        wg_set_lane(result, thread,
+                    function(block, op, wg_lane(&address, thread), wg_lane(&argument, thread)));
+}
+
+static uint64_t rank_of(WgBlock *block, const WgOp *op, uint64_t address, uint64_t unused) {
+    (void)op, (void)unused;
+    uint32_t field = (uint32_t)address >> WG_RANK_SHIFT;
+    return field ? field - 1 : block->rank;
+}
+
+static uint64_t map_to_rank(WgBlock *block, const WgOp *op, uint64_t address, uint64_t rank) {
+    uint64_t own = address & wg_low_bits(WG_RANK_SHIFT),
+             window = op->instruction->space == WG_GENERIC ? WG_SHARED_WINDOW : 0;
+    rank = WG_MIN((uint32_t)rank, WG_MAX_CLUSTER); // a rank past the cluster's last stays out of range
+    return window + (block->cluster->block_count == 1 && !rank ? own : (rank + 1) << WG_RANK_SHIFT | own);
+}
+
+static uint64_t is_in_space(WgBlock *block, const WgOp *op, uint64_t address, uint64_t unused) {
+    WgSpace asked = op->instruction->space, space = wg_space_of(address);
+    const WgHost *host = block->worker->program->host;
+    WgRegion region;
+    switch (asked) {
+    case WG_SHARED: return space == WG_SHARED_CLUSTER && rank_of(block, op, address, unused) == block->rank;
+    case WG_PARAM:
+        return address - block->worker->grid->parameters.start < block->worker->grid->parameters.size;
+    case WG_CONST:
+    case WG_GLOBAL:
+        return space == WG_GLOBAL &&
+               (asked == WG_CONST) ==
+                   (host->find_region(host->context, address, &region) && region.read_only && region.name);
+    default: return space == asked;
+    }
+}
+
+static void run_getctarank(WgBlock *block, const WgOp *op) {
+    map_addresses(block, op, rank_of, false);
+}
+
+static void run_mapa(WgBlock *block, const WgOp *op) {
+    map_addresses(block, op, map_to_rank, true);
+}
+
+static void run_isspacep(WgBlock *block, const WgOp *op) {
+    map_addresses(block, op, is_in_space, false);
+}
+
+// The threads of a frame share the top of their stacks, so each gets as much as the greediest asks.
+static void run_alloca(WgBlock *block, const WgOp *op) {
+    uint64_t bytes = 0,
+             alignment = op->instruction->operand_count > 2 ? op->instruction->operands[2].value : 0;
+    WG_EACH_THREAD (thread, block->mask)
+        bytes = WG_MAX(bytes, wg_lane(wg_operand(block, op, 1, 0), thread));
+    uint64_t start = wg_align_up(block->frame->local_end, WG_MIN(WG_MAX(alignment, 16), WG_MOST_LOCAL_BYTES));
+    if (bytes > WG_MOST_LOCAL_BYTES || start + bytes > WG_MOST_LOCAL_BYTES)
+        wg_block_outcome(block, op, WG_STACK_OVERFLOW);
+    else if (wg_local_reserve(block, (uint32_t)(start + bytes)))
+        block->frame->local_end = (uint32_t)(start + bytes);
+    wg_write_uniform(block, wg_operand(block, op, 0, 0), start);
+}
+
+static void run_stacksave(WgBlock *block, const WgOp *op) {
+    wg_write_uniform(block, wg_operand(block, op, 0, 0), block->frame->local_end);
+}
+
+// Only when no other thread of the frame could still need what lies above.
+static void run_stackrestore(WgBlock *block, const WgOp *op) {
+    WgFrame *frame = block->frame;
+    uint64_t top = frame->local_start + frame->routine->function->frame_bytes;
+    WG_EACH_THREAD (thread, block->mask)
+        top = WG_MAX(top, wg_lane(wg_operand(block, op, 0, 0), thread));
+    if (wg_mask_count(block->mask) == frame->thread_count && top < frame->local_end)
+        frame->local_end = (uint32_t)top;
+}
+
+bool wg_decode_memory(WgDecoder *decoder, WgOp *op) {
+    static const struct {
+        const char *opcode;
+        bool (*decode)(WgDecoder *decoder, WgOp *op);
+        WgHandler *handler; // where there is nothing to decode
+    } rows[] = {
+        {"ld", wg_decode_load_store, NULL},   {"ldu", wg_decode_load_store, NULL},
+        {"st", wg_decode_load_store, NULL},   {"atom", wg_decode_atomic, NULL},
+        {"red", wg_decode_atomic, NULL},      {"cvta", decode_cvta, NULL},
+        {"isspacep", NULL, run_isspacep},     {"mapa", NULL, run_mapa},
+        {"getctarank", NULL, run_getctarank}, {"alloca", NULL, run_alloca},
+        {"stacksave", NULL, run_stacksave},   {"stackrestore", NULL, run_stackrestore},
+    };
+    for (size_t i = 0; i < WG_COUNT(rows); i++) {
+        if (wg_instruction_is(op->instruction, rows[i].opcode)) {
+            op->handler = rows[i].handler;
+            return op->handler || rows[i].decode(decoder, op);
+        }
+    }
+    return wg_decode_refuse(decoder, op);
+}

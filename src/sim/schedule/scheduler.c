@@ -1,0 +1,183 @@
+#include "sim/schedule/scheduler.h"
+
+#include "sim/machine/grid.h"
+#include "sim/machine/groups.h"
+#include "sim/machine/registers/implicit_flow.h"
+#include "sim/ops/arithmetic.h"
+#include "sim/ops/control/control.h"
+
+enum {
+    BRANCHES_A_TURN = 1 << 16,
+    // Zeros from faulting loads can make a loop endless, where the GPU would have stopped at the fault.
+    REFUELS_AFTER_A_FAULT = 1 << 10,
+};
+
+static inline void execute(WgBlock *block, const WgOp *op) {
+    if (block->tainted && op->is_arithmetic)
+        wg_pass_taints(block, op);
+    else if (block->tainted && op->instruction)
+        wg_before_tainted(block, op);
+    op->handler(block, op);
+}
+
+void wg_run_guarded(WgBlock *block, const WgOp *op) {
+    WgMask passing, failing;
+    wg_split_by(block, &block->values[op->guard], op->guard_negated, &block->running, &passing, &failing);
+    if (!passing.warps)
+        return;
+    if (failing.warps && op->steers) {
+        wg_park_here(block, &failing, block->pc, WG_READY);
+        block->running = passing;
+    } else if (failing.warps) {
+        block->mask = &passing;
+        block->kept = block->worker->all_slots;
+    }
+    execute(block, op);
+    block->mask = &block->running;
+    block->kept = block->kept_by_others;
+    block->parted_by_data &= block->groups.count != 0;
+}
+
+void wg_run_meeting(WgBlock *block, const WgOp *op) {
+    uint32_t pc = block->pc - 1;
+    for (size_t i = block->groups.count; i--;) {
+        const WgGroup *group = &block->groups.items[i];
+        if (group->state == WG_AT_MEETING && group->pc == pc && group->frame == block->frame) {
+            wg_mask_join(&block->running, &group->mask);
+            wg_remove_group(block, i);
+        }
+    }
+    WgMask early = {0};
+    WG_EACH_BIT (warp, block->groups.count ? block->running.warps : 0) {
+        uint32_t first = warp - warp % op->meets;
+        for (uint32_t other = first; other < first + op->meets; other++)
+            if (block->running.lanes[other] != block->live.lanes[other])
+                wg_mask_set_warp(&early, warp, block->running.lanes[warp]);
+    }
+    wg_mask_remove(&block->running, &early);
+    wg_park_here(block, &early, pc, WG_AT_MEETING);
+    wg_check_whole_warps(block, op);
+    if (!block->running.warps)
+        wg_stop_running(block);
+    else if (op->instruction->guard)
+        wg_run_guarded(block, op);
+    else
+        execute(block, op);
+}
+
+static __attribute__((noinline)) void run_tainted(WgBlock *block, const WgOp *op) {
+    wg_follow_guard(block, op);
+    if (op->run == op->handler)
+        execute(block, op);
+    else
+        op->run(block, op);
+}
+
+// Callees go before their callers, so that all have returned when the caller goes on.
+static bool goes_before(const WgGroup *a, const WgGroup *b) {
+    return a->frame->depth != b->frame->depth ? a->frame->depth > b->frame->depth : a->pc < b->pc;
+}
+
+// Notes what the waiting groups need of the running frame's registers, and where the next of them will be
+// met.
+static void survey_others(WgBlock *block, uint32_t held_warps) {
+    const WgFlow *flow = &block->frame->routine->flow;
+    for (uint32_t word = 0; word < block->worker->slot_words; word++)
+        block->kept_by_others[word] = 0;
+    block->limit = UINT32_MAX;
+    block->parted_by_data &= block->groups.count != 0;
+    for (size_t i = 0; i < block->groups.count; i++) {
+        const WgGroup *group = &block->groups.items[i];
+        const WgFrame *frame = group->frame;
+        uint32_t pc = group->pc;
+        if (frame == block->frame && group->state == WG_READY && group->mask.warps & ~held_warps &&
+            pc > block->pc)
+            block->limit = WG_MIN(block->limit, pc);
+        for (; frame->depth > block->frame->depth; frame = frame->caller)
+            pc = frame->call_pc;
+        for (uint32_t word = 0; frame == block->frame && word < flow->live_words; word++)
+            block->kept_by_others[word] |= flow->steps[pc].live[word];
+    }
+}
+
+// Moves to `running` those of the given warps that are ready where `leader` is.
+static void take_group(WgBlock *block, const WgGroup *leader, uint32_t warps) {
+    block->pc = leader->pc;
+    block->frame = leader->frame;
+    block->ops = block->frame->routine->ops;
+    block->values = block->frame->values;
+    block->running = (WgMask){0};
+    for (size_t i = block->groups.count; i--;) {
+        WgGroup *group = &block->groups.items[i];
+        if (group->state != WG_READY || group->pc != block->pc || group->frame != block->frame)
+            continue;
+        if (!(group->mask.warps & ~warps)) {
+            wg_mask_join(&block->running, &group->mask);
+            wg_remove_group(block, i);
+            continue;
+        }
+        WG_EACH_BIT (warp, group->mask.warps & warps) {
+            wg_mask_set_warp(&block->running, warp, block->running.lanes[warp] | group->mask.lanes[warp]);
+            wg_mask_set_warp(&group->mask, warp, 0);
+        }
+    }
+}
+
+static bool choose_group(WgBlock *block, bool patient) {
+    uint32_t held = 0;
+    for (size_t i = 0; patient && i < block->groups.count; i++)
+        held |= block->groups.items[i].state == WG_YIELDED ? block->groups.items[i].mask.warps : 0;
+    const WgGroup *best = NULL;
+    for (size_t i = 0; i < block->groups.count; i++) {
+        const WgGroup *group = &block->groups.items[i];
+        if (group->state == WG_READY && group->mask.warps & ~held && (!best || goes_before(group, best)))
+            best = group;
+    }
+    if (!best)
+        return false;
+    uint32_t warps = ~held;
+    if (!(block->worker->program->fast_paths & WG_FAST_GROUPS))
+        warps = 1u << __builtin_ctz(best->mask.warps & ~held);
+    take_group(block, best, warps);
+    survey_others(block, held);
+    return true;
+}
+
+// The usual end of an `if`: the running threads have caught up with the only others.
+static inline bool rejoin_last(WgBlock *block) {
+    const WgGroup *other = block->groups.items;
+    if (block->groups.count != 1 || other->state != WG_READY || other->pc != block->pc ||
+        other->frame != block->frame || !(block->worker->program->fast_paths & WG_FAST_GROUPS))
+        return false;
+    wg_mask_join(&block->running, &other->mask);
+    block->groups.count = 0;
+    survey_others(block, 0);
+    return true;
+}
+
+void wg_run_block(WgBlock *block, bool patient) {
+    wg_wake(block, WG_YIELDED);
+    while (!block->worker->halted && choose_group(block, patient)) {
+        do {
+            while (block->pc < block->limit) {
+                const WgOp *op = &block->ops[block->pc++];
+                if (block->tainted)
+                    run_tainted(block, op);
+                else
+                    op->run(block, op);
+            }
+        } while (block->running.warps && !block->worker->halted && rejoin_last(block));
+        wg_park_here(block, &block->running, block->pc, WG_READY);
+        block->running.warps = 0;
+    }
+}
+
+bool wg_refuel(WgBlock *block) {
+    WgCluster *cluster = block->cluster;
+    cluster->branches += WG_BRANCHES_A_REFUEL;
+    if (cluster->result.outcome && ++cluster->refuels_after_fault > REFUELS_AFTER_A_FAULT)
+        wg_grid_stop(block->worker->grid, cluster->result.outcome);
+    if (wg_grid_must_stop(block->worker, block))
+        wg_reschedule(block);
+    return block->fuel % BRANCHES_A_TURN == 0;
+}

@@ -1,0 +1,130 @@
+// The vector paths of the matrix product against the plain twin, and sums that can be worked by hand.
+#include "base/bits.h"
+#include "base/hash.h"
+#include "isa/tensor/dot.h"
+#include "isa/tensor/number.h"
+#include "support/unit.h"
+
+enum { ROUNDS = 24, MAX_INPUTS = 8 };
+
+typedef struct Form {
+    WgMmaKind kind;
+    WgMma mma;
+} Form;
+
+static const Form forms[] = {
+    {WG_MMA, {WG_F32, WG_F16, WG_F16, WG_F32, 16, 8, .k = 16}},
+    {WG_MMA, {WG_F16, WG_F16, WG_F16, WG_F16, 16, 8, .k = 16}},
+    {WG_MMA, {WG_F16, WG_F16, WG_F16, WG_F16, 16, 8, .k = 8}},
+    {WG_MMA, {WG_F32, WG_BF16, WG_BF16, WG_F32, 16, 8, .k = 8}},
+    {WG_MMA, {WG_F32, WG_TF32, WG_TF32, WG_F32, 16, 8, .k = 4}},
+    {WG_MMA, {WG_F32, WG_E4M3, WG_E5M2, WG_F32, 16, 8, .k = 32}},
+    {WG_MMA, {WG_F16, WG_E5M2, WG_E4M3, WG_F16, 16, 8, .k = 16}},
+    {WG_MMA, {WG_S32, WG_S8, WG_U8, WG_S32, 16, 8, .k = 32, .saturates = true}},
+    {WG_WMMA, {WG_F32, WG_BF16, WG_BF16, WG_F32, 32, 8, .k = 16}},
+    {WG_WMMA, {WG_F32, WG_TF32, WG_TF32, WG_F32, 16, 16, .k = 8}},
+    {WG_WMMA, {WG_S32, WG_U8, WG_U8, WG_S32, 8, 32, .k = 16}},
+    {WG_WGMMA, {WG_F16, WG_F16, WG_F16, WG_F16, 64, 16, .k = 16, .negates = true}},
+    {WG_WGMMA, {WG_F32, WG_E4M3, WG_E4M3, WG_F32, 64, 16, .k = 32}},
+    {WG_WGMMA, {WG_F16, WG_E5M2, WG_E4M3, WG_F16, 64, 8, .k = 32}},
+};
+
+// Finite, with exponents in a window that moves and widens from round to round, and a quarter of zeros.
+static uint32_t random_number(uint64_t *seed, WgType type, unsigned round) {
+    uint64_t random = wg_random(seed);
+    if (!wg_type_is_float(type))
+        return type == WG_S32 && round % 2 ? INT32_MAX + (uint32_t)(int16_t)random : (uint32_t)random;
+    WgFloatFormat format = wg_float_format(type);
+    int bias = wg_exponent_bias(format), below = format.bits - 1 - format.exponent_bits;
+    int exponent = bias - (int)(round / 4 * bias / 5) + (int)(wg_random(seed) % (2 + round % 4 * 4)) - 2;
+    uint32_t magnitude = WG_MAX(WG_MIN(exponent, 2 * bias), 0) << below | (random & wg_low_bits(below));
+    return (uint32_t)(random >> 63) << (format.bits - 1) | (random >> 40 & 3 ? magnitude : 0);
+}
+
+typedef struct Registers {
+    uint32_t lanes[MAX_INPUTS][WG_LANES];
+    const void *pointers[MAX_INPUTS];
+} Registers;
+
+static void fill(Registers *registers, uint64_t *seed, WgType type, unsigned round) {
+    unsigned bits = wg_type_bits(type);
+    *registers = (Registers){0};
+    for (unsigned index = 0; index < MAX_INPUTS; index++) {
+        registers->pointers[index] = registers->lanes[index];
+        for (unsigned lane = 0; lane < WG_LANES; lane++)
+            for (unsigned shift = 0; shift < 32; shift += bits)
+                registers->lanes[index][lane] |= (random_number(seed, type, round) & wg_low_bits(bits))
+                                                 << shift;
+    }
+}
+
+static void vector_paths_agree_with_the_plain_twin(void **state) {
+    (void)state;
+    uint64_t seed = 1;
+    for (const Form *form = forms; form < forms + WG_COUNT(forms); form++) {
+        WgMma mma = form->mma;
+        assert_true(wg_mma_classify(&mma, form->kind));
+        unsigned compared = 0;
+        for (unsigned round = 0; round < ROUNDS; round++) {
+            Registers a, b, c;
+            uint32_t plain[MAX_INPUTS][WG_LANES], fast[MAX_INPUTS][WG_LANES];
+            fill(&a, &seed, mma.a, round);
+            fill(&b, &seed, mma.b, round);
+            fill(&c, &seed, mma.c, round);
+            WgMmaOperands operands = {a.pointers, b.pointers, round % 5 ? c.pointers : NULL, .d = plain};
+            wg_mma_run_plain(&mma, &operands);
+            operands.d = fast;
+            for (WgSimdLevel level = WG_SIMD_PORTABLE; level <= wg_simd_level(); level++) {
+                wg_mma_vectorise(&mma, level);
+                if (!mma.fast(&mma, &operands))
+                    continue;
+                assert_memory_equal(fast, plain, wg_mma_registers(&mma).d * sizeof *plain);
+                compared += level == WG_SIMD_PORTABLE;
+            }
+        }
+        assert_in_range(compared, ROUNDS / 3, ROUNDS);
+    }
+}
+
+// c + 16 * a * b, with halves a and b.
+static float sum_of_sixteen(uint16_t a, uint16_t b, float c) {
+    WgMma mma = forms[0].mma;
+    assert_true(wg_mma_classify(&mma, WG_MMA));
+    WgTerm left[16], right[16];
+    for (unsigned i = 0; i < WG_COUNT(left); i++) {
+        left[i] = wg_term(WG_F16, a);
+        right[i] = wg_term(WG_F16, b);
+    }
+    return wg_as_float(wg_dot(&mma, left, right, wg_term(WG_F32, wg_float_bits(c))));
+}
+
+static void terms_are_cut_off_25_bits_below_the_largest(void **state) {
+    (void)state;
+    const uint16_t two_to_minus_12 = 0x0c00, two_to_minus_13 = 0x0800;
+    assert_true(sum_of_sixteen(two_to_minus_12, two_to_minus_13, 1) == 1 + 0x1p-21f);
+    assert_true(sum_of_sixteen(two_to_minus_13, two_to_minus_13, 1) == 1);
+}
+
+static void shapes_that_do_not_exist_are_refused(void **state) {
+    (void)state;
+    Form wrong[] = {
+        {WG_MMA, {WG_F32, WG_F16, WG_F16, WG_F32, 16, 8, .k = 32}},
+        {WG_MMA, {WG_F32, WG_F16, WG_BF16, WG_F32, 16, 8, .k = 16}},
+        {WG_MMA, {WG_F32, WG_F16, WG_F16, WG_F32, 16, 16, .k = 16}},
+        {WG_MMA, {WG_F32, WG_F16, WG_F16, WG_F32, 16, 8, .k = 32, .is_sparse = true, .selector = 2}},
+        {WG_WMMA, {WG_F32, WG_TF32, WG_TF32, WG_F32, 16, 16, .k = 16}},
+        {WG_WGMMA, {WG_F32, WG_F16, WG_F16, WG_F32, 64, 264, .k = 16}},
+        {WG_WGMMA, {WG_F32, WG_F16, WG_F16, WG_F32, 64, 0, .k = 16}},
+    };
+    for (Form *form = wrong; form < wrong + WG_COUNT(wrong); form++)
+        assert_false(wg_mma_classify(&form->mma, form->kind));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(vector_paths_agree_with_the_plain_twin),
+        cmocka_unit_test(terms_are_cut_off_25_bits_below_the_largest),
+        cmocka_unit_test(shapes_that_do_not_exist_are_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,3 @@
+wg_unit_tests(wg_sim)
+wg_command_tests()
+set_property(TEST sim/test_grids APPEND PROPERTY LABELS threads)
