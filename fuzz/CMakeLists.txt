@@ -28,7 +28,7 @@ add_custom_target(fuzzers DEPENDS ${programs})
 
 # The mutator needs libFuzzer to link, but is always compiled.
 add_library(wg_fuzz_mutator OBJECT mutate_ptx.c)
-target_link_libraries(wg_fuzz_mutator PRIVATE wg_base)
+target_link_libraries(wg_fuzz_mutator PRIVATE wg_ptx)
 if(WARPGRIND_FUZZ)
   target_link_libraries(fuzz_execute PRIVATE wg_fuzz_mutator)
 endif()

@@ -8,7 +8,7 @@
 static bool match(const WgModule *module, const WgListing *listing, WgArena *arena, WgText *result) {
     const WgFunction *kernel = module->functions[0];
     WgCopies copies;
-    WgLoweredAccess *accesses = wg_arena_alloc(arena, kernel->instruction_count, sizeof *accesses);
+    WgSassAccess *accesses = wg_arena_alloc(arena, kernel->instruction_count, sizeof *accesses);
     if (!accesses || !wg_copies_index(module, kernel->source, listing, arena, &copies) ||
         !wg_match_function(&copies, kernel, arena, arena, accesses))
         return false;

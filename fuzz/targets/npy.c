@@ -3,7 +3,7 @@
 #include "host/launch/array.h"
 
 bool fuzz_target(char *input, size_t size, WgText *result) {
-    WgArray array;
+    WgNpyArray array;
     WgError error;
     if (!wg_npy_parse(&(WgText){.items = input, .count = size}, &array, &error))
         return false;

@@ -1,4 +1,4 @@
-// The cost of an access, fast; phases.c is its plain twin.
+// The cost of an access, fast; phases.c is its reference version.
 //
 // An aligned value covers a fixed group of banks, so banks can be counted in groups as wide as the value.
 // On every generation but 1.x, phases times groups is at most 32. Each lane thus gets a 14-bit key,

@@ -33,7 +33,7 @@ void wg_bank_phases(const WgArch *arch, const WgWarpAccess *access, WgPhases *ph
 // How many lanes are served together. The access's size must be valid.
 uint32_t wg_bank_phase_lanes(const WgArch *arch, const WgWarpAccess *access);
 
-// The plain twin of wg_bank_cost.
+// The reference version of wg_bank_cost.
 WgBankCost wg_bank_cost_plain(const WgArch *arch, const WgWarpAccess *access);
 
 static inline bool wg_bank_size_is_valid(uint32_t bytes) {

@@ -141,8 +141,7 @@ bool wg_table_parse_row(const char *line, size_t length, WgWarpAccess *access, W
         return WG_FAIL(error, "expected three cells with tabs between them; a comment starts with #");
     if (!read_instruction(&cursor, access, error))
         return false;
-    if (!accept_next_cell(&cursor) || !read_number(&cursor, 16, &active) ||
-        !accept_next_cell(&cursor))
+    if (!accept_next_cell(&cursor) || !read_number(&cursor, 16, &active) || !accept_next_cell(&cursor))
         return WG_FAIL(error, "expected the active lanes between tabs, as up to 8 hexadecimal digits");
     access->active &= active;
     return read_offsets(&cursor, access, error);

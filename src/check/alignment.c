@@ -43,17 +43,17 @@ static void add_to_spread(Alignment *alignment, Reason reason, const WgThreadAcc
     for (size_t i = 0; i < alignment->spreads.count; i++) {
         Spread *spread = &alignment->spreads.items[i];
         if (spread->reason != reason || spread->first.variable != access->variable ||
-            (reason == INDEX && spread->first.origin.instruction != access->origin.instruction))
+            (reason == INDEX && spread->first.call_site.instruction != access->call_site.instruction))
             continue;
         spread->count += count;
-        wg_lines_add(&spread->lines, access->origin);
+        wg_lines_add(&spread->lines, access->call_site);
         if (needed > spread->needed) {
             spread->first = *access;
             spread->needed = needed;
         }
         return;
     }
-    Spread spread = {reason, *access, needed, count, {{access->origin}, 1}};
+    Spread spread = {reason, *access, needed, count, {{access->call_site}, 1}};
     alignment->check.failed |= !WG_PUSH(&alignment->spreads, spread);
 }
 
@@ -67,7 +67,7 @@ static Reason reason_for(const Alignment *alignment, const WgThreadAccess *acces
     if (offset % needed == 0)
         return PLACEMENT;
     uint32_t row =
-        wg_declared_row_bytes(wg_declaration_of(alignment->findings, access->variable, access->origin));
+        wg_declared_row_bytes(wg_declaration_of(alignment->findings, access->variable, access->call_site));
     if (row && offset % row % needed == 0)
         return ROWS;
     return place->is_dynamic ? CARVING : INDEX;
@@ -75,7 +75,7 @@ static Reason reason_for(const Alignment *alignment, const WgThreadAccess *acces
 
 static void word_rows(WgFindings *findings, const Spread *spread, WgFinding *finding) {
     const WgDeclaration *declaration =
-        wg_declaration_of(findings, spread->first.variable, spread->first.origin);
+        wg_declaration_of(findings, spread->first.variable, spread->first.call_site);
     uint32_t row = wg_declared_row_bytes(declaration), padded = (uint32_t)wg_align_up(row, spread->needed);
     finding->notes[1] =
         wg_say(findings,
@@ -155,7 +155,7 @@ static WgFindingLocation word_shared(const Alignment *alignment, const Spread *s
 }
 
 // Global addresses differ from run to run, so it gives offsets.
-static WgFindingLocation word_other(WgFindings *findings, const WgFault *fault, WgOrigin origin,
+static WgFindingLocation word_other(WgFindings *findings, const WgFault *fault, WgCallSite call_site,
                                     WgFinding *finding) {
     const char *space = fault->space == WG_LOCAL   ? "local"
                         : fault->space == WG_PARAM ? "parameter"
@@ -170,27 +170,27 @@ static WgFindingLocation word_other(WgFindings *findings, const WgFault *fault, 
     const char *where = fault->region ? wg_say(findings, " at offset %" PRId64 " of its allocation",
                                                (int64_t)(fault->address - fault->region->start))
                                       : "";
-    return wg_findings_locate(findings, origin,
+    return wg_findings_locate(findings, call_site,
                               wg_say(findings, "%s %s %u bytes%s",
                                      wg_say_thread(findings, fault->block, fault->thread),
                                      wg_access_verb(fault->access), fault->bytes, where));
 }
 
 // The executor has said what is wrong with it.
-static WgFindingLocation word_copy(WgFindings *findings, const WgFault *fault, WgOrigin origin,
+static WgFindingLocation word_copy(WgFindings *findings, const WgFault *fault, WgCallSite call_site,
                                    WgFinding *finding) {
     finding->cause = "copy";
     finding->message = fault->detail;
     finding->help =
         wg_say(findings, "keep a bulk copy's size and addresses multiples of %u bytes", fault->needed);
     return wg_findings_locate(
-        findings, origin,
+        findings, call_site,
         wg_say(findings, "%s starts this copy", wg_say_thread(findings, fault->block, fault->thread)));
 }
 
 static void report_swizzle(WgFindings *findings, const WgFault *fault) {
     WgThreadAccess access = wg_findings_faulting_access(findings, fault);
-    WgCause cause = {{access.origin}, WG_FINDING_MISALIGNED, access.variable, UINT32_MAX, 0};
+    WgCause cause = {{access.call_site}, WG_FINDING_MISALIGNED, access.variable, UINT32_MAX, 0};
     if (wg_findings_repeat(findings, &cause, fault->count))
         return;
     WgFindingLocation location = wg_findings_locate_access(
@@ -230,7 +230,7 @@ static void on_fault(WgObserver *self, const WgFault *fault) {
                       fault->count);
         return;
     }
-    WgCause cause = {{access.origin}, WG_FINDING_MISALIGNED, access.variable, fault->space, 0};
+    WgCause cause = {{access.call_site}, WG_FINDING_MISALIGNED, access.variable, fault->space, 0};
     if (wg_findings_repeat(findings, &cause, fault->count))
         return;
     WgFindingLocation location;
@@ -241,7 +241,7 @@ static void on_fault(WgObserver *self, const WgFault *fault) {
         .location_count = 1,
         .help = say_general_cure(findings, fault->needed),
     };
-    location = (fault->detail ? word_copy : word_other)(findings, fault, access.origin, &finding);
+    location = (fault->detail ? word_copy : word_other)(findings, fault, access.call_site, &finding);
     wg_findings_add(findings, &cause, &finding);
 }
 
@@ -346,8 +346,9 @@ static void report_fragile(Alignment *alignment, const WgThreadAccess *access, u
 
 static void report_thread(Alignment *alignment, const WgSharedAccess *access, uint32_t thread,
                           uint32_t variable, uint32_t count) {
-    WgOrigin origin = wg_findings_origin(alignment->findings, access->instruction, access->block, thread);
-    WgThreadAccess first = {origin,       access->block, thread,
+    WgCallSite call_site =
+        wg_findings_call_site(alignment->findings, access->instruction, access->block, thread);
+    WgThreadAccess first = {call_site,    access->block, thread,
                             access->kind, variable,      access->base + access->offsets[thread],
                             access->bytes};
     report_fragile(alignment, &first, access->bytes, count);
@@ -375,8 +376,9 @@ static void on_range_access(WgObserver *self, const WgRangeAccess *access) {
     if (is_promised(alignment, access->variable, needed))
         return;
     uint32_t thread = wg_mask_first(access->mask);
-    WgOrigin origin = wg_findings_origin(alignment->findings, access->instruction, access->block, thread);
-    WgThreadAccess first = {origin,           access->block,   thread,       access->kind,
+    WgCallSite call_site =
+        wg_findings_call_site(alignment->findings, access->instruction, access->block, thread);
+    WgThreadAccess first = {call_site,        access->block,   thread,       access->kind,
                             access->variable, access->address, access->bytes};
     report_fragile(alignment, &first, needed, 1);
 }
@@ -398,7 +400,7 @@ static void on_finish(WgObserver *self) {
     for (size_t i = 0; i < alignment->spreads.count; i++) {
         const Spread *spread = &alignment->spreads.items[i];
         bool fragile = spread->reason == LUCK;
-        WgCause cause = {{spread->first.origin},
+        WgCause cause = {{spread->first.call_site},
                          fragile ? WG_FINDING_FRAGILE_ALIGNMENT : WG_FINDING_MISALIGNED,
                          spread->first.variable,
                          WG_SHARED,

@@ -29,15 +29,15 @@ static uint32_t lanes_of(const WgMask *mask, uint32_t warp) {
 }
 
 static void report(WgFindings *findings, const WgSync *sync, uint32_t thread, const WgInstruction *earlier) {
-    WgOrigin origin = wg_findings_origin(findings, sync->instruction, sync->block, thread);
-    WgCause cause = {{origin, {earlier, NULL}}, WG_FINDING_BARRIER, WG_NO_VARIABLE, UINT32_MAX - 1, 0};
+    WgCallSite call_site = wg_findings_call_site(findings, sync->instruction, sync->block, thread);
+    WgCause cause = {{call_site, {earlier, NULL}}, WG_FINDING_BARRIER, WG_NO_VARIABLE, UINT32_MAX - 1, 0};
     if (wg_findings_repeat(findings, &cause, 1))
         return;
     WgFindingLocation locations[] = {
         wg_findings_locate(
-            findings, origin,
+            findings, call_site,
             wg_say(findings, "%s arrives again here", wg_say_thread(findings, sync->block, thread))),
-        wg_findings_locate(findings, cause.origins[1], "after it arrived here, and did not wait"),
+        wg_findings_locate(findings, cause.call_sites[1], "after it arrived here, and did not wait"),
     };
     locations[1].incidental = true;
     bool in_cluster = sync->kind == WG_SYNC_CLUSTER_ARRIVE;

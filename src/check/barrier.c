@@ -4,18 +4,18 @@
 enum { MAX_CALLS = 16 };
 
 // The first threads to have come to a block's `__syncthreads`.
-typedef struct Meeting {
-    WgOrigin origin; // no instruction while nobody waits
+typedef struct Arrivals {
+    WgCallSite call_site; // no instruction while nobody waits
     uint32_t thread;
-    bool out_of_step; // after one mismatch the later ones are its echo
+    bool out_of_step; // after one mismatch the later ones follow from it
     uint32_t call_count;
     const WgInstruction *calls[MAX_CALLS]; // that led there, innermost first
-} Meeting;
+} Arrivals;
 
 typedef struct Barriers {
     WgCheck check;
     WgFindings *findings;
-    Meeting meetings[WG_MAX_CLUSTER];
+    Arrivals arrivals[WG_MAX_CLUSTER];
 } Barriers;
 
 // ---- Different calls ----
@@ -29,28 +29,28 @@ static bool is_syncthreads(const WgSync *sync) {
 
 // Gives whether two threads came by different ways, and then the outermost instructions at which those part.
 // A function's barrier is another one for each call, just as if the function had been inlined.
-static bool find_parting(const Meeting *a, const Meeting *b, const WgInstruction *parting[2]) {
+static bool find_divergence(const Arrivals *a, const Arrivals *b, const WgInstruction *divergence[2]) {
     for (uint32_t x = a->call_count, y = b->call_count;; x--, y--) {
-        parting[0] = x ? a->calls[x - 1] : a->origin.instruction;
-        parting[1] = y ? b->calls[y - 1] : b->origin.instruction;
-        if (wg_identity(parting[0]) != wg_identity(parting[1]))
+        divergence[0] = x ? a->calls[x - 1] : a->call_site.instruction;
+        divergence[1] = y ? b->calls[y - 1] : b->call_site.instruction;
+        if (wg_identity(divergence[0]) != wg_identity(divergence[1]))
             return true;
         if (!x || !y)
             return false;
     }
 }
 
-static size_t locate_callers(WgFindings *findings, const Meeting *const meetings[2],
-                             const WgInstruction *const parting[2], WgFindingLocation *locations) {
+static size_t locate_callers(WgFindings *findings, const Arrivals *const arrivals[2],
+                             const WgInstruction *const divergence[2], WgFindingLocation *locations) {
     const WgPlace *places[2];
     size_t count = 0;
-    if (!wg_parting_places((WgOrigin){parting[0], NULL}, (WgOrigin){parting[1], NULL}, places))
+    if (!wg_divergent_branches((WgCallSite){divergence[0], NULL}, (WgCallSite){divergence[1], NULL}, places))
         return 0;
     for (size_t i = 0; i < 2; i++) {
-        WgOrigin origin = meetings[i]->origin;
-        if (places[i] == wg_own_place(origin.call ? origin.call : origin.instruction))
+        WgCallSite call_site = arrivals[i]->call_site;
+        if (places[i] == wg_own_place(call_site.call ? call_site.call : call_site.instruction))
             continue;
-        WgName thread = wg_thread_name(findings->context, meetings[i]->thread);
+        WgName thread = wg_thread_name(findings->context, arrivals[i]->thread);
         locations[count++] =
             (WgFindingLocation){.place = {places[i]->file, places[i]->line, places[i]->column},
                                 .label = wg_say(findings, "%s came through this call", thread.text)};
@@ -58,20 +58,21 @@ static size_t locate_callers(WgFindings *findings, const Meeting *const meetings
     return count;
 }
 
-static void report_mismatch(WgFindings *findings, uint32_t block, const Meeting *first, const Meeting *second,
-                            const WgInstruction *const parting[2]) {
-    WgCause cause = {{{first->origin.instruction, parting[0]}, {second->origin.instruction, parting[1]}},
-                     WG_FINDING_BARRIER,
-                     WG_NO_VARIABLE,
-                     0,
-                     0};
+static void report_mismatch(WgFindings *findings, uint32_t block, const Arrivals *first,
+                            const Arrivals *second, const WgInstruction *const divergence[2]) {
+    WgCause cause = {
+        {{first->call_site.instruction, divergence[0]}, {second->call_site.instruction, divergence[1]}},
+        WG_FINDING_BARRIER,
+        WG_NO_VARIABLE,
+        0,
+        0};
     if (wg_findings_repeat(findings, &cause, 1))
         return;
     WgFindingLocation locations[4] = {
-        wg_findings_locate(findings, first->origin,
+        wg_findings_locate(findings, first->call_site,
                            wg_say(findings, "%s waits here", wg_say_thread(findings, block, first->thread))),
         wg_findings_locate(
-            findings, second->origin,
+            findings, second->call_site,
             wg_say(findings, "while %s waits here", wg_say_thread(findings, block, second->thread))),
     };
     WgFinding finding = {
@@ -81,7 +82,7 @@ static void report_mismatch(WgFindings *findings, uint32_t block, const Meeting 
         .count = 1,
         .locations = locations,
         .location_count =
-            2 + locate_callers(findings, (const Meeting *[]){first, second}, parting, locations + 2),
+            2 + locate_callers(findings, (const Arrivals *[]){first, second}, divergence, locations + 2),
         .notes =
             {"CUDA requires all live threads to reach the same call; a GPU may pair the two, hang, or let "
              "threads through early"},
@@ -92,31 +93,31 @@ static void report_mismatch(WgFindings *findings, uint32_t block, const Meeting 
 }
 
 static void arrive(Barriers *barriers, const WgSync *sync) {
-    Meeting *first = &barriers->meetings[sync->block];
+    Arrivals *first = &barriers->arrivals[sync->block];
     if (first->out_of_step || !is_syncthreads(sync))
         return;
     uint32_t thread = wg_mask_first(sync->mask);
     WgFindings *findings = barriers->findings;
     const WgClusterStart *cluster = &findings->cluster;
-    Meeting arrival = {.origin = wg_findings_origin(findings, sync->instruction, sync->block, thread),
-                       .thread = thread};
+    Arrivals arrival = {.call_site = wg_findings_call_site(findings, sync->instruction, sync->block, thread),
+                        .thread = thread};
     while (arrival.call_count < MAX_CALLS && (arrival.calls[arrival.call_count] = cluster->caller(
                                                   cluster->context, sync->block, thread, arrival.call_count)))
         arrival.call_count++;
-    const WgInstruction *parting[2];
-    if (!first->origin.instruction) {
+    const WgInstruction *divergence[2];
+    if (!first->call_site.instruction) {
         *first = arrival;
-    } else if (find_parting(first, &arrival, parting)) {
-        report_mismatch(findings, sync->block, first, &arrival, parting);
+    } else if (find_divergence(first, &arrival, divergence)) {
+        report_mismatch(findings, sync->block, first, &arrival, divergence);
         first->out_of_step = true;
     }
 }
 
 static void on_start(WgObserver *self, const WgClusterStart *start) {
     for (uint32_t block = 0; block < start->block_count; block++) {
-        Meeting *meeting = &((Barriers *)self)->meetings[block];
-        meeting->origin = (WgOrigin){0};
-        meeting->out_of_step = false;
+        Arrivals *waiting = &((Barriers *)self)->arrivals[block];
+        waiting->call_site = (WgCallSite){0};
+        waiting->out_of_step = false;
     }
 }
 
@@ -125,7 +126,7 @@ static void on_sync(WgObserver *self, const WgSync *sync) {
     if (sync->kind == WG_SYNC_BARRIER_ARRIVE)
         arrive(barriers, sync);
     else if (sync->kind == WG_SYNC_BARRIER_PASS && sync->number == 0)
-        barriers->meetings[sync->block].origin = (WgOrigin){0};
+        barriers->arrivals[sync->block].call_site = (WgCallSite){0};
 }
 
 // ---- Bad operands ----
@@ -210,15 +211,15 @@ static const char *word_fault(WgFindings *findings, const WgFault *fault, WgFind
 }
 
 static void report_skip(WgFindings *findings, const WgFault *fault) {
-    WgOrigin origin = wg_findings_origin(findings, fault->instruction, fault->block, fault->thread);
-    WgCause cause = {{origin}, WG_FINDING_BARRIER, WG_NO_VARIABLE, fault->kind, 0};
+    WgCallSite call_site = wg_findings_call_site(findings, fault->instruction, fault->block, fault->thread);
+    WgCause cause = {{call_site}, WG_FINDING_BARRIER, WG_NO_VARIABLE, fault->kind, 0};
     if (wg_findings_repeat(findings, &cause, fault->count))
         return;
     WgFindingLocation locations[] = {
         wg_findings_locate(
-            findings, origin,
+            findings, call_site,
             wg_say(findings, "%s waits here", wg_say_thread(findings, fault->block, fault->thread))),
-        wg_findings_locate(findings, (WgOrigin){fault->other_instruction, NULL},
+        wg_findings_locate(findings, (WgCallSite){fault->other_instruction, NULL},
                            wg_say(findings, "while %s skips it, and goes on towards this line",
                                   wg_say_thread(findings, fault->block, fault->other_thread))),
     };
@@ -243,14 +244,14 @@ static void report_skip(WgFindings *findings, const WgFault *fault) {
 static void on_fault(WgObserver *self, const WgFault *fault) {
     Barriers *barriers = (Barriers *)self;
     WgFindings *findings = barriers->findings;
-    if (fault->kind == WG_FAULT_BARRIER_SKIPPED && !barriers->meetings[fault->block].out_of_step)
+    if (fault->kind == WG_FAULT_BARRIER_SKIPPED && !barriers->arrivals[fault->block].out_of_step)
         report_skip(findings, fault);
     if (fault->kind == WG_FAULT_MISALIGNED || fault->kind == WG_FAULT_OUT_OF_RANGE ||
         fault->kind == WG_FAULT_COPY || fault->kind == WG_FAULT_SWIZZLE_PERIOD ||
         fault->kind == WG_FAULT_BARRIER_SKIPPED || fault->kind == WG_FAULT_LOCAL_OVERRUN)
         return;
-    WgOrigin origin = wg_findings_origin(findings, fault->instruction, fault->block, fault->thread);
-    WgCause cause = {{origin}, WG_FINDING_BARRIER, WG_NO_VARIABLE, fault->kind, 0};
+    WgCallSite call_site = wg_findings_call_site(findings, fault->instruction, fault->block, fault->thread);
+    WgCause cause = {{call_site}, WG_FINDING_BARRIER, WG_NO_VARIABLE, fault->kind, 0};
     if (wg_findings_repeat(findings, &cause, fault->count))
         return;
     WgFindingLocation location;
@@ -258,7 +259,7 @@ static void on_fault(WgObserver *self, const WgFault *fault) {
         .severity = WG_SEVERITY_ERROR, .count = fault->count, .locations = &location, .location_count = 1};
     const char *deed = word_fault(findings, fault, &finding);
     location = wg_findings_locate(
-        findings, origin,
+        findings, call_site,
         wg_say(findings, "%s %s", wg_say_thread(findings, fault->block, fault->thread), deed));
     wg_findings_add(findings, &cause, &finding);
 }
@@ -267,8 +268,8 @@ static void on_fault(WgObserver *self, const WgFault *fault) {
 
 enum { MAX_WAITERS_SHOWN = 8 };
 
-static WgOrigin waiter_origin(const WgFindings *findings, const WgWaiter *waiter) {
-    return wg_findings_origin(findings, waiter->instruction, waiter->block, wg_mask_first(waiter->mask));
+static WgCallSite waiter_call_site(const WgFindings *findings, const WgWaiter *waiter) {
+    return wg_findings_call_site(findings, waiter->instruction, waiter->block, wg_mask_first(waiter->mask));
 }
 
 // "thread 32 and 31 more"
@@ -281,8 +282,8 @@ static const char *say_waiters(WgFindings *findings, const WgWaiter *waiter, con
 }
 
 static void report_deadlock(WgFindings *findings, const WgStall *stall) {
-    WgCause cause = {{waiter_origin(findings, &stall->waiters[0]),
-                      waiter_origin(findings, &stall->waiters[stall->count - 1])},
+    WgCause cause = {{waiter_call_site(findings, &stall->waiters[0]),
+                      waiter_call_site(findings, &stall->waiters[stall->count - 1])},
                      WG_FINDING_BARRIER,
                      WG_NO_VARIABLE,
                      UINT32_MAX,
@@ -297,7 +298,7 @@ static void report_deadlock(WgFindings *findings, const WgStall *stall) {
         spins |= waiter->spins;
         has_mask |= !waiter->spins && waiter->instruction->opcode->family == WG_FAMILY_WARP;
         locations[i] =
-            wg_findings_locate(findings, waiter_origin(findings, waiter),
+            wg_findings_locate(findings, waiter_call_site(findings, waiter),
                                waiter->spins ? say_waiters(findings, waiter, "spins here", "spin here")
                                              : say_waiters(findings, waiter, "waits here", "wait here"));
         locations[i].incidental = i > 0 && i + 1 < stall->count;
@@ -333,7 +334,7 @@ static void report_timeout(WgFindings *findings, const WgStall *stall) {
             .kind = WG_REMARK_NOTE,
             .message = wg_say(findings, "when time ran out, %s",
                               say_waiters(findings, waiter, "was here", "were here")),
-            .place = wg_findings_locate(findings, waiter_origin(findings, waiter), NULL).place,
+            .place = wg_findings_locate(findings, waiter_call_site(findings, waiter), NULL).place,
         };
         wg_findings_remark(findings, &remark);
     }

@@ -45,8 +45,9 @@ static void note_overrun(Bounds *bounds, const WgThreadAccess *access, uint32_t 
     int64_t reach = offset_in(bounds, access->variable, highest) + access->bytes;
     for (size_t i = bounds->overruns.count; i-- > 0;) {
         Overrun *known = &bounds->overruns.items[i];
-        if (known->first.origin.instruction == access->origin.instruction &&
-            known->first.origin.call == access->origin.call && known->first.variable == access->variable) {
+        if (known->first.call_site.instruction == access->call_site.instruction &&
+            known->first.call_site.call == access->call_site.call &&
+            known->first.variable == access->variable) {
             known->reach = WG_MAX(known->reach, reach);
             known->count += count;
             return;
@@ -61,9 +62,10 @@ static void check_each_thread(Bounds *bounds, const WgSharedAccess *access) {
         uint32_t address = access->base + access->offsets[thread];
         if (fits(bounds, variable, address, address, access->bytes))
             continue;
-        WgOrigin origin = wg_findings_origin(bounds->findings, access->instruction, access->block, thread);
-        WgThreadAccess stray = {origin,   access->block, thread,       access->kind,
-                                variable, address,       access->bytes};
+        WgCallSite call_site =
+            wg_findings_call_site(bounds->findings, access->instruction, access->block, thread);
+        WgThreadAccess stray = {call_site, access->block, thread,       access->kind,
+                                variable,  address,       access->bytes};
         note_overrun(bounds, &stray, address, 1);
         wg_findings_explain(bounds->findings, WG_STRAYED, access->instruction, address, access->bytes);
     }
@@ -82,8 +84,9 @@ static void on_range_access(WgObserver *self, const WgRangeAccess *access) {
     if (fits(bounds, access->variable, access->address, access->address, access->bytes))
         return;
     uint32_t thread = wg_mask_first(access->mask);
-    WgOrigin origin = wg_findings_origin(bounds->findings, access->instruction, access->block, thread);
-    WgThreadAccess stray = {origin,           access->block,   thread,       access->kind,
+    WgCallSite call_site =
+        wg_findings_call_site(bounds->findings, access->instruction, access->block, thread);
+    WgThreadAccess stray = {call_site,        access->block,   thread,       access->kind,
                             access->variable, access->address, access->bytes};
     note_overrun(bounds, &stray, access->address, 1);
     wg_findings_explain(bounds->findings, WG_STRAYED, access->instruction, access->address, access->bytes);
@@ -188,7 +191,7 @@ static void absorb_others(Bounds *bounds, size_t index, WgLines *lines) {
         Overrun *other = &bounds->overruns.items[i];
         if (!lacks_dynamic_bytes(bounds, &other->first))
             continue;
-        wg_lines_add(lines, other->first.origin);
+        wg_lines_add(lines, other->first.call_site);
         bounds->overruns.items[index].count += other->count;
         other->count = 0;
     }
@@ -197,7 +200,7 @@ static void absorb_others(Bounds *bounds, size_t index, WgLines *lines) {
 static void report_overrun(Bounds *bounds, const Overrun *overrun, const WgLines *lines) {
     WgFindings *findings = bounds->findings;
     const WgThreadAccess *access = &overrun->first;
-    WgCause cause = {{access->origin}, WG_FINDING_OUT_OF_BOUNDS, access->variable, WG_SHARED, 0};
+    WgCause cause = {{access->call_site}, WG_FINDING_OUT_OF_BOUNDS, access->variable, WG_SHARED, 0};
     if (wg_findings_repeat(findings, &cause, overrun->count))
         return;
     const char *label = wg_say(findings, "%s %s {0}", wg_say_thread(findings, access->block, access->thread),
@@ -270,13 +273,13 @@ static const char *word_stray(WgFindings *findings, const WgFault *fault, WgFind
 }
 
 static void report_refused_copy(WgFindings *findings, const WgFault *fault) {
-    WgOrigin origin = wg_findings_origin(findings, fault->instruction, fault->block, fault->thread);
-    WgCause cause = {{origin}, WG_FINDING_OUT_OF_BOUNDS, WG_NO_VARIABLE, UINT32_MAX, 0};
+    WgCallSite call_site = wg_findings_call_site(findings, fault->instruction, fault->block, fault->thread);
+    WgCause cause = {{call_site}, WG_FINDING_OUT_OF_BOUNDS, WG_NO_VARIABLE, UINT32_MAX, 0};
     if (wg_findings_repeat(findings, &cause, fault->count))
         return;
     const char *label =
         wg_say(findings, "%s starts this copy", wg_say_thread(findings, fault->block, fault->thread));
-    WgFindingLocation location = wg_findings_locate(findings, origin, label);
+    WgFindingLocation location = wg_findings_locate(findings, call_site, label);
     WgFinding finding = {
         .severity = WG_SEVERITY_ERROR,
         .cause = "copy",
@@ -290,13 +293,13 @@ static void report_refused_copy(WgFindings *findings, const WgFault *fault) {
 }
 
 static void report_local_overrun(WgFindings *findings, const WgFault *fault) {
-    WgOrigin origin = wg_findings_origin(findings, fault->instruction, fault->block, fault->thread);
-    WgCause cause = {{origin}, WG_FINDING_OUT_OF_BOUNDS, WG_NO_VARIABLE, 0, 0};
+    WgCallSite call_site = wg_findings_call_site(findings, fault->instruction, fault->block, fault->thread);
+    WgCause cause = {{call_site}, WG_FINDING_OUT_OF_BOUNDS, WG_NO_VARIABLE, 0, 0};
     if (wg_findings_repeat(findings, &cause, fault->count))
         return;
     int64_t offset = (int64_t)fault->address;
     WgFindingLocation location =
-        wg_findings_locate(findings, origin,
+        wg_findings_locate(findings, call_site,
                            wg_say(findings, "%s %s %u bytes at offset %" PRId64 " of the array",
                                   wg_say_thread(findings, fault->block, fault->thread),
                                   wg_access_verb(fault->access), fault->bytes, offset));
@@ -333,7 +336,7 @@ static void on_fault(WgObserver *self, const WgFault *fault) {
         return;
     }
     bool freed = fault->region && fault->region->freed;
-    WgCause cause = {{access.origin}, WG_FINDING_OUT_OF_BOUNDS, WG_NO_VARIABLE, freed, 0};
+    WgCause cause = {{access.call_site}, WG_FINDING_OUT_OF_BOUNDS, WG_NO_VARIABLE, freed, 0};
     if (wg_findings_repeat(findings, &cause, fault->count))
         return;
     WgFindingLocation location;
@@ -344,7 +347,7 @@ static void on_fault(WgObserver *self, const WgFault *fault) {
                          .location_count = 1};
     const char *where =
         fault->region ? word_near_region(findings, fault, &finding) : word_stray(findings, fault, &finding);
-    location = wg_findings_locate(findings, access.origin,
+    location = wg_findings_locate(findings, access.call_site,
                                   wg_say(findings, "%s %s %u bytes %s",
                                          wg_say_thread(findings, fault->block, fault->thread),
                                          wg_access_verb(fault->access), fault->bytes, where));

@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-// A check comes after those whose findings may explain its own; see echoes.h.
+// A check comes after those whose findings may explain its own; see cascades.h.
 static const struct {
     WgOpenCheck *open;
     uint32_t kinds; // it runs if one of these is enabled
@@ -25,7 +25,7 @@ typedef struct Panel {
     WgObserver observer;
     WgCheck *checks[WG_COUNT(all_checks) + 1]; // ends with NULL
     // Those that have the most frequent events, by their bits.
-    uint32_t hear_access, hear_sync, hear_parting;
+    uint32_t hear_access, hear_sync, hear_divergence;
     WgFindings findings;
 } Panel;
 
@@ -85,10 +85,10 @@ static void on_finish(WgObserver *self) {
     TELL_CHECKS(self, finish);
 }
 
-static void on_parting(WgObserver *self, const WgInstruction *branch) {
+static void on_divergence(WgObserver *self, const WgInstruction *branch) {
     Panel *panel = (Panel *)self;
-    WG_EACH_BIT (i, panel->hear_parting)
-        panel->checks[i]->events.parting(&panel->checks[i]->events, branch);
+    WG_EACH_BIT (i, panel->hear_divergence)
+        panel->checks[i]->events.divergence(&panel->checks[i]->events, branch);
 }
 
 // ---- Panels ----
@@ -104,8 +104,9 @@ static Panel *open_panel(const WgCheckContext *context) {
     Panel *panel = calloc(1, sizeof *panel);
     if (!panel)
         return NULL;
-    panel->observer = (WgObserver){on_start, on_access,        on_range_access, on_global_access, on_sync,
-                                   on_fault, on_undefined_use, on_stall,        on_finish,        on_parting};
+    panel->observer =
+        (WgObserver){on_start, on_access,        on_range_access, on_global_access, on_sync,
+                     on_fault, on_undefined_use, on_stall,        on_finish,        on_divergence};
     panel->findings.context = context;
     WgCheck **next = panel->checks;
     for (size_t i = 0; i < WG_COUNT(all_checks); i++) {
@@ -120,7 +121,7 @@ static Panel *open_panel(const WgCheckContext *context) {
         check->bit = 1u << (next++ - panel->checks);
         panel->hear_access |= check->events.access ? check->bit : 0;
         panel->hear_sync |= check->events.sync ? check->bit : 0;
-        panel->hear_parting |= check->events.parting ? check->bit : 0;
+        panel->hear_divergence |= check->events.divergence ? check->bit : 0;
     }
     return panel;
 }

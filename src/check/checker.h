@@ -17,7 +17,7 @@ typedef struct WgCheckedKernel {
     const WgModule *module;
     const WgFunction *function;
     const WgPlacement *placement;
-    const struct WgLowering *lowering; // what the assembler made of it; NULL to count accesses as written
+    const struct WgSass *sass; // what the assembler made of it; NULL to count accesses as written
     const WgArch *arch;
     uint32_t disabled_checks; // bit N turns off WgFindingKind N
     unsigned fast_paths;      // of WgFastPath

@@ -2,26 +2,26 @@
 
 #include "results/source/files.h"
 
-static WgSharedVariable *look_up(WgFindings *findings, uint32_t variable, WgOrigin origin) {
+static WgSharedVariable *look_up(WgFindings *findings, uint32_t variable, WgCallSite call_site) {
     WgRecord *record = &findings->declared;
     WgKernelRecord *kernel = wg_kernel_entry(record, findings->context->kernel.function);
     WgSharedVariable *entry = kernel ? wg_variable_entry(findings->context, variable, record, kernel) : NULL;
     WgReach access = {0};
     WgInlineChain inlined;
     bool done = entry &&
-                wg_origin_place(findings->context, origin, &record->arena, &access.place, &inlined) &&
+                wg_call_site_place(findings->context, call_site, &record->arena, &access.place, &inlined) &&
                 wg_record_reach(record, kernel, &access) && wg_record_read_sources(record) &&
                 wg_map_put(&findings->declarations, &variable, sizeof variable, entry);
     findings->failed |= !done;
     return done ? entry : NULL;
 }
 
-const WgDeclaration *wg_declaration_of(WgFindings *findings, uint32_t variable, WgOrigin origin) {
+const WgDeclaration *wg_declaration_of(WgFindings *findings, uint32_t variable, WgCallSite call_site) {
     if (variable == WG_NO_VARIABLE)
         return NULL;
     const WgSharedVariable *entry = wg_map_get(&findings->declarations, &variable, sizeof variable);
     if (!entry)
-        entry = look_up(findings, variable, origin);
+        entry = look_up(findings, variable, call_site);
     return entry && entry->declaration.type && entry->declaration.element_bytes ? &entry->declaration : NULL;
 }
 

@@ -4,9 +4,9 @@
 
 #include "check/findings.h"
 
-// `origin` is an access to the variable, and names a file to look in. NULL when the declaration is not found.
-// It lasts until the findings are gathered.
-const WgDeclaration *wg_declaration_of(WgFindings *findings, uint32_t variable, WgOrigin origin);
+// `call_site` is an access to the variable, and names a file to look in. NULL when the declaration is not
+// found. It lasts until the findings are gathered.
+const WgDeclaration *wg_declaration_of(WgFindings *findings, uint32_t variable, WgCallSite call_site);
 
 // 0 unless the variable has more than one dimension.
 uint32_t wg_declared_row_bytes(const WgDeclaration *declaration);

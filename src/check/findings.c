@@ -5,12 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-_Static_assert(sizeof(WgCause) == 2 * sizeof(WgOrigin) + 16, "a cause is a key, so it may have no padding");
+_Static_assert(sizeof(WgCause) == 2 * sizeof(WgCallSite) + 16, "a cause is a key, so it may have no padding");
 
 void wg_findings_start(WgFindings *findings, const WgClusterStart *cluster) {
     findings->cluster = *cluster;
     findings->step = 0;
-    wg_echoes_clear(&findings->echoes);
+    wg_cascades_clear(&findings->cascades);
 }
 
 bool wg_findings_gather(WgFindings *findings, WgRecord *record, WgError *error) {
@@ -24,7 +24,7 @@ void wg_findings_free(WgFindings *findings) {
     wg_record_free(&findings->record);
     wg_record_free(&findings->declared);
     wg_map_free(&findings->declarations);
-    wg_echoes_clear(&findings->echoes);
+    wg_cascades_clear(&findings->cascades);
     wg_map_free(&findings->causes);
     wg_arena_free(&findings->wording);
     *findings = (WgFindings){.context = findings->context};
@@ -74,23 +74,23 @@ void wg_findings_remark(WgFindings *findings, const WgRemark *remark) {
 void wg_findings_explain(WgFindings *findings, WgExplanation explanation, const WgInstruction *instruction,
                          uint32_t address, uint32_t bytes) {
     findings->failed |=
-        !wg_echoes_add(&findings->echoes, findings->context, explanation, instruction, address, bytes);
+        !wg_cascades_add(&findings->cascades, findings->context, explanation, instruction, address, bytes);
 }
 
-WgOrigin wg_findings_origin(const WgFindings *findings, const WgInstruction *instruction, uint32_t block,
-                            uint32_t thread) {
+WgCallSite wg_findings_call_site(const WgFindings *findings, const WgInstruction *instruction, uint32_t block,
+                                 uint32_t thread) {
     const WgClusterStart *cluster = &findings->cluster;
-    WgOrigin origin = {instruction, NULL};
+    WgCallSite call_site = {instruction, NULL};
     if (!findings->context->in_library[instruction->id])
-        return origin;
+        return call_site;
     for (uint32_t depth = 0;; depth++) {
-        origin.call = cluster->caller(cluster->context, block, thread, depth);
-        if (!origin.call || !findings->context->in_library[origin.call->id])
+        call_site.call = cluster->caller(cluster->context, block, thread, depth);
+        if (!call_site.call || !findings->context->in_library[call_site.call->id])
             break;
     }
-    if (origin.call && origin.call->function->is_kernel && !wg_own_place(origin.call))
-        origin.call = NULL;
-    return origin;
+    if (call_site.call && call_site.call->function->is_kernel && !wg_own_place(call_site.call))
+        call_site.call = NULL;
+    return call_site;
 }
 
 const char *wg_say(WgFindings *findings, const char *format, ...) {
@@ -132,10 +132,10 @@ const char *wg_access_verb(WgAccessKind kind) {
     return kind == WG_READ ? "reads" : kind == WG_WRITE ? "writes" : "updates";
 }
 
-WgFindingLocation wg_findings_locate(WgFindings *findings, WgOrigin origin, const char *label) {
+WgFindingLocation wg_findings_locate(WgFindings *findings, WgCallSite call_site, const char *label) {
     WgFindingLocation location = {.label = label};
-    findings->failed |=
-        !wg_origin_place(findings->context, origin, &findings->wording, &location.place, &location.inlined);
+    findings->failed |= !wg_call_site_place(findings->context, call_site, &findings->wording, &location.place,
+                                            &location.inlined);
     return location;
 }
 
@@ -147,13 +147,13 @@ void wg_finding_note(WgFinding *finding, const char *note) {
         finding->notes[count] = note;
 }
 
-void wg_lines_add(WgLines *lines, WgOrigin origin) {
+void wg_lines_add(WgLines *lines, WgCallSite call_site) {
     for (size_t i = 0; i < lines->count; i++)
-        if (wg_identity(lines->origins[i].instruction) == wg_identity(origin.instruction) &&
-            wg_identity(lines->origins[i].call) == wg_identity(origin.call))
+        if (wg_identity(lines->call_sites[i].instruction) == wg_identity(call_site.instruction) &&
+            wg_identity(lines->call_sites[i].call) == wg_identity(call_site.call))
             return;
     if (lines->count < WG_MAX_LINES)
-        lines->origins[lines->count++] = origin;
+        lines->call_sites[lines->count++] = call_site;
 }
 
 static bool names_line(const WgFinding *finding, WgSourcePlace place) {
@@ -166,7 +166,7 @@ static bool names_line(const WgFinding *finding, WgSourcePlace place) {
 
 void wg_findings_locate_lines(WgFindings *findings, const WgLines *lines, WgFinding *finding) {
     for (size_t i = 0; i < lines->count; i++) {
-        WgFindingLocation location = wg_findings_locate(findings, lines->origins[i], "and so here");
+        WgFindingLocation location = wg_findings_locate(findings, lines->call_sites[i], "and so here");
         location.incidental = true;
         if (!findings->failed && !names_line(finding, location.place))
             finding->locations[finding->location_count++] = location;
@@ -175,7 +175,7 @@ void wg_findings_locate_lines(WgFindings *findings, const WgLines *lines, WgFind
 
 WgFindingLocation wg_findings_locate_access(WgFindings *findings, const WgThreadAccess *access,
                                             const char *label) {
-    WgFindingLocation location = wg_findings_locate(findings, access->origin, label);
+    WgFindingLocation location = wg_findings_locate(findings, access->call_site, label);
     WgSharedVariable *variable = variable_entry(findings, access->variable);
     WgDim3 thread = wg_thread_index(findings->context, access->thread);
     WgDim3 block = findings->cluster.blocks[access->block];
@@ -192,7 +192,7 @@ WgFindingLocation wg_findings_locate_access(WgFindings *findings, const WgThread
 
 WgThreadAccess wg_findings_faulting_access(const WgFindings *findings, const WgFault *fault) {
     return (WgThreadAccess){
-        .origin = wg_findings_origin(findings, fault->instruction, fault->block, fault->thread),
+        .call_site = wg_findings_call_site(findings, fault->instruction, fault->block, fault->thread),
         .block = fault->block,
         .thread = fault->thread,
         .kind = fault->access,

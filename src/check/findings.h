@@ -8,7 +8,7 @@
 // Nothing here fails: when memory runs out it sets `failed`, and gives something harmless.
 #pragma once
 
-#include "check/echoes.h"
+#include "check/cascades.h"
 #include "check/naming.h"
 #include "sim/mask.h"
 
@@ -16,7 +16,7 @@ struct WgFindings {
     const WgCheckContext *context;
     WgClusterStart cluster; // the current one
     uint64_t step;          // occurrences in that cluster so far
-    WgEchoes echoes;        // of that cluster
+    WgCascades cascades;    // of that cluster
     WgRecord declared;      // for declared.h, with its variables by index:
     WgMap declarations;
     WgRecord record;
@@ -32,7 +32,7 @@ void wg_findings_free(WgFindings *findings);
 
 // What tells one cause from another, as far as a check knows; the record then joins those on one line.
 typedef struct WgCause {
-    WgOrigin origins[2];
+    WgCallSite call_sites[2];
     WgFindingKind kind;
     uint32_t variable;
     uint32_t form; // the check's own
@@ -49,8 +49,8 @@ void wg_findings_explain(WgFindings *findings, WgExplanation explanation, const 
                          uint32_t address, uint32_t bytes);
 
 // Valid only during an event of `thread` at `instruction`.
-WgOrigin wg_findings_origin(const WgFindings *findings, const WgInstruction *instruction, uint32_t block,
-                            uint32_t thread);
+WgCallSite wg_findings_call_site(const WgFindings *findings, const WgInstruction *instruction, uint32_t block,
+                                 uint32_t thread);
 
 // ---- Parts of a finding; they last until it is added ----
 
@@ -63,7 +63,7 @@ const char *wg_say_thread(WgFindings *findings, uint32_t block, uint32_t thread)
 // "reads", "writes" or "updates".
 const char *wg_access_verb(WgAccessKind kind);
 
-WgFindingLocation wg_findings_locate(WgFindings *findings, WgOrigin origin, const char *label);
+WgFindingLocation wg_findings_locate(WgFindings *findings, WgCallSite call_site, const char *label);
 
 // Appends a note, unless it is NULL or there is no room.
 void wg_finding_note(WgFinding *finding, const char *note);
@@ -71,17 +71,17 @@ void wg_finding_note(WgFinding *finding, const char *note);
 // The lines on which one cause shows, where a single change cures them all.
 enum { WG_MAX_LINES = 32 };
 typedef struct WgLines {
-    WgOrigin origins[WG_MAX_LINES];
+    WgCallSite call_sites[WG_MAX_LINES];
     size_t count;
 } WgLines;
 
-void wg_lines_add(WgLines *lines, WgOrigin origin);
+void wg_lines_add(WgLines *lines, WgCallSite call_site);
 // Appends those that the finding does not name yet. Its locations must have room for WG_MAX_LINES more.
 void wg_findings_locate_lines(WgFindings *findings, const WgLines *lines, WgFinding *finding);
 
 // One thread's access to shared memory.
 typedef struct WgThreadAccess {
-    WgOrigin origin;
+    WgCallSite call_site;
     uint32_t block, thread;
     WgAccessKind kind;
     uint32_t variable;

@@ -5,7 +5,7 @@ enum { MBARRIER_BYTES = 8 };
 
 typedef struct Live {
     uint32_t block, address;
-    WgOrigin init;
+    WgCallSite init;
     bool used; // until then, warps that each initialise it are one initialisation, however they are scheduled
 } Live;
 
@@ -24,8 +24,8 @@ static void report(WgFindings *findings, const Live *live, WgThreadAccess access
     access.variable = wg_variable_at(findings->context, live->address);
     access.address = live->address;
     access.bytes = MBARRIER_BYTES;
-    WgCause cause = {{access.origin}, WG_FINDING_BARRIER, access.variable, UINT32_MAX - 2, 0};
-    if (wg_is_echo(&findings->echoes, WG_STRAYED, access.origin.instruction, live->address) ||
+    WgCause cause = {{access.call_site}, WG_FINDING_BARRIER, access.variable, UINT32_MAX - 2, 0};
+    if (wg_is_cascade(&findings->cascades, WG_STRAYED, access.call_site.instruction, live->address) ||
         wg_findings_repeat(findings, &cause, 1))
         return;
     WgFindingLocation locations[] = {
@@ -53,7 +53,7 @@ static void report(WgFindings *findings, const Live *live, WgThreadAccess access
 
 static WgThreadAccess access_by(const Reuse *reuse, const WgInstruction *instruction, uint32_t block,
                                 uint32_t thread, WgAccessKind kind) {
-    return (WgThreadAccess){.origin = wg_findings_origin(reuse->findings, instruction, block, thread),
+    return (WgThreadAccess){.call_site = wg_findings_call_site(reuse->findings, instruction, block, thread),
                             .block = block,
                             .thread = thread,
                             .kind = kind};
@@ -124,7 +124,8 @@ static void on_sync(WgObserver *self, const WgSync *sync) {
     }
     if (sync->kind == WG_SYNC_MBARRIER_INVAL)
         return;
-    reuse->check.failed |= !WG_PUSH(&reuse->live, (Live){sync->target, sync->number, access.origin, false});
+    reuse->check.failed |=
+        !WG_PUSH(&reuse->live, (Live){sync->target, sync->number, access.call_site, false});
     reuse->start = WG_MIN(reuse->start, sync->number);
     reuse->end = WG_MAX(reuse->end, sync->number + MBARRIER_BYTES);
 }

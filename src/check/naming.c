@@ -104,9 +104,9 @@ static bool list_callers(const WgPlace *own, WgArena *arena, WgInlineChain *chai
     return callers;
 }
 
-bool wg_origin_place(const WgCheckContext *context, WgOrigin origin, WgArena *arena, WgSourcePlace *place,
-                     WgInlineChain *inlined) {
-    const WgInstruction *instruction = origin.instruction, *call = origin.call;
+bool wg_call_site_place(const WgCheckContext *context, WgCallSite call_site, WgArena *arena,
+                        WgSourcePlace *place, WgInlineChain *inlined) {
+    const WgInstruction *instruction = call_site.instruction, *call = call_site.call;
     const WgPlace *own = wg_own_place(instruction);
     if (!own && !call && context->in_library[instruction->id])
         call = only_own_call(context, instruction);
@@ -136,7 +136,7 @@ bool wg_origin_place(const WgCheckContext *context, WgOrigin origin, WgArena *ar
 
 bool wg_user_place(const WgCheckContext *context, const WgInstruction *instruction, WgArena *arena,
                    WgSourcePlace *place, WgInlineChain *inlined) {
-    return wg_origin_place(context, (WgOrigin){instruction, NULL}, arena, place, inlined);
+    return wg_call_site_place(context, (WgCallSite){instruction, NULL}, arena, place, inlined);
 }
 
 static size_t depth_of(const WgPlace *place) {
@@ -146,7 +146,7 @@ static size_t depth_of(const WgPlace *place) {
     return depth;
 }
 
-bool wg_parting_places(WgOrigin a, WgOrigin b, const WgPlace *places[2]) {
+bool wg_divergent_branches(WgCallSite a, WgCallSite b, const WgPlace *places[2]) {
     const WgPlace *own[] = {wg_own_place(a.call ? a.call : a.instruction),
                             wg_own_place(b.call ? b.call : b.instruction)};
     if (!own[0] || !own[1])

@@ -17,22 +17,22 @@ static inline uintptr_t wg_identity(const WgInstruction *instruction) {
 }
 
 // An instruction as one thread came to it.
-typedef struct WgOrigin {
+typedef struct WgCallSite {
     const WgInstruction *instruction;
     const WgInstruction *call; // in a library function that was not inlined: the user's call; otherwise NULL
-} WgOrigin;
+} WgCallSite;
 
 // The user's own line: the innermost place outside library files, with the library code inlined there. A
 // library function that was not inlined is placed at its call, if the kernel has only one. Without line
 // information it is the PTX line.
 bool wg_user_place(const WgCheckContext *context, const WgInstruction *instruction, WgArena *arena,
                    WgSourcePlace *place, WgInlineChain *inlined);
-bool wg_origin_place(const WgCheckContext *context, WgOrigin origin, WgArena *arena, WgSourcePlace *place,
-                     WgInlineChain *inlined);
+bool wg_call_site_place(const WgCheckContext *context, WgCallSite call_site, WgArena *arena,
+                        WgSourcePlace *place, WgInlineChain *inlined);
 
-// The user's own places of two origins, within one function: where an origin lies in a function that was
+// The user's own places of two call site, within one function: where an call site lies in a function that was
 // inlined there, its place is the call. False when they have no line information.
-bool wg_parting_places(WgOrigin a, WgOrigin b, const WgPlace *places[2]);
+bool wg_divergent_branches(WgCallSite a, WgCallSite b, const WgPlace *places[2]);
 
 // "tile" for _ZZ5plainPiE4tile.
 const char *wg_variable_name(const char *symbol, WgArena *arena);

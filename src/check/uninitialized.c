@@ -6,7 +6,7 @@
 // known whether a race explains them.
 typedef struct Uses {
     WgUndefinedUse first;
-    WgOrigin origin;                   // of that use
+    WgCallSite call_site;              // of that use
     const WgInstruction *shuffle_call; // the user's, if the value is from a shuffle in a library function
     uint64_t count;
 } Uses;
@@ -71,7 +71,7 @@ static bool is_from_shuffle(const WgUndefinedUse *use) {
 static WgFindingLocation locate_use(WgFindings *findings, const Uses *uses) {
     const WgUndefinedUse *use = &uses->first;
     WgFindingLocation location =
-        wg_findings_locate(findings, uses->origin,
+        wg_findings_locate(findings, uses->call_site,
                            wg_say(findings, "the value %s here, in %s", consequences[use->kind],
                                   wg_say_thread(findings, use->block, use->thread)));
     location.incidental = true;
@@ -81,7 +81,7 @@ static WgFindingLocation locate_use(WgFindings *findings, const Uses *uses) {
 static void describe_shuffle(WgFindings *findings, const WgCause *cause, const Uses *uses) {
     const WgUndefinedUse *use = &uses->first;
     WgFindingLocation locations[] = {
-        wg_findings_locate(findings, cause->origins[0],
+        wg_findings_locate(findings, cause->call_sites[0],
                            wg_say(findings, "%s reads lane %u, which is absent or outside its mask",
                                   wg_say_thread(findings, use->block, use->load_thread), use->address)),
         locate_use(findings, uses),
@@ -106,9 +106,9 @@ static void describe_shuffle(WgFindings *findings, const WgCause *cause, const U
 static void describe(WgFindings *findings, const WgCause *cause, const Uses *uses) {
     const WgUndefinedUse *use = &uses->first;
     bool atomic = wg_site_op(use->load) == WG_SITE_ATOMIC;
-    WgThreadAccess load = {
-        cause->origins[0], use->block,   use->load_thread,        atomic ? WG_ATOMIC : WG_READ,
-        cause->variable,   use->address, element_bytes(use->load)};
+    WgThreadAccess load = {cause->call_sites[0],         use->block,      use->load_thread,
+                           atomic ? WG_ATOMIC : WG_READ, cause->variable, use->address,
+                           element_bytes(use->load)};
     const char *variable = wg_say_variable(findings, cause->variable), *consequence = consequences[use->kind];
     WgFindingLocation locations[] = {
         wg_findings_locate_access(findings, &load,
@@ -151,7 +151,7 @@ static int by_first_use(const void *a, const void *b) {
 static bool copies_padding(WgFindings *findings, const WgUndefinedUse *use) {
     uint32_t variable = wg_variable_at(findings->context, use->address);
     return use->kind == WG_USE_GLOBAL_STORE && variable != WG_NO_VARIABLE &&
-           wg_is_declared_padding(wg_declaration_of(findings, variable, (WgOrigin){use->load, NULL}),
+           wg_is_declared_padding(wg_declaration_of(findings, variable, (WgCallSite){use->load, NULL}),
                                   use->address -
                                       findings->context->kernel.placement->variables[variable].offset);
 }
@@ -167,25 +167,25 @@ static void on_access(WgObserver *self, const WgSharedAccess *access) {
     uintptr_t key[] = {(uintptr_t)access->instruction, wg_variable_at(context, access->lowest)};
     if (wg_map_get(&check->calls, key, sizeof key))
         return;
-    WgOrigin origin =
-        wg_findings_origin(check->findings, access->instruction, access->block, wg_mask_first(access->mask));
-    check->check.failed |= !wg_map_put(&check->calls, key, sizeof key, (void *)origin.call);
+    WgCallSite call_site = wg_findings_call_site(check->findings, access->instruction, access->block,
+                                                 wg_mask_first(access->mask));
+    check->check.failed |= !wg_map_put(&check->calls, key, sizeof key, (void *)call_site.call);
 }
 
 static void on_undefined_use(WgObserver *self, const WgUndefinedUse *use) {
     Uninitialized *check = (Uninitialized *)self;
     WgFindings *findings = check->findings;
-    if (!is_from_shuffle(use) &&
-        (wg_is_echo(&findings->echoes, WG_STRAYED, use->load, use->address) || copies_padding(findings, use)))
+    if (!is_from_shuffle(use) && (wg_is_cascade(&findings->cascades, WG_STRAYED, use->load, use->address) ||
+                                  copies_padding(findings, use)))
         return;
-    WgOrigin origin = wg_findings_origin(findings, use->instruction, use->block, use->thread);
+    WgCallSite call_site = wg_findings_call_site(findings, use->instruction, use->block, use->thread);
     uintptr_t shuffler[] = {(uintptr_t)use->load, use->block, use->load_thread, use->address};
     if (use->kind == WG_USE_NONE) {
         check->check.failed |=
-            !wg_map_put(&check->shuffle_calls, shuffler, sizeof shuffler, (void *)origin.call);
+            !wg_map_put(&check->shuffle_calls, shuffler, sizeof shuffler, (void *)call_site.call);
         return;
     }
-    Uses these = {*use, origin, wg_map_get(&check->shuffle_calls, shuffler, sizeof shuffler), use->count};
+    Uses these = {*use, call_site, wg_map_get(&check->shuffle_calls, shuffler, sizeof shuffler), use->count};
     uintptr_t key[] = {(uintptr_t)use->load, use->address, (uintptr_t)these.shuffle_call};
     uintptr_t position = (uintptr_t)wg_map_get(&check->positions, key, sizeof key);
     if (!position) {
@@ -215,10 +215,10 @@ static void on_finish(WgObserver *self) {
         }
         uint32_t variable = wg_variable_at(findings->context, uses->first.address);
         uintptr_t key[] = {(uintptr_t)uses->first.load, variable};
-        WgCause cause = {.origins = {{uses->first.load, wg_map_get(&check->calls, key, sizeof key)}},
+        WgCause cause = {.call_sites = {{uses->first.load, wg_map_get(&check->calls, key, sizeof key)}},
                          .kind = WG_FINDING_UNINITIALIZED,
                          .variable = variable};
-        if (!wg_is_echo(&findings->echoes, WG_CAME_TOO_EARLY, uses->first.load, uses->first.address) &&
+        if (!wg_is_cascade(&findings->cascades, WG_CAME_TOO_EARLY, uses->first.load, uses->first.address) &&
             !wg_findings_repeat(findings, &cause, uses->count))
             describe(findings, &cause, uses);
     }

@@ -150,7 +150,7 @@ static int decline(Fix *fix, const char *why) {
 static int run_fix(Fix *fix) {
     WgError error;
     fix->run.quiet = fix->run.settings.digest = true;
-    fix->run.settings.calendar_start = time(NULL);
+    fix->run.settings.fixed_time = time(NULL);
     wg_output_start(&fix->record);
     static const char warning[] = "The program will be run more than once, as it is and patched; whatever it "
                                   "writes is written each time.\n";

@@ -274,5 +274,5 @@ struct WgObserver {
     void (*stall)(WgObserver *self, const WgStall *stall);
     void (*finish)(WgObserver *self);
     // The lanes of some warp go different ways at this branch.
-    void (*parting)(WgObserver *self, const WgInstruction *branch);
+    void (*divergence)(WgObserver *self, const WgInstruction *branch);
 };

@@ -24,7 +24,7 @@ static inline uint64_t wg_function_address(const WgFunction *function) {
     return 16 * ((uint64_t)function->index + 1);
 }
 
-// Fast paths, each of which can be turned off in favour of its plain twin.
+// Fast paths, each of which can be turned off in favour of its reference version.
 typedef enum WgFastPath {
     WG_FAST_VECTORS = 1, // many lanes an instruction, rather than lane by lane
     WG_FAST_SHAPES = 2,  // registers known as a base plus a shape; accesses known by pattern

@@ -1,4 +1,5 @@
-// The bank rules against the hardware's counters, their plain twin, and properties that they must have.
+// The bank rules against the hardware's counters, their reference version, and properties that they must
+// have.
 #include "banks/phases.h"
 #include "banks/table.h"
 #include "base/bits.h"
@@ -42,7 +43,7 @@ static void assert_same_cost(WgBankCost a, WgBankCost b) {
     assert_int_equal(a.best_ways, b.best_ways);
 }
 
-static void both_twins_give_the_counters_of_an_h200(void **state) {
+static void both_simd_versions_give_the_counters_of_an_h200(void **state) {
     (void)state;
     const WgArch *arch = wg_arch_find("H200");
     WgText table = {0};
@@ -63,7 +64,7 @@ static void both_twins_give_the_counters_of_an_h200(void **state) {
     wg_text_free(&table);
 }
 
-static void the_fast_path_equals_its_twin(void **state) {
+static void the_fast_path_equals_its_simd_version(void **state) {
     (void)state;
     uint64_t seed = 1;
     for (int trial = 0; trial < 5 * TRIALS; trial++) {
@@ -161,8 +162,8 @@ static void reads_on_1x_span_the_hardwares_choices(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(both_twins_give_the_counters_of_an_h200),
-        cmocka_unit_test(the_fast_path_equals_its_twin),
+        cmocka_unit_test(both_simd_versions_give_the_counters_of_an_h200),
+        cmocka_unit_test(the_fast_path_equals_its_simd_version),
         cmocka_unit_test(an_odd_word_stride_never_conflicts_on_32_narrow_banks),
         cmocka_unit_test(a_shift_by_whole_rows_changes_nothing),
         cmocka_unit_test(an_empty_or_ill_sized_access_costs_nothing),

@@ -286,11 +286,11 @@ static void add_feature(Generator *generator, unsigned feature) {
 // Single accesses to two cells between meetings of some lanes, so that much depends on who has met whom.
 static void add_warp_step(Generator *generator) {
     if (one_in(generator, 2)) {
-        Operation *meeting = add(generator, SYNCWARP);
+        Operation *waiting = add(generator, SYNCWARP);
         if (one_in(generator, 2)) {
             WgMask other = one_thread(generator);
-            meeting->threads = one_thread(generator);
-            wg_mask_join(&meeting->threads, &other);
+            waiting->threads = one_thread(generator);
+            wg_mask_join(&waiting->threads, &other);
         }
         return;
     }

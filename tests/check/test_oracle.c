@@ -14,13 +14,13 @@ typedef struct Collector {
 
 static void collect(WgRaceSink *self, const WgRace *race) {
     Verdicts *verdicts = &((Collector *)self)->verdicts;
-    const WgInstruction *later = race->later.site->origin.instruction;
+    const WgInstruction *later = race->later.site->call_site.instruction;
     if (race->form == WG_RACE_UNSTARTED)
         verdicts->too_early[later->place->line - 1] = true;
     else if (race->form == WG_RACE_DEPARTED)
         verdicts->too_late[later->place->line - 1] = true;
     else
-        add_verdict(verdicts, race->earlier.site->origin.instruction, later,
+        add_verdict(verdicts, race->earlier.site->call_site.instruction, later,
                     wg_race_is_error(race->form) ? ERROR : WARNING);
 }
 

@@ -129,7 +129,9 @@ class Wording(ProgramTest):
         self.expect("races.cu", "syncwarp_across_warps", "the `__syncwarp()` at line {__syncwarp} is too weak")
 
     def test_lifetimes(self) -> None:
-        self.expect("pipelines.cu", "arrival_that_nobody_awaits", "an arrival at another block's `empty` may come after")
+        self.expect(
+            "pipelines.cu", "arrival_that_nobody_awaits", "an arrival at another block's `empty` may come after"
+        )
         self.expect("pipelines.cu", "load_that_nobody_awaits", "may go on after the block has ended")
         self.expect("pipelines.cu", "load_over_zeros", "overwrites `s` with no proxy fence after the store")
 
@@ -196,7 +198,7 @@ class Repeatability(ProgramTest):
                 one, many = (self.run_cases(name, threads=threads)[1]["findings"] for threads in (1, 5))
                 self.assertEqual(one, many)
 
-    def test_the_plain_twins_find_the_same(self) -> None:
+    def test_the_reference_versions_find_the_same(self) -> None:
         """Without groups, warps run in another order, so a finding may name other threads as its example."""
         for name in ("races.cu", "faults.cu", "libraries.cu"):
             fast = self.run_cases(name)[1]

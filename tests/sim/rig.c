@@ -47,7 +47,7 @@ static void on_fault(WgObserver *self, const WgFault *fault) {
     add(&result.faults, fault->count);
 }
 
-static void on_parting(WgObserver *self, const WgInstruction *branch) {
+static void on_divergence(WgObserver *self, const WgInstruction *branch) {
     (void)self, (void)branch;
 }
 
@@ -79,7 +79,7 @@ static void on_finish(WgObserver *self) {
 static WgObserver *open_observer(void *context) {
     (void)context;
     static WgObserver observer = {on_start, on_access,    on_range, on_global, on_sync,
-                                  on_fault, on_undefined, on_stall, on_finish, on_parting};
+                                  on_fault, on_undefined, on_stall, on_finish, on_divergence};
     return &observer;
 }
 

@@ -55,7 +55,7 @@ static const char *after_line(const WgSource *source, uint32_t offset) {
 }
 
 static bool compare_file(const WgPatch *patch, const WgSource *source, const char *new_text, Lines *lines) {
-    const WgChange *change = patch->changes.items, *end = change + patch->changes.count;
+    const WgSourceChange *change = patch->changes.items, *end = change + patch->changes.count;
     while (change->source != source)
         change++;
     const char *copied = source->text;

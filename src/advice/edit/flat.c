@@ -31,7 +31,7 @@ static bool index_from_base(WgRewriter *rewriter, const WgElementUse *use, WgSpe
     const WgNodeType *type = use->view.declaration->type;
     if (use->last->kind != WG_NODE_SUBSCRIPT || !wg_source_is(name, use->name->name))
         return wg_refuse(rewriter, use->name, "a pointer into the middle of it escapes to arithmetic");
-    WgSpot start = wg_token_start(index.source, name), end = wg_token_end(index.source, name);
+    WgSourceSpot start = wg_token_start(index.source, name), end = wg_token_end(index.source, name);
     if (base->type->rank == 1 && strcmp(type->element, base->type->element) == 0 &&
         type->is_volatile == base->type->is_volatile) {
         wg_patch_replace(rewriter->patch, start, end, "%s[%s(&%s", base->name, rewriter->names.index,
@@ -58,8 +58,8 @@ bool wg_call_index_helper(WgRewriter *rewriter, const WgElementUse *use) {
     // The opening replaces the token before the index, so that it stays outside an edit of the index's first
     // name.
     const WgSourceToken *lead = index.tokens.first - 1;
-    WgSpot start = wg_token_start(index.source, lead), first = wg_spelling_start(index),
-           end = wg_spelling_end(index);
+    WgSourceSpot start = wg_token_start(index.source, lead), first = wg_spelling_start(index),
+                 end = wg_spelling_end(index);
     int lead_length = (int)(first.offset - start.offset);
     bool is_wide = use->view.ratio > 1, binds = !is_wide || wg_binds_as_product(index);
     const char *matrix = use->view.kind == WG_VIEW_LINEAR ? rewriter->usage->root->name : "";

@@ -47,14 +47,14 @@ static const WgNode *first_user(const WgUsage *usage, const WgNode *scope) {
 }
 
 // Up over the comments that stand directly above a line, which belong to it.
-static WgSpot above_comments(WgSpot line) {
+static WgSourceSpot above_comments(WgSourceSpot line) {
     const WgSource *source = line.source;
     const WgSourceToken *token = wg_spot_token(line);
-    WgSpot previous =
-        token > source->tokens.items ? wg_token_end(source, token - 1) : wg_line_start((WgSpot){source, 3});
+    WgSourceSpot previous = token > source->tokens.items ? wg_token_end(source, token - 1)
+                                                         : wg_line_start((WgSourceSpot){source, 3});
     WgSourceLexer lexer = {.cursor = source->text + WG_MIN(previous.offset, line.offset), .line = 1};
     uint32_t last_line = token > source->tokens.items ? 1 : 0; // of the token or comment before
-    WgSpot first = line;
+    WgSourceSpot first = line;
     bool in_run = false;
     for (WgSourceToken next;
          (next = wg_source_next(&lexer)).kind == WG_SOURCE_COMMENT && next.text < source->text + line.offset;
@@ -74,9 +74,9 @@ static bool define(WgRewriter *rewriter, WgText *code) {
         wg_text_free(code);
         return wg_refuse(rewriter, declaration, "there is no place for a helper before it");
     }
-    WgSpot line = wg_line_start(user->start);
+    WgSourceSpot line = wg_line_start(user->start);
     int margin = (int)wg_line_indent(line);
-    WgSpot inner = wg_line_start(
+    WgSourceSpot inner = wg_line_start(
         rewriter->usage->elements.count ? rewriter->usage->elements.items->name->start : declaration->start);
     if (wg_node_function(declaration))
         inner = wg_line_start(declaration->start);
@@ -90,7 +90,7 @@ static bool define(WgRewriter *rewriter, WgText *code) {
         at += *at == '\t';
         wg_text_printf(&text, "%.*s%s", (int)strcspn(at, "\n"), at, wg_line_ending(line));
     }
-    WgSpot place = line.offset + margin == user->start.offset ? above_comments(line) : user->start;
+    WgSourceSpot place = line.offset + margin == user->start.offset ? above_comments(line) : user->start;
     wg_patch_replace(rewriter->patch, place, place, "%s%s", wg_text_string(&text), wg_line_ending(line));
     rewriter->patch->failed |= text.failed || code->failed;
     wg_text_free(&text);

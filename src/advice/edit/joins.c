@@ -102,7 +102,7 @@ const WgSourceToken *wg_find_joined_step(const WgRewriter *rewriter, const WgEle
 
 void wg_split_at_step(WgRewriter *rewriter, WgSpelling index, const WgSourceToken *step) {
     const WgSource *source = index.source;
-    WgSpot start = wg_token_start(source, step), end = wg_spelling_end(index);
+    WgSourceSpot start = wg_token_start(source, step), end = wg_spelling_end(index);
     rewriter->has_steps = true;
     if (index.tokens.first + 1 == index.tokens.end) {
         wg_patch_replace(rewriter->patch, start, end, "0, %.*s", (int)step->length, step->text);

@@ -12,16 +12,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool comes_after(const WgChange *a, const WgChange *b) {
+static bool comes_after(const WgSourceChange *a, const WgSourceChange *b) {
     if (a->source != b->source)
         return strcmp(a->source->path, b->source->path) > 0;
     return a->start != b->start ? a->start > b->start : a->end > b->end;
 }
 
-static void add_change(WgPatch *patch, WgChange change) {
+static void add_change(WgPatch *patch, WgSourceChange change) {
     size_t at = 0;
     for (size_t i = 0; i < patch->changes.count; i++) {
-        const WgChange *other = &patch->changes.items[i];
+        const WgSourceChange *other = &patch->changes.items[i];
         bool same_file = other->source == change.source;
         if (same_file && other->start == change.start && other->end == change.end &&
             strcmp(other->text, change.text) == 0)
@@ -39,7 +39,7 @@ static void add_change(WgPatch *patch, WgChange change) {
     patch->changes.items[at] = change;
 }
 
-void wg_patch_replace(WgPatch *patch, WgSpot start, WgSpot end, const char *format, ...) {
+void wg_patch_replace(WgPatch *patch, WgSourceSpot start, WgSourceSpot end, const char *format, ...) {
     char *text;
     va_list arguments;
     va_start(arguments, format);
@@ -49,7 +49,7 @@ void wg_patch_replace(WgPatch *patch, WgSpot start, WgSpot end, const char *form
         patch->failed = true;
         return;
     }
-    add_change(patch, (WgChange){start.source, start.offset, end.offset, text});
+    add_change(patch, (WgSourceChange){start.source, start.offset, end.offset, text});
     free(text);
 }
 
@@ -75,7 +75,7 @@ bool wg_patch_touches(const WgPatch *patch, const WgSource *source) {
 void wg_patch_apply(const WgPatch *patch, const WgSource *source, WgText *text) {
     uint32_t copied = 0;
     for (size_t i = 0; i < patch->changes.count; i++) {
-        const WgChange *change = &patch->changes.items[i];
+        const WgSourceChange *change = &patch->changes.items[i];
         if (change->source != source)
             continue;
         wg_text_append(text, source->text + copied, change->start - copied);
@@ -95,10 +95,10 @@ static int64_t count_lines(const char *text, size_t size) {
 uint32_t wg_patch_old_line(const WgPatch *patch, const WgSource *source, uint32_t new_line) {
     int64_t line = new_line;
     for (size_t i = 0; i < patch->changes.count; i++) {
-        const WgChange *change = &patch->changes.items[i];
+        const WgSourceChange *change = &patch->changes.items[i];
         if (change->source != source)
             continue;
-        int64_t first = wg_spot_line((WgSpot){source, change->start});
+        int64_t first = wg_spot_line((WgSourceSpot){source, change->start});
         int64_t added = count_lines(change->text, strlen(change->text)) -
                         count_lines(source->text + change->start, change->end - change->start);
         if (line > first)

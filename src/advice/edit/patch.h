@@ -5,21 +5,21 @@
 #include "base/error.h"
 #include "base/text.h"
 
-typedef struct WgChange {
+typedef struct WgSourceChange {
     const WgSource *source;
     uint32_t start, end; // the bytes that are replaced
     const char *text;
-} WgChange;
+} WgSourceChange;
 
 typedef struct WgPatch {
-    WG_VEC(WgChange) changes; // by file and place; those at one place in the order given
+    WG_VEC(WgSourceChange) changes; // by file and place; those at one place in the order given
     WgArena arena;
     bool failed;   // memory ran out
     bool overlaps; // two changes claim the same bytes
 } WgPatch;         // starts as {0}
 
 // A change that is already there is not repeated: a macro's body, or a header, is reached many times.
-void wg_patch_replace(WgPatch *patch, WgSpot start, WgSpot end, const char *format, ...)
+void wg_patch_replace(WgPatch *patch, WgSourceSpot start, WgSourceSpot end, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
 void wg_patch_add(WgPatch *patch, const WgPatch *other);
 void wg_patch_free(WgPatch *patch);

@@ -202,15 +202,15 @@ static void note_cast(WgUsage *usage, const WgNode *cast) {
         usage->widest_cast = WG_MAX(usage->widest_cast, cast->type->element_bytes);
 }
 
-static const WgStep *add_step(WgUsage *usage, const WgNode *node, const WgNode *index,
-                              WgElementPointer pointer) {
-    WgStep step = {node,
-                   index,
-                   pointer.stride,
-                   wg_node_is(node, WG_NODE_BINARY, "-"),
-                   pointer.steps ? pointer.steps->count + 1 : 1,
-                   pointer.steps};
-    const WgStep *kept = wg_arena_copy(&usage->arena, &step, 1, sizeof step);
+static const WgPathStep *add_step(WgUsage *usage, const WgNode *node, const WgNode *index,
+                                  WgElementPointer pointer) {
+    WgPathStep step = {node,
+                       index,
+                       pointer.stride,
+                       wg_node_is(node, WG_NODE_BINARY, "-"),
+                       pointer.steps ? pointer.steps->count + 1 : 1,
+                       pointer.steps};
+    const WgPathStep *kept = wg_arena_copy(&usage->arena, &step, 1, sizeof step);
     usage->failed |= !kept;
     return kept;
 }

@@ -8,7 +8,7 @@
 static void swap_spellings(WgPatch *patch, WgSpelling a, WgSpelling b) {
     WgSpelling pair[] = {a, b};
     for (unsigned i = 0; i < 2; i++) {
-        WgSpot start = wg_spelling_start(pair[!i]);
+        WgSourceSpot start = wg_spelling_start(pair[!i]);
         wg_patch_replace(patch, wg_spelling_start(pair[i]), wg_spelling_end(pair[i]), "%.*s",
                          (int)(wg_spelling_end(pair[!i]).offset - start.offset),
                          start.source->text + start.offset);
@@ -19,7 +19,7 @@ static void swap_spellings(WgPatch *patch, WgSpelling a, WgSpelling b) {
 
 // Says why, where the line has room for a comment.
 static void add_remark(WgRewriter *rewriter, const WgNode *declaration, const char *what) {
-    WgSpot end = wg_line_end(declaration->spelt);
+    WgSourceSpot end = wg_line_end(declaration->spelt);
     const WgSourceToken *last = wg_spot_token(end) - 1;
     if (wg_source_is(last, ";") && !last->directive && wg_same_spot(wg_token_end(end.source, last), end))
         wg_patch_replace(rewriter->patch, end, end, " // %s to avoid bank conflicts", what);
@@ -224,8 +224,8 @@ static bool suits_pointers(WgRewriter *rewriter) {
 }
 
 static bool is_edited(const WgPatch *patch, const WgNode *node) {
-    for (const WgChange *change = patch->changes.items; change < patch->changes.items + patch->changes.count;
-         change++)
+    for (const WgSourceChange *change = patch->changes.items;
+         change < patch->changes.items + patch->changes.count; change++)
         if (change->source == node->start.source && change->start > node->start.offset &&
             change->start < node->end.offset)
             return true;
@@ -249,8 +249,8 @@ static bool spares_headers(WgRewriter *rewriter) {
                              "a header declares it outside any function, so other programs may index it");
     }
     for (size_t i = 0; i < rewriter->patch->changes.count; i++) {
-        const WgChange *change = &rewriter->patch->changes.items[i];
-        const WgSourceToken *token = wg_spot_token((WgSpot){change->source, change->start});
+        const WgSourceChange *change = &rewriter->patch->changes.items[i];
+        const WgSourceToken *token = wg_spot_token((WgSourceSpot){change->source, change->start});
         if (token->directive && !wg_source_is(token, "#") && wg_is_header(usage->syntax, change->source))
             return wg_refuse(
                 rewriter, usage->declaration,

@@ -42,8 +42,8 @@ bool wg_spell_node(const WgNode *node, WgSpelling *spelling);
 // Whether two expressions were typed with the same tokens.
 bool wg_spelt_alike(const WgNode *a, const WgNode *b);
 
-WgSpot wg_spelling_start(WgSpelling spelling);
-WgSpot wg_spelling_end(WgSpelling spelling);
+WgSourceSpot wg_spelling_start(WgSpelling spelling);
+WgSourceSpot wg_spelling_end(WgSpelling spelling);
 // False unless it is one decimal number.
 bool wg_spelling_number(WgSpelling spelling, uint32_t *number);
 // Whether it needs no parentheses as the left operand of + (or of *).

@@ -32,7 +32,7 @@ static const WgNode *branch_of(const WgNode *node) {
     }
 }
 
-static uint32_t line_of(WgSpot spot) {
+static uint32_t line_of(WgSourceSpot spot) {
     return wg_spot_token(spot)->line;
 }
 
@@ -148,7 +148,7 @@ static bool is_within(WgRangeScope *scope, const WgNode *index, uint32_t dimensi
 }
 
 // Another access with the same last subscript ran, and relies on the size of the block as much.
-static bool has_twin(const Instance *instance, const WgNode *index) {
+static bool has_duplicate(const Instance *instance, const WgNode *index) {
     const WgUsage *usage = instance->usage;
     for (size_t i = 0; i < usage->elements.count; i++) {
         const WgNode *other = usage->elements.items[i].last;
@@ -165,7 +165,7 @@ static void check_subscripts(Instance *instance, const WgElementUse *use) {
         uint32_t dimension = instance->shape->dimensions[i];
         bool has_fixed_row = outer->kind == WG_NODE_SUBSCRIPT && outer->last_child->is_constant && i == 1;
         bool is_shown = is_within(&instance->any_launch, index, dimension) ||
-                        (is_within(&instance->as_run, index, dimension) && has_twin(instance, index));
+                        (is_within(&instance->as_run, index, dimension) && has_duplicate(instance, index));
         if (!is_shown && has_fixed_row)
             wg_usage_escape(
                 instance->usage, node,
@@ -177,10 +177,10 @@ static void check_subscripts(Instance *instance, const WgElementUse *use) {
     }
 }
 
-static void check_step(Instance *instance, const WgStep *last) {
+static void check_step(Instance *instance, const WgPathStep *last) {
     uint32_t element = instance->shape->element_bytes;
     WgInterval bytes = {0, last->bytes ? last->bytes : element};
-    for (const WgStep *step = last; step; step = step->previous) {
+    for (const WgPathStep *step = last; step; step = step->previous) {
         WgInterval range = step->index ? wg_range_of(&instance->any_launch, step->index) : (WgInterval){0, 0};
         double size = step->bytes ? step->bytes : element;
         bytes.low += step->is_backward ? -range.high * size : range.low * size;

@@ -67,7 +67,7 @@ const WgSourceToken *wg_source_end(const WgSource *source) {
     return &source->tokens.items[source->tokens.count - 1];
 }
 
-const WgSourceToken *wg_spot_token(WgSpot spot) {
+const WgSourceToken *wg_spot_token(WgSourceSpot spot) {
     const WgSourceToken *low = spot.source->tokens.items, *high = wg_source_end(spot.source);
     while (low < high) {
         const WgSourceToken *middle = low + (high - low) / 2;
@@ -79,39 +79,39 @@ const WgSourceToken *wg_spot_token(WgSpot spot) {
     return low;
 }
 
-WgSpot wg_token_start(const WgSource *source, const WgSourceToken *token) {
-    return (WgSpot){source, token->text - source->text};
+WgSourceSpot wg_token_start(const WgSource *source, const WgSourceToken *token) {
+    return (WgSourceSpot){source, token->text - source->text};
 }
 
-WgSpot wg_token_end(const WgSource *source, const WgSourceToken *token) {
-    return (WgSpot){source, token->text + token->length - source->text};
+WgSourceSpot wg_token_end(const WgSource *source, const WgSourceToken *token) {
+    return (WgSourceSpot){source, token->text + token->length - source->text};
 }
 
 // ---- Lines ----
 
-uint32_t wg_spot_line(WgSpot spot) {
+uint32_t wg_spot_line(WgSourceSpot spot) {
     uint32_t line = 1;
     for (uint32_t i = 0; i < spot.offset; i++)
         line += spot.source->text[i] == '\n';
     return line;
 }
 
-WgSpot wg_line_start(WgSpot spot) {
+WgSourceSpot wg_line_start(WgSourceSpot spot) {
     while (spot.offset > mark_length(spot.source->text) && spot.source->text[spot.offset - 1] != '\n')
         spot.offset--;
     return spot;
 }
 
-WgSpot wg_line_end(WgSpot spot) {
+WgSourceSpot wg_line_end(WgSourceSpot spot) {
     spot.offset += strcspn(spot.source->text + spot.offset, "\r\n");
     return spot;
 }
 
-const char *wg_line_ending(WgSpot spot) {
+const char *wg_line_ending(WgSourceSpot spot) {
     return spot.source->text[wg_line_end(spot).offset] == '\r' ? "\r\n" : "\n";
 }
 
-uint32_t wg_line_indent(WgSpot spot) {
+uint32_t wg_line_indent(WgSourceSpot spot) {
     return strspn(spot.source->text + wg_line_start(spot).offset, " \t");
 }
 

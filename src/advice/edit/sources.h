@@ -24,10 +24,10 @@ typedef struct WgSources {
     WgArena arena;
 } WgSources; // starts as {0}
 
-typedef struct WgSpot {
+typedef struct WgSourceSpot {
     const WgSource *source; // NULL outside the user's files
     uint32_t offset;
-} WgSpot;
+} WgSourceSpot;
 
 // Finds the file, or adds it with this text. NULL when memory runs out, or the file has gone.
 const WgSource *wg_sources_add(WgSources *sources, const char *path, const char *text, size_t size);
@@ -37,25 +37,25 @@ bool wg_sources_use_name(const WgSources *sources, const char *name);
 void wg_sources_free(WgSources *sources);
 
 // The first token that starts at or after the spot, which must have a source; perhaps the WG_SOURCE_END.
-const WgSourceToken *wg_spot_token(WgSpot spot);
+const WgSourceToken *wg_spot_token(WgSourceSpot spot);
 const WgSourceToken *wg_source_end(const WgSource *source);
-WgSpot wg_token_start(const WgSource *source, const WgSourceToken *token);
-WgSpot wg_token_end(const WgSource *source, const WgSourceToken *token);
+WgSourceSpot wg_token_start(const WgSource *source, const WgSourceToken *token);
+WgSourceSpot wg_token_end(const WgSource *source, const WgSourceToken *token);
 
-static inline bool wg_same_spot(WgSpot a, WgSpot b) {
+static inline bool wg_same_spot(WgSourceSpot a, WgSourceSpot b) {
     return a.source == b.source && a.offset == b.offset;
 }
 
 // From 1.
-uint32_t wg_spot_line(WgSpot spot);
+uint32_t wg_spot_line(WgSourceSpot spot);
 // Past any byte order mark.
-WgSpot wg_line_start(WgSpot spot);
+WgSourceSpot wg_line_start(WgSourceSpot spot);
 // Before the \r\n or \n.
-WgSpot wg_line_end(WgSpot spot);
+WgSourceSpot wg_line_end(WgSourceSpot spot);
 // "\r\n" or "\n", as the spot's line has it.
-const char *wg_line_ending(WgSpot spot);
+const char *wg_line_ending(WgSourceSpot spot);
 // How many blanks start the spot's line.
-uint32_t wg_line_indent(WgSpot spot);
+uint32_t wg_line_indent(WgSourceSpot spot);
 
 // Relative to the current folder, as a patch names it. NULL when memory runs out.
 const char *wg_source_relative_path(const WgSource *source, WgArena *arena);

@@ -47,11 +47,11 @@ bool wg_spelt_alike(const WgNode *a, const WgNode *b) {
     return true;
 }
 
-WgSpot wg_spelling_start(WgSpelling spelling) {
+WgSourceSpot wg_spelling_start(WgSpelling spelling) {
     return wg_token_start(spelling.source, spelling.tokens.first);
 }
 
-WgSpot wg_spelling_end(WgSpelling spelling) {
+WgSourceSpot wg_spelling_end(WgSpelling spelling) {
     return wg_token_end(spelling.source, spelling.tokens.end - 1);
 }
 
@@ -84,7 +84,7 @@ static void open_parentheses(WgPatch *patch, WgSpelling spelling, const char *pa
 }
 
 void wg_spelling_add(WgPatch *patch, WgSpelling spelling, uint32_t amount) {
-    WgSpot end = wg_spelling_end(spelling);
+    WgSourceSpot end = wg_spelling_end(spelling);
     WgSpelling last = {spelling.source, {spelling.tokens.end - 1, spelling.tokens.end}};
     bool binds = wg_binds_as_sum(spelling);
     uint32_t old_pad;
@@ -101,14 +101,14 @@ void wg_spelling_scale(WgPatch *patch, WgSpelling spelling, uint32_t numerator, 
     uint32_t common = wg_lowest_bit(numerator | denominator);
     numerator /= common;
     denominator /= common;
-    WgSpot end = wg_spelling_end(spelling);
+    WgSourceSpot end = wg_spelling_end(spelling);
     bool binds = wg_binds_as_product(spelling);
     open_parentheses(patch, spelling, binds ? "" : "(");
     wg_patch_replace(patch, end, end, "%s * %u / %u", binds ? "" : ")", numerator, denominator);
 }
 
 void wg_spelling_round_up(WgPatch *patch, WgSpelling spelling, uint32_t multiple) {
-    WgSpot end = wg_spelling_end(spelling);
+    WgSourceSpot end = wg_spelling_end(spelling);
     uint32_t number;
     if (wg_spelling_number(spelling, &number)) {
         if (number % multiple)

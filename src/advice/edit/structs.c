@@ -36,8 +36,8 @@ static bool add_member(WgRewriter *rewriter, const WgNode *definition) {
         whole.tokens.first->directive)
         return false;
     const WgSourceToken *brace = whole.tokens.end - 1;
-    WgSpot member = wg_token_end(whole.source, brace - 1),
-           closing = wg_line_start(wg_token_start(whole.source, brace));
+    WgSourceSpot member = wg_token_end(whole.source, brace - 1),
+                 closing = wg_line_start(wg_token_start(whole.source, brace));
     if (brace[-1].line == brace->line)
         wg_patch_replace(rewriter->patch, member, member, " char padding[%u]; /* avoids bank conflicts */",
                          rewriter->layout->pad);

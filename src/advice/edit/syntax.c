@@ -96,19 +96,19 @@ static void copy_file(void *file, WgClangLocation *stack, unsigned depth, void *
         !source || !wg_map_put(&copier->sources, (const void *)&file, sizeof file, (void *)source);
 }
 
-static WgSpot spot_of(const Copier *copier, WgClangLocate *locate, WgClangLocation location) {
+static WgSourceSpot spot_of(const Copier *copier, WgClangLocate *locate, WgClangLocation location) {
     void *file;
     unsigned offset;
     locate(location, &file, NULL, NULL, &offset);
-    return (WgSpot){wg_map_get(&copier->sources, (const void *)&file, sizeof file), offset};
+    return (WgSourceSpot){wg_map_get(&copier->sources, (const void *)&file, sizeof file), offset};
 }
 
 // A template's instances are declared where it is, and so share its identity.
 static uint64_t identity_of(const Copier *copier, WgClangCursor declaration) {
     const WgLibclang *clang = copier->clang;
     WgClangLocation location = clang->getCursorLocation(declaration);
-    WgSpot used = spot_of(copier, clang->getFileLocation, location),
-           spelt = spot_of(copier, clang->getSpellingLocation, location);
+    WgSourceSpot used = spot_of(copier, clang->getFileLocation, location),
+                 spelt = spot_of(copier, clang->getSpellingLocation, location);
     return used.source ? wg_hash_mix(wg_hash_mix((uintptr_t)used.source, used.offset), spelt.offset) : 0;
 }
 

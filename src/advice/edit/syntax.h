@@ -57,10 +57,10 @@ typedef struct WgNodeType {
 typedef struct WgNode {
     WgNodeKind kind;
     const char *name;
-    uint64_t identity;      // of a declaration, or of the one that a NAME refers to; the same in every unit
-    WgSpot spelt;           // its name or first token, where it was typed: perhaps in a macro's definition
-    WgSpot start, end;      // in the file, where macros are used
-    const WgNodeType *type; // of a variable, parameter, cast, struct or type name
+    uint64_t identity;       // of a declaration, or of the one that a NAME refers to; the same in every unit
+    WgSourceSpot spelt;      // its name or first token, where it was typed: perhaps in a macro's definition
+    WgSourceSpot start, end; // in the file, where macros are used
+    const WgNodeType *type;  // of a variable, parameter, cast, struct or type name
     bool is_shared, is_kernel, is_device;
     // Of an expression's type. Narrow is less than an int; dependent is known only in a template's instance.
     bool is_integer, is_unsigned, is_narrow, is_array, is_dependent;

@@ -21,7 +21,7 @@ bool wg_is_in_header(const WgSyntax *syntax, const WgNode *declaration) {
 }
 
 static bool was_parsed(const WgSyntax *syntax, const WgSource *source, const WgSourceToken *token) {
-    WgSpot start = wg_token_start(source, token), end = wg_token_end(source, token);
+    WgSourceSpot start = wg_token_start(source, token), end = wg_token_end(source, token);
     for (size_t i = 0; i < syntax->nodes.count; i++) {
         const WgNode *node = syntax->nodes.items[i];
         if (wg_same_spot(node->spelt, start) || wg_same_spot(node->start, start) ||

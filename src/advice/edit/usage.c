@@ -61,7 +61,7 @@ static void check_text(WgUsage *usage, const WgNode *declaration) {
 static void check_view(WgUsage *usage, const WgView *view) {
     const WgNode *declaration = view->declaration;
     check_text(usage, declaration);
-    wg_usage_check_givers(usage, *view);
+    wg_usage_check_assignments(usage, *view);
     if (view->kind != WG_VIEW_POINTER && declaration->kind == WG_NODE_PARAMETER &&
         wg_is_left_out_anywhere(usage->syntax, declaration->parent->name))
         wg_usage_escape(
@@ -102,7 +102,7 @@ static void follow_views(WgUsage *usage) {
         for (size_t i = 0; i < syntax->nodes.count; i++)
             if (wg_usage_names(usage, syntax->nodes.items[i], usage->views.items[next].declaration))
                 wg_usage_follow(usage, syntax->nodes.items[i], usage->views.items[next]);
-        wg_usage_adopt_givers(usage, usage->views.items[next]);
+        wg_usage_adopt_assignments(usage, usage->views.items[next]);
     }
 }
 

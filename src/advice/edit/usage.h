@@ -14,17 +14,17 @@ typedef struct WgRefusal {
 } WgRefusal;
 
 // One term of a pointer's distance from the start of its row.
-typedef struct WgStep {
+typedef struct WgPathStep {
     const WgNode *node, *index; // no index: the pointer stays, and its type is wider than an element
     uint32_t bytes;             // for each unit of the index; 0 for an element's
     bool is_backward;
     uint32_t count; // with the earlier ones
-    const struct WgStep *previous;
-} WgStep;
+    const struct WgPathStep *previous;
+} WgPathStep;
 
 // What is known of a pointer to one element or row, by the way that it came.
 typedef struct WgElementPointer {
-    const WgStep *steps;
+    const WgPathStep *steps;
     uint32_t stride;   // bytes of its type; 0 for an element's
     bool is_flat;      // no step can be checked: it starts a whole matrix, or its type is not known
     bool is_to_rows;   // its type is an array
@@ -76,7 +76,7 @@ typedef struct WgUsage {
     WG_VEC(WgElementUse) elements;
     WG_VEC(const WgNode *) handed;         // names whose value goes to another view
     WG_VEC(const WgNode *) strides;        // arguments that give wmma the length of a row
-    WG_VEC(const WgStep *) steps;          // each must end in the row where it began
+    WG_VEC(const WgPathStep *) steps;      // each must end in the row where it began
     WG_VEC(const WgNode *) unknown_widths; // accesses whose width only a run can tell
     const WgNode *row_pointer;             // relies on the elements of a row being adjacent
     uint32_t widest_cast;                  // bytes that are read as one
@@ -115,12 +115,12 @@ bool wg_is_kernel_of(const WgNode *function, const WgKernelRecord *kernel);
 // Sets `declaration`, `root` and `kernel`, or else `escape`.
 void wg_usage_find_root(WgUsage *usage, WgInstanceOrigin origin);
 
-// ---- givers.c ----
+// ---- assignments.c ----
 
 // A view is indexed in the new way whatever it is given, so all that it is given must be views too. The first
 // adds those that can be, and the second makes an escape of any that is left.
-void wg_usage_adopt_givers(WgUsage *usage, WgView view);
-void wg_usage_check_givers(WgUsage *usage, WgView view);
+void wg_usage_adopt_assignments(WgUsage *usage, WgView view);
+void wg_usage_check_assignments(WgUsage *usage, WgView view);
 
 // ---- pointers.c ----
 

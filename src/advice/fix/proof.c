@@ -77,7 +77,8 @@ void wg_forget_touches(WgRecord *record) {
             record->kernels.items[i]->variables.items[j]->touch_count = 0;
 }
 
-static bool is_moved(const WgMove *move, const WgKernelRecord *kernel, const WgSharedVariable *variable) {
+static bool is_moved(const WgElementMove *move, const WgKernelRecord *kernel,
+                     const WgSharedVariable *variable) {
     return strcmp(move->variable->name, variable->name) == 0 && wg_same_kernel(move->kernel, kernel);
 }
 
@@ -87,7 +88,7 @@ static uint64_t weigh_touches(const WgComparison *comparison, const WgKernelReco
                               const WgSharedVariable *variable, bool is_patched) {
     WgRemap remap = {0};
     for (size_t i = 0; i < comparison->moves->count; i++) {
-        const WgMove *move = &comparison->moves->items[i];
+        const WgElementMove *move = &comparison->moves->items[i];
         if (is_moved(move, kernel, variable) &&
             (is_patched || strcmp(move->variable->symbol, variable->symbol) == 0))
             remap = move->remap;
@@ -103,7 +104,8 @@ static uint64_t weigh_touches(const WgComparison *comparison, const WgKernelReco
 }
 
 // Of all that share the kernel's and the variable's names. The sums of hashes wrap at 32 bits.
-static uint32_t touches_of(const WgComparison *comparison, const WgRecord *record, const WgMove *move) {
+static uint32_t touches_of(const WgComparison *comparison, const WgRecord *record,
+                           const WgElementMove *move) {
     uint64_t sum = 0;
     for (size_t i = 0; i < record->kernels.count; i++) {
         const WgKernelRecord *kernel = record->kernels.items[i];
@@ -153,7 +155,7 @@ WgVerdict wg_proof_check(const WgComparison *comparison) {
     if (!wg_record_is_complete(after) || after->program_exit != before->program_exit)
         return (WgVerdict){.fault = WG_PROOF_NO_RUN};
     for (size_t i = 0; i < comparison->moves->count; i++) {
-        const WgMove *move = &comparison->moves->items[i];
+        const WgElementMove *move = &comparison->moves->items[i];
         if (touches_of(comparison, before, move) != touches_of(comparison, after, move))
             return (WgVerdict){WG_PROOF_OTHER_ELEMENTS, move->kernel, move->variable->name};
     }

@@ -5,13 +5,13 @@
 #include "results/record/record.h"
 
 // How the patch moves the bytes of one variable of the original's run.
-typedef struct WgMove {
+typedef struct WgElementMove {
     const WgKernelRecord *kernel;
     const WgSharedVariable *variable;
     WgRemap remap;
-} WgMove;
+} WgElementMove;
 
-typedef WG_VEC(WgMove) WgMoves;
+typedef WG_VEC(WgElementMove) WgMoves;
 
 typedef struct WgComparison {
     const WgRecord *before, *after; // both finished

@@ -48,7 +48,7 @@ bool wg_repairs_moves(const WgRepairs *repairs, WgMoves *moves) {
         for (size_t j = 0; array && j < array->array.instance_count; j++) {
             WgRemap remap =
                 wg_layout_remap(&repair->options[repair->choice]->layout, &array->array.instances[j]);
-            if (!WG_PUSH(moves, (WgMove){array->origins[j].kernel, array->origins[j].variable, remap}))
+            if (!WG_PUSH(moves, (WgElementMove){array->origins[j].kernel, array->origins[j].variable, remap}))
                 return false;
         }
     }

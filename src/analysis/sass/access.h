@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analysis/sass/listing.h"
-#include "analysis/sass/lowering.h"
+#include "analysis/sass/sass.h"
 
 // A machine instruction can be a copy only of a PTX instruction of its own kind.
 typedef enum WgAccessClass {

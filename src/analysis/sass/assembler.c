@@ -88,12 +88,12 @@ static void copy_ptx(Job *job, const WgPtxSource *source) {
             job->ptx.items[i] = ' ';
 }
 
-static WgAnswer missing(const char *tool, WgError *error) {
+static WgAssemblerAnswer missing(const char *tool, WgError *error) {
     wg_error_set(error, "%s was not found (`warpgrind doctor` says how to get it)", tool);
     return WG_NO_ANSWER;
 }
 
-static WgAnswer end_arguments(Job *job) {
+static WgAssemblerAnswer end_arguments(Job *job) {
     add_argument(job, WG_TOOL_INPUT);
     if (job->failed || !WG_PUSH(&job->arguments, NULL))
         return WG_ANSWER_OUT_OF_MEMORY;
@@ -104,8 +104,8 @@ static WgAnswer end_arguments(Job *job) {
     return WG_ANSWERED;
 }
 
-static WgAnswer prepare(Job *job, const WgModule *module, const WgFunction *kernel, const WgPtxSource *source,
-                        const WgTarget *target, WgError *error) {
+static WgAssemblerAnswer prepare(Job *job, const WgModule *module, const WgFunction *kernel,
+                                 const WgPtxSource *source, const WgTarget *target, WgError *error) {
     if (!wg_tool_find("ptxas", &job->ptxas))
         return missing("ptxas", error);
     job->module = module;
@@ -134,7 +134,7 @@ static void free_job(Job *job) {
 }
 
 // The first complaint in a tool's output.
-static WgAnswer refused(const char *tool, const WgText *output, WgError *error) {
+static WgAssemblerAnswer refused(const char *tool, const WgText *output, WgError *error) {
     const char *text = wg_text_string(output), *complaint = strstr(text, "error");
     complaint = complaint ? complaint : strstr(text, "fatal");
     complaint = complaint ? complaint + strcspn(complaint, ":\n") : "it gave no reason";
@@ -174,7 +174,7 @@ static const WgInstruction *instruction_at(const WgModule *module, const WgPtxSo
     return found;
 }
 
-static WgAnswer rejected(const Job *job, const char *rejection, WgError *error) {
+static WgAssemblerAnswer rejected(const Job *job, const char *rejection, WgError *error) {
     static const char before_line[] = "ptxas " WG_TOOL_INPUT ", line ";
     const char *cause = strstr(rejection, " : ") + strlen(" : "), *name = job->source->name;
     int length = (int)strcspn(cause, "\n");
@@ -191,7 +191,7 @@ static WgAnswer rejected(const Job *job, const char *rejection, WgError *error) 
 }
 
 // The product is the machine code, and the output says what it needs.
-static WgAnswer assemble(const Job *job, WgToolResult *result, WgError *error) {
+static WgAssemblerAnswer assemble(const Job *job, WgToolResult *result, WgError *error) {
     if (!wg_tool_run(job->arguments.items, job->ptx.items, job->ptx.count, result, error))
         return WG_NO_ANSWER;
     if (result->succeeded && result->product.count) {
@@ -233,12 +233,12 @@ static bool run_nvdisasm(const WgPath *nvdisasm, unsigned sm, const WgText *code
     return wg_tool_run(full, code->items, code->count, result, error);
 }
 
-static WgAnswer disassemble(const WgPath *nvdisasm, unsigned sm, const WgText *code, WgText *listing,
-                            WgError *error) {
+static WgAssemblerAnswer disassemble(const WgPath *nvdisasm, unsigned sm, const WgText *code, WgText *listing,
+                                     WgError *error) {
     WgToolResult result;
     if (!run_nvdisasm(nvdisasm, sm, code, &result, error))
         return WG_NO_ANSWER;
-    WgAnswer answer = WG_ANSWERED;
+    WgAssemblerAnswer answer = WG_ANSWERED;
     if (result.succeeded && strstr(wg_text_string(&result.output), "//## File")) {
         squeeze_spaces(&result.output);
         *listing = result.output;
@@ -250,10 +250,10 @@ static WgAnswer disassemble(const WgPath *nvdisasm, unsigned sm, const WgText *c
     return answer;
 }
 
-static WgAnswer make_listing(const Job *job, const WgPath *nvdisasm, WgCacheKey key, WgText *listing,
-                             WgError *error) {
+static WgAssemblerAnswer make_listing(const Job *job, const WgPath *nvdisasm, WgCacheKey key, WgText *listing,
+                                      WgError *error) {
     WgToolResult assembled;
-    WgAnswer answer = assemble(job, &assembled, error);
+    WgAssemblerAnswer answer = assemble(job, &assembled, error);
     bool is_read = answer == WG_ANSWERED && job->reads_cubin &&
                    wg_cubin_listing(assembled.product.items, assembled.product.count, job->sm, listing);
     if (answer == WG_ANSWERED && !is_read)
@@ -266,7 +266,7 @@ static WgAnswer make_listing(const Job *job, const WgPath *nvdisasm, WgCacheKey 
 
 // nvdisasm is required even where it will not run, so that exactness does not hang on a kernel's
 // instructions.
-static WgAnswer list(const Job *job, WgText *listing, WgError *error) {
+static WgAssemblerAnswer list(const Job *job, WgText *listing, WgError *error) {
     WgPath nvdisasm;
     if (!wg_tool_find("nvdisasm", &nvdisasm))
         return missing("nvdisasm", error);
@@ -277,16 +277,17 @@ static WgAnswer list(const Job *job, WgText *listing, WgError *error) {
     if (wg_cache_get(key, listing))
         return WG_ANSWERED;
     int lock = wg_cache_lock(key);
-    WgAnswer answer =
+    WgAssemblerAnswer answer =
         wg_cache_get(key, listing) ? WG_ANSWERED : make_listing(job, &nvdisasm, key, listing, error);
     wg_cache_unlock(lock);
     return answer;
 }
 
-WgAnswer wg_assembler_listing(const WgModule *module, const WgFunction *kernel, const WgPtxSource *source,
-                              const WgTarget *target, WgText *listing, WgError *error) {
+WgAssemblerAnswer wg_assembler_listing(const WgModule *module, const WgFunction *kernel,
+                                       const WgPtxSource *source, const WgTarget *target, WgText *listing,
+                                       WgError *error) {
     Job job = {0};
-    WgAnswer answer = prepare(&job, module, kernel, source, target, error);
+    WgAssemblerAnswer answer = prepare(&job, module, kernel, source, target, error);
     if (answer == WG_ANSWERED)
         answer = list(&job, listing, error);
     free_job(&job);
@@ -319,7 +320,7 @@ bool wg_kernel_resources(const WgModule *module, const WgFunction *kernel, const
                          WgResources *resources, WgError *error) {
     Job job = {0};
     WgToolResult result = {0};
-    WgAnswer answer = prepare(&job, module, kernel, kernel->source, target, error);
+    WgAssemblerAnswer answer = prepare(&job, module, kernel, kernel->source, target, error);
     if (answer == WG_ANSWERED && !wg_cache_get(job.key, &result.output))
         answer = assemble(&job, &result, error);
     *resources = answer == WG_ANSWERED ? read_resources(wg_text_string(&result.output)) : (WgResources){0};
@@ -329,13 +330,13 @@ bool wg_kernel_resources(const WgModule *module, const WgFunction *kernel, const
 }
 
 // A virtual architecture makes ptxas stop after its checks.
-static WgAnswer verify(Job *job, WgError *error) {
+static WgAssemblerAnswer verify(Job *job, WgError *error) {
     if (!wg_tool_find("ptxas", &job->ptxas))
         return WG_NO_ANSWER;
     copy_ptx(job, job->source);
     add_argument(job, job->ptxas.text);
     add_argument(job, wg_arena_printf(&job->arena, "-arch=compute%s", strchr(job->source->target, '_')));
-    WgAnswer answer = end_arguments(job);
+    WgAssemblerAnswer answer = end_arguments(job);
     WgToolResult result = {0};
     if (answer == WG_ANSWERED && !wg_cache_get(job->key, &result.output) &&
         wg_tool_run(job->arguments.items, job->ptx.items, job->ptx.count, &result, error)) {
@@ -359,7 +360,7 @@ bool wg_assembler_verify(const WgModule *module, WgError *error) {
             continue;
         source = function->source;
         Job job = {.module = module, .source = source, .sm = source->sm};
-        WgAnswer answer = verify(&job, error);
+        WgAssemblerAnswer answer = verify(&job, error);
         free_job(&job);
         if (answer == WG_ANSWER_OUT_OF_MEMORY)
             return wg_out_of_memory(error);
@@ -368,4 +369,3 @@ bool wg_assembler_verify(const WgModule *module, WgError *error) {
     }
     return true;
 }
-

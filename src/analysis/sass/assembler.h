@@ -28,14 +28,15 @@ bool wg_kernel_resources(const WgModule *module, const WgFunction *kernel, const
 // none.
 bool wg_assembler_verify(const WgModule *module, WgError *error);
 
-typedef enum WgAnswer {
+typedef enum WgAssemblerAnswer {
     WG_ANSWERED,
     WG_NO_ANSWER,
     WG_PTX_REJECTED, // for the GPU that it was written for, which would therefore not load it
     WG_ANSWER_OUT_OF_MEMORY,
-} WgAnswer;
+} WgAssemblerAnswer;
 
 // nvdisasm's listing of what `kernel` needs from `source`: its own text, or that of a callee. Without an
 // answer, `error` says why.
-WgAnswer wg_assembler_listing(const WgModule *module, const WgFunction *kernel, const WgPtxSource *source,
-                              const WgTarget *target, WgText *listing, WgError *error);
+WgAssemblerAnswer wg_assembler_listing(const WgModule *module, const WgFunction *kernel,
+                                       const WgPtxSource *source, const WgTarget *target, WgText *listing,
+                                       WgError *error);

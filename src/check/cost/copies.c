@@ -61,7 +61,7 @@ static void count_warp(const WgCostCheck *cost, const WgCounter *counter, const 
     const WgMask *whole = access->copy->whole;
     // In the bodies that the assembler made of a loop, the lanes of such a warp may meet others than they do
     // here.
-    site->inexact |= counter->lowered.version_count > 1 && active != UINT32_MAX;
+    site->inexact |= counter->assembled.version_count > 1 && active != UINT32_MAX;
     if (!(whole->warps >> warp & 1) || active & ~whole->lanes[warp]) {
         site->inexact = true;
         return;
@@ -76,7 +76,7 @@ static void count_warp(const WgCostCheck *cost, const WgCounter *counter, const 
 }
 
 void wg_count_copies(WgCostCheck *cost, WgCounter *counter, const WgSharedAccess *access) {
-    const WgCodeVersion *version = counter->lowered.versions;
+    const WgCodeVersion *version = counter->assembled.versions;
     if (!version->form_count)
         return;
     wg_count_warps(cost, counter, access, version->forms, access->mask->warps, 1);

@@ -22,11 +22,12 @@ static void on_start(WgObserver *self, const WgClusterStart *start) {
 
 // Where an access always makes the same requests, its note comes to point at their count.
 static void count_plainly(WgCostCheck *cost, WgCounter *counter, const WgSharedAccess *access) {
-    const WgCodeVersion *version = counter->lowered.versions;
+    const WgCodeVersion *version = counter->assembled.versions;
     for (uint32_t f = 0; f < version->form_count; f++)
         wg_count_warps(cost, counter, access, &version->forms[f], access->mask->warps,
                        version->forms[f].count);
-    if (!access->note || !cost->memoise || version->form_count > 1 || counter->lowered.exact_unless_parted)
+    if (!access->note || !cost->memoise || version->form_count > 1 ||
+        counter->assembled.exact_unless_divergent)
         return;
     if (!version->form_count) {
         wg_check_settle(&cost->check, access);
@@ -41,15 +42,15 @@ static __attribute__((noinline)) void count_access(WgCostCheck *cost, const WgSh
     WgCounter *counter = cost->counters[access->instruction->id];
     if (!counter && !(counter = wg_make_counter(cost, access->instruction)))
         return;
-    const WgCodeVersion *version = counter->lowered.versions;
+    const WgCodeVersion *version = counter->assembled.versions;
     counter->written_bytes = access->bytes;
-    if (counter->lowered.exact_unless_parted)
+    if (counter->assembled.exact_unless_divergent)
         wg_carried_by(cost, counter, access->block); // so that the end of the cluster looks at it
     if (access->copy)
         wg_count_copies(cost, counter, access);
-    else if (counter->lowered.hoisted)
+    else if (counter->assembled.hoisted)
         wg_count_hoisted(cost, counter, access);
-    else if (counter->lowered.version_count > 1 && access->target == access->block)
+    else if (counter->assembled.version_count > 1 && access->target == access->block)
         wg_follow_versions(cost, counter, access);
     else if (version->iterations > 1)
         wg_count_fractions(cost, counter, access);
@@ -80,13 +81,13 @@ static void on_range_access(WgObserver *self, const WgRangeAccess *range) {
         (wg_align_up(range->bytes_before + range->bytes, WAVEFRONT_BYTES) - before) / WAVEFRONT_BYTES;
 }
 
-static void on_parting(WgObserver *self, const WgInstruction *branch) {
+static void on_divergence(WgObserver *self, const WgInstruction *branch) {
     WgCostCheck *cost = (WgCostCheck *)self;
     cost->parted_in[branch->id] = cost->cluster;
 }
 
 static void settle_exactness(const WgCostCheck *cost, const WgCounter *counter) {
-    const WgInstruction *branch = counter->lowered.exact_unless_parted;
+    const WgInstruction *branch = counter->assembled.exact_unless_divergent;
     if (branch && cost->parted_in[branch->id] == cost->cluster)
         for (const WgAccount *account = counter->accounts; account; account = account->next)
             account->site->totals.inexact = true;
@@ -126,7 +127,7 @@ WgCheck *wg_cost_check_open(const WgCheckContext *context, WgFindings *findings)
                    .access = on_access,
                    .range_access = on_range_access,
                    .finish = on_finish,
-                   .parting = on_parting},
+                   .divergence = on_divergence},
         .gather = gather,
         .close = close_check,
     };

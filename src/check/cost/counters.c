@@ -11,15 +11,15 @@ void *wg_cost_allocate(WgCostCheck *cost, size_t count, size_t size) {
 // ---- Counters and accounts ----
 
 WgCounter *wg_make_counter(WgCostCheck *cost, const WgInstruction *instruction) {
-    const WgLoweredAccess *lowered = wg_lowered_access(cost->context->kernel.lowering, instruction);
+    const WgSassAccess *assembled = wg_sass_access(cost->context->kernel.sass, instruction);
     WgCounter *counter = wg_cost_allocate(cost, 1, sizeof *counter);
-    WgCodeVersion *written = lowered ? NULL : wg_cost_allocate(cost, 1, sizeof *written);
-    if (!counter || (!lowered && !written))
+    WgCodeVersion *written = assembled ? NULL : wg_cost_allocate(cost, 1, sizeof *written);
+    if (!counter || (!assembled && !written))
         return NULL;
     if (written)
         *written = wg_version_as_written(instruction);
     counter->instruction = instruction;
-    counter->lowered = lowered ? *lowered : (WgLoweredAccess){.versions = written, .version_count = 1};
+    counter->assembled = assembled ? *assembled : (WgSassAccess){.versions = written, .version_count = 1};
     return cost->counters[instruction->id] = counter;
 }
 
@@ -30,7 +30,7 @@ static WgAccount *open_account(WgCostCheck *cost, WgCounter *counter, const WgRe
                              counter->written_bytes,
                              variable,
                              remote,
-                             counter->lowered.exact || counter->lowered.exact_unless_parted};
+                             counter->assembled.exact || counter->assembled.exact_unless_divergent};
     WgAccount *account = wg_cost_allocate(cost, 1, sizeof *account);
     WgCostSite *site = wg_cost_site(&cost->sites, &requester);
     cost->check.failed |= !site;

@@ -14,7 +14,7 @@ typedef struct WgAccount {
 // What one block's warps carry from one execution of an instruction to the next.
 typedef struct WgCarried {
     uint32_t owed[WG_MAX_FORMS][WG_MAX_WARPS]; // executions paid for in advance, times the form's count
-    WgRun *runs;                               // by warp, if there are several versions
+    WgLoopRun *runs;                           // by warp, if there are several versions
     uint32_t loaded[WG_MAX_WARPS], loaded_lap[WG_MAX_WARPS]; // lanes that have made a hoisted load, and when
     uint32_t open_runs;
     WgLockstep lockstep;
@@ -24,7 +24,7 @@ typedef struct WgCarried {
 } WgCarried;
 
 typedef struct WgCounter {
-    WgLoweredAccess lowered;
+    WgSassAccess assembled;
     WgAccount *accounts;
     const WgInstruction *instruction;
     uint32_t written_bytes; // of its latest execution

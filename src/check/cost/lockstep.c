@@ -18,17 +18,17 @@ void wg_lockstep_close(WgLockstep *lockstep, const WgLockstepListener *listener)
     const WgSharedAccess *next = lockstep->events;
     for (uint32_t v = 1; v < listener->access->version_count; v++) {
         const WgCodeVersion *version = &listener->access->versions[v];
-        if (lockstep->held & version->iterations) {
+        if (lockstep->pending & version->iterations) {
             tell_pass(version, next, listener);
             next += version->iterations;
         }
     }
-    lockstep->held = 0;
+    lockstep->pending = 0;
 }
 
 void wg_lockstep_prepare(WgLockstep *lockstep, const WgSharedAccess *event,
                          const WgLockstepListener *listener) {
-    if (!lockstep->held)
+    if (!lockstep->pending)
         return;
     uint32_t in_same_lap = 0;
     WG_EACH_BIT (warp, lockstep->mask.warps)
@@ -40,22 +40,22 @@ void wg_lockstep_prepare(WgLockstep *lockstep, const WgSharedAccess *event,
     if (in_same_lap == lockstep->mask.warps && wg_lockstep_can_hold(event) &&
         event->variable == lockstep->events->variable && wg_mask_equal(event->mask, &lockstep->mask))
         return;
-    for (uint32_t i = 0; i < lockstep->held; i++)
+    for (uint32_t i = 0; i < lockstep->pending; i++)
         listener->give_back(listener, &lockstep->events[i]);
-    lockstep->held = 0;
+    lockstep->pending = 0;
 }
 
 void wg_lockstep_add(WgLockstep *lockstep, const WgSharedAccess *event, const WgLockstepListener *listener) {
-    if (!lockstep->held) {
+    if (!lockstep->pending) {
         lockstep->mask = *event->mask;
         memcpy(lockstep->laps, event->laps, sizeof lockstep->laps);
     }
-    WgSharedAccess *kept = &lockstep->events[lockstep->held++];
+    WgSharedAccess *kept = &lockstep->events[lockstep->pending++];
     *kept = *event;
     kept->mask = &lockstep->mask;
     kept->laps = lockstep->laps;
-    if (lockstep->held < listener->access->versions->iterations)
+    if (lockstep->pending < listener->access->versions->iterations)
         return;
     tell_pass(listener->access->versions, lockstep->events, listener);
-    lockstep->held = 0;
+    lockstep->pending = 0;
 }

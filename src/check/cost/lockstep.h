@@ -5,7 +5,7 @@
 #include "check/cost/runs.h"
 
 typedef struct WgLockstep {
-    uint32_t held;
+    uint32_t pending;
     WgMask mask;
     uint32_t laps[WG_MAX_WARPS];
     WgSharedAccess *events; // one for each iteration of the longest version
@@ -17,7 +17,7 @@ typedef struct WgLockstepListener {
                  const WgSharedAccess *event, uint32_t count);
     // The threads have parted, so an event that was held must be followed warp by warp after all.
     void (*give_back)(const struct WgLockstepListener *self, const WgSharedAccess *event);
-    const WgLoweredAccess *access;
+    const WgSassAccess *access;
 } WgLockstepListener;
 
 static inline bool wg_lockstep_can_hold(const WgSharedAccess *event) {

@@ -21,18 +21,18 @@ static uint32_t next_slot(uint32_t slot) {
 // ---- Requests ----
 
 // A request that no batch can price is priced only once if the sample may take it.
-static bool take_alone(WgCostMemo *memo, WgHeldRequest *request) {
+static bool take_alone(WgCostMemo *memo, WgPendingSample *request) {
     const WgPattern *pattern = &request->pattern;
     request->unpriced = pattern->count;
     if (wg_may_sample(request->site, pattern->hash))
-        return wg_hold_request(&memo->held, memo->sites->arch, request);
+        return wg_hold_request(&memo->pending, memo->sites->arch, request);
     wg_add_priced(request->site, pattern, wg_bank_cost(memo->sites->arch, &pattern->access), pattern->count);
     return true;
 }
 
 static bool take_any(WgCostMemo *memo, const WgRequester *requester, WgCostSite *site,
                      const WgWarpLanes *lanes, uint64_t count) {
-    WgHeldRequest request = {.site = site, .pattern = {.count = count, .warp = lanes->warp}};
+    WgPendingSample request = {.site = site, .pattern = {.count = count, .warp = lanes->warp}};
     wg_cost_request(requester, lanes, &request.pattern.access);
     request.pattern.hash = wg_pattern_hash(&request.pattern.access);
     return take_alone(memo, &request);
@@ -43,7 +43,7 @@ static bool price_batch(WgCostMemo *memo) {
         memo->loops->count_ways(&memo->batch);
     bool done = true;
     for (size_t i = 0; i < memo->batched_count; i++) {
-        WgHeldRequest *request = &memo->batched[i];
+        WgPendingSample *request = &memo->batched[i];
         const WgPattern *pattern = &request->pattern;
         if (wg_may_pair(&pattern->access)) {
             done &= take_alone(memo, request);
@@ -53,7 +53,7 @@ static bool price_batch(WgCostMemo *memo) {
                       pattern->count);
         request->unpriced = 0;
         if (wg_may_sample(request->site, pattern->hash))
-            done &= wg_hold_request(&memo->held, memo->sites->arch, request);
+            done &= wg_hold_request(&memo->pending, memo->sites->arch, request);
     }
     memo->batched_count = 0;
     return done;
@@ -189,12 +189,12 @@ bool wg_memo_event(WgCostMemo *memo, const WgRequester *requester, WgCostSite *s
 }
 
 bool wg_memo_flush(WgCostMemo *memo) {
-    return flush_events(memo) && price_batch(memo) && wg_release_requests(&memo->held, memo->sites->arch);
+    return flush_events(memo) && price_batch(memo) && wg_release_requests(&memo->pending, memo->sites->arch);
 }
 
 void wg_memo_free(WgCostMemo *memo) {
     free(memo->events.items);
-    free(memo->held.all.items);
+    free(memo->pending.all.items);
     wg_map_free(&memo->patterns);
     wg_arena_free(&memo->arena);
 }

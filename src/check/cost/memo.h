@@ -3,8 +3,8 @@
 // Where addresses follow the data and never repeat, requests are priced in batches, on vectors.
 #pragma once
 
-#include "check/cost/held.h"
 #include "check/cost/lanes.h"
+#include "check/cost/pending.h"
 
 enum { WG_MEMO_SLOTS = 1 << 14 }; // at most half are used
 
@@ -27,9 +27,9 @@ typedef struct WgCostMemo {
     const WgCostLoops *loops;
     WG_VEC(WgSeenEvent) events;
     uint16_t event_slots[WG_MEMO_SLOTS]; // an index plus 1, or 0
-    WgHeldRequests held;
+    WgPendingSamples pending;
     WgRequestBatch batch;
-    WgHeldRequest batched[WG_BATCH_REQUESTS];
+    WgPendingSample batched[WG_BATCH_REQUESTS];
     size_t batched_count;
     bool has_high_addresses; // too high for a batch, and for any GPU
     WgMap patterns;          // saved ones, by number

@@ -1,7 +1,7 @@
 // Adds up what warps' requests cost, by source place, variable, operation and width.
 #pragma once
 
-#include "analysis/sass/lowering.h"
+#include "analysis/sass/sass.h"
 #include "check/check.h"
 
 // The requests of one form that one instruction makes to one variable.
@@ -35,9 +35,9 @@ typedef struct WgCostSite {
     const WgInstruction *instruction; // one of those at its place
     uint16_t variable;
     WgSite totals; // without place and variable
-    // For held.h: no pattern with a higher hash can get into its sample, and how many are held.
+    // For pending.h: no pattern with a higher hash can get into its sample, and how many are held.
     uint64_t highest_hash;
-    uint32_t held;
+    uint32_t pending;
 } WgCostSite;
 
 typedef struct WgCostSites {

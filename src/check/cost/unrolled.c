@@ -1,7 +1,7 @@
 #include "check/cost/unrolled.h"
 
 void wg_count_fractions(WgCostCheck *cost, WgCounter *counter, const WgSharedAccess *access) {
-    const WgCodeVersion *version = counter->lowered.versions;
+    const WgCodeVersion *version = counter->assembled.versions;
     WgCarried *carried = wg_carried_by(cost, counter, access->block);
     for (uint32_t f = 0; carried && f < version->form_count; f++) {
         const WgRequestForm *form = &version->forms[f];
@@ -19,7 +19,7 @@ void wg_count_fractions(WgCostCheck *cost, WgCounter *counter, const WgSharedAcc
 }
 
 void wg_count_hoisted(WgCostCheck *cost, WgCounter *counter, const WgSharedAccess *access) {
-    const WgCodeVersion *version = counter->lowered.versions;
+    const WgCodeVersion *version = counter->assembled.versions;
     WgCarried *carried = wg_carried_by(cost, counter, access->block);
     uint32_t due = 0;
     WG_EACH_BIT (warp, carried ? access->mask->warps : 0) {
@@ -53,15 +53,15 @@ static void count_replayed(const WgRunListener *listener, const WgRequestForm *f
 }
 
 static Replay replay_of(WgCostCheck *cost, const WgCarried *carried, uint32_t warp) {
-    return (Replay){{count_replayed, &carried->counter->lowered, cost->memo.loops}, cost, carried, warp};
+    return (Replay){{count_replayed, &carried->counter->assembled, cost->memo.loops}, cost, carried, warp};
 }
 
 static void follow_warps(WgCostCheck *cost, WgCarried *carried, const WgSharedAccess *access) {
     if (!carried->runs && !(carried->runs = wg_cost_allocate(cost, WG_MAX_WARPS, sizeof *carried->runs)))
         return;
-    uint32_t rows = carried->counter->lowered.versions->iterations;
+    uint32_t rows = carried->counter->assembled.versions->iterations;
     WG_EACH_BIT (warp, access->mask->warps) {
-        WgRun *run = &carried->runs[warp];
+        WgLoopRun *run = &carried->runs[warp];
         if (!run->addresses && !((run->left_with = wg_cost_allocate(cost, rows, sizeof *run->left_with)) &&
                                  (run->addresses = wg_cost_allocate(cost, rows, sizeof *run->addresses))))
             return;
@@ -97,7 +97,7 @@ static void follow_apart(const WgLockstepListener *listener, const WgSharedAcces
 }
 
 static Together together_of(WgCostCheck *cost, WgCarried *carried) {
-    return (Together){{count_together, follow_apart, &carried->counter->lowered}, cost, carried};
+    return (Together){{count_together, follow_apart, &carried->counter->assembled}, cost, carried};
 }
 
 void wg_follow_versions(WgCostCheck *cost, WgCounter *counter, const WgSharedAccess *access) {
@@ -117,14 +117,14 @@ void wg_follow_versions(WgCostCheck *cost, WgCounter *counter, const WgSharedAcc
     close_runs(cost, carried, access->mask->warps);
     if (!lockstep->events)
         lockstep->events =
-            wg_cost_allocate(cost, counter->lowered.versions->iterations, sizeof *lockstep->events);
+            wg_cost_allocate(cost, counter->assembled.versions->iterations, sizeof *lockstep->events);
     if (lockstep->events)
         wg_lockstep_add(lockstep, access, &together.listener);
 }
 
 void wg_end_loops(WgCostCheck *cost, WgCarried *carried) {
     Together together = together_of(cost, carried);
-    if (carried->lockstep.held)
+    if (carried->lockstep.pending)
         wg_lockstep_close(&carried->lockstep, &together.listener);
     close_runs(cost, carried, UINT32_MAX);
 }

@@ -1,4 +1,4 @@
-// The shadow of shared memory that a screen marks: a word for each cell.
+// The shadow of shared memory that a prefilter marks: a word for each cell.
 #pragma once
 
 #include "base/vec.h"
@@ -6,10 +6,10 @@
 #include <stdint.h>
 #include <string.h>
 
-typedef WG_VEC(uint32_t) WgScreenCells;
+typedef WG_VEC(uint32_t) WgPrefilterCells;
 
 // Grows them, with zeros, to reach address `end` when each is 2^shift bytes wide. False when memory runs out.
-static inline bool wg_cells_cover(WgScreenCells *cells, uint32_t shift, uint32_t end) {
+static inline bool wg_cells_cover(WgPrefilterCells *cells, uint32_t shift, uint32_t end) {
     size_t needed = (end >> shift) + 1, had = cells->count;
     if (needed <= had)
         return true;

@@ -43,7 +43,8 @@ static inline uint32_t location_agent(WgOrdering *ordering, const WgTrail *trail
                                       uint32_t word_address) {
     const WgRaceSite *site = trail->site;
     if (site->role == WG_ROLE_INIT || site->role == WG_ROLE_ARRIVAL) {
-        const WgMbarrier *mbarrier = wg_ordering_mbarrier(ordering, target, start_of(trail, word_address));
+        const WgMbarrierOrder *mbarrier =
+            wg_ordering_mbarrier(ordering, target, start_of(trail, word_address));
         return mbarrier ? mbarrier->agent : 0;
     }
     if (site->order == WG_WEAK || site->kind == WG_READ || site->async || !ordering->flag_list.count)
@@ -119,7 +120,7 @@ static Example find_unordered(const WgDetector *detector, const WgProbe *probe, 
 // Library code puts unrelated accesses on one line of the user's, so they must also come from one line of
 // their own.
 static bool share_a_line(const WgRaceSite *a, const WgRaceSite *b) {
-    const WgPlace *x = a->origin.instruction->place, *y = b->origin.instruction->place;
+    const WgPlace *x = a->call_site.instruction->place, *y = b->call_site.instruction->place;
     return a->line == b->line && x && y && x->line == y->line;
 }
 
@@ -133,7 +134,7 @@ static bool is_update(const WgDetector *detector, const WgWord *word, const WgTr
         if (!trail->site->role && trail->bytes & store->bytes &&
             history->visits.items[trail->visits].time > detector->ordering.blocks.items[trail->block].floor &&
             (is_volatile
-                 ? wg_store_depends_on(store->site->origin.instruction, trail->site->origin.instruction)
+                 ? wg_store_depends_on(store->site->call_site.instruction, trail->site->call_site.instruction)
                  : share_a_line(trail->site, store->site)))
             return true;
     }

@@ -96,7 +96,7 @@ typedef struct LineKey {
 } LineKey;
 
 static LineKey line_key(const WgDetector *detector, const WgRaceSite *site, uint32_t address) {
-    const WgPlace *place = site->origin.instruction->place;
+    const WgPlace *place = site->call_site.instruction->place;
     return (LineKey){site->line, place ? place->line : 0, wg_variable_at(detector->context, address)};
 }
 
@@ -191,13 +191,13 @@ static inline void probe_bytes(WgDetector *detector, WgProbe *probe, uint32_t ad
 }
 
 // Gives the mbarrier of an access that signals one, which is a use of it by each thread. Otherwise NULL.
-static WgMbarrier *signal_mbarrier(WgDetector *detector, const WgRaceSite *site, uint32_t block,
-                                   const WgMask *mask, uint32_t target, uint32_t address) {
+static WgMbarrierOrder *signal_mbarrier(WgDetector *detector, const WgRaceSite *site, uint32_t block,
+                                        const WgMask *mask, uint32_t target, uint32_t address) {
     WgOrdering *ordering = &detector->ordering;
     if (site->async != WG_ASYNC_MBARRIER)
         return NULL;
-    WgMbarrier *mbarrier = wg_ordering_mbarrier(ordering, target, address);
-    const WgRaceSite *use = site_of(detector, &(WgRaceSite){.origin = site->origin,
+    WgMbarrierOrder *mbarrier = wg_ordering_mbarrier(ordering, target, address);
+    const WgRaceSite *use = site_of(detector, &(WgRaceSite){.call_site = site->call_site,
                                                             .async = site->async,
                                                             .role = WG_ROLE_ARRIVAL,
                                                             .bytes = MBARRIER_BYTES});
@@ -221,7 +221,7 @@ static void end_access(WgDetector *detector, const WgRaceSite *site) {
 void wg_detector_access(WgDetector *detector, const WgSharedAccess *access, const WgInstruction *call) {
     WgOrdering *ordering = &detector->ordering;
     const WgRaceSite *site =
-        site_of(detector, &(WgRaceSite){.origin = {access->instruction, call},
+        site_of(detector, &(WgRaceSite){.call_site = {access->instruction, call},
                                         .kind = access->kind,
                                         .order = access->order,
                                         .scope = access->scope,
@@ -231,7 +231,7 @@ void wg_detector_access(WgDetector *detector, const WgSharedAccess *access, cons
     if (!site)
         return;
     bool may_be_flag = ordering->traits.flags && site->order != WG_WEAK && !site->async;
-    WgMbarrier *mbarrier =
+    WgMbarrierOrder *mbarrier =
         signal_mbarrier(detector, site, access->block, access->mask, access->target, access->mbarrier);
     uint32_t agent = mbarrier ? mbarrier->agent : 0;
     if (site->order == WG_VOLATILE)
@@ -265,7 +265,7 @@ void wg_detector_access(WgDetector *detector, const WgSharedAccess *access, cons
 void wg_detector_range_access(WgDetector *detector, const WgRangeAccess *access, const WgInstruction *call) {
     WgOrdering *ordering = &detector->ordering;
     const WgRaceSite *site =
-        site_of(detector, &(WgRaceSite){.origin = {access->instruction, call},
+        site_of(detector, &(WgRaceSite){.call_site = {access->instruction, call},
                                         .kind = access->kind,
                                         .order = access->kind == WG_ATOMIC ? WG_RELAXED : WG_WEAK,
                                         .scope = WG_SCOPE_DEVICE,
@@ -273,8 +273,8 @@ void wg_detector_range_access(WgDetector *detector, const WgRangeAccess *access,
                                         .async_proxy = true});
     if (!site)
         return;
-    const WgMbarrier *mbarrier = signal_mbarrier(detector, site, access->block, access->mask,
-                                                 access->mbarrier_block, access->mbarrier);
+    const WgMbarrierOrder *mbarrier = signal_mbarrier(detector, site, access->block, access->mask,
+                                                      access->mbarrier_block, access->mbarrier);
     uint32_t agent = mbarrier ? mbarrier->agent : 0;
     WgProbe probe = {.trail = {.site = site, .block = (uint8_t)access->block}, .target = access->target};
     if (access->async == WG_ASYNC_MMA) {
@@ -328,13 +328,13 @@ static void use_mbarrier(WgDetector *detector, const WgSync *sync, WgProbe *prob
     probe->others = NULL;
 }
 
-static void touch_mbarrier(WgDetector *detector, const WgSync *sync, WgOrigin origin) {
+static void touch_mbarrier(WgDetector *detector, const WgSync *sync, WgCallSite call_site) {
     WgRole role = sync->kind == WG_SYNC_MBARRIER_INIT    ? WG_ROLE_INIT
                   : sync->kind == WG_SYNC_MBARRIER_INVAL ? WG_ROLE_INVAL
                   : sync->kind == WG_SYNC_MBARRIER_WAIT  ? WG_ROLE_WAIT
                                                          : WG_ROLE_ARRIVAL;
     bool writes = role == WG_ROLE_INIT || role == WG_ROLE_INVAL;
-    const WgRaceSite *site = site_of(detector, &(WgRaceSite){.origin = origin,
+    const WgRaceSite *site = site_of(detector, &(WgRaceSite){.call_site = call_site,
                                                              .kind = writes ? WG_WRITE : WG_READ,
                                                              .role = role,
                                                              .bytes = MBARRIER_BYTES,
@@ -355,12 +355,12 @@ static void touch_mbarrier(WgDetector *detector, const WgSync *sync, WgOrigin or
 }
 
 void wg_detector_sync(WgDetector *detector, const WgSync *sync, const WgInstruction *call) {
-    WgOrigin origin = {sync->instruction, call};
+    WgCallSite call_site = {sync->instruction, call};
     if (wg_sync_names_mbarrier(sync) && sync->kind != WG_SYNC_MBARRIER_PHASE)
-        touch_mbarrier(detector, sync, origin);
+        touch_mbarrier(detector, sync, call_site);
     else if (sync->kind == WG_SYNC_BLOCK && detector->ordering.block_count == 1)
         wg_detector_settle(detector); // the barrier makes it forget its flags
-    wg_links_note(&detector->links, &detector->ordering, sync, origin);
+    wg_links_note(&detector->links, &detector->ordering, sync, call_site);
     wg_ordering_sync(&detector->ordering, sync);
     end_event(detector);
 }

@@ -1,5 +1,5 @@
 // The exact race check: every access is held against the history of its words, by happens-before. It needs
-// nothing else; the memo and the screen only spare it intervals in which it would find nothing.
+// nothing else; the memo and the prefilter only spare it intervals in which it would find nothing.
 #pragma once
 
 #include "check/race/history.h"
@@ -37,7 +37,7 @@ void wg_detector_free(WgDetector *detector);
 // Starts a cluster, or an interval after a barrier that ordered all before it.
 void wg_detector_restart(WgDetector *detector);
 
-// `call` is that of the instruction's origin.
+// `call` is that of the instruction's call site.
 void wg_detector_access(WgDetector *detector, const WgSharedAccess *access, const WgInstruction *call);
 void wg_detector_range_access(WgDetector *detector, const WgRangeAccess *access, const WgInstruction *call);
 void wg_detector_global_access(WgDetector *detector, const WgGlobalAccess *access);

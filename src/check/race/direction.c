@@ -118,7 +118,7 @@ const WgInstruction *wg_find_init_fence(const WgCheckContext *context) {
 
 bool wg_is_written_before(const WgRaceSite *a, const WgRaceSite *b) {
     const WgPlace *places[2];
-    return wg_parting_places(a->origin, b->origin, places) && places[0]->line < places[1]->line &&
+    return wg_divergent_branches(a->call_site, b->call_site, places) && places[0]->line < places[1]->line &&
            strcmp(places[0]->file, places[1]->file) == 0;
 }
 
@@ -155,7 +155,7 @@ static WgDirection orient(Walk *walk, const WgInstruction *earlier, const WgInst
 }
 
 static const WgInstruction *own_instruction(const WgRaceSite *site) {
-    return site->origin.call ? site->origin.call : site->origin.instruction;
+    return site->call_site.call ? site->call_site.call : site->call_site.instruction;
 }
 
 WgDirection wg_race_orient(WgFindings *findings, WgRace *race) {
@@ -175,7 +175,7 @@ WgDirection wg_race_orient(WgFindings *findings, WgRace *race) {
 // A store that leads back to the load with nothing between may also run beside it, in another arm of a
 // condition.
 uint32_t wg_lanes_joined_by_value(WgFindings *findings, const WgRaceSite *load, const WgRaceSite *store) {
-    const WgInstruction *from = load->origin.instruction, *to = store->origin.instruction;
+    const WgInstruction *from = load->call_site.instruction, *to = store->call_site.instruction;
     const WgFunction *function = from->function;
     if (to->function != function)
         return 0;

@@ -65,7 +65,7 @@ bool wg_store_depends_on(const WgInstruction *store, const WgInstruction *load) 
 
 // The operand that holds what a compare-and-swap expects, and the instruction that takes it. In a debug build
 // `atomicCAS` is a call, and that is the store of its second argument.
-static const WgInstruction *find_expected(WgOrigin swap, const WgOperand **expected) {
+static const WgInstruction *find_expected(WgCallSite swap, const WgOperand **expected) {
     if (!swap.call) {
         *expected = &swap.instruction->operands[2];
         return swap.instruction;
@@ -82,7 +82,7 @@ static const WgInstruction *find_expected(WgOrigin swap, const WgOperand **expec
     return NULL;
 }
 
-bool wg_is_first_guess(WgOrigin load, WgOrigin swap) {
+bool wg_is_first_guess(WgCallSite load, WgCallSite swap) {
     const WgOperand *expected;
     const WgInstruction *user =
         wg_instruction_has(swap.instruction, "cas") ? find_expected(swap, &expected) : NULL;

@@ -10,4 +10,4 @@ const char *wg_store_excerpt(WgFindings *findings, const WgInstruction *store);
 // Whether the value that is stored is computed from what the load read, as far as the code just before shows.
 bool wg_store_depends_on(const WgInstruction *store, const WgInstruction *load);
 // Whether what the load read is what a compare-and-swap first expects to find.
-bool wg_is_first_guess(WgOrigin load, WgOrigin swap);
+bool wg_is_first_guess(WgCallSite load, WgCallSite swap);

@@ -2,8 +2,8 @@
 // interval between two is judged by itself, in the first of these modes that can:
 //
 //     recalling         it follows an interval that the memo knows: a comparison for each event
-//     screening         no two threads touch the same bytes: a few instructions for each lane
-//     screening warps   only lanes of one warp do, and they meet in between: a few more
+//     prefiltering      no two threads touch the same bytes: a few instructions for each lane
+//     by warps          only lanes of one warp do, and they meet in between: a few more
 //     detecting         vector clocks
 //
 // Each mode first catches up from the log. Clusters, mbarriers and the async proxy carry state through
@@ -12,7 +12,7 @@
 #include "check/race/detector.h"
 #include "check/race/widen.h"
 
-typedef enum Mode { RECALLING, SCREENING, SCREENING_WARPS, DETECTING } Mode;
+typedef enum Mode { RECALLING, PREFILTERING, PREFILTERING_WARPS, DETECTING } Mode;
 
 typedef struct Finder {
     WgCheck check;
@@ -31,8 +31,8 @@ typedef struct Finder {
     uint32_t exiting;   // blocks with `exits`
     WgLog log;
     WgRaceMemo memo;
-    WgScreen screen;
-    WgWarpScreen warp_screen;
+    WgPrefilter prefilter;
+    WgWarpPrefilter warp_prefilter;
     WgWidening widening;
     WgDetector detector;
     WgMask exits[WG_MAX_CLUSTER]; // held back, since they matter only to a later synchronisation
@@ -73,39 +73,39 @@ static void start_detecting(Finder *finder, size_t count) {
     }
 }
 
-static bool passes_screen(Finder *finder, const WgRaceStep *step) {
-    if (finder->mode == SCREENING_WARPS)
-        return wg_warp_screen_pass(&finder->warp_screen, step);
-    return step->type != WG_STEP_ACCESS || wg_screen_pass(&finder->screen, step->access);
+static bool passes_prefilter(Finder *finder, const WgRaceStep *step) {
+    if (finder->mode == PREFILTERING_WARPS)
+        return wg_warp_prefilter_pass(&finder->warp_prefilter, step);
+    return step->type != WG_STEP_ACCESS || wg_prefilter_pass(&finder->prefilter, step->access);
 }
 
-static bool log_passes_screen(Finder *finder) {
+static bool log_passes_prefilter(Finder *finder) {
     for (size_t i = 0; i < finder->log.entries.count; i++)
-        if (!passes_screen(finder, finder->log.entries.items[i].step))
+        if (!passes_prefilter(finder, finder->log.entries.items[i].step))
             return false;
     return true;
 }
 
-// When a screen has refused the log: gives whether that of warps passes it, if it has not been tried with
+// When a prefilter has refused the log: gives whether that of warps passes it, if it has not been tried with
 // cells as narrow.
-static bool screen_warps(Finder *finder) {
+static bool prefilter_warps(Finder *finder) {
     if (!finder->warps_meet)
         return false;
     uint32_t shift = UINT32_MAX;
     for (size_t i = 0; i < finder->log.entries.count; i++)
         shift = WG_MIN(shift, wg_widest_shift(finder->log.entries.items[i].step));
-    if (finder->mode == SCREENING_WARPS && shift == finder->warp_screen.shift)
+    if (finder->mode == PREFILTERING_WARPS && shift == finder->warp_prefilter.shift)
         return false;
-    finder->mode = SCREENING_WARPS;
-    wg_warp_screen_start(&finder->warp_screen, shift);
-    return log_passes_screen(finder);
+    finder->mode = PREFILTERING_WARPS;
+    wg_warp_prefilter_start(&finder->warp_prefilter, shift);
+    return log_passes_prefilter(finder);
 }
 
 static void stop_recalling(Finder *finder) {
-    finder->mode = SCREENING;
+    finder->mode = PREFILTERING;
     finder->recalled = finder->log.entries.count;
-    wg_screen_start(&finder->screen);
-    if (finder->undivided || (!log_passes_screen(finder) && !screen_warps(finder)))
+    wg_prefilter_start(&finder->prefilter);
+    if (finder->undivided || (!log_passes_prefilter(finder) && !prefilter_warps(finder)))
         start_detecting(finder, finder->log.entries.count);
 }
 
@@ -142,7 +142,7 @@ static void take(Finder *finder, const WgRaceStep *step) {
     size_t earlier = finder->log.entries.count;
     const WgRaceStep *kept = log_step(finder, step);
     if (finder->mode != DETECTING) {
-        if (kept && (passes_screen(finder, kept) || screen_warps(finder)))
+        if (kept && (passes_prefilter(finder, kept) || prefilter_warps(finder)))
             return;
         start_detecting(finder, earlier);
     }
@@ -181,8 +181,8 @@ static WgRaceMemoNode *memorise(Finder *finder, const WgRace *races, size_t race
     WgLog *log = &finder->log;
     bool exact = finder->memorable && !at->after_widening;
     bool widened = finder->mode != DETECTING && !finder->memo.refused && (!exact || varied(finder)) &&
-                   wg_widen_interval(&finder->widening, at, log, finder->recalled, &finder->screen,
-                                     finder->mode == SCREENING_WARPS ? &finder->warp_screen : NULL);
+                   wg_widen_interval(&finder->widening, at, log, finder->recalled, &finder->prefilter,
+                                     finder->mode == PREFILTERING_WARPS ? &finder->warp_prefilter : NULL);
     if (!exact && !widened)
         return NULL;
     for (size_t i = finder->recalled; at && i < log->entries.count; i++)
@@ -257,7 +257,7 @@ static const WgInstruction *call_of(const Finder *finder, const WgInstruction *i
                                     const WgMask *mask) {
     if (!instruction || !finder->context->in_library[instruction->id] || !mask || !mask->warps)
         return NULL;
-    return wg_findings_origin(finder->findings, instruction, block, wg_mask_first(mask)).call;
+    return wg_findings_call_site(finder->findings, instruction, block, wg_mask_first(mask)).call;
 }
 
 static void on_start(WgObserver *self, const WgClusterStart *start) {
@@ -351,8 +351,8 @@ static void close_finder(WgCheck *self) {
     Finder *finder = (Finder *)self;
     finder->detector.sink->close(finder->detector.sink);
     wg_detector_free(&finder->detector);
-    wg_screen_free(&finder->screen);
-    wg_warp_screen_free(&finder->warp_screen);
+    wg_prefilter_free(&finder->prefilter);
+    wg_warp_prefilter_free(&finder->warp_prefilter);
     wg_race_memo_free(&finder->memo);
     wg_log_free(&finder->log);
     free(finder->widening.steps.items);

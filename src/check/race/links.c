@@ -28,13 +28,13 @@ static WgLinkSort sort_of(const WgSync *sync) {
     }
 }
 
-void wg_links_note(WgLinks *links, WgOrdering *ordering, const WgSync *sync, WgOrigin origin) {
+void wg_links_note(WgLinks *links, WgOrdering *ordering, const WgSync *sync, WgCallSite call_site) {
     WgLinkSort sort = sort_of(sync);
     if (sort == WG_SORTS)
         return;
-    WgLink link = {.origin = origin, .time = ordering->now, .acquires = wg_acquires(sync->order)};
+    WgLink link = {.call_site = call_site, .time = ordering->now, .acquires = wg_acquires(sync->order)};
     if (wg_sync_names_mbarrier(sync)) {
-        const WgMbarrier *mbarrier = wg_ordering_mbarrier(ordering, sync->target, sync->number);
+        const WgMbarrierOrder *mbarrier = wg_ordering_mbarrier(ordering, sync->target, sync->number);
         link.barrier = mbarrier ? mbarrier->agent : 0;
     } else if (sort == WG_SORT_NAMED_BARRIER) {
         link.barrier = sync->number;
@@ -56,7 +56,7 @@ static const WgLink *since(const WgLinks *links, uint32_t thread, WgLinkSort sor
 }
 
 static WgWeakLink blame(const WgLink *link, WgWeakness weakness) {
-    return (WgWeakLink){.origin = link->origin, .weakness = weakness, .count = link->count};
+    return (WgWeakLink){.call_site = link->call_site, .weakness = weakness, .count = link->count};
 }
 
 // Commits too old to be remembered make `needed` lower, which is on the safe side.

@@ -17,7 +17,7 @@ typedef enum WgLinkSort {
 } WgLinkSort;
 
 typedef struct WgLink {
-    WgOrigin origin;
+    WgCallSite call_site;
     WgTime time;
     uint32_t lanes;
     uint32_t barrier; // an mbarrier's agent, a named barrier's number, or 0 for the cluster's
@@ -36,7 +36,7 @@ typedef struct WgLinks {
 // False when memory runs out.
 bool wg_links_reset(WgLinks *links, const WgOrdering *ordering);
 // Before the ordering hears of it.
-void wg_links_note(WgLinks *links, WgOrdering *ordering, const WgSync *sync, WgOrigin origin);
+void wg_links_note(WgLinks *links, WgOrdering *ordering, const WgSync *sync, WgCallSite call_site);
 // `agent` and `time` are those of the race's earlier access.
 WgWeakLink wg_weak_link(const WgLinks *links, const WgOrdering *ordering, const WgRace *race, uint32_t agent,
                         WgTime time);

@@ -42,7 +42,7 @@ static void clear_state(WgOrdering *ordering) {
     }
     if (ordering->commits.count)
         memset(ordering->commits.items, 0, ordering->commits.count * sizeof(WgTime));
-    ordering->cluster = ordering->relaxed_cluster = (WgPhases){zero, zero};
+    ordering->cluster = ordering->relaxed_cluster = (WgPhaseClocks){zero, zero};
     ordering->last_join = (WgJoin){zero, zero, zero};
     ordering->now = WG_START_TIME + 1;
     ordering->mbarrier_list.count = ordering->flag_list.count = 0;
@@ -195,7 +195,7 @@ static void fence(WgOrdering *ordering, const WgSync *sync) {
     }
 }
 
-static void release_init(WgOrdering *ordering, WgThreadOrder *state, const WgMbarrier *mbarrier) {
+static void release_init(WgOrdering *ordering, WgThreadOrder *state, const WgMbarrierOrder *mbarrier) {
     if (state->fenced.clock->times[mbarrier->agent] < mbarrier->init_time)
         wg_clock_edit(&ordering->clocks, &state->fenced.clock)[mbarrier->agent] = mbarrier->init_time;
 }
@@ -212,7 +212,7 @@ static void init_fence(WgOrdering *ordering, const WgSync *sync) {
         known = state->known.clock;
         before = state->fenced.clock;
         for (size_t i = 0; i < ordering->mbarrier_list.count; i++) {
-            const WgMbarrier *mbarrier = ordering->mbarrier_list.items[i];
+            const WgMbarrierOrder *mbarrier = ordering->mbarrier_list.items[i];
             if (WG_MAX(known->times[mbarrier->init_thread], known->times[mbarrier->agent]) >=
                 mbarrier->init_time)
                 release_init(ordering, state, mbarrier);
@@ -220,7 +220,7 @@ static void init_fence(WgOrdering *ordering, const WgSync *sync) {
         after = state->fenced.clock;
     }
     for (size_t i = 0; i < ordering->mbarrier_list.count; i++) {
-        const WgMbarrier *mbarrier = ordering->mbarrier_list.items[i];
+        const WgMbarrierOrder *mbarrier = ordering->mbarrier_list.items[i];
         uint32_t thread = mbarrier->init_thread;
         if (thread / ordering->stride == sync->block && wg_mask_has(sync->mask, thread % ordering->stride))
             release_init(ordering, &ordering->threads.items[thread], mbarrier);
@@ -321,7 +321,7 @@ static void arrive_in_cluster(WgOrdering *ordering, const WgSync *sync) {
 }
 
 static void end_cluster_phase(WgOrdering *ordering) {
-    WgPhases *phases = &ordering->cluster, *relaxed = &ordering->relaxed_cluster;
+    WgPhaseClocks *phases = &ordering->cluster, *relaxed = &ordering->relaxed_cluster;
     for (uint32_t block = 0; block < ordering->block_count; block++) {
         release(ordering, &phases->arrived, block, &ordering->blocks.items[block].exited, WG_RELEASE);
         WgTime *first = &wg_clock_edit(&ordering->clocks, &phases->arrived)[block * ordering->stride];
@@ -352,9 +352,9 @@ void wg_ordering_end_block(WgOrdering *ordering, WgClock **holder, uint32_t bloc
 
 // ---- Mbarriers ----
 
-WgMbarrier *wg_ordering_mbarrier(WgOrdering *ordering, uint32_t block, uint32_t address) {
+WgMbarrierOrder *wg_ordering_mbarrier(WgOrdering *ordering, uint32_t block, uint32_t address) {
     uint32_t key[] = {block, address};
-    WgMbarrier *mbarrier = wg_map_get(&ordering->mbarriers, key, sizeof key);
+    WgMbarrierOrder *mbarrier = wg_map_get(&ordering->mbarriers, key, sizeof key);
     if (mbarrier)
         return mbarrier;
     uint32_t agent = ordering->first_mbarrier + ordering->mbarriers.count % WG_MBARRIER_AGENTS;
@@ -364,15 +364,15 @@ WgMbarrier *wg_ordering_mbarrier(WgOrdering *ordering, uint32_t block, uint32_t 
         ordering->failed = true;
         return NULL;
     }
-    *mbarrier = (WgMbarrier){.phases = {ordering->clocks.zero, ordering->clocks.zero}, .agent = agent};
+    *mbarrier = (WgMbarrierOrder){.phases = {ordering->clocks.zero, ordering->clocks.zero}, .agent = agent};
     return mbarrier;
 }
 
 static void sync_mbarrier(WgOrdering *ordering, const WgSync *sync) {
-    WgMbarrier *mbarrier = wg_ordering_mbarrier(ordering, sync->target, sync->number);
+    WgMbarrierOrder *mbarrier = wg_ordering_mbarrier(ordering, sync->target, sync->number);
     if (!mbarrier)
         return;
-    WgPhases *phases = &mbarrier->phases;
+    WgPhaseClocks *phases = &mbarrier->phases;
     switch (sync->kind) {
     case WG_SYNC_MBARRIER_INIT:
         forget(ordering, &phases->arrived);

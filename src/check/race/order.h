@@ -44,16 +44,16 @@ typedef struct WgThreadOrder {
     WgClock *observed;  // by relaxed reads: known after the next acquire fence
 } WgThreadOrder;
 
-typedef struct WgPhases {
+typedef struct WgPhaseClocks {
     WgClock *arrived, *completed;
-} WgPhases;
+} WgPhaseClocks;
 
-typedef struct WgMbarrier {
-    WgPhases phases;
+typedef struct WgMbarrierOrder {
+    WgPhaseClocks phases;
     uint32_t agent; // of its initialisations, its arrivals and the copies that signal it
     uint32_t init_thread;
     WgTime init_time; // 0 before the first
-} WgMbarrier;
+} WgMbarrierOrder;
 
 typedef struct WgNamedBarrier {
     WgClock *arrived;
@@ -89,10 +89,10 @@ typedef struct WgOrdering {
     WG_VEC(WgThreadOrder) threads;
     WG_VEC(WgBlockOrder) blocks;
     WG_VEC(WgTime) commits; // by part, thread and age
-    WgPhases cluster;
-    WgPhases relaxed_cluster; // what relaxed arrivals would have released
+    WgPhaseClocks cluster;
+    WgPhaseClocks relaxed_cluster; // what relaxed arrivals would have released
     WgMap mbarriers, flags;
-    WG_VEC(WgMbarrier *) mbarrier_list;
+    WG_VEC(WgMbarrierOrder *) mbarrier_list;
     WG_VEC(WgFlag *) flag_list;
     WgJoin last_join;
     WgArena mbarrier_arena, flag_arena;
@@ -106,7 +106,7 @@ void wg_ordering_free(WgOrdering *ordering);
 
 void wg_ordering_sync(WgOrdering *ordering, const WgSync *sync);
 // NULL when memory runs out.
-WgMbarrier *wg_ordering_mbarrier(WgOrdering *ordering, uint32_t block, uint32_t address);
+WgMbarrierOrder *wg_ordering_mbarrier(WgOrdering *ordering, uint32_t block, uint32_t address);
 // Gives times that all threads of the mask have reached. They last until the next call.
 const WgTime *wg_ordering_common(WgOrdering *ordering, uint32_t block, const WgMask *mask);
 

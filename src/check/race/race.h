@@ -16,7 +16,7 @@ typedef enum WgRole {
 
 // All that the race check knows of an instruction. Copies that unrolling made are one site.
 typedef struct WgRaceSite {
-    WgOrigin origin;
+    WgCallSite call_site;
     uint32_t line; // the same for sites on one line of the user's
     WgAccessKind kind;
     WgMemoryOrder order;
@@ -69,7 +69,7 @@ typedef enum WgWeakness {
 } WgWeakness;
 
 typedef struct WgWeakLink {
-    WgOrigin origin;
+    WgCallSite call_site;
     WgWeakness weakness;
     uint16_t count, needed;
 } WgWeakLink;

@@ -6,10 +6,10 @@
 #include <string.h>
 
 // A number for the user's file and line; 0 when memory runs out.
-static uint32_t line_number(WgRaceSites *sites, WgOrigin origin) {
+static uint32_t line_number(WgRaceSites *sites, WgCallSite call_site) {
     WgSourcePlace place;
     WgInlineChain inlined;
-    if (!wg_origin_place(sites->context, origin, &sites->arena, &place, &inlined))
+    if (!wg_call_site_place(sites->context, call_site, &sites->arena, &place, &inlined))
         return 0;
     WgText key = {0};
     wg_text_printf(&key, "%s:%u", place.file, place.line);
@@ -30,10 +30,10 @@ static bool is_memcpy_async(const WgInstruction *instruction) {
 }
 
 const WgRaceSite *wg_race_site(WgRaceSites *sites, const WgRaceSite *description) {
-    const WgInstruction *instruction = description->origin.instruction;
+    const WgInstruction *instruction = description->call_site.instruction;
     uintptr_t key[] = {
         wg_identity(instruction),
-        wg_identity(description->origin.call),
+        wg_identity(description->call_site.call),
         (uintptr_t)instruction->opcode,
         description->kind | description->order << 4 | description->scope << 8 | description->async << 12 |
             description->bytes << 16 | description->role << 24,
@@ -44,7 +44,7 @@ const WgRaceSite *wg_race_site(WgRaceSites *sites, const WgRaceSite *description
     site = wg_arena_copy(&sites->arena, description, 1, sizeof *site);
     if (!site)
         return NULL;
-    site->line = line_number(sites, site->origin);
+    site->line = line_number(sites, site->call_site);
     if (site->order == WG_WEAK && wg_instruction_has(instruction, "cv"))
         site->order = WG_VOLATILE;
     site->observes =

@@ -13,7 +13,7 @@ typedef enum WgStepType {
 typedef struct WgRaceStep {
     WgStepType type;
     bool widened;              // it stands for any access with some of its lanes; see widen.h
-    const WgInstruction *call; // of its origin
+    const WgInstruction *call; // of its call site
     union {
         const WgSharedAccess *access;
         const WgRangeAccess *range_access;

@@ -81,15 +81,17 @@ static void explain_early_read(WgFindings *findings, Cause *cause, const WgRace 
         cause->write_stands_first = wg_is_written_before(write, read);
     }
     if (cause->write_stands_first)
-        wg_findings_explain(findings, WG_CAME_TOO_EARLY, read->origin.instruction, race->address,
+        wg_findings_explain(findings, WG_CAME_TOO_EARLY, read->call_site.instruction, race->address,
                             race->bytes);
 }
 
 static void on_race(WgRaceSink *self, const WgRace *race) {
     Tallies *tallies = (Tallies *)self;
     WgFindings *findings = tallies->findings;
-    if (wg_is_echo(&findings->echoes, WG_STRAYED, race->earlier.site->origin.instruction, race->address) ||
-        wg_is_echo(&findings->echoes, WG_STRAYED, race->later.site->origin.instruction, race->address))
+    if (wg_is_cascade(&findings->cascades, WG_STRAYED, race->earlier.site->call_site.instruction,
+                      race->address) ||
+        wg_is_cascade(&findings->cascades, WG_STRAYED, race->later.site->call_site.instruction,
+                      race->address))
         return;
     WgRace shuffled;
     if (is_shuffled(tallies, race)) {
@@ -106,8 +108,8 @@ static void on_race(WgRaceSink *self, const WgRace *race) {
     if (is_better_example(race, &cause->tally.example))
         cause->tally.example = *race;
     if (wg_race_is_volatile(race->form)) {
-        wg_lines_add(&cause->tally.lines, race->earlier.site->origin);
-        wg_lines_add(&cause->tally.lines, race->later.site->origin);
+        wg_lines_add(&cause->tally.lines, race->earlier.site->call_site);
+        wg_lines_add(&cause->tally.lines, race->later.site->call_site);
     }
     if (race->form == WG_RACE_PLAIN)
         explain_early_read(findings, cause, race);
@@ -124,7 +126,7 @@ static bool absorb_stores(Cause *other, const WgRace *stores) {
         !is_store(write.site) || write.site->line != stores->later.site->line ||
         !wg_cells_have(other->cells[stores->target], stores->address))
         return false;
-    bool updates = wg_store_depends_on(write.site->origin.instruction, read.site->origin.instruction) ||
+    bool updates = wg_store_depends_on(write.site->call_site.instruction, read.site->call_site.instruction) ||
                    (stores->form == WG_RACE_PLAIN && wg_is_written_before(read.site, write.site));
     if (updates)
         *race = (WgRace){.form = WG_RACE_UPDATE,

@@ -31,24 +31,24 @@ static bool widen_step(WgWidening *widening, size_t index, WgStore *store) {
     return true;
 }
 
-static bool pass_screen(WgScreen *screen, const WgRaceStep *steps, size_t count) {
-    wg_screen_start(screen);
+static bool pass_prefilter(WgPrefilter *prefilter, const WgRaceStep *steps, size_t count) {
+    wg_prefilter_start(prefilter);
     for (size_t i = 0; i < count; i++)
-        if (steps[i].type == WG_STEP_ACCESS && !wg_screen_pass(screen, steps[i].access))
+        if (steps[i].type == WG_STEP_ACCESS && !wg_prefilter_pass(prefilter, steps[i].access))
             return false;
     return true;
 }
 
-static bool pass_warp_screen(WgWarpScreen *screen, const WgRaceStep *steps, size_t count) {
-    wg_warp_screen_start(screen, screen->shift);
+static bool pass_warp_prefilter(WgWarpPrefilter *prefilter, const WgRaceStep *steps, size_t count) {
+    wg_warp_prefilter_start(prefilter, prefilter->shift);
     for (size_t i = 0; i < count; i++)
-        if (!wg_warp_screen_pass(screen, &steps[i]))
+        if (!wg_warp_prefilter_pass(prefilter, &steps[i]))
             return false;
     return true;
 }
 
 bool wg_widen_interval(WgWidening *widening, const WgRaceMemoNode *at, WgLog *log, size_t recalled,
-                       WgScreen *screen, WgWarpScreen *warp_screen) {
+                       WgPrefilter *prefilter, WgWarpPrefilter *warp_prefilter) {
     size_t count = log->entries.count;
     if (widening->failures > FREE_FAILURES + widening->successes || !WG_RESERVE(&widening->steps, count))
         return false;
@@ -60,8 +60,8 @@ bool wg_widen_interval(WgWidening *widening, const WgRaceMemoNode *at, WgLog *lo
         if (!widen_step(widening, i, &log->store))
             return false;
     }
-    bool passes =
-        warp_screen ? pass_warp_screen(warp_screen, steps, count) : pass_screen(screen, steps, count);
+    bool passes = warp_prefilter ? pass_warp_prefilter(warp_prefilter, steps, count)
+                                 : pass_prefilter(prefilter, steps, count);
     widening->successes += passes;
     widening->failures += !passes;
     return passes;

@@ -78,7 +78,7 @@ static const char *cure_with_barrier(WgFindings *findings, const WgRace *race, W
                                      const WgFinding *finding) {
     WgSourcePlace earlier = finding->locations[1].place, later = finding->locations[0].place;
     const WgPlace *places[2];
-    if (wg_parting_places(race->earlier.site->origin, race->later.site->origin, places)) {
+    if (wg_divergent_branches(race->earlier.site->call_site, race->later.site->call_site, places)) {
         earlier = (WgSourcePlace){places[0]->file, places[0]->line, 0};
         later = (WgSourcePlace){places[1]->file, places[1]->line, 0};
     }
@@ -118,9 +118,9 @@ static const char *cure_async(WgFindings *findings, const WgRace *race) {
 }
 
 // "the wait at line 9"
-static const char *say_instruction(WgFindings *findings, WgOrigin origin, const char *what,
+static const char *say_instruction(WgFindings *findings, WgCallSite call_site, const char *what,
                                    const WgFinding *finding) {
-    WgSourcePlace place = wg_findings_locate(findings, origin, NULL).place;
+    WgSourcePlace place = wg_findings_locate(findings, call_site, NULL).place;
     return findings->failed ? ""
                             : wg_say(findings, "the %s at %s", what,
                                      say_line(findings, place, finding->locations[0].place));
@@ -128,7 +128,7 @@ static const char *say_instruction(WgFindings *findings, WgOrigin origin, const 
 
 static void word_group_link(WgFindings *findings, const WgRace *race, WgFinding *finding) {
     const WgWeakLink *link = &race->link;
-    const char *wait = say_instruction(findings, link->origin, "wait", finding),
+    const char *wait = say_instruction(findings, link->call_site, "wait", finding),
                *access = noun(race->earlier.site);
     const char *barrier =
         one_block(race) && race->earlier.thread == race->later.thread ? NULL : barrier_for(race);
@@ -158,14 +158,14 @@ static void word_link(WgFindings *findings, const WgRace *race, WgFinding *findi
         finding->help = wg_say(findings,
                                "%s passes %s: the parity to wait for flips with each phase of that one "
                                "mbarrier, and the phase must expect all the arrivals and bytes",
-                               say_instruction(findings, link->origin, "wait", finding),
+                               say_instruction(findings, link->call_site, "wait", finding),
                                race->earlier.site->async ? "before the copy's phase has ended"
                                                          : "without the other thread's arrival");
         break;
     case WG_LINK_RELAXED_ARRIVAL:
         finding->help =
             wg_say(findings, "%s releases nothing: %s",
-                   say_instruction(findings, link->origin, "`.relaxed` arrival", finding),
+                   say_instruction(findings, link->call_site, "`.relaxed` arrival", finding),
                    race->earlier.site->role == WG_ROLE_INIT
                        ? "put `fence.mbarrier_init.release.cluster` before it, or make it `.release`"
                        : "make it `.release`");
@@ -175,21 +175,22 @@ static void word_link(WgFindings *findings, const WgRace *race, WgFinding *findi
     case WG_LINK_RELAXED_WAIT:
         finding->help =
             wg_say(findings, "%s acquires nothing: make it `.acquire`, or put an acquire fence after it",
-                   say_instruction(findings, link->origin, "`.relaxed` wait", finding));
+                   say_instruction(findings, link->call_site, "`.relaxed` wait", finding));
         break;
     case WG_LINK_ARRIVES_ONLY:
         finding->help = wg_say(findings, "%s does not wait for the others: make it `bar.sync`",
-                               say_instruction(findings, link->origin, "`bar.arrive`", finding));
+                               say_instruction(findings, link->call_site, "`bar.arrive`", finding));
         break;
     case WG_LINK_BARRIER_COUNT:
         finding->help = wg_say(findings,
                                "%s opens once %u threads have come, so these two pass it apart: raise its "
                                "count to all who share the bytes",
-                               say_instruction(findings, link->origin, "barrier", finding), link->count);
+                               say_instruction(findings, link->call_site, "barrier", finding), link->count);
         break;
     case WG_LINK_WARP_ONLY:
-        wg_finding_note(finding, wg_say(findings, "%s is too weak: these threads are in different warps",
-                                        say_instruction(findings, link->origin, "`__syncwarp()`", finding)));
+        wg_finding_note(finding,
+                        wg_say(findings, "%s is too weak: these threads are in different warps",
+                               say_instruction(findings, link->call_site, "`__syncwarp()`", finding)));
         break;
     default: word_group_link(findings, race, finding);
     }
@@ -204,7 +205,7 @@ static const char *say_hand_off(WgFindings *findings, const WgFinding *finding) 
         return wg_say(findings,
                       "a flag or a lock orders other data only with a release when it is set and an acquire "
                       "when it is seen, or fences; %s is no acquire by itself",
-                      say_instruction(findings, (WgOrigin){poll, NULL}, "`.relaxed` load", finding));
+                      say_instruction(findings, (WgCallSite){poll, NULL}, "`.relaxed` load", finding));
     return poll->opcode->family == WG_FAMILY_ASYNC
                ? "an mbarrier orders them only if one thread arrives after its access, without `.relaxed`, "
                  "and the "
@@ -225,7 +226,7 @@ static void word_first_guess(WgFinding *finding) {
 
 // ldmatrix, stmatrix and wmma.
 static bool is_warp_wide(const WgRaceSite *site) {
-    return !site->async && wg_instruction_has(site->origin.instruction, "aligned");
+    return !site->async && wg_instruction_has(site->call_site.instruction, "aligned");
 }
 
 static void word_plain(WgFindings *findings, const WgRace *race, WgDirection direction, const char *name,
@@ -249,8 +250,8 @@ static void word_plain(WgFindings *findings, const WgRace *race, WgDirection dir
         finding->help = "use a wide enough scope for all atomics on these bytes";
     } else if (earlier->kind == WG_ATOMIC || later->kind == WG_ATOMIC) {
         finding->notes[0] = "an atomic is safe only against other atomics, and orders nothing else";
-        if (wg_is_first_guess(earlier->origin, later->origin) ||
-            wg_is_first_guess(later->origin, earlier->origin))
+        if (wg_is_first_guess(earlier->call_site, later->call_site) ||
+            wg_is_first_guess(later->call_site, earlier->call_site))
             word_first_guess(finding);
     } else if (wg_race_in_one_warp(race) && (is_warp_wide(earlier) || is_warp_wide(later))) {
         finding->notes[0] = "`.sync.aligned` only makes the lanes run the instruction together: it does not "
@@ -280,7 +281,7 @@ static void word_lost_updates(WgFindings *findings, const WgRace *race, const ch
         return;
     }
     finding->notes[1] = "one thread's store survives, and which one is not defined";
-    finding->ptx = wg_store_excerpt(findings, race->later.site->origin.instruction);
+    finding->ptx = wg_store_excerpt(findings, race->later.site->call_site.instruction);
     if (finding->ptx)
         finding->notes[2] =
             "the compiler assumes that there is no race, so it may fold a thread's updates into one "
@@ -432,8 +433,8 @@ static WgFindingLocation locate(WgFindings *findings, const WgRace *race, const 
     const char *who = wg_say_thread(findings, side->block, side->thread), *does = verb(side->site);
     WgName target = wg_block_name(findings->context, findings->cluster.blocks[race->target]);
     const char *whose = side->block == race->target ? "" : wg_say(findings, " of %s", target.text);
-    WgThreadAccess access = {side->site->origin, side->block,   side->thread, side->site->kind,
-                             variable,           race->address, race->bytes};
+    WgThreadAccess access = {side->site->call_site, side->block, side->thread, side->site->kind, variable,
+                             race->address,         race->bytes};
     return wg_findings_locate_access(findings, &access,
                                      wg_say(findings, "%s %s {%d}%s", who, does, index, whose));
 }
@@ -474,7 +475,7 @@ static const char *say_aliases(WgFindings *findings, uint32_t variable) {
 
 void wg_race_report(WgFindings *findings, const WgRaceTally *tally) {
     WgRace race = tally->example;
-    WgCause cause = {{race.later.site->origin, race.earlier.site->origin},
+    WgCause cause = {{race.later.site->call_site, race.earlier.site->call_site},
                      WG_FINDING_RACE,
                      tally->variable,
                      race.form,

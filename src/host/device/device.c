@@ -115,7 +115,7 @@ WgDevice *wg_device_open(const WgSettings *settings, const WgHost *host, WgError
     device->host = host ? *host : (WgHost){device, address_of, find_region, allocate, release, print};
     device->has_own_host = !host;
     device->progress = wg_progress_start();
-    device->remarks = wg_ledger_start(device, NULL);
+    device->remarks = wg_checkpoint_start(device, NULL);
     device->opened = wg_seconds();
     if (device->memory && adopt_settings(device, settings))
         return device;
@@ -133,7 +133,7 @@ void wg_device_close(WgDevice *device) {
     free((void *)device->modules.items);
     free((void *)device->ready.items);
     free((void *)device->runs.items);
-    free((void *)device->ledgers.items);
+    free((void *)device->checkpoints.items);
     wg_record_free(&device->remarks.record);
     wg_memory_close(device->memory);
     wg_arena_free(&device->arena);

@@ -69,8 +69,8 @@ static uint32_t static_limit(const WgKernel *kernel) {
 
 static bool describe(WgKernel *kernel, WgError *error) {
     WgDevice *device = kernel->module->device;
-    kernel->ledger = wg_ledger_start(device, kernel);
-    kernel->entry = wg_kernel_entry(&kernel->ledger.record, kernel->function);
+    kernel->checkpoint = wg_checkpoint_start(device, kernel);
+    kernel->entry = wg_kernel_entry(&kernel->checkpoint.record, kernel->function);
     if (!kernel->entry)
         return wg_out_of_memory(error);
     if (!wg_place_shared(kernel->module->ptx, kernel->function, device->arch->sm, &device->arena,
@@ -152,9 +152,9 @@ static void drop_code(WgKernel *kernel) {
 
 void wg_kernel_close(WgKernel *kernel) {
     drop_code(kernel);
-    if (kernel->lowering)
-        wg_lowering_free(kernel->lowering);
-    wg_record_free(&kernel->ledger.record);
+    if (kernel->sass)
+        wg_sass_free(kernel->sass);
+    wg_record_free(&kernel->checkpoint.record);
 }
 
 static void unlist(WgDevice *device, const WgKernel *kernel) {
@@ -166,7 +166,7 @@ static void unlist(WgDevice *device, const WgKernel *kernel) {
 }
 
 bool wg_kernel_retire(WgKernel *kernel, WgError *error) {
-    bool ok = wg_ledger_gather(&kernel->ledger, error);
+    bool ok = wg_checkpoint_gather(&kernel->checkpoint, error);
     drop_code(kernel);
     unlist(kernel->module->device, kernel);
     return ok;
@@ -197,23 +197,23 @@ static bool decode(WgKernel *kernel, WgError *error) {
 
 static bool assemble(WgKernel *kernel, WgError *error) {
     WgDeviceModule *module = kernel->module;
-    kernel->lowering = wg_lower(module->ptx, kernel->function, &module->target, error);
-    if (!kernel->lowering)
+    kernel->sass = wg_sass_open(module->ptx, kernel->function, &module->target, error);
+    if (!kernel->sass)
         return false;
-    WgRemark note = {.kind = WG_REMARK_NOTE, .message = wg_lowering_note(kernel->lowering)};
-    return !note.message || wg_ledger_remark(module->device, &note, error);
+    WgRemark note = {.kind = WG_REMARK_NOTE, .message = wg_sass_note(kernel->sass)};
+    return !note.message || wg_checkpoint_remark(module->device, &note, error);
 }
 
 static bool create_checker(WgKernel *kernel, WgError *error) {
     const WgDevice *device = kernel->module->device;
     bool counts_costs = !(device->settings.disabled_checks >> WG_FINDING_BANK_CONFLICT & 1);
-    if (counts_costs && !kernel->lowering && !assemble(kernel, error))
+    if (counts_costs && !kernel->sass && !assemble(kernel, error))
         return false;
     kernel->checker = wg_checker_create(&(WgCheckedKernel){
         .module = kernel->module->ptx,
         .function = kernel->function,
         .placement = &kernel->placement,
-        .lowering = kernel->lowering,
+        .sass = kernel->sass,
         .arch = device->arch,
         .disabled_checks = device->settings.disabled_checks,
         .fast_paths = device->fast_paths,

@@ -1,4 +1,4 @@
-// One launch: choose what to check, run it turn by turn, and enter it in the kernel's ledger.
+// One launch: choose what to check, run it turn by turn, and enter it in the kernel's checkpoint.
 #include "base/clock.h"
 #include "base/hash.h"
 #include "check/naming.h"
@@ -131,7 +131,7 @@ static bool start_locked(WgRun *run, WgError *error) {
     WgDevice *device = run->device;
     WgKernel *kernel = run->kernel;
     if (!plan(run, error) || !wg_kernel_make_ready(kernel, &run->request, run->checked, error) ||
-        !wg_ledger_touch(device, &kernel->ledger, error))
+        !wg_checkpoint_touch(device, &kernel->checkpoint, error))
         return false;
     // What the kernel leaves alone may differ between builds: host addresses, or the path in an assertion.
     if (device->settings.digest && !device->runs.count)
@@ -233,7 +233,7 @@ static const Ending endings[] = {
 static bool explain_ending(WgRun *run, const WgLaunchResult *result, WgError *error) {
     WgKernel *kernel = run->kernel;
     const Ending *ending = &endings[result->outcome];
-    if (!wg_ledger_gather(&kernel->ledger, error))
+    if (!wg_checkpoint_gather(&kernel->checkpoint, error))
         return false;
     if (run->chosen[WG_SKIP_CLUSTER] && result->outcome != WG_INTERRUPTED) {
         static const WgRemark doubt = {
@@ -241,16 +241,16 @@ static bool explain_ending(WgRun *run, const WgLaunchResult *result, WgError *er
             .message = "a launch failed with blocks left out, which may be the cause",
             .help = "run again without --skip-unsampled",
         };
-        if (!wg_ledger_remark(run->device, &doubt, error))
+        if (!wg_checkpoint_remark(run->device, &doubt, error))
             return false;
     }
-    if (ending->may_be_found && has_finding(&kernel->ledger.record, ending->finding))
+    if (ending->may_be_found && has_finding(&kernel->checkpoint.record, ending->finding))
         return true;
     WgError message;
     wg_error_set(&message, "%.900s %s", wg_kernel_name(kernel), ending->text);
     WgRemark remark = {
         .kind = ending->remark, .message = message.message, .place = user_place(result->instruction)};
-    return wg_ledger_remark(run->device, &remark, error);
+    return wg_checkpoint_remark(run->device, &remark, error);
 }
 
 static bool warn_of_skipped_blocks(WgRun *run, WgError *error) {
@@ -262,7 +262,7 @@ static bool warn_of_skipped_blocks(WgRun *run, WgError *error) {
     if (!run->chosen[WG_SKIP_CLUSTER] || !run->device->settings.skip_unsampled || run->device->has_skipped)
         return true;
     run->device->has_skipped = true;
-    return wg_ledger_remark(run->device, &warning, error);
+    return wg_checkpoint_remark(run->device, &warning, error);
 }
 
 // They take the place of any that an overlapping launch has left.
@@ -291,13 +291,13 @@ static bool conclude(WgRun *run, WgError *error) {
     run->outcome = result.outcome;
     unlist(run);
     enter_totals(run);
-    if (!return_code(run, error) || !wg_ledger_touch(run->device, &run->kernel->ledger, error) || !ok ||
-        !warn_of_skipped_blocks(run, error))
+    if (!return_code(run, error) || !wg_checkpoint_touch(run->device, &run->kernel->checkpoint, error) ||
+        !ok || !warn_of_skipped_blocks(run, error))
         return false;
     if (result.outcome != WG_FINISHED && !explain_ending(run, &result, error))
         return false;
     bool urgent = run->progress.number == 1 || result.outcome != WG_FINISHED;
-    return !(urgent || wg_ledgers_affordable(run->device)) || wg_ledgers_save(run->device, error);
+    return !(urgent || wg_checkpoints_affordable(run->device)) || wg_checkpoints_save(run->device, error);
 }
 
 // ---- Turns ----

@@ -12,8 +12,8 @@ bool wg_kernel_has_findings(WgKernel *kernel) {
     pthread_mutex_t *lock = &kernel->module->device->lock;
     WgError ignored;
     pthread_mutex_lock(lock);
-    bool has = wg_ledger_gather(&kernel->ledger, &ignored) &&
-               (kernel->ledger.record.findings.count || wg_kernel_costs(kernel->entry).conflicts);
+    bool has = wg_checkpoint_gather(&kernel->checkpoint, &ignored) &&
+               (kernel->checkpoint.record.findings.count || wg_kernel_costs(kernel->entry).conflicts);
     pthread_mutex_unlock(lock);
     return has;
 }
@@ -34,7 +34,7 @@ static bool move_to(WgRecord *record, WgSourcePlace call, WgSourcePlace *place, 
 
 // Entries that now share a line become one when the record is loaded or merged.
 static bool move_all(WgKernel *kernel, WgSourcePlace call) {
-    WgRecord *record = &kernel->ledger.record;
+    WgRecord *record = &kernel->checkpoint.record;
     bool ok = wg_store_place(record, &call);
     for (size_t i = 0; ok && i < kernel->entry->sites.count; i++) {
         WgSite *site = kernel->entry->sites.items[i];
@@ -51,7 +51,7 @@ static bool move_all(WgKernel *kernel, WgSourcePlace call) {
 bool wg_kernel_place_at_call(WgKernel *kernel, WgSourcePlace call, WgError *error) {
     WgDevice *device = kernel->module->device;
     pthread_mutex_lock(&device->lock);
-    bool ok = wg_kernel_retire(kernel, error) && wg_ledger_touch(device, &kernel->ledger, error) &&
+    bool ok = wg_kernel_retire(kernel, error) && wg_checkpoint_touch(device, &kernel->checkpoint, error) &&
               (move_all(kernel, call) || wg_out_of_memory(error));
     pthread_mutex_unlock(&device->lock);
     return ok;

@@ -17,7 +17,7 @@ WgDeviceModule *wg_device_load(WgDevice *device, const WgPtxSource *sources, siz
                    device->fast_paths & WG_FAST_CUBIN},
         .variables = (uint8_t **)wg_arena_alloc(arena, ptx->variable_count + 1, sizeof(uint8_t *)),
         .kernels = (WgKernel **)wg_arena_alloc(arena, ptx->function_count + 1, sizeof(WgKernel *)),
-        .sources = wg_ledger_start(device, NULL),
+        .sources = wg_checkpoint_start(device, NULL),
     };
     WgDeviceModule *module = wg_arena_copy(arena, &parts, 1, sizeof parts);
     if (module && parts.target.ptxas_flags && parts.variables && parts.kernels &&
@@ -144,10 +144,10 @@ static bool keep_ptx(WgDeviceModule *module, const WgPtxSource *source, WgError 
         .message = "kernels without line information are reported by PTX line",
         .help = "compile with -lineinfo; with CMake, set NVCC_APPEND_FLAGS=-lineinfo and rebuild from clean",
     };
-    return wg_ledger_touch(module->device, &module->sources, error) &&
+    return wg_checkpoint_touch(module->device, &module->sources, error) &&
            (wg_record_source(&module->sources.record, source->name, source->text, source->size) ||
             wg_out_of_memory(error)) &&
-           wg_ledger_remark(module->device, &note, error);
+           wg_checkpoint_remark(module->device, &note, error);
 }
 
 bool wg_module_prepare(WgDeviceModule *module, const WgFunction *kernel, WgError *error) {

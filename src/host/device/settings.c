@@ -27,7 +27,7 @@ static const Field fields[] = {
     {"WARPGRIND_RUN_TIMEOUT", FIELD(timeout), false},
     {"WARPGRIND_RUN_PROGRESS", FIELD(progress), false},
     {"WARPGRIND_RUN_DIGEST", FIELD(digest), false},
-    {"WARPGRIND_RUN_CALENDAR_START", FIELD(calendar_start), false},
+    {"WARPGRIND_RUN_FIXED_TIME", FIELD(fixed_time), false},
     {"WARPGRIND_RUN_FOLDER", FIELD(folder), true},
 };
 

@@ -16,11 +16,11 @@ typedef struct WgSettings {
     uint64_t launch_limit;      // checked launches of each kernel; 0 for all
     uint64_t sample_blocks;     // checked blocks of each launch; 0 for all
     bool skip_unsampled;
-    double timeout;         // seconds that one launch may take; 0 for no limit
-    bool progress;          // show a line on standard error during long runs
-    bool digest;            // record what `fix` compares: each launch's results, and its touches
-    int64_t calendar_start; // the first answer of time(); 0 for the true one
-    const char *folder;     // where checkpoints go; NULL for none
+    double timeout;     // seconds that one launch may take; 0 for no limit
+    bool progress;      // show a line on standard error during long runs
+    bool digest;        // record what `fix` compares: each launch's results, and its touches
+    int64_t fixed_time; // the first answer of time(); 0 for the true one
+    const char *folder; // where checkpoints go; NULL for none
 } WgSettings;
 
 // Sets WARPGRIND_RUN_* in this process's environment, for the programs that it starts.

@@ -1,7 +1,7 @@
 // The device's insides, for the files of this folder.
 #pragma once
 
-#include "analysis/sass/lowering.h"
+#include "analysis/sass/sass.h"
 #include "base/text.h"
 #include "check/checker.h"
 #include "host/device/device.h"
@@ -10,12 +10,12 @@
 #include <pthread.h>
 
 // A part of the results with a checkpoint file of its own, so that saving costs only what has changed.
-typedef struct WgLedger {
+typedef struct WgCheckpoint {
     WgRecord record;
-    WgKernel *kernel; // whose checker may hold more; NULL in a ledger of remarks or sources
+    WgKernel *kernel; // whose checker may hold more; NULL in a checkpoint of remarks or sources
     uint32_t number;  // from 1, once it has anything
     bool unsaved;
-} WgLedger;
+} WgCheckpoint;
 
 struct WgDevice {
     WgSettings settings;
@@ -41,9 +41,9 @@ struct WgDevice {
     pthread_mutex_t lock;     // keeps wg_device_checkpoint away from what follows, and from the checkers
     WG_VEC(WgKernel *) ready; // those that hold a program, the longest unused first
     WG_VEC(WgRun *) runs;     // launches that are under way
-    WG_VEC(WgLedger *) ledgers;
+    WG_VEC(WgCheckpoint *) checkpoints;
     uint64_t printed; // a hash of what the launch that is ending has printed
-    WgLedger remarks;
+    WgCheckpoint remarks;
     const char *file_prefix; // of this process's checkpoints
     double opened, seconds_saving;
 };
@@ -52,9 +52,9 @@ struct WgDeviceModule {
     WgDevice *device;
     WgModule *ptx;
     WgTarget target;
-    uint8_t **variables; // by index; NULL until first used
-    WgKernel **kernels;  // likewise
-    WgLedger sources;    // the PTX itself, for kernels without line information
+    uint8_t **variables;  // by index; NULL until first used
+    WgKernel **kernels;   // likewise
+    WgCheckpoint sources; // the PTX itself, for kernels without line information
 };
 
 struct WgKernel {
@@ -65,10 +65,10 @@ struct WgKernel {
     WgResources usage; // `registers` is 0 until it is asked for
     bool selected;     // by --kernel
     uint64_t launches; // that have started
-    WgLedger ledger;
+    WgCheckpoint checkpoint;
     WgKernelRecord *entry;
 
-    WgLowering *lowering; // from the first checked launch on
+    WgSass *sass; // from the first checked launch on
     // These two take much memory, and are dropped when the kernel goes out of use. A launch borrows them,
     // so one that overlaps it gets its own.
     WgProgram *program;
@@ -91,13 +91,13 @@ WgDim3 wg_kernel_cluster(const WgKernel *kernel, const WgLaunchRequest *request)
 bool wg_kernel_make_ready(WgKernel *kernel, const WgLaunchRequest *request, bool checked, WgError *error);
 bool wg_kernel_retire(WgKernel *kernel, WgError *error);
 
-// ledger.c; all but the first need the lock.
-WgLedger wg_ledger_start(const WgDevice *device, WgKernel *kernel);
-// Call it before adding to the ledger's record.
-bool wg_ledger_touch(WgDevice *device, WgLedger *ledger, WgError *error);
-bool wg_ledger_remark(WgDevice *device, const WgRemark *remark, WgError *error);
+// checkpoint.c; all but the first need the lock.
+WgCheckpoint wg_checkpoint_start(const WgDevice *device, WgKernel *kernel);
+// Call it before adding to the checkpoint's record.
+bool wg_checkpoint_touch(WgDevice *device, WgCheckpoint *checkpoint, WgError *error);
+bool wg_checkpoint_remark(WgDevice *device, const WgRemark *remark, WgError *error);
 // Brings the record up to date with the kernel's checker.
-bool wg_ledger_gather(WgLedger *ledger, WgError *error);
-bool wg_ledgers_save(WgDevice *device, WgError *error);
+bool wg_checkpoint_gather(WgCheckpoint *checkpoint, WgError *error);
+bool wg_checkpoints_save(WgDevice *device, WgError *error);
 // Whether saving now keeps the time spent on it a small share of the run.
-bool wg_ledgers_affordable(const WgDevice *device);
+bool wg_checkpoints_affordable(const WgDevice *device);

@@ -18,20 +18,20 @@ enum {
     POLL_MICROSECONDS = 200
 };
 
-typedef struct WgLoadedTwin {
-    struct WgLoadedTwin *next;
+typedef struct WgLoadedInstrumented {
+    struct WgLoadedInstrumented *next;
     WgWatchedKernel *kernel;
     unsigned long long context;
-    WgTwin *twin; // NULL if there can be none
+    WgInstrumented *instrumented; // NULL if there can be none
     WgEstimate estimate;
-} WgLoadedTwin;
+} WgLoadedInstrumented;
 
 struct WgWatchedKernel {
-    WgSubject subject;
-    bool selected, needs_twin;
+    WgGpuKernel gpu_kernel;
+    bool selected, needs_instrumented;
     uint64_t launches;
     uint64_t replay_blocks; // falls if they cannot be replayed
-    WgLoadedTwin *latest;
+    WgLoadedInstrumented *latest;
     uint8_t parameters[];
 };
 
@@ -61,22 +61,23 @@ WgWatchedKernel *wg_watch_kernel(WgWatcher *watcher, WgDeviceModule *module, con
                        wg_kernel_name_matches(function->name, wg_kernel_name(known), settings.kernel_pattern);
     settings.disabled_checks |= kernel->selected ? 0 : 1u << WG_FINDING_BANK_CONFLICT; // spares the assembler
     kernel->replay_blocks = settings.sample_blocks ? settings.sample_blocks : DEFAULT_BLOCKS;
-    WgSubject *subject = &kernel->subject;
-    bool done = wg_subject_describe(subject, known, wg_device_module_ptx(module), target, &settings, error);
-    const char *note = done && subject->lowering ? wg_lowering_note(subject->lowering) : NULL;
+    WgGpuKernel *gpu_kernel = &kernel->gpu_kernel;
+    bool done =
+        wg_gpu_kernel_describe(gpu_kernel, known, wg_device_module_ptx(module), target, &settings, error);
+    const char *note = done && gpu_kernel->sass ? wg_sass_note(gpu_kernel->sass) : NULL;
     if (done && (!note || wg_device_remark(watcher->device, &(WgRemark){.message = note}, error))) {
-        kernel->needs_twin =
-            subject->lowering && wg_uses_shared_memory(subject->facts.module, subject->reached);
+        kernel->needs_instrumented =
+            gpu_kernel->sass && wg_uses_shared_memory(gpu_kernel->facts.module, gpu_kernel->reached);
         return kernel;
     }
-    wg_subject_free(subject);
+    wg_gpu_kernel_free(gpu_kernel);
     free(kernel);
     return NULL;
 }
 
 static bool list_unchecked(Step *step, const char *what, const WgError *why, const char *help) {
     WgError message;
-    wg_error_set(&message, "%.300s %s: %.600s", wg_kernel_name(step->kernel->subject.kernel), what,
+    wg_error_set(&message, "%.300s %s: %.600s", wg_kernel_name(step->kernel->gpu_kernel.kernel), what,
                  why->message);
     WgRemark remark = {.kind = WG_REMARK_UNCHECKED, .message = message.message, .help = help};
     return wg_device_remark(step->watcher->device, &remark, step->error);
@@ -85,7 +86,7 @@ static bool list_unchecked(Step *step, const char *what, const WgError *why, con
 // ---- The request ----
 
 static bool pack_parameters(WgWatchedKernel *kernel, const WgPendingLaunch *launch) {
-    const WgFunction *function = kernel->subject.facts.function;
+    const WgFunction *function = kernel->gpu_kernel.facts.function;
     for (uint32_t i = 0; launch->parameters && i < function->parameter_count; i++)
         memcpy(kernel->parameters + function->parameters[i]->offset, launch->parameters[i],
                function->parameters[i]->size);
@@ -127,14 +128,14 @@ static bool describe_request(WgWatchedKernel *kernel, WgPendingLaunch *launch, W
                 (WgDim3){given->value.clusterDim.x, given->value.clusterDim.y, given->value.clusterDim.z};
         else if (given->id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
             cooperative = given->value.cooperative;
-    WgKernelAttributes *attributes = wg_kernel_attributes(kernel->subject.kernel);
+    WgKernelAttributes *attributes = wg_kernel_attributes(kernel->gpu_kernel.kernel);
     attributes->max_dynamic_shared_bytes = attribute(launch, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
     attributes->large_clusters = attribute(launch, CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED);
-    wg_kernel_set_usage(kernel->subject.kernel,
+    wg_kernel_set_usage(kernel->gpu_kernel.kernel,
                         (WgResources){.registers = attribute(launch, CU_FUNC_ATTRIBUTE_NUM_REGS)});
-    bool valid = wg_kernel_validate(kernel->subject.kernel, request, why) == WG_LAUNCH_VALID;
+    bool valid = wg_kernel_validate(kernel->gpu_kernel.kernel, request, why) == WG_LAUNCH_VALID;
     request->cooperative = cooperative; // only the driver knows how many blocks this card holds
-    *request = wg_kernel_resolve(kernel->subject.kernel, request);
+    *request = wg_kernel_resolve(kernel->gpu_kernel.kernel, request);
     return valid && (pack_parameters(kernel, launch) || WG_FAIL(why, "it was given no parameters"));
 }
 
@@ -152,7 +153,7 @@ static bool replay_is_due(const Step *step) {
 static bool replay(Step *step) {
     WgWatchedKernel *kernel = step->kernel;
     double timeout = step->watcher->settings.timeout;
-    WgReplay plan = {.subject = &kernel->subject,
+    WgReplay plan = {.gpu_kernel = &kernel->gpu_kernel,
                      .launch = step->launch,
                      .maps = &step->watcher->maps,
                      .blocks = kernel->replay_blocks,
@@ -168,7 +169,7 @@ static bool replay(Step *step) {
         return list_unchecked(step, "was not checked", &why, NULL);
     }
     if (step->replayed.deadlocks)
-        step->watcher->warn_of_hang(wg_kernel_name(kernel->subject.kernel));
+        step->watcher->warn_of_hang(wg_kernel_name(kernel->gpu_kernel.kernel));
     if (step->replayed.waited || step->replayed.timed_out)
         kernel->replay_blocks = step->replayed.checked_blocks ? 1 : 0;
     step->totals.checked_blocks = step->replayed.checked_blocks;
@@ -178,11 +179,12 @@ static bool replay(Step *step) {
 
 // ---- Counting ----
 
-static WgLoadedTwin *find_twin(const Step *step, unsigned long long context) {
-    WgLoadedTwin *loaded = step->kernel->latest;
+static WgLoadedInstrumented *find_instrumented(const Step *step, unsigned long long context) {
+    WgLoadedInstrumented *loaded = step->kernel->latest;
     if (loaded && loaded->context == context)
         return loaded;
-    for (loaded = step->kernel->latest ? step->watcher->twins : NULL; loaded; loaded = loaded->next)
+    for (loaded = step->kernel->latest ? step->watcher->instrumented_kernels : NULL; loaded;
+         loaded = loaded->next)
         if (loaded->kernel == step->kernel && loaded->context == context)
             return loaded;
     return NULL;
@@ -192,34 +194,35 @@ static bool list_uncounted(Step *step, const WgError *why) {
     return list_unchecked(step, "was not counted on the GPU", why, NULL);
 }
 
-static bool load_twin(Step *step, unsigned long long context) {
-    WgLoadedTwin *loaded = calloc(1, sizeof *loaded);
+static bool load_instrumented(Step *step, unsigned long long context) {
+    WgLoadedInstrumented *loaded = calloc(1, sizeof *loaded);
     if (!loaded)
         return wg_out_of_memory(step->error);
     WgError why;
-    *loaded = (WgLoadedTwin){.next = step->watcher->twins,
-                             .kernel = step->kernel,
-                             .context = context,
-                             .twin = wg_twin_load(&step->kernel->subject, step->launch, &why)};
+    *loaded = (WgLoadedInstrumented){.next = step->watcher->instrumented_kernels,
+                                     .kernel = step->kernel,
+                                     .context = context,
+                                     .instrumented =
+                                         wg_instrumented_load(&step->kernel->gpu_kernel, step->launch, &why)};
     pthread_mutex_lock(&step->watcher->harvest_lock);
-    step->watcher->twins = step->kernel->latest = loaded;
+    step->watcher->instrumented_kernels = step->kernel->latest = loaded;
     pthread_mutex_unlock(&step->watcher->harvest_lock);
-    return loaded->twin || list_uncounted(step, &why);
+    return loaded->instrumented || list_uncounted(step, &why);
 }
 
-static bool launch_twin(Step *step, bool *started) {
+static bool launch_instrumented(Step *step, bool *started) {
     const WgDriver *driver = step->launch->driver;
     CUcontext present = NULL;
     unsigned long long context = 0;
     driver->cuCtxGetCurrent(&present);
     driver->cuCtxGetId(present, &context);
-    step->kernel->latest = find_twin(step, context);
-    if (!step->kernel->latest && !load_twin(step, context))
+    step->kernel->latest = find_instrumented(step, context);
+    if (!step->kernel->latest && !load_instrumented(step, context))
         return false;
     WgError why;
-    WgTwin *twin = step->kernel->latest->twin;
-    *started = twin && wg_twin_launch(twin, step->launch, &why);
-    return *started || !twin || list_uncounted(step, &why);
+    WgInstrumented *instrumented = step->kernel->latest->instrumented;
+    *started = instrumented && wg_instrumented_launch(instrumented, step->launch, &why);
+    return *started || !instrumented || list_uncounted(step, &why);
 }
 
 static bool hand_over_counts(Step *step) {
@@ -236,24 +239,25 @@ static bool check_and_count(Step *step, bool *started) {
     WgLaunchTotals *totals = &step->totals;
     if (replay_is_due(step) && !replay(step))
         return false;
-    bool seen_whole = totals->checked_blocks == totals->blocks && !step->watcher->always_twin;
-    if (step->kernel->needs_twin && !seen_whole && !step->replayed.faults && !launch_twin(step, started))
+    bool seen_whole = totals->checked_blocks == totals->blocks && !step->watcher->always_instrumented;
+    if (step->kernel->needs_instrumented && !seen_whole && !step->replayed.faults &&
+        !launch_instrumented(step, started))
         return false;
     if (*started)
         return hand_over_counts(step);
-    if (step->kernel->subject.lowering)
-        totals->counted_blocks = step->kernel->needs_twin ? totals->checked_blocks : totals->blocks;
+    if (step->kernel->gpu_kernel.sass)
+        totals->counted_blocks = step->kernel->needs_instrumented ? totals->checked_blocks : totals->blocks;
     return true;
 }
 
 static bool enter(Step *step) {
-    WgKernelRecord *entry = wg_kernel_entry(&step->found, step->kernel->subject.facts.function);
+    WgKernelRecord *entry = wg_kernel_entry(&step->found, step->kernel->gpu_kernel.facts.function);
     if (!entry)
         return wg_out_of_memory(step->error);
     wg_kernel_add_launches(entry, &step->totals);
     step->found.on_gpu = true;
     // A finding is saved at once, since the launch may end the process or never end.
-    return wg_kernel_adopt(step->kernel->subject.kernel, &step->found, step->error) &&
+    return wg_kernel_adopt(step->kernel->gpu_kernel.kernel, &step->found, step->error) &&
            (!step->found.findings.count || wg_device_checkpoint(step->watcher->device, true, step->error));
 }
 
@@ -280,7 +284,7 @@ bool wg_watch_launch(WgWatcher *watcher, WgWatchedKernel *kernel, WgPendingLaunc
                                    .unchecked_launches = !kernel->selected,
                                    .blocks = wg_volume(request->grid),
                                    .block = {request->block.x, request->block.y, request->block.z},
-                                   .static_bytes = kernel->subject.placement.static_bytes,
+                                   .static_bytes = kernel->gpu_kernel.placement.static_bytes,
                                    .dynamic_bytes = (uint32_t)request->dynamic_shared_bytes};
     // While another stream is being captured, the driver would take our calls for mistakes and end the
     // capture.
@@ -294,11 +298,11 @@ bool wg_watch_launch(WgWatcher *watcher, WgWatchedKernel *kernel, WgPendingLaunc
 
 // ---- The end ----
 
-static bool any_twin_is_behind(WgWatcher *watcher) {
+static bool any_instrumented_is_behind(WgWatcher *watcher) {
     bool behind = false;
     pthread_mutex_lock(&watcher->harvest_lock);
-    for (const WgLoadedTwin *loaded = watcher->twins; loaded; loaded = loaded->next)
-        behind |= loaded->twin && wg_twin_is_behind(loaded->twin);
+    for (const WgLoadedInstrumented *loaded = watcher->instrumented_kernels; loaded; loaded = loaded->next)
+        behind |= loaded->instrumented && wg_instrumented_is_behind(loaded->instrumented);
     pthread_mutex_unlock(&watcher->harvest_lock);
     return behind;
 }
@@ -306,7 +310,7 @@ static bool any_twin_is_behind(WgWatcher *watcher) {
 // After a fault every call fails, and nothing more is going to arrive.
 void wg_watch_drain(WgWatcher *watcher, const WgDriver *driver) {
     double deadline = wg_seconds() + EXIT_SECONDS;
-    while (any_twin_is_behind(watcher) && wg_seconds() < deadline) {
+    while (any_instrumented_is_behind(watcher) && wg_seconds() < deadline) {
         CUresult state = driver->cuStreamQuery(CU_STREAM_LEGACY);
         if (state && state != CUDA_ERROR_NOT_READY && state != CUDA_ERROR_INVALID_CONTEXT)
             return;
@@ -314,8 +318,8 @@ void wg_watch_drain(WgWatcher *watcher, const WgDriver *driver) {
     }
 }
 
-static bool harvest_twin(WgLoadedTwin *loaded, WgRecord *counted, WgError *error) {
-    WgKernel *kernel = loaded->kernel->subject.kernel;
+static bool harvest_instrumented(WgLoadedInstrumented *loaded, WgRecord *counted, WgError *error) {
+    WgKernel *kernel = loaded->kernel->gpu_kernel.kernel;
     WgError message;
     wg_error_set(&message, "%.400s was not counted in full: the GPU faulted, or the program ended, as it ran",
                  wg_kernel_name(kernel));
@@ -323,17 +327,19 @@ static bool harvest_twin(WgLoadedTwin *loaded, WgRecord *counted, WgError *error
         .kind = WG_REMARK_UNCHECKED,
         .message = message.message,
         .help = "if no finding explains a fault, replay more with --sample-blocks N and --launch-limit N"};
-    bool done = (!wg_twin_is_behind(loaded->twin) || wg_record_remark(counted, &loss)) &&
-                wg_twin_harvest(loaded->twin, counted) && wg_estimate_pay(&loaded->estimate, counted);
+    bool done = (!wg_instrumented_is_behind(loaded->instrumented) || wg_record_remark(counted, &loss)) &&
+                wg_instrumented_harvest(loaded->instrumented, counted) &&
+                wg_estimate_pay(&loaded->estimate, counted);
     return done ? wg_kernel_adopt(kernel, counted, error) : wg_out_of_memory(error);
 }
 
 bool wg_watch_harvest(WgWatcher *watcher, WgError *error) {
     bool done = true;
     pthread_mutex_lock(&watcher->harvest_lock);
-    for (WgLoadedTwin *loaded = watcher->twins; done && loaded; loaded = loaded->next) {
+    for (WgLoadedInstrumented *loaded = watcher->instrumented_kernels; done && loaded;
+         loaded = loaded->next) {
         WgRecord counted = {0};
-        done = !loaded->twin || harvest_twin(loaded, &counted, error);
+        done = !loaded->instrumented || harvest_instrumented(loaded, &counted, error);
         wg_record_free(&counted);
     }
     pthread_mutex_unlock(&watcher->harvest_lock);

@@ -1,7 +1,8 @@
-// What happens at each launch of a kernel that has PTX: the replay, then the twin or the kernel itself.
+// What happens at each launch of a kernel that has PTX: the replay, then the instrumented kernel or the
+// kernel itself.
 #pragma once
 
-#include "host/gpu/count/twin.h"
+#include "host/gpu/count/instrumented.h"
 #include "host/gpu/replay/maps.h"
 
 #include <pthread.h>
@@ -13,10 +14,10 @@ typedef struct WgWatcher {
     WgTensorMaps maps;
     uint64_t launches;
     void (*warn_of_hang)(const char *kernel);
-    bool always_twin; // count on the device even where the replay has seen the whole grid
+    bool always_instrumented; // count on the device even where the replay has seen the whole grid
 
     pthread_mutex_t harvest_lock; // for the list and its counts; the rest is for one thread at a time
-    struct WgLoadedTwin *twins;
+    struct WgLoadedInstrumented *instrumented_kernels;
 } WgWatcher;
 
 typedef struct WgWatchedKernel WgWatchedKernel;

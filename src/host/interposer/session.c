@@ -112,7 +112,7 @@ static void start(void) {
     require(session.arch && wg_card_suits(session.arch, watcher->settings.arch, &error), &error);
     watcher->settings.arch = session.arch->name;
     watcher->warn_of_hang = warn_of_hang;
-    watcher->always_twin = getenv("WARPGRIND_ALWAYS_COUNT_ON_GPU");
+    watcher->always_instrumented = getenv("WARPGRIND_ALWAYS_COUNT_ON_GPU");
     watcher->device = wg_device_open(&watcher->settings, &(WgHost){0}, &error);
     require(watcher->device, &error);
     require(wg_guard_start(watcher->device, watcher->settings.folder, harvest, &error), &error);

@@ -2,7 +2,7 @@
 // the results so far. Every function may be called from any thread. What cannot go on ends the process.
 #pragma once
 
-#include "host/gpu/subject.h"
+#include "host/gpu/kernel.h"
 #include "isa/tensor/map.h"
 
 const WgDriver *wg_session_driver(void);
@@ -19,6 +19,7 @@ void wg_session_add_kernel(const void *handle, const void *code, const char *nam
 void wg_session_add_map(const CUtensorMap *map, const WgTiledRequest *request);
 void wg_session_move_map(const CUtensorMap *before, const CUtensorMap *after, const void *address);
 
-// True if the launch has been made, as a rule with a twin; otherwise the caller must pass it on.
+// True if the launch has been made, as a rule with an instrumented kernel; otherwise the caller must pass it
+// on.
 bool wg_session_launch(const CUlaunchConfig *config, CUfunction handle, void **parameters, void **extra);
 void wg_session_note_graph(void);

@@ -26,7 +26,7 @@ static void set_bytes(Value *value, const void *bytes, size_t size, size_t align
     value->alignment = alignment;
 }
 
-static bool make_buffer(Binder *binder, char *description, WgArray *buffer) {
+static bool make_buffer(Binder *binder, char *description, WgNpyArray *buffer) {
     return wg_buffer_make(&binder->arguments->maker, description, buffer, binder->error) &&
            (WG_PUSH(&binder->arguments->buffers, (WgBoundBuffer){binder->argument, *buffer}) ||
             wg_out_of_memory(binder->error));
@@ -73,7 +73,7 @@ static bool parse_tensor_map(Binder *binder, char *list, Value *value) {
     char *extents = box_item ? wg_between(box_item, "box=[", ']') : NULL;
     if (!extents || !wg_describes_buffer(description) || wg_next_item(&list))
         return WG_FAIL(binder->error, "a tensor map is tensormap(BUFFER, box=[EXTENT,...][, swizzle=BYTES])");
-    WgArray tensor;
+    WgNpyArray tensor;
     if (!make_buffer(binder, description, &tensor))
         return false;
     uint64_t sizes[WG_MAX_ARRAY_RANK], strides[WG_MAX_ARRAY_RANK], stride = wg_element_bytes(tensor.type),
@@ -142,7 +142,7 @@ static bool parse_field(Binder *binder, char *text, unsigned depth, Value *value
         return parse_tensor_map(binder, inside, value);
     if (!wg_describes_buffer(text))
         return parse_number(text, &(WgType){WG_NO_TYPE}, value, binder->error);
-    WgArray buffer;
+    WgNpyArray buffer;
     if (!make_buffer(binder, text, &buffer))
         return false;
     set_bytes(value, (const void *)&buffer.bytes, sizeof buffer.bytes, sizeof buffer.bytes);
@@ -231,8 +231,8 @@ bool wg_arguments_bind(WgArguments *arguments, const WgSignature *signature, con
     return true;
 }
 
-const WgArray *wg_arguments_buffer(const WgArguments *arguments, uint32_t argument, WgError *error) {
-    const WgArray *found = NULL;
+const WgNpyArray *wg_arguments_buffer(const WgArguments *arguments, uint32_t argument, WgError *error) {
+    const WgNpyArray *found = NULL;
     unsigned count = 0;
     for (size_t i = 0; i < arguments->buffers.count; i++) {
         if (arguments->buffers.items[i].argument == argument) {

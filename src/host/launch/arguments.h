@@ -8,7 +8,7 @@
 
 typedef struct WgBoundBuffer {
     uint32_t argument; // from 1 up; a struct may have several
-    WgArray array;
+    WgNpyArray array;
 } WgBoundBuffer;
 
 typedef struct WgArguments {
@@ -21,6 +21,6 @@ typedef struct WgArguments {
 bool wg_arguments_bind(WgArguments *arguments, const WgSignature *signature, const char *const *descriptions,
                        size_t count, WgError *error);
 // The one buffer of an argument.
-const WgArray *wg_arguments_buffer(const WgArguments *arguments, uint32_t argument, WgError *error);
+const WgNpyArray *wg_arguments_buffer(const WgArguments *arguments, uint32_t argument, WgError *error);
 // The buffers stay, with the memory that holds them.
 void wg_arguments_free(WgArguments *arguments);

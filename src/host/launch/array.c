@@ -23,7 +23,7 @@ static const struct {
              {"u2", WG_U16}, {"u4", WG_U32}, {"u8", WG_U64},  {"f2", WG_F16},  {"f4", WG_F32},
              {"f8", WG_F64}, {"b1", WG_U8},  {"u2", WG_BF16}, {"u1", WG_E4M3}, {"u1", WG_E5M2}};
 
-bool wg_array_extend(WgArray *array, uint64_t extent) {
+bool wg_array_extend(WgNpyArray *array, uint64_t extent) {
     uint64_t count = array->rank ? array->count : 1;
     if (array->rank == WG_MAX_ARRAY_RANK || extent > MAX_ELEMENTS / WG_MAX(count, 1))
         return false;
@@ -52,7 +52,7 @@ static const char *value_of(const char *header, const char *key) {
     return found ? found + strlen(key) + strspn(found + strlen(key), "'\": ") : "";
 }
 
-static bool parse_type(const char *header, WgArray *array, WgError *error) {
+static bool parse_type(const char *header, WgNpyArray *array, WgError *error) {
     const char *code = value_of(header, "descr");
     int length = (int)strcspn(code, "'\"");
     for (size_t i = 0; i < WG_COUNT(codes) && !array->type; i++)
@@ -62,7 +62,7 @@ static bool parse_type(const char *header, WgArray *array, WgError *error) {
            WG_FAIL(error, "its elements, `%.*s`, are not plain integers or floats", WG_MIN(length, 40), code);
 }
 
-static bool parse_shape(const char *header, WgArray *array, WgError *error) {
+static bool parse_shape(const char *header, WgNpyArray *array, WgError *error) {
     const char *at = value_of(header, "shape");
     if (*at++ != '(')
         return WG_FAIL(error, "its header gives no shape");
@@ -77,7 +77,7 @@ static bool parse_shape(const char *header, WgArray *array, WgError *error) {
     return array->rank || wg_array_extend(array, 1);
 }
 
-static void swap_bytes(WgArray *array) {
+static void swap_bytes(WgNpyArray *array) {
     unsigned size = wg_element_bytes(array->type);
     for (uint8_t *element = array->bytes; element < array->bytes + wg_array_size(array); element += size) {
         for (unsigned i = 0; i < size / 2; i++) {
@@ -89,7 +89,7 @@ static void swap_bytes(WgArray *array) {
 }
 
 // In Fortran's order the first index varies fastest.
-static bool put_in_c_order(WgArray *array, WgError *error) {
+static bool put_in_c_order(WgNpyArray *array, WgError *error) {
     uint8_t *stored = malloc(wg_array_size(array) + 1);
     if (!stored)
         return wg_out_of_memory(error);
@@ -105,8 +105,8 @@ static bool put_in_c_order(WgArray *array, WgError *error) {
     return true;
 }
 
-bool wg_npy_parse(WgText *content, WgArray *array, WgError *error) {
-    *array = (WgArray){0};
+bool wg_npy_parse(WgText *content, WgNpyArray *array, WgError *error) {
+    *array = (WgNpyArray){0};
     if (!wg_is_npy(content) || content->count < LENGTH_AT + sizeof(uint32_t))
         return WG_FAIL(error, "it is not a .npy file");
     size_t length = 0, length_size = content->items[MAGIC_SIZE] == 1 ? 2 : 4, start = LENGTH_AT + length_size;
@@ -127,7 +127,7 @@ bool wg_npy_parse(WgText *content, WgArray *array, WgError *error) {
     return *value_of(header, "fortran_order") != 'T' || put_in_c_order(array, error);
 }
 
-static void add_npy_header(WgText *file, const WgArray *array) {
+static void add_npy_header(WgText *file, const WgNpyArray *array) {
     size_t code = 0, start = LENGTH_AT + 2;
     while (codes[code].type != array->type)
         code++;
@@ -142,7 +142,7 @@ static void add_npy_header(WgText *file, const WgArray *array) {
         memcpy(file->items + LENGTH_AT, &(uint16_t){(uint16_t)(file->count - start)}, sizeof(uint16_t));
 }
 
-bool wg_array_save(const WgArray *array, const char *path, WgError *error) {
+bool wg_array_save(const WgNpyArray *array, const char *path, WgError *error) {
     const char *ending = strrchr(path, '.');
     if (!ending || strcmp(ending, ".npy") != 0)
         return wg_file_replace(path, array->bytes, wg_array_size(array), error);
@@ -154,7 +154,7 @@ bool wg_array_save(const WgArray *array, const char *path, WgError *error) {
     return saved;
 }
 
-void wg_array_print(const WgArray *array, WgText *text) {
+void wg_array_print(const WgNpyArray *array, WgText *text) {
     unsigned size = wg_element_bytes(array->type);
     for (uint64_t i = 0; i < array->count; i++) {
         uint64_t bits = 0;

@@ -35,7 +35,7 @@ bool wg_describes_buffer(const char *description) {
     return *description == '@' || description[strcspn(description, "[{(")] == '[';
 }
 
-static void set_element(WgArray *buffer, uint64_t index, uint64_t bits) {
+static void set_element(WgNpyArray *buffer, uint64_t index, uint64_t bits) {
     unsigned size = wg_element_bytes(buffer->type);
     memcpy(buffer->bytes + index * size, &bits, size);
 }
@@ -55,7 +55,7 @@ static bool parse_range(WgType type, char *range, uint64_t *low, uint64_t *high,
     return ordered || WG_FAIL(error, "the range %s..%s is empty", range, dots + 2);
 }
 
-static bool fill_random(WgBufferMaker *maker, WgArray *buffer, char *range, WgError *error) {
+static bool fill_random(WgBufferMaker *maker, WgNpyArray *buffer, char *range, WgError *error) {
     WgType type = buffer->type;
     bool is_real = wg_type_is_float(type);
     uint64_t all = wg_low_bits(wg_type_bits(type));
@@ -77,13 +77,13 @@ static bool fill_random(WgBufferMaker *maker, WgArray *buffer, char *range, WgEr
     return true;
 }
 
-static void fill_iota(WgArray *buffer) {
+static void fill_iota(WgNpyArray *buffer) {
     for (uint64_t i = 0; i < buffer->count; i++)
         set_element(buffer, i,
                     wg_type_is_float(buffer->type) ? wg_element_from_real(buffer->type, (double)i) : i);
 }
 
-static bool fill_listed(WgArray *buffer, char *list, WgError *error) {
+static bool fill_listed(WgNpyArray *buffer, char *list, WgError *error) {
     uint64_t count = 0, bits;
     for (char *item; (item = wg_next_item(&list)); count++) {
         if (count == buffer->count)
@@ -95,7 +95,7 @@ static bool fill_listed(WgArray *buffer, char *list, WgError *error) {
     return true;
 }
 
-static bool fill_constant(WgArray *buffer, const char *value, WgError *error) {
+static bool fill_constant(WgNpyArray *buffer, const char *value, WgError *error) {
     uint64_t bits;
     WgError cause;
     if (!wg_element_parse(buffer->type, value, &bits, &cause))
@@ -105,7 +105,7 @@ static bool fill_constant(WgArray *buffer, const char *value, WgError *error) {
     return true;
 }
 
-static bool fill(WgBufferMaker *maker, WgArray *buffer, char *content, WgError *error) {
+static bool fill(WgBufferMaker *maker, WgNpyArray *buffer, char *content, WgError *error) {
     static const char ranged[] = "random:";
     if (!strcmp(content, "random"))
         return fill_random(maker, buffer, NULL, error);
@@ -119,17 +119,18 @@ static bool fill(WgBufferMaker *maker, WgArray *buffer, char *content, WgError *
     return list ? fill_listed(buffer, list, error) : fill_constant(buffer, content, error);
 }
 
-static bool allocate(WgBufferMaker *maker, WgArray *buffer, WgError *error) {
+static bool allocate(WgBufferMaker *maker, WgNpyArray *buffer, WgError *error) {
     buffer->bytes = wg_memory_allocate(maker->memory, WG_MEMORY_DEVICE, WG_MAX(wg_array_size(buffer), 1), 0);
     return buffer->bytes || WG_FAIL(error, "there is no room for %" PRIu64 " bytes", wg_array_size(buffer));
 }
 
 // What the description leaves open, the file decides.
-static bool adopt(WgArray *buffer, const char *path, WgText *content, WgArray *stored, WgError *error) {
+static bool adopt(WgNpyArray *buffer, const char *path, WgText *content, WgNpyArray *stored, WgError *error) {
     if (wg_is_npz(content) || (!wg_is_npy(content) && !fnmatch("*.npz", path, FNM_CASEFOLD)))
         return WG_FAIL(error, "it is an .npz archive; unzip it, or save one array with numpy.save");
     if (!wg_is_npy(content) && fnmatch("*.npy", path, FNM_CASEFOLD)) {
-        *stored = (WgArray){.type = buffer->type ? buffer->type : WG_U8, .bytes = (uint8_t *)content->items};
+        *stored =
+            (WgNpyArray){.type = buffer->type ? buffer->type : WG_U8, .bytes = (uint8_t *)content->items};
         wg_array_extend(stored, content->count / wg_element_bytes(stored->type));
         if (wg_array_size(stored) != content->count)
             return WG_FAIL(error, "its %zu bytes are no whole number of elements", content->count);
@@ -150,9 +151,9 @@ static bool adopt(WgArray *buffer, const char *path, WgText *content, WgArray *s
     return true;
 }
 
-static bool load(WgBufferMaker *maker, WgArray *buffer, const char *path, WgError *error) {
+static bool load(WgBufferMaker *maker, WgNpyArray *buffer, const char *path, WgError *error) {
     WgText content = {0};
-    WgArray stored;
+    WgNpyArray stored;
     WgError cause;
     bool ok =
         wg_file_read(path, MAX_FILE, &content, error) &&
@@ -164,7 +165,7 @@ static bool load(WgBufferMaker *maker, WgArray *buffer, const char *path, WgErro
     return ok;
 }
 
-static bool parse_shape(WgArray *buffer, char *list, WgError *error) {
+static bool parse_shape(WgNpyArray *buffer, char *list, WgError *error) {
     uint64_t extent;
     for (char *item; (item = wg_next_item(&list));) {
         if (!wg_element_parse(WG_U64, item, &extent, error))
@@ -175,8 +176,8 @@ static bool parse_shape(WgArray *buffer, char *list, WgError *error) {
     return true;
 }
 
-bool wg_buffer_make(WgBufferMaker *maker, char *description, WgArray *buffer, WgError *error) {
-    *buffer = (WgArray){0};
+bool wg_buffer_make(WgBufferMaker *maker, char *description, WgNpyArray *buffer, WgError *error) {
+    *buffer = (WgNpyArray){0};
     if (*description == '@')
         return load(maker, buffer, description + 1, error);
     char *rest = description;

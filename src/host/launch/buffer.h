@@ -12,7 +12,7 @@ typedef struct WgBufferMaker {
 
 bool wg_describes_buffer(const char *description);
 // Overwrites parts of `description`.
-bool wg_buffer_make(WgBufferMaker *maker, char *description, WgArray *buffer, WgError *error);
+bool wg_buffer_make(WgBufferMaker *maker, char *description, WgNpyArray *buffer, WgError *error);
 
 // Cuts the first item off a list, at a comma outside brackets, and trims its spaces. NULL when none is left.
 char *wg_next_item(char **list);

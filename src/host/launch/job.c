@@ -161,7 +161,7 @@ static bool add_neighbours(Run *run, WgRecord *record) {
     return ok || wg_out_of_memory(run->error);
 }
 
-static bool show_buffer(const WgArray *buffer, const char *path, WgError *error) {
+static bool show_buffer(const WgNpyArray *buffer, const char *path, WgError *error) {
     if (path)
         return wg_array_save(buffer, path, error);
     WgText text = {0};

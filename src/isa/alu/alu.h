@@ -14,7 +14,7 @@ enum { WG_ALU_MAX_OPERANDS = 6 };
 
 typedef struct WgAluOp WgAluOp;
 
-// One lane: the plain twin of the function below, and the only form that rare instructions have.
+// One lane: the reference version of the function below, and the only form that rare instructions have.
 typedef void WgLaneFunction(const WgAluOp *op, uint64_t *out, const uint64_t *in);
 
 // Whole warps, inactive lanes included. A warp of an operand is 32 uint32_t for types of up to 32 bits, 32
@@ -52,8 +52,9 @@ struct WgAluMode {
 
 struct WgAluOp {
     WgLaneFunction *lane;
-    WgWarpsFunction *warps;     // NULL if there is none; only where there is one output
-    WgWarpsFunction *halves[2]; // for a mov that unpacks into two: a twin for each output; otherwise NULL
+    WgWarpsFunction *warps; // NULL if there is none; only where there is one output
+    WgWarpsFunction
+        *halves[2]; // for a mov that unpacks into two: a SIMD version for each output; otherwise NULL
     uint8_t input_count, output_count;
     WgType input_types[WG_ALU_MAX_OPERANDS], output_types[WG_ALU_MAX_OPERANDS];
     WgAluMode mode;

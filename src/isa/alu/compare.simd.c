@@ -1,4 +1,4 @@
-// Vector twins of setp and selp, which go between lanes and a predicate's lane bits.
+// SIMD versions of setp and selp, which go between lanes and a predicate's lane bits.
 #include "isa/alu/warps.h"
 
 #ifdef __AVX2__

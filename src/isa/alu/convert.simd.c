@@ -1,4 +1,4 @@
-// Vector twins of the common conversions.
+// SIMD versions of the common conversions.
 #include "isa/alu/warps.h"
 
 // Any integer to one of up to 32 bits: cut to the narrower of the two, then to the result's own type.

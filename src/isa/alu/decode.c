@@ -53,7 +53,7 @@ static void run_warps_directed(const WgAluOp *op, void *out, const WgWarpsInput 
     fesetround(FE_TONEAREST);
 }
 
-static bool matches(const WgPattern *pattern, const char *opcode, const WgAluMode *mode) {
+static bool matches(const WgFormPattern *pattern, const char *opcode, const WgAluMode *mode) {
     return type_in(mode->type, pattern->types) && type_in(mode->source, pattern->sources) &&
            (mode->flags & pattern->required) == pattern->required &&
            !(mode->flags & ~(pattern->required | pattern->optional)) && strcmp(pattern->opcode, opcode) == 0;

@@ -1,4 +1,4 @@
-// Vector twins of the common instructions of floating.c.
+// SIMD versions of the common instructions of floating.c.
 #include "isa/alu/warps.h"
 
 // `variant` is .ftz in these.
@@ -143,7 +143,7 @@ HALF(abs_half, 1, half_abs)
 HALF(min_half, 2, half_min)
 HALF(max_half, 2, half_max)
 
-// A twin whose row allows a directed rounding is called with the host's set to it.
+// A SIMD version whose row allows a directed rounding is called with the host's set to it.
 const WgWarpsForm WG_SIMD_NAME(wg_float_warps)[] = {
     {{"add", TYPE(F32), ALONE, 0, ROUNDING | FTZ}, 2, add_f32},
     {{"sub", TYPE(F32), ALONE, 0, ROUNDING | FTZ}, 2, sub_f32},

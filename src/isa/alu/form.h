@@ -85,11 +85,11 @@ static inline bool type_in(WgType type, uint64_t set) {
     return set >> type & 1;
 }
 
-typedef struct WgPattern {
+typedef struct WgFormPattern {
     const char *opcode;      // NULL ends a table
     uint64_t types, sources; // what the first and the last type may be; ALONE where there is only one
     uint64_t required, optional;
-} WgPattern;
+} WgFormPattern;
 
 // One lane's operands, named as in the manual. Inputs arrive extended by their type's sign, and absent ones
 // are zero. Outputs are cut to their type afterwards.
@@ -112,14 +112,14 @@ typedef struct WgLane {
 // for twice the first, u for .u32, q for .b64, p for a predicate. Capitals may be absent. "*" shares the
 // type's bits among the operands that are there. With packed types, "t=t..." is done for each element.
 typedef struct WgForm {
-    WgPattern pattern;
+    WgFormPattern pattern;
     const char *operands;
     void (*meaning)(const WgAluMode *mode, WgLane *lane);
 } WgForm;
 
-// A vector twin, for the instructions that match and have `inputs` inputs and one output.
+// A SIMD version, for the instructions that match and have `inputs` inputs and one output.
 typedef struct WgWarpsForm {
-    WgPattern pattern;
+    WgFormPattern pattern;
     unsigned inputs;
     WgWarpsFunction *warps;
 } WgWarpsForm;

@@ -1,4 +1,4 @@
-// Vector twins of the common instructions of integer.c and bits.c.
+// SIMD versions of the common instructions of integer.c and bits.c.
 #include "isa/alu/warps.h"
 
 // A 16-bit result is extended to its 32-bit lane by its sign.

@@ -1,4 +1,4 @@
-// Arithmetic that the lane functions and their vector twins share. All of it is free of branches and calls,
+// Arithmetic that the lane functions and their SIMD versions share. All of it is free of branches and calls,
 // so that a loop over lanes vectorises.
 #pragma once
 

@@ -1,4 +1,4 @@
-// The loop that nearly every vector twin is: an expression in a, b, c and e, for each lane of each warp.
+// The loop that nearly every SIMD version is: an expression in a, b, c and e, for each lane of each warp.
 #pragma once
 
 #include "isa/alu/form.h"

@@ -34,7 +34,7 @@ typedef struct WgMmaOperands {
 
 typedef struct WgMma WgMma;
 
-// False when the values need the plain twin; D may then hold anything.
+// False when the values need the reference version; D may then hold anything.
 typedef bool WgFastMma(const WgMma *mma, const WgMmaOperands *operands);
 
 struct WgMma {
@@ -83,5 +83,5 @@ static inline unsigned wg_mma_stored(const WgMma *mma) {
 // Where element `position` of a line lies: of a row of A, C or D, or of a column of B.
 WgSpot wg_mma_spot(const WgMma *mma, WgRole role, unsigned product, unsigned line, unsigned position);
 
-// The twin of the vector paths, and all that rarer forms have.
+// The reference version of the SIMD paths, and all that rarer forms have.
 void wg_mma_run_plain(const WgMma *mma, const WgMmaOperands *operands);

@@ -1,8 +1,9 @@
-// Dense products, 16 rows at a time: the vector twin of product.c and dot.c.
+// Dense products, 16 rows at a time: the SIMD version of product.c and dot.c.
 //
 // A product of two factors is exact as a float, and so is scaling it by a power of two, so converting to an
 // integer cuts it off just as the tensor core does. That holds while the largest exponent of a sum is well
-// inside a float's range; infinities, NaNs and the extremes of bf16 and tf32 are left to the plain twin.
+// inside a float's range; infinities, NaNs and the extremes of bf16 and tf32 are left to the reference
+// version.
 #include "base/bits.h"
 #include "base/lanes.h"
 #include "isa/tensor/dot.h"
@@ -397,7 +398,7 @@ static bool multiply(const WgMma *mma, const WgMmaOperands *operands) {
     return true;
 }
 
-// Which NaN comes out is left to the plain twin.
+// Which NaN comes out is left to the reference version.
 static bool multiply_doubles(const WgMma *mma, const WgMmaOperands *operands) {
     size_t halves = mma->m / 8;
     int any_nan = 0;

@@ -26,7 +26,7 @@ static bool merge_header(WgRecord *into, const WgRecord *from, WgError *error) {
     return true;
 }
 
-static WgKernelRecord *twin_kernel(WgRecord *into, const WgKernelRecord *kernel) {
+static WgKernelRecord *simd_version_kernel(WgRecord *into, const WgKernelRecord *kernel) {
     return wg_record_kernel(into, kernel->symbol, kernel->name, kernel->place);
 }
 
@@ -39,7 +39,7 @@ static bool adopt_variable(WgRecord *into, WgKernelRecord *kernel, WgSharedVaria
 }
 
 static bool merge_kernel(WgRecord *into, const WgKernelRecord *from) {
-    WgKernelRecord *kernel = twin_kernel(into, from);
+    WgKernelRecord *kernel = simd_version_kernel(into, from);
     if (!kernel)
         return false;
     wg_kernel_add_launches(kernel, &from->totals);
@@ -64,7 +64,7 @@ static bool merge_kernel(WgRecord *into, const WgKernelRecord *from) {
 static bool merge_finding(WgRecord *into, const WgFinding *from) {
     WgFinding finding = *from;
     finding.site = NULL;
-    finding.kernel = twin_kernel(into, from->kernel);
+    finding.kernel = simd_version_kernel(into, from->kernel);
     finding.locations = calloc(from->location_count + 1, sizeof *finding.locations);
     bool done =
         finding.kernel && finding.locations && adopt_variable(into, finding.kernel, &finding.variable);

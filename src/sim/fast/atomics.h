@@ -1,4 +1,4 @@
-// The common atomics on 32 bits. memory/atomic.c is their plain twin.
+// The common atomics on 32 bits. memory/atomic.c is their reference version.
 #pragma once
 
 #include "sim/machine/op.h"

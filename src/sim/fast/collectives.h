@@ -1,4 +1,4 @@
-// Shuffles and votes, a warp at a time. control/collective.c is their plain twin.
+// Shuffles and votes, a warp at a time. control/collective.c is their reference version.
 #pragma once
 
 #include "sim/machine/op.h"

@@ -1,6 +1,6 @@
 // The short way from an address to its span, for the commonest accesses: the address has a shape, and all
 // threads are aligned and inside the block's own shared memory, or inside the allocation that the instruction
-// last used. wg_visit_memory is the plain twin, and takes over whenever these give false.
+// last used. wg_visit_memory is the reference version, and takes over whenever these give false.
 #pragma once
 
 #include "sim/machine/memory/address.h"

@@ -43,7 +43,7 @@ static inline WgWarpsInput read_input(WgBlock *block, const WgOp *op, unsigned i
 }
 
 static inline __attribute__((always_inline)) void
-compute_run(WgBlock *block, const WgOp *op, WgWarpsFunction *twin, WgWarpRun run, void *out) {
+compute_run(WgBlock *block, const WgOp *op, WgWarpsFunction *simd_version, WgWarpRun run, void *out) {
     const WgArithmetic *arithmetic = op->detail;
     WgWarpsInput in[WG_ALU_MAX_OPERANDS];
     unsigned count = arithmetic->alu.input_count;
@@ -52,7 +52,8 @@ compute_run(WgBlock *block, const WgOp *op, WgWarpsFunction *twin, WgWarpRun run
         in[1] = read_input(block, op, 1, run);
     for (unsigned i = 2; i < count; i++)
         in[i] = read_input(block, op, i, run);
-    twin(&arithmetic->alu, (uint8_t *)out + (size_t)run.first * arithmetic->out_stride, in, run.count);
+    simd_version(&arithmetic->alu, (uint8_t *)out + (size_t)run.first * arithmetic->out_stride, in,
+                 run.count);
 }
 
 void wg_compute_all_warps(WgBlock *block, const WgOp *op, void *out) {
@@ -73,25 +74,25 @@ static void blend_lanes(WgBlock *block, WgValue *result, const void *source, uin
 }
 
 // Vector functions write inactive lanes too, so where those matter the result goes by way of a buffer.
-static __attribute__((noinline)) void compute_and_blend(WgBlock *block, const WgOp *op, WgWarpsFunction *twin,
-                                                        WgValue *result) {
+static __attribute__((noinline)) void compute_and_blend(WgBlock *block, const WgOp *op,
+                                                        WgWarpsFunction *simd_version, WgValue *result) {
     _Alignas(64) uint64_t buffer[WG_MAX_THREADS];
     for (uint32_t warps = block->mask->warps; warps;)
-        compute_run(block, op, twin, wg_take_run(&warps), buffer);
+        compute_run(block, op, simd_version, wg_take_run(&warps), buffer);
     blend_lanes(block, result, buffer, 0);
 }
 
-static inline __attribute__((always_inline)) void compute_warps(WgBlock *block, const WgOp *op,
-                                                                WgWarpsFunction *twin, WgValue *result) {
+static inline __attribute__((always_inline)) void
+compute_warps(WgBlock *block, const WgOp *op, WgWarpsFunction *simd_version, WgValue *result) {
     if (wg_is_kept(block, result)) {
         if (block->worker->loops->partial_warps(block->mask)) {
-            compute_and_blend(block, op, twin, result);
+            compute_and_blend(block, op, simd_version, result);
             return;
         }
         wg_open_lanes(block, result);
     }
     for (uint32_t warps = block->mask->warps; warps;)
-        compute_run(block, op, twin, wg_take_run(&warps), result->lanes);
+        compute_run(block, op, simd_version, wg_take_run(&warps), result->lanes);
     result->shape = NULL;
 }
 

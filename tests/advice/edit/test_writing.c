@@ -26,8 +26,8 @@ static int write_under_limit(rlim_t limit, void (*on_excess)(int)) {
         WgPatch patch = {0};
         WgError error;
         for (size_t i = 0; i < 2; i++) {
-            WgSpot spot = {wg_sources_add(&sources, names[i], old_text, strlen(old_text)),
-                           strlen("int tile[32")};
+            WgSourceSpot spot = {wg_sources_add(&sources, names[i], old_text, strlen(old_text)),
+                                 strlen("int tile[32")};
             wg_patch_replace(&patch, spot, spot, "%s", additions[i]);
         }
         signal(SIGXFSZ, on_excess);

@@ -138,7 +138,9 @@ class Writer:
         statements = [self.statement(kind in ("flat", "dynamic")) for _ in range(self.random.randint(1, 2))]
         if kind == "dynamic":
             declaration = f"extern __shared__ __align__(16) unsigned {s}[];"
-            size = self.pick(f"{count} * 4", f"spare ? 49152 : {count * 4}", f"{count * 4} + spare * {49152 - count * 4}")
+            size = self.pick(
+                f"{count} * 4", f"spare ? 49152 : {count * 4}", f"{count * 4} + spare * {49152 - count * 4}"
+            )
         elif self.random.random() < 0.1:
             size = f"spare * {49152 - count * 4}"
         lines = [
@@ -163,4 +165,6 @@ class Writer:
 def program(seeds: range) -> str:
     kernels = [Writer(seed).kernel() for seed in seeds]
     launches = "".join(kernel.launch for kernel in kernels)
-    return "#include <cstdio>\n\n" + "".join(kernel.definition for kernel in kernels) + MAIN.replace("LAUNCHES", launches)
+    return (
+        "#include <cstdio>\n\n" + "".join(kernel.definition for kernel in kernels) + MAIN.replace("LAUNCHES", launches)
+    )

@@ -93,7 +93,9 @@ class Files(FixTest):
         self.assertRegex(self.fix("return 1;", status=1).stderr, r"\AThe program will be run more than once")
 
     def test_what_a_kernel_prints_is_a_result(self):
-        self.write("flip.cuh", KERNEL.replace("\n}", '\n\tif (!threadIdx.x && !threadIdx.y) printf("%d", __LINE__);\n}'))
+        self.write(
+            "flip.cuh", KERNEL.replace("\n}", '\n\tif (!threadIdx.x && !threadIdx.y) printf("%d", __LINE__);\n}')
+        )
         self.write("main.cu", program())
         process = self.warpgrind("fix", "main.cu", "-DSIDE=32")
         self.assertIn("a kernel prints other text", process.stderr)

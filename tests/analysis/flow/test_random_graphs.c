@@ -67,51 +67,51 @@ static void check_loops_are_tight(const WgFlow *flow) {
 }
 
 // Each write stores a new number; 0 is a value that nobody wrote.
-typedef struct Twins {
+typedef struct Machines {
     uint32_t instruction, step;
     uint32_t registers[MAX_CELLS], slots[MAX_CELLS], writes;
-} Twins;
+} Machines;
 
-static void add(Twins *twins, const WgFlow *flow, const WgOperand *operands) {
+static void add(Machines *machines, const WgFlow *flow, const WgOperand *operands) {
     uint32_t written = operands[0].index;
     for (int i = 1; i < 3; i++) {
         uint32_t read = operands[i].index;
-        if (twins->registers[read])
-            assert_int_equal(twins->slots[flow->slot_of[read]], twins->registers[read]);
+        if (machines->registers[read])
+            assert_int_equal(machines->slots[flow->slot_of[read]], machines->registers[read]);
         assert_true(read == written || flow->slot_of[read] != flow->slot_of[written]);
     }
-    twins->registers[written] = twins->slots[flow->slot_of[written]] = ++twins->writes;
+    machines->registers[written] = machines->slots[flow->slot_of[written]] = ++machines->writes;
 }
 
-static void forget_dead_slots(Twins *twins, const WgFlow *flow) {
-    assert_true(twins->step < flow->step_count);
+static void forget_dead_slots(Machines *machines, const WgFlow *flow) {
+    assert_true(machines->step < flow->step_count);
     for (uint32_t slot = 0; slot < flow->slot_count; slot++)
-        if (!slot_is_live(flow, twins->step, slot))
-            twins->slots[slot] = 0;
+        if (!slot_is_live(flow, machines->step, slot))
+            machines->slots[slot] = 0;
 }
 
-static bool advance(Twins *twins, const Analysed *analysed, uint64_t *seed) {
+static bool advance(Machines *machines, const Analysed *analysed, uint64_t *seed) {
     const WgFlow *flow = &analysed->flow;
-    forget_dead_slots(twins, flow);
-    const WgStep *step = &flow->steps[twins->step++];
+    forget_dead_slots(machines, flow);
+    const WgStep *step = &flow->steps[machines->step++];
     if (!step->instruction) {
-        twins->step = step->targets[0];
+        machines->step = step->targets[0];
         return true;
     }
-    const WgInstruction *instruction = &analysed->function->instructions[twins->instruction++];
+    const WgInstruction *instruction = &analysed->function->instructions[machines->instruction++];
     assert_ptr_equal(step->instruction, instruction);
     if (instruction->guard && below(seed, 2))
         return true;
     if (wg_instruction_is(instruction, "add")) {
-        add(twins, flow, instruction->operands);
+        add(machines, flow, instruction->operands);
         return true;
     }
     if (!step->target_count)
         return false;
     unsigned choice = below(seed, step->target_count);
-    twins->step = step->targets[choice];
-    twins->instruction = step->target_count == 1 ? instruction->operands[0].index
-                                                 : instruction->operands[1].items[choice].index;
+    machines->step = step->targets[choice];
+    machines->instruction = step->target_count == 1 ? instruction->operands[0].index
+                                                    : instruction->operands[1].items[choice].index;
     return true;
 }
 
@@ -129,8 +129,8 @@ static void steps_and_slots_mean_what_the_text_does(void **state) {
         check_loops_nest(&analysed.flow);
         check_loops_are_tight(&analysed.flow);
         for (int run = 0; run < 4; run++) {
-            Twins twins = {0};
-            for (int i = 0; i < RUN_LENGTH && advance(&twins, &analysed, &seed); i++)
+            Machines machines = {0};
+            for (int i = 0; i < RUN_LENGTH && advance(&machines, &analysed, &seed); i++)
                 continue;
         }
         release(&analysed);

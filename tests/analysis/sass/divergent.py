@@ -1,4 +1,4 @@
-"""Prints a CUDA program of random kernels whose lanes diverge: nested conditions, loops, switches and jumps out of them.
+"""Prints a CUDA program of random kernels whose lanes diverge: nested conditions, loops, switches and jumps.
 
 usage: divergent.py FIRST_SEED COUNT > PROGRAM.cu
 

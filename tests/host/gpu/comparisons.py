@@ -98,7 +98,7 @@ class Comparisons(command.CommandTest):
                 self.assert_same_costs(gpu, cpu)
 
     def test_cases(self) -> None:
-        """Small grids are counted by the replay, so each case runs again with a twin that must count alike."""
+        """Small grids are counted by the replay, so each case runs again instrumented, and must count alike."""
         cases = [case for case in sorted(CASES.glob("*/*.cu")) if case.with_suffix(".json").exists()]
         self.assertGreater(len(cases), 30)
         with ThreadPoolExecutor(self.jobs) as pool:
@@ -131,7 +131,7 @@ class Comparisons(command.CommandTest):
         self.assertIn((3 * BLOCKS, 3 * BLOCKS + 3 * 31, 3 * 31), gpu.costs().values())
         self.assertIn("no replayed block has this conflict", gpu.stderr)
 
-    def test_twin_shares_variables_and_attributes_with_the_program(self) -> None:
+    def test_instrumented_kernel_shares_variables_and_attributes_with_the_program(self) -> None:
         gpu, cpu = self.scene("variables")
         self.assertTrue(gpu.stdout.startswith("4 launches\n13 launches\n22 launches\n"))
         self.assert_same_costs(gpu, cpu)

@@ -1,4 +1,4 @@
-"""`run --gpu` and `calibrate` with no GPU. The mock driver assembles each twin, and runs it on the executor."""
+"""`run --gpu` and `calibrate` with no GPU. The mock driver assembles each kernel, and runs it on the executor."""
 
 import ctypes
 import unittest
@@ -21,9 +21,9 @@ def has_driver():
 class OnMock(comparisons.Comparisons):
     driver = MOCK
 
-    def test_twin_that_cannot_launch_leaves_the_kernel_to_run(self):
+    def test_instrumented_kernel_that_cannot_launch_leaves_the_kernel_to_run(self):
         words = (compiled(SCENES), "--", "variables")
-        gpu = self.on_gpu(*words, MOCK_DRIVER="no-twins")
+        gpu = self.on_gpu(*words, MOCK_DRIVER="no-instrumented")
         self.assertEqual((gpu.stdout, gpu.status), (comparisons.run(*words).stdout, 0))
         self.assertRegex(gpu.unchecked(), r"accumulate\(.*\) was not counted on the GPU: it cannot be launched")
         self.assertEqual((gpu.total("counted_blocks"), gpu.total("blocks")), (1 + 15 * SAMPLED, 1 + 19 * BLOCKS))

@@ -1,4 +1,4 @@
-// Each vector twin against its lane function, at every SIMD level that this processor has.
+// Each SIMD version against its lane function, at every SIMD level that this processor has.
 #include "recording.h"
 
 #include "base/bits.h"
@@ -73,10 +73,10 @@ static bool equals_lanes(const Trial *trial, const WgAluOp *op, unsigned output,
 }
 
 static bool agrees_at(const Recorded *recorded, const WgAluOp *op, unsigned output) {
-    WgWarpsFunction *twin = op->warps ? op->warps : op->halves[output];
+    WgWarpsFunction *simd_version = op->warps ? op->warps : op->halves[output];
     Trial *trial = calloc(1, sizeof *trial);
     fill(trial, recorded);
-    twin(op, &trial->out, trial->inputs, WARPS);
+    simd_version(op, &trial->out, trial->inputs, WARPS);
     bool agrees = equals_lanes(trial, op, output, recorded->text);
 
     // Again, writing over the first input, and with the last one the same for all warps.
@@ -86,7 +86,7 @@ static bool agrees_at(const Recorded *recorded, const WgAluOp *op, unsigned outp
         trial->out = trial->in[0];
         trial->inputs[0].lanes = &trial->out;
     }
-    twin(op, &trial->out, trial->inputs, WARPS);
+    simd_version(op, &trial->out, trial->inputs, WARPS);
     agrees = agrees && equals_lanes(trial, op, output, recorded->text);
     free(trial);
     return agrees;
@@ -105,18 +105,18 @@ static bool agrees_at_each_level(const Recorded *recorded) {
     return true;
 }
 
-static bool has_twin(const char *text) {
+static bool has_simd_version(const char *text) {
     WgAluOp op;
     WgError error;
     return decode_text(text, WG_SIMD_PORTABLE, &op, &error) && (op.warps || op.halves[0]);
 }
 
-static void twins_equal_their_lane_functions(void **state) {
+static void simd_versions_equal_their_lane_functions(void **state) {
     (void)state;
-    assert_true(check_recorded(has_twin, agrees_at_each_level) > 500);
+    assert_true(check_recorded(has_simd_version, agrees_at_each_level) > 500);
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(twins_equal_their_lane_functions)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(simd_versions_equal_their_lane_functions)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

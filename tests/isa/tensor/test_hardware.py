@@ -25,6 +25,6 @@ class Hardware(CommandTest):
     def test_every_case(self) -> None:
         self.assertEqual(self.compare(""), len(table((HERE / "hopper.tsv").read_text())))
 
-    def test_the_plain_twins(self) -> None:
+    def test_the_reference_versions(self) -> None:
         pattern = r"mma.sync.*(m16n8k16|tf32)|wmma.*row.*m16n16k|wgmma.*m64n8k"
         self.assertGreater(self.compare(pattern, WARPGRIND_PLAIN="all"), 90)

@@ -1,4 +1,4 @@
-// The vector paths of the matrix product against the plain twin, and sums that can be worked by hand.
+// The vector paths of the matrix product against the reference version, and sums that can be worked by hand.
 #include "base/bits.h"
 #include "base/hash.h"
 #include "isa/tensor/dot.h"
@@ -58,7 +58,7 @@ static void fill(Registers *registers, uint64_t *seed, WgType type, unsigned rou
     }
 }
 
-static void vector_paths_agree_with_the_plain_twin(void **state) {
+static void vector_paths_agree_with_the_plain_simd_version(void **state) {
     (void)state;
     uint64_t seed = 1;
     for (const Form *form = forms; form < forms + WG_COUNT(forms); form++) {
@@ -122,7 +122,7 @@ static void shapes_that_do_not_exist_are_refused(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(vector_paths_agree_with_the_plain_twin),
+        cmocka_unit_test(vector_paths_agree_with_the_plain_simd_version),
         cmocka_unit_test(terms_are_cut_off_25_bits_below_the_largest),
         cmocka_unit_test(shapes_that_do_not_exist_are_refused),
     };

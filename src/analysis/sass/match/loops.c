@@ -4,7 +4,7 @@
 
 // With a constant trip count, the straight code runs once and the machine loop does the rest. An outer loop
 // that was unrolled holds all of that several times.
-static WgVerdict weigh_by_trips(const WgCodeVersion *versions, uint32_t count, uint32_t trips) {
+static WgMatchVerdict weigh_by_trips(const WgCodeVersion *versions, uint32_t count, uint32_t trips) {
     WgCodeVersion total = versions[0], pass = {0};
     for (uint32_t v = 1; v < count; v++)
         wg_version_add_passes(&pass, &versions[v], 1);
@@ -16,7 +16,7 @@ static WgVerdict weigh_by_trips(const WgCodeVersion *versions, uint32_t count, u
 
 // Gives the next shorter versions the iterations of `piece`, which may be several that predicates set apart.
 // False if they do not come out even.
-static bool deal_remainder(WgCodeVersion piece, WgVerdict *verdict, uint32_t *wanted) {
+static bool deal_remainder(WgCodeVersion piece, WgMatchVerdict *verdict, uint32_t *wanted) {
     while (piece.iterations && *wanted) {
         WgCodeVersion *version = &verdict->versions[verdict->version_count], share = piece;
         uint32_t room = *wanted - version->iterations, passes = 1;
@@ -40,12 +40,12 @@ static bool deal_remainder(WgCodeVersion piece, WgVerdict *verdict, uint32_t *wa
 // Of a loop whose trip count it does not know, ptxas makes a long body, and after it code for half as many
 // iterations, for a quarter, and so on down to one. False for any other structure.
 static bool find_remainders(const WgMatcher *matcher, const WgInstruction *access,
-                            const WgCodeRegion *longest, WgVerdict *verdict) {
+                            const WgCodeRegion *longest, WgMatchVerdict *verdict) {
     const WgGraph *machine = &matcher->listing->graph;
     uint32_t wanted = longest->iterations / 2;
     if (!wanted || longest->iterations & (longest->iterations - 1) || wanted >> (WG_MAX_VERSIONS - 1))
         return false;
-    *verdict = (WgVerdict){{wg_version_in(matcher, access, longest)}, .version_count = 1, .exact = true};
+    *verdict = (WgMatchVerdict){{wg_version_in(matcher, access, longest)}, .version_count = 1, .exact = true};
     for (const WgCodeBlock *block = longest->part.loop->header;
          wanted && block < machine->blocks + machine->block_count; block++) {
         const WgCodeLoop *loop = wg_machine_loop(&matcher->code, matcher->block->loop, block->first);
@@ -75,17 +75,17 @@ static bool is_repeated(const WgMatcher *matcher, const WgInstruction *access, c
     return false;
 }
 
-static WgVerdict match_hoisted(const WgMatcher *matcher, const WgInstruction *access) {
+static WgMatchVerdict match_hoisted(const WgMatcher *matcher, const WgInstruction *access) {
     const WgCodeLoop *loop = matcher->block->loop;
     WgCodeRegion whole = {.iterations = wg_count_paths(matcher, access)};
-    WgVerdict verdict = wg_verdict_of(wg_version_in(matcher, access, &whole), false);
+    WgMatchVerdict verdict = wg_verdict_of(wg_version_in(matcher, access, &whole), false);
     verdict.hoisted = verdict.versions->iterations == 1 && !holds_a_loop(&matcher->code.graph, loop);
     verdict.exact =
         verdict.hoisted && wg_access_class(access) == WG_LOADS && wg_loop_runs_once(loop, matcher->block);
     return verdict;
 }
 
-static WgVerdict match_in_own_loop(const WgMatcher *matcher, const WgInstruction *access) {
+static WgMatchVerdict match_in_own_loop(const WgMatcher *matcher, const WgInstruction *access) {
     const WgCodeLoop *loop = matcher->block->loop;
     WgCodeVersion versions[WG_MAX_REGIONS] = {0};
     uint32_t count = 0, longest = 0, used = 0;
@@ -114,7 +114,7 @@ static WgVerdict match_in_own_loop(const WgMatcher *matcher, const WgInstruction
     uint32_t trips = wg_loop_trips(matcher->induction, loop);
     if (trips && count > 1)
         return weigh_by_trips(versions, count, trips);
-    WgVerdict verdict;
+    WgMatchVerdict verdict;
     if (long_body && !access->guard && wg_loop_runs_once(loop, matcher->block) &&
         !holds_a_loop(&matcher->code.graph, loop) && find_remainders(matcher, access, long_body, &verdict))
         return verdict;
@@ -124,7 +124,7 @@ static WgVerdict match_in_own_loop(const WgMatcher *matcher, const WgInstruction
                             false);
     const WgCodeBlock *exit = wg_loop_only_exit(&matcher->code.graph, loop);
     if (alike && exit)
-        verdict.exact_unless_parted = &access->function->instructions[exit->end - 1];
+        verdict.exact_unless_divergent = &access->function->instructions[exit->end - 1];
     return verdict;
 }
 
@@ -154,11 +154,11 @@ void wg_find_regions(WgMatcher *matcher) {
             wg_part_iterations(&matcher->code, matcher->block, matcher->regions[r].part);
 }
 
-WgVerdict wg_match_in_loop(const WgMatcher *matcher, const WgInstruction *access) {
-    WgVerdict verdict = match_in_own_loop(matcher, access);
+WgMatchVerdict wg_match_in_loop(const WgMatcher *matcher, const WgInstruction *access) {
+    WgMatchVerdict verdict = match_in_own_loop(matcher, access);
     if (!matcher->regions_complete || left_an_outer_loop(matcher, access)) {
         verdict.exact = false;
-        verdict.exact_unless_parted = NULL;
+        verdict.exact_unless_divergent = NULL;
     }
     return verdict;
 }

@@ -6,4 +6,4 @@
 // Sets the regions for the block at hand.
 void wg_find_regions(WgMatcher *matcher);
 // For an access of that block that has a copy.
-WgVerdict wg_match_in_loop(const WgMatcher *matcher, const WgInstruction *access);
+WgMatchVerdict wg_match_in_loop(const WgMatcher *matcher, const WgInstruction *access);

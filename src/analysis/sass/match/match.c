@@ -33,7 +33,7 @@ static void read_election(const WgMatcher *matcher, uint32_t copy, WgRequestForm
     form->only_whole_warps |= strstr(setter->operands, " -0x1,") != NULL;
 }
 
-static WgVerdict match_whole(const WgMatcher *matcher, const WgInstruction *access) {
+static WgMatchVerdict match_whole(const WgMatcher *matcher, const WgInstruction *access) {
     WgCodeVersion version = {.iterations = 1, .form_count = 1};
     // A generic atomic has a copy for each space, and that for shared memory may be a compare-and-swap loop.
     WG_EACH_COPY (copy, matcher->code.copies, access)
@@ -62,7 +62,7 @@ static uint32_t count_on_line(const WgInstruction *access) {
 }
 
 // Accesses that share a line cannot be told apart, so they are known only if nothing happened to them.
-static WgVerdict share_line(const WgInstruction *access, WgVerdict verdict, uint32_t sharers) {
+static WgMatchVerdict share_line(const WgInstruction *access, WgMatchVerdict verdict, uint32_t sharers) {
     const WgCodeVersion *version = verdict.versions;
     bool untouched = verdict.version_count == 1 && version->form_count == 1 &&
                      version->forms[0].count == sharers * version->iterations &&
@@ -98,15 +98,16 @@ static bool is_joined_across_branch(const WgMatcher *matcher, const WgInstructio
         if (other->previous_count != 1 || fork_above(other) != fork_above(own) ||
             wg_block_dominates(other, own) || wg_block_dominates(own, other))
             continue;
-        for (const WgInstruction *twin = access->function->instructions + other->first;
-             twin < access->function->instructions + other->end; twin++)
-            if (is_same_access(access, twin) && has_copy != (wg_first_copy(matcher, twin) != WG_NOWHERE))
+        for (const WgInstruction *sibling = access->function->instructions + other->first;
+             sibling < access->function->instructions + other->end; sibling++)
+            if (is_same_access(access, sibling) &&
+                has_copy != (wg_first_copy(matcher, sibling) != WG_NOWHERE))
                 return true;
     }
     return false;
 }
 
-static WgVerdict match_access(WgMatcher *matcher, const WgInstruction *access) {
+static WgMatchVerdict match_access(WgMatcher *matcher, const WgInstruction *access) {
     WgAccessClass class = wg_access_class(access);
     if (is_joined_across_branch(matcher, access))
         return wg_verdict_of(wg_version_as_written(access), false);
@@ -116,7 +117,7 @@ static WgVerdict match_access(WgMatcher *matcher, const WgInstruction *access) {
                    : wg_verdict_of((WgCodeVersion){.iterations = 1}, true);
     if (class == WG_UPDATES || !wg_access_bytes(access))
         return match_whole(matcher, access);
-    WgVerdict verdict;
+    WgMatchVerdict verdict;
     if (matcher->block->loop) {
         verdict = wg_match_in_loop(matcher, access);
     } else {
@@ -129,7 +130,7 @@ static WgVerdict match_access(WgMatcher *matcher, const WgInstruction *access) {
     return sharers > 1 ? share_line(access, verdict, sharers) : verdict;
 }
 
-static bool match_block(WgMatcher *matcher, WgLoweredAccess *accesses) {
+static bool match_block(WgMatcher *matcher, WgSassAccess *accesses) {
     matcher->region_count = 0;
     for (uint32_t i = matcher->block->first; i < matcher->block->end; i++) {
         const WgInstruction *access = &matcher->code.function->instructions[i];
@@ -137,10 +138,10 @@ static bool match_block(WgMatcher *matcher, WgLoweredAccess *accesses) {
             continue;
         if (!matcher->region_count && (matcher->block->loop || !access->function->is_kernel))
             wg_find_regions(matcher);
-        WgVerdict verdict = match_access(matcher, access);
-        accesses[i] = (WgLoweredAccess){
+        WgMatchVerdict verdict = match_access(matcher, access);
+        accesses[i] = (WgSassAccess){
             wg_arena_copy(matcher->kept, verdict.versions, verdict.version_count, sizeof *verdict.versions),
-            verdict.version_count, verdict.hoisted, verdict.exact, verdict.exact_unless_parted};
+            verdict.version_count, verdict.hoisted, verdict.exact, verdict.exact_unless_divergent};
         if (!accesses[i].versions)
             return false;
     }
@@ -167,7 +168,7 @@ static void find_strays(WgMatcher *matcher) {
 }
 
 bool wg_match_function(const WgCopies *copies, const WgFunction *function, WgArena *scratch, WgArena *kept,
-                       WgLoweredAccess *accesses) {
+                       WgSassAccess *accesses) {
     WgMatcher matcher = {.listing = copies->listing, .kept = kept};
     if (!wg_copies_of_function(copies, function, scratch, &matcher.code) ||
         !(matcher.induction = wg_induction_create(function, &matcher.code.graph, scratch)))

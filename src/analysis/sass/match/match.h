@@ -6,4 +6,4 @@
 // Sets `accesses[i]` for the function's instruction i, where the listing tells; the versions are put in
 // `kept`. False when memory runs out.
 bool wg_match_function(const WgCopies *copies, const WgFunction *function, WgArena *scratch, WgArena *kept,
-                       WgLoweredAccess *accesses);
+                       WgSassAccess *accesses);

@@ -1,8 +1,8 @@
 #include "analysis/sass/match/matcher.h"
 
-WgVerdict wg_verdict_of(WgCodeVersion version, bool exact) {
+WgMatchVerdict wg_verdict_of(WgCodeVersion version, bool exact) {
     wg_version_divide(&version, version.iterations);
-    return (WgVerdict){.versions = {version}, .version_count = 1, .exact = exact};
+    return (WgMatchVerdict){.versions = {version}, .version_count = 1, .exact = exact};
 }
 
 bool wg_is_copy_of(const WgMatcher *matcher, uint32_t copy, const WgInstruction *access) {

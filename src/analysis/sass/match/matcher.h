@@ -27,14 +27,14 @@ typedef struct WgMatcher {
 } WgMatcher;
 
 // What an access comes to, before it is stored.
-typedef struct WgVerdict {
+typedef struct WgMatchVerdict {
     WgCodeVersion versions[WG_MAX_VERSIONS];
     uint32_t version_count;
     bool hoisted, exact;
-    const WgInstruction *exact_unless_parted;
-} WgVerdict;
+    const WgInstruction *exact_unless_divergent;
+} WgMatchVerdict;
 
-WgVerdict wg_verdict_of(WgCodeVersion version, bool exact);
+WgMatchVerdict wg_verdict_of(WgCodeVersion version, bool exact);
 
 bool wg_is_copy_of(const WgMatcher *matcher, uint32_t copy, const WgInstruction *access);
 uint32_t wg_first_copy(const WgMatcher *matcher, const WgInstruction *access); // or WG_NOWHERE

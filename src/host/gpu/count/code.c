@@ -68,7 +68,7 @@ static void take_address(WgText *ptx, const WgInstruction *instruction) {
     wg_text_add(ptx, "cvt.u32.u64 wg_address, wg_wide;\n");
 }
 
-static void move_within_tile(WgText *ptx, const WgProbe *probe) {
+static void move_within_tile(WgText *ptx, const WgCountingProbe *probe) {
     const WgInstruction *instruction = probe->instruction;
     const WgOperand *stride = instruction->operand_count > 2 ? &instruction->operands[2] : NULL;
     if (stride && stride->kind == WG_OPERAND_REGISTER)
@@ -96,7 +96,7 @@ void wg_write_arming(WgText *ptx, size_t index) {
     wg_text_printf(ptx, "setp.eq.u32 wg_armed_%zu, 0, 0;\n", index);
 }
 
-static void take_part(WgText *ptx, const WgProbe *probe, size_t index) {
+static void take_part(WgText *ptx, const WgCountingProbe *probe, size_t index) {
     const WgOperand *guard = probe->instruction->guard;
     wg_text_printf(ptx,
                    "activemask.b32 wg_active;\n"
@@ -135,7 +135,7 @@ static void test_pairs(WgText *ptx, unsigned distance, const char *result) {
 }
 
 // A phase is named by its first lane.
-static void find_phase(WgText *ptx, const WgProbe *probe, const WgBankRule *rule) {
+static void find_phase(WgText *ptx, const WgCountingProbe *probe, const WgBankRule *rule) {
     uint32_t lanes = rule->phase_lanes[wg_bank_size_class(probe->bytes)];
     wg_text_printf(ptx, "and.b32 wg_phase, wg_lane, %u;\n", WG_WARP_LANES - lanes);
     if (probe->op != WG_BANK_LOAD || lanes == WG_WARP_LANES || !rule->pairs_loads)
@@ -146,7 +146,7 @@ static void find_phase(WgText *ptx, const WgProbe *probe, const WgBankRule *rule
                    WG_WARP_LANES - 2 * lanes);
 }
 
-static void find_turns(WgText *ptx, const WgProbe *probe, const WgBankRule *rule) {
+static void find_turns(WgText *ptx, const WgCountingProbe *probe, const WgBankRule *rule) {
     uint32_t word_bytes = WG_MAX(probe->bytes, rule->bank_bytes);
     wg_text_printf(ptx,
                    "shr.u32 wg_word, wg_address, %d;\n"
@@ -234,7 +234,7 @@ static void add_copy_counts(WgText *ptx, const WgProbes *probes, size_t index) {
 }
 
 void wg_write_probe(WgText *ptx, const WgProbes *probes, size_t index, const WgBankRule *rule) {
-    const WgProbe *probe = &probes->probes.items[index];
+    const WgCountingProbe *probe = &probes->probes.items[index];
     open_block(ptx);
     take_part(ptx, probe, index);
     find_turns(ptx, probe, rule);

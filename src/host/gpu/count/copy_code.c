@@ -28,7 +28,7 @@ static void find_predecessor(WgText *ptx, const char *side) {
 }
 
 // A lane's turn is the longest chain of predecessors, and each round follows the chains one link further.
-static void count_through_l1(WgText *ptx, const WgProbe *probe) {
+static void count_through_l1(WgText *ptx, const WgCountingProbe *probe) {
     find_predecessor(ptx, "target");
     wg_text_printf(ptx,
                    "and.b32 wg_x, wg_source, %u;\n"
@@ -85,7 +85,7 @@ static void count_past_l1(WgText *ptx) {
 }
 
 // Sets wg_q if some lane reads less than it writes.
-static void find_partial(WgText *ptx, const WgProbe *probe) {
+static void find_partial(WgText *ptx, const WgCountingProbe *probe) {
     const WgInstruction *instruction = probe->instruction;
     const WgOperand *size = &instruction->operands[SOURCE_SIZE];
     if (instruction->operand_count <= SOURCE_SIZE + wg_instruction_has(instruction, "L2::cache_hint"))
@@ -102,7 +102,7 @@ static void find_partial(WgText *ptx, const WgProbe *probe) {
                      "vote.sync.any.pred wg_q, wg_q, wg_active;\n");
 }
 
-void wg_write_copy_cost(WgText *ptx, const WgProbe *probe) {
+void wg_write_copy_cost(WgText *ptx, const WgCountingProbe *probe) {
     wg_text_add(ptx, ".reg .b32 wg_source, wg_earlier, wg_total, wg_global;\n"
                      ".reg .pred wg_inexact;\n"
                      "setp.ne.u32 wg_inexact, 0, 0;\n"

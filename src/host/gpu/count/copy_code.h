@@ -5,4 +5,4 @@
 #include "host/gpu/count/probes.h"
 
 // Corrects wg_wavefronts and wg_conflicts, and declares and sets wg_global and the predicate wg_inexact.
-void wg_write_copy_cost(WgText *ptx, const WgProbe *probe);
+void wg_write_copy_cost(WgText *ptx, const WgCountingProbe *probe);

@@ -10,8 +10,9 @@ typedef struct WgEstimate {
     uint64_t blocks_due; // that have run since the last payment
 } WgEstimate;            // starts as {0}
 
-// Takes the counts out of a replay's sites, as the twin is going to give them, and leaves their patterns.
-// What the twin cannot count becomes the new sample, unless `blocks` is 0. False when memory runs out.
+// Takes the counts out of a replay's sites, as the instrumented kernel is going to give them, and leaves
+// their patterns. What the instrumented kernel cannot count becomes the new sample, unless `blocks` is 0.
+// False when memory runs out.
 bool wg_estimate_take(WgEstimate *estimate, WgRecord *replayed, uint64_t blocks);
 
 // Adds the costs of the blocks that are due. False when memory runs out.

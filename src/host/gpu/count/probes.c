@@ -11,7 +11,7 @@ enum { MOST_ROWS = 64, COUNTERS_WANTED = 1 << 15, WORD_BYTES = 4 };
 
 typedef struct Planner {
     WgProbes *probes;
-    const WgLowering *lowering;
+    const WgSass *sass;
     const WgInstruction *armed_at; // of the access at hand
     WG_VEC(uint32_t) open; // probes of the present basic block whose registers still hold what they took
     WgError *error;
@@ -28,7 +28,7 @@ static bool same_source(const WgOperand *a, const WgOperand *b) {
 }
 
 // Shifting every lane by whole words only turns the banks round. A copy has a second address.
-static bool can_share(const WgProbe *a, const WgProbe *b) {
+static bool can_share(const WgCountingProbe *a, const WgCountingProbe *b) {
     const WgOperand *here = wg_access_address(a->instruction), *there = wg_access_address(b->instruction);
     return a->op == b->op && a->op != WG_BANK_ASYNC_COPY && a->bytes == b->bytes && a->lanes == b->lanes &&
            a->joins_lanes == b->joins_lanes && a->only_whole_warps == b->only_whole_warps &&
@@ -64,7 +64,7 @@ static void close_stale(Planner *planner, const WgInstruction *instruction) {
     planner->open.count = kept;
 }
 
-static bool add_share(Planner *planner, WgProbe *probe, WgShare share) {
+static bool add_share(Planner *planner, WgCountingProbe *probe, WgShare share) {
     WgProbes *probes = planner->probes;
     size_t at = 0;
     while (at < planner->open.count && !can_share(&probes->probes.items[planner->open.items[at]], probe))
@@ -93,7 +93,7 @@ static bool adds_up_by_bits(const WgFragmentPlan *plan) {
     return true;
 }
 
-static bool plan_fragment(Planner *planner, WgProbe *probe, WgShare *share) {
+static bool plan_fragment(Planner *planner, WgCountingProbe *probe, WgShare *share) {
     WgFragmentPlan *plan = wg_arena_alloc(&planner->probes->arena, 1, sizeof *plan);
     if (!plan)
         return wg_out_of_memory(planner->error);
@@ -112,13 +112,13 @@ static bool plan_fragment(Planner *planner, WgProbe *probe, WgShare *share) {
 static bool plan_form(Planner *planner, WgShare share) {
     const WgRequestForm *form = &share.form;
     uint32_t written = wg_access_bytes(share.instruction);
-    WgProbe probe = {.instruction = share.instruction,
-                     .op = form->op,
-                     .bytes = form->bytes ? form->bytes : written,
-                     .lanes = UINT32_MAX,
-                     .joins_lanes = form->joins_lanes,
-                     .only_whole_warps = form->only_whole_warps,
-                     .armed_at = planner->armed_at};
+    WgCountingProbe probe = {.instruction = share.instruction,
+                             .op = form->op,
+                             .bytes = form->bytes ? form->bytes : written,
+                             .lanes = UINT32_MAX,
+                             .joins_lanes = form->joins_lanes,
+                             .only_whole_warps = form->only_whole_warps,
+                             .armed_at = planner->armed_at};
     share.written_bytes = written;
     share.requests = share.weight = form->count;
     if (form->matrices) { // each costs what the plain load would
@@ -149,11 +149,12 @@ static const WgInstruction *before_loop(const WgInstruction *instruction, const 
 
 // Which version of a loop a lane runs is not known on the device, so the first stands for all.
 static bool plan_access(Planner *planner, const WgInstruction *instruction, const WgCodeLoop *loop) {
-    const WgLoweredAccess *lowered = wg_lowered_access(planner->lowering, instruction);
-    WgCodeVersion version = lowered ? lowered->versions[0] : wg_version_as_written(instruction);
-    bool hoisted = lowered && lowered->hoisted;
+    const WgSassAccess *assembled = wg_sass_access(planner->sass, instruction);
+    WgCodeVersion version = assembled ? assembled->versions[0] : wg_version_as_written(instruction);
+    bool hoisted = assembled && assembled->hoisted;
     planner->armed_at = hoisted ? before_loop(instruction, loop) : NULL;
-    bool exact = lowered && lowered->exact && lowered->version_count == 1 && (!hoisted || planner->armed_at);
+    bool exact =
+        assembled && assembled->exact && assembled->version_count == 1 && (!hoisted || planner->armed_at);
     for (uint32_t f = 0; f < version.form_count; f++)
         if (!plan_form(planner, (WgShare){.instruction = instruction,
                                           .form = version.forms[f],
@@ -179,9 +180,9 @@ static bool plan_function(Planner *planner, const WgFunction *function) {
 }
 
 bool wg_probes_plan(const WgModule *module, const bool *reached, const WgPlacement *placement,
-                    const WgLowering *lowering, WgProbes *probes, WgError *error) {
+                    const WgSass *sass, WgProbes *probes, WgError *error) {
     *probes = (WgProbes){.placement = placement};
-    Planner planner = {.probes = probes, .lowering = lowering, .error = error};
+    Planner planner = {.probes = probes, .sass = sass, .error = error};
     bool done = true, uses_shared = wg_uses_shared_memory(module, reached);
     for (uint32_t f = 0; done && uses_shared && f < module->function_count; f++)
         done =

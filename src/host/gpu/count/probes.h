@@ -3,11 +3,11 @@
 #pragma once
 
 #include "analysis/placement/placement.h"
-#include "analysis/sass/lowering.h"
+#include "analysis/sass/sass.h"
 #include "base/vec.h"
 #include "isa/tensor/fragment.h"
 
-typedef struct WgProbe {
+typedef struct WgCountingProbe {
     const WgInstruction *instruction; // before which it stands, and whose addresses it takes
     WgBankOp op;
     uint32_t bytes;
@@ -18,7 +18,7 @@ typedef struct WgProbe {
     const WgInstruction *armed_at;
     const WgFragmentPlan *fragment; // for wmma, whose lanes all name the start of the tile
     uint32_t alias;                 // see wg_find_alias
-} WgProbe;
+} WgCountingProbe;
 
 // Each `iterations` runs of the probe stand for `requests` requests, which cost `weight` times what one
 // found.
@@ -45,7 +45,7 @@ enum {
 // not queue. A row starts with the number of blocks that ran.
 typedef struct WgProbes {
     const WgPlacement *placement;
-    WG_VEC(WgProbe) probes;
+    WG_VEC(WgCountingProbe) probes;
     WG_VEC(WgShare) shares;
     uint32_t rows; // a power of two
     size_t row_length;
@@ -62,5 +62,5 @@ static inline size_t wg_counter_count(const WgProbes *probes) {
 
 // `reached` is by function. False, with the reason, when the kernel cannot be counted.
 bool wg_probes_plan(const WgModule *module, const bool *reached, const WgPlacement *placement,
-                    const WgLowering *lowering, WgProbes *probes, WgError *error);
+                    const WgSass *sass, WgProbes *probes, WgError *error);
 void wg_probes_free(WgProbes *probes);

@@ -87,7 +87,7 @@ static bool splice_variable(Splicer *splicer, const WgInstruction *instruction) 
 
 // ---- Functions ----
 
-// A function has another address in the twin's module than in the program's.
+// A function has another address in the instrumented kernel's module than in the program's.
 static bool uses_function_address(const WgInstruction *instruction) {
     if (wg_instruction_is(instruction, "call"))
         return instruction->operands[1].kind != WG_OPERAND_FUNCTION;

@@ -1,8 +1,9 @@
-// Makes a counting twin of one kernel: its own PTX text, with probes spliced in and all that it never calls
-// emptied.
+// Makes an instrumented version of one kernel: its own PTX text, with probes spliced in and all that it never
+// calls emptied.
 //
-// The twin is loaded beside the program's module, and must work on that module's variables, not on copies. So
-// it takes the address of each .global variable from a table. Constants are copied before each launch.
+// The instrumented kernel is loaded beside the program's module, and must work on that module's variables,
+// not on copies. So it takes the address of each .global variable from a table. Constants are copied before
+// each launch.
 #pragma once
 
 #include "host/gpu/count/code.h"
@@ -20,5 +21,5 @@ typedef struct WgRewrite {
     unsigned most_registers; // unless the kernel has a limit of its own
 } WgRewrite;
 
-// False, with the reason, when a twin could behave otherwise than the kernel.
+// False, with the reason, when an instrumented kernel could behave otherwise than the kernel.
 bool wg_rewrite(const WgRewrite *rewrite, WgText *ptx, WgError *error);

@@ -189,8 +189,8 @@ static bool is_bulk_copy(const WgInstruction *instruction) {
     return strstr(instruction->opcode->name, ".bulk");
 }
 
-WgMirror *wg_mirror_open(const WgSubject *subject, const WgPendingLaunch *launch, const WgTensorMaps *maps,
-                         WgError *error) {
+WgMirror *wg_mirror_open(const WgGpuKernel *gpu_kernel, const WgPendingLaunch *launch,
+                         const WgTensorMaps *maps, WgError *error) {
     WgMirror *mirror = calloc(1, sizeof *mirror);
     if (!mirror) {
         wg_out_of_memory(error);
@@ -198,14 +198,14 @@ WgMirror *wg_mirror_open(const WgSubject *subject, const WgPendingLaunch *launch
     }
     mirror->host = (WgHost){mirror, address_of, find_region, allocate, release, print};
     mirror->launch = launch;
-    mirror->copies_in_bulk = wg_subject_holds(subject, is_bulk_copy);
-    mirror->has_heap = wg_module_function(subject->facts.module, "malloc");
+    mirror->copies_in_bulk = wg_gpu_kernel_holds(gpu_kernel, is_bulk_copy);
+    mirror->has_heap = wg_module_function(gpu_kernel->facts.module, "malloc");
     mirror->maps = mirror->copies_in_bulk ? maps : NULL;
-    mirror->addresses = calloc(subject->facts.module->variable_count + 1, sizeof *mirror->addresses);
+    mirror->addresses = calloc(gpu_kernel->facts.module->variable_count + 1, sizeof *mirror->addresses);
     mirror->own = wg_memory_open(0);
     bool done = mirror->addresses && mirror->own;
-    for (size_t i = 0; done && i < subject->variables.count; i++)
-        done = add_variable(mirror, subject->variables.items[i]);
+    for (size_t i = 0; done && i < gpu_kernel->variables.count; i++)
+        done = add_variable(mirror, gpu_kernel->variables.items[i]);
     if (done)
         return mirror;
     wg_mirror_close(mirror);

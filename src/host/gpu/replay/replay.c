@@ -47,10 +47,10 @@ static bool uses_tensor_map(const WgInstruction *instruction) {
 
 // Both kinds of value are the GPU's own, and mean nothing to the executor.
 static bool can_be_replayed(const WgReplay *replay, WgError *why) {
-    if (wg_subject_holds(replay->subject, calls_indirectly))
+    if (wg_gpu_kernel_holds(replay->gpu_kernel, calls_indirectly))
         return WG_FAIL(why, "it calls through function pointers");
-    if (wg_subject_holds(replay->subject, edits_tensor_map) ||
-        (!replay->maps->known.count && wg_subject_holds(replay->subject, uses_tensor_map)))
+    if (wg_gpu_kernel_holds(replay->gpu_kernel, edits_tensor_map) ||
+        (!replay->maps->known.count && wg_gpu_kernel_holds(replay->gpu_kernel, uses_tensor_map)))
         return WG_FAIL(why, "its tensor maps do not come from cuTensorMapEncodeTiled");
     return true;
 }
@@ -94,23 +94,23 @@ static bool plan(Run *run) {
     run->cluster = cluster;
     run->clusters = (WgDim3){grid.x / cluster.x, grid.y / cluster.y, grid.z / cluster.z};
     run->chosen = WG_MIN((replay->blocks - 1) / wg_volume(cluster) + 1, wg_volume(run->clusters));
-    uint32_t parameter_bytes = replay->subject->facts.function->parameter_bytes;
+    uint32_t parameter_bytes = replay->gpu_kernel->facts.function->parameter_bytes;
     run->parameters = malloc(parameter_bytes + 1);
     run->started = calloc(run->chosen, sizeof *run->started);
     if (!run->parameters || !run->started)
         return false;
     memcpy(run->parameters, request->parameters, parameter_bytes);
     wg_maps_translate(replay->maps, run->parameters, parameter_bytes);
-    run->checker = wg_checker_create(&replay->subject->facts);
+    run->checker = wg_checker_create(&replay->gpu_kernel->facts);
     return run->checker &&
            (!is_partial(run) || wg_sample_choose(&run->sample, run->clusters, run->chosen, 0));
 }
 
 static bool prepare(Run *run, WgError *why) {
     const WgReplay *replay = run->replay;
-    const WgCheckedKernel *facts = &replay->subject->facts;
+    const WgCheckedKernel *facts = &replay->gpu_kernel->facts;
     if (!can_be_replayed(replay, why) || !(plan(run) || wg_out_of_memory(why)) ||
-        !(run->mirror = wg_mirror_open(replay->subject, replay->launch, replay->maps, why)))
+        !(run->mirror = wg_mirror_open(replay->gpu_kernel, replay->launch, replay->maps, why)))
         return false;
     run->program = wg_program_decode(facts->module, facts->function, facts->placement,
                                      wg_mirror_host(run->mirror), facts->fast_paths, why);
@@ -196,7 +196,7 @@ static bool remark_on(const Run *run, Fate fate, WgRecord *found) {
     if (!count_fate(run, fate) || (fate == FINISHED && count_fate(run, fate) == wg_volume(run->clusters)))
         return true;
     WgText text = {0};
-    wg_text_printf(&text, "%s: the checks saw %s", wg_kernel_name(run->replay->subject->kernel),
+    wg_text_printf(&text, "%s: the checks saw %s", wg_kernel_name(run->replay->gpu_kernel->kernel),
                    fate == FINISHED ? "" : "only the start of ");
     name_blocks(&text, run, fate);
     if (fate == WAITED)
@@ -226,7 +226,8 @@ static bool remark_on_ending(const Run *run, WgOutcome outcome, WgRecord *found)
     if (!ending)
         return true;
     WgError message;
-    wg_error_set(&message, "%.900s %s in the replay", wg_kernel_name(run->replay->subject->kernel), ending);
+    wg_error_set(&message, "%.900s %s in the replay", wg_kernel_name(run->replay->gpu_kernel->kernel),
+                 ending);
     WgRemark remark = {.kind = is_sure_fault(run, outcome) ? WG_REMARK_STOPPED : WG_REMARK_UNCHECKED,
                        .message = message.message};
     return wg_record_remark(found, &remark);

@@ -1,11 +1,11 @@
 // Runs some blocks of a launch on the CPU, with every check, before the GPU runs all of them.
 #pragma once
 
+#include "host/gpu/kernel.h"
 #include "host/gpu/replay/maps.h"
-#include "host/gpu/subject.h"
 
 typedef struct WgReplay {
-    const WgSubject *subject;
+    const WgGpuKernel *gpu_kernel;
     const WgPendingLaunch *launch;
     const WgTensorMaps *maps;
     uint64_t blocks; // at least so many, if the grid has them

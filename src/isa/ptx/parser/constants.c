@@ -184,7 +184,7 @@ static Operator next_operator(const WgParser *p) {
     if (p->token.kind == ',' || p->token.kind == ';' || p->token.kind == ']')
         return NO_OPERATOR;
     Operator op = 0;
-    while (op < NO_OPERATOR && !wg_span_is(p->token.text, operators[op].text))
+    while (op < NO_OPERATOR && !wg_slice_is(p->token.text, operators[op].text))
         op++;
     return op;
 }

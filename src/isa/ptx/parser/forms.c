@@ -5,36 +5,36 @@
 #include "isa/ptx/opcodes.h"
 
 // Removes from `rest` what comes before the next separator, and the separator.
-static WgSpan cut(WgSpan *rest, char separator) {
+static WgSlice cut(WgSlice *rest, char separator) {
     const char *found = memchr(rest->start, separator, rest->length);
-    WgSpan piece = {rest->start, found ? (size_t)(found - rest->start) : rest->length};
+    WgSlice piece = {rest->start, found ? (size_t)(found - rest->start) : rest->length};
     size_t taken = piece.length + (found != NULL);
-    *rest = (WgSpan){rest->start + taken, rest->length - taken};
+    *rest = (WgSlice){rest->start + taken, rest->length - taken};
     return piece;
 }
 
-static bool strip_first(WgSpan *text, char c) {
+static bool strip_first(WgSlice *text, char c) {
     if (!text->length || text->start[0] != c)
         return false;
-    *text = (WgSpan){text->start + 1, text->length - 1};
+    *text = (WgSlice){text->start + 1, text->length - 1};
     return true;
 }
 
-static bool strip_last(WgSpan *text, char c) {
+static bool strip_last(WgSlice *text, char c) {
     if (!text->length || text->start[text->length - 1] != c)
         return false;
     text->length--;
     return true;
 }
 
-static bool strip_one_of(WgSpan *text, const char *characters) {
+static bool strip_one_of(WgSlice *text, const char *characters) {
     for (; *characters; characters++)
         if (strip_first(text, *characters))
             return true;
     return false;
 }
 
-bool wg_ptx_matches(WgSpan pattern, WgSpan word) {
+bool wg_ptx_matches(WgSlice pattern, WgSlice word) {
     static const char digits[] = "0123456789";
     for (size_t i = 0; i < pattern.length; i++) {
         char c = pattern.start[i];
@@ -46,21 +46,21 @@ bool wg_ptx_matches(WgSpan pattern, WgSpan word) {
     return !word.length;
 }
 
-static bool offers(WgSpan alternatives, const char *word) {
+static bool offers(WgSlice alternatives, const char *word) {
     while (alternatives.length)
-        if (wg_ptx_matches(cut(&alternatives, '|'), wg_span_of(word)))
+        if (wg_ptx_matches(cut(&alternatives, '|'), wg_slice_of(word)))
             return true;
     return false;
 }
 
-static bool strip_braces(WgSpan *group) {
+static bool strip_braces(WgSlice *group) {
     return strip_first(group, '{') && strip_last(group, '}');
 }
 
 static bool modifiers_fit(const WgInstruction *pattern) {
     uint32_t unclaimed = (uint32_t)wg_low_bits(pattern->modifier_count);
-    for (WgSpan groups = wg_span_of(pattern->opcode->modifiers); groups.length;) {
-        WgSpan group = cut(&groups, ' ');
+    for (WgSlice groups = wg_slice_of(pattern->opcode->modifiers); groups.length;) {
+        WgSlice group = cut(&groups, ' ');
         bool satisfied = strip_braces(&group);
         WG_EACH_BIT (i, unclaimed) {
             if (offers(group, pattern->modifiers[i])) {
@@ -77,8 +77,8 @@ static bool modifiers_fit(const WgInstruction *pattern) {
 
 static bool types_fit(const WgInstruction *pattern) {
     unsigned next = 0;
-    for (WgSpan groups = wg_span_of(pattern->opcode->types); groups.length;) {
-        WgSpan group = cut(&groups, ' ');
+    for (WgSlice groups = wg_slice_of(pattern->opcode->types); groups.length;) {
+        WgSlice group = cut(&groups, ' ');
         bool optional = strip_braces(&group);
         if (next < pattern->type_count && offers(group, wg_type_name(pattern->types[next])))
             next++;
@@ -88,7 +88,7 @@ static bool types_fit(const WgInstruction *pattern) {
     return next == pattern->type_count;
 }
 
-static const WgOpcode *find_opcode(WgSpan mnemonic) {
+static const WgOpcode *find_opcode(WgSlice mnemonic) {
     const WgOpcode *best = NULL;
     for (const WgOpcode *opcode = wg_opcodes; opcode < wg_opcodes + wg_opcode_count; opcode++) {
         size_t length = strlen(opcode->name);
@@ -100,33 +100,33 @@ static const WgOpcode *find_opcode(WgSpan mnemonic) {
     return best;
 }
 
-static WgSpace space_named(WgSpan modifier) {
-    if (wg_span_is(modifier, "shared::cluster"))
+static WgSpace space_named(WgSlice modifier) {
+    if (wg_slice_is(modifier, "shared::cluster"))
         return WG_SHARED_CLUSTER;
     static const char *const names[] = {[WG_GLOBAL] = "global",
                                         [WG_CONST] = "const",
                                         [WG_LOCAL] = "local",
                                         [WG_PARAM] = "param",
                                         [WG_SHARED] = "shared"};
-    WgSpan name = cut(&modifier, ':');
+    WgSlice name = cut(&modifier, ':');
     for (WgSpace space = WG_GLOBAL; space < WG_COUNT(names); space++)
-        if (wg_span_is(name, names[space]))
+        if (wg_slice_is(name, names[space]))
             return space;
     return WG_GENERIC;
 }
 
-static void note_modifier(WgForm *form, WgSpan modifier) {
+static void note_modifier(WgMnemonic *form, WgSlice modifier) {
     WgSpace space = space_named(modifier);
     if (space != WG_GENERIC && !form->space_count++)
         form->pattern.space = space;
-    if (offers(wg_span_of("v2|v4|v8"), modifier.start))
+    if (offers(wg_slice_of("v2|v4|v8"), modifier.start))
         form->pattern.vector_size = (uint8_t)(modifier.start[1] - '0');
-    if (offers(wg_span_of("1d|2d|3d|4d|5d"), modifier.start))
+    if (offers(wg_slice_of("1d|2d|3d|4d|5d"), modifier.start))
         form->tensor_rank = (unsigned)(modifier.start[0] - '0');
 }
 
 // False when there are more than any instruction has.
-static bool split_suffixes(WgParser *p, WgForm *form, WgSpan suffixes) {
+static bool split_suffixes(WgParser *p, WgMnemonic *form, WgSlice suffixes) {
     WgInstruction *pattern = &form->pattern;
     const char **modifiers = wg_ptx_alloc(p, &p->module->arena, WG_PTX_MAX_MODIFIERS, sizeof *modifiers);
     pattern->modifiers = modifiers;
@@ -135,31 +135,31 @@ static bool split_suffixes(WgParser *p, WgForm *form, WgSpan suffixes) {
         if (pattern->type_count == WG_COUNT(pattern->types) ||
             pattern->modifier_count == WG_PTX_MAX_MODIFIERS)
             return false;
-        WgSpan suffix = cut(&suffixes, '.');
+        WgSlice suffix = cut(&suffixes, '.');
         WgType type = wg_type_named(suffix.start, suffix.length);
         if (type != WG_NO_TYPE) {
             pattern->types[pattern->type_count++] = type;
         } else {
             const char *modifier = modifiers[pattern->modifier_count++] = wg_ptx_intern(p, suffix);
-            note_modifier(form, wg_span_of(modifier));
+            note_modifier(form, wg_slice_of(modifier));
         }
     }
     return true;
 }
 
-static bool has_any(const WgInstruction *pattern, WgSpan modifiers) {
+static bool has_any(const WgInstruction *pattern, WgSlice modifiers) {
     while (modifiers.length) {
-        WgSpan wanted = cut(&modifiers, ',');
+        WgSlice wanted = cut(&modifiers, ',');
         for (unsigned i = 0; i < pattern->modifier_count; i++)
-            if (wg_span_is(wanted, pattern->modifiers[i]))
+            if (wg_slice_is(wanted, pattern->modifiers[i]))
                 return true;
     }
     return false;
 }
 
-static WgOperandSlot slot_of_kind(const WgInstruction *pattern, WgSpan kind) {
+static WgOperandSlot slot_of_kind(const WgInstruction *pattern, WgSlice kind) {
     bool at_least = strip_last(&kind, '+');
-    unsigned bits = wg_type_bits(pattern->types[wg_span_is(kind, "T1")]);
+    unsigned bits = wg_type_bits(pattern->types[wg_slice_is(kind, "T1")]);
     unsigned wide = wg_instruction_has(pattern, "wide") ? 2 * bits : bits;
     const struct {
         const char *name;
@@ -184,16 +184,16 @@ static WgOperandSlot slot_of_kind(const WgInstruction *pattern, WgSpan kind) {
         {"call", WG_TAKES_CALL, 0, 0},
     };
     for (size_t i = 0; i < WG_COUNT(kinds); i++)
-        if (wg_span_is(kind, kinds[i].name))
+        if (wg_slice_is(kind, kinds[i].name))
             return (WgOperandSlot){
                 .kind = kinds[i].kind, .min_bits = kinds[i].min_bits, .max_bits = kinds[i].max_bits};
     bits = wg_type_bits(wg_type_named(kind.start, kind.length));
     return (WgOperandSlot){.kind = WG_TAKES_SCALAR, .min_bits = bits, .max_bits = bits};
 }
 
-static void add_slots(WgForm *form) {
-    for (WgSpan words = wg_span_of(form->pattern.opcode->operands); words.length;) {
-        WgSpan condition = cut(&words, ' '), word = cut(&condition, '@');
+static void add_slots(WgMnemonic *form) {
+    for (WgSlice words = wg_slice_of(form->pattern.opcode->operands); words.length;) {
+        WgSlice condition = cut(&words, ' '), word = cut(&condition, '@');
         if (condition.length && !has_any(&form->pattern, condition))
             continue;
         bool written = strip_first(&word, '='), optional = strip_last(&word, '?');
@@ -211,12 +211,12 @@ static const WgOpcode *refusal(WgParser *p, const char *name) {
 }
 
 // The table lists spaces, types and vector sizes apart, but not every combination exists.
-static void limit_vector_access(WgForm *form) {
+static void limit_vector_access(WgMnemonic *form) {
     const WgInstruction *access = &form->pattern;
     WgType type = access->types[0];
     unsigned bits = wg_type_bits(type), bytes = bits / 8 * access->vector_size;
     bool may_be_global = access->space == WG_GLOBAL || access->space == WG_GENERIC;
-    if (offers(wg_span_of("atom|red"), access->opcode->name)) {
+    if (offers(wg_slice_of("atom|red"), access->opcode->name)) {
         form->first_sm = 90;
         form->illegal = !may_be_global                         ? "only global memory has vector atomics"
                         : !wg_type_is_float(type) || bits > 32 ? "vector atomics take f16, bf16 and f32"
@@ -224,23 +224,23 @@ static void limit_vector_access(WgForm *form) {
                                                                : NULL;
     } else if (bytes > 16) {
         form->first_sm = 100;
-        form->illegal = !may_be_global || !offers(wg_span_of("ld|st"), access->opcode->name)
+        form->illegal = !may_be_global || !offers(wg_slice_of("ld|st"), access->opcode->name)
                             ? "only ld and st in global memory move more than 16 bytes"
                         : bits > 64 || bytes > 32 ? "the widest vectors are 8 times 32 bits and 4 times 64"
                                                   : NULL;
     }
 }
 
-static WgForm *make_form(WgParser *p, WgSpan mnemonic) {
+static WgMnemonic *make_form(WgParser *p, WgSlice mnemonic) {
     const WgOpcode *opcode = find_opcode(mnemonic);
     if (!opcode)
         wg_ptx_fail_at(p, p->previous_line, "unknown instruction `%.*s`", WG_SPAN_ARGS(mnemonic));
-    WgForm *form = wg_ptx_alloc(p, &p->scratch, 1, sizeof *form);
+    WgMnemonic *form = wg_ptx_alloc(p, &p->scratch, 1, sizeof *form);
     form->name = wg_ptx_intern(p, mnemonic);
     form->pattern = (WgInstruction){.opcode = opcode, .vector_size = 1};
     if (opcode->family == WG_FAMILY_REFUSED)
         return form;
-    if (!split_suffixes(p, form, wg_span_of(form->name + strlen(opcode->name))) ||
+    if (!split_suffixes(p, form, wg_slice_of(form->name + strlen(opcode->name))) ||
         !modifiers_fit(&form->pattern) || !types_fit(&form->pattern)) {
         form->pattern = (WgInstruction){.opcode = refusal(p, form->name), .vector_size = 1};
         return form;
@@ -248,14 +248,14 @@ static WgForm *make_form(WgParser *p, WgSpan mnemonic) {
     add_slots(form);
     if (form->pattern.vector_size > 1)
         limit_vector_access(form);
-    form->reads_carry = offers(wg_span_of("addc|subc|madc"), opcode->name);
+    form->reads_carry = offers(wg_slice_of("addc|subc|madc"), opcode->name);
     form->writes_carry = wg_instruction_has(&form->pattern, "cc");
     form->returns = wg_instruction_is(&form->pattern, "ret");
     return form;
 }
 
 // A newer PTX may have gained the access, so there it stops only the kernels that hold it.
-static const WgForm *check_legal(WgParser *p, const WgForm *form) {
+static const WgMnemonic *check_legal(WgParser *p, const WgMnemonic *form) {
     if (!form->illegal && p->source->sm >= form->first_sm)
         return form;
     if (!p->is_newer_ptx && form->illegal)
@@ -263,14 +263,14 @@ static const WgForm *check_legal(WgParser *p, const WgForm *form) {
     if (!p->is_newer_ptx)
         wg_ptx_fail_at(p, p->previous_line, "`%s` needs `.target sm_%u` or later", form->name,
                        form->first_sm);
-    WgForm *refused = wg_ptx_alloc(p, &p->scratch, 1, sizeof *refused);
+    WgMnemonic *refused = wg_ptx_alloc(p, &p->scratch, 1, sizeof *refused);
     refused->name = form->name;
     refused->pattern = (WgInstruction){.opcode = refusal(p, form->name), .vector_size = 1};
     return refused;
 }
 
-const WgForm *wg_ptx_form(WgParser *p, WgSpan mnemonic) {
-    const WgForm *form = wg_map_get(&p->mnemonics, mnemonic.start, mnemonic.length);
+const WgMnemonic *wg_ptx_form(WgParser *p, WgSlice mnemonic) {
+    const WgMnemonic *form = wg_map_get(&p->mnemonics, mnemonic.start, mnemonic.length);
     if (!form) {
         form = make_form(p, mnemonic);
         wg_ptx_put(p, &p->mnemonics, mnemonic.start, mnemonic.length, form);

@@ -25,7 +25,7 @@ typedef struct WgOperandSlot {
     bool written, optional, may_pair;
 } WgOperandSlot;
 
-typedef struct WgForm {
+typedef struct WgMnemonic {
     WgInstruction pattern; // all that the mnemonic decides
     const char *name;
     WgOperandSlot slots[WG_PTX_MAX_OPERANDS];
@@ -34,14 +34,14 @@ typedef struct WgForm {
     bool reads_carry, writes_carry, returns;
     const char *illegal; // why PTX has no access of this space, width and vector size; or NULL
     unsigned first_sm;   // that has such an access, where not all do
-} WgForm;
+} WgMnemonic;
 
 // Fails on an access that PTX does not have for the text's target.
-const WgForm *wg_ptx_form(WgParser *p, WgSpan mnemonic);
+const WgMnemonic *wg_ptx_form(WgParser *p, WgSlice mnemonic);
 
 // Whether `word` fits a pattern of the table, in which `#` is a number and `*` one of x, y, z and w.
-bool wg_ptx_matches(WgSpan pattern, WgSpan word);
+bool wg_ptx_matches(WgSlice pattern, WgSlice word);
 
 // Checks the operands against the form, marks those that are written, and drops or adds braces around a
 // lone scalar so that each kind has one shape.
-void wg_ptx_check_operands(WgParser *p, const WgForm *form, WgOperand *operands, unsigned count);
+void wg_ptx_check_operands(WgParser *p, const WgMnemonic *form, WgOperand *operands, unsigned count);

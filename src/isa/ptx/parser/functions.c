@@ -66,7 +66,7 @@ static void parse_tuning(WgParser *p, WgFunction *function) {
 
 // The function's name belongs to the file, though it stands between results and parameters, which do not.
 static WgSymbol *parse_name(WgParser *p, WgFunction *header, WgLinkage linkage) {
-    WgSpan name = wg_ptx_word(p, "a name");
+    WgSlice name = wg_ptx_word(p, "a name");
     header->name = wg_ptx_intern(p, name);
     WgScope *own = p->scope;
     p->scope = (WgScope *)own->parent;
@@ -76,7 +76,7 @@ static WgSymbol *parse_name(WgParser *p, WgFunction *header, WgLinkage linkage) 
 }
 
 static WgSymbol *parse_header(WgParser *p, WgFunction *header, WgLinkage linkage) {
-    header->is_kernel = wg_span_is(p->token.text, ".entry");
+    header->is_kernel = wg_slice_is(p->token.text, ".entry");
     wg_ptx_next(p);
     if (wg_ptx_accept_text(p, ".attribute")) {
         wg_ptx_skip_past(p, ')');
@@ -91,7 +91,7 @@ static WgSymbol *parse_header(WgParser *p, WgFunction *header, WgLinkage linkage
 }
 
 static void parse_directive(WgParser *p) {
-    if (wg_span_is(p->token.text, ".loc")) {
+    if (wg_slice_is(p->token.text, ".loc")) {
         wg_ptx_loc(p);
     } else if (wg_ptx_accept_text(p, ".reg")) {
         wg_ptx_registers(p);
@@ -121,7 +121,7 @@ static void parse_statement(WgParser *p) {
     }
     WgToken start = p->token;
     const WgOperand *guard = wg_ptx_accept(p, '@') ? parse_guard(p) : NULL;
-    WgSpan word = wg_ptx_word(p, guard ? "an instruction" : "an instruction or `}`");
+    WgSlice word = wg_ptx_word(p, guard ? "an instruction" : "an instruction or `}`");
     if (!guard && wg_ptx_accept(p, ':'))
         wg_ptx_label(p, word);
     else

@@ -16,13 +16,13 @@ static void store(WgParser *p, uint64_t offset, uint64_t bits, unsigned size) {
 
 // `name + offset` or `generic(name) + offset`.
 static void parse_address(WgParser *p, WgRelocation relocation) {
-    WgSpan name = wg_ptx_word(p, "a name");
-    if (wg_span_is(name, "generic") && wg_ptx_accept(p, '(')) {
+    WgSlice name = wg_ptx_word(p, "a name");
+    if (wg_slice_is(name, "generic") && wg_ptx_accept(p, '(')) {
         relocation.generic = true;
         name = wg_ptx_word(p, "a name");
         wg_ptx_expect(p, ')');
     }
-    const WgBinding *binding = wg_ptx_lookup(p, name);
+    const WgRegisterBinding *binding = wg_ptx_lookup(p, name);
     if (!binding || binding->kind != WG_BINDS_SYMBOL)
         wg_ptx_fail_at(p, p->previous_line, "`%.*s` is not a declared variable or function",
                        WG_SPAN_ARGS(name));
@@ -39,7 +39,7 @@ static void parse_address(WgParser *p, WgRelocation relocation) {
 }
 
 static bool at_address(const WgParser *p) {
-    return p->token.kind == WG_TOKEN_WORD && !wg_span_is(p->token.text, "WARP_SZ");
+    return p->token.kind == WG_TOKEN_WORD && !wg_slice_is(p->token.text, "WARP_SZ");
 }
 
 // `0xFF00(value)` is that byte of the value.

@@ -16,7 +16,7 @@ static const char *keep_text(WgParser *p, const char *start, const char *end) {
     return text;
 }
 
-static WgInstruction begin(WgParser *p, const WgForm *form, uint32_t line, const WgOperand *guard) {
+static WgInstruction begin(WgParser *p, const WgMnemonic *form, uint32_t line, const WgOperand *guard) {
     WgInstruction instruction = form->pattern;
     instruction.guard = guard;
     instruction.ptx_line = line;
@@ -40,7 +40,7 @@ static void add_transfer(WgParser *p, bool loads, WgOperand value, const WgVaria
                          const WgOperand *guard) {
     char mnemonic[32];
     snprintf(mnemonic, sizeof mnemonic, "%s.param.b%u", loads ? "ld" : "st", wg_type_bits(variable->type));
-    const WgForm *form = wg_ptx_form(p, wg_span_of(mnemonic));
+    const WgMnemonic *form = wg_ptx_form(p, wg_slice_of(mnemonic));
     WgOperand base = {.kind = WG_OPERAND_VARIABLE, .variable = variable};
     WgOperand address = wg_ptx_group(p, WG_OPERAND_ADDRESS, &base, 1);
     WgOperand operands[] = {loads ? value : address, loads ? address : value};
@@ -63,7 +63,7 @@ void wg_ptx_add_prologue(WgParser *p) {
 
 void wg_ptx_add_return(WgParser *p) {
     transfer_register_parameters(p, true, NULL);
-    WgInstruction ret = begin(p, wg_ptx_form(p, wg_span_of("ret")), p->previous_line, NULL);
+    WgInstruction ret = begin(p, wg_ptx_form(p, wg_slice_of("ret")), p->previous_line, NULL);
     add(p, &ret, NULL, 0);
 }
 
@@ -138,8 +138,8 @@ static void parse_call(WgParser *p, WgInstruction *call, const char *start) {
 
 static WgOperand carry(WgParser *p, bool written) {
     if (!p->body.carry) {
-        p->body.carry = wg_ptx_alloc(p, &p->scratch, 1, sizeof(WgBinding));
-        *p->body.carry = (WgBinding){.name = "CC.CF", .type = WG_PRED};
+        p->body.carry = wg_ptx_alloc(p, &p->scratch, 1, sizeof(WgRegisterBinding));
+        *p->body.carry = (WgRegisterBinding){.name = "CC.CF", .type = WG_PRED};
     }
     WgOperand flag = wg_ptx_register(p, p->body.carry, 0);
     flag.written = written;
@@ -154,7 +154,7 @@ static WgOperand parse_operand(WgParser *p, const WgOperandSlot *slot) {
     return slot->kind == WG_TAKES_PART ? wg_ptx_part(p) : wg_ptx_operand(p);
 }
 
-static unsigned parse_operands(WgParser *p, const WgForm *form, WgOperand *operands) {
+static unsigned parse_operands(WgParser *p, const WgMnemonic *form, WgOperand *operands) {
     unsigned count = 0;
     while (p->token.kind != ';') {
         if (count && !wg_ptx_accept(p, ','))
@@ -173,7 +173,7 @@ static unsigned parse_operands(WgParser *p, const WgForm *form, WgOperand *opera
 }
 
 // Inline assembly sometimes has spaces between the parts of a mnemonic.
-static WgSpan parse_mnemonic(WgParser *p, WgSpan first) {
+static WgSlice parse_mnemonic(WgParser *p, WgSlice first) {
     if (p->token.kind != WG_TOKEN_DIRECTIVE)
         return first;
     while (p->token.kind == WG_TOKEN_DIRECTIVE)
@@ -183,11 +183,11 @@ static WgSpan parse_mnemonic(WgParser *p, WgSpan first) {
     for (const char *at = first.start; at < p->previous_end; at++)
         if (*at > ' ' && *at <= '~')
             *out++ = *at;
-    return wg_span_of(joined);
+    return wg_slice_of(joined);
 }
 
-void wg_ptx_instruction(WgParser *p, const WgToken *start, const WgOperand *guard, WgSpan name) {
-    const WgForm *form = wg_ptx_form(p, parse_mnemonic(p, name));
+void wg_ptx_instruction(WgParser *p, const WgToken *start, const WgOperand *guard, WgSlice name) {
+    const WgMnemonic *form = wg_ptx_form(p, parse_mnemonic(p, name));
     WgInstruction instruction = begin(p, form, start->line, guard);
 
     if (form->slots[0].kind == WG_TAKES_CALL) {

@@ -16,7 +16,7 @@ typedef struct Key {
     const char *name;
 } Key;
 
-WgOperand wg_ptx_use_label(WgParser *p, WgSpan name, WgOperandKind kind) {
+WgOperand wg_ptx_use_label(WgParser *p, WgSlice name, WgOperandKind kind) {
     if (p->body.label_uses.count == WG_PTX_MAX_INSTRUCTIONS)
         wg_ptx_fail_at(p, p->previous_line, "this function has more than the limit of %d branch targets",
                        WG_PTX_MAX_INSTRUCTIONS);
@@ -27,7 +27,7 @@ WgOperand wg_ptx_use_label(WgParser *p, WgSpan name, WgOperandKind kind) {
 
 // `L<3>` is short for L0, L1, L2.
 static void parse_targets(WgParser *p) {
-    WgSpan name = wg_ptx_word(p, "a label");
+    WgSlice name = wg_ptx_word(p, "a label");
     if (!wg_ptx_accept(p, '<')) {
         wg_ptx_use_label(p, name, WG_OPERAND_LABEL);
         return;
@@ -37,7 +37,7 @@ static void parse_targets(WgParser *p) {
     for (uint64_t i = 0; i < count; i++) {
         char numbered[256];
         snprintf(numbered, sizeof numbered, "%.*s%llu", WG_SPAN_ARGS(name), (unsigned long long)i);
-        wg_ptx_use_label(p, wg_span_of(numbered), WG_OPERAND_LABEL);
+        wg_ptx_use_label(p, wg_slice_of(numbered), WG_OPERAND_LABEL);
     }
     wg_ptx_expect(p, '>');
 }
@@ -53,7 +53,7 @@ static void parse_table(WgParser *p, Label *label) {
     wg_ptx_expect(p, ';');
 }
 
-void wg_ptx_label(WgParser *p, WgSpan name) {
+void wg_ptx_label(WgParser *p, WgSlice name) {
     // Every indirect call is checked as it runs, so what it declares is not needed.
     if (wg_ptx_accept_text(p, ".callprototype") || wg_ptx_accept_text(p, ".calltargets")) {
         wg_ptx_skip_past(p, ';');

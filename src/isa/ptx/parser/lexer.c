@@ -163,7 +163,7 @@ void wg_ptx_next(WgParser *p) {
     p->previous_line = p->line;
     const char *start = skip_space(p, p->cursor);
     p->cursor = scan_token(p, start);
-    p->token.text = (WgSpan){start, (size_t)(p->cursor - start)};
+    p->token.text = (WgSlice){start, (size_t)(p->cursor - start)};
     p->token.line = p->token.kind == WG_TOKEN_END ? p->previous_line : p->line;
 }
 
@@ -190,7 +190,7 @@ bool wg_ptx_accept(WgParser *p, int kind) {
 }
 
 bool wg_ptx_accept_text(WgParser *p, const char *text) {
-    if (!wg_span_is(p->token.text, text))
+    if (!wg_slice_is(p->token.text, text))
         return false;
     wg_ptx_next(p);
     return true;
@@ -201,8 +201,8 @@ void wg_ptx_expect(WgParser *p, char punctuation) {
         wg_ptx_expected(p, (char[]){'`', punctuation, '`', 0});
 }
 
-WgSpan wg_ptx_word(WgParser *p, const char *what) {
-    WgSpan text = p->token.text;
+WgSlice wg_ptx_word(WgParser *p, const char *what) {
+    WgSlice text = p->token.text;
     if (!wg_ptx_accept(p, WG_TOKEN_WORD))
         wg_ptx_expected(p, what);
     return text;
@@ -232,7 +232,7 @@ static const char *unescape(const char *at, char *byte) {
 }
 
 const char *wg_ptx_string(WgParser *p) {
-    WgSpan quoted = p->token.text;
+    WgSlice quoted = p->token.text;
     if (!wg_ptx_accept(p, WG_TOKEN_STRING))
         wg_ptx_expected(p, "a string");
     char *plain = wg_ptx_alloc(p, &p->scratch, quoted.length, 1);

@@ -7,16 +7,16 @@ WgOperand wg_ptx_group(WgParser *p, WgOperandKind kind, const WgOperand *items, 
         .kind = kind, .count = (uint32_t)count, .items = wg_ptx_keep(p, items, count, sizeof *items)};
 }
 
-static bool is_special(WgSpan name) {
+static bool is_special(WgSlice name) {
     if (name.start[0] != '%')
         return false;
     for (size_t i = 0; i < wg_special_register_count; i++)
-        if (wg_ptx_matches(wg_span_of(wg_special_registers[i]), (WgSpan){name.start + 1, name.length - 1}))
+        if (wg_ptx_matches(wg_slice_of(wg_special_registers[i]), (WgSlice){name.start + 1, name.length - 1}))
             return true;
     return false;
 }
 
-static WgOperand whole_register(WgParser *p, WgBinding *binding) {
+static WgOperand whole_register(WgParser *p, WgRegisterBinding *binding) {
     if (binding->width == 1)
         return wg_ptx_register(p, binding, 0);
     WgOperand elements[4];
@@ -26,12 +26,12 @@ static WgOperand whole_register(WgParser *p, WgBinding *binding) {
 }
 
 // `v.x` and `v.r` are the first element of a vector register.
-static bool find_element(WgParser *p, WgSpan name, WgOperand *element) {
+static bool find_element(WgParser *p, WgSlice name, WgOperand *element) {
     static const char letters[] = "xyzwrgba";
     if (name.length < 3 || name.start[name.length - 2] != '.')
         return false;
     const char *letter = strchr(letters, name.start[name.length - 1]);
-    WgBinding *binding = wg_ptx_lookup(p, (WgSpan){name.start, name.length - 2});
+    WgRegisterBinding *binding = wg_ptx_lookup(p, (WgSlice){name.start, name.length - 2});
     unsigned index = letter ? (unsigned)(letter - letters) % 4 : UINT32_MAX;
     if (!binding || binding->kind != WG_BINDS_REGISTER || binding->width == 1 || index >= binding->width)
         return false;
@@ -52,12 +52,12 @@ static WgOperand parse_symbol(WgParser *p, const WgSymbol *symbol) {
 }
 
 static WgOperand parse_name(WgParser *p) {
-    WgSpan name = wg_ptx_word(p, "a name");
-    WgBinding *binding = wg_ptx_lookup(p, name);
+    WgSlice name = wg_ptx_word(p, "a name");
+    WgRegisterBinding *binding = wg_ptx_lookup(p, name);
     if (binding)
         return binding->kind == WG_BINDS_REGISTER ? whole_register(p, binding)
                                                   : parse_symbol(p, binding->symbol);
-    if (wg_span_is(name, "_"))
+    if (wg_slice_is(name, "_"))
         return (WgOperand){.kind = WG_OPERAND_SINK};
     if (is_special(name))
         return (WgOperand){.kind = WG_OPERAND_SPECIAL, .name = wg_ptx_intern(p, name)};
@@ -68,7 +68,7 @@ static WgOperand parse_name(WgParser *p) {
 }
 
 static bool at_name(const WgParser *p) {
-    return p->token.kind == WG_TOKEN_WORD && !wg_span_is(p->token.text, "WARP_SZ");
+    return p->token.kind == WG_TOKEN_WORD && !wg_slice_is(p->token.text, "WARP_SZ");
 }
 
 static WgOperand parse_negated(WgParser *p) {
@@ -143,12 +143,13 @@ WgOperand wg_ptx_part(WgParser *p) {
         uint64_t value = wg_ptx_integer_constant(p);
         return (WgOperand){.kind = WG_OPERAND_INTEGER, .value = minus ? -value : value};
     }
-    WgSpan word = wg_ptx_word(p, "a register");
+    WgSlice word = wg_ptx_word(p, "a register");
     const char *end = word.start + word.length, *dot = memchr(word.start, '.', word.length);
-    WgBinding *binding = wg_ptx_lookup(p, (WgSpan){word.start, (size_t)((dot ? dot : end) - word.start)});
-    WgSpan selector = dot ? (WgSpan){dot + 1, (size_t)(end - dot - 1)} : wg_span_of("b0");
+    WgRegisterBinding *binding =
+        wg_ptx_lookup(p, (WgSlice){word.start, (size_t)((dot ? dot : end) - word.start)});
+    WgSlice selector = dot ? (WgSlice){dot + 1, (size_t)(end - dot - 1)} : wg_slice_of("b0");
     if (!binding || binding->kind != WG_BINDS_REGISTER || selector.length > strlen("b3210") ||
-        !(wg_ptx_matches(wg_span_of("b#"), selector) || wg_ptx_matches(wg_span_of("h#"), selector)))
+        !(wg_ptx_matches(wg_slice_of("b#"), selector) || wg_ptx_matches(wg_slice_of("h#"), selector)))
         wg_ptx_fail_at(p, p->previous_line, "`%.*s` is neither a register nor a part of one",
                        WG_SPAN_ARGS(word));
     WgOperand part = wg_ptx_register(p, binding, 0);

@@ -43,12 +43,12 @@ void wg_ptx_put(WgParser *p, WgMap *map, const void *key, size_t key_size, const
         wg_ptx_out_of_memory(p);
 }
 
-static char *keep_string(WgParser *p, WgSpan text) {
+static char *keep_string(WgParser *p, WgSlice text) {
     char *copy = wg_ptx_alloc(p, &p->module->arena, text.length + 1, 1);
     return text.length ? memcpy(copy, text.start, text.length) : copy;
 }
 
-const char *wg_ptx_intern(WgParser *p, WgSpan text) {
+const char *wg_ptx_intern(WgParser *p, WgSlice text) {
     const char *string = wg_map_get(&p->strings, text.start, text.length);
     if (!string) {
         string = keep_string(p, text);
@@ -99,7 +99,7 @@ static WgLinkage parse_linkage(WgParser *p) {
 
 static void parse_declaration(WgParser *p) {
     WgLinkage linkage = parse_linkage(p);
-    if (wg_span_is(p->token.text, ".entry") || wg_span_is(p->token.text, ".func"))
+    if (wg_slice_is(p->token.text, ".entry") || wg_slice_is(p->token.text, ".func"))
         wg_ptx_function(p, linkage);
     else if (wg_ptx_at_variable(p))
         wg_ptx_variables(p, linkage);
@@ -123,7 +123,7 @@ static void parse_top_level(WgParser *p) {
 }
 
 static void parse_source(WgParser *p, const WgPtxSource *given) {
-    WgPtxSource copy = {.name = keep_string(p, wg_span_of(given->name))};
+    WgPtxSource copy = {.name = keep_string(p, wg_slice_of(given->name))};
     p->source = wg_ptx_keep(p, &copy, 1, sizeof copy);
     p->line = 1;
     if (given->size > WG_PTX_MAX_TEXT)
@@ -133,7 +133,7 @@ static void parse_source(WgParser *p, const WgPtxSource *given) {
     while (size && !given->text[size - 1])
         size--;
     p->source->size = size;
-    p->source->text = keep_string(p, (WgSpan){given->text, size});
+    p->source->text = keep_string(p, (WgSlice){given->text, size});
     wg_ptx_start(p);
     wg_ptx_open_scope(p);
     parse_header(p);

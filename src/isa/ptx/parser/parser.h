@@ -12,20 +12,20 @@
 #include <setjmp.h>
 #include <string.h>
 
-typedef struct WgSpan {
+typedef struct WgSlice {
     const char *start;
     size_t length;
-} WgSpan;
+} WgSlice;
 
 // The arguments of a "%.*s". A name of any length must leave room for the rest of its message.
 #define WG_SPAN_ARGS(span) (int)((span).length < 200 ? (span).length : 200), (span).start
 
-static inline bool wg_span_is(WgSpan span, const char *text) {
+static inline bool wg_slice_is(WgSlice span, const char *text) {
     return strlen(text) == span.length && !memcmp(span.start, text, span.length);
 }
 
-static inline WgSpan wg_span_of(const char *text) {
-    return (WgSpan){text, strlen(text)};
+static inline WgSlice wg_slice_of(const char *text) {
+    return (WgSlice){text, strlen(text)};
 }
 
 // Punctuation of one character is its own kind.
@@ -42,7 +42,7 @@ typedef enum WgTokenKind {
 
 typedef struct WgToken {
     int kind;
-    WgSpan text;
+    WgSlice text;
     uint32_t line;
     uint64_t value;
     bool is_unsigned;
@@ -69,8 +69,8 @@ typedef struct WgSymbol {
 typedef enum WgBindingKind { WG_BINDS_SYMBOL, WG_BINDS_REGISTER } WgBindingKind;
 
 // What a name means in one scope.
-typedef struct WgBinding {
-    struct WgBinding *shadowed;
+typedef struct WgRegisterBinding {
+    struct WgRegisterBinding *shadowed;
     const WgScope *scope;
     WgBindingKind kind;
     const char *name;
@@ -79,7 +79,7 @@ typedef struct WgBinding {
     uint32_t width;     // 2 or 4 for a vector register, else 1
     uint32_t count;     // of a declaration like %r<100>
     uint32_t number[4]; // 1 + each element's index among the function's registers; 0 until it is used
-} WgBinding;
+} WgRegisterBinding;
 
 typedef struct WgLabelUse {
     const char *name;
@@ -88,7 +88,7 @@ typedef struct WgLabelUse {
 } WgLabelUse;
 
 typedef struct WgRegisterParameter {
-    WgBinding *binding;
+    WgRegisterBinding *binding;
     const WgVariable *variable;
     bool is_result;
 } WgRegisterParameter;
@@ -102,7 +102,7 @@ typedef struct WgBody {
     WG_VEC(WgRegisterParameter) register_parameters;
     WgMap labels;
     bool ends_with_label;
-    WgBinding *carry;
+    WgRegisterBinding *carry;
     uint32_t frame_top,
         frame_floor; // closing a scope frees the frame down to the floor, below which .local lies
 } WgBody;
@@ -150,7 +150,7 @@ void *wg_ptx_alloc(WgParser *p, WgArena *arena, size_t count, size_t item_size);
 void *wg_ptx_keep(WgParser *p, const void *items, size_t count, size_t item_size);
 void wg_ptx_put(WgParser *p, WgMap *map, const void *key, size_t key_size, const void *value);
 // The module's one copy of a string.
-const char *wg_ptx_intern(WgParser *p, WgSpan text);
+const char *wg_ptx_intern(WgParser *p, WgSlice text);
 
 #define WG_PTX_PUSH(p, vec, ...) (WG_PUSH(vec, __VA_ARGS__) ? (void)0 : wg_ptx_out_of_memory(p))
 
@@ -162,7 +162,7 @@ _Noreturn void wg_ptx_expected(WgParser *p, const char *what);
 bool wg_ptx_accept(WgParser *p, int kind);
 bool wg_ptx_accept_text(WgParser *p, const char *text);
 void wg_ptx_expect(WgParser *p, char punctuation);
-WgSpan wg_ptx_word(WgParser *p, const char *what);
+WgSlice wg_ptx_word(WgParser *p, const char *what);
 uint64_t wg_ptx_integer(WgParser *p, const char *what, uint64_t limit);
 const char *wg_ptx_string(WgParser *p);
 void wg_ptx_skip_past(WgParser *p, char punctuation);
@@ -178,15 +178,15 @@ uint64_t wg_ptx_offset(WgParser *p);
 // scopes.c
 void wg_ptx_open_scope(WgParser *p);
 void wg_ptx_close_scope(WgParser *p);
-WgBinding *wg_ptx_bind(WgParser *p, WgSpan name, WgBindingKind kind);
-WgBinding *wg_ptx_bind_range(WgParser *p, WgSpan prefix, uint32_t count);
-WgBinding *wg_ptx_lookup(WgParser *p, WgSpan name);
-WgOperand wg_ptx_register(WgParser *p, WgBinding *binding, unsigned element);
+WgRegisterBinding *wg_ptx_bind(WgParser *p, WgSlice name, WgBindingKind kind);
+WgRegisterBinding *wg_ptx_bind_range(WgParser *p, WgSlice prefix, uint32_t count);
+WgRegisterBinding *wg_ptx_lookup(WgParser *p, WgSlice name);
+WgOperand wg_ptx_register(WgParser *p, WgRegisterBinding *binding, unsigned element);
 
 // symbols.c
 typedef enum WgLinkage { WG_LINK_NONE, WG_LINK_EXTERN, WG_LINK_VISIBLE, WG_LINK_WEAK } WgLinkage;
 // The symbol that an earlier declaration gave this name, here or in another text; else a new, nameless one.
-WgSymbol *wg_ptx_symbol(WgParser *p, WgSpan name, WgLinkage linkage, bool is_function);
+WgSymbol *wg_ptx_symbol(WgParser *p, WgSlice name, WgLinkage linkage, bool is_function);
 void wg_ptx_alias(WgParser *p);
 void wg_ptx_link(WgParser *p);
 
@@ -205,12 +205,12 @@ void wg_ptx_initializer(WgParser *p, WgVariable *variable, const uint64_t *shape
 void wg_ptx_function(WgParser *p, WgLinkage linkage);
 
 // labels.c
-void wg_ptx_label(WgParser *p, WgSpan name);
-WgOperand wg_ptx_use_label(WgParser *p, WgSpan name, WgOperandKind kind);
+void wg_ptx_label(WgParser *p, WgSlice name);
+WgOperand wg_ptx_use_label(WgParser *p, WgSlice name, WgOperandKind kind);
 void wg_ptx_resolve_labels(WgParser *p);
 
 // instructions.c: `start` is where the statement began; the parser has read its guard and first word.
-void wg_ptx_instruction(WgParser *p, const WgToken *start, const WgOperand *guard, WgSpan name);
+void wg_ptx_instruction(WgParser *p, const WgToken *start, const WgOperand *guard, WgSlice name);
 // What a function does with its .reg parameters on entry, and a `ret` that nobody wrote.
 void wg_ptx_add_prologue(WgParser *p);
 void wg_ptx_add_return(WgParser *p);

@@ -46,7 +46,7 @@ void wg_ptx_file(WgParser *p) {
     }
     while (wg_ptx_accept(p, ','))
         wg_ptx_integer(p, "a file's time or size", UINT64_MAX);
-    path = wg_ptx_intern(p, wg_span_of(path));
+    path = wg_ptx_intern(p, wg_slice_of(path));
     wg_ptx_put(p, &places->files, &number, sizeof number, path);
     const char *base = base_name(path);
     if (!wg_map_get(&places->file_by_basename, base, strlen(base)))
@@ -96,7 +96,7 @@ static void parse_inlining(WgParser *p, DraftKey *key) {
 }
 
 // Removes `:123` from the end of `text`.
-static bool strip_number(WgSpan *text, uint32_t *number) {
+static bool strip_number(WgSlice *text, uint32_t *number) {
     const char *colon = memrchr(text->start, ':', text->length);
     if (!colon || colon[1] < '0' || colon[1] > '9')
         return false;
@@ -107,12 +107,12 @@ static bool strip_number(WgSpan *text, uint32_t *number) {
 
 // Triton gives callers only in a comment, outermost last: // inner.py:1:2 @[ middle.py:3:4 @[ outer.py:5:6 ]
 // ]
-static const Draft *callers_in_comment(WgParser *p, WgSpan comment) {
+static const Draft *callers_in_comment(WgParser *p, WgSlice comment) {
     const Draft *caller = NULL;
     for (size_t at = comment.length; at >= 3; at--) {
         if (memcmp(comment.start + at - 3, "@[ ", 3) != 0)
             continue;
-        WgSpan entry = {comment.start + at, comment.length - at};
+        WgSlice entry = {comment.start + at, comment.length - at};
         DraftKey key = {.caller = caller};
         // A column of 0 is left out.
         if (!strip_number(&entry, &key.position.column))
@@ -126,10 +126,10 @@ static const Draft *callers_in_comment(WgParser *p, WgSpan comment) {
     return caller;
 }
 
-static WgSpan rest_of_line(const WgParser *p) {
-    WgSpan gap = {p->previous_end, (size_t)(p->token.text.start - p->previous_end)};
+static WgSlice rest_of_line(const WgParser *p) {
+    WgSlice gap = {p->previous_end, (size_t)(p->token.text.start - p->previous_end)};
     const char *end = memchr(gap.start, '\n', gap.length);
-    return (WgSpan){gap.start, end ? (size_t)(end - gap.start) : gap.length};
+    return (WgSlice){gap.start, end ? (size_t)(end - gap.start) : gap.length};
 }
 
 void wg_ptx_loc(WgParser *p) {
@@ -192,7 +192,7 @@ static const char *function_of(WgParser *p, const DraftKey *key) {
         return NULL;
     const char *name = places->strings.items + start;
     return wg_ptx_intern(p,
-                         (WgSpan){name, strnlen(name, WG_MIN(places->strings.count - start, LONGEST_NAME))});
+                         (WgSlice){name, strnlen(name, WG_MIN(places->strings.count - start, LONGEST_NAME))});
 }
 
 static const char *file_of(const WgPlaces *places, const DraftKey *key) {

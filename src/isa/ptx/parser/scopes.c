@@ -5,7 +5,7 @@
 
 typedef struct Name {
     const char *text;
-    WgBinding *innermost;
+    WgRegisterBinding *innermost;
 } Name;
 
 void wg_ptx_open_scope(WgParser *p) {
@@ -23,7 +23,7 @@ void wg_ptx_close_scope(WgParser *p) {
     p->scope = (WgScope *)p->scope->parent;
 }
 
-static WgBinding *innermost(Name *name) {
+static WgRegisterBinding *innermost(Name *name) {
     if (!name)
         return NULL;
     while (name->innermost && name->innermost->scope->closed)
@@ -31,37 +31,37 @@ static WgBinding *innermost(Name *name) {
     return name->innermost;
 }
 
-static WgBinding *push_binding(WgParser *p, WgMap *map, WgSpan text, const WgScope *scope) {
+static WgRegisterBinding *push_binding(WgParser *p, WgMap *map, WgSlice text, const WgScope *scope) {
     Name *name = wg_map_get(map, text.start, text.length);
     if (!name) {
         name = wg_ptx_alloc(p, &p->scratch, 1, sizeof *name);
         name->text = wg_ptx_intern(p, text);
         wg_ptx_put(p, map, text.start, text.length, name);
     }
-    WgBinding *shadowed = innermost(name);
+    WgRegisterBinding *shadowed = innermost(name);
     if (shadowed && shadowed->scope == scope)
         wg_ptx_fail_at(p, p->previous_line, "`%.*s` is declared twice", WG_SPAN_ARGS(text));
-    WgBinding *binding = wg_ptx_alloc(p, &p->scratch, 1, sizeof *binding);
-    *binding = (WgBinding){.shadowed = shadowed, .scope = scope, .name = name->text, .width = 1};
+    WgRegisterBinding *binding = wg_ptx_alloc(p, &p->scratch, 1, sizeof *binding);
+    *binding = (WgRegisterBinding){.shadowed = shadowed, .scope = scope, .name = name->text, .width = 1};
     return name->innermost = binding;
 }
 
-WgBinding *wg_ptx_bind(WgParser *p, WgSpan name, WgBindingKind kind) {
-    WgBinding *binding = push_binding(p, &p->names, name, p->scope);
+WgRegisterBinding *wg_ptx_bind(WgParser *p, WgSlice name, WgBindingKind kind) {
+    WgRegisterBinding *binding = push_binding(p, &p->names, name, p->scope);
     binding->kind = kind;
     return binding;
 }
 
-WgBinding *wg_ptx_bind_range(WgParser *p, WgSpan prefix, uint32_t count) {
-    WgBinding *range = push_binding(p, &p->ranges, prefix, p->scope);
+WgRegisterBinding *wg_ptx_bind_range(WgParser *p, WgSlice prefix, uint32_t count) {
+    WgRegisterBinding *range = push_binding(p, &p->ranges, prefix, p->scope);
     range->count = count;
     return range;
 }
 
 // The innermost declaration like %r<100> that covers `name`.
-static const WgBinding *find_range(WgParser *p, WgSpan name) {
+static const WgRegisterBinding *find_range(WgParser *p, WgSlice name) {
     enum { MAX_DIGITS = 9 };
-    const WgBinding *best = NULL;
+    const WgRegisterBinding *best = NULL;
     uint32_t number = 0, weight = 1;
     for (size_t digits = 1; digits < name.length && digits <= MAX_DIGITS; digits++, weight *= 10) {
         char digit = name.start[name.length - digits];
@@ -70,7 +70,7 @@ static const WgBinding *find_range(WgParser *p, WgSpan name) {
         number += weight * (uint32_t)(digit - '0');
         if (digit == '0' && digits > 1)
             continue;
-        const WgBinding *range = innermost(wg_map_get(&p->ranges, name.start, name.length - digits));
+        const WgRegisterBinding *range = innermost(wg_map_get(&p->ranges, name.start, name.length - digits));
         while (range && number >= range->count)
             range = range->shadowed;
         if (range && (!best || range->scope->depth > best->scope->depth))
@@ -79,11 +79,11 @@ static const WgBinding *find_range(WgParser *p, WgSpan name) {
     return best;
 }
 
-WgBinding *wg_ptx_lookup(WgParser *p, WgSpan name) {
-    WgBinding *binding = innermost(wg_map_get(&p->names, name.start, name.length));
+WgRegisterBinding *wg_ptx_lookup(WgParser *p, WgSlice name) {
+    WgRegisterBinding *binding = innermost(wg_map_get(&p->names, name.start, name.length));
     if (binding && binding->scope == p->scope)
         return binding;
-    const WgBinding *range = find_range(p, name);
+    const WgRegisterBinding *range = find_range(p, name);
     if (!range || (binding && binding->scope->depth >= range->scope->depth))
         return binding;
     binding = push_binding(p, &p->names, name, range->scope);
@@ -93,7 +93,7 @@ WgBinding *wg_ptx_lookup(WgParser *p, WgSpan name) {
     return binding;
 }
 
-WgOperand wg_ptx_register(WgParser *p, WgBinding *binding, unsigned element) {
+WgOperand wg_ptx_register(WgParser *p, WgRegisterBinding *binding, unsigned element) {
     if (!binding->number[element]) {
         if (p->body.registers.count == WG_PTX_MAX_REGISTERS)
             wg_ptx_fail_at(p, p->previous_line, "this function uses more than the limit of %d registers",

@@ -7,7 +7,7 @@
 
 typedef struct Check {
     WgParser *p;
-    const WgForm *form;
+    const WgMnemonic *form;
     unsigned position;
 } Check;
 
@@ -132,7 +132,7 @@ static void check_operand(const Check *check, const WgOperandSlot *slot, WgOpera
     }
 }
 
-void wg_ptx_check_operands(WgParser *p, const WgForm *form, WgOperand *operands, unsigned count) {
+void wg_ptx_check_operands(WgParser *p, const WgMnemonic *form, WgOperand *operands, unsigned count) {
     if (count < form->required_count || count > form->slot_count) {
         bool exact = form->required_count == form->slot_count, few = count < form->required_count;
         wg_ptx_fail_at(p, p->previous_line, "`%s` takes %s%u operands, and has %u", form->name,

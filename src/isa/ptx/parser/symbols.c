@@ -1,8 +1,8 @@
 // Variables and functions across texts: one symbol for each linked name, and the last pass over the module.
 #include "isa/ptx/parser/parser.h"
 
-WgSymbol *wg_ptx_symbol(WgParser *p, WgSpan name, WgLinkage linkage, bool is_function) {
-    WgBinding *binding = wg_ptx_lookup(p, name);
+WgSymbol *wg_ptx_symbol(WgParser *p, WgSlice name, WgLinkage linkage, bool is_function) {
+    WgRegisterBinding *binding = wg_ptx_lookup(p, name);
     if (!binding || binding->scope != p->scope || binding->kind != WG_BINDS_SYMBOL)
         binding = wg_ptx_bind(p, name, WG_BINDS_SYMBOL);
     WgSymbol *linked = linkage == WG_LINK_NONE ? NULL : wg_map_get(&p->linked, name.start, name.length);
@@ -20,8 +20,8 @@ WgSymbol *wg_ptx_symbol(WgParser *p, WgSpan name, WgLinkage linkage, bool is_fun
 }
 
 static WgSymbol *parse_function_name(WgParser *p) {
-    WgSpan name = wg_ptx_word(p, "a function");
-    WgBinding *binding = wg_ptx_lookup(p, name);
+    WgSlice name = wg_ptx_word(p, "a function");
+    WgRegisterBinding *binding = wg_ptx_lookup(p, name);
     if (!binding || binding->kind != WG_BINDS_SYMBOL || !binding->symbol->is_function)
         wg_ptx_fail_at(p, p->previous_line, "`%.*s` is not a declared function", WG_SPAN_ARGS(name));
     return binding->symbol;

@@ -24,7 +24,7 @@ static const struct {
 
 static WgSpace space_ahead(const WgParser *p) {
     for (size_t i = 0; i < WG_COUNT(spaces); i++)
-        if (wg_span_is(p->token.text, spaces[i].directive))
+        if (wg_slice_is(p->token.text, spaces[i].directive))
             return spaces[i].space;
     return WG_GENERIC;
 }
@@ -62,22 +62,22 @@ static void skip_pointee(WgParser *p) {
 }
 
 static void parse_specifier(WgParser *p, Specifiers *specifiers) {
-    WgSpan word = p->token.text;
+    WgSlice word = p->token.text;
     WgType type = wg_type_named(word.start + 1, word.length - 1);
     wg_ptx_next(p);
     if (type != WG_NO_TYPE && !specifiers->type) {
         specifiers->type = type;
-    } else if (wg_span_is(word, ".align")) {
+    } else if (wg_slice_is(word, ".align")) {
         specifiers->alignment = parse_alignment(p);
-    } else if (wg_span_is(word, ".v2") || wg_span_is(word, ".v4")) {
+    } else if (wg_slice_is(word, ".v2") || wg_slice_is(word, ".v4")) {
         specifiers->width = (uint32_t)(word.start[2] - '0');
-    } else if (wg_span_is(word, ".attribute")) {
+    } else if (wg_slice_is(word, ".attribute")) {
         parse_attributes(p, specifiers);
-    } else if (wg_span_is(word, ".ptr")) {
+    } else if (wg_slice_is(word, ".ptr")) {
         specifiers->is_pointer = true;
         skip_pointee(p);
-    } else if (wg_span_is(word, ".texref") || wg_span_is(word, ".samplerref") ||
-               wg_span_is(word, ".surfref")) {
+    } else if (wg_slice_is(word, ".texref") || wg_slice_is(word, ".samplerref") ||
+               wg_slice_is(word, ".surfref")) {
         specifiers->type = WG_B64;
         specifiers->is_opaque = true;
     } else {
@@ -98,7 +98,7 @@ static Specifiers parse_specifiers(WgParser *p, WgSpace space) {
     return specifiers;
 }
 
-static WgVariable describe(WgParser *p, const Specifiers *specifiers, WgSpan name) {
+static WgVariable describe(WgParser *p, const Specifiers *specifiers, WgSlice name) {
     uint32_t size = wg_type_bits(specifiers->type) / 8 * specifiers->width;
     return (WgVariable){.name = wg_ptx_intern(p, name),
                         .space = specifiers->space,
@@ -164,7 +164,7 @@ static WgVariable *add_unbound(WgParser *p, const WgVariable *described) {
 static WgVariable *declare(WgParser *p, const WgVariable *described, WgLinkage linkage) {
     // What a function declares is its own, whatever linkage it claims.
     WgSymbol *symbol =
-        wg_ptx_symbol(p, wg_span_of(described->name), described->owner ? WG_LINK_NONE : linkage, false);
+        wg_ptx_symbol(p, wg_slice_of(described->name), described->owner ? WG_LINK_NONE : linkage, false);
     WgVariable *variable = &symbol->variable;
     uint32_t alignment = WG_MAX(variable->alignment, described->alignment);
     if (!variable->name) {
@@ -215,9 +215,9 @@ void wg_ptx_variables(WgParser *p, WgLinkage linkage) {
     wg_ptx_expect(p, ';');
 }
 
-static WgBinding *parse_register(WgParser *p, const Specifiers *specifiers) {
-    WgSpan name = wg_ptx_word(p, "a register's name");
-    WgBinding *binding;
+static WgRegisterBinding *parse_register(WgParser *p, const Specifiers *specifiers) {
+    WgSlice name = wg_ptx_word(p, "a register's name");
+    WgRegisterBinding *binding;
     if (wg_ptx_accept(p, '<')) {
         binding = wg_ptx_bind_range(
             p, name, (uint32_t)wg_ptx_integer(p, "a count of registers", WG_PTX_MAX_REGISTERS));
@@ -242,7 +242,7 @@ WgVariable *wg_ptx_temporary(WgParser *p, WgType type) {
     if (type == WG_PRED)
         wg_ptx_fail_at(p, p->previous_line, "a predicate cannot be passed to or from a function");
     WgVariable described =
-        describe(p, &(Specifiers){.space = WG_PARAM, .type = type, .width = 1}, wg_span_of("_"));
+        describe(p, &(Specifiers){.space = WG_PARAM, .type = type, .width = 1}, wg_slice_of("_"));
     WgVariable *variable = add_unbound(p, &described);
     place_in_frame(p, variable);
     return variable;
@@ -250,7 +250,7 @@ WgVariable *wg_ptx_temporary(WgParser *p, WgType type) {
 
 static WgVariable *parse_register_parameter(WgParser *p, bool is_result) {
     Specifiers specifiers = parse_specifiers(p, WG_GENERIC);
-    WgBinding *binding = parse_register(p, &specifiers);
+    WgRegisterBinding *binding = parse_register(p, &specifiers);
     if (binding->width > 1 || binding->kind != WG_BINDS_REGISTER)
         wg_ptx_fail_at(p, p->previous_line, "a .reg parameter must be one scalar");
     WgVariable *variable = wg_ptx_temporary(p, binding->type);

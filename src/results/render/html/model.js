@@ -71,7 +71,7 @@ function textOf(file) {
   return sourceLines.get(file);
 }
 
-// The twin of wg_remap in banks/remap.h: where a byte of the variable lies in the advised layout.
+// The same as wg_remap in banks/remap.h: where a byte of the variable lies in the advised layout.
 function remapped(remap, offset) {
   if (!remap?.element_bytes) return offset;
   const element = Math.floor(offset / remap.element_bytes);

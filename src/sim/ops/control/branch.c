@@ -59,7 +59,7 @@ static void run_branch(WgBlock *block, const WgOp *op) {
         return;
     }
     if (later.warps & block->running.warps && block->observer)
-        block->observer->parting(block->observer, op->instruction);
+        block->observer->divergence(block->observer, op->instruction);
     wg_park_here(block, &later, backward ? block->pc : target, WG_READY);
     if (backward)
         loop_back(block, op, target);

@@ -2,7 +2,7 @@
 // call that is not defined here and runs kernels with its checks off. As a real driver does, it assembles the
 // PTX that it is given.
 //
-// MOCK_DRIVER makes it misbehave: "no-device", or "no-twins" to refuse their launches.
+// MOCK_DRIVER makes it misbehave: "no-device", or "no-instrumented kernels" to refuse their launches.
 #include "host/gpu/driver.h"
 #include "base/map.h"
 #include "base/tools.h"
@@ -94,7 +94,7 @@ EXPORT CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction functi
                                  void **extra) {
     CUmodule module;
     CUdeviceptr counters;
-    if (misbehaves("no-twins") && !cuFuncGetModule(&module, function) &&
+    if (misbehaves("no-instrumented") && !cuFuncGetModule(&module, function) &&
         !cuModuleGetGlobal(&counters, NULL, module, WG_COUNTERS_SYMBOL))
         return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
     return STAND_IN(cuLaunchKernelEx)(config, function, parameters, extra);

@@ -175,7 +175,7 @@ __global__ void rare_conflict(unsigned *out) {
   out[global_index()] = cells[0];
 }
 
-// ---- What a twin must share with the program ----
+// ---- What an instrumented kernel must share with the program ----
 
 __constant__ unsigned factors[2];
 __device__ unsigned totals[2] = {5, 6};

@@ -1,28 +1,28 @@
 // A kernel of the user's program, as both the replay and the counting see it, and one launch of it.
 #pragma once
 
-#include "analysis/sass/lowering.h"
+#include "analysis/sass/sass.h"
 #include "base/vec.h"
 #include "check/checker.h"
 #include "host/device/device.h"
 #include "host/gpu/driver.h"
 
-typedef struct WgSubject {
+typedef struct WgGpuKernel {
     WgKernel *kernel;
     WgCheckedKernel facts;
     WgPlacement placement;
-    WgLowering *lowering;
+    WgSass *sass;
     bool *reached;                        // by function
     WG_VEC(const WgVariable *) variables; // the .global and .const ones that it names
     WgArena arena;
-} WgSubject;
+} WgGpuKernel;
 
-bool wg_subject_describe(WgSubject *subject, WgKernel *kernel, const WgModule *module, const WgTarget *target,
-                         const WgSettings *settings, WgError *error);
-void wg_subject_free(WgSubject *subject);
+bool wg_gpu_kernel_describe(WgGpuKernel *gpu_kernel, WgKernel *kernel, const WgModule *module,
+                            const WgTarget *target, const WgSettings *settings, WgError *error);
+void wg_gpu_kernel_free(WgGpuKernel *gpu_kernel);
 
 // Whether the kernel, or a function that it may call, holds such an instruction.
-bool wg_subject_holds(const WgSubject *subject, bool (*test)(const WgInstruction *instruction));
+bool wg_gpu_kernel_holds(const WgGpuKernel *gpu_kernel, bool (*test)(const WgInstruction *instruction));
 
 // A launch that the program has asked for, and that has not started.
 typedef struct WgPendingLaunch {

@@ -30,29 +30,29 @@ typedef struct WgCodeVersion {
 // remains, and the cost depends on which lanes run which. A lane goes through the first as often as it can,
 // and then through each other one if it can. Each has half the iterations of the one before; the last has
 // one.
-typedef struct WgLoweredAccess {
+typedef struct WgSassAccess {
     const WgCodeVersion *versions;
     uint32_t version_count;
     bool hoisted; // out of an innermost loop, so only the first iteration makes the requests
     bool exact;
     // If not NULL, the branch that ends its loop. `exact` is then false, but the count is right in a run
     // where the lanes of each warp agree at that branch.
-    const WgInstruction *exact_unless_parted;
-} WgLoweredAccess;
+    const WgInstruction *exact_unless_divergent;
+} WgSassAccess;
 
-typedef struct WgLowering WgLowering;
+typedef struct WgSass WgSass;
 
 // Call it once for each kernel that is launched; the module must outlive the result, which is read-only from
 // then on. A missing or failing assembler is no error: accesses are then counted as written, and marked
 // inexact. NULL when ptxas rejects the PTX for its own target, or memory runs out.
-WgLowering *wg_lower(const WgModule *module, const WgFunction *kernel, const WgTarget *target,
+WgSass *wg_sass_open(const WgModule *module, const WgFunction *kernel, const WgTarget *target,
                      WgError *error);
-void wg_lowering_free(WgLowering *lowering);
+void wg_sass_free(WgSass *sass);
 
 // Why the assembler could not be asked, as a note for the report; NULL if it was, or was not needed.
-const char *wg_lowering_note(const WgLowering *lowering);
+const char *wg_sass_note(const WgSass *sass);
 
-// NULL where the assembler has not said, and for a NULL lowering: count it as written, and as inexact.
-const WgLoweredAccess *wg_lowered_access(const WgLowering *lowering, const WgInstruction *instruction);
+// NULL where the assembler has not said, and for a NULL `sass`: count it as written, and as inexact.
+const WgSassAccess *wg_sass_access(const WgSass *sass, const WgInstruction *instruction);
 // One request for each execution.
 WgCodeVersion wg_version_as_written(const WgInstruction *instruction);

@@ -9,16 +9,16 @@
 #include "check/race/cells.h"
 #include "check/race/step.h"
 
-typedef struct WgScreen {
-    WgScreenCells cells;
+typedef struct WgPrefilter {
+    WgPrefilterCells cells;
     uint32_t stamp;
     uint32_t shift; // log2 of a cell's bytes
     WG_VEC(const WgSharedAccess *) marked, waiting;
     WgHull read, written, updated, waited;
-} WgScreen; // starts as {0}
+} WgPrefilter; // starts as {0}
 
-void wg_screen_start(WgScreen *screen);
+void wg_prefilter_start(WgPrefilter *prefilter);
 // The access must last for the interval. False if it may conflict with an earlier one or with itself, or if
-// memory ran out; after that the screen can only be started again.
-bool wg_screen_pass(WgScreen *screen, const WgSharedAccess *access);
-void wg_screen_free(WgScreen *screen);
+// memory ran out; after that the prefilter can only be started again.
+bool wg_prefilter_pass(WgPrefilter *prefilter, const WgSharedAccess *access);
+void wg_prefilter_free(WgPrefilter *prefilter);

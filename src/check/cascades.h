@@ -9,14 +9,14 @@
 typedef enum WgExplanation { WG_STRAYED, WG_CAME_TOO_EARLY } WgExplanation;
 
 // Of one cluster.
-typedef struct WgEchoes {
+typedef struct WgCascades {
     WgMap cells; // by instruction and explanation
     WgArena arena;
-} WgEchoes; // starts as {0}
+} WgCascades; // starts as {0}
 
 // False when memory runs out.
-bool wg_echoes_add(WgEchoes *echoes, const WgCheckContext *context, WgExplanation explanation,
-                   const WgInstruction *instruction, uint32_t address, uint32_t bytes);
-bool wg_is_echo(const WgEchoes *echoes, WgExplanation explanation, const WgInstruction *instruction,
-                uint32_t address);
-void wg_echoes_clear(WgEchoes *echoes);
+bool wg_cascades_add(WgCascades *cascades, const WgCheckContext *context, WgExplanation explanation,
+                     const WgInstruction *instruction, uint32_t address, uint32_t bytes);
+bool wg_is_cascade(const WgCascades *cascades, WgExplanation explanation, const WgInstruction *instruction,
+                   uint32_t address);
+void wg_cascades_clear(WgCascades *cascades);

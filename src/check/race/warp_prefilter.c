@@ -1,4 +1,4 @@
-#include "check/race/warp_screen.h"
+#include "check/race/warp_prefilter.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -7,19 +7,19 @@
 enum { WRITTEN = 1, JUST_WRITTEN = 2, LANE = 1 << 2, WARP = 1 << 8, STAMP = 1 << 14 };
 enum { MANY = WG_WARP_SIZE, LANE_BITS = 63 * LANE, WARP_BITS = 63 * WARP };
 
-void wg_warp_screen_start(WgWarpScreen *screen, uint32_t shift) {
-    if (screen->stamp > UINT32_MAX / 2) {
-        screen->cells.count = 0;
-        screen->stamp = 0;
+void wg_warp_prefilter_start(WgWarpPrefilter *prefilter, uint32_t shift) {
+    if (prefilter->stamp > UINT32_MAX / 2) {
+        prefilter->cells.count = 0;
+        prefilter->stamp = 0;
     }
-    screen->first_stamp = screen->stamp += STAMP;
-    screen->shift = shift;
+    prefilter->first_stamp = prefilter->stamp += STAMP;
+    prefilter->shift = shift;
     for (uint32_t warp = 0; warp < WG_MAX_WARPS; warp++)
-        screen->warps[warp] = (WgScreenedWarp){.stamp = screen->stamp, .met = UINT32_MAX};
+        prefilter->warps[warp] = (WgFilteredWarp){.stamp = prefilter->stamp, .met = UINT32_MAX};
 }
 
-void wg_warp_screen_free(WgWarpScreen *screen) {
-    free(screen->cells.items);
+void wg_warp_prefilter_free(WgWarpPrefilter *prefilter) {
+    free(prefilter->cells.items);
 }
 
 // ---- Cells: `mine` has the stamp of the warp's last meeting. Each gives a value other than 0 for a conflict
@@ -54,12 +54,12 @@ static inline uint32_t write_cell(uint32_t *cell, uint32_t first_stamp, uint32_t
 // ---- Steps ----
 
 // An atomic is taken for a write, which is on the safe side.
-static bool mark(WgWarpScreen *screen, const WgSharedAccess *access) {
-    uint32_t shift = screen->shift, width = access->bytes >> shift, first_stamp = screen->first_stamp;
-    uint32_t conflict = 0, base = access->base, *cells = screen->cells.items;
+static bool mark(WgWarpPrefilter *prefilter, const WgSharedAccess *access) {
+    uint32_t shift = prefilter->shift, width = access->bytes >> shift, first_stamp = prefilter->first_stamp;
+    uint32_t conflict = 0, base = access->base, *cells = prefilter->cells.items;
     bool reads = access->kind == WG_READ;
     WG_EACH_BIT (warp, access->mask->warps) {
-        WgScreenedWarp *state = &screen->warps[warp];
+        WgFilteredWarp *state = &prefilter->warps[warp];
         const uint32_t *offsets = access->offsets + warp * WG_WARP_SIZE;
         uint32_t lanes = access->mask->lanes[warp], owner = state->stamp + warp * WARP;
         conflict |= lanes & ~state->met;
@@ -75,24 +75,24 @@ static bool mark(WgWarpScreen *screen, const WgSharedAccess *access) {
 }
 
 // A meeting counts if all accesses so far are then known to its lanes. To leave one out is on the safe side.
-static void meet(WgWarpScreen *screen, const WgMask *mask) {
-    if (screen->stamp > UINT32_MAX - STAMP)
+static void meet(WgWarpPrefilter *prefilter, const WgMask *mask) {
+    if (prefilter->stamp > UINT32_MAX - STAMP)
         return;
-    screen->stamp += STAMP;
+    prefilter->stamp += STAMP;
     WG_EACH_BIT (warp, mask->warps) {
-        WgScreenedWarp *state = &screen->warps[warp];
+        WgFilteredWarp *state = &prefilter->warps[warp];
         uint32_t lanes = mask->lanes[warp], both = lanes & state->met;
         if (!(state->touched & ~lanes) && (both == lanes || both == state->met))
-            *state = (WgScreenedWarp){.stamp = screen->stamp, .met = lanes};
+            *state = (WgFilteredWarp){.stamp = prefilter->stamp, .met = lanes};
     }
 }
 
-bool wg_warp_screen_pass(WgWarpScreen *screen, const WgRaceStep *step) {
+bool wg_warp_prefilter_pass(WgWarpPrefilter *prefilter, const WgRaceStep *step) {
     if (step->type == WG_STEP_SYNC && step->sync->kind == WG_SYNC_WARP)
-        meet(screen, step->sync->mask);
+        meet(prefilter, step->sync->mask);
     if (step->type != WG_STEP_ACCESS)
         return true;
-    return !step->access->async && wg_widest_shift(step) >= screen->shift &&
-           wg_cells_cover(&screen->cells, screen->shift, wg_hull_of(step->access).end) &&
-           mark(screen, step->access);
+    return !step->access->async && wg_widest_shift(step) >= prefilter->shift &&
+           wg_cells_cover(&prefilter->cells, prefilter->shift, wg_hull_of(step->access).end) &&
+           mark(prefilter, step->access);
 }

@@ -1,9 +1,9 @@
 // Goes backwards from a view to all that it is given: its initialiser, assignments to it, and arguments.
 #include "advice/edit/usage.h"
 
-// `giver` is the name at the bottom of a value, or the value itself when it has none. `is_whole` says that
+// `assigned` is the name at the bottom of a value, or the value itself when it has none. `is_whole` says that
 // the value is that name alone.
-typedef void Visit(WgUsage *usage, WgView view, const WgNode *giver, bool is_whole);
+typedef void Visit(WgUsage *usage, WgView view, const WgNode *assigned, bool is_whole);
 
 static void visit_value(WgUsage *usage, WgView view, const WgNode *value, bool is_whole, Visit *visit) {
     value = wg_node_unwrapped(value);
@@ -33,7 +33,7 @@ static void visit_arguments(WgUsage *usage, WgView view, Visit *visit) {
     }
 }
 
-static void visit_givers(WgUsage *usage, WgView view, Visit *visit) {
+static void visit_assignments(WgUsage *usage, WgView view, Visit *visit) {
     const WgNode *declaration = view.declaration;
     if (view.kind == WG_VIEW_POINTER || declaration->is_shared)
         return;
@@ -62,9 +62,9 @@ static bool is_device_pointer(const WgNode *declaration) {
            (function->is_device || (function->is_kernel && declaration->kind == WG_NODE_VARIABLE));
 }
 
-static void adopt(WgUsage *usage, WgView view, const WgNode *giver, bool is_whole) {
-    view.declaration = wg_node_declaration(usage->syntax, giver);
-    if (!view.declaration || wg_usage_view(usage, giver->identity))
+static void adopt(WgUsage *usage, WgView view, const WgNode *assigned, bool is_whole) {
+    view.declaration = wg_node_declaration(usage->syntax, assigned);
+    if (!view.declaration || wg_usage_view(usage, assigned->identity))
         return;
     if (view.declaration->is_shared && is_partner(usage, view.declaration))
         usage->failed |= !WG_PUSH(&usage->views, (WgView){.declaration = view.declaration, .ratio = 1});
@@ -72,21 +72,21 @@ static void adopt(WgUsage *usage, WgView view, const WgNode *giver, bool is_whol
         usage->failed |= !WG_PUSH(&usage->views, view);
 }
 
-static void check(WgUsage *usage, WgView view, const WgNode *giver, bool is_whole) {
+static void check(WgUsage *usage, WgView view, const WgNode *assigned, bool is_whole) {
     (void)is_whole;
     for (size_t i = 0; i < usage->handed.count; i++)
-        if (usage->handed.items[i] == giver)
+        if (usage->handed.items[i] == assigned)
             return;
-    wg_usage_escape(usage, giver,
+    wg_usage_escape(usage, assigned,
                     view.declaration->kind == WG_NODE_PARAMETER
                         ? "it escapes to a function that is also given other memory"
                         : "it escapes to a pointer that is also given other memory");
 }
 
-void wg_usage_adopt_givers(WgUsage *usage, WgView view) {
-    visit_givers(usage, view, adopt);
+void wg_usage_adopt_assignments(WgUsage *usage, WgView view) {
+    visit_assignments(usage, view, adopt);
 }
 
-void wg_usage_check_givers(WgUsage *usage, WgView view) {
-    visit_givers(usage, view, check);
+void wg_usage_check_assignments(WgUsage *usage, WgView view) {
+    visit_assignments(usage, view, check);
 }

@@ -1,20 +1,20 @@
-// Requests that their sites' samples may take, held with their counts until many can be sorted in at once.
+// Requests that their sites' samples may take, pending with their counts until many can be sorted in at once.
 #pragma once
 
 #include "check/cost/sites.h"
 
-enum { WG_HELD_SLOTS = 1 << 14 }; // at most half are used
+enum { WG_PENDING_SLOTS = 1 << 14 }; // at most half are used
 
-typedef struct WgHeldRequest {
+typedef struct WgPendingSample {
     WgCostSite *site;
-    uint64_t unpriced; // of the pattern's count; the rest is held only for the sample
+    uint64_t unpriced; // of the pattern's count; the rest is kept only for the sample
     WgPattern pattern;
-} WgHeldRequest;
+} WgPendingSample;
 
-typedef struct WgHeldRequests {
-    WG_VEC(WgHeldRequest) all;
-    uint16_t slots[WG_HELD_SLOTS]; // an index plus 1, or 0
-} WgHeldRequests;                  // starts as {0}
+typedef struct WgPendingSamples {
+    WG_VEC(WgPendingSample) all;
+    uint16_t slots[WG_PENDING_SLOTS]; // an index plus 1, or 0
+} WgPendingSamples;                   // starts as {0}
 
 // Once false for a hash, it stays so.
 static inline bool wg_may_sample(const WgCostSite *site, uint64_t hash) {
@@ -32,6 +32,6 @@ static inline void wg_add_priced(WgCostSite *site, const WgPattern *pattern, WgB
 }
 
 // Both give false when memory runs out.
-bool wg_hold_request(WgHeldRequests *held, const WgArch *arch, const WgHeldRequest *request);
+bool wg_hold_request(WgPendingSamples *pending, const WgArch *arch, const WgPendingSample *request);
 // Adds all of them to their sites.
-bool wg_release_requests(WgHeldRequests *held, const WgArch *arch);
+bool wg_release_requests(WgPendingSamples *pending, const WgArch *arch);

@@ -1,13 +1,13 @@
-#include "analysis/sass/lowering.h"
+#include "analysis/sass/sass.h"
 
 #include "analysis/sass/match/match.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-struct WgLowering {
+struct WgSass {
     WgArena arena;
-    WgLoweredAccess **accesses; // by function and instruction; NULL for a function that was not matched
+    WgSassAccess **accesses; // by function and instruction; NULL for a function that was not matched
     const char *note;
 };
 
@@ -16,7 +16,7 @@ typedef struct Task {
     const WgFunction *kernel;
     const WgTarget *target;
     bool *pending; // by function: reached, holds an access, and not yet matched
-    WgLowering *lowering;
+    WgSass *sass;
     WgArena scratch;
     WgError *error;
     bool rejected; // by ptxas, as `error` says
@@ -40,9 +40,11 @@ static bool find_pending(Task *task) {
     return true;
 }
 
-static WgAnswer read_listing(Task *task, const WgPtxSource *source, WgListing *listing, WgError *why) {
+static WgAssemblerAnswer read_listing(Task *task, const WgPtxSource *source, WgListing *listing,
+                                      WgError *why) {
     WgText text = {0};
-    WgAnswer answer = wg_assembler_listing(task->module, task->kernel, source, task->target, &text, why);
+    WgAssemblerAnswer answer =
+        wg_assembler_listing(task->module, task->kernel, source, task->target, &text, why);
     if (answer == WG_ANSWERED && !wg_listing_parse(text.items, text.count, &task->scratch, listing, why))
         answer = strcmp(why->message, "out of memory") ? WG_NO_ANSWER : WG_ANSWER_OUT_OF_MEMORY;
     wg_text_free(&text);
@@ -50,30 +52,29 @@ static WgAnswer read_listing(Task *task, const WgPtxSource *source, WgListing *l
 }
 
 static bool match(Task *task, const WgCopies *copies, const WgFunction *function) {
-    WgArena *kept = &task->lowering->arena;
-    WgLoweredAccess *accesses = wg_arena_alloc(kept, function->instruction_count, sizeof *accesses);
-    task->lowering->accesses[function->index] = accesses;
+    WgArena *kept = &task->sass->arena;
+    WgSassAccess *accesses = wg_arena_alloc(kept, function->instruction_count, sizeof *accesses);
+    task->sass->accesses[function->index] = accesses;
     return accesses && wg_match_function(copies, function, &task->scratch, kept, accesses);
 }
 
-static bool keep_note(WgLowering *lowering, const WgError *why) {
-    lowering->note =
-        wg_arena_printf(&lowering->arena, "costs are counted as written in the PTX: %s", why->message);
-    return lowering->note;
+static bool keep_note(WgSass *sass, const WgError *why) {
+    sass->note = wg_arena_printf(&sass->arena, "costs are counted as written in the PTX: %s", why->message);
+    return sass->note;
 }
 
 // Settles every pending function of one text.
-static bool lower_source(Task *task, const WgPtxSource *source) {
+static bool match_source(Task *task, const WgPtxSource *source) {
     WgListing listing;
     WgCopies copies;
     WgError why;
-    WgAnswer answer = read_listing(task, source, &listing, &why);
+    WgAssemblerAnswer answer = read_listing(task, source, &listing, &why);
     task->rejected = answer == WG_PTX_REJECTED;
     if (task->rejected)
         *task->error = why;
     bool done = answer == WG_ANSWERED
                     ? wg_copies_index(task->module, source, &listing, &task->scratch, &copies)
-                    : answer == WG_NO_ANSWER && keep_note(task->lowering, &why);
+                    : answer == WG_NO_ANSWER && keep_note(task->sass, &why);
     for (uint32_t f = 0; done && f < task->module->function_count; f++) {
         const WgFunction *function = task->module->functions[f];
         if (!task->pending[f] || function->source != source)
@@ -84,38 +85,38 @@ static bool lower_source(Task *task, const WgPtxSource *source) {
     return done;
 }
 
-WgLowering *wg_lower(const WgModule *module, const WgFunction *kernel, const WgTarget *target,
+WgSass *wg_sass_open(const WgModule *module, const WgFunction *kernel, const WgTarget *target,
                      WgError *error) {
-    WgLowering *lowering = calloc(1, sizeof *lowering);
-    Task task = {.module = module, .kernel = kernel, .target = target, .lowering = lowering, .error = error};
-    if (lowering)
-        lowering->accesses = (WgLoweredAccess **)wg_arena_alloc(&lowering->arena, module->function_count,
-                                                                sizeof *lowering->accesses);
-    bool done = lowering && lowering->accesses && find_pending(&task);
+    WgSass *sass = calloc(1, sizeof *sass);
+    Task task = {.module = module, .kernel = kernel, .target = target, .sass = sass, .error = error};
+    if (sass)
+        sass->accesses =
+            (WgSassAccess **)wg_arena_alloc(&sass->arena, module->function_count, sizeof *sass->accesses);
+    bool done = sass && sass->accesses && find_pending(&task);
     for (uint32_t f = 0; done && f < module->function_count; f++)
-        done = !task.pending[f] || lower_source(&task, module->functions[f]->source);
+        done = !task.pending[f] || match_source(&task, module->functions[f]->source);
     wg_arena_free(&task.scratch);
     if (done)
-        return lowering;
-    wg_lowering_free(lowering);
+        return sass;
+    wg_sass_free(sass);
     if (!task.rejected)
         wg_out_of_memory(error);
     return NULL;
 }
 
-void wg_lowering_free(WgLowering *lowering) {
-    if (lowering)
-        wg_arena_free(&lowering->arena);
-    free(lowering);
+void wg_sass_free(WgSass *sass) {
+    if (sass)
+        wg_arena_free(&sass->arena);
+    free(sass);
 }
 
-const char *wg_lowering_note(const WgLowering *lowering) {
-    return lowering->note;
+const char *wg_sass_note(const WgSass *sass) {
+    return sass->note;
 }
 
-const WgLoweredAccess *wg_lowered_access(const WgLowering *lowering, const WgInstruction *instruction) {
-    const WgLoweredAccess *accesses = lowering ? lowering->accesses[instruction->function->index] : NULL;
-    const WgLoweredAccess *access =
+const WgSassAccess *wg_sass_access(const WgSass *sass, const WgInstruction *instruction) {
+    const WgSassAccess *accesses = sass ? sass->accesses[instruction->function->index] : NULL;
+    const WgSassAccess *access =
         accesses ? &accesses[instruction - instruction->function->instructions] : NULL;
     return access && access->versions ? access : NULL;
 }
