@@ -26,12 +26,12 @@ static inline uint64_t wg_function_address(const WgFunction *function) {
 
 // Fast paths, each of which can be turned off in favour of its reference version.
 typedef enum WgFastPath {
-    WG_FAST_VECTORS = 1, // many lanes an instruction, rather than lane by lane
-    WG_FAST_SHAPES = 2,  // registers known as a base plus a shape; accesses known by pattern
-    WG_FAST_GROUPS = 4,  // one instruction for all the warps that stand at it
-    WG_FAST_MEMO = 8,    // observers skip what they have already checked
-    WG_FAST_CUBIN = 16,  // machine code is read without nvdisasm
-    WG_FAST_HOIST = 32,  // what is the same in every block is computed once
+    WG_FAST_VECTORS = 1,      // many lanes an instruction, rather than lane by lane
+    WG_FAST_LANE_OFFSETS = 2, // registers known as a base plus lane offsets; accesses known by pattern
+    WG_FAST_GROUPS = 4,       // one instruction for all the warps that stand at it
+    WG_FAST_MEMO = 8,         // observers skip what they have already checked
+    WG_FAST_CUBIN = 16,       // machine code is read without nvdisasm
+    WG_FAST_HOIST = 32,       // what is the same in every block is computed once
     WG_FAST_ALL = 63,
 } WgFastPath;
 

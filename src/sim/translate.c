@@ -86,7 +86,8 @@ static bool bind_variable(WgDecoder *decoder, const WgOp *op, const WgVariable *
         if (program->placement->variables[i].variable == variable) {
             binding->kind = WG_BIND_SHARED_ADDRESS;
             binding->value += program->placement->variables[i].offset;
-            binding->origin = i + 1 < WG_FIRST_LOCAL_ORIGIN ? (WgOrigin)(i + 1) : WG_NO_ORIGIN;
+            binding->provenance =
+                i + 1 < WG_FIRST_LOCAL_PROVENANCE ? (WgProvenance)(i + 1) : WG_NO_PROVENANCE;
             return true;
         }
     }
@@ -98,7 +99,7 @@ static bool bind(WgDecoder *decoder, const WgOp *op, const WgOperand *operand, u
     const WgInstruction *instruction = op->instruction;
     WgBinding binding = {.kind = WG_BIND_LITERAL, .value = operand->value, .slot_class = WG_SLOT_WIDE};
     switch (operand->kind) {
-    case WG_OPERAND_INTEGER: binding.origin = wg_local_provenance(decoder, instruction); break;
+    case WG_OPERAND_INTEGER: binding.provenance = wg_local_provenance(decoder, instruction); break;
     case WG_OPERAND_FLOAT32:
     case WG_OPERAND_FLOAT64:
         if (instruction->type_count)
@@ -200,7 +201,9 @@ static bool decode_op(WgDecoder *decoder, WgOp *op) {
         !choose_handler(decoder, op))
         return false;
     if (!op->run)
-        op->run = op->meets ? wg_run_meeting : op->instruction->guard ? wg_run_guarded : op->handler;
+        op->run = op->collective_warps     ? wg_run_collective
+                  : op->instruction->guard ? wg_run_guarded
+                                           : op->handler;
     return true;
 }
 
@@ -265,7 +268,7 @@ static bool analyse_routines(WgProgram *program, const WgFunction *kernel, WgErr
         routine->function = module->functions[i];
         bool hoists = routine->function == kernel && program->fast_paths & WG_FAST_HOIST;
         WgFlowOptions options = {.fuses = !routine->function->source->debug,
-                                 .is_steady = hoists ? wg_is_steady : NULL};
+                                 .is_launch_invariant = hoists ? wg_is_launch_invariant : NULL};
         if (!wg_flow_analyse(routine->function, options, &program->arena, &routine->flow, error))
             return false;
         program->op_count += routine->flow.step_count + routine->flow.fixed_count;
@@ -318,8 +321,8 @@ unsigned wg_fast_paths(void) {
         const char *name;
         unsigned paths;
     } switches[] = {
-        {"vectors", WG_FAST_VECTORS}, {"shapes", WG_FAST_SHAPES}, {"groups", WG_FAST_GROUPS},
-        {"memo", WG_FAST_MEMO},       {"cubin", WG_FAST_CUBIN},   {"hoist", WG_FAST_HOIST},
+        {"vectors", WG_FAST_VECTORS}, {"shapes", WG_FAST_LANE_OFFSETS}, {"groups", WG_FAST_GROUPS},
+        {"memo", WG_FAST_MEMO},       {"cubin", WG_FAST_CUBIN},         {"hoist", WG_FAST_HOIST},
         {"all", WG_FAST_ALL},
     };
     const char *plain = getenv("WARPGRIND_PLAIN");

@@ -1,5 +1,5 @@
-// One block: rejoining, spinning, barriers, faults, origins and undefined values. Expected values are derived
-// by hand.
+// One block: rejoining, spinning, barriers, faults, provenances and undefined values. Expected values are
+// derived by hand.
 #include "rig.h"
 #include "support/unit.h"
 

@@ -210,7 +210,8 @@ static void write_program(Writer *writer) {
 static void fast_paths_change_nothing(void **state) {
     (void)state;
     static const WgDim3 blocks[] = {{256, 1, 1}, {16, 16, 1}, {33, 3, 1}, {64, 1, 1}, {7, 1, 1}};
-    static const unsigned variants[] = {0, WG_FAST_VECTORS, WG_FAST_SHAPES, WG_FAST_GROUPS, WG_FAST_HOIST};
+    static const unsigned variants[] = {0, WG_FAST_VECTORS, WG_FAST_LANE_OFFSETS, WG_FAST_GROUPS,
+                                        WG_FAST_HOIST};
     static const char *const levels[] = {"avx512", "avx2", "portable"};
     static Run plain;
     const char *asked = getenv("WARPGRIND_SEEDS");

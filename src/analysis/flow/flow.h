@@ -59,8 +59,8 @@ typedef struct WgFlow {
 typedef bool WgSteadiness(const WgInstruction *instruction);
 
 typedef struct WgFlowOptions {
-    bool fuses;              // multiplications into additions, where ptxas does
-    WgSteadiness *is_steady; // nothing is hoisted if it is NULL
+    bool fuses;                        // multiplications into additions, where ptxas does
+    WgSteadiness *is_launch_invariant; // nothing is hoisted if it is NULL
 } WgFlowOptions;
 
 bool wg_flow_analyse(const WgFunction *function, WgFlowOptions options, WgArena *arena, WgFlow *flow,

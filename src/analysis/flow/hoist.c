@@ -14,7 +14,7 @@ static bool is_fixed(const WgAnalysis *analysis, uint32_t step, const uint32_t *
     bool fixed = writes[result] == 1 && analysis->function->registers[result].type != WG_B128;
     for (uint32_t i = 0; i < registers->read.count; i++)
         fixed &= analysis->fixed_number[registers->read.items[i]] != WG_NO_INDEX;
-    return fixed && analysis->options.is_steady(instruction);
+    return fixed && analysis->options.is_launch_invariant(instruction);
 }
 
 static void forget_fixed_reads(const WgAnalysis *analysis, WgIndices *read) {
@@ -28,7 +28,7 @@ static void forget_fixed_reads(const WgAnalysis *analysis, WgIndices *read) {
 bool wg_flow_hoist(WgAnalysis *analysis) {
     WgFlow *flow = analysis->flow;
     uint32_t count = flow->step_count, registers = analysis->function->register_count;
-    if (!analysis->options.is_steady)
+    if (!analysis->options.is_launch_invariant)
         return true;
     uint32_t *writes = wg_flow_indices(analysis, registers, 0),
              *moved_to = wg_flow_indices(analysis, count, 0);

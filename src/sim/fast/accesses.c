@@ -1,5 +1,5 @@
-// ld and st at addresses that have shapes. The commonest move one word a thread, and have handlers of their
-// own.
+// ld and st at addresses that have lane offsets. The commonest move one word a thread, and have handlers of
+// their own.
 #include "sim/fast/repeats.h"
 #include "sim/fast/spans.h"
 #include "sim/machine/op.h"
@@ -16,17 +16,18 @@ INLINE void load_words(WgBlock *block, const WgOp *op, const WgSpan *span) {
         wg_load_span(block, op, span, NULL);
         return;
     }
-    wg_set_origin(block, result, WG_NO_ORIGIN);
+    wg_set_provenance(block, result, WG_NO_PROVENANCE);
     if (span->lowest == span->highest)
-        wg_write_shape(block, result, &wg_uniform, *(const uint32_t *)(span->memory + span->lowest));
+        wg_write_offsets(block, result, &wg_uniform, *(const uint32_t *)(span->memory + span->lowest));
     else
-        block->worker->moves->load_words(wg_open_lanes(block, result), span, wg_is_kept(block, result));
+        block->worker->moves->load_words(wg_open_lanes(block, result), span,
+                                         wg_is_live_in_others(block, result));
 }
 
 INLINE void store_words(WgBlock *block, const WgOp *op, const WgSpan *span) {
     const WgMove *move = op->detail;
     const WgValue *source = &block->values[move->slots[0]];
-    if (source->shape || block->tainted) {
+    if (source->lane_offsets || block->tainted) {
         wg_store_span(block, op, span, NULL);
         return;
     }
@@ -46,7 +47,7 @@ INLINE void move_span(WgBlock *block, const WgOp *op, const WgSpan *span, bool s
 // ---- Shared memory ----
 
 // Gives the repeat for the caller to run, or runs the access itself.
-static WgRepeat *meet_unexpected(WgBlock *block, const WgOp *op) {
+static WgRepeat *find_unexpected(WgBlock *block, const WgOp *op) {
     const WgMove *move = op->detail;
     const WgValue *address = &block->values[move->address];
     bool stores = move->transfer.kind == WG_WRITE;
@@ -62,7 +63,7 @@ static WgRepeat *meet_unexpected(WgBlock *block, const WgOp *op) {
     if (repeat)
         return repeat;
     if (block->observer)
-        wg_announce_shared(block, op, &transfer, &span, wg_origin_variable(address->origin), NULL);
+        wg_announce_shared(block, op, &transfer, &span, wg_provenance_variable(address->provenance), NULL);
     block->cluster->changes += stores && transfer.order != WG_WEAK;
     move_span(block, op, &span, stores, false);
     return NULL;
@@ -71,7 +72,7 @@ static WgRepeat *meet_unexpected(WgBlock *block, const WgOp *op) {
 INLINE void run_shared(WgBlock *block, const WgOp *op, bool stores, bool words) {
     const WgMove *move = op->detail;
     WgRepeat *repeat = wg_expected_repeat(block, op, &block->values[move->address]);
-    if (!repeat && !(repeat = meet_unexpected(block, op)))
+    if (!repeat && !(repeat = find_unexpected(block, op)))
         return;
     WgStoring storing = {block->values, move};
     repeat->span.mask = block->mask;

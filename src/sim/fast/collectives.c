@@ -42,7 +42,7 @@ static bool try_shuffle(WgBlock *block, const WgWarpOp *op) {
     const WgLaneLoops *loops = block->worker->loops;
     _Alignas(64) uint32_t buffer[WG_MAX_THREADS], truth[WG_MAX_WARPS];
     uint32_t limits = (uint32_t)bounds->base, *lanes = wg_open(block, result);
-    bool blends = wg_is_kept(block, result) && loops->partial_warps(block->mask);
+    bool blends = wg_is_live_in_others(block, result) && loops->partial_warps(block->mask);
     loops->shuffle(blends ? buffer : lanes, truth, op->kind, in, limits, block->mask);
     if (blends)
         loops->blend(lanes, false, buffer, 0, block->mask);

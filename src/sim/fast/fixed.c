@@ -18,22 +18,22 @@ static bool loads_parameter(const WgInstruction *instruction) {
     return false;
 }
 
-static bool are_steady(const WgOperand *operands, uint32_t count) {
-    bool steady = true;
+static bool are_launch_invariant(const WgOperand *operands, uint32_t count) {
+    bool invariant = true;
     for (const WgOperand *operand = operands; operand < operands + count; operand++) {
         WgBinding binding;
         if (operand->kind == WG_OPERAND_SPECIAL)
-            steady &= wg_special_bind(operand->name, &binding) && wg_special_is_steady(&binding);
+            invariant &= wg_special_bind(operand->name, &binding) && wg_special_is_launch_invariant(&binding);
         else if (operand->kind == WG_OPERAND_VECTOR || operand->kind == WG_OPERAND_PAIR)
-            steady &= are_steady(operand->items, operand->count);
+            invariant &= are_launch_invariant(operand->items, operand->count);
     }
-    return steady;
+    return invariant;
 }
 
-bool wg_is_steady(const WgInstruction *instruction) {
+bool wg_is_launch_invariant(const WgInstruction *instruction) {
     bool computes =
         instruction->opcode->family == WG_FAMILY_ARITHMETIC || wg_instruction_is(instruction, "cvta");
-    return computes ? are_steady(instruction->operands, instruction->operand_count)
+    return computes ? are_launch_invariant(instruction->operands, instruction->operand_count)
                     : loads_parameter(instruction);
 }
 

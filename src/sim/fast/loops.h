@@ -34,8 +34,9 @@ typedef struct WgLaneLoops {
     uint64_t (*hash_words)(const uint32_t *words, uint32_t warps); // of 32 words a warp
 
     WgDistances (*distances)(const void *lanes, bool wide, uint64_t first, const WgMask *mask, uint32_t *out);
-    // The same of a shape, but `lowest` and `highest` are offsets themselves, and `bits` is of all threads.
-    WgDistances (*extent)(const WgShape *shape, const WgMask *mask);
+    // The same of lane offsets, but `lowest` and `highest` are offsets themselves, and `bits` is of all
+    // threads.
+    WgDistances (*extent)(const WgLaneOffsets *lane_offsets, const WgMask *mask);
 } WgLaneLoops;
 
 WG_SIMD_DECLARE(const WgLaneLoops, wg_lane_loops);

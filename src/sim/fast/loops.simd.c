@@ -239,11 +239,11 @@ static WgDistances distances(const void *lanes, bool wide, uint64_t first, const
     return distances_of(lanes, true, (uint32_t)first, mask, out);
 }
 
-static WgDistances extent(const WgShape *shape, const WgMask *mask) {
-    const int32_t *offsets = (const int32_t *)shape->offsets;
+static WgDistances extent(const WgLaneOffsets *lane_offsets, const WgMask *mask) {
+    const int32_t *offsets = (const int32_t *)lane_offsets->by_thread;
     int32_t first = offsets[wg_mask_first(mask)];
-    if (shape->rises)
-        return (WgDistances){first, offsets[wg_mask_last(mask)], shape->bits, true};
+    if (lane_offsets->rises)
+        return (WgDistances){first, offsets[wg_mask_last(mask)], lane_offsets->bits, true};
     Bounds bounds;
     start_bounds(&bounds, first);
     WG_EACH_BIT (warp, mask->warps) {
@@ -258,7 +258,7 @@ static WgDistances extent(const WgShape *shape, const WgMask *mask) {
         }
     }
     WgDistances found = join_bounds(&bounds);
-    found.bits = shape->bits;
+    found.bits = lane_offsets->bits;
     return found;
 }
 

@@ -15,8 +15,8 @@ typedef struct WgMoveLoops {
     void (*load)(void *lanes, const WgSpan *span, WgElement element);
     void (*store)(const void *lanes, size_t warp_stride, const WgSpan *span, WgElement element);
     // The same for one word a thread, at a span with a footprint. A load may spoil the lanes of other
-    // threads, unless they are `kept`.
-    void (*load_words)(uint32_t *lanes, const WgSpan *span, bool kept);
+    // threads, unless they `blends`.
+    void (*load_words)(uint32_t *lanes, const WgSpan *span, bool blends);
     void (*store_words)(const uint32_t *lanes, const WgSpan *span);
     // Two or four neighbouring words of each thread, as the span's size says, and as many narrow registers.
     void (*load_vectors)(uint32_t *const lanes[], const WgSpan *span);

@@ -221,16 +221,16 @@ static void store_packed(const uint32_t *lanes, const WgSpan *span) {
 
 // Windows write back the words between, and those of inactive threads: all must be the block's own.
 INLINE bool has_store_windows(const WgSpan *span) {
-    const WgShape *shape = span->shape;
-    if (span->space != WG_SHARED || !shape || !shape->store_windows)
+    const WgLaneOffsets *lane_offsets = span->lane_offsets;
+    if (span->space != WG_SHARED || !lane_offsets || !lane_offsets->store_windows)
         return false;
     int64_t base = (int64_t)(span->base + (uint32_t)span->lowest) - span->lowest;
-    return base + shape->lowest >= 0 && base + shape->highest < span->storage->capacity;
+    return base + lane_offsets->lowest >= 0 && base + lane_offsets->highest < span->storage->capacity;
 }
 
 INLINE void store_windows_of(const uint32_t *lanes, const WgSpan *span, size_t halves) {
     uint8_t *memory = span->memory;
-    const WgStoreWindow *windows = span->shape->store_windows;
+    const WgStoreWindow *windows = span->lane_offsets->store_windows;
     const WgMask *mask = span->mask;
     WG_EACH_BIT (warp, mask->warps) {
         uint32_t active = mask->lanes[warp];
@@ -247,7 +247,7 @@ INLINE void store_windows_of(const uint32_t *lanes, const WgSpan *span, size_t h
 }
 
 static void store_windows(const uint32_t *lanes, const WgSpan *span) {
-    if (span->shape->window_halves == 1)
+    if (span->lane_offsets->window_halves == 1)
         store_windows_of(lanes, span, 1);
     else
         store_windows_of(lanes, span, 2);
@@ -331,11 +331,11 @@ static __attribute__((noinline)) void store_any_words(const uint32_t *lanes, con
     store_form(lanes, LANES * sizeof *lanes, span, 0, (WgElement){.bytes = 4});
 }
 
-static void load_words(uint32_t *lanes, const WgSpan *span, bool kept) {
+static void load_words(uint32_t *lanes, const WgSpan *span, bool blends) {
     const WgFootprint *footprint = span->footprint;
     if (!footprint->partial && footprint->spread == WG_ADJACENT)
         move_halves(lanes, span, false);
-    else if (footprint->windows && span->space == WG_SHARED && (!kept || !footprint->partial))
+    else if (footprint->windows && span->space == WG_SHARED && (!blends || !footprint->partial))
         load_windows(lanes, span);
     else if (footprint->threads)
         move_listed(lanes, span, footprint->threads, footprint->thread_count, false);

@@ -7,35 +7,38 @@ enum { MOST_REPEATS = 4096, MOST_FOR_AN_INSTRUCTION = 256 };
 
 static bool same_access(const void *item, const void *key) {
     const WgRepeat *a = item, *b = key;
-    return a->op == b->op && a->base == b->base && a->origin == b->origin &&
+    return a->op == b->op && a->base == b->base && a->provenance == b->provenance &&
            a->span.footprint == b->span.footprint && a->span.owner == b->span.owner;
 }
 
 static WgRepeat *make_repeat(WgBlock *block, const WgTransfer *transfer, const WgRepeat *key, uint64_t hash) {
-    WgShapes *pool = &block->worker->shapes;
-    WgRepeat *repeat = wg_shapes_keep(pool, key, sizeof *key);
-    if (!repeat || !wg_shape_table_add(&pool->repeats, hash, repeat))
+    WgOffsetPool *pool = &block->worker->pool;
+    WgRepeat *repeat = wg_pool_keep(pool, key, sizeof *key);
+    if (!repeat || !wg_pool_table_add(&pool->repeats, hash, repeat))
         return NULL;
     repeat->next = repeat;
     repeat->span.mask = &repeat->span.footprint->mask;
     repeat->span.definedness = &repeat->definedness;
-    repeat->event =
-        wg_shared_event(block, key->op, transfer, &repeat->span, wg_origin_variable(key->origin), NULL);
+    repeat->event = wg_shared_event(block, key->op, transfer, &repeat->span,
+                                    wg_provenance_variable(key->provenance), NULL);
     repeat->event.note = &repeat->note;
     return repeat;
 }
 
 WgRepeat *wg_find_repeat(WgBlock *block, const WgOp *op, const WgTransfer *transfer, const WgValue *address,
                          const WgSpan *span) {
-    WgShapes *pool = &block->worker->shapes;
+    WgOffsetPool *pool = &block->worker->pool;
     WgOpMemo *memo = &block->memos[op->index];
     if (memo->memory.new_repeats > MOST_FOR_AN_INSTRUCTION)
         return NULL;
-    WgRepeat key = {
-        .op = op, .base = address->base, .shape = address->shape, .origin = address->origin, .span = *span};
+    WgRepeat key = {.op = op,
+                    .base = address->base,
+                    .lane_offsets = address->lane_offsets,
+                    .provenance = address->provenance,
+                    .span = *span};
     uint64_t hash =
         wg_hash_mix(span->footprint->number << 32 ^ (uintptr_t)block, (uintptr_t)op << 16 ^ key.base);
-    WgRepeat *repeat = (WgRepeat *)wg_shape_table_find(&pool->repeats, hash, same_access, &key);
+    WgRepeat *repeat = (WgRepeat *)wg_pool_table_find(&pool->repeats, hash, same_access, &key);
     if (!repeat) {
         memo->memory.new_repeats++;
         repeat = pool->repeats.count < MOST_REPEATS ? make_repeat(block, transfer, &key, hash) : NULL;

@@ -8,8 +8,8 @@
 typedef struct WgRepeat {
     const WgOp *op;
     uint64_t base; // of the address register
-    const WgShape *shape;
-    WgOrigin origin;
+    const WgLaneOffsets *lane_offsets;
+    WgProvenance provenance;
     struct WgRepeat *next; // of the same instruction
     WgSpan span;
     WgDefinedness definedness;
@@ -21,8 +21,8 @@ typedef struct WgRepeat {
 static inline WgRepeat *wg_expected_repeat(WgBlock *block, const WgOp *op, const WgValue *address) {
     WgOpMemo *memo = &block->memos[op->index];
     WgRepeat *repeat = memo->memory.expected;
-    if (!repeat || repeat->shape != address->shape || repeat->base != address->base ||
-        repeat->origin != address->origin || repeat->span.owner != block ||
+    if (!repeat || repeat->lane_offsets != address->lane_offsets || repeat->base != address->base ||
+        repeat->provenance != address->provenance || repeat->span.owner != block ||
         !wg_mask_equal(block->mask, &repeat->span.footprint->mask))
         return NULL;
     memo->memory.expected = repeat->next;

@@ -1,6 +1,6 @@
-// The short way from an address to its span, for the commonest accesses: the address has a shape, and all
-// threads are aligned and inside the block's own shared memory, or inside the allocation that the instruction
-// last used. wg_visit_memory is the reference version, and takes over whenever these give false.
+// The short way from an address to its span, for the commonest accesses: the address has lane offsets, and
+// all threads are aligned and inside the block's own shared memory, or inside the allocation that the
+// instruction last used. wg_visit_memory is the reference version, and takes over whenever these give false.
 #pragma once
 
 #include "sim/machine/memory/address.h"
@@ -11,20 +11,20 @@ static inline bool wg_start_span(WgBlock *block, const WgOp *op, const WgTransfe
                                  const WgValue *address, WgSpan *span, uint64_t *lowest, uint64_t *length) {
     WgWorker *worker = block->worker;
     const WgFootprint *footprint =
-        address->shape ? wg_footprint(&worker->shapes, &worker->memos[op->index], address->shape, block->mask,
-                                      transfer->bytes, block->parted_by_data)
-                       : NULL;
+        address->lane_offsets ? wg_footprint(&worker->pool, &worker->memos[op->index], address->lane_offsets,
+                                             block->mask, transfer->bytes, block->parted_by_data)
+                              : NULL;
     if (!footprint)
         return false;
     span->mask = block->mask;
-    span->offsets = address->shape->offsets;
+    span->offsets = address->lane_offsets->by_thread;
     span->lowest = footprint->lowest;
     span->highest = footprint->highest;
     span->bytes = transfer->bytes;
     span->footprint = footprint;
     span->definedness = NULL;
     span->pads_offsets = false;
-    span->shape = address->shape;
+    span->lane_offsets = address->lane_offsets;
     *lowest = address->base + transfer->offset + (uint64_t)footprint->lowest;
     *length = (uint64_t)((int64_t)footprint->highest - footprint->lowest) + transfer->bytes;
     return !((*lowest | footprint->bits) & (transfer->bytes - 1));
@@ -34,7 +34,7 @@ static inline bool wg_start_span(WgBlock *block, const WgOp *op, const WgTransfe
 static inline bool wg_shared_span(WgBlock *block, const WgOp *op, const WgTransfer *transfer,
                                   const WgValue *address, WgSpan *span) {
     uint64_t lowest, length;
-    if (address->origin == WG_MIXED_ORIGIN ||
+    if (address->provenance == WG_MIXED_PROVENANCE ||
         !wg_start_span(block, op, transfer, address, span, &lowest, &length) ||
         (uint32_t)lowest + length > block->shared.capacity)
         return false;
@@ -61,10 +61,10 @@ static inline void wg_fetch_ahead(const WgBlock *block, const WgOp *op, const Wg
     if (memo->memory.paced_epoch != block->epoch)
         wg_keep_pace(&memo->memory.block_pace, memory);
     memo->memory.paced_epoch = block->epoch;
-    const WgPace *pace = memo->memory.pace.steady ? &memo->memory.pace : &memo->memory.block_pace;
+    const WgPace *pace = memo->memory.pace.regular ? &memo->memory.pace : &memo->memory.block_pace;
     const WgFootprint *footprint = span->footprint;
     uintptr_t ahead = memory + STEPS_AHEAD * pace->step;
-    for (uint32_t i = 0; pace->steady && i < footprint->line_count; i++)
+    for (uint32_t i = 0; pace->regular && i < footprint->line_count; i++)
         __builtin_prefetch((void *)(ahead + (uint64_t)footprint->lines[i]), 0, 2);
 }
 

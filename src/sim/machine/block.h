@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "sim/fast/shapes.h"
+#include "sim/fast/lane_offsets.h"
 #include "sim/machine/program.h"
 #include "sim/mask.h"
 
@@ -24,7 +24,7 @@ typedef enum WgGroupState {
     WG_AT_BARRIER,
     WG_AT_CLUSTER_BARRIER,
     WG_AT_WARP_SYNC,
-    WG_AT_MEETING, // see WgOp.meets
+    WG_AT_COLLECTIVE, // see WgOp.collective_warps
 } WgGroupState;
 
 // Threads that stand at one instruction while others run.
@@ -68,9 +68,9 @@ typedef struct WgStorage {
     // for as long as it makes the same stores.
     uint64_t version, versions_given;
     uint32_t solid_start, solid_end; // a stretch that is known to be defined
-    uint64_t *taints;  // by byte (memory/taint.c); allocated when first needed, valid if `has_taints`
-    WgOrigin *origins; // local memory: by word; likewise
-    bool has_taints, has_origins;
+    uint64_t *taints;          // by byte (memory/taint.c); allocated when first needed, valid if `has_taints`
+    WgProvenance *provenances; // local memory: by word; likewise
+    bool has_taints, has_provenances;
 } WgStorage;
 
 // The pointers with provenance that a block has stored in shared or global memory.
@@ -85,16 +85,17 @@ struct WgBlock {
     uint32_t limit; // they go back to the scheduler at this pc or beyond
     const WgOp *ops;
     WgValue *values;
-    WgOpMemo *memos;      // the worker's
-    const WgMask *mask;   // `running`, or those of it that pass the guard
-    const uint64_t *kept; // a bit for each slot in which other threads have a live value
-    bool tainted;         // some register or byte may hold an undefined value that was loaded
-    bool parted_by_data;  // the mask comes from a predicate with no shape, and will hardly be seen again
+    WgOpMemo *memos;                // the worker's
+    const WgMask *mask;             // `running`, or those of it that pass the guard
+    const uint64_t *live_in_others; // a bit for each slot in which other threads have a live value
+    bool tainted;                   // some register or byte may hold an undefined value that was loaded
+    bool
+        parted_by_data; // the mask comes from a predicate with no lane offsets, and will hardly be seen again
     WgFrame *frame;
     WgMask running;
     uint32_t fuel;      // backward branches until they yield, whatever the loop
     uint32_t poll_fuel; // the same for loops that poll
-    uint64_t *kept_by_others;
+    uint64_t *live_in_suspended;
 
     struct WgWorker *worker;
     struct WgCluster *cluster;
@@ -104,7 +105,7 @@ struct WgBlock {
     uint32_t thread_count, warp_count;
     uint64_t epoch; // differs for each block that the worker starts
     uint64_t clock;
-    uint32_t laps[WG_MAX_WARPS]; // calls, and iterations of loops that hold other loops
+    uint32_t outer_iterations[WG_MAX_WARPS]; // calls, and iterations of loops that hold other loops
     WgMask live;
     WG_VEC(WgGroup) groups;
     WgFrame *kernel_frame, *spare_frames;
@@ -150,12 +151,12 @@ typedef struct WgWorker {
     struct WgGrid *grid;
     const struct WgLaneLoops *loops;
     const struct WgMoveLoops *moves;
-    WgShapes shapes;
-    WgOpMemo *memos;                  // by the op's index
-    const WgShape *thread_shapes[10]; // registers/special.c
-    const WgValue *fixed_values;      // fast/fixed.h
-    const uint64_t *all_slots;        // every bit set
-    uint32_t slot_words;              // the length of `all_slots` and of each block's `kept`
+    WgOffsetPool pool;
+    WgOpMemo *memos;                         // by the op's index
+    const WgLaneOffsets *thread_offsets[10]; // registers/special.c
+    const WgValue *fixed_values;             // fast/fixed.h
+    const uint64_t *all_slots;               // every bit set
+    uint32_t slot_words;                     // the length of `all_slots` and of each block's `kept`
     WgMask all_threads;
     WgMask all_lanes; // whole warps, even past the last thread
     uint64_t epoch;

@@ -17,7 +17,8 @@ static bool make_value(WgBlock *block, WgValue *value, uint32_t slot, WgSlotClas
     size_t lanes = has_lanes ? lane_bytes(block, slot_class) : 0;
     size_t splat = WG_WARP_SIZE * (slot_class == WG_SLOT_WIDE ? 8 : 4);
     uint8_t *bytes = wg_block_allocate(block, lanes + splat, 1);
-    *value = (WgValue){.shape = &wg_uniform, .slot = slot, .slot_class = (uint8_t)slot_class, .lanes = bytes};
+    *value = (WgValue){
+        .lane_offsets = &wg_uniform, .slot = slot, .slot_class = (uint8_t)slot_class, .lanes = bytes};
     value->splat = bytes ? bytes + lanes : NULL;
     return bytes;
 }
@@ -39,7 +40,7 @@ static WgFrame *make_frame(WgBlock *block, const WgRoutine *routine) {
         bool has_lanes = binding->kind == WG_BIND_SPECIAL || binding->kind == WG_BIND_SINK;
         if (!make_value(block, value, slot_count + i, binding->slot_class, has_lanes))
             return NULL;
-        value->origin = binding->origin;
+        value->provenance = binding->provenance;
         value->base =
             binding->value + (binding->kind == WG_BIND_PARAMETER ? block->worker->grid->parameters.start : 0);
     }
@@ -63,8 +64,8 @@ static void start_values(WgBlock *block, WgFrame *frame) {
     for (uint32_t word = 0; word < routine->flow.live_words; word++) {
         for (uint64_t live = routine->flow.steps[0].live[word]; live; live &= live - 1) {
             WgValue *value = &frame->values[word * 64 + (uint32_t)__builtin_ctzll(live)];
-            value->shape = &wg_uniform;
-            value->base = value->filled = value->tainted = value->origin = value->splat_size = 0;
+            value->lane_offsets = &wg_uniform;
+            value->base = value->filled = value->tainted = value->provenance = value->splat_size = 0;
         }
     }
     for (uint32_t i = 0; i < routine->varying_count; i++) {

@@ -2,14 +2,14 @@
 
 #include "sim/fast/loops.h"
 
-void wg_park(WgBlock *block, const WgMask *mask, WgFrame *frame, uint32_t pc, WgGroupState state,
-             uint32_t barrier) {
+void wg_suspend(WgBlock *block, const WgMask *mask, WgFrame *frame, uint32_t pc, WgGroupState state,
+                uint32_t barrier) {
     if (!mask->warps)
         return;
     if (frame == block->frame) {
         const WgFlow *flow = &frame->routine->flow;
         for (uint32_t word = 0; word < flow->live_words; word++)
-            block->kept_by_others[word] |= flow->steps[pc].live[word];
+            block->live_in_suspended[word] |= flow->steps[pc].live[word];
         if (state == WG_READY)
             block->limit = WG_MIN(block->limit, pc);
     }
@@ -51,14 +51,14 @@ uint64_t wg_peel(WgBlock *block, const WgValue *value) {
         if (wg_lane(value, thread) != first)
             wg_mask_add(&others, thread);
     wg_mask_remove(&block->running, &others);
-    wg_park_here(block, &others, block->pc - 1, WG_READY);
+    wg_suspend_here(block, &others, block->pc - 1, WG_READY);
     return first;
 }
 
 void wg_split_by(WgBlock *block, const WgValue *predicate, bool negated, const WgMask *mask, WgMask *yes,
                  WgMask *no) {
-    const uint32_t *truth = predicate->shape ? predicate->shape->offsets : predicate->lanes;
-    bool flip = negated ^ (predicate->shape && predicate->base & 1);
+    const uint32_t *truth = predicate->lane_offsets ? predicate->lane_offsets->by_thread : predicate->lanes;
+    bool flip = negated ^ (predicate->lane_offsets && predicate->base & 1);
     block->worker->loops->split(mask, truth, -(uint32_t)flip, yes, no);
-    block->parted_by_data |= !predicate->shape && yes->warps && no->warps;
+    block->parted_by_data |= !predicate->lane_offsets && yes->warps && no->warps;
 }

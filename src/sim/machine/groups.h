@@ -5,12 +5,12 @@
 
 // Sets threads aside at `pc` of `frame`. They must be in no other group, and the caller takes them from
 // `running`.
-void wg_park(WgBlock *block, const WgMask *mask, WgFrame *frame, uint32_t pc, WgGroupState state,
-             uint32_t barrier);
+void wg_suspend(WgBlock *block, const WgMask *mask, WgFrame *frame, uint32_t pc, WgGroupState state,
+                uint32_t barrier);
 
-static inline void wg_park_here(WgBlock *block, const WgMask *mask, uint32_t pc, WgGroupState state) {
+static inline void wg_suspend_here(WgBlock *block, const WgMask *mask, uint32_t pc, WgGroupState state) {
     if (mask->warps)
-        wg_park(block, mask, block->frame, pc, state, 0);
+        wg_suspend(block, mask, block->frame, pc, state, 0);
 }
 
 // Hands control back to the scheduler after this instruction.
@@ -18,7 +18,7 @@ static inline void wg_reschedule(WgBlock *block) {
     block->limit = 0;
 }
 
-// The running threads have all been parked, or have ended.
+// The running threads have all been suspended, or have ended.
 static inline void wg_stop_running(WgBlock *block) {
     block->running.warps = 0;
     wg_reschedule(block);

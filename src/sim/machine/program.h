@@ -31,9 +31,10 @@ struct WgOp {
     const WgSlots *operands; // one for each of the instruction's
     uint32_t guard;          // a slot
     bool guard_negated;
-    uint8_t meets;      // 1 or 4: the handler gets all live threads of each warp, or of each four, together
-    bool steers;        // the handler may move or park the threads
-    bool ends_lap;      // a backward branch whose loop holds another loop
+    uint8_t
+        collective_warps; // 1 or 4: the handler gets all live threads of each warp, or of each four, together
+    bool steers;          // the handler may move or suspend the threads
+    bool ends_outer_iteration; // a backward branch whose loop holds another loop
     bool polls;         // as wg_polls says; or it closes a waiting loop that has weak loads of global memory
     bool is_arithmetic; // its detail is a WgArithmetic
     bool keeps_taints;  // the handler sets its results' taints; otherwise they are cleared before it runs
@@ -42,7 +43,7 @@ struct WgOp {
 // A slot that no instruction writes.
 typedef enum WgBindingKind {
     WG_BIND_LITERAL,        // `value`
-    WG_BIND_SHARED_ADDRESS, // `value`, with `origin`
+    WG_BIND_SHARED_ADDRESS, // `value`, with `provenance`
     WG_BIND_FRAME_ADDRESS,  // `value` from the start of the frame, in local memory
     WG_BIND_PARAMETER,      // `value` from the start of the kernel's parameters
     WG_BIND_SPECIAL,        // the special register `value`
@@ -52,7 +53,7 @@ typedef enum WgBindingKind {
 typedef struct WgBinding {
     uint64_t value;
     WgBindingKind kind;
-    WgOrigin origin;
+    WgProvenance provenance;
     uint16_t slot_class;
 } WgBinding;
 

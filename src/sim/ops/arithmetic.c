@@ -7,7 +7,7 @@
 static __attribute__((noinline)) void compute_lane_by_lane(WgBlock *block, const WgOp *op) {
     const WgArithmetic *arithmetic = op->detail;
     const WgAluOp *alu = &arithmetic->alu;
-    WgValue inputs[WG_ALU_MAX_OPERANDS]; // copies, which keep their shapes when a result is opened
+    WgValue inputs[WG_ALU_MAX_OPERANDS]; // copies, which keep their lane offsets when a result is opened
     unsigned input_count = alu->input_count;
     for (unsigned i = 0; i < input_count; i++)
         inputs[i] = block->values[op->in[i]];
@@ -25,7 +25,7 @@ static __attribute__((noinline)) void compute_lane_by_lane(WgBlock *block, const
 
 // From warp 0 on, if no lanes have to be filled in first.
 static inline bool ready_input(const WgValue *value, size_t stride, WgWarpsInput *input) {
-    if (!value->shape) {
+    if (!value->lane_offsets) {
         *input = (WgWarpsInput){value->lanes, stride};
         return true;
     }
@@ -84,7 +84,7 @@ static __attribute__((noinline)) void compute_and_blend(WgBlock *block, const Wg
 
 static inline __attribute__((always_inline)) void
 compute_warps(WgBlock *block, const WgOp *op, WgWarpsFunction *simd_version, WgValue *result) {
-    if (wg_is_kept(block, result)) {
+    if (wg_is_live_in_others(block, result)) {
         if (block->worker->loops->partial_warps(block->mask)) {
             compute_and_blend(block, op, simd_version, result);
             return;
@@ -93,7 +93,7 @@ compute_warps(WgBlock *block, const WgOp *op, WgWarpsFunction *simd_version, WgV
     }
     for (uint32_t warps = block->mask->warps; warps;)
         compute_run(block, op, simd_version, wg_take_run(&warps), result->lanes);
-    result->shape = NULL;
+    result->lane_offsets = NULL;
 }
 
 static __attribute__((noinline)) void compute_halves(WgBlock *block, const WgOp *op) {
@@ -118,7 +118,8 @@ void wg_compute_lanes(WgBlock *block, const WgOp *op) {
     WgValue *values = block->values, *result = &values[op->out];
     uint32_t warps = block->mask->warps;
     WgWarpsInput in[WG_ALU_MAX_OPERANDS];
-    if (!arithmetic->alu.warps || warps & (warps + 1) || block->kept[op->out / 64] >> op->out % 64 & 1) {
+    if (!arithmetic->alu.warps || warps & (warps + 1) ||
+        block->live_in_others[op->out / 64] >> op->out % 64 & 1) {
         compute_any(block, op);
         return;
     }
@@ -128,12 +129,12 @@ void wg_compute_lanes(WgBlock *block, const WgOp *op) {
             return;
         }
     }
-    result->shape = NULL;
+    result->lane_offsets = NULL;
     arithmetic->alu.warps(&arithmetic->alu, result->lanes, in, wg_warps_end(warps));
 }
 
 static void run_plain(WgBlock *block, const WgOp *op) {
-    wg_derive_origins(block, op);
+    wg_derive_provenances(block, op);
     wg_compute_lanes(block, op);
 }
 
@@ -147,13 +148,14 @@ static void run_reading_clock(WgBlock *block, const WgOp *op) {
 static void run_copy(WgBlock *block, const WgOp *op) {
     const WgArithmetic *arithmetic = op->detail;
     WgValue *source = &block->values[op->in[0]], *result = &block->values[op->out];
-    if (source->origin == WG_MIXED_ORIGIN)
-        wg_set_origins(block, result, source->origins);
+    if (source->provenance == WG_MIXED_PROVENANCE)
+        wg_set_provenances(block, result, source->provenances);
     else
-        wg_set_origin(block, result, source->origin);
-    if (source->shape) {
+        wg_set_provenance(block, result, source->provenance);
+    if (source->lane_offsets) {
         uint64_t base = source->base + arithmetic->addend;
-        wg_write_shape(block, result, source->shape, arithmetic->out_size == 8 ? base : (uint32_t)base);
+        wg_write_offsets(block, result, source->lane_offsets,
+                         arithmetic->out_size == 8 ? base : (uint32_t)base);
     } else {
         blend_lanes(block, result, source->lanes, arithmetic->addend);
     }
@@ -251,20 +253,20 @@ static bool choose_handler(WgDecoder *decoder, WgOp *op, WgArithmetic *arithmeti
     if (!fit || !(fast_paths & WG_FAST_VECTORS) || op->out == op->in[0])
         arithmetic->alu.halves[0] = NULL;
     fit &= arithmetic->alu.output_count == 1;
-    arithmetic->origin_rule = wg_origin_rule(op->instruction);
+    arithmetic->provenance_rule = wg_provenance_rule(op->instruction);
     wg_choose_taint_rule(op->instruction, arithmetic);
     op->is_arithmetic = true;
 
     uint32_t first_binding = decoder->routine->flow.slot_count;
     if (op->in[0] >= first_binding && wg_special_ticks(&decoder->bindings.items[op->in[0] - first_binding]))
         op->handler = run_reading_clock;
-    else if (!(fast_paths & WG_FAST_SHAPES) || arithmetic->alu.input_count > WG_SHAPED_INPUTS)
+    else if (!(fast_paths & WG_FAST_LANE_OFFSETS) || arithmetic->alu.input_count > WG_SYMBOLIC_INPUTS)
         op->handler = run_plain;
     else if (copies && fit && arithmetic->alu.input_count == 1)
         op->handler = run_copy;
     else {
-        arithmetic->shapeable = fit && !wg_type_is_float(arithmetic->alu.output_types[0]);
-        op->handler = wg_choose_shaped_handler(op, arithmetic);
+        arithmetic->may_stay_symbolic = fit && !wg_type_is_float(arithmetic->alu.output_types[0]);
+        op->handler = wg_choose_symbolic_handler(op, arithmetic);
     }
     return true;
 }

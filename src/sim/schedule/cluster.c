@@ -22,13 +22,14 @@ static bool create_block(WgWorker *worker, WgCluster *cluster, uint32_t rank) {
     block->cluster = cluster;
     block->rank = rank;
     block->thread_count = launch->block.x * launch->block.y * launch->block.z;
-    block->warp_count = worker->shapes.lane_count / WG_WARP_SIZE;
+    block->warp_count = worker->pool.lane_count / WG_WARP_SIZE;
     block->mask = &block->running;
-    block->kept = block->kept_by_others = wg_block_allocate(block, worker->slot_words, sizeof *block->kept);
+    block->live_in_others = block->live_in_suspended =
+        wg_block_allocate(block, worker->slot_words, sizeof *block->live_in_others);
     block->shared.size = worker->grid->shared_bytes;
     block->shared.capacity = (uint32_t)wg_align_up(block->shared.size, WG_SHARED_GRANULE);
-    block->shared.bytes =
-        wg_block_allocate(block, block->shared.capacity + WG_WINDOW_BYTES, 1); // see windows in fast/shapes.h
+    block->shared.bytes = wg_block_allocate(block, block->shared.capacity + WG_WINDOW_BYTES,
+                                            1); // see windows in fast/lane_offsets.h
     block->defined_bitmap =
         wg_block_allocate(block, bitmap_words(&block->shared), sizeof *block->defined_bitmap);
     return !worker->failed;
@@ -58,7 +59,7 @@ static WgDim3 unflatten(uint64_t index, WgDim3 size) {
 static void clear_memory(WgBlock *block) {
     WgStorage *shared = &block->shared;
     memset(shared->bytes, 0, shared->capacity);
-    shared->has_taints = block->local.has_taints = block->local.has_origins = false;
+    shared->has_taints = block->local.has_taints = block->local.has_provenances = false;
     wg_forget_pointers(block);
     shared->defined =
         block->observer && block->worker->launch->track_undefined ? block->defined_bitmap : NULL;
@@ -94,7 +95,7 @@ static void start_block(WgBlock *block) {
     if (block->kernel_frame && is_first)
         wg_set_fixed_values(block);
     if (block->kernel_frame)
-        wg_park(block, &block->live, block->kernel_frame, 0, WG_READY, 0);
+        wg_suspend(block, &block->live, block->kernel_frame, 0, WG_READY, 0);
     else
         wg_block_fail(block, NULL, "the kernel needs more local memory than a thread can have");
 }

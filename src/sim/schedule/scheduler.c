@@ -26,36 +26,36 @@ void wg_run_guarded(WgBlock *block, const WgOp *op) {
     if (!passing.warps)
         return;
     if (failing.warps && op->steers) {
-        wg_park_here(block, &failing, block->pc, WG_READY);
+        wg_suspend_here(block, &failing, block->pc, WG_READY);
         block->running = passing;
     } else if (failing.warps) {
         block->mask = &passing;
-        block->kept = block->worker->all_slots;
+        block->live_in_others = block->worker->all_slots;
     }
     execute(block, op);
     block->mask = &block->running;
-    block->kept = block->kept_by_others;
+    block->live_in_others = block->live_in_suspended;
     block->parted_by_data &= block->groups.count != 0;
 }
 
-void wg_run_meeting(WgBlock *block, const WgOp *op) {
+void wg_run_collective(WgBlock *block, const WgOp *op) {
     uint32_t pc = block->pc - 1;
     for (size_t i = block->groups.count; i--;) {
         const WgGroup *group = &block->groups.items[i];
-        if (group->state == WG_AT_MEETING && group->pc == pc && group->frame == block->frame) {
+        if (group->state == WG_AT_COLLECTIVE && group->pc == pc && group->frame == block->frame) {
             wg_mask_join(&block->running, &group->mask);
             wg_remove_group(block, i);
         }
     }
     WgMask early = {0};
     WG_EACH_BIT (warp, block->groups.count ? block->running.warps : 0) {
-        uint32_t first = warp - warp % op->meets;
-        for (uint32_t other = first; other < first + op->meets; other++)
+        uint32_t first = warp - warp % op->collective_warps;
+        for (uint32_t other = first; other < first + op->collective_warps; other++)
             if (block->running.lanes[other] != block->live.lanes[other])
                 wg_mask_set_warp(&early, warp, block->running.lanes[warp]);
     }
     wg_mask_remove(&block->running, &early);
-    wg_park_here(block, &early, pc, WG_AT_MEETING);
+    wg_suspend_here(block, &early, pc, WG_AT_COLLECTIVE);
     wg_check_whole_warps(block, op);
     if (!block->running.warps)
         wg_stop_running(block);
@@ -83,7 +83,7 @@ static bool goes_before(const WgGroup *a, const WgGroup *b) {
 static void survey_others(WgBlock *block, uint32_t held_warps) {
     const WgFlow *flow = &block->frame->routine->flow;
     for (uint32_t word = 0; word < block->worker->slot_words; word++)
-        block->kept_by_others[word] = 0;
+        block->live_in_suspended[word] = 0;
     block->limit = UINT32_MAX;
     block->parted_by_data &= block->groups.count != 0;
     for (size_t i = 0; i < block->groups.count; i++) {
@@ -96,7 +96,7 @@ static void survey_others(WgBlock *block, uint32_t held_warps) {
         for (; frame->depth > block->frame->depth; frame = frame->caller)
             pc = frame->call_pc;
         for (uint32_t word = 0; frame == block->frame && word < flow->live_words; word++)
-            block->kept_by_others[word] |= flow->steps[pc].live[word];
+            block->live_in_suspended[word] |= flow->steps[pc].live[word];
     }
 }
 
@@ -167,7 +167,7 @@ void wg_run_block(WgBlock *block, bool patient) {
                     op->run(block, op);
             }
         } while (block->running.warps && !block->worker->halted && rejoin_last(block));
-        wg_park_here(block, &block->running, block->pc, WG_READY);
+        wg_suspend_here(block, &block->running, block->pc, WG_READY);
         block->running.warps = 0;
     }
 }

@@ -5,9 +5,9 @@
 
 #include "sim/machine/block.h"
 
-// The handlers that wrap an op with a guard, and one that `meets`.
+// The handlers that wrap an op with a guard, and one that `collective_warps`.
 void wg_run_guarded(WgBlock *block, const WgOp *op);
-void wg_run_meeting(WgBlock *block, const WgOp *op);
+void wg_run_collective(WgBlock *block, const WgOp *op);
 
 // Runs each thread until it ends, blocks or yields. While lanes of a warp loop, a patient scheduler has its
 // other lanes wait for them, as the hardware does.

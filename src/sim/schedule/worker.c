@@ -53,8 +53,8 @@ static bool prepare(Schedule *schedule) {
     }
     worker->loops = WG_SIMD_AT(wg_lane_loops, program->simd_level);
     worker->moves = WG_SIMD_AT(wg_move_loops, program->simd_level);
-    worker->shapes =
-        (WgShapes){.lane_count = (uint32_t)wg_align_up(threads, WG_WARP_SIZE), .loops = worker->loops};
+    worker->pool =
+        (WgOffsetPool){.lane_count = (uint32_t)wg_align_up(threads, WG_WARP_SIZE), .loops = worker->loops};
     worker->slot_words = program->most_slots / 64 + 1;
     uint64_t *all_slots = wg_arena_alloc(&worker->arena, worker->slot_words, sizeof *all_slots);
     worker->memos = wg_arena_alloc(&worker->arena, program->op_count, sizeof *worker->memos);
@@ -301,7 +301,7 @@ static bool finish(Schedule *schedule, WgError *error) {
     for (size_t i = 0; i < schedule->seats.count; i++)
         wg_cluster_destroy(schedule->seats.items[i].cluster);
     free(schedule->seats.items);
-    wg_shapes_free(&worker->shapes);
+    wg_pool_free(&worker->pool);
     wg_arena_free(&worker->arena);
     bool failed = worker->failed;
     if (failed)

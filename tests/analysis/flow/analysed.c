@@ -7,7 +7,7 @@ Analysed analyse(const char *body) {
     return analyse_hoisting(body, NULL);
 }
 
-Analysed analyse_hoisting(const char *body, WgSteadiness *is_steady) {
+Analysed analyse_hoisting(const char *body, WgSteadiness *is_launch_invariant) {
     WgText text = {0};
     wg_text_printf(&text,
                    ".version 8.0 .target sm_90 .func f(); .entry k() {"
@@ -21,7 +21,8 @@ Analysed analyse_hoisting(const char *body, WgSteadiness *is_steady) {
     if (!analysed.module)
         fail_msg("%s", error.message);
     analysed.function = wg_module_function(analysed.module, "k");
-    assert_true(wg_flow_analyse(analysed.function, (WgFlowOptions){.is_steady = is_steady}, &analysed.arena,
+    assert_true(wg_flow_analyse(analysed.function,
+                                (WgFlowOptions){.is_launch_invariant = is_launch_invariant}, &analysed.arena,
                                 &analysed.flow, &error));
     return analysed;
 }

@@ -73,10 +73,10 @@ static inline Piece find_piece(WgBlock *block, const WgOp *op, WgSpace space, ui
 
 static __attribute__((noinline)) void announce_mixed(WgBlock *block, const WgOp *op,
                                                      const WgTransfer *transfer, const WgSpan *span) {
-    const WgOrigin *origins = transfer->address->origins;
-    WgOrigin first = origins[wg_mask_first(span->mask)], differing = 0;
+    const WgProvenance *provenances = transfer->address->provenances;
+    WgProvenance first = provenances[wg_mask_first(span->mask)], differing = 0;
     WG_EACH_BIT (warp, span->mask->warps) {
-        const WgOrigin *lanes = origins + warp * WG_WARP_SIZE;
+        const WgProvenance *lanes = provenances + warp * WG_WARP_SIZE;
         if (span->mask->lanes[warp] == UINT32_MAX)
             for (uint32_t lane = 0; lane < WG_WARP_SIZE; lane++)
                 differing |= lanes[lane] ^ first;
@@ -87,8 +87,9 @@ static __attribute__((noinline)) void announce_mixed(WgBlock *block, const WgOp 
     uint16_t variables[WG_MAX_THREADS];
     if (differing)
         WG_EACH_THREAD (thread, span->mask)
-            variables[thread] = wg_origin_variable(origins[thread]);
-    wg_announce_shared(block, op, transfer, span, wg_origin_variable(first), differing ? variables : NULL);
+            variables[thread] = wg_provenance_variable(provenances[thread]);
+    wg_announce_shared(block, op, transfer, span, wg_provenance_variable(first),
+                       differing ? variables : NULL);
 }
 
 static __attribute__((noinline)) void announce_global(WgBlock *block, const WgOp *op,
@@ -120,13 +121,13 @@ typedef struct Visit {
 static __attribute__((noinline)) void visit_local(const Visit *visit, WgSpan *span) {
     _Alignas(64) uint32_t offsets[WG_MAX_THREADS];
     uint32_t stride = visit->block->local_stride;
-    if (visit->block->observer && visit->transfer->address->origin)
+    if (visit->block->observer && visit->transfer->address->provenance)
         wg_check_local_span(visit->block, visit->op, visit->transfer, span);
     visit->block->worker->loops->stagger(offsets, span->offsets, stride, span->mask->warps);
     WgSpan spread = *span;
     spread.offsets = offsets;
     spread.footprint = NULL;
-    spread.shape = NULL;
+    spread.lane_offsets = NULL;
     spread.pads_offsets = false;
     spread.highest += (int32_t)(visit->block->local.size - stride);
     visit->visitor(visit->block, visit->op, &spread, visit->context);
@@ -149,9 +150,9 @@ static inline void visit_piece(const Visit *visit, const Piece *piece, uint64_t 
     if (piece->space == WG_GLOBAL && span->footprint)
         wg_fetch_ahead(block, visit->op, span);
     if (block->observer && !transfer->silent) {
-        WgOrigin origin = transfer->address->origin;
-        if (piece->space == WG_SHARED && origin != WG_MIXED_ORIGIN)
-            wg_announce_shared(block, visit->op, transfer, span, wg_origin_variable(origin), NULL);
+        WgProvenance provenance = transfer->address->provenance;
+        if (piece->space == WG_SHARED && provenance != WG_MIXED_PROVENANCE)
+            wg_announce_shared(block, visit->op, transfer, span, wg_provenance_variable(provenance), NULL);
         else if (piece->space == WG_SHARED)
             announce_mixed(block, visit->op, transfer, span);
         else if (transfer->order != WG_WEAK)
@@ -177,16 +178,16 @@ static bool visit_by_footprint(const Visit *visit) {
     const WgTransfer *transfer = visit->transfer;
     const WgValue *address = transfer->address;
     const WgFootprint *footprint =
-        wg_footprint(&worker->shapes, &worker->memos[visit->op->index], address->shape, transfer->mask,
+        wg_footprint(&worker->pool, &worker->memos[visit->op->index], address->lane_offsets, transfer->mask,
                      transfer->bytes, visit->block->parted_by_data);
     if (!footprint)
         return false;
     WgSpan span = {.mask = transfer->mask,
-                   .offsets = address->shape->offsets,
+                   .offsets = address->lane_offsets->by_thread,
                    .lowest = footprint->lowest,
                    .highest = footprint->highest,
                    .footprint = footprint,
-                   .shape = address->shape};
+                   .lane_offsets = address->lane_offsets};
     return visit_whole(visit, address->base + transfer->offset, footprint->bits, &span);
 }
 
@@ -205,15 +206,15 @@ static __attribute__((noinline)) bool visit_by_distances(const Visit *visit) {
     return distances.fit && visit_whole(visit, base + transfer->offset, distances.bits, &span);
 }
 
-static __attribute__((noinline)) bool visit_by_shape(const Visit *visit) {
+static __attribute__((noinline)) bool visit_by_offsets(const Visit *visit) {
     const WgTransfer *transfer = visit->transfer;
-    const WgShape *shape = transfer->address->shape;
-    WgDistances extent = visit->block->worker->loops->extent(shape, transfer->mask);
+    const WgLaneOffsets *lane_offsets = transfer->address->lane_offsets;
+    WgDistances extent = visit->block->worker->loops->extent(lane_offsets, transfer->mask);
     WgSpan span = {.mask = transfer->mask,
-                   .offsets = shape->offsets,
+                   .offsets = lane_offsets->by_thread,
                    .lowest = extent.lowest,
                    .highest = extent.highest,
-                   .shape = shape};
+                   .lane_offsets = lane_offsets};
     return visit_whole(visit, transfer->address->base + transfer->offset, extent.bits, &span);
 }
 
@@ -227,7 +228,8 @@ static void note_fault(WgFault *fault, uint32_t thread, const Piece *piece, cons
         fault->address = address;
         fault->bytes = (uint32_t)extent->bytes;
         fault->needed = extent->alignment;
-        fault->variable = piece->space == WG_SHARED ? wg_origin_variable(extent->origin) : WG_NO_VARIABLE;
+        fault->variable =
+            piece->space == WG_SHARED ? wg_provenance_variable(extent->provenance) : WG_NO_VARIABLE;
     }
     fault->highest = WG_MAX(fault->highest, address);
 }
@@ -291,21 +293,21 @@ static void visit_next_piece(const Visit *visit, const uint64_t *addresses, WgMa
 static __attribute__((noinline)) void visit_by_thread(const Visit *visit) {
     WgTransfer transfer = *visit->transfer;
     WgValue address = *transfer.address; // a copy, which the visitor cannot overwrite
-    WgOrigin origins[WG_MAX_THREADS];
+    WgProvenance provenances[WG_MAX_THREADS];
     uint64_t addresses[WG_MAX_THREADS];
     WgFault faults[2] = {{.kind = WG_FAULT_MISALIGNED}, {.kind = WG_FAULT_OUT_OF_RANGE}};
     WgMask admitted = {0}, dropped = {0};
     WG_EACH_THREAD (thread, transfer.mask) {
         addresses[thread] = wg_lane(&address, thread) + transfer.offset;
-        origins[thread] = wg_origin(&address, thread);
+        provenances[thread] = wg_provenance(&address, thread);
         WgExtent extent = {transfer.space, transfer.kind,  addresses[thread],
-                           transfer.bytes, transfer.bytes, origins[thread]};
+                           transfer.bytes, transfer.bytes, provenances[thread]};
         Piece piece = find_piece(visit->block, visit->op, extent.space, extent.address, extent.kind);
         wg_mask_add(admit(faults, thread, &piece, &extent) ? &admitted : &dropped, thread);
     }
     tell_fault(visit->block, visit->op, &faults[0]);
     tell_fault(visit->block, visit->op, &faults[1]);
-    address.origins = origins;
+    address.provenances = provenances;
     transfer.address = &address;
     Visit copy = *visit;
     copy.transfer = &transfer;
@@ -320,10 +322,10 @@ void wg_visit_memory(WgBlock *block, const WgOp *op, const WgTransfer *transfer,
                      void *context) {
     const Visit visit = {block, op, transfer, visitor, context};
     unsigned fast_paths = block->worker->program->fast_paths;
-    if (fast_paths & WG_FAST_SHAPES && transfer->address->shape && visit_by_footprint(&visit))
+    if (fast_paths & WG_FAST_LANE_OFFSETS && transfer->address->lane_offsets && visit_by_footprint(&visit))
         return;
     if (!(fast_paths & WG_FAST_VECTORS) ||
-        !(transfer->address->shape ? visit_by_shape(&visit) : visit_by_distances(&visit)))
+        !(transfer->address->lane_offsets ? visit_by_offsets(&visit) : visit_by_distances(&visit)))
         visit_by_thread(&visit);
 }
 

@@ -46,7 +46,7 @@ typedef struct WgSpan {
     uint32_t bytes;
     bool pads_offsets;                 // the inactive lanes of its warps have an active thread's
     const WgFootprint *footprint;      // or NULL
-    const WgShape *shape;              // of the address, or NULL
+    const WgLaneOffsets *lane_offsets; // of the address, or NULL
     WgSpace space;                     // global, local or shared
     WgBlock *owner;                    // of shared memory
     WgStorage *storage;                // NULL in global memory
@@ -79,8 +79,8 @@ static inline WgSharedAccess wg_shared_event(const WgBlock *block, const WgOp *o
         .base = span->base,
         .offsets = span->offsets,
         .pattern = span->footprint ? span->footprint->number : 0,
-        .shape = span->shape ? span->shape->number : 0,
-        .laps = block->laps,
+        .shape = span->lane_offsets ? span->lane_offsets->number : 0,
+        .laps = block->outer_iterations,
         .lowest = span->base + (uint32_t)span->lowest,
         .highest = span->base + (uint32_t)span->highest,
         .variable = variable,
@@ -112,7 +112,7 @@ typedef struct WgExtent {
     WgAccessKind kind;
     uint64_t address, bytes;
     uint32_t alignment;
-    WgOrigin origin;
+    WgProvenance provenance;
 } WgExtent;
 
 typedef struct WgLocation {

@@ -20,8 +20,9 @@ bool wg_local_reserve(WgBlock *block, uint32_t bytes) {
     grown.size = grown.capacity = stride * block->warp_count * WG_WARP_SIZE;
     grown.bytes = restride(block, grown.bytes, stride, 1, 1);
     grown.taints = grown.has_taints ? restride(block, grown.taints, stride, 1, sizeof *grown.taints) : NULL;
-    grown.origins =
-        grown.has_origins ? restride(block, grown.origins, stride, 4, sizeof *grown.origins) : NULL;
+    grown.provenances = grown.has_provenances
+                            ? restride(block, grown.provenances, stride, 4, sizeof *grown.provenances)
+                            : NULL;
     if (block->worker->failed)
         return false;
     block->local = grown;
@@ -29,13 +30,13 @@ bool wg_local_reserve(WgBlock *block, uint32_t bytes) {
     return true;
 }
 
-bool wg_local_start_origins(WgBlock *block) {
+bool wg_local_start_provenances(WgBlock *block) {
     WgStorage *local = &block->local;
-    if (!local->origins)
-        local->origins = wg_block_allocate(block, local->size / 4, sizeof *local->origins);
-    else if (!local->has_origins)
-        memset(local->origins, 0, local->size / 4 * sizeof *local->origins);
-    return local->has_origins = local->origins != NULL;
+    if (!local->provenances)
+        local->provenances = wg_block_allocate(block, local->size / 4, sizeof *local->provenances);
+    else if (!local->has_provenances)
+        memset(local->provenances, 0, local->size / 4 * sizeof *local->provenances);
+    return local->has_provenances = local->provenances != NULL;
 }
 
 void wg_local_copy(WgBlock *block, uint32_t thread, uint32_t to, uint32_t from, uint32_t bytes) {
@@ -47,8 +48,9 @@ void wg_local_copy(WgBlock *block, uint32_t thread, uint32_t to, uint32_t from, 
     memmove(local->bytes + to, local->bytes + from, bytes);
     if (local->has_taints)
         memmove(local->taints + to, local->taints + from, bytes * sizeof *local->taints);
-    if (local->has_origins)
-        memmove(local->origins + to / 4, local->origins + from / 4, bytes / 4 * sizeof *local->origins);
+    if (local->has_provenances)
+        memmove(local->provenances + to / 4, local->provenances + from / 4,
+                bytes / 4 * sizeof *local->provenances);
 }
 
 void wg_local_store(WgBlock *block, uint32_t thread, uint32_t to, const WgValue *value, uint32_t bytes) {
@@ -59,8 +61,8 @@ void wg_local_store(WgBlock *block, uint32_t thread, uint32_t to, const WgValue 
     to += thread * block->local_stride;
     memcpy(local->bytes + to, &bits, bytes);
     wg_store_taint(block, local, to, bytes, wg_taint(value, thread));
-    if (local->has_origins || (value->origin && wg_local_start_origins(block)))
-        local->origins[to / 4] = wg_origin(value, thread);
+    if (local->has_provenances || (value->provenance && wg_local_start_provenances(block)))
+        local->provenances[to / 4] = wg_provenance(value, thread);
 }
 
 uint64_t wg_local_load(const WgBlock *block, uint32_t thread, uint32_t from, uint32_t bytes) {

@@ -50,7 +50,7 @@ bool wg_decode_local_arrays(WgDecoder *decoder) {
     }
     qsort(arrays, count, sizeof *arrays, by_start);
     uint32_t kept = 0,
-             room = WG_AMBIGUOUS_ORIGIN - WG_FIRST_LOCAL_ORIGIN - decoder->program->local_array_count;
+             room = WG_AMBIGUOUS_PROVENANCE - WG_FIRST_LOCAL_PROVENANCE - decoder->program->local_array_count;
     for (uint32_t i = 0; i < count; i++)
         if (!kept || arrays[i].start != arrays[kept - 1].start)
             arrays[kept++] = arrays[i];
@@ -58,25 +58,25 @@ bool wg_decode_local_arrays(WgDecoder *decoder) {
         arrays[i].end = i + 1 < kept ? arrays[i + 1].start : depot->offset + (uint32_t)depot->size;
     routine->local_arrays = arrays;
     routine->local_array_count = WG_MIN(kept, room);
-    routine->first_local_array = WG_FIRST_LOCAL_ORIGIN + decoder->program->local_array_count;
+    routine->first_local_array = WG_FIRST_LOCAL_PROVENANCE + decoder->program->local_array_count;
     routine->depot_offset = depot->offset;
     decoder->program->local_array_count += routine->local_array_count;
     return true;
 }
 
-WgOrigin wg_local_provenance(const WgDecoder *decoder, const WgInstruction *instruction) {
+WgProvenance wg_local_provenance(const WgDecoder *decoder, const WgInstruction *instruction) {
     const WgRoutine *routine = decoder->routine;
     if (!routine->local_array_count || !takes_local_address(instruction))
-        return WG_NO_ORIGIN;
+        return WG_NO_PROVENANCE;
     for (uint32_t i = 0; i < routine->local_array_count; i++)
         if (routine->local_arrays[i].start == routine->depot_offset + instruction->operands[2].value)
-            return (WgOrigin)(routine->first_local_array + i);
-    return WG_NO_ORIGIN;
+            return (WgProvenance)(routine->first_local_array + i);
+    return WG_NO_PROVENANCE;
 }
 
 // Where an array lies in the threads' stacks. In a recursion it has a place in each frame, and the one
 // nearest to `address` counts. Empty when there is no such array, or its function has returned.
-static WgLocalArray place_array(const WgBlock *block, WgOrigin provenance, int64_t address) {
+static WgLocalArray place_array(const WgBlock *block, WgProvenance provenance, int64_t address) {
     WgLocalArray nearest = {0};
     int64_t least = INT64_MAX;
     for (const WgFrame *frame = block->frame; frame; frame = frame->caller) {
@@ -99,15 +99,15 @@ static bool stays_inside(WgLocalArray array, uint32_t lowest, uint32_t highest, 
 }
 
 void wg_check_local_span(WgBlock *block, const WgOp *op, const WgTransfer *transfer, const WgSpan *span) {
-    WgOrigin provenance = transfer->address->origin;
+    WgProvenance provenance = transfer->address->provenance;
     uint32_t lowest = span->base + (uint32_t)span->lowest, highest = span->base + (uint32_t)span->highest;
-    if (provenance != WG_MIXED_ORIGIN &&
+    if (provenance != WG_MIXED_PROVENANCE &&
         stays_inside(place_array(block, provenance, lowest), lowest, highest, span->bytes))
         return;
     WgFault fault = {.kind = WG_FAULT_LOCAL_OVERRUN, .space = WG_LOCAL, .access = transfer->kind};
     WG_EACH_THREAD (thread, span->mask) {
         uint32_t address = wg_span_address(span, thread);
-        WgLocalArray array = place_array(block, wg_origin(transfer->address, thread), address);
+        WgLocalArray array = place_array(block, wg_provenance(transfer->address, thread), address);
         if (stays_inside(array, address, address, span->bytes) || fault.count++)
             continue;
         fault.thread = thread;
@@ -135,11 +135,11 @@ void wg_store_pointers(WgBlock *block, const WgMove *move, const WgSpan *span) {
     WgStoredPointers *pointers = &block->pointers;
     for (uint32_t i = 0; i < move->count; i++) {
         const WgValue *value = &block->values[move->slots[i]];
-        if (!value->origin && !may_hold_pointers(pointers, span))
+        if (!value->provenance && !may_hold_pointers(pointers, span))
             continue;
         WG_EACH_THREAD (thread, span->mask) {
             uintptr_t cell = (uintptr_t)wg_span_bytes(span, thread) + move->elements[i].offset;
-            uint64_t bits = wg_lane(value, thread), provenance = wg_origin(value, thread);
+            uint64_t bits = wg_lane(value, thread), provenance = wg_provenance(value, thread);
             uint64_t entry = provenance && !(bits >> POINTER_BITS) ? provenance << POINTER_BITS | bits : 0;
             if (!entry && !wg_map_get(&pointers->cells, &cell, sizeof cell))
                 continue;
@@ -154,16 +154,16 @@ void wg_store_pointers(WgBlock *block, const WgMove *move, const WgSpan *span) {
 void wg_load_pointers(WgBlock *block, const WgMove *move, const WgSpan *span) {
     if (!may_hold_pointers(&block->pointers, span) || !wg_mask_equal(span->mask, block->mask))
         return;
-    WgOrigin provenances[WG_MAX_THREADS];
+    WgProvenance provenances[WG_MAX_THREADS];
     for (uint32_t i = 0; i < move->count; i++) {
         WgValue *value = &block->values[move->slots[i]];
         WG_EACH_THREAD (thread, span->mask) {
             uintptr_t cell = (uintptr_t)wg_span_bytes(span, thread) + move->elements[i].offset;
             uint64_t entry = (uintptr_t)wg_map_get(&block->pointers.cells, &cell, sizeof cell);
             bool is_current = (entry & wg_low_bits(POINTER_BITS)) == wg_lane(value, thread);
-            provenances[thread] = is_current ? (WgOrigin)(entry >> POINTER_BITS) : WG_NO_ORIGIN;
+            provenances[thread] = is_current ? (WgProvenance)(entry >> POINTER_BITS) : WG_NO_PROVENANCE;
         }
-        wg_set_origins(block, value, provenances);
+        wg_set_provenances(block, value, provenances);
     }
 }
 

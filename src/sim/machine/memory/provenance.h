@@ -10,7 +10,7 @@
 // Lists the local arrays of the decoder's function. False, with the error set, when memory runs out.
 bool wg_decode_local_arrays(WgDecoder *decoder);
 // The provenance of the local array whose address the instruction takes, or none.
-WgOrigin wg_local_provenance(const WgDecoder *decoder, const WgInstruction *instruction);
+WgProvenance wg_local_provenance(const WgDecoder *decoder, const WgInstruction *instruction);
 
 // Tells of the threads of a span in local memory that leave the array from which their address derives.
 void wg_check_local_span(WgBlock *block, const WgOp *op, const WgTransfer *transfer, const WgSpan *span);

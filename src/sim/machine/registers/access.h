@@ -1,17 +1,17 @@
 // Reading and writing registers. A write must leave alone what waiting threads still need, but nothing else:
-// a slot that is dead for all of them is written whole, which keeps its shape.
+// a slot that is dead for all of them is written whole, which keeps its lane offsets.
 #pragma once
 
 #include "sim/machine/block.h"
 
-static inline bool wg_is_kept(const WgBlock *block, const WgValue *value) {
-    return block->kept[value->slot / 64] >> value->slot % 64 & 1;
+static inline bool wg_is_live_in_others(const WgBlock *block, const WgValue *value) {
+    return block->live_in_others[value->slot / 64] >> value->slot % 64 & 1;
 }
 
 // Makes `lanes` hold the value in these warps.
 void wg_fill_warps(const WgBlock *block, WgValue *value, uint32_t warps);
 static inline void wg_fill(const WgBlock *block, WgValue *value, uint32_t warps) {
-    if (value->shape && (warps & ~value->filled))
+    if (value->lane_offsets && (warps & ~value->filled))
         wg_fill_warps(block, value, warps & ~value->filled);
 }
 
@@ -24,24 +24,24 @@ static inline const uint32_t *wg_read_warp(const WgBlock *block, WgValue *value,
     return wg_read_warps(block, value, (WgWarpRun){warp, 1}, 4).lanes;
 }
 
-// Sets the origin of the threads of block->mask.
-void wg_mix_origin(WgBlock *block, WgValue *value, WgOrigin origin);
-static inline void wg_set_origin(WgBlock *block, WgValue *value, WgOrigin origin) {
-    if (value->origin == origin)
+// Sets the provenance of the threads of block->mask.
+void wg_mix_provenance(WgBlock *block, WgValue *value, WgProvenance provenance);
+static inline void wg_set_provenance(WgBlock *block, WgValue *value, WgProvenance provenance) {
+    if (value->provenance == provenance)
         return;
-    if (wg_is_kept(block, value))
-        wg_mix_origin(block, value, origin);
+    if (wg_is_live_in_others(block, value))
+        wg_mix_provenance(block, value, provenance);
     else
-        value->origin = origin;
+        value->provenance = provenance;
 }
-// The same with one origin for each thread.
-void wg_set_origins(WgBlock *block, WgValue *value, const WgOrigin *origins);
+// The same with one provenance for each thread.
+void wg_set_provenances(WgBlock *block, WgValue *value, const WgProvenance *provenances);
 
-// As wg_open, but leaves the origin to the caller.
+// As wg_open, but leaves the provenance to the caller.
 static inline void *wg_open_lanes(const WgBlock *block, WgValue *value) {
-    if (value->shape && wg_is_kept(block, value))
+    if (value->lane_offsets && wg_is_live_in_others(block, value))
         wg_fill(block, value, block->live.warps);
-    value->shape = NULL;
+    value->lane_offsets = NULL;
     return value->lanes;
 }
 
@@ -49,26 +49,27 @@ static inline void *wg_open_lanes(const WgBlock *block, WgValue *value) {
 // and no other. The old value is lost to those threads, so read the inputs first, or wg_fill one that is also
 // the result.
 static inline void *wg_open(WgBlock *block, WgValue *value) {
-    wg_set_origin(block, value, WG_NO_ORIGIN);
+    wg_set_provenance(block, value, WG_NO_PROVENANCE);
     return wg_open_lanes(block, value);
 }
 
-// Writes `base + shape` for the threads of block->mask, and leaves the origin to the caller.
-void wg_blend_shape(const WgBlock *block, WgValue *value, const WgShape *shape, uint64_t base);
-static inline void wg_write_shape(const WgBlock *block, WgValue *value, const WgShape *shape, uint64_t base) {
-    if (value->shape == shape && value->base == base)
+// Writes `base + lane_offsets` for the threads of block->mask, and leaves the provenance to the caller.
+void wg_blend_offsets(const WgBlock *block, WgValue *value, const WgLaneOffsets *lane_offsets, uint64_t base);
+static inline void wg_write_offsets(const WgBlock *block, WgValue *value, const WgLaneOffsets *lane_offsets,
+                                    uint64_t base) {
+    if (value->lane_offsets == lane_offsets && value->base == base)
         return;
-    if (wg_is_kept(block, value)) {
-        wg_blend_shape(block, value, shape, base);
+    if (wg_is_live_in_others(block, value)) {
+        wg_blend_offsets(block, value, lane_offsets, base);
         return;
     }
-    value->shape = shape;
+    value->lane_offsets = lane_offsets;
     value->base = base;
     value->filled = 0;
     value->splat_size = 0;
 }
 
 static inline void wg_write_uniform(WgBlock *block, WgValue *value, uint64_t bits) {
-    wg_set_origin(block, value, WG_NO_ORIGIN);
-    wg_write_shape(block, value, &wg_uniform, bits);
+    wg_set_provenance(block, value, WG_NO_PROVENANCE);
+    wg_write_offsets(block, value, &wg_uniform, bits);
 }

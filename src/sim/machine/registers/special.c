@@ -4,7 +4,7 @@
 #include "sim/machine/grid.h"
 
 typedef enum Special {
-    // These vary by thread, and index the worker's `thread_shapes`.
+    // These vary by thread, and index the worker's `thread_offsets`.
     TID_X,
     TID_Y,
     TID_Z,
@@ -124,7 +124,7 @@ bool wg_special_ticks(const WgBinding *binding) {
     return binding->kind == WG_BIND_SPECIAL && binding->value >= CLOCK;
 }
 
-bool wg_special_is_steady(const WgBinding *binding) {
+bool wg_special_is_launch_invariant(const WgBinding *binding) {
     return binding->value < CTAID || (binding->value >= NCTAID && binding->value < CLUSTERID);
 }
 
@@ -148,17 +148,17 @@ static void read_by_thread(WgBlock *block, Special special, WgValue *value) {
     WgWorker *worker = block->worker;
     WgDim3 size = worker->launch->block;
     value->base = thread_value(special, size, 0);
-    value->shape = worker->thread_shapes[special];
-    if (value->shape)
+    value->lane_offsets = worker->thread_offsets[special];
+    if (value->lane_offsets)
         return;
-    // Lanes past the last thread repeat it, which keeps the shape's range tight.
+    // Lanes past the last thread repeat it, which keeps the offsets' range tight.
     uint32_t *lanes = value->lanes, offsets[WG_MAX_THREADS];
-    for (uint32_t thread = 0; thread < worker->shapes.lane_count; thread++) {
+    for (uint32_t thread = 0; thread < worker->pool.lane_count; thread++) {
         lanes[thread] = thread_value(special, size, WG_MIN(thread, block->thread_count - 1));
         offsets[thread] = lanes[thread] - (uint32_t)value->base;
     }
-    if (worker->program->fast_paths & WG_FAST_SHAPES)
-        value->shape = worker->thread_shapes[special] = wg_shape_intern(&worker->shapes, offsets);
+    if (worker->program->fast_paths & WG_FAST_LANE_OFFSETS)
+        value->lane_offsets = worker->thread_offsets[special] = wg_intern_offsets(&worker->pool, offsets);
 }
 
 static uint32_t axis_value(const WgBlock *block, Special special) {
@@ -214,6 +214,6 @@ void wg_special_read(WgBlock *block, const WgBinding *binding, WgValue *value) {
         return;
     }
     uint64_t bits = special < ZERO ? axis_value(block, special) : scalar_value(block, special);
-    value->shape = &wg_uniform;
+    value->lane_offsets = &wg_uniform;
     value->base = binding->slot_class == WG_SLOT_WIDE ? bits : (uint32_t)bits;
 }

@@ -22,7 +22,7 @@ static inline WgExtent wg_operand_extent(const WgBlock *block, const WgOp *op, u
                       .kind = kind,
                       .address =
                           space == WG_SHARED || space == WG_SHARED_CLUSTER ? (uint32_t)address : address,
-                      .origin = wg_origin(base, thread)};
+                      .provenance = wg_provenance(base, thread)};
 }
 
 // Moves the threads in which `value` is the same as in the first from `left` to `alike`. Gives the first.

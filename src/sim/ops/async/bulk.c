@@ -36,7 +36,7 @@ void wg_open_delivery(WgDelivery *delivery, WgBlock *block, const WgOp *op, uint
     WgExtent extent = receiver_extent(block, op, WG_BULK_TARGET, thread, rank);
     extent.bytes = bytes;
     extent.alignment = alignment;
-    delivery->variable = wg_origin_variable(extent.origin);
+    delivery->variable = wg_provenance_variable(extent.provenance);
     delivery->location = wg_locate(block, op, thread, extent);
     if (!delivery->location.memory)
         excuse_readers(block, extent);
@@ -74,12 +74,12 @@ void wg_deliver_run(const WgDelivery *delivery, uint32_t address, uint32_t bytes
 
 void wg_tell_source(WgBlock *block, const WgOp *op, uint32_t thread, uint32_t address, uint32_t bytes,
                     const WgMbarrier *mbarrier) {
-    WgOrigin origin = wg_origin(wg_operand(block, op, WG_BULK_SOURCE, 0), thread);
+    WgProvenance provenance = wg_provenance(wg_operand(block, op, WG_BULK_SOURCE, 0), thread);
     WgRangeAccess access = {.target = block->rank,
                             .kind = WG_READ,
                             .address = address,
                             .bytes = bytes,
-                            .variable = wg_origin_variable(origin)};
+                            .variable = wg_provenance_variable(provenance)};
     tell_run(block, op, thread, access, mbarrier);
 }
 
@@ -92,7 +92,7 @@ void wg_refuse_copy(WgBlock *block, const WgOp *op, uint32_t thread, WgOutcome o
     fault.space = WG_SHARED;
     fault.access = shared.kind;
     fault.address = shared.address & OFFSET_MASK;
-    fault.variable = wg_origin_variable(shared.origin);
+    fault.variable = wg_provenance_variable(shared.provenance);
     wg_block_outcome(block, op, outcome);
     wg_block_fault(block, op, fault);
     wg_abandon_copy(block, op, thread, fault.bytes);

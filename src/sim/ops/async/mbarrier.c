@@ -33,7 +33,7 @@ static bool may_be_remote(const WgInstruction *instruction) {
 bool wg_mbarrier_locate(WgMbarrier *mbarrier, WgBlock *block, const WgOp *op, uint32_t thread,
                         WgExtent extent) {
     extent.bytes = extent.alignment = sizeof mbarrier->state;
-    *mbarrier = (WgMbarrier){block, op, thread, .variable = wg_origin_variable(extent.origin)};
+    *mbarrier = (WgMbarrier){block, op, thread, .variable = wg_provenance_variable(extent.provenance)};
     WgSpace space = extent.space == WG_GENERIC ? wg_space_of(extent.address) : extent.space;
     if (space != WG_SHARED && space != WG_SHARED_CLUSTER) {
         report(mbarrier, space, extent.address, "an mbarrier must lie in shared memory");

@@ -82,7 +82,7 @@ static void check_period(const TensorCopy *copy, unsigned operand, uint32_t star
     uint32_t period = 8 * wg_swizzle_span(copy->box.map.swizzle);
     if (start % period == 0)
         return;
-    WgOrigin origin = wg_origin(wg_operand(copy->block, copy->op, operand, 0), copy->thread);
+    WgProvenance provenance = wg_provenance(wg_operand(copy->block, copy->op, operand, 0), copy->thread);
     wg_block_fault(copy->block, copy->op,
                    (WgFault){.kind = WG_FAULT_SWIZZLE_PERIOD,
                              .thread = copy->thread,
@@ -92,7 +92,7 @@ static void check_period(const TensorCopy *copy, unsigned operand, uint32_t star
                              .address = start,
                              .bytes = WG_CHUNK_BYTES,
                              .needed = period,
-                             .variable = wg_origin_variable(origin)});
+                             .variable = wg_provenance_variable(provenance)});
 }
 
 static void deliver_box(TensorCopy *copy, const WgDelivery *delivery) {

@@ -57,7 +57,7 @@ bool wg_decode_tensor_map(WgDecoder *decoder, WgOp *op) {
     const WgInstruction *instruction = op->instruction;
     if (wg_instruction_is(instruction, "tensormap.cp_fenceproxy")) {
         op->handler = run_publish;
-        op->meets = 1;
+        op->collective_warps = 1;
         return true;
     }
     Replacement *replacement = wg_decode_detail(decoder, op, sizeof *replacement);

@@ -53,13 +53,13 @@ static void open_barrier(WgBlock *block, uint32_t number) {
         const BarrierOp *decoded = group.frame->routine->ops[group.pc].detail;
         if (decoded->reduction) {
             block->mask = &group.mask;
-            block->kept = block->worker->all_slots;
+            block->live_in_others = block->worker->all_slots;
             write_votes(block, decoded, group.frame->values, barrier);
             block->mask = &block->running;
-            block->kept = block->kept_by_others;
+            block->live_in_others = block->live_in_suspended;
         }
         wg_mask_join(&passed, &group.mask);
-        wg_park(block, &group.mask, group.frame, group.pc + 1, WG_READY, 0);
+        wg_suspend(block, &group.mask, group.frame, group.pc + 1, WG_READY, 0);
     }
     wg_block_sync(block, (WgSync){.kind = WG_SYNC_BARRIER_PASS,
                                   .mask = &passed,
@@ -161,11 +161,11 @@ static void arrive(WgBlock *block, const WgOp *op, uint32_t number, uint32_t cou
     if (decoded->reduction)
         count_votes(block, op, &arriving, barrier);
     wg_mask_remove(&block->running, &arriving);
-    wg_park_here(block, &block->running, block->pc - 1, WG_READY);
+    wg_suspend_here(block, &block->running, block->pc - 1, WG_READY);
     if (decoded->waits)
-        wg_park(block, &arriving, block->frame, block->pc - 1, WG_AT_BARRIER, number);
+        wg_suspend(block, &arriving, block->frame, block->pc - 1, WG_AT_BARRIER, number);
     else
-        wg_park_here(block, &arriving, block->pc, WG_READY);
+        wg_suspend_here(block, &arriving, block->pc, WG_READY);
     wg_stop_running(block);
     if (is_complete(block, barrier))
         open_barrier(block, number);

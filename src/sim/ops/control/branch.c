@@ -10,9 +10,9 @@ static bool has_polled_enough(WgBlock *block) {
     return --block->poll_fuel % (block->cluster->contended ? CONTENDED_POLLS_A_TURN : POLLS_A_TURN) == 0;
 }
 
-void wg_count_lap(WgBlock *block) {
+void wg_count_outer_iteration(WgBlock *block) {
     WG_EACH_BIT (warp, block->running.warps)
-        block->laps[warp]++;
+        block->outer_iterations[warp]++;
 }
 
 // The running threads go round a loop, or yield so that those they wait for can run.
@@ -20,12 +20,12 @@ static void loop_back(WgBlock *block, const WgOp *op, uint32_t target) {
     WgLoopKind loop = op->step->loop;
     block->pc = target;
     block->clock += CYCLES_A_LOOP;
-    if (op->ends_lap)
-        wg_count_lap(block);
+    if (op->ends_outer_iteration)
+        wg_count_outer_iteration(block);
     block->cluster->global_polls += op->polls;
     block->cluster->looped |= loop != WG_LOOP_WAITS;
     if (wg_burn_fuel(block) || loop == WG_LOOP_WAITS || (loop == WG_LOOP_POLLS && has_polled_enough(block))) {
-        wg_park_here(block, &block->running, target, WG_YIELDED);
+        wg_suspend_here(block, &block->running, target, WG_YIELDED);
         wg_stop_running(block);
     }
 }
@@ -60,7 +60,7 @@ static void run_branch(WgBlock *block, const WgOp *op) {
     }
     if (later.warps & block->running.warps && block->observer)
         block->observer->divergence(block->observer, op->instruction);
-    wg_park_here(block, &later, backward ? block->pc : target, WG_READY);
+    wg_suspend_here(block, &later, backward ? block->pc : target, WG_READY);
     if (backward)
         loop_back(block, op, target);
 }
@@ -94,8 +94,8 @@ void wg_run_exit(WgBlock *block, const WgOp *op) {
     if (others_go_on) {
         wg_barriers_after_exit(block);
         wg_cluster_barrier_advance(block->cluster);
-        wg_hold_warp_meetings(block, warps);
-        wg_wake(block, WG_AT_MEETING);
+        wg_complete_warp_syncs(block, warps);
+        wg_wake(block, WG_AT_COLLECTIVE);
     }
 }
 
@@ -132,7 +132,7 @@ bool wg_decode_control(WgDecoder *decoder, WgOp *op) {
     if (!instruction || wg_instruction_is(instruction, "bra")) {
         op->out = op->step->targets[0];
         const WgStep *target = &decoder->routine->flow.steps[op->out];
-        op->ends_lap = holds_a_loop(target, op->step);
+        op->ends_outer_iteration = holds_a_loop(target, op->step);
         op->polls = op->step->loop == WG_LOOP_WAITS && may_load_global(target, op->step);
         decoder->program->polls |= op->polls;
         op->run = op->handler = instruction && instruction->guard ? run_branch : run_jump;

@@ -28,7 +28,7 @@ void wg_set_call_result(WgBlock *block, const WgOp *op, const uint64_t *results)
     if (!variable)
         wg_open(block, value);
     WG_EACH_THREAD (thread, block->mask) {
-        WgValue result = {.shape = &wg_uniform, .base = results[thread], .slot_class = WG_SLOT_WIDE};
+        WgValue result = {.lane_offsets = &wg_uniform, .base = results[thread], .slot_class = WG_SLOT_WIDE};
         if (variable)
             wg_local_store(block, thread, block->frame->local_start + variable->offset, &result,
                            WG_MIN(variable->size, 8));
@@ -62,8 +62,8 @@ static void enter(WgBlock *block, const WgOp *op, const WgRoutine *routine) {
         return;
     }
     pass_arguments(block, op, frame);
-    wg_count_lap(block);
-    wg_park(block, &block->running, frame, 0, wg_burn_fuel(block) ? WG_YIELDED : WG_READY, 0);
+    wg_count_outer_iteration(block);
+    wg_suspend(block, &block->running, frame, 0, wg_burn_fuel(block) ? WG_YIELDED : WG_READY, 0);
     wg_stop_running(block);
 }
 
@@ -82,10 +82,10 @@ static void run_indirect_call(WgBlock *block, const WgOp *op) {
     enter(block, op, valid ? routine : NULL);
 }
 
-// The caller's other threads may need any of its registers, so every slot counts as kept.
+// The caller's other threads may need any of its registers, so every slot counts as live in other threads.
 static void return_in_register(WgBlock *block, const WgOp *op, WgValue *value, uint32_t from,
                                uint32_t bytes) {
-    block->kept = block->worker->all_slots;
+    block->live_in_others = block->worker->all_slots;
     wg_open(block, value);
     WG_EACH_THREAD (thread, block->mask) {
         wg_set_lane(value, thread, wg_local_load(block, thread, from, bytes));
@@ -93,7 +93,7 @@ static void return_in_register(WgBlock *block, const WgOp *op, WgValue *value, u
             block, value, thread,
             wg_load_taint(block, op, thread, &block->local, thread * block->local_stride + from, bytes));
     }
-    block->kept = block->kept_by_others;
+    block->live_in_others = block->live_in_suspended;
 }
 
 void wg_run_return(WgBlock *block, const WgOp *op) {
@@ -111,7 +111,7 @@ void wg_run_return(WgBlock *block, const WgOp *op) {
                 wg_local_copy(block, thread, caller->local_start + receiver->offset, from,
                               WG_MIN(receiver->size, result->size));
     }
-    wg_park(block, &block->running, caller, frame->call_pc + 1, WG_READY, 0);
+    wg_suspend(block, &block->running, caller, frame->call_pc + 1, WG_READY, 0);
     wg_frame_leave(block, frame, wg_mask_count(&block->running));
     wg_stop_running(block);
 }

@@ -4,7 +4,7 @@
 #include "sim/machine/op.h"
 
 // Ends the running threads.
-void wg_count_lap(WgBlock *block); // for the running warps
+void wg_count_outer_iteration(WgBlock *block); // for the running warps
 void wg_run_exit(WgBlock *block, const WgOp *op);
 void wg_run_return(WgBlock *block, const WgOp *op);
 bool wg_decode_call(WgDecoder *decoder, WgOp *op);
@@ -25,7 +25,7 @@ void wg_check_whole_warps(WgBlock *block, const WgOp *op);
 // Threads have ended, so whoever waited for them looks again.
 void wg_barriers_after_exit(WgBlock *block);
 // Lets go the lanes of these warps that have met all whom they wait for.
-void wg_hold_warp_meetings(WgBlock *block, uint32_t warps);
+void wg_complete_warp_syncs(WgBlock *block, uint32_t warps);
 // Ends the phase of the cluster's barrier if every live thread has arrived.
 void wg_cluster_barrier_advance(WgCluster *cluster);
 // For when nothing else can move: opens a barrier with a count that lacks only warps that have ended.

@@ -47,7 +47,7 @@ static void run_cluster_wait(WgBlock *block, const WgOp *op) {
     wg_mask_remove(&early, &block->cluster_released);
     wg_mask_remove(&block->running, &early);
     wg_mask_remove(&block->cluster_released, &block->running);
-    wg_park_here(block, &early, block->pc - 1, WG_AT_CLUSTER_BARRIER);
+    wg_suspend_here(block, &early, block->pc - 1, WG_AT_CLUSTER_BARRIER);
     if (block->running.warps)
         tell_sync(block, op);
     else

@@ -10,12 +10,12 @@
 typedef struct Party {
     const WgOp *at;
     const WgWarpOp *op;
-    WgValue inputs[WG_WARP_INPUTS]; // copies, which keep their shapes when the results are opened
+    WgValue inputs[WG_WARP_INPUTS]; // copies, which keep their lane offsets when the results are opened
     WgValue *result, *truth;
 } Party;
 
 static WgValue constant(uint32_t bits) {
-    return (WgValue){.shape = &wg_uniform, .base = bits, .slot_class = WG_SLOT_NARROW};
+    return (WgValue){.lane_offsets = &wg_uniform, .base = bits, .slot_class = WG_SLOT_NARROW};
 }
 
 // Opens the results for block->mask.
@@ -82,7 +82,7 @@ static void collect(WgBlock *block, const Party *party, uint32_t warp, uint32_t 
 }
 
 // Tells of each set of lanes that has met, with those that it names and have ended.
-static void tell_meetings(WgBlock *block, const WgOp *op, WgMask left, const WgValue *members) {
+static void tell_warp_syncs(WgBlock *block, const WgOp *op, WgMask left, const WgValue *members) {
     while (left.warps) {
         WgMask met = {0};
         WG_EACH_BIT (warp, left.warps) {
@@ -105,7 +105,7 @@ static const WgOp *op_of(const WgGroup *group) {
 }
 
 // The waiting lanes of a warp that can now meet, and whom they name; 0 if there are none.
-static uint32_t find_meeting(const WgBlock *block, uint32_t warp, uint32_t *named) {
+static uint32_t find_complete_sync(const WgBlock *block, uint32_t warp, uint32_t *named) {
     uint32_t waiting = 0, members[WG_WARP_SIZE] = {0}, live = block->live.lanes[warp];
     WgCollective kinds[WG_WARP_SIZE] = {0};
     for (size_t i = 0; i < block->groups.count; i++) {
@@ -129,12 +129,12 @@ static uint32_t find_meeting(const WgBlock *block, uint32_t warp, uint32_t *name
     return 0;
 }
 
-static void hold_meeting(WgBlock *block, uint32_t warp, uint32_t lanes, uint32_t named) {
+static void complete_warp_sync(WgBlock *block, uint32_t warp, uint32_t lanes, uint32_t named) {
     WgGroup groups[WG_WARP_SIZE];
     Party parties[WG_WARP_SIZE];
     WgExchange exchange = {.lanes = lanes, .tainted = block->tainted};
     uint32_t count = 0;
-    block->kept = block->worker->all_slots;
+    block->live_in_others = block->worker->all_slots;
     for (size_t i = block->groups.count; i--;) {
         WgGroup *waiting = &block->groups.items[i];
         if (!(waiting_lanes(waiting, warp) & lanes))
@@ -151,28 +151,28 @@ static void hold_meeting(WgBlock *block, uint32_t warp, uint32_t lanes, uint32_t
         exchange.kind = parties[count++].op->kind;
     }
     block->mask = &block->running;
-    block->kept = block->kept_by_others;
+    block->live_in_others = block->live_in_suspended;
     if (exchange.kind != WG_WARP_SYNC)
         wg_exchange(&exchange);
     WgMask met = {0};
     for (uint32_t i = 0; i < count; i++) {
-        wg_park(block, &groups[i].mask, groups[i].frame, groups[i].pc + 1, WG_READY, 0);
+        wg_suspend(block, &groups[i].mask, groups[i].frame, groups[i].pc + 1, WG_READY, 0);
         collect(block, &parties[i], warp, groups[i].mask.lanes[warp], &exchange);
         wg_mask_join(&met, &groups[i].mask);
     }
     WgValue members = constant(named);
     if (count && exchange.kind == WG_WARP_SYNC)
-        tell_meetings(block, op_of(groups), met, &members);
+        tell_warp_syncs(block, op_of(groups), met, &members);
     wg_reschedule(block);
 }
 
-void wg_hold_warp_meetings(WgBlock *block, uint32_t warps) {
+void wg_complete_warp_syncs(WgBlock *block, uint32_t warps) {
     bool any_waits = false;
     for (size_t i = 0; warps && i < block->groups.count; i++)
         any_waits |= block->groups.items[i].state == WG_AT_WARP_SYNC;
     WG_EACH_BIT (warp, any_waits ? warps : 0)
-        for (uint32_t named, lanes; (lanes = find_meeting(block, warp, &named));)
-            hold_meeting(block, warp, lanes, named);
+        for (uint32_t named, lanes; (lanes = find_complete_sync(block, warp, &named));)
+            complete_warp_sync(block, warp, lanes, named);
 }
 
 // Tells of running threads that name one another, but do not pass the same mask.
@@ -200,9 +200,9 @@ static void check_masks_agree(WgBlock *block, const WgOp *op, const WgValue *mem
         wg_block_fault(block, op, fault);
 }
 
-// Parks the running threads that must wait, and gives their warps. Tells of those that do not name
+// Suspends the running threads that must wait, and gives their warps. Tells of those that do not name
 // themselves.
-static uint32_t park_early(WgBlock *block, const WgOp *op) {
+static uint32_t suspend_early(WgBlock *block, const WgOp *op) {
     const WgWarpOp *decoded = op->detail;
     const WgValue *members = &block->values[decoded->inputs[WG_MEMBERS]];
     wg_check_use(block, op, WG_USE_BRANCH, members, UINT32_MAX, block->mask);
@@ -233,7 +233,7 @@ static uint32_t park_early(WgBlock *block, const WgOp *op) {
     if (fault.count)
         wg_block_fault(block, op, fault);
     wg_mask_remove(&block->running, &early);
-    wg_park_here(block, &early, block->pc - 1, WG_AT_WARP_SYNC);
+    wg_suspend_here(block, &early, block->pc - 1, WG_AT_WARP_SYNC);
     return early.warps;
 }
 
@@ -255,21 +255,21 @@ static void exchange_running(WgBlock *block, const WgOp *op) {
 // The old forms, which name no members, take whoever is there.
 static void run_collective(WgBlock *block, const WgOp *op) {
     const WgWarpOp *decoded = op->detail;
-    uint32_t early = decoded->inputs[WG_MEMBERS] == WG_NO_SLOT ? 0 : park_early(block, op);
+    uint32_t early = decoded->inputs[WG_MEMBERS] == WG_NO_SLOT ? 0 : suspend_early(block, op);
     if (!block->running.warps)
         wg_stop_running(block);
     else if (decoded->kind == WG_WARP_SYNC && block->observer)
-        tell_meetings(block, op, block->running, &block->values[decoded->inputs[WG_MEMBERS]]);
+        tell_warp_syncs(block, op, block->running, &block->values[decoded->inputs[WG_MEMBERS]]);
     else if (decoded->kind != WG_WARP_SYNC && !wg_exchange_warps(block, decoded))
         exchange_running(block, op);
-    wg_hold_warp_meetings(block, early);
+    wg_complete_warp_syncs(block, early);
 }
 
 // Only wgmma's fence, commit and wait may do without lanes that have exited.
 static bool needs_every_lane(const WgOp *op) {
     const WgOpcode *opcode = op->instruction->opcode;
     return opcode->family == WG_FAMILY_MATRIX &&
-           (op->meets > 1 || strncmp(opcode->name, "wgmma", strlen("wgmma")) != 0);
+           (op->collective_warps > 1 || strncmp(opcode->name, "wgmma", strlen("wgmma")) != 0);
 }
 
 void wg_check_whole_warps(WgBlock *block, const WgOp *op) {
@@ -279,9 +279,9 @@ void wg_check_whole_warps(WgBlock *block, const WgOp *op) {
         wg_split_by(block, &block->values[op->guard], op->guard_negated, mask, &passing, &failing);
         mask = &passing;
     }
-    WgFault fault = {.kind = WG_FAULT_PARTIAL_WARP, .needed = op->meets * WG_WARP_SIZE};
+    WgFault fault = {.kind = WG_FAULT_PARTIAL_WARP, .needed = op->collective_warps * WG_WARP_SIZE};
     WG_EACH_BIT (warp, mask->warps) {
-        uint32_t other = warp & -(uint32_t)op->meets, end = other + op->meets;
+        uint32_t other = warp & -(uint32_t)op->collective_warps, end = other + op->collective_warps;
         while (other < end && mask->lanes[other] == UINT32_MAX)
             other++;
         if (other < end && !fault.count++) {

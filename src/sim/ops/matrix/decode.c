@@ -42,7 +42,7 @@ bool wg_decode_fragment(WgDecoder *decoder, const WgOp *op, unsigned operand, un
 
 bool wg_decode_matrix(WgDecoder *decoder, WgOp *op) {
     const WgInstruction *instruction = op->instruction;
-    op->meets = 1;
+    op->collective_warps = 1;
     if (wg_instruction_is(instruction, "mma"))
         return wg_decode_product(decoder, op, WG_MMA);
     if (wg_instruction_is(instruction, "wmma.mma"))

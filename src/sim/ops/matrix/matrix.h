@@ -28,7 +28,7 @@ static inline void wg_open_fragment(WgBlock *block, WgSlots registers) {
 
 static inline const void *wg_warp_lanes(const WgBlock *block, uint32_t slot, uint32_t warp, unsigned bytes) {
     WgValue *value = &block->values[slot];
-    if (!value->shape)
+    if (!value->lane_offsets)
         return (const uint8_t *)value->lanes + warp * WG_WARP_SIZE * bytes;
     return wg_read_warps(block, value, (WgWarpRun){warp, 1}, bytes).lanes;
 }

@@ -56,9 +56,10 @@ static void load_factor(WgBlock *block, const WgOp *op, const Factor *factor, co
         wg_check_use(block, op, WG_USE_ADDRESS, descriptor, UINT64_MAX, threads);
     uint32_t thread = wg_mask_first(threads), end, count = factor->lines / 8 * factor->across;
     uint32_t start = find_rows(factor, wg_descriptor(wg_lane(descriptor, thread)), pieces, &end);
-    WgOrigin origin = wg_origin(descriptor, thread);
-    WgLocation location = wg_locate(
-        block, op, thread, (WgExtent){WG_SHARED, WG_READ, start, end - start, WG_PIECE_ROW_BYTES, origin});
+    WgProvenance provenance = wg_provenance(descriptor, thread);
+    WgLocation location =
+        wg_locate(block, op, thread,
+                  (WgExtent){WG_SHARED, WG_READ, start, end - start, WG_PIECE_ROW_BYTES, provenance});
     pieces->is_defined = true;
     for (unsigned piece = 0; piece < count; piece++)
         pieces->registers[piece] = pieces->bytes[piece];
@@ -85,7 +86,7 @@ static void load_factor(WgBlock *block, const WgOp *op, const Factor *factor, co
                             .mask = threads,
                             .kind = WG_READ,
                             .async = WG_ASYNC_MMA,
-                            .variable = wg_origin_variable(origin)};
+                            .variable = wg_provenance_variable(provenance)};
     for (; wg_chunks_take(&chunks, &access.address, &access.bytes); access.bytes_before += access.bytes)
         wg_tell_range(block, op, access);
 }
@@ -204,6 +205,6 @@ bool wg_decode_wgmma(WgDecoder *decoder, WgOp *op) {
     wgmma->adds_d = op->operands[scale].slots[0];
     op->handler = run_wgmma;
     op->keeps_taints = true;
-    op->meets = WARPS;
+    op->collective_warps = WARPS;
     return true;
 }

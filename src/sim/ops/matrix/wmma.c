@@ -9,24 +9,26 @@ static int64_t distance(WgTilePlace place, int64_t stride) {
     return place.line * stride + place.byte;
 }
 
-// The shape of the lanes' addresses when the tiles' addresses have one. NULL if offsets would not fit.
-static const WgShape *lane_shape(WgBlock *block, const WgOp *op, const WgShape *tiles, int64_t stride) {
+// The lane offsets of the lanes' addresses when the tiles' addresses have one. NULL if offsets would not fit.
+static const WgLaneOffsets *address_offsets(WgBlock *block, const WgOp *op, const WgLaneOffsets *tiles,
+                                            int64_t stride) {
     const int32_t reach = 1 << 30;
     if (llabs(stride) >= reach / 64 || tiles->lowest <= -reach || tiles->highest >= reach)
         return NULL;
-    WgShapes *pool = &block->worker->shapes;
-    WgShapeAnswer answer = {.query = {.operation = (uintptr_t)op, .shapes = {tiles}, .bases = {stride}}};
-    const WgShapeAnswer *known = wg_shape_recall(pool, &answer.query);
+    WgOffsetPool *pool = &block->worker->pool;
+    WgOffsetAnswer answer = {
+        .query = {.operation = (uintptr_t)op, .lane_offsets = {tiles}, .bases = {stride}}};
+    const WgOffsetAnswer *known = wg_pool_recall(pool, &answer.query);
     if (known)
-        return known->shape;
+        return known->lane_offsets;
     const WgFragmentOp *form = op->detail;
     uint32_t offsets[WG_MAX_THREADS];
     for (uint32_t thread = 0; thread < pool->lane_count; thread++)
         offsets[thread] =
-            tiles->offsets[thread] + distance(form->plan.lane_places[thread % WG_WARP_SIZE], stride);
-    answer.shape = wg_shape_intern(pool, offsets);
-    wg_shape_remember(pool, &answer);
-    return answer.shape;
+            tiles->by_thread[thread] + distance(form->plan.lane_places[thread % WG_WARP_SIZE], stride);
+    answer.lane_offsets = wg_intern_offsets(pool, offsets);
+    wg_pool_remember(pool, &answer);
+    return answer.lane_offsets;
 }
 
 static void move_tiles(WgBlock *block, const WgOp *op, WgFragmentMove *move, uint32_t warps,
@@ -37,12 +39,12 @@ static void move_tiles(WgBlock *block, const WgOp *op, WgFragmentMove *move, uin
     _Alignas(64) uint64_t lanes[WG_MAX_THREADS];
     WgValue address = {.base = tiles->base,
                        .lanes = lanes,
-                       .origin = tiles->origin,
-                       .origins = tiles->origins,
+                       .provenance = tiles->provenance,
+                       .provenances = tiles->provenances,
                        .slot_class = tiles->slot_class};
-    if (tiles->shape && block->worker->program->fast_paths & WG_FAST_SHAPES)
-        address.shape = lane_shape(block, op, tiles->shape, stride);
-    WG_EACH_BIT (warp, address.shape ? 0 : warps) {
+    if (tiles->lane_offsets && block->worker->program->fast_paths & WG_FAST_LANE_OFFSETS)
+        address.lane_offsets = address_offsets(block, op, tiles->lane_offsets, stride);
+    WG_EACH_BIT (warp, address.lane_offsets ? 0 : warps) {
         for (uint32_t lane = 0, thread = warp * WG_WARP_SIZE; lane < WG_WARP_SIZE; lane++, thread++)
             wg_set_lane(&address, thread,
                         wg_lane(tiles, thread) + distance(form->plan.lane_places[lane], stride));

@@ -145,7 +145,7 @@ enum { MOST_OPERANDS = 8 };
 
 static void run_atomic(WgBlock *block, const WgOp *op) {
     const Atomic *atomic = op->detail;
-    WgValue operands[MOST_OPERANDS]; // copies, which keep their shapes when a result is opened
+    WgValue operands[MOST_OPERANDS]; // copies, which keep their lane offsets when a result is opened
     uint32_t count = 0;
     for (unsigned i = 0; i < 2; i++) {
         for (uint32_t j = 0; j < atomic->operands[i].count; j++) {

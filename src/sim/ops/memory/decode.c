@@ -39,14 +39,14 @@ static bool decode_cvta(WgDecoder *decoder, WgOp *op) {
 
 typedef uint64_t AddressFunction(WgBlock *block, const WgOp *op, uint64_t address, uint64_t argument);
 
-// Writes operand 0 from operand 1, whose origin a mapped address keeps, and from the last operand.
-static void map_addresses(WgBlock *block, const WgOp *op, AddressFunction *function, bool keeps_origin) {
+// Writes operand 0 from operand 1, whose provenance a mapped address keeps, and from the last operand.
+static void map_addresses(WgBlock *block, const WgOp *op, AddressFunction *function, bool keeps_provenance) {
     WgValue address = *wg_operand(block, op, 1, 0), *result = wg_operand(block, op, 0, 0);
     WgValue argument = *wg_operand(block, op, op->instruction->operand_count - 1u, 0);
-    if (keeps_origin && address.origin == WG_MIXED_ORIGIN)
-        wg_set_origins(block, result, address.origins);
+    if (keeps_provenance && address.provenance == WG_MIXED_PROVENANCE)
+        wg_set_provenances(block, result, address.provenances);
     else
-        wg_set_origin(block, result, keeps_origin ? address.origin : WG_NO_ORIGIN);
+        wg_set_provenance(block, result, keeps_provenance ? address.provenance : WG_NO_PROVENANCE);
     wg_open_lanes(block, result);
     WG_EACH_THREAD (thread, block->mask)
         wg_set_lane(result, thread,

@@ -71,15 +71,16 @@ static void load_lanes(WgBlock *block, const WgMove *move, const WgSpan *span) {
     else
         for (uint32_t i = 0; i < move->count; i++) {
             WgElement element = move->elements[i];
-            element.spoils = span->pads_offsets && !wg_is_kept(block, &block->values[move->slots[i]]);
+            element.spoils =
+                span->pads_offsets && !wg_is_live_in_others(block, &block->values[move->slots[i]]);
             moves->load(lanes[i], span, element);
         }
 }
 
 static void load_uniform(WgBlock *block, const WgMove *move, const uint8_t *bytes) {
     for (uint32_t i = 0; i < move->count; i++)
-        wg_write_shape(block, &block->values[move->slots[i]], &wg_uniform,
-                       read_element(bytes, move->elements[i]));
+        wg_write_offsets(block, &block->values[move->slots[i]], &wg_uniform,
+                         read_element(bytes, move->elements[i]));
 }
 
 static __attribute__((noinline)) void load_taints(WgBlock *block, const WgOp *op, const WgSpan *span) {
@@ -99,13 +100,14 @@ static __attribute__((noinline)) void load_taints(WgBlock *block, const WgOp *op
 }
 
 // Pointers pass through local memory as arguments, and in code that was not optimised.
-static __attribute__((noinline)) void load_origins(WgBlock *block, const WgMove *move, const WgSpan *span) {
-    WgOrigin origins[WG_MAX_THREADS];
+static __attribute__((noinline)) void load_provenances(WgBlock *block, const WgMove *move,
+                                                       const WgSpan *span) {
+    WgProvenance provenances[WG_MAX_THREADS];
     for (uint32_t i = 0; i < move->count; i++) {
         WG_EACH_THREAD (thread, span->mask)
-            origins[thread] =
-                span->storage->origins[(wg_span_address(span, thread) + move->elements[i].offset) / 4];
-        wg_set_origins(block, &block->values[move->slots[i]], origins);
+            provenances[thread] =
+                span->storage->provenances[(wg_span_address(span, thread) + move->elements[i].offset) / 4];
+        wg_set_provenances(block, &block->values[move->slots[i]], provenances);
     }
 }
 
@@ -114,18 +116,18 @@ void wg_load_span(WgBlock *block, const WgOp *op, const WgSpan *span, void *cont
     const WgMove *move = op->detail;
     bool whole = span->mask == block->mask;
     block->cluster->global_polls += op->polls && span->space == WG_GLOBAL;
-    if (whole && move->shapes && span->lowest == span->highest &&
+    if (whole && move->lane_offsets && span->lowest == span->highest &&
         (span->space == WG_SHARED || move->transfer.order == WG_WEAK))
         load_uniform(block, move, span->memory + span->lowest);
     else
         load_lanes(block, move, span);
 
-    if (span->storage && span->storage->has_origins && move->elements[0].bytes >= 4 &&
+    if (span->storage && span->storage->has_provenances && move->elements[0].bytes >= 4 &&
         (whole || wg_mask_equal(span->mask, block->mask)))
-        load_origins(block, move, span);
+        load_provenances(block, move, span);
     else
         for (uint32_t i = 0; i < move->count; i++)
-            wg_set_origin(block, &block->values[move->slots[i]], WG_NO_ORIGIN);
+            wg_set_provenance(block, &block->values[move->slots[i]], WG_NO_PROVENANCE);
     if (block->pointers.highest && move->elements[0].bytes == 8)
         wg_load_pointers(block, move, span);
     if (span->storage && !wg_span_is_defined(block, op, span))
@@ -144,7 +146,7 @@ void wg_run_load(WgBlock *block, const WgOp *op) {
 static void run_load_parameter(WgBlock *block, const WgOp *op) {
     const WgMove *move = op->detail;
     for (uint32_t i = 0; i < move->count; i++)
-        wg_set_origin(block, &block->values[move->slots[i]], WG_NO_ORIGIN);
+        wg_set_provenance(block, &block->values[move->slots[i]], WG_NO_PROVENANCE);
     load_uniform(block, move, block->worker->grid->parameters.bytes + move->transfer.offset);
 }
 
@@ -195,14 +197,15 @@ static __attribute__((noinline)) void store_taints(WgBlock *block, const WgOp *o
     }
 }
 
-static __attribute__((noinline)) void store_origins(WgBlock *block, const WgMove *move, const WgSpan *span) {
+static __attribute__((noinline)) void store_provenances(WgBlock *block, const WgMove *move,
+                                                        const WgSpan *span) {
     for (uint32_t i = 0; i < move->count; i++) {
         const WgValue *value = &block->values[move->slots[i]];
-        if (!span->storage->has_origins && (!value->origin || !wg_local_start_origins(block)))
+        if (!span->storage->has_provenances && (!value->provenance || !wg_local_start_provenances(block)))
             continue;
         WG_EACH_THREAD (thread, span->mask)
-            span->storage->origins[(wg_span_address(span, thread) + move->elements[i].offset) / 4] =
-                wg_origin(value, thread);
+            span->storage->provenances[(wg_span_address(span, thread) + move->elements[i].offset) / 4] =
+                wg_provenance(value, thread);
     }
 }
 
@@ -216,7 +219,7 @@ void wg_store_span(WgBlock *block, const WgOp *op, const WgSpan *span, void *con
     if (block->tainted)
         store_taints(block, op, span);
     if (span->space == WG_LOCAL)
-        store_origins(block, op->detail, span);
+        store_provenances(block, op->detail, span);
     else if (((const WgMove *)op->detail)->elements[0].bytes == 8 && block->observer)
         wg_store_pointers(block, op->detail, span);
 }
@@ -274,9 +277,9 @@ static bool names_parameter(const WgDecoder *decoder, WgMove *move) {
 static WgHandler *choose_handler(const WgDecoder *decoder, WgMove *move) {
     const WgTransfer *transfer = &move->transfer;
     bool stores = transfer->kind == WG_WRITE;
-    if (move->shapes && !stores && names_parameter(decoder, move))
+    if (move->lane_offsets && !stores && names_parameter(decoder, move))
         return run_load_parameter;
-    WgHandler *fast = move->shapes ? wg_choose_fast_access(move) : NULL;
+    WgHandler *fast = move->lane_offsets ? wg_choose_fast_access(move) : NULL;
     return fast ? fast : stores ? wg_run_store : wg_run_load;
 }
 
@@ -297,7 +300,7 @@ bool wg_decode_load_store(WgDecoder *decoder, WgOp *op) {
     };
     move->address = op->operands[address].slots[0];
     move->vectors = decoder->program->fast_paths & WG_FAST_VECTORS;
-    move->shapes = decoder->program->fast_paths & WG_FAST_SHAPES;
+    move->lane_offsets = decoder->program->fast_paths & WG_FAST_LANE_OFFSETS;
     if (!decode_elements(decoder, op, op->operands[1 - address], move))
         return wg_decode_refuse(decoder, op);
     decoder->program->polls |=

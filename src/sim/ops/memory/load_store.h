@@ -11,8 +11,8 @@ typedef struct WgMove {
     uint32_t count;
     uint32_t slots[WG_MOST_ELEMENTS];
     WgElement elements[WG_MOST_ELEMENTS];
-    bool is_word_vector;  // two or four narrow registers
-    bool vectors, shapes; // fast paths
+    bool is_word_vector;        // two or four narrow registers
+    bool vectors, lane_offsets; // fast paths
 } WgMove;
 
 // The context of a store's `stored`.

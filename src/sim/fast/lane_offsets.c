@@ -1,4 +1,4 @@
-#include "sim/fast/shapes.h"
+#include "sim/fast/lane_offsets.h"
 
 #include "base/hash.h"
 #include "sim/fast/loops.h"
@@ -9,14 +9,14 @@
 enum { POOL_BYTES = 12 << 20, LONGEST_MAP_BYTES = 256 << 10, DATA_MISS_WEIGHT = 256 };
 
 static _Alignas(64) const uint32_t no_offsets[WG_MAX_THREADS];
-const WgShape wg_uniform = {.offsets = no_offsets};
+const WgLaneOffsets wg_uniform = {.by_thread = no_offsets};
 
 static uint64_t next_number(void) {
     static atomic_uint_fast64_t last;
     return 1 + atomic_fetch_add_explicit(&last, 1, memory_order_relaxed);
 }
 
-static void place(WgShapeTable *table, struct WgShapeEntry entry) {
+static void place(WgPoolTable *table, struct WgPoolEntry entry) {
     uint64_t i = entry.hash;
     while (table->entries[i & (table->capacity - 1)].item)
         i++;
@@ -24,9 +24,9 @@ static void place(WgShapeTable *table, struct WgShapeEntry entry) {
     table->count++;
 }
 
-const void *wg_shape_table_add(WgShapeTable *table, uint64_t hash, const void *item) {
+const void *wg_pool_table_add(WgPoolTable *table, uint64_t hash, const void *item) {
     if (2 * table->count >= table->capacity) {
-        WgShapeTable grown = {.capacity = WG_MAX(64, 2 * table->capacity)};
+        WgPoolTable grown = {.capacity = WG_MAX(64, 2 * table->capacity)};
         grown.entries = calloc(grown.capacity, sizeof *grown.entries);
         if (!grown.entries)
             return NULL;
@@ -36,24 +36,24 @@ const void *wg_shape_table_add(WgShapeTable *table, uint64_t hash, const void *i
         free(table->entries);
         *table = grown;
     }
-    place(table, (struct WgShapeEntry){hash, item});
+    place(table, (struct WgPoolEntry){hash, item});
     return item;
 }
 
-void *wg_shapes_keep(WgShapes *pool, const void *item, size_t size) {
+void *wg_pool_keep(WgOffsetPool *pool, const void *item, size_t size) {
     return pool->arena.size < POOL_BYTES ? wg_arena_copy(&pool->arena, item, 1, size) : NULL;
 }
 
-static bool same_shape(const void *item, const void *key) {
-    const WgShape *a = item, *b = key;
-    return a->words == b->words && !memcmp(a->offsets, b->offsets, a->words * sizeof *a->offsets);
+static bool same_offsets(const void *item, const void *key) {
+    const WgLaneOffsets *a = item, *b = key;
+    return a->words == b->words && !memcmp(a->by_thread, b->by_thread, a->words * sizeof *a->by_thread);
 }
 
-static void plan_stores(WgShapes *pool, WgShape *shape) {
+static void plan_stores(WgOffsetPool *pool, WgLaneOffsets *lane_offsets) {
     WgStoreWindow windows[WG_MAX_THREADS / WG_WINDOW_LANES];
-    uint32_t count = shape->words / WG_WINDOW_LANES;
+    uint32_t count = lane_offsets->words / WG_WINDOW_LANES;
     for (size_t i = 0; i < count; i++) {
-        const int32_t *offsets = (const int32_t *)shape->offsets + i * WG_WINDOW_LANES;
+        const int32_t *offsets = (const int32_t *)lane_offsets->by_thread + i * WG_WINDOW_LANES;
         WgStoreWindow *window = &windows[i];
         window->offset = offsets[0];
         for (uint32_t lane = 1; lane < WG_WINDOW_LANES; lane++)
@@ -64,65 +64,68 @@ static void plan_stores(WgShapes *pool, WgShape *shape) {
             if (word >= WG_COUNT(window->writers) || window->writers[word] != WG_NO_WRITER)
                 return;
             window->writers[word] = (uint8_t)lane;
-            shape->window_halves = WG_MAX(shape->window_halves, word / WG_WINDOW_LANES + 1);
+            lane_offsets->window_halves = WG_MAX(lane_offsets->window_halves, word / WG_WINDOW_LANES + 1);
         }
     }
-    shape->store_windows = wg_shapes_keep(pool, windows, count * sizeof *windows);
+    lane_offsets->store_windows = wg_pool_keep(pool, windows, count * sizeof *windows);
 }
 
-static const WgShape *intern(WgShapes *pool, const uint32_t *offsets, uint32_t words) {
-    WgShape shape = {.offsets = offsets, .words = words};
-    shape.hash = pool->loops->hash_words(offsets, words / WG_WARP_SIZE);
-    if (!shape.hash && !memcmp(offsets, no_offsets, words * sizeof *offsets))
+static const WgLaneOffsets *intern(WgOffsetPool *pool, const uint32_t *offsets, uint32_t words) {
+    WgLaneOffsets lane_offsets = {.by_thread = offsets, .words = words};
+    lane_offsets.hash = pool->loops->hash_words(offsets, words / WG_WARP_SIZE);
+    if (!lane_offsets.hash && !memcmp(offsets, no_offsets, words * sizeof *offsets))
         return &wg_uniform;
-    const WgShape *known = wg_shape_table_find(&pool->shapes, shape.hash, same_shape, &shape);
+    const WgLaneOffsets *known =
+        wg_pool_table_find(&pool->interned, lane_offsets.hash, same_offsets, &lane_offsets);
     if (known)
         return known;
-    shape.rises = true;
+    lane_offsets.rises = true;
     for (uint32_t i = 0; i < words; i++) {
-        shape.rises &= (int32_t)offsets[i] >= shape.highest;
-        shape.lowest = WG_MIN(shape.lowest, (int32_t)offsets[i]);
-        shape.highest = WG_MAX(shape.highest, (int32_t)offsets[i]);
-        shape.bits |= offsets[i];
+        lane_offsets.rises &= (int32_t)offsets[i] >= lane_offsets.highest;
+        lane_offsets.lowest = WG_MIN(lane_offsets.lowest, (int32_t)offsets[i]);
+        lane_offsets.highest = WG_MAX(lane_offsets.highest, (int32_t)offsets[i]);
+        lane_offsets.bits |= offsets[i];
     }
-    if (shape.bits % 4 == 0)
-        plan_stores(pool, &shape);
-    shape.number = next_number();
-    shape.offsets = wg_shapes_keep(pool, offsets, words * sizeof *offsets);
-    const WgShape *kept = shape.offsets ? wg_shapes_keep(pool, &shape, sizeof shape) : NULL;
-    return kept ? wg_shape_table_add(&pool->shapes, shape.hash, kept) : NULL;
+    if (lane_offsets.bits % 4 == 0)
+        plan_stores(pool, &lane_offsets);
+    lane_offsets.number = next_number();
+    lane_offsets.by_thread = wg_pool_keep(pool, offsets, words * sizeof *offsets);
+    const WgLaneOffsets *kept =
+        lane_offsets.by_thread ? wg_pool_keep(pool, &lane_offsets, sizeof lane_offsets) : NULL;
+    return kept ? wg_pool_table_add(&pool->interned, lane_offsets.hash, kept) : NULL;
 }
 
-const WgShape *wg_shape_intern(WgShapes *pool, const uint32_t *offsets) {
+const WgLaneOffsets *wg_intern_offsets(WgOffsetPool *pool, const uint32_t *offsets) {
     return intern(pool, offsets, pool->lane_count);
 }
 
-const WgShape *wg_shape_intern_predicate(WgShapes *pool, const uint32_t *truth) {
+const WgLaneOffsets *wg_intern_predicate(WgOffsetPool *pool, const uint32_t *truth) {
     return intern(pool, truth, WG_MAX_WARPS);
 }
 
-static uint64_t hash_query(const WgShapeQuery *query) {
+static uint64_t hash_query(const WgOffsetQuery *query) {
     uint64_t sum = query->operation;
-    for (unsigned i = 0; i < WG_SHAPED_INPUTS; i++)
-        sum = sum * 0x2545f491 + ((uintptr_t)query->shapes[i] << 13) + query->bases[i];
+    for (unsigned i = 0; i < WG_SYMBOLIC_INPUTS; i++)
+        sum = sum * 0x2545f491 + ((uintptr_t)query->lane_offsets[i] << 13) + query->bases[i];
     return wg_hash_mix(0, sum);
 }
 
 static bool same_query(const void *item, const void *key) {
-    const WgShapeQuery *a = &((const WgShapeAnswer *)item)->query, *b = key;
+    const WgOffsetQuery *a = &((const WgOffsetAnswer *)item)->query, *b = key;
     uint64_t differing = a->operation ^ b->operation;
-    for (unsigned i = 0; i < WG_SHAPED_INPUTS; i++)
-        differing |= ((uintptr_t)a->shapes[i] ^ (uintptr_t)b->shapes[i]) | (a->bases[i] ^ b->bases[i]);
+    for (unsigned i = 0; i < WG_SYMBOLIC_INPUTS; i++)
+        differing |=
+            ((uintptr_t)a->lane_offsets[i] ^ (uintptr_t)b->lane_offsets[i]) | (a->bases[i] ^ b->bases[i]);
     return !differing;
 }
 
-WgShapeAnswer *wg_shape_recall(const WgShapes *pool, const WgShapeQuery *query) {
-    return (WgShapeAnswer *)wg_shape_table_find(&pool->answers, hash_query(query), same_query, query);
+WgOffsetAnswer *wg_pool_recall(const WgOffsetPool *pool, const WgOffsetQuery *query) {
+    return (WgOffsetAnswer *)wg_pool_table_find(&pool->answers, hash_query(query), same_query, query);
 }
 
-WgShapeAnswer *wg_shape_remember(WgShapes *pool, const WgShapeAnswer *answer) {
-    WgShapeAnswer *kept = wg_shapes_keep(pool, answer, sizeof *answer);
-    if (!kept || !wg_shape_table_add(&pool->answers, hash_query(&answer->query), kept))
+WgOffsetAnswer *wg_pool_remember(WgOffsetPool *pool, const WgOffsetAnswer *answer) {
+    WgOffsetAnswer *kept = wg_pool_keep(pool, answer, sizeof *answer);
+    if (!kept || !wg_pool_table_add(&pool->answers, hash_query(&answer->query), kept))
         return NULL;
     return kept->next = kept;
 }
@@ -130,7 +133,7 @@ WgShapeAnswer *wg_shape_remember(WgShapes *pool, const WgShapeAnswer *answer) {
 static WgSpread spread_of(const WgFootprint *footprint) {
     bool adjacent = true, broadcast = true;
     WG_EACH_BIT (warp, footprint->mask.warps) {
-        const uint32_t *offsets = footprint->shape->offsets + warp * WG_WARP_SIZE;
+        const uint32_t *offsets = footprint->lane_offsets->by_thread + warp * WG_WARP_SIZE;
         for (uint32_t lane = 0; lane < WG_WARP_SIZE; lane++) {
             uint32_t in_half = lane % (WG_WARP_SIZE / 2), distance = offsets[lane] - offsets[lane - in_half];
             adjacent &= distance == in_half * footprint->bytes;
@@ -142,7 +145,7 @@ static WgSpread spread_of(const WgFootprint *footprint) {
     return adjacent ? WG_ADJACENT : broadcast ? WG_BROADCAST : WG_SCATTERED;
 }
 
-static void map_bytes(WgShapes *pool, WgFootprint *footprint) {
+static void map_bytes(WgOffsetPool *pool, WgFootprint *footprint) {
     uint64_t length = (uint64_t)((int64_t)footprint->highest - footprint->lowest) + footprint->bytes;
     if (length > LONGEST_MAP_BYTES || footprint->bits % footprint->bytes || footprint->bytes > 64)
         return;
@@ -150,21 +153,21 @@ static void map_bytes(WgShapes *pool, WgFootprint *footprint) {
     uint32_t words = (uint32_t)(length + 63) / 64;
     memset(map, 0, (words + 2) * sizeof *map);
     WG_EACH_THREAD (thread, &footprint->mask) {
-        uint32_t at = footprint->shape->offsets[thread] - (uint32_t)footprint->lowest;
+        uint32_t at = footprint->lane_offsets->by_thread[thread] - (uint32_t)footprint->lowest;
         touched += map[1 + at / 64] >> at % 64 & 1 ? 0 : footprint->bytes;
         map[1 + at / 64] |= wg_low_bits(footprint->bytes) << at % 64;
     }
     footprint->dense = touched == length;
     // Past a few words a thread, asking thread by thread is quicker.
     if (!footprint->dense && words <= 8 * wg_mask_count(&footprint->mask)) {
-        footprint->map = wg_shapes_keep(pool, map, (words + 2) * sizeof *map);
+        footprint->map = wg_pool_keep(pool, map, (words + 2) * sizeof *map);
         footprint->map_words = words;
     }
 }
 
 // Gives how many there are, or 0 if some group's words lie too far apart.
 static uint32_t find_windows(const WgFootprint *footprint, WgWindow *windows) {
-    const int32_t *offsets = (const int32_t *)footprint->shape->offsets;
+    const int32_t *offsets = (const int32_t *)footprint->lane_offsets->by_thread;
     uint32_t count = 0;
     for (uint32_t first = 0; first < WG_MAX_THREADS; first += WG_WINDOW_LANES) {
         int64_t lowest = INT32_MAX, highest = INT32_MIN;
@@ -182,7 +185,7 @@ static uint32_t find_windows(const WgFootprint *footprint, WgWindow *windows) {
 }
 
 // For words, unless whole warps move them in one piece.
-static void plan_moves(WgShapes *pool, WgFootprint *footprint) {
+static void plan_moves(WgOffsetPool *pool, WgFootprint *footprint) {
     enum { THREADS_WORTH_A_WINDOW = 3 };
     if (footprint->bytes != 4 || (!footprint->partial && footprint->spread != WG_SCATTERED))
         return;
@@ -190,32 +193,32 @@ static void plan_moves(WgShapes *pool, WgFootprint *footprint) {
     WG_EACH_STORING_THREAD (thread, &footprint->mask, 4)
         threads[footprint->thread_count++] = (uint16_t)thread;
     if (footprint->partial)
-        footprint->threads = wg_shapes_keep(pool, threads, footprint->thread_count * sizeof *threads);
+        footprint->threads = wg_pool_keep(pool, threads, footprint->thread_count * sizeof *threads);
     WgWindow windows[WG_MAX_THREADS / WG_WINDOW_LANES];
     footprint->window_count = find_windows(footprint, windows);
     if (footprint->window_count &&
         footprint->window_count * THREADS_WORTH_A_WINDOW <= footprint->thread_count)
-        footprint->windows = wg_shapes_keep(pool, windows, footprint->window_count * sizeof *windows);
+        footprint->windows = wg_pool_keep(pool, windows, footprint->window_count * sizeof *windows);
 }
 
-static void list_lines(WgShapes *pool, WgFootprint *footprint) {
+static void list_lines(WgOffsetPool *pool, WgFootprint *footprint) {
     enum { LINE_BYTES = 64, MOST_LINES = 128 };
     int32_t lines[MOST_LINES];
     uint32_t count = 0;
     WG_EACH_THREAD (thread, &footprint->mask) {
-        int32_t offset = (int32_t)footprint->shape->offsets[thread];
+        int32_t offset = (int32_t)footprint->lane_offsets->by_thread[thread];
         if (count && (uint32_t)offset - (uint32_t)lines[count - 1] < LINE_BYTES)
             continue;
         if (count == MOST_LINES)
             return;
         lines[count++] = offset;
     }
-    footprint->lines = wg_shapes_keep(pool, lines, count * sizeof *lines);
+    footprint->lines = wg_pool_keep(pool, lines, count * sizeof *lines);
     footprint->line_count = footprint->lines ? count : 0;
 }
 
-static void measure(WgShapes *pool, WgFootprint *footprint) {
-    const uint32_t *offsets = footprint->shape->offsets;
+static void measure(WgOffsetPool *pool, WgFootprint *footprint) {
+    const uint32_t *offsets = footprint->lane_offsets->by_thread;
     uint32_t first = offsets[wg_mask_first(&footprint->mask)];
     footprint->number = next_number();
     footprint->lowest = footprint->highest = (int32_t)first;
@@ -230,37 +233,37 @@ static void measure(WgShapes *pool, WgFootprint *footprint) {
 }
 
 typedef struct FootprintKey {
-    const WgShape *shape;
+    const WgLaneOffsets *lane_offsets;
     const WgMask *mask;
     uint32_t bytes;
 } FootprintKey;
 
 static inline bool same_footprint(const void *item, const void *key) {
     const FootprintKey *wanted = key;
-    return wg_footprint_is(item, wanted->shape, wanted->mask, wanted->bytes);
+    return wg_footprint_is(item, wanted->lane_offsets, wanted->mask, wanted->bytes);
 }
 
 static uint64_t hash_footprint(const FootprintKey *key) {
     uint64_t sum = key->mask->warps;
     WG_EACH_BIT (warp, key->mask->warps)
         sum = sum * 9 + key->mask->lanes[warp];
-    return wg_hash_mix(key->shape->hash + key->bytes, sum);
+    return wg_hash_mix(key->lane_offsets->hash + key->bytes, sum);
 }
 
-const WgFootprint *wg_find_footprint(WgShapes *pool, WgOpMemo *memo, const WgShape *shape, const WgMask *mask,
-                                     uint32_t bytes, bool mask_follows_data) {
+const WgFootprint *wg_find_footprint(WgOffsetPool *pool, WgOpMemo *memo, const WgLaneOffsets *lane_offsets,
+                                     const WgMask *mask, uint32_t bytes, bool mask_follows_data) {
     if (wg_memo_gave_up(memo))
         return memo->memory.footprint = NULL;
-    FootprintKey key = {shape, mask, bytes};
+    FootprintKey key = {lane_offsets, mask, bytes};
     uint64_t hash = hash_footprint(&key);
-    const WgFootprint *known = wg_shape_table_find(&pool->footprints, hash, same_footprint, &key);
+    const WgFootprint *known = wg_pool_table_find(&pool->footprints, hash, same_footprint, &key);
     if (known) {
         memo->hits += memo->hits < UINT32_MAX;
         return memo->memory.footprint = known;
     }
     memo->misses += mask_follows_data ? DATA_MISS_WEIGHT : 1;
-    WgFootprint *fresh =
-        wg_shapes_keep(pool, &(WgFootprint){.mask = *mask, .bytes = bytes, .shape = shape}, sizeof *fresh);
+    WgFootprint *fresh = wg_pool_keep(
+        pool, &(WgFootprint){.mask = *mask, .bytes = bytes, .lane_offsets = lane_offsets}, sizeof *fresh);
     if (!fresh)
         return NULL;
     measure(pool, fresh);
@@ -268,11 +271,11 @@ const WgFootprint *wg_find_footprint(WgShapes *pool, WgOpMemo *memo, const WgSha
         plan_moves(pool, fresh);
         list_lines(pool, fresh);
     }
-    return memo->memory.footprint = wg_shape_table_add(&pool->footprints, hash, fresh);
+    return memo->memory.footprint = wg_pool_table_add(&pool->footprints, hash, fresh);
 }
 
-void wg_shapes_free(WgShapes *pool) {
-    free(pool->shapes.entries);
+void wg_pool_free(WgOffsetPool *pool) {
+    free(pool->interned.entries);
     free(pool->answers.entries);
     free(pool->footprints.entries);
     free(pool->repeats.entries);

@@ -1,6 +1,6 @@
-// Shapes, and what is remembered about them. Index arithmetic varies from thread to thread in the same few
-// ways in every block and every turn of a loop, so each way is stored once and only a scalar base is computed
-// again. The pool is bounded: when it is full, values are plain arrays of lanes.
+// Lane offsets, and what is remembered about them. Index arithmetic varies from thread to thread in the same
+// few ways in every block and every turn of a loop, so each way is stored once and only a scalar base is
+// computed again. The pool is bounded: when it is full, values are plain arrays of lanes.
 #pragma once
 
 #include "sim/machine/registers/value.h"
@@ -23,11 +23,11 @@ typedef struct WgStoreWindow {
     uint8_t writers[WG_WINDOW_BYTES / 4];
 } WgStoreWindow;
 
-// The bytes that the threads of a mask touch at addresses of one shape, apart from the base.
+// The bytes that the threads of a mask touch at addresses of the same lane offsets, apart from the base.
 typedef struct WgFootprint {
     WgMask mask;
     uint32_t bytes;
-    const WgShape *shape;
+    const WgLaneOffsets *lane_offsets;
     uint64_t number; // WgSharedAccess.pattern
     int32_t lowest, highest;
     uint32_t bits; // set in some distance from the lowest
@@ -49,7 +49,7 @@ typedef struct WgFootprint {
 // The latest of a series of addresses, and how far it lay from the one before.
 typedef struct WgPace {
     uintptr_t latest, step;
-    bool steady; // that step came twice
+    bool regular; // that step came twice
 } WgPace;
 
 // What an instruction last did, in one worker.
@@ -57,7 +57,7 @@ typedef struct WgOpMemo {
     uint32_t hits, misses;
     union {
         struct {
-            struct WgShapeAnswer *answer, *combination; // the latest to any other query, and to a linear one
+            struct WgOffsetAnswer *answer, *combination; // the latest to any other query, and to a linear one
         } arithmetic;
         struct {
             struct WgRepeat *repeat, *expected; // the latest, and what followed it the time before
@@ -79,35 +79,35 @@ static inline bool wg_memo_gave_up(const WgOpMemo *memo) {
     return memo->misses > 512 + memo->hits / 2;
 }
 
-// A computation on shapes: an instruction's with these inputs, or a linear one.
-typedef struct WgShapeQuery {
+// A computation on lane offsets: an instruction's with these inputs, or a linear one.
+typedef struct WgOffsetQuery {
     uint64_t operation;
-    const WgShape *shapes[WG_SHAPED_INPUTS];
-    uint64_t bases[WG_SHAPED_INPUTS];
-} WgShapeQuery;
+    const WgLaneOffsets *lane_offsets[WG_SYMBOLIC_INPUTS];
+    uint64_t bases[WG_SYMBOLIC_INPUTS];
+} WgOffsetQuery;
 
-typedef struct WgShapeAnswer {
-    WgShapeQuery query;
-    const WgShape *shape; // NULL: the result has none
+typedef struct WgOffsetAnswer {
+    WgOffsetQuery query;
+    const WgLaneOffsets *lane_offsets; // NULL: the result has none
     uint64_t base;
-    struct WgShapeAnswer *next; // what its instruction was asked after it, last time
-} WgShapeAnswer;
+    struct WgOffsetAnswer *next; // what its instruction was asked after it, last time
+} WgOffsetAnswer;
 
 // A hash set of pointers.
-typedef struct WgShapeTable {
-    struct WgShapeEntry {
+typedef struct WgPoolTable {
+    struct WgPoolEntry {
         uint64_t hash;
         const void *item;
     } * entries;
     uint32_t count, capacity;
-} WgShapeTable;
+} WgPoolTable;
 
 typedef bool WgMatches(const void *item, const void *key);
 
-static inline const void *wg_shape_table_find(const WgShapeTable *table, uint64_t hash, WgMatches *matches,
-                                              const void *key) {
+static inline const void *wg_pool_table_find(const WgPoolTable *table, uint64_t hash, WgMatches *matches,
+                                             const void *key) {
     for (uint64_t i = hash; table->count; i++) {
-        const struct WgShapeEntry *entry = &table->entries[i & (table->capacity - 1)];
+        const struct WgPoolEntry *entry = &table->entries[i & (table->capacity - 1)];
         if (!entry->item || (entry->hash == hash && matches(entry->item, key)))
             return entry->item;
     }
@@ -115,39 +115,41 @@ static inline const void *wg_shape_table_find(const WgShapeTable *table, uint64_
 }
 
 // Gives the item back, or NULL if it could not be added.
-const void *wg_shape_table_add(WgShapeTable *table, uint64_t hash, const void *item);
+const void *wg_pool_table_add(WgPoolTable *table, uint64_t hash, const void *item);
 
-typedef struct WgShapes {
+typedef struct WgOffsetPool {
     uint32_t lane_count; // the block's threads, in whole warps
     const struct WgLaneLoops *loops;
-    WgShapeTable shapes, answers, footprints, repeats;
+    WgPoolTable interned, answers, footprints, repeats;
     WgArena arena;
-} WgShapes;
+} WgOffsetPool;
 
 // Each of these gives NULL when the pool is full.
-void *wg_shapes_keep(WgShapes *pool, const void *item, size_t size);
+void *wg_pool_keep(WgOffsetPool *pool, const void *item, size_t size);
 // `offsets` has `lane_count` entries, the first being 0.
-const WgShape *wg_shape_intern(WgShapes *pool, const uint32_t *offsets);
+const WgLaneOffsets *wg_intern_offsets(WgOffsetPool *pool, const uint32_t *offsets);
 // `truth` has a word for each of WG_MAX_WARPS warps.
-const WgShape *wg_shape_intern_predicate(WgShapes *pool, const uint32_t *truth);
-const WgFootprint *wg_find_footprint(WgShapes *pool, WgOpMemo *memo, const WgShape *shape, const WgMask *mask,
-                                     uint32_t bytes, bool mask_follows_data);
+const WgLaneOffsets *wg_intern_predicate(WgOffsetPool *pool, const uint32_t *truth);
+const WgFootprint *wg_find_footprint(WgOffsetPool *pool, WgOpMemo *memo, const WgLaneOffsets *lane_offsets,
+                                     const WgMask *mask, uint32_t bytes, bool mask_follows_data);
 
-static inline bool wg_footprint_is(const WgFootprint *footprint, const WgShape *shape, const WgMask *mask,
-                                   uint32_t bytes) {
-    return footprint->shape == shape && footprint->bytes == bytes && wg_mask_equal(mask, &footprint->mask);
+static inline bool wg_footprint_is(const WgFootprint *footprint, const WgLaneOffsets *lane_offsets,
+                                   const WgMask *mask, uint32_t bytes) {
+    return footprint->lane_offsets == lane_offsets && footprint->bytes == bytes &&
+           wg_mask_equal(mask, &footprint->mask);
 }
 
 // Tries the instruction's last footprint first.
-static inline const WgFootprint *wg_footprint(WgShapes *pool, WgOpMemo *memo, const WgShape *shape,
-                                              const WgMask *mask, uint32_t bytes, bool mask_follows_data) {
+static inline const WgFootprint *wg_footprint(WgOffsetPool *pool, WgOpMemo *memo,
+                                              const WgLaneOffsets *lane_offsets, const WgMask *mask,
+                                              uint32_t bytes, bool mask_follows_data) {
     const WgFootprint *last = memo->memory.footprint;
-    return last && wg_footprint_is(last, shape, mask, bytes)
+    return last && wg_footprint_is(last, lane_offsets, mask, bytes)
                ? last
-               : wg_find_footprint(pool, memo, shape, mask, bytes, mask_follows_data);
+               : wg_find_footprint(pool, memo, lane_offsets, mask, bytes, mask_follows_data);
 }
 
-WgShapeAnswer *wg_shape_recall(const WgShapes *pool, const WgShapeQuery *query);
+WgOffsetAnswer *wg_pool_recall(const WgOffsetPool *pool, const WgOffsetQuery *query);
 // Gives the pool's copy, or NULL.
-WgShapeAnswer *wg_shape_remember(WgShapes *pool, const WgShapeAnswer *answer);
-void wg_shapes_free(WgShapes *pool);
+WgOffsetAnswer *wg_pool_remember(WgOffsetPool *pool, const WgOffsetAnswer *answer);
+void wg_pool_free(WgOffsetPool *pool);

@@ -1,6 +1,6 @@
-// Arithmetic on registers that have shapes. Uniform inputs need one lane. A linear instruction changes the
-// base, and perhaps picks another known shape. Any other is computed once for each set of inputs, and
-// remembered.
+// Arithmetic on registers that have lane offsets. Uniform inputs need one lane. A linear instruction changes
+// the base, and perhaps picks other known lane offsets. Any other is computed once for each set of inputs,
+// and remembered.
 #include "sim/fast/loops.h"
 #include "sim/ops/arithmetic.h"
 
@@ -24,34 +24,34 @@ static inline uint64_t own_operation(const WgOp *op, bool linear) {
     return FIRST_INSTRUCTION + 2 * (uint64_t)op->index + linear;
 }
 
-typedef struct Shaped {
-    const WgShape *shape;
+typedef struct Symbolic {
+    const WgLaneOffsets *lane_offsets;
     uint64_t base;
-} Shaped;
+} Symbolic;
 
-static inline Shaped shaped_input(const WgBlock *block, const WgOp *op, unsigned input) {
+static inline Symbolic symbolic_input(const WgBlock *block, const WgOp *op, unsigned input) {
     const WgValue *value = &block->values[op->in[input]];
-    return (Shaped){value->shape, value->base};
+    return (Symbolic){value->lane_offsets, value->base};
 }
 
 // `count` is a constant, here and below: the instruction has at most so many inputs.
-INLINE bool has_shapes(const WgBlock *block, const WgOp *op, unsigned count) {
+INLINE bool are_symbolic(const WgBlock *block, const WgOp *op, unsigned count) {
     for (unsigned i = 0; i < count; i++)
-        if (!block->values[op->in[i]].shape)
+        if (!block->values[op->in[i]].lane_offsets)
             return false;
     return true;
 }
 
-static inline void write_result(WgBlock *block, uint32_t slot, Shaped result) {
+static inline void write_result(WgBlock *block, uint32_t slot, Symbolic result) {
     WgValue *value = &block->values[slot];
-    wg_write_shape(block, value, result.shape,
-                   value->slot_class == WG_SLOT_WIDE ? result.base : (uint32_t)result.base);
+    wg_write_offsets(block, value, result.lane_offsets,
+                     value->slot_class == WG_SLOT_WIDE ? result.base : (uint32_t)result.base);
 }
 
 static bool try_uniform(WgBlock *block, const WgOp *op) {
     const WgArithmetic *arithmetic = op->detail;
     uint64_t in[WG_ALU_MAX_OPERANDS], out[WG_ALU_MAX_OPERANDS];
-    for (unsigned i = 0; i < WG_SHAPED_INPUTS; i++) {
+    for (unsigned i = 0; i < WG_SYMBOLIC_INPUTS; i++) {
         const WgValue *value = &block->values[op->in[i]];
         if (!wg_is_uniform(value))
             return false;
@@ -59,7 +59,7 @@ static bool try_uniform(WgBlock *block, const WgOp *op) {
     }
     arithmetic->alu.lane(&arithmetic->alu, out, in);
     for (unsigned i = 0; i < arithmetic->alu.output_count; i++)
-        write_result(block, arithmetic->outputs[i], (Shaped){&wg_uniform, out[i]});
+        write_result(block, arithmetic->outputs[i], (Symbolic){&wg_uniform, out[i]});
     return true;
 }
 
@@ -78,28 +78,27 @@ static void compute_all_threads(WgBlock *block, const WgOp *op, WgValue *result)
     }
 }
 
-static Shaped shape_of_predicate(WgBlock *block, const uint32_t *truth) {
+static Symbolic symbolic_predicate(WgBlock *block, const uint32_t *truth) {
     bool all = true;
     for (uint32_t warp = 0; warp < block->warp_count; warp++)
         all &= truth[warp] == UINT32_MAX;
-    return all ? (Shaped){&wg_uniform, 1}
-               : (Shaped){wg_shape_intern_predicate(&block->worker->shapes, truth), 0};
+    return all ? (Symbolic){&wg_uniform, 1} : (Symbolic){wg_intern_predicate(&block->worker->pool, truth), 0};
 }
 
-static __attribute__((noinline)) Shaped compute_shape(WgBlock *block, const WgOp *op) {
+static __attribute__((noinline)) Symbolic compute_offsets(WgBlock *block, const WgOp *op) {
     _Alignas(64) uint64_t buffer[WG_MAX_THREADS];
     WgValue result = {.lanes = buffer, .slot_class = block->values[op->out].slot_class};
     memset(buffer, 0, WG_MAX_WARPS * sizeof(uint32_t));
     compute_all_threads(block, op, &result);
     if (result.slot_class == WG_SLOT_PREDICATE)
-        return shape_of_predicate(block, result.lanes);
+        return symbolic_predicate(block, result.lanes);
     _Alignas(64) uint32_t offsets[WG_MAX_THREADS];
     uint64_t base = wg_lane(&result, 0);
     bool fit =
         block->worker->loops
             ->distances(buffer, result.slot_class == WG_SLOT_WIDE, base, &block->worker->all_lanes, offsets)
             .fit;
-    return (Shaped){fit ? wg_shape_intern(&block->worker->shapes, offsets) : NULL, base};
+    return (Symbolic){fit ? wg_intern_offsets(&block->worker->pool, offsets) : NULL, base};
 }
 
 // Bits above a constant mask cannot reach the result, and they are the ones that differ from block to block.
@@ -111,89 +110,90 @@ static bool try_remembered(WgBlock *block, const WgOp *op) {
     const WgArithmetic *arithmetic = op->detail;
     WgWorker *worker = block->worker;
     WgOpMemo *memo = &worker->memos[op->index];
-    if (!arithmetic->shapeable || wg_memo_gave_up(memo)) {
+    if (!arithmetic->may_stay_symbolic || wg_memo_gave_up(memo)) {
         memo->arithmetic.answer = NULL;
         return false;
     }
-    WgShapeAnswer fresh;
+    WgOffsetAnswer fresh;
     fresh.query.operation = own_operation(op, false);
-    for (unsigned i = 0; i < WG_SHAPED_INPUTS; i++) {
-        fresh.query.shapes[i] = block->values[op->in[i]].shape;
+    for (unsigned i = 0; i < WG_SYMBOLIC_INPUTS; i++) {
+        fresh.query.lane_offsets[i] = block->values[op->in[i]].lane_offsets;
         fresh.query.bases[i] = relevant_base(block, op, i);
     }
-    WgShapeAnswer *answer = wg_shape_recall(&worker->shapes, &fresh.query);
-    Shaped result = answer ? (Shaped){answer->shape, answer->base} : compute_shape(block, op);
+    WgOffsetAnswer *answer = wg_pool_recall(&worker->pool, &fresh.query);
+    Symbolic result = answer ? (Symbolic){answer->lane_offsets, answer->base} : compute_offsets(block, op);
     if (answer) {
         memo->hits += memo->hits < UINT32_MAX;
     } else {
         memo->misses++;
-        fresh.shape = result.shape;
+        fresh.lane_offsets = result.lane_offsets;
         fresh.base = result.base;
-        answer = wg_shape_remember(&worker->shapes, &fresh);
+        answer = wg_pool_remember(&worker->pool, &fresh);
     }
     if (answer && memo->arithmetic.answer)
         memo->arithmetic.answer->next = answer;
     memo->arithmetic.answer = answer;
-    if (result.shape)
+    if (result.lane_offsets)
         write_result(block, op->out, result);
-    return result.shape;
+    return result.lane_offsets;
 }
 
 // The same without a search, where the instruction's queries come in the order in which they came before.
 INLINE bool try_expected(WgBlock *block, const WgOp *op, unsigned count) {
     WgOpMemo *memo = &block->memos[op->index];
-    WgShapeAnswer *answer = memo->arithmetic.answer ? memo->arithmetic.answer->next : NULL;
-    if (!answer || !answer->shape)
+    WgOffsetAnswer *answer = memo->arithmetic.answer ? memo->arithmetic.answer->next : NULL;
+    if (!answer || !answer->lane_offsets)
         return false;
     for (unsigned i = 0; i < count; i++)
-        if (answer->query.shapes[i] != block->values[op->in[i]].shape ||
+        if (answer->query.lane_offsets[i] != block->values[op->in[i]].lane_offsets ||
             answer->query.bases[i] != relevant_base(block, op, i))
             return false;
     memo->arithmetic.answer = answer;
     memo->hits += memo->hits < UINT32_MAX;
-    write_result(block, op->out, (Shaped){answer->shape, answer->base});
+    write_result(block, op->out, (Symbolic){answer->lane_offsets, answer->base});
     return true;
 }
 
-// For inputs that all have shapes.
-static __attribute__((noinline)) void compute_shaped(WgBlock *block, const WgOp *op) {
+// For inputs that all have lane offsets.
+static __attribute__((noinline)) void compute_symbolic(WgBlock *block, const WgOp *op) {
     if (!try_uniform(block, op) && !try_remembered(block, op))
         wg_compute_lanes(block, op);
 }
 
 INLINE void run_nonlinear(WgBlock *block, const WgOp *op, unsigned count) {
-    if (!has_shapes(block, op, count))
+    if (!are_symbolic(block, op, count))
         wg_compute_lanes(block, op);
     else if (!try_expected(block, op, count))
-        compute_shaped(block, op);
+        compute_symbolic(block, op);
 }
 
 static void run_any(WgBlock *block, const WgOp *op) {
     const WgArithmetic *arithmetic = op->detail;
     if (arithmetic->alu.output_count > 1)
-        wg_derive_origins(block, op);
+        wg_derive_provenances(block, op);
     else
-        wg_pass_origins(block, op);
-    run_nonlinear(block, op, WG_SHAPED_INPUTS);
+        wg_pass_provenances(block, op);
+    run_nonlinear(block, op, WG_SYMBOLIC_INPUTS);
 }
 
 static void run_binary(WgBlock *block, const WgOp *op) {
-    wg_pass_origins(block, op);
+    wg_pass_provenances(block, op);
     run_nonlinear(block, op, 2);
 }
 
 // A loop's counter is often halved.
 static void run_shift_right(WgBlock *block, const WgOp *op) {
-    Shaped a = shaped_input(block, op, 0), b = shaped_input(block, op, 1);
-    wg_pass_origins(block, op);
-    if (a.shape == &wg_uniform && b.shape == &wg_uniform && a.base <= INT32_MAX && b.base < 32)
-        write_result(block, op->out, (Shaped){&wg_uniform, a.base >> b.base});
+    Symbolic a = symbolic_input(block, op, 0), b = symbolic_input(block, op, 1);
+    wg_pass_provenances(block, op);
+    if (a.lane_offsets == &wg_uniform && b.lane_offsets == &wg_uniform && a.base <= INT32_MAX && b.base < 32)
+        write_result(block, op->out, (Symbolic){&wg_uniform, a.base >> b.base});
     else
         run_nonlinear(block, op, 2);
 }
 
 // The lowest and highest that a value takes as an integer. False where it wraps round, or may.
-static inline bool range_of(Shaped value, unsigned size, bool is_signed, int64_t *lowest, int64_t *highest) {
+static inline bool range_of(Symbolic value, unsigned size, bool is_signed, int64_t *lowest,
+                            int64_t *highest) {
     int64_t base = size == 8 || !is_signed ? (int64_t)value.base : (int32_t)value.base;
     int64_t most = size == 8   ? INT64_MAX / 2
                    : is_signed ? INT32_MAX
@@ -201,48 +201,49 @@ static inline bool range_of(Shaped value, unsigned size, bool is_signed, int64_t
             least = is_signed ? -most - 1 : 0;
     if (base < least || base > most)
         return false;
-    *lowest = base + value.shape->lowest;
-    *highest = base + value.shape->highest;
+    *lowest = base + value.lane_offsets->lowest;
+    *highest = base + value.lane_offsets->highest;
     return *lowest >= least && *highest <= most;
 }
 
-static inline bool widen(Shaped *value, bool is_signed) {
+static inline bool widen(Symbolic *value, bool is_signed) {
     int64_t lowest, highest;
     bool fits = range_of(*value, 4, is_signed, &lowest, &highest);
     value->base = is_signed ? (uint64_t)(int32_t)value->base : value->base;
     return fits;
 }
 
-static const WgShape *combine(WgShapes *pool, bool wide, const WgShape *scaled, uint64_t factor,
-                              const WgShape *added) {
+static const WgLaneOffsets *combine(WgOffsetPool *pool, bool wide, const WgLaneOffsets *scaled,
+                                    uint64_t factor, const WgLaneOffsets *added) {
     uint32_t offsets[WG_MAX_THREADS];
     bool fit = true;
     for (uint32_t i = 0; i < pool->lane_count; i++) {
         uint64_t offset =
-            (uint64_t)(int32_t)scaled->offsets[i] * factor + (uint64_t)(int32_t)added->offsets[i];
+            (uint64_t)(int32_t)scaled->by_thread[i] * factor + (uint64_t)(int32_t)added->by_thread[i];
         offsets[i] = (uint32_t)offset;
         fit &= !wide || (int64_t)offset == (int32_t)offset;
     }
-    return fit ? wg_shape_intern(pool, offsets) : NULL;
+    return fit ? wg_intern_offsets(pool, offsets) : NULL;
 }
 
-// An instruction whose shapes change asks in its own name, so that its answers can be linked in order.
-static __attribute__((noinline)) const WgShapeAnswer *find_combination(WgBlock *block, const WgOp *op,
-                                                                       const WgShape *scaled, uint64_t factor,
-                                                                       const WgShape *added) {
-    WgShapes *pool = &block->worker->shapes;
+// An instruction whose lane offsets change asks in its own name, so that its answers can be linked in order.
+static __attribute__((noinline)) const WgOffsetAnswer *find_combination(WgBlock *block, const WgOp *op,
+                                                                        const WgLaneOffsets *scaled,
+                                                                        uint64_t factor,
+                                                                        const WgLaneOffsets *added) {
+    WgOffsetPool *pool = &block->worker->pool;
     WgOpMemo *memo = &block->memos[op->index];
-    WgShapeAnswer *latest = memo->arithmetic.combination;
+    WgOffsetAnswer *latest = memo->arithmetic.combination;
     bool wide = ((const WgArithmetic *)op->detail)->out_size == 8;
     uint64_t operation = latest ? own_operation(op, true) : wide ? LINEAR_WIDE : LINEAR_NARROW;
-    WgShapeAnswer fresh = {.query = {operation, {scaled, added}, {factor}}};
-    WgShapeAnswer *answer = wg_shape_recall(pool, &fresh.query);
+    WgOffsetAnswer fresh = {.query = {operation, {scaled, added}, {factor}}};
+    WgOffsetAnswer *answer = wg_pool_recall(pool, &fresh.query);
     if (answer) {
         memo->hits += memo->hits < UINT32_MAX;
     } else if (!wg_memo_gave_up(memo)) {
         memo->misses++;
-        fresh.shape = combine(pool, wide, scaled, factor, added);
-        answer = wg_shape_remember(pool, &fresh);
+        fresh.lane_offsets = combine(pool, wide, scaled, factor, added);
+        answer = wg_pool_remember(pool, &fresh);
     }
     if (!answer)
         return NULL;
@@ -251,50 +252,50 @@ static __attribute__((noinline)) const WgShapeAnswer *find_combination(WgBlock *
     return memo->arithmetic.combination = answer;
 }
 
-// The shape of scaled * factor + added, or NULL.
-INLINE const WgShape *combined_shape(WgBlock *block, const WgOp *op, const WgShape *scaled, uint64_t factor,
-                                     const WgShape *added) {
+// The lane offsets of scaled * factor + added, or NULL.
+INLINE const WgLaneOffsets *combined_offsets(WgBlock *block, const WgOp *op, const WgLaneOffsets *scaled,
+                                             uint64_t factor, const WgLaneOffsets *added) {
     WgOpMemo *memo = &block->memos[op->index];
-    WgShapeAnswer *expected = memo->arithmetic.combination ? memo->arithmetic.combination->next : NULL;
-    if (expected && expected->query.shapes[0] == scaled && expected->query.shapes[1] == added &&
+    WgOffsetAnswer *expected = memo->arithmetic.combination ? memo->arithmetic.combination->next : NULL;
+    if (expected && expected->query.lane_offsets[0] == scaled && expected->query.lane_offsets[1] == added &&
         expected->query.bases[0] == factor) {
         memo->arithmetic.combination = expected;
         memo->hits += memo->hits < UINT32_MAX;
-        return expected->shape;
+        return expected->lane_offsets;
     }
-    const WgShapeAnswer *answer = find_combination(block, op, scaled, factor, added);
-    return answer ? answer->shape : NULL;
+    const WgOffsetAnswer *answer = find_combination(block, op, scaled, factor, added);
+    return answer ? answer->lane_offsets : NULL;
 }
 
 // Writes scaled * factor + added.
-INLINE bool write_linear(WgBlock *block, const WgOp *op, Shaped scaled, uint64_t factor, Shaped added) {
-    Shaped result = {added.shape, scaled.base * factor + added.base};
-    if (scaled.shape != &wg_uniform && added.shape == &wg_uniform && factor == 1)
-        result.shape = scaled.shape;
-    else if (scaled.shape != &wg_uniform)
-        result.shape = combined_shape(block, op, scaled.shape, factor, added.shape);
-    if (result.shape)
+INLINE bool write_linear(WgBlock *block, const WgOp *op, Symbolic scaled, uint64_t factor, Symbolic added) {
+    Symbolic result = {added.lane_offsets, scaled.base * factor + added.base};
+    if (scaled.lane_offsets != &wg_uniform && added.lane_offsets == &wg_uniform && factor == 1)
+        result.lane_offsets = scaled.lane_offsets;
+    else if (scaled.lane_offsets != &wg_uniform)
+        result.lane_offsets = combined_offsets(block, op, scaled.lane_offsets, factor, added.lane_offsets);
+    if (result.lane_offsets)
         write_result(block, op->out, result);
-    return result.shape;
+    return result.lane_offsets;
 }
 
 // A superset of the bits that are set in some thread.
-static uint64_t possible_bits(Shaped value, unsigned size) {
+static uint64_t possible_bits(Symbolic value, unsigned size) {
     int64_t lowest, highest;
-    if (value.shape == &wg_uniform)
+    if (value.lane_offsets == &wg_uniform)
         return value.base;
     if (!range_of(value, size, false, &lowest, &highest))
         return UINT64_MAX;
-    // Above the highest bit in which the ends differ all threads agree, and so they do below the shape's
+    // Above the highest bit in which the ends differ all threads agree, and so they do below the offsets'
     // lowest bit.
-    uint64_t step = value.shape->bits & -value.shape->bits;
+    uint64_t step = value.lane_offsets->bits & -value.lane_offsets->bits;
     return value.base | (wg_low_bits(64 - (unsigned)__builtin_clzll((uint64_t)(lowest ^ highest))) & -step);
 }
 
 INLINE bool try_linear(WgBlock *block, const WgOp *op, LinearForm form, unsigned count) {
     const WgArithmetic *arithmetic = op->detail;
-    const Shaped zero = {&wg_uniform, 0};
-    Shaped a = shaped_input(block, op, 0), b = shaped_input(block, op, 1);
+    const Symbolic zero = {&wg_uniform, 0};
+    Symbolic a = symbolic_input(block, op, 0), b = symbolic_input(block, op, 1);
     bool widens = arithmetic->sizes[0] < arithmetic->out_size;
     switch (form) {
     case ADD: return write_linear(block, op, a, 1, b);
@@ -303,27 +304,27 @@ INLINE bool try_linear(WgBlock *block, const WgOp *op, LinearForm form, unsigned
         return !(possible_bits(a, arithmetic->out_size) & possible_bits(b, arithmetic->out_size)) &&
                write_linear(block, op, a, 1, b);
     case SHIFT:
-        return b.shape == &wg_uniform && b.base < 8u * arithmetic->out_size &&
+        return b.lane_offsets == &wg_uniform && b.base < 8u * arithmetic->out_size &&
                write_linear(block, op, a, UINT64_C(1) << b.base, zero);
     case CONVERT: return (!widens || widen(&a, arithmetic->is_signed)) && write_linear(block, op, a, 1, zero);
     case MULTIPLY: {
         if (widens && !(widen(&a, arithmetic->is_signed) && widen(&b, arithmetic->is_signed)))
             return false;
-        Shaped added = count > 2 ? shaped_input(block, op, 2) : zero;
-        if (b.shape == &wg_uniform)
+        Symbolic added = count > 2 ? symbolic_input(block, op, 2) : zero;
+        if (b.lane_offsets == &wg_uniform)
             return write_linear(block, op, a, b.base, added);
-        return a.shape == &wg_uniform && write_linear(block, op, b, a.base, added);
+        return a.lane_offsets == &wg_uniform && write_linear(block, op, b, a.base, added);
     }
     default: return false;
     }
 }
 
 INLINE void run_linear(WgBlock *block, const WgOp *op, LinearForm form, unsigned count) {
-    wg_pass_origins(block, op);
-    if (!has_shapes(block, op, count))
+    wg_pass_provenances(block, op);
+    if (!are_symbolic(block, op, count))
         wg_compute_lanes(block, op);
     else if (!try_linear(block, op, form, count) && !try_expected(block, op, count))
-        compute_shaped(block, op);
+        compute_symbolic(block, op);
 }
 
 static void run_add(WgBlock *block, const WgOp *op) {
@@ -358,9 +359,9 @@ static void run_or(WgBlock *block, const WgOp *op) {
 static __attribute__((noinline)) bool try_ranges(WgBlock *block, const WgOp *op) {
     const WgArithmetic *arithmetic = op->detail;
     int64_t a_lowest, a_highest, b_lowest, b_highest;
-    if (!range_of(shaped_input(block, op, 0), arithmetic->sizes[0], arithmetic->is_signed, &a_lowest,
+    if (!range_of(symbolic_input(block, op, 0), arithmetic->sizes[0], arithmetic->is_signed, &a_lowest,
                   &a_highest) ||
-        !range_of(shaped_input(block, op, 1), arithmetic->sizes[0], arithmetic->is_signed, &b_lowest,
+        !range_of(symbolic_input(block, op, 1), arithmetic->sizes[0], arithmetic->is_signed, &b_lowest,
                   &b_highest))
         return false;
     // Which of less (1), equal (2) and greater (4) may hold, and which of them each comparison accepts.
@@ -371,15 +372,15 @@ static __attribute__((noinline)) bool try_ranges(WgBlock *block, const WgOp *op)
     unsigned agreeing = possible & accepted[arithmetic->comparison];
     if (agreeing && agreeing != possible)
         return false;
-    wg_write_shape(block, &block->values[op->out], &wg_uniform, agreeing != 0);
+    wg_write_offsets(block, &block->values[op->out], &wg_uniform, agreeing != 0);
     return true;
 }
 
 static void run_comparison(WgBlock *block, const WgOp *op) {
-    if (!has_shapes(block, op, 2))
+    if (!are_symbolic(block, op, 2))
         wg_compute_lanes(block, op);
     else if (!try_expected(block, op, 2) && !try_ranges(block, op))
-        compute_shaped(block, op);
+        compute_symbolic(block, op);
 }
 
 static bool is_word(WgType type) {
@@ -415,9 +416,9 @@ static Comparison comparison(const WgInstruction *instruction) {
     return NO_COMPARISON;
 }
 
-WgHandler *wg_choose_shaped_handler(const WgOp *op, WgArithmetic *arithmetic) {
+WgHandler *wg_choose_symbolic_handler(const WgOp *op, WgArithmetic *arithmetic) {
     const WgInstruction *instruction = op->instruction;
-    bool words = arithmetic->shapeable;
+    bool words = arithmetic->may_stay_symbolic;
     for (unsigned i = 0; i < instruction->type_count; i++)
         words &= is_word(instruction->types[i]);
     WgHandler *general =
