@@ -1,13 +1,4 @@
-// Device, pinned, registered and managed memory.
 #include "host/cuda/allocation.h"
-
-#include "host/cuda/capture.h"
-#include "host/cuda/queue.h"
-#include "host/cuda/streams.h"
-
-#include <string.h>
-
-enum { PITCH_UNIT = 512 };
 
 typedef struct Deferred {
     WgMemoryKind kind;
@@ -15,10 +6,18 @@ typedef struct Deferred {
 } Deferred;
 
 static WG_VEC(Deferred) deferred;
+static size_t pins;
+static WG_VEC(uint64_t) pool_bytes; // by the pool's number
 
 bool wg_find_allocation(const void *pointer, WgAllocation *allocation) {
     return wg_memory_find(wg_the_memory(), (uint64_t)pointer, allocation) &&
            wg_region_holds(&allocation->region, (uint64_t)pointer, 1);
+}
+
+uint64_t *wg_pool_bytes(unsigned pool) {
+    while (pool_bytes.count <= pool)
+        wg_need_memory(WG_PUSH(&pool_bytes, 0));
+    return &pool_bytes.items[pool];
 }
 
 cudaError_t wg_allocate(void **pointer, WgMemoryKind kind, size_t size, unsigned flags) {
@@ -32,28 +31,34 @@ cudaError_t wg_allocate(void **pointer, WgMemoryKind kind, size_t size, unsigned
 static cudaError_t explain_bad_free(const void *pointer) {
     WgAllocation allocation;
     bool starts =
-        wg_memory_find(wg_the_memory(), (uint64_t)pointer, &allocation) && allocation.region.bytes == pointer;
+        wg_memory_find(wg_the_memory(), (uint64_t)pointer, &allocation) && allocation.region.start == (uint64_t)pointer;
     return wg_because(cudaErrorInvalidValue, "%s",
                       !starts                   ? "no allocation starts at that address"
                       : allocation.region.freed ? "the memory was freed already"
                                                 : "the memory is of another kind");
 }
 
-void wg_release_when_unused(WgMemoryKind kind, void *pointer) {
-    if (wg_queue_has_running_kernel())
+static void release_when_unused(WgMemoryKind kind, void *pointer) {
+    if (pins)
         wg_need_memory(WG_PUSH(&deferred, (Deferred){kind, pointer}));
     else
         wg_memory_release(wg_the_memory(), kind, (uint64_t)pointer);
 }
 
-void wg_release_deferred(void) {
+void wg_allocations_pin(void) {
+    pins++;
+}
+
+void wg_allocations_unpin(void) {
+    if (--pins)
+        return;
     for (size_t i = 0; i < deferred.count; i++)
         wg_memory_release(wg_the_memory(), deferred.items[i].kind, (uint64_t)deferred.items[i].pointer);
     deferred.count = 0;
 }
 
 static cudaError_t find_releasable(const void *pointer, bool pinned, WgAllocation *allocation) {
-    if (!wg_find_allocation(pointer, allocation) || allocation->region.bytes != pointer ||
+    if (!wg_find_allocation(pointer, allocation) || allocation->region.start != (uint64_t)pointer ||
         (pinned ? allocation->kind != WG_MEMORY_PINNED
                 : allocation->kind != WG_MEMORY_DEVICE && allocation->kind != WG_MEMORY_MANAGED))
         return explain_bad_free(pointer);
@@ -75,184 +80,73 @@ cudaError_t wg_release(void *pointer) {
     cudaError_t code = find_releasable(pointer, false, &allocation);
     if (code)
         return code;
-    wg_release_when_unused(allocation.kind, pointer);
+    release_when_unused(allocation.kind, pointer);
     if (allocation.kind == WG_MEMORY_DEVICE && allocation.flags)
-        wg_pool_return(allocation.flags, allocation.region.size);
+        *wg_pool_bytes(allocation.flags) -= allocation.region.size;
     return cudaSuccess;
 }
 
-// ---- Device memory ----
-
-cudaError_t cudaMalloc(void **pointer, size_t size) {
-    return WG_CALL(wg_captures_forbid_unsafe_call() ?: wg_allocate(pointer, WG_MEMORY_DEVICE, size, 0));
-}
-
-static cudaError_t allocate_rows(void **pointer, size_t *pitch, size_t width, size_t height, size_t depth) {
-    size_t padded = wg_align_up(width, PITCH_UNIT), size;
-    if (padded < width || __builtin_mul_overflow(padded, height, &size) ||
-        __builtin_mul_overflow(size, depth, &size))
-        return cudaErrorMemoryAllocation;
-    return WG_GIVE(pitch, padded) ?: cudaMalloc(pointer, size);
-}
-
-cudaError_t cudaMallocPitch(void **pointer, size_t *pitch, size_t width, size_t height) {
-    return WG_CALL(allocate_rows(pointer, pitch, width, height, 1));
-}
-
-cudaError_t cudaMalloc3D(struct cudaPitchedPtr *array, struct cudaExtent size) {
-    return WG_CALL(WG_GIVE(array, (struct cudaPitchedPtr){.xsize = size.width, .ysize = size.height})
-                       ?: allocate_rows(&array->ptr, &array->pitch, size.width, size.height, size.depth));
-}
-
-cudaError_t cudaFree(void *pointer) {
-    return WG_CALL(pointer ? wg_captures_forbid_unsafe_call() ?: wg_synchronize() ?: wg_release(pointer) : cudaSuccess);
-}
-
-static cudaError_t describe_memory(size_t *available, size_t *total) {
-    size_t capacity = wg_the_model()->memory_bytes;
-    if (available)
-        *available = capacity - wg_memory_used(wg_the_memory(), WG_MEMORY_DEVICE);
-    if (total)
-        *total = capacity;
-    return cudaSuccess;
-}
-
-cudaError_t cudaMemGetInfo(size_t *available, size_t *total) {
-    return WG_CALL(describe_memory(available, total));
-}
-
-// Textures are refused when one is made. This only fills in a struct for that call.
-struct cudaChannelFormatDesc cudaCreateChannelDesc(int x, int y, int z, int w,
-                                                   enum cudaChannelFormatKind kind) {
-    return (struct cudaChannelFormatDesc){x, y, z, w, kind};
-}
-
-// ---- Host memory ----
-
-cudaError_t cudaHostAlloc(void **pointer, size_t size, unsigned flags) {
-    unsigned known = cudaHostAllocPortable | cudaHostAllocMapped | cudaHostAllocWriteCombined;
-    return WG_CALL(flags & ~known ? cudaErrorInvalidValue
-                                  : wg_captures_forbid_unsafe_call() ?: wg_allocate(pointer, WG_MEMORY_PINNED, size, flags));
-}
-
-cudaError_t cudaMallocHost(void **pointer, size_t size) {
-    return WG_CALL(cudaHostAlloc(pointer, size, cudaHostAllocDefault));
-}
-
-static cudaError_t release_pinned(void *pointer) {
+cudaError_t wg_release_pinned(void *pointer) {
     WgAllocation allocation;
     cudaError_t code = pointer ? find_releasable(pointer, true, &allocation) : cudaSuccess;
     if (pointer && !code)
-        wg_release_when_unused(WG_MEMORY_PINNED, pointer);
+        release_when_unused(WG_MEMORY_PINNED, pointer);
     return code;
 }
 
-cudaError_t cudaFreeHost(void *pointer) {
-    return WG_CALL(wg_captures_forbid_unsafe_call() ?: wg_synchronize() ?: release_pinned(pointer));
+// ---- The memory of graphs ----
+
+typedef struct Owned {
+    void *memory;
+    unsigned holders;
+    bool live;
+} Owned;
+
+static WG_VEC(Owned) owned;
+
+static Owned *find(const void *memory) {
+    for (size_t i = 0; i < owned.count; i++)
+        if (owned.items[i].memory == memory)
+            return &owned.items[i];
+    return NULL;
 }
 
-static cudaError_t register_range(void *pointer, size_t size, unsigned flags) {
-    if (!pointer || !size)
-        return cudaErrorInvalidValue;
-    return wg_memory_register(wg_the_memory(), pointer, size, flags) ? cudaSuccess
-                                                                     : cudaErrorHostMemoryAlreadyRegistered;
+static void release_if_unused(Owned *entry) {
+    if (entry->holders || entry->live)
+        return;
+    release_when_unused(WG_MEMORY_DEVICE, entry->memory);
+    *entry = owned.items[--owned.count];
 }
 
-cudaError_t cudaHostRegister(void *pointer, size_t size, unsigned flags) {
-    return WG_CALL(wg_captures_forbid_unsafe_call() ?: register_range(pointer, size, flags));
+cudaError_t wg_graph_memory_create(void **memory, size_t size) {
+    cudaError_t code = size ? wg_allocate(memory, WG_MEMORY_DEVICE, size, 0) : cudaErrorInvalidValue;
+    wg_need_memory(code || WG_PUSH(&owned, (Owned){.memory = *memory, .holders = 1}));
+    return code;
 }
 
-static cudaError_t unregister(void *pointer) {
-    return wg_memory_release(wg_the_memory(), WG_MEMORY_REGISTERED, (uint64_t)pointer)
-               ? cudaSuccess
-               : cudaErrorHostMemoryNotRegistered;
+void wg_graph_memory_hold(void *memory) {
+    Owned *entry = find(memory);
+    if (entry)
+        entry->holders++;
 }
 
-cudaError_t cudaHostUnregister(void *pointer) {
-    return WG_CALL(wg_captures_forbid_unsafe_call() ?: unregister(pointer));
+void wg_graph_memory_drop(void *memory) {
+    Owned *entry = find(memory);
+    if (!entry)
+        return;
+    entry->holders--;
+    release_if_unused(entry);
 }
 
-static cudaError_t find_host_memory(const void *pointer, WgAllocation *allocation) {
-    bool found = wg_find_allocation(pointer, allocation) &&
-                 (allocation->kind == WG_MEMORY_PINNED || allocation->kind == WG_MEMORY_REGISTERED);
-    return found ? cudaSuccess
-                 : wg_because(cudaErrorInvalidValue, "the memory is neither pinned nor registered");
+bool wg_graph_memory_set_live(void *memory, bool live) {
+    Owned *entry = find(memory);
+    if (!entry)
+        return false;
+    entry->live = live;
+    release_if_unused(entry);
+    return true;
 }
 
-cudaError_t cudaHostGetDevicePointer(void **on_device, void *on_host, unsigned flags) {
-    WgAllocation allocation;
-    return WG_CALL(flags ? cudaErrorInvalidValue : find_host_memory(on_host, &allocation) ?: WG_GIVE(on_device, on_host));
-}
-
-cudaError_t cudaHostGetFlags(unsigned *flags, void *on_host) {
-    WgAllocation allocation;
-    return WG_CALL(find_host_memory(on_host, &allocation)
-                       ?: WG_GIVE(flags, allocation.flags | cudaHostAllocMapped));
-}
-
-// ---- Managed memory. It never moves, so advice and prefetches are only checked. ----
-
-cudaError_t cudaMallocManaged(void **pointer, size_t size, unsigned flags) {
-    bool valid = flags == cudaMemAttachGlobal || flags == cudaMemAttachHost;
-    return WG_CALL(valid
-                       ? wg_captures_forbid_unsafe_call() ?: wg_allocate(pointer, WG_MEMORY_MANAGED, size, 0)
-                       : cudaErrorInvalidValue);
-}
-
-static cudaError_t check_managed(const void *pointer, size_t size) {
-    WgAllocation allocation;
-    bool found = wg_find_allocation(pointer, &allocation) &&
-                 wg_region_holds(&allocation.region, (uint64_t)pointer, size) &&
-                 (allocation.kind == WG_MEMORY_MANAGED || allocation.kind == WG_MEMORY_VARIABLE);
-    return found ? cudaSuccess : wg_because(cudaErrorInvalidValue, "the range is not managed memory");
-}
-
-static cudaError_t check_location(struct cudaMemLocation location) {
-    return location.type == cudaMemLocationTypeDevice ? wg_check_device(location.id) : cudaSuccess;
-}
-
-cudaError_t cudaMemPrefetchAsync(const void *pointer, size_t size, struct cudaMemLocation location,
-                                 unsigned flags, cudaStream_t stream) {
-    return WG_CALL(flags ? cudaErrorInvalidValue : check_managed(pointer, size) ?: check_location(location) ?: wg_check_stream(stream));
-}
-
-cudaError_t cudaMemAdvise(const void *pointer, size_t size, enum cudaMemoryAdvise advice,
-                          struct cudaMemLocation location) {
-    bool names_location = advice != cudaMemAdviseSetReadMostly && advice != cudaMemAdviseUnsetReadMostly;
-    return WG_CALL(check_managed(pointer, size) ?: names_location ? check_location(location) : cudaSuccess);
-}
-
-cudaError_t cudaStreamAttachMemAsync(cudaStream_t stream, void *pointer, size_t size, unsigned flags) {
-    (void)flags;
-    return WG_CALL(check_managed(pointer, size) ?: wg_check_stream(stream));
-}
-
-// ---- Asking about a pointer ----
-
-static struct cudaPointerAttributes describe_pointer(void *pointer) {
-    WgAllocation allocation;
-    if (!wg_find_allocation(pointer, &allocation))
-        return (struct cudaPointerAttributes){
-            .type = cudaMemoryTypeUnregistered, .device = cudaInvalidDeviceId, .hostPointer = pointer};
-    struct cudaPointerAttributes attributes = {.devicePointer = pointer, .hostPointer = pointer};
-    if (allocation.kind == WG_MEMORY_PINNED || allocation.kind == WG_MEMORY_REGISTERED) {
-        attributes.type = cudaMemoryTypeHost;
-    } else if (allocation.kind == WG_MEMORY_MANAGED) {
-        attributes.type = cudaMemoryTypeManaged;
-    } else {
-        attributes.type = cudaMemoryTypeDevice;
-        attributes.hostPointer = NULL;
-    }
-    return attributes;
-}
-
-// CUDA 12's struct ends before the reserved part.
-static cudaError_t give_attributes(struct cudaPointerAttributes *attributes, const void *pointer) {
-    struct cudaPointerAttributes described = describe_pointer((void *)pointer);
-    memcpy(attributes, &described, offsetof(struct cudaPointerAttributes, reserved));
-    return cudaSuccess;
-}
-
-cudaError_t cudaPointerGetAttributes(struct cudaPointerAttributes *attributes, const void *pointer) {
-    return WG_CALL(attributes ? give_attributes(attributes, pointer) : cudaErrorInvalidValue);
+bool wg_is_graph_memory(const void *memory) {
+    return find(memory);
 }

@@ -1,7 +1,7 @@
 #include "host/cuda/binaries.h"
 
 #include "base/file.h"
-#include "host/cuda/queue.h"
+#include "host/cuda/queue/queue.h"
 #include "host/cuda/refusal.h"
 #include "host/preload/guard.h"
 #include "host/preload/object.h"
@@ -114,8 +114,8 @@ static cudaError_t load_registered(WgBinary *binary) {
         Symbol *symbol = binary->managed.items[i];
         WgRegion region;
         if (!find_variable(binary, symbol->name, &region)) {
-            *symbol->managed_pointer = region.bytes;
-            enter(&known.symbols, region.bytes, symbol);
+            *symbol->managed_pointer = (void *)region.start;
+            enter(&known.symbols, (void *)region.start, symbol);
         }
     }
     return cudaSuccess;
@@ -214,7 +214,7 @@ cudaError_t wg_binary_variable(WgBinary *binary, const char *symbol, void **addr
     WgRegion region;
     cudaError_t code = symbol ? find_variable(binary, symbol, &region) : cudaErrorInvalidValue;
     if (!code && address)
-        *address = region.bytes;
+        *address = (void *)region.start;
     if (!code && size)
         *size = region.size;
     return code;
@@ -327,7 +327,7 @@ cudaError_t cudaGetFuncBySymbol(cudaFunction_t *function, const void *stub) {
 
 cudaError_t cudaGetSymbolAddress(void **address, const void *symbol) {
     WgRegion region = {0};
-    return WG_CALL(wg_find_symbol(symbol, &region) ?: WG_GIVE(address, region.bytes));
+    return WG_CALL(wg_find_symbol(symbol, &region) ?: WG_GIVE(address, (void *)region.start));
 }
 
 cudaError_t cudaGetSymbolSize(size_t *size, const void *symbol) {

@@ -1,5 +1,8 @@
 #include "host/cuda/capture.h"
 
+#include "host/cuda/graph/graph.h"
+#include "host/cuda/queue/event.h"
+
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -40,13 +43,6 @@ static void finish(WgCapture *capture, bool keep_graph) {
     if (!keep_graph)
         wg_graph_destroy(capture->graph);
     free(capture);
-}
-
-void wg_capture_forget_stream(cudaStream_t stream) {
-    if (stream->capture && stream->capture->origin == stream)
-        finish(stream->capture, false);
-    else if (stream->capture)
-        discharge(stream->capture, stream);
 }
 
 // ---- Recording ----
@@ -253,4 +249,20 @@ cudaError_t cudaThreadExchangeStreamCaptureMode(enum cudaStreamCaptureMode *mode
     thread_mode = *mode;
     *mode = before;
     return cudaSuccess;
+}
+
+// Destroying a stream ends its part in a capture.
+static cudaError_t destroy_stream(cudaStream_t stream) {
+    if (!wg_handle_is(WG_HANDLE_STREAM, stream))
+        return cudaErrorInvalidResourceHandle;
+    if (stream->capture && stream->capture->origin == stream)
+        finish(stream->capture, false);
+    else if (stream->capture)
+        discharge(stream->capture, stream);
+    wg_stream_destroy(stream);
+    return cudaSuccess;
+}
+
+cudaError_t cudaStreamDestroy(cudaStream_t stream) {
+    return WG_CALL(destroy_stream(stream));
 }

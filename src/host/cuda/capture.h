@@ -13,7 +13,6 @@ WgCapture *wg_capture_of(cudaEvent_t event);
 // For a stream or an event that belongs to a capture. The stream's further work does too, and depends on the
 // event.
 cudaError_t wg_capture_join(cudaStream_t stream, cudaEvent_t event);
-void wg_capture_forget_stream(cudaStream_t stream);
 // Makes the capture fail, and gives `code`.
 cudaError_t wg_capture_spoil(WgCapture *capture, cudaError_t code);
 

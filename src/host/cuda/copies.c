@@ -1,73 +1,10 @@
-// Copies and fills. Every copy is a box of bytes, and every fill a rectangle of elements.
-#include "host/cuda/allocation.h"
+#include "host/cuda/copies.h"
+
 #include "host/cuda/binaries.h"
-#include "host/cuda/work.h"
+#include "host/cuda/queue/transfer.h"
+#include "host/cuda/submit.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
-
-// ---- Checking ----
-
-// Memory that CUDA knows must hold the whole range. Other memory is the host's, and the program's own risk.
-static cudaError_t check_range(const char *role, const void *pointer, size_t size, bool on_device) {
-    WgAllocation allocation;
-    const WgRegion *region = &allocation.region;
-    uint64_t address = (uint64_t)pointer;
-    if (!pointer)
-        return wg_because(cudaErrorInvalidValue, "the %s is a null pointer", role);
-    if (!wg_memory_find(wg_the_memory(), address, &allocation))
-        return on_device ? wg_because(cudaErrorInvalidValue, "the %s is not device memory", role)
-                         : cudaSuccess;
-    if (region->freed)
-        return wg_because(cudaErrorInvalidValue, "the %s was freed", role);
-    if (!wg_region_holds(region, address, size))
-        return wg_because(cudaErrorInvalidValue,
-                          "the %s is %zu bytes at offset %" PRId64 " of an allocation of %" PRIu64, role,
-                          size, (int64_t)(address - region->start), region->size);
-    return cudaSuccess;
-}
-
-// From the first byte to the last of `count` runs of `size` that lie `pitch` apart; SIZE_MAX on overflow.
-static size_t span(size_t count, size_t pitch, size_t size) {
-    size_t bytes;
-    return __builtin_mul_overflow(count - 1, pitch, &bytes) || __builtin_add_overflow(bytes, size, &bytes)
-               ? SIZE_MAX
-               : bytes;
-}
-
-static char *row_of(const struct cudaPitchedPtr *array, struct cudaPos start, size_t y, size_t z) {
-    return (char *)((uintptr_t)array->ptr + ((start.z + z) * array->ysize + start.y + y) * array->pitch +
-                    start.x);
-}
-
-static cudaError_t check_box(const char *role, const struct cudaPitchedPtr *array, struct cudaPos start,
-                             struct cudaExtent size, bool on_device) {
-    if ((size.height > 1 || size.depth > 1) && size.width > array->pitch)
-        return wg_because(cudaErrorInvalidPitchValue, "the %s's pitch, %zu, is less than the width, %zu",
-                          role, array->pitch, size.width);
-    size_t bytes = span(size.depth, array->ysize * array->pitch, span(size.height, array->pitch, size.width));
-    return check_range(role, row_of(array, start, 0, 0), bytes, on_device);
-}
-
-static bool is_empty(struct cudaExtent size) {
-    return !size.width || !size.height || !size.depth;
-}
-
-cudaError_t wg_work_copy(WgWork *work, const struct cudaMemcpy3DParms *copy) {
-    if (!copy || copy->srcArray || copy->dstArray)
-        return cudaErrorInvalidValue;
-    if ((unsigned)copy->kind > cudaMemcpyDefault)
-        return cudaErrorInvalidMemcpyDirection;
-    *work = (WgWork){.type = cudaGraphNodeTypeMemcpy, .copy = *copy};
-    if (is_empty(copy->extent))
-        return cudaSuccess;
-    bool both = copy->kind == cudaMemcpyDeviceToDevice;
-    return check_box("destination", &copy->dstPtr, copy->dstPos, copy->extent,
-                     both || copy->kind == cudaMemcpyHostToDevice)
-               ?: check_box("source", &copy->srcPtr, copy->srcPos, copy->extent,
-                            both || copy->kind == cudaMemcpyDeviceToHost);
-}
 
 static cudaError_t copy_rows(WgWork *work, void *to, size_t to_pitch, const void *from, size_t from_pitch,
                              size_t width, size_t height, enum cudaMemcpyKind kind) {
@@ -93,7 +30,7 @@ static cudaError_t symbol_range(const void *symbol, size_t size, size_t offset, 
         return wg_because(cudaErrorInvalidValue,
                           "it copies %zu bytes at offset %zu of a variable of %" PRIu64, size, offset,
                           region.size);
-    *start = region.bytes + offset;
+    *start = (void *)(region.start + offset);
     return cudaSuccess;
 }
 
@@ -111,89 +48,6 @@ cudaError_t wg_work_copy_from_symbol(WgWork *work, void *to, const void *symbol,
     if (kind == cudaMemcpyHostToHost || kind == cudaMemcpyHostToDevice)
         return cudaErrorInvalidMemcpyDirection;
     return symbol_range(symbol, size, offset, &from) ?: wg_work_copy_bytes(work, to, from, size, kind);
-}
-
-cudaError_t wg_work_fill(WgWork *work, const struct cudaMemsetParams *fill) {
-    if (!fill || (fill->elementSize != 1 && fill->elementSize != 2 && fill->elementSize != 4) ||
-        (uintptr_t)fill->dst % fill->elementSize)
-        return cudaErrorInvalidValue;
-    *work = (WgWork){.type = cudaGraphNodeTypeMemset, .fill = *fill};
-    if (!fill->width || !fill->height)
-        return cudaSuccess;
-    size_t width = span(fill->width, fill->elementSize, fill->elementSize);
-    if (fill->height > 1 && width > fill->pitch)
-        return wg_because(cudaErrorInvalidValue, "the pitch, %zu, is less than the width, %zu", fill->pitch,
-                          width);
-    return check_range("destination", fill->dst, span(fill->height, fill->pitch, width), true);
-}
-
-// ---- When a call returns ----
-
-static WgResidence residence_of(const void *pointer) {
-    WgAllocation allocation;
-    if (!wg_find_allocation(pointer, &allocation))
-        return WG_PAGEABLE;
-    if (allocation.kind == WG_MEMORY_PINNED || allocation.kind == WG_MEMORY_REGISTERED)
-        return WG_PINNED;
-    return allocation.kind == WG_MEMORY_MANAGED ? WG_MANAGED : WG_ON_DEVICE;
-}
-
-static WgResidence source_of(const struct cudaMemcpy3DParms *copy) {
-    return residence_of(row_of(&copy->srcPtr, copy->srcPos, 0, 0));
-}
-
-WgHostWait wg_work_waits(const WgWork *work, bool is_async) {
-    const struct cudaMemcpy3DParms *copy = &work->copy;
-    if (work->type == cudaGraphNodeTypeMemset)
-        return wg_memset_waits(residence_of(work->fill.dst), is_async);
-    if (work->type != cudaGraphNodeTypeMemcpy || is_empty(copy->extent))
-        return WG_WAITS_FOR_NOTHING;
-    return wg_copy_waits(residence_of(row_of(&copy->dstPtr, copy->dstPos, 0, 0)), source_of(copy), is_async);
-}
-
-static void move_box(const struct cudaMemcpy3DParms *copy) {
-    for (size_t z = 0; !is_empty(copy->extent) && z < copy->extent.depth; z++)
-        for (size_t y = 0; y < copy->extent.height; y++)
-            memmove(row_of(&copy->dstPtr, copy->dstPos, y, z), row_of(&copy->srcPtr, copy->srcPos, y, z),
-                    copy->extent.width);
-}
-
-void wg_copy_stage(WgWork *work) {
-    struct cudaMemcpy3DParms *copy = &work->copy;
-    if (work->type != cudaGraphNodeTypeMemcpy || is_empty(copy->extent) || source_of(copy) != WG_PAGEABLE)
-        return;
-    struct cudaExtent size = copy->extent;
-    work->staged = malloc(size.width * size.height * size.depth);
-    wg_need_memory(work->staged);
-    struct cudaPitchedPtr packed = {work->staged, size.width, size.width, size.height};
-    move_box(&(struct cudaMemcpy3DParms){
-        .dstPtr = packed, .srcPtr = copy->srcPtr, .srcPos = copy->srcPos, .extent = size});
-    copy->srcPtr = packed;
-    copy->srcPos = (struct cudaPos){0};
-}
-
-// ---- Doing ----
-
-// A graph may be launched after its memory was freed, so the work is checked again.
-void wg_copy_run(const struct cudaMemcpy3DParms *copy) {
-    if (wg_work_copy(&(WgWork){0}, copy))
-        wg_fail_device(cudaErrorIllegalAddress);
-    else
-        move_box(copy);
-}
-
-void wg_fill_run(const struct cudaMemsetParams *fill) {
-    if (wg_work_fill(&(WgWork){0}, fill)) {
-        wg_fail_device(cudaErrorIllegalAddress);
-        return;
-    }
-    for (size_t y = 0; fill->width && y < fill->height; y++) {
-        char *row = (char *)fill->dst + y * fill->pitch;
-        if (fill->elementSize == 1)
-            memset(row, (int)fill->value, fill->width);
-        for (size_t x = 0; fill->elementSize > 1 && x < fill->width; x++)
-            memcpy(row + x * fill->elementSize, &fill->value, fill->elementSize);
-    }
 }
 
 // ---- The API: copies ----
@@ -312,8 +166,8 @@ cudaError_t cudaMemset(void *to, int value, size_t size) {
 static cudaError_t fill_box(const struct cudaPitchedPtr *array, int value, struct cudaExtent size,
                             const cudaStream_t *stream) {
     cudaError_t code = cudaSuccess;
-    for (size_t z = 0; !code && !is_empty(size) && z < size.depth; z++) {
-        char *slice = row_of(array, (struct cudaPos){0}, 0, z);
+    for (size_t z = 0; !code && size.width && size.height && z < size.depth; z++) {
+        char *slice = (char *)array->ptr + z * array->ysize * array->pitch;
         code = stream ? cudaMemset2DAsync(slice, array->pitch, value, size.width, size.height, *stream)
                       : cudaMemset2D(slice, array->pitch, value, size.width, size.height);
     }

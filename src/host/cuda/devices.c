@@ -1,6 +1,6 @@
 // Choosing the device, its flags, limits and configuration, and its reset.
 #include "host/cuda/capture.h"
-#include "host/cuda/runtime.h"
+#include "host/cuda/waits.h"
 
 #include <stdio.h>
 #include <string.h>

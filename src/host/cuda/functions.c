@@ -1,6 +1,6 @@
 // A kernel's attributes, and how many of its blocks fit on the device.
 #include "host/cuda/binaries.h"
-#include "host/cuda/work.h"
+#include "host/cuda/launches.h"
 #include "host/device/sample.h"
 
 // ---- Attributes ----

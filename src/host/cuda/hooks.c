@@ -1,7 +1,7 @@
 // Where the library meets the life of the process: the loading of objects, the exit, and NVRTC.
 #include "host/cuda/api.h"
 #include "host/cuda/refusal.h"
-#include "host/cuda/runtime.h"
+#include "host/cuda/waits.h"
 #include "host/preload/guard.h"
 #include "host/preload/object.h"
 #include "host/preload/redirect.h"

@@ -1,6 +1,5 @@
 #include "host/cuda/launchers.h"
 
-#include "host/cuda/runtime.h"
 #include "host/preload/caller.h"
 
 #include <pthread.h>
@@ -15,16 +14,16 @@ static struct {
     WG_VEC(Launcher) all;
 } launchers = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-void wg_launchers_note(WgKernel *kernel) {
+bool wg_launchers_note(WgKernel *kernel) {
     if (!wg_kernel_is_library_code(kernel))
-        return;
+        return true;
     pthread_mutex_lock(&launchers.lock);
     size_t i = 0;
     while (i < launchers.all.count && launchers.all.items[i].kernel != kernel)
         i++;
     bool noted = i < launchers.all.count || WG_PUSH(&launchers.all, (Launcher){kernel, wg_caller_here()});
     pthread_mutex_unlock(&launchers.lock);
-    wg_need_memory(noted);
+    return noted;
 }
 
 // Without a line, or on any failure, the findings keep the library's own.

@@ -4,6 +4,7 @@
 
 #include "host/device/device.h"
 
-void wg_launchers_note(WgKernel *kernel);
+// False when memory runs out.
+bool wg_launchers_note(WgKernel *kernel);
 // For the end of the process; may be called on any thread.
 void wg_launchers_place_findings(void);

@@ -1,8 +1,10 @@
-// Kernel launches, in each of the runtime's forms.
+#include "host/cuda/launches.h"
+
 #include "host/cuda/binaries.h"
 #include "host/cuda/launchers.h"
 #include "host/cuda/streams.h"
-#include "host/preload/guard.h"
+#include "host/cuda/submit.h"
+#include "host/cuda/waits.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -16,42 +18,7 @@ static const cudaError_t problem_codes[] = {
     [WG_LAUNCH_NOT_RESIDENT] = cudaErrorCooperativeLaunchTooLarge,
 };
 
-// A GPU hangs on a deadlock until a watchdog ends the launch.
-static const cudaError_t outcome_codes[] = {
-    [WG_FINISHED] = cudaSuccess,
-    [WG_ILLEGAL_ADDRESS] = cudaErrorIllegalAddress,
-    [WG_MISALIGNED_ADDRESS] = cudaErrorMisalignedAddress,
-    [WG_ILLEGAL_INSTRUCTION] = cudaErrorIllegalInstruction,
-    [WG_TRAPPED] = cudaErrorLaunchFailure,
-    [WG_ASSERT_FAILED] = cudaErrorAssert,
-    [WG_STACK_OVERFLOW] = cudaErrorIllegalAddress,
-    [WG_DEADLOCK] = cudaErrorLaunchTimeout,
-    [WG_TIMED_OUT] = cudaErrorLaunchTimeout,
-    [WG_INTERRUPTED] = cudaErrorLaunchFailure,
-};
-
 // ---- The work ----
-
-// Gives the launch parameters of its own, all zero.
-static char *make_parameters(WgKernelWork *launch) {
-    const WgFunction *function = wg_kernel_function(launch->kernel);
-    size_t pointer_bytes =
-        wg_align_up((function->parameter_count + 1) * sizeof(void *), _Alignof(max_align_t));
-    char *block = calloc(1, pointer_bytes + function->parameter_bytes), *parameters = block + pointer_bytes;
-    wg_need_memory(block);
-    launch->arguments = (void **)block;
-    launch->request.parameters = parameters;
-    for (uint32_t i = 0; i < function->parameter_count; i++)
-        launch->arguments[i] = parameters + function->parameters[i]->offset;
-    return parameters;
-}
-
-WgKernelWork wg_launch_clone(const WgKernelWork *launch) {
-    WgKernelWork clone = *launch;
-    memcpy(make_parameters(&clone), launch->request.parameters,
-           wg_kernel_function(launch->kernel)->parameter_bytes);
-    return clone;
-}
 
 // The driver also takes all parameters in one buffer, described by pairs of a tag and a value.
 static const void *packed_parameters(void **extra, size_t *size) {
@@ -72,7 +39,7 @@ static cudaError_t take_parameters(WgKernelWork *launch, void **arguments, void 
     if (function->parameter_count && !arguments == !packed)
         return wg_because(cudaErrorInvalidValue, "%s needs its parameters, given in one way",
                           wg_kernel_name(launch->kernel));
-    char *parameters = make_parameters(launch);
+    char *parameters = wg_launch_make_parameters(launch);
     if (packed)
         memcpy(parameters, packed, WG_MIN(size, function->parameter_bytes));
     for (uint32_t i = 0; arguments && i < function->parameter_count; i++)
@@ -97,24 +64,16 @@ cudaError_t wg_work_launch(WgWork *work, const void *function, WgLaunchRequest r
     cudaError_t code = wg_find_kernel(function, &launch->kernel) ?: wg_launch_validate(launch);
     if (code)
         return code;
-    wg_launchers_note(launch->kernel);
+    wg_need_memory(wg_launchers_note(launch->kernel));
     return take_parameters(launch, arguments, extra);
 }
 
-WgRun *wg_launch_start(const WgKernelWork *launch) {
-    WgError error;
-    WgRun *run = wg_run_start(launch->kernel, &launch->request, &error);
-    if (!run)
-        wg_guard_refuse(error.message, NULL, (WgSourcePlace){0});
-    return run;
-}
-
-cudaError_t wg_launch_finish(WgRun *run) {
-    WgOutcome outcome;
-    WgError error;
-    if (!wg_run_finish(run, &outcome, &error))
-        wg_guard_refuse(error.message, NULL, (WgSourcePlace){0});
-    return outcome_codes[outcome];
+cudaError_t wg_enter_launch(WgApiCall call, const void *function) {
+    cudaError_t refusal = wg_enter(call);
+    WgKernelWork launch = {0};
+    if (refusal && wg_device_failure() && !wg_find_kernel(function, &launch.kernel))
+        wg_note_lost_launch(&launch, "an earlier kernel had failed");
+    return refusal;
 }
 
 void wg_request_set_attribute(WgLaunchRequest *request, cudaLaunchAttributeID id,

@@ -1,7 +1,7 @@
 // Stream-ordered allocation. A pool only keeps the accounts: reusing its memory would hide stale pointers.
 #include "host/cuda/allocation.h"
 #include "host/cuda/capture.h"
-#include "host/cuda/work.h"
+#include "host/cuda/submit.h"
 
 #include <string.h>
 
@@ -37,16 +37,11 @@ static cudaError_t check_pool(cudaMemPool_t pool) {
     return wg_handle_is(WG_HANDLE_POOL, pool) ? cudaSuccess : cudaErrorInvalidValue;
 }
 
-static void account(cudaMemPool_t pool, uint64_t change) {
-    uint64_t *figures = pool->attributes, used = figures[cudaMemPoolAttrUsedMemCurrent] + change;
+static void update_figures(cudaMemPool_t pool) {
+    uint64_t *figures = pool->attributes, used = *wg_pool_bytes(pool->number);
     figures[cudaMemPoolAttrUsedMemCurrent] = figures[cudaMemPoolAttrReservedMemCurrent] = used;
     figures[cudaMemPoolAttrUsedMemHigh] = WG_MAX(figures[cudaMemPoolAttrUsedMemHigh], used);
     figures[cudaMemPoolAttrReservedMemHigh] = WG_MAX(figures[cudaMemPoolAttrReservedMemHigh], used);
-}
-
-void wg_pool_return(unsigned pool, size_t size) {
-    if (pools.all.items[pool - 1])
-        account(pools.all.items[pool - 1], -size);
 }
 
 // ---- Allocating ----
@@ -64,7 +59,8 @@ static cudaError_t allocate(void **pointer, size_t size, cudaMemPool_t pool, cud
     cudaError_t code = wg_allocate(pointer, WG_MEMORY_DEVICE, size, pool->number);
     if (code || !size)
         return code;
-    account(pool, size);
+    *wg_pool_bytes(pool->number) += size;
+    update_figures(pool);
     return wg_submit(stream, &(WgWork){.type = cudaGraphNodeTypeMemAlloc, .memory = *pointer});
 }
 
@@ -135,6 +131,7 @@ static cudaError_t copy_attribute(cudaMemPool_t pool, enum cudaMemPoolAttr attri
         return cudaErrorInvalidValue;
     if (set && (attribute == cudaMemPoolAttrUsedMemCurrent || attribute == cudaMemPoolAttrReservedMemCurrent))
         return cudaErrorInvalidValue;
+    update_figures(pool);
     uint64_t *own = &pool->attributes[attribute];
     memcpy(set ? own : value, set ? value : own,
            attribute < cudaMemPoolAttrReleaseThreshold ? sizeof(int) : sizeof *own);
@@ -156,4 +153,9 @@ cudaError_t cudaMemPoolTrimTo(cudaMemPool_t pool, size_t kept) {
 
 cudaError_t cudaMemPoolSetAccess(cudaMemPool_t pool, const struct cudaMemAccessDesc *accesses, size_t count) {
     return WG_CALL(check_pool(pool) ?: count && !accesses ? cudaErrorInvalidValue : cudaSuccess);
+}
+
+// Nothing is kept in reserve.
+cudaError_t cudaDeviceGraphMemTrim(int device) {
+    return WG_CALL(wg_check_device(device));
 }

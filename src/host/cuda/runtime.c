@@ -3,7 +3,6 @@
 #include "host/cuda/errors.h"
 #include "host/cuda/launchers.h"
 #include "host/cuda/per_thread.h"
-#include "host/cuda/queue.h"
 #include "host/preload/guard.h"
 #include "host/preload/notice.h"
 
@@ -30,6 +29,8 @@ static _Thread_local struct {
     WgError reason; // for that call's error
     bool uses_runtime;
 } thread;
+
+_Thread_local const void *wg_per_thread_caller;
 
 void wg_lock(void) {
     if (!thread.held++)
@@ -178,38 +179,17 @@ cudaError_t wg_hear_device(void) {
     return runtime.failure;
 }
 
-cudaError_t wg_wait_for(const WgStamps *stamps) {
-    WgStamps own = {0}; // other threads may change the original meanwhile
-    wg_need_memory(wg_stamps_join(&own, stamps));
-    wg_queue_wait(&own);
-    wg_need_memory(wg_order_host_waited(wg_queue_order(), &own));
-    wg_stamps_free(&own);
-    return wg_hear_device();
-}
-
-cudaError_t wg_synchronize(void) {
-    return wg_wait_for(&wg_queue_order()->all);
-}
-
-void wg_finish(void) {
-    // The process may be ending from within a call, by a signal's handler.
-    if (!runtime.forked && !thread.depth && !thread.held) {
-        wg_lock();
-        wg_queue_finish();
-        wg_unlock();
-    }
-    wg_guard_finish();
-}
-
-void wg_reset(void) {
-    if (runtime.forked)
-        return;
-    do
-        wg_synchronize();
-    while (wg_queue_has_running_kernel()); // of another thread
-    wg_device_reset(runtime.device);
+void wg_forget_failure(void) {
     runtime.failure = cudaSuccess;
     runtime.failure_known = false;
+}
+
+bool wg_is_forked(void) {
+    return runtime.forked;
+}
+
+bool wg_is_within_call(void) {
+    return thread.depth || thread.held;
 }
 
 bool wg_thread_uses_runtime(void) {

@@ -1,5 +1,5 @@
 // The stand-in for CUDA inside the user's process. CUDA's state is the process's, so it is global here; one
-// lock covers it. The files of the API check arguments and describe work; queue.h orders and runs it.
+// lock covers it. The files of the API check arguments and describe work; queue/queue.h orders and runs it.
 #pragma once
 
 #include "host/cuda/api.h"
@@ -25,8 +25,9 @@ cudaError_t wg_leave(cudaError_t answer);
 // The lock alone, for registration, which must not open the device.
 void wg_lock(void);
 void wg_unlock(void);
-// For the end of the process.
-void wg_finish(void);
+// Whether this is a child that was forked after CUDA's start, and whether this thread is inside the library.
+bool wg_is_forked(void);
+bool wg_is_within_call(void);
 
 // ---- With the lock held ----
 
@@ -54,10 +55,7 @@ void wg_fail_device(cudaError_t code);
 cudaError_t wg_device_failure(void);
 // Writes what kernels have printed, and gives their failure.
 cudaError_t wg_hear_device(void);
-// The same after waiting for these operations, or for all, which orders them before what the host does next.
-cudaError_t wg_wait_for(const WgStamps *stamps);
-cudaError_t wg_synchronize(void);
-void wg_reset(void);
+void wg_forget_failure(void);
 
 // Whether this thread, or any, has called the runtime API, which makes the driver's primary context current.
 bool wg_thread_uses_runtime(void);

@@ -1,6 +1,7 @@
 // The driver's kernels: their attributes, their occupancy and their launches.
 #include "host/cuda/driver/driver.h"
-#include "host/cuda/work.h"
+#include "host/cuda/launches.h"
+#include "host/cuda/submit.h"
 
 _Static_assert(sizeof(CUlaunchAttribute) == sizeof(cudaLaunchAttribute), "the two APIs share this struct");
 

@@ -1,7 +1,8 @@
 // The driver's memory: allocation, copies, fills and tensor maps.
 #include "host/cuda/allocation.h"
 #include "host/cuda/driver/driver.h"
-#include "host/cuda/work.h"
+#include "host/cuda/queue/transfer.h"
+#include "host/cuda/submit.h"
 #include "isa/tensor/map.h"
 
 // ---- Allocation ----

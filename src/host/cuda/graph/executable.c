@@ -1,7 +1,7 @@
-// Executable graphs: a copy of a graph that can be launched and updated.
+#include "host/cuda/graph/executable.h"
+
 #include "host/cuda/capture.h"
-#include "host/cuda/graph/graph.h"
-#include "host/cuda/queue.h"
+#include "host/cuda/queue/queue.h"
 
 #include <stdlib.h>
 
@@ -185,11 +185,8 @@ static cudaError_t update(cudaGraph_t own, cudaGraph_t graph, cudaGraphExecUpdat
     }
     if (outcome->result)
         return cudaErrorGraphExecUpdateFailure;
-    for (size_t i = 0; i < own->nodes.count; i++) {
-        WgWork work = wg_work_clone(&graph->nodes.items[i]->work);
-        wg_work_free(&own->nodes.items[i]->work);
-        own->nodes.items[i]->work = work;
-    }
+    for (size_t i = 0; i < own->nodes.count; i++)
+        wg_node_take_work(own->nodes.items[i], graph->nodes.items[i]);
     return cudaSuccess;
 }
 

@@ -57,6 +57,25 @@ cudaGraph_t wg_graph_create(void) {
     return wg_handle_create(WG_HANDLE_GRAPH, sizeof(struct CUgraph_st));
 }
 
+static WgWork clone_work(const WgWork *work) {
+    WgWork clone = wg_work_clone(work);
+    if (work->type == cudaGraphNodeTypeGraph)
+        clone.child = wg_graph_clone(work->child);
+    return clone;
+}
+
+static void free_work(WgWork *work) {
+    if (work->type == cudaGraphNodeTypeGraph)
+        wg_graph_destroy(work->child);
+    wg_work_free(work);
+}
+
+void wg_node_take_work(cudaGraphNode_t node, cudaGraphNode_t from) {
+    WgWork work = clone_work(&from->work);
+    free_work(&node->work);
+    node->work = work;
+}
+
 static cudaGraphNode_t append(cudaGraph_t graph, WgWork work) {
     cudaGraphNode_t node = wg_handle_create(WG_HANDLE_NODE, sizeof *node);
     *node = (struct CUgraphNode_st){.graph = graph, .index = graph->nodes.count, .work = work};
@@ -68,7 +87,7 @@ cudaError_t wg_graph_add(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGra
                          size_t count, WgWork *work) {
     cudaError_t code = node ? wg_check_nodes(graph, dependencies, count) : cudaErrorInvalidValue;
     if (code) {
-        wg_work_free(work);
+        free_work(work);
         return code;
     }
     // `node` may point into the dependencies.
@@ -81,7 +100,7 @@ cudaError_t wg_graph_add(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGra
 cudaGraph_t wg_graph_clone(cudaGraph_t graph) {
     cudaGraph_t clone = wg_graph_create();
     for (size_t i = 0; i < graph->nodes.count; i++) {
-        cudaGraphNode_t node = graph->nodes.items[i], copy = append(clone, wg_work_clone(&node->work));
+        cudaGraphNode_t node = graph->nodes.items[i], copy = append(clone, clone_work(&node->work));
         copy->original = node;
         copy->disabled = node->disabled;
     }
@@ -95,7 +114,7 @@ cudaGraph_t wg_graph_clone(cudaGraph_t graph) {
 }
 
 static void free_node(cudaGraphNode_t node) {
-    wg_work_free(&node->work);
+    free_work(&node->work);
     free((void *)node->dependencies.items);
     wg_handle_destroy(WG_HANDLE_NODE, node);
 }

@@ -2,9 +2,7 @@
 // on edges is ignored, which makes them full dependencies. All of this needs the lock.
 #pragma once
 
-#include "host/cuda/work.h"
-
-typedef WG_VEC(cudaGraphNode_t) WgNodes; // a set, in the order of adding
+#include "host/cuda/queue/work.h"
 
 struct CUgraphNode_st {
     cudaGraph_t graph;
@@ -33,7 +31,5 @@ void wg_graph_destroy(cudaGraph_t graph);
 // Takes the work, even when it fails.
 cudaError_t wg_graph_add(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGraphNode_t *dependencies,
                          size_t count, WgWork *work);
-
-// executable.c
-// The executable's own copy of a node, or NULL.
-cudaGraphNode_t wg_executable_node(cudaGraphExec_t executable, cudaGraphNode_t node);
+// Gives the node a clone of the other one's work.
+void wg_node_take_work(cudaGraphNode_t node, cudaGraphNode_t from);

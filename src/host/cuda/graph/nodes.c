@@ -1,8 +1,11 @@
 // The work of each kind of node: adding it, reading it, and changing it in a graph or in an executable.
 #include "host/cuda/allocation.h"
-#include "host/cuda/graph/graph.h"
+#include "host/cuda/copies.h"
+#include "host/cuda/graph/executable.h"
+#include "host/cuda/launches.h"
+#include "host/cuda/queue/event.h"
+#include "host/cuda/queue/transfer.h"
 #include "host/cuda/refusal.h"
-#include "host/cuda/streams.h"
 
 static cudaError_t check_type(cudaGraphNode_t node, enum cudaGraphNodeType type) {
     return wg_check_node(node) ?: node->work.type == type ? cudaSuccess : cudaErrorInvalidValue;

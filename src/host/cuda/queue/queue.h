@@ -11,7 +11,7 @@
 // after.
 #pragma once
 
-#include "host/cuda/work.h"
+#include "host/cuda/queue/work.h"
 #include "host/device/order.h"
 
 typedef struct WgOperation {

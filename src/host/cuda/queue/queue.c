@@ -1,8 +1,9 @@
-#include "host/cuda/queue.h"
+#include "host/cuda/queue/queue.h"
 
 #include "base/clock.h"
 #include "host/cuda/allocation.h"
-#include "host/cuda/streams.h"
+#include "host/cuda/queue/event.h"
+#include "host/cuda/queue/transfer.h"
 #include "host/preload/guard.h"
 #include "host/preload/sleepers.h"
 
@@ -125,6 +126,37 @@ static void start_thread(void *(*function)(void *), void *argument) {
     pthread_detach(thread);
 }
 
+// A GPU hangs on a deadlock until a watchdog ends the launch.
+static const cudaError_t outcome_codes[] = {
+    [WG_FINISHED] = cudaSuccess,
+    [WG_ILLEGAL_ADDRESS] = cudaErrorIllegalAddress,
+    [WG_MISALIGNED_ADDRESS] = cudaErrorMisalignedAddress,
+    [WG_ILLEGAL_INSTRUCTION] = cudaErrorIllegalInstruction,
+    [WG_TRAPPED] = cudaErrorLaunchFailure,
+    [WG_ASSERT_FAILED] = cudaErrorAssert,
+    [WG_STACK_OVERFLOW] = cudaErrorIllegalAddress,
+    [WG_DEADLOCK] = cudaErrorLaunchTimeout,
+    [WG_TIMED_OUT] = cudaErrorLaunchTimeout,
+    [WG_INTERRUPTED] = cudaErrorLaunchFailure,
+};
+
+static WgRun *start_launch(const WgKernelWork *launch) {
+    WgError error;
+    WgRun *run = wg_run_start(launch->kernel, &launch->request, &error);
+    if (!run)
+        wg_guard_refuse(error.message, NULL, (WgSourcePlace){0});
+    return run;
+}
+
+// After its last turn. Gives the error that the kernel leaves.
+static cudaError_t finish_launch(WgRun *run) {
+    WgOutcome outcome;
+    WgError error;
+    if (!wg_run_finish(run, &outcome, &error))
+        wg_guard_refuse(error.message, NULL, (WgSourcePlace){0});
+    return outcome_codes[outcome];
+}
+
 static WgTurn give_turn(WgOperation *operation) {
     bool host_waits = !is_device_thread || queue.waiters;
     unsigned held = wg_let_go();
@@ -132,9 +164,9 @@ static WgTurn give_turn(WgOperation *operation) {
     wg_take_back(held);
     if (turn != WG_TURN_ENDED)
         return turn;
-    wg_fail_device(wg_launch_finish(operation->run));
-    if (!--queue.running_kernels)
-        wg_release_deferred();
+    wg_fail_device(finish_launch(operation->run));
+    queue.running_kernels--;
+    wg_allocations_unpin();
     complete(operation);
     return turn;
 }
@@ -175,8 +207,9 @@ static void start(WgOperation *operation) {
     }
     switch (work->type) {
     case cudaGraphNodeTypeKernel:
-        operation->run = wg_launch_start(&work->launch);
+        operation->run = start_launch(&work->launch);
         queue.running_kernels++;
+        wg_allocations_pin();
         give_turn(operation);
         return;
     case cudaGraphNodeTypeHost: start_host_function(operation); return;
