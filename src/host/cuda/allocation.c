@@ -30,8 +30,8 @@ cudaError_t wg_allocate(void **pointer, WgMemoryKind kind, size_t size, unsigned
 
 static cudaError_t explain_bad_free(const void *pointer) {
     WgAllocation allocation;
-    bool starts =
-        wg_memory_find(wg_the_memory(), (uint64_t)pointer, &allocation) && allocation.region.start == (uint64_t)pointer;
+    bool starts = wg_memory_find(wg_the_memory(), (uint64_t)pointer, &allocation) &&
+                  allocation.region.start == (uint64_t)pointer;
     return wg_because(cudaErrorInvalidValue, "%s",
                       !starts                   ? "no allocation starts at that address"
                       : allocation.region.freed ? "the memory was freed already"

@@ -10,7 +10,8 @@ cudaError_t wg_release(void *pointer);
 // The error that this would give.
 cudaError_t wg_check_release(const void *pointer);
 cudaError_t wg_release_pinned(void *pointer);
-// Work that has started may hold the address of any allocation, so none goes away between these two. They nest.
+// Work that has started may hold the address of any allocation, so none goes away between these two. They
+// nest.
 void wg_allocations_pin(void);
 void wg_allocations_unpin(void);
 // False unless `pointer` lies within a live allocation.

@@ -76,6 +76,17 @@ WgCapture *wg_capture_of(cudaEvent_t event) {
     return NULL;
 }
 
+cudaGraph_t wg_capture_of_this_thread(void) {
+    cudaGraph_t graph = NULL;
+    for (size_t i = 0; i < capturing.count; i++) {
+        const WgCapture *capture = capturing.items[i]->capture;
+        if (pthread_equal(capture->thread, pthread_self()))
+            return capture->graph;
+        graph = capture->graph;
+    }
+    return graph;
+}
+
 cudaError_t wg_capture_join(cudaStream_t stream, cudaEvent_t event) {
     WgCapture *capture = wg_capture_of(event);
     if (!capture)

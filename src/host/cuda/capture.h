@@ -10,6 +10,8 @@ cudaError_t wg_capture_add(cudaStream_t stream, WgWork *work);
 cudaError_t wg_capture_mark(cudaStream_t stream, cudaEvent_t event);
 // The capture in which the event was last recorded, if it still goes on; or NULL.
 WgCapture *wg_capture_of(cudaEvent_t event);
+// The graph of a capture that this thread began, or else of any, since helper threads join in; or NULL.
+cudaGraph_t wg_capture_of_this_thread(void);
 // For a stream or an event that belongs to a capture. The stream's further work does too, and depends on the
 // event.
 cudaError_t wg_capture_join(cudaStream_t stream, cudaEvent_t event);

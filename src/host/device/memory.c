@@ -265,6 +265,13 @@ bool wg_memory_find(WgMemory *memory, uint64_t address, WgAllocation *allocation
     return span;
 }
 
+void *wg_memory_bytes(WgMemory *memory, uint64_t address) {
+    WgAllocation allocation;
+    if (wg_memory_find(memory, address, &allocation))
+        address += (uint64_t)allocation.region.bytes - allocation.region.start;
+    return (void *)address;
+}
+
 uint64_t wg_memory_used(WgMemory *memory, WgMemoryKind kind) {
     pthread_rwlock_rdlock(&memory->lock);
     uint64_t used = memory->used[kind];

@@ -41,6 +41,8 @@ void wg_memory_reset(WgMemory *memory);
 
 // The allocation, live or freed, that holds `address` or whose margins do.
 bool wg_memory_find(WgMemory *memory, uint64_t address, WgAllocation *allocation);
+// Where the byte at `address` lies in this process. An address outside all allocations stays as it is.
+void *wg_memory_bytes(WgMemory *memory, uint64_t address);
 // Bytes in live allocations of this kind.
 uint64_t wg_memory_used(WgMemory *memory, WgMemoryKind kind);
 // A hash of the live allocations that have changed since the last call.

@@ -57,6 +57,11 @@ bool wg_order_of_stream(const WgStreamsOrder *order, const WgStreamOrder *stream
            (stream->kind != WG_STREAM_LEGACY || wg_stamps_join(stamps, &order->blocking));
 }
 
+bool wg_order_before_next(const WgStreamsOrder *order, const WgStreamOrder *stream, WgStamps *stamps) {
+    return wg_order_of_stream(order, stream, stamps) &&
+           (stream->kind != WG_STREAM_BLOCKING || wg_stamps_join(stamps, &order->legacy));
+}
+
 // Taking a chain that another stream still uses would make that one open a new one, again and again.
 static bool extend_chain(WgStreamsOrder *order, const WgStreamOrder *stream, WgStamp *stamp) {
     uint32_t chain = 0;

@@ -77,6 +77,8 @@ bool wg_order_wait(WgStreamOrder *stream, const WgStamps *stamps);
 bool wg_order_edge(const WgStreamOrder *from, WgStreamOrder *to, bool programmatic);
 // What a wait for the stream waits for.
 bool wg_order_of_stream(const WgStreamsOrder *order, const WgStreamOrder *stream, WgStamps *stamps);
+// What its next operation will come after.
+bool wg_order_before_next(const WgStreamsOrder *order, const WgStreamOrder *stream, WgStamps *stamps);
 
 // What the host has waited for when a call that copies or sets memory returns. From "API synchronization
 // behavior" in the runtime's manual.

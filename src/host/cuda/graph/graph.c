@@ -1,6 +1,8 @@
 // The shape of graphs: nodes and edges, whatever their work.
 #include "host/cuda/graph/graph.h"
 
+#include "host/cuda/allocation.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -110,6 +112,10 @@ cudaGraph_t wg_graph_clone(cudaGraph_t graph) {
             wg_need_memory(WG_PUSH(&clone->nodes.items[i]->dependencies,
                                    clone->nodes.items[dependencies->items[j]->index]));
     }
+    for (size_t i = 0; i < graph->memory.count; i++) {
+        wg_need_memory(WG_PUSH(&clone->memory, graph->memory.items[i]));
+        wg_graph_memory_hold(graph->memory.items[i]);
+    }
     return clone;
 }
 
@@ -124,6 +130,9 @@ void wg_graph_destroy(cudaGraph_t graph) {
         return;
     for (size_t i = 0; i < graph->nodes.count; i++)
         free_node(graph->nodes.items[i]);
+    for (size_t i = 0; i < graph->memory.count; i++)
+        wg_graph_memory_drop(graph->memory.items[i]);
+    free((void *)graph->memory.items);
     free((void *)graph->nodes.items);
     wg_handle_destroy(WG_HANDLE_GRAPH, graph);
 }

@@ -15,6 +15,7 @@ struct CUgraphNode_st {
 
 struct CUgraph_st {
     WgNodes nodes;
+    WG_VEC(void *) memory; // that it holds, though no node allocates it
 };
 
 bool wg_nodes_have(const WgNodes *nodes, cudaGraphNode_t node);

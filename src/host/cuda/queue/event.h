@@ -1,5 +1,5 @@
-// Events, as the queue records them and waits for them. It may hold one that the program has destroyed. All of
-// this needs the lock.
+// Events, as the queue records them and waits for them. It may hold one that the program has destroyed. All
+// of this needs the lock.
 #pragma once
 
 #include "host/cuda/queue/work.h"

@@ -33,6 +33,7 @@ static struct {
     WgStamps done;
     uint64_t added, completed;
     size_t running_kernels;
+    WG_VEC(void *) unwanted; // memory to free when the queues are empty
     Waiter *waiters;
     pthread_cond_t completion;
 
@@ -48,6 +49,8 @@ static struct {
            .backlog = PTHREAD_COND_INITIALIZER};
 
 static _Thread_local bool is_callback_thread, is_device_thread;
+// Served work may call the API during its turn, as Python frees memory at any time. Such a call cannot wait.
+static _Thread_local bool has_turn;
 
 WgStreamsOrder *wg_queue_order(void) {
     return &queue.order;
@@ -86,6 +89,16 @@ WgOperation *wg_queue_add(WgStreamOrder *stream, const WgWork *work) {
     return fifo->last = operation;
 }
 
+static void release_unwanted(void) {
+    while (queue.completed == queue.added && queue.unwanted.count)
+        wg_release(queue.unwanted.items[--queue.unwanted.count]);
+}
+
+void wg_queue_release_when_idle(void *memory) {
+    wg_need_memory(WG_PUSH(&queue.unwanted, memory));
+    release_unwanted();
+}
+
 static void complete(WgOperation *operation) {
     queue.fifos.items[operation->order.stamp.chain].first = operation->next;
     wg_need_memory(wg_stamps_add(&queue.done, operation->order.stamp));
@@ -93,6 +106,7 @@ static void complete(WgOperation *operation) {
     wg_operation_order_free(&operation->order);
     free(operation);
     queue.completed++;
+    release_unwanted();
     pthread_cond_broadcast(&queue.completion);
 }
 
@@ -194,6 +208,16 @@ static void start_host_function(WgOperation *operation) {
         wg_sleep_on(&queue.completion, until - wg_seconds());
 }
 
+static void run_served(const WgServedCall *call) {
+    if (!call->run)
+        return;
+    wg_allocations_pin();
+    unsigned held = wg_let_go();
+    call->run(call->context);
+    wg_take_back(held);
+    wg_allocations_unpin();
+}
+
 // Every operation starts here.
 static void start(WgOperation *operation) {
     const WgWork *work = &operation->work;
@@ -212,7 +236,13 @@ static void start(WgOperation *operation) {
         wg_allocations_pin();
         give_turn(operation);
         return;
-    case cudaGraphNodeTypeHost: start_host_function(operation); return;
+    case cudaGraphNodeTypeHost:
+        if (!work->served) {
+            start_host_function(operation);
+            return;
+        }
+        run_served(&work->served->call);
+        break;
     case cudaGraphNodeTypeMemcpy: wg_copy_run(&work->copy); break;
     case cudaGraphNodeTypeMemset: wg_fill_run(&work->fill); break;
     case cudaGraphNodeTypeEventRecord: wg_event_reached(work->event, operation->sequence); break;
@@ -226,9 +256,11 @@ static void start(WgOperation *operation) {
 static void take_over(void) {
     for (uint64_t ticket = queue.next_ticket++; ticket != queue.serving;)
         wg_sleep_on(&queue.handover, 0);
+    has_turn = true;
 }
 
 static void hand_over(void) {
+    has_turn = false;
     queue.serving++;
     pthread_cond_broadcast(&queue.handover);
 }
@@ -329,6 +361,8 @@ static void *serve(void *unused) {
 // ---- The program's threads ----
 
 void wg_queue_run(void) {
+    if (has_turn)
+        return;
     bool is_caller = next_ready();
     if (is_caller) {
         queue.callers++;
@@ -348,7 +382,7 @@ void wg_queue_run(void) {
 }
 
 void wg_queue_wait(const WgStamps *stamps) {
-    if (wg_queue_has_done(stamps))
+    if (has_turn || wg_queue_has_done(stamps))
         return;
     Waiter waiter = {gettid(), stamps, queue.waiters}, **link = &queue.waiters;
     queue.waiters = &waiter;

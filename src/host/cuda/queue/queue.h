@@ -32,6 +32,8 @@ WgStreamsOrder *wg_queue_order(void);
 WgOperation *wg_queue_add(WgStreamOrder *stream, const WgWork *work);
 // Starts all that is ready. Call it after adding.
 void wg_queue_run(void);
+// Frees device memory as soon as no operation is left that might use it.
+void wg_queue_release_when_idle(void *memory);
 
 bool wg_queue_has_done(const WgStamps *stamps);
 bool wg_queue_has_running_kernel(void);

@@ -1,5 +1,5 @@
-// Copies and fills. Every copy is a box of bytes, and every fill a rectangle of elements. All of this needs the
-// lock.
+// Copies and fills. Every copy is a box of bytes, and every fill a rectangle of elements. All of this needs
+// the lock.
 #pragma once
 
 #include "host/cuda/queue/work.h"

@@ -25,11 +25,24 @@ WgWork wg_work_clone(const WgWork *work) {
                wg_kernel_function(work->launch.kernel)->parameter_bytes);
     if (work->type == cudaGraphNodeTypeMemAlloc)
         wg_graph_memory_hold(work->memory);
+    if (work->served)
+        work->served->holders++;
     return clone;
+}
+
+static void drop_served(WgServedWork *served) {
+    if (--served->holders)
+        return;
+    if (served->call.release)
+        served->call.release(served->call.context);
+    wg_arena_free(&served->arena);
+    free(served);
 }
 
 void wg_work_free(WgWork *work) {
     free(work->staged);
+    if (work->served)
+        drop_served(work->served);
     if (work->type == cudaGraphNodeTypeKernel)
         free((void *)work->launch.arguments);
     if (work->type == cudaGraphNodeTypeMemAlloc)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "host/cuda/runtime.h"
+#include "host/cuda/served.h"
 
 typedef WG_VEC(cudaGraphNode_t) WgNodes; // a set, in the order of adding
 
@@ -12,6 +13,13 @@ typedef struct WgKernelWork {
     WgLaunchRequest request;
     void **arguments; // owned: a pointer to each of the request's parameters, which follow them
 } WgKernelWork;
+
+// Shared by the clones of the work.
+typedef struct WgServedWork {
+    WgServedCall call;
+    unsigned holders;
+    WgArena arena; // for the names and ranges
+} WgServedWork;
 
 typedef struct WgWork {
     enum cudaGraphNodeType type;
@@ -24,7 +32,8 @@ typedef struct WgWork {
         cudaGraph_t child; // owned by the node
         void *memory;      // that it allocates or frees
     };
-    void *staged; // owned: what a copy that had to wait took from pageable memory
+    void *staged;         // owned: what a copy that had to wait took from pageable memory
+    WgServedWork *served; // if not NULL, this stands for `host`
     // Of cudaStreamAddCallback, in the place of `host.fn`:
     cudaStreamCallback_t callback;
     cudaStream_t callback_stream;

@@ -1,0 +1,24 @@
+// The global memory that an operation other than a kernel touches. Python mirrors these types, so they hold
+// nothing but numbers and strings.
+#pragma once
+
+#include <stdint.h>
+
+typedef enum WgRangeUse {
+    WG_RANGE_READ,    // its result is computed from all of these bytes, so an unwritten one is a finding
+    WG_RANGE_MOVED,   // read too, but it may only pass bytes on or leave some out, as a copy or a gather does
+    WG_RANGE_WRITTEN, // all of it
+    WG_RANGE_UPDATED, // READ, then WRITTEN
+} WgRangeUse;
+
+enum { WG_RANGE_RANK = 8 };
+
+// `bytes` at each `address + i[0] * strides[0] + i[1] * strides[1] ...` with `i[d] < counts[d]`.
+typedef struct WgStridedRange {
+    const char *name; // for findings: "A", "the source"; may be NULL
+    WgRangeUse use;
+    uint32_t rank;
+    uint64_t address, bytes;
+    uint64_t counts[WG_RANGE_RANK];
+    int64_t strides[WG_RANGE_RANK]; // in bytes; any order and any sign
+} WgStridedRange;
