@@ -1,7 +1,7 @@
 #include "host/launch/element.h"
 
 #include "base/bits.h"
-#include "isa/alu/alu.h"
+#include "isa/alu/formats.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -67,7 +67,3 @@ bool wg_alu_decode(const WgInstruction *instruction, WgSimdLevel level, WgAluOp 
 // only. Its inputs are the old value and the one or two operands; its output is the new value. `in_shared`
 // matters because floating-point additions treat denormals differently by space.
 bool wg_alu_decode_atomic(const WgInstruction *instruction, bool in_shared, WgAluOp *op, WgError *error);
-
-// Conversions that other folders need too. Narrowing rounds to nearest even.
-float wg_float_from(WgType type, uint32_t bits); // f16, bf16, tf32, e4m3, e5m2 or f32
-uint32_t wg_float_to(WgType type, double value);

@@ -1,21 +1,7 @@
-// Every floating-point format as a row of data, with one way to read them and one to round to them.
 #include "isa/alu/formats.h"
 
 #include "isa/alu/form.h"
 #include "isa/alu/numbers.h"
-
-// From the top: a sign bit, the exponent, the fraction, and padding.
-typedef struct Format {
-    int exponent_bits, fraction_bits, padding;
-    uint64_t largest; // the finite magnitude, without padding
-} Format;
-
-static const Format formats[] = {
-    [WG_E4M3] = {4, 3, 0, 0x7e}, // has no infinity, and one NaN
-    [WG_E5M2] = {5, 2, 0, 0x7b},       [WG_F16] = {5, 10, 0, 0x7bff},
-    [WG_BF16] = {8, 7, 0, 0x7f7f},     [WG_TF32] = {8, 10, 13, 0x3fbff},
-    [WG_F32] = {8, 23, 0, 0x7f7fffff}, [WG_F64] = {11, 52, 0, 0x7fefffffffffffff},
-};
 
 WgType wg_element_type(WgType type) {
     switch (type) {
@@ -30,18 +16,18 @@ WgType wg_element_type(WgType type) {
     }
 }
 
-static int magnitude_bits(const Format *format) {
+static int magnitude_bits(const WgFloatFormat *format) {
     return format->exponent_bits + format->fraction_bits;
 }
 
-static int lowest_exponent(const Format *format) {
-    return 2 - (1 << (format->exponent_bits - 1));
+static int lowest_exponent(const WgFloatFormat *format) {
+    return 1 - wg_exponent_bias(format);
 }
 
 double wg_format_read(WgType type, uint64_t bits, uint64_t flags) {
     if (type == WG_F64)
         return as_f64(bits);
-    const Format *format = &formats[type];
+    const WgFloatFormat *format = &wg_float_formats[type];
     bits >>= format->padding;
     uint64_t magnitude = bits & wg_low_bits(magnitude_bits(format));
     uint64_t fraction = bits & wg_low_bits(format->fraction_bits), one = UINT64_C(1) << format->fraction_bits;
@@ -67,7 +53,7 @@ double wg_round_to_integer(double value, uint64_t flags) {
 }
 
 // The bits of a value's magnitude once it is rounded, as if the exponent had no upper limit.
-static uint64_t rounded_magnitude(const Format *format, double value, uint64_t flags) {
+static uint64_t rounded_magnitude(const WgFloatFormat *format, double value, uint64_t flags) {
     int exponent = (int)(f64_bits(value) >> 52 & 0x7ff) - 1023;
     exponent = WG_MAX(exponent, lowest_exponent(format));
     double scaled = value * power_of_two(format->fraction_bits - exponent);
@@ -78,11 +64,11 @@ static uint64_t rounded_magnitude(const Format *format, double value, uint64_t f
 
 // What .ftz flushes: below the normal numbers once rounded to the format's full precision. Twice the value
 // has that precision where it matters.
-static bool is_tiny(const Format *format, double value, uint64_t flags) {
+static bool is_tiny(const WgFloatFormat *format, double value, uint64_t flags) {
     return rounded_magnitude(format, 2 * value, flags) >> format->fraction_bits < 2;
 }
 
-static uint64_t write_magnitude(const Format *format, double value, uint64_t flags) {
+static uint64_t write_magnitude(const WgFloatFormat *format, double value, uint64_t flags) {
     uint64_t overflow = format->largest + !(flags & SATFINITE);
     if (isinf(value))
         return overflow;
@@ -99,7 +85,7 @@ uint64_t wg_format_write(WgType type, double value, uint64_t flags) {
         value = 0;
     if (type == WG_F64)
         return f64_bits(value);
-    const Format *format = &formats[type];
+    const WgFloatFormat *format = &wg_float_formats[type];
     if (isnan(value))
         return wg_low_bits(magnitude_bits(format)) << format->padding;
     uint64_t sign = (uint64_t)(signbit(value) != 0) << magnitude_bits(format);
@@ -107,7 +93,7 @@ uint64_t wg_format_write(WgType type, double value, uint64_t flags) {
 }
 
 uint64_t wg_format_carry_nan(WgType to, WgType from, uint64_t bits) {
-    const Format *source = &formats[from], *result = &formats[to];
+    const WgFloatFormat *source = &wg_float_formats[from], *result = &wg_float_formats[to];
     uint64_t sign = bits >> magnitude_bits(source) & 1;
     uint64_t payload = bits << (64 - source->fraction_bits) >> (64 - result->fraction_bits);
     uint64_t quiet = wg_low_bits(result->exponent_bits + 1) << (result->fraction_bits - 1);

@@ -7,22 +7,23 @@
 #include "isa/tensor/dot.h"
 
 #include "base/bits.h"
-#include "isa/alu/alu.h"
-#include "isa/tensor/number.h"
+#include "isa/alu/formats.h"
+#include "isa/alu/numbers.h"
 
 #include <fenv.h>
 #include <math.h>
 
 WgTerm wg_term(WgType type, uint64_t bits) {
     if (type == WG_F64)
-        return (WgTerm){bits, wg_as_double(bits), 0};
+        return (WgTerm){bits, as_f64(bits), 0};
     if (!wg_type_is_float(type))
         return (WgTerm){
             bits, wg_type_is_signed(type) ? (double)wg_sign_extend(bits, wg_type_bits(type)) : (double)bits,
             0};
-    WgFloatFormat format = wg_float_format(type);
-    int field = (int)(bits >> (format.bits - 1 - format.exponent_bits) & wg_low_bits(format.exponent_bits));
-    float value = type == WG_TF32 ? wg_as_float(bits & ~0x1fffu) : wg_float_from(type, bits);
+    const WgFloatFormat *format = &wg_float_formats[type];
+    int field =
+        (int)(bits >> (format->bits - 1 - format->exponent_bits) & wg_low_bits(format->exponent_bits));
+    float value = type == WG_TF32 ? as_f32(bits & ~0x1fffu) : wg_float_from(type, bits);
     return (WgTerm){bits, value, WG_MAX(field, 1) - wg_exponent_bias(format)};
 }
 
@@ -30,7 +31,7 @@ WgTerm wg_term(WgType type, uint64_t bits) {
 static uint32_t rounded(WgType type, double value) {
     if (isnan(value))
         return type == WG_F16 ? WG_HALF_NAN : WG_FLOAT_NAN;
-    return type == WG_F16 ? wg_float_to(type, value) : wg_float_bits((float)value);
+    return type == WG_F16 ? wg_float_to(type, value) : f32_bits((float)value);
 }
 
 static double cut_off(double value, int fraction_bits) {
@@ -102,22 +103,21 @@ static uint32_t quad_pairs(const WgMma *mma, const WgTerm *a, const WgTerm *b, W
 }
 
 static uint64_t chained(const WgMma *mma, const WgTerm *a, const WgTerm *b, WgTerm c) {
-    const uint64_t quiet = UINT64_C(1) << 51;
     volatile double sum = c.value; // keeps the arithmetic between the changes of the rounding mode
     if (mma->rounding != FE_TONEAREST)
         fesetround(mma->rounding);
     for (unsigned i = 0; i < mma->k; i++) {
         double next = fma(a[i].value, b[i].value, sum);
         if (isnan(next))
-            next = wg_as_double(quiet | (isnan(b[i].value)   ? b[i].bits
-                                         : isnan(sum)        ? wg_double_bits(sum)
-                                         : isnan(a[i].value) ? a[i].bits
-                                                             : WG_DOUBLE_NAN));
+            next = as_f64(F64_QUIET | (isnan(b[i].value)   ? b[i].bits
+                                       : isnan(sum)        ? f64_bits(sum)
+                                       : isnan(a[i].value) ? a[i].bits
+                                                           : F64_INVALID));
         sum = next;
     }
     if (mma->rounding != FE_TONEAREST)
         fesetround(FE_TONEAREST);
-    return wg_double_bits(sum);
+    return f64_bits(sum);
 }
 
 static uint32_t integer(const WgMma *mma, const WgTerm *a, const WgTerm *b, WgTerm c) {

@@ -3,9 +3,6 @@
 
 #include "base/bits.h"
 
-typedef WgFastMma *WgFastMmaChoice(const WgMma *mma);
-WG_SIMD_DECLARE(WgFastMmaChoice, wg_fast_mma);
-
 static bool is_fp8(WgType type) {
     return type == WG_E4M3 || type == WG_E5M2;
 }
@@ -133,13 +130,4 @@ WgSpot wg_mma_spot(const WgMma *mma, WgRole role, unsigned product, unsigned lin
     unsigned across = length / (4 * run), stacked = role == WG_ROLE_B || mma->m == 8 ? 1 : 2;
     unsigned piece = (line / 8 / stacked * across + position / (4 * run)) * stacked + line / 8 % stacked;
     return spot_in_lane(line % 8 * 4 + position / run % 4, piece * run + position % run, bits);
-}
-
-void wg_mma_vectorise(WgMma *mma, WgSimdLevel level) {
-    mma->fast = (*WG_SIMD_AT(wg_fast_mma, level))(mma);
-}
-
-void wg_mma_run(const WgMma *mma, const WgMmaOperands *operands) {
-    if (!mma->fast || !mma->fast(mma, operands))
-        wg_mma_run_plain(mma, operands);
 }

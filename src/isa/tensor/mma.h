@@ -59,9 +59,6 @@ typedef enum WgMmaKind { WG_MMA, WG_WMMA, WG_WGMMA } WgMmaKind;
 // shape one warp's. A wmma.m8n32k16 becomes its own transpose, m32n8k16, so its A and B must change places.
 bool wg_mma_classify(WgMma *mma, WgMmaKind kind);
 WgMmaRegisters wg_mma_registers(const WgMma *mma);
-// Sets `fast`, if this form has a vector path.
-void wg_mma_vectorise(WgMma *mma, WgSimdLevel level);
-void wg_mma_run(const WgMma *mma, const WgMmaOperands *operands);
 
 typedef enum WgRole { WG_ROLE_A, WG_ROLE_B, WG_ROLE_C, WG_ROLE_D } WgRole;
 
@@ -82,6 +79,3 @@ static inline unsigned wg_mma_stored(const WgMma *mma) {
 
 // Where element `position` of a line lies: of a row of A, C or D, or of a column of B.
 WgSpot wg_mma_spot(const WgMma *mma, WgRole role, unsigned product, unsigned line, unsigned position);
-
-// The reference version of the SIMD paths, and all that rarer forms have.
-void wg_mma_run_plain(const WgMma *mma, const WgMmaOperands *operands);

@@ -1,8 +1,13 @@
 // A matrix product, element by element.
+#include "isa/tensor/product.h"
+
 #include "base/bits.h"
 #include "isa/tensor/dot.h"
 
 #include <string.h>
+
+typedef WgFastMma *WgFastMmaChoice(const WgMma *mma);
+WG_SIMD_DECLARE(WgFastMmaChoice, wg_fast_mma);
 
 static WgTerm read_term(const void *const *registers, WgSpot spot, WgType type) {
     if (spot.bits == 64)
@@ -78,4 +83,13 @@ void wg_mma_run_plain(const WgMma *mma, const WgMmaOperands *operands) {
                 multiply_row(mma, operands, &columns, row);
         }
     }
+}
+
+void wg_mma_vectorise(WgMma *mma, WgSimdLevel level) {
+    mma->fast = (*WG_SIMD_AT(wg_fast_mma, level))(mma);
+}
+
+void wg_mma_run(const WgMma *mma, const WgMmaOperands *operands) {
+    if (!mma->fast || !mma->fast(mma, operands))
+        wg_mma_run_plain(mma, operands);
 }

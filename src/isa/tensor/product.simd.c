@@ -6,13 +6,12 @@
 // version.
 #include "base/bits.h"
 #include "base/lanes.h"
+#include "isa/alu/formats.h"
+#include "isa/alu/numbers.h"
 #include "isa/tensor/dot.h"
-#include "isa/tensor/number.h"
 
 #include <fenv.h>
 #include <math.h>
-
-#define INLINE static inline __attribute__((always_inline))
 
 enum { ROWS = 16, COLUMNS = 8, MAX_WORDS = 8, MAX_FACTORS = 32 };
 // So many rows fill a vector, and so many columns' sums stay in registers.
@@ -39,32 +38,32 @@ typedef struct Number {
     int32_t exponent;
 } Number;
 
-INLINE float power_of_two(int32_t exponent) {
-    return wg_as_float((uint32_t)(exponent + 127) << 23);
+INLINE float f32_power_of_two(int32_t exponent) {
+    return as_f32((uint32_t)(exponent + 127) << 23);
 }
 
 // Of the number in the top bits of `word`.
 INLINE Number decode(WgType type, uint32_t word) {
-    WgFloatFormat format = wg_float_format(type);
-    int bias = wg_exponent_bias(format), place = 23 - format.fraction_bits;
-    int32_t kept = wg_low_bits(format.exponent_bits + format.fraction_bits) << place;
-    int32_t magnitude = (int32_t)(word >> (8 - format.exponent_bits)) & kept; // laid out as a float
-    int32_t least_special = type == WG_E4M3 ? kept : (2 * bias + 1) << 23;
+    const WgFloatFormat *format = &wg_float_formats[type];
+    int bias = wg_exponent_bias(format), place = 23 - format->fraction_bits;
+    int32_t kept = wg_low_bits(format->exponent_bits + format->fraction_bits) << place;
+    int32_t magnitude = (int32_t)(word >> (8 - format->exponent_bits)) & kept; // laid out as a float
+    int32_t least_special = (int32_t)(format->largest + 1) << place;
     int32_t exponent = WG_MAX(magnitude >> 23, 1) - bias;
     exponent += (-(magnitude == 0) & ZERO_EXPONENT) | (-(magnitude >= least_special) & SPECIAL_EXPONENT);
-    if (format.exponent_bits == 8)
-        return (Number){wg_as_float(word & (kept | 1u << 31)), exponent};
+    if (format->exponent_bits == 8)
+        return (Number){as_f32(word & (kept | 1u << 31)), exponent};
 
     // A denormal has been given a leading one at half the least normal weight; this takes it out again.
-    float value = wg_as_float(magnitude + ((127 - bias) << 23));
+    float value = as_f32(magnitude + ((127 - bias) << 23));
     int32_t bits =
-        WG_MIN((int32_t)wg_float_bits(value), (int32_t)wg_float_bits(value + value - power_of_two(1 - bias)));
-    return (Number){wg_as_float(bits | (word & 1u << 31)), exponent};
+        WG_MIN((int32_t)f32_bits(value), (int32_t)f32_bits(value + value - f32_power_of_two(1 - bias)));
+    return (Number){as_f32(bits | (word & 1u << 31)), exponent};
 }
 
 INLINE void decode_words(WgType type, const uint32_t *words, unsigned count, uint32_t sign,
                          Factors *factors) {
-    unsigned bits = wg_float_format(type).bits;
+    unsigned bits = wg_float_formats[type].bits;
     for (unsigned place = 0; place < 32 / bits; place++) {
         float *values = factors->values + place * count;
         int16_t *exponents = factors->exponents + place * count;
@@ -118,7 +117,7 @@ static void decode_factors(const WgMma *mma, WgType type, const uint32_t *words,
     if (type == WG_E4M3 && mma->summation == WG_SUM_AS_HALVES)
         for (size_t i = 0; i < 4 * count; i++)
             factors->exponents[i] = factors->exponents[i] == -6
-                                        ? (int16_t)decode(WG_F32, wg_float_bits(factors->values[i])).exponent
+                                        ? (int16_t)decode(WG_F32, f32_bits(factors->values[i])).exponent
                                         : factors->exponents[i];
 }
 
@@ -181,9 +180,9 @@ INLINE void store_tile(Tile *tile, bool halves, uint32_t (*d)[WG_LANES]) {
 
 // To nearest even, in the top bits, and with no negative zero.
 INLINE uint32_t to_half(float value) {
-    uint32_t bits = wg_float_bits(value), magnitude = bits & INT32_MAX;
+    uint32_t bits = f32_bits(value), magnitude = bits & INT32_MAX;
     uint32_t normal = (magnitude - (112 << 23) + 0xfff + (magnitude >> 13 & 1)) >> 13;
-    uint32_t denormal = wg_float_bits(wg_as_float(magnitude) + 0.5f) - wg_float_bits(0.5f);
+    uint32_t denormal = f32_bits(as_f32(magnitude) + 0.5f) - f32_bits(0.5f);
     uint32_t is_denormal = -(uint32_t)(magnitude < 113 << 23);
     uint32_t half = (denormal & is_denormal) | (WG_MIN(normal, 0x7c00u) & ~is_denormal);
     return half << 16 | (half ? bits & 1u << 31 : 0);
@@ -271,11 +270,11 @@ INLINE void round_sums(const WgMma *mma, WgType type, const Sums *sums, Tile *re
 #pragma omp simd
         for (size_t row = 0; row < ROWS; row++) {
             uint64_t sum =
-                wg_double_bits((double)sums->products[column][row] + (int32_t)sums->addends[column][row]);
+                f64_bits((double)sums->products[column][row] + (int32_t)sums->addends[column][row]);
             if (type == WG_F16) // an odd last bit stands for what is dropped, so that it rounds only once
                 sum |= (sum & dropped) + dropped;
-            float result = (float)wg_as_double(sum & ~dropped) * power_of_two(sums->tops[column][row] - kept);
-            tile->columns[column][row] = type == WG_F16 ? to_half(result) : wg_float_bits(result);
+            float result = (float)as_f64(sum & ~dropped) * f32_power_of_two(sums->tops[column][row] - kept);
+            tile->columns[column][row] = type == WG_F16 ? to_half(result) : f32_bits(result);
         }
     }
 }
@@ -315,7 +314,7 @@ INLINE bool add_tile(WgType type, const Tile *sums, Tile *restrict tile) {
                    c = decode(type, tile->columns[column][row]);
             top = WG_MAX(top, WG_MAX(sum.exponent, c.exponent));
             float result = sum.value + c.value;
-            tile->columns[column][row] = type == WG_F16 ? to_half(result) : wg_float_bits(result);
+            tile->columns[column][row] = type == WG_F16 ? to_half(result) : f32_bits(result);
         }
     }
     return top < SPECIAL_EXPONENT;
@@ -374,7 +373,7 @@ static bool multiply(const WgMma *mma, const WgMmaOperands *operands) {
     Factors a, b;
     Tile tile;
     bool halves = mma->d == WG_F16, integers = mma->d == WG_S32;
-    unsigned word_count = mma->k * (integers ? 8 : wg_float_format(mma->a).bits) / 32, done = 0;
+    unsigned word_count = mma->k * (integers ? 8 : wg_float_formats[mma->a].bits) / 32, done = 0;
     for (unsigned down = 0; down < mma->m / ROWS; down++) {
         gather_rows(operands->a + down * word_count / 2, word_count, words);
         if (integers)

@@ -2,8 +2,8 @@
 #include "isa/tensor/reduce.h"
 
 #include "base/bits.h"
-#include "isa/alu/alu.h"
-#include "isa/tensor/number.h"
+#include "isa/alu/formats.h"
+#include "isa/alu/numbers.h"
 
 #include <math.h>
 
@@ -47,18 +47,13 @@ static uint16_t reduce_halves(WgReduction reduction, WgType type, uint16_t old, 
     return is_less == (reduction == WG_REDUCE_MIN) ? value : old;
 }
 
-static float flushed(float value, bool flush) {
-    return flush && fpclassify(value) == FP_SUBNORMAL ? copysignf(0, value) : value;
-}
-
 static uint32_t add_floats(uint32_t old, uint32_t value, bool flush) {
-    float sum = flushed(flushed(wg_as_float(old), flush) + flushed(wg_as_float(value), flush), flush);
-    return isnan(sum) ? WG_FLOAT_NAN : wg_float_bits(sum);
+    return f32_out(f32_in(old, flush) + f32_in(value, flush), flush);
 }
 
 static uint64_t add_doubles(uint64_t old, uint64_t value) {
-    double a = wg_as_double(old), b = wg_as_double(value);
-    return isnan(b) ? value : isnan(a) ? old : isnan(a + b) ? WG_DOUBLE_NAN : wg_double_bits(a + b);
+    double a = as_f64(old), b = as_f64(value);
+    return isnan(b) ? value : isnan(a) ? old : isnan(a + b) ? F64_INVALID : f64_bits(a + b);
 }
 
 static uint64_t combine(WgReduction reduction, WgTensorElement element, uint64_t old, uint64_t value) {

@@ -2,6 +2,7 @@
 #include "recording.h"
 
 #include "base/bits.h"
+#include "isa/alu/formats.h"
 #include "support/unit.h"
 
 #include <fenv.h>

@@ -1,8 +1,10 @@
 // The vector paths of the matrix product against the reference version, and sums that can be worked by hand.
 #include "base/bits.h"
 #include "base/hash.h"
+#include "isa/alu/formats.h"
+#include "isa/alu/numbers.h"
 #include "isa/tensor/dot.h"
-#include "isa/tensor/number.h"
+#include "isa/tensor/product.h"
 #include "support/unit.h"
 
 enum { ROUNDS = 24, MAX_INPUTS = 8 };
@@ -34,11 +36,11 @@ static uint32_t random_number(uint64_t *seed, WgType type, unsigned round) {
     uint64_t random = wg_random(seed);
     if (!wg_type_is_float(type))
         return type == WG_S32 && round % 2 ? INT32_MAX + (uint32_t)(int16_t)random : (uint32_t)random;
-    WgFloatFormat format = wg_float_format(type);
-    int bias = wg_exponent_bias(format), below = format.bits - 1 - format.exponent_bits;
+    const WgFloatFormat *format = &wg_float_formats[type];
+    int bias = wg_exponent_bias(format), below = format->bits - 1 - format->exponent_bits;
     int exponent = bias - (int)(round / 4 * bias / 5) + (int)(wg_random(seed) % (2 + round % 4 * 4)) - 2;
     uint32_t magnitude = WG_MAX(WG_MIN(exponent, 2 * bias), 0) << below | (random & wg_low_bits(below));
-    return (uint32_t)(random >> 63) << (format.bits - 1) | (random >> 40 & 3 ? magnitude : 0);
+    return (uint32_t)(random >> 63) << (format->bits - 1) | (random >> 40 & 3 ? magnitude : 0);
 }
 
 typedef struct Registers {
@@ -95,7 +97,7 @@ static float sum_of_sixteen(uint16_t a, uint16_t b, float c) {
         left[i] = wg_term(WG_F16, a);
         right[i] = wg_term(WG_F16, b);
     }
-    return wg_as_float(wg_dot(&mma, left, right, wg_term(WG_F32, wg_float_bits(c))));
+    return as_f32(wg_dot(&mma, left, right, wg_term(WG_F32, f32_bits(c))));
 }
 
 static void terms_are_cut_off_25_bits_below_the_largest(void **state) {

@@ -1,6 +1,8 @@
 // mma and wmma.mma.
 #include "sim/ops/matrix/product.h"
 
+#include "isa/tensor/product.h"
+
 #include <fenv.h>
 
 enum { MAX_REGISTERS = 8 };

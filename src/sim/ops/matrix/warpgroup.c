@@ -2,6 +2,7 @@
 // own 16 rows. The result is there at once; the observer keeps the reads pending until a wait covers them.
 #include "isa/tensor/descriptor.h"
 #include "isa/tensor/pieces.h"
+#include "isa/tensor/product.h"
 #include "sim/ops/async/ranges.h"
 #include "sim/ops/matrix/product.h"
 
