@@ -6,6 +6,7 @@
 #include "host/device/state.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 struct WgRun {
     WgDevice *device;
@@ -177,6 +178,17 @@ WgRun *wg_run_start(WgKernel *kernel, const WgLaunchRequest *request, WgError *e
 
 // ---- The end ----
 
+static WgKeptArguments kept_arguments(const WgRun *run) {
+    const WgFunction *function = run->kernel->function;
+    WgKeptArguments kept = {0};
+    if (run->device->settings.digest)
+        kept.count = WG_MIN(function->parameter_count, WG_MAX_KEPT_ARGUMENTS);
+    for (uint32_t i = 0; i < kept.count; i++)
+        memcpy(&kept.values[i], (const char *)run->request.parameters + function->parameters[i]->offset,
+               WG_MIN(function->parameters[i]->size, sizeof *kept.values));
+    return kept;
+}
+
 static void enter_totals(WgRun *run) {
     const WgLaunchRequest *request = &run->request;
     WgKernel *kernel = run->kernel;
@@ -196,6 +208,8 @@ static void enter_totals(WgRun *run) {
                                .block = {request->block.x, request->block.y, request->block.z},
                                .static_bytes = wg_kernel_static_shared_bytes(kernel),
                                .dynamic_bytes = request->dynamic_shared_bytes,
+                               .dynamic_limit = wg_kernel_dynamic_limit(kernel),
+                               .arguments = kept_arguments(run),
                                .bank_bytes = run->bank_bytes == 8 ? 8 : 0,
                            });
     if (run->device->settings.digest)

@@ -203,6 +203,7 @@ static void read_site(Reader *reader, const json_t *object, WgKernelRecord *kern
         .conflicts = get_count(reader, object, "conflicts"),
         .global_wavefronts = get_count(reader, object, "global_wavefronts"),
         .inexact = !get_flag(reader, object, "exact", true),
+        .is_wmma = get_flag(reader, object, "wmma", false),
     };
     json_t *shape, *worst = get(reader, object, "worst", JSON_OBJECT);
     size_t index;
@@ -295,11 +296,15 @@ static WgLaunchTotals read_totals(Reader *reader, const json_t *object) {
         .skipped_blocks = get_count(reader, object, "skipped_blocks"),
         .static_bytes = get_number(reader, object, "static_bytes"),
         .dynamic_bytes = get_number(reader, object, "dynamic_bytes"),
+        .dynamic_limit = get_number(reader, object, "dynamic_limit"),
+        .arguments.varying = get_number(reader, object, "varying_arguments"),
         .bank_bytes = get_number(reader, object, "bank_bytes"),
     };
     if (totals.seconds < 0 || totals.seconds > 1e12)
         refuse(reader, "seconds");
     get_numbers(reader, object, "block", totals.block, 3);
+    totals.arguments.count =
+        get_numbers(reader, object, "arguments", totals.arguments.values, WG_MAX_KEPT_ARGUMENTS);
     return totals;
 }
 

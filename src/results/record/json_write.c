@@ -135,6 +135,8 @@ static json_t *site_json(const WgKernelRecord *kernel, const WgSite *site, bool 
                               !site->inexact, "ways", (json_int_t)site->patterns.worst_ways);
     json_t *object = with_variable(with_place(site->place, costs), kernel, site->variable);
     object = wg_json_set(object, "written_bytes", json_integer(site->written_bytes));
+    if (site->is_wmma)
+        object = wg_json_set(object, "wmma", json_true());
     if (site->op == WG_SITE_ASYNC_COPY)
         object = wg_json_set(object, "global_wavefronts", count_json(site->global_wavefronts));
     object = with_chain(object, site->inlined);
@@ -233,6 +235,13 @@ static json_t *kernel_json(const WgKernelRecord *kernel, bool with_patterns) {
     object = wg_json_set(object, "block", numbers_json(totals->block, 3));
     object = wg_json_set(object, "static_bytes", count_json(totals->static_bytes));
     object = wg_json_set(object, "dynamic_bytes", count_json(totals->dynamic_bytes));
+    if (totals->dynamic_limit)
+        object = wg_json_set(object, "dynamic_limit", count_json(totals->dynamic_limit));
+    if (totals->arguments.count) {
+        object =
+            wg_json_set(object, "arguments", numbers_json(totals->arguments.values, totals->arguments.count));
+        object = wg_json_set(object, "varying_arguments", count_json(totals->arguments.varying));
+    }
     if (totals->bank_bytes)
         object = wg_json_set(object, "bank_bytes", count_json(totals->bank_bytes));
     if (kernel->digest)

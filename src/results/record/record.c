@@ -31,6 +31,17 @@ static int compare_blocks(const uint32_t a[3], const uint32_t b[3]) {
     return order ? order : wg_compare_numbers(a[1], b[1]);
 }
 
+static void add_arguments(WgKeptArguments *kept, const WgKeptArguments *more) {
+    if (!kept->count)
+        *kept = *more;
+    for (uint32_t i = 0; i < more->count; i++) {
+        if (kept->values[i] == more->values[i] && !(more->varying >> i & 1))
+            continue;
+        kept->varying |= 1u << i;
+        kept->values[i] = 0;
+    }
+}
+
 void wg_kernel_add_launches(WgKernelRecord *kernel, const WgLaunchTotals *launches) {
     WgLaunchTotals *totals = &kernel->totals;
     totals->launches += launches->launches;
@@ -44,6 +55,8 @@ void wg_kernel_add_launches(WgKernelRecord *kernel, const WgLaunchTotals *launch
         memcpy(totals->block, launches->block, sizeof totals->block);
     totals->static_bytes = WG_MAX(totals->static_bytes, launches->static_bytes);
     totals->dynamic_bytes = WG_MAX(totals->dynamic_bytes, launches->dynamic_bytes);
+    totals->dynamic_limit = WG_MAX(totals->dynamic_limit, launches->dynamic_limit);
+    add_arguments(&totals->arguments, &launches->arguments);
     totals->bank_bytes = WG_MAX(totals->bank_bytes, launches->bank_bytes);
 }
 
@@ -141,6 +154,7 @@ WgSite *wg_record_site(WgRecord *record, WgKernelRecord *kernel, const WgSite *s
     kept->conflicts += site->conflicts;
     kept->global_wavefronts += site->global_wavefronts;
     kept->inexact |= site->inexact;
+    kept->is_wmma |= site->is_wmma;
     return wg_patterns_merge(&kept->patterns, &site->patterns) ? kept : NULL;
 }
 

@@ -105,6 +105,7 @@ typedef struct WgSite {
     uint64_t requests, wavefronts, conflicts; // summed
     uint64_t global_wavefronts; // of those, the ones that the global addresses of a cp.async add
     bool inexact;               // see wg_inexact_reason
+    bool is_wmma;               // takes a pointer and a stride, so it can follow no swizzle
     WgPatterns patterns;
 } WgSite;
 
@@ -116,6 +117,14 @@ typedef struct WgReach {
 } WgReach;
 
 // ---- Kernels ----
+
+enum { WG_MAX_KEPT_ARGUMENTS = 24 };
+
+// For `fix`, and otherwise empty: the low 32 bits of a kernel's first arguments.
+typedef struct WgKeptArguments {
+    uint32_t count, values[WG_MAX_KEPT_ARGUMENTS];
+    uint32_t varying; // bit N: launches differ in argument N, whose value is then 0
+} WgKeptArguments;
 
 // Launches to add to a kernel, or the sum of all of them.
 typedef struct WgLaunchTotals {
@@ -129,6 +138,8 @@ typedef struct WgLaunchTotals {
     uint32_t block[3];       // the largest block
     uint32_t static_bytes;
     uint32_t dynamic_bytes; // the most that a launch gave
+    uint32_t dynamic_limit; // the most that a launch could have given
+    WgKeptArguments arguments;
     uint32_t bank_bytes;    // 8 when the program itself chose Kepler's wide mode, otherwise 0
 } WgLaunchTotals;
 
