@@ -1,6 +1,7 @@
 // What the host says where it launches a kernel: the size of a block, and that of its dynamic shared memory,
 // which an edit may have to change and must never push past a limit.
-#include "advice/edit/rewriter.h"
+#include "advice/edit/ranges.h"
+#include "advice/edit/rewrite.h"
 #include "base/bits.h"
 
 #include <stdlib.h>

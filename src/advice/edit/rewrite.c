@@ -1,6 +1,7 @@
 // The edits to declarations and subscripts. Each replaces single tokens or adds beside them, so that what is
 // between the brackets stays as it was written, other edits included.
-#include "advice/edit/rewriter.h"
+#include "advice/edit/rewrite.h"
+
 #include "base/bits.h"
 
 #include <string.h>
@@ -23,17 +24,6 @@ static void add_remark(WgRewriter *rewriter, const WgNode *declaration, const ch
     const WgSourceToken *last = wg_spot_token(end) - 1;
     if (wg_source_is(last, ";") && !last->directive && wg_same_spot(wg_token_end(end.source, last), end))
         wg_patch_replace(rewriter->patch, end, end, " // %s to avoid bank conflicts", what);
-}
-
-bool wg_find_dimension(WgRewriter *rewriter, const WgNode *declaration, uint32_t from_end,
-                       WgSpelling *dimension) {
-    WgSpelling brackets[WG_LAYOUT_MAX_RANK];
-    uint32_t count = wg_spell_brackets(declaration, brackets);
-    if (count <= from_end ||
-        brackets[count - 1 - from_end].tokens.first == brackets[count - 1 - from_end].tokens.end)
-        return wg_refuse(rewriter, declaration, WG_NOT_SPELT);
-    *dimension = brackets[count - 1 - from_end];
-    return true;
 }
 
 // Whether a view's type states that dimension. One that a template deduces follows by itself.

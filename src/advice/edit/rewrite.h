@@ -1,15 +1,7 @@
 // Turns a layout into changes to the source.
 #pragma once
 
-#include "advice/edit/patch.h"
-#include "advice/edit/usage.h"
-
-// The names that an array's edit may add, which nothing else in the program has.
-typedef struct WgHelperNames {
-    const char *index;   // node_index(i), for a flat array
-    const char *element; // tile_at(tile, row, column)
-    const char *padded;  // a struct derived from the element's
-} WgHelperNames;
+#include "advice/edit/rewriter.h"
 
 // Each gives a refusal without a reason when it succeeds. After one with a reason, the patch is of no use.
 WgRefusal wg_rewrite_layout(WgPatch *patch, const WgUsage *usage, const WgArray *array,

@@ -1,8 +1,15 @@
 // What the files behind rewrite.h share.
 #pragma once
 
-#include "advice/edit/ranges.h"
-#include "advice/edit/rewrite.h"
+#include "advice/edit/spelling.h"
+#include "advice/edit/usage.h"
+
+// The names that an array's edit may add, which nothing else in the program has.
+typedef struct WgHelperNames {
+    const char *index;   // node_index(i), for a flat array
+    const char *element; // tile_at(tile, row, column)
+    const char *padded;  // a struct derived from the element's
+} WgHelperNames;
 
 typedef struct WgRewriter {
     WgPatch *patch;
@@ -24,46 +31,11 @@ static inline bool wg_refuse(WgRewriter *rewriter, const WgNode *node, const cha
     return false;
 }
 
-// ---- spelling.c ----
-
-// An expression as it was typed.
-typedef struct WgSpelling {
-    const WgSource *source;
-    WgSourceSpan tokens; // between brackets, `first[-1]` and `end[0]` are those
-} WgSpelling;
-
-// The [...] that follow a name in the text, at most WG_LAYOUT_MAX_RANK of them. Gives how many.
-uint32_t wg_spell_brackets(const WgNode *name, WgSpelling brackets[WG_LAYOUT_MAX_RANK]);
-// The [...] that starts at a token.
-bool wg_spell_bracket(const WgSource *source, const WgSourceToken *open, WgSpelling *inside);
-// False when it is not all in one file, with its brackets balanced.
-bool wg_spell_node(const WgNode *node, WgSpelling *spelling);
-
-// Whether two expressions were typed with the same tokens.
-bool wg_spelt_alike(const WgNode *a, const WgNode *b);
-
-WgSourceSpot wg_spelling_start(WgSpelling spelling);
-WgSourceSpot wg_spelling_end(WgSpelling spelling);
-// False unless it is one decimal number.
-bool wg_spelling_number(WgSpelling spelling, uint32_t *number);
-// Whether it needs no parentheses as the left operand of + (or of *).
-bool wg_binds_as_sum(WgSpelling spelling);
-bool wg_binds_as_product(WgSpelling spelling);
-
-void wg_replace_token(WgPatch *patch, const WgSource *source, const WgSourceToken *token, const char *before,
-                      const char *name, const char *after);
-// E becomes E + amount.
-void wg_spelling_add(WgPatch *patch, WgSpelling spelling, uint32_t amount);
-// E becomes E * numerator / denominator.
-void wg_spelling_scale(WgPatch *patch, WgSpelling spelling, uint32_t numerator, uint32_t denominator);
-// E is rounded up to a multiple.
-void wg_spelling_round_up(WgPatch *patch, WgSpelling spelling, uint32_t multiple);
-
-// ---- rewrite.c ----
-
-// `from_end` is 0 for the last dimension.
-bool wg_find_dimension(WgRewriter *rewriter, const WgNode *declaration, uint32_t from_end,
-                       WgSpelling *dimension);
+static inline bool wg_find_dimension(WgRewriter *rewriter, const WgNode *declaration, uint32_t from_end,
+                                     WgSpelling *dimension) {
+    return wg_spell_dimension(declaration, from_end, dimension) ||
+           wg_refuse(rewriter, declaration, WG_NOT_SPELT);
+}
 
 // ---- flat.c ----
 

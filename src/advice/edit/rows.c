@@ -4,6 +4,7 @@
 // - A step of a pointer must be shown to stay in its row, whatever the input.
 // - So must a subscript that never ran, and one after a constant row, the idiom for a flat index.
 // - Any other subscript stayed within its dimension in the run, and is trusted to, as C++ requires.
+#include "advice/edit/ranges.h"
 #include "advice/edit/rewriter.h"
 #include "base/bits.h"
 

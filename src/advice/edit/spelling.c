@@ -1,5 +1,4 @@
-// Finds expressions in the text, and does arithmetic on them without disturbing how they were written.
-#include "advice/edit/rewriter.h"
+#include "advice/edit/spelling.h"
 
 #include <stdlib.h>
 
@@ -23,6 +22,15 @@ uint32_t wg_spell_brackets(const WgNode *name, WgSpelling brackets[WG_LAYOUT_MAX
     while (count < WG_LAYOUT_MAX_RANK && wg_spell_bracket(name->spelt.source, token + 1, &brackets[count]))
         token = brackets[count++].tokens.end;
     return count;
+}
+
+bool wg_spell_dimension(const WgNode *declaration, uint32_t from_end, WgSpelling *dimension) {
+    WgSpelling brackets[WG_LAYOUT_MAX_RANK];
+    uint32_t count = wg_spell_brackets(declaration, brackets);
+    if (count <= from_end)
+        return false;
+    *dimension = brackets[count - 1 - from_end];
+    return dimension->tokens.first < dimension->tokens.end;
 }
 
 bool wg_spell_node(const WgNode *node, WgSpelling *spelling) {

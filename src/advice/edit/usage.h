@@ -88,8 +88,6 @@ typedef struct WgUsage {
     bool failed;      // memory ran out
 } WgUsage;
 
-// False only when memory runs out. Free it either way.
-bool wg_usage_find(WgUsage *usage, const WgSyntax *syntax, WgInstanceOrigin origin, WgReading reading);
 void wg_usage_free(WgUsage *usage);
 
 // Replaces the shape that was guessed from the text with the compiler's, where that is known. False when
@@ -126,6 +124,11 @@ void wg_usage_check_assignments(WgUsage *usage, WgView view);
 
 // Follows one use of a view to its end, adding to `usage`.
 void wg_usage_follow(WgUsage *usage, const WgNode *name, WgView view);
+
+// ---- follow.c ----
+
+// False only when memory runs out. Free it either way.
+bool wg_usage_find(WgUsage *usage, const WgSyntax *syntax, WgInstanceOrigin origin, WgReading reading);
 
 // ---- rows.c ----
 

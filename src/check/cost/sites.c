@@ -18,7 +18,8 @@ static WgCostSite *find_site(WgCostSites *sites, const WgInstruction *instructio
     site = wg_arena_alloc(&sites->arena, 1, sizeof *site);
     if (!site || !WG_PUSH(&sites->all, site) || !wg_map_put(&sites->index, key, sizeof key, site))
         return NULL;
-    bool is_wmma = wg_instruction_is(instruction, "wmma.load") || wg_instruction_is(instruction, "wmma.store");
+    bool is_wmma =
+        wg_instruction_is(instruction, "wmma.load") || wg_instruction_is(instruction, "wmma.store");
     *site = (WgCostSite){.instruction = instruction,
                          .variable = variable,
                          .totals = {.op = op, .bytes = bytes, .is_wmma = is_wmma},

@@ -140,7 +140,7 @@ typedef struct WgLaunchTotals {
     uint32_t dynamic_bytes; // the most that a launch gave
     uint32_t dynamic_limit; // the most that a launch could have given
     WgKeptArguments arguments;
-    uint32_t bank_bytes;    // 8 when the program itself chose Kepler's wide mode, otherwise 0
+    uint32_t bank_bytes; // 8 when the program itself chose Kepler's wide mode, otherwise 0
 } WgLaunchTotals;
 
 typedef struct WgKernelRecord {
