@@ -236,6 +236,7 @@ static void on_fault(WgObserver *self, const WgFault *fault) {
     WgFindingLocation location;
     WgFinding finding = {
         .severity = WG_SEVERITY_ERROR,
+        .space = wg_finding_space(fault->space),
         .count = fault->count,
         .locations = &location,
         .location_count = 1,

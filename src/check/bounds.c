@@ -306,6 +306,7 @@ static void report_local_overrun(WgFindings *findings, const WgFault *fault) {
     // The cause is that of an access outside the whole stack, which the same line may make too.
     WgFinding finding = {
         .severity = WG_SEVERITY_ERROR,
+        .space = WG_IN_LOCAL,
         .cause = "global",
         .message = wg_say(findings, "%s %s of a local array", gerund(fault->access),
                           offset < 0 ? "before the start" : "past the end"),
@@ -341,6 +342,7 @@ static void on_fault(WgObserver *self, const WgFault *fault) {
         return;
     WgFindingLocation location;
     WgFinding finding = {.severity = WG_SEVERITY_ERROR,
+                         .space = wg_finding_space(fault->space),
                          .cause = "global",
                          .count = fault->count,
                          .locations = &location,

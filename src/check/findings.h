@@ -95,3 +95,9 @@ WgThreadAccess wg_findings_faulting_access(const WgFindings *findings, const WgF
 static inline bool wg_space_is_shared(WgSpace space) {
     return space == WG_SHARED || space == WG_SHARED_CLUSTER;
 }
+
+static inline WgFindingSpace wg_finding_space(WgSpace space) {
+    return wg_space_is_shared(space)                ? WG_IN_SHARED
+           : space == WG_LOCAL || space == WG_PARAM ? WG_IN_LOCAL
+                                                    : WG_IN_GLOBAL;
+}

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { KEY_TOLERANCE = 0x100 };
+enum { KEY_TOLERANCE = 0x100, KEY_FAIL_ON };
 
 typedef struct Options {
     WgOutputOptions output;
@@ -20,6 +20,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state) {
     char *end;
     switch (key) {
     case ARGP_KEY_INIT: state->child_inputs[0] = &options->output; return 0;
+    case KEY_FAIL_ON: options->output.fail_on = wg_accept_severity(argument); return 0;
     case KEY_TOLERANCE:
         options->tolerance = strtod(argument, &end) / 100;
         if (end == argument || (*end && strcmp(end, "%") != 0) || !(options->tolerance >= 0))
@@ -58,7 +59,8 @@ static int verdict(const Options *options, const WgRecord *before, const WgRecor
                    const WgChanges *changes) {
     bool regressed = false;
     for (size_t i = 0; i < changes->count; i++)
-        regressed |= changes->items[i].kind == WG_CHANGE_NEW || changes->items[i].kind == WG_CHANGE_WORSE;
+        regressed |= (changes->items[i].kind == WG_CHANGE_NEW || changes->items[i].kind == WG_CHANGE_WORSE) &&
+                     changes->items[i].after->severity >= options->output.fail_on;
     if (wg_record_was_refused(after) || (!regressed && !wg_record_is_complete(after)))
         return wg_command_fail("%s is incomplete, so findings may be missing: %s", options->paths[1],
                                after->remarks.items[0]->message);
@@ -69,7 +71,8 @@ static int verdict(const Options *options, const WgRecord *before, const WgRecor
 
 static bool compare(const Options *options, const WgRecord *before, const WgRecord *after, WgChanges *changes,
                     WgError *error) {
-    if (!wg_records_compare(before, after, options->tolerance, changes))
+    if (!wg_records_compare(before, after, options->tolerance, options->output.fail_on == WG_SEVERITY_NOTE,
+                            changes))
         return wg_out_of_memory(error);
     WgTerminal terminal = wg_terminal_for(stdout, options->output.colour);
     wg_report_changes(&terminal, after, changes);
@@ -80,6 +83,10 @@ int wg_diff_command(int argc, char **argv) {
     static const struct argp_option option_list[] = {
         {"tolerance", KEY_TOLERANCE, "PERCENT", 0,
          "Let conflicts per request rise by this much, as for random data", 0},
+        {"fail-on", KEY_FAIL_ON, "LEVEL", 0,
+         "Exit with 1 for a new or worse finding of this level: note, warning (the default) or error. Notes "
+         "are compared only with note",
+         0},
         {0},
     };
     static const struct argp_child children[] = {{.argp = &wg_text_output_argp}, {0}};
@@ -94,7 +101,7 @@ int wg_diff_command(int argc, char **argv) {
                "be read or the new run is incomplete.",
         .children = children,
     };
-    Options options = {0};
+    Options options = {.output.fail_on = WG_SEVERITY_WARNING};
     if (argp_parse(&parser, argc, argv, 0, NULL, &options))
         return WG_EXIT_UNCHECKED;
     WgRecord before = {0}, after = {0};

@@ -31,6 +31,13 @@ WgColourChoice wg_accept_colour(const char *word) {
     exit(wg_command_fail("--color takes auto, always or never, not `%s`", word));
 }
 
+WgSeverity wg_accept_severity(const char *word) {
+    for (WgSeverity severity = 0; severity < WG_SEVERITY_COUNT; severity++)
+        if (!strcmp(word, wg_severity_name(severity)))
+            return severity;
+    exit(wg_command_fail("--fail-on takes note, warning or error, not `%s`", word));
+}
+
 static error_t parse_text_option(int key, char *argument, struct argp_state *state) {
     WgOutputOptions *options = state->input;
     WgError error;
@@ -56,7 +63,10 @@ const struct argp wg_text_output_argp = {.options = text_options, .parser = pars
 static error_t parse_option(int key, char *argument, struct argp_state *state) {
     WgOutputOptions *options = state->input;
     switch (key) {
-    case ARGP_KEY_INIT: state->child_inputs[0] = options; return 0;
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = options;
+        options->fail_on = WG_SEVERITY_ERROR;
+        return 0;
     case ARGP_KEY_SUCCESS:
         if (wg_destinations_clash(options->json, options->html) ||
             wg_destinations_clash(options->json, options->sarif) ||
@@ -67,11 +77,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state) {
     case KEY_HTML: options->html = wg_accept_path(WG_FORMAT_HTML, argument); return 0;
     case KEY_SARIF: options->sarif = wg_accept_path(WG_FORMAT_SARIF, argument); return 0;
     case KEY_ALL: options->in_full = true; return 0;
-    case KEY_FAIL_ON:
-        options->fail_on_warning = !strcmp(argument, "warning");
-        if (!options->fail_on_warning && strcmp(argument, "error") != 0)
-            exit(wg_command_fail("--fail-on takes warning or error, not `%s`", argument));
-        return 0;
+    case KEY_FAIL_ON: options->fail_on = wg_accept_severity(argument); return 0;
     default: return ARGP_ERR_UNKNOWN;
     }
 }
@@ -81,7 +87,7 @@ static const struct argp_option option_list[] = {
     {"html", KEY_HTML, "FILE", 0, "Write one offline page to explore", 0},
     {"sarif", KEY_SARIF, "FILE", 0, "Write SARIF 2.1.0, for code scanning", 0},
     {"fail-on", KEY_FAIL_ON, "LEVEL", 0,
-     "Exit with 1 for a finding of this level: warning, or error (the default)", 0},
+     "Exit with 1 for a finding of this level: note, warning, or error (the default)", 0},
     {"all", KEY_ALL, NULL, 0, "Print every kernel and finding in full, however many", 0},
     {0},
 };
@@ -165,8 +171,9 @@ static bool save(WgFileFormat format, const char *path, const WgRecord *record, 
 static WgExitStatus verdict(const WgOutputOptions *options, const WgRecord *record) {
     if (wg_record_was_refused(record))
         return WG_EXIT_UNCHECKED;
-    bool found = wg_record_count_findings(record, WG_SEVERITY_ERROR) ||
-                 (options->fail_on_warning && wg_record_count_findings(record, WG_SEVERITY_WARNING));
+    bool found = false;
+    for (WgSeverity severity = options->fail_on; severity < WG_SEVERITY_COUNT; severity++)
+        found |= wg_record_count_findings(record, severity) > 0;
     return found || record->program_exit || !wg_record_is_complete(record) ? WG_EXIT_FOUND : WG_EXIT_CLEAN;
 }
 

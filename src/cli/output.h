@@ -11,7 +11,7 @@ typedef enum WgColourChoice { WG_COLOUR_AUTO, WG_COLOUR_ALWAYS, WG_COLOUR_NEVER 
 
 typedef struct WgOutputOptions {
     const char *json, *html, *sarif; // paths, or NULL
-    bool fail_on_warning;
+    WgSeverity fail_on;
     bool in_full;
     WgColourChoice colour;
     WgSuppressions suppressions;
@@ -35,7 +35,8 @@ int wg_output_deliver(const WgOutputOptions *options, const WgRecord *record, bo
 // Does both.
 int wg_output_finish(const WgOutputOptions *options, WgRecord *record);
 
-// The argument of --color. Exits on any other word.
+// The arguments of --fail-on and --color. Both exit on any other word.
+WgSeverity wg_accept_severity(const char *word);
 WgColourChoice wg_accept_colour(const char *word);
 // Set up for the stream: with colour and a width if it is a terminal.
 WgTerminal wg_terminal_for(FILE *stream, WgColourChoice colour);

@@ -1,8 +1,9 @@
 #include "cli/settings.h"
 
 #include "banks/arch.h"
+#include "base/text.h"
 #include "cli/commands.h"
-#include "results/record/record.h"
+#include "results/record/kinds.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -22,19 +23,18 @@ enum {
     TIMEOUT,
     NO_PROGRESS
 };
-enum { MAX_THREADS = 1024, MAX_SAMPLE = 1 << 20, ALL_CHECKS = (1 << WG_FINDING_KIND_COUNT) - 1 };
+enum { MAX_THREADS = 1024, MAX_SAMPLE = 1 << 20 };
 
 static const struct argp_option options[] = {
     {"arch", ARCH, "GPU", 0,
      "Whose costs to count: sm_86, 8.6, Ampere, H100... (default " WG_DEFAULT_ARCH ")", 0},
     {"bank-bytes", BANK_BYTES, "4|8", 0, "The width of Kepler's banks at the start", 0},
     {"threads", THREADS, "N", 0, "Run blocks on N processor threads (default: all)", 0},
-    {"checks", CHECKS, "KIND,...", 0,
-     "Run only these checks: bank-conflict, race, misaligned, fragile-alignment, out-of-bounds, "
-     "uninitialized, "
-     "barrier; or all, or none",
+    {"checks", CHECKS, "KIND,...", 0, "Run only these checks, or all, or none:", 0},
+    {"no-check", NO_CHECK, "KIND,...", 0,
+     "Turn these checks off; `global` leaves global memory and streams out of the race and uninitialized "
+     "checks",
      0},
-    {"no-check", NO_CHECK, "KIND,...", 0, "Turn these checks off", 0},
     {"sample-blocks", SAMPLE_BLOCKS, "N", 0,
      "Check N blocks of each launch: the first, the last, the edges and a seeded choice; the rest run "
      "unchecked",
@@ -74,9 +74,9 @@ static error_t parse_checks(const char *list, uint32_t *checks) {
     *checks = 0;
     do {
         size_t length = strcspn(list, ",");
-        uint32_t named = is_word(list, length, "all") ? ALL_CHECKS : 0;
-        for (int kind = 0; kind < WG_FINDING_KIND_COUNT; kind++)
-            named |= (uint32_t)is_word(list, length, wg_finding_kind_name(kind)) << kind;
+        uint32_t named = is_word(list, length, "all") ? WG_ALL_KINDS : 0;
+        for (unsigned bit = 0; bit <= WG_FINDING_KIND_COUNT; bit++)
+            named |= (uint32_t)is_word(list, length, wg_check_name(bit)) << bit;
         if (!named && !is_word(list, length, "none"))
             return wg_command_fail("no check is called `%.*s`; --help lists them", (int)length, list);
         *checks |= named;
@@ -116,7 +116,7 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
         break;
     case CHECKS:
         failed = parse_checks(text, &checks);
-        settings->disabled_checks = ALL_CHECKS & ~checks;
+        settings->disabled_checks = (settings->disabled_checks & WG_GLOBAL_CHECKS) | (WG_ALL_KINDS & ~checks);
         break;
     case NO_CHECK:
         failed = parse_checks(text, &checks);
@@ -137,4 +137,15 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
     return 0;
 }
 
-const struct argp wg_settings_argp = {.options = options, .parser = parse_option};
+static char *list_checks(int key, const char *help, void *input) {
+    (void)input;
+    if (key != CHECKS)
+        return (char *)help;
+    WgText text = {0};
+    wg_text_add(&text, help);
+    for (WgFindingKind kind = 0; kind < WG_FINDING_KIND_COUNT; kind++)
+        wg_text_printf(&text, "%s %s", kind ? "," : "", wg_finding_kind_name(kind));
+    return text.items;
+}
+
+const struct argp wg_settings_argp = {.options = options, .parser = parse_option, .help_filter = list_checks};

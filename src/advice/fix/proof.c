@@ -133,8 +133,9 @@ static bool is_known(const WgComparison *comparison, const WgFinding *finding) {
         const WgFinding *old = comparison->before->findings.items[i];
         WgSourcePlace old_place = wg_finding_place(old);
         if (old->kind == finding->kind && old->severity >= finding->severity &&
-            wg_same_kernel(old->kernel, finding->kernel) && old_place.line == line &&
-            strcmp(file_name(old_place), file_name(place)) == 0 &&
+            (old->kernel && finding->kernel ? wg_same_kernel(old->kernel, finding->kernel)
+                                            : old->kernel == finding->kernel) &&
+            old_place.line == line && strcmp(file_name(old_place), file_name(place)) == 0 &&
             wg_compare_strings(old->variable ? old->variable->name : NULL,
                                finding->variable ? finding->variable->name : NULL) == 0)
             return true;

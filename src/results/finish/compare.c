@@ -17,7 +17,10 @@ typedef struct Runs {
 
 static bool same_fingerprint(Runs runs, const WgFinding *a, const WgFinding *b) {
     (void)runs;
-    return a->fingerprint == b->fingerprint;
+    for (size_t i = 0; i < a->fingerprint_count; i++)
+        if (wg_finding_has_fingerprint(b, a->fingerprints[i]))
+            return true;
+    return false;
 }
 
 // The length of a kernel's name without its parameters.
@@ -60,11 +63,13 @@ static bool places_are_akin(Runs runs, const WgFinding *a, const WgFinding *b) {
 // Editing a line, or a kernel's parameters, changes the fingerprint. A finding that is otherwise the same as
 // one that has just gone is taken for that one; an error only if its lines are still much alike.
 static bool same_but_edited(Runs runs, const WgFinding *a, const WgFinding *b) {
-    if (a->kind != b->kind || wg_compare_strings(a->cause, b->cause) ||
+    if (a->kind != b->kind || a->space != b->space || wg_compare_strings(a->cause, b->cause) ||
         wg_compare_strings(a->variable ? a->variable->name : NULL, b->variable ? b->variable->name : NULL))
         return false;
     if (b->severity == WG_SEVERITY_ERROR && !places_are_akin(runs, a, b))
         return false;
+    if (!a->kernel || !b->kernel)
+        return a->kernel == b->kernel;
     size_t length = bare_length(a->kernel->name);
     return length == bare_length(b->kernel->name) && !memcmp(a->kernel->name, b->kernel->name, length);
 }
@@ -94,7 +99,12 @@ static void pair_up(Runs runs, WgChange *changes, size_t count, const WgFinding 
     }
 }
 
-bool wg_records_compare(const WgRecord *before, const WgRecord *after, double tolerance, WgChanges *changes) {
+static bool counts(const WgFinding *finding, bool with_notes) {
+    return !finding->suppression && (with_notes || finding->severity != WG_SEVERITY_NOTE);
+}
+
+bool wg_records_compare(const WgRecord *before, const WgRecord *after, double tolerance, bool with_notes,
+                        WgChanges *changes) {
     size_t old_count = before->findings.count, first = changes->count;
     const WgFinding **unmatched = calloc(old_count + 1, sizeof *unmatched);
     if (!unmatched || !WG_RESERVE(changes, first + old_count + after->findings.count + 1)) {
@@ -102,9 +112,9 @@ bool wg_records_compare(const WgRecord *before, const WgRecord *after, double to
         return false;
     }
     for (size_t i = 0; i < old_count; i++)
-        unmatched[i] = before->findings.items[i]->suppression ? NULL : before->findings.items[i];
+        unmatched[i] = counts(before->findings.items[i], with_notes) ? before->findings.items[i] : NULL;
     for (size_t i = 0; i < after->findings.count; i++)
-        if (!after->findings.items[i]->suppression)
+        if (counts(after->findings.items[i], with_notes))
             changes->items[changes->count++] = (WgChange){WG_CHANGE_NEW, NULL, after->findings.items[i]};
     Runs runs = {before, after};
     pair_up(runs, changes->items + first, changes->count - first, unmatched, old_count, same_fingerprint);

@@ -21,6 +21,7 @@ typedef WG_VEC(WgChange) WgChanges;
 
 // Appends a change for each unsuppressed finding of two finished records. Conflicts per request may differ by
 // the fraction `tolerance`. False when memory runs out.
-bool wg_records_compare(const WgRecord *before, const WgRecord *after, double tolerance, WgChanges *changes);
+bool wg_records_compare(const WgRecord *before, const WgRecord *after, double tolerance, bool with_notes,
+                        WgChanges *changes);
 
 double wg_conflicts_per_request(const WgSite *site);

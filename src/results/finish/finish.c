@@ -72,6 +72,8 @@ static int by_reach_place(const void *left, const void *right) {
 }
 
 static int compare_kernels(const WgKernelRecord *a, const WgKernelRecord *b) {
+    if (!a || !b)
+        return (a != NULL) - (b != NULL);
     int order = wg_compare_places(a->place, b->place);
     return order ? order : strcmp(a->symbol, b->symbol);
 }
@@ -84,6 +86,7 @@ static int by_waste(const void *left, const void *right) {
 
 static int compare_positions(const WgFinding *a, const WgFinding *b) {
     int order = wg_compare_numbers(a->kind, b->kind);
+    order = order ? order : wg_compare_numbers(a->space, b->space);
     for (size_t i = 0; !order && i < a->location_count && i < b->location_count; i++)
         order = wg_compare_places(a->locations[i].place, b->locations[i].place);
     order = order ? order : wg_compare_numbers(a->location_count, b->location_count);
@@ -143,7 +146,7 @@ static uint64_t hash_line(const WgRecord *record, WgSourcePlace place) {
 // No line number, folder or symbol enters: symbols of internal linkage change with their file.
 static uint64_t hash_finding(const WgRecord *record, const WgFinding *finding) {
     uint64_t hash = wg_hash_string(0, wg_finding_kind_name(finding->kind)), lines = 0;
-    hash = wg_hash_string(hash, finding->kernel->name);
+    hash = wg_hash_string(hash, finding->kernel ? finding->kernel->name : "");
     hash = wg_hash_string(hash, finding->variable ? finding->variable->name : "");
     hash = wg_hash_string(hash, finding->cause ? finding->cause : "");
     for (size_t i = 0; i < finding->location_count; i++) {
@@ -161,7 +164,7 @@ static int by_fingerprint(const void *left, const void *right) {
 }
 
 // Findings on lines of equal text are told apart by their rank in the file.
-static void set_fingerprints(WgRecord *record) {
+static bool set_fingerprints(WgRecord *record) {
     for (size_t i = 0; i < record->findings.count; i++)
         record->findings.items[i]->fingerprint = hash_finding(record, record->findings.items[i]);
     SORT(&record->findings, by_fingerprint);
@@ -171,7 +174,10 @@ static void set_fingerprints(WgRecord *record) {
         rank = finding->fingerprint == previous ? rank + 1 : 0;
         previous = finding->fingerprint;
         finding->fingerprint = wg_hash_mix(previous, rank);
+        if (!wg_store_fingerprints(record, finding, &finding->fingerprint, 1))
+            return false;
     }
+    return true;
 }
 
 bool wg_record_finish(WgRecord *record, WgError *error) {
@@ -181,9 +187,8 @@ bool wg_record_finish(WgRecord *record, WgError *error) {
     SORT(&record->sources, by_file);
     for (size_t i = 0; done && i < record->findings.count; i++)
         done = name_elements(record, record->findings.items[i]);
-    if (!done || !wg_record_derive_conflicts(record))
+    if (!done || !wg_record_derive_conflicts(record) || !set_fingerprints(record))
         return wg_out_of_memory(error);
-    set_fingerprints(record);
     SORT(&record->findings, by_importance);
     return true;
 }

@@ -42,7 +42,8 @@ static bool matches_place(const WgSuppression *suppression, bool is_comment, WgS
 }
 
 static bool matches(const WgSuppression *suppression, bool is_comment, const WgFinding *finding) {
-    if (!(suppression->kinds >> finding->kind & 1))
+    if (!(suppression->kinds >> finding->kind & 1) ||
+        (suppression->spaces && !(suppression->spaces >> finding->space & 1)))
         return false;
     bool placed = !suppression->file && !suppression->line;
     for (size_t i = 0; !placed && i < finding->location_count; i++) {
@@ -51,8 +52,10 @@ static bool matches(const WgSuppression *suppression, bool is_comment, const WgF
         for (size_t j = 0; !placed && j < location->inlined.count; j++)
             placed = matches_place(suppression, is_comment, location->inlined.places[j]);
     }
-    return placed && (!suppression->fingerprint || suppression->fingerprint == finding->fingerprint) &&
-           (!suppression->kernel || matches_kernel(suppression->kernel, finding->kernel)) &&
+    return placed &&
+           (!suppression->fingerprint || wg_finding_has_fingerprint(finding, suppression->fingerprint)) &&
+           (!suppression->kernel ||
+            (finding->kernel && matches_kernel(suppression->kernel, finding->kernel))) &&
            (!suppression->variable ||
             (finding->variable && !fnmatch(suppression->variable, finding->variable->name, 0)));
 }

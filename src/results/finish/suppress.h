@@ -6,6 +6,7 @@
 // A field that is NULL or 0 matches anything.
 typedef struct WgSuppression {
     uint32_t kinds;                       // bit N: WgFindingKind N
+    uint32_t spaces;                      // bit N: WgFindingSpace N
     const char *file, *kernel, *variable; // globs
     uint32_t line;
     uint64_t fingerprint;

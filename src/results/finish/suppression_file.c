@@ -42,6 +42,12 @@ static bool set_field(WgSuppression *suppression, const char *name, const char *
         suppression->kernel = value;
     } else if (!strcmp(name, "variable")) {
         suppression->variable = value;
+    } else if (!strcmp(name, "space")) {
+        suppression->spaces = 0;
+        for (WgFindingSpace space = 0; space < WG_FINDING_SPACE_COUNT; space++)
+            suppression->spaces |= (uint32_t)!strcmp(value, wg_finding_space_name(space)) << space;
+        if (!suppression->spaces)
+            return WG_FAIL(error, "`%.60s` is no space; there are shared, global and local", value);
     } else if (!strcmp(name, "line")) {
         if (!parse_number(value, 10, UINT32_MAX, &number))
             return WG_FAIL(error, "`%.60s` is no line number", value);
@@ -50,7 +56,8 @@ static bool set_field(WgSuppression *suppression, const char *name, const char *
         if (!parse_number(value, 16, UINT64_MAX, &suppression->fingerprint))
             return WG_FAIL(error, "`%.60s` is no fingerprint: that is 16 hexadecimal digits", value);
     } else {
-        return WG_FAIL(error, "unknown field `%.60s`; there are file, line, kernel, variable and fingerprint",
+        return WG_FAIL(error,
+                       "unknown field `%.60s`; there are file, line, kernel, variable, space and fingerprint",
                        name);
     }
     return true;

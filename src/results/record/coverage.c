@@ -51,9 +51,8 @@ static bool add_kernel(WgGaps *gaps, const WgKernelRecord *kernel) {
            (none_checked || add_accesses_never_run(gaps, kernel));
 }
 
-static bool add_disabled_check(WgGaps *gaps, WgFindingKind kind) {
-    const char *message =
-        wg_arena_printf(&gaps->arena, "the %s check was turned off", wg_finding_kind_name(kind));
+static bool add_disabled_check(WgGaps *gaps, unsigned bit) {
+    const char *message = wg_arena_printf(&gaps->arena, "the %s check was turned off", wg_check_name(bit));
     return message && WG_PUSH(&gaps->list, (WgGap){.reason = "disabled-check", .message = message});
 }
 
@@ -64,8 +63,8 @@ bool wg_record_gaps(const WgRecord *record, WgGaps *gaps) {
         if (remark->kind != WG_REMARK_NOTE && !WG_PUSH(&gaps->list, gap))
             return false;
     }
-    for (WgFindingKind kind = 0; kind < WG_FINDING_KIND_COUNT; kind++)
-        if ((record->disabled_checks >> kind & 1) && !add_disabled_check(gaps, kind))
+    for (unsigned bit = 0; bit <= WG_FINDING_KIND_COUNT; bit++)
+        if ((record->disabled_checks >> bit & 1) && !add_disabled_check(gaps, bit))
             return false;
     for (size_t i = 0; i < record->kernels.count; i++)
         if (!add_kernel(gaps, record->kernels.items[i]))

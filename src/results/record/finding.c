@@ -2,6 +2,8 @@
 #include "base/hash.h"
 #include "results/record/store.h"
 
+#include <stdlib.h>
+
 static bool same_line(WgSourcePlace a, WgSourcePlace b) {
     return a.line == b.line && !wg_compare_strings(a.file, b.file);
 }
@@ -25,6 +27,7 @@ static WgKey cause_key(WgRecord *record, const WgFinding *finding) {
             lines += wg_hash_mix(wg_hash_string(0, place.file), place.line);
     }
     wg_key_number(&key, finding->kind);
+    wg_key_number(&key, finding->space);
     wg_key_pointer(&key, finding->kernel);
     wg_key_pointer(&key, finding->variable);
     wg_key_string(&key, finding->cause);
@@ -66,6 +69,33 @@ static bool keep_example(WgRecord *record, WgFinding *finding) {
            wg_store_string(record, &finding->ptx) && wg_store_string(record, &finding->suppression);
 }
 
+static int by_value(const void *left, const void *right) {
+    return wg_compare_numbers(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+bool wg_finding_has_fingerprint(const WgFinding *finding, uint64_t fingerprint) {
+    return finding->fingerprint_count && bsearch(&fingerprint, finding->fingerprints,
+                                                 finding->fingerprint_count, sizeof fingerprint, by_value);
+}
+
+bool wg_store_fingerprints(WgRecord *record, WgFinding *finding, const uint64_t *fingerprints, size_t count) {
+    if (!count)
+        return true;
+    size_t old = finding->fingerprint_count, distinct = 0;
+    uint64_t *all = wg_arena_alloc(&record->arena, old + count, sizeof *all);
+    if (!all)
+        return false;
+    for (size_t i = 0; i < old + count; i++)
+        all[i] = i < old ? finding->fingerprints[i] : fingerprints[i - old];
+    qsort(all, old + count, sizeof *all, by_value);
+    for (size_t i = 0; i < old + count; i++)
+        if (!distinct || all[i] != all[distinct - 1])
+            all[distinct++] = all[i];
+    finding->fingerprints = all;
+    finding->fingerprint_count = distinct;
+    return true;
+}
+
 WgFinding *wg_store_same_cause(WgRecord *record, const WgFinding *finding) {
     WgKey key = cause_key(record, finding);
     bool is_new;
@@ -83,10 +113,13 @@ WgFinding *wg_record_finding(WgRecord *record, const WgFinding *finding) {
         WgFinding example = *finding;
         if (!keep_example(record, &example) || (!is_listed && !WG_PUSH(&record->findings, kept)))
             return NULL;
+        example.fingerprints = kept->fingerprints;
+        example.fingerprint_count = kept->fingerprint_count;
         *kept = example;
     }
     kept->count = count;
     if (is_shown)
         kept->suppression = NULL;
-    return kept;
+    return wg_store_fingerprints(record, kept, finding->fingerprints, finding->fingerprint_count) ? kept
+                                                                                                  : NULL;
 }

@@ -142,6 +142,8 @@ static WgInlineChain get_chain(Reader *reader, const json_t *object) {
 
 // A report that lists no variables still names them.
 static WgSharedVariable *get_variable(Reader *reader, const json_t *object, WgKernelRecord *kernel) {
+    if (!kernel)
+        return NULL;
     if (json_object_get(object, "variable_index")) {
         uint32_t index = get_number(reader, object, "variable_index");
         if (index < kernel->variables.count)
@@ -337,6 +339,8 @@ static void read_kernel(Reader *reader, const json_t *object) {
 
 static WgKernelRecord *get_kernel(Reader *reader, const json_t *object) {
     const char *symbol = get_string(reader, object, "kernel");
+    if (json_is_null(json_object_get(object, "kernel")))
+        return NULL;
     uint32_t hint = get_number(reader, object, "kernel_index");
     for (size_t i = 0; symbol && i < reader->kernels.count; i++) {
         WgKernelRecord *kernel = reader->kernels.items[(hint + i) % reader->kernels.count];
@@ -365,6 +369,28 @@ static WgFindingLocation read_location(Reader *reader, const json_t *object, WgK
     return location;
 }
 
+// The first release wrote no space, but its causes and messages tell.
+static WgFindingSpace read_space(Reader *reader, const json_t *object, const WgFinding *finding) {
+    if (json_object_get(object, "space"))
+        return get_choice(reader, object, "space", wg_finding_space_name, WG_FINDING_SPACE_COUNT);
+    if (!finding->cause || (strcmp(finding->cause, "global") != 0 && strcmp(finding->cause, "freed") != 0))
+        return WG_IN_SHARED;
+    return strstr(finding->message, "the thread's") || strstr(finding->message, "local") ? WG_IN_LOCAL
+                                                                                         : WG_IN_GLOBAL;
+}
+
+static void read_fingerprints(Reader *reader, const json_t *object, WgFinding *finding) {
+    json_t *array = get(reader, object, "fingerprints", JSON_ARRAY);
+    uint64_t *fingerprints = scratch(reader, json_array_size(array), sizeof *fingerprints);
+    for (size_t i = 0; fingerprints && i < json_array_size(array); i++) {
+        const char *digits =
+            json_string_value(typed(reader, json_array_get(array, i), JSON_STRING, "fingerprints"));
+        if (digits)
+            fingerprints[finding->fingerprint_count++] = strtoull(digits, NULL, 16);
+    }
+    finding->fingerprints = fingerprints;
+}
+
 static void read_finding(Reader *reader, const json_t *object) {
     require(reader, object, (const char *[]){"message", "count", "locations", NULL});
     json_t *locations = get(reader, object, "locations", JSON_ARRAY),
@@ -372,7 +398,7 @@ static void read_finding(Reader *reader, const json_t *object) {
     json_t *notes = get(reader, object, "notes", JSON_ARRAY);
     WgFinding finding = {
         .kind = get_choice(reader, object, "kind", wg_finding_kind_name, WG_FINDING_KIND_COUNT),
-        .severity = get_choice(reader, object, "severity", wg_severity_name, WG_SEVERITY_ERROR + 1),
+        .severity = get_choice(reader, object, "severity", wg_severity_name, WG_SEVERITY_COUNT),
         .kernel = get_kernel(reader, object),
         .cause = get_string(reader, object, "cause"),
         .message = get_string(reader, object, "message"),
@@ -387,8 +413,10 @@ static void read_finding(Reader *reader, const json_t *object) {
         .fingerprint = get_hash(reader, object, "fingerprint"),
         .suppression = get_string(reader, object, "suppression"),
     };
-    if (reader->failed || !finding.kernel)
+    if (reader->failed)
         return;
+    finding.space = read_space(reader, object, &finding);
+    read_fingerprints(reader, object, &finding);
     finding.variable = get_variable(reader, object, finding.kernel);
     for (size_t i = 0; i < WG_MAX_NOTES; i++)
         finding.notes[i] = json_string_value(typed(reader, json_array_get(notes, i), JSON_STRING, "notes"));
@@ -440,9 +468,12 @@ static void read_root(Reader *reader, const json_t *root) {
     record->has_sources = get_flag(reader, root, "finished", true);
     record->program_exit = (int)json_integer_value(get(reader, root, "program_exit", JSON_INTEGER));
     json_t *checks = get(reader, root, "checks", JSON_OBJECT);
-    for (WgFindingKind kind = 0; kind < WG_FINDING_KIND_COUNT; kind++)
-        record->disabled_checks |= (uint32_t)!get_flag(reader, checks, wg_finding_kind_name(kind), true)
-                                   << kind;
+    // Every release has had the kinds up to `barrier`.
+    for (unsigned bit = 0; checks && bit <= WG_FINDING_KIND_COUNT; bit++) {
+        bool is_absent = bit > WG_FINDING_BARRIER && !json_object_get(checks, wg_check_name(bit));
+        record->absent_checks |= (uint32_t)is_absent << bit;
+        record->disabled_checks |= (uint32_t)!get_flag(reader, checks, wg_check_name(bit), true) << bit;
+    }
     read_list(reader, root, "kernels", read_kernel);
     read_list(reader, root, "findings", read_finding);
     read_list(reader, root, "suppressed", read_finding);

@@ -78,7 +78,7 @@ static json_t *with_chain(json_t *object, WgInlineChain chain) {
 // Names need not be unique, so a reference has the index as well.
 static json_t *with_variable(json_t *object, const WgKernelRecord *kernel, const WgSharedVariable *variable) {
     object = wg_json_set(object, "variable", string_json(variable ? variable->name : NULL));
-    for (size_t i = 0; i < kernel->variables.count; i++)
+    for (size_t i = 0; variable && i < kernel->variables.count; i++)
         if (kernel->variables.items[i] == variable)
             return wg_json_set(object, "variable_index", count_json(i));
     return object;
@@ -253,6 +253,14 @@ static json_t *kernel_json(const WgKernelRecord *kernel, bool with_patterns) {
 
 // ---- Findings ----
 
+static json_t *with_kernel(json_t *object, const WgRecord *record, const WgKernelRecord *kernel) {
+    object = wg_json_set(object, "kernel", string_json(kernel ? kernel->symbol : NULL));
+    for (size_t i = 0; i < record->kernels.count; i++)
+        if (record->kernels.items[i] == kernel)
+            return wg_json_set(object, "kernel_index", count_json(i));
+    return object;
+}
+
 static json_t *touch_json(const WgKernelRecord *kernel, const WgTouch *touch) {
     if (!touch->bytes)
         return json_null();
@@ -274,15 +282,19 @@ static json_t *finding_json(const WgRecord *record, const WgFinding *finding) {
         locations = wg_json_append(locations, location_json(finding->kernel, &finding->locations[i]));
     for (size_t i = 0; i < WG_MAX_NOTES && finding->notes[i]; i++)
         notes = wg_json_append(notes, json_string(finding->notes[i]));
-    size_t kernel_index = 0;
-    while (record->kernels.items[kernel_index] != finding->kernel)
-        kernel_index++;
+    json_t *fingerprints = json_array();
+    for (size_t i = 0; i < finding->fingerprint_count; i++)
+        fingerprints = wg_json_append(fingerprints, hash_json(finding->fingerprints[i]));
     const WgMoment *order = &finding->order;
-    json_t *object = json_pack(
-        "{s:s, s:s, s:s, s:o, s:s, s:o, s:o, s:o}", "kind", wg_finding_kind_name(finding->kind), "severity",
-        wg_severity_name(finding->severity), "kernel", finding->kernel->symbol, "kernel_index",
-        count_json(kernel_index), "message", finding->message, "count", count_json(finding->count),
-        "fingerprint", hash_json(finding->fingerprint), "locations", locations);
+    json_t *object = json_pack("{s:s, s:s}", "kind", wg_finding_kind_name(finding->kind), "severity",
+                               wg_severity_name(finding->severity));
+    object = with_kernel(object, record, finding->kernel);
+    object = wg_json_set(object, "message", json_string(finding->message));
+    object = wg_json_set(object, "count", count_json(finding->count));
+    object = wg_json_set(object, "fingerprint", hash_json(finding->fingerprint));
+    object = wg_json_set(object, "locations", locations);
+    object = wg_json_set(object, "space", json_string(wg_finding_space_name(finding->space)));
+    object = wg_json_set(object, "fingerprints", fingerprints);
     json_t *details =
         json_pack("{s:o, s:o, s:o, s:o, s:o, s:[I,I,I]}", "cause", string_json(finding->cause), "notes",
                   notes, "help", string_json(finding->help), "ptx", string_json(finding->ptx), "suppression",
@@ -329,12 +341,18 @@ static json_t *remark_json(const WgRemark *remark) {
                                 count_json(remark->count)));
 }
 
+static json_t *checks_json(const WgRecord *record) {
+    json_t *checks = json_object();
+    for (unsigned bit = 0; bit <= WG_FINDING_KIND_COUNT; bit++)
+        if (!(record->absent_checks >> bit & 1))
+            checks =
+                wg_json_set(checks, wg_check_name(bit), json_boolean(!(record->disabled_checks >> bit & 1)));
+    return checks;
+}
+
 json_t *wg_record_json(const WgRecord *record, bool with_patterns) {
     json_t *kernels = json_array(), *remarks = json_array(), *sources = json_object();
-    json_t *checks = json_object(), *unused = json_array();
-    for (WgFindingKind kind = 0; kind < WG_FINDING_KIND_COUNT; kind++)
-        checks = wg_json_set(checks, wg_finding_kind_name(kind),
-                             json_boolean(!(record->disabled_checks >> kind & 1)));
+    json_t *unused = json_array();
     for (size_t i = 0; i < record->unused_suppressions.count; i++)
         unused = wg_json_append(unused, remark_json(&record->unused_suppressions.items[i]));
     for (size_t i = 0; i < record->kernels.count; i++)
@@ -348,7 +366,7 @@ json_t *wg_record_json(const WgRecord *record, bool with_patterns) {
         "{s:i, s:s, s:s, s:i, s:b, s:b, s:b, s:i}", "format", WG_JSON_FORMAT, "version", WG_VERSION, "arch",
         record->arch, "bank_bytes", record->bank_bytes == 8 ? 8 : 4, "gpu", record->on_gpu, "finished",
         record->has_sources, "complete", wg_record_is_complete(record), "program_exit", record->program_exit);
-    object = wg_json_set(object, "checks", checks);
+    object = wg_json_set(object, "checks", checks_json(record));
     object = wg_json_set(object, "unchecked", gaps_json(record));
     object = wg_json_set(object, "remarks", remarks);
     object = wg_json_set(object, "findings", findings_json(record, false));

@@ -19,6 +19,7 @@ static bool merge_header(WgRecord *into, const WgRecord *from, WgError *error) {
         into->bank_bytes = from->bank_bytes;
     }
     into->disabled_checks |= from->disabled_checks;
+    into->absent_checks |= from->absent_checks;
     into->on_gpu |= from->on_gpu;
     into->has_sources |= from->has_sources;
     if ((unsigned)from->program_exit > (unsigned)into->program_exit)
@@ -26,7 +27,7 @@ static bool merge_header(WgRecord *into, const WgRecord *from, WgError *error) {
     return true;
 }
 
-static WgKernelRecord *simd_version_kernel(WgRecord *into, const WgKernelRecord *kernel) {
+static WgKernelRecord *adopt_kernel(WgRecord *into, const WgKernelRecord *kernel) {
     return wg_record_kernel(into, kernel->symbol, kernel->name, kernel->place);
 }
 
@@ -39,7 +40,7 @@ static bool adopt_variable(WgRecord *into, WgKernelRecord *kernel, WgSharedVaria
 }
 
 static bool merge_kernel(WgRecord *into, const WgKernelRecord *from) {
-    WgKernelRecord *kernel = simd_version_kernel(into, from);
+    WgKernelRecord *kernel = adopt_kernel(into, from);
     if (!kernel)
         return false;
     wg_kernel_add_launches(kernel, &from->totals);
@@ -64,10 +65,10 @@ static bool merge_kernel(WgRecord *into, const WgKernelRecord *from) {
 static bool merge_finding(WgRecord *into, const WgFinding *from) {
     WgFinding finding = *from;
     finding.site = NULL;
-    finding.kernel = simd_version_kernel(into, from->kernel);
+    finding.kernel = from->kernel ? adopt_kernel(into, from->kernel) : NULL;
     finding.locations = calloc(from->location_count + 1, sizeof *finding.locations);
-    bool done =
-        finding.kernel && finding.locations && adopt_variable(into, finding.kernel, &finding.variable);
+    bool done = (finding.kernel || !from->kernel) && finding.locations &&
+                adopt_variable(into, finding.kernel, &finding.variable);
     for (size_t i = 0; done && i < from->location_count; i++) {
         finding.locations[i] = from->locations[i];
         done = adopt_variable(into, finding.kernel, &finding.locations[i].touch.variable);

@@ -1,7 +1,7 @@
 #include "results/record/patterns.h"
 
 #include "base/bits.h"
-#include "results/record/store.h"
+#include "base/compare.h"
 
 #include <stdlib.h>
 #include <string.h>

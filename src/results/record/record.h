@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/map.h"
 #include "base/vec.h"
+#include "results/record/kinds.h"
 #include "results/record/patterns.h"
 
 // ---- Places ----
@@ -156,19 +157,6 @@ typedef struct WgKernelRecord {
 
 // ---- Findings ----
 
-typedef enum WgFindingKind {
-    WG_FINDING_BANK_CONFLICT, // derived from the sites by wg_record_finish; never added
-    WG_FINDING_RACE,
-    WG_FINDING_MISALIGNED,
-    WG_FINDING_FRAGILE_ALIGNMENT,
-    WG_FINDING_OUT_OF_BOUNDS,
-    WG_FINDING_UNINITIALIZED,
-    WG_FINDING_BARRIER,
-    WG_FINDING_KIND_COUNT,
-} WgFindingKind;
-
-typedef enum WgSeverity { WG_SEVERITY_WARNING, WG_SEVERITY_ERROR } WgSeverity;
-
 // One thread's access to shared memory, as an example in a finding.
 typedef struct WgTouch {
     uint32_t bytes;             // 0 where a location has no access
@@ -193,13 +181,14 @@ typedef struct WgMoment {
 
 enum { WG_MAX_NOTES = 4 };
 
-// Findings have one cause when they agree in kind, kernel, variable, `cause` and the set of files and lines
-// of their locations. In `message`, labels, notes and `help`, {N} stands for the element that location N
-// touches: wg_record_finish writes "tile[1][0]" there, once the declaration is known.
+// Findings have one cause when they agree in kind, space, kernel, variable, `cause` and the set of files and
+// lines of their locations. In `message`, labels, notes and `help`, {N} stands for the element that location
+// N touches: wg_record_finish writes "tile[1][0]" there, once the declaration is known.
 typedef struct WgFinding {
     WgFindingKind kind;
     WgSeverity severity;
-    WgKernelRecord *kernel;
+    WgFindingSpace space;
+    WgKernelRecord *kernel;     // NULL where no kernel takes part, as in a race between copies
     WgSharedVariable *variable; // or NULL
     const char *cause;          // a short fixed tag, such as "write-read"; may be NULL
     const char *message;        // lowercase, and without the kernel: reports add " in plain(int*)"
@@ -215,6 +204,8 @@ typedef struct WgFinding {
     WgSite *site;         // of a bank conflict
     WgCostTotals advised; // what that site would cost in the layout advised for its variable
     uint64_t fingerprint;
+    const uint64_t *fingerprints; // ascending: its own, and those of all the findings that it stands for
+    size_t fingerprint_count;
     const char *suppression; // the comment or pattern that hides it, or NULL
 } WgFinding;
 
@@ -251,7 +242,8 @@ typedef struct WgSourceFile {
 typedef struct WgRecord {
     char arch[16];            // "sm_90"; whoever starts a record sets it
     uint32_t bank_bytes;      // 8 in Kepler's wide mode, otherwise 0 or 4
-    uint32_t disabled_checks; // bit N: findings of WgFindingKind N were not looked for
+    uint32_t disabled_checks; // a set of checks, as in kinds.h, that were turned off
+    uint32_t absent_checks;   // and those that the release which made the record did not have
     bool on_gpu;              // costs were counted on a real GPU
     bool has_sources;         // it was finished where it ran, so the disk has nothing to add
     int program_exit;         // as a shell gives it: 128 + N after signal N
@@ -297,9 +289,10 @@ const WgSourceFile *wg_record_find_source(const WgRecord *record, const char *fi
 // Of the findings that are not suppressed.
 size_t wg_record_count_findings(const WgRecord *record, WgSeverity severity);
 
-// The names that reports use: "bank-conflict", "warning", "async-copy".
-const char *wg_finding_kind_name(WgFindingKind kind);
-const char *wg_severity_name(WgSeverity severity);
+// Whether the finding, or one that it stands for, has this fingerprint.
+bool wg_finding_has_fingerprint(const WgFinding *finding, uint64_t fingerprint);
+
+// The names that reports use: "async-copy".
 const char *wg_site_op_name(WgSiteOp op);
 // Why a site with this op can be inexact. Ops with the same reason get the same pointer.
 const char *wg_inexact_reason(WgSiteOp op);

@@ -2,6 +2,7 @@
 // record.
 #pragma once
 
+#include "base/compare.h"
 #include "base/text.h"
 #include "results/record/record.h"
 
@@ -27,9 +28,9 @@ void *wg_store_entry(WgRecord *record, WgKey *key, size_t size, bool *is_new);
 // The entry for a finding's cause; all zero until one is added.
 WgFinding *wg_store_same_cause(WgRecord *record, const WgFinding *finding);
 
+// Adds to those that a finding has. The result is the record's own.
+bool wg_store_fingerprints(WgRecord *record, WgFinding *finding, const uint64_t *fingerprints, size_t count);
+
 // Orders for sorting, in which NULL comes first.
 int wg_compare_strings(const char *a, const char *b);
 int wg_compare_places(WgSourcePlace a, WgSourcePlace b);
-static inline int wg_compare_numbers(uint64_t a, uint64_t b) {
-    return (a > b) - (a < b);
-}

@@ -11,8 +11,12 @@ static const char *const kind_names[WG_CHANGE_KIND_COUNT] = {
 
 // Why a finding may be gone without being cured, or "".
 static const char *doubt(const WgRecord *after, const WgFinding *gone) {
-    if (after->disabled_checks >> gone->kind & 1)
+    if (after->disabled_checks >> gone->kind & 1 ||
+        (after->disabled_checks & WG_GLOBAL_CHECKS && gone->space == WG_IN_GLOBAL &&
+         (gone->kind == WG_FINDING_RACE || gone->kind == WG_FINDING_UNINITIALIZED)))
         return " (its check was off)";
+    if (!gone->kernel)
+        return "";
     for (size_t i = 0; i < after->kernels.count; i++) {
         const WgKernelRecord *kernel = after->kernels.items[i];
         if (strcmp(kernel->name, gone->kernel->name) != 0)
@@ -31,8 +35,8 @@ static void add_difference(WgText *text, const WgRecord *after, const WgChange *
                        wg_conflicts_per_request(change->before->site),
                        wg_conflicts_per_request(change->after->site));
     else if (change->before)
-        wg_text_printf(text, " (it was %s)",
-                       change->before->severity == WG_SEVERITY_ERROR ? "an error" : "a warning");
+        wg_text_printf(text, " (it was %s %s)", change->before->severity == WG_SEVERITY_ERROR ? "an" : "a",
+                       wg_severity_name(change->before->severity));
 }
 
 static void show_change(WgTerminal *terminal, const WgRecord *after, const WgChange *change) {

@@ -12,51 +12,21 @@
 #include <string.h>
 
 // GitHub keeps 5,000 results of a run and 100 locations of a result, and refuses five and ten times as many.
-enum { MAX_RESULTS = 5000, MAX_RELATED = 99, MAX_NOTIFICATIONS = 200, MAX_MESSAGE_BYTES = 4000 };
-
-static const struct {
-    const char *name, *summary, *description, *cure;
-    WgSeverity severity;
-} rules[WG_FINDING_KIND_COUNT] = {
-    [WG_FINDING_BANK_CONFLICT] = {"BankConflict", "Shared-memory bank conflict",
-                                  "Lanes of one warp access different words of one bank, so the access is "
-                                  "served in several wavefronts.",
-                                  "Pad or swizzle the array so that the lanes fall in different banks.",
-                                  WG_SEVERITY_WARNING},
-    [WG_FINDING_RACE] =
-        {"Race", "Race on shared memory",
-         "Two threads access the same byte, one of them writes it, and nothing orders the two.",
-         "Put a barrier between the accesses, or make both atomic.", WG_SEVERITY_ERROR},
-    [WG_FINDING_MISALIGNED] = {"Misaligned", "Misaligned access",
-                               "An address is not a multiple of the alignment that its access needs.",
-                               "Align the variable and the offset, or use a narrower access.",
-                               WG_SEVERITY_ERROR},
-    [WG_FINDING_FRAGILE_ALIGNMENT] =
-        {"FragileAlignment", "Access aligned only by luck",
-         "An access is aligned because of where its variable happens to lie, not because of its declaration.",
-         "Declare the alignment with __align__.", WG_SEVERITY_WARNING},
-    [WG_FINDING_OUT_OF_BOUNDS] =
-        {"OutOfBounds", "Access out of bounds",
-         "An access falls outside the variable or allocation from which its address derives.",
-         "Correct the index, or the size in the declaration or at the launch.", WG_SEVERITY_ERROR},
-    [WG_FINDING_UNINITIALIZED] =
-        {"Uninitialized", "Use of unwritten shared memory",
-         "A value that no thread has written decides a branch or an address, or reaches global memory.",
-         "Write the memory, and synchronise, before it is read.", WG_SEVERITY_ERROR},
-    [WG_FINDING_BARRIER] =
-        {"Barrier", "Barrier misused",
-         "Threads meet at different barriers, give a wrong count or mask, or wait for ever.",
-         "Let every thread that a barrier names reach that same barrier.", WG_SEVERITY_ERROR},
+enum {
+    MAX_RESULTS = 5000,
+    MAX_RELATED = 99,
+    MAX_NOTIFICATIONS = 200,
+    MAX_MESSAGE_BYTES = 4000,
+    MAX_FINGERPRINTS = 1000
 };
 
 static json_t *rule_json(WgFindingKind kind) {
-    const char *id = wg_finding_kind_name(kind);
-    return json_pack("{s:s, s:s, s:{s:s}, s:{s:s}, s:{s:s+++}, s:{s:s}, s:{s:[s], s:s}}", "id", id, "name",
-                     rules[kind].name, "shortDescription", "text", rules[kind].summary, "fullDescription",
-                     "text", rules[kind].description, "help", "text", rules[kind].cure,
-                     " `warpgrind explain ", id, "` has an example.", "defaultConfiguration", "level",
-                     wg_severity_name(rules[kind].severity), "properties", "tags",
-                     kind == WG_FINDING_BANK_CONFLICT ? "performance" : "correctness", "precision",
+    const WgKindInfo *info = wg_kind_info(kind);
+    return json_pack("{s:s, s:s, s:{s:s}, s:{s:s}, s:{s:s+++}, s:{s:s}, s:{s:[s], s:s}}", "id", info->name,
+                     "name", info->rule, "shortDescription", "text", info->title, "fullDescription", "text",
+                     info->description, "help", "text", info->cure, " `warpgrind explain ", info->name,
+                     "` has an example.", "defaultConfiguration", "level", wg_severity_name(info->severity),
+                     "properties", "tags", info->is_cost ? "performance" : "correctness", "precision",
                      "very-high");
 }
 
@@ -147,24 +117,35 @@ static json_t *finding_message_json(const WgFinding *finding) {
 
 // Code scanning refuses a result with no location, so one that has none is put at its kernel.
 static json_t *main_location_json(const WgRecord *record, const WgFinding *finding) {
-    WgSourcePlace place = wg_finding_place(finding).file ? wg_finding_place(finding) : finding->kernel->place;
+    WgSourcePlace place = wg_finding_place(finding).file || !finding->kernel ? wg_finding_place(finding)
+                                                                             : finding->kernel->place;
     place.file = place.file && *place.file ? place.file : "unknown";
     json_t *location =
         location_json(record, place, finding->location_count ? finding->locations->label : NULL);
+    if (!finding->kernel)
+        return location;
     return wg_json_set(location, "logicalLocations",
                        json_pack("[{s:s, s:s, s:s}]", "fullyQualifiedName", finding->kernel->name,
                                  "decoratedName", finding->kernel->symbol, "kind", "function"));
 }
 
+static json_t *properties_json(const WgFinding *finding) {
+    json_t *fingerprints = json_array();
+    for (size_t i = 0; i < WG_MIN(finding->fingerprint_count, MAX_FINGERPRINTS); i++)
+        fingerprints = wg_json_append(fingerprints, json_sprintf("%016" PRIx64, finding->fingerprints[i]));
+    return json_pack("{s:s, s:o}", "space", wg_finding_space_name(finding->space), "fingerprints",
+                     fingerprints);
+}
+
 static json_t *result_json(const WgRecord *record, const WgFinding *finding) {
-    return json_pack("{s:s, s:i, s:s, s:o, s:[o], s:o, s:I, s:{s:o, s:o}}", "ruleId",
-                     wg_finding_kind_name(finding->kind), "ruleIndex", (int)finding->kind, "level",
-                     wg_severity_name(finding->severity), "message", finding_message_json(finding),
-                     "locations", main_location_json(record, finding), "relatedLocations",
-                     related_json(record, finding), "occurrenceCount",
-                     (json_int_t)WG_MIN(WG_MAX(finding->count, 1), INT32_MAX), "partialFingerprints",
-                     "primaryLocationLineHash", json_sprintf("%016" PRIx64 ":1", finding->fingerprint),
-                     "warpgrind/v1", json_sprintf("%016" PRIx64, finding->fingerprint));
+    return json_pack(
+        "{s:s, s:i, s:s, s:o, s:[o], s:o, s:I, s:{s:o, s:o}, s:o}", "ruleId",
+        wg_finding_kind_name(finding->kind), "ruleIndex", (int)finding->kind, "level",
+        wg_severity_name(finding->severity), "message", finding_message_json(finding), "locations",
+        main_location_json(record, finding), "relatedLocations", related_json(record, finding),
+        "occurrenceCount", (json_int_t)WG_MIN(WG_MAX(finding->count, 1), INT32_MAX), "partialFingerprints",
+        "primaryLocationLineHash", json_sprintf("%016" PRIx64 ":1", finding->fingerprint), "warpgrind/v1",
+        json_sprintf("%016" PRIx64, finding->fingerprint), "properties", properties_json(finding));
 }
 
 static json_t *notification_json(const WgRecord *record, const char *level, WgText *words,

@@ -13,6 +13,7 @@ enum {
     MAX_PICTURES = 2,
     MAX_FAULTS = 20,
     MAX_CONFLICTS = 8,
+    MAX_NOTES = 3,
     MAX_BRIEF = 40,
     MAX_GAPS = 12
 };
@@ -143,11 +144,13 @@ static void show_kernels(WgTerminal *terminal, const WgRecord *record, bool in_f
 // ---- Findings ----
 
 typedef struct Shown {
-    size_t faults, conflicts;
+    size_t faults, conflicts, notes;
 } Shown;
 
 static bool has_room(Shown *shown, const WgFinding *finding, bool in_full) {
-    bool is_conflict = finding->kind == WG_FINDING_BANK_CONFLICT;
+    if (finding->severity == WG_SEVERITY_NOTE)
+        return shown->notes++ < MAX_NOTES || in_full;
+    bool is_conflict = wg_kind_info(finding->kind)->is_cost;
     return (is_conflict ? shown->conflicts++ < MAX_CONFLICTS : shown->faults++ < MAX_FAULTS) || in_full;
 }
 
@@ -226,7 +229,7 @@ static void show_summary(WgTerminal *terminal, const WgRecord *record) {
     bool is_complete = wg_record_is_complete(record);
     if (!is_complete && checked_no_launch(record) && !record->findings.count) {
         wg_text_add(&text, "incomplete; no kernel was checked");
-    } else if (record->kernels.count) {
+    } else if (record->kernels.count || record->findings.count) {
         wg_text_add(&text, is_complete ? "" : "incomplete; so far ");
         wg_add_tally(&text, record);
     } else {

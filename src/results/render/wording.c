@@ -54,34 +54,42 @@ void wg_add_kernel_name(WgText *text, const WgKernelRecord *kernel, size_t colum
 }
 
 void wg_add_headline(WgText *text, const WgFinding *finding) {
-    wg_text_printf(text, "%s in ", finding->message);
+    wg_text_add(text, finding->message);
+    if (!finding->kernel)
+        return;
+    wg_text_add(text, " in ");
     wg_add_kernel_name(text, finding->kernel, HEADLINE_NAME_COLUMNS);
 }
 
 void wg_add_tally(WgText *text, const WgRecord *record) {
     size_t errors = wg_record_count_findings(record, WG_SEVERITY_ERROR);
     size_t warnings = wg_record_count_findings(record, WG_SEVERITY_WARNING);
+    size_t notes = wg_record_count_findings(record, WG_SEVERITY_NOTE);
+    size_t suppressed = record->findings.count - errors - warnings - notes;
     wg_add_quantity(text, errors, "error", "errors");
     wg_text_add(text, ", ");
     wg_add_quantity(text, warnings, "warning", "warnings");
-    if (record->findings.count > errors + warnings) {
+    if (notes) {
         wg_text_add(text, ", ");
-        wg_add_quantity(text, record->findings.count - errors - warnings, "suppressed", "suppressed");
+        wg_add_quantity(text, notes, "note", "notes");
+    }
+    if (suppressed) {
+        wg_text_add(text, ", ");
+        wg_add_quantity(text, suppressed, "suppressed", "suppressed");
     }
 }
 
-static void add_checks(WgText *text, uint32_t disabled) {
-    static const char *const subjects[WG_FINDING_KIND_COUNT] = {
-        [WG_FINDING_BANK_CONFLICT] = "bank conflicts",  [WG_FINDING_RACE] = "races",
-        [WG_FINDING_MISALIGNED] = "alignment",          [WG_FINDING_OUT_OF_BOUNDS] = "bounds",
-        [WG_FINDING_UNINITIALIZED] = "unwritten bytes", [WG_FINDING_BARRIER] = "barriers",
-    };
-    uint32_t left =
-        (uint32_t)wg_low_bits(WG_FINDING_KIND_COUNT) & ~disabled & ~(1u << WG_FINDING_FRAGILE_ALIGNMENT);
+static void add_checks(WgText *text, uint32_t missing) {
+    uint32_t left = 0;
+    WG_EACH_BIT (kind, WG_ALL_KINDS & ~missing)
+        left |= (uint32_t)(wg_kind_info(kind)->subject != NULL) << kind;
     wg_text_add(text, left ? ", for " : ", for nothing");
     WG_EACH_BIT (kind, left) {
         int following = __builtin_popcount(left >> kind >> 1);
-        wg_text_printf(text, "%s%s", subjects[kind], following > 1 ? ", " : following ? " and " : "");
+        wg_text_printf(text, "%s%s", wg_kind_info(kind)->subject,
+                       following > 1 ? ", "
+                       : following   ? " and "
+                                     : "");
     }
 }
 
@@ -106,7 +114,7 @@ void wg_add_checked(WgText *text, const WgRecord *record) {
         wg_text_add(text, " of ");
     }
     wg_add_quantity(text, blocks, "block)", "blocks)");
-    add_checks(text, record->disabled_checks);
+    add_checks(text, record->disabled_checks | record->absent_checks);
 }
 
 void wg_add_cost_basis(WgText *text, const WgRecord *record) {

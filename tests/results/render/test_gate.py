@@ -41,6 +41,30 @@ class Diff(RecordTest):
         self.assertIn("new: error[race]", self.diff(run(), run(findings=[race()]), 1))
         self.assertIn("new: warning[bank-conflict]", self.diff(run([kernel(ways=1)]), run(), 1))
 
+    def test_notes_count_only_on_request(self) -> None:
+        noted = run(findings=[race() | {"severity": "note"}])
+        self.assertIn("0 new, 0 worse, 0 better, 0 gone, 1 unchanged", self.diff(run(), noted, 0))
+        self.assertIn("new: note[race]", self.diff(run(), noted, 1, "--fail-on", "note"))
+        path = self.save(run([kernel(ways=1)], [race() | {"severity": "note"}]))
+        self.assertIn("0 errors, 0 warnings, 1 note", self.warpgrind("report", "--fail-on=warning", path).stderr)
+        self.warpgrind("report", "--fail-on=note", path, status=1)
+
+    def test_spaces_are_told_apart(self) -> None:
+        in_global = race() | {"space": "global"}
+        self.assertIn("1 new", self.diff(run(findings=[race()]), run(findings=[race(), in_global]), 1))
+        patterns = self.write("patterns", "race space=global\n")
+        path = self.save(run([kernel(ways=1)], [race(), in_global]))
+        _, report = self.report("report", "--suppressions", patterns, path, status=1)
+        self.assertEqual([f["space"] for f in report["findings"] + report["suppressed"]], ["shared", "global"])
+
+    def test_a_finding_may_have_no_kernel(self) -> None:
+        copies = {"kind": "race", "severity": "error", "space": "global", "kernel": None, "count": 1,
+                  "message": "two copies race", "locations": [{"file": "", "line": 0, "label": "a copy"}]}  # fmt: skip
+        self.assertIn("new: error[race]: two copies race\n", self.diff(run(), run([kernel()], [copies]), 1))
+        process, report = self.report("report", "--sarif=a.sarif", self.save(run([], [copies])), status=1)
+        self.assertIn("1 error", process.stderr)
+        self.assertIsNone(report["findings"][0]["kernel"])
+
     def test_a_copy_of_a_line_is_a_new_finding(self) -> None:
         twice = kernel()
         twice["sites"].append(twice["sites"][1] | {"line": 6})

@@ -22,10 +22,10 @@ function highlighted(line) {
 }
 
 const toneOf = (finding) => (finding.suppression ? "quiet" : finding.severity);
-const symbolOf = (finding) => (finding.suppression ? "suppressed:" : finding.severity === "error" ? "✖" : "▲");
+const symbolOf = (finding) => (finding.suppression ? "suppressed:" : { error: "✖", warning: "▲", note: "●" }[finding.severity]);
 
 function kernelOption(kernel, index, choose) {
-  const shown = kernel.findings.filter((finding) => isFault(finding) && !finding.suppression);
+  const shown = kernel.findings.filter((finding) => isFault(finding) && !finding.suppression && finding.severity !== "note");
   const errors = shown.filter((finding) => finding.severity === "error").length;
   const cost = kernel.counted_blocks || kernel.sites.length || !kernel.blocks;
   return html(
@@ -37,7 +37,7 @@ function kernelOption(kernel, index, choose) {
       { class: "quiet" },
       errors > 0 && html("b", { class: "error" }, `✖ ${quantity(errors, "error")} · `),
       shown.length > errors && html("b", { class: "warning" }, `▲ ${shown.length - errors} · `),
-      cost ? `${brief(kernel.conflicts)} of ${brief(kernel.wavefronts)} wasted` : "not counted",
+      kernel.isHost ? "no kernel" : cost ? `${brief(kernel.conflicts)} of ${brief(kernel.wavefronts)} wasted` : "not counted",
       cost && kernel.sampled && " (sampled)",
     ),
     html("div", { class: "meter", style: share(kernel.conflicts, report.kernels[0].conflicts) }),
@@ -82,6 +82,7 @@ function showOverview(chooseKernel) {
 }
 
 function showKernelHeading(kernel) {
+  if (kernel.isHost) return show("kernel", html("h3", {}, kernel.name));
   const facts = [
     quantity(kernel.launches, "launch", "launches"),
     `${quantity(kernel.blocks, "block")} of ${kernel.block.join("×")}`,

@@ -2,6 +2,14 @@
 
 const report = JSON.parse(byId("data").textContent);
 
+// Findings in which no kernel takes part get an entry of their own, after the kernels.
+const withoutKernel = [...report.findings, ...report.suppressed].filter((finding) => finding.kernel === null);
+if (withoutKernel.length) {
+  const name = "the host and its streams";
+  for (const finding of withoutKernel) finding.kernel_index = report.kernels.length;
+  report.kernels.push({ name, short_name: name, isHost: true, file: "", line: 0, variables: [], sites: [], accesses: [] });
+}
+
 for (const kernel of report.kernels) {
   kernel.findings = [];
   kernel.wavefronts = sum(kernel.sites, "wavefronts");

@@ -222,7 +222,7 @@ static void show_ptx(const Diagnostic *diagnostic, const char *ptx) {
 }
 
 static void show_count(const Diagnostic *diagnostic, const WgFinding *finding) {
-    if (finding->kind == WG_FINDING_BANK_CONFLICT || finding->count < 2)
+    if (wg_kind_info(finding->kind)->is_cost || finding->count < 2)
         return;
     WgText text = {0};
     wg_text_add(&text, "seen ");
@@ -233,8 +233,8 @@ static void show_count(const Diagnostic *diagnostic, const WgFinding *finding) {
 }
 
 static void show_picture(const Diagnostic *diagnostic, const WgFinding *finding) {
-    const WgArch *arch = wg_record_arch(diagnostic->record, finding->kernel);
-    if (!arch || !finding->site || !wg_bank_cost(arch, &finding->site->patterns.worst.access).conflicts)
+    const WgArch *arch = finding->site ? wg_record_arch(diagnostic->record, finding->kernel) : NULL;
+    if (!arch || !wg_bank_cost(arch, &finding->site->patterns.worst.access).conflicts)
         return;
     WgPictureStyle style = {.indent = "    ",
                             .colour = diagnostic->terminal->colour,
@@ -246,7 +246,8 @@ static void show_picture(const Diagnostic *diagnostic, const WgFinding *finding)
 }
 
 static WgInk show_kind(WgTerminal *terminal, const WgFinding *finding) {
-    WgInk ink = finding->severity == WG_SEVERITY_ERROR ? WG_INK_ERROR : WG_INK_WARNING;
+    static const WgInk inks[WG_SEVERITY_COUNT] = {WG_INK_FRAME, WG_INK_WARNING, WG_INK_ERROR};
+    WgInk ink = inks[finding->severity];
     WgText text = {0};
     wg_text_printf(&text, "%s[%s]", wg_severity_name(finding->severity), wg_finding_kind_name(finding->kind));
     wg_terminal_take(terminal, ink, &text);

@@ -317,23 +317,6 @@ void wg_record_free(WgRecord *record) {
     *record = (WgRecord){0};
 }
 
-const char *wg_finding_kind_name(WgFindingKind kind) {
-    static const char *const names[WG_FINDING_KIND_COUNT] = {
-        [WG_FINDING_BANK_CONFLICT] = "bank-conflict",
-        [WG_FINDING_RACE] = "race",
-        [WG_FINDING_MISALIGNED] = "misaligned",
-        [WG_FINDING_FRAGILE_ALIGNMENT] = "fragile-alignment",
-        [WG_FINDING_OUT_OF_BOUNDS] = "out-of-bounds",
-        [WG_FINDING_UNINITIALIZED] = "uninitialized",
-        [WG_FINDING_BARRIER] = "barrier",
-    };
-    return names[kind];
-}
-
-const char *wg_severity_name(WgSeverity severity) {
-    return severity == WG_SEVERITY_ERROR ? "error" : "warning";
-}
-
 const char *wg_inexact_reason(WgSiteOp op) {
     switch (op) {
     case WG_SITE_ATOMIC:

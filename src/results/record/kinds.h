@@ -1,0 +1,50 @@
+// What a finding can be: its kind, its severity and the memory that it is about. kinds.def is the table.
+#pragma once
+
+#include <stdbool.h>
+
+typedef enum WgFindingKind {
+#define WG_KIND(constant, ...) WG_FINDING_##constant,
+#include "results/record/kinds.def"
+#undef WG_KIND
+    WG_FINDING_KIND_COUNT,
+} WgFindingKind;
+
+// In a set of checks, bit N stands for WgFindingKind N.
+enum {
+    WG_ALL_KINDS = (1 << WG_FINDING_KIND_COUNT) - 1,
+    // The part of the race and unwritten-byte checks that looks at global memory and streams.
+    WG_GLOBAL_CHECKS = 1 << WG_FINDING_KIND_COUNT,
+};
+
+// A note changes no exit status unless the user asks.
+typedef enum WgSeverity {
+    WG_SEVERITY_NOTE,
+    WG_SEVERITY_WARNING,
+    WG_SEVERITY_ERROR,
+    WG_SEVERITY_COUNT
+} WgSeverity;
+
+// Barriers belong to their block, and count as shared.
+typedef enum WgFindingSpace {
+    WG_IN_SHARED,
+    WG_IN_GLOBAL,
+    WG_IN_LOCAL,
+    WG_FINDING_SPACE_COUNT
+} WgFindingSpace;
+
+typedef struct WgKindInfo {
+    const char *name;    // in reports, options and suppressions, and of its `explain` topic
+    WgSeverity severity; // the usual one
+    bool is_cost;        // it is about speed, and stands for one line of one kernel
+    const char *subject; // in the report's "checked" line; NULL where another kind's covers it
+    const char *rule, *title, *description, *cure; // for SARIF
+} WgKindInfo;
+
+const WgKindInfo *wg_kind_info(WgFindingKind kind);
+
+// The names that reports use: "bank-conflict", "warning", "global".
+const char *wg_finding_kind_name(WgFindingKind kind);
+const char *wg_check_name(unsigned bit); // of a set of checks
+const char *wg_severity_name(WgSeverity severity);
+const char *wg_finding_space_name(WgFindingSpace space);
