@@ -146,7 +146,7 @@ static bool has_modifier(const Writer *writer, char *modifiers) {
 static void add_instruction(Writer *writer) {
     const WgOpcode *row;
     do
-        row = &wg_opcodes[below(writer, wg_opcode_count)];
+        row = &wg_opcodes[below(writer, WG_OPCODE_COUNT)];
     while (row->family == WG_FAMILY_REFUSED || (row->family == WG_FAMILY_ARITHMETIC && below(writer, 3)));
     if (!below(writer, 4))
         wg_text_printf(&writer->text, "@%%p%u ", below(writer, REGISTERS));

@@ -249,7 +249,8 @@ static void on_fault(WgObserver *self, const WgFault *fault) {
 // ---- Code that sees to alignment itself ----
 
 static bool carries_address(const WgInstruction *instruction) {
-    static const char *const opcodes[] = {"mov", "cvta", "cvt", "add", "sub", "neg", "mad", "or", "selp"};
+    static const WgOpcodeId opcodes[] = {WG_OP_MOV, WG_OP_CVTA, WG_OP_CVT, WG_OP_ADD, WG_OP_SUB,
+                                         WG_OP_NEG, WG_OP_MAD,  WG_OP_OR,  WG_OP_SELP};
     for (size_t i = 0; i < WG_COUNT(opcodes); i++)
         if (wg_instruction_is(instruction, opcodes[i]))
             return instruction->operands[0].kind == WG_OPERAND_REGISTER;
@@ -269,7 +270,7 @@ static bool reads_address(const WgInstruction *instruction, const WgVariable *va
 // An `and` that keeps only low bits, the first undeclared one among them, or that clears just those.
 static bool masks_low_bits(const WgInstruction *instruction, uint32_t declared) {
     enum { LOW_BITS = 1023 };
-    if (!wg_instruction_is(instruction, "and") || instruction->operands[2].kind != WG_OPERAND_INTEGER)
+    if (!wg_instruction_is(instruction, WG_OP_AND) || instruction->operands[2].kind != WG_OPERAND_INTEGER)
         return false;
     uint32_t mask = (uint32_t)instruction->operands[2].value;
     return mask & declared ? mask <= LOW_BITS : ~mask <= LOW_BITS;
@@ -371,8 +372,8 @@ static void on_access(WgObserver *self, const WgSharedAccess *access) {
 
 static void on_range_access(WgObserver *self, const WgRangeAccess *access) {
     Alignment *alignment = (Alignment *)self;
-    uint32_t needed = strstr(access->instruction->opcode->name, "tensor") ? 128 : 16;
-    if (wg_opcode_starts(access->instruction, "st") || wg_opcode_starts(access->instruction, "red"))
+    uint32_t needed = wg_instruction_does(access->instruction, WG_READS_TENSOR_MAP) ? 128 : 16;
+    if (access->instruction->opcode->async == WG_ASYNC_MBARRIER)
         needed = WG_MIN(access->bytes, 16);
     if (is_promised(alignment, access->variable, needed))
         return;

@@ -156,7 +156,8 @@ static void on_start(WgObserver *self, const WgClusterStart *start) {
 WgCheck *wg_arrivals_check_open(const WgCheckContext *context, WgFindings *findings) {
     bool needed = false;
     WG_EACH_INSTRUCTION (instruction, context)
-        needed |= instruction->opcode->family == WG_FAMILY_SYNC && wg_instruction_has(instruction, "arrive");
+        needed |=
+            instruction->opcode->family == WG_FAMILY_SYNC && wg_instruction_has(instruction, WG_MOD_ARRIVE);
     Arrivals *arrivals = calloc(1, sizeof *arrivals + (needed ? WG_MAX_CLUSTER * sizeof(BlockArrivals) : 0));
     if (!arrivals)
         return NULL;

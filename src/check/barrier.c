@@ -23,8 +23,8 @@ typedef struct Barriers {
 // Named barriers, and `barrier.sync` without `.aligned`, may be met at different instructions.
 static bool is_syncthreads(const WgSync *sync) {
     return sync->number == 0 && sync->thread_count == 0 && sync->waits &&
-           (!wg_opcode_starts(sync->instruction, "barrier") ||
-            wg_instruction_has(sync->instruction, "aligned"));
+           (!wg_instruction_is(sync->instruction, WG_OP_BARRIER) ||
+            wg_instruction_has(sync->instruction, WG_MOD_ALIGNED));
 }
 
 // Gives whether two threads came by different ways, and then the outermost instructions at which those part.

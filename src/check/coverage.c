@@ -23,17 +23,9 @@ static void on_fault(WgObserver *self, const WgFault *fault) {
 
 // A generic access may never mean shared memory, so it is not counted.
 static bool accesses_shared(const WgInstruction *instruction) {
-    static const char *const prefixes[] = {"ld", "st", "atom", "red", "wmma.", "cp."};
-    if (wg_opcode_starts(instruction, "wgmma.mma_async"))
-        return true;
-    if (wg_opcode_starts(instruction, "cp.async.mbarrier"))
-        return false;
-    bool names_shared =
-        wg_space_is_shared(instruction->space) || wg_instruction_has(instruction, "shared::cta");
-    for (size_t i = 0; names_shared && i < WG_COUNT(prefixes); i++)
-        if (wg_opcode_starts(instruction, prefixes[i]))
-            return true;
-    return false;
+    return instruction->opcode->access &&
+           (wg_space_is_shared(instruction->space) || wg_instruction_has(instruction, WG_MOD_SHARED_CTA) ||
+            instruction->opcode->async == WG_ASYNC_MMA);
 }
 
 static bool gather(WgCheck *self, WgRecord *record, WgKernelRecord *kernel) {

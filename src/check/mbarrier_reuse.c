@@ -149,7 +149,7 @@ WgCheck *wg_mbarrier_reuse_check_open(const WgCheckContext *context, WgFindings 
     reuse->check.close = close_check;
     reuse->findings = findings;
     WG_EACH_INSTRUCTION (instruction, context)
-        if (wg_instruction_is(instruction, "mbarrier.init"))
+        if (wg_instruction_is(instruction, WG_OP_MBARRIER_INIT))
             reuse->check.events = (WgObserver){
                 .start = on_start, .access = on_access, .range_access = on_range_access, .sync = on_sync};
     return &reuse->check;

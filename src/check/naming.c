@@ -44,7 +44,7 @@ static const WgInstruction *only_call_of(const WgCheckContext *context, const Wg
         const WgFunction *function = module->functions[f];
         for (uint32_t i = 0; context->reached[f] && i < function->instruction_count; i++) {
             const WgInstruction *call = &function->instructions[i];
-            if (call->opcode->family != WG_FAMILY_CONTROL || !wg_instruction_is(call, "call") ||
+            if (call->opcode->family != WG_FAMILY_CONTROL || !wg_instruction_is(call, WG_OP_CALL) ||
                 call->operands[1].kind != WG_OPERAND_FUNCTION || call->operands[1].function != callee)
                 continue;
             if (only && only->place != call->place)
@@ -259,28 +259,15 @@ WgName wg_block_name(const WgCheckContext *context, WgDim3 block) {
 
 // ---- Instructions ----
 
-bool wg_opcode_starts(const WgInstruction *instruction, const char *prefix) {
-    return strncmp(instruction->opcode->name, prefix, strlen(prefix)) == 0;
-}
-
 WgSiteOp wg_site_op(const WgInstruction *instruction) {
-    static const struct {
-        const char *prefix;
-        WgSiteOp op;
-    } ops[] = {
-        {"ldmatrix", WG_SITE_LDMATRIX},
-        {"stmatrix", WG_SITE_STMATRIX},
-        {"st", WG_SITE_STORE},
-        {"wmma.store", WG_SITE_STORE},
-        {"atom", WG_SITE_ATOMIC},
-        {"red", WG_SITE_ATOMIC},
-        {"cp.async.bulk", WG_SITE_BULK_COPY},
-        {"cp.reduce", WG_SITE_BULK_COPY},
-        {"cp.async", WG_SITE_ASYNC_COPY},
-        {"wgmma", WG_SITE_MMA},
-    };
-    for (size_t i = 0; i < WG_COUNT(ops); i++)
-        if (wg_opcode_starts(instruction, ops[i].prefix))
-            return ops[i].op;
-    return WG_SITE_LOAD;
+    const WgOpcode *opcode = instruction->opcode;
+    switch (opcode->access) {
+    case WG_STORES: return opcode->id == WG_OP_STMATRIX ? WG_SITE_STMATRIX : WG_SITE_STORE;
+    case WG_UPDATES: return WG_SITE_ATOMIC;
+    case WG_COPIES: return opcode->async == WG_ASYNC_BULK ? WG_SITE_BULK_COPY : WG_SITE_ASYNC_COPY;
+    default:
+        return opcode->id == WG_OP_LDMATRIX    ? WG_SITE_LDMATRIX
+               : opcode->async == WG_ASYNC_MMA ? WG_SITE_MMA
+                                               : WG_SITE_LOAD;
+    }
 }

@@ -57,7 +57,5 @@ WgName wg_thread_name(const WgCheckContext *context, uint32_t thread);
 // "block 3", or "block (3,1)" in a grid of two dimensions.
 WgName wg_block_name(const WgCheckContext *context, WgDim3 block);
 
-bool wg_opcode_starts(const WgInstruction *instruction, const char *prefix);
-
 // What a site or a reach calls an instruction that touches its own block's shared memory.
 WgSiteOp wg_site_op(const WgInstruction *instruction);

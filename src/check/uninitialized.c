@@ -46,8 +46,9 @@ static bool is_part_of_update(const WgInstruction *load) {
     const WgInstruction *end = load->function->instructions + load->function->instruction_count;
     for (const WgInstruction *at = load + 1; at < end && at - load < MAX_DISTANCE; at++) {
         const WgOperand *read = &load->operands[1], *written = at->operands;
-        if (wg_instruction_is(at, "st") && wg_instruction_is(load, "ld") && at->space == load->space &&
-            written->value == read->value && written->items->kind == read->items->kind &&
+        if (wg_instruction_is(at, WG_OP_ST) && wg_instruction_is(load, WG_OP_LD) &&
+            at->space == load->space && written->value == read->value &&
+            written->items->kind == read->items->kind &&
             (read->items->kind == WG_OPERAND_VARIABLE ? written->items->variable == read->items->variable
                                                       : written->items->index == read->items->index))
             return true;

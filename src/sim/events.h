@@ -42,24 +42,6 @@ typedef struct WgClusterStart {
 } WgClusterStart;
 
 typedef enum WgAccessKind { WG_READ, WG_WRITE, WG_ATOMIC } WgAccessKind;
-typedef enum WgMemoryOrder {
-    WG_WEAK,
-    WG_VOLATILE,
-    WG_RELAXED,
-    WG_ACQUIRE,
-    WG_RELEASE,
-    WG_ACQ_REL
-} WgMemoryOrder;
-typedef enum WgScope { WG_SCOPE_BLOCK, WG_SCOPE_CLUSTER, WG_SCOPE_DEVICE } WgScope;
-
-// An asynchronous access stays pending, although the executor moves its bytes at once, until ...
-typedef enum WgAsync {
-    WG_SYNCHRONOUS,
-    WG_ASYNC_COPY,     // cp.async: a wait covers its group, or an mbarrier takes it over
-    WG_ASYNC_BULK,     // a bulk copy that reads shared memory: a bulk wait covers its group
-    WG_ASYNC_MMA,      // wgmma: a wgmma wait covers its group
-    WG_ASYNC_MBARRIER, // a bulk copy, st.async or red.async: the current phase of its mbarrier ends
-} WgAsync;
 
 // The variable from which an address derives: its index in the placement.
 enum { WG_NO_VARIABLE = 0xffff };

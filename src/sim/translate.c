@@ -43,25 +43,6 @@ WgSlotClass wg_decoded_class(const WgDecoder *decoder, uint32_t slot) {
                                    : decoder->bindings.items[slot - flow->slot_count].slot_class;
 }
 
-WgMemoryOrder wg_decode_order(const WgInstruction *instruction, WgMemoryOrder otherwise) {
-    static const char *const names[] = {
-        [WG_WEAK] = "weak",       [WG_VOLATILE] = "volatile", [WG_RELAXED] = "relaxed",
-        [WG_ACQUIRE] = "acquire", [WG_RELEASE] = "release",   [WG_ACQ_REL] = "acq_rel"};
-    for (size_t order = 0; order < WG_COUNT(names); order++)
-        if (wg_instruction_has(instruction, names[order]))
-            return (WgMemoryOrder)order;
-    return otherwise;
-}
-
-WgScope wg_decode_scope(const WgInstruction *instruction, WgScope otherwise) {
-    if (wg_instruction_has(instruction, "cta"))
-        return WG_SCOPE_BLOCK;
-    if (wg_instruction_has(instruction, "cluster"))
-        return WG_SCOPE_CLUSTER;
-    return wg_instruction_has(instruction, "gpu") || wg_instruction_has(instruction, "sys") ? WG_SCOPE_DEVICE
-                                                                                            : otherwise;
-}
-
 static bool is_kernel_parameter(const WgFunction *function, const WgVariable *variable) {
     for (uint32_t i = 0; function->is_kernel && i < function->parameter_count; i++)
         if (function->parameters[i] == variable)
@@ -177,20 +158,27 @@ static void run_hint(WgBlock *block, const WgOp *op) {
         wg_write_uniform(block, wg_operand(block, op, 0, 0), 0);
 }
 
+bool wg_decode_hint(WgDecoder *decoder, WgOp *op) {
+    (void)decoder;
+    op->handler = run_hint;
+    return true;
+}
+
+bool wg_decode_unsupported(WgDecoder *decoder, WgOp *op) {
+    return wg_instruction_fail(op->instruction, decoder->error, "the instruction `%s` is not supported",
+                               op->instruction->opcode->name);
+}
+
 static bool choose_handler(WgDecoder *decoder, WgOp *op) {
-    switch (op->instruction->opcode->family) {
-    case WG_FAMILY_ARITHMETIC: return wg_decode_arithmetic(decoder, op);
-    case WG_FAMILY_MEMORY: return wg_decode_memory(decoder, op);
-    case WG_FAMILY_CONTROL: return wg_decode_control(decoder, op);
-    case WG_FAMILY_SYNC: return wg_decode_sync(decoder, op);
-    case WG_FAMILY_WARP: return wg_decode_warp(decoder, op);
-    case WG_FAMILY_ASYNC: return wg_decode_async(decoder, op);
-    case WG_FAMILY_MATRIX: return wg_decode_matrix(decoder, op);
-    case WG_FAMILY_HINT: op->handler = run_hint; return true;
-    default:
-        return wg_instruction_fail(op->instruction, decoder->error, "the instruction `%s` is not supported",
-                                   op->instruction->opcode->name);
-    }
+    static WgDecode *const decoders[] = {
+#define OPCODE(ID, NAME, FAMILY, DECODER, ...) wg_decode_##DECODER,
+#include "isa/ptx/opcodes.def"
+#undef OPCODE
+        [WG_OP_UNKNOWN_FORM] = wg_decode_unsupported,
+    };
+    const WgOpcode *opcode = op->instruction->opcode;
+    op->collective_warps = opcode->family == WG_FAMILY_MATRIX;
+    return decoders[opcode->id](decoder, op);
 }
 
 static bool decode_op(WgDecoder *decoder, WgOp *op) {

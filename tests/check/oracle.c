@@ -177,7 +177,7 @@ static void add_issuer(Oracle *oracle, Access *access, uint32_t block, uint32_t 
     uint32_t i = access->issuer_count++;
     Thread *thread = thread_of(oracle, block, index);
     access->issuers[i] = block * MAX_THREADS + index;
-    if (is_strong(access) && access->kind != WG_WRITE && !wg_instruction_is(access->instruction, "red"))
+    if (is_strong(access) && access->kind != WG_WRITE && !wg_instruction_is(access->instruction, WG_OP_RED))
         read_flag(oracle, access);
     access->issues[i] = thread->last;
     access->observed = i ? access->observed : thread->observed;

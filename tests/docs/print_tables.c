@@ -19,7 +19,7 @@ static void print_instructions(void) {
         [WG_FAMILY_HINT] = "Accepted, with no effect",
         [WG_FAMILY_REFUSED] = "**Refused by name**",
     };
-    for (const WgOpcode *opcode = wg_opcodes; opcode < wg_opcodes + wg_opcode_count; opcode++)
+    for (const WgOpcode *opcode = wg_opcodes; opcode < wg_opcodes + WG_OPCODE_COUNT; opcode++)
         printf("instructions\t%s\t%s\n", families[opcode->family], opcode->name);
 }
 

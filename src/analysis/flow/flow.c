@@ -13,20 +13,18 @@ static const WgOperand *labels_of(const WgInstruction *instruction, uint32_t *co
     *count = 0;
     if (instruction->opcode->family != WG_FAMILY_CONTROL)
         return NULL;
-    if (wg_instruction_is(instruction, "brx.idx")) {
+    if (wg_instruction_is(instruction, WG_OP_BRX_IDX)) {
         *count = instruction->operands[1].count;
         return instruction->operands[1].items;
     }
-    *count = wg_instruction_is(instruction, "bra");
+    *count = wg_instruction_is(instruction, WG_OP_BRA);
     return instruction->operands;
 }
 
 bool wg_flow_falls_through(const WgInstruction *instruction) {
     if (!instruction)
         return false;
-    return instruction->guard || instruction->opcode->family != WG_FAMILY_CONTROL ||
-           wg_instruction_is(instruction, "call") || wg_instruction_is(instruction, "nanosleep") ||
-           wg_instruction_is(instruction, "brkpt");
+    return instruction->guard || !wg_instruction_does(instruction, WG_JUMPS | WG_LEAVES);
 }
 
 // Numbers the instructions that start a block, and leaves WG_NO_INDEX at the others.
@@ -93,8 +91,8 @@ static void collect(const WgOperand *operands, uint32_t count, bool read, bool w
 }
 
 static void collect_step(const WgInstruction *instruction, WgStepRegisters *registers) {
-    bool accumulates =
-        instruction->opcode->family == WG_FAMILY_MATRIX && wg_instruction_is(instruction, "wgmma.mma_async");
+    bool accumulates = instruction->opcode->family == WG_FAMILY_MATRIX &&
+                       wg_instruction_is(instruction, WG_OP_WGMMA_MMA_ASYNC);
     if (instruction->guard)
         collect(instruction->guard, 1, true, false, &registers->read);
     collect(instruction->operands, instruction->operand_count, true, accumulates, &registers->read);

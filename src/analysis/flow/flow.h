@@ -5,10 +5,6 @@
 
 #include "isa/ptx/module.h"
 
-// Whether it can give a thread what another has done since it last ran: a volatile, relaxed, acquire or
-// uncached load, an atomic with a result, or the test of an mbarrier.
-bool wg_polls(const WgInstruction *instruction);
-
 // What taking a backward branch means to the scheduler.
 typedef enum WgLoopKind {
     WG_NO_LOOP,

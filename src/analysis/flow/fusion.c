@@ -66,40 +66,41 @@ typedef struct Fusion {
 
 // ---- Instructions ----
 
-static bool is_float(const WgInstruction *instruction, const char *opcode) {
+static bool is_float(const WgInstruction *instruction, WgOpcodeId opcode) {
     return instruction && instruction->type_count == 1 && wg_type_is_float(instruction->types[0]) &&
            wg_instruction_is(instruction, opcode);
 }
 
 static bool names_rounding(const WgInstruction *instruction) {
-    return wg_instruction_has(instruction, "rn") || wg_instruction_has(instruction, "rz") ||
-           wg_instruction_has(instruction, "rm") || wg_instruction_has(instruction, "rp");
+    return wg_instruction_has(instruction, WG_MOD_RN) || wg_instruction_has(instruction, WG_MOD_RZ) ||
+           wg_instruction_has(instruction, WG_MOD_RM) || wg_instruction_has(instruction, WG_MOD_RP);
 }
 
 static bool flushes(const WgInstruction *instruction) {
-    return wg_instruction_has(instruction, "ftz");
+    return wg_instruction_has(instruction, WG_MOD_FTZ);
 }
 
 static bool is_fusable_product(const WgInstruction *instruction) {
-    return is_float(instruction, "mul") && !instruction->guard && !names_rounding(instruction) &&
-           !wg_instruction_has(instruction, "sat");
+    return is_float(instruction, WG_OP_MUL) && !instruction->guard && !names_rounding(instruction) &&
+           !wg_instruction_has(instruction, WG_MOD_SAT);
 }
 
 static bool is_fusable_sum(const WgInstruction *instruction) {
-    return (is_float(instruction, "add") || is_float(instruction, "sub")) && !names_rounding(instruction);
+    return (is_float(instruction, WG_OP_ADD) || is_float(instruction, WG_OP_SUB)) &&
+           !names_rounding(instruction);
 }
 
 static bool expands_into_branches(const WgInstruction *instruction) {
     if (instruction->opcode->family != WG_FAMILY_ARITHMETIC)
-        return instruction->guard || wg_instruction_is(instruction, "call") ||
-               wg_instruction_is(instruction, "membar") ||
-               (wg_instruction_is(instruction, "fence") && wg_instruction_has(instruction, "sc"));
+        return instruction->guard || wg_instruction_is(instruction, WG_OP_CALL) ||
+               wg_instruction_is(instruction, WG_OP_MEMBAR) ||
+               (wg_instruction_is(instruction, WG_OP_FENCE) && wg_instruction_has(instruction, WG_MOD_SC));
     bool is_wide = wg_type_bits(instruction->types[0]) == 64;
-    if (wg_instruction_is(instruction, "div") || wg_instruction_is(instruction, "rem"))
+    if (wg_instruction_is(instruction, WG_OP_DIV) || wg_instruction_is(instruction, WG_OP_REM))
         return is_wide || names_rounding(instruction);
-    if (wg_instruction_is(instruction, "rcp") || wg_instruction_is(instruction, "sqrt"))
+    if (wg_instruction_is(instruction, WG_OP_RCP) || wg_instruction_is(instruction, WG_OP_SQRT))
         return names_rounding(instruction);
-    return wg_instruction_is(instruction, "rsqrt") && is_wide && !flushes(instruction);
+    return wg_instruction_is(instruction, WG_OP_RSQRT) && is_wide && !flushes(instruction);
 }
 
 // ---- Dead code, whose uses do not count ----
@@ -196,7 +197,7 @@ static Content fold(const Fusion *fusion, uint32_t step) {
     for (unsigned i = 1; i < instruction->operand_count; i++)
         if (!input(fusion, step, i).is_constant)
             return UNKNOWN;
-    if (wg_instruction_is(instruction, "cvt") && instruction->operand_count == 2 &&
+    if (wg_instruction_is(instruction, WG_OP_CVT) && instruction->operand_count == 2 &&
         wg_type_is_float(instruction->types[1])) {
         int sign = unit_sign(content_of(fusion, source, instruction->types[1], step), instruction->types[1]);
         result.bits = sign ? unit(instruction->types[0], sign < 0) : 0;
@@ -212,11 +213,11 @@ static bool is_copy(const Fusion *fusion, uint32_t step, Content *content) {
     WgType type = instruction->types[0];
     unsigned source = 1;
     int sign = 0;
-    if (wg_instruction_is(instruction, "mov")) {
+    if (wg_instruction_is(instruction, WG_OP_MOV)) {
         sign = instruction->operands[1].kind != WG_OPERAND_VECTOR;
-    } else if (is_float(instruction, "neg")) {
+    } else if (is_float(instruction, WG_OP_NEG)) {
         sign = -1;
-    } else if (is_float(instruction, "mul") && !wg_instruction_has(instruction, "sat")) {
+    } else if (is_float(instruction, WG_OP_MUL) && !wg_instruction_has(instruction, WG_MOD_SAT)) {
         source = unit_sign(input(fusion, step, 2), type) ? 1 : 2;
         sign = unit_sign(input(fusion, step, 3 - source), type);
     }
@@ -230,7 +231,7 @@ static bool is_copy(const Fusion *fusion, uint32_t step, Content *content) {
     if (content->product == WG_NO_INDEX)
         return true;
     const WgInstruction *product = fusion->analysis->steps[content->product].instruction;
-    return wg_instruction_is(instruction, "mov") ||
+    return wg_instruction_is(instruction, WG_OP_MOV) ||
            (type == product->types[0] && (!flushes(instruction) || flushes(product)));
 }
 
@@ -259,7 +260,7 @@ static void note_term(Fusion *fusion, uint32_t step, unsigned side) {
     for (unsigned i = 0; i < 2; i++)
         product->loses[i] |= product->factors[i].kind == WG_OPERAND_REGISTER &&
                              fusion->contents[product->factors[i].index].written_at > product->step;
-    Term term = {step, side, content.negated != (side && wg_instruction_is(sum, "sub")), product,
+    Term term = {step, side, content.negated != (side && wg_instruction_is(sum, WG_OP_SUB)), product,
                  product->terms};
     product->terms = fusion->facts[step].terms[side] =
         wg_arena_copy(&fusion->analysis->scratch, &term, 1, sizeof term);
@@ -339,15 +340,8 @@ static void choose_products(Fusion *fusion) {
 
 // ---- The new steps ----
 
-static const WgOpcode *opcode_named(const char *name) {
-    const WgOpcode *opcode = wg_opcodes;
-    while (strcmp(opcode->name, name) != 0)
-        opcode++;
-    return opcode;
-}
-
 // Takes the place, the type and the guard of `model`.
-static WgInstruction *add_step(Fusion *fusion, const WgInstruction *model, const char *opcode,
+static WgInstruction *add_step(Fusion *fusion, const WgInstruction *model, WgOpcodeId opcode,
                                const WgOperand *operands, uint8_t count) {
     WgArena *arena = fusion->analysis->result;
     WgInstruction *instruction = wg_arena_copy(arena, model, 1, sizeof *model);
@@ -355,20 +349,20 @@ static WgInstruction *add_step(Fusion *fusion, const WgInstruction *model, const
         fusion->failed = true;
         return NULL;
     }
-    instruction->opcode = opcode_named(opcode);
+    instruction->opcode = &wg_opcodes[opcode];
     instruction->operand_count = count;
-    instruction->modifier_count = 0;
+    wg_instruction_set_modifiers(instruction, NULL, 0);
     fusion->steps[fusion->step_count++].instruction = instruction;
     return instruction;
 }
 
 // Gives the new register that holds the result of a mov or a neg.
-static WgOperand add_copy(Fusion *fusion, const WgInstruction *model, const char *opcode, WgOperand source) {
+static WgOperand add_copy(Fusion *fusion, const WgInstruction *model, WgOpcodeId opcode, WgOperand source) {
     WgOperand result = {.kind = WG_OPERAND_REGISTER, .written = true, .index = fusion->register_count};
     WgType type = model->types[0];
     fusion->registers[fusion->register_count++] = (WgRegister){"%fused", type};
     WgInstruction *copy = add_step(fusion, model, opcode, (WgOperand[]){result, source}, 2);
-    if (copy && wg_instruction_is(copy, "mov"))
+    if (copy && wg_instruction_is(copy, WG_OP_MOV))
         copy->types[0] = wg_type_bits(type) == 64 ? WG_B64 : wg_type_bits(type) == 32 ? WG_B32 : WG_B16;
     result.written = false;
     return result;
@@ -379,14 +373,13 @@ static void add_fma(Fusion *fusion, const WgInstruction *sum, const Term *term) 
     const WgOperand *factors = term->product->factors;
     WgOperand operands[] = {sum->operands[0], factors[0], factors[1], sum->operands[2 - term->side]};
     if (term->negated)
-        operands[2] = add_copy(fusion, sum, "neg", operands[2]);
-    if (term->side == 0 && wg_instruction_is(sum, "sub"))
-        operands[3] = add_copy(fusion, sum, "neg", operands[3]);
-    WgInstruction *fma = add_step(fusion, sum, "fma", operands, WG_COUNT(operands));
-    if (fma) {
-        fma->modifiers = modifiers + !flushes(sum);
-        fma->modifier_count = 1 + flushes(sum) + wg_instruction_has(sum, "sat");
-    }
+        operands[2] = add_copy(fusion, sum, WG_OP_NEG, operands[2]);
+    if (term->side == 0 && wg_instruction_is(sum, WG_OP_SUB))
+        operands[3] = add_copy(fusion, sum, WG_OP_NEG, operands[3]);
+    WgInstruction *fma = add_step(fusion, sum, WG_OP_FMA, operands, WG_COUNT(operands));
+    if (fma)
+        wg_instruction_set_modifiers(fma, modifiers + !flushes(sum),
+                                     1 + flushes(sum) + wg_instruction_has(sum, WG_MOD_SAT));
 }
 
 static void rewrite_step(Fusion *fusion, uint32_t index) {
@@ -398,7 +391,7 @@ static void rewrite_step(Fusion *fusion, uint32_t index) {
     } else if (product && product->is_fused) {
         for (unsigned i = 0; product->step == index && i < 2; i++)
             if (product->loses[i])
-                product->factors[i] = add_copy(fusion, step->instruction, "mov", product->factors[i]);
+                product->factors[i] = add_copy(fusion, step->instruction, WG_OP_MOV, product->factors[i]);
     } else if (!facts->is_dead) { // which might read a product that is no longer there
         fusion->steps[fusion->step_count++] = *step;
     }

@@ -75,7 +75,7 @@ static bool count_back_edges(Layout *layout, uint32_t **counts) {
 static bool ends_with_branch_back(const Layout *layout, const Piece *end) {
     const WgBasicBlock *last = &layout->analysis->blocks[end[-1].block];
     return !end[-1].ends_loop && last->targets.count == 1 && last->targets.items[0] == end->block &&
-           wg_instruction_is(&layout->analysis->function->instructions[last->end - 1], "bra");
+           wg_instruction_is(&layout->analysis->function->instructions[last->end - 1], WG_OP_BRA);
 }
 
 static bool reaches_fallthrough(const Layout *layout, const Piece *piece) {

@@ -10,47 +10,26 @@
 // Larger loops are not worth the time: they do more than wait.
 enum { MAX_WAIT_STEPS = 1024, MAX_WAIT_LOOPS = 16 };
 
-static bool has_any(const WgInstruction *instruction, const char *const *modifiers) {
-    for (; *modifiers; modifiers++)
-        if (wg_instruction_has(instruction, *modifiers))
-            return true;
-    return false;
-}
-
 static bool tests_mbarrier(const WgInstruction *instruction) {
-    return wg_instruction_is(instruction, "mbarrier.try_wait") ||
-           wg_instruction_is(instruction, "mbarrier.test_wait");
-}
-
-static bool is_pause(const WgInstruction *instruction) {
-    return wg_instruction_is(instruction, "fence") || wg_instruction_is(instruction, "membar") ||
-           wg_instruction_is(instruction, "nanosleep");
-}
-
-bool wg_polls(const WgInstruction *instruction) {
-    if (instruction->opcode->family == WG_FAMILY_ARITHMETIC)
-        return false;
-    if (wg_instruction_is(instruction, "ld"))
-        return has_any(instruction, (const char *[]){"volatile", "relaxed", "acquire", "cv", NULL});
-    return wg_instruction_is(instruction, "atom") || tests_mbarrier(instruction);
+    return wg_polls(instruction) && wg_instruction_does(instruction, WG_USES_MBARRIER);
 }
 
 static bool suggests_waiting(const WgInstruction *instruction) {
-    return instruction->opcode->family != WG_FAMILY_ARITHMETIC &&
-           (wg_polls(instruction) || is_pause(instruction) || wg_instruction_is(instruction, "call"));
+    return wg_polls(instruction) || wg_instruction_does(instruction, WG_PAUSES) ||
+           wg_instruction_is(instruction, WG_OP_CALL);
 }
 
 static bool reads_memory(const WgInstruction *instruction) {
-    return wg_instruction_is(instruction, "ld") || wg_instruction_is(instruction, "ldu") ||
-           wg_instruction_is(instruction, "atom") || tests_mbarrier(instruction);
+    return wg_polls(instruction) ||
+           (instruction->opcode->family == WG_FAMILY_MEMORY && instruction->opcode->access == WG_LOADS);
 }
 
 // Whether doing it again and again keeps changing memory.
 static bool atomic_accumulates(const WgInstruction *atom) {
     const WgOperand *value = &atom->operands[2];
-    if (has_any(atom, (const char *[]){"add", "xor", NULL}))
+    if (wg_instruction_has(atom, WG_MOD_ADD) || wg_instruction_has(atom, WG_MOD_XOR))
         return value->kind != WG_OPERAND_INTEGER || value->value;
-    return has_any(atom, (const char *[]){"inc", "dec", NULL});
+    return wg_instruction_has(atom, WG_MOD_INC) || wg_instruction_has(atom, WG_MOD_DEC);
 }
 
 // Whether other threads, or a later turn, can tell that it ran.
@@ -60,11 +39,11 @@ static bool has_effect(const WgInstruction *instruction) {
     case WG_FAMILY_HINT:
     case WG_FAMILY_WARP: return false;
     case WG_FAMILY_MEMORY:
-        if (wg_instruction_is(instruction, "atom"))
+        if (wg_instruction_is(instruction, WG_OP_ATOM))
             return atomic_accumulates(instruction);
-        return !instruction->operands[0].written || wg_instruction_is(instruction, "alloca");
-    case WG_FAMILY_CONTROL: return wg_instruction_is(instruction, "call");
-    case WG_FAMILY_SYNC: return !is_pause(instruction);
+        return !instruction->operands[0].written || wg_instruction_is(instruction, WG_OP_ALLOCA);
+    case WG_FAMILY_CONTROL: return wg_instruction_is(instruction, WG_OP_CALL);
+    case WG_FAMILY_SYNC: return !wg_instruction_does(instruction, WG_PAUSES);
     default: return !tests_mbarrier(instruction);
     }
 }
@@ -77,7 +56,7 @@ static bool varies_by_itself(const WgInstruction *instruction) {
              strstr(operand->name, "%pm")))
             return true;
     }
-    return wg_instruction_is(instruction, "activemask");
+    return wg_instruction_is(instruction, WG_OP_ACTIVEMASK);
 }
 
 typedef struct Variation {
@@ -114,8 +93,9 @@ static bool may_leave(const WgLoopSpan *loop, const WgStep *step, bool is_last) 
         if (step->targets[i] > loop->last)
             return true;
     const WgInstruction *instruction = step->instruction;
-    return instruction && ((is_last && instruction->guard) || wg_instruction_is(instruction, "ret") ||
-                           wg_instruction_is(instruction, "exit") || wg_instruction_is(instruction, "trap"));
+    return instruction &&
+           ((is_last && instruction->guard) || wg_instruction_is(instruction, WG_OP_RET) ||
+            wg_instruction_is(instruction, WG_OP_EXIT) || wg_instruction_is(instruction, WG_OP_TRAP));
 }
 
 static bool exits_and_polls_are_steady(Variation *variation) {

@@ -27,15 +27,12 @@ bool wg_uses_shared_memory(const WgModule *module, const bool *reached) {
 }
 
 WgAccessClass wg_access_class(const WgInstruction *instruction) {
-    static const NamedClass classes[] = {
-        {"ld", WG_LOADS},     {"ldmatrix", WG_LOADS},  {"wmma.load", WG_LOADS},
-        {"st", WG_STORES},    {"stmatrix", WG_STORES}, {"wmma.store", WG_STORES},
-        {"atom", WG_UPDATES}, {"red", WG_UPDATES},     {"cp.async", WG_COPIES},
-    };
     WgSpace space = instruction->space;
     if (space != WG_SHARED && space != WG_SHARED_CLUSTER && space != WG_GENERIC)
         return WG_NO_ACCESS;
-    return class_named(classes, WG_COUNT(classes), instruction->opcode->name);
+    WgAsync async = instruction->opcode->async;
+    bool is_priced = (!async || async == WG_ASYNC_COPY) && !wg_instruction_is(instruction, WG_OP_LDU);
+    return is_priced ? instruction->opcode->access : WG_NO_ACCESS;
 }
 
 WgAccessClass wg_machine_class(const WgMachineInstruction *instruction) {
@@ -51,17 +48,19 @@ WgAccessClass wg_machine_class(const WgMachineInstruction *instruction) {
 }
 
 bool wg_access_is_plain(const WgInstruction *instruction) {
-    return wg_instruction_is(instruction, "ld") || wg_instruction_is(instruction, "st");
+    return wg_instruction_is(instruction, WG_OP_LD) || wg_instruction_is(instruction, WG_OP_ST);
 }
 
 static bool is_matrix(const WgInstruction *instruction) {
-    return wg_instruction_is(instruction, "ldmatrix") || wg_instruction_is(instruction, "stmatrix");
+    return wg_instruction_is(instruction, WG_OP_LDMATRIX) || wg_instruction_is(instruction, WG_OP_STMATRIX);
 }
 
 uint32_t wg_access_bytes(const WgInstruction *instruction) {
     if (is_matrix(instruction))
-        return wg_instruction_has(instruction, "x4") ? 16 : wg_instruction_has(instruction, "x2") ? 8 : 4;
-    if (wg_instruction_is(instruction, "cp.async"))
+        return wg_instruction_has(instruction, WG_MOD_X4)   ? 16
+               : wg_instruction_has(instruction, WG_MOD_X2) ? 8
+                                                            : 4;
+    if (wg_instruction_is(instruction, WG_OP_CP_ASYNC))
         return (uint32_t)instruction->operands[2].value;
     if (instruction->opcode->family == WG_FAMILY_MATRIX)
         return 0;
@@ -89,7 +88,7 @@ const WgOperand *wg_access_address(const WgInstruction *instruction) {
 // The executor gives a wmma fragment as the accesses that sm_90 makes of it. Those of 16 bytes are matrix
 // loads for the operands A and B.
 static bool loads_as_matrix(const WgInstruction *instruction) {
-    return wg_instruction_is(instruction, "wmma.load") && !wg_instruction_has(instruction, "c");
+    return wg_instruction_is(instruction, WG_OP_WMMA_LOAD) && !wg_instruction_has(instruction, WG_MOD_C);
 }
 
 static WgBankOp written_op(const WgInstruction *instruction) {
@@ -97,9 +96,10 @@ static WgBankOp written_op(const WgInstruction *instruction) {
         return WG_BANK_MATRIX;
     switch (wg_access_class(instruction)) {
     case WG_LOADS: return WG_BANK_LOAD;
-    case WG_UPDATES: return wg_instruction_has(instruction, "cas") ? WG_BANK_COMPARE_SWAP : WG_BANK_ATOMIC;
+    case WG_UPDATES:
+        return wg_instruction_has(instruction, WG_MOD_CAS) ? WG_BANK_COMPARE_SWAP : WG_BANK_ATOMIC;
     case WG_COPIES: return WG_BANK_ASYNC_COPY;
-    default: return wg_instruction_is(instruction, "red.async") ? WG_BANK_ATOMIC : WG_BANK_STORE;
+    default: return wg_instruction_is(instruction, WG_OP_RED_ASYNC) ? WG_BANK_ATOMIC : WG_BANK_STORE;
     }
 }
 

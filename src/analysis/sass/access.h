@@ -5,14 +5,6 @@
 #include "analysis/sass/sass.h"
 
 // A machine instruction can be a copy only of a PTX instruction of its own kind.
-typedef enum WgAccessClass {
-    WG_NO_ACCESS,
-    WG_LOADS,
-    WG_STORES,
-    WG_UPDATES, // atomics
-    WG_COPIES,  // cp.async
-} WgAccessClass;
-
 // Whether any function that is `reached` names shared memory. If none does, no generic access is shared.
 bool wg_uses_shared_memory(const WgModule *module, const bool *reached);
 

@@ -103,22 +103,22 @@ bool wg_part_holds(const WgFunctionCopies *code, const WgCodeLoop *loop, WgCodeP
 // ---- Iterations, by witnesses: instructions that become just one machine instruction each time ----
 
 typedef struct Witness {
-    const char *opcode;
+    WgOpcodeId opcode;
     WgType type; // WG_NO_TYPE for any
     const char *machine_opcodes[2];
 } Witness;
 
 static const Witness *as_witness(const WgInstruction *instruction) {
     static const Witness witnesses[] = {
-        {"fma", WG_F32, {"FFMA"}},         {"fma", WG_F64, {"DFMA"}},
-        {"add", WG_F32, {"FADD", "FFMA"}}, {"add", WG_F64, {"DADD", "DFMA"}},
-        {"sub", WG_F32, {"FADD", "FFMA"}}, {"sub", WG_F64, {"DADD", "DFMA"}},
-        {"mul", WG_F32, {"FMUL"}},         {"mul", WG_F64, {"DMUL"}},
-        {"min", WG_F32, {"FMNMX"}},        {"max", WG_F32, {"FMNMX"}},
-        {"cvt", WG_F32, {"I2F", "I2FP"}},  {"st", WG_NO_TYPE, {"STG"}},
-        {"shfl", WG_NO_TYPE, {"SHFL"}},    {"bar", WG_NO_TYPE, {"BAR"}},
-        {"barrier", WG_NO_TYPE, {"BAR"}},  {"ld", WG_F32, {"LDG"}},
-        {"ld", WG_U32, {"LDG"}},           {"ld", WG_F64, {"LDG"}},
+        {WG_OP_FMA, WG_F32, {"FFMA"}},         {WG_OP_FMA, WG_F64, {"DFMA"}},
+        {WG_OP_ADD, WG_F32, {"FADD", "FFMA"}}, {WG_OP_ADD, WG_F64, {"DADD", "DFMA"}},
+        {WG_OP_SUB, WG_F32, {"FADD", "FFMA"}}, {WG_OP_SUB, WG_F64, {"DADD", "DFMA"}},
+        {WG_OP_MUL, WG_F32, {"FMUL"}},         {WG_OP_MUL, WG_F64, {"DMUL"}},
+        {WG_OP_MIN, WG_F32, {"FMNMX"}},        {WG_OP_MAX, WG_F32, {"FMNMX"}},
+        {WG_OP_CVT, WG_F32, {"I2F", "I2FP"}},  {WG_OP_ST, WG_NO_TYPE, {"STG"}},
+        {WG_OP_SHFL, WG_NO_TYPE, {"SHFL"}},    {WG_OP_BAR, WG_NO_TYPE, {"BAR"}},
+        {WG_OP_BARRIER, WG_NO_TYPE, {"BAR"}},  {WG_OP_LD, WG_F32, {"LDG"}},
+        {WG_OP_LD, WG_U32, {"LDG"}},           {WG_OP_LD, WG_F64, {"LDG"}},
     };
     for (size_t i = 0; i < WG_COUNT(witnesses); i++)
         if ((!witnesses[i].type || witnesses[i].type == instruction->types[0]) &&

@@ -69,7 +69,7 @@ static bool operand_varies(const WgInduction *induction, const WgOperand *operan
 static bool results_vary(const WgInduction *induction, const WgInstruction *instruction) {
     bool is_private = instruction->space == WG_LOCAL ||
                       (instruction->space == WG_PARAM && !instruction->function->is_kernel);
-    if (is_private || wg_instruction_is(instruction, "atom"))
+    if (is_private || wg_instruction_is(instruction, WG_OP_ATOM))
         return true;
     for (uint32_t o = 0; o < instruction->operand_count; o++)
         if (!instruction->operands[o].written && operand_varies(induction, &instruction->operands[o]))
@@ -157,34 +157,34 @@ static Value product(const WgInstruction *instruction, Value a, Value b) {
 static Value comparison(const WgInstruction *instruction, const Value in[3]) {
     int64_t difference = (int64_t)(in[0].constant - in[1].constant);
     const struct {
-        const char *name;
+        WgModifier modifier;
         bool holds;
-    } relations[] = {{"eq", difference == 0}, {"ne", difference != 0}, {"lt", difference < 0},
-                     {"le", difference <= 0}, {"gt", difference > 0},  {"ge", difference >= 0}};
+    } relations[] = {{WG_MOD_EQ, difference == 0}, {WG_MOD_NE, difference != 0},
+                     {WG_MOD_LT, difference < 0},  {WG_MOD_LE, difference <= 0},
+                     {WG_MOD_GT, difference > 0},  {WG_MOD_GE, difference >= 0}};
     for (size_t i = 0; in[0].unknown == in[1].unknown && i < WG_COUNT(relations); i++)
-        if (instruction->operand_count == 3 && wg_instruction_has(instruction, relations[i].name))
+        if (instruction->operand_count == 3 && wg_instruction_has(instruction, relations[i].modifier))
             return (Value){0, relations[i].holds};
     return opaque(instruction, in);
 }
 
 static Value evaluate(const WgInstruction *instruction, const Value in[3]) {
-    const char *name = instruction->opcode->name;
-    if (wg_type_is_float(instruction->types[0]) || wg_instruction_has(instruction, "hi"))
+    if (wg_type_is_float(instruction->types[0]) || wg_instruction_has(instruction, WG_MOD_HI))
         return opaque(instruction, in);
-    if (!strcmp(name, "mov") || !strcmp(name, "cvta") ||
-        (!strcmp(name, "cvt") && !wg_type_is_float(instruction->types[1])))
+    if (wg_instruction_is(instruction, WG_OP_MOV) || wg_instruction_is(instruction, WG_OP_CVTA) ||
+        (wg_instruction_is(instruction, WG_OP_CVT) && !wg_type_is_float(instruction->types[1])))
         return in[0];
-    if (!strcmp(name, "add"))
+    if (wg_instruction_is(instruction, WG_OP_ADD))
         return sum(in[0], in[1]);
-    if (!strcmp(name, "sub"))
+    if (wg_instruction_is(instruction, WG_OP_SUB))
         return sum(in[0], scaled(in[1], UINT64_MAX));
-    if (!strcmp(name, "mul"))
+    if (wg_instruction_is(instruction, WG_OP_MUL))
         return product(instruction, in[0], in[1]);
-    if (!strcmp(name, "mad"))
+    if (wg_instruction_is(instruction, WG_OP_MAD))
         return sum(product(instruction, in[0], in[1]), in[2]);
-    if (!strcmp(name, "shl") && !in[1].unknown && in[1].constant < 32)
+    if (wg_instruction_is(instruction, WG_OP_SHL) && !in[1].unknown && in[1].constant < 32)
         return scaled(in[0], UINT64_C(1) << in[1].constant);
-    return !strcmp(name, "setp") ? comparison(instruction, in) : opaque(instruction, in);
+    return wg_instruction_is(instruction, WG_OP_SETP) ? comparison(instruction, in) : opaque(instruction, in);
 }
 
 // ---- Rehearsal ----
@@ -211,7 +211,7 @@ static void mark_erratic(WgInduction *induction, Register *written) {
 static void rehearse(WgInduction *induction, const WgInstruction *instruction) {
     const WgOperand *operands = instruction->operands;
     bool simple =
-        (instruction->opcode->family == WG_FAMILY_ARITHMETIC || wg_instruction_is(instruction, "cvta")) &&
+        (instruction->opcode->family == WG_FAMILY_ARITHMETIC || wg_instruction_is(instruction, WG_OP_CVTA)) &&
         !instruction->guard && instruction->operand_count <= 4 && operands[0].kind == WG_OPERAND_REGISTER;
     Value in[3] = {0};
     for (uint32_t o = 1; simple && o < instruction->operand_count; o++)
@@ -255,7 +255,7 @@ static Decision decide(WgInduction *induction, const WgCodeLoop *loop, const WgC
     if (!wg_loop_ends_at(loop, block))
         return STAYS;
     const WgInstruction *branch = &induction->function->instructions[block->end - 1];
-    if (!wg_instruction_is(branch, "bra") || !branch->guard)
+    if (!wg_instruction_is(branch, WG_OP_BRA) || !branch->guard)
         return UNDECIDED;
     const Register *guard = &induction->registers[branch->guard->index];
     if (guard->value.unknown || guard->erratic)

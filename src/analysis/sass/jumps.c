@@ -1,7 +1,7 @@
 #include "analysis/sass/jumps.h"
 
 bool wg_is_jump(const WgInstruction *instruction) {
-    return wg_instruction_is(instruction, "bra") || wg_instruction_is(instruction, "brx.idx");
+    return wg_instruction_does(instruction, WG_JUMPS);
 }
 
 // Gives the number of jumps; with `jumps` NULL it only counts them.
@@ -30,9 +30,7 @@ bool wg_function_graph(const WgFunction *function, WgArena *arena, WgGraph *grap
     jumps[count] = (WgJump){WG_NOWHERE, 0};
     for (uint32_t i = 0; i < function->instruction_count; i++) {
         const WgInstruction *instruction = &function->instructions[i];
-        stops[i] = !instruction->guard &&
-                   (wg_is_jump(instruction) || wg_instruction_is(instruction, "ret") ||
-                    wg_instruction_is(instruction, "exit") || wg_instruction_is(instruction, "trap"));
+        stops[i] = !instruction->guard && wg_instruction_does(instruction, WG_JUMPS | WG_LEAVES);
     }
     return wg_graph_build(&(WgCode){function->instruction_count, stops, jumps, count + 1}, arena, graph);
 }

@@ -293,7 +293,7 @@ void wg_detector_range_access(WgDetector *detector, const WgRangeAccess *access,
 
 void wg_detector_global_access(WgDetector *detector, const WgGlobalAccess *access) {
     WgOrdering *ordering = &detector->ordering;
-    bool observes = access->kind != WG_WRITE && !wg_opcode_starts(access->instruction, "red");
+    bool observes = access->kind != WG_WRITE && wg_polls(access->instruction);
     WG_EACH_THREAD (index, access->mask) {
         uint32_t thread = access->block * ordering->stride + index;
         if (observes)

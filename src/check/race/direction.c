@@ -8,16 +8,17 @@
 typedef bool Obstacle(const WgInstruction *instruction);
 
 static bool is_block_barrier(const WgInstruction *instruction) {
-    if (wg_instruction_is(instruction, "barrier.cluster"))
+    if (wg_instruction_is(instruction, WG_OP_BARRIER_CLUSTER))
         return true;
-    return (wg_instruction_is(instruction, "bar") || wg_instruction_is(instruction, "barrier")) &&
-           (wg_instruction_has(instruction, "red") || instruction->operand_count == 1);
+    return wg_instruction_does(instruction, WG_BLOCK_BARRIER) &&
+           (wg_instruction_has(instruction, WG_MOD_RED) || instruction->operand_count == 1);
 }
 
 // A call may hold anything.
 static bool may_synchronise(const WgInstruction *instruction) {
-    return instruction->opcode->family == WG_FAMILY_SYNC || wg_instruction_is(instruction, "bar.warp.sync") ||
-           wg_opcode_starts(instruction, "mbarrier") || wg_instruction_is(instruction, "call");
+    return instruction->opcode->family == WG_FAMILY_SYNC ||
+           wg_instruction_is(instruction, WG_OP_BAR_WARP_SYNC) ||
+           wg_instruction_does(instruction, WG_USES_MBARRIER) || wg_instruction_is(instruction, WG_OP_CALL);
 }
 
 static bool is_copy_of(const WgInstruction *a, const WgInstruction *b) {
@@ -56,8 +57,8 @@ static void reach_successors(Walk *walk, uint32_t index) {
     const WgInstruction *instruction = &walk->function->instructions[index];
     bool goes_on = true;
     if (instruction->opcode->family == WG_FAMILY_CONTROL)
-        goes_on = instruction->guard || wg_instruction_is(instruction, "call") ||
-                  wg_instruction_is(instruction, "nanosleep");
+        goes_on = instruction->guard || wg_instruction_is(instruction, WG_OP_CALL) ||
+                  wg_instruction_is(instruction, WG_OP_NANOSLEEP);
     if (goes_on)
         reach(walk, index + 1);
     for (uint32_t i = 0; i < instruction->operand_count; i++) {
@@ -91,7 +92,7 @@ static bool leads(Walk *walk, const WgInstruction *from, const WgInstruction *to
 const WgInstruction *wg_find_poll(const WgCheckContext *context) {
     enum { MAX_LOOP = 8, MAX_TEST = 3 };
     WG_EACH_INSTRUCTION (branch, context) {
-        if (!wg_instruction_is(branch, "bra") || !branch->guard)
+        if (!wg_instruction_is(branch, WG_OP_BRA) || !branch->guard)
             continue;
         const WgInstruction *top = &branch->function->instructions[branch->operands[0].index];
         if (top > branch || branch - top > MAX_LOOP)
@@ -111,7 +112,7 @@ const WgInstruction *wg_find_poll(const WgCheckContext *context) {
 
 const WgInstruction *wg_find_init_fence(const WgCheckContext *context) {
     WG_EACH_INSTRUCTION (instruction, context)
-        if (wg_instruction_has(instruction, "mbarrier_init"))
+        if (wg_instruction_has(instruction, WG_MOD_MBARRIER_INIT))
             return instruction;
     return NULL;
 }

@@ -73,7 +73,7 @@ static const WgInstruction *find_expected(WgCallSite swap, const WgOperand **exp
     const WgOperand *arguments = &swap.call->operands[2];
     for (const WgInstruction *at = swap.call; arguments->count == 3 && at != at->function->instructions;) {
         const WgOperand *address = (--at)->operands;
-        if (wg_instruction_is(at, "st") && address->items->kind == WG_OPERAND_VARIABLE &&
+        if (wg_instruction_is(at, WG_OP_ST) && address->items->kind == WG_OPERAND_VARIABLE &&
             address->items->variable == arguments->items[1].variable) {
             *expected = &at->operands[1];
             return at;
@@ -85,15 +85,15 @@ static const WgInstruction *find_expected(WgCallSite swap, const WgOperand **exp
 bool wg_is_first_guess(WgCallSite load, WgCallSite swap) {
     const WgOperand *expected;
     const WgInstruction *user =
-        wg_instruction_has(swap.instruction, "cas") ? find_expected(swap, &expected) : NULL;
-    if (!user || expected->kind != WG_OPERAND_REGISTER || !wg_instruction_is(load.instruction, "ld"))
+        wg_instruction_has(swap.instruction, WG_MOD_CAS) ? find_expected(swap, &expected) : NULL;
+    if (!user || expected->kind != WG_OPERAND_REGISTER || !wg_instruction_is(load.instruction, WG_OP_LD))
         return false;
     Wanted wanted = {{expected->index}, 1};
     for (const WgInstruction *at = user; at != user->function->instructions && user - at < MAX_DISTANCE;) {
         if (!supplies(&wanted, --at))
             continue;
-        if (!wg_instruction_is(at, "mov") && !wg_instruction_is(at, "cvt"))
-            return wg_identity(at) == wg_identity(load.instruction) && wg_instruction_is(at, "ld");
+        if (!wg_instruction_is(at, WG_OP_MOV) && !wg_instruction_is(at, WG_OP_CVT))
+            return wg_identity(at) == wg_identity(load.instruction) && wg_instruction_is(at, WG_OP_LD);
         want_inputs(&wanted, at);
     }
     return false;
@@ -104,7 +104,8 @@ const char *wg_store_excerpt(WgFindings *findings, const WgInstruction *store) {
     size_t count = slice(store, shown), computing = 0;
     count = WG_MIN(count, MAX_SHOWN);
     for (size_t i = 0; i < count; i++)
-        computing += shown[i]->opcode->family == WG_FAMILY_ARITHMETIC && !wg_instruction_is(shown[i], "mov");
+        computing +=
+            shown[i]->opcode->family == WG_FAMILY_ARITHMETIC && !wg_instruction_is(shown[i], WG_OP_MOV);
     if (!computing)
         return NULL;
     WgText text = {0};

@@ -167,11 +167,3 @@ void wg_flag_overwrite(WgOrdering *ordering, uint64_t address);
 // The threads of `mask` have run an acquire fence.
 void wg_flags_fence(WgOrdering *ordering, uint32_t block, const WgMask *mask);
 void wg_flags_forget(WgOrdering *ordering);
-
-static inline bool wg_acquires(WgMemoryOrder order) {
-    return order == WG_ACQUIRE || order == WG_ACQ_REL;
-}
-
-static inline bool wg_releases(WgMemoryOrder order) {
-    return order == WG_RELEASE || order == WG_ACQ_REL;
-}

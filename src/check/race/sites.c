@@ -45,10 +45,7 @@ const WgRaceSite *wg_race_site(WgRaceSites *sites, const WgRaceSite *description
     if (!site)
         return NULL;
     site->line = line_number(sites, site->call_site);
-    if (site->order == WG_WEAK && wg_instruction_has(instruction, "cv"))
-        site->order = WG_VOLATILE;
-    site->observes =
-        site->order != WG_WEAK && site->kind != WG_WRITE && !wg_opcode_starts(instruction, "red");
+    site->observes = !site->role && wg_polls(instruction);
     site->awaited = site->observes && wg_is_awaited(instruction);
     site->needs_no_proxy_fence = site->async_proxy && is_memcpy_async(instruction);
     return site->line && wg_map_put(&sites->by_identity, key, sizeof key, site) ? site : NULL;

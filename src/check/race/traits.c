@@ -2,16 +2,12 @@
 
 #include "check/naming.h"
 
-#include <string.h>
-
 enum { MAX_GROUPS = 256 };
 
 static bool orders_memory(const WgInstruction *instruction) {
-    if (wg_opcode_starts(instruction, "fence") || wg_opcode_starts(instruction, "membar"))
-        return true;
-    return instruction->opcode->family == WG_FAMILY_MEMORY &&
-           (wg_instruction_has(instruction, "acquire") || wg_instruction_has(instruction, "release") ||
-            wg_instruction_has(instruction, "acq_rel"));
+    return wg_instruction_does(instruction, WG_FENCES) ||
+           (instruction->opcode->family == WG_FAMILY_MEMORY &&
+            (wg_acquires(instruction->order) || wg_releases(instruction->order)));
 }
 
 WgTraits wg_race_traits(const WgCheckContext *context) {
@@ -19,14 +15,13 @@ WgTraits wg_race_traits(const WgCheckContext *context) {
     WG_EACH_INSTRUCTION (instruction, context) {
         if (instruction->opcode->family == WG_FAMILY_ARITHMETIC)
             continue;
-        const char *name = instruction->opcode->name;
-        bool bulk = strstr(name, "async.bulk");
-        traits.bulk |= bulk;
-        traits.copies |= !bulk && wg_opcode_starts(instruction, "cp.async");
-        traits.mma |= wg_opcode_starts(instruction, "wgmma");
-        traits.mbarriers |= strstr(name, "mbarrier") || strstr(name, "st.async") || strstr(name, "red.async");
+        WgAsync async = instruction->opcode->async;
+        traits.bulk |= async == WG_ASYNC_BULK;
+        traits.copies |= async == WG_ASYNC_COPY;
+        traits.mma |= async == WG_ASYNC_MMA;
+        traits.mbarriers |= wg_instruction_does(instruction, WG_USES_MBARRIER);
         traits.flags |= orders_memory(instruction);
-        if (strstr(name, "wait_group"))
+        if (wg_instruction_does(instruction, WG_WAITS_FOR_GROUPS))
             traits.groups = WG_MAX(traits.groups, WG_MIN(instruction->operands[0].value, MAX_GROUPS - 1) + 1);
     }
     traits.mbarriers |= traits.bulk;

@@ -67,9 +67,9 @@ static const WgInstruction *end_of_reach(const WgInstruction *load) {
 // ---- Waiting loops ----
 
 static bool changes_memory(const WgInstruction *instruction) {
-    return (wg_instruction_is(instruction, "st") && instruction->space != WG_LOCAL &&
+    return (wg_instruction_is(instruction, WG_OP_ST) && instruction->space != WG_LOCAL &&
             instruction->space != WG_PARAM) ||
-           wg_instruction_is(instruction, "red") || wg_instruction_is(instruction, "atom");
+           wg_instruction_is(instruction, WG_OP_RED) || wg_instruction_is(instruction, WG_OP_ATOM);
 }
 
 static bool loop_awaits(const WgInstruction *top, const WgInstruction *load, const WgInstruction *bottom) {
@@ -95,7 +95,7 @@ static bool loop_awaits(const WgInstruction *top, const WgInstruction *load, con
 
 static bool is_in_waiting_loop(const WgInstruction *load) {
     for (const WgInstruction *bottom = load + 1; bottom < end_of_reach(load); bottom++) {
-        if (!wg_instruction_is(bottom, "bra"))
+        if (!wg_instruction_is(bottom, WG_OP_BRA))
             continue;
         const WgInstruction *top = &load->function->instructions[bottom->operands[0].index];
         if (top <= load && load - top < MAX_DISTANCE && loop_awaits(top, load, bottom))
@@ -124,9 +124,9 @@ static uint32_t member_mask(const WgInstruction *collective) {
         if (!at->operand_count || !result->written || result->kind != WG_OPERAND_REGISTER ||
             result->index != mask->index)
             continue;
-        if (wg_instruction_is(at, "activemask"))
+        if (wg_instruction_is(at, WG_OP_ACTIVEMASK))
             return UINT32_MAX;
-        if (!wg_instruction_is(at, "mov") || at->guard)
+        if (!wg_instruction_is(at, WG_OP_MOV) || at->guard)
             return 0;
         mask = &at->operands[1];
     }
@@ -143,7 +143,7 @@ uint32_t wg_find_carriers(const WgInstruction *load, bool *carriers) {
         Registers loaded = {0};
         set_results(&loaded, copy, true);
         for (const WgInstruction *at = copy + 1; at < end_of_reach(copy); at++) {
-            if (at->opcode->family == WG_FAMILY_WARP && wg_instruction_has(at, "sync") &&
+            if (at->opcode->family == WG_FAMILY_WARP && wg_instruction_has(at, WG_MOD_SYNC) &&
                 reads_any(at, &loaded)) {
                 carriers[at - function->instructions] = true;
                 lanes &= member_mask(at);

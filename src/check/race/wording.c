@@ -201,7 +201,7 @@ static const char *say_hand_off(WgFindings *findings, const WgFinding *finding) 
     const WgInstruction *poll = wg_find_poll(findings->context);
     if (!poll)
         return NULL;
-    if (wg_instruction_is(poll, "ld") && wg_instruction_has(poll, "relaxed"))
+    if (wg_instruction_is(poll, WG_OP_LD) && wg_instruction_has(poll, WG_MOD_RELAXED))
         return wg_say(findings,
                       "a flag or a lock orders other data only with a release when it is set and an acquire "
                       "when it is seen, or fences; %s is no acquire by itself",
@@ -226,7 +226,7 @@ static void word_first_guess(WgFinding *finding) {
 
 // ldmatrix, stmatrix and wmma.
 static bool is_warp_wide(const WgRaceSite *site) {
-    return !site->async && wg_instruction_has(site->call_site.instruction, "aligned");
+    return !site->async && wg_instruction_has(site->call_site.instruction, WG_MOD_ALIGNED);
 }
 
 static void word_plain(WgFindings *findings, const WgRace *race, WgDirection direction, const char *name,

@@ -48,10 +48,10 @@ const WgForm wg_atomic_forms[] = {
 };
 
 const char *wg_alu_atomic_operation(const WgInstruction *instruction) {
-    static const char *const operations[] = {"add", "min", "max", "and",  "or",
-                                             "xor", "inc", "dec", "exch", "cas"};
+    static const WgModifier operations[] = {WG_MOD_ADD, WG_MOD_MIN, WG_MOD_MAX, WG_MOD_AND,  WG_MOD_OR,
+                                            WG_MOD_XOR, WG_MOD_INC, WG_MOD_DEC, WG_MOD_EXCH, WG_MOD_CAS};
     for (size_t i = 0; i < WG_COUNT(operations); i++)
         if (wg_instruction_has(instruction, operations[i]))
-            return operations[i];
+            return wg_modifier_names[operations[i]];
     return NULL;
 }

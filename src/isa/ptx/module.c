@@ -6,17 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool wg_instruction_is(const WgInstruction *instruction, const char *opcode_name) {
-    return !strcmp(instruction->opcode->name, opcode_name);
-}
-
-bool wg_instruction_has(const WgInstruction *instruction, const char *modifier) {
-    for (unsigned i = 0; i < instruction->modifier_count; i++)
-        if (!strcmp(instruction->modifiers[i], modifier))
-            return true;
-    return false;
-}
-
 bool wg_instruction_fail(const WgInstruction *instruction, WgError *error, const char *format, ...) {
     char cause[400];
     va_list arguments;
@@ -114,7 +103,8 @@ bool wg_module_reach(const WgModule *module, const WgFunction *kernel, bool *rea
         const WgFunction *function = reach.pending[--reach.pending_count];
         for (uint32_t i = 0; i < function->instruction_count; i++) {
             const WgInstruction *instruction = &function->instructions[i];
-            if (instruction->opcode->family == WG_FAMILY_CONTROL && wg_instruction_is(instruction, "call"))
+            if (instruction->opcode->family == WG_FAMILY_CONTROL &&
+                wg_instruction_is(instruction, WG_OP_CALL))
                 reach_callee(&reach, module, &instruction->operands[1]);
         }
     }

@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "isa/ptx/opcodes.h"
 
 #include <stdint.h>
 
@@ -132,28 +133,6 @@ typedef struct WgTextRange {
     uint32_t start, end; // offsets of bytes
 } WgTextRange;
 
-// Which part of the executor runs an instruction.
-typedef enum WgFamily {
-    WG_FAMILY_ARITHMETIC, // results depend on the lane's own operands alone: add, cvt, setp, selp, mov ...
-    WG_FAMILY_MEMORY,     // ld, ldu, st, atom, red, cvta, isspacep, mapa, getctarank, alloca, stacksave ...
-    WG_FAMILY_CONTROL,    // bra, brx.idx, call, ret, exit, trap, brkpt, nanosleep
-    WG_FAMILY_SYNC,       // bar, barrier, barrier.cluster, fence, membar
-    WG_FAMILY_WARP,       // bar.warp.sync, shfl, vote, match, redux, elect, activemask
-    WG_FAMILY_ASYNC,      // cp.*, mbarrier.*, st.async, red.async, tensormap.*
-    WG_FAMILY_MATRIX,     // ldmatrix, stmatrix, movmatrix, mma, wmma.*, wgmma.*
-    WG_FAMILY_HINT,       // no effect but to zero what they write: prefetch, createpolicy, setmaxnreg ...
-    WG_FAMILY_REFUSED,    // known, and refused by name when a launched kernel holds one: tex, tcgen05 ...
-} WgFamily;
-
-// A row of the instruction table. An instruction takes the row with the longest name that it starts with. If
-// its modifiers or types do not fit that row, it gets one of WG_FAMILY_REFUSED that bears its whole name.
-// Refused instructions have no operands.
-typedef struct WgOpcode {
-    const char *name; // "add", "bar.warp.sync", "cp.async.bulk.tensor"
-    WgFamily family;
-    const char *operands, *modifiers, *types; // see opcodes.h
-} WgOpcode;
-
 // Beyond what is written, operands hold the carry flag, which is a predicate register of the function: an
 // instruction that reads it (addc) has it appended, and one that sets it (.cc) has it appended, written,
 // last. A call always has three: the list of results, the callee or a register, the list of arguments.
@@ -161,13 +140,16 @@ typedef struct WgOpcode {
 typedef struct WgInstruction {
     const WgOpcode *opcode;
     const char *const *modifiers; // as written, without the dot and without the types: "rn", "shared::cta"
+    uint64_t modifier_set[(WG_MODIFIER_COUNT + 63) / 64];
     const WgOperand *operands;
     const WgOperand *guard; // or NULL
     uint8_t modifier_count, operand_count, type_count;
     uint8_t vector_size; // 1, 2, 4 or 8
     WgType types[5];     // in the order written
     WgSpace space;       // the first that is named
-    uint32_t id;         // from 0 up, over the whole module
+    WgMemoryOrder order; // as named, or else the default; ld.cv is volatile
+    WgScope scope;
+    uint32_t id; // from 0 up, over the whole module
     uint32_t ptx_line;
     const char *text;     // as written, on one line
     WgTextRange range;    // in its source, from its guard to before its `;`; empty if the parser added it
@@ -175,8 +157,40 @@ typedef struct WgInstruction {
     const struct WgFunction *function;
 } WgInstruction;
 
-bool wg_instruction_is(const WgInstruction *instruction, const char *opcode_name);
-bool wg_instruction_has(const WgInstruction *instruction, const char *modifier);
+static inline bool wg_instruction_is(const WgInstruction *instruction, WgOpcodeId id) {
+    return instruction->opcode->id == id;
+}
+
+static inline bool wg_instruction_has(const WgInstruction *instruction, WgModifier modifier) {
+    return instruction->modifier_set[modifier / 64] >> modifier % 64 & 1;
+}
+
+// Whether it has any of these WgOpcodeTraits.
+static inline bool wg_instruction_does(const WgInstruction *instruction, unsigned traits) {
+    return instruction->opcode->traits & traits;
+}
+
+// Whether repeating it can show what other threads have done, so that it can end a wait.
+static inline bool wg_polls(const WgInstruction *instruction) {
+    return wg_instruction_does(instruction,
+                               instruction->order == WG_WEAK ? WG_POLLS : WG_POLLS | WG_POLLS_IF_STRONG);
+}
+
+static inline bool wg_acquires(WgMemoryOrder order) {
+    return order == WG_ACQUIRE || order == WG_ACQ_REL;
+}
+
+static inline bool wg_releases(WgMemoryOrder order) {
+    return order == WG_RELEASE || order == WG_ACQ_REL;
+}
+
+// Sets the modifiers, and the set, order and scope that follow from them and the opcode. It keeps `names`.
+void wg_instruction_set_modifiers(WgInstruction *instruction, const char *const *names, unsigned count);
+// From a modifier such as m16n8k16; `k` is 0 if it has none.
+bool wg_instruction_shape(const WgInstruction *instruction, unsigned *m, unsigned *n, unsigned *k);
+// Whether the first or second of a product's `row` and `col` modifiers is there, and is `layout`.
+bool wg_instruction_layout_is(const WgInstruction *instruction, unsigned index, WgModifier layout);
+
 // Describes an error in `instruction`, with its PTX line, its source place and its text. Gives false.
 bool wg_instruction_fail(const WgInstruction *instruction, WgError *error, const char *format, ...)
     __attribute__((format(printf, 3, 4)));

@@ -4,22 +4,22 @@
 
 WgWordUpdate wg_word_update(const WgInstruction *instruction) {
     static const struct {
-        const char *name;
+        WgModifier modifier;
         WgWordUpdate of_unsigned, of_signed;
     } updates[] = {
-        {"add", WG_WORD_ADD, WG_WORD_ADD},
-        {"min", WG_WORD_MIN, WG_WORD_MIN_SIGNED},
-        {"max", WG_WORD_MAX, WG_WORD_MAX_SIGNED},
-        {"and", WG_WORD_AND, WG_WORD_AND},
-        {"or", WG_WORD_OR, WG_WORD_OR},
-        {"xor", WG_WORD_XOR, WG_WORD_XOR},
-        {"exch", WG_WORD_EXCHANGE, WG_WORD_EXCHANGE},
+        {WG_MOD_ADD, WG_WORD_ADD, WG_WORD_ADD},
+        {WG_MOD_MIN, WG_WORD_MIN, WG_WORD_MIN_SIGNED},
+        {WG_MOD_MAX, WG_WORD_MAX, WG_WORD_MAX_SIGNED},
+        {WG_MOD_AND, WG_WORD_AND, WG_WORD_AND},
+        {WG_MOD_OR, WG_WORD_OR, WG_WORD_OR},
+        {WG_MOD_XOR, WG_WORD_XOR, WG_WORD_XOR},
+        {WG_MOD_EXCH, WG_WORD_EXCHANGE, WG_WORD_EXCHANGE},
     };
     WgType type = instruction->types[0];
-    if (type == WG_F32 && wg_instruction_has(instruction, "add"))
+    if (type == WG_F32 && wg_instruction_has(instruction, WG_MOD_ADD))
         return WG_WORD_ADD_FLOAT;
     for (size_t i = 0; (type == WG_B32 || type == WG_U32 || type == WG_S32) && i < WG_COUNT(updates); i++)
-        if (wg_instruction_has(instruction, updates[i].name))
+        if (wg_instruction_has(instruction, updates[i].modifier))
             return type == WG_S32 ? updates[i].of_signed : updates[i].of_unsigned;
     return WG_NO_WORD_UPDATE;
 }

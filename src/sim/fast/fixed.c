@@ -4,7 +4,7 @@
 
 // Not one that could fault.
 static bool loads_parameter(const WgInstruction *instruction) {
-    if (!wg_instruction_is(instruction, "ld") || instruction->space != WG_PARAM ||
+    if (!wg_instruction_is(instruction, WG_OP_LD) || instruction->space != WG_PARAM ||
         instruction->vector_size != 1)
         return false;
     const WgOperand *address = &instruction->operands[1], *base = address->items;
@@ -32,7 +32,7 @@ static bool are_launch_invariant(const WgOperand *operands, uint32_t count) {
 
 bool wg_is_launch_invariant(const WgInstruction *instruction) {
     bool computes =
-        instruction->opcode->family == WG_FAMILY_ARITHMETIC || wg_instruction_is(instruction, "cvta");
+        instruction->opcode->family == WG_FAMILY_ARITHMETIC || wg_instruction_is(instruction, WG_OP_CVTA);
     return computes ? are_launch_invariant(instruction->operands, instruction->operand_count)
                     : loads_parameter(instruction);
 }

@@ -390,15 +390,15 @@ static bool is_word(WgType type) {
 
 static WgHandler *word_handler(const WgInstruction *instruction) {
     static const struct {
-        const char *opcode;
+        WgOpcodeId opcode;
         unsigned modifiers;
         WgHandler *handler;
     } handlers[] = {
-        {"add", 0, run_add},         {"sub", 0, run_subtract},     {"shl", 0, run_shift_left},
-        {"shr", 0, run_shift_right}, {"cvt", 0, run_convert},      {"or", 0, run_or},
-        {"mul", 1, run_multiply},    {"mad", 1, run_multiply_add},
+        {WG_OP_ADD, 0, run_add},         {WG_OP_SUB, 0, run_subtract},     {WG_OP_SHL, 0, run_shift_left},
+        {WG_OP_SHR, 0, run_shift_right}, {WG_OP_CVT, 0, run_convert},      {WG_OP_OR, 0, run_or},
+        {WG_OP_MUL, 1, run_multiply},    {WG_OP_MAD, 1, run_multiply_add},
     };
-    for (size_t i = 0; i < WG_COUNT(handlers) && !wg_instruction_has(instruction, "hi"); i++)
+    for (size_t i = 0; i < WG_COUNT(handlers) && !wg_instruction_has(instruction, WG_MOD_HI); i++)
         if (instruction->modifier_count == handlers[i].modifiers &&
             wg_instruction_is(instruction, handlers[i].opcode))
             return handlers[i].handler;
@@ -406,9 +406,9 @@ static WgHandler *word_handler(const WgInstruction *instruction) {
 }
 
 static Comparison comparison(const WgInstruction *instruction) {
-    static const char *const names[] = {[EQUAL] = "eq",   [UNEQUAL] = "ne", [LESS] = "lt",
-                                        [AT_MOST] = "le", [GREATER] = "gt", [AT_LEAST] = "ge"};
-    if (!wg_instruction_is(instruction, "setp") || instruction->modifier_count != 1)
+    static const WgModifier names[] = {[EQUAL] = WG_MOD_EQ,   [UNEQUAL] = WG_MOD_NE, [LESS] = WG_MOD_LT,
+                                       [AT_MOST] = WG_MOD_LE, [GREATER] = WG_MOD_GT, [AT_LEAST] = WG_MOD_GE};
+    if (!wg_instruction_is(instruction, WG_OP_SETP) || instruction->modifier_count != 1)
         return NO_COMPARISON;
     for (size_t kind = EQUAL; kind < WG_COUNT(names); kind++)
         if (wg_instruction_has(instruction, names[kind]))
@@ -426,7 +426,7 @@ WgHandler *wg_choose_symbolic_handler(const WgOp *op, WgArithmetic *arithmetic) 
     if (!words)
         return general;
     const WgOperand *last = &instruction->operands[instruction->operand_count - 1];
-    if (wg_instruction_is(instruction, "and") && last->kind == WG_OPERAND_INTEGER && last->value)
+    if (wg_instruction_is(instruction, WG_OP_AND) && last->kind == WG_OPERAND_INTEGER && last->value)
         arithmetic->ignored_bits = ~wg_low_bits(64 - (unsigned)__builtin_clzll(last->value));
     arithmetic->is_signed = wg_type_is_signed(instruction->types[instruction->type_count - 1]);
     arithmetic->comparison = (uint8_t)comparison(instruction);

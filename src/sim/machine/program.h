@@ -106,16 +106,10 @@ bool wg_decode_binding(WgDecoder *decoder, WgBinding binding, uint32_t *slot);
 WgSlotClass wg_decoded_class(const WgDecoder *decoder, uint32_t slot);
 // Refuses the op's instruction by name and place. Gives false.
 bool wg_decode_refuse(WgDecoder *decoder, const WgOp *op);
-// From .relaxed, .acquire, .volatile ... and from .cta, .cluster ...; the second argument where none is
-// written.
-WgMemoryOrder wg_decode_order(const WgInstruction *instruction, WgMemoryOrder otherwise);
-WgScope wg_decode_scope(const WgInstruction *instruction, WgScope otherwise);
 
-// One for each family. They find `operands` filled in, and set at least `handler`.
-bool wg_decode_arithmetic(WgDecoder *decoder, WgOp *op);
-bool wg_decode_memory(WgDecoder *decoder, WgOp *op);
-bool wg_decode_control(WgDecoder *decoder, WgOp *op);
-bool wg_decode_sync(WgDecoder *decoder, WgOp *op);
-bool wg_decode_warp(WgDecoder *decoder, WgOp *op);
-bool wg_decode_async(WgDecoder *decoder, WgOp *op);
-bool wg_decode_matrix(WgDecoder *decoder, WgOp *op);
+// A decoder finds the op's `operands` filled in, and sets at least `handler`. The table names one for each
+// instruction.
+typedef bool WgDecode(WgDecoder *decoder, WgOp *op);
+#define OPCODE(ID, NAME, FAMILY, DECODER, ...) WgDecode wg_decode_##DECODER;
+#include "isa/ptx/opcodes.def"
+#undef OPCODE

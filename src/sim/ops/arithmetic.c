@@ -275,7 +275,7 @@ bool wg_decode_arithmetic(WgDecoder *decoder, WgOp *op) {
     WgArithmetic *arithmetic = wg_decode_detail(decoder, op, sizeof *arithmetic);
     return arithmetic &&
            wg_alu_decode(op->instruction, decoder->program->simd_level, &arithmetic->alu, decoder->error) &&
-           choose_handler(decoder, op, arithmetic, wg_instruction_is(op->instruction, "mov"));
+           choose_handler(decoder, op, arithmetic, wg_instruction_is(op->instruction, WG_OP_MOV));
 }
 
 bool wg_decode_copy(WgDecoder *decoder, WgOp *op, uint64_t addend) {

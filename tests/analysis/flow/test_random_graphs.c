@@ -57,7 +57,7 @@ static void check_loops_are_tight(const WgFlow *flow) {
                 for (uint32_t j = 0; j < step->target_count; j++)
                     reaches_latch[i] |= reaches_latch[step->targets[j]];
                 if (step->instruction &&
-                    (step->instruction->guard || wg_instruction_is(step->instruction, "add")))
+                    (step->instruction->guard || wg_instruction_is(step->instruction, WG_OP_ADD)))
                     reaches_latch[i] |= reaches_latch[i + 1];
             }
         }
@@ -102,7 +102,7 @@ static bool advance(Machines *machines, const Analysed *analysed, uint64_t *seed
     assert_ptr_equal(step->instruction, instruction);
     if (instruction->guard && below(seed, 2))
         return true;
-    if (wg_instruction_is(instruction, "add")) {
+    if (wg_instruction_is(instruction, WG_OP_ADD)) {
         add(machines, flow, instruction->operands);
         return true;
     }

@@ -29,7 +29,7 @@ WgModule *parse_instruction(const char *text, const WgInstruction **instruction)
 }
 
 static bool decode(const WgInstruction *instruction, WgSimdLevel level, WgAluOp *op, WgError *error) {
-    if (wg_instruction_is(instruction, "atom"))
+    if (wg_instruction_is(instruction, WG_OP_ATOM))
         return wg_alu_decode_atomic(instruction, instruction->space == WG_SHARED, op, error);
     return wg_alu_decode(instruction, level, op, error);
 }

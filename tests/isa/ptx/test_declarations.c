@@ -82,7 +82,7 @@ static void a_strong_definition_beats_weak_ones(void **state) {
     const char *weak = ".weak .func f() { .shared .b32 s; trap; } .weak .global .u32 g = 1;";
     const char *strong = ".visible .func f() { exit; } .visible .global .u32 g = 2;";
     WgModule *module = link_texts((const char *[]){weak, strong, weak, NULL});
-    assert_true(wg_instruction_is(wg_module_function(module, "f")->instructions, "exit"));
+    assert_true(wg_instruction_is(wg_module_function(module, "f")->instructions, WG_OP_EXIT));
     assert_int_equal(wg_module_variable(module, "g")->initial[0], 2);
     assert_null(wg_module_variable(module, "s"));
     wg_module_free(module);

@@ -10,15 +10,15 @@ static void a_mnemonic_is_taken_apart(void **state) {
     (void)state;
     WgModule *module = parse(KERNEL("\n@!%p1   ld.volatile.shared::cluster\t.v2.u32\n {%r1, _}, [%r2+-8];"));
     const WgInstruction *load = code_of(module);
-    assert_true(wg_instruction_is(load, "ld") && wg_instruction_has(load, "volatile"));
-    assert_false(wg_instruction_has(load, "shared") || wg_instruction_has(load, "u32"));
+    assert_true(wg_instruction_is(load, WG_OP_LD) && wg_instruction_has(load, WG_MOD_VOLATILE));
+    assert_false(wg_instruction_has(load, WG_MOD_SHARED_CTA) || wg_instruction_has(load, WG_MOD_RELAXED));
     assert_true(load->space == WG_SHARED_CLUSTER && load->vector_size == 2 && load->guard->negated);
     assert_true(load->type_count == 1 && load->types[0] == WG_U32 && load->ptx_line == 2);
     assert_string_equal(load->text, "@!%p1 ld.volatile.shared::cluster .v2.u32 {%r1, _}, [%r2+-8]");
     const WgOperand *data = &load->operands[0], *address = &load->operands[1];
     assert_true(data->written && data->items[0].written && data->items[1].kind == WG_OPERAND_SINK);
     assert_true(!address->written && !address->items[0].written && address->value == (uint64_t)-8);
-    assert_true(wg_instruction_is(&load[1], "ret"));
+    assert_true(wg_instruction_is(&load[1], WG_OP_RET));
     wg_module_free(module);
 }
 
@@ -119,7 +119,7 @@ static void inner_scopes_hide_registers_and_labels(void **state) {
     assert_int_equal(code->function->register_count, 3);
     assert_true(code[3].operands[0].index == 4 && code[4].operands[0].index == 6 &&
                 code[6].operands[0].index == 7);
-    assert_true(wg_instruction_is(&code[7], "ret"));
+    assert_true(wg_instruction_is(&code[7], WG_OP_RET));
     wg_module_free(module);
 }
 
@@ -174,7 +174,7 @@ static bool is_kind(const char *word) {
 
 static void the_table_is_well_formed(void **state) {
     (void)state;
-    for (const WgOpcode *row = wg_opcodes; row < wg_opcodes + wg_opcode_count; row++) {
+    for (const WgOpcode *row = wg_opcodes; row < wg_opcodes + WG_OPCODE_COUNT; row++) {
         char copy[1024], *rest;
         snprintf(copy, sizeof copy, "%s", row->types);
         for (char *type = strtok_r(copy, " |{}", &rest); type; type = strtok_r(NULL, " |{}", &rest))

@@ -43,8 +43,8 @@ static WgMatchVerdict match_whole(const WgMatcher *matcher, const WgInstruction 
         if (wg_is_copy_of(matcher, copy, access) && wg_access_class(access) == WG_UPDATES)
             read_election(matcher, copy, version.forms);
     // Such a loop goes round as often as other warps interfere.
-    return wg_verdict_of(version,
-                         version.forms[0].op != WG_BANK_COMPARE_SWAP || wg_instruction_has(access, "cas"));
+    return wg_verdict_of(version, version.forms[0].op != WG_BANK_COMPARE_SWAP ||
+                                      wg_instruction_has(access, WG_MOD_CAS));
 }
 
 // ---- Accesses ----

@@ -88,7 +88,7 @@ static void count_past_l1(WgText *ptx) {
 static void find_partial(WgText *ptx, const WgCountingProbe *probe) {
     const WgInstruction *instruction = probe->instruction;
     const WgOperand *size = &instruction->operands[SOURCE_SIZE];
-    if (instruction->operand_count <= SOURCE_SIZE + wg_instruction_has(instruction, "L2::cache_hint"))
+    if (instruction->operand_count <= SOURCE_SIZE + wg_instruction_has(instruction, WG_MOD_L2_CACHE_HINT))
         wg_text_add(ptx, "setp.ne.u32 wg_q, 0, 0;\n");
     else if (size->kind != WG_OPERAND_REGISTER)
         wg_text_printf(ptx, "setp.ne.u32 wg_q, %u, %u;\n", (unsigned)size->value, probe->bytes);
@@ -109,7 +109,7 @@ void wg_write_copy_cost(WgText *ptx, const WgCountingProbe *probe) {
                      "and.b32 wg_earlier, wg_taking, wg_below;\n");
     wg_write_address(ptx, probe->instruction, &probe->instruction->operands[SOURCE]);
     wg_text_add(ptx, "cvt.u32.u64 wg_source, wg_wide;\n");
-    if (wg_instruction_has(probe->instruction, "cg"))
+    if (wg_instruction_has(probe->instruction, WG_MOD_CG))
         count_past_l1(ptx);
     else
         count_through_l1(ptx, probe);

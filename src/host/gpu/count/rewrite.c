@@ -89,7 +89,7 @@ static bool splice_variable(Splicer *splicer, const WgInstruction *instruction) 
 
 // A function has another address in the instrumented kernel's module than in the program's.
 static bool uses_function_address(const WgInstruction *instruction) {
-    if (wg_instruction_is(instruction, "call"))
+    if (wg_instruction_is(instruction, WG_OP_CALL))
         return instruction->operands[1].kind != WG_OPERAND_FUNCTION;
     for (uint32_t o = 0; o < instruction->operand_count; o++)
         if (instruction->operands[o].kind == WG_OPERAND_FUNCTION)

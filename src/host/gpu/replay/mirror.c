@@ -186,7 +186,7 @@ static bool add_variable(WgMirror *mirror, const WgVariable *variable) {
 }
 
 static bool is_bulk_copy(const WgInstruction *instruction) {
-    return strstr(instruction->opcode->name, ".bulk");
+    return instruction->opcode->async == WG_ASYNC_BULK;
 }
 
 WgMirror *wg_mirror_open(const WgGpuKernel *gpu_kernel, const WgPendingLaunch *launch,

@@ -34,15 +34,15 @@ typedef struct Run {
 // ---- What cannot be replayed ----
 
 static bool calls_indirectly(const WgInstruction *instruction) {
-    return wg_instruction_is(instruction, "call") && instruction->operands[1].kind != WG_OPERAND_FUNCTION;
+    return wg_instruction_is(instruction, WG_OP_CALL) && instruction->operands[1].kind != WG_OPERAND_FUNCTION;
 }
 
 static bool edits_tensor_map(const WgInstruction *instruction) {
-    return !strncmp(instruction->opcode->name, "tensormap", strlen("tensormap"));
+    return wg_instruction_does(instruction, WG_EDITS_TENSOR_MAP);
 }
 
 static bool uses_tensor_map(const WgInstruction *instruction) {
-    return strstr(instruction->opcode->name, ".tensor");
+    return wg_instruction_does(instruction, WG_READS_TENSOR_MAP);
 }
 
 // Both kinds of value are the GPU's own, and mean nothing to the executor.

@@ -1,4 +1,4 @@
-// Reads the instruction table's notation, which opcodes.h explains.
+// Reads the instruction table's notation, which opcodes.def explains.
 #include "isa/ptx/parser/forms.h"
 
 #include "base/bits.h"
@@ -90,7 +90,7 @@ static bool types_fit(const WgInstruction *pattern) {
 
 static const WgOpcode *find_opcode(WgSlice mnemonic) {
     const WgOpcode *best = NULL;
-    for (const WgOpcode *opcode = wg_opcodes; opcode < wg_opcodes + wg_opcode_count; opcode++) {
+    for (const WgOpcode *opcode = wg_opcodes; opcode < wg_opcodes + WG_OPCODE_COUNT; opcode++) {
         size_t length = strlen(opcode->name);
         if (length <= mnemonic.length && !memcmp(opcode->name, mnemonic.start, length) &&
             (length == mnemonic.length || mnemonic.start[length] == '.') &&
@@ -129,7 +129,6 @@ static void note_modifier(WgMnemonic *form, WgSlice modifier) {
 static bool split_suffixes(WgParser *p, WgMnemonic *form, WgSlice suffixes) {
     WgInstruction *pattern = &form->pattern;
     const char **modifiers = wg_ptx_alloc(p, &p->module->arena, WG_PTX_MAX_MODIFIERS, sizeof *modifiers);
-    pattern->modifiers = modifiers;
     strip_first(&suffixes, '.');
     while (suffixes.length) {
         if (pattern->type_count == WG_COUNT(pattern->types) ||
@@ -144,6 +143,7 @@ static bool split_suffixes(WgParser *p, WgMnemonic *form, WgSlice suffixes) {
             note_modifier(form, wg_slice_of(modifier));
         }
     }
+    wg_instruction_set_modifiers(pattern, modifiers, pattern->modifier_count);
     return true;
 }
 
@@ -160,7 +160,7 @@ static bool has_any(const WgInstruction *pattern, WgSlice modifiers) {
 static WgOperandSlot slot_of_kind(const WgInstruction *pattern, WgSlice kind) {
     bool at_least = strip_last(&kind, '+');
     unsigned bits = wg_type_bits(pattern->types[wg_slice_is(kind, "T1")]);
-    unsigned wide = wg_instruction_has(pattern, "wide") ? 2 * bits : bits;
+    unsigned wide = wg_instruction_has(pattern, WG_MOD_WIDE) ? 2 * bits : bits;
     const struct {
         const char *name;
         WgSlotKind kind;
@@ -207,7 +207,9 @@ static void add_slots(WgMnemonic *form) {
 }
 
 static const WgOpcode *refusal(WgParser *p, const char *name) {
-    return wg_ptx_keep(p, &(WgOpcode){name, WG_FAMILY_REFUSED, "", "", ""}, 1, sizeof(WgOpcode));
+    WgOpcode row = {WG_OP_UNKNOWN_FORM, name,       WG_FAMILY_REFUSED, .operands = "",
+                    .modifiers = "",    .types = ""};
+    return wg_ptx_keep(p, &row, 1, sizeof row);
 }
 
 // The table lists spaces, types and vector sizes apart, but not every combination exists.
@@ -216,7 +218,7 @@ static void limit_vector_access(WgMnemonic *form) {
     WgType type = access->types[0];
     unsigned bits = wg_type_bits(type), bytes = bits / 8 * access->vector_size;
     bool may_be_global = access->space == WG_GLOBAL || access->space == WG_GENERIC;
-    if (offers(wg_slice_of("atom|red"), access->opcode->name)) {
+    if (access->opcode->access == WG_UPDATES) {
         form->first_sm = 90;
         form->illegal = !may_be_global                         ? "only global memory has vector atomics"
                         : !wg_type_is_float(type) || bits > 32 ? "vector atomics take f16, bf16 and f32"
@@ -248,9 +250,9 @@ static WgMnemonic *make_form(WgParser *p, WgSlice mnemonic) {
     add_slots(form);
     if (form->pattern.vector_size > 1)
         limit_vector_access(form);
-    form->reads_carry = offers(wg_slice_of("addc|subc|madc"), opcode->name);
-    form->writes_carry = wg_instruction_has(&form->pattern, "cc");
-    form->returns = wg_instruction_is(&form->pattern, "ret");
+    form->reads_carry = wg_instruction_does(&form->pattern, WG_READS_CARRY);
+    form->writes_carry = wg_instruction_has(&form->pattern, WG_MOD_CC);
+    form->returns = wg_instruction_is(&form->pattern, WG_OP_RET);
     return form;
 }
 

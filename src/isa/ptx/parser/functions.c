@@ -68,8 +68,8 @@ static void parse_tuning(WgParser *p, WgFunction *function) {
 static WgSymbol *parse_name(WgParser *p, WgFunction *header, WgLinkage linkage) {
     WgSlice name = wg_ptx_word(p, "a name");
     header->name = wg_ptx_intern(p, name);
-    WgScope *own = p->scope;
-    p->scope = (WgScope *)own->parent;
+    WgLexicalScope *own = p->scope;
+    p->scope = (WgLexicalScope *)own->parent;
     WgSymbol *symbol = wg_ptx_symbol(p, name, linkage, true);
     p->scope = own;
     return symbol;
@@ -129,7 +129,7 @@ static void parse_statement(WgParser *p) {
 }
 
 static void parse_statements(WgParser *p) {
-    const WgScope *outside = p->scope;
+    const WgLexicalScope *outside = p->scope;
     do {
         if (wg_ptx_accept(p, '{'))
             wg_ptx_open_scope(p);
@@ -141,14 +141,10 @@ static void parse_statements(WgParser *p) {
 }
 
 static bool runs_off_the_end(const WgBody *body) {
-    static const char *const ends[] = {"ret", "exit", "trap", "bra", "brx.idx"};
     if (body->ends_with_label || !body->instructions.count)
         return true;
     const WgInstruction *last = &body->instructions.items[body->instructions.count - 1];
-    for (size_t i = 0; i < WG_COUNT(ends); i++)
-        if (wg_instruction_is(last, ends[i]))
-            return last->guard;
-    return true;
+    return last->guard || !wg_instruction_does(last, WG_JUMPS | WG_LEAVES);
 }
 
 static void parse_body(WgParser *p) {

@@ -12,7 +12,7 @@ typedef struct Label {
 } Label;
 
 typedef struct Key {
-    const WgScope *scope;
+    const WgLexicalScope *scope;
     const char *name;
 } Key;
 
@@ -103,9 +103,9 @@ void wg_ptx_resolve_labels(WgParser *p) {
         WgOperand *operands = (WgOperand *)instruction->operands;
         if (instruction->opcode->family != WG_FAMILY_CONTROL)
             continue;
-        if (wg_instruction_is(instruction, "bra"))
+        if (wg_instruction_is(instruction, WG_OP_BRA))
             operands[0] = resolve_label(p, operands[0].index);
-        else if (wg_instruction_is(instruction, "brx.idx"))
+        else if (wg_instruction_is(instruction, WG_OP_BRX_IDX))
             operands[1] = resolve_table(p, operands[1].index);
     }
 }

@@ -48,12 +48,12 @@ typedef struct WgToken {
     bool is_unsigned;
 } WgToken;
 
-typedef struct WgScope {
-    const struct WgScope *parent;
+typedef struct WgLexicalScope {
+    const struct WgLexicalScope *parent;
     uint32_t depth;
     uint32_t frame_top; // when it opened
     bool closed;
-} WgScope;
+} WgLexicalScope;
 
 // What the parser keeps with a variable or function. `function` and `variable` come first, for casts.
 typedef struct WgSymbol {
@@ -71,7 +71,7 @@ typedef enum WgBindingKind { WG_BINDS_SYMBOL, WG_BINDS_REGISTER } WgBindingKind;
 // What a name means in one scope.
 typedef struct WgRegisterBinding {
     struct WgRegisterBinding *shadowed;
-    const WgScope *scope;
+    const WgLexicalScope *scope;
     WgBindingKind kind;
     const char *name;
     WgSymbol *symbol;
@@ -83,7 +83,7 @@ typedef struct WgRegisterBinding {
 
 typedef struct WgLabelUse {
     const char *name;
-    const WgScope *scope;
+    const WgLexicalScope *scope;
     uint32_t line;
 } WgLabelUse;
 
@@ -129,7 +129,7 @@ typedef struct WgParser {
     uint32_t line, previous_line;
     WgToken token;
     unsigned nesting; // of expressions
-    WgScope *scope;
+    WgLexicalScope *scope;
     WgMap names, ranges, linked, mnemonics, strings;
     WG_VEC(WgSymbol *) functions;
     WG_VEC(WgVariable *) variables; // NULL where a declaration was replaced

@@ -12,15 +12,15 @@ void wg_ptx_open_scope(WgParser *p) {
     uint32_t depth = p->scope ? p->scope->depth + 1 : 0;
     if (depth > WG_PTX_MAX_NESTING)
         wg_ptx_fail_at(p, p->previous_line, "braces nest deeper than the limit of %d", WG_PTX_MAX_NESTING);
-    WgScope *scope = wg_ptx_alloc(p, &p->scratch, 1, sizeof *scope);
-    *scope = (WgScope){.parent = p->scope, .depth = depth, .frame_top = p->body.frame_top};
+    WgLexicalScope *scope = wg_ptx_alloc(p, &p->scratch, 1, sizeof *scope);
+    *scope = (WgLexicalScope){.parent = p->scope, .depth = depth, .frame_top = p->body.frame_top};
     p->scope = scope;
 }
 
 void wg_ptx_close_scope(WgParser *p) {
     p->body.frame_top = WG_MAX(p->scope->frame_top, p->body.frame_floor);
     p->scope->closed = true;
-    p->scope = (WgScope *)p->scope->parent;
+    p->scope = (WgLexicalScope *)p->scope->parent;
 }
 
 static WgRegisterBinding *innermost(Name *name) {
@@ -31,7 +31,7 @@ static WgRegisterBinding *innermost(Name *name) {
     return name->innermost;
 }
 
-static WgRegisterBinding *push_binding(WgParser *p, WgMap *map, WgSlice text, const WgScope *scope) {
+static WgRegisterBinding *push_binding(WgParser *p, WgMap *map, WgSlice text, const WgLexicalScope *scope) {
     Name *name = wg_map_get(map, text.start, text.length);
     if (!name) {
         name = wg_ptx_alloc(p, &p->scratch, 1, sizeof *name);

@@ -32,7 +32,7 @@ static void check_register(const Check *check, const WgOperandSlot *slot, const 
                bits < slot->min_bits ? slot->min_bits : slot->max_bits, reg->name, wg_type_name(reg->type));
     }
     if (operand->negated &&
-        (slot->written || (reg->type != WG_PRED && !wg_instruction_is(&check->form->pattern, "vmad"))))
+        (slot->written || (reg->type != WG_PRED && !wg_instruction_is(&check->form->pattern, WG_OP_VMAD))))
         reject(check, "cannot be negated");
 }
 

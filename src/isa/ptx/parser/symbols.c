@@ -79,7 +79,7 @@ static void link_function(WgParser *p, WgFunction *function) {
     for (uint32_t i = 0; i < function->instruction_count; i++) {
         WgInstruction *instruction = (WgInstruction *)&function->instructions[i];
         instruction->id = p->module->instruction_count++;
-        if (instruction->opcode->family == WG_FAMILY_CONTROL && wg_instruction_is(instruction, "call"))
+        if (instruction->opcode->family == WG_FAMILY_CONTROL && wg_instruction_is(instruction, WG_OP_CALL))
             link_call(p, instruction);
         else
             take_addresses(instruction->operands, instruction->operand_count);

@@ -8,7 +8,7 @@
 
 static bool takes_local_address(const WgInstruction *instruction) {
     const WgOperand *operands = instruction->operands;
-    if (!wg_instruction_is(instruction, "add") || operands[1].kind != WG_OPERAND_REGISTER ||
+    if (!wg_instruction_is(instruction, WG_OP_ADD) || operands[1].kind != WG_OPERAND_REGISTER ||
         operands[2].kind != WG_OPERAND_INTEGER)
         return false;
     const char *base = instruction->function->registers[operands[1].index].name;

@@ -58,7 +58,7 @@ static bool callee_only_computes(const WgOperand *callee, unsigned depth) {
         return false;
     for (uint32_t i = 0; i < callee->function->instruction_count; i++) {
         const WgInstruction *instruction = &callee->function->instructions[i];
-        if (!wg_instruction_is(instruction, "ret") && !only_computes(instruction, true, depth + 1))
+        if (!wg_instruction_is(instruction, WG_OP_RET) && !only_computes(instruction, true, depth + 1))
             return false;
     }
     return true;
@@ -67,13 +67,13 @@ static bool callee_only_computes(const WgOperand *callee, unsigned depth) {
 static bool only_computes(const WgInstruction *instruction, bool may_use_stack, unsigned depth) {
     if (instruction->opcode->family == WG_FAMILY_ARITHMETIC)
         return true;
-    if (wg_instruction_is(instruction, "ld"))
-        return wg_decode_order(instruction, WG_WEAK) == WG_WEAK;
-    if (wg_instruction_is(instruction, "st"))
+    if (wg_instruction_is(instruction, WG_OP_LD))
+        return instruction->order == WG_WEAK;
+    if (wg_instruction_is(instruction, WG_OP_ST))
         return stores_privately(instruction, may_use_stack);
-    if (wg_instruction_is(instruction, "call"))
+    if (wg_instruction_is(instruction, WG_OP_CALL))
         return callee_only_computes(&instruction->operands[1], depth);
-    return wg_instruction_is(instruction, "bra") || wg_instruction_is(instruction, "cvta");
+    return wg_instruction_is(instruction, WG_OP_BRA) || wg_instruction_is(instruction, WG_OP_CVTA);
 }
 
 // ---- Regions ----
@@ -111,8 +111,8 @@ static bool computes_elsewhere(const WgOp *branch, const WgOp *join, const bool 
     bool elsewhere = false;
     for (const WgOp *op = branch + 1; op < join; op++) {
         const WgInstruction *instruction = op->instruction;
-        if (!reached[op - branch] || !instruction || wg_instruction_is(instruction, "bra") ||
-            wg_instruction_is(instruction, "mov") || wg_instruction_is(instruction, "setp"))
+        if (!reached[op - branch] || !instruction || wg_instruction_is(instruction, WG_OP_BRA) ||
+            wg_instruction_is(instruction, WG_OP_MOV) || wg_instruction_is(instruction, WG_OP_SETP))
             continue;
         if (instruction->place == branch->instruction->place)
             return false;
@@ -169,9 +169,9 @@ static const Region *region_from(WgBlock *block, const WgOp *op) {
     if (!region || !(region->results = wg_block_allocate(block, flow->live_words + 1, sizeof(uint64_t))))
         return NULL;
     block->implicit_flow->regions[op->index] = region;
-    if (wg_instruction_is(op->instruction, "bra")) {
+    if (wg_instruction_is(op->instruction, WG_OP_BRA)) {
         survey_branch(block, op, region);
-    } else if (op->is_arithmetic || wg_instruction_is(op->instruction, "ld")) {
+    } else if (op->is_arithmetic || wg_instruction_is(op->instruction, WG_OP_LD)) {
         region->join = op + 1;
         add_results(flow, op, region);
     }
@@ -241,7 +241,7 @@ void wg_follow_guard(WgBlock *block, const WgOp *op) {
 static bool reads_maths_table(const WgBlock *block, const WgOp *op, uint64_t address) {
     const WgHost *host = block->worker->program->host;
     WgRegion region;
-    return wg_instruction_is(op->instruction, "ld") &&
+    return wg_instruction_is(op->instruction, WG_OP_LD) &&
            (op->instruction->space == WG_GLOBAL || op->instruction->space == WG_GENERIC) &&
            host->find_region(host->context, address, &region) && is_maths_table(region.name);
 }

@@ -8,21 +8,24 @@ static bool is_packed(WgType type) {
 
 void wg_choose_taint_rule(const WgInstruction *instruction, WgArithmetic *arithmetic) {
     static const struct {
-        const char *opcode;
+        WgOpcodeId opcode;
         WgTaintRule rule;
         uint8_t data_inputs;
     } integer_rules[] = {
-        {"and", WG_TAINT_BITWISE, 3}, {"or", WG_TAINT_BITWISE, 3},   {"xor", WG_TAINT_BITWISE, 3},
-        {"not", WG_TAINT_BITWISE, 1}, {"lop3", WG_TAINT_BITWISE, 7}, {"shl", WG_TAINT_BITWISE, 1},
-        {"shr", WG_TAINT_BITWISE, 1}, {"shf", WG_TAINT_BITWISE, 3},  {"prmt", WG_TAINT_BITWISE, 3},
-        {"bfe", WG_TAINT_BITWISE, 1}, {"bfi", WG_TAINT_BITWISE, 3},  {"brev", WG_TAINT_BITWISE, 1},
-        {"cvt", WG_TAINT_BITWISE, 1}, {"add", WG_TAINT_CARRY, 0},    {"sub", WG_TAINT_CARRY, 0},
-        {"mul", WG_TAINT_PRODUCT, 0}, {"mad", WG_TAINT_PRODUCT, 0},
+        {WG_OP_AND, WG_TAINT_BITWISE, 3},  {WG_OP_OR, WG_TAINT_BITWISE, 3},
+        {WG_OP_XOR, WG_TAINT_BITWISE, 3},  {WG_OP_NOT, WG_TAINT_BITWISE, 1},
+        {WG_OP_LOP3, WG_TAINT_BITWISE, 7}, {WG_OP_SHL, WG_TAINT_BITWISE, 1},
+        {WG_OP_SHR, WG_TAINT_BITWISE, 1},  {WG_OP_SHF, WG_TAINT_BITWISE, 3},
+        {WG_OP_PRMT, WG_TAINT_BITWISE, 3}, {WG_OP_BFE, WG_TAINT_BITWISE, 1},
+        {WG_OP_BFI, WG_TAINT_BITWISE, 3},  {WG_OP_BREV, WG_TAINT_BITWISE, 1},
+        {WG_OP_CVT, WG_TAINT_BITWISE, 1},  {WG_OP_ADD, WG_TAINT_CARRY, 0},
+        {WG_OP_SUB, WG_TAINT_CARRY, 0},    {WG_OP_MUL, WG_TAINT_PRODUCT, 0},
+        {WG_OP_MAD, WG_TAINT_PRODUCT, 0},
     };
     const WgAluOp *alu = &arithmetic->alu;
     WgType result = alu->output_types[0], source = alu->input_types[0];
-    bool moves = wg_instruction_is(instruction, "mov");
-    if (moves || wg_instruction_is(instruction, "selp") || wg_instruction_is(instruction, "slct")) {
+    bool moves = wg_instruction_is(instruction, WG_OP_MOV);
+    if (moves || wg_instruction_is(instruction, WG_OP_SELP) || wg_instruction_is(instruction, WG_OP_SLCT)) {
         arithmetic->taint_rule = WG_TAINT_BITWISE;
         arithmetic->data_inputs = moves ? 15 : 3;
     } else if (is_packed(result)) {
@@ -30,8 +33,8 @@ void wg_choose_taint_rule(const WgInstruction *instruction, WgArithmetic *arithm
                                  : source == WG_F32 ? WG_TAINT_PACK
                                                     : WG_TAINT_ALL;
     } else if (!wg_type_is_float(result) && !wg_type_is_float(source) &&
-               !wg_instruction_has(instruction, "sat") && !wg_instruction_has(instruction, "hi") &&
-               !wg_instruction_has(instruction, "cc")) {
+               !wg_instruction_has(instruction, WG_MOD_SAT) && !wg_instruction_has(instruction, WG_MOD_HI) &&
+               !wg_instruction_has(instruction, WG_MOD_CC)) {
         for (size_t i = 0; i < WG_COUNT(integer_rules); i++) {
             if (wg_instruction_is(instruction, integer_rules[i].opcode)) {
                 arithmetic->taint_rule = integer_rules[i].rule;

@@ -4,12 +4,6 @@
 #include "isa/tensor/reduce.h"
 #include "sim/machine/op.h"
 
-bool wg_decode_async_copy(WgDecoder *decoder, WgOp *op); // cp.async
-bool wg_decode_bulk(WgDecoder *decoder, WgOp *op);       // bulk and tensor copies and reductions
-bool wg_decode_remote(WgDecoder *decoder, WgOp *op);     // st.async and red.async
-bool wg_decode_mbarrier(WgDecoder *decoder, WgOp *op);   // also cp.async.mbarrier.arrive
-bool wg_decode_tensor_map(WgDecoder *decoder, WgOp *op);
-
 WgReduction wg_decode_reduction(const WgInstruction *instruction);
 WgTensorElement wg_element_of(WgType type);
 

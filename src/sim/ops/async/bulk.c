@@ -191,21 +191,22 @@ bool wg_decode_bulk(WgDecoder *decoder, WgOp *op) {
     WgBulk *bulk = wg_decode_detail(decoder, op, sizeof *bulk);
     if (!bulk)
         return false;
-    bool is_tensor = strstr(instruction->opcode->name, ".tensor");
+    bool is_tensor = wg_instruction_does(instruction, WG_READS_TENSOR_MAP);
     bulk->reduction = wg_decode_reduction(instruction);
     bulk->element = wg_element_of(instruction->types[0]);
     bulk->to_shared = instruction->space != WG_GLOBAL;
-    bulk->from_shared = !bulk->to_shared || !wg_instruction_has(instruction, "global");
+    bulk->from_shared = !bulk->to_shared || !wg_instruction_has(instruction, WG_MOD_GLOBAL);
     bulk->mbarrier_operand = is_tensor ? 2 : 3;
-    bulk->multicasts = wg_instruction_has(instruction, "multicast::cluster");
+    bulk->multicasts = wg_instruction_has(instruction, WG_MOD_MULTICAST_CLUSTER);
     op->handler = is_tensor ? wg_run_tensor_copy : run_bulk_copy;
 
-    bool is_possible = bulk->to_shared == wg_instruction_has(instruction, "mbarrier::complete_tx::bytes") &&
-                       (!bulk->reduction || bulk->from_shared) && (!bulk->multicasts || !bulk->from_shared);
+    bool is_possible =
+        bulk->to_shared == wg_instruction_has(instruction, WG_MOD_MBARRIER_COMPLETE_TX_BYTES) &&
+        (!bulk->reduction || bulk->from_shared) && (!bulk->multicasts || !bulk->from_shared);
     if (is_tensor)
         is_possible &=
-            bulk->to_shared != bulk->from_shared && !wg_instruction_has(instruction, "im2col") &&
-            !wg_instruction_has(instruction, "im2col_no_offs") &&
+            bulk->to_shared != bulk->from_shared && !wg_instruction_has(instruction, WG_MOD_IM2COL) &&
+            !wg_instruction_has(instruction, WG_MOD_IM2COL_NO_OFFS) &&
             op->operands[bulk->to_shared ? WG_BULK_SOURCE : WG_BULK_TARGET].count - 2 < WG_TENSOR_MAX_RANK;
     else
         is_possible &= wg_reduction_exists(bulk->reduction, bulk->element);

@@ -150,9 +150,9 @@ bool wg_decode_async_copy(WgDecoder *decoder, WgOp *op) {
     if (!copy)
         return false;
     copy->bytes = bytes;
-    copy->bypasses_l1 = wg_instruction_has(instruction, "cg");
+    copy->bypasses_l1 = wg_instruction_has(instruction, WG_MOD_CG);
     copy->has_source_size =
-        instruction->operand_count > SOURCE_SIZE + wg_instruction_has(instruction, "L2::cache_hint");
+        instruction->operand_count > SOURCE_SIZE + wg_instruction_has(instruction, WG_MOD_L2_CACHE_HINT);
     op->handler = run_copy;
     return true;
 }

@@ -25,9 +25,9 @@ static void report(const WgMbarrier *mbarrier, WgSpace space, uint64_t address, 
 static bool may_be_remote(const WgInstruction *instruction) {
     if (instruction->operands[0].written)
         return instruction->operands[0].kind == WG_OPERAND_SINK;
-    return !wg_instruction_is(instruction, "mbarrier.init") &&
-           !wg_instruction_is(instruction, "mbarrier.inval") &&
-           !wg_instruction_is(instruction, "cp.async.mbarrier.arrive");
+    return !wg_instruction_is(instruction, WG_OP_MBARRIER_INIT) &&
+           !wg_instruction_is(instruction, WG_OP_MBARRIER_INVAL) &&
+           !wg_instruction_is(instruction, WG_OP_CP_ASYNC_MBARRIER_ARRIVE);
 }
 
 bool wg_mbarrier_locate(WgMbarrier *mbarrier, WgBlock *block, const WgOp *op, uint32_t thread,

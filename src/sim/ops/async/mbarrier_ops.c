@@ -11,8 +11,6 @@ typedef void StepFunction(WgMbarrier *mbarrier, Step *step);
 typedef struct Form {
     StepFunction *function;
     unsigned address_operand; // 1 when there is a result
-    WgMemoryOrder order;
-    WgScope scope;
     bool initialises, drops, expects, completes, must_not_complete, by_parity, is_async;
 } Form;
 
@@ -23,11 +21,12 @@ struct Step {
     uint64_t results[WG_MAX_THREADS];
 };
 
-static void tell(const WgMbarrier *mbarrier, const Step *step, WgSyncKind kind, const WgMask *threads) {
+static void tell(const WgMbarrier *mbarrier, WgSyncKind kind, const WgMask *threads) {
     if (threads->warps)
-        wg_mbarrier_tell(
-            mbarrier,
-            (WgSync){.kind = kind, .mask = threads, .order = step->form->order, .scope = step->form->scope});
+        wg_mbarrier_tell(mbarrier, (WgSync){.kind = kind,
+                                            .mask = threads,
+                                            .order = mbarrier->op->instruction->order,
+                                            .scope = mbarrier->op->instruction->scope});
 }
 
 static void initialise(WgMbarrier *mbarrier, Step *step) {
@@ -44,7 +43,7 @@ static void initialise(WgMbarrier *mbarrier, Step *step) {
 }
 
 static void invalidate(WgMbarrier *mbarrier, Step *step) {
-    tell(mbarrier, step, WG_SYNC_MBARRIER_INVAL, &step->threads);
+    tell(mbarrier, WG_SYNC_MBARRIER_INVAL, &step->threads);
     mbarrier->state.health = WG_MBARRIER_INVALID;
     wg_mbarrier_save(mbarrier);
 }
@@ -57,7 +56,7 @@ static int64_t sum_over_warp(const Step *step, uint32_t warp) {
 }
 
 static void count_bytes(WgMbarrier *mbarrier, Step *step) {
-    tell(mbarrier, step, WG_SYNC_MBARRIER_BYTES, &step->threads);
+    tell(mbarrier, WG_SYNC_MBARRIER_BYTES, &step->threads);
     WG_EACH_BIT (warp, step->threads.warps) {
         int64_t bytes = sum_over_warp(step, warp);
         if (!wg_mbarrier_expect(mbarrier, step->form->completes ? -bytes : bytes))
@@ -100,18 +99,18 @@ static void arrive(WgMbarrier *mbarrier, Step *step) {
             break;
         wg_mask_set_warp(&arrived, warp, step->threads.lanes[warp]);
         if (wg_mbarrier_is_due(mbarrier)) {
-            tell(mbarrier, step, kind, &arrived);
+            tell(mbarrier, kind, &arrived);
             wg_mbarrier_settle(mbarrier);
             arrived = (WgMask){0};
         }
     }
-    tell(mbarrier, step, kind, &arrived);
+    tell(mbarrier, kind, &arrived);
     wg_mbarrier_save(mbarrier);
 }
 
 // Without .noinc the count goes up and, the copies being done already, down again.
 static void attach_copies(WgMbarrier *mbarrier, Step *step) {
-    tell(mbarrier, step, WG_SYNC_MBARRIER_ASYNC_ARRIVE, &step->threads);
+    tell(mbarrier, WG_SYNC_MBARRIER_ASYNC_ARRIVE, &step->threads);
 }
 
 static bool has_passed(const WgMbarrier *mbarrier, const Step *step, uint32_t thread) {
@@ -132,7 +131,7 @@ static void test(WgMbarrier *mbarrier, Step *step) {
         if (step->results[thread])
             wg_mask_add(&passed, thread);
     }
-    tell(mbarrier, step, WG_SYNC_MBARRIER_WAIT, &passed);
+    tell(mbarrier, WG_SYNC_MBARRIER_WAIT, &passed);
 }
 
 static void write_results(WgBlock *block, WgValue *value, const uint64_t *results) {
@@ -181,31 +180,29 @@ static void run_pending_count(WgBlock *block, const WgOp *op) {
 }
 
 static Form form_of(const WgInstruction *instruction) {
-    if (wg_instruction_is(instruction, "mbarrier.init"))
+    if (wg_instruction_is(instruction, WG_OP_MBARRIER_INIT))
         return (Form){initialise, .initialises = true};
-    if (wg_instruction_is(instruction, "mbarrier.inval"))
-        return (Form){invalidate, .order = WG_WEAK};
-    if (wg_instruction_is(instruction, "mbarrier.expect_tx") ||
-        wg_instruction_is(instruction, "mbarrier.complete_tx"))
-        return (Form){count_bytes, .completes = wg_instruction_is(instruction, "mbarrier.complete_tx")};
-    if (wg_instruction_is(instruction, "cp.async.mbarrier.arrive"))
-        return (Form){wg_instruction_has(instruction, "noinc") ? arrive : attach_copies, .order = WG_RELAXED,
+    if (wg_instruction_is(instruction, WG_OP_MBARRIER_INVAL))
+        return (Form){.function = invalidate};
+    if (wg_instruction_is(instruction, WG_OP_MBARRIER_EXPECT_TX) ||
+        wg_instruction_is(instruction, WG_OP_MBARRIER_COMPLETE_TX))
+        return (Form){count_bytes, .completes = wg_instruction_is(instruction, WG_OP_MBARRIER_COMPLETE_TX)};
+    if (wg_instruction_is(instruction, WG_OP_CP_ASYNC_MBARRIER_ARRIVE))
+        return (Form){wg_instruction_has(instruction, WG_MOD_NOINC) ? arrive : attach_copies,
                       .is_async = true};
-    if (wg_instruction_is(instruction, "mbarrier.test_wait") ||
-        wg_instruction_is(instruction, "mbarrier.try_wait"))
-        return (Form){test, .address_operand = 1, .order = WG_ACQUIRE,
-                      .by_parity = wg_instruction_has(instruction, "parity")};
-    return (Form){arrive,
-                  .address_operand = 1,
-                  .order = WG_RELEASE,
-                  .drops = wg_instruction_is(instruction, "mbarrier.arrive_drop"),
-                  .expects = wg_instruction_has(instruction, "expect_tx"),
-                  .must_not_complete = wg_instruction_has(instruction, "noComplete")};
+    if (wg_instruction_is(instruction, WG_OP_MBARRIER_TEST_WAIT) ||
+        wg_instruction_is(instruction, WG_OP_MBARRIER_TRY_WAIT))
+        return (Form){test, .address_operand = 1,
+                      .by_parity = wg_instruction_has(instruction, WG_MOD_PARITY)};
+    return (Form){arrive, .address_operand = 1,
+                  .drops = wg_instruction_is(instruction, WG_OP_MBARRIER_ARRIVE_DROP),
+                  .expects = wg_instruction_has(instruction, WG_MOD_EXPECT_TX),
+                  .must_not_complete = wg_instruction_has(instruction, WG_MOD_NO_COMPLETE)};
 }
 
 bool wg_decode_mbarrier(WgDecoder *decoder, WgOp *op) {
     const WgInstruction *instruction = op->instruction;
-    if (wg_instruction_is(instruction, "mbarrier.pending_count")) {
+    if (wg_instruction_is(instruction, WG_OP_MBARRIER_PENDING_COUNT)) {
         op->handler = run_pending_count;
         return true;
     }
@@ -213,8 +210,6 @@ bool wg_decode_mbarrier(WgDecoder *decoder, WgOp *op) {
     if (!form)
         return false;
     *form = form_of(instruction);
-    form->order = wg_decode_order(instruction, form->order);
-    form->scope = wg_decode_scope(instruction, WG_SCOPE_BLOCK);
     op->handler = run_mbarrier;
     return !form->expects || instruction->operand_count == 3 ||
            wg_instruction_fail(instruction, decoder->error, "needs the count of bytes to expect");

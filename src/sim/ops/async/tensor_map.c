@@ -44,18 +44,18 @@ static void run_publish(WgBlock *block, const WgOp *op) {
 }
 
 bool wg_decode_tensor_map(WgDecoder *decoder, WgOp *op) {
-    static const char *const names[] = {[WG_MAP_ADDRESS] = "global_address",
-                                        [WG_MAP_RANK] = "rank",
-                                        [WG_MAP_BOX] = "box_dim",
-                                        [WG_MAP_SIZE] = "global_dim",
-                                        [WG_MAP_STRIDE] = "global_stride",
-                                        [WG_MAP_STEP] = "element_stride",
-                                        [WG_MAP_ELEMENT] = "elemtype",
-                                        [WG_MAP_INTERLEAVE] = "interleave_layout",
-                                        [WG_MAP_SWIZZLE] = "swizzle_mode",
-                                        [WG_MAP_FILL] = "fill_mode"};
+    static const WgModifier names[] = {[WG_MAP_ADDRESS] = WG_MOD_GLOBAL_ADDRESS,
+                                       [WG_MAP_RANK] = WG_MOD_RANK,
+                                       [WG_MAP_BOX] = WG_MOD_BOX_DIM,
+                                       [WG_MAP_SIZE] = WG_MOD_GLOBAL_DIM,
+                                       [WG_MAP_STRIDE] = WG_MOD_GLOBAL_STRIDE,
+                                       [WG_MAP_STEP] = WG_MOD_ELEMENT_STRIDE,
+                                       [WG_MAP_ELEMENT] = WG_MOD_ELEMTYPE,
+                                       [WG_MAP_INTERLEAVE] = WG_MOD_INTERLEAVE_LAYOUT,
+                                       [WG_MAP_SWIZZLE] = WG_MOD_SWIZZLE_MODE,
+                                       [WG_MAP_FILL] = WG_MOD_FILL_MODE};
     const WgInstruction *instruction = op->instruction;
-    if (wg_instruction_is(instruction, "tensormap.cp_fenceproxy")) {
+    if (wg_instruction_is(instruction, WG_OP_TENSORMAP_CP_FENCEPROXY)) {
         op->handler = run_publish;
         op->collective_warps = 1;
         return true;

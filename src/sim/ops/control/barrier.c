@@ -209,15 +209,15 @@ bool wg_decode_block_barrier(WgDecoder *decoder, WgOp *op) {
     BarrierOp *decoded = wg_decode_detail(decoder, op, sizeof *decoded);
     if (!decoded)
         return false;
-    unsigned reduces = wg_instruction_has(instruction, "red"), last = instruction->operand_count - 1u;
-    decoded->waits = !wg_instruction_has(instruction, "arrive");
+    unsigned reduces = wg_instruction_has(instruction, WG_MOD_RED), last = instruction->operand_count - 1u;
+    decoded->waits = !wg_instruction_has(instruction, WG_MOD_ARRIVE);
     decoded->number = op->operands[reduces].slots[0];
     decoded->has_count = instruction->operand_count > 1 + 2 * reduces;
     decoded->count = op->operands[reduces + decoded->has_count].slots[0];
     if (reduces) {
-        decoded->reduction = wg_instruction_has(instruction, "popc")  ? COUNT_TRUE
-                             : wg_instruction_has(instruction, "and") ? ALL_TRUE
-                                                                      : ANY_TRUE;
+        decoded->reduction = wg_instruction_has(instruction, WG_MOD_POPC)  ? COUNT_TRUE
+                             : wg_instruction_has(instruction, WG_MOD_AND) ? ALL_TRUE
+                                                                           : ANY_TRUE;
         decoded->result = op->operands[0].slots[0];
         decoded->predicate = op->operands[last].slots[0];
         decoded->negated = instruction->operands[last].negated;

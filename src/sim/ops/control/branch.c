@@ -120,7 +120,7 @@ static bool may_load_global(const WgStep *first, const WgStep *last) {
     for (const WgStep *step = first; step < last; step++) {
         const WgInstruction *load = step->instruction;
         if (load && (load->space == WG_GLOBAL || load->space == WG_GENERIC) &&
-            wg_instruction_is(load, "ld") && !wg_polls(load) && !wg_instruction_has(load, "nc"))
+            wg_instruction_is(load, WG_OP_LD) && !wg_polls(load) && !wg_instruction_has(load, WG_MOD_NC))
             return true;
     }
     return false;
@@ -129,22 +129,22 @@ static bool may_load_global(const WgStep *first, const WgStep *last) {
 bool wg_decode_control(WgDecoder *decoder, WgOp *op) {
     const WgInstruction *instruction = op->instruction;
     op->steers = true;
-    if (!instruction || wg_instruction_is(instruction, "bra")) {
+    if (!instruction || wg_instruction_is(instruction, WG_OP_BRA)) {
         op->out = op->step->targets[0];
         const WgStep *target = &decoder->routine->flow.steps[op->out];
         op->ends_outer_iteration = holds_a_loop(target, op->step);
         op->polls = op->step->loop == WG_LOOP_WAITS && may_load_global(target, op->step);
         decoder->program->polls |= op->polls;
         op->run = op->handler = instruction && instruction->guard ? run_branch : run_jump;
-    } else if (wg_instruction_is(instruction, "brx.idx")) {
+    } else if (wg_instruction_is(instruction, WG_OP_BRX_IDX)) {
         op->handler = run_indexed_branch;
-    } else if (wg_instruction_is(instruction, "call")) {
+    } else if (wg_instruction_is(instruction, WG_OP_CALL)) {
         return wg_decode_call(decoder, op);
-    } else if (wg_instruction_is(instruction, "ret") && !decoder->routine->function->is_kernel) {
+    } else if (wg_instruction_is(instruction, WG_OP_RET) && !decoder->routine->function->is_kernel) {
         op->handler = wg_run_return;
-    } else if (wg_instruction_is(instruction, "ret") || wg_instruction_is(instruction, "exit")) {
+    } else if (wg_instruction_is(instruction, WG_OP_RET) || wg_instruction_is(instruction, WG_OP_EXIT)) {
         op->handler = wg_run_exit;
-    } else if (wg_instruction_is(instruction, "nanosleep")) {
+    } else if (wg_instruction_is(instruction, WG_OP_NANOSLEEP)) {
         op->handler = run_nanosleep;
     } else {
         op->handler = run_trap;

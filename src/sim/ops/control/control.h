@@ -10,7 +10,6 @@ void wg_run_return(WgBlock *block, const WgOp *op);
 bool wg_decode_call(WgDecoder *decoder, WgOp *op);
 // A call of a function that the system provides: vprintf, __assertfail, malloc, free.
 bool wg_decode_system_call(WgDecoder *decoder, WgOp *op, const WgFunction *callee);
-bool wg_decode_block_barrier(WgDecoder *decoder, WgOp *op);
 
 // Whether the op is a barrier at which the whole block waits, with no count.
 bool wg_is_block_barrier(const WgOp *op);

@@ -15,19 +15,16 @@ static bool is_destructor(const WgOperand *callee) {
 
 // Whether the instruction does some of the kernel's work, which can be seen outside the thread.
 static bool has_effect(const WgInstruction *instruction) {
-    if (wg_instruction_is(instruction, "st"))
+    if (wg_instruction_is(instruction, WG_OP_ST))
         return instruction->space != WG_LOCAL && instruction->space != WG_PARAM &&
                !wg_is_stack_access(instruction, 0);
-    if (wg_instruction_is(instruction, "call"))
+    if (wg_instruction_is(instruction, WG_OP_CALL))
         return !is_destructor(&instruction->operands[1]);
-    return wg_instruction_is(instruction, "atom") || wg_instruction_is(instruction, "red") ||
-           wg_instruction_is(instruction, "wmma.store") ||
-           strncmp(instruction->opcode->name, "cp.", strlen("cp.")) == 0;
+    return instruction->opcode->access > WG_LOADS && !wg_instruction_is(instruction, WG_OP_STMATRIX);
 }
 
 static bool leaves(const WgInstruction *instruction) {
-    return wg_instruction_is(instruction, "ret") || wg_instruction_is(instruction, "exit") ||
-           wg_instruction_is(instruction, "trap");
+    return wg_instruction_does(instruction, WG_LEAVES);
 }
 
 // Marks the steps that can follow from `start` on. Those who skipped met no later barrier of the whole block.
@@ -88,11 +85,12 @@ static const WgInstruction *common_work(const WgSkip *skip, const uint8_t *marks
         if (!instruction)
             continue;
         if (marks[pc] == AFTER_SKIP) {
-            exits_early |= line_of(instruction) <= barrier_line && !wg_instruction_is(instruction, "bra") &&
-                           !wg_instruction_is(instruction, "mov");
+            exits_early |= line_of(instruction) <= barrier_line &&
+                           !wg_instruction_is(instruction, WG_OP_BRA) &&
+                           !wg_instruction_is(instruction, WG_OP_MOV);
         } else if (marks[pc] == AFTER_BOTH) {
             may_be_merged &= !instruction->guard &&
-                             (!wg_instruction_is(instruction, "ld") || instruction->space == WG_PARAM);
+                             (!wg_instruction_is(instruction, WG_OP_LD) || instruction->space == WG_PARAM);
             work = !work && has_effect(instruction) ? instruction : work;
         }
     }
@@ -102,7 +100,7 @@ static const WgInstruction *common_work(const WgSkip *skip, const uint8_t *marks
 static bool both_return(const WgFlow *flow, const uint8_t *marks) {
     for (uint32_t pc = 0; pc < flow->step_count; pc++)
         if (marks[pc] == AFTER_BOTH && flow->steps[pc].instruction &&
-            wg_instruction_is(flow->steps[pc].instruction, "ret"))
+            wg_instruction_is(flow->steps[pc].instruction, WG_OP_RET))
             return true;
     return false;
 }

@@ -60,27 +60,23 @@ static void run_nothing(WgBlock *block, const WgOp *op) {
 
 bool wg_decode_sync(WgDecoder *decoder, WgOp *op) {
     const WgInstruction *instruction = op->instruction;
-    if (wg_instruction_is(instruction, "bar") || wg_instruction_is(instruction, "barrier"))
-        return wg_decode_block_barrier(decoder, op);
     WgSync *sync = wg_decode_detail(decoder, op, sizeof *sync);
     if (!sync)
         return false;
     *sync = (WgSync){.kind = WG_SYNC_FENCE,
                      .instruction = instruction,
-                     .order = wg_decode_order(instruction, WG_ACQ_REL),
-                     .scope = wg_decode_scope(instruction, WG_SCOPE_DEVICE)};
+                     .order = instruction->order,
+                     .scope = instruction->scope};
     op->handler = run_fence;
-    if (wg_instruction_is(instruction, "barrier.cluster")) {
-        op->steers = wg_instruction_has(instruction, "wait");
+    if (wg_instruction_is(instruction, WG_OP_BARRIER_CLUSTER)) {
+        op->steers = wg_instruction_has(instruction, WG_MOD_WAIT);
         op->handler = op->steers ? run_cluster_wait : run_cluster_arrive;
         sync->kind = op->steers ? WG_SYNC_CLUSTER_WAIT : WG_SYNC_CLUSTER_ARRIVE;
-        sync->order = wg_decode_order(instruction, op->steers ? WG_ACQUIRE : WG_RELEASE);
-        sync->scope = WG_SCOPE_CLUSTER;
-    } else if (wg_instruction_has(instruction, "mbarrier_init")) {
+    } else if (wg_instruction_has(instruction, WG_MOD_MBARRIER_INIT)) {
         sync->kind = WG_SYNC_INIT_FENCE;
-    } else if (wg_instruction_has(instruction, "proxy")) {
-        bool async =
-            wg_instruction_has(instruction, "async") || wg_instruction_has(instruction, "async::generic");
+    } else if (wg_instruction_has(instruction, WG_MOD_PROXY)) {
+        bool async = wg_instruction_has(instruction, WG_MOD_ASYNC) ||
+                     wg_instruction_has(instruction, WG_MOD_ASYNC_GENERIC);
         sync->kind = WG_SYNC_PROXY_FENCE;
         op->handler = async && instruction->space != WG_GLOBAL ? tell_sync : run_nothing;
     }

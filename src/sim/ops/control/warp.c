@@ -268,8 +268,7 @@ static void run_collective(WgBlock *block, const WgOp *op) {
 // Only wgmma's fence, commit and wait may do without lanes that have exited.
 static bool needs_every_lane(const WgOp *op) {
     const WgOpcode *opcode = op->instruction->opcode;
-    return opcode->family == WG_FAMILY_MATRIX &&
-           (op->collective_warps > 1 || strncmp(opcode->name, "wgmma", strlen("wgmma")) != 0);
+    return opcode->family == WG_FAMILY_MATRIX && (op->collective_warps > 1 || opcode->async != WG_ASYNC_MMA);
 }
 
 void wg_check_whole_warps(WgBlock *block, const WgOp *op) {
@@ -306,28 +305,38 @@ static void run_activemask(WgBlock *block, const WgOp *op) {
 
 static bool find_kind(const WgInstruction *instruction, WgCollective *kind) {
     static const struct {
-        const char *opcode, *modifier;
+        WgOpcodeId opcode;
+        WgModifier modifier; // that tells its kinds apart
     } names[] = {
-        [WG_WARP_SYNC] = {"bar.warp.sync", NULL}, [WG_SHUFFLE_UP] = {"shfl", "up"},
-        [WG_SHUFFLE_DOWN] = {"shfl", "down"},     [WG_SHUFFLE_XOR] = {"shfl", "bfly"},
-        [WG_SHUFFLE_INDEX] = {"shfl", "idx"},     [WG_VOTE_ALL] = {"vote", "all"},
-        [WG_VOTE_ANY] = {"vote", "any"},          [WG_VOTE_SAME] = {"vote", "uni"},
-        [WG_BALLOT] = {"vote", "ballot"},         [WG_MATCH_ANY] = {"match", "any"},
-        [WG_MATCH_ALL] = {"match", "all"},        [WG_REDUCE_ADD] = {"redux", "add"},
-        [WG_REDUCE_AND] = {"redux", "and"},       [WG_REDUCE_OR] = {"redux", "or"},
-        [WG_REDUCE_XOR] = {"redux", "xor"},       [WG_REDUCE_MIN] = {"redux", "min"},
-        [WG_REDUCE_MAX] = {"redux", "max"},       [WG_ELECT] = {"elect", NULL},
+        [WG_WARP_SYNC] = {WG_OP_BAR_WARP_SYNC, WG_MOD_SYNC},
+        [WG_SHUFFLE_UP] = {WG_OP_SHFL, WG_MOD_UP},
+        [WG_SHUFFLE_DOWN] = {WG_OP_SHFL, WG_MOD_DOWN},
+        [WG_SHUFFLE_XOR] = {WG_OP_SHFL, WG_MOD_BFLY},
+        [WG_SHUFFLE_INDEX] = {WG_OP_SHFL, WG_MOD_IDX},
+        [WG_VOTE_ALL] = {WG_OP_VOTE, WG_MOD_ALL},
+        [WG_VOTE_ANY] = {WG_OP_VOTE, WG_MOD_ANY},
+        [WG_VOTE_SAME] = {WG_OP_VOTE, WG_MOD_UNI},
+        [WG_BALLOT] = {WG_OP_VOTE, WG_MOD_BALLOT},
+        [WG_MATCH_ANY] = {WG_OP_MATCH, WG_MOD_ANY},
+        [WG_MATCH_ALL] = {WG_OP_MATCH, WG_MOD_ALL},
+        [WG_REDUCE_ADD] = {WG_OP_REDUX, WG_MOD_ADD},
+        [WG_REDUCE_AND] = {WG_OP_REDUX, WG_MOD_AND},
+        [WG_REDUCE_OR] = {WG_OP_REDUX, WG_MOD_OR},
+        [WG_REDUCE_XOR] = {WG_OP_REDUX, WG_MOD_XOR},
+        [WG_REDUCE_MIN] = {WG_OP_REDUX, WG_MOD_MIN},
+        [WG_REDUCE_MAX] = {WG_OP_REDUX, WG_MOD_MAX},
+        [WG_ELECT] = {WG_OP_ELECT, WG_MOD_SYNC},
     };
     for (*kind = 0; *kind < WG_COUNT(names); ++*kind)
         if (wg_instruction_is(instruction, names[*kind].opcode) &&
-            (!names[*kind].modifier || wg_instruction_has(instruction, names[*kind].modifier)))
+            (*kind == WG_WARP_SYNC || wg_instruction_has(instruction, names[*kind].modifier)))
             return true;
     return false;
 }
 
 bool wg_decode_warp(WgDecoder *decoder, WgOp *op) {
     const WgInstruction *instruction = op->instruction;
-    if (wg_instruction_is(instruction, "activemask")) {
+    if (wg_instruction_is(instruction, WG_OP_ACTIVEMASK)) {
         op->handler = run_activemask;
         return true;
     }
@@ -341,7 +350,7 @@ bool wg_decode_warp(WgDecoder *decoder, WgOp *op) {
     if (!find_kind(instruction, &decoded->kind))
         return wg_decode_refuse(decoder, op);
     unsigned end = instruction->operand_count;
-    if (decoded->kind == WG_WARP_SYNC || wg_instruction_has(instruction, "sync"))
+    if (decoded->kind == WG_WARP_SYNC || wg_instruction_has(instruction, WG_MOD_SYNC))
         decoded->inputs[WG_MEMBERS] = op->operands[--end].slots[0];
     for (unsigned i = 1; i < end && i <= WG_MEMBERS; i++)
         decoded->inputs[i - 1] = op->operands[i].slots[0];
@@ -350,7 +359,7 @@ bool wg_decode_warp(WgDecoder *decoder, WgOp *op) {
         decoded->truth = op->operands[0].count > 1 ? op->operands[0].slots[1] : WG_NO_SLOT;
     }
     if (end > 1) {
-        decoded->type = wg_instruction_is(instruction, "vote") ? WG_PRED : instruction->types[0];
+        decoded->type = wg_instruction_is(instruction, WG_OP_VOTE) ? WG_PRED : instruction->types[0];
         decoded->negated = instruction->operands[1].negated;
     }
     op->handler = run_collective;

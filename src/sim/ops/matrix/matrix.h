@@ -4,14 +4,6 @@
 #include "isa/tensor/fragment.h"
 #include "sim/machine/op.h"
 
-bool wg_decode_product(WgDecoder *decoder, WgOp *op, WgMmaKind kind); // mma and wmma.mma
-bool wg_decode_wgmma(WgDecoder *decoder, WgOp *op);
-bool wg_decode_matrix_transfer(WgDecoder *decoder, WgOp *op); // ldmatrix and stmatrix
-bool wg_decode_wmma_transfer(WgDecoder *decoder, WgOp *op);
-bool wg_decode_movmatrix(WgDecoder *decoder, WgOp *op);
-
-// From a modifier such as .m16n8k16. `k` is 0 in .m8n8.
-bool wg_decode_shape(const WgInstruction *instruction, unsigned *m, unsigned *n, unsigned *k);
 // The accesses that a wmma.load or wmma.store makes; false when there is no such fragment.
 bool wg_plan_wmma_transfer(const WgInstruction *instruction, WgFragmentPlan *plan);
 // Checks that an operand is `count` registers or literals of `bytes` each.

@@ -27,21 +27,21 @@ static void run_product(WgBlock *block, const WgOp *op) {
 }
 
 static int rounding_of(const WgInstruction *instruction) {
-    return wg_instruction_has(instruction, "rz")   ? FE_TOWARDZERO
-           : wg_instruction_has(instruction, "rm") ? FE_DOWNWARD
-           : wg_instruction_has(instruction, "rp") ? FE_UPWARD
-                                                   : FE_TONEAREST;
+    return wg_instruction_has(instruction, WG_MOD_RZ)   ? FE_TOWARDZERO
+           : wg_instruction_has(instruction, WG_MOD_RM) ? FE_DOWNWARD
+           : wg_instruction_has(instruction, WG_MOD_RP) ? FE_UPWARD
+                                                        : FE_TONEAREST;
 }
 
 bool wg_decode_form(WgDecoder *decoder, const WgOp *op, WgMmaKind kind, unsigned last_matrix,
                     WgProduct *product) {
     const WgInstruction *instruction = op->instruction;
     WgMma *mma = &product->mma;
-    mma->saturates = wg_instruction_has(instruction, "satfinite");
-    mma->counts_xor = wg_instruction_has(instruction, "xor");
+    mma->saturates = wg_instruction_has(instruction, WG_MOD_SATFINITE);
+    mma->counts_xor = wg_instruction_has(instruction, WG_MOD_XOR);
     mma->rounding = rounding_of(instruction);
-    mma->is_sparse =
-        wg_instruction_has(instruction, "sp") || wg_instruction_has(instruction, "sp::ordered_metadata");
+    mma->is_sparse = wg_instruction_has(instruction, WG_MOD_SP) ||
+                     wg_instruction_has(instruction, WG_MOD_SP_ORDERED_METADATA);
     if (mma->is_sparse) {
         if (instruction->operand_count < last_matrix + 3 ||
             instruction->operands[last_matrix + 2].kind != WG_OPERAND_INTEGER)
@@ -51,7 +51,7 @@ bool wg_decode_form(WgDecoder *decoder, const WgOp *op, WgMmaKind kind, unsigned
         product->metadata = op->operands[last_matrix + 1].slots[0];
         mma->selector = instruction->operands[last_matrix + 2].value;
     }
-    if (!wg_decode_shape(instruction, &mma->m, &mma->n, &mma->k) || !wg_mma_classify(mma, kind) ||
+    if (!wg_instruction_shape(instruction, &mma->m, &mma->n, &mma->k) || !wg_mma_classify(mma, kind) ||
         (mma->saturates && mma->d != WG_S32))
         return wg_decode_refuse(decoder, op);
     if (decoder->program->fast_paths & WG_FAST_VECTORS)
@@ -62,16 +62,8 @@ bool wg_decode_form(WgDecoder *decoder, const WgOp *op, WgMmaKind kind, unsigned
 
 // The first layout that is named is A's and the second is B's.
 static void read_layouts(const WgInstruction *instruction, WgMma *mma) {
-    unsigned seen = 0;
-    for (unsigned index = 0; index < instruction->modifier_count; index++) {
-        bool is_row = !strcmp(instruction->modifiers[index], "row");
-        if (!is_row && strcmp(instruction->modifiers[index], "col") != 0)
-            continue;
-        if (seen++ == 0)
-            mma->a_by_column = !is_row;
-        else
-            mma->b_by_row = is_row;
-    }
+    mma->a_by_column = wg_instruction_layout_is(instruction, 0, WG_MOD_COL);
+    mma->b_by_row = wg_instruction_layout_is(instruction, 1, WG_MOD_ROW);
 }
 
 // wmma on f16 names only the accumulators' types, and declares more registers than it reads.
@@ -84,13 +76,14 @@ static bool read_types(const WgInstruction *instruction, WgMmaKind kind, WgMma *
     return implied || instruction->type_count == 4;
 }
 
-bool wg_decode_product(WgDecoder *decoder, WgOp *op, WgMmaKind kind) {
+bool wg_decode_product(WgDecoder *decoder, WgOp *op) {
+    WgMmaKind kind = wg_instruction_is(op->instruction, WG_OP_MMA) ? WG_MMA : WG_WMMA;
     WgProduct *product = wg_decode_detail(decoder, op, sizeof *product);
     if (!product)
         return false;
     WgMma *mma = &product->mma;
     unsigned m, n, k;
-    if (!read_types(op->instruction, kind, mma) || !wg_decode_shape(op->instruction, &m, &n, &k))
+    if (!read_types(op->instruction, kind, mma) || !wg_instruction_shape(op->instruction, &m, &n, &k))
         return wg_decode_refuse(decoder, op);
     read_layouts(op->instruction, mma);
     if (!wg_decode_form(decoder, op, kind, 3, product))

@@ -165,16 +165,16 @@ static void run_matrix_transfer(WgBlock *block, const WgOp *op) {
 
 bool wg_decode_matrix_transfer(WgDecoder *decoder, WgOp *op) {
     const WgInstruction *instruction = op->instruction;
-    if (!wg_instruction_has(instruction, "m8n8") || instruction->types[0] != WG_B16)
+    if (!wg_instruction_has(instruction, WG_MOD_M8N8) || instruction->types[0] != WG_B16)
         return wg_decode_refuse(decoder, op);
     WgFragmentOp *form = wg_decode_detail(decoder, op, sizeof *form);
     if (!form)
         return false;
-    unsigned count = wg_instruction_has(instruction, "x4")   ? 4
-                     : wg_instruction_has(instruction, "x2") ? 2
-                                                             : 1;
-    wg_plan_matrices(&form->plan, count, wg_instruction_has(instruction, "trans"));
-    form->stores = wg_instruction_is(instruction, "stmatrix");
+    unsigned count = wg_instruction_has(instruction, WG_MOD_X4)   ? 4
+                     : wg_instruction_has(instruction, WG_MOD_X2) ? 2
+                                                                  : 1;
+    wg_plan_matrices(&form->plan, count, wg_instruction_has(instruction, WG_MOD_TRANS));
+    form->stores = wg_instruction_is(instruction, WG_OP_STMATRIX);
     form->address_operand = !form->stores;
     form->registers = op->operands[form->stores];
     op->handler = run_matrix_transfer;

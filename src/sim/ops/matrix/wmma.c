@@ -73,13 +73,13 @@ static void run_wmma_transfer(WgBlock *block, const WgOp *op) {
 }
 
 bool wg_plan_wmma_transfer(const WgInstruction *instruction, WgFragmentPlan *plan) {
-    WgWmmaTile tile = {.role = wg_instruction_has(instruction, "a")   ? WG_ROLE_A
-                               : wg_instruction_has(instruction, "b") ? WG_ROLE_B
-                                                                      : WG_ROLE_C,
+    WgWmmaTile tile = {.role = wg_instruction_has(instruction, WG_MOD_A)   ? WG_ROLE_A
+                               : wg_instruction_has(instruction, WG_MOD_B) ? WG_ROLE_B
+                                                                           : WG_ROLE_C,
                        .type = instruction->types[0],
-                       .by_column = wg_instruction_has(instruction, "col"),
+                       .by_column = wg_instruction_has(instruction, WG_MOD_COL),
                        .is_shared = instruction->space == WG_SHARED};
-    return wg_decode_shape(instruction, &tile.m, &tile.n, &tile.k) && wg_plan_wmma(plan, &tile);
+    return wg_instruction_shape(instruction, &tile.m, &tile.n, &tile.k) && wg_plan_wmma(plan, &tile);
 }
 
 bool wg_decode_wmma_transfer(WgDecoder *decoder, WgOp *op) {
@@ -89,12 +89,12 @@ bool wg_decode_wmma_transfer(WgDecoder *decoder, WgOp *op) {
         return false;
     if (!wg_plan_wmma_transfer(instruction, &form->plan))
         return wg_decode_refuse(decoder, op);
-    form->stores = wg_instruction_is(instruction, "wmma.store");
+    form->stores = wg_instruction_is(instruction, WG_OP_WMMA_STORE);
     form->address_operand = !form->stores;
     form->registers = op->operands[form->stores];
     form->element_bits = wg_type_bits(instruction->types[0]);
     op->handler = run_wmma_transfer;
-    bool is_operand = wg_instruction_has(instruction, "a") || wg_instruction_has(instruction, "b");
+    bool is_operand = wg_instruction_has(instruction, WG_MOD_A) || wg_instruction_has(instruction, WG_MOD_B);
     bool repeats = is_operand && instruction->types[0] == WG_F16;
     if (form->stores && is_operand)
         return wg_decode_refuse(decoder, op);

@@ -179,8 +179,8 @@ bool wg_decode_atomic(WgDecoder *decoder, WgOp *op) {
         !wg_alu_decode_atomic(instruction, false, &atomic->in_global, decoder->error))
         return false;
     WgType type = instruction->types[0];
-    unsigned address = wg_instruction_is(instruction, "atom");
-    bool compares = wg_instruction_has(instruction, "cas");
+    unsigned address = wg_instruction_is(instruction, WG_OP_ATOM);
+    bool compares = wg_instruction_has(instruction, WG_MOD_CAS);
     if (instruction->operand_count < address + 2 + compares)
         return wg_decode_refuse(decoder, op);
     atomic->element_bytes = wg_type_bits(type) / 8;
@@ -188,8 +188,8 @@ bool wg_decode_atomic(WgDecoder *decoder, WgOp *op) {
     atomic->transfer = (WgTransfer){
         .space = wg_decode_space(decoder, op, address),
         .kind = WG_ATOMIC,
-        .order = wg_decode_order(instruction, WG_RELAXED),
-        .scope = wg_decode_scope(instruction, WG_SCOPE_DEVICE),
+        .order = instruction->order,
+        .scope = instruction->scope,
         .bytes = atomic->element_bytes * instruction->vector_size,
         .offset = instruction->operands[address].value,
     };
@@ -205,10 +205,10 @@ bool wg_decode_atomic(WgDecoder *decoder, WgOp *op) {
         (atomic->results.count && atomic->results.count != count) ||
         atomic->in_shared.input_count != atomic->words * (2 + compares))
         return wg_decode_refuse(decoder, op);
-    atomic->mixing = wg_instruction_has(instruction, "exch")  ? REPLACES
-                     : wg_instruction_has(instruction, "and") ? ANDS
-                     : wg_instruction_has(instruction, "or")  ? ORS
-                                                              : SPREADS;
+    atomic->mixing = wg_instruction_has(instruction, WG_MOD_EXCH)  ? REPLACES
+                     : wg_instruction_has(instruction, WG_MOD_AND) ? ANDS
+                     : wg_instruction_has(instruction, WG_MOD_OR)  ? ORS
+                                                                   : SPREADS;
     bool is_literal = instruction->operands[address + 1].kind == WG_OPERAND_INTEGER ||
                       instruction->operands[address + 1].kind == WG_OPERAND_FLOAT32;
     if (decoder->program->fast_paths & WG_FAST_VECTORS && count == 1 && is_narrow(decoder, atomic->results) &&

@@ -1,4 +1,4 @@
-// Sorts the instructions of WG_FAMILY_MEMORY, and runs those that only convert or make addresses.
+// The instructions that only convert or make addresses.
 #include "sim/ops/memory/decode.h"
 
 #include "sim/machine/grid.h"
@@ -7,7 +7,7 @@
 
 // No other space has accesses of 32 bytes, or vector atomics, even by a generic address.
 static bool is_only_for_global(const WgInstruction *access) {
-    bool is_atomic = wg_instruction_is(access, "atom") || wg_instruction_is(access, "red");
+    bool is_atomic = access->opcode->access == WG_UPDATES;
     return access->vector_size > 1 &&
            (is_atomic || access->vector_size * wg_type_bits(access->types[0]) > 128);
 }
@@ -34,7 +34,7 @@ static bool decode_cvta(WgDecoder *decoder, WgOp *op) {
     uint64_t window = in_frame                                           ? WG_LOCAL_WINDOW
                       : space == WG_SHARED || space == WG_SHARED_CLUSTER ? WG_SHARED_WINDOW
                                                                          : 0;
-    return wg_decode_copy(decoder, op, wg_instruction_has(op->instruction, "to") ? -window : window);
+    return wg_decode_copy(decoder, op, wg_instruction_has(op->instruction, WG_MOD_TO) ? -window : window);
 }
 
 typedef uint64_t AddressFunction(WgBlock *block, const WgOp *op, uint64_t address, uint64_t argument);
@@ -123,24 +123,15 @@ static void run_stackrestore(WgBlock *block, const WgOp *op) {
         frame->local_end = (uint32_t)top;
 }
 
-bool wg_decode_memory(WgDecoder *decoder, WgOp *op) {
-    static const struct {
-        const char *opcode;
-        bool (*decode)(WgDecoder *decoder, WgOp *op);
-        WgHandler *handler; // where there is nothing to decode
-    } rows[] = {
-        {"ld", wg_decode_load_store, NULL},   {"ldu", wg_decode_load_store, NULL},
-        {"st", wg_decode_load_store, NULL},   {"atom", wg_decode_atomic, NULL},
-        {"red", wg_decode_atomic, NULL},      {"cvta", decode_cvta, NULL},
-        {"isspacep", NULL, run_isspacep},     {"mapa", NULL, run_mapa},
-        {"getctarank", NULL, run_getctarank}, {"alloca", NULL, run_alloca},
-        {"stacksave", NULL, run_stacksave},   {"stackrestore", NULL, run_stackrestore},
-    };
-    for (size_t i = 0; i < WG_COUNT(rows); i++) {
-        if (wg_instruction_is(op->instruction, rows[i].opcode)) {
-            op->handler = rows[i].handler;
-            return op->handler || rows[i].decode(decoder, op);
-        }
+bool wg_decode_address(WgDecoder *decoder, WgOp *op) {
+    switch (op->instruction->opcode->id) {
+    case WG_OP_CVTA: return decode_cvta(decoder, op);
+    case WG_OP_ISSPACEP: op->handler = run_isspacep; return true;
+    case WG_OP_MAPA: op->handler = run_mapa; return true;
+    case WG_OP_GETCTARANK: op->handler = run_getctarank; return true;
+    case WG_OP_ALLOCA: op->handler = run_alloca; return true;
+    case WG_OP_STACKSAVE: op->handler = run_stacksave; return true;
+    case WG_OP_STACKRESTORE: op->handler = run_stackrestore; return true;
+    default: return wg_decode_refuse(decoder, op);
     }
-    return wg_decode_refuse(decoder, op);
 }

@@ -5,6 +5,3 @@
 
 // The space in which an instruction's address lies here: parameters are in global or in local memory.
 WgSpace wg_decode_space(const WgDecoder *decoder, const WgOp *op, unsigned address_operand);
-
-bool wg_decode_load_store(WgDecoder *decoder, WgOp *op);
-bool wg_decode_atomic(WgDecoder *decoder, WgOp *op);

@@ -288,13 +288,13 @@ bool wg_decode_load_store(WgDecoder *decoder, WgOp *op) {
     WgMove *move = wg_decode_detail(decoder, op, sizeof *move);
     if (!move)
         return false;
-    bool stores = wg_instruction_is(instruction, "st");
+    bool stores = wg_instruction_is(instruction, WG_OP_ST);
     unsigned address = stores ? 0 : 1;
     move->transfer = (WgTransfer){
         .space = wg_decode_space(decoder, op, address),
         .kind = stores ? WG_WRITE : WG_READ,
-        .order = wg_decode_order(instruction, WG_WEAK),
-        .scope = wg_decode_scope(instruction, WG_SCOPE_DEVICE),
+        .order = instruction->order,
+        .scope = instruction->scope,
         .offset = instruction->operands[address].value,
         .stored = stores ? tell_stored : NULL,
     };
