@@ -4,7 +4,7 @@
 #include "base/bits.h"
 #include "base/hash.h"
 #include "base/text.h"
-#include "isa/ptx/opcodes.h"
+#include "isa/ptx/module.h"
 
 #include <ctype.h>
 #include <stdio.h>

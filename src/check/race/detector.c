@@ -329,10 +329,10 @@ static void use_mbarrier(WgDetector *detector, const WgSync *sync, WgProbe *prob
 }
 
 static void touch_mbarrier(WgDetector *detector, const WgSync *sync, WgCallSite call_site) {
-    WgRole role = sync->kind == WG_SYNC_MBARRIER_INIT    ? WG_ROLE_INIT
-                  : sync->kind == WG_SYNC_MBARRIER_INVAL ? WG_ROLE_INVAL
-                  : sync->kind == WG_SYNC_MBARRIER_WAIT  ? WG_ROLE_WAIT
-                                                         : WG_ROLE_ARRIVAL;
+    WgRaceRole role = sync->kind == WG_SYNC_MBARRIER_INIT    ? WG_ROLE_INIT
+                      : sync->kind == WG_SYNC_MBARRIER_INVAL ? WG_ROLE_INVAL
+                      : sync->kind == WG_SYNC_MBARRIER_WAIT  ? WG_ROLE_WAIT
+                                                             : WG_ROLE_ARRIVAL;
     bool writes = role == WG_ROLE_INIT || role == WG_ROLE_INVAL;
     const WgRaceSite *site = site_of(detector, &(WgRaceSite){.call_site = call_site,
                                                              .kind = writes ? WG_WRITE : WG_READ,

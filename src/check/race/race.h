@@ -6,13 +6,13 @@
 
 // The instructions of an mbarrier are accesses to its eight bytes. Its uses count as reads, so that they race
 // with writes and not with each other.
-typedef enum WgRole {
+typedef enum WgRaceRole {
     WG_ROLE_DATA,
     WG_ROLE_INIT,
     WG_ROLE_INVAL,
     WG_ROLE_ARRIVAL, // or a count of bytes, a copy's included: over when its phase has ended
     WG_ROLE_WAIT,
-} WgRole;
+} WgRaceRole;
 
 // All that the race check knows of an instruction. Copies that unrolling made are one site.
 typedef struct WgRaceSite {
@@ -22,7 +22,7 @@ typedef struct WgRaceSite {
     WgMemoryOrder order;
     WgScope scope;
     WgAsync async;
-    WgRole role;
+    WgRaceRole role;
     uint32_t bytes;   // of one thread; 0 for a range
     bool has_values;  // it is known what it stores
     bool async_proxy; // a bulk copy or a wgmma

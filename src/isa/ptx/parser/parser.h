@@ -66,13 +66,13 @@ typedef struct WgSymbol {
     size_t first_variable, end_variable; // a function's own, in the parser's list
 } WgSymbol;
 
-typedef enum WgBindingKind { WG_BINDS_SYMBOL, WG_BINDS_REGISTER } WgBindingKind;
+typedef enum WgSymbolKind { WG_BINDS_SYMBOL, WG_BINDS_REGISTER } WgSymbolKind;
 
 // What a name means in one scope.
 typedef struct WgRegisterBinding {
     struct WgRegisterBinding *shadowed;
     const WgLexicalScope *scope;
-    WgBindingKind kind;
+    WgSymbolKind kind;
     const char *name;
     WgSymbol *symbol;
     WgType type;
@@ -178,7 +178,7 @@ uint64_t wg_ptx_offset(WgParser *p);
 // scopes.c
 void wg_ptx_open_scope(WgParser *p);
 void wg_ptx_close_scope(WgParser *p);
-WgRegisterBinding *wg_ptx_bind(WgParser *p, WgSlice name, WgBindingKind kind);
+WgRegisterBinding *wg_ptx_bind(WgParser *p, WgSlice name, WgSymbolKind kind);
 WgRegisterBinding *wg_ptx_bind_range(WgParser *p, WgSlice prefix, uint32_t count);
 WgRegisterBinding *wg_ptx_lookup(WgParser *p, WgSlice name);
 WgOperand wg_ptx_register(WgParser *p, WgRegisterBinding *binding, unsigned element);

@@ -46,7 +46,7 @@ static WgRegisterBinding *push_binding(WgParser *p, WgMap *map, WgSlice text, co
     return name->innermost = binding;
 }
 
-WgRegisterBinding *wg_ptx_bind(WgParser *p, WgSlice name, WgBindingKind kind) {
+WgRegisterBinding *wg_ptx_bind(WgParser *p, WgSlice name, WgSymbolKind kind) {
     WgRegisterBinding *binding = push_binding(p, &p->names, name, p->scope);
     binding->kind = kind;
     return binding;

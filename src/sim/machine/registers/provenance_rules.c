@@ -7,10 +7,11 @@ WgProvenanceRule wg_provenance_rule(const WgInstruction *instruction) {
         WgOpcodeId opcode;
         WgProvenanceRule rule;
     } rules[] = {
-        {WG_OP_ADD, WG_PROVENANCE_SUM},        {WG_OP_OR, WG_PROVENANCE_SUM},     {WG_OP_XOR, WG_PROVENANCE_SUM},
-        {WG_OP_MOV, WG_PROVENANCE_SUM},        {WG_OP_CVT, WG_PROVENANCE_SUM},    {WG_OP_CVTA, WG_PROVENANCE_SUM},
-        {WG_OP_SUB, WG_PROVENANCE_DIFFERENCE}, {WG_OP_MAD, WG_PROVENANCE_ADDEND}, {WG_OP_AND, WG_PROVENANCE_MASKED},
-        {WG_OP_SELP, WG_PROVENANCE_SELECTED},
+        {WG_OP_ADD, WG_PROVENANCE_SUM},        {WG_OP_OR, WG_PROVENANCE_SUM},
+        {WG_OP_XOR, WG_PROVENANCE_SUM},        {WG_OP_MOV, WG_PROVENANCE_SUM},
+        {WG_OP_CVT, WG_PROVENANCE_SUM},        {WG_OP_CVTA, WG_PROVENANCE_SUM},
+        {WG_OP_SUB, WG_PROVENANCE_DIFFERENCE}, {WG_OP_MAD, WG_PROVENANCE_ADDEND},
+        {WG_OP_AND, WG_PROVENANCE_MASKED},     {WG_OP_SELP, WG_PROVENANCE_SELECTED},
     };
     for (unsigned i = 0; i < instruction->type_count; i++)
         if (wg_type_is_float(instruction->types[i]) || instruction->types[i] == WG_PRED)
