@@ -175,7 +175,8 @@ typedef struct WgRegion {
     uint64_t start, size;
     uint8_t *bytes; // where `start` lies in this process
     bool freed, read_only;
-    const char *name; // of a __device__ or __constant__ variable; otherwise NULL
+    const char *name;          // of a __device__ or __constant__ variable; otherwise NULL
+    struct WgWritten *written; // see written.h
 } WgRegion;
 
 typedef enum WgFaultKind {

@@ -7,6 +7,7 @@
 #include "host/device/memory.h"
 
 #include "base/hash.h"
+#include "sim/written.h"
 
 #include <pthread.h>
 #include <search.h>
@@ -61,6 +62,7 @@ static Span *find_span(const WgMemory *memory, uint64_t start, uint64_t size) {
 
 static void free_span(void *pointer) {
     Span *span = pointer;
+    wg_written_close(span->allocation.region.written);
     if (span->allocation.kind == WG_MEMORY_HEAP)
         free((void *)span->start);
     else if (span->allocation.kind != WG_MEMORY_REGISTERED)
@@ -208,6 +210,7 @@ static void release_span(WgMemory *memory, Span *span) {
     WgAllocation *allocation = &span->allocation;
     memory->used[allocation->kind] -= allocation->region.size;
     allocation->region.freed = true;
+    wg_written_abandon(allocation->region.written);
     if (allocation->kind == WG_MEMORY_REGISTERED) {
         forget_span(memory, span);
         return;
@@ -278,6 +281,45 @@ uint64_t wg_memory_used(WgMemory *memory, WgMemoryKind kind) {
     pthread_rwlock_unlock(&memory->lock);
     return used;
 }
+
+// ---- Unwritten bytes ----
+
+// The record of a range, and where the range starts in it.
+typedef struct Tracked {
+    WgWritten *written;
+    uint64_t at;
+} Tracked;
+
+static Tracked find_tracked(const WgMemory *memory, uint64_t address, uint64_t bytes) {
+    const Span *span = find_span(memory, address, 1);
+    if (!span || !wg_region_holds(&span->allocation.region, address, bytes))
+        return (Tracked){0};
+    return (Tracked){span->allocation.region.written, address - span->allocation.region.start};
+}
+
+void wg_memory_mark(WgMemory *memory, uint64_t address, uint64_t bytes, bool written) {
+    pthread_rwlock_rdlock(&memory->lock);
+    Tracked range = find_tracked(memory, address, bytes);
+    (written ? wg_mark_written : wg_mark_unwritten)(range.written, range.at, bytes);
+    pthread_rwlock_unlock(&memory->lock);
+}
+
+void wg_memory_copy_marks(WgMemory *memory, uint64_t to, uint64_t from, uint64_t bytes) {
+    pthread_rwlock_rdlock(&memory->lock);
+    Tracked target = find_tracked(memory, to, bytes), source = find_tracked(memory, from, bytes);
+    wg_copy_written(target.written, target.at, source.written, source.at, bytes);
+    pthread_rwlock_unlock(&memory->lock);
+}
+
+uint64_t wg_memory_written_length(WgMemory *memory, uint64_t address, uint64_t bytes) {
+    pthread_rwlock_rdlock(&memory->lock);
+    Tracked range = find_tracked(memory, address, bytes);
+    uint64_t length = wg_written_length(range.written, range.at, bytes);
+    pthread_rwlock_unlock(&memory->lock);
+    return length;
+}
+
+// ---- Digests ----
 
 static void add_to_digest(const void *node, VISIT visit, void *digest) {
     Span *span = live_span(node, visit);
