@@ -81,7 +81,7 @@ def reachable(graph: Graph, start: str) -> set[str]:
 
 def circles(graph: Graph) -> Iterator[str]:
     reach = {start: reachable(graph, start) for start in graph}
-    groups = {tuple(sorted(other for other in reach[start] if start in reach[other])) for start in graph}
+    groups = {tuple(sorted(other for other in reach[start] if start in reach.get(other, ()))) for start in graph}
     for group in sorted(groups):
         if group and not all(member.startswith(RECURSIVE_GRAMMARS) for member in group):
             edges = "".join(f"\n    {member} -> {' '.join(sorted(graph[member] & set(group)))}" for member in group)
