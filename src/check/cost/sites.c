@@ -19,7 +19,7 @@ static WgCostSite *find_site(WgCostSites *sites, const WgInstruction *instructio
     if (!site || !WG_PUSH(&sites->all, site) || !wg_map_put(&sites->index, key, sizeof key, site))
         return NULL;
     bool is_wmma =
-        wg_instruction_is(instruction, "wmma.load") || wg_instruction_is(instruction, "wmma.store");
+        wg_instruction_is(instruction, WG_OP_WMMA_LOAD) || wg_instruction_is(instruction, WG_OP_WMMA_STORE);
     *site = (WgCostSite){.instruction = instruction,
                          .variable = variable,
                          .totals = {.op = op, .bytes = bytes, .is_wmma = is_wmma},

@@ -1,34 +1,15 @@
-// Sizes are from NVIDIA's data sheets; those that the H100 shares with an H200 are checked in
-// tests/host/cuda.
 #include "host/device/model.h"
 
+#include "banks/cards.h"
 #include "sim/events.h"
 
-typedef struct Card {
-    unsigned sm;
-    const char *name;
-    uint32_t multiprocessors, memory_gib, l2_mib, memory_bus_bits, clock_mhz, memory_clock_mhz;
-} Card;
-
-static const Card cards[] = {
-    {75, "Tesla T4", 40, 16, 4, 256, 1590, 5001},
-    {80, "NVIDIA A100", 108, 40, 40, 5120, 1410, 1215},
-    {86, "NVIDIA GeForce RTX 3090", 82, 24, 6, 384, 1695, 9751},
-    {89, "NVIDIA GeForce RTX 4090", 128, 24, 72, 384, 2520, 10501},
-    {90, "NVIDIA H100", 132, 80, 50, 5120, 1980, 2619},
-    {100, "NVIDIA B200", 148, 180, 126, 8192, 1965, 3996},
-    {120, "NVIDIA GeForce RTX 5090", 170, 32, 96, 512, 2407, 14001},
-};
-
 // Registers are handed to whole warps in units, from a file that is split among four schedulers.
-enum { REGISTER_UNIT = 256, SCHEDULERS = 4 };
+enum { REGISTER_UNIT = 256 };
 
 WgModel wg_model_for(const WgArch *arch) {
     if (arch->sm < WG_OLDEST_SM)
         arch = wg_arch_for_sm(WG_OLDEST_SM);
-    const Card *card = cards;
-    while (card + 1 < cards + WG_COUNT(cards) && card[1].sm <= arch->sm)
-        card++;
+    const WgCard *card = wg_card_for(arch->sm);
     return (WgModel){
         .sm = arch->sm,
         .name = card->sm == arch->sm ? card->name : arch->family,
@@ -47,7 +28,7 @@ WgModel wg_model_for(const WgArch *arch) {
 
 static uint32_t warps_by_registers(uint32_t registers) {
     uint32_t of_warp = wg_align_up(WG_MAX(registers, 1) * WG_WARP_SIZE, REGISTER_UNIT);
-    return WG_REGISTER_FILE / SCHEDULERS / of_warp * SCHEDULERS;
+    return WG_REGISTER_FILE / WG_SCHEDULERS / of_warp * WG_SCHEDULERS;
 }
 
 uint32_t wg_model_max_threads(uint32_t registers) {

@@ -1,6 +1,7 @@
 #include "results/finish/compare.h"
 
 #include "base/bits.h"
+#include "results/finish/costs.h"
 #include "results/record/store.h"
 #include "results/source/files.h"
 
@@ -14,6 +15,11 @@ double wg_conflicts_per_request(const WgSite *site) {
 typedef struct Runs {
     const WgRecord *before, *after;
 } Runs;
+
+static bool same_own_fingerprint(Runs runs, const WgFinding *a, const WgFinding *b) {
+    (void)runs;
+    return a->fingerprint == b->fingerprint;
+}
 
 static bool same_fingerprint(Runs runs, const WgFinding *a, const WgFinding *b) {
     (void)runs;
@@ -74,13 +80,41 @@ static bool same_but_edited(Runs runs, const WgFinding *a, const WgFinding *b) {
     return length == bare_length(b->kernel->name) && !memcmp(a->kernel->name, b->kernel->name, length);
 }
 
-static WgChangeKind judge(const WgFinding *before, const WgFinding *after, double tolerance) {
+// The first release had one site for all the calls of a helper.
+static bool joins_calls(const WgRecord *record) {
+    return record->absent_checks >> WG_FINDING_UNCOALESCED & 1;
+}
+
+static double rate_of_all_calls(const WgFinding *finding) {
+    const WgSite *own = finding->site;
+    WgSite all = {0};
+    for (size_t i = 0; i < finding->kernel->sites.count; i++) {
+        const WgSite *site = finding->kernel->sites.items[i];
+        if (wg_is_same_line(site->place, own->place) && site->variable == own->variable &&
+            site->op == own->op && site->bytes == own->bytes) {
+            all.requests += site->requests;
+            all.conflicts += site->conflicts;
+        }
+    }
+    return wg_conflicts_per_request(&all);
+}
+
+// So one of its findings may stand for several of today's.
+static void pair_calls(WgChange *changes, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        for (size_t j = 0; !changes[i].before && j < count; j++)
+            if (wg_differ_by_call(changes[i].after, changes[j].after))
+                changes[i].before = changes[j].before;
+}
+
+static WgChangeKind judge(Runs runs, const WgFinding *before, const WgFinding *after, double tolerance) {
     if (before->severity != after->severity)
         return after->severity > before->severity ? WG_CHANGE_WORSE : WG_CHANGE_BETTER;
     if (!before->site || !after->site)
         return WG_CHANGE_NONE;
     double old_rate = wg_conflicts_per_request(before->site),
-           new_rate = wg_conflicts_per_request(after->site);
+           new_rate =
+               joins_calls(runs.before) ? rate_of_all_calls(after) : wg_conflicts_per_request(after->site);
     if (new_rate > old_rate * (1 + tolerance))
         return WG_CHANGE_WORSE;
     return new_rate * (1 + tolerance) < old_rate ? WG_CHANGE_BETTER : WG_CHANGE_NONE;
@@ -117,11 +151,14 @@ bool wg_records_compare(const WgRecord *before, const WgRecord *after, double to
         if (counts(after->findings.items[i], with_notes))
             changes->items[changes->count++] = (WgChange){WG_CHANGE_NEW, NULL, after->findings.items[i]};
     Runs runs = {before, after};
+    pair_up(runs, changes->items + first, changes->count - first, unmatched, old_count, same_own_fingerprint);
     pair_up(runs, changes->items + first, changes->count - first, unmatched, old_count, same_fingerprint);
+    if (joins_calls(before))
+        pair_calls(changes->items + first, changes->count - first);
     pair_up(runs, changes->items + first, changes->count - first, unmatched, old_count, same_but_edited);
     for (WgChange *change = changes->items + first; change < changes->items + changes->count; change++)
         if (change->before)
-            change->kind = judge(change->before, change->after, tolerance);
+            change->kind = judge(runs, change->before, change->after, tolerance);
     for (size_t i = 0; i < old_count; i++)
         if (unmatched[i])
             changes->items[changes->count++] = (WgChange){WG_CHANGE_GONE, unmatched[i], NULL};

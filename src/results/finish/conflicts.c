@@ -4,7 +4,6 @@
 #include "banks/marks.h"
 #include "base/bits.h"
 #include "results/finish/element.h"
-#include "results/record/coverage.h"
 #include "results/record/store.h"
 
 #include <string.h>
@@ -145,7 +144,7 @@ static void add_cause(WgText *text, const WgArch *arch, const WgSite *site) {
     wg_cause_text(text, arch, &site->patterns.worst.access, shape);
 }
 
-static void add_caveats(WgText *text, const WgArch *arch, const WgKernelRecord *kernel, const WgSite *site) {
+static void add_caveats(WgText *text, const WgArch *arch, const WgSite *site) {
     WgBankCost cost = arch ? wg_bank_cost(arch, &site->patterns.worst.access) : (WgBankCost){0};
     if (site->written_bytes && site->written_bytes < site->bytes)
         wg_text_printf(text, "the assembler joins %u-byte accesses into one of %u bytes here",
@@ -155,79 +154,21 @@ static void add_caveats(WgText *text, const WgArch *arch, const WgKernelRecord *
                        text->count ? "; " : "", cost.best_ways, cost.ways);
     if (site->inexact)
         wg_text_printf(text, "%snot exact: %s", text->count ? "; " : "", wg_inexact_reason(site->op));
-    if (wg_kernel_is_sampled(kernel)) {
-        wg_text_printf(text, "%ssampled: counted in ", text->count ? "; " : "");
-        wg_text_count(text, kernel->totals.counted_blocks);
-        wg_text_add(text, " of ");
-        wg_text_count(text, kernel->totals.blocks);
-        wg_text_add(text, " blocks");
-    }
 }
 
-static bool word_finding(WgRecord *record, WgFinding *finding, uint64_t kernel_wavefronts) {
+void wg_word_conflict(WgCostText *text, const WgRecord *record, const WgFinding *finding) {
     const WgSite *site = finding->site;
     const WgArch *arch = wg_record_arch(record, finding->kernel);
-    WgText headline = {0}, notes[WG_MAX_NOTES] = {0};
-    add_headline(&headline, site);
-    add_cost(&notes[0], site, kernel_wavefronts);
+    add_headline(&text->headline, site);
+    add_cost(&text->cost, site, wg_kernel_costs(finding->kernel).wavefronts);
     if (record->on_gpu && site->patterns.worst_ways < 2) {
-        wg_text_add(&notes[1],
+        wg_text_add(&text->example,
                     "no replayed block has this conflict; --sample-blocks N replays more, to show its lanes");
     } else if (arch) {
-        add_example(&notes[1], arch, site);
-        add_cause(&notes[2], arch, site);
+        add_example(&text->example, arch, site);
+        add_cause(&text->cause, arch, site);
     }
-    add_caveats(&notes[3], arch, finding->kernel, site);
-    bool done = true;
-    for (size_t i = 0, kept = 0; i < WG_MAX_NOTES; i++)
-        if (notes[i].count || notes[i].failed)
-            done &= (finding->notes[kept++] = wg_store_text(record, &notes[i])) != NULL;
-        else
-            wg_text_free(&notes[i]);
-    finding->message = wg_store_text(record, &headline);
-    finding->cause = wg_arena_printf(&record->arena, "%s-%u", wg_site_op_name(site->op), site->bytes);
-    return done && finding->message && finding->cause;
-}
-
-static bool derive_finding(WgRecord *record, WgKernelRecord *kernel, WgSite *site,
-                           uint64_t kernel_wavefronts) {
-    WgFinding *finding = wg_arena_alloc(&record->arena, 1, sizeof *finding);
-    WgFindingLocation *location = wg_arena_alloc(&record->arena, 1, sizeof *location);
-    if (!finding || !location)
-        return false;
-    *location = (WgFindingLocation){.place = site->place, .inlined = site->inlined};
-    *finding = (WgFinding){.kind = WG_FINDING_BANK_CONFLICT,
-                           .severity = WG_SEVERITY_WARNING,
-                           .kernel = kernel,
-                           .variable = site->variable,
-                           .count = site->requests,
-                           .locations = location,
-                           .location_count = 1,
-                           .site = site};
-    if (!word_finding(record, finding, kernel_wavefronts))
-        return false;
-    const WgFinding *saved = wg_store_same_cause(record, finding);
-    if (!saved)
-        return false;
-    finding->suppression = saved->suppression;
-    return WG_PUSH(&record->findings, finding);
-}
-
-bool wg_record_derive_conflicts(WgRecord *record) {
-    size_t kept = 0;
-    for (size_t i = 0; i < record->findings.count; i++)
-        if (record->findings.items[i]->kind != WG_FINDING_BANK_CONFLICT)
-            record->findings.items[kept++] = record->findings.items[i];
-    record->findings.count = kept;
-    for (size_t i = 0; i < record->kernels.count; i++) {
-        WgKernelRecord *kernel = record->kernels.items[i];
-        uint64_t wavefronts = wg_kernel_costs(kernel).wavefronts;
-        for (size_t j = 0; j < kernel->sites.count; j++)
-            if (kernel->sites.items[j]->conflicts &&
-                !derive_finding(record, kernel, kernel->sites.items[j], wavefronts))
-                return false;
-    }
-    return true;
+    add_caveats(&text->caveats, arch, site);
 }
 
 // ---- Advice ----

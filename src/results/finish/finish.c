@@ -1,8 +1,9 @@
 #include "results/finish/finish.h"
 
 #include "base/hash.h"
-#include "results/finish/conflicts.h"
+#include "results/finish/costs.h"
 #include "results/finish/element.h"
+#include "results/record/limit.h"
 #include "results/record/store.h"
 #include "results/source/files.h"
 #include "results/source/tokens.h"
@@ -62,7 +63,16 @@ static int by_site_place(const void *left, const void *right) {
     int order = wg_compare_places(a->place, b->place);
     order = order ? order : wg_compare_numbers(a->op, b->op);
     order = order ? order : compare_variables(a->variable, b->variable);
-    return order ? order : wg_compare_numbers(a->bytes, b->bytes);
+    order = order ? order : wg_compare_numbers(a->bytes, b->bytes);
+    return order ? order : wg_compare_callers(a->inlined, b->inlined);
+}
+
+static int by_global_site_place(const void *left, const void *right) {
+    const WgGlobalSite *a = *(WgGlobalSite *const *)left, *b = *(WgGlobalSite *const *)right;
+    int order = wg_compare_places(a->place, b->place);
+    order = order ? order : wg_compare_numbers(a->op, b->op);
+    order = order ? order : wg_compare_numbers(a->bytes, b->bytes);
+    return order ? order : wg_compare_callers(a->inlined, b->inlined);
 }
 
 static int by_reach_place(const void *left, const void *right) {
@@ -78,9 +88,14 @@ static int compare_kernels(const WgKernelRecord *a, const WgKernelRecord *b) {
     return order ? order : strcmp(a->symbol, b->symbol);
 }
 
-static int by_waste(const void *left, const void *right) {
+static int compare_amounts(double a, double b) {
+    return (a > b) - (a < b);
+}
+
+static int by_bound(const void *left, const void *right, void *record) {
     const WgKernelRecord *a = *(WgKernelRecord *const *)left, *b = *(WgKernelRecord *const *)right;
-    int order = wg_compare_numbers(wg_kernel_costs(b).conflicts, wg_kernel_costs(a).conflicts);
+    int order = compare_amounts(wg_kernel_limit(record, b).bound, wg_kernel_limit(record, a).bound);
+    order = order ? order : wg_compare_numbers(wg_kernel_costs(b).conflicts, wg_kernel_costs(a).conflicts);
     return order ? order : compare_kernels(a, b);
 }
 
@@ -92,17 +107,27 @@ static int compare_positions(const WgFinding *a, const WgFinding *b) {
     order = order ? order : wg_compare_numbers(a->location_count, b->location_count);
     order = order ? order : compare_kernels(a->kernel, b->kernel);
     order = order ? order : compare_variables(a->variable, b->variable);
-    return order ? order : wg_compare_strings(a->cause, b->cause);
+    order = order ? order : wg_compare_strings(a->cause, b->cause);
+    return order || !a->location_count ? order
+                                       : wg_compare_callers(a->locations->inlined, b->locations->inlined);
+}
+
+static uint64_t waste_of(const WgFinding *finding) {
+    const WgGlobalSite *global = finding->global_site;
+    return finding->site ? finding->site->conflicts
+           : global      ? global->totals.sectors - global->totals.ideal_sectors
+                         : 0;
 }
 
 // What is wrong comes before what is slow. Faults are in the order they happened, as the first often causes
-// the rest; conflicts are by their cost.
+// the rest; costs are by what their cure is worth.
 static int by_importance(const void *left, const void *right) {
     const WgFinding *a = *(WgFinding *const *)left, *b = *(WgFinding *const *)right;
-    int order = wg_compare_numbers(b->severity, a->severity);
-    order = order ? order : wg_compare_numbers(a->site != NULL, b->site != NULL);
-    if (!order && a->site && b->site)
-        order = wg_compare_numbers(b->site->conflicts, a->site->conflicts);
+    int order = wg_compare_numbers(wg_kind_info(a->kind)->is_cost, wg_kind_info(b->kind)->is_cost);
+    order = order ? order : wg_compare_numbers(a->gain.is_minor, b->gain.is_minor);
+    order = order ? order : compare_amounts(b->gain.cycles, a->gain.cycles);
+    order = order ? order : wg_compare_numbers(b->severity, a->severity);
+    order = order ? order : wg_compare_numbers(waste_of(b), waste_of(a));
     order = order ? order : wg_compare_numbers(a->order.launch, b->order.launch);
     order = order ? order : wg_compare_numbers(a->order.block, b->order.block);
     order = order ? order : wg_compare_numbers(a->order.step, b->order.step);
@@ -124,9 +149,12 @@ static void sort_entries(WgRecord *record) {
     for (size_t i = 0; i < record->kernels.count; i++) {
         SORT(&record->kernels.items[i]->variables, by_address);
         SORT(&record->kernels.items[i]->sites, by_site_place);
+        SORT(&record->kernels.items[i]->global_sites, by_global_site_place);
         SORT(&record->kernels.items[i]->reaches, by_reach_place);
     }
-    SORT(&record->kernels, by_waste);
+    if (record->kernels.count)
+        qsort_r(record->kernels.items, record->kernels.count, sizeof *record->kernels.items, by_bound,
+                record);
     SORT(&record->remarks, by_gravity);
 }
 
@@ -163,18 +191,40 @@ static int by_fingerprint(const void *left, const void *right) {
     return order ? order : compare_positions(a, b);
 }
 
+static uint64_t hash_callers(const WgRecord *record, const WgFinding *finding) {
+    uint64_t hash = 0;
+    for (size_t i = 0; i < finding->locations->inlined.caller_count; i++)
+        hash = wg_hash_mix(hash, hash_line(record, finding->locations->inlined.callers[i]));
+    return hash;
+}
+
+// The calls of a helper share its line's fingerprint. If there are several, each also has one of its own.
+static bool share_fingerprint(WgRecord *record, WgFinding **calls, size_t count, uint64_t shared) {
+    for (size_t i = 0; i < count; i++) {
+        uint64_t own = count > 1 ? wg_hash_mix(shared, hash_callers(record, calls[i])) : shared;
+        for (size_t earlier = 0; earlier < i; earlier++)
+            own = calls[earlier]->fingerprint == own ? wg_hash_mix(own, 1) : own;
+        calls[i]->fingerprint = own;
+        if (!wg_store_fingerprints(record, calls[i], (uint64_t[]){own, shared}, 2))
+            return false;
+    }
+    return true;
+}
+
 // Findings on lines of equal text are told apart by their rank in the file.
 static bool set_fingerprints(WgRecord *record) {
+    WgFinding **findings = record->findings.items;
     for (size_t i = 0; i < record->findings.count; i++)
-        record->findings.items[i]->fingerprint = hash_finding(record, record->findings.items[i]);
+        findings[i]->fingerprint = hash_finding(record, findings[i]);
     SORT(&record->findings, by_fingerprint);
     uint64_t previous = 0, rank = 0;
-    for (size_t i = 0; i < record->findings.count; i++) {
-        WgFinding *finding = record->findings.items[i];
-        rank = finding->fingerprint == previous ? rank + 1 : 0;
-        previous = finding->fingerprint;
-        finding->fingerprint = wg_hash_mix(previous, rank);
-        if (!wg_store_fingerprints(record, finding, &finding->fingerprint, 1))
+    for (size_t first = 0, end; first < record->findings.count; first = end) {
+        end = first + 1;
+        while (end < record->findings.count && wg_differ_by_call(findings[first], findings[end]))
+            end++;
+        rank = findings[first]->fingerprint == previous ? rank + 1 : 0;
+        previous = findings[first]->fingerprint;
+        if (!share_fingerprint(record, findings + first, end - first, wg_hash_mix(previous, rank)))
             return false;
     }
     return true;
@@ -187,7 +237,7 @@ bool wg_record_finish(WgRecord *record, WgError *error) {
     SORT(&record->sources, by_file);
     for (size_t i = 0; done && i < record->findings.count; i++)
         done = name_elements(record, record->findings.items[i]);
-    if (!done || !wg_record_derive_conflicts(record) || !set_fingerprints(record))
+    if (!done || !wg_record_derive_costs(record) || !set_fingerprints(record))
         return wg_out_of_memory(error);
     SORT(&record->findings, by_importance);
     return true;

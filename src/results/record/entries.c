@@ -101,28 +101,6 @@ WgSharedVariable *wg_record_variable(WgRecord *record, WgKernelRecord *kernel,
     return keep_variable(record, kept) && (!is_new || WG_PUSH(&kernel->variables, kept)) ? kept : NULL;
 }
 
-static int compare_chains(WgInlineChain a, WgInlineChain b) {
-    int order = wg_compare_numbers(a.count, b.count);
-    for (size_t i = 0; !order && i < a.count; i++)
-        order = wg_compare_places(a.places[i], b.places[i]);
-    return order;
-}
-
-static bool comes_before(const WgSite *a, const WgSite *b) {
-    if (a->place.column != b->place.column)
-        return a->place.column < b->place.column;
-    return compare_chains(a->inlined, b->inlined) < 0;
-}
-
-static size_t common_callers(WgInlineChain a, WgInlineChain b) {
-    size_t count = 0;
-    while (count < a.caller_count && count < b.caller_count &&
-           a.callers[count].line == b.callers[count].line &&
-           !wg_compare_strings(a.callers[count].file, b.callers[count].file))
-        count++;
-    return count;
-}
-
 WgSite *wg_record_site(WgRecord *record, WgKernelRecord *kernel, const WgSite *site) {
     WgSourcePlace place = site->place;
     WgInlineChain chain = site->inlined;
@@ -130,8 +108,7 @@ WgSite *wg_record_site(WgRecord *record, WgKernelRecord *kernel, const WgSite *s
         return NULL;
     WgKey key = wg_key_start('S');
     wg_key_pointer(&key, kernel);
-    wg_key_string(&key, place.file);
-    wg_key_number(&key, place.line);
+    wg_key_call(&key, place, chain);
     wg_key_pointer(&key, site->variable);
     wg_key_number(&key, site->op);
     wg_key_number(&key, site->bytes);
@@ -139,12 +116,10 @@ WgSite *wg_record_site(WgRecord *record, WgKernelRecord *kernel, const WgSite *s
     WgSite *kept = wg_store_entry(record, &key, sizeof *kept, &is_new);
     if (!kept || (is_new && !WG_PUSH(&kernel->sites, kept)))
         return NULL;
-    chain.caller_count = is_new ? chain.caller_count : common_callers(chain, kept->inlined);
-    if (is_new || comes_before(site, kept)) {
+    if (is_new || wg_comes_first_in_line(place, chain, kept->place, kept->inlined)) {
         kept->place = place;
         kept->inlined = chain;
     }
-    kept->inlined.caller_count = chain.caller_count;
     kept->variable = site->variable;
     kept->op = site->op;
     kept->bytes = site->bytes;
@@ -305,6 +280,7 @@ void wg_record_free(WgRecord *record) {
             wg_patterns_free(&kernel->sites.items[j]->patterns);
         free(kernel->variables.items);
         free(kernel->sites.items);
+        free(kernel->global_sites.items);
         free(kernel->reaches.items);
     }
     free(record->kernels.items);

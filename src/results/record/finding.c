@@ -4,14 +4,10 @@
 
 #include <stdlib.h>
 
-static bool same_line(WgSourcePlace a, WgSourcePlace b) {
-    return a.line == b.line && !wg_compare_strings(a.file, b.file);
-}
-
 static bool repeats_a_line(const WgFinding *finding, size_t index) {
     for (size_t i = 0; i < index; i++)
         if (!finding->locations[i].incidental &&
-            same_line(finding->locations[i].place, finding->locations[index].place))
+            wg_is_same_line(finding->locations[i].place, finding->locations[index].place))
             return true;
     return false;
 }
@@ -32,6 +28,11 @@ static WgKey cause_key(WgRecord *record, const WgFinding *finding) {
     wg_key_pointer(&key, finding->variable);
     wg_key_string(&key, finding->cause);
     wg_key_number(&key, lines);
+    if (wg_kind_info(finding->kind)->is_cost && finding->location_count) {
+        WgInlineChain chain = finding->locations->inlined;
+        key.failed |= !wg_store_chain(record, &chain);
+        wg_key_call(&key, (WgSourcePlace){0}, key.failed ? (WgInlineChain){0} : chain);
+    }
     return key;
 }
 

@@ -1,5 +1,7 @@
 // Reads a saved record. Nothing in the file is trusted: each field is checked for its type and range. A field
 // that is absent reads as zero or empty, unless the format has promised it from the start.
+#include "banks/phases.h"
+#include "banks/sectors.h"
 #include "base/bits.h"
 #include "base/file.h"
 #include "results/record/json.h"
@@ -219,6 +221,58 @@ static void read_site(Reader *reader, const json_t *object, WgKernelRecord *kern
     wg_patterns_free(&site.patterns);
 }
 
+static WgGlobalRequest read_request(Reader *reader, const json_t *object) {
+    WgGlobalRequest request = {
+        .access = read_access(reader, object),
+        .warp = get_number(reader, object, "warp"),
+        .row_step = get(reader, object, "row_step", JSON_INTEGER) ? get_number(reader, object, "row_step")
+                                                                  : WG_UNKNOWN_STEP,
+        .has_rows = get_flag(reader, object, "has_rows", false),
+    };
+    if (!wg_bank_size_is_valid(request.access.bytes)) {
+        refuse(reader, "worst");
+        return request;
+    }
+    request.access = wg_access_in_first_line(&request.access);
+    WgSectorCost cost = wg_sector_cost(&request.access);
+    request.sectors = cost.sectors;
+    request.ideal_sectors = cost.ideal_sectors;
+    return request;
+}
+
+static void read_global_site(Reader *reader, const json_t *object, WgKernelRecord *kernel) {
+    require(reader, object,
+            (const char *[]){"file", "line", "bytes", "requests", "sectors", "ideal_sectors", NULL});
+    json_t *worst = get(reader, object, "worst", JSON_OBJECT);
+    WgGlobalSite site = {
+        .place = get_place(reader, object),
+        .inlined = get_chain(reader, object),
+        .op = get_choice(reader, object, "op", wg_site_op_name, WG_SITE_OP_COUNT),
+        .bytes = get_number(reader, object, "bytes"),
+        .totals = {get_count(reader, object, "requests"), get_count(reader, object, "sectors"),
+                   get_count(reader, object, "ideal_sectors"), get_count(reader, object, "lookups"),
+                   get_count(reader, object, "wavefronts")},
+        .inexact = !get_flag(reader, object, "exact", true),
+    };
+    if (worst)
+        site.worst = read_request(reader, worst);
+    check_memory(reader, reader->failed || wg_record_global_site(reader->record, kernel, &site));
+}
+
+// The limit is not read, but worked out again.
+static WgUnitCounts read_work(Reader *reader, const json_t *kernel) {
+    json_t *work = get(reader, kernel, "work", JSON_OBJECT);
+    return (WgUnitCounts){
+        .instructions = get_count(reader, kernel, "instructions"),
+        .fp64_instructions = get_count(reader, work, "fp64_instructions"),
+        .sfu_instructions = get_count(reader, work, "sfu_instructions"),
+        .tensor_fmas = get_count(reader, work, "tensor_fmas"),
+        .dram_sectors = get_count(reader, work, "dram_sectors"),
+        .allocated_sectors = get_count(reader, work, "allocated_sectors"),
+        .as_written = get_flag(reader, work, "as_written", false),
+    };
+}
+
 static WgMember read_member(Reader *reader, const json_t *object) {
     WgMember member = {get_string(reader, object, "name"), get_number(reader, object, "offset"),
                        get_number(reader, object, "bytes"), get_number(reader, object, "length")};
@@ -329,9 +383,12 @@ static void read_kernel(Reader *reader, const json_t *object) {
         return;
     WgLaunchTotals totals = read_totals(reader, object);
     wg_kernel_add_launches(kernel, &totals);
+    WgUnitCounts work = read_work(reader, object);
+    wg_add_work(&kernel->work, &work);
     kernel->digest += get_hash(reader, object, "digest");
     read_each(reader, object, "variables", kernel, read_variable);
     read_each(reader, object, "sites", kernel, read_site);
+    read_each(reader, object, "global_sites", kernel, read_global_site);
     read_each(reader, object, "accesses", kernel, read_reach);
 }
 

@@ -1,9 +1,11 @@
 #include "results/record/json_write.h"
 
+#include "banks/sectors.h"
 #include "base/bits.h"
 #include "base/file.h"
 #include "results/record/coverage.h"
 #include "results/record/json.h"
+#include "results/record/limit.h"
 
 #include <inttypes.h>
 
@@ -146,6 +148,52 @@ static json_t *site_json(const WgKernelRecord *kernel, const WgSite *site, bool 
     return wg_json_set(object, "patterns", patterns_json(&site->patterns));
 }
 
+static json_t *request_json(const WgGlobalRequest *request) {
+    if (!request->sectors)
+        return json_null();
+    json_t *object = wg_json_set(wg_access_json(&request->access), "warp", json_integer(request->warp));
+    object = wg_json_set(object, "has_rows", json_boolean(request->has_rows));
+    return wg_json_set(object, "row_step",
+                       request->row_step == WG_UNKNOWN_STEP ? json_null() : json_integer(request->row_step));
+}
+
+static json_t *global_site_json(const WgGlobalSite *site) {
+    const WgSectorTotals *totals = &site->totals;
+    json_t *costs =
+        json_pack("{s:s, s:I, s:o, s:o, s:o, s:b, s:o, s:o, s:o}", "op", wg_site_op_name(site->op), "bytes",
+                  (json_int_t)site->bytes, "requests", count_json(totals->requests), "sectors",
+                  count_json(totals->sectors), "ideal_sectors", count_json(totals->ideal_sectors), "exact",
+                  !site->inexact, "lookups", count_json(totals->lookups), "wavefronts",
+                  count_json(totals->wavefronts), "worst", request_json(&site->worst));
+    return with_chain(with_place(site->place, costs), site->inlined);
+}
+
+static json_t *limit_json(const WgLimit *limit) {
+    if (!limit->card)
+        return json_null();
+    json_t *cycles = json_object();
+    for (WgUnit unit = 0; unit < WG_UNIT_COUNT; unit++)
+        cycles = wg_json_set(cycles, wg_unit_name(unit), json_real(limit->cycles[unit]));
+    return json_pack("{s:s, s:o, s:s, s:f}", "by", wg_unit_name(limit->by), "cycles", cycles, "card",
+                     limit->card->rated_as, "microseconds", limit->bound / limit->card->clock_mhz);
+}
+
+static json_t *with_work(json_t *object, const WgRecord *record, const WgKernelRecord *kernel) {
+    const WgUnitCounts *work = &kernel->work;
+    WgLimit limit = wg_kernel_limit(record, kernel);
+    json_t *sites = json_array();
+    for (size_t i = 0; i < kernel->global_sites.count; i++)
+        sites = wg_json_append(sites, global_site_json(kernel->global_sites.items[i]));
+    object = wg_json_set(object, "instructions", count_json(work->instructions));
+    object = wg_json_set(
+        object, "work",
+        json_pack("{s:o, s:o, s:o, s:o, s:o, s:b}", "fp64_instructions", count_json(work->fp64_instructions),
+                  "sfu_instructions", count_json(work->sfu_instructions), "tensor_fmas",
+                  count_json(work->tensor_fmas), "dram_sectors", count_json(work->dram_sectors),
+                  "allocated_sectors", count_json(work->allocated_sectors), "as_written", work->as_written));
+    return wg_json_set(wg_json_set(object, "limit", limit_json(&limit)), "global_sites", sites);
+}
+
 static json_t *remap_json(const WgRemap *remap) {
     json_t *terms = json_array();
     for (size_t i = 0; i < WG_MAX_SWIZZLE_TERMS && remap->terms[i].mask; i++)
@@ -214,7 +262,7 @@ static json_t *reach_json(const WgReach *reach) {
                       json_pack("{s:s, s:b}", "op", wg_site_op_name(reach->op), "ran", reach->ran));
 }
 
-static json_t *kernel_json(const WgKernelRecord *kernel, bool with_patterns) {
+static json_t *kernel_json(const WgRecord *record, const WgKernelRecord *kernel, bool with_patterns) {
     json_t *variables = json_array(), *sites = json_array(), *reaches = json_array();
     for (size_t i = 0; i < kernel->variables.count; i++)
         variables = wg_json_append(
@@ -247,7 +295,7 @@ static json_t *kernel_json(const WgKernelRecord *kernel, bool with_patterns) {
     if (kernel->digest)
         object = wg_json_set(object, "digest", hash_json(kernel->digest));
     object = wg_json_set(object, "variables", variables);
-    object = wg_json_set(object, "sites", sites);
+    object = with_work(wg_json_set(object, "sites", sites), record, kernel);
     return with_place(kernel->place, wg_json_set(object, "accesses", reaches));
 }
 
@@ -304,6 +352,10 @@ static json_t *finding_json(const WgRecord *record, const WgFinding *finding) {
         json_decref(object);
         return NULL;
     }
+    if (finding->gain.is_known)
+        object = wg_json_set(object, "gain",
+                             json_pack("{s:f, s:f, s:b}", "cycles", finding->gain.cycles, "share",
+                                       finding->gain.share, "matters", !finding->gain.is_minor));
     if (finding->site && finding->variable)
         object = wg_json_set(
             object, "advice",
@@ -356,7 +408,7 @@ json_t *wg_record_json(const WgRecord *record, bool with_patterns) {
     for (size_t i = 0; i < record->unused_suppressions.count; i++)
         unused = wg_json_append(unused, remark_json(&record->unused_suppressions.items[i]));
     for (size_t i = 0; i < record->kernels.count; i++)
-        kernels = wg_json_append(kernels, kernel_json(record->kernels.items[i], with_patterns));
+        kernels = wg_json_append(kernels, kernel_json(record, record->kernels.items[i], with_patterns));
     for (size_t i = 0; i < record->remarks.count; i++)
         remarks = wg_json_append(remarks, remark_json(record->remarks.items[i]));
     for (size_t i = 0; i < record->sources.count; i++)

@@ -44,7 +44,11 @@ static bool merge_kernel(WgRecord *into, const WgKernelRecord *from) {
     if (!kernel)
         return false;
     wg_kernel_add_launches(kernel, &from->totals);
+    wg_add_work(&kernel->work, &from->work);
     kernel->digest += from->digest;
+    for (size_t i = 0; i < from->global_sites.count; i++)
+        if (!wg_record_global_site(into, kernel, from->global_sites.items[i]))
+            return false;
     for (size_t i = 0; i < from->variables.count; i++) {
         const WgSharedVariable *variable = from->variables.items[i];
         WgSharedVariable *kept = wg_record_variable(into, kernel, variable);
@@ -65,6 +69,7 @@ static bool merge_kernel(WgRecord *into, const WgKernelRecord *from) {
 static bool merge_finding(WgRecord *into, const WgFinding *from) {
     WgFinding finding = *from;
     finding.site = NULL;
+    finding.global_site = NULL;
     finding.kernel = from->kernel ? adopt_kernel(into, from->kernel) : NULL;
     finding.locations = calloc(from->location_count + 1, sizeof *finding.locations);
     bool done = (finding.kernel || !from->kernel) && finding.locations &&

@@ -95,10 +95,10 @@ typedef struct WgCostTotals {
     uint64_t requests, wavefronts, conflicts;
 } WgCostTotals;
 
-// All accesses with one file, line, variable, op and width.
+// All accesses with one file, line, chain of callers, variable, op and width.
 typedef struct WgSite {
-    WgSourcePlace place;        // the user's own line; the lowest column is kept, with its chain
-    WgInlineChain inlined;      // with only the callers that all its accesses have in common
+    WgSourcePlace place; // the user's own line; the lowest column is kept, with its chain
+    WgInlineChain inlined;
     WgSharedVariable *variable; // NULL when the address derives from none
     WgSiteOp op;
     uint32_t bytes;         // of one lane, after widening
@@ -109,6 +109,31 @@ typedef struct WgSite {
     bool is_wmma;               // takes a pointer and a stride, so it can follow no swizzle
     WgPatterns patterns;
 } WgSite;
+
+typedef struct WgSectorTotals {
+    uint64_t requests, sectors, ideal_sectors;
+    uint64_t lookups, wavefronts; // in L1; see banks/sectors.h
+} WgSectorTotals;
+
+// One warp's request to global memory, as an example.
+typedef struct WgGlobalRequest {
+    WgWarpAccess access; // addresses count from the start of the lowest one's line
+    uint32_t warp;
+    uint32_t sectors, ideal_sectors; // 0 where there is no example
+    uint32_t row_step;               // this and the next as in WgSpreadHints
+    bool has_rows;
+} WgGlobalRequest;
+
+// All accesses to global memory with one file, line, chain of callers, op and width.
+typedef struct WgGlobalSite {
+    WgSourcePlace place;
+    WgInlineChain inlined;
+    WgSiteOp op; // a load, a store, an atomic, or one of the two copies
+    uint32_t bytes;
+    WgSectorTotals totals;
+    bool inexact;
+    WgGlobalRequest worst; // by the sectors that it wastes
+} WgGlobalSite;
 
 // A shared access in a kernel's code. One that never ran, in any launch or process, is listed as unchecked.
 typedef struct WgReach {
@@ -144,14 +169,26 @@ typedef struct WgLaunchTotals {
     uint32_t bank_bytes; // 8 when the program itself chose Kepler's wide mode, otherwise 0
 } WgLaunchTotals;
 
+// What the counted blocks of a kernel did beyond their sites. limit.h makes a bound of it.
+typedef struct WgUnitCounts {
+    uint64_t instructions; // of the machine, that warps executed; 0 where they were not counted
+    uint64_t fp64_instructions, sfu_instructions; // of those
+    uint64_t tensor_fmas;                         // as many of dense f16 would take as long
+    // Summed over launches: the distinct sectors read and those written, and the size of their allocations.
+    uint64_t dram_sectors, allocated_sectors;
+    bool as_written; // with no assembler, the instructions are those of the PTX
+} WgUnitCounts;
+
 typedef struct WgKernelRecord {
     const char *name;    // demangled: "plain(int*)"
     const char *symbol;  // with the file of `place`, its identity: two programs may use one name
     WgSourcePlace place; // where it is defined, if known
     WgLaunchTotals totals;
+    WgUnitCounts work;
     uint64_t digest; // of what each launch wrote and printed, for `fix`; otherwise 0. Merging adds
     WG_VEC(WgSharedVariable *) variables;
     WG_VEC(WgSite *) sites;
+    WG_VEC(WgGlobalSite *) global_sites;
     WG_VEC(WgReach *) reaches;
 } WgKernelRecord;
 
@@ -179,7 +216,14 @@ typedef struct WgMoment {
     uint64_t launch, block, step;
 } WgMoment;
 
-enum { WG_MAX_NOTES = 4 };
+// What curing one finding about speed, and no other, would take off its kernel's bound.
+typedef struct WgGain {
+    bool is_known;
+    bool is_minor; // too little to matter, so the text report folds the finding away
+    double cycles, share;
+} WgGain;
+
+enum { WG_MAX_NOTES = 5 };
 
 // Findings have one cause when they agree in kind, space, kernel, variable, `cause` and the set of files and
 // lines of their locations. In `message`, labels, notes and `help`, {N} stands for the element that location
@@ -201,8 +245,10 @@ typedef struct WgFinding {
     const char *ptx;                 // a few instructions, one a line, where they explain something
 
     // Set when the record is finished.
-    WgSite *site;         // of a bank conflict
-    WgCostTotals advised; // what that site would cost in the layout advised for its variable
+    WgSite *site;              // of a bank conflict
+    WgCostTotals advised;      // what that site would cost in the layout advised for its variable
+    WgGlobalSite *global_site; // of an uncoalesced access
+    WgGain gain;
     uint64_t fingerprint;
     const uint64_t *fingerprints; // ascending: its own, and those of all the findings that it stands for
     size_t fingerprint_count;
@@ -262,6 +308,7 @@ WgKernelRecord *wg_record_kernel(WgRecord *record, const char *symbol, const cha
 WgSharedVariable *wg_record_variable(WgRecord *record, WgKernelRecord *kernel,
                                      const WgSharedVariable *variable);
 WgSite *wg_record_site(WgRecord *record, WgKernelRecord *kernel, const WgSite *site);
+WgGlobalSite *wg_record_global_site(WgRecord *record, WgKernelRecord *kernel, const WgGlobalSite *site);
 bool wg_record_touches(WgRecord *record, WgSharedVariable *variable, const uint32_t *touches, uint32_t count);
 bool wg_record_reach(WgRecord *record, WgKernelRecord *kernel, const WgReach *reach);
 bool wg_record_remark(WgRecord *record, const WgRemark *remark);
@@ -272,6 +319,10 @@ WgFinding *wg_record_finding(WgRecord *record, const WgFinding *finding);
 bool wg_record_source(WgRecord *record, const char *file, const char *bytes, size_t size);
 
 void wg_kernel_add_launches(WgKernelRecord *kernel, const WgLaunchTotals *launches);
+void wg_add_work(WgUnitCounts *work, const WgUnitCounts *more);
+void wg_add_sectors(WgSectorTotals *totals, const WgSectorTotals *more);
+// Takes the request as the site's example if it is worse than the present one.
+void wg_offer_request(WgGlobalSite *site, const WgGlobalRequest *request);
 
 // Adds all of `from`. Both must be for one architecture, unless one has none yet.
 bool wg_record_merge(WgRecord *into, const WgRecord *from, WgError *error);
@@ -280,6 +331,7 @@ void wg_record_free(WgRecord *record);
 // The generation whose rules the kernel's costs follow; NULL when the record names none that is known.
 const WgArch *wg_record_arch(const WgRecord *record, const WgKernelRecord *kernel);
 WgCostTotals wg_kernel_costs(const WgKernelRecord *kernel);
+WgSectorTotals wg_kernel_sectors(const WgKernelRecord *kernel);
 bool wg_record_is_complete(const WgRecord *record);
 // Whether something could not be checked, which outranks any finding.
 bool wg_record_was_refused(const WgRecord *record);
@@ -296,5 +348,6 @@ bool wg_finding_has_fingerprint(const WgFinding *finding, uint64_t fingerprint);
 const char *wg_site_op_name(WgSiteOp op);
 // Why a site with this op can be inexact. Ops with the same reason get the same pointer.
 const char *wg_inexact_reason(WgSiteOp op);
+const char *wg_inexact_sectors_reason(void);
 const char *wg_remark_kind_name(WgRemarkKind kind);
 const char *wg_bank_op_name(WgBankOp op);

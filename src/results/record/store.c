@@ -41,6 +41,16 @@ void wg_key_string(WgKey *key, const char *string) {
     wg_text_append(key, "", 1);
 }
 
+void wg_key_call(WgKey *key, WgSourcePlace place, WgInlineChain chain) {
+    wg_key_string(key, place.file);
+    wg_key_number(key, place.line);
+    wg_key_number(key, chain.caller_count);
+    for (size_t i = 0; i < chain.caller_count; i++) {
+        wg_key_string(key, chain.callers[i].file);
+        wg_key_number(key, chain.callers[i].line);
+    }
+}
+
 void *wg_store_entry(WgRecord *record, WgKey *key, size_t size, bool *is_new) {
     void *entry = key->failed ? NULL : wg_map_get(&record->index, key->items, key->count);
     *is_new = !entry && !key->failed;
@@ -128,4 +138,29 @@ int wg_compare_places(WgSourcePlace a, WgSourcePlace b) {
     int order = wg_compare_strings(a.file, b.file);
     order = order ? order : wg_compare_numbers(a.line, b.line);
     return order ? order : wg_compare_numbers(a.column, b.column);
+}
+
+static int compare_lists(const WgSourcePlace *a, size_t a_count, const WgSourcePlace *b, size_t b_count) {
+    int order = wg_compare_numbers(a_count, b_count);
+    for (size_t i = 0; !order && i < a_count; i++)
+        order = wg_compare_places(a[i], b[i]);
+    return order;
+}
+
+int wg_compare_callers(WgInlineChain a, WgInlineChain b) {
+    return compare_lists(a.callers, a.caller_count, b.callers, b.caller_count);
+}
+
+bool wg_is_same_line(WgSourcePlace a, WgSourcePlace b) {
+    return a.line == b.line && !wg_compare_strings(a.file, b.file);
+}
+
+bool wg_is_same_call(WgSourcePlace a, WgInlineChain a_chain, WgSourcePlace b, WgInlineChain b_chain) {
+    return wg_is_same_line(a, b) && !wg_compare_callers(a_chain, b_chain);
+}
+
+bool wg_comes_first_in_line(WgSourcePlace a, WgInlineChain a_chain, WgSourcePlace b, WgInlineChain b_chain) {
+    if (a.column != b.column)
+        return a.column < b.column;
+    return compare_lists(a_chain.places, a_chain.count, b_chain.places, b_chain.count) < 0;
 }

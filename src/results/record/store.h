@@ -21,6 +21,8 @@ WgKey wg_key_start(char kind);
 void wg_key_number(WgKey *key, uint64_t number);
 void wg_key_pointer(WgKey *key, const void *pointer);
 void wg_key_string(WgKey *key, const char *string);
+// A line, and the lines of its callers.
+void wg_key_call(WgKey *key, WgSourcePlace place, WgInlineChain chain);
 
 // The entry under the key, which this frees. When there is none, makes a zeroed one and sets `*is_new`.
 void *wg_store_entry(WgRecord *record, WgKey *key, size_t size, bool *is_new);
@@ -34,3 +36,9 @@ bool wg_store_fingerprints(WgRecord *record, WgFinding *finding, const uint64_t 
 // Orders for sorting, in which NULL comes first.
 int wg_compare_strings(const char *a, const char *b);
 int wg_compare_places(WgSourcePlace a, WgSourcePlace b);
+int wg_compare_callers(WgInlineChain a, WgInlineChain b);
+
+bool wg_is_same_line(WgSourcePlace a, WgSourcePlace b);
+bool wg_is_same_call(WgSourcePlace a, WgInlineChain a_chain, WgSourcePlace b, WgInlineChain b_chain);
+// Which of two accesses on a line stands for both.
+bool wg_comes_first_in_line(WgSourcePlace a, WgInlineChain a_chain, WgSourcePlace b, WgInlineChain b_chain);

@@ -4,143 +4,12 @@
 #include "results/record/coverage.h"
 #include "results/record/store.h"
 #include "results/render/text/finding.h"
+#include "results/render/text/kernels.h"
 #include "results/render/wording.h"
 
 #include <string.h>
 
-enum {
-    MAX_KERNELS = 20,
-    MAX_PICTURES = 2,
-    MAX_FAULTS = 20,
-    MAX_CONFLICTS = 8,
-    MAX_NOTES = 3,
-    MAX_BRIEF = 40,
-    MAX_GAPS = 12
-};
-// A name gets what the figures leave of the terminal's width, within these bounds.
-enum { FIGURES = 5, FIGURE_COLUMNS = 54, FEWEST_NAME_COLUMNS = 26, MOST_NAME_COLUMNS = 56 };
-
-static void show_rest(WgTerminal *terminal, size_t count, const char *one, const char *many) {
-    WgText text = {0};
-    wg_text_add(&text, "and ");
-    wg_add_quantity(&text, count, one, many);
-    wg_text_add(&text, " (--all lists everything)");
-    wg_terminal_labelled(terminal, "", &text);
-}
-
-// ---- The table of kernels ----
-
-typedef struct Row {
-    WgText cells[1 + FIGURES];
-    const char *caveat;
-} Row;
-
-static const char *caveat_of(const WgKernelRecord *kernel) {
-    bool inexact = false;
-    for (size_t i = 0; i < kernel->sites.count; i++)
-        inexact |= kernel->sites.items[i]->inexact;
-    if (!wg_kernel_is_sampled(kernel))
-        return inexact ? "not exact" : NULL;
-    return !kernel->totals.counted_blocks ? "not counted" : inexact ? "sampled, not exact" : "sampled";
-}
-
-static size_t name_columns(const WgTerminal *terminal) {
-    if (!terminal->columns)
-        return MOST_NAME_COLUMNS;
-    return WG_MIN(WG_MAX(terminal->columns, FIGURE_COLUMNS + FEWEST_NAME_COLUMNS) - FIGURE_COLUMNS,
-                  MOST_NAME_COLUMNS);
-}
-
-static Row make_row(const WgTerminal *terminal, const WgKernelRecord *kernel) {
-    static const char *const titles[] = {"kernel",     "launches",  "requests",
-                                         "wavefronts", "conflicts", "wasted"};
-    Row row = {0};
-    if (!kernel) {
-        for (size_t i = 0; i <= FIGURES; i++)
-            wg_text_add(&row.cells[i], titles[i]);
-        return row;
-    }
-    WgText name = {0};
-    wg_add_kernel_name(&name, kernel, name_columns(terminal));
-    wg_add_harmless(&row.cells[0], wg_text_string(&name), name.count);
-    row.cells[0].failed |= name.failed;
-    wg_text_free(&name);
-    WgCostTotals costs = wg_kernel_costs(kernel);
-    wg_text_count(&row.cells[1], kernel->totals.launches);
-    wg_text_count(&row.cells[2], costs.requests);
-    wg_text_count(&row.cells[3], costs.wavefronts);
-    wg_text_count(&row.cells[4], costs.conflicts);
-    double share = 100.0 * (double)costs.conflicts / (double)WG_MAX(costs.wavefronts, 1);
-    if (costs.conflicts)
-        wg_text_printf(&row.cells[5], share < 1 ? "<1%%" : "%.0f%%", WG_MIN(share, 99));
-    else
-        wg_text_add(&row.cells[5], "-");
-    row.caveat = caveat_of(kernel);
-    return row;
-}
-
-static size_t cell_width(const WgText *cell) {
-    return wg_display_width(wg_text_string(cell), cell->count);
-}
-
-static void measure_row(WgTerminal *terminal, const WgKernelRecord *kernel, size_t *widths) {
-    Row row = make_row(terminal, kernel);
-    for (size_t i = 0; i <= FIGURES; i++) {
-        if (i || cell_width(&row.cells[i]) <= 2 * name_columns(terminal))
-            widths[i] = WG_MAX(widths[i], cell_width(&row.cells[i]));
-        terminal->text.failed |= row.cells[i].failed;
-        wg_text_free(&row.cells[i]);
-    }
-}
-
-static void show_errors(WgTerminal *terminal, const WgRecord *record, const WgKernelRecord *kernel) {
-    size_t errors = 0;
-    for (size_t i = 0; i < record->findings.count; i++) {
-        const WgFinding *finding = record->findings.items[i];
-        errors +=
-            finding->kernel == kernel && finding->severity == WG_SEVERITY_ERROR && !finding->suppression;
-    }
-    if (!errors)
-        return;
-    WgText text = {0};
-    wg_add_quantity(&text, errors, "error", "errors");
-    wg_terminal_spaces(terminal, 2);
-    wg_terminal_take(terminal, WG_INK_ERROR, &text);
-}
-
-static void show_row(WgTerminal *terminal, const WgRecord *record, const WgKernelRecord *kernel,
-                     const size_t *widths) {
-    Row row = make_row(terminal, kernel);
-    for (size_t i = 0; i <= FIGURES; i++) {
-        size_t padding = widths[i] - WG_MIN(widths[i], cell_width(&row.cells[i]));
-        wg_terminal_spaces(terminal, i ? padding + 2 : 0);
-        wg_terminal_take(terminal, kernel ? WG_INK_PLAIN : WG_INK_BOLD, &row.cells[i]);
-        wg_terminal_spaces(terminal, i ? 0 : padding);
-    }
-    show_errors(terminal, record, kernel);
-    if (row.caveat) {
-        wg_terminal_spaces(terminal, 2);
-        wg_terminal_add(terminal, WG_INK_WARNING, row.caveat);
-    }
-    wg_terminal_end_line(terminal);
-}
-
-static void show_kernels(WgTerminal *terminal, const WgRecord *record, bool in_full) {
-    size_t count = in_full ? record->kernels.count : WG_MIN(record->kernels.count, MAX_KERNELS);
-    size_t widths[1 + FIGURES] = {0};
-    if (!count)
-        return;
-    measure_row(terminal, NULL, widths);
-    for (size_t i = 0; i < count; i++)
-        measure_row(terminal, record->kernels.items[i], widths);
-    show_row(terminal, record, NULL, widths);
-    for (size_t i = 0; i < count; i++)
-        show_row(terminal, record, record->kernels.items[i], widths);
-    if (count < record->kernels.count)
-        show_rest(terminal, record->kernels.count - count, "more kernel", "more kernels");
-    wg_terminal_end_line(terminal);
-}
-
+enum { MAX_PICTURES = 2, MAX_FAULTS = 20, MAX_CONFLICTS = 8, MAX_NOTES = 3, MAX_BRIEF = 40, MAX_GAPS = 12 };
 // ---- Findings ----
 
 typedef struct Shown {
@@ -174,7 +43,8 @@ static void show_main_findings(WgTerminal *terminal, const WgRecord *record, boo
     Shown shown = {0};
     for (size_t i = 0; i < record->findings.count; i++) {
         const WgFinding *finding = record->findings.items[i];
-        if (finding->suppression || !has_room(&shown, finding, in_full))
+        if (finding->suppression || (finding->gain.is_minor && !in_full) ||
+            !has_room(&shown, finding, in_full))
             continue;
         bool is_drawn =
             finding->site && pictures < MAX_PICTURES && is_new_picture(drawn, pictures, finding->site);
@@ -189,13 +59,56 @@ static void show_other_findings(WgTerminal *terminal, const WgRecord *record) {
     size_t others = 0;
     for (size_t i = 0; i < record->findings.count; i++) {
         const WgFinding *finding = record->findings.items[i];
-        if (!finding->suppression && !has_room(&shown, finding, false) && others++ < MAX_BRIEF)
+        if (!finding->suppression && !finding->gain.is_minor && !has_room(&shown, finding, false) &&
+            others++ < MAX_BRIEF)
             wg_show_finding_briefly(terminal, finding);
     }
     if (others > MAX_BRIEF)
-        show_rest(terminal, others - MAX_BRIEF, "more finding", "more findings");
+        wg_show_rest(terminal, others - MAX_BRIEF, "more finding", "more findings");
     if (others)
         wg_terminal_end_line(terminal);
+}
+
+static void add_lines_of_minor_findings(WgText *text, const WgRecord *record) {
+    enum { MOST_NAMED = 3 };
+    WgSourcePlace named[MOST_NAMED];
+    size_t count = 0;
+    for (size_t i = 0; i < record->findings.count; i++) {
+        const WgFinding *finding = record->findings.items[i];
+        bool is_new = finding->gain.is_minor && !finding->suppression;
+        for (size_t j = 0; is_new && j < count; j++)
+            is_new = !wg_is_same_line(named[j], finding->locations->place);
+        if (!is_new)
+            continue;
+        if (count == MOST_NAMED) {
+            wg_text_add(text, " and others");
+            return;
+        }
+        wg_text_add(text, count ? ", " : "");
+        named[count] = (WgSourcePlace){finding->locations->place.file, finding->locations->place.line, 0};
+        wg_add_place(text, named[count++]);
+    }
+}
+
+static void show_minor_findings(WgTerminal *terminal, const WgRecord *record) {
+    size_t conflicts = 0, notes = 0;
+    for (size_t i = 0; i < record->findings.count; i++) {
+        const WgFinding *finding = record->findings.items[i];
+        if (finding->gain.is_minor && !finding->suppression)
+            ++*(finding->site ? &conflicts : &notes);
+    }
+    if (!conflicts && !notes)
+        return;
+    WgText text = {0};
+    if (conflicts)
+        wg_add_quantity(&text, conflicts, "bank conflict", "bank conflicts");
+    wg_text_add(&text, conflicts && notes ? " and " : "");
+    if (notes)
+        wg_add_quantity(&text, notes, "uncoalesced access", "uncoalesced accesses");
+    wg_text_add(&text, " whose cure would take under 1% off the kernel's bound, at ");
+    add_lines_of_minor_findings(&text, record);
+    wg_text_add(&text, " (--all lists everything)");
+    wg_terminal_labelled(terminal, "minor:       ", &text);
 }
 
 // ---- The ending ----
@@ -247,26 +160,38 @@ static void show_summary(WgTerminal *terminal, const WgRecord *record) {
     wg_terminal_labelled(terminal, "summary:     ", &text);
 }
 
-static void show_inexact_for(WgTerminal *terminal, const WgRecord *record, const char *reason) {
-    enum { MOST_NAMED = 3 };
-    WgText text = {0};
-    WgSourcePlace last = {0};
-    size_t count = 0;
-    for (size_t i = 0; i < record->kernels.count; i++) {
-        for (size_t j = 0; j < record->kernels.items[i]->sites.count; j++) {
-            const WgSite *site = record->kernels.items[i]->sites.items[j];
-            WgSourcePlace line = {site->place.file, site->place.line, 0};
-            if (!site->inexact || wg_inexact_reason(site->op) != reason ||
-                (count && !wg_compare_places(line, last)) || count++ >= MOST_NAMED)
-                continue;
-            wg_text_add(&text, text.count ? ", " : "");
-            wg_add_place(&text, last = line);
-        }
-    }
-    if (!count)
+// The first few lines of those that are not exact for one reason.
+typedef struct Lines {
+    WgText text;
+    WgSourcePlace last;
+    size_t count;
+} Lines;
+
+enum { MOST_INEXACT_LINES = 3 };
+
+static void add_line(Lines *lines, WgSourcePlace place) {
+    if ((lines->count && wg_is_same_line(place, lines->last)) || lines->count++ >= MOST_INEXACT_LINES)
         return;
-    wg_text_printf(&text, "%s: %s", count > MOST_NAMED ? " and others" : "", reason);
-    wg_terminal_labelled(terminal, "not exact:   ", &text);
+    lines->last = (WgSourcePlace){place.file, place.line, 0};
+    wg_text_add(&lines->text, lines->text.count ? ", " : "");
+    wg_add_place(&lines->text, lines->last);
+}
+
+static void show_inexact_for(WgTerminal *terminal, const WgRecord *record, const char *reason) {
+    Lines lines = {0};
+    for (size_t i = 0; i < record->kernels.count; i++) {
+        const WgKernelRecord *kernel = record->kernels.items[i];
+        for (size_t j = 0; j < kernel->sites.count; j++)
+            if (kernel->sites.items[j]->inexact && wg_inexact_reason(kernel->sites.items[j]->op) == reason)
+                add_line(&lines, kernel->sites.items[j]->place);
+        for (size_t j = 0; reason == wg_inexact_sectors_reason() && j < kernel->global_sites.count; j++)
+            if (kernel->global_sites.items[j]->inexact)
+                add_line(&lines, kernel->global_sites.items[j]->place);
+    }
+    if (!lines.count)
+        return;
+    wg_text_printf(&lines.text, "%s: %s", lines.count > MOST_INEXACT_LINES ? " and others" : "", reason);
+    wg_terminal_labelled(terminal, "not exact:   ", &lines.text);
 }
 
 static void show_inexact(WgTerminal *terminal, const WgRecord *record) {
@@ -277,6 +202,7 @@ static void show_inexact(WgTerminal *terminal, const WgRecord *record) {
         if (first == op)
             show_inexact_for(terminal, record, wg_inexact_reason(op));
     }
+    show_inexact_for(terminal, record, wg_inexact_sectors_reason());
 }
 
 static void show_global_wavefronts(WgTerminal *terminal, const WgRecord *record) {
@@ -324,7 +250,7 @@ static void show_gaps(WgTerminal *terminal, const WgRecord *record, bool in_full
     }
     if (count > MAX_GAPS && !in_full) {
         wg_terminal_spaces(terminal, strlen("not checked: "));
-        show_rest(terminal, count - MAX_GAPS, "more", "more");
+        wg_show_rest(terminal, count - MAX_GAPS, "more", "more");
     }
     if (record->kernels.count) {
         wg_terminal_add(terminal, WG_INK_BOLD, count ? "             " : "not checked: ");
@@ -334,16 +260,21 @@ static void show_gaps(WgTerminal *terminal, const WgRecord *record, bool in_full
 }
 
 void wg_report_text(WgTerminal *terminal, const WgRecord *record, bool in_full) {
-    show_kernels(terminal, record, in_full);
+    wg_show_kernels(terminal, record, in_full);
     show_main_findings(terminal, record, in_full);
     if (!in_full)
         show_other_findings(terminal, record);
     show_remarks(terminal, record);
+    if (!in_full)
+        show_minor_findings(terminal, record);
     show_summary(terminal, record);
     WgText text = {0};
     if (record->kernels.count && !(record->disabled_checks >> WG_FINDING_BANK_CONFLICT & 1)) {
         wg_add_cost_basis(&text, record);
         wg_terminal_labelled(terminal, "costs for:   ", &text);
+        wg_add_bound_basis(&text, record);
+        if (text.count || text.failed)
+            wg_terminal_labelled(terminal, "bound:       ", &text);
         show_global_wavefronts(terminal, record);
         show_inexact(terminal, record);
     }

@@ -1,6 +1,7 @@
 #include "results/render/wording.h"
 
 #include "base/bits.h"
+#include "results/record/limit.h"
 
 #include <string.h>
 
@@ -127,6 +128,24 @@ void wg_add_cost_basis(WgText *text, const WgRecord *record) {
                    record->bank_bytes == 8 ? ", 8-byte banks" : "",
                    arch->measured ? "measured on the hardware" : "taken from documents, not measured",
                    record->on_gpu ? "; run on a GPU" : "");
+}
+
+void wg_add_bound_basis(WgText *text, const WgRecord *record) {
+    const WgCard *card = NULL;
+    bool as_written = false, is_scaled = false;
+    for (size_t i = 0; i < record->kernels.count; i++) {
+        const WgKernelRecord *kernel = record->kernels.items[i];
+        const WgCard *own = wg_kernel_limit(record, kernel).card;
+        card = own ? own : card;
+        as_written |= own && kernel->work.as_written;
+        is_scaled |= own && (record->on_gpu || wg_kernel_is_sampled(kernel));
+    }
+    if (!card)
+        return;
+    wg_text_printf(text, "a lower bound on the time, as if each grid filled one %s, by %s", card->rated_as,
+                   card->measured ? "measured rates" : "its data sheet");
+    wg_text_add(text, is_scaled ? "; scaled up from a sample of blocks" : "");
+    wg_text_add(text, as_written ? "; with the instructions of the PTX, for want of an assembler" : "");
 }
 
 void wg_add_gap(WgText *text, const WgGap *gap) {

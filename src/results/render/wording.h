@@ -21,5 +21,7 @@ void wg_add_tally(WgText *text, const WgRecord *record);
 void wg_add_checked(WgText *text, const WgRecord *record);
 // "sm_90 (Hopper), by rules measured on the hardware"
 void wg_add_cost_basis(WgText *text, const WgRecord *record);
+// "a lower bound, and no prediction: ..."; nothing where no kernel has one.
+void wg_add_bound_basis(WgText *text, const WgRecord *record);
 // "app.cu:12: this shared store never ran in scale(float*)"
 void wg_add_gap(WgText *text, const WgGap *gap);

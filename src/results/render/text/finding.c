@@ -287,8 +287,12 @@ void wg_show_finding_briefly(WgTerminal *terminal, const WgFinding *finding) {
     if (finding->site) {
         wg_text_add(&text, " (");
         wg_add_quantity(&text, finding->site->conflicts, "conflict)", "conflicts)");
-        wg_terminal_take(terminal, WG_INK_PLAIN, &text);
     }
+    if (wg_kind_info(finding->kind)->is_cost && finding->locations->inlined.caller_count) {
+        wg_text_add(&text, ", called from ");
+        wg_add_place(&text, finding->locations->inlined.callers[0]);
+    }
+    wg_terminal_take(terminal, WG_INK_PLAIN, &text);
     wg_terminal_end_line(terminal);
 }
 
