@@ -1,47 +1,12 @@
-// From a kernel and its callees to a program: slots for the operands, and a handler for each instruction.
-#include "sim/fast/fixed.h"
+#include "sim/translate.h"
+
 #include "sim/machine/memory/provenance.h"
 #include "sim/machine/op.h"
 #include "sim/machine/registers/special.h"
+#include "sim/machine/specialiser.h"
 #include "sim/schedule/scheduler.h"
 
 #include <stdlib.h>
-
-static void *allocate(WgDecoder *decoder, size_t count, size_t item_size) {
-    void *items = wg_arena_alloc(&decoder->program->arena, count, item_size);
-    if (!items)
-        wg_out_of_memory(decoder->error);
-    return items;
-}
-
-void *wg_decode_detail(WgDecoder *decoder, WgOp *op, size_t size) {
-    void *detail = allocate(decoder, 1, size);
-    op->detail = detail;
-    return detail;
-}
-
-bool wg_decode_refuse(WgDecoder *decoder, const WgOp *op) {
-    return wg_instruction_fail(op->instruction, decoder->error, "this form of `%s` is not supported",
-                               op->instruction->opcode->name);
-}
-
-bool wg_decode_binding(WgDecoder *decoder, WgBinding binding, uint32_t *slot) {
-    uintptr_t number = (uintptr_t)wg_map_get(&decoder->binding_slots, &binding, sizeof binding);
-    if (!number) {
-        number = decoder->bindings.count + 1;
-        if (!WG_PUSH(&decoder->bindings, binding) ||
-            !wg_map_put(&decoder->binding_slots, &binding, sizeof binding, (void *)number))
-            return wg_out_of_memory(decoder->error);
-    }
-    *slot = decoder->routine->flow.slot_count + (uint32_t)number - 1;
-    return true;
-}
-
-WgSlotClass wg_decoded_class(const WgDecoder *decoder, uint32_t slot) {
-    const WgFlow *flow = &decoder->routine->flow;
-    return slot < flow->slot_count ? flow->slot_classes[slot]
-                                   : decoder->bindings.items[slot - flow->slot_count].slot_class;
-}
 
 static bool is_kernel_parameter(const WgFunction *function, const WgVariable *variable) {
     for (uint32_t i = 0; function->is_kernel && i < function->parameter_count; i++)
@@ -135,13 +100,13 @@ static bool fill_slots(WgDecoder *decoder, const WgOp *op, const WgOperand *oper
 
 static bool decode_operands(WgDecoder *decoder, WgOp *op) {
     const WgInstruction *instruction = op->instruction;
-    WgSlots *operands = allocate(decoder, instruction->operand_count, sizeof *operands);
+    WgSlots *operands = wg_decode_allocate(decoder, instruction->operand_count, sizeof *operands);
     if (!operands)
         return false;
     op->operands = operands;
     for (unsigned i = 0; i < instruction->operand_count; i++) {
         uint32_t count = count_slots(&decoder->routine->flow, &instruction->operands[i]);
-        uint32_t *next = allocate(decoder, count, sizeof *next);
+        uint32_t *next = wg_decode_allocate(decoder, count, sizeof *next);
         operands[i] = (WgSlots){next, count};
         if (!next || !fill_slots(decoder, op, &instruction->operands[i], &next))
             return false;
@@ -188,17 +153,17 @@ static bool decode_op(WgDecoder *decoder, WgOp *op) {
     if ((op->instruction->opcode->family != WG_FAMILY_REFUSED && !decode_operands(decoder, op)) ||
         !choose_handler(decoder, op))
         return false;
-    if (!op->run)
-        op->run = op->collective_warps     ? wg_run_collective
-                  : op->instruction->guard ? wg_run_guarded
-                                           : op->handler;
+    if (!op->run_one)
+        op->run_one = op->collective_warps     ? wg_run_collective
+                      : op->instruction->guard ? wg_run_guarded
+                                               : op->handler;
     return true;
 }
 
 static bool keep_bindings(WgDecoder *decoder) {
     WgRoutine *routine = decoder->routine;
-    WgBinding *bindings = allocate(decoder, decoder->bindings.count, sizeof *bindings);
-    uint32_t *varying = allocate(decoder, decoder->bindings.count, sizeof *varying);
+    WgBinding *bindings = wg_decode_allocate(decoder, decoder->bindings.count, sizeof *bindings);
+    uint32_t *varying = wg_decode_allocate(decoder, decoder->bindings.count, sizeof *varying);
     if (!bindings || !varying)
         return false;
     routine->bindings = bindings;
@@ -216,12 +181,13 @@ static bool keep_bindings(WgDecoder *decoder) {
 
 // NULL on failure.
 static WgOp *decode_steps(WgDecoder *decoder, const WgStep *steps, uint32_t count, uint32_t *next_index) {
-    WgOp *ops = allocate(decoder, count, sizeof *ops);
+    WgOp *ops = wg_decode_allocate(decoder, count, sizeof *ops);
     for (uint32_t i = 0; ops && i < count; i++) {
         ops[i] = (WgOp){.instruction = steps[i].instruction, .step = &steps[i], .index = *next_index};
         decoder->program->instruction_of[(*next_index)++] = steps[i].instruction;
         if (!decode_op(decoder, &ops[i]))
             return NULL;
+        ops[i].run = ops[i].run_one;
     }
     return ops;
 }
@@ -240,7 +206,8 @@ static bool decode_routine(WgProgram *program, WgRoutine *routine, uint32_t *nex
     return decoded;
 }
 
-static bool analyse_routines(WgProgram *program, const WgFunction *kernel, WgError *error) {
+static bool analyse_routines(WgProgram *program, const WgFunction *kernel, WgLaunchInvariance *hoists,
+                             WgError *error) {
     const WgModule *module = program->module;
     bool *reached = wg_arena_alloc(&program->arena, module->function_count, sizeof *reached);
     program->routine_of =
@@ -254,9 +221,8 @@ static bool analyse_routines(WgProgram *program, const WgFunction *kernel, WgErr
         if (!routine)
             return wg_out_of_memory(error);
         routine->function = module->functions[i];
-        bool hoists = routine->function == kernel && program->fast_paths & WG_FAST_HOIST;
         WgFlowOptions options = {.fuses = !routine->function->source->debug,
-                                 .is_launch_invariant = hoists ? wg_is_launch_invariant : NULL};
+                                 .is_launch_invariant = routine->function == kernel ? hoists : NULL};
         if (!wg_flow_analyse(routine->function, options, &program->arena, &routine->flow, error))
             return false;
         program->op_count += routine->flow.step_count + routine->flow.fixed_count;
@@ -276,8 +242,8 @@ static bool decode_routines(WgProgram *program, WgError *error) {
     return true;
 }
 
-WgProgram *wg_program_decode(const WgModule *module, const WgFunction *kernel, const WgPlacement *placement,
-                             const WgHost *host, unsigned fast_paths, WgError *error) {
+WgProgram *wg_translate(const WgModule *module, const WgFunction *kernel, const WgPlacement *placement,
+                        const WgHost *host, unsigned fast_paths, WgLaunchInvariance *hoists, WgError *error) {
     WgProgram *program = malloc(sizeof *program);
     if (!program) {
         wg_out_of_memory(error);
@@ -288,7 +254,7 @@ WgProgram *wg_program_decode(const WgModule *module, const WgFunction *kernel, c
                            .host = host,
                            .fast_paths = fast_paths,
                            .simd_level = wg_simd_level()};
-    if (analyse_routines(program, kernel, error) && decode_routines(program, error))
+    if (analyse_routines(program, kernel, hoists, error) && decode_routines(program, error))
         return program;
     wg_program_free(program);
     return NULL;
@@ -299,24 +265,11 @@ bool wg_program_polls(const WgProgram *program) {
 }
 
 void wg_program_free(WgProgram *program) {
-    if (program)
-        wg_arena_free(&program->arena);
+    if (!program)
+        return;
+    for (WgTier tier = WG_TIERS; tier--;)
+        if (program->specialisers[tier] && program->specialisers[tier]->release)
+            program->specialisers[tier]->release(program);
+    wg_arena_free(&program->arena);
     free(program);
-}
-
-unsigned wg_fast_paths(void) {
-    static const struct {
-        const char *name;
-        unsigned paths;
-    } switches[] = {
-        {"vectors", WG_FAST_VECTORS}, {"shapes", WG_FAST_LANE_OFFSETS}, {"groups", WG_FAST_GROUPS},
-        {"memo", WG_FAST_MEMO},       {"cubin", WG_FAST_CUBIN},         {"hoist", WG_FAST_HOIST},
-        {"all", WG_FAST_ALL},
-    };
-    const char *plain = getenv("WARPGRIND_PLAIN");
-    unsigned paths = WG_FAST_ALL;
-    for (size_t i = 0; plain && i < WG_COUNT(switches); i++)
-        if (strstr(plain, switches[i].name))
-            paths &= ~switches[i].paths;
-    return paths;
 }

@@ -52,11 +52,11 @@ typedef struct WgFlow {
 } WgFlow;
 
 // Whether an instruction's result depends on its registers alone, and it does nothing else.
-typedef bool WgSteadiness(const WgInstruction *instruction);
+typedef bool WgLaunchInvariance(const WgInstruction *instruction);
 
 typedef struct WgFlowOptions {
-    bool fuses;                        // multiplications into additions, where ptxas does
-    WgSteadiness *is_launch_invariant; // nothing is hoisted if it is NULL
+    bool fuses;                              // multiplications into additions, where ptxas does
+    WgLaunchInvariance *is_launch_invariant; // nothing is hoisted if it is NULL
 } WgFlowOptions;
 
 bool wg_flow_analyse(const WgFunction *function, WgFlowOptions options, WgArena *arena, WgFlow *flow,

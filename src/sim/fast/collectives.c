@@ -1,6 +1,7 @@
 #include "sim/fast/collectives.h"
 
 #include "sim/fast/loops.h"
+#include "sim/ops/control/warp.h"
 
 static void write_truth(WgBlock *block, WgValue *predicate, const uint32_t *truth) {
     uint32_t *words = wg_open(block, predicate);
@@ -82,10 +83,18 @@ static bool try_vote(WgBlock *block, const WgWarpOp *op) {
     return true;
 }
 
-bool wg_exchange_warps(WgBlock *block, const WgWarpOp *op) {
-    if (block->tainted || !(block->worker->program->fast_paths & WG_FAST_VECTORS))
-        return false;
-    if (wg_is_shuffle(op->kind))
-        return try_shuffle(block, op);
-    return op->kind >= WG_VOTE_ALL && op->kind <= WG_BALLOT && try_vote(block, op);
+static void exchange_warps(WgBlock *block, const WgOp *op) {
+    const WgWarpOp *decoded = op->detail;
+    if (block->tainted || !(wg_is_shuffle(decoded->kind) ? try_shuffle : try_vote)(block, decoded))
+        wg_exchange_by_thread(block, op);
+}
+
+static void run_warp_op(WgBlock *block, const WgOp *op) {
+    wg_run_warp_op(block, op, exchange_warps);
+}
+
+void wg_specialise_warp_op(const WgSpecialising *specialising, WgOp *op) {
+    WgCollective kind = ((const WgWarpOp *)op->detail)->kind;
+    if (specialising->vectors && (wg_is_shuffle(kind) || (kind >= WG_VOTE_ALL && kind <= WG_BALLOT)))
+        wg_set_handler(op, run_warp_op);
 }

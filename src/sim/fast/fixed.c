@@ -36,23 +36,3 @@ bool wg_is_launch_invariant(const WgInstruction *instruction) {
     return computes ? are_launch_invariant(instruction->operands, instruction->operand_count)
                     : loads_parameter(instruction);
 }
-
-// The worker's other blocks share the first one's lanes, into which all would write the same.
-void wg_set_fixed_values(WgBlock *block) {
-    WgWorker *worker = block->worker;
-    const WgRoutine *kernel = worker->program->kernel;
-    uint32_t count = kernel->flow.fixed_count;
-    WgValue *fixed = block->kernel_frame->values + kernel->flow.slot_count - count;
-    if (worker->fixed_values) {
-        memcpy(fixed, worker->fixed_values, count * sizeof *fixed);
-        return;
-    }
-    block->frame = block->kernel_frame;
-    block->values = block->frame->values;
-    block->running = worker->all_threads;
-    for (const WgOp *op = kernel->fixed_ops; op < kernel->fixed_ops + count; op++)
-        op->run(block, op);
-    block->running.warps = 0;
-    block->frame = NULL;
-    worker->fixed_values = fixed;
-}

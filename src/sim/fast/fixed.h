@@ -6,6 +6,3 @@
 // Whether a kernel's instruction gives the same for the same registers throughout a launch, and does nothing
 // else.
 bool wg_is_launch_invariant(const WgInstruction *instruction);
-
-// For a block whose kernel has just got its frame.
-void wg_set_fixed_values(WgBlock *block);

@@ -12,7 +12,7 @@ static inline bool wg_start_span(WgBlock *block, const WgOp *op, const WgTransfe
     WgWorker *worker = block->worker;
     const WgFootprint *footprint =
         address->lane_offsets ? wg_footprint(&worker->pool, &worker->memos[op->index], address->lane_offsets,
-                                             block->mask, transfer->bytes, block->parted_by_data)
+                                             block->mask, transfer->bytes, block->diverged_by_data)
                               : NULL;
     if (!footprint)
         return false;

@@ -1,8 +1,8 @@
-// Arithmetic on registers that have lane offsets. Uniform inputs need one lane. A linear instruction changes
-// the base, and perhaps picks other known lane offsets. Any other is computed once for each set of inputs,
-// and remembered.
+#include "sim/fast/symbolic.h"
+
 #include "sim/fast/loops.h"
-#include "sim/ops/arithmetic.h"
+#include "sim/fast/vectors.h"
+#include "sim/machine/provenance/provenance.h"
 
 #define INLINE static inline __attribute__((always_inline))
 
@@ -22,6 +22,24 @@ enum { LINEAR_NARROW, LINEAR_WIDE, FIRST_INSTRUCTION };
 
 static inline uint64_t own_operation(const WgOp *op, bool linear) {
     return FIRST_INSTRUCTION + 2 * (uint64_t)op->index + linear;
+}
+
+static inline const WgFastArithmetic *fast_detail(const WgOp *op) {
+    return op->detail;
+}
+
+// wg_derive_provenances for one result, with the commonest cases inline.
+static inline void pass_provenances(WgBlock *block, const WgOp *op) {
+    const WgArithmetic *arithmetic = op->detail;
+    WgValue *values = block->values;
+    WgProvenance a = values[op->in[0]].provenance, b = values[op->in[1]].provenance;
+    if (!(a | b | values[op->in[2]].provenance))
+        wg_set_provenance(block, &values[op->out], WG_NO_PROVENANCE);
+    else if (arithmetic->provenance_rule == WG_PROVENANCE_SUM && arithmetic->alu.input_count == 2 &&
+             !(a && b) && (a | b) < WG_AMBIGUOUS_PROVENANCE)
+        wg_set_provenance(block, &values[op->out], a | b);
+    else
+        wg_derive_provenances(block, op);
 }
 
 typedef struct Symbolic {
@@ -103,14 +121,13 @@ static __attribute__((noinline)) Symbolic compute_offsets(WgBlock *block, const 
 
 // Bits above a constant mask cannot reach the result, and they are the ones that differ from block to block.
 INLINE uint64_t relevant_base(const WgBlock *block, const WgOp *op, unsigned input) {
-    return block->values[op->in[input]].base & ~((const WgArithmetic *)op->detail)->ignored_bits;
+    return block->values[op->in[input]].base & ~fast_detail(op)->ignored_bits;
 }
 
 static bool try_remembered(WgBlock *block, const WgOp *op) {
-    const WgArithmetic *arithmetic = op->detail;
     WgWorker *worker = block->worker;
     WgOpMemo *memo = &worker->memos[op->index];
-    if (!arithmetic->may_stay_symbolic || wg_memo_gave_up(memo)) {
+    if (!fast_detail(op)->may_stay_symbolic || wg_memo_gave_up(memo)) {
         memo->arithmetic.answer = NULL;
         return false;
     }
@@ -172,19 +189,19 @@ static void run_any(WgBlock *block, const WgOp *op) {
     if (arithmetic->alu.output_count > 1)
         wg_derive_provenances(block, op);
     else
-        wg_pass_provenances(block, op);
+        pass_provenances(block, op);
     run_nonlinear(block, op, WG_SYMBOLIC_INPUTS);
 }
 
 static void run_binary(WgBlock *block, const WgOp *op) {
-    wg_pass_provenances(block, op);
+    pass_provenances(block, op);
     run_nonlinear(block, op, 2);
 }
 
 // A loop's counter is often halved.
 static void run_shift_right(WgBlock *block, const WgOp *op) {
     Symbolic a = symbolic_input(block, op, 0), b = symbolic_input(block, op, 1);
-    wg_pass_provenances(block, op);
+    pass_provenances(block, op);
     if (a.lane_offsets == &wg_uniform && b.lane_offsets == &wg_uniform && a.base <= INT32_MAX && b.base < 32)
         write_result(block, op->out, (Symbolic){&wg_uniform, a.base >> b.base});
     else
@@ -306,9 +323,10 @@ INLINE bool try_linear(WgBlock *block, const WgOp *op, LinearForm form, unsigned
     case SHIFT:
         return b.lane_offsets == &wg_uniform && b.base < 8u * arithmetic->out_size &&
                write_linear(block, op, a, UINT64_C(1) << b.base, zero);
-    case CONVERT: return (!widens || widen(&a, arithmetic->is_signed)) && write_linear(block, op, a, 1, zero);
+    case CONVERT:
+        return (!widens || widen(&a, fast_detail(op)->is_signed)) && write_linear(block, op, a, 1, zero);
     case MULTIPLY: {
-        if (widens && !(widen(&a, arithmetic->is_signed) && widen(&b, arithmetic->is_signed)))
+        if (widens && !(widen(&a, fast_detail(op)->is_signed) && widen(&b, fast_detail(op)->is_signed)))
             return false;
         Symbolic added = count > 2 ? symbolic_input(block, op, 2) : zero;
         if (b.lane_offsets == &wg_uniform)
@@ -320,7 +338,7 @@ INLINE bool try_linear(WgBlock *block, const WgOp *op, LinearForm form, unsigned
 }
 
 INLINE void run_linear(WgBlock *block, const WgOp *op, LinearForm form, unsigned count) {
-    wg_pass_provenances(block, op);
+    pass_provenances(block, op);
     if (!are_symbolic(block, op, count))
         wg_compute_lanes(block, op);
     else if (!try_linear(block, op, form, count) && !try_expected(block, op, count))
@@ -359,9 +377,9 @@ static void run_or(WgBlock *block, const WgOp *op) {
 static __attribute__((noinline)) bool try_ranges(WgBlock *block, const WgOp *op) {
     const WgArithmetic *arithmetic = op->detail;
     int64_t a_lowest, a_highest, b_lowest, b_highest;
-    if (!range_of(symbolic_input(block, op, 0), arithmetic->sizes[0], arithmetic->is_signed, &a_lowest,
+    if (!range_of(symbolic_input(block, op, 0), arithmetic->sizes[0], fast_detail(op)->is_signed, &a_lowest,
                   &a_highest) ||
-        !range_of(symbolic_input(block, op, 1), arithmetic->sizes[0], arithmetic->is_signed, &b_lowest,
+        !range_of(symbolic_input(block, op, 1), arithmetic->sizes[0], fast_detail(op)->is_signed, &b_lowest,
                   &b_highest))
         return false;
     // Which of less (1), equal (2) and greater (4) may hold, and which of them each comparison accepts.
@@ -369,7 +387,7 @@ static __attribute__((noinline)) bool try_ranges(WgBlock *block, const WgOp *op)
         [EQUAL] = 2, [UNEQUAL] = 5, [LESS] = 1, [AT_MOST] = 3, [GREATER] = 4, [AT_LEAST] = 6};
     unsigned possible = (a_lowest < b_highest) | (a_lowest <= b_highest && b_lowest <= a_highest) << 1 |
                         (a_highest > b_lowest) << 2;
-    unsigned agreeing = possible & accepted[arithmetic->comparison];
+    unsigned agreeing = possible & accepted[fast_detail(op)->comparison];
     if (agreeing && agreeing != possible)
         return false;
     wg_write_offsets(block, &block->values[op->out], &wg_uniform, agreeing != 0);
@@ -381,6 +399,27 @@ static void run_comparison(WgBlock *block, const WgOp *op) {
         wg_compute_lanes(block, op);
     else if (!try_expected(block, op, 2) && !try_ranges(block, op))
         compute_symbolic(block, op);
+}
+
+static void run_copy(WgBlock *block, const WgOp *op) {
+    const WgArithmetic *arithmetic = op->detail;
+    WgValue *source = &block->values[op->in[0]], *result = &block->values[op->out];
+    if (source->provenance == WG_MIXED_PROVENANCE)
+        wg_set_provenances(block, result, source->provenances);
+    else
+        wg_set_provenance(block, result, source->provenance);
+    if (source->lane_offsets) {
+        uint64_t base = source->base + arithmetic->addend;
+        wg_write_offsets(block, result, source->lane_offsets,
+                         arithmetic->out_size == 8 ? base : (uint32_t)base);
+    } else {
+        wg_blend_lanes(block, result, source->lanes, arithmetic->addend);
+    }
+}
+
+static void run_on_lanes(WgBlock *block, const WgOp *op) {
+    wg_derive_provenances(block, op);
+    wg_compute_lanes(block, op);
 }
 
 static bool is_word(WgType type) {
@@ -416,13 +455,14 @@ static Comparison comparison(const WgInstruction *instruction) {
     return NO_COMPARISON;
 }
 
-WgHandler *wg_choose_symbolic_handler(const WgOp *op, WgArithmetic *arithmetic) {
+static WgHandler *choose_symbolic_handler(const WgOp *op, WgFastArithmetic *arithmetic) {
     const WgInstruction *instruction = op->instruction;
     bool words = arithmetic->may_stay_symbolic;
     for (unsigned i = 0; i < instruction->type_count; i++)
         words &= is_word(instruction->types[i]);
-    WgHandler *general =
-        arithmetic->alu.output_count == 1 && arithmetic->alu.input_count <= 2 ? run_binary : run_any;
+    WgHandler *general = arithmetic->plain.alu.output_count == 1 && arithmetic->plain.alu.input_count <= 2
+                             ? run_binary
+                             : run_any;
     if (!words)
         return general;
     const WgOperand *last = &instruction->operands[instruction->operand_count - 1];
@@ -431,4 +471,21 @@ WgHandler *wg_choose_symbolic_handler(const WgOp *op, WgArithmetic *arithmetic) 
     arithmetic->is_signed = wg_type_is_signed(instruction->types[instruction->type_count - 1]);
     arithmetic->comparison = (uint8_t)comparison(instruction);
     return arithmetic->comparison ? run_comparison : word_handler(instruction) ?: general;
+}
+
+bool wg_specialise_arithmetic(const WgSpecialising *specialising, WgOp *op) {
+    if (((const WgArithmetic *)op->detail)->reads_clock)
+        return true;
+    WgFastArithmetic *arithmetic = wg_vectorise_arithmetic(specialising, op);
+    if (!arithmetic)
+        return false;
+    const WgArithmetic *plain = &arithmetic->plain;
+    arithmetic->may_stay_symbolic =
+        plain->registers_fit && plain->alu.output_count == 1 && !wg_type_is_float(plain->alu.output_types[0]);
+    if (!specialising->lane_offsets || plain->alu.input_count > WG_SYMBOLIC_INPUTS)
+        wg_set_handler(op, run_on_lanes);
+    else
+        wg_set_handler(op, plain->copies && plain->registers_fit ? run_copy
+                                                                 : choose_symbolic_handler(op, arithmetic));
+    return true;
 }

@@ -86,11 +86,11 @@ struct WgBlock {
     const WgOp *ops;
     WgValue *values;
     WgOpMemo *memos;                // the worker's
+    void *tiers[WG_TIERS];          // likewise
     const WgMask *mask;             // `running`, or those of it that pass the guard
     const uint64_t *live_in_others; // a bit for each slot in which other threads have a live value
     bool tainted;                   // some register or byte may hold an undefined value that was loaded
-    bool
-        parted_by_data; // the mask comes from a predicate with no lane offsets, and will hardly be seen again
+    bool diverged_by_data;          // the mask follows the data, and will hardly be seen again
     WgFrame *frame;
     WgMask running;
     uint32_t fuel;      // backward branches until they yield, whatever the loop
@@ -149,14 +149,15 @@ typedef struct WgWorker {
     const WgLaunch *launch;
     const WgProgram *program;
     struct WgGrid *grid;
+    void *tiers[WG_TIERS]; // what each specialiser keeps here
     const struct WgLaneLoops *loops;
     const struct WgMoveLoops *moves;
     WgOffsetPool pool;
     WgOpMemo *memos;                         // by the op's index
     const WgLaneOffsets *thread_offsets[10]; // registers/special.c
-    const WgValue *fixed_values;             // fast/fixed.h
+    const WgValue *fixed_values;             // those of the kernel's `fixed_ops`
     const uint64_t *all_slots;               // every bit set
-    uint32_t slot_words;                     // the length of `all_slots` and of each block's `kept`
+    uint32_t slot_words;                     // the length of `all_slots` and of each block's `live_in_others`
     WgMask all_threads;
     WgMask all_lanes; // whole warps, even past the last thread
     uint64_t epoch;

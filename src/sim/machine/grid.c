@@ -1,6 +1,13 @@
 #include "sim/machine/grid.h"
 
 #include "base/clock.h"
+#include "sim/machine/groups.h"
+
+enum {
+    BRANCHES_A_TURN = 1 << 16,
+    // Zeros from faulting loads can make a loop endless, where the GPU would have stopped at the fault.
+    REFUELS_AFTER_A_FAULT = 1 << 10,
+};
 
 void wg_grid_stop(WgGrid *grid, WgOutcome outcome) {
     int running = 0;
@@ -23,4 +30,14 @@ bool wg_grid_must_stop(WgWorker *worker, const WgBlock *running) {
     }
     worker->halted |= atomic_load_explicit(&grid->stop, memory_order_relaxed) != 0;
     return worker->halted;
+}
+
+bool wg_refuel(WgBlock *block) {
+    WgCluster *cluster = block->cluster;
+    cluster->branches += WG_BRANCHES_A_REFUEL;
+    if (cluster->result.outcome && ++cluster->refuels_after_fault > REFUELS_AFTER_A_FAULT)
+        wg_grid_stop(block->worker->grid, cluster->result.outcome);
+    if (wg_grid_must_stop(block->worker, block))
+        wg_reschedule(block);
+    return block->fuel % BRANCHES_A_TURN == 0;
 }

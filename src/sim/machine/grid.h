@@ -57,3 +57,16 @@ struct WgGrid {
 // Checks the deadline and the interrupt, and shows progress. True once the launch is to end. `running` may be
 // NULL.
 bool wg_grid_must_stop(WgWorker *worker, const WgBlock *running);
+
+// Instrumented code is a hundred times slower, and a fuzzer makes many endless loops.
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+enum { WG_BRANCHES_A_REFUEL = 4 };
+#else
+enum { WG_BRANCHES_A_REFUEL = 1024 };
+#endif
+
+// Call at each backward branch and each call. True when the running threads have had their turn.
+bool wg_refuel(WgBlock *block);
+static inline bool wg_burn_fuel(WgBlock *block) {
+    return --block->fuel % WG_BRANCHES_A_REFUEL == 0 && wg_refuel(block);
+}

@@ -60,5 +60,5 @@ void wg_split_by(WgBlock *block, const WgValue *predicate, bool negated, const W
     const uint32_t *truth = predicate->lane_offsets ? predicate->lane_offsets->by_thread : predicate->lanes;
     bool flip = negated ^ (predicate->lane_offsets && predicate->base & 1);
     block->worker->loops->split(mask, truth, -(uint32_t)flip, yes, no);
-    block->parted_by_data |= !predicate->lane_offsets && yes->warps && no->warps;
+    block->diverged_by_data |= !predicate->lane_offsets && yes->warps && no->warps;
 }

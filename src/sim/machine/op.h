@@ -2,9 +2,9 @@
 #pragma once
 
 #include "sim/machine/block.h"
+#include "sim/machine/decode.h"
 #include "sim/machine/memory/address.h"
 #include "sim/machine/memory/taint.h"
-#include "sim/machine/program.h"
 #include "sim/machine/registers/access.h"
 
 // Whether an address operand is based on the stack pointer, as those of a debug build's variables are.

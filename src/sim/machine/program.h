@@ -20,11 +20,26 @@ typedef struct WgSlots {
     uint32_t count;
 } WgSlots;
 
+// What an op is, and so the type of its `detail`, for those that more than their own handler looks into.
+typedef enum WgOpKind {
+    WG_KIND_OTHER,
+    WG_KIND_ARITHMETIC,    // WgArithmetic
+    WG_KIND_MOVE,          // WgMove: ld and st
+    WG_KIND_ATOMIC,        // WgAtomic
+    WG_KIND_WARP,          // WgWarpOp: shuffles, votes and the like
+    WG_KIND_PRODUCT,       // WgProduct
+    WG_KIND_TILE,          // WgFragmentOp: wmma.load and wmma.store
+    WG_KIND_BRANCH,        // to the step `out`
+    WG_KIND_BLOCK_BARRIER, // one at which the whole block waits, with no count
+    WG_KIND_EXIT,
+} WgOpKind;
+
 struct WgOp {
-    WgHandler *run;     // what the scheduler calls: `handler`, or a wrapper that applies the guard
-    const void *detail; // the handler's own
+    WgHandler *run; // what the scheduler calls: `run_one`, unless a specialiser runs many ops from here
+    void *detail;
     uint32_t in[WG_ALU_MAX_OPERANDS], out; // for the most frequent handlers, copied from `operands`
     uint32_t index;                        // over the whole program
+    WgHandler *run_one;                    // `handler`, or a wrapper that applies the guard
     WgHandler *handler;
     const WgInstruction *instruction; // NULL for an added jump
     const WgStep *step;
@@ -35,9 +50,9 @@ struct WgOp {
         collective_warps; // 1 or 4: the handler gets all live threads of each warp, or of each four, together
     bool steers;          // the handler may move or suspend the threads
     bool ends_outer_iteration; // a backward branch whose loop holds another loop
-    bool polls;         // as wg_polls says; or it closes a waiting loop that has weak loads of global memory
-    bool is_arithmetic; // its detail is a WgArithmetic
-    bool keeps_taints;  // the handler sets its results' taints; otherwise they are cleared before it runs
+    bool polls;        // as wg_polls says; or it closes a waiting loop that has weak loads of global memory
+    uint8_t kind;      // a WgOpKind
+    bool keeps_taints; // the handler sets its results' taints; otherwise they are cleared before it runs
 };
 
 // A slot that no instruction writes.
@@ -66,14 +81,17 @@ typedef struct WgLocalArray {
 typedef struct WgRoutine {
     const WgFunction *function;
     WgFlow flow;
-    WgOp *ops;             // one for each step
-    const WgOp *fixed_ops; // and for each hoisted one
+    WgOp *ops;       // one for each step
+    WgOp *fixed_ops; // and for each hoisted one, which a worker runs once for all its blocks
     const WgBinding *bindings;
     const uint32_t *varying; // the bindings whose values differ from call to call
     uint32_t binding_count, varying_count;
     const WgLocalArray *local_arrays; // their provenances count up from `first_local_array`
     uint32_t local_array_count, first_local_array, depot_offset;
 } WgRoutine;
+
+// The specialisers, in the order in which they go over a program; see specialiser.h.
+typedef enum WgTier { WG_TIER_FAST, WG_TIER_JIT, WG_TIERS } WgTier;
 
 struct WgProgram {
     const WgModule *module;
@@ -89,27 +107,15 @@ struct WgProgram {
     unsigned fast_paths;
     WgSimdLevel simd_level;
     WgArena arena;
+
+    // Specialisers set these.
+    bool warps_run_together; // all that stand at an instruction, rather than a warp at a time
+    const struct WgSpecialiser *specialisers[WG_TIERS];
+    void *tiers[WG_TIERS];
 };
 
-// The state of decoding one function.
-typedef struct WgDecoder {
-    WgProgram *program;
-    WgRoutine *routine;
-    WG_VEC(WgBinding) bindings;
-    WgMap binding_slots;
-    WgError *error;
-} WgDecoder;
-
-// Gives the op zeroed room for its `detail`; NULL, with the error set, when memory runs out.
-void *wg_decode_detail(WgDecoder *decoder, WgOp *op, size_t size);
-bool wg_decode_binding(WgDecoder *decoder, WgBinding binding, uint32_t *slot);
-WgSlotClass wg_decoded_class(const WgDecoder *decoder, uint32_t slot);
-// Refuses the op's instruction by name and place. Gives false.
-bool wg_decode_refuse(WgDecoder *decoder, const WgOp *op);
-
-// A decoder finds the op's `operands` filled in, and sets at least `handler`. The table names one for each
-// instruction.
-typedef bool WgDecode(WgDecoder *decoder, WgOp *op);
-#define OPCODE(ID, NAME, FAMILY, DECODER, ...) WgDecode wg_decode_##DECODER;
-#include "isa/ptx/opcodes.def"
-#undef OPCODE
+static inline WgSlotClass wg_slot_class(const WgRoutine *routine, uint32_t slot) {
+    const WgFlow *flow = &routine->flow;
+    return slot < flow->slot_count ? flow->slot_classes[slot]
+                                   : routine->bindings[slot - flow->slot_count].slot_class;
+}

@@ -1,10 +1,9 @@
-// Runs the instructions of src/isa/alu on a block's registers.
 #include "sim/ops/arithmetic.h"
 
-#include "sim/fast/loops.h"
+#include "sim/machine/provenance/provenance.h"
 #include "sim/machine/registers/special.h"
 
-static __attribute__((noinline)) void compute_lane_by_lane(WgBlock *block, const WgOp *op) {
+void wg_compute_by_thread(WgBlock *block, const WgOp *op) {
     const WgArithmetic *arithmetic = op->detail;
     const WgAluOp *alu = &arithmetic->alu;
     WgValue inputs[WG_ALU_MAX_OPERANDS]; // copies, which keep their lane offsets when a result is opened
@@ -23,142 +22,16 @@ static __attribute__((noinline)) void compute_lane_by_lane(WgBlock *block, const
     }
 }
 
-// From warp 0 on, if no lanes have to be filled in first.
-static inline bool ready_input(const WgValue *value, size_t stride, WgWarpsInput *input) {
-    if (!value->lane_offsets) {
-        *input = (WgWarpsInput){value->lanes, stride};
-        return true;
-    }
-    *input = (WgWarpsInput){value->splat, 0};
-    return wg_is_uniform(value) && (size_t)value->splat_size * WG_WARP_SIZE == stride;
-}
-
-static inline WgWarpsInput read_input(WgBlock *block, const WgOp *op, unsigned input, WgWarpRun run) {
-    const WgArithmetic *arithmetic = op->detail;
-    WgValue *value = &block->values[op->in[input]];
-    WgWarpsInput ready;
-    if (!ready_input(value, arithmetic->strides[input], &ready))
-        return wg_read_warps(block, value, run, arithmetic->sizes[input]);
-    return (WgWarpsInput){wg_input_warp(ready, run.first), ready.stride};
-}
-
-static inline __attribute__((always_inline)) void
-compute_run(WgBlock *block, const WgOp *op, WgWarpsFunction *simd_version, WgWarpRun run, void *out) {
-    const WgArithmetic *arithmetic = op->detail;
-    WgWarpsInput in[WG_ALU_MAX_OPERANDS];
-    unsigned count = arithmetic->alu.input_count;
-    in[0] = read_input(block, op, 0, run);
-    if (count > 1)
-        in[1] = read_input(block, op, 1, run);
-    for (unsigned i = 2; i < count; i++)
-        in[i] = read_input(block, op, i, run);
-    simd_version(&arithmetic->alu, (uint8_t *)out + (size_t)run.first * arithmetic->out_stride, in,
-                 run.count);
-}
-
-void wg_compute_all_warps(WgBlock *block, const WgOp *op, void *out) {
-    const WgArithmetic *arithmetic = op->detail;
-    compute_run(block, op, arithmetic->alu.warps, (WgWarpRun){0, block->warp_count}, out);
-}
-
-static void blend_lanes(WgBlock *block, WgValue *result, const void *source, uint64_t addend) {
-    const WgMask *mask = block->mask;
-    void *lanes = wg_open_lanes(block, result);
-    if (result->slot_class != WG_SLOT_PREDICATE) {
-        block->worker->loops->blend(lanes, result->slot_class == WG_SLOT_WIDE, source, addend, mask);
-        return;
-    }
-    uint32_t *words = lanes;
-    WG_EACH_BIT (warp, mask->warps)
-        words[warp] ^= (words[warp] ^ ((const uint32_t *)source)[warp]) & mask->lanes[warp];
-}
-
-// Vector functions write inactive lanes too, so where those matter the result goes by way of a buffer.
-static __attribute__((noinline)) void compute_and_blend(WgBlock *block, const WgOp *op,
-                                                        WgWarpsFunction *simd_version, WgValue *result) {
-    _Alignas(64) uint64_t buffer[WG_MAX_THREADS];
-    for (uint32_t warps = block->mask->warps; warps;)
-        compute_run(block, op, simd_version, wg_take_run(&warps), buffer);
-    blend_lanes(block, result, buffer, 0);
-}
-
-static inline __attribute__((always_inline)) void
-compute_warps(WgBlock *block, const WgOp *op, WgWarpsFunction *simd_version, WgValue *result) {
-    if (wg_is_live_in_others(block, result)) {
-        if (block->worker->loops->partial_warps(block->mask)) {
-            compute_and_blend(block, op, simd_version, result);
-            return;
-        }
-        wg_open_lanes(block, result);
-    }
-    for (uint32_t warps = block->mask->warps; warps;)
-        compute_run(block, op, simd_version, wg_take_run(&warps), result->lanes);
-    result->lane_offsets = NULL;
-}
-
-static __attribute__((noinline)) void compute_halves(WgBlock *block, const WgOp *op) {
-    const WgArithmetic *arithmetic = op->detail;
-    for (unsigned half = 0; half < 2; half++)
-        compute_warps(block, op, arithmetic->alu.halves[half], &block->values[arithmetic->outputs[half]]);
-}
-
-static __attribute__((noinline)) void compute_any(WgBlock *block, const WgOp *op) {
-    const WgArithmetic *arithmetic = op->detail;
-    if (arithmetic->alu.warps)
-        compute_warps(block, op, arithmetic->alu.warps, &block->values[op->out]);
-    else if (arithmetic->alu.halves[0])
-        compute_halves(block, op);
-    else
-        compute_lane_by_lane(block, op);
-}
-
-// Most often one call covers the first so many warps, from inputs that are ready to be read.
-void wg_compute_lanes(WgBlock *block, const WgOp *op) {
-    const WgArithmetic *arithmetic = op->detail;
-    WgValue *values = block->values, *result = &values[op->out];
-    uint32_t warps = block->mask->warps;
-    WgWarpsInput in[WG_ALU_MAX_OPERANDS];
-    if (!arithmetic->alu.warps || warps & (warps + 1) ||
-        block->live_in_others[op->out / 64] >> op->out % 64 & 1) {
-        compute_any(block, op);
-        return;
-    }
-    for (unsigned i = 0; i < arithmetic->alu.input_count; i++) {
-        if (!ready_input(&values[op->in[i]], arithmetic->strides[i], &in[i])) {
-            compute_any(block, op);
-            return;
-        }
-    }
-    result->lane_offsets = NULL;
-    arithmetic->alu.warps(&arithmetic->alu, result->lanes, in, wg_warps_end(warps));
-}
-
-static void run_plain(WgBlock *block, const WgOp *op) {
+static void run_arithmetic(WgBlock *block, const WgOp *op) {
     wg_derive_provenances(block, op);
-    wg_compute_lanes(block, op);
+    wg_compute_by_thread(block, op);
 }
 
 static void run_reading_clock(WgBlock *block, const WgOp *op) {
     const WgRoutine *routine = block->frame->routine;
     wg_special_read(block, &routine->bindings[op->in[0] - routine->flow.slot_count],
                     &block->values[op->in[0]]);
-    run_plain(block, op);
-}
-
-static void run_copy(WgBlock *block, const WgOp *op) {
-    const WgArithmetic *arithmetic = op->detail;
-    WgValue *source = &block->values[op->in[0]], *result = &block->values[op->out];
-    if (source->provenance == WG_MIXED_PROVENANCE)
-        wg_set_provenances(block, result, source->provenances);
-    else
-        wg_set_provenance(block, result, source->provenance);
-    if (source->lane_offsets) {
-        uint64_t base = source->base + arithmetic->addend;
-        wg_write_offsets(block, result, source->lane_offsets,
-                         arithmetic->out_size == 8 ? base : (uint32_t)base);
-    } else {
-        blend_lanes(block, result, source->lanes, arithmetic->addend);
-    }
+    run_arithmetic(block, op);
 }
 
 static void copy_lane(const WgAluOp *alu, uint64_t *out, const uint64_t *in) {
@@ -167,10 +40,6 @@ static void copy_lane(const WgAluOp *alu, uint64_t *out, const uint64_t *in) {
 
 static uint8_t lane_size(WgType type) {
     return type == WG_PRED ? 0 : wg_type_bits(type) > 32 ? 8 : 4;
-}
-
-static uint16_t warp_bytes(unsigned lane_bytes) {
-    return (uint16_t)(lane_bytes ? lane_bytes * WG_WARP_SIZE : sizeof(uint32_t));
 }
 
 static uint8_t slot_size(const WgDecoder *decoder, uint32_t slot) {
@@ -185,10 +54,10 @@ static bool is_literal(const WgOperand *operand) {
 
 // A literal or a variable's address takes the width and the type in which it is read.
 static bool bind_as(WgDecoder *decoder, const WgOperand *operand, WgType type, uint32_t *slot) {
-    uint32_t first_binding = decoder->routine->flow.slot_count;
-    if (*slot < first_binding || operand->kind == WG_OPERAND_SPECIAL)
+    const WgBinding *bound = wg_decoded_binding(decoder, *slot);
+    if (!bound || operand->kind == WG_OPERAND_SPECIAL)
         return true;
-    WgBinding binding = decoder->bindings.items[*slot - first_binding];
+    WgBinding binding = *bound;
     if (is_literal(operand))
         binding.value = wg_literal_bits(operand, type);
     uint8_t size = lane_size(type);
@@ -218,7 +87,6 @@ static bool gather_operands(WgDecoder *decoder, WgOp *op, WgArithmetic *arithmet
                 continue;
             }
             arithmetic->sizes[inputs] = lane_size(alu->input_types[inputs]);
-            arithmetic->strides[inputs] = warp_bytes(arithmetic->sizes[inputs]);
             arithmetic->negated |= (uint8_t)((item->negated && !arithmetic->sizes[inputs]) << inputs);
             op->in[inputs++] = slot;
         }
@@ -229,11 +97,10 @@ static bool gather_operands(WgDecoder *decoder, WgOp *op, WgArithmetic *arithmet
         op->in[inputs] = op->in[0];
     op->out = arithmetic->outputs[0];
     arithmetic->out_size = lane_size(alu->output_types[0]);
-    arithmetic->out_stride = warp_bytes(arithmetic->out_size);
     return true;
 }
 
-// cvt and the special registers may have registers wider than their types; those go lane by lane.
+// cvt and the special registers may have registers wider than their types.
 static bool registers_fit(const WgDecoder *decoder, const WgOp *op, const WgArithmetic *arithmetic) {
     bool fit = !arithmetic->negated;
     for (unsigned i = 0; i < arithmetic->alu.output_count; i++)
@@ -243,39 +110,26 @@ static bool registers_fit(const WgDecoder *decoder, const WgOp *op, const WgArit
     return fit;
 }
 
-static bool choose_handler(WgDecoder *decoder, WgOp *op, WgArithmetic *arithmetic, bool copies) {
+static bool finish_decoding(WgDecoder *decoder, WgOp *op, WgArithmetic *arithmetic) {
     if (!gather_operands(decoder, op, arithmetic))
         return false;
-    unsigned fast_paths = decoder->program->fast_paths;
-    bool fit = registers_fit(decoder, op, arithmetic);
-    if (!fit || !(fast_paths & WG_FAST_VECTORS))
-        arithmetic->alu.warps = NULL;
-    if (!fit || !(fast_paths & WG_FAST_VECTORS) || op->out == op->in[0])
-        arithmetic->alu.halves[0] = NULL;
-    fit &= arithmetic->alu.output_count == 1;
-    arithmetic->provenance_rule = wg_provenance_rule(op->instruction);
-    wg_choose_taint_rule(op->instruction, arithmetic);
-    op->is_arithmetic = true;
-
-    uint32_t first_binding = decoder->routine->flow.slot_count;
-    if (op->in[0] >= first_binding && wg_special_ticks(&decoder->bindings.items[op->in[0] - first_binding]))
-        op->handler = run_reading_clock;
-    else if (!(fast_paths & WG_FAST_LANE_OFFSETS) || arithmetic->alu.input_count > WG_SYMBOLIC_INPUTS)
-        op->handler = run_plain;
-    else if (copies && fit && arithmetic->alu.input_count == 1)
-        op->handler = run_copy;
-    else {
-        arithmetic->may_stay_symbolic = fit && !wg_type_is_float(arithmetic->alu.output_types[0]);
-        op->handler = wg_choose_symbolic_handler(op, arithmetic);
-    }
+    const WgBinding *bound = wg_decoded_binding(decoder, op->in[0]);
+    arithmetic->reads_clock = bound && wg_special_ticks(bound);
+    arithmetic->registers_fit = registers_fit(decoder, op, arithmetic);
+    arithmetic->copies &= arithmetic->alu.input_count == 1 && arithmetic->alu.output_count == 1;
+    arithmetic->provenance_rule = (uint8_t)wg_provenance_rule(op->instruction);
+    op->kind = WG_KIND_ARITHMETIC;
+    op->handler = arithmetic->reads_clock ? run_reading_clock : run_arithmetic;
     return true;
 }
 
 bool wg_decode_arithmetic(WgDecoder *decoder, WgOp *op) {
     WgArithmetic *arithmetic = wg_decode_detail(decoder, op, sizeof *arithmetic);
-    return arithmetic &&
-           wg_alu_decode(op->instruction, decoder->program->simd_level, &arithmetic->alu, decoder->error) &&
-           choose_handler(decoder, op, arithmetic, wg_instruction_is(op->instruction, WG_OP_MOV));
+    if (!arithmetic || !wg_alu_decode(op->instruction, WG_SIMD_PORTABLE, &arithmetic->alu, decoder->error))
+        return false;
+    arithmetic->alu.warps = arithmetic->alu.halves[0] = NULL;
+    arithmetic->copies = wg_instruction_is(op->instruction, WG_OP_MOV);
+    return finish_decoding(decoder, op, arithmetic);
 }
 
 bool wg_decode_copy(WgDecoder *decoder, WgOp *op, uint64_t addend) {
@@ -289,5 +143,6 @@ bool wg_decode_copy(WgDecoder *decoder, WgOp *op, uint64_t addend) {
                                 .input_types = {type},
                                 .output_types = {type}};
     arithmetic->addend = addend;
-    return choose_handler(decoder, op, arithmetic, true);
+    arithmetic->copies = true;
+    return finish_decoding(decoder, op, arithmetic);
 }

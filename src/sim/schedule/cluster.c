@@ -1,6 +1,5 @@
 #include "sim/schedule/cluster.h"
 
-#include "sim/fast/fixed.h"
 #include "sim/machine/frame.h"
 #include "sim/machine/grid.h"
 #include "sim/machine/groups.h"
@@ -19,6 +18,7 @@ static bool create_block(WgWorker *worker, WgCluster *cluster, uint32_t rank) {
     WgBlock *block = &cluster->blocks[rank];
     block->worker = worker;
     block->memos = worker->memos;
+    memcpy(block->tiers, worker->tiers, sizeof block->tiers);
     block->cluster = cluster;
     block->rank = rank;
     block->thread_count = launch->block.x * launch->block.y * launch->block.z;
@@ -76,6 +76,27 @@ static void clear_memory(WgBlock *block) {
     block->tainted = false;
 }
 
+// Runs the hoisted ops. The worker's other blocks share the first one's lanes, into which all would write the
+// same.
+static void set_fixed_values(WgBlock *block) {
+    WgWorker *worker = block->worker;
+    const WgRoutine *kernel = worker->program->kernel;
+    uint32_t count = kernel->flow.fixed_count;
+    WgValue *fixed = block->kernel_frame->values + kernel->flow.slot_count - count;
+    if (worker->fixed_values) {
+        memcpy(fixed, worker->fixed_values, count * sizeof *fixed);
+        return;
+    }
+    block->frame = block->kernel_frame;
+    block->values = block->frame->values;
+    block->running = worker->all_threads;
+    for (const WgOp *op = kernel->fixed_ops; op < kernel->fixed_ops + count; op++)
+        op->run(block, op);
+    block->running.warps = 0;
+    block->frame = NULL;
+    worker->fixed_values = fixed;
+}
+
 static void start_block(WgBlock *block) {
     WgWorker *worker = block->worker;
     WgDim3 size = worker->grid->cluster_size, id = block->cluster->id, within = unflatten(block->rank, size);
@@ -93,7 +114,7 @@ static void start_block(WgBlock *block) {
     bool is_first = !block->kernel_frame;
     block->kernel_frame = wg_frame_enter(block, worker->program->kernel, NULL, block->thread_count);
     if (block->kernel_frame && is_first)
-        wg_set_fixed_values(block);
+        set_fixed_values(block);
     if (block->kernel_frame)
         wg_suspend(block, &block->live, block->kernel_frame, 0, WG_READY, 0);
     else

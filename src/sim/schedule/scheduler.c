@@ -1,19 +1,11 @@
 #include "sim/schedule/scheduler.h"
 
-#include "sim/machine/grid.h"
 #include "sim/machine/groups.h"
 #include "sim/machine/registers/implicit_flow.h"
-#include "sim/ops/arithmetic.h"
-#include "sim/ops/control/control.h"
-
-enum {
-    BRANCHES_A_TURN = 1 << 16,
-    // Zeros from faulting loads can make a loop endless, where the GPU would have stopped at the fault.
-    REFUELS_AFTER_A_FAULT = 1 << 10,
-};
+#include "sim/ops/control/warp.h"
 
 static inline void execute(WgBlock *block, const WgOp *op) {
-    if (block->tainted && op->is_arithmetic)
+    if (block->tainted && op->kind == WG_KIND_ARITHMETIC)
         wg_pass_taints(block, op);
     else if (block->tainted && op->instruction)
         wg_before_tainted(block, op);
@@ -35,7 +27,7 @@ void wg_run_guarded(WgBlock *block, const WgOp *op) {
     execute(block, op);
     block->mask = &block->running;
     block->live_in_others = block->live_in_suspended;
-    block->parted_by_data &= block->groups.count != 0;
+    block->diverged_by_data &= block->groups.count != 0;
 }
 
 void wg_run_collective(WgBlock *block, const WgOp *op) {
@@ -67,10 +59,10 @@ void wg_run_collective(WgBlock *block, const WgOp *op) {
 
 static __attribute__((noinline)) void run_tainted(WgBlock *block, const WgOp *op) {
     wg_follow_guard(block, op);
-    if (op->run == op->handler)
+    if (op->run_one == op->handler)
         execute(block, op);
     else
-        op->run(block, op);
+        op->run_one(block, op);
 }
 
 // Callees go before their callers, so that all have returned when the caller goes on.
@@ -85,7 +77,7 @@ static void survey_others(WgBlock *block, uint32_t held_warps) {
     for (uint32_t word = 0; word < block->worker->slot_words; word++)
         block->live_in_suspended[word] = 0;
     block->limit = UINT32_MAX;
-    block->parted_by_data &= block->groups.count != 0;
+    block->diverged_by_data &= block->groups.count != 0;
     for (size_t i = 0; i < block->groups.count; i++) {
         const WgGroup *group = &block->groups.items[i];
         const WgFrame *frame = group->frame;
@@ -136,7 +128,7 @@ static bool choose_group(WgBlock *block, bool patient) {
     if (!best)
         return false;
     uint32_t warps = ~held;
-    if (!(block->worker->program->fast_paths & WG_FAST_GROUPS))
+    if (!block->worker->program->warps_run_together)
         warps = 1u << __builtin_ctz(best->mask.warps & ~held);
     take_group(block, best, warps);
     survey_others(block, held);
@@ -147,7 +139,7 @@ static bool choose_group(WgBlock *block, bool patient) {
 static inline bool rejoin_last(WgBlock *block) {
     const WgGroup *other = block->groups.items;
     if (block->groups.count != 1 || other->state != WG_READY || other->pc != block->pc ||
-        other->frame != block->frame || !(block->worker->program->fast_paths & WG_FAST_GROUPS))
+        other->frame != block->frame || !block->worker->program->warps_run_together)
         return false;
     wg_mask_join(&block->running, &other->mask);
     block->groups.count = 0;
@@ -164,20 +156,10 @@ void wg_run_block(WgBlock *block, bool patient) {
                 if (block->tainted)
                     run_tainted(block, op);
                 else
-                    op->run(block, op);
+                    __atomic_load_n(&op->run, __ATOMIC_ACQUIRE)(block, op);
             }
         } while (block->running.warps && !block->worker->halted && rejoin_last(block));
         wg_suspend_here(block, &block->running, block->pc, WG_READY);
         block->running.warps = 0;
     }
-}
-
-bool wg_refuel(WgBlock *block) {
-    WgCluster *cluster = block->cluster;
-    cluster->branches += WG_BRANCHES_A_REFUEL;
-    if (cluster->result.outcome && ++cluster->refuels_after_fault > REFUELS_AFTER_A_FAULT)
-        wg_grid_stop(block->worker->grid, cluster->result.outcome);
-    if (wg_grid_must_stop(block->worker, block))
-        wg_reschedule(block);
-    return block->fuel % BRANCHES_A_TURN == 0;
 }

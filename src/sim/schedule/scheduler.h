@@ -5,23 +5,10 @@
 
 #include "sim/machine/block.h"
 
-// The handlers that wrap an op with a guard, and one that `collective_warps`.
+// The handlers that wrap an op with a guard, and one that has `collective_warps`.
 void wg_run_guarded(WgBlock *block, const WgOp *op);
 void wg_run_collective(WgBlock *block, const WgOp *op);
 
 // Runs each thread until it ends, blocks or yields. While lanes of a warp loop, a patient scheduler has its
 // other lanes wait for them, as the hardware does.
 void wg_run_block(WgBlock *block, bool patient);
-
-// Instrumented code is a hundred times slower, and a fuzzer makes many endless loops.
-#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
-enum { WG_BRANCHES_A_REFUEL = 4 };
-#else
-enum { WG_BRANCHES_A_REFUEL = 1024 };
-#endif
-
-// Call at each backward branch and each call. True when the running threads have had their turn.
-bool wg_refuel(WgBlock *block);
-static inline bool wg_burn_fuel(WgBlock *block) {
-    return --block->fuel % WG_BRANCHES_A_REFUEL == 0 && wg_refuel(block);
-}

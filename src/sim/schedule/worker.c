@@ -2,6 +2,7 @@
 
 #include "sim/fast/loops.h"
 #include "sim/fast/moves.h"
+#include "sim/machine/specialiser.h"
 #include "sim/schedule/cluster.h"
 #include "sim/schedule/rounds.h"
 
@@ -65,6 +66,11 @@ static bool prepare(Schedule *schedule) {
     for (size_t event = 0; event < WG_PASS_EVENTS; event++)
         schedule->watches[event].passes_without = passes + event * workers;
     worker->all_slots = memset(all_slots, 0xff, worker->slot_words * sizeof *all_slots);
+    for (WgTier tier = 0; tier < WG_TIERS; tier++) {
+        const WgSpecialiser *specialiser = program->specialisers[tier];
+        if (specialiser && specialiser->open_worker && !specialiser->open_worker(worker))
+            return out_of_memory(worker);
+    }
     return true;
 }
 
@@ -301,6 +307,11 @@ static bool finish(Schedule *schedule, WgError *error) {
     for (size_t i = 0; i < schedule->seats.count; i++)
         wg_cluster_destroy(schedule->seats.items[i].cluster);
     free(schedule->seats.items);
+    for (WgTier tier = WG_TIERS; tier--;) {
+        const WgSpecialiser *specialiser = worker->program->specialisers[tier];
+        if (specialiser && specialiser->close_worker)
+            specialiser->close_worker(worker);
+    }
     wg_pool_free(&worker->pool);
     wg_arena_free(&worker->arena);
     bool failed = worker->failed;

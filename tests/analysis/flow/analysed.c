@@ -7,7 +7,7 @@ Analysed analyse(const char *body) {
     return analyse_hoisting(body, NULL);
 }
 
-Analysed analyse_hoisting(const char *body, WgSteadiness *is_launch_invariant) {
+Analysed analyse_hoisting(const char *body, WgLaunchInvariance *is_launch_invariant) {
     WgText text = {0};
     wg_text_printf(&text,
                    ".version 8.0 .target sm_90 .func f(); .entry k() {"

@@ -11,7 +11,7 @@ typedef struct Analysed {
 } Analysed;
 
 Analysed analyse(const char *body);
-Analysed analyse_hoisting(const char *body, WgSteadiness *is_launch_invariant);
+Analysed analyse_hoisting(const char *body, WgLaunchInvariance *is_launch_invariant);
 void release(Analysed *analysed);
 
 bool slot_is_live(const WgFlow *flow, uint32_t step, uint32_t slot);

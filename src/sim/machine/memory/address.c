@@ -179,7 +179,7 @@ static bool visit_by_footprint(const Visit *visit) {
     const WgValue *address = transfer->address;
     const WgFootprint *footprint =
         wg_footprint(&worker->pool, &worker->memos[visit->op->index], address->lane_offsets, transfer->mask,
-                     transfer->bytes, visit->block->parted_by_data);
+                     transfer->bytes, visit->block->diverged_by_data);
     if (!footprint)
         return false;
     WgSpan span = {.mask = transfer->mask,

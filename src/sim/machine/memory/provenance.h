@@ -5,6 +5,7 @@
 // the variables' starts, and each variable ends before the next.
 #pragma once
 
+#include "sim/machine/decode.h"
 #include "sim/ops/memory/load_store.h"
 
 // Lists the local arrays of the decoder's function. False, with the error set, when memory runs out.

@@ -54,5 +54,6 @@ void wg_report_use(WgBlock *block, const WgOp *op, WgUseKind kind, uint32_t thre
 void wg_check_use(WgBlock *block, const WgOp *op, WgUseKind kind, const WgValue *value, uint64_t bits,
                   const WgMask *mask);
 
+void wg_pass_taints(WgBlock *block, const WgOp *op);
 // What the scheduler does in a tainted block before each instruction, for the threads of block->mask.
 void wg_before_tainted(WgBlock *block, const WgOp *op);

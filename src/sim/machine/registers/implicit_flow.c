@@ -171,7 +171,7 @@ static const Region *region_from(WgBlock *block, const WgOp *op) {
     block->implicit_flow->regions[op->index] = region;
     if (wg_instruction_is(op->instruction, WG_OP_BRA)) {
         survey_branch(block, op, region);
-    } else if (op->is_arithmetic || wg_instruction_is(op->instruction, WG_OP_LD)) {
+    } else if (op->kind == WG_KIND_ARITHMETIC || wg_instruction_is(op->instruction, WG_OP_LD)) {
         region->join = op + 1;
         add_results(flow, op, region);
     }

@@ -140,7 +140,7 @@ static void arrive(WgBlock *block, const WgOp *op, uint32_t number, uint32_t cou
         block->skip_count = 0;
     if (!(block->barriers_in_use >> number & 1)) {
         *barrier = (WgBarrier){.expected = count};
-        if (block->observer && wg_is_block_barrier(op))
+        if (block->observer && op->kind == WG_KIND_BLOCK_BARRIER)
             wg_note_skips(block, op);
     }
     block->barriers_in_use |= 1u << number;
@@ -199,11 +199,6 @@ static void run_barrier(WgBlock *block, const WgOp *op) {
     }
 }
 
-bool wg_is_block_barrier(const WgOp *op) {
-    const BarrierOp *decoded = op->detail;
-    return op->handler == run_barrier && decoded->waits && !decoded->has_count;
-}
-
 bool wg_decode_block_barrier(WgDecoder *decoder, WgOp *op) {
     const WgInstruction *instruction = op->instruction;
     BarrierOp *decoded = wg_decode_detail(decoder, op, sizeof *decoded);
@@ -222,6 +217,7 @@ bool wg_decode_block_barrier(WgDecoder *decoder, WgOp *op) {
         decoded->predicate = op->operands[last].slots[0];
         decoded->negated = instruction->operands[last].negated;
     }
+    op->kind = decoded->waits && !decoded->has_count ? WG_KIND_BLOCK_BARRIER : WG_KIND_OTHER;
     op->handler = run_barrier;
     op->steers = op->keeps_taints = true;
     return true;

@@ -1,18 +1,12 @@
-// Branches, and the ends of threads.
-#include "sim/machine/frame.h"
+// Branches, and the choice of a handler for all that moves threads on.
+#include "sim/machine/grid.h"
 #include "sim/machine/groups.h"
 #include "sim/ops/control/control.h"
-#include "sim/schedule/scheduler.h"
 
 enum { CYCLES_A_LOOP = 64, POLLS_A_TURN = 256, CONTENDED_POLLS_A_TURN = 4 };
 
 static bool has_polled_enough(WgBlock *block) {
     return --block->poll_fuel % (block->cluster->contended ? CONTENDED_POLLS_A_TURN : POLLS_A_TURN) == 0;
-}
-
-void wg_count_outer_iteration(WgBlock *block) {
-    WG_EACH_BIT (warp, block->running.warps)
-        block->outer_iterations[warp]++;
 }
 
 // The running threads go round a loop, or yield so that those they wait for can run.
@@ -77,28 +71,6 @@ static void run_indexed_branch(WgBlock *block, const WgOp *op) {
     wg_run_exit(block, op);
 }
 
-void wg_run_exit(WgBlock *block, const WgOp *op) {
-    uint32_t warps = block->running.warps;
-    bool others_go_on = block->groups.count || block->cluster->block_count > 1;
-    if (others_go_on) {
-        wg_block_sync(
-            block, (WgSync){.kind = WG_SYNC_EXIT, .instruction = op->instruction, .mask = &block->running});
-        wg_mask_remove(&block->live, &block->running);
-    }
-    if (others_go_on || block->frame->caller) {
-        uint32_t count = wg_mask_count(&block->running);
-        for (WgFrame *frame = block->frame; frame;)
-            frame = wg_frame_leave(block, frame, count);
-    }
-    wg_stop_running(block);
-    if (others_go_on) {
-        wg_barriers_after_exit(block);
-        wg_cluster_barrier_advance(block->cluster);
-        wg_complete_warp_syncs(block, warps);
-        wg_wake(block, WG_AT_COLLECTIVE);
-    }
-}
-
 static void run_trap(WgBlock *block, const WgOp *op) {
     wg_block_outcome(block, op, WG_TRAPPED);
     wg_run_exit(block, op);
@@ -135,7 +107,8 @@ bool wg_decode_control(WgDecoder *decoder, WgOp *op) {
         op->ends_outer_iteration = holds_a_loop(target, op->step);
         op->polls = op->step->loop == WG_LOOP_WAITS && may_load_global(target, op->step);
         decoder->program->polls |= op->polls;
-        op->run = op->handler = instruction && instruction->guard ? run_branch : run_jump;
+        op->kind = WG_KIND_BRANCH;
+        op->run_one = op->handler = instruction && instruction->guard ? run_branch : run_jump;
     } else if (wg_instruction_is(instruction, WG_OP_BRX_IDX)) {
         op->handler = run_indexed_branch;
     } else if (wg_instruction_is(instruction, WG_OP_CALL)) {
@@ -143,6 +116,7 @@ bool wg_decode_control(WgDecoder *decoder, WgOp *op) {
     } else if (wg_instruction_is(instruction, WG_OP_RET) && !decoder->routine->function->is_kernel) {
         op->handler = wg_run_return;
     } else if (wg_instruction_is(instruction, WG_OP_RET) || wg_instruction_is(instruction, WG_OP_EXIT)) {
+        op->kind = WG_KIND_EXIT;
         op->handler = wg_run_exit;
     } else if (wg_instruction_is(instruction, WG_OP_NANOSLEEP)) {
         op->handler = run_nanosleep;

@@ -1,53 +1,23 @@
 // Calls and returns. Arguments and results are copied between the two frames in local memory.
 #include "sim/machine/frame.h"
+#include "sim/machine/grid.h"
 #include "sim/machine/groups.h"
 #include "sim/machine/memory/local.h"
+#include "sim/ops/control/arguments.h"
 #include "sim/ops/control/control.h"
-#include "sim/schedule/scheduler.h"
-
-enum { RESULTS, CALLEE, ARGUMENTS };
-
-static const WgVariable *variable_in(const WgOp *op, unsigned list, unsigned position) {
-    const WgOperand *item = &op->instruction->operands[list].items[position];
-    return item->kind == WG_OPERAND_VARIABLE && item->variable->space == WG_PARAM ? item->variable : NULL;
-}
-
-uint64_t wg_call_argument(WgBlock *block, const WgOp *op, unsigned position, uint32_t thread) {
-    const WgVariable *variable = variable_in(op, ARGUMENTS, position);
-    if (!variable)
-        return wg_lane(wg_operand(block, op, ARGUMENTS, position), thread);
-    return wg_local_load(block, thread, block->frame->local_start + variable->offset,
-                         WG_MIN(variable->size, 8));
-}
-
-void wg_set_call_result(WgBlock *block, const WgOp *op, const uint64_t *results) {
-    if (!op->operands[RESULTS].count)
-        return;
-    const WgVariable *variable = variable_in(op, RESULTS, 0);
-    WgValue *value = wg_operand(block, op, RESULTS, 0);
-    if (!variable)
-        wg_open(block, value);
-    WG_EACH_THREAD (thread, block->mask) {
-        WgValue result = {.lane_offsets = &wg_uniform, .base = results[thread], .slot_class = WG_SLOT_WIDE};
-        if (variable)
-            wg_local_store(block, thread, block->frame->local_start + variable->offset, &result,
-                           WG_MIN(variable->size, 8));
-        else
-            wg_set_lane(value, thread, results[thread]);
-    }
-}
 
 static void pass_arguments(WgBlock *block, const WgOp *op, const WgFrame *callee) {
     const WgFunction *function = callee->routine->function;
-    for (unsigned i = 0; i < WG_MIN(function->parameter_count, op->operands[ARGUMENTS].count); i++) {
-        const WgVariable *argument = variable_in(op, ARGUMENTS, i), *parameter = function->parameters[i];
+    for (unsigned i = 0; i < WG_MIN(function->parameter_count, op->operands[WG_CALL_ARGUMENTS].count); i++) {
+        const WgVariable *argument = wg_call_variable(op, WG_CALL_ARGUMENTS, i),
+                         *parameter = function->parameters[i];
         uint32_t to = callee->local_start + parameter->offset;
         WG_EACH_THREAD (thread, block->mask) {
             if (argument)
                 wg_local_copy(block, thread, to, block->frame->local_start + argument->offset,
                               WG_MIN(argument->size, parameter->size));
             else
-                wg_local_store(block, thread, to, wg_operand(block, op, ARGUMENTS, i),
+                wg_local_store(block, thread, to, wg_operand(block, op, WG_CALL_ARGUMENTS, i),
                                WG_MIN(parameter->size, 8));
         }
     }
@@ -73,7 +43,7 @@ static void run_direct_call(WgBlock *block, const WgOp *op) {
 
 static void run_indirect_call(WgBlock *block, const WgOp *op) {
     const WgProgram *program = block->worker->program;
-    const WgValue *pointer = wg_operand(block, op, CALLEE, 0);
+    const WgValue *pointer = wg_operand(block, op, WG_CALL_CALLEE, 0);
     wg_check_use(block, op, WG_USE_BRANCH, pointer, UINT64_MAX, block->mask);
     uint64_t address = wg_peel(block, pointer), index = address / 16 - 1;
     const WgRoutine *routine = index < program->module->function_count ? program->routine_of[index] : NULL;
@@ -100,11 +70,12 @@ void wg_run_return(WgBlock *block, const WgOp *op) {
     WgFrame *frame = block->frame, *caller = frame->caller;
     const WgFunction *function = frame->routine->function;
     const WgOp *call = &caller->routine->ops[frame->call_pc];
-    for (unsigned i = 0; i < WG_MIN(function->result_count, call->operands[RESULTS].count); i++) {
-        const WgVariable *receiver = variable_in(call, RESULTS, i), *result = function->results[i];
+    for (unsigned i = 0; i < WG_MIN(function->result_count, call->operands[WG_CALL_RESULTS].count); i++) {
+        const WgVariable *receiver = wg_call_variable(call, WG_CALL_RESULTS, i),
+                         *result = function->results[i];
         uint32_t from = frame->local_start + result->offset;
         if (!receiver)
-            return_in_register(block, op, &caller->values[call->operands[RESULTS].slots[i]], from,
+            return_in_register(block, op, &caller->values[call->operands[WG_CALL_RESULTS].slots[i]], from,
                                WG_MIN(result->size, 8));
         else
             WG_EACH_THREAD (thread, block->mask)
@@ -121,10 +92,9 @@ static bool is_plain_list(const WgDecoder *decoder, const WgOp *op, unsigned lis
     const WgOperand *operand = &op->instruction->operands[list];
     bool plain = op->operands[list].count == operand->count;
     for (unsigned i = 0; plain && i < operand->count; i++) {
-        uint32_t slot = op->operands[list].slots[i], first_binding = decoder->routine->flow.slot_count;
-        if (variable_in(op, list, i))
-            plain = decoder->bindings.items[slot - first_binding].kind == WG_BIND_FRAME_ADDRESS;
-        else if (list == RESULTS)
+        if (wg_call_variable(op, list, i))
+            plain = wg_decoded_binding(decoder, op->operands[list].slots[i])->kind == WG_BIND_FRAME_ADDRESS;
+        else if (list == WG_CALL_RESULTS)
             plain =
                 operand->items[i].kind == WG_OPERAND_REGISTER || operand->items[i].kind == WG_OPERAND_SINK;
     }
@@ -132,8 +102,8 @@ static bool is_plain_list(const WgDecoder *decoder, const WgOp *op, unsigned lis
 }
 
 bool wg_decode_call(WgDecoder *decoder, WgOp *op) {
-    const WgOperand *callee = &op->instruction->operands[CALLEE];
-    if (!is_plain_list(decoder, op, RESULTS) || !is_plain_list(decoder, op, ARGUMENTS))
+    const WgOperand *callee = &op->instruction->operands[WG_CALL_CALLEE];
+    if (!is_plain_list(decoder, op, WG_CALL_RESULTS) || !is_plain_list(decoder, op, WG_CALL_ARGUMENTS))
         return wg_decode_refuse(decoder, op);
     if (callee->kind != WG_OPERAND_FUNCTION) {
         op->handler = run_indirect_call;

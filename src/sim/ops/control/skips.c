@@ -44,7 +44,7 @@ static void mark_from(const WgRoutine *routine, uint32_t start, uint8_t mark, ui
         }
         if (instruction &&
             (instruction->guard || !(step->target_count || leaves(instruction) ||
-                                     (mark == AFTER_SKIP && wg_is_block_barrier(&routine->ops[pc])))))
+                                     (mark == AFTER_SKIP && routine->ops[pc].kind == WG_KIND_BLOCK_BARRIER))))
             marks[pc + 1] |= mark;
     }
 }
@@ -135,8 +135,8 @@ void wg_note_skips(WgBlock *block, const WgOp *barrier) {
         uint32_t pc = block->pc - 1;
         for (; frame->depth > group->frame->depth; frame = frame->caller)
             pc = frame->call_pc;
-        bool only_exits =
-            !frame->caller && frame == group->frame && frame->routine->ops[group->pc].run == wg_run_exit;
+        const WgOp *next = &group->frame->routine->ops[group->pc];
+        bool only_exits = !frame->caller && next->kind == WG_KIND_EXIT && !next->instruction->guard;
         if (group->state == WG_READY && frame == group->frame && group->pc > pc && !only_exits)
             block->skips[block->skip_count++] =
                 (WgSkip){group->mask, barrier, frame, pc, group->pc, wg_mask_first(&block->running)};

@@ -1,4 +1,5 @@
 // The functions that the system gives to device code: printf, assert, malloc and free.
+#include "sim/ops/control/arguments.h"
 #include "sim/ops/control/control.h"
 
 #include <stdio.h>

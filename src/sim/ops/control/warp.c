@@ -1,10 +1,6 @@
-// The instructions at which lanes of a warp meet. A lane waits until every live lane that it names has come
-// to an instruction of the same kind, which need not be the same one.
-#include "sim/fast/collectives.h"
-#include "sim/fast/loops.h"
+#include "sim/ops/control/warp.h"
+
 #include "sim/machine/groups.h"
-#include "sim/ops/control/collective.h"
-#include "sim/ops/control/control.h"
 
 // The lanes that stand at one instruction.
 typedef struct Party {
@@ -237,7 +233,7 @@ static uint32_t suspend_early(WgBlock *block, const WgOp *op) {
     return early.warps;
 }
 
-static void exchange_running(WgBlock *block, const WgOp *op) {
+void wg_exchange_by_thread(WgBlock *block, const WgOp *op) {
     Party party;
     start_party(block, op, block->values, &party);
     WG_EACH_BIT (warp, block->running.warps) {
@@ -253,16 +249,20 @@ static void exchange_running(WgBlock *block, const WgOp *op) {
 }
 
 // The old forms, which name no members, take whoever is there.
-static void run_collective(WgBlock *block, const WgOp *op) {
+void wg_run_warp_op(WgBlock *block, const WgOp *op, WgHandler *exchange) {
     const WgWarpOp *decoded = op->detail;
     uint32_t early = decoded->inputs[WG_MEMBERS] == WG_NO_SLOT ? 0 : suspend_early(block, op);
     if (!block->running.warps)
         wg_stop_running(block);
     else if (decoded->kind == WG_WARP_SYNC && block->observer)
         tell_warp_syncs(block, op, block->running, &block->values[decoded->inputs[WG_MEMBERS]]);
-    else if (decoded->kind != WG_WARP_SYNC && !wg_exchange_warps(block, decoded))
-        exchange_running(block, op);
+    else if (decoded->kind != WG_WARP_SYNC)
+        exchange(block, op);
     wg_complete_warp_syncs(block, early);
+}
+
+static void run_warp_op(WgBlock *block, const WgOp *op) {
+    wg_run_warp_op(block, op, wg_exchange_by_thread);
 }
 
 // Only wgmma's fence, commit and wait may do without lanes that have exited.
@@ -294,7 +294,7 @@ void wg_check_whole_warps(WgBlock *block, const WgOp *op) {
 
 static void run_activemask(WgBlock *block, const WgOp *op) {
     WgValue *result = wg_operand(block, op, 0, 0);
-    if (!block->worker->loops->partial_warps(block->mask)) {
+    if (wg_mask_equal(block->mask, &block->worker->all_lanes)) {
         wg_write_uniform(block, result, UINT32_MAX);
         return;
     }
@@ -362,7 +362,8 @@ bool wg_decode_warp(WgDecoder *decoder, WgOp *op) {
         decoded->type = wg_instruction_is(instruction, WG_OP_VOTE) ? WG_PRED : instruction->types[0];
         decoded->negated = instruction->operands[1].negated;
     }
-    op->handler = run_collective;
+    op->kind = WG_KIND_WARP;
+    op->handler = run_warp_op;
     op->steers = op->keeps_taints = true;
     return true;
 }

@@ -54,8 +54,6 @@ bool wg_decode_form(WgDecoder *decoder, const WgOp *op, WgMmaKind kind, unsigned
     if (!wg_instruction_shape(instruction, &mma->m, &mma->n, &mma->k) || !wg_mma_classify(mma, kind) ||
         (mma->saturates && mma->d != WG_S32))
         return wg_decode_refuse(decoder, op);
-    if (decoder->program->fast_paths & WG_FAST_VECTORS)
-        wg_mma_vectorise(mma, decoder->program->simd_level);
     product->register_bytes = mma->d == WG_F64 ? 8 : 4;
     return true;
 }
@@ -101,6 +99,7 @@ bool wg_decode_product(WgDecoder *decoder, WgOp *op) {
     product->a = (WgSlots){op->operands[a].slots, counts.a};
     product->b = (WgSlots){op->operands[b].slots, counts.b};
     product->c = op->operands[3];
+    op->kind = WG_KIND_PRODUCT;
     op->handler = run_product;
     op->keeps_taints = true;
     return true;

@@ -204,6 +204,7 @@ bool wg_decode_wgmma(WgDecoder *decoder, WgOp *op) {
     if (!a_is_shared)
         product->a = op->operands[1];
     wgmma->adds_d = op->operands[scale].slots[0];
+    op->kind = WG_KIND_PRODUCT;
     op->handler = run_wgmma;
     op->keeps_taints = true;
     op->collective_warps = WARPS;

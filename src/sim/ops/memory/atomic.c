@@ -1,7 +1,6 @@
 // atom and red. The threads of one instruction take their turns in rising order.
 #include "sim/fast/atomics.h"
 #include "sim/machine/grid.h"
-#include "sim/ops/memory/decode.h"
 
 // How an operand's bits meet the cell's, which decides what becomes of undefined ones.
 typedef enum Mixing { SPREADS, REPLACES, ANDS, ORS } Mixing;

@@ -5,8 +5,8 @@
 #include "sim/machine/grid.h"
 #include "sim/machine/memory/local.h"
 #include "sim/machine/memory/provenance.h"
+#include "sim/machine/op.h"
 #include "sim/machine/registers/implicit_flow.h"
-#include "sim/ops/memory/decode.h"
 
 enum { WIDEST_ACCESS = 32 };
 

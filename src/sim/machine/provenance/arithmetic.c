@@ -1,6 +1,5 @@
-// Follows, through arithmetic, the shared variable from which an address derives. Where a rule cannot be sure
-// the provenance is lost, and the address is judged by where it points.
-#include "sim/ops/arithmetic.h"
+// Follows provenance through arithmetic.
+#include "sim/machine/provenance/provenance.h"
 
 WgProvenanceRule wg_provenance_rule(const WgInstruction *instruction) {
     static const struct {

@@ -1,47 +1,61 @@
 // Follows undefined bits through arithmetic, as Valgrind's Memcheck does: exactly where bits are moved or
 // masked, and with a margin elsewhere.
-#include "sim/ops/arithmetic.h"
+#include "sim/machine/arithmetic.h"
+#include "sim/machine/memory/taint.h"
+
+typedef enum Spread {
+    ALL,     // any undefined bit spoils the whole result
+    HALVES,  // the same for each half of packed values
+    PACK,    // the first input spoils the upper half, the second the lower
+    BITWISE, // each bit of the result depends on at most one bit of each data input
+    CARRY,   // an undefined bit spoils those above it
+    PRODUCT, // the same, but a factor of 0 decides
+} Spread;
+
+typedef struct Rule {
+    Spread spread;
+    uint8_t data_inputs; // for BITWISE, a bit for each; the others steer, like a shift's count
+} Rule;
 
 static bool is_packed(WgType type) {
     return type == WG_F16X2 || type == WG_BF16X2 || type == WG_U16X2 || type == WG_S16X2;
 }
 
-void wg_choose_taint_rule(const WgInstruction *instruction, WgArithmetic *arithmetic) {
-    static const struct {
-        WgOpcodeId opcode;
-        WgTaintRule rule;
-        uint8_t data_inputs;
-    } integer_rules[] = {
-        {WG_OP_AND, WG_TAINT_BITWISE, 3},  {WG_OP_OR, WG_TAINT_BITWISE, 3},
-        {WG_OP_XOR, WG_TAINT_BITWISE, 3},  {WG_OP_NOT, WG_TAINT_BITWISE, 1},
-        {WG_OP_LOP3, WG_TAINT_BITWISE, 7}, {WG_OP_SHL, WG_TAINT_BITWISE, 1},
-        {WG_OP_SHR, WG_TAINT_BITWISE, 1},  {WG_OP_SHF, WG_TAINT_BITWISE, 3},
-        {WG_OP_PRMT, WG_TAINT_BITWISE, 3}, {WG_OP_BFE, WG_TAINT_BITWISE, 1},
-        {WG_OP_BFI, WG_TAINT_BITWISE, 3},  {WG_OP_BREV, WG_TAINT_BITWISE, 1},
-        {WG_OP_CVT, WG_TAINT_BITWISE, 1},  {WG_OP_ADD, WG_TAINT_CARRY, 0},
-        {WG_OP_SUB, WG_TAINT_CARRY, 0},    {WG_OP_MUL, WG_TAINT_PRODUCT, 0},
-        {WG_OP_MAD, WG_TAINT_PRODUCT, 0},
-    };
-    const WgAluOp *alu = &arithmetic->alu;
-    WgType result = alu->output_types[0], source = alu->input_types[0];
-    bool moves = wg_instruction_is(instruction, WG_OP_MOV);
-    if (moves || wg_instruction_is(instruction, WG_OP_SELP) || wg_instruction_is(instruction, WG_OP_SLCT)) {
-        arithmetic->taint_rule = WG_TAINT_BITWISE;
-        arithmetic->data_inputs = moves ? 15 : 3;
-    } else if (is_packed(result)) {
-        arithmetic->taint_rule = is_packed(source)  ? WG_TAINT_HALVES
-                                 : source == WG_F32 ? WG_TAINT_PACK
-                                                    : WG_TAINT_ALL;
-    } else if (!wg_type_is_float(result) && !wg_type_is_float(source) &&
-               !wg_instruction_has(instruction, WG_MOD_SAT) && !wg_instruction_has(instruction, WG_MOD_HI) &&
-               !wg_instruction_has(instruction, WG_MOD_CC)) {
-        for (size_t i = 0; i < WG_COUNT(integer_rules); i++) {
-            if (wg_instruction_is(instruction, integer_rules[i].opcode)) {
-                arithmetic->taint_rule = integer_rules[i].rule;
-                arithmetic->data_inputs = integer_rules[i].data_inputs;
-            }
-        }
+static Rule integer_rule(const WgInstruction *instruction) {
+    switch (instruction->opcode->id) {
+    case WG_OP_NOT:
+    case WG_OP_SHL:
+    case WG_OP_SHR:
+    case WG_OP_BFE:
+    case WG_OP_BREV:
+    case WG_OP_CVT: return (Rule){BITWISE, 1};
+    case WG_OP_AND:
+    case WG_OP_OR:
+    case WG_OP_XOR:
+    case WG_OP_SHF:
+    case WG_OP_PRMT:
+    case WG_OP_BFI: return (Rule){BITWISE, 3};
+    case WG_OP_LOP3: return (Rule){BITWISE, 7};
+    case WG_OP_ADD:
+    case WG_OP_SUB: return (Rule){.spread = CARRY};
+    case WG_OP_MUL:
+    case WG_OP_MAD: return (Rule){.spread = PRODUCT};
+    default: return (Rule){.spread = ALL};
     }
+}
+
+static Rule rule_of(const WgInstruction *instruction, const WgAluOp *alu) {
+    WgType result = alu->output_types[0], source = alu->input_types[0];
+    if (wg_instruction_is(instruction, WG_OP_MOV))
+        return (Rule){BITWISE, 15};
+    if (wg_instruction_is(instruction, WG_OP_SELP) || wg_instruction_is(instruction, WG_OP_SLCT))
+        return (Rule){BITWISE, 3};
+    if (is_packed(result))
+        return (Rule){.spread = is_packed(source) ? HALVES : source == WG_F32 ? PACK : ALL};
+    if (wg_type_is_float(result) || wg_type_is_float(source) || wg_instruction_has(instruction, WG_MOD_SAT) ||
+        wg_instruction_has(instruction, WG_MOD_HI) || wg_instruction_has(instruction, WG_MOD_CC))
+        return (Rule){.spread = ALL};
+    return integer_rule(instruction);
 }
 
 // One thread's inputs.
@@ -79,35 +93,34 @@ static bool is_zero(const WgAluOp *alu, const Inputs *inputs, unsigned input) {
            !(inputs->values[input] & wg_low_bits(wg_type_bits(alu->input_types[input])));
 }
 
-static void derive(const WgArithmetic *arithmetic, const Inputs *inputs, WgTaint *taints) {
-    const WgAluOp *alu = &arithmetic->alu;
+static void derive(const WgAluOp *alu, Rule rule, const Inputs *inputs, WgTaint *taints) {
     const uint64_t *undefined = inputs->undefined;
     uint64_t any = undefined[0] | undefined[1] | undefined[2], bits = UINT64_MAX;
-    switch (arithmetic->taint_rule) {
-    case WG_TAINT_BITWISE:
-        if (inputs->tainted & ~arithmetic->data_inputs)
+    switch (rule.spread) {
+    case BITWISE:
+        if (inputs->tainted & ~rule.data_inputs)
             break;
         try_extremes(alu, inputs, taints);
         return;
-    case WG_TAINT_HALVES: bits = spoil(any & 0xffff, 0xffff) | spoil(any >> 16, 0xffff0000); break;
-    case WG_TAINT_PACK: bits = spoil(undefined[0], 0xffff0000) | spoil(undefined[1], 0xffff); break;
-    case WG_TAINT_PRODUCT:
+    case HALVES: bits = spoil(any & 0xffff, 0xffff) | spoil(any >> 16, 0xffff0000); break;
+    case PACK: bits = spoil(undefined[0], 0xffff0000) | spoil(undefined[1], 0xffff); break;
+    case PRODUCT:
         if (is_zero(alu, inputs, 0) || is_zero(alu, inputs, 1))
             any = undefined[2];
         bits = any | -any;
         break;
-    case WG_TAINT_CARRY: bits = any | -any; break;
-    case WG_TAINT_ALL: break;
+    case CARRY: bits = any | -any; break;
+    case ALL: break;
     }
     for (unsigned i = 0; i < alu->output_count; i++)
         taints[i] = (WgTaint){bits, inputs->sources[__builtin_ctz(inputs->tainted)]};
 }
 
 // `widths` has the bits of each input's type.
-static Inputs read_inputs(const WgBlock *block, const WgOp *op, const uint64_t *widths, uint32_t thread) {
+static Inputs read_inputs(const WgBlock *block, const WgOp *op, Rule rule, const uint64_t *widths,
+                          uint32_t thread) {
     const WgArithmetic *arithmetic = op->detail;
-    bool needs_values =
-        arithmetic->taint_rule == WG_TAINT_BITWISE || arithmetic->taint_rule == WG_TAINT_PRODUCT;
+    bool needs_values = rule.spread == BITWISE || rule.spread == PRODUCT;
     Inputs inputs = {0};
     for (unsigned i = 0; i < arithmetic->alu.input_count; i++) {
         const WgValue *value = &block->values[op->in[i]];
@@ -139,16 +152,17 @@ static WgMask tainted_threads(const WgBlock *block, const WgOp *op) {
 static __attribute__((noinline)) void pass_taints(WgBlock *block, const WgOp *op) {
     const WgArithmetic *arithmetic = op->detail;
     const WgAluOp *alu = &arithmetic->alu;
+    Rule rule = rule_of(op->instruction, alu);
     WgMask tainted = tainted_threads(block, op), clean = *block->mask;
     wg_mask_remove(&clean, &tainted);
     uint64_t widths[WG_ALU_MAX_OPERANDS] = {0};
     for (unsigned i = 0; i < alu->input_count; i++)
         widths[i] = wg_low_bits(wg_type_bits(alu->input_types[i]));
     WG_EACH_THREAD (thread, &tainted) {
-        Inputs inputs = read_inputs(block, op, widths, thread);
+        Inputs inputs = read_inputs(block, op, rule, widths, thread);
         WgTaint taints[WG_ALU_MAX_OPERANDS] = {0};
         if (inputs.tainted)
-            derive(arithmetic, &inputs, taints);
+            derive(alu, rule, &inputs, taints);
         for (unsigned i = 0; i < alu->output_count; i++)
             wg_set_taint(block, &block->values[arithmetic->outputs[i]], thread, taints[i]);
     }

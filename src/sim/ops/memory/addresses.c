@@ -1,32 +1,7 @@
 // The instructions that only convert or make addresses.
-#include "sim/ops/memory/decode.h"
-
 #include "sim/machine/grid.h"
 #include "sim/machine/memory/local.h"
 #include "sim/ops/arithmetic.h"
-
-// No other space has accesses of 32 bytes, or vector atomics, even by a generic address.
-static bool is_only_for_global(const WgInstruction *access) {
-    bool is_atomic = access->opcode->access == WG_UPDATES;
-    return access->vector_size > 1 &&
-           (is_atomic || access->vector_size * wg_type_bits(access->types[0]) > 128);
-}
-
-WgSpace wg_decode_space(const WgDecoder *decoder, const WgOp *op, unsigned address_operand) {
-    WgSpace space = op->instruction->space;
-    uint32_t slot = op->operands[address_operand].slots[0], first_binding = decoder->routine->flow.slot_count;
-    WgBindingKind named =
-        slot < first_binding ? WG_BIND_LITERAL : decoder->bindings.items[slot - first_binding].kind;
-    if (space == WG_GENERIC && is_only_for_global(op->instruction))
-        return WG_GLOBAL;
-    if (named == WG_BIND_FRAME_ADDRESS)
-        return WG_LOCAL;
-    if (named == WG_BIND_SHARED_ADDRESS && space == WG_GENERIC)
-        return WG_SHARED;
-    if (space == WG_PARAM)
-        return decoder->routine->function->is_kernel ? WG_GLOBAL : WG_LOCAL;
-    return space;
-}
 
 static bool decode_cvta(WgDecoder *decoder, WgOp *op) {
     WgSpace space = op->instruction->space;

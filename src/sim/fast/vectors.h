@@ -1,0 +1,27 @@
+// Arithmetic on whole warps, with the SIMD versions of src/isa/alu. wg_compute_by_thread is the reference
+// version.
+#pragma once
+
+#include "sim/fast/specialising.h"
+#include "sim/ops/arithmetic.h"
+
+typedef struct WgFastArithmetic {
+    WgArithmetic plain;                                // its `alu` has the SIMD versions that may be used
+    uint16_t strides[WG_ALU_MAX_OPERANDS], out_stride; // the bytes of a warp
+
+    // For symbolic.c.
+    bool may_stay_symbolic; // one integer or predicate result
+    uint8_t comparison;
+    bool is_signed;
+    uint64_t ignored_bits; // of the inputs
+} WgFastArithmetic;
+
+// Gives the op such a detail. NULL, with the error set, on failure.
+WgFastArithmetic *wg_vectorise_arithmetic(const WgSpecialising *specialising, WgOp *op);
+
+// Computes the results for block->mask, as arrays of lanes. Provenances and taints are the caller's.
+void wg_compute_lanes(WgBlock *block, const WgOp *op);
+// The one result for all the block's warps, into `out`, where the instruction has a SIMD version.
+void wg_compute_all_warps(WgBlock *block, const WgOp *op, void *out);
+// result = source + addend in the threads of block->mask, where `source` is lanes as wide as the result's.
+void wg_blend_lanes(WgBlock *block, WgValue *result, const void *source, uint64_t addend);
