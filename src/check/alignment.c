@@ -346,8 +346,8 @@ static void report_fragile(Alignment *alignment, const WgThreadAccess *access, u
         add_to_spread(alignment, LUCK, access, needed, count);
 }
 
-static void report_thread(Alignment *alignment, const WgSharedAccess *access, uint32_t thread,
-                          uint32_t variable, uint32_t count) {
+static void report_thread(Alignment *alignment, const WgAccess *access, uint32_t thread, uint32_t variable,
+                          uint32_t count) {
     WgCallSite call_site =
         wg_findings_call_site(alignment->findings, access->instruction, access->block, thread);
     WgThreadAccess first = {call_site,    access->block, thread,
@@ -356,7 +356,26 @@ static void report_thread(Alignment *alignment, const WgSharedAccess *access, ui
     report_fragile(alignment, &first, access->bytes, count);
 }
 
-static void on_access(WgObserver *self, const WgSharedAccess *access) {
+static void on_range(WgObserver *self, const WgAccess *access) {
+    Alignment *alignment = (Alignment *)self;
+    uint32_t needed = wg_instruction_does(access->instruction, WG_READS_TENSOR_MAP) ? 128 : 16;
+    if (access->instruction->opcode->async == WG_ASYNC_MBARRIER)
+        needed = WG_MIN(access->bytes, 16);
+    if (is_promised(alignment, access->variable, needed))
+        return;
+    uint32_t thread = wg_mask_first(access->mask);
+    WgCallSite call_site =
+        wg_findings_call_site(alignment->findings, access->instruction, access->block, thread);
+    WgThreadAccess first = {call_site,        access->block, thread,       access->kind,
+                            access->variable, access->base,  access->bytes};
+    report_fragile(alignment, &first, needed, 1);
+}
+
+static void on_access(WgObserver *self, const WgAccess *access) {
+    if (access->is_range) {
+        on_range(self, access);
+        return;
+    }
     Alignment *alignment = (Alignment *)self;
     if (access->variables) {
         WG_EACH_THREAD (thread, access->mask)
@@ -368,21 +387,6 @@ static void on_access(WgObserver *self, const WgSharedAccess *access) {
     } else {
         wg_check_settle(&alignment->check, access);
     }
-}
-
-static void on_range_access(WgObserver *self, const WgRangeAccess *access) {
-    Alignment *alignment = (Alignment *)self;
-    uint32_t needed = wg_instruction_does(access->instruction, WG_READS_TENSOR_MAP) ? 128 : 16;
-    if (access->instruction->opcode->async == WG_ASYNC_MBARRIER)
-        needed = WG_MIN(access->bytes, 16);
-    if (is_promised(alignment, access->variable, needed))
-        return;
-    uint32_t thread = wg_mask_first(access->mask);
-    WgCallSite call_site =
-        wg_findings_call_site(alignment->findings, access->instruction, access->block, thread);
-    WgThreadAccess first = {call_site,        access->block,   thread,       access->kind,
-                            access->variable, access->address, access->bytes};
-    report_fragile(alignment, &first, needed, 1);
 }
 
 // ---- The end of a cluster ----
@@ -428,11 +432,9 @@ WgCheck *wg_alignment_check_open(const WgCheckContext *context, WgFindings *find
     Alignment *alignment = calloc(1, sizeof *alignment + context->kernel.placement->count);
     if (!alignment)
         return NULL;
-    alignment->check = (WgCheck){.events = {.access = on_access,
-                                            .range_access = on_range_access,
-                                            .fault = on_fault,
-                                            .finish = on_finish},
-                                 .close = close_check};
+    alignment->check = (WgCheck){
+        .events = {.access = on_access, .hears = WG_HEAR_SHARED, .fault = on_fault, .finish = on_finish},
+        .close = close_check};
     alignment->context = context;
     alignment->findings = findings;
     return &alignment->check;

@@ -130,16 +130,11 @@ static void on_sync(WgObserver *self, const WgSync *sync) {
     note_wait(arrivals, sync->block, sync->mask);
 }
 
-static void on_access(WgObserver *self, const WgSharedAccess *access) {
+static void on_access(WgObserver *self, const WgAccess *access) {
     if (access->order != WG_WEAK && access->kind != WG_WRITE)
         note_wait((Arrivals *)self, access->block, access->mask);
     else
         wg_check_settle((WgCheck *)self, access);
-}
-
-static void on_global_access(WgObserver *self, const WgGlobalAccess *access) {
-    if (access->order != WG_WEAK && access->kind != WG_WRITE)
-        note_wait((Arrivals *)self, access->block, access->mask);
 }
 
 static void on_start(WgObserver *self, const WgClusterStart *start) {
@@ -164,7 +159,9 @@ WgCheck *wg_arrivals_check_open(const WgCheckContext *context, WgFindings *findi
     arrivals->check.close = wg_check_free;
     arrivals->findings = findings;
     if (needed)
-        arrivals->check.events = (WgObserver){
-            .start = on_start, .access = on_access, .global_access = on_global_access, .sync = on_sync};
+        arrivals->check.events = (WgObserver){.start = on_start,
+                                              .access = on_access,
+                                              .hears = 1 << WG_SHARED_LANES | 1 << WG_STRONG_GLOBAL,
+                                              .sync = on_sync};
     return &arrivals->check;
 }

@@ -56,7 +56,7 @@ static void note_overrun(Bounds *bounds, const WgThreadAccess *access, uint32_t 
     bounds->check.failed |= !WG_PUSH(&bounds->overruns, (Overrun){*access, reach, count});
 }
 
-static void check_each_thread(Bounds *bounds, const WgSharedAccess *access) {
+static void check_each_thread(Bounds *bounds, const WgAccess *access) {
     WG_EACH_THREAD (thread, access->mask) {
         uint32_t variable = access->variables ? access->variables[thread] : access->variable;
         uint32_t address = access->base + access->offsets[thread];
@@ -71,25 +71,29 @@ static void check_each_thread(Bounds *bounds, const WgSharedAccess *access) {
     }
 }
 
-static void on_access(WgObserver *self, const WgSharedAccess *access) {
+static void on_range(WgObserver *self, const WgAccess *access) {
+    Bounds *bounds = (Bounds *)self;
+    if (fits(bounds, access->variable, access->base, access->base, access->bytes))
+        return;
+    uint32_t thread = wg_mask_first(access->mask);
+    WgCallSite call_site =
+        wg_findings_call_site(bounds->findings, access->instruction, access->block, thread);
+    WgThreadAccess stray = {call_site,        access->block, thread,       access->kind,
+                            access->variable, access->base,  access->bytes};
+    note_overrun(bounds, &stray, access->base, 1);
+    wg_findings_explain(bounds->findings, WG_STRAYED, access->instruction, access->base, access->bytes);
+}
+
+static void on_access(WgObserver *self, const WgAccess *access) {
+    if (access->is_range) {
+        on_range(self, access);
+        return;
+    }
     Bounds *bounds = (Bounds *)self;
     if (access->variables || !fits(bounds, access->variable, access->lowest, access->highest, access->bytes))
         check_each_thread(bounds, access);
     else
         wg_check_settle(&bounds->check, access);
-}
-
-static void on_range_access(WgObserver *self, const WgRangeAccess *access) {
-    Bounds *bounds = (Bounds *)self;
-    if (fits(bounds, access->variable, access->address, access->address, access->bytes))
-        return;
-    uint32_t thread = wg_mask_first(access->mask);
-    WgCallSite call_site =
-        wg_findings_call_site(bounds->findings, access->instruction, access->block, thread);
-    WgThreadAccess stray = {call_site,        access->block,   thread,       access->kind,
-                            access->variable, access->address, access->bytes};
-    note_overrun(bounds, &stray, access->address, 1);
-    wg_findings_explain(bounds->findings, WG_STRAYED, access->instruction, access->address, access->bytes);
 }
 
 // The element size by which the launch's size would just have had to be multiplied, or 0.
@@ -366,7 +370,7 @@ WgCheck *wg_bounds_check_open(const WgCheckContext *context, WgFindings *finding
     if (!bounds)
         return NULL;
     WgObserver events = {
-        .access = on_access, .range_access = on_range_access, .fault = on_fault, .finish = on_finish};
+        .access = on_access, .hears = WG_HEAR_SHARED, .fault = on_fault, .finish = on_finish};
     *bounds =
         (Bounds){.check = {.events = events, .close = close_check}, .context = context, .findings = findings};
     return &bounds->check;

@@ -19,6 +19,7 @@ typedef struct WgCheckContext {
     uint32_t dynamic_bytes;
     uint32_t shared_end; // one past a block's last shared address
     uint32_t bank_bytes;
+    bool is_sampled; // some clusters go unobserved
 } WgCheckContext;
 
 // Runs the body with `instruction` at each one that the kernel may reach.
@@ -37,21 +38,39 @@ static inline const WgInstruction *wg_next_instruction(const WgCheckContext *con
     return NULL;
 }
 
-// A check embeds this first. Unlike other observers, it leaves NULL the events that it does not need.
+// A check embeds this first. Unlike other observers, it leaves NULL the events that it does not need. Its
+// `access` hears only WG_SHARED_LANES unless `hears` says otherwise.
 typedef struct WgCheck WgCheck;
 struct WgCheck {
     WgObserver events;
+    // For a check that looks across clusters: called for the leader when a launch has ended, with the
+    // instances that watched it, the leader first. May be NULL.
+    void (*end_launch)(WgCheck *const *instances, size_t count);
     // Adds to the record what it has seen since the last call, and forgets that. May be NULL.
     bool (*gather)(WgCheck *self, WgRecord *record, WgKernelRecord *kernel);
     void (*close)(WgCheck *self);
-    uint32_t bit; // its own, in a note
-    bool failed;  // the check sets this when memory runs out in an event
+    WgCheck *leader; // the kernel's first instance, which holds what they all share; set before any event
+    uint32_t bit;    // its own, in a note
+    bool failed;     // the check sets this when memory runs out in an event
 };
 
+// What the checks keep in the slot of an access that comes again.
+typedef struct WgAccessNote {
+    uint32_t settled; // a bit for each check that need not hear of it again
+    uint32_t weight;  // the rest is the cost check's
+    uint64_t *tally, age;
+} WgAccessNote;
+_Static_assert(sizeof(WgAccessNote) <= WG_ACCESS_SLOT_BYTES, "a note fits its slot");
+
+// Or NULL.
+static inline WgAccessNote *wg_note_of(const WgAccess *access) {
+    return access->slot;
+}
+
 // Says that the same access, should it come again in this launch, would tell the check nothing new.
-static inline void wg_check_settle(const WgCheck *check, const WgSharedAccess *access) {
-    if (access->note)
-        access->note->settled |= check->bit;
+static inline void wg_check_settle(const WgCheck *check, const WgAccess *access) {
+    if (access->slot)
+        wg_note_of(access)->settled |= check->bit;
 }
 
 // The `close` of a check that is one allocation.

@@ -25,14 +25,15 @@ typedef struct Panel {
     WgObserver observer;
     WgCheck *checks[WG_COUNT(all_checks) + 1]; // ends with NULL
     // Those that have the most frequent events, by their bits.
-    uint32_t hear_access, hear_sync, hear_divergence;
+    uint32_t hear_access[WG_ACCESS_SORTS], hear_sync, hear_divergence;
     WgFindings findings;
 } Panel;
 
 struct WgChecker {
     WgCheckContext context;
     WG_VEC(Panel *) panels;
-    size_t panels_in_use; // in the current launch
+    WG_VEC(WgCheck *) instances; // room for one of each panel
+    size_t panels_in_use;        // in the current launch
     uint32_t most_dynamic_bytes;
     WgArena arena;
 };
@@ -49,18 +50,19 @@ static void on_start(WgObserver *self, const WgClusterStart *start) {
     TELL_CHECKS(self, start, start);
 }
 
-static void on_access(WgObserver *self, const WgSharedAccess *access) {
+static void on_access(WgObserver *self, const WgAccess *access) {
     Panel *panel = (Panel *)self;
-    WG_EACH_BIT (i, panel->hear_access & ~(access->note ? access->note->settled : 0))
+    uint32_t hearing = access->slot ? panel->hear_access[WG_SHARED_LANES] & ~wg_note_of(access)->settled
+                                    : panel->hear_access[wg_access_sort(access)];
+    WG_EACH_BIT (i, hearing)
         panel->checks[i]->events.access(&panel->checks[i]->events, access);
 }
 
-static void on_range_access(WgObserver *self, const WgRangeAccess *access) {
-    TELL_CHECKS(self, range_access, access);
-}
-
-static void on_global_access(WgObserver *self, const WgGlobalAccess *access) {
-    TELL_CHECKS(self, global_access, access);
+static void on_landed(WgObserver *self) {
+    Panel *panel = (Panel *)self;
+    WG_EACH_BIT (i, panel->hear_access[WG_STRONG_GLOBAL])
+        if (panel->checks[i]->events.landed)
+            panel->checks[i]->events.landed(&panel->checks[i]->events);
 }
 
 static void on_sync(WgObserver *self, const WgSync *sync) {
@@ -100,13 +102,31 @@ static void close_panel(Panel *panel) {
     free(panel);
 }
 
-static Panel *open_panel(const WgCheckContext *context) {
+static void subscribe(Panel *panel, const WgCheck *check) {
+    uint32_t sorts = !check->events.access ? 0
+                     : check->events.hears ? check->events.hears
+                                           : 1 << WG_SHARED_LANES;
+    panel->observer.hears |= sorts;
+    WG_EACH_BIT (sort, sorts)
+        panel->hear_access[sort] |= check->bit;
+    panel->hear_sync |= check->events.sync ? check->bit : 0;
+    panel->hear_divergence |= check->events.divergence ? check->bit : 0;
+}
+
+// `first` is NULL for the first panel.
+static Panel *open_panel(const WgCheckContext *context, const Panel *first) {
     Panel *panel = calloc(1, sizeof *panel);
     if (!panel)
         return NULL;
-    panel->observer =
-        (WgObserver){on_start, on_access,        on_range_access, on_global_access, on_sync,
-                     on_fault, on_undefined_use, on_stall,        on_finish,        on_divergence};
+    panel->observer = (WgObserver){.start = on_start,
+                                   .access = on_access,
+                                   .landed = on_landed,
+                                   .sync = on_sync,
+                                   .fault = on_fault,
+                                   .undefined_use = on_undefined_use,
+                                   .stall = on_stall,
+                                   .finish = on_finish,
+                                   .divergence = on_divergence};
     panel->findings.context = context;
     WgCheck **next = panel->checks;
     for (size_t i = 0; i < WG_COUNT(all_checks); i++) {
@@ -118,10 +138,9 @@ static Panel *open_panel(const WgCheckContext *context) {
             close_panel(panel);
             return NULL;
         }
+        check->leader = first ? first->checks[next - panel->checks] : check;
         check->bit = 1u << (next++ - panel->checks);
-        panel->hear_access |= check->events.access ? check->bit : 0;
-        panel->hear_sync |= check->events.sync ? check->bit : 0;
-        panel->hear_divergence |= check->events.divergence ? check->bit : 0;
+        subscribe(panel, check);
     }
     return panel;
 }
@@ -170,6 +189,7 @@ void wg_checker_free(WgChecker *checker) {
     for (size_t i = 0; i < checker->panels.count; i++)
         close_panel(checker->panels.items[i]);
     free(checker->panels.items);
+    free(checker->instances.items);
     wg_arena_free(&checker->arena);
     free(checker);
 }
@@ -182,7 +202,7 @@ static uint32_t shared_end(const WgPlacement *placement, uint32_t dynamic_bytes)
     return dynamic_offset + dynamic_bytes;
 }
 
-void wg_checker_begin(WgChecker *checker, WgLaunch *launch, uint32_t bank_bytes) {
+void wg_checker_begin(WgChecker *checker, WgLaunch *launch, uint32_t bank_bytes, bool is_sampled) {
     WgCheckContext *context = &checker->context;
     context->serial = launch->serial;
     context->grid = launch->grid;
@@ -192,6 +212,7 @@ void wg_checker_begin(WgChecker *checker, WgLaunch *launch, uint32_t bank_bytes)
     context->dynamic_bytes = launch->dynamic_shared_bytes;
     context->shared_end = shared_end(context->kernel.placement, launch->dynamic_shared_bytes);
     context->bank_bytes = bank_bytes;
+    context->is_sampled = is_sampled;
     checker->most_dynamic_bytes = WG_MAX(checker->most_dynamic_bytes, context->dynamic_bytes);
     checker->panels_in_use = 0;
     launch->track_undefined = !(context->kernel.disabled_checks >> WG_FINDING_UNINITIALIZED & 1);
@@ -204,13 +225,26 @@ const WgCheckContext *wg_checker_context(const WgChecker *checker) {
 
 WgObserver *wg_checker_open_observer(WgChecker *checker) {
     if (checker->panels_in_use == checker->panels.count) {
-        Panel *panel =
-            WG_RESERVE(&checker->panels, checker->panels.count + 1) ? open_panel(&checker->context) : NULL;
+        if (!WG_RESERVE(&checker->panels, checker->panels.count + 1) ||
+            !WG_RESERVE(&checker->instances, checker->panels.count + 1))
+            return NULL;
+        Panel *panel = open_panel(&checker->context, checker->panels.count ? checker->panels.items[0] : NULL);
         if (!panel)
             return NULL;
         checker->panels.items[checker->panels.count++] = panel;
     }
     return &checker->panels.items[checker->panels_in_use++]->observer;
+}
+
+void wg_checker_end(WgChecker *checker) {
+    Panel *const *panels = checker->panels.items;
+    for (size_t i = 0; checker->panels_in_use && panels[0]->checks[i]; i++) {
+        if (!panels[0]->checks[i]->end_launch)
+            continue;
+        for (size_t panel = 0; panel < checker->panels_in_use; panel++)
+            checker->instances.items[panel] = panels[panel]->checks[i];
+        panels[0]->checks[i]->end_launch(checker->instances.items, checker->panels_in_use);
+    }
 }
 
 static bool gather_variables(const WgChecker *checker, WgRecord *record, WgKernelRecord *kernel) {

@@ -1,7 +1,8 @@
 // The checks' front door. A checker watches the launches of one kernel, one launch at a time:
 //
 //     checker = wg_checker_create(&kernel)
-//     wg_checker_begin(checker, &launch, ...); wg_launch(&launch, ...)     any number of times
+//     wg_checker_begin(checker, &launch, ...); wg_launch(&launch, ...);
+//     wg_checker_end(checker)                                              any number of times
 //     wg_checker_gather(checker, record, ...)                              at each checkpoint
 //
 // Observers and what they found stay in the checker between launches, so a launch costs next to nothing.
@@ -31,10 +32,12 @@ WgChecker *wg_checker_create(const WgCheckedKernel *kernel);
 void wg_checker_free(WgChecker *checker);
 
 // Reads the launch's shape and serial, which orders findings, and sets its `track_undefined`. `bank_bytes` is
-// 4, or 8 in Kepler's wide mode.
-void wg_checker_begin(WgChecker *checker, WgLaunch *launch, uint32_t bank_bytes);
+// 4, or 8 in Kepler's wide mode. `is_sampled` says that some clusters will go unobserved.
+void wg_checker_begin(WgChecker *checker, WgLaunch *launch, uint32_t bank_bytes, bool is_sampled);
 // For the launch's `open_observer`.
 WgObserver *wg_checker_open_observer(WgChecker *checker);
+// After the launch, while its memory is as it left it: makes the checks that look across clusters.
+void wg_checker_end(WgChecker *checker);
 
 // Between launches: moves into `record` the kernel's variables, and the sites, findings and coverage of the
 // launches since the last call. Launch totals are the caller's to add. False if memory ran out, now or in

@@ -7,13 +7,9 @@ typedef struct Coverage {
     bool ran[]; // by instruction id
 } Coverage;
 
-static void on_access(WgObserver *self, const WgSharedAccess *access) {
+static void on_access(WgObserver *self, const WgAccess *access) {
     ((Coverage *)self)->ran[access->instruction->id] = true;
     wg_check_settle((WgCheck *)self, access);
-}
-
-static void on_range_access(WgObserver *self, const WgRangeAccess *access) {
-    ((Coverage *)self)->ran[access->instruction->id] = true;
 }
 
 static void on_fault(WgObserver *self, const WgFault *fault) {
@@ -49,10 +45,9 @@ WgCheck *wg_coverage_check_open(const WgCheckContext *context, WgFindings *findi
     Coverage *coverage = calloc(1, sizeof *coverage + context->kernel.module->instruction_count);
     if (!coverage)
         return NULL;
-    coverage->check =
-        (WgCheck){.events = {.access = on_access, .range_access = on_range_access, .fault = on_fault},
-                  .gather = gather,
-                  .close = wg_check_free};
+    coverage->check = (WgCheck){.events = {.access = on_access, .hears = WG_HEAR_SHARED, .fault = on_fault},
+                                .gather = gather,
+                                .close = wg_check_free};
     coverage->context = context;
     return &coverage->check;
 }

@@ -64,7 +64,7 @@ static bool overlaps(const Live *live, uint32_t block, uint32_t start, uint32_t 
 }
 
 // WG_MAX_THREADS if none does.
-static uint32_t first_to_touch(const WgSharedAccess *access, const Live *live) {
+static uint32_t first_to_touch(const WgAccess *access, const Live *live) {
     WG_EACH_THREAD (thread, access->mask) {
         uint32_t address = access->base + access->offsets[thread];
         if (overlaps(live, access->target, address, address + access->bytes))
@@ -73,7 +73,7 @@ static uint32_t first_to_touch(const WgSharedAccess *access, const Live *live) {
     return WG_MAX_THREADS;
 }
 
-static void on_access(WgObserver *self, const WgSharedAccess *access) {
+static void on_access(WgObserver *self, const WgAccess *access) {
     Reuse *reuse = (Reuse *)self;
     uint32_t end = access->highest + access->bytes;
     for (size_t i = access->lowest < reuse->end && reuse->start < end ? reuse->live.count : 0; i--;) {
@@ -84,22 +84,6 @@ static void on_access(WgObserver *self, const WgSharedAccess *access) {
             continue;
         report(reuse->findings, live,
                access_by(reuse, access->instruction, access->block, thread, access->kind), false);
-        if (access->kind != WG_READ)
-            forget(reuse, live);
-    }
-}
-
-static void on_range_access(WgObserver *self, const WgRangeAccess *access) {
-    Reuse *reuse = (Reuse *)self;
-    uint32_t end = access->address + access->bytes;
-    for (size_t i = access->address < reuse->end && reuse->start < end ? reuse->live.count : 0; i--;) {
-        Live *live = &reuse->live.items[i];
-        if (!overlaps(live, access->target, access->address, end))
-            continue;
-        report(
-            reuse->findings, live,
-            access_by(reuse, access->instruction, access->block, wg_mask_first(access->mask), access->kind),
-            false);
         if (access->kind != WG_READ)
             forget(reuse, live);
     }
@@ -151,6 +135,6 @@ WgCheck *wg_mbarrier_reuse_check_open(const WgCheckContext *context, WgFindings 
     WG_EACH_INSTRUCTION (instruction, context)
         if (wg_instruction_is(instruction, WG_OP_MBARRIER_INIT))
             reuse->check.events = (WgObserver){
-                .start = on_start, .access = on_access, .range_access = on_range_access, .sync = on_sync};
+                .start = on_start, .access = on_access, .hears = WG_HEAR_SHARED, .sync = on_sync};
     return &reuse->check;
 }

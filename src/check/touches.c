@@ -56,7 +56,7 @@ static void add_bytes(uint32_t *sums, uint64_t bytes, uint32_t hash) {
 }
 
 // The bytes lie in one word, being aligned to their count.
-static void touch(Touches *touches, const WgSharedAccess *access, uint32_t thread, uint32_t address) {
+static void touch(Touches *touches, const WgAccess *access, uint32_t thread, uint32_t address) {
     const WgCheckContext *context = touches->context;
     size_t word = address / WORD_BYTES,
            index = (word * context->cluster_blocks + access->block) * context->thread_count + thread;
@@ -74,7 +74,7 @@ static void touch(Touches *touches, const WgSharedAccess *access, uint32_t threa
     add_bytes(&touches->sums.items[word * WORD_BYTES], fresh.written, hash >> 32);
 }
 
-static bool is_repeat(Touches *touches, const WgSharedAccess *access) {
+static bool is_repeat(Touches *touches, const WgAccess *access) {
     if (!access->pattern || !(touches->context->kernel.fast_paths & WG_FAST_MEMO))
         return false;
     Recent *recent = &touches->recent[wg_hash_mix(access->pattern << 32, access->base) % RECENT_ACCESSES];
@@ -87,7 +87,7 @@ static bool is_repeat(Touches *touches, const WgSharedAccess *access) {
 }
 
 // An array that other blocks reach gets no patch.
-static void on_access(WgObserver *self, const WgSharedAccess *access) {
+static void on_access(WgObserver *self, const WgAccess *access) {
     Touches *touches = (Touches *)self;
     if (touches->check.failed || access->target != access->block || is_repeat(touches, access))
         return;

@@ -158,7 +158,7 @@ static bool copies_padding(WgFindings *findings, const WgUndefinedUse *use) {
 }
 
 // By the time that a value is used, the call that loaded it has returned.
-static void on_access(WgObserver *self, const WgSharedAccess *access) {
+static void on_access(WgObserver *self, const WgAccess *access) {
     Uninitialized *check = (Uninitialized *)self;
     const WgCheckContext *context = check->findings->context;
     if (access->kind == WG_WRITE || !context->in_library[access->instruction->id] || !access->mask->warps) {

@@ -54,76 +54,97 @@ typedef struct WgCopySource {
     bool bypasses_l1;
 } WgCopySource;
 
-// The observer's own memory of an access that comes again. It starts as zeros, and lasts for the launch.
-typedef struct WgAccessNote {
-    uint32_t settled; // a bit for each check that need not hear of it again
-    uint32_t weight;  // the rest is the cost check's
-    uint64_t *tally, age;
-} WgAccessNote;
+// An allocation, as the host knows it.
+typedef struct WgRegion {
+    uint64_t start, size;
+    uint8_t *bytes; // where `start` lies in this process
+    bool freed, read_only;
+    const char *name;          // of a __device__ or __constant__ variable; otherwise NULL
+    struct WgWritten *written; // see written.h
+} WgRegion;
 
-// Each thread of `mask` touches `bytes` at `base + offsets[thread]` (modulo 2^32) of block `target`'s shared
-// memory. The event comes before the bytes move. Lanes that fault are left out and have a WgFault instead.
-// ldmatrix and stmatrix are 16 bytes in each lane that gives a row; wmma is the accesses that the GPU makes
-// of it.
-typedef struct WgSharedAccess {
+// The one event of memory, in every space. Each thread of `mask` touches `bytes` at the address
+// `base + offsets[thread]` (modulo 2^32), which counts from the start of:
+//
+//     WG_SHARED   the shared memory of block `target`
+//     WG_GLOBAL   byte `window` of `region`, constant memory included; there is an event for each region
+//     WG_LOCAL    the thread's own stack
+//
+// It comes before the bytes move. Lanes that fault are left out and have a WgFault instead. ldmatrix and
+// stmatrix are 16 bytes in each lane that gives a row; wmma is the accesses that the GPU makes of it. A
+// kernel's parameters have no events.
+typedef struct WgAccess WgAccess;
+struct WgAccess {
     const WgInstruction *instruction;
-    uint32_t block, target;
+    WgSpace space;
     WgAccessKind kind;
     WgMemoryOrder order;
     WgScope scope;
-    WgAsync async;
-    uint32_t mbarrier; // for WG_ASYNC_MBARRIER: its address in block `target`
-    uint32_t bytes;
+    uint32_t block, target;
+    const WgRegion *region; // valid during the event
+    uint64_t window;
     const WgMask *mask;
-    uint32_t base;
+    uint32_t bytes, base;
     const uint32_t *offsets;
+    uint32_t lowest, highest; // of the threads' addresses
+    // One run of bytes, at `base`, for all the threads together: bulk copies, wgmma, a cp.async's partial
+    // read.
+    bool is_range;
+    uint32_t bytes_before; // where one operand of a wgmma is several ranges: those of the earlier ones
+    WgAsync async;
+    uint32_t mbarrier, mbarrier_block; // for WG_ASYNC_MBARRIER: its address, and whose it is
     // Not 0: every access with this number has the same mask, offsets and bytes. Numbers are never used
     // twice.
     uint64_t pattern;
     // Not 0: likewise the same offsets in every thread of the block, whatever the mask. They stay where they
     // are until the cluster has finished.
-    uint64_t shape;
-    // Not NULL: every access with this note is the same in all but its laps and the values that it moves.
-    WgAccessNote *note;
+    uint64_t lane_offsets;
+    // Not NULL: WG_ACCESS_SLOT_BYTES of the observer's own, zero at first, which last for the launch. Every
+    // access with this slot is the same in all but its outer iterations and the values that it moves.
+    void *slot;
     // By warp: a count that stays the same through all iterations of an innermost loop, and is another when
     // the warp next comes to that loop.
-    const uint32_t *laps;
-    uint32_t lowest, highest;  // of the threads' addresses
-    uint16_t variable;         // for all threads, unless ...
+    const uint32_t *outer_iterations;
+    uint16_t variable;         // in shared memory: for all threads, unless ...
     const uint16_t *variables; // ... this is not NULL: one for each thread
-    const uint8_t *memory;     // the target's shared memory, by address
+    const uint8_t *memory;     // by address; in local memory, thread 0's
     // For a synchronous WG_WRITE: copies the `bytes` that `thread` is about to store. Otherwise NULL.
-    void (*stored)(const struct WgSharedAccess *access, uint32_t thread, uint8_t *bytes);
+    void (*stored)(const WgAccess *access, uint32_t thread, uint8_t *bytes);
+    // NULL, or the same for many threads: gives by thread their 32 bits number `word`, perhaps in `room`.
+    // Bits past the access's bytes may be anything.
+    const uint32_t *(*stored_words)(const WgAccess *access, uint32_t word, uint32_t room[WG_MAX_THREADS]);
     const void *stored_context;
-    const WgCopySource *copy; // NULL unless it is a cp.async
-} WgSharedAccess;
+    const WgCopySource *copy; // NULL unless it is the write of a cp.async
+};
 
-// A run of shared memory that the async proxy reads or writes for the threads of `mask`: bulk copies and
-// wgmma.
-typedef struct WgRangeAccess {
-    const WgInstruction *instruction;
-    uint32_t block, target;
-    const WgMask *mask;
-    WgAccessKind kind;
-    WgAsync async;
-    uint32_t mbarrier; // for WG_ASYNC_MBARRIER: its address in block `mbarrier_block`
-    uint32_t mbarrier_block;
-    uint32_t address, bytes;
-    uint32_t bytes_before; // where one operand of a wgmma is several runs: those of the earlier ones
-    uint16_t variable;
-} WgRangeAccess;
+enum { WG_ACCESS_SLOT_BYTES = 24 };
 
-// An access to global memory that is not weak, and so may order accesses to shared memory.
-typedef struct WgGlobalAccess {
-    const WgInstruction *instruction;
-    uint32_t block;
-    WgAccessKind kind;
-    WgMemoryOrder order;
-    WgScope scope;
-    uint32_t bytes;
-    const WgMask *mask;
-    const uint64_t *addresses; // by thread
-} WgGlobalAccess;
+static inline uint64_t wg_global_address(const WgAccess *access, uint32_t thread) {
+    return access->region->start + access->window + (uint32_t)(access->base + access->offsets[thread]);
+}
+
+// An observer names the sorts of access that it hears of.
+typedef enum WgAccessSort {
+    WG_SHARED_LANES,
+    WG_SHARED_RANGES,
+    WG_WEAK_GLOBAL,
+    WG_STRONG_GLOBAL, // it may order other accesses
+    WG_ANY_LOCAL,
+    WG_ACCESS_SORTS,
+} WgAccessSort;
+
+enum {
+    WG_HEAR_SHARED = 1 << WG_SHARED_LANES | 1 << WG_SHARED_RANGES,
+    WG_HEAR_GLOBAL = 1 << WG_WEAK_GLOBAL | 1 << WG_STRONG_GLOBAL,
+};
+
+static inline WgAccessSort wg_access_sort(const WgAccess *access) {
+    if (access->space == WG_SHARED)
+        return access->is_range ? WG_SHARED_RANGES : WG_SHARED_LANES;
+    if (access->space == WG_LOCAL)
+        return WG_ANY_LOCAL;
+    return access->order == WG_WEAK ? WG_WEAK_GLOBAL : WG_STRONG_GLOBAL;
+}
 
 typedef enum WgSyncKind {
     // All live threads of the block meet at one instruction and pass: an ARRIVE and a PASS in one.
@@ -136,6 +157,7 @@ typedef enum WgSyncKind {
     WG_SYNC_INIT_FENCE,     // fence.mbarrier_init
     WG_SYNC_FENCE,          // with `order` and `scope`
     WG_SYNC_PROXY_FENCE,    // fence.proxy.async
+    WG_SYNC_GRID_WAIT,      // griddepcontrol.wait
     WG_SYNC_CLUSTER_ARRIVE, // with `order`
     WG_SYNC_CLUSTER_PHASE,  // all have arrived. No instruction, no mask.
     WG_SYNC_CLUSTER_WAIT,   // `mask` has seen the last phase end
@@ -169,15 +191,6 @@ typedef struct WgSync {
 static inline bool wg_sync_names_mbarrier(const WgSync *sync) {
     return sync->kind >= WG_SYNC_MBARRIER_INIT && sync->kind <= WG_SYNC_MBARRIER_WAIT;
 }
-
-// An allocation, as the host knows it.
-typedef struct WgRegion {
-    uint64_t start, size;
-    uint8_t *bytes; // where `start` lies in this process
-    bool freed, read_only;
-    const char *name;          // of a __device__ or __constant__ variable; otherwise NULL
-    struct WgWritten *written; // see written.h
-} WgRegion;
 
 typedef enum WgFaultKind {
     WG_FAULT_MISALIGNED,     // `address` is no multiple of `needed`
@@ -247,10 +260,11 @@ typedef struct WgStall {
 // An observer watches one cluster at a time. It embeds this struct, and has every function.
 typedef struct WgObserver WgObserver;
 struct WgObserver {
+    uint32_t hears; // a bit for each WgAccessSort
     void (*start)(WgObserver *self, const WgClusterStart *start);
-    void (*access)(WgObserver *self, const WgSharedAccess *access);
-    void (*range_access)(WgObserver *self, const WgRangeAccess *access);
-    void (*global_access)(WgObserver *self, const WgGlobalAccess *access);
+    void (*access)(WgObserver *self, const WgAccess *access);
+    // The bytes of the last access, of the sort WG_STRONG_GLOBAL and no range, have moved.
+    void (*landed)(WgObserver *self);
     void (*sync)(WgObserver *self, const WgSync *sync);
     void (*fault)(WgObserver *self, const WgFault *fault);
     void (*undefined_use)(WgObserver *self, const WgUndefinedUse *use);

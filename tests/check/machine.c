@@ -40,6 +40,14 @@ typedef struct Group {
         if ((machine)->observers[i]->event) \
     (machine)->observers[i]->event((machine)->observers[i], ##__VA_ARGS__)
 
+static const uint32_t no_offsets[MAX_THREADS];
+
+static void tell_access(Machine *machine, const WgAccess *access) {
+    for (int i = 0; i < 2; i++)
+        if (machine->observers[i]->hears >> wg_access_sort(access) & 1)
+            machine->observers[i]->access(machine->observers[i], access);
+}
+
 static uint32_t below(Machine *machine, uint32_t limit) {
     return (uint32_t)(wg_random(&machine->random) % limit);
 }
@@ -74,7 +82,7 @@ static uint32_t mbarrier_address(const Operation *operation) {
     return FIRST_MBARRIER + 8 * operation->number;
 }
 
-static void stored(const WgSharedAccess *access, uint32_t thread, uint8_t *bytes) {
+static void stored(const WgAccess *access, uint32_t thread, uint8_t *bytes) {
     memset(bytes, ((const uint8_t *)access->stored_context)[thread], access->bytes);
 }
 
@@ -86,23 +94,24 @@ static bool access_shared(Machine *machine, const Group *group) {
     if (operation->async == WG_ASYNC_MBARRIER &&
         !machine->blocks[group->target].mbarriers[operation->number].initialised)
         return machine->impatient;
-    WgSharedAccess access = {.instruction = operation->instruction,
-                             .block = group->block,
-                             .target = group->target,
-                             .kind = operation->access,
-                             .order = operation->order,
-                             .scope = operation->scope,
-                             .async = operation->async,
-                             .mbarrier = mbarrier_address(operation),
-                             .bytes = operation->bytes,
-                             .mask = &group->mask,
-                             .base = group->at / machine->program->count % 2 * operation->round_step,
-                             .offsets = operation->offsets,
-                             .lowest = UINT32_MAX,
-                             .variable = WG_NO_VARIABLE,
-                             .memory = memory,
-                             .stored = operation->access == WG_WRITE ? stored : NULL,
-                             .stored_context = values};
+    WgAccess access = {.instruction = operation->instruction,
+                       .block = group->block,
+                       .target = group->target,
+                       .kind = operation->access,
+                       .order = operation->order,
+                       .scope = operation->scope,
+                       .space = WG_SHARED,
+                       .async = operation->async,
+                       .mbarrier = mbarrier_address(operation),
+                       .bytes = operation->bytes,
+                       .mask = &group->mask,
+                       .base = group->at / machine->program->count % 2 * operation->round_step,
+                       .offsets = operation->offsets,
+                       .lowest = UINT32_MAX,
+                       .variable = WG_NO_VARIABLE,
+                       .memory = memory,
+                       .stored = operation->access == WG_WRITE ? stored : NULL,
+                       .stored_context = values};
     if (operation->patterned)
         access.pattern = wg_hash_bytes(operation->instruction->id, &group->mask, sizeof group->mask) | 1;
     WG_EACH_THREAD (thread, &group->mask) {
@@ -111,7 +120,7 @@ static bool access_shared(Machine *machine, const Group *group) {
         values[thread] = (uint8_t)(1 + wg_hash_mix(machine->value_seed, group->at * MAX_THREADS + thread) %
                                            operation->values);
     }
-    TELL(machine, access, &access);
+    tell_access(machine, &access);
     WG_EACH_THREAD (thread, &group->mask)
         if (access.kind != WG_READ)
             memset(memory + access.base + access.offsets[thread], values[thread], access.bytes);
@@ -130,13 +139,19 @@ static bool access_global(Machine *machine, const Group *group) {
     uint32_t *flag = &machine->global_flags[(operation->offsets[0] - FIRST_FLAG) / 4];
     if (operation->polls && !*flag && !machine->impatient)
         return false;
-    uint64_t addresses[MAX_THREADS];
-    for (uint32_t thread = 0; thread < MAX_THREADS; thread++)
-        addresses[thread] = 0x10000 + operation->offsets[0];
-    WgGlobalAccess access = {operation->instruction, group->block,     operation->access,
-                             operation->order,       operation->scope, 4,
-                             &group->mask,           addresses};
-    TELL(machine, global_access, &access);
+    static const WgRegion flags = {.start = 0x10000, .size = 0x10000};
+    WgAccess access = {.instruction = operation->instruction,
+                       .space = WG_GLOBAL,
+                       .kind = operation->access,
+                       .order = operation->order,
+                       .scope = operation->scope,
+                       .block = group->block,
+                       .region = &flags,
+                       .window = operation->offsets[0],
+                       .mask = &group->mask,
+                       .bytes = 4,
+                       .offsets = no_offsets};
+    tell_access(machine, &access);
     *flag |= operation->access != WG_READ;
     return true;
 }
@@ -146,18 +161,21 @@ static bool access_range(Machine *machine, const Group *group) {
     Block *target = &machine->blocks[group->target];
     if (operation->async == WG_ASYNC_MBARRIER && !target->mbarriers[operation->number].initialised)
         return machine->impatient;
-    WgRangeAccess access = {.instruction = operation->instruction,
-                            .block = group->block,
-                            .target = group->target,
-                            .mask = &group->mask,
-                            .kind = operation->access,
-                            .async = operation->async,
-                            .mbarrier = mbarrier_address(operation),
-                            .mbarrier_block = group->target,
-                            .address = operation->offsets[0],
-                            .bytes = operation->bytes,
-                            .variable = WG_NO_VARIABLE};
-    TELL(machine, range_access, &access);
+    WgAccess access = {.instruction = operation->instruction,
+                       .block = group->block,
+                       .target = group->target,
+                       .mask = &group->mask,
+                       .kind = operation->access,
+                       .async = operation->async,
+                       .mbarrier = mbarrier_address(operation),
+                       .mbarrier_block = group->target,
+                       .space = WG_SHARED,
+                       .is_range = true,
+                       .base = operation->offsets[0],
+                       .offsets = no_offsets,
+                       .bytes = operation->bytes,
+                       .variable = WG_NO_VARIABLE};
+    tell_access(machine, &access);
     return true;
 }
 

@@ -223,7 +223,7 @@ static void signal_mbarrier(Oracle *oracle, const Access *copy, uint32_t target,
     add_edge(oracle, copy->node, &mbarrier_at(oracle, target, address)->effects);
 }
 
-static void on_access(WgObserver *self, const WgSharedAccess *event) {
+static void on_shared_access(WgObserver *self, const WgAccess *event) {
     WG_EACH_THREAD (thread, event->mask) {
         uint8_t value[16] = {0};
         if (event->stored)
@@ -248,22 +248,22 @@ static void on_access(WgObserver *self, const WgSharedAccess *event) {
     }
 }
 
-static void on_global_access(WgObserver *self, const WgGlobalAccess *event) {
+static void on_global_access(WgObserver *self, const WgAccess *event) {
     WG_EACH_THREAD (thread, event->mask) {
         Access access = {.instruction = event->instruction,
                          .target = MAX_BLOCKS,
-                         .address = (uint32_t)event->addresses[thread],
+                         .address = (uint32_t)wg_global_address(event, thread),
                          .kind = event->kind,
                          .order = event->order};
         add_issuer((Oracle *)self, add_access((Oracle *)self, access), event->block, thread);
     }
 }
 
-static void on_range_access(WgObserver *self, const WgRangeAccess *event) {
+static void on_range_access(WgObserver *self, const WgAccess *event) {
     Oracle *oracle = (Oracle *)self;
     Access *access = add_access(oracle, (Access){.instruction = event->instruction,
                                                  .target = event->target,
-                                                 .address = event->address,
+                                                 .address = event->base,
                                                  .bytes = event->bytes,
                                                  .kind = event->kind,
                                                  .async = event->async,
@@ -272,6 +272,12 @@ static void on_range_access(WgObserver *self, const WgRangeAccess *event) {
         add_issuer(oracle, access, event->block, thread);
     if (event->async == WG_ASYNC_MBARRIER)
         signal_mbarrier(oracle, access, event->mbarrier_block, event->mbarrier);
+}
+
+static void on_access(WgObserver *self, const WgAccess *event) {
+    (event->space == WG_GLOBAL ? on_global_access
+     : event->is_range         ? on_range_access
+                               : on_shared_access)(self, event);
 }
 
 // ---- Synchronisation ----
@@ -534,8 +540,7 @@ WgObserver *open_oracle(Verdicts *verdicts) {
     assert_non_null(oracle);
     oracle->observer = (WgObserver){.start = on_start,
                                     .access = on_access,
-                                    .range_access = on_range_access,
-                                    .global_access = on_global_access,
+                                    .hears = WG_HEAR_SHARED | WG_HEAR_GLOBAL,
                                     .sync = on_sync,
                                     .finish = on_finish};
     oracle->verdicts = verdicts;

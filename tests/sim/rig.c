@@ -18,7 +18,7 @@ static void add(uint64_t *total, uint64_t amount) {
     pthread_mutex_unlock(&lock);
 }
 
-static void on_access(WgObserver *self, const WgSharedAccess *access) {
+static void on_access(WgObserver *self, const WgAccess *access) {
     (void)self;
     WG_EACH_BIT (warp, access->mask->warps) {
         uint64_t hash = wg_hash_mix(access->instruction->id << 5 | warp, access->mask->lanes[warp]);
@@ -60,14 +60,6 @@ static void on_start(WgObserver *self, const WgClusterStart *start) {
     (void)self, (void)start;
 }
 
-static void on_range(WgObserver *self, const WgRangeAccess *access) {
-    (void)self, (void)access;
-}
-
-static void on_global(WgObserver *self, const WgGlobalAccess *access) {
-    (void)self, (void)access;
-}
-
 static void on_sync(WgObserver *self, const WgSync *sync) {
     (void)self, (void)sync;
 }
@@ -78,8 +70,15 @@ static void on_finish(WgObserver *self) {
 
 static WgObserver *open_observer(void *context) {
     (void)context;
-    static WgObserver observer = {on_start, on_access,    on_range, on_global, on_sync,
-                                  on_fault, on_undefined, on_stall, on_finish, on_divergence};
+    static WgObserver observer = {.hears = 1 << WG_SHARED_LANES,
+                                  .start = on_start,
+                                  .access = on_access,
+                                  .sync = on_sync,
+                                  .fault = on_fault,
+                                  .undefined_use = on_undefined,
+                                  .stall = on_stall,
+                                  .finish = on_finish,
+                                  .divergence = on_divergence};
     return &observer;
 }
 

@@ -14,7 +14,7 @@ typedef struct WgPricedCopy {
 } WgPricedCopy;
 
 // Both sides are measured from the line of the first lane, which changes no cost.
-static void take_request(const WgSharedAccess *access, uint32_t warp, WgCopyRequest *request) {
+static void take_request(const WgAccess *access, uint32_t warp, WgCopyRequest *request) {
     uint32_t active = request->targets.active = access->mask->lanes[warp];
     const uint32_t *offsets = access->offsets + (size_t)warp * WG_WARP_SIZE;
     uint64_t sources[WG_WARP_SIZE];
@@ -42,7 +42,7 @@ static uint64_t hash_request(const WgCopyRequest *request) {
     return wg_hash_mix(wg_pattern_hash(&request->targets), sum);
 }
 
-static const WgPricedCopy *price(const WgCostCheck *cost, const WgSharedAccess *access, uint32_t warp) {
+static const WgPricedCopy *price(const WgCostCheck *cost, const WgAccess *access, uint32_t warp) {
     WgCopyRequest request = {.targets = {.op = WG_BANK_ASYNC_COPY, .bytes = access->bytes},
                              .bypasses_l1 = access->copy->bypasses_l1};
     take_request(access, warp, &request);
@@ -55,7 +55,7 @@ static const WgPricedCopy *price(const WgCostCheck *cost, const WgSharedAccess *
     return priced;
 }
 
-static void count_warp(const WgCostCheck *cost, const WgCounter *counter, const WgSharedAccess *access,
+static void count_warp(const WgCostCheck *cost, const WgCounter *counter, const WgAccess *access,
                        uint32_t warp, WgSite *site) {
     uint32_t active = access->mask->lanes[warp];
     const WgMask *whole = access->copy->whole;
@@ -75,7 +75,7 @@ static void count_warp(const WgCostCheck *cost, const WgCounter *counter, const 
     site->inexact |= !priced->cost.exact;
 }
 
-void wg_count_copies(WgCostCheck *cost, WgCounter *counter, const WgSharedAccess *access) {
+void wg_count_copies(WgCostCheck *cost, WgCounter *counter, const WgAccess *access) {
     const WgCodeVersion *version = counter->assembled.versions;
     if (!version->form_count)
         return;

@@ -4,4 +4,4 @@
 
 #include "check/cost/counters.h"
 
-void wg_count_copies(WgCostCheck *cost, WgCounter *counter, const WgSharedAccess *access);
+void wg_count_copies(WgCostCheck *cost, WgCounter *counter, const WgAccess *access);

@@ -21,24 +21,24 @@ static void on_start(WgObserver *self, const WgClusterStart *start) {
 }
 
 // Where an access always makes the same requests, its note comes to point at their count.
-static void count_plainly(WgCostCheck *cost, WgCounter *counter, const WgSharedAccess *access) {
+static void count_plainly(WgCostCheck *cost, WgCounter *counter, const WgAccess *access) {
     const WgCodeVersion *version = counter->assembled.versions;
     for (uint32_t f = 0; f < version->form_count; f++)
         wg_count_warps(cost, counter, access, &version->forms[f], access->mask->warps,
                        version->forms[f].count);
-    if (!access->note || !cost->memoise || version->form_count > 1 ||
+    if (!access->slot || !cost->memoise || version->form_count > 1 ||
         counter->assembled.exact_unless_divergent)
         return;
     if (!version->form_count) {
         wg_check_settle(&cost->check, access);
     } else if (!cost->check.failed) {
-        access->note->tally = cost->memo.latest_tally;
-        access->note->age = cost->memo.age;
-        access->note->weight = version->forms->count;
+        wg_note_of(access)->tally = cost->memo.latest_tally;
+        wg_note_of(access)->age = cost->memo.age;
+        wg_note_of(access)->weight = version->forms->count;
     }
 }
 
-static __attribute__((noinline)) void count_access(WgCostCheck *cost, const WgSharedAccess *access) {
+static __attribute__((noinline)) void count_access(WgCostCheck *cost, const WgAccess *access) {
     WgCounter *counter = cost->counters[access->instruction->id];
     if (!counter && !(counter = wg_make_counter(cost, access->instruction)))
         return;
@@ -58,17 +58,8 @@ static __attribute__((noinline)) void count_access(WgCostCheck *cost, const WgSh
         count_plainly(cost, counter, access);
 }
 
-static void on_access(WgObserver *self, const WgSharedAccess *access) {
-    WgCostCheck *cost = (WgCostCheck *)self;
-    const WgAccessNote *note = access->note;
-    if (note && note->tally && note->age == cost->memo.age)
-        *note->tally += note->weight;
-    else
-        count_access(cost, access);
-}
-
 // Bulk copies and wgmma are taken to move whole rows of banks, with no conflict.
-static void on_range_access(WgObserver *self, const WgRangeAccess *range) {
+static void on_range(WgObserver *self, const WgAccess *range) {
     WgCostCheck *cost = (WgCostCheck *)self;
     WgCostSite *site = wg_cost_range_site(&cost->sites, range);
     if (!site) {
@@ -79,6 +70,19 @@ static void on_range_access(WgObserver *self, const WgRangeAccess *range) {
     site->totals.requests += !range->bytes_before;
     site->totals.wavefronts +=
         (wg_align_up(range->bytes_before + range->bytes, WAVEFRONT_BYTES) - before) / WAVEFRONT_BYTES;
+}
+
+static void on_access(WgObserver *self, const WgAccess *access) {
+    if (access->is_range) {
+        on_range(self, access);
+        return;
+    }
+    WgCostCheck *cost = (WgCostCheck *)self;
+    const WgAccessNote *note = wg_note_of(access);
+    if (note && note->tally && note->age == cost->memo.age)
+        *note->tally += note->weight;
+    else
+        count_access(cost, access);
 }
 
 static void on_divergence(WgObserver *self, const WgInstruction *branch) {
@@ -125,7 +129,7 @@ WgCheck *wg_cost_check_open(const WgCheckContext *context, WgFindings *findings)
     cost->check = (WgCheck){
         .events = {.start = on_start,
                    .access = on_access,
-                   .range_access = on_range_access,
+                   .hears = WG_HEAR_SHARED,
                    .finish = on_finish,
                    .divergence = on_divergence},
         .gather = gather,

@@ -79,14 +79,14 @@ inline void wg_count_warp(WgCostCheck *cost, const WgAccount *account, const WgW
     cost->check.failed |= !wg_cost_add(&cost->sites, account->site, &request, lanes->warp, count);
 }
 
-uint16_t wg_request_variable(const WgSharedAccess *access, uint32_t warp) {
+uint16_t wg_request_variable(const WgAccess *access, uint32_t warp) {
     if (!access->variables)
         return access->variable;
     return access->variables[warp * WG_WARP_SIZE + (uint32_t)__builtin_ctz(access->mask->lanes[warp])];
 }
 
-void wg_count_warps(WgCostCheck *cost, WgCounter *counter, const WgSharedAccess *access,
-                    const WgRequestForm *form, uint32_t warps, uint32_t count) {
+void wg_count_warps(WgCostCheck *cost, WgCounter *counter, const WgAccess *access, const WgRequestForm *form,
+                    uint32_t warps, uint32_t count) {
     bool remote = access->target != access->block;
     if (cost->memoise && !access->variables) {
         const WgAccount *account = wg_find_account(cost, counter, form, access->variable, remote);

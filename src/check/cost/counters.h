@@ -54,6 +54,6 @@ WgCarried *wg_carried_by(WgCostCheck *cost, WgCounter *counter, uint32_t block);
 
 void wg_count_warp(WgCostCheck *cost, const WgAccount *account, const WgWarpLanes *lanes, uint32_t count);
 // A request whose lanes differ in their variable goes to the first lane's.
-uint16_t wg_request_variable(const WgSharedAccess *access, uint32_t warp);
-void wg_count_warps(WgCostCheck *cost, WgCounter *counter, const WgSharedAccess *access,
-                    const WgRequestForm *form, uint32_t warps, uint32_t count);
+uint16_t wg_request_variable(const WgAccess *access, uint32_t warp);
+void wg_count_warps(WgCostCheck *cost, WgCounter *counter, const WgAccess *access, const WgRequestForm *form,
+                    uint32_t warps, uint32_t count);

@@ -2,7 +2,7 @@
 
 #include "sim/mask.h"
 
-static void tell_pass(const WgCodeVersion *version, const WgSharedAccess *events,
+static void tell_pass(const WgCodeVersion *version, const WgAccess *events,
                       const WgLockstepListener *listener) {
     for (uint32_t iteration = 0; iteration < version->iterations; iteration++) {
         for (const WgRequestForm *form = version->forms; form < version->forms + version->form_count;
@@ -15,7 +15,7 @@ static void tell_pass(const WgCodeVersion *version, const WgSharedAccess *events
 }
 
 void wg_lockstep_close(WgLockstep *lockstep, const WgLockstepListener *listener) {
-    const WgSharedAccess *next = lockstep->events;
+    const WgAccess *next = lockstep->events;
     for (uint32_t v = 1; v < listener->access->version_count; v++) {
         const WgCodeVersion *version = &listener->access->versions[v];
         if (lockstep->pending & version->iterations) {
@@ -26,18 +26,18 @@ void wg_lockstep_close(WgLockstep *lockstep, const WgLockstepListener *listener)
     lockstep->pending = 0;
 }
 
-void wg_lockstep_prepare(WgLockstep *lockstep, const WgSharedAccess *event,
-                         const WgLockstepListener *listener) {
+void wg_lockstep_prepare(WgLockstep *lockstep, const WgAccess *event, const WgLockstepListener *listener) {
     if (!lockstep->pending)
         return;
-    uint32_t in_same_lap = 0;
+    uint32_t in_same_outer_iteration = 0;
     WG_EACH_BIT (warp, lockstep->mask.warps)
-        in_same_lap |= (uint32_t)(event->laps[warp] == lockstep->laps[warp]) << warp;
-    if (!in_same_lap) {
+        in_same_outer_iteration |=
+            (uint32_t)(event->outer_iterations[warp] == lockstep->outer_iterations[warp]) << warp;
+    if (!in_same_outer_iteration) {
         wg_lockstep_close(lockstep, listener);
         return;
     }
-    if (in_same_lap == lockstep->mask.warps && wg_lockstep_can_hold(event) &&
+    if (in_same_outer_iteration == lockstep->mask.warps && wg_lockstep_can_hold(event) &&
         event->variable == lockstep->events->variable && wg_mask_equal(event->mask, &lockstep->mask))
         return;
     for (uint32_t i = 0; i < lockstep->pending; i++)
@@ -45,15 +45,15 @@ void wg_lockstep_prepare(WgLockstep *lockstep, const WgSharedAccess *event,
     lockstep->pending = 0;
 }
 
-void wg_lockstep_add(WgLockstep *lockstep, const WgSharedAccess *event, const WgLockstepListener *listener) {
+void wg_lockstep_add(WgLockstep *lockstep, const WgAccess *event, const WgLockstepListener *listener) {
     if (!lockstep->pending) {
         lockstep->mask = *event->mask;
-        memcpy(lockstep->laps, event->laps, sizeof lockstep->laps);
+        memcpy(lockstep->outer_iterations, event->outer_iterations, sizeof lockstep->outer_iterations);
     }
-    WgSharedAccess *kept = &lockstep->events[lockstep->pending++];
+    WgAccess *kept = &lockstep->events[lockstep->pending++];
     *kept = *event;
     kept->mask = &lockstep->mask;
-    kept->laps = lockstep->laps;
+    kept->outer_iterations = lockstep->outer_iterations;
     if (lockstep->pending < listener->access->versions->iterations)
         return;
     tell_pass(listener->access->versions, lockstep->events, listener);

@@ -7,27 +7,26 @@
 typedef struct WgLockstep {
     uint32_t pending;
     WgMask mask;
-    uint32_t laps[WG_MAX_WARPS];
-    WgSharedAccess *events; // one for each iteration of the longest version
+    uint32_t outer_iterations[WG_MAX_WARPS];
+    WgAccess *events; // one for each iteration of the longest version
 } WgLockstep;
 
 typedef struct WgLockstepListener {
     // Each warp of the event makes `count` requests of the form.
-    void (*tell)(const struct WgLockstepListener *self, const WgRequestForm *form,
-                 const WgSharedAccess *event, uint32_t count);
+    void (*tell)(const struct WgLockstepListener *self, const WgRequestForm *form, const WgAccess *event,
+                 uint32_t count);
     // The threads have parted, so an event that was held must be followed warp by warp after all.
-    void (*give_back)(const struct WgLockstepListener *self, const WgSharedAccess *event);
+    void (*give_back)(const struct WgLockstepListener *self, const WgAccess *event);
     const WgSassAccess *access;
 } WgLockstepListener;
 
-static inline bool wg_lockstep_can_hold(const WgSharedAccess *event) {
+static inline bool wg_lockstep_can_hold(const WgAccess *event) {
     return event->pattern && !event->variables;
 }
 
 // Empties the lockstep, unless `event` is its next iteration.
-void wg_lockstep_prepare(WgLockstep *lockstep, const WgSharedAccess *event,
-                         const WgLockstepListener *listener);
+void wg_lockstep_prepare(WgLockstep *lockstep, const WgAccess *event, const WgLockstepListener *listener);
 // After that, for an event that it can hold and that continues no warp's own run.
-void wg_lockstep_add(WgLockstep *lockstep, const WgSharedAccess *event, const WgLockstepListener *listener);
+void wg_lockstep_add(WgLockstep *lockstep, const WgAccess *event, const WgLockstepListener *listener);
 // The loop has ended.
 void wg_lockstep_close(WgLockstep *lockstep, const WgLockstepListener *listener);

@@ -102,8 +102,8 @@ bool wg_memo_request(WgCostMemo *memo, const WgRequester *requester, WgCostSite 
                             : take_any(memo, requester, site, lanes, count);
 }
 
-bool wg_memo_warps(WgCostMemo *memo, const WgRequester *requester, WgCostSite *site,
-                   const WgSharedAccess *access, uint32_t warps, uint32_t count) {
+bool wg_memo_warps(WgCostMemo *memo, const WgRequester *requester, WgCostSite *site, const WgAccess *access,
+                   uint32_t warps, uint32_t count) {
     Kind kind = kind_of(memo, requester);
     bool done = true;
     WG_EACH_BIT (warp, warps) {
@@ -143,7 +143,7 @@ static bool flush_events(WgCostMemo *memo) {
     return done;
 }
 
-static const WgSavedPattern *save_pattern(WgCostMemo *memo, const WgSharedAccess *access) {
+static const WgSavedPattern *save_pattern(WgCostMemo *memo, const WgAccess *access) {
     WgSavedPattern *saved = wg_map_get(&memo->patterns, &access->pattern, sizeof access->pattern);
     if (saved)
         return saved;
@@ -162,7 +162,7 @@ static const WgSavedPattern *save_pattern(WgCostMemo *memo, const WgSharedAccess
 }
 
 static __attribute__((noinline)) bool add_event(WgCostMemo *memo, uint32_t slot, WgSeenEvent event,
-                                                const WgSharedAccess *access) {
+                                                const WgAccess *access) {
     memo->age += memo->events.count == memo->events.capacity; // they may move
     if (!(event.saved = save_pattern(memo, access)) || !WG_PUSH(&memo->events, event))
         return false;
@@ -171,8 +171,8 @@ static __attribute__((noinline)) bool add_event(WgCostMemo *memo, uint32_t slot,
     return (memo->events.count < ENTRY_LIMIT && memo->arena.size < SAVED_BYTES_LIMIT) || flush_events(memo);
 }
 
-bool wg_memo_event(WgCostMemo *memo, const WgRequester *requester, WgCostSite *site,
-                   const WgSharedAccess *access, uint32_t warps, uint32_t count) {
+bool wg_memo_event(WgCostMemo *memo, const WgRequester *requester, WgCostSite *site, const WgAccess *access,
+                   uint32_t warps, uint32_t count) {
     WgEventKey key = {requester, access->pattern, access->base, warps};
     uint64_t mixed = (uintptr_t)requester ^ key.pattern << 40 ^ (uint64_t)key.base << 20 ^ warps;
     uint32_t slot = (wg_hash_mix(0, mixed) >> 40) % WG_MEMO_SLOTS;

@@ -39,11 +39,11 @@ typedef struct WgCostMemo {
 } WgCostMemo; // starts as {0}, with `sites` and `loops` set
 
 // False when memory runs out, here and below. The requester must stay where it is.
-bool wg_memo_event(WgCostMemo *memo, const WgRequester *requester, WgCostSite *site,
-                   const WgSharedAccess *access, uint32_t warps, uint32_t count);
+bool wg_memo_event(WgCostMemo *memo, const WgRequester *requester, WgCostSite *site, const WgAccess *access,
+                   uint32_t warps, uint32_t count);
 // For an event with no pattern.
-bool wg_memo_warps(WgCostMemo *memo, const WgRequester *requester, WgCostSite *site,
-                   const WgSharedAccess *access, uint32_t warps, uint32_t count);
+bool wg_memo_warps(WgCostMemo *memo, const WgRequester *requester, WgCostSite *site, const WgAccess *access,
+                   uint32_t warps, uint32_t count);
 bool wg_memo_request(WgCostMemo *memo, const WgRequester *requester, WgCostSite *site,
                      const WgWarpLanes *lanes, uint64_t count);
 // Adds all that it holds to the sites.

@@ -16,13 +16,13 @@ static void tell_iteration(const WgCodeVersion *version, uint32_t iteration, uin
     }
 }
 
-void wg_run_add(WgLoopRun *run, const WgSharedAccess *access, uint32_t warp, uint16_t variable,
+void wg_run_add(WgLoopRun *run, const WgAccess *access, uint32_t warp, uint16_t variable,
                 const WgRunListener *listener) {
     uint32_t lanes = access->mask->lanes[warp];
     if (!wg_run_continues(run, access, warp)) {
         wg_run_close(run, listener);
         run->entered = run->staying = lanes;
-        run->lap = access->laps[warp];
+        run->outer_iteration = access->outer_iterations[warp];
     }
     if (!run->pending)
         run->variable = variable;

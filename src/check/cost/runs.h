@@ -8,7 +8,7 @@
 typedef struct WgLoopRun {
     uint32_t entered; // lanes; 0 while no run is open
     uint32_t staying; // those of the latest iteration
-    uint32_t lap;
+    uint32_t outer_iteration;
     uint32_t pending; // iterations of the lanes that stay
     uint16_t variable;
     uint32_t *left_with;                 // by the iterations that they held then: the lanes that have left
@@ -30,12 +30,13 @@ static inline uint32_t wg_requests_in(const WgCodeVersion *version, const WgRequ
     return form->count == size ? 1 : (before + form->count) / size - before / size;
 }
 
-static inline bool wg_run_continues(const WgLoopRun *run, const WgSharedAccess *access, uint32_t warp) {
-    return !(access->mask->lanes[warp] & ~run->staying) && access->laps[warp] == run->lap;
+static inline bool wg_run_continues(const WgLoopRun *run, const WgAccess *access, uint32_t warp) {
+    return !(access->mask->lanes[warp] & ~run->staying) &&
+           access->outer_iterations[warp] == run->outer_iteration;
 }
 
 // Takes one warp's part of an access, as the next iteration of the open run or as the first of a new one.
-void wg_run_add(WgLoopRun *run, const WgSharedAccess *access, uint32_t warp, uint16_t variable,
+void wg_run_add(WgLoopRun *run, const WgAccess *access, uint32_t warp, uint16_t variable,
                 const WgRunListener *listener);
 // Ends the run, if one is open.
 void wg_run_close(WgLoopRun *run, const WgRunListener *listener);

@@ -51,7 +51,7 @@ WgCostSite *wg_cost_site(WgCostSites *sites, const WgRequester *requester) {
     return site;
 }
 
-WgCostSite *wg_cost_range_site(WgCostSites *sites, const WgRangeAccess *range) {
+WgCostSite *wg_cost_range_site(WgCostSites *sites, const WgAccess *range) {
     WgSiteOp op = range->async == WG_ASYNC_MMA ? WG_SITE_MMA : WG_SITE_BULK_COPY;
     WgCostSite *site = find_site(sites, range->instruction, range->variable, op, WG_MATRIX_ROW_BYTES);
     if (site) {

@@ -49,7 +49,7 @@ typedef struct WgCostSites {
 
 // These two find a site or make it. NULL or false means that memory ran out, here and below.
 WgCostSite *wg_cost_site(WgCostSites *sites, const WgRequester *requester);
-WgCostSite *wg_cost_range_site(WgCostSites *sites, const WgRangeAccess *range);
+WgCostSite *wg_cost_range_site(WgCostSites *sites, const WgAccess *range);
 
 // The active lanes, or only the last where the form joins those at one address.
 uint32_t wg_requesting_lanes(const WgRequester *requester, const WgWarpLanes *lanes);

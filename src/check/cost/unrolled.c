@@ -1,6 +1,6 @@
 #include "check/cost/unrolled.h"
 
-void wg_count_fractions(WgCostCheck *cost, WgCounter *counter, const WgSharedAccess *access) {
+void wg_count_fractions(WgCostCheck *cost, WgCounter *counter, const WgAccess *access) {
     const WgCodeVersion *version = counter->assembled.versions;
     WgCarried *carried = wg_carried_by(cost, counter, access->block);
     for (uint32_t f = 0; carried && f < version->form_count; f++) {
@@ -18,16 +18,16 @@ void wg_count_fractions(WgCostCheck *cost, WgCounter *counter, const WgSharedAcc
     }
 }
 
-void wg_count_hoisted(WgCostCheck *cost, WgCounter *counter, const WgSharedAccess *access) {
+void wg_count_hoisted(WgCostCheck *cost, WgCounter *counter, const WgAccess *access) {
     const WgCodeVersion *version = counter->assembled.versions;
     WgCarried *carried = wg_carried_by(cost, counter, access->block);
     uint32_t due = 0;
     WG_EACH_BIT (warp, carried ? access->mask->warps : 0) {
-        if (carried->loaded_lap[warp] == access->laps[warp] &&
+        if (carried->loaded_lap[warp] == access->outer_iterations[warp] &&
             !(access->mask->lanes[warp] & ~carried->loaded[warp]))
             continue;
         carried->loaded[warp] = access->mask->lanes[warp];
-        carried->loaded_lap[warp] = access->laps[warp];
+        carried->loaded_lap[warp] = access->outer_iterations[warp];
         due |= 1u << warp;
     }
     for (uint32_t f = 0; due && f < version->form_count; f++)
@@ -56,7 +56,7 @@ static Replay replay_of(WgCostCheck *cost, const WgCarried *carried, uint32_t wa
     return (Replay){{count_replayed, &carried->counter->assembled, cost->memo.loops}, cost, carried, warp};
 }
 
-static void follow_warps(WgCostCheck *cost, WgCarried *carried, const WgSharedAccess *access) {
+static void follow_warps(WgCostCheck *cost, WgCarried *carried, const WgAccess *access) {
     if (!carried->runs && !(carried->runs = wg_cost_allocate(cost, WG_MAX_WARPS, sizeof *carried->runs)))
         return;
     uint32_t rows = carried->counter->assembled.versions->iterations;
@@ -86,12 +86,12 @@ typedef struct Together {
 } Together;
 
 static void count_together(const WgLockstepListener *listener, const WgRequestForm *form,
-                           const WgSharedAccess *event, uint32_t count) {
+                           const WgAccess *event, uint32_t count) {
     const Together *together = (const Together *)listener;
     wg_count_warps(together->cost, together->carried->counter, event, form, event->mask->warps, count);
 }
 
-static void follow_apart(const WgLockstepListener *listener, const WgSharedAccess *event) {
+static void follow_apart(const WgLockstepListener *listener, const WgAccess *event) {
     const Together *together = (const Together *)listener;
     follow_warps(together->cost, together->carried, event);
 }
@@ -100,7 +100,7 @@ static Together together_of(WgCostCheck *cost, WgCarried *carried) {
     return (Together){{count_together, follow_apart, &carried->counter->assembled}, cost, carried};
 }
 
-void wg_follow_versions(WgCostCheck *cost, WgCounter *counter, const WgSharedAccess *access) {
+void wg_follow_versions(WgCostCheck *cost, WgCounter *counter, const WgAccess *access) {
     WgCarried *carried = wg_carried_by(cost, counter, access->block);
     if (!carried)
         return;

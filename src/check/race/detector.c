@@ -218,7 +218,7 @@ static void end_access(WgDetector *detector, const WgRaceSite *site) {
     end_event(detector);
 }
 
-void wg_detector_access(WgDetector *detector, const WgSharedAccess *access, const WgInstruction *call) {
+void wg_detector_access(WgDetector *detector, const WgAccess *access, const WgInstruction *call) {
     WgOrdering *ordering = &detector->ordering;
     const WgRaceSite *site =
         site_of(detector, &(WgRaceSite){.call_site = {access->instruction, call},
@@ -262,7 +262,7 @@ void wg_detector_access(WgDetector *detector, const WgSharedAccess *access, cons
     end_access(detector, site);
 }
 
-void wg_detector_range_access(WgDetector *detector, const WgRangeAccess *access, const WgInstruction *call) {
+void wg_detector_range_access(WgDetector *detector, const WgAccess *access, const WgInstruction *call) {
     WgOrdering *ordering = &detector->ordering;
     const WgRaceSite *site =
         site_of(detector, &(WgRaceSite){.call_site = {access->instruction, call},
@@ -281,25 +281,25 @@ void wg_detector_range_access(WgDetector *detector, const WgRangeAccess *access,
         aim(ordering, &probe, access->block * ordering->stride + wg_mask_first(access->mask), agent);
         probe.others = access->mask;
         probe.common = wg_ordering_common(ordering, access->block, access->mask);
-        probe_bytes(detector, &probe, access->address, access->bytes, NULL);
+        probe_bytes(detector, &probe, access->base, access->bytes, NULL);
     } else {
         WG_EACH_THREAD (index, access->mask) {
             aim(ordering, &probe, access->block * ordering->stride + index, agent);
-            probe_bytes(detector, &probe, access->address, access->bytes, NULL);
+            probe_bytes(detector, &probe, access->base, access->bytes, NULL);
         }
     }
     end_access(detector, site);
 }
 
-void wg_detector_global_access(WgDetector *detector, const WgGlobalAccess *access) {
+void wg_detector_global_access(WgDetector *detector, const WgAccess *access) {
     WgOrdering *ordering = &detector->ordering;
     bool observes = access->kind != WG_WRITE && wg_polls(access->instruction);
     WG_EACH_THREAD (index, access->mask) {
         uint32_t thread = access->block * ordering->stride + index;
         if (observes)
-            wg_flag_read(ordering, access->addresses[index], thread, access->order);
+            wg_flag_read(ordering, wg_global_address(access, index), thread, access->order);
         if (access->kind != WG_READ)
-            wg_flag_write(ordering, access->addresses[index], thread, access->order,
+            wg_flag_write(ordering, wg_global_address(access, index), thread, access->order,
                           access->kind == WG_ATOMIC);
     }
     end_event(detector);

@@ -38,9 +38,9 @@ void wg_detector_free(WgDetector *detector);
 void wg_detector_restart(WgDetector *detector);
 
 // `call` is that of the instruction's call site.
-void wg_detector_access(WgDetector *detector, const WgSharedAccess *access, const WgInstruction *call);
-void wg_detector_range_access(WgDetector *detector, const WgRangeAccess *access, const WgInstruction *call);
-void wg_detector_global_access(WgDetector *detector, const WgGlobalAccess *access);
+void wg_detector_access(WgDetector *detector, const WgAccess *access, const WgInstruction *call);
+void wg_detector_range_access(WgDetector *detector, const WgAccess *access, const WgInstruction *call);
+void wg_detector_global_access(WgDetector *detector, const WgAccess *access);
 void wg_detector_sync(WgDetector *detector, const WgSync *sync, const WgInstruction *call);
 
 // Decides the doubtful races. Due at the end of an interval.

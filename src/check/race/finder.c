@@ -47,9 +47,9 @@ static void detect(Finder *finder, const WgRaceStep *step) {
     if (step->type == WG_STEP_ACCESS)
         wg_detector_access(detector, step->access, step->call);
     else if (step->type == WG_STEP_RANGE_ACCESS)
-        wg_detector_range_access(detector, step->range_access, step->call);
+        wg_detector_range_access(detector, step->access, step->call);
     else if (step->type == WG_STEP_GLOBAL_ACCESS)
-        wg_detector_global_access(detector, step->global_access);
+        wg_detector_global_access(detector, step->access);
     else
         wg_detector_sync(detector, step->sync, step->call);
 }
@@ -62,7 +62,7 @@ static void start_detecting(Finder *finder, size_t count) {
     for (size_t i = 0; i < count; i++) {
         const WgLogEntry *entry = &finder->log.entries.items[i];
         WgRaceStep step = *entry->step;
-        WgSharedAccess access;
+        WgAccess access;
         if (step.type == WG_STEP_ACCESS) {
             access = *step.access;
             access.memory = entry->by_address ? entry->by_address : finder->log.memory[access.target];
@@ -273,15 +273,28 @@ static void on_start(WgObserver *self, const WgClusterStart *start) {
     start_interval(finder);
 }
 
-static __attribute__((noinline)) void take_access(Finder *finder, const WgSharedAccess *access) {
+static __attribute__((noinline)) void take_access(Finder *finder, const WgAccess *access) {
     if (!access->mask->warps)
         return;
     const WgInstruction *call = call_of(finder, access->instruction, access->block, access->mask);
     take(finder, &(WgRaceStep){.type = WG_STEP_ACCESS, .call = call, .access = access});
 }
 
-static void on_access(WgObserver *self, const WgSharedAccess *access) {
+static __attribute__((noinline)) void take_other_access(Finder *finder, const WgAccess *access) {
+    if (access->space == WG_SHARED) {
+        const WgInstruction *call = call_of(finder, access->instruction, access->block, access->mask);
+        take(finder, &(WgRaceStep){.type = WG_STEP_RANGE_ACCESS, .call = call, .access = access});
+    } else if (access->mask->warps && !access->is_range) {
+        take(finder, &(WgRaceStep){.type = WG_STEP_GLOBAL_ACCESS, .access = access});
+    }
+}
+
+static void on_access(WgObserver *self, const WgAccess *access) {
     Finder *finder = (Finder *)self;
+    if (wg_access_sort(access) != WG_SHARED_LANES) {
+        take_other_access(finder, access);
+        return;
+    }
     WgRaceMemoNode *guess = finder->at->guess;
     finder->log.memory[access->target] = access->memory;
     if (finder->mode == RECALLING && guess && wg_race_memo_is_access(guess, access, NULL) &&
@@ -289,17 +302,6 @@ static void on_access(WgObserver *self, const WgSharedAccess *access) {
         finder->at = guess;
     else
         take_access(finder, access);
-}
-
-static void on_range_access(WgObserver *self, const WgRangeAccess *access) {
-    Finder *finder = (Finder *)self;
-    const WgInstruction *call = call_of(finder, access->instruction, access->block, access->mask);
-    take(finder, &(WgRaceStep){.type = WG_STEP_RANGE_ACCESS, .call = call, .range_access = access});
-}
-
-static void on_global_access(WgObserver *self, const WgGlobalAccess *access) {
-    if (access->mask->warps)
-        take((Finder *)self, &(WgRaceStep){.type = WG_STEP_GLOBAL_ACCESS, .global_access = access});
 }
 
 static void hold_exit(Finder *finder, const WgSync *sync) {
@@ -372,8 +374,7 @@ WgCheck *wg_race_finder_open(const WgCheckContext *context, WgFindings *findings
     finder->check.events = (WgObserver){
         .start = on_start,
         .access = on_access,
-        .range_access = on_range_access,
-        .global_access = finder->traits.flags ? on_global_access : NULL,
+        .hears = WG_HEAR_SHARED | finder->traits.flags << WG_STRONG_GLOBAL,
         .sync = on_sync,
         .stall = on_stall,
         .finish = on_finish,

@@ -38,7 +38,7 @@ void wg_log_start(WgLog *log) {
     log->uneven = false;
 }
 
-const WgRaceStep *wg_log_keep(WgLog *log, const WgRaceStep *step, const WgSharedAccess *like) {
+const WgRaceStep *wg_log_keep(WgLog *log, const WgRaceStep *step, const WgAccess *like) {
     WgRaceStep *copy = wg_store_take(&log->store, sizeof *copy);
     if (!copy)
         return NULL;
@@ -48,7 +48,7 @@ const WgRaceStep *wg_log_keep(WgLog *log, const WgRaceStep *step, const WgShared
 
 // ---- Values ----
 
-static const uint8_t *save_store(WgLog *log, const WgSharedAccess *access) {
+static const uint8_t *save_store(WgLog *log, const WgAccess *access) {
     WgThreadSpan span = wg_thread_span(access->mask);
     size_t bytes = access->bytes;
     uint8_t *values = wg_store_take(&log->store, span.count * bytes);
@@ -65,7 +65,7 @@ static const uint8_t *save_store(WgLog *log, const WgSharedAccess *access) {
 }
 
 // For the last entry, which is taken back if there is no room.
-bool wg_log_save_operands(WgLog *log, const WgSharedAccess *store) {
+bool wg_log_save_operands(WgLog *log, const WgAccess *store) {
     WgLogEntry *entry = &log->entries.items[log->entries.count - 1];
     WgThreadSpan span = wg_thread_span(store->mask);
     uint8_t *values = wg_store_take(&log->store, (size_t)span.count * store->bytes);
@@ -84,7 +84,7 @@ bool wg_log_save_values(WgLog *log) {
         WgLogEntry *entry = &log->entries.items[log->saved];
         if (entry->step->type != WG_STEP_ACCESS || !entry->step->access->stored || entry->by_thread)
             continue;
-        const WgSharedAccess *access = entry->step->access;
+        const WgAccess *access = entry->step->access;
         WgHull hull = wg_hull_of(access);
         if (hull.end - hull.start <= DENSE * wg_thread_span(access->mask).count * access->bytes)
             entry->by_address =

@@ -31,13 +31,13 @@ void wg_log_free(WgLog *log);
 void wg_log_start(WgLog *log);
 
 // These give false or NULL when the log is full.
-const WgRaceStep *wg_log_keep(WgLog *log, const WgRaceStep *step, const WgSharedAccess *like);
+const WgRaceStep *wg_log_keep(WgLog *log, const WgRaceStep *step, const WgAccess *like);
 bool wg_log_save_values(WgLog *log);
-bool wg_log_save_operands(WgLog *log, const WgSharedAccess *store);
+bool wg_log_save_operands(WgLog *log, const WgAccess *store);
 bool wg_log_track_copies(WgLog *log, const WgRaceStep *step);
 
 // The step must last for the interval. `access` is the event that it stands for, before that moves its bytes.
-static inline bool wg_log_add_access(WgLog *log, const WgRaceStep *step, const WgSharedAccess *access) {
+static inline bool wg_log_add_access(WgLog *log, const WgRaceStep *step, const WgAccess *access) {
     enum { MAX_ENTRIES = 1 << 16 };
     if (log->entries.count == log->entries.capacity &&
         (log->entries.count >= MAX_ENTRIES || !WG_RESERVE(&log->entries, log->entries.count + 1)))
@@ -56,7 +56,7 @@ static inline bool wg_log_add_access(WgLog *log, const WgRaceStep *step, const W
 }
 
 static inline bool wg_log_add(WgLog *log, const WgRaceStep *step, const WgRaceStep *event) {
-    if (step->type == WG_STEP_RANGE_ACCESS && step->range_access->kind != WG_READ && !wg_log_save_values(log))
+    if (step->type == WG_STEP_RANGE_ACCESS && step->access->kind != WG_READ && !wg_log_save_values(log))
         return false;
     return wg_log_add_access(log, step, step->type == WG_STEP_ACCESS ? event->access : NULL);
 }

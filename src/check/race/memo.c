@@ -42,8 +42,8 @@ static bool same_sync(const WgSync *a, const WgSync *b) {
            same_threads(a->mask, b->mask);
 }
 
-static bool same_range(const WgRangeAccess *a, const WgRangeAccess *b) {
-    return a->instruction == b->instruction && a->address == b->address && a->bytes == b->bytes &&
+static bool same_range(const WgAccess *a, const WgAccess *b) {
+    return a->instruction == b->instruction && a->base == b->base && a->bytes == b->bytes &&
            a->kind == b->kind && a->block == b->block && a->target == b->target &&
            a->mbarrier == b->mbarrier && a->mbarrier_block == b->mbarrier_block &&
            same_threads(a->mask, b->mask);
@@ -53,7 +53,7 @@ static bool matches(const WgRaceMemoNode *node, const WgRaceStep *step) {
     if (node->step.type != step->type || node->step.call != step->call)
         return false;
     if (step->type == WG_STEP_RANGE_ACCESS)
-        return same_range(node->step.range_access, step->range_access);
+        return same_range(node->step.access, step->access);
     if (step->type == WG_STEP_SYNC)
         return same_sync(node->step.sync, step->sync);
     if (!node->step.widened)
@@ -71,7 +71,7 @@ static WgRaceMemoNode **bucket_of(const WgRaceMemo *memo, const WgRaceMemoNode *
         if (!widened)
             hash = wg_hash_mix(wg_hash_mix(hash, step->access->pattern), step->access->base);
     } else if (step->type == WG_STEP_RANGE_ACCESS) {
-        hash = wg_hash_mix(hash, step->range_access->address);
+        hash = wg_hash_mix(hash, step->access->base);
     } else {
         const WgMask *mask = step->sync->mask;
         hash = wg_hash_mix(hash, (uintptr_t)step->sync->instruction);
@@ -114,8 +114,8 @@ static bool keep_step(WgRaceMemo *memo, WgRaceMemoNode *node) {
     node->instruction = node->step.widened ? NULL : node->step.access->instruction;
     node->pattern = node->step.access->pattern;
     node->position = wg_race_memo_position(node->step.access);
-    const WgSharedAccess *like = wg_map_get(&memo->patterns, &node->pattern, sizeof node->pattern);
-    WgSharedAccess moved = like ? *like : *node->step.access;
+    const WgAccess *like = wg_map_get(&memo->patterns, &node->pattern, sizeof node->pattern);
+    WgAccess moved = like ? *like : *node->step.access;
     moved.base = node->step.access->base;
     return wg_step_keep(&node->step, &memo->store, like ? &moved : NULL) &&
            (like ||

@@ -44,11 +44,11 @@ static inline bool wg_race_memo_can_hold(const WgRaceStep *step) {
 }
 
 // What tells apart accesses of one instruction and pattern.
-static inline uint64_t wg_race_memo_position(const WgSharedAccess *access) {
+static inline uint64_t wg_race_memo_position(const WgAccess *access) {
     return access->base | (uint64_t)(access->mbarrier << 8 | access->target << 4 | access->block) << 32;
 }
 
-static inline bool wg_race_memo_is_access(const WgRaceMemoNode *node, const WgSharedAccess *access,
+static inline bool wg_race_memo_is_access(const WgRaceMemoNode *node, const WgAccess *access,
                                           const WgInstruction *call) {
     return node->instruction == access->instruction && node->pattern == access->pattern &&
            node->position == wg_race_memo_position(access) && node->step.call == call;

@@ -55,7 +55,7 @@ typedef uint32_t Marker(uint32_t *cell, uint32_t stamp, uint32_t mine);
 
 // Each thread marks `width` cells as `first_owner + thread * owner_step`.
 static inline __attribute__((always_inline)) uint32_t mark_cells(const WgPrefilter *prefilter,
-                                                                 const WgSharedAccess *access, Marker *marker,
+                                                                 const WgAccess *access, Marker *marker,
                                                                  uint32_t first_owner, uint32_t owner_step,
                                                                  uint32_t width) {
     uint32_t *cells = prefilter->cells.items, stamp = prefilter->stamp, shift = prefilter->shift,
@@ -73,7 +73,7 @@ static inline __attribute__((always_inline)) uint32_t mark_cells(const WgPrefilt
     return conflict;
 }
 
-static bool mark(const WgPrefilter *prefilter, const WgSharedAccess *access) {
+static bool mark(const WgPrefilter *prefilter, const WgAccess *access) {
     uint32_t width = access->bytes >> prefilter->shift;
     if (access->async)
         return !mark_cells(prefilter, access, copy_to_cell, COPY, 0, width);
@@ -89,7 +89,7 @@ static bool mark(const WgPrefilter *prefilter, const WgSharedAccess *access) {
 // ---- Accesses ----
 
 // Narrower cells mean marking everything again, which happens at most a few times.
-static bool examine(WgPrefilter *prefilter, const WgSharedAccess *access) {
+static bool examine(WgPrefilter *prefilter, const WgAccess *access) {
     uint32_t shift = (uint32_t)__builtin_ctz(access->bytes | access->lowest | access->highest);
     size_t first = prefilter->marked.count;
     if (shift < prefilter->shift) {
@@ -118,7 +118,7 @@ static bool examine_waiting(WgPrefilter *prefilter) {
 }
 
 // Notes the access's range, and tells whether it is apart from all that it could conflict with.
-static bool note_range(WgPrefilter *prefilter, const WgSharedAccess *access, WgHull hull) {
+static bool note_range(WgPrefilter *prefilter, const WgAccess *access, WgHull hull) {
     bool apart = !wg_hulls_overlap(hull, prefilter->written);
     switch (access->kind) {
     case WG_READ:
@@ -131,7 +131,7 @@ static bool note_range(WgPrefilter *prefilter, const WgSharedAccess *access, WgH
     }
 }
 
-bool wg_prefilter_pass(WgPrefilter *prefilter, const WgSharedAccess *access) {
+bool wg_prefilter_pass(WgPrefilter *prefilter, const WgAccess *access) {
     WgHull hull = wg_hull_of(access);
     if (note_range(prefilter, access, hull)) {
         prefilter->waited = wg_hull_join(prefilter->waited, hull);

@@ -13,12 +13,12 @@ typedef struct WgPrefilter {
     WgPrefilterCells cells;
     uint32_t stamp;
     uint32_t shift; // log2 of a cell's bytes
-    WG_VEC(const WgSharedAccess *) marked, waiting;
+    WG_VEC(const WgAccess *) marked, waiting;
     WgHull read, written, updated, waited;
 } WgPrefilter; // starts as {0}
 
 void wg_prefilter_start(WgPrefilter *prefilter);
 // The access must last for the interval. False if it may conflict with an earlier one or with itself, or if
 // memory ran out; after that the prefilter can only be started again.
-bool wg_prefilter_pass(WgPrefilter *prefilter, const WgSharedAccess *access);
+bool wg_prefilter_pass(WgPrefilter *prefilter, const WgAccess *access);
 void wg_prefilter_free(WgPrefilter *prefilter);

@@ -35,7 +35,7 @@ static const void *keep_by_thread(WgStore *store, const void *items, size_t item
     return wg_store_slice(store, items, span.first * item_size, span.count * item_size);
 }
 
-static void read_stored(const WgSharedAccess *access, uint32_t thread, uint8_t *bytes) {
+static void read_stored(const WgAccess *access, uint32_t thread, uint8_t *bytes) {
     const uint8_t *saved = access->stored_context;
     memcpy(bytes,
            saved ? saved + (size_t)(thread - wg_thread_span(access->mask).first) * access->bytes
@@ -43,37 +43,32 @@ static void read_stored(const WgSharedAccess *access, uint32_t thread, uint8_t *
            access->bytes);
 }
 
-static const WgSharedAccess *keep_access(const WgSharedAccess *access, WgStore *store,
-                                         const WgSharedAccess *like) {
-    WgSharedAccess *copy = keep(store, access, sizeof *access);
+static const WgAccess *keep_access(const WgAccess *access, WgStore *store, const WgAccess *like) {
+    WgAccess *copy = keep(store, access, sizeof *access);
     if (!copy)
         return NULL;
     copy->mask = keep(store, access->mask, sizeof(WgMask));
     copy->offsets =
         like ? like->offsets : keep_by_thread(store, access->offsets, sizeof(uint32_t), access->mask);
     copy->base = like ? like->base : access->base;
-    copy->shape = like ? like->shape : access->shape; // it goes with the offsets
+    copy->lane_offsets = like ? like->lane_offsets : access->lane_offsets; // it goes with the offsets
     copy->variables = NULL;
     copy->stored = access->stored ? read_stored : NULL;
     copy->stored_context = NULL;
     return copy->mask && copy->offsets ? copy : NULL;
 }
 
-static const WgRangeAccess *keep_range_access(const WgRangeAccess *access, WgStore *store) {
-    WgRangeAccess *copy = keep(store, access, sizeof *access);
+static const WgAccess *keep_range_access(const WgAccess *access, WgStore *store) {
+    WgAccess *copy = keep(store, access, sizeof *access);
     if (!copy)
         return NULL;
     copy->mask = keep(store, access->mask, sizeof(WgMask));
     return copy->mask ? copy : NULL;
 }
 
-static const WgGlobalAccess *keep_global_access(const WgGlobalAccess *access, WgStore *store) {
-    WgGlobalAccess *copy = keep(store, access, sizeof *access);
-    if (!copy)
-        return NULL;
-    copy->mask = keep(store, access->mask, sizeof(WgMask));
-    copy->addresses = keep_by_thread(store, access->addresses, sizeof(uint64_t), access->mask);
-    return copy->mask && copy->addresses ? copy : NULL;
+static const WgAccess *keep_global_access(const WgAccess *access, WgStore *store) {
+    WgAccess *copy = (WgAccess *)keep_access(access, store, NULL);
+    return copy && (copy->region = keep(store, access->region, sizeof(WgRegion))) ? copy : NULL;
 }
 
 static const WgSync *keep_sync(const WgSync *sync, WgStore *store) {
@@ -84,11 +79,11 @@ static const WgSync *keep_sync(const WgSync *sync, WgStore *store) {
     return copy->mask ? copy : NULL;
 }
 
-bool wg_step_keep(WgRaceStep *step, WgStore *store, const WgSharedAccess *like) {
+bool wg_step_keep(WgRaceStep *step, WgStore *store, const WgAccess *like) {
     switch (step->type) {
     case WG_STEP_ACCESS: return (step->access = keep_access(step->access, store, like));
-    case WG_STEP_RANGE_ACCESS: return (step->range_access = keep_range_access(step->range_access, store));
-    case WG_STEP_GLOBAL_ACCESS: return (step->global_access = keep_global_access(step->global_access, store));
+    case WG_STEP_RANGE_ACCESS: return (step->access = keep_range_access(step->access, store));
+    case WG_STEP_GLOBAL_ACCESS: return (step->access = keep_global_access(step->access, store));
     default: return (step->sync = keep_sync(step->sync, store));
     }
 }
@@ -105,10 +100,11 @@ static bool same_addresses(const uint32_t *a, const uint32_t *b, uint32_t distan
     return true;
 }
 
-bool wg_access_covers(const WgSharedAccess *cover, const WgSharedAccess *access) {
+bool wg_access_covers(const WgAccess *cover, const WgAccess *access) {
     if (access->mask->warps & ~cover->mask->warps)
         return false;
-    bool alike = cover->shape && cover->shape == access->shape && cover->base == access->base;
+    bool alike =
+        cover->lane_offsets && cover->lane_offsets == access->lane_offsets && cover->base == access->base;
     WG_EACH_BIT (warp, access->mask->warps) {
         uint32_t lanes = access->mask->lanes[warp], first = warp * WG_WARP_SIZE;
         if (lanes & ~cover->mask->lanes[warp] ||

@@ -15,9 +15,7 @@ typedef struct WgRaceStep {
     bool widened;              // it stands for any access with some of its lanes; see widen.h
     const WgInstruction *call; // of its call site
     union {
-        const WgSharedAccess *access;
-        const WgRangeAccess *range_access;
-        const WgGlobalAccess *global_access;
+        const WgAccess *access;
         const WgSync *sync;
     };
 } WgRaceStep;
@@ -35,10 +33,10 @@ void wg_store_free(WgStore *store);
 // Makes the step point to a copy of its event. A copy of an access reads what it `stored` from its
 // `stored_context`, which has the bytes of each thread of its span, or if that is NULL from its `memory`. It
 // shares the offsets of `like`, an access that covers it, unless that is NULL.
-bool wg_step_keep(WgRaceStep *step, WgStore *store, const WgSharedAccess *like);
+bool wg_step_keep(WgRaceStep *step, WgStore *store, const WgAccess *like);
 
 // Whether each thread of `access` is in `cover` too, with the same address.
-bool wg_access_covers(const WgSharedAccess *cover, const WgSharedAccess *access);
+bool wg_access_covers(const WgAccess *cover, const WgAccess *access);
 
 // Copies bytes `skipped` to `skipped + size`, and gives a pointer through which they have the same indices.
 const uint8_t *wg_store_slice(WgStore *store, const void *bytes, size_t skipped, size_t size);
@@ -60,7 +58,7 @@ typedef struct WgHull {
 
 #define WG_EMPTY_HULL ((WgHull){UINT32_MAX, 0})
 
-static inline WgHull wg_hull_of(const WgSharedAccess *access) {
+static inline WgHull wg_hull_of(const WgAccess *access) {
     return (WgHull){access->lowest, access->highest + access->bytes};
 }
 

@@ -54,7 +54,7 @@ static inline uint32_t write_cell(uint32_t *cell, uint32_t first_stamp, uint32_t
 // ---- Steps ----
 
 // An atomic is taken for a write, which is on the safe side.
-static bool mark(WgWarpPrefilter *prefilter, const WgSharedAccess *access) {
+static bool mark(WgWarpPrefilter *prefilter, const WgAccess *access) {
     uint32_t shift = prefilter->shift, width = access->bytes >> shift, first_stamp = prefilter->first_stamp;
     uint32_t conflict = 0, base = access->base, *cells = prefilter->cells.items;
     bool reads = access->kind == WG_READ;

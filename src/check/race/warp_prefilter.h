@@ -23,7 +23,7 @@ typedef struct WgWarpPrefilter {
 // The `shift` of the widest cells that would do for a step.
 static inline uint32_t wg_widest_shift(const WgRaceStep *step) {
     enum { WIDEST_CELL = 32 };
-    const WgSharedAccess *access = step->type == WG_STEP_ACCESS ? step->access : NULL;
+    const WgAccess *access = step->type == WG_STEP_ACCESS ? step->access : NULL;
     return (uint32_t)__builtin_ctz(WIDEST_CELL |
                                    (access ? access->bytes | access->lowest | access->highest : 0));
 }

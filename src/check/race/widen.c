@@ -3,8 +3,8 @@
 enum { MAX_DISTANCE = 8, FREE_FAILURES = 64 };
 
 // An earlier access of the interval with all the lanes of step `index` and more, at the same addresses.
-static const WgSharedAccess *find_cover(const WgWidening *widening, size_t index) {
-    const WgSharedAccess *access = widening->steps.items[index].access;
+static const WgAccess *find_cover(const WgWidening *widening, size_t index) {
+    const WgAccess *access = widening->steps.items[index].access;
     for (size_t i = index > MAX_DISTANCE ? index - MAX_DISTANCE : 0; i < index; i++) {
         const WgRaceStep *earlier = &widening->steps.items[i];
         if (earlier->type == WG_STEP_ACCESS && earlier->access->pattern &&
@@ -17,9 +17,9 @@ static const WgSharedAccess *find_cover(const WgWidening *widening, size_t index
 
 static bool widen_step(WgWidening *widening, size_t index, WgStore *store) {
     WgRaceStep *step = &widening->steps.items[index];
-    const WgSharedAccess *cover =
+    const WgAccess *cover =
         step->type == WG_STEP_ACCESS && !step->access->async ? find_cover(widening, index) : NULL;
-    WgSharedAccess *wide = cover ? wg_store_take(store, sizeof *wide) : NULL;
+    WgAccess *wide = cover ? wg_store_take(store, sizeof *wide) : NULL;
     if (!wide)
         return wg_race_memo_can_hold(step);
     *wide = *cover;

@@ -140,7 +140,7 @@ static bool start_locked(WgRun *run, WgError *error) {
     run->launch = describe(run);
     run->bank_bytes = bank_bytes(run);
     if (run->checked)
-        wg_checker_begin(kernel->checker, &run->launch, run->bank_bytes);
+        wg_checker_begin(kernel->checker, &run->launch, run->bank_bytes, run->sampled);
     if (!WG_RESERVE(&device->runs, device->runs.count + 1) || !(run->grid = wg_grid_open(&run->launch)))
         return wg_out_of_memory(error);
     device->runs.items[device->runs.count++] = run;
@@ -301,6 +301,8 @@ static void unlist(WgRun *run) {
 static bool conclude(WgRun *run, WgError *error) {
     WgLaunchResult result;
     bool ok = wg_grid_close(run->grid, &result, error);
+    if (run->checked)
+        wg_checker_end(run->checker);
     run->grid = NULL;
     run->outcome = result.outcome;
     unlist(run);

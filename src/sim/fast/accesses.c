@@ -58,12 +58,12 @@ static WgRepeat *find_unexpected(WgBlock *block, const WgOp *op) {
         return NULL;
     }
     WgTransfer transfer = move->transfer;
-    transfer.stored_context = &(WgStoring){block->values, move};
+    transfer.stored_context = &(WgStoring){block, move};
     WgRepeat *repeat = wg_find_repeat(block, op, &transfer, address, &span);
     if (repeat)
         return repeat;
-    if (block->observer)
-        wg_announce_shared(block, op, &transfer, &span, wg_provenance_variable(address->provenance), NULL);
+    if (wg_is_heard(block, WG_SHARED_LANES))
+        wg_announce(block, op, &transfer, &span, wg_provenance_variable(address->provenance), NULL);
     block->cluster->changes += stores && transfer.order != WG_WEAK;
     move_span(block, op, &span, stores, false);
     return NULL;
@@ -74,7 +74,7 @@ INLINE void run_shared(WgBlock *block, const WgOp *op, bool stores, bool words) 
     WgRepeat *repeat = wg_expected_repeat(block, op, &block->values[move->address]);
     if (!repeat && !(repeat = find_unexpected(block, op)))
         return;
-    WgStoring storing = {block->values, move};
+    WgStoring storing = {block, move};
     repeat->span.mask = block->mask;
     if (stores) {
         repeat->event.stored_context = &storing;
@@ -105,10 +105,18 @@ static void run_store_shared_word(WgBlock *block, const WgOp *op) {
 INLINE void run_global(WgBlock *block, const WgOp *op, bool stores, bool words) {
     const WgMove *move = op->detail;
     WgSpan span;
-    if (wg_global_span(block, op, &move->transfer, &block->values[move->address], &span))
-        move_span(block, op, &span, stores, words);
-    else
+    if (!wg_global_span(block, op, &move->transfer, &block->values[move->address], &span)) {
         (stores ? wg_run_store : wg_run_load)(block, op);
+        return;
+    }
+    if (stores) {
+        WgTransfer transfer = move->transfer;
+        transfer.stored_context = &(WgStoring){block, move};
+        wg_announce_global(block, op, &transfer, &span);
+    } else {
+        wg_announce_global(block, op, &move->transfer, &span);
+    }
+    move_span(block, op, &span, stores, words);
 }
 
 static void run_load_global(WgBlock *block, const WgOp *op) {

@@ -28,7 +28,7 @@ typedef struct WgFootprint {
     WgMask mask;
     uint32_t bytes;
     const WgLaneOffsets *lane_offsets;
-    uint64_t number; // WgSharedAccess.pattern
+    uint64_t number; // WgAccess.pattern
     int32_t lowest, highest;
     uint32_t bits; // set in some distance from the lowest
     WgSpread spread;

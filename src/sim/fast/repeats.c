@@ -19,9 +19,9 @@ static WgRepeat *make_repeat(WgBlock *block, const WgTransfer *transfer, const W
     repeat->next = repeat;
     repeat->span.mask = &repeat->span.footprint->mask;
     repeat->span.definedness = &repeat->definedness;
-    repeat->event = wg_shared_event(block, key->op, transfer, &repeat->span,
+    repeat->event = wg_access_event(block, key->op, transfer, &repeat->span,
                                     wg_provenance_variable(key->provenance), NULL);
-    repeat->event.note = &repeat->note;
+    repeat->event.slot = repeat->slot;
     return repeat;
 }
 

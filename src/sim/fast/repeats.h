@@ -13,8 +13,8 @@ typedef struct WgRepeat {
     struct WgRepeat *next; // of the same instruction
     WgSpan span;
     WgDefinedness definedness;
-    WgAccessNote note;
-    WgSharedAccess event;
+    _Alignas(8) uint8_t slot[WG_ACCESS_SLOT_BYTES];
+    WgAccess event;
 } WgRepeat;
 
 // The access of block->mask at `address`, if it is the one that was to be expected; otherwise NULL.
@@ -34,6 +34,6 @@ WgRepeat *wg_find_repeat(WgBlock *block, const WgOp *op, const WgTransfer *trans
                          const WgSpan *span);
 
 static inline void wg_announce_repeat(const WgBlock *block, const WgRepeat *repeat) {
-    if (block->observer)
+    if (wg_is_heard(block, WG_SHARED_LANES))
         block->observer->access(block->observer, &repeat->event);
 }

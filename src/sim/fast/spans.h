@@ -84,6 +84,7 @@ static inline bool wg_global_span(WgBlock *block, const WgOp *op, const WgTransf
     span->space = WG_GLOBAL;
     span->owner = NULL;
     span->storage = NULL;
+    span->region = region;
     wg_fetch_ahead(block, op, span);
     return true;
 }

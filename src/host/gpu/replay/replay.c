@@ -150,8 +150,10 @@ static bool execute(Run *run, WgLaunchResult *result, WgError *why) {
         .choose = choose,
         .excuse_stall = excuse_stall,
     };
-    wg_checker_begin(run->checker, &launch, 4);
-    return wg_launch(&launch, result, why) && wg_mirror_is_true(run->mirror, why);
+    wg_checker_begin(run->checker, &launch, 4, is_partial(run));
+    bool ran = wg_launch(&launch, result, why);
+    wg_checker_end(run->checker);
+    return ran && wg_mirror_is_true(run->mirror, why);
 }
 
 // ---- Results ----

@@ -14,6 +14,7 @@ typedef struct Piece {
     WgSpace space;
     WgBlock *owner;
     WgStorage *storage;
+    const WgRegion *region;
 } Piece;
 
 static inline bool holds(const Piece *piece, uint64_t bytes) {
@@ -40,8 +41,8 @@ static inline Piece global_piece(WgBlock *block, const WgOp *op, uint64_t addres
     if (!region_holds(region, address) || block->worker->program->frees)
         find_region(block->worker, address, region);
     bool usable = !region->freed && (kind == WG_READ || !region->read_only);
-    return (Piece){
-        usable ? region->bytes : NULL, region->size, address - region->start, WG_GLOBAL, NULL, NULL};
+    return (Piece){usable ? region->bytes : NULL, region->size, address - region->start, WG_GLOBAL,
+                   .region = region};
 }
 
 static inline Piece shared_piece(WgBlock *block, uint32_t address, bool may_be_remote) {
@@ -53,7 +54,7 @@ static inline Piece shared_piece(WgBlock *block, uint32_t address, bool may_be_r
         address &= (1u << WG_RANK_SHIFT) - 1;
     }
     WgStorage *storage = &owner->shared;
-    return (Piece){storage->bytes, storage->capacity, address, WG_SHARED, owner, storage};
+    return (Piece){storage->bytes, storage->capacity, address, WG_SHARED, owner, .storage = storage};
 }
 
 // For local memory, the piece is thread 0's.
@@ -66,8 +67,8 @@ static inline Piece find_piece(WgBlock *block, const WgOp *op, WgSpace space, ui
     if (space == WG_SHARED || space == WG_SHARED_CLUSTER)
         return shared_piece(block, (uint32_t)address, space == WG_SHARED_CLUSTER);
     if (space == WG_LOCAL)
-        return (Piece){block->local.bytes, block->frame->local_end, (uint32_t)address, WG_LOCAL, block,
-                       &block->local};
+        return (Piece){block->local.bytes,      block->frame->local_end, (uint32_t)address, WG_LOCAL, block,
+                       .storage = &block->local};
     return global_piece(block, op, address, kind);
 }
 
@@ -88,26 +89,64 @@ static __attribute__((noinline)) void announce_mixed(WgBlock *block, const WgOp 
     if (differing)
         WG_EACH_THREAD (thread, span->mask)
             variables[thread] = wg_provenance_variable(provenances[thread]);
-    wg_announce_shared(block, op, transfer, span, wg_provenance_variable(first),
-                       differing ? variables : NULL);
+    wg_announce(block, op, transfer, span, wg_provenance_variable(first), differing ? variables : NULL);
 }
 
-static __attribute__((noinline)) void announce_global(WgBlock *block, const WgOp *op,
-                                                      const WgTransfer *transfer, const WgSpan *span,
-                                                      uint64_t base) {
-    uint64_t addresses[WG_MAX_THREADS];
-    WG_EACH_THREAD (thread, span->mask)
-        addresses[thread] = base + (uint64_t)(int32_t)span->offsets[thread];
-    block->observer->global_access(block->observer, &(WgGlobalAccess){
-                                                        .instruction = op->instruction,
-                                                        .block = block->rank,
-                                                        .kind = transfer->kind,
-                                                        .order = transfer->order,
-                                                        .scope = transfer->scope,
-                                                        .bytes = transfer->bytes,
-                                                        .mask = span->mask,
-                                                        .addresses = addresses,
-                                                    });
+static bool is_heard_in_global(const WgBlock *block, const WgTransfer *transfer, const WgSpan *span) {
+    return wg_is_heard(block, transfer->order == WG_WEAK ? WG_WEAK_GLOBAL : WG_STRONG_GLOBAL) &&
+           span->region->start != block->worker->grid->parameters.start;
+}
+
+bool wg_announce_global(WgBlock *block, const WgOp *op, const WgTransfer *transfer, const WgSpan *span) {
+    bool is_heard = is_heard_in_global(block, transfer, span);
+    if (is_heard)
+        wg_announce(block, op, transfer, span, WG_NO_VARIABLE, NULL);
+    return is_heard;
+}
+
+static const uint32_t no_offsets[WG_MAX_THREADS];
+
+static void announce_as_range(WgBlock *block, WgAccess access, uint32_t bytes_before) {
+    access.is_range = true;
+    access.bytes_before = bytes_before;
+    block->observer->access(block->observer, &access);
+}
+
+void wg_announce_range(WgBlock *block, const WgOp *op, const WgTransfer *transfer, WgSharedRange range) {
+    if (!range.bytes || !wg_is_heard(block, WG_SHARED_RANGES))
+        return;
+    WgSpan span = {.mask = transfer->mask,
+                   .offsets = no_offsets,
+                   .bytes = range.bytes,
+                   .space = WG_SHARED,
+                   .owner = range.owner,
+                   .storage = &range.owner->shared,
+                   .base = range.address};
+    announce_as_range(block, wg_access_event(block, op, transfer, &span, range.variable, NULL),
+                      range.bytes_before);
+}
+
+static void announce_extent(WgBlock *block, const WgOp *op, uint32_t thread, const WgExtent *extent,
+                            const Piece *piece) {
+    WgMask mask = {0};
+    wg_mask_add(&mask, thread);
+    WgTransfer transfer = {.kind = extent->kind,
+                           .order = extent->kind == WG_ATOMIC ? WG_RELAXED : WG_WEAK,
+                           .scope = WG_SCOPE_DEVICE,
+                           .async = extent->async};
+    if (extent->async == WG_ASYNC_MBARRIER) {
+        Piece mbarrier = shared_piece(block, extent->mbarrier, true);
+        transfer.mbarrier = (uint32_t)mbarrier.at;
+        transfer.mbarrier_block = mbarrier.owner->rank;
+    }
+    WgSpan span = {.mask = &mask,
+                   .memory = piece->bytes + piece->at,
+                   .offsets = no_offsets,
+                   .bytes = (uint32_t)extent->bytes,
+                   .space = WG_GLOBAL,
+                   .region = piece->region};
+    if (span.bytes && is_heard_in_global(block, &transfer, &span))
+        announce_as_range(block, wg_access_event(block, op, &transfer, &span, WG_NO_VARIABLE, NULL), 0);
 }
 
 typedef struct Visit {
@@ -123,6 +162,8 @@ static __attribute__((noinline)) void visit_local(const Visit *visit, WgSpan *sp
     uint32_t stride = visit->block->local_stride;
     if (visit->block->observer && visit->transfer->address->provenance)
         wg_check_local_span(visit->block, visit->op, visit->transfer, span);
+    if (wg_is_heard(visit->block, WG_ANY_LOCAL))
+        wg_announce(visit->block, visit->op, visit->transfer, span, WG_NO_VARIABLE, NULL);
     visit->block->worker->loops->stagger(offsets, span->offsets, stride, span->mask->warps);
     WgSpan spread = *span;
     spread.offsets = offsets;
@@ -133,8 +174,18 @@ static __attribute__((noinline)) void visit_local(const Visit *visit, WgSpan *sp
     visit->visitor(visit->block, visit->op, &spread, visit->context);
 }
 
-// `span` has its threads and offsets; the piece is at the lowest of them, whose address is `lowest`.
-static inline void visit_piece(const Visit *visit, const Piece *piece, uint64_t lowest, WgSpan *span) {
+static inline void visit_global(const Visit *visit, const WgSpan *span) {
+    WgBlock *block = visit->block;
+    if (span->footprint)
+        wg_fetch_ahead(block, visit->op, span);
+    bool is_heard = !visit->transfer->silent && wg_announce_global(block, visit->op, visit->transfer, span);
+    visit->visitor(block, visit->op, span, visit->context);
+    if (is_heard && visit->transfer->order != WG_WEAK)
+        block->observer->landed(block->observer);
+}
+
+// `span` has its threads and offsets; the piece is at the lowest of them.
+static inline void visit_piece(const Visit *visit, const Piece *piece, WgSpan *span) {
     WgBlock *block = visit->block;
     const WgTransfer *transfer = visit->transfer;
     span->memory = (uint8_t *)((uintptr_t)piece->bytes + piece->at - (uint64_t)span->lowest);
@@ -143,20 +194,21 @@ static inline void visit_piece(const Visit *visit, const Piece *piece, uint64_t 
     span->space = piece->space;
     span->owner = piece->owner;
     span->storage = piece->storage;
+    span->region = piece->region;
     if (piece->space == WG_LOCAL) {
         visit_local(visit, span);
         return;
     }
-    if (piece->space == WG_GLOBAL && span->footprint)
-        wg_fetch_ahead(block, visit->op, span);
-    if (block->observer && !transfer->silent) {
+    if (piece->space == WG_GLOBAL) {
+        visit_global(visit, span);
+        return;
+    }
+    if (wg_is_heard(block, WG_SHARED_LANES) && !transfer->silent) {
         WgProvenance provenance = transfer->address->provenance;
-        if (piece->space == WG_SHARED && provenance != WG_MIXED_PROVENANCE)
-            wg_announce_shared(block, visit->op, transfer, span, wg_provenance_variable(provenance), NULL);
-        else if (piece->space == WG_SHARED)
+        if (provenance != WG_MIXED_PROVENANCE)
+            wg_announce(block, visit->op, transfer, span, wg_provenance_variable(provenance), NULL);
+        else
             announce_mixed(block, visit->op, transfer, span);
-        else if (transfer->order != WG_WEAK)
-            announce_global(block, visit->op, transfer, span, lowest - (uint64_t)span->lowest);
     }
     visit->visitor(block, visit->op, span, visit->context);
 }
@@ -169,7 +221,7 @@ static inline bool visit_whole(const Visit *visit, uint64_t base, uint32_t bits,
     if ((lowest | bits) & (transfer->bytes - 1) ||
         !holds(&piece, (uint64_t)((int64_t)span->highest - span->lowest) + transfer->bytes))
         return false;
-    visit_piece(visit, &piece, lowest, span);
+    visit_piece(visit, &piece, span);
     return true;
 }
 
@@ -286,7 +338,7 @@ static void visit_next_piece(const Visit *visit, const uint64_t *addresses, WgMa
         return;
     }
     piece.at += (uint64_t)span.lowest;
-    visit_piece(visit, &piece, base + (uint64_t)span.lowest, &span);
+    visit_piece(visit, &piece, &span);
 }
 
 // The plain way, which handles every case.
@@ -301,7 +353,7 @@ static __attribute__((noinline)) void visit_by_thread(const Visit *visit) {
         addresses[thread] = wg_lane(&address, thread) + transfer.offset;
         provenances[thread] = wg_provenance(&address, thread);
         WgExtent extent = {transfer.space, transfer.kind,  addresses[thread],
-                           transfer.bytes, transfer.bytes, provenances[thread]};
+                           transfer.bytes, transfer.bytes, .provenance = provenances[thread]};
         Piece piece = find_piece(visit->block, visit->op, extent.space, extent.address, extent.kind);
         wg_mask_add(admit(faults, thread, &piece, &extent) ? &admitted : &dropped, thread);
     }
@@ -338,6 +390,8 @@ WgLocation wg_locate(WgBlock *block, const WgOp *op, uint32_t thread, WgExtent e
         tell_fault(block, op, &faults[1]);
         return (WgLocation){.space = piece.space};
     }
+    if (piece.space == WG_GLOBAL && block->observer)
+        announce_extent(block, op, thread, &extent, &piece);
     uint64_t at = piece.at + (piece.space == WG_LOCAL ? (uint64_t)thread * block->local_stride : 0);
     return (WgLocation){piece.bytes + at, piece.space, piece.owner, piece.storage, (uint32_t)at};
 }

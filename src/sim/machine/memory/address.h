@@ -26,13 +26,14 @@ typedef struct WgTransfer {
     WgMemoryOrder order;
     WgScope scope;
     WgAsync async;
-    uint32_t mbarrier;
+    uint32_t mbarrier, mbarrier_block;
     uint32_t bytes;
     bool silent; // no access event; faults are still told
     const WgMask *mask;
     const WgValue *address;
     uint64_t offset;
-    void (*stored)(const WgSharedAccess *access, uint32_t thread, uint8_t *bytes); // as in the event
+    void (*stored)(const WgAccess *access, uint32_t thread, uint8_t *bytes); // these are as in the event
+    const uint32_t *(*stored_words)(const WgAccess *access, uint32_t word, uint32_t *room);
     const void *stored_context;
     const WgCopySource *copy;
 } WgTransfer;
@@ -50,6 +51,7 @@ typedef struct WgSpan {
     WgSpace space;                     // global, local or shared
     WgBlock *owner;                    // of shared memory
     WgStorage *storage;                // NULL in global memory
+    const WgRegion *region;            // only in global memory, until the instruction's next span
     struct WgDefinedness *definedness; // of an access that comes again; otherwise NULL
     uint32_t base;                     // where `memory` lies in the storage
 } WgSpan;
@@ -62,41 +64,66 @@ static inline uint32_t wg_span_address(const WgSpan *span, uint32_t thread) {
     return span->base + span->offsets[thread];
 }
 
-static inline WgSharedAccess wg_shared_event(const WgBlock *block, const WgOp *op, const WgTransfer *transfer,
-                                             const WgSpan *span, uint16_t variable,
-                                             const uint16_t *variables) {
-    return (WgSharedAccess){
+// Every event of memory is made here. `variable` and `variables` matter only in shared memory.
+static inline WgAccess wg_access_event(const WgBlock *block, const WgOp *op, const WgTransfer *transfer,
+                                       const WgSpan *span, uint16_t variable, const uint16_t *variables) {
+    bool is_global = span->space == WG_GLOBAL;
+    const uint8_t *memory = is_global ? span->memory + span->lowest : span->storage->bytes;
+    uint32_t base = is_global ? -(uint32_t)span->lowest : span->base;
+    return (WgAccess){
         .instruction = op->instruction,
-        .block = block->rank,
-        .target = span->owner->rank,
+        .space = span->space,
         .kind = transfer->kind,
         .order = transfer->order,
         .scope = transfer->scope,
+        .block = block->rank,
+        .target = is_global ? 0 : span->owner->rank,
+        .region = is_global ? span->region : NULL,
+        .window = is_global ? (uint64_t)(memory - span->region->bytes) : 0,
+        .mask = span->mask,
+        .bytes = span->bytes,
+        .base = base,
+        .offsets = span->offsets,
+        .lowest = base + (uint32_t)span->lowest,
+        .highest = base + (uint32_t)span->highest,
         .async = transfer->async,
         .mbarrier = transfer->mbarrier,
-        .bytes = transfer->bytes,
-        .mask = span->mask,
-        .base = span->base,
-        .offsets = span->offsets,
+        .mbarrier_block = transfer->mbarrier_block,
         .pattern = span->footprint ? span->footprint->number : 0,
-        .shape = span->lane_offsets ? span->lane_offsets->number : 0,
-        .laps = block->outer_iterations,
-        .lowest = span->base + (uint32_t)span->lowest,
-        .highest = span->base + (uint32_t)span->highest,
+        .lane_offsets = span->lane_offsets ? span->lane_offsets->number : 0,
+        .outer_iterations = block->outer_iterations,
         .variable = variable,
         .variables = variables,
-        .memory = span->storage->bytes,
+        .memory = memory,
         .stored = transfer->stored,
+        .stored_words = transfer->stored_words,
         .stored_context = transfer->stored_context,
         .copy = transfer->copy,
     };
 }
 
-static inline void wg_announce_shared(WgBlock *block, const WgOp *op, const WgTransfer *transfer,
-                                      const WgSpan *span, uint16_t variable, const uint16_t *variables) {
-    WgSharedAccess access = wg_shared_event(block, op, transfer, span, variable, variables);
+static inline bool wg_is_heard(const WgBlock *block, WgAccessSort sort) {
+    return block->observer && block->observer->hears >> sort & 1;
+}
+
+// For a sort of access that is heard.
+static inline void wg_announce(WgBlock *block, const WgOp *op, const WgTransfer *transfer, const WgSpan *span,
+                               uint16_t variable, const uint16_t *variables) {
+    WgAccess access = wg_access_event(block, op, transfer, span, variable, variables);
     block->observer->access(block->observer, &access);
 }
+
+// Tells the observer, if it listens. Gives whether it did.
+bool wg_announce_global(WgBlock *block, const WgOp *op, const WgTransfer *transfer, const WgSpan *span);
+
+// A run of the shared memory of `owner`, which the async proxy touches for the transfer's threads.
+typedef struct WgSharedRange {
+    WgBlock *owner;
+    uint32_t address, bytes, bytes_before;
+    uint16_t variable;
+} WgSharedRange;
+
+void wg_announce_range(WgBlock *block, const WgOp *op, const WgTransfer *transfer, WgSharedRange range);
 
 typedef void WgSpanVisitor(WgBlock *block, const WgOp *op, const WgSpan *span, void *context);
 
@@ -113,6 +140,8 @@ typedef struct WgExtent {
     uint64_t address, bytes;
     uint32_t alignment;
     WgProvenance provenance;
+    WgAsync async;
+    uint32_t mbarrier; // for WG_ASYNC_MBARRIER: a shared::cluster address
 } WgExtent;
 
 typedef struct WgLocation {
@@ -123,7 +152,8 @@ typedef struct WgLocation {
     uint32_t address; // in the storage
 } WgLocation;
 
-// Finds an extent for one thread. Faults are told; accesses are the caller's to tell.
+// Finds an extent for one thread. Faults are told, and so is the access if it is to global memory. In shared
+// memory, where a swizzle may leave gaps, the caller announces the ranges.
 WgLocation wg_locate(WgBlock *block, const WgOp *op, uint32_t thread, WgExtent extent);
 
 // The bytes at a generic address and how many follow it; NULL, with no fault, where there are none.

@@ -13,7 +13,7 @@ typedef struct WgLaneOffsets {
     uint32_t bits; // set in some offset
     uint32_t words;
     uint64_t hash;
-    uint64_t number; // WgSharedAccess.lane offsets
+    uint64_t number; // WgAccess.lane offsets
     bool rises;      // no thread's offset is below that of the one before
     // For storing words, under any mask: one for each eight threads, or NULL. The most halves that one uses.
     const struct WgStoreWindow *store_windows;

@@ -44,30 +44,44 @@ void wg_open_delivery(WgDelivery *delivery, WgBlock *block, const WgOp *op, uint
                      receiver_extent(block, op, bulk->mbarrier_operand, thread, rank));
 }
 
-static void tell_run(WgBlock *block, const WgOp *op, uint32_t thread, WgRangeAccess access,
+static void tell_run(WgBlock *block, const WgOp *op, uint32_t thread, WgAccessKind kind, WgSharedRange range,
                      const WgMbarrier *mbarrier) {
     WgMask mask = {0};
     wg_mask_add(&mask, thread);
-    access.mask = &mask;
-    access.async = mbarrier ? WG_ASYNC_MBARRIER : WG_ASYNC_BULK;
+    WgTransfer transfer = {
+        .kind = kind, .async = mbarrier ? WG_ASYNC_MBARRIER : WG_ASYNC_BULK, .mask = &mask};
     if (mbarrier) {
         if (mbarrier->state.health != WG_MBARRIER_VALID)
             return; // no wait could ever cover the access
-        access.mbarrier = mbarrier->location.address;
-        access.mbarrier_block = mbarrier->location.owner->rank;
+        transfer.mbarrier = mbarrier->location.address;
+        transfer.mbarrier_block = mbarrier->location.owner->rank;
     }
-    wg_tell_range(block, op, access);
+    wg_announce_range(block, op, &transfer, range);
+}
+
+WgLocation wg_locate_global_side(WgBlock *block, const WgOp *op, uint32_t thread, uint64_t address,
+                                 uint32_t bytes) {
+    const WgBulk *bulk = op->detail;
+    WgExtent extent = {WG_GLOBAL,      bulk->reduction ? WG_ATOMIC : WG_WRITE,
+                       address,        bytes,
+                       WG_CHUNK_BYTES, .async = WG_ASYNC_BULK};
+    if (bulk->to_shared) {
+        uint32_t first_receiver =
+            (uint32_t)__builtin_ctz(wg_receivers(block, op, thread) | 1u << WG_MAX_CLUSTER);
+        extent.kind = WG_READ;
+        extent.async = WG_ASYNC_MBARRIER;
+        extent.mbarrier =
+            (uint32_t)receiver_extent(block, op, bulk->mbarrier_operand, thread, first_receiver).address;
+    }
+    return wg_locate(block, op, thread, extent);
 }
 
 void wg_deliver_run(const WgDelivery *delivery, uint32_t address, uint32_t bytes) {
     const WgMbarrier *mbarrier = &delivery->mbarrier;
     const WgBulk *bulk = mbarrier->op->detail;
-    WgRangeAccess access = {.target = delivery->location.owner->rank,
-                            .kind = bulk->reduction ? WG_ATOMIC : WG_WRITE,
-                            .address = address,
-                            .bytes = bytes,
-                            .variable = delivery->variable};
-    tell_run(mbarrier->block, mbarrier->op, mbarrier->thread, access, mbarrier);
+    WgSharedRange range = {delivery->location.owner, address, bytes, .variable = delivery->variable};
+    tell_run(mbarrier->block, mbarrier->op, mbarrier->thread, bulk->reduction ? WG_ATOMIC : WG_WRITE, range,
+             mbarrier);
     if (!bulk->reduction)
         wg_define_range(delivery->location.storage, address, bytes);
 }
@@ -75,12 +89,8 @@ void wg_deliver_run(const WgDelivery *delivery, uint32_t address, uint32_t bytes
 void wg_tell_source(WgBlock *block, const WgOp *op, uint32_t thread, uint32_t address, uint32_t bytes,
                     const WgMbarrier *mbarrier) {
     WgProvenance provenance = wg_provenance(wg_operand(block, op, WG_BULK_SOURCE, 0), thread);
-    WgRangeAccess access = {.target = block->rank,
-                            .kind = WG_READ,
-                            .address = address,
-                            .bytes = bytes,
-                            .variable = wg_provenance_variable(provenance)};
-    tell_run(block, op, thread, access, mbarrier);
+    WgSharedRange range = {block, address, bytes, .variable = wg_provenance_variable(provenance)};
+    tell_run(block, op, thread, WG_READ, range, mbarrier);
 }
 
 void wg_refuse_copy(WgBlock *block, const WgOp *op, uint32_t thread, WgOutcome outcome, WgFault fault) {
@@ -149,6 +159,8 @@ static WgLocation locate(WgBlock *block, const WgOp *op, uint32_t thread, unsign
                          uint32_t bytes) {
     WgExtent extent =
         wg_operand_extent(block, op, operand, thread, space, operand == WG_BULK_TARGET ? WG_WRITE : WG_READ);
+    if (space == WG_GLOBAL)
+        return wg_locate_global_side(block, op, thread, extent.address, bytes);
     extent.bytes = bytes;
     extent.alignment = WG_CHUNK_BYTES;
     return wg_locate(block, op, thread, extent);

@@ -50,7 +50,7 @@ static void write_span(WgBlock *block, const WgOp *op, const WgSpan *span, void 
     wg_define_span(block, op, span);
 }
 
-static void show_stored(const WgSharedAccess *access, uint32_t thread, uint8_t *bytes) {
+static void show_stored(const WgAccess *access, uint32_t thread, uint8_t *bytes) {
     const Staged *staged = access->stored_context;
     memcpy(bytes, staged->bytes[thread], access->bytes);
 }
@@ -75,6 +75,7 @@ static void read_part(WgBlock *block, const WgOp *op, uint32_t thread, uint32_t 
     WgExtent extent = wg_operand_extent(block, op, SOURCE, thread, WG_GLOBAL, WG_READ);
     extent.bytes = size;
     extent.alignment = copy->bytes;
+    extent.async = WG_ASYNC_COPY;
     if (size > copy->bytes) {
         wg_block_fault(
             block, op,
@@ -121,6 +122,7 @@ static void run_copy(WgBlock *block, const WgOp *op) {
         read_parts(block, op, &staged, &whole);
     WgTransfer read = {.space = WG_GLOBAL,
                        .kind = WG_READ,
+                       .async = WG_ASYNC_COPY,
                        .bytes = copy->bytes,
                        .mask = &whole,
                        .address = wg_operand(block, op, SOURCE, 0),

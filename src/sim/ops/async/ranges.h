@@ -20,11 +20,3 @@ static inline void wg_chunks_add(WgChunks *chunks, uint32_t address) {
 
 // Takes the lowest run out of the set. False when it is empty.
 bool wg_chunks_take(WgChunks *chunks, uint32_t *address, uint32_t *bytes);
-
-// Fills in `instruction` and `block`.
-static inline void wg_tell_range(WgBlock *block, const WgOp *op, WgRangeAccess access) {
-    access.instruction = op->instruction;
-    access.block = block->rank;
-    if (block->observer && access.bytes)
-        block->observer->range_access(block->observer, &access);
-}

@@ -24,7 +24,7 @@ static void gather(const WgBlock *block, const WgOp *op, uint32_t thread, uint8_
     }
 }
 
-static void show_stored(const WgSharedAccess *access, uint32_t thread, uint8_t *bytes) {
+static void show_stored(const WgAccess *access, uint32_t thread, uint8_t *bytes) {
     const Source *source = access->stored_context;
     gather(source->block, source->op, thread, bytes);
 }
@@ -70,6 +70,7 @@ static void run_remote(WgBlock *block, const WgOp *op) {
                                .scope = WG_SCOPE_CLUSTER,
                                .async = WG_ASYNC_MBARRIER,
                                .mbarrier = mbarrier.location.address,
+                               .mbarrier_block = is_valid ? mbarrier.location.owner->rank : 0,
                                .bytes = remote->bytes,
                                .silent = !is_valid,
                                .mask = &threads,

@@ -56,12 +56,13 @@ static bool open_box(TensorCopy *copy, unsigned operand) {
 }
 
 // The part of a row that lies inside the tensor, or NULL.
-static uint8_t *find_row(TensorCopy *copy, uint64_t row, WgAccessKind kind) {
-    WgExtent extent = {WG_GLOBAL, kind, .bytes = copy->box.end - copy->box.begin,
-                       .alignment = WG_CHUNK_BYTES};
-    if (copy->faulted || !wg_box_row(&copy->box, row, &extent.address))
+static uint8_t *find_row(TensorCopy *copy, uint64_t row) {
+    uint64_t address;
+    if (copy->faulted || !wg_box_row(&copy->box, row, &address))
         return NULL;
-    uint8_t *memory = wg_locate(copy->block, copy->op, copy->thread, extent).memory;
+    uint8_t *memory =
+        wg_locate_global_side(copy->block, copy->op, copy->thread, address, copy->box.end - copy->box.begin)
+            .memory;
     copy->faulted = !memory;
     return memory;
 }
@@ -102,7 +103,7 @@ static void deliver_box(TensorCopy *copy, const WgDelivery *delivery) {
     begin_chunks(copy, delivery->location.address);
     for (uint64_t row = 0; row < box->rows; row++) {
         uint8_t bytes[WG_MAX_ROW_BYTES];
-        wg_box_read_row(box, find_row(copy, row, WG_READ), bytes);
+        wg_box_read_row(box, find_row(copy, row), bytes);
         for (uint32_t offset = 0; offset < box->row_bytes; offset += WG_CHUNK_BYTES)
             memcpy(shared + take_chunk(copy, row, offset), bytes + offset, WG_CHUNK_BYTES);
     }
@@ -135,7 +136,7 @@ static void store_box(TensorCopy *copy) {
     begin_chunks(copy, source.address);
     bool may_be_unwritten = !wg_range_is_defined(&block->shared, source.address, extent.bytes);
     for (uint64_t row = 0; row < box->rows; row++) {
-        uint8_t *target = find_row(copy, row, WG_WRITE);
+        uint8_t *target = find_row(copy, row);
         for (uint32_t offset = 0; target && offset < box->end; offset += WG_CHUNK_BYTES) {
             uint32_t address = take_chunk(copy, row, offset);
             wg_reduce(bulk->reduction, box->map.element, target + offset, block->shared.bytes + address,

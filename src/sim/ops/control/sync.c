@@ -72,6 +72,9 @@ bool wg_decode_sync(WgDecoder *decoder, WgOp *op) {
         op->steers = wg_instruction_has(instruction, WG_MOD_WAIT);
         op->handler = op->steers ? run_cluster_wait : run_cluster_arrive;
         sync->kind = op->steers ? WG_SYNC_CLUSTER_WAIT : WG_SYNC_CLUSTER_ARRIVE;
+    } else if (wg_instruction_is(instruction, WG_OP_GRIDDEPCONTROL)) {
+        sync->kind = WG_SYNC_GRID_WAIT;
+        op->handler = wg_instruction_has(instruction, WG_MOD_WAIT) ? tell_sync : run_nothing;
     } else if (wg_instruction_has(instruction, WG_MOD_MBARRIER_INIT)) {
         sync->kind = WG_SYNC_INIT_FENCE;
     } else if (wg_instruction_has(instruction, WG_MOD_PROXY)) {

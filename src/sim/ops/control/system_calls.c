@@ -49,7 +49,8 @@ static uint64_t next_argument(Printing *printing, uint32_t bytes) {
     if (!wg_peek(block, op, thread, address, &available) || available < bytes)
         return 0;
     WgLocation location =
-        wg_locate(block, op, thread, (WgExtent){WG_GENERIC, WG_READ, address, bytes, 1, WG_NO_PROVENANCE});
+        wg_locate(block, op, thread,
+                  (WgExtent){WG_GENERIC, WG_READ, address, bytes, 1, .provenance = WG_NO_PROVENANCE});
     if (location.memory)
         memcpy(&bits, location.memory, bytes);
     if (location.storage && !wg_range_is_defined(location.storage, location.address, bytes))

@@ -100,7 +100,7 @@ static void store_span(WgBlock *block, const WgOp *op, const WgSpan *span, void 
         store_taints(block, move, span);
 }
 
-static void show_stored(const WgSharedAccess *access, uint32_t thread, uint8_t *bytes) {
+static void show_stored(const WgAccess *access, uint32_t thread, uint8_t *bytes) {
     const WgFragmentMove *move = access->stored_context;
     memcpy(bytes, move->fragments[thread / WG_WARP_SIZE] + run_of(move, thread), access->bytes);
 }

@@ -58,9 +58,9 @@ static void load_factor(WgBlock *block, const WgOp *op, const Factor *factor, co
     uint32_t thread = wg_mask_first(threads), end, count = factor->lines / 8 * factor->across;
     uint32_t start = find_rows(factor, wg_descriptor(wg_lane(descriptor, thread)), pieces, &end);
     WgProvenance provenance = wg_provenance(descriptor, thread);
-    WgLocation location =
-        wg_locate(block, op, thread,
-                  (WgExtent){WG_SHARED, WG_READ, start, end - start, WG_PIECE_ROW_BYTES, provenance});
+    WgLocation location = wg_locate(
+        block, op, thread,
+        (WgExtent){WG_SHARED, WG_READ, start, end - start, WG_PIECE_ROW_BYTES, .provenance = provenance});
     pieces->is_defined = true;
     for (unsigned piece = 0; piece < count; piece++)
         pieces->registers[piece] = pieces->bytes[piece];
@@ -83,13 +83,10 @@ static void load_factor(WgBlock *block, const WgOp *op, const Factor *factor, co
     for (unsigned piece = 0; piece < count; piece++)
         for (unsigned row = 0; row < WG_PIECE_ROWS; row++)
             wg_chunks_add(&chunks, pieces->rows[piece][row]);
-    WgRangeAccess access = {.target = block->rank,
-                            .mask = threads,
-                            .kind = WG_READ,
-                            .async = WG_ASYNC_MMA,
-                            .variable = wg_provenance_variable(provenance)};
-    for (; wg_chunks_take(&chunks, &access.address, &access.bytes); access.bytes_before += access.bytes)
-        wg_tell_range(block, op, access);
+    WgTransfer transfer = {.kind = WG_READ, .async = WG_ASYNC_MMA, .mask = threads};
+    WgSharedRange range = {block, .variable = wg_provenance_variable(provenance)};
+    for (; wg_chunks_take(&chunks, &range.address, &range.bytes); range.bytes_before += range.bytes)
+        wg_announce_range(block, op, &transfer, range);
 }
 
 // Of `count` lines from the `first`.

@@ -153,20 +153,43 @@ static void run_load_parameter(WgBlock *block, const WgOp *op) {
 static void gather_bytes(const WgStoring *storing, uint32_t thread, uint8_t *bytes) {
     const WgMove *move = storing->move;
     for (uint32_t i = 0; i < move->count; i++) {
-        uint64_t bits = wg_lane(&storing->values[move->slots[i]], thread);
+        uint64_t bits = wg_lane(&storing->block->values[move->slots[i]], thread);
         memcpy(bytes + move->elements[i].offset, &bits, move->elements[i].bytes);
     }
 }
 
-static void tell_stored(const WgSharedAccess *access, uint32_t thread, uint8_t *bytes) {
+static void tell_stored(const WgAccess *access, uint32_t thread, uint8_t *bytes) {
     gather_bytes(access->stored_context, thread, bytes);
+}
+
+static const uint32_t *tell_stored_words(const WgAccess *access, uint32_t word, uint32_t *room) {
+    const WgStoring *storing = access->stored_context;
+    const WgMove *move = storing->move;
+    WgWarpRun run = {0, wg_warps_end(access->mask->warps)};
+    uint32_t bytes = move->elements[0].bytes, first = 4 * word / bytes;
+    for (uint32_t i = first; i < move->count && i * bytes < 4 * word + 4; i++) {
+        bool wide = move->elements[i].wide;
+        WgWarpsInput input =
+            wg_read_warps(storing->block, &storing->block->values[move->slots[i]], run, wide ? 8 : 4);
+        if (!wide && input.stride && (bytes == 4 || move->count == 1))
+            return input.lanes;
+        uint32_t step = wide ? 2 : 1, upper = bytes == 8 && word % 2, shift = 8 * (i * bytes % 4);
+        uint32_t bits = (uint32_t)wg_low_bits(8 * bytes), earlier = i == first ? 0 : UINT32_MAX;
+        WG_EACH_BIT (warp, access->mask->warps) {
+            const uint32_t *lanes = (const uint32_t *)wg_input_warp(input, warp) + upper;
+            uint32_t *words = room + warp * WG_WARP_SIZE;
+            for (uint32_t lane = 0; lane < WG_WARP_SIZE; lane++)
+                words[lane] = (words[lane] & earlier) | (lanes[lane * step] & bits) << shift;
+        }
+    }
+    return room;
 }
 
 static void store_bytes(WgBlock *block, const WgMove *move, const WgSpan *span) {
     if (!move->vectors || (span->space == WG_GLOBAL && move->transfer.order != WG_WEAK)) {
         WG_EACH_STORING_THREAD (thread, span->mask, span->bytes) {
             _Alignas(16) uint8_t bytes[WIDEST_ACCESS] = {0};
-            gather_bytes(&(WgStoring){block->values, move}, thread, bytes);
+            gather_bytes(&(WgStoring){block, move}, thread, bytes);
             copy_indivisibly(wg_span_bytes(span, thread), bytes, span->bytes);
         }
         return;
@@ -226,7 +249,7 @@ void wg_store_span(WgBlock *block, const WgOp *op, const WgSpan *span, void *con
 
 void wg_run_store(WgBlock *block, const WgOp *op) {
     const WgMove *move = op->detail;
-    WgStoring storing = {block->values, move};
+    WgStoring storing = {block, move};
     WgTransfer transfer = move->transfer;
     transfer.mask = block->mask;
     transfer.address = &block->values[move->address];
@@ -297,6 +320,7 @@ bool wg_decode_load_store(WgDecoder *decoder, WgOp *op) {
         .scope = instruction->scope,
         .offset = instruction->operands[address].value,
         .stored = stores ? tell_stored : NULL,
+        .stored_words = stores ? tell_stored_words : NULL,
     };
     move->address = op->operands[address].slots[0];
     move->vectors = decoder->program->fast_paths & WG_FAST_VECTORS;

@@ -17,7 +17,7 @@ typedef struct WgMove {
 
 // The context of a store's `stored`.
 typedef struct WgStoring {
-    const WgValue *values;
+    WgBlock *block;
     const WgMove *move;
 } WgStoring;
 
