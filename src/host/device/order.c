@@ -36,6 +36,12 @@ bool wg_stamps_join(WgStamps *stamps, const WgStamps *other) {
     return true;
 }
 
+void wg_stamps_meet(WgStamps *stamps, const WgStamps *other) {
+    stamps->count = WG_MIN(stamps->count, other->count);
+    for (size_t chain = 0; chain < stamps->count; chain++)
+        stamps->items[chain] = WG_MIN(stamps->items[chain], other->items[chain]);
+}
+
 void wg_stamps_free(WgStamps *stamps) {
     free(stamps->items);
     *stamps = (WgStamps){0};

@@ -26,6 +26,8 @@ static inline bool wg_stamps_hold(const WgStamps *stamps, WgStamp stamp) {
 }
 
 bool wg_stamps_cover(const WgStamps *stamps, const WgStamps *other);
+// Keeps only what `other` has too.
+void wg_stamps_meet(WgStamps *stamps, const WgStamps *other);
 // These and all below that give a bool give false when memory runs out.
 bool wg_stamps_add(WgStamps *stamps, WgStamp stamp);
 bool wg_stamps_join(WgStamps *stamps, const WgStamps *other);
@@ -93,10 +95,13 @@ bool wg_order_call_returned(WgStreamsOrder *order, const WgOperationOrder *opera
 
 // ---- The questions ----
 
-// Whether `earlier` is over before `later` starts; or, if that is `past_wait`, before its griddepcontrol.wait
-// ends.
+// What is over before the operation starts; or, if it is `past_wait`, before its griddepcontrol.wait ends.
+static inline const WgStamps *wg_ordered_before(const WgOperationOrder *operation, bool past_wait) {
+    return operation->is_dependent && !past_wait ? &operation->starts_after : &operation->after;
+}
+
 static inline bool wg_is_ordered_before(WgStamp earlier, const WgOperationOrder *later, bool past_wait) {
-    return wg_stamps_hold(later->is_dependent && !past_wait ? &later->starts_after : &later->after, earlier);
+    return wg_stamps_hold(wg_ordered_before(later, past_wait), earlier);
 }
 
 static inline bool wg_host_has_waited_for(const WgStreamsOrder *order, WgStamp stamp) {

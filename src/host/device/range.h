@@ -2,7 +2,7 @@
 // nothing but numbers and strings.
 #pragma once
 
-#include <stdint.h>
+#include "base/byte_set.h"
 
 typedef enum WgRangeUse {
     WG_RANGE_READ,    // its result is computed from all of these bytes, so an unwritten one is a finding
@@ -22,3 +22,13 @@ typedef struct WgStridedRange {
     uint64_t counts[WG_RANGE_RANK];
     int64_t strides[WG_RANGE_RANK]; // in bytes; any order and any sign
 } WgStridedRange;
+
+// From its lowest byte to its highest: empty if it has none, and up to UINT64_MAX if it leaves the address
+// space.
+WgByteRun wg_range_hull(const WgStridedRange *range);
+// How many runs wg_range_add_to would add.
+uint64_t wg_range_run_count(const WgStridedRange *range);
+// Calls `visit` for each of those; false from it ends the walk, and is the result.
+bool wg_range_visit(const WgStridedRange *range, bool (*visit)(void *context, WgByteRun run), void *context);
+// As wg_byte_set_add.
+bool wg_range_add_to(const WgStridedRange *range, WgByteSet *set);
