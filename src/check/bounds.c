@@ -154,7 +154,7 @@ static void word_overrun(Bounds *bounds, const WgThreadAccess *access, WgFinding
         return;
     }
     const char *name = wg_say_variable(findings, access->variable);
-    uint32_t rank = (access->address >> WG_RANK_SHIFT) - 1, blocks = bounds->context->cluster_blocks;
+    uint32_t rank = access->address >> WG_RANK_SHIFT, blocks = bounds->context->cluster_blocks;
     if (blocks > 1 && rank >= blocks && rank < 2 * WG_MAX_CLUSTER &&
         wg_variable_at(bounds->context, access->address % (1 << WG_RANK_SHIFT)) == access->variable) {
         finding->message = wg_say(findings, "%s %s of block rank %u, in a cluster of %u",

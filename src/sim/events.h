@@ -11,7 +11,7 @@
 
 enum { WG_WARP_SIZE = 32, WG_MAX_WARPS = 32, WG_MAX_THREADS = 1024, WG_MAX_CLUSTER = 16, WG_BARRIERS = 16 };
 
-// An address in another block of the cluster has that block's rank + 1 from this bit up.
+// As on a GPU, a shared address has its block's rank from this bit up. Events of accesses leave that out.
 enum { WG_RANK_SHIFT = 24 };
 
 // A set of a block's threads. Words of `lanes` whose bit in `warps` is clear may hold anything.

@@ -13,7 +13,7 @@ typedef struct WgHost {
     uint64_t (*address_of)(void *context, const WgVariable *variable);
     // The allocation, live or freed, that holds `address`, or else one that ends or starts near it.
     bool (*find_region)(void *context, uint64_t address, WgRegion *region);
-    uint64_t (*allocate)(void *context, uint64_t size); // the kernel's malloc
+    uint64_t (*allocate)(void *context, uint64_t size, uint64_t alignment); // the kernel's malloc
     void (*release)(void *context, uint64_t address);
     // Output of printf and assert; called on the launching thread, in the order of the blocks.
     void (*print)(void *context, bool to_stderr, const char *text, size_t size);

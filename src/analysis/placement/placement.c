@@ -5,6 +5,7 @@
 #include "base/bits.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     RESERVED_BYTES = 1024, // at the start, from sm_90 on
@@ -16,16 +17,21 @@ static bool is_dynamic(const WgVariable *variable) {
     return variable->space == WG_SHARED && variable->is_extern && !variable->size;
 }
 
-static void mark_named(const WgOperand *operand, bool *named) {
+// `named` has a place for each variable of the module.
+static void mark_named(const WgOperand *operand, bool *named, bool *names_reserved) {
+    static const char reserved[] = "%reserved_smem_offset";
+    if (operand->kind == WG_OPERAND_SPECIAL && !strncmp(operand->name, reserved, strlen(reserved)))
+        *names_reserved = true;
     if (operand->kind == WG_OPERAND_VARIABLE && operand->variable->space == WG_SHARED)
         named[operand->variable->index] = true;
     if (operand->kind == WG_OPERAND_ADDRESS || operand->kind == WG_OPERAND_VECTOR)
         for (uint32_t i = 0; i < operand->count; i++)
-            mark_named(&operand->items[i], named);
+            mark_named(&operand->items[i], named, names_reserved);
 }
 
 // A variable keeps its room even if the instruction that names it is dead.
-static bool *find_named(const WgModule *module, const WgFunction *kernel, WgArena *arena) {
+static bool *find_named(const WgModule *module, const WgFunction *kernel, WgArena *arena,
+                        bool *names_reserved) {
     bool *reached = wg_arena_alloc(arena, module->function_count + 1, sizeof *reached);
     bool *named = wg_arena_alloc(arena, module->variable_count + 1, sizeof *named);
     if (!reached || !named || !wg_module_reach(module, kernel, reached))
@@ -34,7 +40,7 @@ static bool *find_named(const WgModule *module, const WgFunction *kernel, WgAren
         const WgFunction *function = module->functions[f];
         for (uint32_t i = 0; reached[f] && i < function->instruction_count; i++)
             for (uint32_t o = 0; o < function->instructions[i].operand_count; o++)
-                mark_named(&function->instructions[i].operands[o], named);
+                mark_named(&function->instructions[i].operands[o], named, names_reserved);
     }
     return named;
 }
@@ -82,7 +88,8 @@ static uint64_t padded_size(const WgModule *module, uint64_t end) {
 
 bool wg_place_shared(const WgModule *module, const WgFunction *kernel, unsigned sm, WgArena *arena,
                      WgPlacement *placement, WgError *error) {
-    const bool *named = find_named(module, kernel, arena);
+    bool names_reserved = false;
+    const bool *named = find_named(module, kernel, arena, &names_reserved);
     uint32_t count = 0;
     for (uint32_t v = 0; named && v < module->variable_count; v++)
         count += named[v];
@@ -96,7 +103,9 @@ bool wg_place_shared(const WgModule *module, const WgFunction *kernel, unsigned 
     bool linked = kernel->source->debug || wg_module_is_linked(module);
     qsort(placed, count, sizeof *placed, linked ? in_linker_order : in_assembler_order);
 
-    uint32_t first = sm >= 90 ? RESERVED_BYTES : 0;
+    // From sm_80 to sm_89 the variables start at 0, and the driver puts the reserved bytes elsewhere. A
+    // kernel that uses those gets the later layout, which changes no bank and no alignment.
+    uint32_t first = sm >= 90 || names_reserved ? RESERVED_BYTES : 0;
     uint64_t end = 0;
     for (uint32_t i = 0; i < count; i++) {
         const WgVariable *variable = placed[i].variable;

@@ -18,12 +18,9 @@ static bool find_region(void *context, uint64_t address, WgRegion *region) {
     return true;
 }
 
-static uint64_t allocate(void *context, uint64_t size) {
+static uint64_t allocate(void *context, uint64_t size, uint64_t alignment) {
     WgDevice *device = context;
-    if (size > device->heap_limit ||
-        wg_memory_used(device->memory, WG_MEMORY_HEAP) > device->heap_limit - size)
-        return 0;
-    return (uint64_t)wg_memory_allocate(device->memory, WG_MEMORY_HEAP, size, 0);
+    return (uint64_t)wg_memory_allocate_heap(device->memory, size, alignment, device->heap_limit);
 }
 
 static void release(void *context, uint64_t address) {

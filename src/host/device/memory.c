@@ -123,10 +123,11 @@ static uint8_t *map_span(WgMemory *memory, Span *span, uint64_t size) {
 }
 
 static uint8_t *heap_span(Span *span, uint64_t size) {
-    span->size = size + 2 * HEAP_MARGIN;
+    uint64_t alignment = span->allocation.flags;
+    span->size = size + 2 * HEAP_MARGIN + alignment;
     uint8_t *bytes = calloc(1, span->size);
     span->start = (uint64_t)bytes;
-    return bytes ? bytes + HEAP_MARGIN : NULL;
+    return bytes ? (uint8_t *)wg_align_up(span->start + HEAP_MARGIN, alignment) : NULL;
 }
 
 static uint8_t *place_span(WgMemory *memory, Span *span) {
@@ -178,6 +179,13 @@ static void *add(WgMemory *memory, const WgAllocation *allocation) {
 
 void *wg_memory_allocate(WgMemory *memory, WgMemoryKind kind, uint64_t size, unsigned flags) {
     return add(memory, &(WgAllocation){.region.size = size, .kind = kind, .flags = flags});
+}
+
+void *wg_memory_allocate_heap(WgMemory *memory, uint64_t size, uint64_t alignment, uint64_t limit) {
+    if (!alignment || alignment & (alignment - 1) || alignment > WG_MIN(limit, GIB) || size > limit ||
+        wg_memory_used(memory, WG_MEMORY_HEAP) > limit - size)
+        return NULL;
+    return wg_memory_allocate(memory, WG_MEMORY_HEAP, size, alignment);
 }
 
 void *wg_memory_allocate_variable(WgMemory *memory, const char *name, uint64_t size, bool read_only) {

@@ -18,7 +18,7 @@ typedef enum WgMemoryKind {
 typedef struct WgAllocation {
     WgRegion region;
     WgMemoryKind kind;
-    unsigned flags;  // the caller's own
+    unsigned flags;  // the caller's own; on the heap, the alignment
     uint64_t serial; // from 1 up
 } WgAllocation;
 
@@ -28,8 +28,10 @@ typedef struct WgMemory WgMemory;
 WgMemory *wg_memory_open(uint64_t capacity);
 void wg_memory_close(WgMemory *memory);
 
-// These give NULL when memory runs out. Allocations are aligned to 512 bytes, those of the heap to 16.
+// These give NULL when memory runs out. Allocations are aligned to 512 bytes.
 void *wg_memory_allocate(WgMemory *memory, WgMemoryKind kind, uint64_t size, unsigned flags);
+// For a kernel's malloc: aligned to at least 16 bytes. NULL also when the heap would exceed `limit`.
+void *wg_memory_allocate_heap(WgMemory *memory, uint64_t size, uint64_t alignment, uint64_t limit);
 // `name` must outlive the allocation.
 void *wg_memory_allocate_variable(WgMemory *memory, const char *name, uint64_t size, bool read_only);
 // False when the range overlaps an allocation, or memory runs out.

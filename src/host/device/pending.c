@@ -263,7 +263,8 @@ void wg_pending_forget(WgPending *pending, uint64_t allocation) {
     if (!found)
         return;
     size_t at = position_of(pending, allocation);
-    memmove((void *)(items + at), (void *)(items + at + 1), (--pending->allocations.count - at) * sizeof *items);
+    memmove((void *)(items + at), (void *)(items + at + 1),
+            (--pending->allocations.count - at) * sizeof *items);
     drop_series(pending, found, NULL);
     free_allocation(found);
 }

@@ -1,6 +1,6 @@
-// The accesses of operations that have run here, and that a GPU might still be making: those that the host has
-// not waited for. A later access conflicts with one of them if they share a byte, one writes, and the later
-// one's clock does not hold the earlier operation.
+// The accesses of operations that have run here, and that a GPU might still be making: those that the host
+// has not waited for. A later access conflicts with one of them if they share a byte, one writes, and the
+// later one's clock does not hold the earlier operation.
 //
 // They are kept by allocation, then by call and chain, then by instruction, as a stack of layers, each with
 // the bytes of one operation. A clock that holds a layer holds all below it, so a search stops there. Memory
@@ -65,8 +65,8 @@ typedef void WgConflictVisitor(void *context, const WgPendingAccess *earlier, Wg
 void wg_pending_conflicts(const WgPending *pending, const WgOperationOrder *order,
                           const WgOperationAccess *access, WgConflictVisitor *visit, void *context);
 
-// Drops the operations that `clock` holds. Unless it is NULL, `dropped` then hears of each allocation that has
-// lost any, with the hull of their bytes.
+// Drops the operations that `clock` holds. Unless it is NULL, `dropped` then hears of each allocation that
+// has lost any, with the hull of their bytes.
 void wg_pending_retire(WgPending *pending, const WgStamps *clock,
                        void (*dropped)(uint64_t allocation, WgByteRun hull));
 void wg_pending_forget(WgPending *pending, uint64_t allocation);

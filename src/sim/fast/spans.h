@@ -35,8 +35,10 @@ static inline bool wg_shared_span(WgBlock *block, const WgOp *op, const WgTransf
                                   const WgValue *address, WgSpan *span) {
     uint64_t lowest, length;
     if (address->provenance == WG_MIXED_PROVENANCE ||
-        !wg_start_span(block, op, transfer, address, span, &lowest, &length) ||
-        (uint32_t)lowest + length > block->shared.capacity)
+        !wg_start_span(block, op, transfer, address, span, &lowest, &length))
+        return false;
+    lowest -= wg_rank_bits(block);
+    if ((uint32_t)lowest + length > block->shared.capacity)
         return false;
     span->memory = (uint8_t *)((uintptr_t)block->shared.bytes + (uint32_t)lowest - (uint64_t)span->lowest);
     span->base = (uint32_t)lowest - (uint32_t)span->lowest;

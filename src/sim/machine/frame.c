@@ -30,7 +30,8 @@ static WgFrame *make_frame(WgBlock *block, const WgRoutine *routine) {
     if (!frame || !values)
         return NULL;
     *frame = (WgFrame){.values = values, .routine = routine};
-    uint32_t own_count = slot_count - (block->worker->fixed_values ? routine->flow.fixed_count : 0);
+    uint32_t own_count =
+        slot_count - (block->worker->fixed_values && !block->rank ? routine->flow.fixed_count : 0);
     for (uint32_t slot = 0; slot < own_count; slot++)
         if (!make_value(block, &values[slot], slot, routine->flow.slot_classes[slot], true))
             return NULL;
@@ -41,8 +42,11 @@ static WgFrame *make_frame(WgBlock *block, const WgRoutine *routine) {
         if (!make_value(block, value, slot_count + i, binding->slot_class, has_lanes))
             return NULL;
         value->provenance = binding->provenance;
-        value->base =
-            binding->value + (binding->kind == WG_BIND_PARAMETER ? block->worker->grid->parameters.start : 0);
+        value->base = binding->value;
+        if (binding->kind == WG_BIND_PARAMETER)
+            value->base += block->worker->grid->parameters.start;
+        if (binding->kind == WG_BIND_SHARED_ADDRESS)
+            value->base += block->rank << WG_RANK_SHIFT;
     }
     return frame;
 }

@@ -150,11 +150,9 @@ static uint64_t address_of(void *context, const WgVariable *variable) {
     return ((const WgMirror *)context)->addresses[variable->index];
 }
 
-static uint64_t allocate(void *context, uint64_t size) {
+static uint64_t allocate(void *context, uint64_t size, uint64_t alignment) {
     WgMemory *own = ((WgMirror *)context)->own;
-    if (size > WG_DEFAULT_HEAP_BYTES || wg_memory_used(own, WG_MEMORY_HEAP) > WG_DEFAULT_HEAP_BYTES - size)
-        return 0;
-    return (uint64_t)wg_memory_allocate(own, WG_MEMORY_HEAP, size, 0);
+    return (uint64_t)wg_memory_allocate_heap(own, size, alignment, WG_DEFAULT_HEAP_BYTES);
 }
 
 static void release(void *context, uint64_t address) {

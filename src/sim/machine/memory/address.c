@@ -47,11 +47,12 @@ static inline Piece global_piece(WgBlock *block, const WgOp *op, uint64_t addres
 
 static inline Piece shared_piece(WgBlock *block, uint32_t address, bool may_be_remote) {
     const WgCluster *cluster = block->cluster;
-    uint32_t rank = (address >> WG_RANK_SHIFT) - 1;
+    // An address just below a block's memory is an underrun of that block's.
+    uint32_t rank = (address + (1u << (WG_RANK_SHIFT - 1))) >> WG_RANK_SHIFT;
     WgBlock *owner = block;
-    if (rank < cluster->block_count && cluster->block_count > 1 && (may_be_remote || rank == block->rank)) {
+    if (rank < cluster->block_count && (may_be_remote || rank == block->rank)) {
         owner = &cluster->blocks[rank];
-        address &= (1u << WG_RANK_SHIFT) - 1;
+        address -= wg_rank_bits(owner);
     }
     WgStorage *storage = &owner->shared;
     return (Piece){storage->bytes, storage->capacity, address, WG_SHARED, owner, .storage = storage};

@@ -2,13 +2,18 @@
 //
 //   generic address of shared memory   WG_SHARED_WINDOW + address
 //   generic address of local memory    WG_LOCAL_WINDOW + address
-//   shared::cluster address            (rank + 1) << 24 | address; without the upper bits, the block's own
+//   shared::cluster address            rank << 24 | address, which is also what a variable's name gives
+//   shared::cta address                the same with the block's own rank, or with none
 #pragma once
 
 #include "sim/machine/block.h"
 
 #define WG_SHARED_WINDOW UINT64_C(0x0000010000000000)
 #define WG_LOCAL_WINDOW UINT64_C(0x0000020000000000)
+
+static inline uint32_t wg_rank_bits(const WgBlock *block) {
+    return block->rank << WG_RANK_SHIFT;
+}
 
 // A window reaches below its start too, so that an underrun is blamed on the right memory.
 static inline WgSpace wg_space_of(uint64_t generic) {

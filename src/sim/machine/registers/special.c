@@ -34,7 +34,9 @@ typedef enum Special {
     DYNAMIC_SHARED,
     TOTAL_SHARED,
     ALL_SHARED,
+    RESERVED_BEGIN,
     RESERVED_END,
+    RESERVED_BYTES,
     RESERVED_SCRATCH,
     WORKSPACE_HIGH,
     WORKSPACE_LOW,
@@ -67,10 +69,10 @@ static const struct {
     {"%dynamic_smem_size", DYNAMIC_SHARED, WG_SLOT_NARROW},
     {"%total_smem_size", TOTAL_SHARED, WG_SLOT_NARROW},
     {"%aggr_smem_size", ALL_SHARED, WG_SLOT_NARROW},
-    {"%reserved_smem_offset_begin", ZERO, WG_SLOT_NARROW},
+    {"%reserved_smem_offset_begin", RESERVED_BEGIN, WG_SLOT_NARROW},
     {"%reserved_smem_offset_end", RESERVED_END, WG_SLOT_NARROW},
-    {"%reserved_smem_offset_cap", RESERVED_END, WG_SLOT_NARROW},
-    {"%reserved_smem_offset_0", ZERO, WG_SLOT_NARROW},
+    {"%reserved_smem_offset_cap", RESERVED_BYTES, WG_SLOT_NARROW},
+    {"%reserved_smem_offset_0", RESERVED_BEGIN, WG_SLOT_NARROW},
     {"%reserved_smem_offset_1", RESERVED_SCRATCH, WG_SLOT_NARROW},
     // Cooperative groups find the grid's barrier through these two.
     {"%envreg1", WORKSPACE_HIGH, WG_SLOT_NARROW},
@@ -193,8 +195,10 @@ static uint64_t scalar_value(WgBlock *block, Special special) {
     case DYNAMIC_SHARED: return launch->dynamic_shared_bytes;
     case TOTAL_SHARED: return block->shared.capacity - reserved;
     case ALL_SHARED: return block->shared.capacity;
-    case RESERVED_END: return reserved;
-    case RESERVED_SCRATCH: return SCRATCH_OFFSET;
+    case RESERVED_BEGIN: return block->rank << WG_RANK_SHIFT;
+    case RESERVED_END: return block->rank << WG_RANK_SHIFT | reserved;
+    case RESERVED_BYTES: return reserved;
+    case RESERVED_SCRATCH: return block->rank << WG_RANK_SHIFT | SCRATCH_OFFSET;
     case WORKSPACE_HIGH: return launch->cooperative ? block->worker->grid->workspace.start >> 32 : 0;
     case WORKSPACE_LOW: return launch->cooperative ? block->worker->grid->workspace.start : 0;
     case CLOCK: return block->clock += CYCLES_A_READING;

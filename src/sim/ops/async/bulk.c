@@ -16,16 +16,16 @@ static WgExtent receiver_extent(WgBlock *block, const WgOp *op, unsigned operand
     const WgBulk *bulk = op->detail;
     WgExtent extent = wg_operand_extent(block, op, operand, thread, WG_SHARED_CLUSTER, WG_WRITE);
     if (bulk->multicasts)
-        extent.address = (rank + 1) << WG_RANK_SHIFT | (extent.address & OFFSET_MASK);
+        extent.address = rank << WG_RANK_SHIFT | (extent.address & OFFSET_MASK);
     return extent;
 }
 
 // After a fault, reading what the copy should have brought is not a second finding.
 static void excuse_readers(WgBlock *block, WgExtent extent) {
     uint32_t address = extent.address & OFFSET_MASK, rank = extent.address >> WG_RANK_SHIFT;
-    if (rank > block->cluster->block_count)
+    if (rank >= block->cluster->block_count)
         return;
-    WgStorage *shared = rank ? &block->cluster->blocks[rank - 1].shared : &block->shared;
+    WgStorage *shared = &block->cluster->blocks[rank].shared;
     if (address < shared->size)
         wg_define_range(shared, address, WG_MIN(extent.bytes, shared->size - address));
 }

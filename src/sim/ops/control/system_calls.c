@@ -178,8 +178,10 @@ static void run_assertfail(WgBlock *block, const WgOp *op) {
 static void run_malloc(WgBlock *block, const WgOp *op) {
     const WgHost *host = block->worker->program->host;
     uint64_t results[WG_MAX_THREADS];
+    bool is_aligned = op->operands[2].count > 1;
     WG_EACH_THREAD (thread, block->mask)
-        results[thread] = host->allocate(host->context, wg_call_argument(block, op, 0, thread));
+        results[thread] = host->allocate(host->context, wg_call_argument(block, op, 0, thread),
+                                         is_aligned ? wg_call_argument(block, op, 1, thread) : 1);
     wg_set_call_result(block, op, results);
 }
 
@@ -198,9 +200,8 @@ bool wg_decode_system_call(WgDecoder *decoder, WgOp *op, const WgFunction *calle
         uint32_t arguments;
         WgHandler *handler;
     } calls[] = {
-        {"vprintf", 2, run_vprintf},
-        {"__assertfail", 5, run_assertfail},
-        {"malloc", 1, run_malloc},
+        {"vprintf", 2, run_vprintf}, {"__assertfail", 5, run_assertfail},
+        {"malloc", 1, run_malloc},   {"__cuda_syscall_aligned_malloc", 2, run_malloc},
         {"free", 1, run_free},
     };
     for (size_t i = 0; i < WG_COUNT(calls); i++) {

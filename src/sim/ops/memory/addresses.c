@@ -29,16 +29,16 @@ static void map_addresses(WgBlock *block, const WgOp *op, AddressFunction *funct
 }
 
 static uint64_t rank_of(WgBlock *block, const WgOp *op, uint64_t address, uint64_t unused) {
-    (void)op, (void)unused;
-    uint32_t field = (uint32_t)address >> WG_RANK_SHIFT;
-    return field ? field - 1 : block->rank;
+    (void)block, (void)op, (void)unused;
+    return (uint32_t)address >> WG_RANK_SHIFT;
 }
 
 static uint64_t map_to_rank(WgBlock *block, const WgOp *op, uint64_t address, uint64_t rank) {
+    (void)block;
     uint64_t own = address & wg_low_bits(WG_RANK_SHIFT),
              window = op->instruction->space == WG_GENERIC ? WG_SHARED_WINDOW : 0;
     rank = WG_MIN((uint32_t)rank, WG_MAX_CLUSTER); // a rank past the cluster's last stays out of range
-    return window + (block->cluster->block_count == 1 && !rank ? own : (rank + 1) << WG_RANK_SHIFT | own);
+    return window + (rank << WG_RANK_SHIFT | own);
 }
 
 static uint64_t is_in_space(WgBlock *block, const WgOp *op, uint64_t address, uint64_t unused) {
