@@ -1,11 +1,11 @@
 // `warpgrind doctor`: what this machine has of the things that Warpgrind uses, and how to get the rest.
-#include "advice/edit/libclang.h"
 #include "base/bits.h"
 #include "base/simd.h"
 #include "cli/commands.h"
 #include "cli/installation.h"
 #include "cli/output.h"
 #include "host/gpu/driver.h"
+#include "results/source/libclang.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -1,1 +1,1 @@
-wg_component(edit IMPORTS wg_base wg_layout wg_source wg_record ${CMAKE_DL_LIBS})
+wg_component(edit IMPORTS wg_base wg_layout wg_source wg_record)

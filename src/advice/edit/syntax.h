@@ -2,9 +2,9 @@
 // once, as written, so types in them may be unknown.
 #pragma once
 
-#include "advice/edit/libclang.h"
 #include "advice/edit/sources.h"
 #include "advice/layout/layout.h"
+#include "results/source/libclang.h"
 
 typedef enum WgNodeKind {
     WG_NODE_OTHER,

@@ -1,8 +1,8 @@
 #include "analysis/sass/assembler.h"
 
-#include "analysis/sass/cache.h"
 #include "analysis/sass/cubin/cubin.h"
 #include "base/bits.h"
+#include "base/cache.h"
 #include "base/tools.h"
 #include "base/vec.h"
 

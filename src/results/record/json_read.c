@@ -275,7 +275,7 @@ static WgUnitCounts read_work(Reader *reader, const json_t *kernel) {
 
 static WgMember read_member(Reader *reader, const json_t *object) {
     WgMember member = {get_string(reader, object, "name"), get_number(reader, object, "offset"),
-                       get_number(reader, object, "bytes"), get_number(reader, object, "length")};
+                       get_number(reader, object, "bytes"), get_number(reader, object, "length"), NULL};
     if (!member.name || !member.bytes)
         refuse(reader, "members");
     return member;

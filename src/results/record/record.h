@@ -24,11 +24,14 @@ typedef struct WgSourcePlace {
 
 enum { WG_MAX_DIMENSIONS = 6 };
 
-// Of a struct or a vector type.
+// Of a struct or a vector type. The members of a nested struct or a base are listed in its stead, as "in.a".
+// Those of a union overlap.
 typedef struct WgMember {
     const char *name;
     uint32_t offset, bytes;
-    uint32_t length; // of an array, whose elements then have `bytes` each; otherwise 0
+    uint32_t
+        length; // of an array, over all its dimensions, whose elements then have `bytes` each; otherwise 0
+    const struct WgDeclaration *declaration; // its type, dimensions and own members; NULL in early reports
 } WgMember;
 
 // What PTX does not say about a variable. wg_record_finish reads it from the source, where it can.

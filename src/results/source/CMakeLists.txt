@@ -1,1 +1,1 @@
-wg_component(source IMPORTS wg_record)
+wg_component(source IMPORTS wg_record ${CMAKE_DL_LIBS})

@@ -61,7 +61,7 @@ static WgTypeLayout builtin_type(const char *type) {
     WgTypeLayout vector = {
         .bytes = count * each, .alignment = count == 3 ? each : WG_MIN(count * each, 16), .is_builtin = each};
     for (uint32_t i = 0; each && i < count; i++)
-        vector.members[vector.member_count++] = (WgTypeMember){{&"xyzw"[i], i * each, each, 0}, 1};
+        vector.members[vector.member_count++] = (WgTypeMember){{&"xyzw"[i], i * each, each, 0, NULL}, 1};
     return vector;
 }
 
@@ -78,7 +78,7 @@ static bool add_member(WgSourceScope *scope, WgTypeLayout *layout, const WgTypeL
     if (end > MAX_TYPE_BYTES || layout->member_count == WG_MAX_MEMBERS)
         return false;
     layout->members[layout->member_count++] = (WgTypeMember){
-        {name.first->text, (uint32_t)offset, type->bytes, (uint32_t)length}, name.first->length};
+        {name.first->text, (uint32_t)offset, type->bytes, (uint32_t)length, NULL}, name.first->length};
     layout->bytes = (uint32_t)end;
     layout->alignment = WG_MAX(layout->alignment, type->alignment);
     return true;

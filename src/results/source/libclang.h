@@ -1,4 +1,4 @@
-// libclang, loaded when an edit is wanted. Its C interface is stable, so the little that is used is declared
+// libclang, loaded when it is wanted. Its C interface is stable, so the little that is used is declared
 // here: Warpgrind then builds without its headers, and finds a library that is installed later.
 #pragma once
 
@@ -32,8 +32,9 @@ typedef struct WgClangRange {
     unsigned start, end;
 } WgClangRange;
 
-// Gives WG_CLANG_NEXT_SIBLING or WG_CLANG_STOP.
+// Gives WG_CLANG_NEXT_SIBLING, WG_CLANG_RECURSE or WG_CLANG_STOP.
 typedef int WgClangVisitor(WgClangCursor cursor, WgClangCursor parent, void *context);
+typedef int WgClangMemberVisitor(WgClangCursor cursor, void *context); // likewise
 typedef void WgClangFileVisitor(void *file, WgClangLocation *stack, unsigned depth, void *context);
 typedef void WgClangLocate(WgClangLocation location, void **file, unsigned *line, unsigned *column,
                            unsigned *offset);
@@ -41,6 +42,8 @@ typedef void WgClangLocate(WgClangLocation location, void **file, unsigned *line
 enum {
     WG_CLANG_STOP = 0,
     WG_CLANG_NEXT_SIBLING = 1,
+    WG_CLANG_RECURSE = 2,
+    WG_CLANG_FOR_SERIALIZATION = 0x12,
     WG_CLANG_KEEP_GOING = 0x200,
     WG_CLANG_ERROR = 3,
     WG_CLANG_INTEGER_RESULT = 1,
@@ -111,6 +114,29 @@ typedef struct WgLibclang {
     unsigned (*isVolatileQualifiedType)(WgClangType type), (*isConstQualifiedType)(WgClangType type);
     WgClangString (*getTypeSpelling)(WgClangType type);
     WgClangCursor (*getTypeDeclaration)(WgClangType type);
+
+    // For facts.
+    int (*saveTranslationUnit)(void *unit, const char *path, unsigned options);
+    WgClangLocation (*getDiagnosticLocation)(void *diagnostic);
+    unsigned (*isFileMultipleIncludeGuarded)(void *unit, void *file);
+    WgClangLocate *getExpansionLocation;
+    unsigned (*hashCursor)(WgClangCursor cursor), (*equalCursors)(WgClangCursor a, WgClangCursor b);
+    WgClangCursor (*getCursorDefinition)(WgClangCursor cursor);
+    WgClangCursor (*getCursorSemanticParent)(WgClangCursor cursor);
+    WgClangString (*Cursor_getMangling)(WgClangCursor cursor);
+    int (*Cursor_getNumArguments)(WgClangCursor cursor);
+    WgClangCursor (*Cursor_getArgument)(WgClangCursor cursor, unsigned index);
+    WgClangCursor (*Cursor_getVarDeclInitializer)(WgClangCursor cursor);
+    int (*Cursor_hasVarDeclGlobalStorage)(WgClangCursor cursor);
+    WgClangType (*getCursorResultType)(WgClangCursor cursor);
+    unsigned (*CXXMethod_isStatic)(WgClangCursor cursor), (*CXXMethod_isDefaulted)(WgClangCursor cursor);
+    unsigned (*Cursor_isAnonymousRecordDecl)(WgClangCursor cursor);
+    unsigned (*Type_visitFields)(WgClangType type, WgClangMemberVisitor *visit, void *context);
+    unsigned (*visitCXXBaseClasses)(WgClangType type, WgClangMemberVisitor *visit, void *context);
+    long long (*Cursor_getOffsetOfField)(WgClangCursor field); // these three are in bits
+    long long (*Type_getOffsetOf)(WgClangType record, const char *field);
+    long long (*getOffsetOfBase)(WgClangCursor record, WgClangCursor base);
+    int (*getFieldDeclBitWidth)(WgClangCursor field);
 } WgLibclang;
 
 // Loads the library that WARPGRIND_LIBCLANG names, or else the system's. It stays loaded. The error says how

@@ -1,6 +1,6 @@
 // An entry is its answer followed by a checksum of the answer and the key. There is a fixed number of files,
 // and a key's hash picks one, so the cache never needs to be cleaned.
-#include "analysis/sass/cache.h"
+#include "base/cache.h"
 
 #include "base/file.h"
 #include "base/hash.h"

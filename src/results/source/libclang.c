@@ -1,5 +1,5 @@
 // Finds libclang and its functions.
-#include "advice/edit/libclang.h"
+#include "results/source/libclang.h"
 
 #include "base/bits.h"
 
@@ -63,6 +63,29 @@ static const struct {
     FUNCTION(isConstQualifiedType),
     FUNCTION(getTypeSpelling),
     FUNCTION(getTypeDeclaration),
+    FUNCTION(saveTranslationUnit),
+    FUNCTION(getDiagnosticLocation),
+    FUNCTION(isFileMultipleIncludeGuarded),
+    FUNCTION(getExpansionLocation),
+    FUNCTION(hashCursor),
+    FUNCTION(equalCursors),
+    FUNCTION(getCursorDefinition),
+    FUNCTION(getCursorSemanticParent),
+    FUNCTION(Cursor_getMangling),
+    FUNCTION(Cursor_getNumArguments),
+    FUNCTION(Cursor_getArgument),
+    FUNCTION(Cursor_getVarDeclInitializer),
+    FUNCTION(Cursor_hasVarDeclGlobalStorage),
+    FUNCTION(getCursorResultType),
+    FUNCTION(CXXMethod_isStatic),
+    FUNCTION(CXXMethod_isDefaulted),
+    FUNCTION(Cursor_isAnonymousRecordDecl),
+    FUNCTION(Type_visitFields),
+    FUNCTION(visitCXXBaseClasses),
+    FUNCTION(Cursor_getOffsetOfField),
+    FUNCTION(Type_getOffsetOf),
+    FUNCTION(getOffsetOfBase),
+    FUNCTION(getFieldDeclBitWidth),
 };
 
 static bool bind_functions(WgLibclang *clang, void *library) {
