@@ -1,1 +1,1 @@
-wg_component(flow IMPORTS wg_ptx)
+wg_component(flow IMPORTS wg_graph wg_ptx)

@@ -4,22 +4,10 @@
 
 #include "analysis/flow/flow.h"
 
-#define WG_NO_INDEX UINT32_MAX
-
 typedef struct WgIndices {
     uint32_t *items;
     uint32_t count;
 } WgIndices;
-
-// A straight run of instructions. Blocks are numbered as they stand in the text.
-typedef struct WgBasicBlock {
-    uint32_t first, end;
-    WgIndices targets;    // of the branch that ends it
-    uint32_t fallthrough; // or WG_NO_INDEX
-    // The rest is known only for blocks that can be reached.
-    bool is_header;
-    uint32_t loop; // the header of the innermost loop around it, not counting one that it heads
-} WgBasicBlock;
 
 // The steps of a loop, both ends included.
 typedef struct WgLoopSpan {
@@ -38,20 +26,14 @@ typedef struct WgAnalysis {
     WgArena scratch;
     WgFlow *flow;
 
-    WgBasicBlock *blocks;
-    uint32_t block_count;
-    WgIndices order; // the reachable blocks in reverse postorder
-
     WgStep *steps;
     WgLoopSpan *loops; // inner before outer
     uint32_t loop_count;
 
     WgStepRegisters *registers; // by step
-    uint32_t *fixed_number;     // by register: which hoisted step writes it, or WG_NO_INDEX
+    uint32_t *fixed_number;     // by register: which hoisted step writes it, or WG_NOWHERE
 } WgAnalysis;
 
-bool wg_flow_find_blocks(WgAnalysis *analysis);
-bool wg_flow_find_loops(WgAnalysis *analysis);
 bool wg_flow_order_steps(WgAnalysis *analysis);
 bool wg_flow_list_registers(WgAnalysis *analysis);
 bool wg_flow_fuse(WgAnalysis *analysis);
@@ -59,8 +41,8 @@ bool wg_flow_hoist(WgAnalysis *analysis);
 bool wg_flow_assign_slots(WgAnalysis *analysis);
 bool wg_flow_classify_loops(WgAnalysis *analysis);
 
-// Whether the step after this one can follow it.
-bool wg_flow_falls_through(const WgInstruction *instruction);
+// The basic blocks of the present steps, with no loops or dominators.
+bool wg_flow_graph(WgAnalysis *analysis, WgArena *arena, WgGraph *graph);
 
 // Updates targets and loops. `moved_to` is by old step; one that was taken out is replaced by the next.
 void wg_flow_renumber(WgAnalysis *analysis, const uint32_t *moved_to);

@@ -3,7 +3,7 @@
 // slots.
 #pragma once
 
-#include "isa/ptx/module.h"
+#include "analysis/graph/function.h"
 
 // What taking a backward branch means to the scheduler.
 typedef enum WgLoopKind {
@@ -41,6 +41,7 @@ typedef enum WgSlotClass { WG_SLOT_PREDICATE, WG_SLOT_NARROW, WG_SLOT_WIDE } WgS
 typedef struct WgFlow {
     const WgStep *steps;
     uint32_t step_count;
+    WgGraph graph;               // the basic blocks of the steps
     const WgRegister *registers; // the function's, then those that fusing added
     const uint32_t *slot_of;     // by register
     const WgSlotClass *slot_classes;

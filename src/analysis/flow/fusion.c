@@ -20,7 +20,7 @@ enum { NEW_REGISTERS_A_STEP = 2, STEPS_A_STEP = 3 };
 // What is known of a register's value.
 typedef struct Content {
     uint32_t written_at; // the step, from 1
-    uint32_t product;    // the step of the multiplication that it holds, or WG_NO_INDEX
+    uint32_t product;    // the step of the multiplication that it holds, or WG_NOWHERE
     bool negated;        // that product
     bool is_constant;
     uint64_t bits; // of a constant, or 0 where they are not worked out
@@ -43,7 +43,7 @@ typedef struct Product {
 } Product;
 
 typedef struct StepFacts {
-    bool outlives_run, is_dead;
+    bool outlives_block, is_dead;
     Product *product; // that it makes or copies
     Term *terms[2];
     const Term *fused;
@@ -111,16 +111,16 @@ static void find_outliving_writes(Fusion *fusion) {
     for (uint32_t reg = 0; reg < fusion->analysis->function->register_count; reg++) {
         wg_liveness_walk(liveness, reg);
         for (uint32_t i = writes->start[reg], end = writes->start[reg + 1]; i < end; i++) {
-            uint32_t step = writes->items[i], run = liveness->run_of[step];
-            bool is_last = i + 1 == end || liveness->run_of[writes->items[i + 1]] != run;
-            fusion->facts[step].outlives_run |= is_last && liveness->out_mark[run] == liveness->walk;
+            uint32_t step = writes->items[i], block = wg_liveness_block(liveness, step);
+            bool is_last = i + 1 == end || wg_liveness_block(liveness, writes->items[i + 1]) != block;
+            fusion->facts[step].outlives_block |= is_last && liveness->out_mark[block] == liveness->walk;
         }
     }
 }
 
 static bool find_dead_steps(Fusion *fusion) {
     WgAnalysis *analysis = fusion->analysis;
-    uint32_t *wanted_in = wg_flow_indices(analysis, analysis->function->register_count, WG_NO_INDEX);
+    uint32_t *wanted_in = wg_flow_indices(analysis, analysis->function->register_count, WG_NOWHERE);
     if (!wanted_in)
         return false;
     find_outliving_writes(fusion);
@@ -128,36 +128,36 @@ static bool find_dead_steps(Fusion *fusion) {
         const WgInstruction *instruction = analysis->steps[step].instruction;
         const WgStepRegisters *registers = &analysis->registers[step];
         StepFacts *facts = &fusion->facts[step];
-        uint32_t run = fusion->liveness.run_of[step];
+        uint32_t block = wg_liveness_block(&fusion->liveness, step);
         facts->is_dead =
-            instruction && instruction->opcode->family == WG_FAMILY_ARITHMETIC && !facts->outlives_run;
+            instruction && instruction->opcode->family == WG_FAMILY_ARITHMETIC && !facts->outlives_block;
         for (uint32_t i = 0; i < registers->written.count; i++) {
             uint32_t reg = registers->written.items[i];
-            facts->is_dead &= wanted_in[reg] != run && !instruction->guard;
+            facts->is_dead &= wanted_in[reg] != block && !instruction->guard;
             if (!instruction->guard)
-                wanted_in[reg] = WG_NO_INDEX;
+                wanted_in[reg] = WG_NOWHERE;
         }
         for (uint32_t i = 0; !facts->is_dead && i < registers->read.count; i++)
-            wanted_in[registers->read.items[i]] = run;
+            wanted_in[registers->read.items[i]] = block;
     }
     return true;
 }
 
 // ---- Products and their uses ----
 
-static const Content UNKNOWN = {.product = WG_NO_INDEX};
+static const Content UNKNOWN = {.product = WG_NOWHERE};
 
 static Content content_of(const Fusion *fusion, const WgOperand *operand, WgType type, uint32_t step) {
     if (operand->kind == WG_OPERAND_INTEGER || operand->kind == WG_OPERAND_FLOAT32 ||
         operand->kind == WG_OPERAND_FLOAT64)
-        return (Content){.product = WG_NO_INDEX, .is_constant = true, .bits = wg_literal_bits(operand, type)};
+        return (Content){.product = WG_NOWHERE, .is_constant = true, .bits = wg_literal_bits(operand, type)};
     if (operand->kind != WG_OPERAND_REGISTER)
         return UNKNOWN;
     const WgLiveness *liveness = &fusion->liveness;
     const uint32_t *writes = &liveness->overwrites.start[operand->index];
     Content content = fusion->contents[operand->index];
-    bool is_from_this_run = content.written_at > liveness->run_start[liveness->run_of[step]];
-    return is_from_this_run || (content.is_constant && writes[1] - writes[0] == 1) ? content : UNKNOWN;
+    bool is_from_this_block = content.written_at > liveness->graph.block_of[step]->first;
+    return is_from_this_block || (content.is_constant && writes[1] - writes[0] == 1) ? content : UNKNOWN;
 }
 
 static Content input(const Fusion *fusion, uint32_t step, unsigned operand) {
@@ -187,7 +187,7 @@ static int unit_sign(Content content, WgType type) {
 static Content fold(const Fusion *fusion, uint32_t step) {
     const WgInstruction *instruction = fusion->analysis->steps[step].instruction;
     const WgOperand *source = &instruction->operands[1];
-    Content result = {.product = WG_NO_INDEX, .is_constant = true};
+    Content result = {.product = WG_NOWHERE, .is_constant = true};
     if (source->kind == WG_OPERAND_VECTOR && source->count == 2) {
         Content low = content_of(fusion, &source->items[0], WG_B16, step);
         Content high = content_of(fusion, &source->items[1], WG_B16, step);
@@ -228,7 +228,7 @@ static bool is_copy(const Fusion *fusion, uint32_t step, Content *content) {
         content->negated ^= true;
         content->bits ^= unit(type, false) ^ unit(type, true);
     }
-    if (content->product == WG_NO_INDEX)
+    if (content->product == WG_NOWHERE)
         return true;
     const WgInstruction *product = fusion->analysis->steps[content->product].instruction;
     return wg_instruction_is(instruction, WG_OP_MOV) ||
@@ -236,7 +236,7 @@ static bool is_copy(const Fusion *fusion, uint32_t step, Content *content) {
 }
 
 static void round_product(Fusion *fusion, Content content) {
-    if (content.product != WG_NO_INDEX)
+    if (content.product != WG_NOWHERE)
         fusion->facts[content.product].product->is_rounded = true;
 }
 
@@ -250,7 +250,7 @@ static void round_products_in(Fusion *fusion, const WgIndices *registers, uint32
 static void note_term(Fusion *fusion, uint32_t step, unsigned side) {
     const WgStep *steps = fusion->analysis->steps;
     Content content = input(fusion, step, 1 + side);
-    if (content.product == WG_NO_INDEX)
+    if (content.product == WG_NOWHERE)
         return;
     const WgInstruction *sum = steps[step].instruction, *multiplication = steps[content.product].instruction;
     Product *product = fusion->facts[content.product].product;
@@ -282,7 +282,7 @@ static Content follow_step(Fusion *fusion, uint32_t step) {
     bool computes = instruction->opcode->family == WG_FAMILY_ARITHMETIC && registers->written.count == 1;
     Content result;
     if (computes && is_copy(fusion, step, &result)) {
-        if (result.product != WG_NO_INDEX)
+        if (result.product != WG_NOWHERE)
             fusion->facts[step].product = fusion->facts[result.product].product;
         return result;
     }
@@ -305,7 +305,7 @@ static void follow_steps(Fusion *fusion) {
         if (!instruction)
             continue;
         Content result = fusion->facts[step].is_dead ? UNKNOWN : follow_step(fusion, step);
-        if (fusion->facts[step].outlives_run)
+        if (fusion->facts[step].outlives_block)
             round_product(fusion, result);
         result.written_at = step + 1;
         const WgIndices *written = &analysis->registers[step].written;

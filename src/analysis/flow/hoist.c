@@ -13,14 +13,14 @@ static bool is_fixed(const WgAnalysis *analysis, uint32_t step, const uint32_t *
     uint32_t result = registers->written.items[0];
     bool fixed = writes[result] == 1 && analysis->function->registers[result].type != WG_B128;
     for (uint32_t i = 0; i < registers->read.count; i++)
-        fixed &= analysis->fixed_number[registers->read.items[i]] != WG_NO_INDEX;
+        fixed &= analysis->fixed_number[registers->read.items[i]] != WG_NOWHERE;
     return fixed && analysis->options.is_launch_invariant(instruction);
 }
 
 static void forget_fixed_reads(const WgAnalysis *analysis, WgIndices *read) {
     uint32_t kept = 0;
     for (uint32_t i = 0; i < read->count; i++)
-        if (analysis->fixed_number[read->items[i]] == WG_NO_INDEX)
+        if (analysis->fixed_number[read->items[i]] == WG_NOWHERE)
             read->items[kept++] = read->items[i];
     read->count = kept;
 }
@@ -33,7 +33,7 @@ bool wg_flow_hoist(WgAnalysis *analysis) {
     uint32_t *writes = wg_flow_indices(analysis, registers, 0),
              *moved_to = wg_flow_indices(analysis, count, 0);
     WgStep *fixed = wg_arena_alloc(analysis->result, WG_MIN(count, MOST_FIXED), sizeof *fixed);
-    analysis->fixed_number = wg_flow_indices(analysis, registers, WG_NO_INDEX);
+    analysis->fixed_number = wg_flow_indices(analysis, registers, WG_NOWHERE);
     if (!writes || !moved_to || !fixed || !analysis->fixed_number)
         return false;
     for (uint32_t step = 0; step < count; step++)

@@ -11,17 +11,13 @@ typedef struct WgIndexLists {
 } WgIndexLists;
 
 typedef struct WgLiveness {
-    // A run is a sequence of steps that only its first is jumped to, and only its last jumps.
-    uint32_t run_count;
-    uint32_t *run_of;    // by step
-    uint32_t *run_start; // one more than there are runs
-    WgIndexLists predecessors;
+    WgGraph graph;
     WgIndexLists reads, overwrites; // by register: steps, in order; a guarded write is no overwrite
     uint32_t *born;                 // by register: the first step that a value written to it can reach
 
-    // The answer for the latest register: the runs at whose end it is live.
+    // The answer for the latest register: the blocks at whose end it is live.
     WgIndices live_out;
-    uint32_t first_live; // the earliest start of a run at which it is live, or WG_NO_INDEX
+    uint32_t first_live; // the earliest start of a block at which it is live, or WG_NOWHERE
 
     uint32_t walk; // marks that equal it belong to the latest register
     uint32_t *out_mark, *in_mark, *overwrite_mark, *first_overwrite;
@@ -29,3 +25,7 @@ typedef struct WgLiveness {
 
 bool wg_liveness_prepare(WgLiveness *liveness, WgAnalysis *analysis);
 void wg_liveness_walk(WgLiveness *liveness, uint32_t reg);
+
+static inline uint32_t wg_liveness_block(const WgLiveness *liveness, uint32_t step) {
+    return wg_block_index(&liveness->graph, liveness->graph.block_of[step]);
+}

@@ -11,6 +11,7 @@ typedef struct Piece {
 
 typedef struct Layout {
     WgAnalysis *analysis;
+    WgGraph graph;
     Piece *pieces;
     uint32_t piece_count;
     uint32_t *position;              // by block: among the pieces
@@ -23,68 +24,75 @@ static void add_piece(Layout *layout, uint32_t block, bool ends_loop) {
     layout->pieces[layout->piece_count++] = (Piece){.block = block, .ends_loop = ends_loop};
 }
 
-// Walks the tree of loops. The function's first block is the first of the outermost level.
+static uint32_t index_of(const Layout *layout, const WgCodeBlock *block) {
+    return block ? wg_block_index(&layout->graph, block) : WG_NOWHERE;
+}
+
+// The header of the innermost loop around a block, not counting one that it heads; 0 if there is none.
+static uint32_t enclosing_header(const Layout *layout, const WgCodeBlock *block) {
+    const WgCodeLoop *loop = wg_block_is_header(block) ? block->loop->parent : block->loop;
+    return loop ? index_of(layout, loop->header) : 0;
+}
+
+// Walks the tree of loops, at whose top stands the graph's root.
 static bool arrange(Layout *layout) {
-    WgAnalysis *analysis = layout->analysis;
-    const WgBasicBlock *blocks = analysis->blocks;
-    uint32_t outermost = analysis->block_count;
-    uint32_t *first_member = wg_flow_indices(analysis, outermost + 1, WG_NO_INDEX);
-    uint32_t *next_member = wg_flow_indices(analysis, outermost, WG_NO_INDEX);
+    const WgGraph *graph = &layout->graph;
+    uint32_t *first_member = wg_flow_indices(layout->analysis, graph->block_count, WG_NOWHERE);
+    uint32_t *next_member = wg_flow_indices(layout->analysis, graph->block_count, WG_NOWHERE);
     if (!first_member || !next_member)
         return false;
-    for (uint32_t i = analysis->order.count; i-- > 0;) {
-        uint32_t block = analysis->order.items[i];
-        uint32_t *first = &first_member[blocks[block].loop == WG_NO_INDEX ? outermost : blocks[block].loop];
+    for (uint32_t i = graph->reached_count; i-- > 1;) {
+        uint32_t block = index_of(layout, graph->ordered[i]);
+        uint32_t *first = &first_member[enclosing_header(layout, graph->ordered[i])];
         next_member[block] = *first;
         *first = block;
     }
-    for (uint32_t block = 0, loop = WG_NO_INDEX; block != WG_NO_INDEX || loop != WG_NO_INDEX;) {
-        if (block == WG_NO_INDEX) {
+    for (uint32_t block = first_member[0], loop = 0; block != WG_NOWHERE || loop;) {
+        if (block == WG_NOWHERE) {
             add_piece(layout, loop, true);
             block = next_member[loop];
-            loop = blocks[loop].loop;
+            loop = enclosing_header(layout, &graph->blocks[loop]);
             continue;
         }
         add_piece(layout, block, false);
-        if (blocks[block].is_header)
-            loop = block;
-        block = blocks[block].is_header ? first_member[block] : next_member[block];
+        bool is_header = wg_block_is_header(&graph->blocks[block]);
+        loop = is_header ? block : loop;
+        block = is_header ? first_member[block] : next_member[block];
     }
     return true;
 }
 
 static bool goes_back(const Layout *layout, uint32_t from, uint32_t to) {
-    return to != WG_NO_INDEX && layout->position[to] <= layout->position[from];
+    return layout->position[to] <= layout->position[from];
 }
 
 static bool count_back_edges(Layout *layout, uint32_t **counts) {
-    WgAnalysis *analysis = layout->analysis;
-    *counts = wg_flow_indices(analysis, analysis->block_count, 0);
-    for (uint32_t i = 0; *counts && i < analysis->order.count; i++) {
-        uint32_t from = analysis->order.items[i];
-        const WgBasicBlock *block = &analysis->blocks[from];
-        for (uint32_t j = 0; j < block->targets.count; j++)
-            (*counts)[block->targets.items[j]] += goes_back(layout, from, block->targets.items[j]);
-        if (goes_back(layout, from, block->fallthrough))
-            (*counts)[block->fallthrough]++;
+    const WgGraph *graph = &layout->graph;
+    *counts = wg_flow_indices(layout->analysis, graph->block_count, 0);
+    for (uint32_t i = 1; *counts && i < graph->reached_count; i++) {
+        const WgCodeBlock *block = graph->ordered[i];
+        for (uint32_t j = 0; j < block->next_count; j++) {
+            uint32_t to = index_of(layout, block->next[j]);
+            (*counts)[to] += goes_back(layout, index_of(layout, block), to);
+        }
     }
     return *counts;
 }
 
 // Whether the piece before the loop's end closes it with a `bra` to its header.
 static bool ends_with_branch_back(const Layout *layout, const Piece *end) {
-    const WgBasicBlock *last = &layout->analysis->blocks[end[-1].block];
-    return !end[-1].ends_loop && last->targets.count == 1 && last->targets.items[0] == end->block &&
+    const WgCodeBlock *last = &layout->graph.blocks[end[-1].block];
+    return !end[-1].ends_loop && last->jump_count == 1 && index_of(layout, last->next[0]) == end->block &&
            wg_instruction_is(&layout->analysis->function->instructions[last->end - 1], WG_OP_BRA);
 }
 
 static bool reaches_fallthrough(const Layout *layout, const Piece *piece) {
-    uint32_t fallthrough = layout->analysis->blocks[piece->block].fallthrough;
+    uint32_t fallthrough = index_of(layout, wg_block_fallthrough(&layout->graph.blocks[piece->block]));
     const Piece *next = piece + 1, *end = layout->pieces + layout->piece_count;
     while (next < end && next->ends_loop && !next->adds_jump)
         next++;
-    return fallthrough == WG_NO_INDEX || (next < end && next->block == fallthrough &&
-                                          next->ends_loop == goes_back(layout, piece->block, fallthrough));
+    return fallthrough == WG_NOWHERE || (next < end && next->block == fallthrough &&
+                                         next->ends_loop == goes_back(layout, piece->block, fallthrough));
 }
 
 static bool decide_jumps(Layout *layout) {
@@ -105,7 +113,7 @@ static uint32_t number_steps(Layout *layout) {
     WgAnalysis *analysis = layout->analysis;
     uint32_t count = 0, last_instruction = 0;
     for (const Piece *piece = layout->pieces; piece < layout->pieces + layout->piece_count; piece++) {
-        const WgBasicBlock *block = &analysis->blocks[piece->block];
+        WgCodeBlock *block = &layout->graph.blocks[piece->block];
         if (piece->ends_loop) {
             layout->latch_of[piece->block] = piece->adds_jump ? count : last_instruction;
             analysis->loops[analysis->loop_count++] =
@@ -120,12 +128,13 @@ static uint32_t number_steps(Layout *layout) {
     return count;
 }
 
-static bool set_targets(Layout *layout, uint32_t step, const uint32_t *blocks, uint32_t count) {
+static bool set_targets(Layout *layout, uint32_t step, WgCodeBlock *const *blocks, uint32_t count) {
     uint32_t *targets = wg_arena_alloc(layout->analysis->result, count, sizeof *targets);
     if (!targets)
         return false;
     for (uint32_t i = 0; i < count; i++) {
-        uint32_t first = layout->first_step[blocks[i]], latch = layout->latch_of[blocks[i]];
+        uint32_t block = index_of(layout, blocks[i]), first = layout->first_step[block],
+                 latch = layout->latch_of[block];
         targets[i] = first > step || latch == step ? first : latch;
     }
     layout->analysis->steps[step].targets = targets;
@@ -137,28 +146,31 @@ static bool emit_steps(Layout *layout) {
     WgAnalysis *analysis = layout->analysis;
     uint32_t step = 0;
     for (const Piece *piece = layout->pieces; piece < layout->pieces + layout->piece_count; piece++) {
-        const WgBasicBlock *block = &analysis->blocks[piece->block];
+        WgCodeBlock *block = &layout->graph.blocks[piece->block];
         if (!piece->ends_loop) {
             for (uint32_t i = block->first; i < block->end; i++)
                 analysis->steps[step++].instruction = &analysis->function->instructions[i];
-            if (block->targets.count &&
-                !set_targets(layout, step - 1, block->targets.items, block->targets.count))
+            if (block->jump_count && !set_targets(layout, step - 1, block->next, block->jump_count))
                 return false;
         }
         if (piece->adds_jump &&
-            !set_targets(layout, step++, piece->ends_loop ? &piece->block : &block->fallthrough, 1))
+            !set_targets(layout, step++, piece->ends_loop ? &block : block->next + block->jump_count, 1))
             return false;
     }
     return true;
 }
 
 bool wg_flow_order_steps(WgAnalysis *analysis) {
-    uint32_t count = analysis->block_count;
+    WgGraph graph;
+    if (!wg_function_graph(analysis->function, &analysis->scratch, &graph))
+        return false;
+    uint32_t count = graph.block_count;
     Layout layout = {.analysis = analysis,
+                     .graph = graph,
                      .pieces = wg_arena_alloc(&analysis->scratch, count, 2 * sizeof(Piece)),
                      .position = wg_flow_indices(analysis, count, 0),
                      .first_step = wg_flow_indices(analysis, count, 0),
-                     .latch_of = wg_flow_indices(analysis, count, WG_NO_INDEX)};
+                     .latch_of = wg_flow_indices(analysis, count, WG_NOWHERE)};
     analysis->loops = wg_arena_alloc(&analysis->scratch, count, sizeof(WgLoopSpan));
     if (!layout.pieces || !layout.position || !layout.first_step || !layout.latch_of || !analysis->loops ||
         !arrange(&layout) || !decide_jumps(&layout))

@@ -48,10 +48,10 @@ static void find_spans(Allocation *allocation) {
     }
     for (uint32_t reg = 0; reg < analysis->function->register_count; reg++) {
         wg_liveness_walk(liveness, reg);
-        if (liveness->first_live != WG_NO_INDEX)
+        if (liveness->first_live != WG_NOWHERE)
             extend(allocation, reg, liveness->first_live);
         for (uint32_t i = 0; i < liveness->live_out.count; i++)
-            extend(allocation, reg, liveness->run_start[liveness->live_out.items[i] + 1] - 1);
+            extend(allocation, reg, liveness->graph.blocks[liveness->live_out.items[i]].end - 1);
     }
 }
 
@@ -62,7 +62,7 @@ static WgSlotClass class_of(unsigned pool) {
 static void take_slot(Allocation *allocation, uint32_t reg) {
     unsigned pool = pool_of(allocation, reg);
     uint32_t slot = allocation->last_freed[pool], *count = &allocation->analysis->flow->slot_count;
-    if (slot != WG_NO_INDEX) {
+    if (slot != WG_NOWHERE) {
         allocation->last_freed[pool] = allocation->freed_before[slot];
     } else {
         slot = *count;
@@ -83,23 +83,23 @@ static bool scan(Allocation *allocation) {
     WgAnalysis *analysis = allocation->analysis;
     uint32_t steps = analysis->flow->step_count, registers = analysis->function->register_count;
     // The registers whose spans start or end at a step, as linked lists.
-    uint32_t *starting = wg_flow_indices(analysis, steps, WG_NO_INDEX);
-    uint32_t *ending = wg_flow_indices(analysis, steps, WG_NO_INDEX);
+    uint32_t *starting = wg_flow_indices(analysis, steps, WG_NOWHERE);
+    uint32_t *ending = wg_flow_indices(analysis, steps, WG_NOWHERE);
     uint32_t *next_starting = wg_flow_indices(analysis, registers, 0);
     uint32_t *next_ending = wg_flow_indices(analysis, registers, 0);
     if (!starting || !ending || !next_starting || !next_ending)
         return false;
     for (uint32_t reg = registers; reg-- > 0;) {
-        if (allocation->first[reg] == WG_NO_INDEX)
+        if (allocation->first[reg] == WG_NOWHERE)
             continue; // only unreachable code has it
         next_starting[reg] = starting[allocation->first[reg]];
         next_ending[reg] = ending[allocation->last[reg]];
         starting[allocation->first[reg]] = ending[allocation->last[reg]] = reg;
     }
     for (uint32_t step = 0; step < steps; step++) {
-        for (uint32_t reg = starting[step]; reg != WG_NO_INDEX; reg = next_starting[reg])
+        for (uint32_t reg = starting[step]; reg != WG_NOWHERE; reg = next_starting[reg])
             take_slot(allocation, reg);
-        for (uint32_t reg = ending[step]; reg != WG_NO_INDEX; reg = next_ending[reg])
+        for (uint32_t reg = ending[step]; reg != WG_NOWHERE; reg = next_ending[reg])
             free_slot(allocation, reg);
     }
     return true;
@@ -135,12 +135,12 @@ static bool find_live_slots(Allocation *allocation) {
     for (uint32_t reg = 0; reg < analysis->function->register_count; reg++) {
         wg_liveness_walk(liveness, reg);
         for (uint32_t i = 0; i < liveness->live_out.count; i++)
-            mark(allocation, sets + (liveness->run_start[liveness->live_out.items[i] + 1] - 1) * words, reg,
-                 true);
+            mark(allocation, sets + (liveness->graph.blocks[liveness->live_out.items[i]].end - 1) * words,
+                 reg, true);
     }
     for (uint32_t step = analysis->flow->step_count; step-- > 0;) {
         uint64_t *live = sets + step * words;
-        if (step + 1 < liveness->run_start[liveness->run_of[step] + 1])
+        if (step + 1 < liveness->graph.block_of[step]->end)
             memcpy(live, live + words, words * sizeof *live);
         step_back(allocation, step, live);
         analysis->steps[step].live = live;
@@ -164,7 +164,7 @@ static void add_fixed_slots(Allocation *allocation) {
     const WgAnalysis *analysis = allocation->analysis;
     WgFlow *flow = analysis->flow;
     for (uint32_t reg = 0; flow->fixed_count && reg < analysis->function->register_count; reg++) {
-        if (analysis->fixed_number[reg] == WG_NO_INDEX)
+        if (analysis->fixed_number[reg] == WG_NOWHERE)
             continue;
         allocation->slot_of[reg] = flow->slot_count + analysis->fixed_number[reg];
         allocation->classes[allocation->slot_of[reg]] = class_of(pool_of(allocation, reg));
@@ -176,7 +176,7 @@ bool wg_flow_assign_slots(WgAnalysis *analysis) {
     WgFlow *flow = analysis->flow;
     size_t registers = analysis->function->register_count;
     Allocation allocation = {.analysis = analysis,
-                             .first = wg_flow_indices(analysis, registers, WG_NO_INDEX),
+                             .first = wg_flow_indices(analysis, registers, WG_NOWHERE),
                              .last = wg_flow_indices(analysis, registers, 0),
                              .slot_of = wg_arena_alloc(analysis->result, registers, sizeof(uint32_t)),
                              .classes =
@@ -186,7 +186,7 @@ bool wg_flow_assign_slots(WgAnalysis *analysis) {
         !allocation.freed_before || !wg_liveness_prepare(&allocation.liveness, analysis))
         return false;
     for (unsigned pool = 0; pool < POOL_COUNT; pool++)
-        allocation.last_freed[pool] = WG_NO_INDEX;
+        allocation.last_freed[pool] = WG_NOWHERE;
     find_spans(&allocation);
     if (!scan(&allocation))
         return false;

@@ -60,7 +60,7 @@ static void find_loops_behind(WgFunctionCopies *code) {
         const WgCodeBlock *block = &machine->blocks[b];
         const WgInstruction *origin = code->copies->origin[block->end - 1];
         if (!block->loop || (block != block->loop->latch && !wg_loop_ends_at(block->loop, block)) ||
-            !origin || origin->function != code->function || !wg_is_jump(origin))
+            !origin || origin->function != code->function || !wg_instruction_does(origin, WG_JUMPS))
             continue;
         const WgCodeLoop *loop = code->graph.block_of[origin - code->function->instructions]->loop;
         const WgCodeLoop **behind = &code->loop_behind[block->loop->header - machine->blocks];
@@ -76,6 +76,7 @@ bool wg_copies_of_function(const WgCopies *copies, const WgFunction *function, W
                                                               sizeof *result->loop_behind);
     if (!result->loop_behind || !wg_function_graph(function, arena, &result->graph))
         return false;
+    wg_graph_find_dominators(&result->graph);
     find_loops_behind(result);
     return true;
 }

@@ -2,8 +2,8 @@
 // each machine loop, and how many iterations the machine code of a loop holds.
 #pragma once
 
+#include "analysis/graph/function.h"
 #include "analysis/sass/access.h"
-#include "analysis/sass/jumps.h"
 
 typedef struct WgCopies {
     const WgListing *listing;

@@ -2,7 +2,7 @@
 // lanes of a warp can disagree.
 #pragma once
 
-#include "analysis/sass/graph.h"
+#include "analysis/graph/graph.h"
 #include "isa/ptx/module.h"
 
 typedef struct WgInduction WgInduction;

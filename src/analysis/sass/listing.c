@@ -129,7 +129,11 @@ static bool finish(Parser *parser, WgListing *listing, WgError *error) {
             return false;
     }
     WgCode code = {count, stopping, parser->jumps.items, parser->jumps.count};
-    return wg_graph_build(&code, parser->arena, &listing->graph) || wg_out_of_memory(error);
+    if (!wg_graph_find_blocks(&code, parser->arena, &listing->graph) ||
+        !wg_graph_find_loops(&listing->graph, parser->arena))
+        return wg_out_of_memory(error);
+    wg_graph_find_dominators(&listing->graph);
+    return true;
 }
 
 bool wg_listing_parse(const char *text, size_t size, WgArena *arena, WgListing *listing, WgError *error) {

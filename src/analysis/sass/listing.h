@@ -1,7 +1,7 @@
 // What `nvdisasm -c -gp` prints, as data: machine instructions, each with the PTX line that it came from.
 #pragma once
 
-#include "analysis/sass/graph.h"
+#include "analysis/graph/graph.h"
 #include "base/error.h"
 
 typedef struct WgMachineInstruction {

@@ -1,6 +1,7 @@
 #include "check/race/direction.h"
 
-#include "analysis/flow/flow.h"
+#include "analysis/graph/function.h"
+#include "analysis/graph/walk.h"
 #include "check/race/uses.h"
 
 #include <string.h>
@@ -28,63 +29,36 @@ static bool is_copy_of(const WgInstruction *a, const WgInstruction *b) {
 // A search through one function's instructions.
 typedef struct Walk {
     const WgFunction *function;
-    bool *reached;
-    uint32_t *pending, pending_count;
+    WgArena arena;
+    WgGraph graph;
+    WgWalk search;
     const bool *carriers; // NULL, or by instruction: further obstacles
 } Walk;
 
 static bool start_walk(WgFindings *findings, Walk *walk, const WgFunction *function) {
-    uint32_t count = function->instruction_count;
-    *walk =
-        (Walk){.function = function, .reached = malloc(count), .pending = malloc(count * sizeof(uint32_t))};
-    findings->failed |= !walk->reached || !walk->pending;
-    return walk->reached && walk->pending;
+    *walk = (Walk){.function = function};
+    bool is_ready = wg_function_graph(function, &walk->arena, &walk->graph) &&
+                    wg_walk_open(&walk->search, &walk->graph, &walk->arena);
+    findings->failed |= !is_ready;
+    return is_ready;
 }
 
 static void end_walk(Walk *walk) {
-    free(walk->reached);
-    free(walk->pending);
-}
-
-static void reach(Walk *walk, uint32_t index) {
-    if (index >= walk->function->instruction_count || walk->reached[index])
-        return;
-    walk->reached[index] = true;
-    walk->pending[walk->pending_count++] = index;
-}
-
-static void reach_successors(Walk *walk, uint32_t index) {
-    const WgInstruction *instruction = &walk->function->instructions[index];
-    bool goes_on = true;
-    if (instruction->opcode->family == WG_FAMILY_CONTROL)
-        goes_on = instruction->guard || wg_instruction_is(instruction, WG_OP_CALL) ||
-                  wg_instruction_is(instruction, WG_OP_NANOSLEEP);
-    if (goes_on)
-        reach(walk, index + 1);
-    for (uint32_t i = 0; i < instruction->operand_count; i++) {
-        const WgOperand *operand = &instruction->operands[i];
-        if (operand->kind == WG_OPERAND_LABEL)
-            reach(walk, operand->index);
-        for (uint32_t j = 0; operand->kind == WG_OPERAND_LIST && j < operand->count; j++)
-            if (operand->items[j].kind == WG_OPERAND_LABEL)
-                reach(walk, operand->items[j].index);
-    }
+    wg_arena_free(&walk->arena);
 }
 
 static bool leads(Walk *walk, const WgInstruction *from, const WgInstruction *to, Obstacle *is_obstacle) {
     const WgFunction *function = walk->function;
-    memset(walk->reached, 0, function->instruction_count);
-    walk->pending_count = 0;
+    wg_walk_clear(&walk->search);
     for (uint32_t i = 0; i < function->instruction_count; i++)
         if (is_copy_of(&function->instructions[i], from))
-            reach_successors(walk, i);
-    while (walk->pending_count) {
-        uint32_t index = walk->pending[--walk->pending_count];
+            wg_walk_pass(&walk->search, i);
+    for (uint32_t index; wg_walk_next(&walk->search, &index);) {
         const WgInstruction *instruction = &function->instructions[index];
         if (is_copy_of(instruction, to))
             return true;
         if (instruction->guard || !(is_obstacle(instruction) || (walk->carriers && walk->carriers[index])))
-            reach_successors(walk, index);
+            wg_walk_pass(&walk->search, index);
     }
     return false;
 }

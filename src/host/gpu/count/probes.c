@@ -1,7 +1,7 @@
 #include "host/gpu/count/probes.h"
 
+#include "analysis/graph/function.h"
 #include "analysis/sass/access.h"
-#include "analysis/sass/jumps.h"
 #include "host/gpu/count/aliases.h"
 #include "sim/ops/matrix/matrix.h"
 
@@ -168,6 +168,8 @@ static bool plan_function(Planner *planner, const WgFunction *function) {
     WgArena scratch = {0};
     WgGraph graph;
     bool done = wg_function_graph(function, &scratch, &graph) || wg_out_of_memory(planner->error);
+    if (done)
+        wg_graph_find_dominators(&graph);
     for (uint32_t i = 0; done && i < function->instruction_count; i++) {
         const WgInstruction *instruction = &function->instructions[i];
         if (graph.block_of[i]->first == i)

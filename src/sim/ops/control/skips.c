@@ -1,9 +1,8 @@
 // Threads that skip a barrier of the whole block, and go on into the code that follows it for the others.
 // When they exit the barrier opens, just as after an early `return`; only their way tells the two apart.
 // The lowest instruction runs first, so when others come to the barrier they still stand where they part.
+#include "analysis/graph/walk.h"
 #include "sim/ops/control/control.h"
-
-#include <stdlib.h>
 
 enum { AFTER_BARRIER = 1, AFTER_SKIP = 2, AFTER_BOTH = 3 };
 
@@ -28,24 +27,15 @@ static bool leaves(const WgInstruction *instruction) {
 }
 
 // Marks the steps that can follow from `start` on. Those who skipped met no later barrier of the whole block.
-static void mark_from(const WgRoutine *routine, uint32_t start, uint8_t mark, uint8_t *marks) {
-    const WgFlow *flow = &routine->flow;
-    marks[start] |= mark;
-    for (uint32_t pc = start, resume; pc < flow->step_count; pc = resume) {
-        const WgStep *step = &flow->steps[pc];
-        const WgInstruction *instruction = step->instruction;
-        resume = pc + 1;
-        if (!(marks[pc] & mark))
-            continue;
-        for (uint32_t i = 0; i < step->target_count; i++) {
-            if (!(marks[step->targets[i]] & mark))
-                resume = WG_MIN(resume, step->targets[i]);
-            marks[step->targets[i]] |= mark;
-        }
-        if (instruction &&
-            (instruction->guard || !(step->target_count || leaves(instruction) ||
-                                     (mark == AFTER_SKIP && routine->ops[pc].kind == WG_KIND_BLOCK_BARRIER))))
-            marks[pc + 1] |= mark;
+static void mark_from(WgWalk *walk, const WgRoutine *routine, uint32_t start, uint8_t mark, uint8_t *marks) {
+    wg_walk_clear(walk);
+    wg_walk_reach(walk, start);
+    for (uint32_t pc; wg_walk_next(walk, &pc);) {
+        const WgOp *op = &routine->ops[pc];
+        marks[pc] |= mark;
+        if (mark != AFTER_SKIP || !op->instruction || op->instruction->guard ||
+            op->kind != WG_KIND_BLOCK_BARRIER)
+            wg_walk_pass(walk, pc);
     }
 }
 
@@ -108,17 +98,20 @@ static bool both_return(const WgFlow *flow, const uint8_t *marks) {
 static const WgInstruction *find_common_work(WgBlock *block, WgSkip skip) {
     for (;;) {
         const WgRoutine *routine = skip.frame->routine;
-        uint8_t *marks = calloc(routine->flow.step_count + 1, 1);
-        if (!marks) {
+        WgArena arena = {0};
+        WgWalk walk;
+        uint8_t *marks = wg_arena_alloc(&arena, routine->flow.step_count + 1, 1);
+        if (!marks || !wg_walk_open(&walk, &routine->flow.graph, &arena)) {
+            wg_arena_free(&arena);
             wg_block_fail(block, NULL, "out of memory");
             return NULL;
         }
-        mark_from(routine, skip.barrier_pc + 1, AFTER_BARRIER, marks);
-        mark_from(routine, skip.pc, AFTER_SKIP, marks);
+        mark_from(&walk, routine, skip.barrier_pc + 1, AFTER_BARRIER, marks);
+        mark_from(&walk, routine, skip.pc, AFTER_SKIP, marks);
         mark_approach(&routine->flow, &skip, marks);
         const WgInstruction *work = common_work(&skip, marks);
         bool go_on = !work && skip.frame->caller && both_return(&routine->flow, marks);
-        free(marks);
+        wg_arena_free(&arena);
         if (!go_on)
             return work;
         skip.barrier_pc = skip.frame->call_pc;

@@ -1,4 +1,6 @@
-// Basic blocks, dominators and natural loops. It serves PTX and machine code alike.
+// The control-flow graph: basic blocks, their nest of loops, and dominators. It serves PTX as written
+// (function.h), the executor's ordered steps and machine code alike, since it knows of code only its jumps.
+// Each of the three stages that build it needs those before. False means that memory ran out.
 #pragma once
 
 #include "base/arena.h"
@@ -22,7 +24,8 @@ typedef struct WgCode {
 
 typedef struct WgCodeLoop {
     const struct WgCodeBlock *header;
-    const struct WgCodeBlock *latch; // the block that goes back to the header; NULL if several do
+    const struct WgCodeBlock
+        *latch; // the block that goes back to the header; NULL if several do, or see below
     struct WgCodeLoop *parent;
 } WgCodeLoop;
 
@@ -33,16 +36,35 @@ typedef struct WgCodeBlock {
     WgCodeLoop *loop; // the innermost, or NULL
     struct WgCodeBlock **next, **previous;
     uint32_t next_count, previous_count;
+    uint32_t jump_count; // the first of `next`, in the order of its jumps; one more is the fallthrough
 } WgCodeBlock;
 
 typedef struct WgGraph {
     WgCodeBlock *blocks; // an empty root that leads to every entry, then the code's own, by position
     uint32_t block_count;
     WgCodeBlock **block_of; // by instruction
+    WgCodeBlock **ordered;  // those that can be reached, in reverse postorder
+    uint32_t reached_count;
 } WgGraph;
 
-// False when memory runs out.
-bool wg_graph_build(const WgCode *code, WgArena *arena, WgGraph *graph);
+bool wg_graph_find_blocks(const WgCode *code, WgArena *arena, WgGraph *graph);
+// Sets the order and the loops.
+bool wg_graph_find_loops(WgGraph *graph, WgArena *arena);
+// A loop that can be entered past its header then loses its latch.
+void wg_graph_find_dominators(WgGraph *graph);
+
+static inline uint32_t wg_block_index(const WgGraph *graph, const WgCodeBlock *block) {
+    return (uint32_t)(block - graph->blocks);
+}
+
+static inline bool wg_block_is_header(const WgCodeBlock *block) {
+    return block->loop && block->loop->header == block;
+}
+
+// NULL if control never goes on into the next block.
+static inline const WgCodeBlock *wg_block_fallthrough(const WgCodeBlock *block) {
+    return block->jump_count < block->next_count ? block->next[block->jump_count] : NULL;
+}
 
 // Whether every path to `block` passes through `dominator`.
 bool wg_block_dominates(const WgCodeBlock *dominator, const WgCodeBlock *block);

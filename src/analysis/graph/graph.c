@@ -1,11 +1,9 @@
-#include "analysis/sass/graph.h"
+#include "analysis/graph/graph.h"
 
 typedef struct Builder {
     const WgCode *code;
     WgArena *arena;
     WgGraph *graph;
-    WgCodeBlock **ordered; // the blocks that can be reached, in reverse postorder
-    uint32_t reached;
 } Builder;
 
 static WgCodeBlock **block_list(WgArena *arena, size_t count) {
@@ -58,6 +56,8 @@ static void connect_all(const WgCode *code, WgGraph *graph) {
         connect(jump.from == WG_NOWHERE ? graph->blocks : graph->block_of[jump.from],
                 graph->block_of[jump.to]);
     }
+    for (uint32_t b = 0; b < graph->block_count; b++)
+        graph->blocks[b].jump_count = graph->blocks[b].next_count;
     for (uint32_t b = 1; b + 1 < graph->block_count; b++)
         if (!code->stops[graph->blocks[b].end - 1])
             connect(&graph->blocks[b], &graph->blocks[b + 1]);
@@ -77,33 +77,10 @@ static bool link_blocks(Builder *builder) {
     return true;
 }
 
-static bool order_blocks(Builder *builder) {
-    WgGraph *graph = builder->graph;
-    WgCodeBlock **stack = block_list(builder->arena, graph->block_count);
-    WgCodeBlock **ordered = block_list(builder->arena, graph->block_count);
-    uint32_t *tried = wg_arena_alloc(builder->arena, graph->block_count, sizeof *tried);
-    if (!stack || !ordered || !tried)
-        return false;
-    uint32_t depth = 0, position = graph->block_count;
-    stack[depth++] = graph->blocks;
-    while (depth) {
-        WgCodeBlock *block = stack[depth - 1];
-        uint32_t *edge = &tried[block - graph->blocks];
-        if (*edge == block->next_count) {
-            ordered[--position] = stack[--depth];
-            continue;
-        }
-        WgCodeBlock *next = block->next[(*edge)++];
-        if (next->order == WG_NOWHERE) {
-            next->order = 0;
-            stack[depth++] = next;
-        }
-    }
-    builder->ordered = ordered + position;
-    builder->reached = graph->block_count - position;
-    for (uint32_t i = 0; i < builder->reached; i++)
-        builder->ordered[i]->order = i;
-    return true;
+bool wg_graph_find_blocks(const WgCode *code, WgArena *arena, WgGraph *graph) {
+    *graph = (WgGraph){0};
+    Builder builder = {.code = code, .arena = arena, .graph = graph};
+    return cut_blocks(&builder) && link_blocks(&builder);
 }
 
 static const WgCodeBlock *common_dominator(const WgCodeBlock *a, const WgCodeBlock *b) {
@@ -116,11 +93,11 @@ static const WgCodeBlock *common_dominator(const WgCodeBlock *a, const WgCodeBlo
     return a;
 }
 
-static void find_dominators(Builder *builder) {
+void wg_graph_find_dominators(WgGraph *graph) {
     for (bool changed = true; changed;) {
         changed = false;
-        for (uint32_t i = 1; i < builder->reached; i++) {
-            WgCodeBlock *block = builder->ordered[i];
+        for (uint32_t i = 1; i < graph->reached_count; i++) {
+            WgCodeBlock *block = graph->ordered[i];
             const WgCodeBlock *dominator = NULL;
             for (uint32_t p = 0; p < block->previous_count; p++) {
                 const WgCodeBlock *previous = block->previous[p];
@@ -131,64 +108,12 @@ static void find_dominators(Builder *builder) {
             block->dominator = dominator;
         }
     }
-}
-
-// Adds `block` to the loop, or else the outermost loop found so far that holds it. Gives the block from which
-// to go on backwards, or NULL when there is nothing new.
-static const WgCodeBlock *claim(WgCodeLoop *loop, WgCodeBlock *block) {
-    if (block->order == WG_NOWHERE)
-        return NULL;
-    if (!block->loop) {
-        block->loop = loop;
-        return block;
+    for (uint32_t i = 1; i < graph->reached_count; i++) {
+        WgCodeLoop *loop = graph->ordered[i]->loop;
+        if (wg_block_is_header(graph->ordered[i]) && loop->latch &&
+            !wg_block_dominates(loop->header, loop->latch))
+            loop->latch = NULL;
     }
-    WgCodeLoop *outermost = block->loop;
-    while (outermost->parent)
-        outermost = outermost->parent;
-    if (outermost == loop)
-        return NULL;
-    outermost->parent = loop;
-    return outermost->header;
-}
-
-static void claim_body(WgCodeLoop *loop, WgCodeBlock *latch, const WgCodeBlock **stack) {
-    uint32_t depth = 0;
-    if ((stack[depth] = claim(loop, latch)))
-        depth++;
-    while (depth) {
-        const WgCodeBlock *block = stack[--depth];
-        for (uint32_t p = 0; p < block->previous_count; p++)
-            if ((stack[depth] = claim(loop, block->previous[p])))
-                depth++;
-    }
-}
-
-// Inner headers come later in the order, so going backwards finds inner loops first.
-static bool find_loops(Builder *builder) {
-    const WgCodeBlock **stack = (const WgCodeBlock **)block_list(builder->arena, builder->reached);
-    for (uint32_t i = builder->reached; stack && i-- > 1;) {
-        WgCodeBlock *header = builder->ordered[i];
-        for (uint32_t p = 0; p < header->previous_count; p++) {
-            WgCodeBlock *latch = header->previous[p];
-            if (!wg_block_dominates(header, latch))
-                continue;
-            bool first = !header->loop;
-            if (first && !(header->loop = wg_arena_alloc(builder->arena, 1, sizeof *header->loop)))
-                return false;
-            header->loop->header = header;
-            header->loop->latch = first ? latch : NULL;
-            claim_body(header->loop, latch, stack);
-        }
-    }
-    return stack;
-}
-
-bool wg_graph_build(const WgCode *code, WgArena *arena, WgGraph *graph) {
-    Builder builder = {.code = code, .arena = arena, .graph = graph};
-    if (!cut_blocks(&builder) || !link_blocks(&builder) || !order_blocks(&builder))
-        return false;
-    find_dominators(&builder);
-    return find_loops(&builder);
 }
 
 bool wg_block_dominates(const WgCodeBlock *dominator, const WgCodeBlock *block) {

@@ -1,15 +1,11 @@
-#include "analysis/sass/jumps.h"
-
-bool wg_is_jump(const WgInstruction *instruction) {
-    return wg_instruction_does(instruction, WG_JUMPS);
-}
+#include "analysis/graph/function.h"
 
 // Gives the number of jumps; with `jumps` NULL it only counts them.
 static size_t list_jumps(const WgFunction *function, WgJump *jumps) {
     size_t count = 0;
     for (uint32_t i = 0; i < function->instruction_count; i++) {
         const WgInstruction *instruction = &function->instructions[i];
-        if (!wg_is_jump(instruction))
+        if (!wg_instruction_does(instruction, WG_JUMPS))
             continue;
         const WgOperand *last = &instruction->operands[instruction->operand_count - 1];
         bool is_list = last->kind == WG_OPERAND_LIST;
@@ -28,9 +24,8 @@ bool wg_function_graph(const WgFunction *function, WgArena *arena, WgGraph *grap
         return false;
     list_jumps(function, jumps);
     jumps[count] = (WgJump){WG_NOWHERE, 0};
-    for (uint32_t i = 0; i < function->instruction_count; i++) {
-        const WgInstruction *instruction = &function->instructions[i];
-        stops[i] = !instruction->guard && wg_instruction_does(instruction, WG_JUMPS | WG_LEAVES);
-    }
-    return wg_graph_build(&(WgCode){function->instruction_count, stops, jumps, count + 1}, arena, graph);
+    for (uint32_t i = 0; i < function->instruction_count; i++)
+        stops[i] = !wg_falls_through(&function->instructions[i]);
+    WgCode code = {function->instruction_count, stops, jumps, count + 1};
+    return wg_graph_find_blocks(&code, arena, graph) && wg_graph_find_loops(graph, arena);
 }

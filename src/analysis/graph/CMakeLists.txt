@@ -1,0 +1,1 @@
+wg_component(graph IMPORTS wg_ptx)
