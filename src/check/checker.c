@@ -25,7 +25,8 @@ typedef struct Panel {
     WgObserver observer;
     WgCheck *checks[WG_COUNT(all_checks) + 1]; // ends with NULL
     // Those that have the most frequent events, by their bits.
-    uint32_t hear_access[WG_ACCESS_SORTS], hear_sync, hear_divergence;
+    uint32_t hear_access[WG_ACCESS_SORTS], hear_sync;
+    WgObserver *hears_branches; // only one check can have a log of them
     WgFindings findings;
 } Panel;
 
@@ -87,10 +88,9 @@ static void on_finish(WgObserver *self) {
     TELL_CHECKS(self, finish);
 }
 
-static void on_divergence(WgObserver *self, const WgInstruction *branch) {
-    Panel *panel = (Panel *)self;
-    WG_EACH_BIT (i, panel->hear_divergence)
-        panel->checks[i]->events.divergence(&panel->checks[i]->events, branch);
+static void on_branch(WgObserver *self, const WgBranch *branch) {
+    WgObserver *check = ((Panel *)self)->hears_branches;
+    check->branch(check, branch);
 }
 
 // ---- Panels ----
@@ -102,7 +102,7 @@ static void close_panel(Panel *panel) {
     free(panel);
 }
 
-static void subscribe(Panel *panel, const WgCheck *check) {
+static void subscribe(Panel *panel, WgCheck *check) {
     uint32_t sorts = !check->events.access ? 0
                      : check->events.hears ? check->events.hears
                                            : 1 << WG_SHARED_LANES;
@@ -110,7 +110,10 @@ static void subscribe(Panel *panel, const WgCheck *check) {
     WG_EACH_BIT (sort, sorts)
         panel->hear_access[sort] |= check->bit;
     panel->hear_sync |= check->events.sync ? check->bit : 0;
-    panel->hear_divergence |= check->events.divergence ? check->bit : 0;
+    if (check->events.branches) {
+        panel->observer.branches = check->events.branches;
+        panel->hears_branches = &check->events;
+    }
 }
 
 // `first` is NULL for the first panel.
@@ -126,7 +129,7 @@ static Panel *open_panel(const WgCheckContext *context, const Panel *first) {
                                    .undefined_use = on_undefined_use,
                                    .stall = on_stall,
                                    .finish = on_finish,
-                                   .divergence = on_divergence};
+                                   .branch = on_branch};
     panel->findings.context = context;
     WgCheck **next = panel->checks;
     for (size_t i = 0; i < WG_COUNT(all_checks); i++) {

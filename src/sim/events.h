@@ -6,8 +6,8 @@
 // clusters).
 #pragma once
 
+#include "analysis/graph/function.h"
 #include "base/bits.h"
-#include "isa/ptx/module.h"
 
 enum { WG_WARP_SIZE = 32, WG_MAX_WARPS = 32, WG_MAX_THREADS = 1024, WG_MAX_CLUSTER = 16, WG_BARRIERS = 16 };
 
@@ -257,10 +257,24 @@ typedef struct WgStall {
     size_t count;
 } WgStall;
 
+// Branches are too frequent for events, so the executor counts them in the observer's memory.
+typedef struct WgBranchLog {
+    WgBranchCount *counts; // by instruction id
+    bool hears_all;        // the observer wants an event even where no warp diverges
+} WgBranchLog;
+
+// A guarded `bra`, or one target of a `brx.idx`.
+typedef struct WgBranch {
+    const WgInstruction *instruction;
+    uint32_t block;
+    const WgMask *ways[2]; // in either order; one may be empty
+} WgBranch;
+
 // An observer watches one cluster at a time. It embeds this struct, and has every function.
 typedef struct WgObserver WgObserver;
 struct WgObserver {
-    uint32_t hears; // a bit for each WgAccessSort
+    uint32_t hears;        // a bit for each WgAccessSort
+    WgBranchLog *branches; // or NULL, and there are no `branch` events
     void (*start)(WgObserver *self, const WgClusterStart *start);
     void (*access)(WgObserver *self, const WgAccess *access);
     // The bytes of the last access, of the sort WG_STRONG_GLOBAL and no range, have moved.
@@ -270,6 +284,6 @@ struct WgObserver {
     void (*undefined_use)(WgObserver *self, const WgUndefinedUse *use);
     void (*stall)(WgObserver *self, const WgStall *stall);
     void (*finish)(WgObserver *self);
-    // The lanes of some warp go different ways at this branch.
-    void (*divergence)(WgObserver *self, const WgInstruction *branch);
+    // The lanes of some warp go different ways.
+    void (*branch)(WgObserver *self, const WgBranch *branch);
 };

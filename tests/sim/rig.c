@@ -47,10 +47,6 @@ static void on_fault(WgObserver *self, const WgFault *fault) {
     add(&result.faults, fault->count);
 }
 
-static void on_divergence(WgObserver *self, const WgInstruction *branch) {
-    (void)self, (void)branch;
-}
-
 static void on_stall(WgObserver *self, const WgStall *stall) {
     (void)self, (void)stall;
     add(&result.stalls, 1);
@@ -77,8 +73,7 @@ static WgObserver *open_observer(void *context) {
                                   .fault = on_fault,
                                   .undefined_use = on_undefined,
                                   .stall = on_stall,
-                                  .finish = on_finish,
-                                  .divergence = on_divergence};
+                                  .finish = on_finish};
     return &observer;
 }
 

@@ -85,9 +85,9 @@ static void on_access(WgObserver *self, const WgAccess *access) {
         count_access(cost, access);
 }
 
-static void on_divergence(WgObserver *self, const WgInstruction *branch) {
+static void on_branch(WgObserver *self, const WgBranch *branch) {
     WgCostCheck *cost = (WgCostCheck *)self;
-    cost->parted_in[branch->id] = cost->cluster;
+    cost->parted_in[branch->instruction->id] = cost->cluster;
 }
 
 static void settle_exactness(const WgCostCheck *cost, const WgCounter *counter) {
@@ -118,6 +118,7 @@ static void close_check(WgCheck *self) {
     wg_arena_free(&cost->arena);
     free((void *)cost->counters);
     free(cost->parted_in);
+    free(cost->branches.counts);
     free(cost);
 }
 
@@ -131,7 +132,8 @@ WgCheck *wg_cost_check_open(const WgCheckContext *context, WgFindings *findings)
                    .access = on_access,
                    .hears = WG_HEAR_SHARED,
                    .finish = on_finish,
-                   .divergence = on_divergence},
+                   .branches = &cost->branches,
+                   .branch = on_branch},
         .gather = gather,
         .close = close_check,
     };
@@ -142,7 +144,8 @@ WgCheck *wg_cost_check_open(const WgCheckContext *context, WgFindings *findings)
     cost->memo.loops = WG_SIMD_BEST(wg_cost_loops);
     cost->counters = (WgCounter **)calloc(context->kernel.module->instruction_count, sizeof *cost->counters);
     cost->parted_in = calloc(context->kernel.module->instruction_count, sizeof *cost->parted_in);
-    if (cost->counters && cost->parted_in)
+    cost->branches.counts = calloc(context->kernel.module->instruction_count, sizeof *cost->branches.counts);
+    if (cost->counters && cost->parted_in && cost->branches.counts)
         return &cost->check;
     close_check(&cost->check);
     return NULL;

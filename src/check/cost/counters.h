@@ -38,6 +38,7 @@ typedef struct WgCostCheck {
     WgCarried *in_use;    // by the present cluster
     uint64_t cluster;     // counts them, from 1
     uint64_t *parted_in;  // by instruction id: the latest cluster in which a warp parted at that branch
+    WgBranchLog branches;
     bool memoise;
     WgArena arena;
     WgCostSites sites;

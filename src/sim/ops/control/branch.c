@@ -1,4 +1,5 @@
 // Branches, and the choice of a handler for all that moves threads on.
+#include "sim/machine/branch_log.h"
 #include "sim/machine/grid.h"
 #include "sim/machine/groups.h"
 #include "sim/ops/control/control.h"
@@ -40,20 +41,21 @@ static void run_branch(WgBlock *block, const WgOp *op) {
     const WgValue *guard = &block->values[op->guard];
     uint32_t target = op->out;
     if (wg_is_uniform(guard)) {
-        if ((guard->base & 1) != op->guard_negated)
+        bool is_taken = (guard->base & 1) != op->guard_negated;
+        wg_log_uniform_branch(block, op, is_taken);
+        if (is_taken)
             jump(block, op, target);
         return;
     }
     bool backward = target < block->pc;
     WgMask later;
     wg_split_by(block, guard, op->guard_negated ^ backward, &block->running, &later, &block->running);
+    wg_log_branch(block, op, backward ? &block->running : &later, backward ? &later : &block->running);
     if (!block->running.warps) {
         block->running = later;
         block->pc = backward ? block->pc : target;
         return;
     }
-    if (later.warps & block->running.warps && block->observer)
-        block->observer->divergence(block->observer, op->instruction);
     wg_suspend_here(block, &later, backward ? block->pc : target, WG_READY);
     if (backward)
         loop_back(block, op, target);
@@ -62,8 +64,14 @@ static void run_branch(WgBlock *block, const WgOp *op) {
 static void run_indexed_branch(WgBlock *block, const WgOp *op) {
     const WgValue *selector = wg_operand(block, op, 0, 0);
     wg_check_use(block, op, WG_USE_BRANCH, selector, UINT32_MAX, block->mask);
+    WgMask others = block->running;
     uint32_t index = (uint32_t)wg_peel(block, selector);
     if (index < op->step->target_count) {
+        const WgInstruction *branch = op->instruction;
+        wg_log_entry(block, &branch->function->instructions[branch->operands[1].items[index].index]);
+        wg_mask_remove(&others, &block->running);
+        if (wg_branch_log(block))
+            wg_tell_branch(block, op, &block->running, &others);
         jump(block, op, op->step->targets[index]);
         return;
     }

@@ -1,4 +1,5 @@
 // Calls and returns. Arguments and results are copied between the two frames in local memory.
+#include "sim/machine/branch_log.h"
 #include "sim/machine/frame.h"
 #include "sim/machine/grid.h"
 #include "sim/machine/groups.h"
@@ -32,6 +33,7 @@ static void enter(WgBlock *block, const WgOp *op, const WgRoutine *routine) {
         return;
     }
     pass_arguments(block, op, frame);
+    wg_log_entry(block, routine->function->instructions);
     wg_count_outer_iteration(block);
     wg_suspend(block, &block->running, frame, 0, wg_burn_fuel(block) ? WG_YIELDED : WG_READY, 0);
     wg_stop_running(block);
