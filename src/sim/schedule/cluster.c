@@ -78,12 +78,13 @@ static void clear_memory(WgBlock *block) {
 
 // Runs the hoisted ops. The worker's other blocks share the first one's lanes, into which all would write the
 // same.
+// Shared addresses differ from rank to rank, so only blocks of rank 0 share them.
 static void set_fixed_values(WgBlock *block) {
     WgWorker *worker = block->worker;
     const WgRoutine *kernel = worker->program->kernel;
     uint32_t count = kernel->flow.fixed_count;
     WgValue *fixed = block->kernel_frame->values + kernel->flow.slot_count - count;
-    if (worker->fixed_values) {
+    if (worker->fixed_values && !block->rank) {
         memcpy(fixed, worker->fixed_values, count * sizeof *fixed);
         return;
     }
@@ -94,7 +95,8 @@ static void set_fixed_values(WgBlock *block) {
         op->run(block, op);
     block->running.warps = 0;
     block->frame = NULL;
-    worker->fixed_values = fixed;
+    if (!block->rank)
+        worker->fixed_values = fixed;
 }
 
 static void start_block(WgBlock *block) {
