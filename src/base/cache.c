@@ -59,20 +59,12 @@ bool wg_cache_get(WgCacheKey key, WgText *answer) {
     return true;
 }
 
-static void make_folders_above(WgPath *path) {
-    for (char *slash = path->text; (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        mkdir(path->text, 0700);
-        *slash = '/';
-    }
-}
-
 // Each key has a byte of one empty file.
 int wg_cache_lock(WgCacheKey key) {
     WgPath path;
     if (!wg_cache_path("listings.lock", &path))
         return -1;
-    make_folders_above(&path);
+    wg_make_folders_above(&path);
     int lock = open(path.text, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     struct flock byte = {.l_type = F_WRLCK, .l_start = (off_t)(key.halves[0] % INT32_MAX), .l_len = 1};
     if (lock >= 0)
@@ -96,7 +88,7 @@ void wg_cache_put(WgCacheKey key, const WgText *answer) {
     wg_text_append(&entry, wg_text_string(answer), answer->count);
     wg_text_append(&entry, (const char *)&sum, sizeof sum);
     if (!entry.failed && path_of(key, &path)) {
-        make_folders_above(&path);
+        wg_make_folders_above(&path);
         wg_file_replace(path.text, entry.items, entry.count, &ignored);
     }
     wg_text_free(&entry);

@@ -26,6 +26,14 @@ bool wg_cache_path(const char *name, WgPath *path) {
     return home && *home && fits(snprintf(path->text, PATH_MAX, "%s/.cache/warpgrind/%s", home, name));
 }
 
+void wg_make_folders_above(WgPath *path) {
+    for (char *slash = path->text; (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        mkdir(path->text, 0700);
+        *slash = '/';
+    }
+}
+
 static bool is_program(const WgPath *path) {
     struct stat status;
     return !stat(path->text, &status) && S_ISREG(status.st_mode) && !access(path->text, X_OK);

@@ -12,6 +12,8 @@ typedef struct WgPath {
 
 // ${XDG_CACHE_HOME:-~/.cache}/warpgrind/`name`, which need not exist. False when the user has no such folder.
 bool wg_cache_path(const char *name, WgPath *path);
+// Makes those that it can of the folders that lead to `path`.
+void wg_make_folders_above(WgPath *path);
 
 // `name` is "nvcc", "ptxas" or "nvdisasm". nvcc is the first in $CUDA_HOME/bin, $CUDA_PATH/bin, the PATH,
 // /usr/local/cuda/bin and the cache's bin and cuda/bin, preferring one that has its headers. The others are

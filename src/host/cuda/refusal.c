@@ -84,7 +84,8 @@ CUresult cuGetExportTable(const void **table, const CUuuid *id) {
     (void)table, (void)id;
     WgCaller caller = wg_caller_here();
     const char *object = wg_object_name(caller.frames[0]), *entry = wg_caller_entry(&caller);
-    if (starts_with_any(object, compilers))
+    dprintf(2,"TABLE %s %08x\n",object,*(unsigned*)id);
+    if (starts_with_any(object, compilers)|| !strcmp(object,"warp.so"))
         return CUDA_ERROR_NOT_SUPPORTED;
     if (wg_is_closed_library(object))
         refuse_closed(entry ? entry : "a function", object);

@@ -2,8 +2,10 @@
 // depends on the real one, so linking and dlsym find the functions below here, and all others there. The CUDA
 // runtime asks cuGetProcAddress for the rest, which gives these too.
 #include "host/interposer/session.h"
+#include "host/preload/compilers.h"
 #include "host/preload/guard.h"
 #include "host/preload/notice.h"
+#include "host/preload/object.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -22,6 +24,12 @@ EXPORT CUresult cuInit(unsigned flags) {
     if (!wg_driver_start(wg_session_driver(), &error))
         wg_guard_refuse(error.message, WG_GPU_HELP, (WgSourcePlace){0});
     return CUDA_SUCCESS;
+}
+
+// Every object calls this before its constructors; see preload/redirect.h.
+EXPORT WG_BEFORE_SANITIZERS void __gmon_start__(void) {
+    wg_start_sanitizers();
+    wg_wrap_compilers(__builtin_return_address(0));
 }
 
 __attribute__((destructor)) static void finish(void) {

@@ -1,6 +1,7 @@
 // NVIDIA does not document the fat binary. Its layout here is observed, so every bound is checked.
 #include "host/preload/image.h"
 
+#include "analysis/sass/cubin/embedded.h"
 #include "base/bits.h"
 
 #include <elf.h>
@@ -44,6 +45,12 @@ typedef struct Entry {
     const char *start; // NULL for no entry
 } Entry;
 
+typedef struct Cubin {
+    const char *bytes;
+    size_t size;
+    char *owned; // the bytes, if they were compressed
+} Cubin;
+
 // The PTX that machine code was built from.
 typedef struct VirtualArch {
     unsigned sm;            // 0 when there is no machine code for the GPU, or it does not say
@@ -58,7 +65,7 @@ static bool damaged(const WgImage *image, const char *cause, WgError *error) {
 static bool lacks_ptx(const WgImage *image, unsigned sm, WgError *error) {
     return WG_FAIL(
         error,
-        "%s holds machine code but no PTX; rebuild it with -gencode arch=compute_%u,code=compute_%u "
+        "%s holds machine code but no PTX; rebuild it with -lineinfo or -gencode arch=compute_%u,code=compute_%u "
         "added (with CMake, -DCMAKE_CUDA_ARCHITECTURES=%u), and without -dlto",
         image->holder, sm, sm, sm);
 }
@@ -192,23 +199,42 @@ static unsigned read_virtual_sm(const char *cubin, size_t size) {
     return fields[1];
 }
 
-static bool find_virtual_arch(const WgImage *image, const Entry *cubin, VirtualArch *arch, WgError *error) {
-    const EntryHeader *header = &cubin->header;
-    const char *payload = cubin->start + header->size;
-    if (header->flags & (FLAG_LZ4 | FLAG_ZSTD)) {
-        if (header->plain_size > WG_IMAGE_LIMIT || header->compressed_size > header->payload_size)
-            return damaged(image, "its machine code's size is wrong", error);
-        char *plain = malloc(header->plain_size + 1);
-        if (!plain)
-            return wg_out_of_memory(error);
-        arch->sm = unpack(header, payload, plain) ? read_virtual_sm(plain, header->plain_size) : 0;
-        free(plain);
-    } else {
-        arch->sm = read_virtual_sm(payload, header->payload_size);
+static VirtualArch virtual_arch_of(const EntryHeader *header, const Cubin *cubin) {
+    VirtualArch arch = {.sm = read_virtual_sm(cubin->bytes, cubin->size)};
+    arch.is_machines = arch.sm == header->sm;
+    arch.is_one_generation = arch.is_machines && is_one_generation(header);
+    return arch;
+}
+
+// Leaves it empty if it does not decompress, as the PTX beside it may do without.
+static bool read_cubin(const WgImage *image, const Entry *entry, Cubin *cubin, WgError *error) {
+    const EntryHeader *header = &entry->header;
+    const char *payload = entry->start + header->size;
+    if (!(header->flags & (FLAG_LZ4 | FLAG_ZSTD))) {
+        *cubin = (Cubin){payload, header->payload_size, NULL};
+        return true;
     }
-    arch->is_machines = arch->sm == header->sm;
-    arch->is_one_generation = arch->is_machines && is_one_generation(header);
+    if (header->plain_size > WG_IMAGE_LIMIT || header->compressed_size > header->payload_size)
+        return damaged(image, "its machine code's size is wrong", error);
+    char *plain = malloc(header->plain_size + 1);
+    if (!plain)
+        return wg_out_of_memory(error);
+    *cubin = (Cubin){plain, unpack(header, payload, plain) ? header->plain_size : 0, plain};
     return true;
+}
+
+// Adds nothing for a cubin that was built without -lineinfo.
+static bool add_embedded_ptx(WgImage *image, const void *cubin, size_t size, WgError *error) {
+    WgEmbeddedPtx ptx = {0};
+    WgError cause;
+    bool ok = wg_cubin_ptx(cubin, size, &image->arena, &ptx, &cause) ||
+              WG_FAIL(error, "%s: cannot read the PTX in its cubin: %.600s", image->holder, cause.message);
+    for (size_t i = 0; ok && i < ptx.texts.count; i++)
+        ok = add_text(image, ptx.texts.items[i], error);
+    if (!image->ptxas_flags)
+        image->ptxas_flags = ptx.ptxas_flags;
+    free((void *)ptx.texts.items);
+    return ok;
 }
 
 // Under `#if __CUDA_ARCH__` the two may be different programs.
@@ -230,22 +256,29 @@ static bool is_device_runtime(const WgPtxSource *source) {
     return strstr(source->text, "__cuda_syscall_cnpv2");
 }
 
-static bool add_any_ptx(WgImage *image, const void *bytes, size_t size, WgError *error) {
-    Entry cubin = {0}, ptx = {0};
-    VirtualArch built_from = {0};
-    if (!choose_entry(image, bytes, size, NULL, &cubin, error) ||
-        (cubin.start && !find_virtual_arch(image, &cubin, &built_from, error)) ||
-        !choose_entry(image, bytes, size, &built_from, &ptx, error))
+static bool add_ptx_beside(WgImage *image, const Entry *ptx, const VirtualArch *built_from, WgError *error) {
+    if (!add_payload(image, ptx, error) || !add_options(image, ptx, error))
         return false;
-    if (!ptx.start)
-        return true;
-    if (!add_payload(image, &ptx, error) || !add_options(image, &ptx, error))
-        return false;
-    if (!built_from.sm || is_source_of(&ptx.header, &built_from) ||
+    if (!built_from->sm || is_source_of(&ptx->header, built_from) ||
         is_device_runtime(&image->sources.items[image->sources.count - 1]))
         return true;
     image->sources.count--;
-    return holds_other_ptx(image, &built_from, &ptx.header, error);
+    return holds_other_ptx(image, built_from, &ptx->header, error);
+}
+
+// The PTX beside the machine code comes first, since it still has its columns.
+static bool add_any_ptx(WgImage *image, const void *bytes, size_t size, WgError *error) {
+    Entry machine_code = {0}, ptx = {0};
+    Cubin cubin = {0};
+    size_t before = image->sources.count;
+    bool ok = choose_entry(image, bytes, size, NULL, &machine_code, error) &&
+              (!machine_code.start || read_cubin(image, &machine_code, &cubin, error));
+    VirtualArch built_from = cubin.size ? virtual_arch_of(&machine_code.header, &cubin) : (VirtualArch){0};
+    ok = ok && choose_entry(image, bytes, size, &built_from, &ptx, error);
+    if (ok && built_from.sm && !(ptx.start && is_source_of(&ptx.header, &built_from)))
+        ok = add_embedded_ptx(image, cubin.bytes, cubin.size, error);
+    free(cubin.owned);
+    return ok && (!ptx.start || image->sources.count > before || add_ptx_beside(image, &ptx, &built_from, error));
 }
 
 static bool add_fatbin(WgImage *image, const void *bytes, size_t size, WgError *error) {
@@ -261,10 +294,12 @@ static bool starts_with(const void *code, size_t size, uint32_t magic) {
 bool wg_image_add_bytes(WgImage *image, const void *bytes, size_t size, WgError *error) {
     if (starts_with(bytes, size, WG_FATBIN_MAGIC))
         return add_fatbin(image, bytes, size, error);
+    size_t before = image->sources.count;
     if (starts_with(bytes, size, ELF_MAGIC))
-        return WG_FAIL(
-            error, "%s is a cubin, which holds no PTX; load what `nvcc -ptx` or `nvcc -fatbin` makes instead",
-            image->holder);
+        return add_embedded_ptx(image, bytes, size, error) &&
+               (image->sources.count > before ||
+                WG_FAIL(error, "%s is a cubin that holds no PTX; compile it with -lineinfo, or load its PTX instead",
+                        image->holder));
     return add_text(
         image, wg_arena_strndup(&image->arena, bytes, strnlen(bytes, WG_MIN(size, WG_IMAGE_LIMIT))), error);
 }

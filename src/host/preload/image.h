@@ -1,5 +1,5 @@
-// The PTX in device code as programs hand it to CUDA: a fat binary, the wrapper that nvcc puts around one, or
-// plain text.
+// The PTX in device code as programs hand it to CUDA: a fat binary, the wrapper that nvcc puts around one, a
+// cubin, or plain text.
 #pragma once
 
 #include "base/vec.h"
@@ -19,7 +19,8 @@ typedef struct WgImage {
     WgArena arena;
 } WgImage; // starts with the first three
 
-// Adds a fat binary or a text. Of a fat binary it takes the PTX that the GPU's machine code was built from.
+// Adds a fat binary, a cubin or a text. Of a fat binary it takes the PTX that the GPU's machine code was built
+// from, which stands beside that code or inside it.
 // Without such machine code, it takes the newest PTX that the GPU can run or, if there is none, the oldest.
 // Code without that PTX is an error that names the flag to add.
 bool wg_image_add_bytes(WgImage *image, const void *bytes, size_t size, WgError *error);

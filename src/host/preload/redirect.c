@@ -3,6 +3,7 @@
 #include "base/bits.h"
 #include "base/vec.h"
 #include "host/preload/object.h"
+#include "host/preload/stripped.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -47,35 +48,53 @@ static bool starts_with(const char *name, const char *start) {
     return !strncmp(name, start, strlen(start));
 }
 
-// The dynamic linker already binds exported functions to the stand-in's, but not for programs that take
-// NVRTC's from a handle of their own.
-static bool may_be_replaced(const char *name, const GElf_Shdr *table) {
-    if (table->sh_type == SHT_DYNSYM)
-        return starts_with(name, "nvrtcGetCUBIN");
-    return starts_with(name, "cuda") || starts_with(name, "__cuda");
+// Gives the section's symbols, or NULL if the object has no such table.
+static Elf_Data *find_symbols(Elf *elf, Elf64_Word type, GElf_Shdr *header) {
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+        if (gelf_getshdr(section, header) && header->sh_type == type)
+            return elf_getdata(section, NULL);
+    return NULL;
 }
 
-static bool list_functions(const Object *object, Elf *elf, Elf_Scn *table, const GElf_Shdr *header,
-                           Functions *functions) {
-    Elf_Data *symbols = elf_getdata(table, NULL);
+static bool add_function(const Object *object, const char *name, uint64_t address, Functions *functions) {
+    return WG_PUSH(functions, (Function){.name = name, .start = (char *)(object->base + address)});
+}
+
+static bool list_by_symbols(const Object *object, Elf *elf, Functions *functions) {
+    GElf_Shdr header;
+    Elf_Data *symbols = find_symbols(elf, SHT_SYMTAB, &header);
     GElf_Sym symbol;
     for (int i = 0; symbols && gelf_getsym(symbols, i, &symbol); i++) {
         if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF)
             continue;
-        Function function = {.name = elf_strptr(elf, header->sh_link, symbol.st_name),
-                             .start = (char *)(object->base + symbol.st_value)};
-        if (function.name && may_be_replaced(function.name, header) && !WG_PUSH(functions, function))
+        const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
+        if (name && (starts_with(name, "cuda") || starts_with(name, "__cuda")) &&
+            !add_function(object, name, symbol.st_value, functions))
             return false;
     }
     return true;
 }
 
+static bool list_by_code(const Object *object, Elf *elf, Functions *functions) {
+    WgFoundFunctions found = {0};
+    bool ok = wg_find_stripped_runtime(elf, &found);
+    for (size_t i = 0; ok && i < found.count; i++)
+        ok = add_function(object, found.items[i].name, found.items[i].address, functions);
+    free(found.items);
+    return ok;
+}
+
+static bool has_function(const Functions *functions, const char *name) {
+    for (size_t i = 0; i < functions->count; i++)
+        if (!strcmp(functions->items[i].name, name))
+            return true;
+    return false;
+}
+
 // Keeps only the functions that have a replacement. A static runtime is linked whole, so one name tells its
 // version.
 static void find_replacements(const Object *object, Functions *functions) {
-    bool of_cuda12 = false;
-    for (size_t i = 0; i < functions->count; i++)
-        of_cuda12 |= !strcmp(functions->items[i].name, "cudaGetDeviceProperties_v2");
+    bool of_cuda12 = has_function(functions, "cudaGetDeviceProperties_v2");
     size_t kept = 0;
     for (size_t i = 0; i < functions->count; i++) {
         Function function = functions->items[i];
@@ -101,26 +120,21 @@ static bool write_jumps(const Functions *functions) {
     return !mprotect(start, end - start, PROT_READ | PROT_EXEC);
 }
 
-static bool redirect_table(const Object *object, Elf *elf, Elf_Scn *table, const GElf_Shdr *header,
-                           WgError *error) {
-    Functions functions = {0};
-    bool ok = list_functions(object, elf, table, header, &functions) || wg_out_of_memory(error);
-    find_replacements(object, &functions);
-    if (ok && functions.count && !write_jumps(&functions))
-        ok = WG_FAIL(error, "%s: cannot redirect its CUDA runtime: %s; link it with -cudart shared",
-                     object->path, strerror(errno));
-    free(functions.items);
-    return ok;
-}
-
+// A closed library's own runtime is left to run, and the library is then refused by its name.
 static bool redirect_file(const Object *object, int file, WgError *error) {
     elf_version(EV_CURRENT);
     Elf *elf = elf_begin(file, ELF_C_READ_MMAP, NULL);
-    bool ok = true;
-    GElf_Shdr header;
-    for (Elf_Scn *section = NULL; ok && (section = elf_nextscn(elf, section));)
-        if (gelf_getshdr(section, &header) && (header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM))
-            ok = redirect_table(object, elf, section, &header, error);
+    Functions functions = {0};
+    bool ok = list_by_symbols(object, elf, &functions);
+    if (ok && !has_function(&functions, "__cudaRegisterFatBinary") && !wg_is_closed_library(basename(object->path)))
+        ok = list_by_code(object, elf, &functions);
+    find_replacements(object, &functions);
+    if (!ok)
+        wg_out_of_memory(error);
+    else if (functions.count && !write_jumps(&functions))
+        ok = WG_FAIL(error, "%s: cannot redirect its CUDA runtime: %s; link it with -cudart shared",
+                     object->path, strerror(errno));
+    free(functions.items);
     elf_end(elf);
     return ok;
 }
@@ -129,7 +143,7 @@ bool wg_redirect_object(const void *address, WgReplacement *replacement, WgError
     const struct link_map *map = wg_object_at(address);
     if (!map || map == wg_object_at((const void *)replacement))
         return true;
-    Object object = {*map->l_name ? map->l_name : "/proc/thread-self/exe", map->l_addr, replacement};
+    Object object = {wg_object_path(map), map->l_addr, replacement};
     int file = open(object.path, O_RDONLY | O_CLOEXEC);
     if (file < 0)
         return true;

@@ -105,12 +105,12 @@ static bool start_rows(WgLineListener *listener, size_t offset) {
     return false;
 }
 
-static bool mark_row(WgLineListener *listener, uint64_t address, uint32_t line) {
+static bool mark_row(WgLineListener *listener, const WgLineRow *row) {
     const Cubin *cubin = (const Cubin *)listener;
-    Heading *heading = heading_at(cubin, cubin->origin.st_shndx, cubin->origin.st_value + address);
+    Heading *heading = heading_at(cubin, cubin->origin.st_shndx, cubin->origin.st_value + row->address);
     if (heading)
-        heading->line = line;
-    return heading && line;
+        heading->line = row->line;
+    return heading && row->line;
 }
 
 // ---- The listing ----

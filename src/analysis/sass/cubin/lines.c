@@ -3,8 +3,10 @@
 
 #include "base/bits.h"
 
-enum { EXTENDED, COPY, ADVANCE_PC, ADVANCE_LINE, SET_FILE };
-enum { END_SEQUENCE = 1, SET_ADDRESS };
+#include <string.h>
+
+enum { EXTENDED, COPY, ADVANCE_PC, ADVANCE_LINE, SET_FILE, SET_COLUMN, NEGATE_STATEMENT };
+enum { END_SEQUENCE = 1, SET_ADDRESS, NVIDIA_INLINED_CALL = 0x90 };
 
 typedef struct Program {
     const uint8_t *table;
@@ -13,8 +15,8 @@ typedef struct Program {
     WgLineListener *listener;
     int line_base;
     unsigned line_range, first_special;
-    uint64_t address;
-    uint32_t line;
+    size_t names; // where the header lists the folders, and then the files
+    WgLineRow row;
 } Program;
 
 static uint64_t take(Program *program, unsigned bytes) {
@@ -37,6 +39,36 @@ static uint64_t take_leb128(Program *program, bool is_signed) {
     return 0;
 }
 
+static const char *take_string(Program *program) {
+    const char *string = (const char *)program->table + program->at;
+    size_t room = program->end - program->at, length = strnlen(string, room);
+    program->failed |= length == room;
+    program->at += program->failed ? 0 : length + 1;
+    return program->failed ? "" : string;
+}
+
+// Files and folders are counted from 1.
+static void set_file(Program *program, uint64_t number) {
+    Program files = *program, folders = *program;
+    files.at = folders.at = program->names;
+    while (*take_string(&files))
+        continue;
+    uint64_t folder = 0;
+    program->row.file = program->row.folder = "";
+    while (number-- && *(program->row.file = take_string(&files))) {
+        folder = take_leb128(&files, false);
+        take_leb128(&files, false); // its time
+        take_leb128(&files, false); // and its size
+    }
+    while (folder-- && *(program->row.folder = take_string(&folders)))
+        continue;
+}
+
+static void reset_row(Program *program) {
+    program->row = (WgLineRow){.line = 1};
+    set_file(program, 1);
+}
+
 static bool read_header(Program *program) {
     uint64_t length = take(program, 4);
     if (length > program->end - program->at)
@@ -49,19 +81,25 @@ static bool read_header(Program *program) {
     program->line_base = (int)wg_sign_extend(take(program, 1), 8);
     program->line_range = take(program, 1);
     program->first_special = take(program, 1);
+    program->names = program->at + program->first_special - 1;
     program->at = first_opcode;
     return !program->failed && version == 2 && address_step == 1 && program->line_range &&
-           first_opcode <= program->end;
+           program->names <= first_opcode && first_opcode <= program->end;
 }
 
 static bool run_extended(Program *program) {
     uint64_t length = take_leb128(program, false), opcode = take(program, 1);
-    program->address = 0;
+    size_t offset = program->at;
     if (opcode == END_SEQUENCE) {
-        program->line = 1;
+        reset_row(program);
         return length == 1;
     }
-    size_t offset = program->at;
+    if (opcode == NVIDIA_INLINED_CALL) {
+        program->row.caller = take_leb128(program, false);
+        program->row.function = take_leb128(program, false);
+        return length == program->at - offset + 1;
+    }
+    program->row.address = 0;
     return opcode == SET_ADDRESS && length == 9 && !take(program, 8) &&
            program->listener->start(program->listener, offset);
 }
@@ -70,25 +108,28 @@ static bool run_opcode(Program *program) {
     unsigned opcode = take(program, 1);
     if (opcode >= program->first_special) {
         unsigned special = opcode - program->first_special;
-        program->address += special / program->line_range;
-        program->line += program->line_base + (int)(special % program->line_range);
+        program->row.address += special / program->line_range;
+        program->row.line += program->line_base + (int)(special % program->line_range);
         opcode = COPY;
     }
     switch (opcode) {
     case EXTENDED: return run_extended(program);
-    case COPY: return program->listener->row(program->listener, program->address, program->line);
-    case ADVANCE_PC: program->address += take_leb128(program, false); return true;
-    case ADVANCE_LINE: program->line += take_leb128(program, true); return true;
-    case SET_FILE: take_leb128(program, false); return true;
+    case COPY: return program->listener->row(program->listener, &program->row);
+    case ADVANCE_PC: program->row.address += take_leb128(program, false); return true;
+    case ADVANCE_LINE: program->row.line += take_leb128(program, true); return true;
+    case SET_FILE: set_file(program, take_leb128(program, false)); return true;
+    case SET_COLUMN: take_leb128(program, false); return true;
+    case NEGATE_STATEMENT: return true;
     default: return false;
     }
 }
 
 bool wg_read_line_table(const uint8_t *table, size_t size, WgLineListener *listener) {
     for (size_t start = 0; start < size;) {
-        Program program = {.table = table, .at = start, .end = size, .listener = listener, .line = 1};
+        Program program = {.table = table, .at = start, .end = size, .listener = listener};
         if (!read_header(&program))
             return false;
+        reset_row(&program);
         while (program.at < program.end)
             if (!run_opcode(&program) || program.failed)
                 return false;
