@@ -49,6 +49,7 @@ include(cmake/Toolkit.cmake)
 
 wg_add_folders(src)
 wg_check_layers()
+add_subdirectory(python)
 include(cmake/Install.cmake)
 if(WARPGRIND_TESTS)
   enable_testing()

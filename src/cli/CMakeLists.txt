@@ -14,4 +14,7 @@ if(WARPGRIND_SANITIZE MATCHES "(a)ddress|(t)hread")
   execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=lib${CMAKE_MATCH_1}${CMAKE_MATCH_2}san.so
                   OUTPUT_VARIABLE sanitizer_library OUTPUT_STRIP_TRAILING_WHITESPACE)
 endif()
-set_property(SOURCE program.c PROPERTY COMPILE_DEFINITIONS WG_SANITIZER_LIBRARY="${sanitizer_library}")
+# See python/CMakeLists.txt.
+set(python_package "$<IF:$<BOOL:${SKBUILD}>,.,lib/warpgrind/python/warpgrind>")
+set_property(SOURCE program.c PROPERTY COMPILE_DEFINITIONS WG_SANITIZER_LIBRARY="${sanitizer_library}"
+             WG_PYTHON_PACKAGE="${python_package}")

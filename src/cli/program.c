@@ -36,7 +36,7 @@ typedef struct Run {
     WgPath folder;
     WgNotices notices;
     WgArena arena;
-    const char *program;
+    const char *program, *python_path;
 } Run;
 
 // ---- The environment ----
@@ -60,6 +60,17 @@ static bool link_libraries(Run *run, WgError *error) {
     return true;
 }
 
+// Each Python that the program starts finds a `sitecustomize` there, which hooks the frameworks.
+static bool link_python(Run *run, WgError *error) {
+    WgPath startup;
+    if (!wg_installed_path(WG_PYTHON_PACKAGE "/startup", &startup, error))
+        return false;
+    if (!(run->python_path = wg_arena_printf(&run->arena, "%s/python.path", run->folder.text)))
+        return wg_out_of_memory(error);
+    return !symlink(startup.text, run->python_path) ||
+           WG_FAIL(error, "%s: %s", run->python_path, strerror(errno));
+}
+
 // Puts `value` at the front of a variable that lists things with colons.
 static bool prepend(const char *variable, const char *value) {
     const char *old = getenv(variable);
@@ -81,7 +92,8 @@ static bool set_environment(const void *context, WgError *error) {
     // leaks and crashes stay the program's own business.
     const char *asan = *WG_SANITIZER_LIBRARY ? "detect_leaks=0:handle_segv=0" : "verify_asan_link_order=0";
     bool ok = !preload.failed && prepend("LD_PRELOAD", preload.items) &&
-              prepend("LD_LIBRARY_PATH", run->folder.text) && prepend("ASAN_OPTIONS", asan);
+              prepend("LD_LIBRARY_PATH", run->folder.text) && prepend("PYTHONPATH", run->python_path) &&
+              prepend("ASAN_OPTIONS", asan);
     wg_text_free(&preload);
     return ok ? wg_settings_export(&run->settings, error) : wg_out_of_memory(error);
 }
@@ -115,6 +127,9 @@ static bool locate(Run *run, WgError *error) {
     bool is_file = !stat(name, &status) && S_ISREG(status.st_mode);
     if (ending && !strcmp(ending, ".ptx"))
         return WG_FAIL(error, "%s has no host code to run; `warpgrind launch` runs one of its kernels", name);
+    if (is_file && ending && !strcmp(ending, ".py") && access(name, X_OK))
+        return WG_FAIL(error, "%s is not executable; name its interpreter: `warpgrind run python %s`", name,
+                       name);
     if (is_file && access(name, X_OK))
         return WG_FAIL(error, "%s is neither a .cu file nor an executable", name);
     run->program = is_file && !strchr(name, '/') ? wg_arena_printf(&run->arena, "./%s", name) : name;
@@ -181,7 +196,7 @@ static bool check_saved(Run *run, WgRecord *record, WgError *error) {
 static const char *first_failure(const Run *run, const WgRecord *record, WgError *notice) {
     if (wg_notices_read(&run->notices, WG_NOTICE_FAILED_LAUNCH, notice))
         return notice->message;
-    for (size_t i = 0; i < record->remarks.count; i++)
+    for (size_t i = 0; run->options->gpu && i < record->remarks.count; i++)
         if (record->remarks.items[i]->kind == WG_REMARK_UNCHECKED)
             return record->remarks.items[i]->message;
     return NULL;
@@ -236,8 +251,9 @@ static bool run_in_folder(Run *run, WgRecord *record, WgError *error) {
     run->settings.folder = run->folder.text;
     run->settings.progress &= !options->quiet;
     WgChildEnd end;
-    return link_libraries(run, error) && (compiled ? compile(run, arch, error) : locate(run, error)) &&
-           start(run, compiled, &end, error) && wg_record_load_folder(record, run->folder.text, error) &&
+    return link_libraries(run, error) && link_python(run, error) &&
+           (compiled ? compile(run, arch, error) : locate(run, error)) && start(run, compiled, &end, error) &&
+           wg_record_load_folder(record, run->folder.text, error) &&
            (!options->gpu || wg_gpu_complete_record(options->settings.arch, record, error)) &&
            check_saved(run, record, error) && explain_end(run, &end, record, error) &&
            check_launched(run, record, error) && check_pattern(run, record, error);

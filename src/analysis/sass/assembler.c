@@ -190,11 +190,37 @@ static WgAssemblerAnswer rejected(const Job *job, const char *rejection, WgError
     return WG_PTX_REJECTED;
 }
 
+// A framework's own compiler is often newer than the installed ptxas, and seldom uses what is new. The PTX is
+// then given the version that ptxas asks for: "Unsupported .version 9.4; current version is '9.0'".
+static bool assemble_as_older(const Job *job, WgToolResult *result) {
+    static const char current[] = "current version is '", directive[] = ".version ";
+    const char *wanted = strstr(wg_text_string(&result->output), current),
+               *version = strstr(job->ptx.items, directive);
+    if (!wanted || !version)
+        return false;
+    wanted += strlen(current);
+    version += strlen(directive);
+    WgText older = {0};
+    wg_text_append(&older, job->ptx.items, (size_t)(version - job->ptx.items));
+    wg_text_append(&older, wanted, strcspn(wanted, "'"));
+    wg_text_add(&older, version + strspn(version, "0123456789."));
+    WgToolResult second = {0};
+    WgError ignored;
+    bool done = !older.failed &&
+                wg_tool_run(job->arguments.items, older.items, older.count, &second, &ignored) &&
+                second.succeeded && second.product.count;
+    wg_tool_result_free(done ? result : &second);
+    if (done)
+        *result = second;
+    wg_text_free(&older);
+    return done;
+}
+
 // The product is the machine code, and the output says what it needs.
 static WgAssemblerAnswer assemble(const Job *job, WgToolResult *result, WgError *error) {
     if (!wg_tool_run(job->arguments.items, job->ptx.items, job->ptx.count, result, error))
         return WG_NO_ANSWER;
-    if (result->succeeded && result->product.count) {
+    if ((result->succeeded && result->product.count) || assemble_as_older(job, result)) {
         wg_cache_put(job->key, &result->output);
         return WG_ANSWERED;
     }

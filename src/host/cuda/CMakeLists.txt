@@ -52,7 +52,7 @@ file(CONFIGURE OUTPUT cuda12.map CONTENT "libcudart.so.12 {};")
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_library(wg_runtime SHARED ${sources} "${CMAKE_CURRENT_BINARY_DIR}/refusals.c"
             "${CMAKE_CURRENT_BINARY_DIR}/per_thread_versions.c")
-target_link_libraries(wg_runtime PRIVATE wg_preload wg_endings wg_tensor wg_cuda_headers "${CMAKE_CURRENT_BINARY_DIR}/aliases.ld")
+target_link_libraries(wg_runtime PRIVATE wg_preload wg_exports wg_tensor wg_cuda_headers "${CMAKE_CURRENT_BINARY_DIR}/aliases.ld")
 wg_show_headers(wg_runtime PRIVATE)
 target_link_options(wg_runtime PRIVATE LINKER:-Bsymbolic-functions LINKER:--exclude-libs,ALL LINKER:-z,defs
                     "LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/versions.map")

@@ -1,5 +1,6 @@
 #include "host/cuda/binaries.h"
 
+#include "base/demangle.h"
 #include "base/file.h"
 #include "host/cuda/queue/queue.h"
 #include "host/cuda/refusal.h"
@@ -85,7 +86,7 @@ static void parse(WgBinary *binary, const WgImage *image) {
     if (!binary->module)
         refuse(&error);
     const WgModule *ptx = wg_device_module_ptx(binary->module);
-    if (ptx->function_count)
+    if (ptx->function_count && !image->is_frameworks)
         note_newer_ptx(ptx->functions[0]);
 }
 
@@ -99,15 +100,24 @@ static cudaError_t find_variable(const WgBinary *binary, const char *name, WgReg
     return cudaSuccess;
 }
 
-static cudaError_t load_registered(WgBinary *binary) {
+static _Noreturn void refuse_code(const char *kernel, const WgError *error) {
+    if (!kernel)
+        wg_refuse(NULL, "%s", error->message);
+    wg_refuse(NULL, "cannot run `%.200s`: %s", wg_demangle(kernel, &known.arena) ?: kernel, error->message);
+}
+
+// `kernel` is the symbol for which it is needed, or NULL.
+static cudaError_t load_registered(WgBinary *binary, const char *kernel) {
     if (binary->module)
         return cudaSuccess;
     if (!binary->code)
         return cudaErrorCudartUnloading;
     WgImage image = {.name = binary->name, .holder = wg_object_name(binary->code), .sm = wg_the_model()->sm};
+    const struct link_map *holder = wg_object_at(binary->code);
+    image.is_frameworks = holder && strstr(holder->l_name, "-packages/cupy/");
     WgError error;
     if (!wg_image_add(&image, binary->code, &error))
-        refuse(&error);
+        refuse_code(kernel, &error);
     parse(binary, &image);
     wg_image_free(&image);
     for (size_t i = 0; i < binary->managed.count; i++) {
@@ -226,7 +236,7 @@ static WgEntry *find_entry(const void *function) {
 }
 
 static cudaError_t open_kernel(WgEntry *entry) {
-    cudaError_t code = load_registered(entry->binary);
+    cudaError_t code = load_registered(entry->binary, entry->name);
     if (code)
         return code;
     const WgFunction *function = kernel_called(entry->binary, entry->name);
@@ -252,7 +262,7 @@ cudaError_t wg_find_symbol(const void *address, WgRegion *region) {
     const Symbol *symbol = look_up(&known.symbols, address);
     if (!symbol)
         return wg_because(cudaErrorInvalidSymbol, "the symbol is no __device__ or __constant__ variable");
-    return load_registered(symbol->binary)
+    return load_registered(symbol->binary, NULL)
                ?: find_variable(symbol->binary, symbol->name, region) ? cudaErrorInvalidSymbol
                                                                       : cudaSuccess;
 }
@@ -307,7 +317,7 @@ WG_EXPORT void __cudaRegisterManagedVar(WgBinary *binary, void **pointer, const 
 
 // Host code calls this before it first touches a __managed__ variable.
 WG_EXPORT char __cudaInitModule(WgBinary *binary) {
-    return (char)(WG_QUERY(load_registered(binary)) == cudaSuccess);
+    return (char)(WG_QUERY(load_registered(binary, NULL)) == cudaSuccess);
 }
 
 WG_EXPORT cudaError_t __cudaGetKernel(cudaKernel_t *kernel, const void *stub) {

@@ -28,7 +28,8 @@ void wg_errors_keep(cudaError_t code) {
 }
 
 static bool is_repeat(const Watched *old, cudaError_t code, const WgCaller *caller) {
-    return old->code == code && old->caller.count == caller->count &&
+    return old->code == code && old->caller.count == caller->count && old->caller.script == caller->script &&
+           old->caller.script_line == caller->script_line &&
            !memcmp((const void *)old->caller.frames, (const void *)caller->frames,
                    caller->count * sizeof(void *));
 }

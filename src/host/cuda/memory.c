@@ -1,7 +1,9 @@
 // Device, pinned, registered and managed memory.
 #include "host/cuda/allocation.h"
 #include "host/cuda/capture.h"
+#include "host/cuda/served.h"
 #include "host/cuda/waits.h"
+#include "host/preload/object.h"
 
 #include <string.h>
 
@@ -9,7 +11,15 @@ enum { PITCH_UNIT = 512 };
 
 // ---- Device memory ----
 
+// PyTorch is told not to cache memory, so that each tensor has its own bounds. With its cache it would
+// neither wait at a free nor fail during a capture, and so it does not here.
+static bool is_pytorchs_allocator(const void *caller) {
+    return !strcmp(wg_object_name(caller), "libc10_cuda.so");
+}
+
 cudaError_t cudaMalloc(void **pointer, size_t size) {
+    if (is_pytorchs_allocator(__builtin_return_address(0)))
+        return warpgrind_allocate(pointer, size);
     return WG_CALL(wg_captures_forbid_unsafe_call() ?: wg_allocate(pointer, WG_MEMORY_DEVICE, size, 0));
 }
 
@@ -31,6 +41,8 @@ cudaError_t cudaMalloc3D(struct cudaPitchedPtr *array, struct cudaExtent size) {
 }
 
 cudaError_t cudaFree(void *pointer) {
+    if (is_pytorchs_allocator(__builtin_return_address(0)))
+        return warpgrind_free(pointer);
     return WG_CALL(pointer ? wg_captures_forbid_unsafe_call() ?: wg_synchronize() ?: wg_release(pointer) : cudaSuccess);
 }
 

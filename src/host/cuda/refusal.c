@@ -81,21 +81,22 @@ REFUSE_CLOSED(cusparseCreate, "cuSPARSE")
 // closed libraries, and a static runtime that could not be redirected.
 CUresult cuGetExportTable(const void **table, const CUuuid *id) {
     static const char *const compilers[] = {"libnvrtc", "libnvJitLink", "libnvvm", "libnvfatbin", NULL};
-    (void)table, (void)id;
+    // How the id starts that they ask for, which gives away one that is linked statically.
+    static const unsigned char compilers_table[] = {0xda, 0x91, 0x51, 0xd3};
+    (void)table;
     WgCaller caller = wg_caller_here();
     const char *object = wg_object_name(caller.frames[0]), *entry = wg_caller_entry(&caller);
-    dprintf(2,"TABLE %s %08x\n",object,*(unsigned*)id);
-    if (starts_with_any(object, compilers)|| !strcmp(object,"warp.so"))
+    if (starts_with_any(object, compilers) || (id && !memcmp(id, compilers_table, sizeof compilers_table)))
         return CUDA_ERROR_NOT_SUPPORTED;
     if (wg_is_closed_library(object))
         refuse_closed(entry ? entry : "a function", object);
     if (!strncmp(object, "libcudart", strlen("libcudart")))
         wg_refuse("rebuild it with CUDA 12 or 13",
                   "the program uses %s, and Warpgrind stands in for libcudart.so.12 and .13 only", object);
-    wg_refuse(
-        "run a build that is not stripped, or link it with -cudart shared",
-        "`%s` holds a static CUDA runtime whose symbols were stripped, so Warpgrind cannot take its place",
-        object);
+    wg_refuse("run a build that is not stripped, or link it with -cudart shared",
+              "`%s` holds a static CUDA runtime whose symbols were stripped, of a version whose code "
+              "Warpgrind does not know",
+              object);
 }
 
 cudaError_t cudaGetExportTable(const void **table, const cudaUUID_t *id) {

@@ -86,3 +86,15 @@ int warpgrind_free(void *pointer) {
     return WG_CALL(pointer ? wg_check_release(pointer) ?: (wg_queue_release_when_idle(pointer), cudaSuccess)
                            : cudaSuccess);
 }
+
+void warpgrind_drain(void) {
+    if (!wg_the_device())
+        return;
+    if (!wg_enter(WG_THIS_CALL))
+        wg_queue_drain();
+    wg_leave(cudaSuccess);
+}
+
+void warpgrind_set_flag(void *context) {
+    *(int *)context = 1;
+}

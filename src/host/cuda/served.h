@@ -39,4 +39,9 @@ void *warpgrind_host_address(const void *address);
 int warpgrind_allocate(void **pointer, size_t size);
 int warpgrind_free(void *pointer);
 
+// Blocks until all work is done, and orders nothing: for whoever wants the findings so far.
+void warpgrind_drain(void);
+// A `release` for those who can run none of their own code under the lock. The context is an int.
+void warpgrind_set_flag(void *context);
+
 #pragma GCC visibility pop

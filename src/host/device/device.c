@@ -85,8 +85,8 @@ static bool adopt_settings(WgDevice *device, const WgSettings *given) {
     wg_device_set_bank_bytes(device, settings->bank_bytes);
     // A process number alone may come round again in a long test suite.
     device->file_prefix =
-        wg_arena_printf(&device->arena, "%s/%d-%llx", settings->folder ? settings->folder : "", getpid(),
-                        (unsigned long long)(device->opened * 1e9));
+        wg_arena_printf(&device->arena, "%s/%s%d-%llx", settings->folder ? settings->folder : "",
+                        wg_settings_group(), getpid(), (unsigned long long)(device->opened * 1e9));
     return device->file_prefix && keep(&device->arena, &settings->kernel_pattern) &&
            keep(&device->arena, &settings->folder);
 }

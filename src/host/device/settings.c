@@ -65,3 +65,8 @@ bool wg_settings_import(WgSettings *settings, WgError *error) {
                "this process uses Warpgrind's CUDA runtime, but WARPGRIND_RUN_FOLDER is not set; start it "
                "with `warpgrind run`, and pass on the environment");
 }
+
+const char *wg_settings_group(void) {
+    const char *group = getenv("WARPGRIND_RUN_GROUP");
+    return group && !strchr(group, '/') ? group : "";
+}

@@ -27,3 +27,6 @@ typedef struct WgSettings {
 bool wg_settings_export(const WgSettings *settings, WgError *error);
 // The strings stay the environment's. Fails in a process that `warpgrind run` did not start.
 bool wg_settings_import(WgSettings *settings, WgError *error);
+// What the names of this process's files in the folder start with; mostly "". A worker of pytest sets it, to
+// tell its own results and its children's from those of other workers.
+const char *wg_settings_group(void);

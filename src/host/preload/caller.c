@@ -3,6 +3,7 @@
 #include "base/tools.h"
 #include "check/naming.h"
 #include "host/preload/object.h"
+#include "host/preload/script.h"
 
 #include <ctype.h>
 #include <execinfo.h>
@@ -14,6 +15,10 @@
 enum { OWN_FRAMES = 24 };
 
 WgCaller wg_caller_here(void) {
+    WgSourcePlace script = wg_script_place();
+    WgCaller caller = {.script = script.file, .script_line = script.line};
+    if (wg_script_is_pinned())
+        return caller;
     void *frames[OWN_FRAMES + WG_CALLER_FRAMES];
     int count = backtrace(frames, WG_COUNT(frames)), first = 0;
     const struct link_map *own = wg_object_at((const void *)wg_caller_here);
@@ -22,7 +27,7 @@ WgCaller wg_caller_here(void) {
         first++;
     while (first < count && wg_object_at(frames[first]) == own)
         first++;
-    WgCaller caller = {.count = WG_MIN(count - first, WG_CALLER_FRAMES)};
+    caller.count = WG_MIN(count - first, WG_CALLER_FRAMES);
     memcpy((void *)caller.frames, (void *)(frames + first), caller.count * sizeof *frames);
     return caller;
 }
@@ -136,12 +141,22 @@ static void look_up(Search *search, void *const *frames, int count) {
     wg_tool_result_free(&result);
 }
 
-// Below the C library there is no user code.
+// An interpreter, or PyTorch's threads, may have debug information and are still not the user's.
+static bool is_below_user_code(const char *object) {
+    static const char *const starts[] = {"libc.", "libpython", "python", "libtorch", "libc10"};
+    for (size_t i = 0; i < WG_COUNT(starts); i++)
+        if (!strncmp(object, starts[i], strlen(starts[i])))
+            return true;
+    return false;
+}
+
 WgSourcePlace wg_caller_place(const WgCaller *caller, WgArena *arena) {
+    if (caller->script)
+        return (WgSourcePlace){caller->script, caller->script_line, 0};
     Search search = {.arena = arena, .stub = ""};
     int count = wg_tool_find("addr2line", &search.addr2line) ? caller->count : 0;
     for (int i = 0, end = 0; i < count && !search.place.file; i = end) {
-        if (!strncmp(wg_object_name(caller->frames[i]), "libc.", strlen("libc.")))
+        if (is_below_user_code(wg_object_name(caller->frames[i])))
             break;
         while (end < count && wg_object_at(caller->frames[end]) == wg_object_at(caller->frames[i]))
             end++;

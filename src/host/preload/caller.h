@@ -9,6 +9,8 @@ enum { WG_CALLER_FRAMES = 64 };
 typedef struct WgCaller {
     void *frames[WG_CALLER_FRAMES];
     int count;
+    uint32_t script_line; // where a Python script made the call
+    const char *script;   // NULL if none did
 } WgCaller;
 
 WgCaller wg_caller_here(void);
@@ -16,8 +18,8 @@ WgCaller wg_caller_here(void);
 // The exported function through which the innermost frame's object was entered, or NULL.
 const char *wg_caller_entry(const WgCaller *caller);
 
-// The innermost line outside library headers and outside what nvcc writes for a launch. Runs addr2line, which
-// is slow. Without debug information the place is empty.
+// The script's line, or else the innermost line outside library headers and outside what nvcc writes for a
+// launch. That runs addr2line, which is slow. Without debug information the place is empty.
 WgSourcePlace wg_caller_place(const WgCaller *caller, WgArena *arena);
 
 // Whether the machine code after the call plainly reads what it returned. Runs objdump, which is slow too.

@@ -24,8 +24,10 @@ typedef int TakeOptions(void *handle, int count, const char *const *options);
 // The file's name is the text's own, so code that a program cached in an earlier run still leads to it.
 static bool keep_source(const char *source, const char *name, WgPath *path) {
     char relative[NAME_MAX];
-    int start = snprintf(relative, sizeof relative, "sources/%016llx/", (unsigned long long)wg_hash_string(0, source));
-    snprintf(relative + start, sizeof relative - start, "%.100s", *basename(name) ? basename(name) : "program.cu");
+    int start = snprintf(relative, sizeof relative, "sources/%016llx/",
+                         (unsigned long long)wg_hash_string(0, source));
+    snprintf(relative + start, sizeof relative - start, "%.100s",
+             *basename(name) ? basename(name) : "program.cu");
     for (char *at = relative + start; *at; at++)
         if (!isalnum((unsigned char)*at) && *at != '.')
             *at = '_';
@@ -79,9 +81,7 @@ static int add_lineinfo(TakeOptions *original, void *handle, int count, const ch
 enum { SLOTS = 16 };
 
 // The loader's lock covers these.
-static struct {
-    void *original, *wrapper;
-} slots[SLOTS];
+static struct { void *original, *wrapper; } slots[SLOTS];
 static size_t slot_count;
 
 #define DEFINE_WRAPPERS(slot)                                                                               \
@@ -103,7 +103,8 @@ static const struct {
 
 static bool is_wrapped_name(const char *name) {
     return !strcmp(name, "nvrtcCreateProgram") || !strcmp(name, "nvrtcCompileProgram") ||
-           !strcmp(name, "nvJitLinkCreate") || !strncmp(name, "__nvJitLinkCreate_", strlen("__nvJitLinkCreate_"));
+           !strcmp(name, "nvJitLinkCreate") ||
+           !strncmp(name, "__nvJitLinkCreate_", strlen("__nvJitLinkCreate_"));
 }
 
 static void *wrapper_of(const void *original) {
@@ -137,7 +138,8 @@ static void overwrite(const LoadedFile *file, uint64_t address, uint64_t value) 
     for (int i = 0; gelf_getphdr(file->elf, i, &segment); i++) {
         if (segment.p_type != PT_LOAD || address - segment.p_vaddr >= segment.p_memsz)
             continue;
-        int usual = PROT_READ | (segment.p_flags & PF_W ? PROT_WRITE : 0) | (segment.p_flags & PF_X ? PROT_EXEC : 0);
+        int usual =
+            PROT_READ | (segment.p_flags & PF_W ? PROT_WRITE : 0) | (segment.p_flags & PF_X ? PROT_EXEC : 0);
         char *at = (char *)(file->base + address), *page = at - (uintptr_t)at % getpagesize();
         if (mprotect(page, getpagesize(), usual | PROT_WRITE))
             return;
@@ -158,9 +160,11 @@ static void wrap_exports(const LoadedFile *file) {
     GElf_Sym symbol;
     for (size_t i = 0; i < file->symbols_header.sh_size / sizeof(Elf64_Sym); i++) {
         const char *name = wrapped_symbol(file, i, &symbol);
-        void *wrapper = name && symbol.st_shndx ? make_wrapper(name, (void *)(file->base + symbol.st_value)) : NULL;
+        void *wrapper =
+            name && symbol.st_shndx ? make_wrapper(name, (void *)(file->base + symbol.st_value)) : NULL;
         if (wrapper)
-            overwrite(file, file->symbols_header.sh_addr + i * sizeof(Elf64_Sym) + offsetof(Elf64_Sym, st_value),
+            overwrite(file,
+                      file->symbols_header.sh_addr + i * sizeof(Elf64_Sym) + offsetof(Elf64_Sym, st_value),
                       (uintptr_t)wrapper - file->base);
     }
 }
@@ -185,13 +189,15 @@ static void wrap_file(LoadedFile *file, bool is_compiler) {
             file->symbols = elf_getdata(section, NULL);
     if (file->symbols && is_compiler)
         wrap_exports(file);
-    for (Elf_Scn *section = NULL; file->symbols && !is_compiler && (section = elf_nextscn(file->elf, section));)
+    for (Elf_Scn *section = NULL;
+         file->symbols && !is_compiler && (section = elf_nextscn(file->elf, section));)
         if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA && header.sh_flags & SHF_ALLOC)
             rebind_imports(file, elf_getdata(section, NULL));
 }
 
 static bool names_compiler(const char *name) {
-    return !strncmp(name, "libnvrtc", strlen("libnvrtc")) || !strncmp(name, "libnvJitLink", strlen("libnvJitLink"));
+    return !strncmp(name, "libnvrtc", strlen("libnvrtc")) ||
+           !strncmp(name, "libnvJitLink", strlen("libnvJitLink"));
 }
 
 static bool needs_compiler(const struct link_map *map) {

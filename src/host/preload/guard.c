@@ -34,6 +34,7 @@ static struct {
     sigset_t mask; // of the program's thread that started the guard
     atomic_int signal;
     atomic_bool finished, answered;
+    WgError objection, objection_help; // to starting; or empty
 } guard = {.ending = PTHREAD_MUTEX_INITIALIZER};
 
 static bool is_guarded(void) {
@@ -77,9 +78,29 @@ static int start_thread(void *(*run)(void *)) {
 
 static WgPath own_file(const char *folder, const char *name) {
     WgPath path;
-    snprintf(path.text, sizeof path.text, "%s/%d-%llx-%s.json", folder, getpid(),
+    snprintf(path.text, sizeof path.text, "%s/%s%d-%llx-%s.json", folder, wg_settings_group(), getpid(),
              (unsigned long long)(wg_seconds() * 1e9), name);
     return path;
+}
+
+void wg_guard_save(const WgRecord *record, const char *name) {
+    WgSettings settings;
+    WgError error;
+    if (!(record || wg_out_of_memory(&error)) || !wg_settings_import(&settings, &error) ||
+        !wg_record_save(record, own_file(settings.folder, name).text, &error))
+        tell_unsaved(error.message);
+}
+
+void wg_guard_checkpoint(void) {
+    if (!is_guarded())
+        return;
+    pthread_mutex_lock(&guard.ending);
+    WgError error;
+    if (guard.last_words)
+        guard.last_words();
+    if (!wg_device_checkpoint(guard.device, true, &error))
+        tell_unsaved(error.message);
+    pthread_mutex_unlock(&guard.ending);
 }
 
 // ---- The last checkpoint ----
@@ -215,6 +236,8 @@ static void catch_signals(const int *numbers, size_t count) {
 }
 
 bool wg_guard_start(WgDevice *device, const char *folder, void (*last_words)(void), WgError *error) {
+    if (*guard.objection.message)
+        wg_guard_refuse(guard.objection.message, guard.objection_help.message, (WgSourcePlace){0});
     guard.device = device;
     guard.last_words = last_words;
     guard.marker = own_file(folder, "running");
@@ -253,4 +276,11 @@ void wg_guard_refuse(const char *message, const char *help, WgSourcePlace place)
     fflush(stdout);
     for (;;)
         syscall(SYS_exit_group, REFUSED_STATUS);
+}
+
+void wg_guard_object(const char *message, const char *help) {
+    if (is_guarded())
+        wg_guard_refuse(message, help, (WgSourcePlace){0});
+    wg_error_set(&guard.objection, "%s", message);
+    wg_error_set(&guard.objection_help, "%s", help);
 }

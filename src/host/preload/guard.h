@@ -18,6 +18,11 @@ bool wg_guard_start(WgDevice *device, const char *folder, void (*last_words)(voi
 // wg_run_turn, except that it does not return once a signal is ending the process.
 WgTurn wg_guard_turn(WgRun *run, bool host_waits);
 
+// Saves all that was found so far, with the last words that there would be now.
+void wg_guard_checkpoint(void);
+// Adds a file with this record to the run's, before wg_guard_start too. NULL says that memory ran out.
+void wg_guard_save(const WgRecord *record, const char *name);
+
 // The last checkpoint, for a library's destructor. Launches that still follow are saved one by one.
 void wg_guard_finish(void);
 // The same for _exit and exec, which may be called from a signal handler.
@@ -27,3 +32,5 @@ void wg_guard_resume(void);
 
 // Records why the program cannot be checked, and ends the process with status 2. Works before wg_guard_start.
 _Noreturn void wg_guard_refuse(const char *message, const char *help, WgSourcePlace place);
+// The same, but only once the guard has started: a process that never uses the device goes on.
+void wg_guard_object(const char *message, const char *help);

@@ -63,11 +63,15 @@ static bool damaged(const WgImage *image, const char *cause, WgError *error) {
 }
 
 static bool lacks_ptx(const WgImage *image, unsigned sm, WgError *error) {
-    return WG_FAIL(
-        error,
-        "%s holds machine code but no PTX; rebuild it with -lineinfo or -gencode arch=compute_%u,code=compute_%u "
-        "added (with CMake, -DCMAKE_CUDA_ARCHITECTURES=%u), and without -dlto",
-        image->holder, sm, sm, sm);
+    if (!strncmp(image->holder, "libtorch_cuda", strlen("libtorch_cuda")))
+        return WG_FAIL(error,
+                       "it is one of PyTorch's own, which have no PTX. Its operators are served only in a "
+                       "Python that reads PYTHONPATH, and only for dense and most sparse tensors");
+    return WG_FAIL(error,
+                   "%s holds machine code but no PTX; rebuild it with -lineinfo or -gencode "
+                   "arch=compute_%u,code=compute_%u "
+                   "added (with CMake, -DCMAKE_CUDA_ARCHITECTURES=%u), and without -dlto",
+                   image->holder, sm, sm, sm);
 }
 
 // ---- Choosing an entry ----
@@ -259,7 +263,7 @@ static bool is_device_runtime(const WgPtxSource *source) {
 static bool add_ptx_beside(WgImage *image, const Entry *ptx, const VirtualArch *built_from, WgError *error) {
     if (!add_payload(image, ptx, error) || !add_options(image, ptx, error))
         return false;
-    if (!built_from->sm || is_source_of(&ptx->header, built_from) ||
+    if (!built_from->sm || image->is_frameworks || is_source_of(&ptx->header, built_from) ||
         is_device_runtime(&image->sources.items[image->sources.count - 1]))
         return true;
     image->sources.count--;
@@ -278,7 +282,8 @@ static bool add_any_ptx(WgImage *image, const void *bytes, size_t size, WgError 
     if (ok && built_from.sm && !(ptx.start && is_source_of(&ptx.header, &built_from)))
         ok = add_embedded_ptx(image, cubin.bytes, cubin.size, error);
     free(cubin.owned);
-    return ok && (!ptx.start || image->sources.count > before || add_ptx_beside(image, &ptx, &built_from, error));
+    return ok &&
+           (!ptx.start || image->sources.count > before || add_ptx_beside(image, &ptx, &built_from, error));
 }
 
 static bool add_fatbin(WgImage *image, const void *bytes, size_t size, WgError *error) {
@@ -298,7 +303,8 @@ bool wg_image_add_bytes(WgImage *image, const void *bytes, size_t size, WgError 
     if (starts_with(bytes, size, ELF_MAGIC))
         return add_embedded_ptx(image, bytes, size, error) &&
                (image->sources.count > before ||
-                WG_FAIL(error, "%s is a cubin that holds no PTX; compile it with -lineinfo, or load its PTX instead",
+                WG_FAIL(error,
+                        "%s is a cubin that holds no PTX; compile it with -lineinfo, or load its PTX instead",
                         image->holder));
     return add_text(
         image, wg_arena_strndup(&image->arena, bytes, strnlen(bytes, WG_MIN(size, WG_IMAGE_LIMIT))), error);

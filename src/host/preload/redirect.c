@@ -126,7 +126,8 @@ static bool redirect_file(const Object *object, int file, WgError *error) {
     Elf *elf = elf_begin(file, ELF_C_READ_MMAP, NULL);
     Functions functions = {0};
     bool ok = list_by_symbols(object, elf, &functions);
-    if (ok && !has_function(&functions, "__cudaRegisterFatBinary") && !wg_is_closed_library(basename(object->path)))
+    if (ok && !has_function(&functions, "__cudaRegisterFatBinary") &&
+        !wg_is_closed_library(basename(object->path)))
         ok = list_by_code(object, elf, &functions);
     find_replacements(object, &functions);
     if (!ok)

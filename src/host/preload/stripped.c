@@ -10,10 +10,18 @@ enum { RUNTIME_BYTES = 2 << 20, PROLOGUE_BYTES = 256, LONGEST_NAME = 80, FEWEST_
 enum { CALL = 0xe8, JUMP = 0xe9, BRANCH_BYTES = 5, LOAD_BYTES = 7 };
 
 static const char *const hidden[] = {
-    "__cudaRegisterFatBinary",     "__cudaRegisterFatBinaryEnd", "__cudaUnregisterFatBinary",
-    "__cudaRegisterVar",           "__cudaRegisterManagedVar",   "__cudaRegisterHostVar",
-    "__cudaRegisterFunction",      "__cudaInitModule",           "__cudaPushCallConfiguration",
-    "__cudaPopCallConfiguration",  "__cudaGetKernel",            "__cudaLaunchKernel",
+    "__cudaRegisterFatBinary",
+    "__cudaRegisterFatBinaryEnd",
+    "__cudaUnregisterFatBinary",
+    "__cudaRegisterVar",
+    "__cudaRegisterManagedVar",
+    "__cudaRegisterHostVar",
+    "__cudaRegisterFunction",
+    "__cudaInitModule",
+    "__cudaPushCallConfiguration",
+    "__cudaPopCallConfiguration",
+    "__cudaGetKernel",
+    "__cudaLaunchKernel",
     "__cudaLaunchKernel_ptsz",
 };
 enum { VARIABLE = 3, MANAGED_VARIABLE, PUSH = 8, POP, LAUNCH = 11, LAUNCH_PER_THREAD };
@@ -130,7 +138,8 @@ static uint64_t pointer_at(const Stripped *object, uint64_t address) {
         return 0;
     memcpy(&value, object->pointers.bytes + offset, sizeof value);
     Elf64_Rela relocation;
-    for (size_t at = 0; !value && at + sizeof relocation <= object->relocations.size; at += sizeof relocation) {
+    for (size_t at = 0; !value && at + sizeof relocation <= object->relocations.size;
+         at += sizeof relocation) {
         memcpy(&relocation, object->relocations.bytes + at, sizeof relocation);
         value = relocation.r_offset == address ? (uint64_t)relocation.r_addend : 0;
     }
@@ -144,7 +153,8 @@ static const char *loaded_name(const Stripped *object, size_t function) {
     const char *only = NULL;
     for (size_t at = 0; at + LOAD_BYTES <= code.size; at++) {
         const uint8_t *bytes = code.bytes + at;
-        bool is_lea = (bytes[0] & 0xfb) == 0x48 && bytes[1] == 0x8d, is_movq = bytes[0] == 0x0f && bytes[1] == 0x7e;
+        bool is_lea = (bytes[0] & 0xfb) == 0x48 && bytes[1] == 0x8d,
+             is_movq = bytes[0] == 0x0f && bytes[1] == 0x7e;
         if (!(is_lea || is_movq) || (bytes[2] & 0xc7) != 0x05)
             continue;
         uint64_t address = code.address + at + LOAD_BYTES + read_offset(bytes + 3);

@@ -1,6 +1,5 @@
 """Programs run as they were built, or are refused with what to do next."""
 
-import shutil
 import struct
 import subprocess
 from pathlib import Path
@@ -33,6 +32,31 @@ class Builds(CommandTest):
 
     def test_shared_runtime(self) -> None:
         self.check_plain(compiled(PLAIN, "-cudart=none", "-l:libcudart.so.13", "-Xlinker=-s"))
+
+    def test_stripped_static_runtime(self) -> None:
+        for flag in "--strip-all", "--discard-all":
+            with self.subTest(flag):
+                subprocess.run(["strip", flag, "-o", self.folder / "app", compiled(PLAIN)], check=True)
+                self.check_plain(self.folder / "app")
+
+    def test_ptx_inside_machine_code(self) -> None:
+        """Each access has the line, the callers and the cost that the PTX itself gives."""
+
+        def accesses(*flags: str) -> list[object]:
+            files = PROGRAMS / "inlined.cu", PROGRAMS / "linked_function.cu"
+            run, report = self.report("run", compiled(*files[: 1 + ("-rdc=true" in flags)], flags=flags))
+            self.assertEqual(run.stdout, "7 1023\n")
+            return [
+                (site["op"], site["wavefronts"], [(Path(p["file"]).name, p["line"]) for p in chain])
+                for site in report["kernels"][0]["sites"]
+                for chain in [[*site["inlined"], site, *site["callers"]]]
+            ]
+
+        for flags in ("-lineinfo", "--compress-mode=size", "-Xptxas=-O2", "-fmad=false"), ("-lineinfo", "-rdc=true"):
+            with self.subTest(flags):
+                found = accesses("-gencode=arch=compute_90,code=sm_90", *flags)
+                self.assertEqual(found, accesses("-gencode=arch=compute_90,code=compute_90", *flags))
+                self.assertIn(("store", 32, [("inlined.cu", 6), ("inlined.cu", 9), ("inlined.cu", 18)]), found)
 
     def test_calls_of_cuda_12(self) -> None:
         # An H100 has 132 multiprocessors, and 101 is cudaErrorInvalidDevice.
@@ -86,10 +110,11 @@ class Refusals(CommandTest):
 
     def test_no_ptx(self) -> None:
         program = compiled(PLAIN, flags=("-gencode=arch=compute_90,code=sm_90",))
-        self.refused(program, "no PTX", "-gencode arch=compute_90,code=compute_90")
+        self.refused(program, "no PTX", "-lineinfo", "-gencode arch=compute_90,code=compute_90")
 
-    def test_stripped_static_runtime(self) -> None:
-        program = Path(shutil.copy(compiled(PLAIN, "--compress-mode=size"), self.folder / "app"))
+    def test_stripped_static_runtime_of_an_unknown_kind(self) -> None:
+        program = self.write("app", compiled(PLAIN).read_bytes().replace(b"cudaLaunchKernel_ptsz", b"x" * 21))
+        program.chmod(0o755)
         subprocess.run(["strip", program], check=True)
         self.refused(program, "`app`", "stripped", "-cudart shared")
 

@@ -80,7 +80,8 @@ static bool list_relocations(LineTable *table, Bytes relocations, size_t entry_s
 
 static bool start_sequence(WgLineListener *listener, size_t offset) {
     LineTable *table = (LineTable *)listener;
-    Sequence sequence = {(uintptr_t)wg_map_get(&table->symbols, &offset, sizeof offset), table->rows.count, 0};
+    Sequence sequence = {(uintptr_t)wg_map_get(&table->symbols, &offset, sizeof offset), table->rows.count,
+                         0};
     table->out_of_memory = !WG_PUSH(&table->sequences, sequence);
     return !table->out_of_memory;
 }
@@ -141,12 +142,17 @@ typedef struct Writer {
     WgMap file_numbers; // by path
 } Writer;
 
-// Each line ends with a NUL.
+// Each line ends with a NUL. Of .debug_str only the labels are left, and ptxas stumbles over two such
+// sections.
 static bool split_lines(Writer *writer, Bytes section) {
+    bool is_in_names = false;
     for (const char *at = section.start, *end;
-         (end = memchr(at, '\0', section.size - (size_t)(at - section.start))); at = end + 1)
-        if (!WG_PUSH(&writer->lines, (Line){at, NULL}))
+         (end = memchr(at, '\0', section.size - (size_t)(at - section.start))); at = end + 1) {
+        is_in_names |= !strncmp(at, ".section", strlen(".section")) && strstr(at, ".debug_str");
+        if (!WG_PUSH(&writer->lines, (Line){is_in_names ? "" : at, NULL}))
             return false;
+        is_in_names &= !strchr(at, '}');
+    }
     return true;
 }
 
@@ -278,7 +284,9 @@ static bool read_flags(const Reader *reader, WgArena *arena, WgEmbeddedPtx *ptx)
         const char *end = flag + strlen(wanted[i]);
         while (end < note.start + note.size && isalnum((unsigned char)*end))
             end++;
-        wg_text_printf(&flags, "%.*s ", (int)(end - flag), flag);
+        int length = (int)strlen(wanted[i]) - 1;
+        wg_text_printf(&flags, "%.*s%s%.*s ", length, flag, flag[1] == 'O' ? "" : "=",
+                       (int)(end - flag) - length - 1, flag + length + 1);
     }
     bool done = !flags.failed && (!flags.count || (ptx->ptxas_flags = wg_arena_strdup(arena, flags.items)));
     wg_text_free(&flags);

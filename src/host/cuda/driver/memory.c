@@ -110,6 +110,36 @@ CUresult cuPointerGetAttribute(void *value, CUpointer_attribute attribute, CUdev
     return WG_DRIVER_QUERY(give_pointer_attribute(value, attribute, address));
 }
 
+// As for memory that CUDA does not know.
+static cudaError_t give_null_attribute(void *value, CUpointer_attribute attribute) {
+    switch (attribute) {
+    case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL: return WG_GIVE((int *)value, CU_DEVICE_INVALID);
+    case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
+    case CU_POINTER_ATTRIBUTE_IS_MANAGED: return WG_GIVE((unsigned *)value, 0);
+    case CU_POINTER_ATTRIBUTE_CONTEXT:
+    case CU_POINTER_ATTRIBUTE_DEVICE_POINTER:
+    case CU_POINTER_ATTRIBUTE_HOST_POINTER:
+    case CU_POINTER_ATTRIBUTE_BUFFER_ID:
+    case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
+    case CU_POINTER_ATTRIBUTE_RANGE_SIZE: return WG_GIVE((uint64_t *)value, 0);
+    default: return cudaErrorNotSupported;
+    }
+}
+
+static cudaError_t give_pointer_attributes(unsigned count, const CUpointer_attribute *attributes,
+                                           void **values, CUdeviceptr address) {
+    cudaError_t code = attributes && values ? cudaSuccess : cudaErrorInvalidValue;
+    for (unsigned i = 0; !code && i < count; i++)
+        if (give_pointer_attribute(values[i], attributes[i], address))
+            code = give_null_attribute(values[i], attributes[i]);
+    return code;
+}
+
+CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *attributes, void **values,
+                                CUdeviceptr address) {
+    return WG_DRIVER_QUERY(give_pointer_attributes(count, attributes, values, address));
+}
+
 // ---- Copies ----
 
 CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, size_t size) {

@@ -100,3 +100,7 @@ CUresult cuGraphExecDestroy(CUgraphExec executable) {
 CUresult cuGraphDestroy(CUgraph graph) {
     return WG_DRIVER_CALL(cudaGraphDestroy(graph));
 }
+
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
+    return WG_DRIVER_QUERY(cudaThreadExchangeStreamCaptureMode((enum cudaStreamCaptureMode *)mode));
+}

@@ -1,6 +1,7 @@
 #include "host/cuda/queue/work.h"
 
 #include "host/cuda/allocation.h"
+#include "host/preload/notice.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -53,6 +54,7 @@ void wg_note_lost_launch(const WgKernelWork *launch, const char *cause) {
     WgError message;
     wg_error_set(&message, "%.900s did not run, because %s", wg_kernel_name(launch->kernel), cause);
     wg_remark(&(WgRemark){.kind = WG_REMARK_UNCHECKED, .message = message.message});
+    wg_notice_failed_launch("a launch", 0, message.message);
 }
 
 void wg_host_function_run(const WgWork *work) {
