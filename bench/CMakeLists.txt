@@ -3,7 +3,7 @@ pkg_check_modules(OPENCL REQUIRED IMPORTED_TARGET OpenCL)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 
 add_executable(bench_opencl programs/opencl.c)
-target_link_libraries(bench_opencl PRIVATE wg_base PkgConfig::OPENCL)
+target_link_libraries(bench_opencl PRIVATE wg_base PkgConfig::OPENCL m)
 
 add_executable(bench_bank_costs programs/bank_costs.c)
 target_link_libraries(bench_bank_costs PRIVATE wg_banks)

@@ -1,6 +1,7 @@
 """Runs one workload on Warpgrind or on PoCL, checks its result, and says how long it took."""
 
 import json
+import math
 import os
 import subprocess
 import sys
@@ -23,7 +24,7 @@ class Workload:
     name: str
     size: int
     checksum: str
-    source: Path = PROGRAMS / "irregular.cu"
+    source: Path = PROGRAMS / "kernels.cu"
 
     def __str__(self) -> str:
         return f"{self.name} {self.size}"
@@ -46,7 +47,9 @@ def timed(*command: str | Path, env: Mapping[str, str] | None = None) -> tuple[f
 
 
 def require(what: object, expected: str, output: list[str]) -> None:
-    if output[:1] != [expected]:
+    """A checksum with a decimal point is a sum of rounded values, and need only be near."""
+    near = "." in expected and bool(output) and math.isclose(float(output[0]), float(expected), rel_tol=1e-4)
+    if output[:1] != [expected] and not near:
         sys.exit(f"{what} printed {output}, not {expected}")
 
 
@@ -63,7 +66,7 @@ def on_warpgrind(workload: Workload, threads: int = 1, checks: str = "all") -> R
 
 def on_pocl(workload: Workload) -> float:
     regular = workload.source.is_relative_to(CASES)
-    sources = [KERNELS / name for name in (["regular.cl"] if regular else ["dialect.cl", "irregular.cuh"])]
+    sources = [KERNELS / name for name in (["regular.cl"] if regular else ["dialect.cl", "irregular.cuh", "wide.cuh"])]
     one_thread = {"POCL_MAX_PTHREAD_COUNT": "1", "POCL_CPU_MAX_CU_COUNT": "1"}
     _, output = timed(BUILD / "bench" / "bench_opencl", *str(workload).split(), *sources, env=one_thread)
     require(f"{workload} on PoCL", workload.checksum, output)

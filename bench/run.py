@@ -4,6 +4,7 @@
 """
 
 import argparse
+import os
 import statistics
 import tempfile
 from collections.abc import Callable
@@ -28,6 +29,27 @@ IRREGULAR = [
     Workload("scan", 2097152, "c20140e3"),
     Workload("stencil", 2048, "11eccebb"),
     Workload("sparse", 262144, "2b39ebec"),
+]
+WIDE = [
+    Workload("frontier", 1048576, "5a35b0d7"),
+    Workload("pagerank", 262144, "1.9683797e+08"),
+    Workload("murmur", 524288, "e594ec36"),
+    Workload("cipher", 262144, "306d27a3"),
+    Workload("radix", 262144, "f28cd81b"),
+    Workload("diagonals", 1024, "8cb86dc5"),
+    Workload("bisect", 262144, "da89a62a"),
+    Workload("fft", 524288, "8.1976301e+09"),
+    Workload("convolve", 768, "f3059ed7"),
+    Workload("softmax", 1024, "5.1183965e+05"),
+    Workload("layernorm", 2048, "1.0440524e+09"),
+    Workload("attention", 1024, "1.1706554e+05"),
+    Workload("gelu", 1048576, "2.0805642e+08"),
+    Workload("quantised", 2048, "2.1486499e+08"),
+    Workload("tiled", 384, "38c2f1d6"),
+    Workload("nbody", 2048, "6.8642246e+08"),
+    Workload("diffuse", 256, "1172ecc3"),
+    Workload("mandelbrot", 512, "6.2428240e+09"),
+    Workload("kmeans", 262144, "adc11b08"),
 ]
 TENSOR_GEMM = Workload("tensor_gemm", 512, SGEMM.checksum, PROGRAMS / "tensor_gemm.cu")
 TENFOLD = [
@@ -82,9 +104,15 @@ def against_pocl(options: Options, workloads: list[Workload], checks: str, mean:
         show("geometric mean", statistics.geometric_mean(ratios), "x", most=mean)
 
 
+def wide(options: Options) -> None:
+    """Everyday kernels with every check on: kernel time over PoCL's, one thread each"""
+    has_avx512 = "avx512vl" in Path("/proc/cpuinfo").read_text() and "WARPGRIND_SIMD" not in os.environ
+    against_pocl(options, WIDE, "all", mean=0.4 if has_avx512 else 0.5, each=2.5)
+
+
 def regular(options: Options) -> None:
     """Regular kernels with every check on: kernel time over PoCL's, one thread each"""
-    against_pocl(options, REGULAR, "all", mean=0.5, each=1.5)
+    against_pocl(options, REGULAR, "all", mean=0.25, each=1.5)
 
 
 def costs(options: Options) -> None:
@@ -94,7 +122,7 @@ def costs(options: Options) -> None:
 
 def irregular(options: Options) -> None:
     """Irregular kernels with every check on: kernel time over PoCL's, one thread each"""
-    against_pocl(options, IRREGULAR, "all", mean=2)
+    against_pocl(options, IRREGULAR, "all", mean=0.7)
 
 
 def tensor(options: Options) -> None:
@@ -198,7 +226,21 @@ def banks(options: Options) -> None:
 
 ROWS = {
     row.__name__: row
-    for row in (regular, costs, irregular, tensor, threads, scaling, memory, length, startup, launches, checks, banks)
+    for row in (
+        wide,
+        regular,
+        costs,
+        irregular,
+        tensor,
+        threads,
+        scaling,
+        memory,
+        length,
+        startup,
+        launches,
+        checks,
+        banks,
+    )
 }
 
 
@@ -210,7 +252,7 @@ def main() -> None:
     arguments = parser.parse_args()
     if unknown := set(arguments.rows) - set(ROWS):
         parser.error(f"no row is called {unknown.pop()}")
-    if unknown := set(arguments.only) - {workload.name for workload in REGULAR + IRREGULAR}:
+    if unknown := set(arguments.only) - {workload.name for workload in WIDE + REGULAR + IRREGULAR}:
         parser.error(f"no kernel is called {unknown.pop()}")
     for name in arguments.rows or ROWS:
         print(f"{name}: {ROWS[name].__doc__}", flush=True)

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "problem.h"
+#include "wide_problem.h"
 
 #include <CL/cl.h>
 #include <err.h>
@@ -80,7 +80,7 @@ static double launch(cl_command_queue queue, cl_kernel kernel, const Problem *pr
 int main(int argc, char **argv) {
     Problem problem = {.allocate = allocate};
     int n = argc > 3 ? atoi(argv[2]) : 0;
-    if (n <= 0 || !make_problem(&problem, argv[1], (size_t)n))
+    if (n <= 0 || !make_any_problem(&problem, argv[1], (size_t)n))
         errx(2, "usage: opencl KERNEL N SOURCE...");
     cl_int status;
     cl_device_id device = find_pocl();
@@ -97,6 +97,7 @@ int main(int argc, char **argv) {
     check(clEnqueueReadBuffer(queue, output, CL_TRUE, 0, problem.bytes[last], problem.arrays[last], 0, NULL,
                               NULL),
           "read the output");
-    printf("%08x %.6f\n", output_checksum(&problem), seconds);
+    print_output_checksum(&problem);
+    printf(" %.6f\n", seconds);
     return 0;
 }

@@ -15,6 +15,7 @@ typedef struct Problem {
     void *arrays[MAX_ARRAYS];
     size_t bytes[MAX_ARRAYS];
     unsigned array_count;
+    bool is_rounded; // the output is floats that may differ in their last digits
 } Problem;
 
 static inline void *add_array(Problem *problem, size_t words) {
@@ -88,10 +89,21 @@ static inline bool make_problem(Problem *problem, const char *name, size_t n) {
     return problem->array_count > 0;
 }
 
-static inline unsigned output_checksum(const Problem *problem) {
+// A hash of the bytes; or, where they are rounded, a sum of magnitudes that weighs each by its place and
+// sign.
+static inline void print_output_checksum(const Problem *problem) {
     const unsigned char *output = (const unsigned char *)problem->arrays[problem->array_count - 1];
-    unsigned sum = 2166136261;
-    for (size_t i = 0; i < problem->bytes[problem->array_count - 1]; i++)
-        sum = (sum ^ output[i]) * 16777619;
-    return sum;
+    size_t bytes = problem->bytes[problem->array_count - 1];
+    unsigned hash = 2166136261;
+    double sum = 0;
+    for (size_t i = 0; problem->is_rounded && i < bytes / 4; i++) {
+        double value = ((const float *)output)[i];
+        sum += next_below(1000, &hash) * (value < 0 ? -2 * value : value);
+    }
+    for (size_t i = 0; !problem->is_rounded && i < bytes; i++)
+        hash = (hash ^ output[i]) * 16777619;
+    if (problem->is_rounded)
+        printf("%.7e", sum);
+    else
+        printf("%08x", hash);
 }

@@ -1,9 +1,10 @@
-// usage: irregular KERNEL N
+// usage: kernels KERNEL N
 // Prints the output's checksum, and the most bytes that this process and its parent held beyond the arrays.
-#define GLOBAL
 #include "../../tests/cases/harness.cuh"
+#include "../kernels/dialect.cuh"
 #include "../kernels/irregular.cuh"
-#include "problem.h"
+#include "../kernels/wide.cuh"
+#include "wide_problem.h"
 
 #include <fstream>
 #include <map>
@@ -26,15 +27,20 @@ static long peak_bytes(pid_t process) {
   return std::stol(word) * 1024;
 }
 
+#define KERNEL(name) {#name, (void *)name}
+
 int main(int argc, char **argv) {
   const std::map<std::string, void *> kernels = {
-      {"histogram", (void *)histogram}, {"bitonic", (void *)bitonic}, {"scan", (void *)scan},
-      {"stencil", (void *)stencil},     {"sparse", (void *)sparse},
+      KERNEL(histogram), KERNEL(bitonic), KERNEL(scan), KERNEL(stencil), KERNEL(sparse),
+      KERNEL(frontier), KERNEL(pagerank), KERNEL(murmur), KERNEL(cipher), KERNEL(radix),
+      KERNEL(diagonals), KERNEL(bisect), KERNEL(fft), KERNEL(convolve), KERNEL(softmax),
+      KERNEL(layernorm), KERNEL(attention), KERNEL(gelu), KERNEL(quantised), KERNEL(tiled),
+      KERNEL(nbody), KERNEL(diffuse), KERNEL(mandelbrot), KERNEL(kmeans),
   };
   if (argc != 3 || !kernels.count(argv[1])) return 2;
   int n = atoi(argv[2]);
   Problem problem = {allocate};
-  make_problem(&problem, argv[1], n);
+  make_any_problem(&problem, argv[1], n);
 
   void *arguments[MAX_ARRAYS + 1];
   long array_bytes = 0;
@@ -46,5 +52,6 @@ int main(int argc, char **argv) {
   check(cudaLaunchKernel(kernels.at(argv[1]), dim3(problem.grid[0], problem.grid[1]),
                          dim3(problem.block[0], problem.block[1]), arguments));
   check(cudaDeviceSynchronize());
-  printf("%08x %ld\n", output_checksum(&problem), peak_bytes(getpid()) + peak_bytes(getppid()) - array_bytes);
+  print_output_checksum(&problem);
+  printf(" %ld\n", peak_bytes(getpid()) + peak_bytes(getppid()) - array_bytes);
 }
