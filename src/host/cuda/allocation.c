@@ -1,5 +1,8 @@
 #include "host/cuda/allocation.h"
 
+#include "host/cuda/queue/races.h"
+#include "host/cuda/queue/watch.h"
+
 typedef struct Deferred {
     WgMemoryKind kind;
     void *pointer;
@@ -24,6 +27,8 @@ cudaError_t wg_allocate(void **pointer, WgMemoryKind kind, size_t size, unsigned
     if (!pointer)
         return cudaErrorInvalidValue;
     *pointer = size ? wg_memory_allocate(wg_the_memory(), kind, size, flags) : NULL;
+    if (*pointer && kind != WG_MEMORY_DEVICE)
+        wg_watch_expect((WgByteRun){(uint64_t)*pointer, (uint64_t)*pointer + size});
     return size && !*pointer ? wg_because(cudaErrorMemoryAllocation, "it asks for %zu bytes", size)
                              : cudaSuccess;
 }
@@ -38,11 +43,16 @@ static cudaError_t explain_bad_free(const void *pointer) {
                                                 : "the memory is of another kind");
 }
 
+static void release_now(WgMemoryKind kind, void *pointer) {
+    wg_races_forget((uint64_t)pointer);
+    wg_memory_release(wg_the_memory(), kind, (uint64_t)pointer);
+}
+
 static void release_when_unused(WgMemoryKind kind, void *pointer) {
     if (pins)
         wg_need_memory(WG_PUSH(&deferred, (Deferred){kind, pointer}));
     else
-        wg_memory_release(wg_the_memory(), kind, (uint64_t)pointer);
+        release_now(kind, pointer);
 }
 
 void wg_allocations_pin(void) {
@@ -53,7 +63,7 @@ void wg_allocations_unpin(void) {
     if (--pins)
         return;
     for (size_t i = 0; i < deferred.count; i++)
-        wg_memory_release(wg_the_memory(), deferred.items[i].kind, (uint64_t)deferred.items[i].pointer);
+        release_now(deferred.items[i].kind, deferred.items[i].pointer);
     deferred.count = 0;
 }
 
@@ -92,6 +102,15 @@ cudaError_t wg_release_pinned(void *pointer) {
     if (pointer && !code)
         release_when_unused(WG_MEMORY_PINNED, pointer);
     return code;
+}
+
+cudaError_t wg_unregister(void *pointer) {
+    WgAllocation allocation;
+    if (!wg_find_allocation(pointer, &allocation) || allocation.kind != WG_MEMORY_REGISTERED ||
+        allocation.region.start != (uint64_t)pointer)
+        return cudaErrorHostMemoryNotRegistered;
+    release_now(WG_MEMORY_REGISTERED, pointer);
+    return cudaSuccess;
 }
 
 // ---- The memory of graphs ----
@@ -145,6 +164,12 @@ bool wg_graph_memory_set_live(void *memory, bool live) {
     entry->live = live;
     release_if_unused(entry);
     return true;
+}
+
+void wg_graph_memory_renew(void *memory) {
+    WgAllocation allocation;
+    if (wg_graph_memory_set_live(memory, true) && wg_find_allocation(memory, &allocation))
+        wg_memory_mark(wg_the_memory(), allocation.region.start, allocation.region.size, false);
 }
 
 bool wg_is_graph_memory(const void *memory) {

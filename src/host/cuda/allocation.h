@@ -10,6 +10,7 @@ cudaError_t wg_release(void *pointer);
 // The error that this would give.
 cudaError_t wg_check_release(const void *pointer);
 cudaError_t wg_release_pinned(void *pointer);
+cudaError_t wg_unregister(void *pointer);
 // Work that has started may hold the address of any allocation, so none goes away between these two. They
 // nest.
 void wg_allocations_pin(void);
@@ -25,6 +26,8 @@ cudaError_t wg_graph_memory_create(void **memory, size_t size);
 // These two ignore other memory.
 void wg_graph_memory_hold(void *memory);
 void wg_graph_memory_drop(void *memory);
+// For each launch of the node: it is live, and unwritten again.
+void wg_graph_memory_renew(void *memory);
 // False for memory that is not a graph's.
 bool wg_graph_memory_set_live(void *memory, bool live);
 bool wg_is_graph_memory(const void *memory);

@@ -114,12 +114,18 @@ static cudaError_t in_own_version(cudaError_t code, const WgKernelWork *launch) 
     return differs ? cudaErrorInvalidConfiguration : code;
 }
 
+// Where the last kernel<<<...>>> of this thread stands, until it is launched.
+static _Thread_local const void *launch_expression;
+
 static cudaError_t launch(const cudaLaunchConfig_t *config, const void *function, void **arguments) {
     if (!config)
         return cudaErrorInvalidValue;
     WgWork work;
     const char *blocking = getenv("CUDA_LAUNCH_BLOCKING");
     cudaError_t code = wg_work_launch(&work, function, wg_request_from_config(config), arguments, NULL);
+    if (!code && !wg_kernel_is_library_code(work.launch.kernel))
+        wg_work_note_call(&work, launch_expression);
+    launch_expression = NULL;
     code = in_own_version(code, &work.launch) ?: wg_submit(config->stream, &work);
     bool blocks = !code && blocking && *blocking == '1' && !wg_stream_is_capturing(config->stream);
     return blocks ? wg_stream_wait(wg_stream(config->stream)) : code;
@@ -147,11 +153,13 @@ cudaError_t cudaLaunchCooperativeKernel(const void *function, dim3 grid, dim3 bl
 // The configuration is pushed before the arguments are evaluated, which may launch other kernels.
 enum { NESTED_LAUNCHES = 16 };
 static _Thread_local cudaLaunchConfig_t pushed[NESTED_LAUNCHES];
+static _Thread_local const void *pushers[NESTED_LAUNCHES];
 static _Thread_local unsigned pushed_count, pushed_top;
 
 WG_EXPORT unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared_bytes,
                                                cudaStream_t stream) {
     // An exception among the arguments leaves an entry behind, so the oldest gives way.
+    pushers[pushed_top % NESTED_LAUNCHES] = __builtin_return_address(0);
     pushed[pushed_top++ % NESTED_LAUNCHES] = (cudaLaunchConfig_t){grid, block, shared_bytes, stream, NULL, 0};
     pushed_count = WG_MIN(pushed_count + 1, NESTED_LAUNCHES);
     return 0;
@@ -163,6 +171,7 @@ WG_EXPORT cudaError_t __cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_t
         return WG_QUERY(cudaErrorMissingConfiguration);
     pushed_count--;
     const cudaLaunchConfig_t *config = &pushed[--pushed_top % NESTED_LAUNCHES];
+    launch_expression = pushers[pushed_top % NESTED_LAUNCHES];
     *grid = config->gridDim;
     *block = config->blockDim;
     *shared_bytes = config->dynamicSmemBytes;

@@ -92,14 +92,8 @@ cudaError_t cudaHostRegister(void *pointer, size_t size, unsigned flags) {
     return WG_CALL(wg_captures_forbid_unsafe_call() ?: register_range(pointer, size, flags));
 }
 
-static cudaError_t unregister(void *pointer) {
-    return wg_memory_release(wg_the_memory(), WG_MEMORY_REGISTERED, (uint64_t)pointer)
-               ? cudaSuccess
-               : cudaErrorHostMemoryNotRegistered;
-}
-
 cudaError_t cudaHostUnregister(void *pointer) {
-    return WG_CALL(wg_captures_forbid_unsafe_call() ?: unregister(pointer));
+    return WG_CALL(wg_captures_forbid_unsafe_call() ?: wg_unregister(pointer));
 }
 
 static cudaError_t find_host_memory(const void *pointer, WgAllocation *allocation) {

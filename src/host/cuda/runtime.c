@@ -3,6 +3,8 @@
 #include "host/cuda/errors.h"
 #include "host/cuda/launchers.h"
 #include "host/cuda/per_thread.h"
+#include "host/cuda/queue/findings.h"
+#include "host/cuda/queue/watch.h"
 #include "host/preload/guard.h"
 #include "host/preload/notice.h"
 
@@ -77,6 +79,7 @@ static void after_fork(void) {
 static void last_words(void) {
     wg_launchers_place_findings();
     wg_errors_note_ignored(runtime.device);
+    wg_record_operation_findings(runtime.device);
 }
 
 static void open_device(void) {
@@ -86,6 +89,10 @@ static void open_device(void) {
         !(runtime.device = wg_device_open(&settings, NULL, &error)) ||
         !wg_guard_start(runtime.device, settings.folder, last_words, &error))
         wg_guard_refuse(error.message, NULL, (WgSourcePlace){0});
+    if (!(settings.disabled_checks & (WG_GLOBAL_CHECKS | 1u << WG_FINDING_OUT_OF_BOUNDS)))
+        wg_memory_hide(wg_the_memory());
+    wg_watch_start(wg_the_memory());
+    wg_device_announce_host_memory(runtime.device, wg_watch_open);
     pthread_atfork(NULL, NULL, after_fork);
 }
 

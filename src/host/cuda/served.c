@@ -4,6 +4,7 @@
 #include "host/cuda/capture.h"
 #include "host/cuda/graph/graph.h"
 #include "host/cuda/queue/queue.h"
+#include "host/cuda/queue/watch.h"
 #include "host/cuda/submit.h"
 
 #include <stdlib.h>
@@ -45,6 +46,13 @@ int warpgrind_serve(void *stream, const WgServedCall *call) {
     return wg_leave(code ?: wg_submit(stream, &work));
 }
 
+void *warpgrind_access(const WgStridedRange *range) {
+    wg_lock();
+    void *bytes = wg_queue_declare(range);
+    wg_unlock();
+    return bytes;
+}
+
 static cudaError_t await_turn(cudaStream_t stream) {
     if (stream->capture)
         return wg_capture_spoil(stream->capture, cudaErrorStreamCaptureUnsupported);
@@ -61,6 +69,9 @@ int warpgrind_await_turn(void *stream) {
 
 void *warpgrind_host_address(const void *address) {
     wg_enter(WG_THIS_CALL);
+    WgAllocation allocation;
+    if (wg_find_allocation(address, &allocation))
+        wg_watch_open((WgByteRun){allocation.region.start, allocation.region.start + allocation.region.size});
     void *bytes = wg_memory_bytes(wg_the_memory(), (uint64_t)address);
     wg_leave(cudaSuccess);
     return bytes;

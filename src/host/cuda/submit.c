@@ -9,9 +9,11 @@ static cudaError_t run_and_wait(WgOperation *operation, WgHostWait wait) {
     WgOperationOrder order = {.stamp = operation->order.stamp};
     WgStamps own = {0};
     wg_need_memory(wg_stamps_join(&order.after, &operation->order.after) && wg_stamps_add(&own, order.stamp));
+    operation->is_awaited = wait == WG_WAITS_FOR_ALL;
     wg_queue_run();
     wg_queue_wait(&own);
     wg_need_memory(wg_order_call_returned(wg_queue_order(), &order, wait));
+    wg_queue_retire();
     wg_stamps_free(&own);
     wg_operation_order_free(&order);
     return wg_hear_device();
@@ -29,6 +31,7 @@ static cudaError_t enqueue(cudaStream_t stream, const WgWork *work, bool is_asyn
 }
 
 static cudaError_t submit(cudaStream_t handle, WgWork *work, bool is_async) {
+    wg_work_note_call(work, NULL);
     cudaError_t code = wg_check_stream(handle);
     if (!code && wg_stream_is_capturing(handle))
         return wg_capture_add(wg_stream(handle), work);

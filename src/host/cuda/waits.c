@@ -9,6 +9,7 @@ cudaError_t wg_wait_for(const WgStamps *stamps) {
     wg_need_memory(wg_stamps_join(&own, stamps));
     wg_queue_wait(&own);
     wg_need_memory(wg_order_host_waited(wg_queue_order(), &own));
+    wg_queue_retire();
     wg_stamps_free(&own);
     return wg_hear_device();
 }

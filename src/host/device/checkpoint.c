@@ -73,6 +73,18 @@ bool wg_device_remark(WgDevice *device, const WgRemark *remark, WgError *error) 
     return ok;
 }
 
+bool wg_device_add_finding(WgDevice *device, const WgKernel *kernel, const WgFinding *finding, WgError *error) {
+    WgRecord *record = &device->remarks.record;
+    WgFinding own = *finding;
+    pthread_mutex_lock(&device->lock);
+    bool ok = wg_checkpoint_touch(device, &device->remarks, error) &&
+              (((!kernel || (own.kernel = wg_kernel_entry(record, kernel->function))) &&
+                wg_record_finding(record, &own)) ||
+               wg_out_of_memory(error));
+    pthread_mutex_unlock(&device->lock);
+    return ok;
+}
+
 bool wg_kernel_adopt(WgKernel *kernel, const WgRecord *results, WgError *error) {
     WgDevice *device = kernel->module->device;
     pthread_mutex_lock(&device->lock);

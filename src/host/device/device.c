@@ -11,10 +11,13 @@
 enum { OUTPUT_LIMIT = 1 << 20 }; // held back before it is written unasked
 
 static bool find_region(void *context, uint64_t address, WgRegion *region) {
+    const WgDevice *device = context;
     WgAllocation allocation;
-    if (!wg_memory_find(((WgDevice *)context)->memory, address, &allocation))
+    if (!wg_memory_find(device->memory, address, &allocation))
         return false;
     *region = allocation.region;
+    if (allocation.is_host_visible && device->prepare_host_memory)
+        device->prepare_host_memory((WgByteRun){region->start, region->start + region->size});
     return true;
 }
 
@@ -147,6 +150,14 @@ void wg_device_reset(WgDevice *device) {
     device->heap_limit = WG_DEFAULT_HEAP_BYTES;
     device->carveout = -1;
     wg_device_set_bank_bytes(device, device->settings.bank_bytes);
+}
+
+const WgSettings *wg_device_settings(const WgDevice *device) {
+    return &device->settings;
+}
+
+void wg_device_announce_host_memory(WgDevice *device, void (*prepare)(WgByteRun allocation)) {
+    device->prepare_host_memory = prepare;
 }
 
 const WgModel *wg_device_model(const WgDevice *device) {

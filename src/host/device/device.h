@@ -6,6 +6,8 @@
 #pragma once
 
 #include "analysis/sass/assembler.h"
+#include "base/byte_set.h"
+#include "host/device/habits.h"
 #include "host/device/memory.h"
 #include "host/device/model.h"
 #include "host/device/settings.h"
@@ -24,8 +26,11 @@ WgDevice *wg_device_open(const WgSettings *settings, const WgHost *host, WgError
 // Frees its modules and kernels too.
 void wg_device_close(WgDevice *device);
 
+const WgSettings *wg_device_settings(const WgDevice *device);
 const WgModel *wg_device_model(const WgDevice *device);
 WgMemory *wg_device_memory(WgDevice *device);
+// `prepare` is called, on any thread, before a launch first touches an allocation that the host can see.
+void wg_device_announce_host_memory(WgDevice *device, void (*prepare)(WgByteRun allocation));
 // The most that kernels may hold from malloc.
 void wg_device_limit_heap(WgDevice *device, uint64_t bytes);
 
@@ -61,6 +66,8 @@ const WgModule *wg_kernel_ptx(const WgKernel *kernel);
 const WgFunction *wg_kernel_function(const WgKernel *kernel);
 const char *wg_kernel_name(const WgKernel *kernel); // demangled
 uint32_t wg_kernel_static_shared_bytes(const WgKernel *kernel);
+// Known from its first launch on.
+WgKernelHabits wg_kernel_habits(const WgKernel *kernel);
 // Runs the assembler, if that has not happened yet. Without one, the figures are those of a small kernel.
 WgResources wg_kernel_usage(WgKernel *kernel);
 // What a real driver says of it, which spares the assembler.
@@ -143,6 +150,10 @@ void wg_device_end_launches(WgDevice *device);
 // ---- Results ----
 
 bool wg_device_remark(WgDevice *device, const WgRemark *remark, WgError *error);
+// A finding that no check of a launch made. `kernel` may be NULL.
+bool wg_device_add_finding(WgDevice *device, const WgKernel *kernel, const WgFinding *finding, WgError *error);
+// Its line outside library files, if it has one; without line information, that of the PTX. It may be NULL.
+WgSourcePlace wg_instruction_place(const WgInstruction *instruction);
 // Adds what was found of a kernel that ran elsewhere, on a real GPU.
 bool wg_kernel_adopt(WgKernel *kernel, const WgRecord *results, WgError *error);
 // Whether it is defined in a library's header, so that its findings may have no line of the user's.

@@ -119,6 +119,10 @@ uint32_t wg_kernel_static_shared_bytes(const WgKernel *kernel) {
     return kernel->placement.static_bytes;
 }
 
+WgKernelHabits wg_kernel_habits(const WgKernel *kernel) {
+    return kernel->habits;
+}
+
 WgKernelAttributes *wg_kernel_attributes(WgKernel *kernel) {
     return &kernel->attributes;
 }
@@ -190,6 +194,8 @@ static bool decode(WgKernel *kernel, WgError *error) {
     WgDeviceModule *module = kernel->module;
     if (!wg_module_prepare(module, kernel->function, error))
         return false;
+    if (!wg_find_habits(module->ptx, kernel->function, &kernel->habits))
+        return wg_out_of_memory(error);
     kernel->program = wg_program_decode(module->ptx, kernel->function, &kernel->placement,
                                         &module->device->host, module->device->fast_paths, error);
     return kernel->program;

@@ -49,7 +49,7 @@ static WgClusterChoice choose_and_count(void *context, uint64_t index) {
     return choice;
 }
 
-static WgSourcePlace user_place(const WgInstruction *instruction) {
+WgSourcePlace wg_instruction_place(const WgInstruction *instruction) {
     if (!instruction)
         return (WgSourcePlace){0};
     const WgPlace *place = instruction->place;
@@ -63,7 +63,7 @@ static WgSourcePlace user_place(const WgInstruction *instruction) {
 static void show_progress(void *context, uint64_t clusters_done, const WgInstruction *loop) {
     WgRun *run = context;
     if (loop)
-        run->progress.loop = user_place(loop);
+        run->progress.loop = wg_instruction_place(loop);
     pthread_mutex_lock(&run->device->output_lock);
     wg_progress_show(&run->device->progress, &run->progress, clusters_done * run->cluster_blocks);
     pthread_mutex_unlock(&run->device->output_lock);
@@ -263,7 +263,7 @@ static bool explain_ending(WgRun *run, const WgLaunchResult *result, WgError *er
     WgError message;
     wg_error_set(&message, "%.900s %s", wg_kernel_name(kernel), ending->text);
     WgRemark remark = {
-        .kind = ending->remark, .message = message.message, .place = user_place(result->instruction)};
+        .kind = ending->remark, .message = message.message, .place = wg_instruction_place(result->instruction)};
     return wg_checkpoint_remark(run->device, &remark, error);
 }
 

@@ -3,7 +3,8 @@
 //     | margin | the allocation | margin |
 //
 // A search tree of the spans finds the allocation for any address in them. Spans are taken from a rising
-// cursor, so that a program sees the same addresses in every run and a freed address does not come back.
+// cursor, so that a program sees the same addresses in every run and a freed address does not come back. A hidden
+// allocation has a second span of the same shape for its bytes, at a fixed distance.
 #include "host/device/memory.h"
 
 #include "base/hash.h"
@@ -19,7 +20,8 @@
 #define GIB (UINT64_C(1) << 30)
 // Linux leaves this range empty. Where it cannot be had, mmap picks another.
 #define FIRST_ADDRESS (UINT64_C(0x20) << 40)
-#define LAST_ADDRESS (UINT64_C(0x50) << 40)
+#define LAST_ADDRESS (UINT64_C(0x38) << 40)
+#define HIDDEN_DISTANCE (LAST_ADDRESS - FIRST_ADDRESS)
 #define HUGE_PAGE (2 * MIB)
 #define SMALLEST_MARGIN (MIB / 4)
 #define LARGEST_MARGIN GIB
@@ -30,6 +32,7 @@ enum { QUARANTINE_COUNT = 4096, KIND_COUNT = WG_MEMORY_HEAP + 1 };
 
 typedef struct Span {
     uint64_t start, size;
+    uint8_t *hidden; // the second span, or NULL
     WgAllocation allocation;
     uint64_t hash;     // of its bytes, at the last digest
     struct Span *next; // in the quarantine, or in a list to release
@@ -40,7 +43,7 @@ struct WgMemory {
     void *spans; // the root for tsearch
     uint64_t capacity, cursor, serial;
     uint64_t used[KIND_COUNT];
-    uint64_t eager_bytes; // up to this many, pages are made when they are allocated
+    bool hides;
     struct {
         Span *oldest, *newest;
         uint64_t count, bytes;
@@ -67,6 +70,8 @@ static void free_span(void *pointer) {
         free((void *)span->start);
     else if (span->allocation.kind != WG_MEMORY_REGISTERED)
         munmap((void *)span->start, span->size);
+    if (span->hidden)
+        munmap(span->hidden, span->size);
     free(span);
 }
 
@@ -82,7 +87,6 @@ WgMemory *wg_memory_open(uint64_t capacity) {
     pthread_rwlock_init(&memory->lock, NULL);
     memory->capacity = capacity;
     memory->cursor = FIRST_ADDRESS;
-    memory->eager_bytes = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize() / 8;
     return memory;
 }
 
@@ -94,11 +98,14 @@ void wg_memory_close(WgMemory *memory) {
     free(memory);
 }
 
-static uint64_t used_bytes(const WgMemory *memory) {
-    uint64_t total = 0;
-    for (int kind = 0; kind < KIND_COUNT; kind++)
-        total += memory->used[kind];
-    return total;
+void wg_memory_hide(WgMemory *memory) {
+    memory->hides = true;
+}
+
+// Pages are made when they are first touched. NULL on failure.
+static uint8_t *map_at(uint64_t wanted, uint64_t size, int protection, int flags) {
+    uint8_t *mapped = mmap((void *)wanted, size, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | flags, -1, 0);
+    return mapped == MAP_FAILED ? NULL : mapped;
 }
 
 // Margins are mapped too, so that neighbouring spans form one mapping: a process may have only 65,530.
@@ -109,16 +116,17 @@ static uint8_t *map_span(WgMemory *memory, Span *span, uint64_t size) {
     uint64_t wanted = wg_align_up(memory->cursor, unit);
     if (wanted + span->size > LAST_ADDRESS)
         wanted = FIRST_ADDRESS;
-    uint8_t *mapped = mmap((void *)wanted, span->size, PROT_READ | PROT_WRITE,
-                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (mapped == MAP_FAILED)
+    bool hides = memory->hides && !span->allocation.is_host_visible;
+    uint8_t *mapped = map_at(wanted, span->size, hides ? PROT_NONE : PROT_READ | PROT_WRITE, 0);
+    if (!mapped)
         return NULL;
+    if (hides && !(span->hidden = map_at(wanted + HIDDEN_DISTANCE, span->size, PROT_READ | PROT_WRITE, 0))) {
+        munmap(mapped, span->size);
+        return NULL;
+    }
     memory->cursor = wanted + span->size;
     span->start = (uint64_t)mapped;
-    madvise(mapped, span->size, unit == HUGE_PAGE ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
-    // Page faults would otherwise count as the time of the first kernel that writes here.
-    if (used_bytes(memory) + size <= memory->eager_bytes)
-        madvise(mapped + margin, size, MADV_POPULATE_WRITE);
+    madvise(hides ? span->hidden : mapped, span->size, unit == HUGE_PAGE ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
     return mapped + margin;
 }
 
@@ -151,6 +159,8 @@ static void *add_locked(WgMemory *memory, const WgAllocation *allocation) {
     if (!span)
         return NULL;
     span->allocation = *allocation;
+    span->allocation.is_host_visible |= allocation->kind == WG_MEMORY_MANAGED || allocation->kind == WG_MEMORY_PINNED ||
+                                        allocation->kind == WG_MEMORY_REGISTERED;
     uint8_t *bytes = place_span(memory, span);
     if (!bytes) {
         free(span);
@@ -161,7 +171,7 @@ static void *add_locked(WgMemory *memory, const WgAllocation *allocation) {
         free_span(span);
         return NULL;
     }
-    span->allocation.region.bytes = bytes;
+    span->allocation.region.bytes = span->hidden ? span->hidden + ((uint64_t)bytes - span->start) : bytes;
     span->allocation.region.start = (uint64_t)bytes;
     span->allocation.serial = ++memory->serial;
     memory->used[allocation->kind] += allocation->region.size;
@@ -188,9 +198,9 @@ void *wg_memory_allocate_heap(WgMemory *memory, uint64_t size, uint64_t alignmen
     return wg_memory_allocate(memory, WG_MEMORY_HEAP, size, alignment);
 }
 
-void *wg_memory_allocate_variable(WgMemory *memory, const char *name, uint64_t size, bool read_only) {
+void *wg_memory_allocate_variable(WgMemory *memory, const char *name, uint64_t size, bool read_only, bool managed) {
     WgRegion region = {.size = size, .read_only = read_only, .name = name};
-    return add(memory, &(WgAllocation){.region = region, .kind = WG_MEMORY_VARIABLE});
+    return add(memory, &(WgAllocation){.region = region, .kind = WG_MEMORY_VARIABLE, .is_host_visible = managed});
 }
 
 bool wg_memory_register(WgMemory *memory, void *bytes, uint64_t size, unsigned flags) {
@@ -225,8 +235,7 @@ static void release_span(WgMemory *memory, Span *span) {
     }
     // A new mapping gives the pages and their page tables back, and keeps the addresses taken.
     if (allocation->kind != WG_MEMORY_HEAP)
-        (void)mmap((void *)span->start, span->size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
-                   0);
+        map_at(span->hidden ? (uint64_t)span->hidden : span->start, span->size, PROT_NONE, MAP_FIXED);
     quarantine(memory, span);
 }
 

@@ -1,4 +1,5 @@
-// The simulated GPU's global memory. An address on the device is the same address in this process.
+// The simulated GPU's global memory. An address on the device is taken in this process too. Where the host
+// could not reach it with a GPU, it can be *hidden*: nothing is mapped there, and the bytes lie elsewhere.
 //
 // Allocations start zeroed and lie far apart, and a freed one is remembered for a long time, so an overrun or
 // a stale pointer never reaches other data. Every function may be called from any thread.
@@ -20,6 +21,7 @@ typedef struct WgAllocation {
     WgMemoryKind kind;
     unsigned flags;  // the caller's own; on the heap, the alignment
     uint64_t serial; // from 1 up
+    bool is_host_visible; // with a GPU: managed, pinned or registered
 } WgAllocation;
 
 typedef struct WgMemory WgMemory;
@@ -27,13 +29,16 @@ typedef struct WgMemory WgMemory;
 // `capacity` limits the bytes of WG_MEMORY_DEVICE. NULL when memory runs out.
 WgMemory *wg_memory_open(uint64_t capacity);
 void wg_memory_close(WgMemory *memory);
+// Hides the device memory and the variables that are allocated from now on.
+void wg_memory_hide(WgMemory *memory);
 
-// These give NULL when memory runs out. Allocations are aligned to 512 bytes.
+// These give the address, or NULL when memory runs out. Allocations are aligned to 512 bytes.
 void *wg_memory_allocate(WgMemory *memory, WgMemoryKind kind, uint64_t size, unsigned flags);
 // For a kernel's malloc: aligned to at least 16 bytes. NULL also when the heap would exceed `limit`.
 void *wg_memory_allocate_heap(WgMemory *memory, uint64_t size, uint64_t alignment, uint64_t limit);
 // `name` must outlive the allocation.
-void *wg_memory_allocate_variable(WgMemory *memory, const char *name, uint64_t size, bool read_only);
+void *wg_memory_allocate_variable(WgMemory *memory, const char *name, uint64_t size, bool read_only,
+                                  bool managed);
 // False when the range overlaps an allocation, or memory runs out.
 bool wg_memory_register(WgMemory *memory, void *bytes, uint64_t size, unsigned flags);
 // False unless a live allocation of this kind starts at `address`.

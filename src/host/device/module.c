@@ -38,9 +38,13 @@ static bool is_global(const WgVariable *variable) {
     return variable->space == WG_GLOBAL || variable->space == WG_CONST;
 }
 
+static uint8_t *bytes_of(const WgDeviceModule *module, const WgVariable *variable) {
+    return wg_memory_bytes(module->device->memory, (uint64_t)module->variables[variable->index]);
+}
+
 // Every variable that it points to has its memory already.
 static void initialize(const WgDeviceModule *module, const WgVariable *variable) {
-    uint8_t *bytes = module->variables[variable->index];
+    uint8_t *bytes = bytes_of(module, variable);
     if (variable->initial_size)
         memcpy(bytes, variable->initial, variable->initial_size);
     for (uint32_t i = 0; i < variable->relocation_count; i++) {
@@ -57,7 +61,7 @@ static bool allocate(WgDeviceModule *module, const WgVariable *variable, WgError
         return WG_FAIL(error, "the variable `%s` is declared, but no PTX of this program defines it",
                        variable->name);
     module->variables[variable->index] = wg_memory_allocate_variable(
-        module->device->memory, variable->name, variable->size, variable->space == WG_CONST);
+        module->device->memory, variable->name, variable->size, variable->space == WG_CONST, variable->is_managed);
     return module->variables[variable->index] || WG_FAIL(error, "no memory for the %llu bytes of `%s`",
                                                          (unsigned long long)variable->size, variable->name);
 }
@@ -95,10 +99,9 @@ bool wg_device_variable(WgDeviceModule *module, const WgVariable *variable, WgRe
         return WG_FAIL(error, "`%s` is not in global or constant memory", variable->name);
     if (!provide(module, variable, error))
         return false;
-    uint8_t *bytes = module->variables[variable->index];
-    *region = (WgRegion){.start = (uint64_t)bytes,
+    *region = (WgRegion){.start = (uint64_t)module->variables[variable->index],
                          .size = variable->size,
-                         .bytes = bytes,
+                         .bytes = bytes_of(module, variable),
                          .read_only = variable->space == WG_CONST,
                          .name = variable->name};
     return true;
@@ -168,7 +171,7 @@ bool wg_module_prepare(WgDeviceModule *module, const WgFunction *kernel, WgError
 void wg_module_reset(WgDeviceModule *module) {
     for (uint32_t i = 0; i < module->ptx->variable_count; i++) {
         if (module->variables[i]) {
-            memset(module->variables[i], 0, module->ptx->variables[i]->size);
+            memset(bytes_of(module, module->ptx->variables[i]), 0, module->ptx->variables[i]->size);
             initialize(module, module->ptx->variables[i]);
         }
     }

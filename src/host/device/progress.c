@@ -29,8 +29,7 @@ WgProgress wg_progress_start(void) {
                         .due = wg_seconds() + (on_terminal ? FIRST_SECONDS : LOG_SECONDS)};
 }
 
-// Skips the return type and the namespaces, which may fill the line.
-static const char *unqualified(const char *name) {
+const char *wg_unqualified_name(const char *name) {
     static const char anonymous[] = "(anonymous namespace)";
     const char *start = name;
     for (const char *at = name; *at && *at != '<'; at++) {
@@ -81,7 +80,7 @@ void wg_progress_show(WgProgress *progress, WgLaunchProgress *launch, uint64_t d
 
     WgText line = {0};
     wg_text_add(&line, "warpgrind: ");
-    add_name(&line, unqualified(launch->kernel));
+    add_name(&line, wg_unqualified_name(launch->kernel));
     wg_text_add(&line, ", launch ");
     wg_text_count(&line, launch->number);
     wg_text_printf(&line, ": %d%% of ", (int)(100 * (double)launch->done / (double)launch->total));

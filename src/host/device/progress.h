@@ -22,6 +22,9 @@ typedef struct WgLaunchProgress {
     bool stall_told;
 } WgLaunchProgress;
 
+// A kernel's name from after its return type and its namespaces, which may fill a line.
+const char *wg_unqualified_name(const char *name);
+
 WgProgress wg_progress_start(void);
 // Does nothing until a line is due. One is due at once when no block has ended for some seconds.
 void wg_progress_show(WgProgress *progress, WgLaunchProgress *launch, uint64_t done);

@@ -28,6 +28,7 @@ struct WgDevice {
     uint64_t heap_limit, launches;
     WgHost host;
     bool has_own_host;
+    void (*prepare_host_memory)(WgByteRun allocation); // or NULL
     bool has_skipped; // any block
     atomic_bool interrupted;
     atomic_uint run_count; // of `runs`, for those who cannot wait for the lock
@@ -52,7 +53,7 @@ struct WgDeviceModule {
     WgDevice *device;
     WgModule *ptx;
     WgTarget target;
-    uint8_t **variables;  // by index; NULL until first used
+    uint8_t **variables;  // their addresses, by index; NULL until first used
     WgKernel **kernels;   // likewise
     WgCheckpoint sources; // the PTX itself, for kernels without line information
 };
@@ -62,6 +63,7 @@ struct WgKernel {
     const WgFunction *function;
     WgPlacement placement;
     WgKernelAttributes attributes;
+    WgKernelHabits habits;
     WgResources usage; // `registers` is 0 until it is asked for
     bool selected;     // by --kernel
     uint64_t launches; // that have started

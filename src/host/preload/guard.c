@@ -180,14 +180,19 @@ static void wait_for_answer(void) {
         poll(NULL, 0, 1);
 }
 
-static void on_signal(int number) {
-    int saved_errno = errno, none = 0;
+void wg_guard_end_by_signal(int number) {
+    int none = 0;
     if (is_guarded() && atomic_compare_exchange_strong(&guard.signal, &none, number)) {
         wg_device_interrupt(guard.device);
         sem_post(&guard.wake);
     }
     if (is_guarded() && is_fault(number))
         wait_for_answer();
+}
+
+static void on_signal(int number) {
+    int saved_errno = errno;
+    wg_guard_end_by_signal(number);
     if (!is_guarded() || is_fault(number)) {
         signal(number, SIG_DFL);
         raise(number);

@@ -27,7 +27,9 @@ void wg_guard_save(const WgRecord *record, const char *name);
 void wg_guard_finish(void);
 // The same for _exit and exec, which may be called from a signal handler.
 void wg_guard_finish_abruptly(void);
-// Takes that back, after an exec that failed.
+// The same for a signal that will end the process, from a handler. After a fault it waits for the checkpoint.
+void wg_guard_end_by_signal(int number);
+// Takes wg_guard_finish_abruptly back, after an exec that failed.
 void wg_guard_resume(void);
 
 // Records why the program cannot be checked, and ends the process with status 2. Works before wg_guard_start.

@@ -41,11 +41,16 @@ static bool visit_in_order(cudaGraph_t graph, void (*visit)(cudaGraphNode_t node
     return !left;
 }
 
-static void enqueue_graph(cudaGraph_t graph, WgStreamOrder *stream);
+typedef struct GraphLaunch {
+    WgStreamOrder *places; // one for each node, which starts where the graph does
+    WgStreamKind kind;     // of the stream that it was launched into
+} GraphLaunch;
 
-// `context` holds a place for each node, which starts where the graph does.
+static void enqueue_graph(cudaGraph_t graph, WgStreamOrder *stream, WgStreamKind kind);
+
 static void enqueue_node(cudaGraphNode_t node, void *context) {
-    WgStreamOrder *places = context, *place = &places[node->index];
+    const GraphLaunch *launch = context;
+    WgStreamOrder *places = launch->places, *place = &places[node->index];
     const WgNodes *before = &node->dependencies;
     // Of several edges, which came from the order of a stream is not known.
     for (size_t i = 0; i < before->count; i++)
@@ -53,14 +58,16 @@ static void enqueue_node(cudaGraphNode_t node, void *context) {
     if (node->disabled)
         return;
     if (node->work.type == cudaGraphNodeTypeGraph) {
-        enqueue_graph(node->work.child, place);
+        enqueue_graph(node->work.child, place, launch->kind);
     } else {
         WgWork work = wg_work_clone(&node->work);
-        wg_queue_add(place, &work);
+        WgOperationTag *tag = &wg_queue_add(place, &work)->tag;
+        tag->in_graph = true;
+        tag->stream_kind = launch->kind;
     }
 }
 
-static void enqueue_graph(cudaGraph_t graph, WgStreamOrder *stream) {
+static void enqueue_graph(cudaGraph_t graph, WgStreamOrder *stream, WgStreamKind kind) {
     size_t count = graph->nodes.count;
     WgStreamOrder *places = calloc(count + 1, sizeof *places);
     wg_need_memory(places);
@@ -69,7 +76,7 @@ static void enqueue_graph(cudaGraph_t graph, WgStreamOrder *stream) {
         places[i] = (WgStreamOrder){.id = stream->id, .kind = WG_STREAM_NON_BLOCKING};
         wg_need_memory(wg_order_edge(stream, &places[i], false));
     }
-    visit_in_order(graph, enqueue_node, places);
+    visit_in_order(graph, enqueue_node, &(GraphLaunch){places, kind});
     for (size_t i = 0; i < count; i++) {
         wg_need_memory(wg_order_edge(&places[i], stream, false));
         wg_stream_order_free(&places[i]);
@@ -139,7 +146,7 @@ static cudaError_t launch(cudaGraphExec_t executable, cudaStream_t stream) {
         return code;
     wg_need_memory(wg_order_wait(&stream->order, &executable->last_launch));
     wg_queue_add(&stream->order, &boundary);
-    enqueue_graph(executable->graph, &stream->order);
+    enqueue_graph(executable->graph, &stream->order, stream->order.kind);
     wg_queue_add(&stream->order, &boundary);
     wg_need_memory(wg_stamps_join(&executable->last_launch, &stream->order.all));
     wg_queue_run();

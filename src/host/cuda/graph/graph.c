@@ -92,6 +92,7 @@ cudaError_t wg_graph_add(cudaGraphNode_t *node, cudaGraph_t graph, const cudaGra
         free_work(work);
         return code;
     }
+    wg_work_note_call(work, NULL);
     // `node` may point into the dependencies.
     cudaGraphNode_t added = append(graph, *work);
     wg_nodes_add(&added->dependencies, dependencies, count);

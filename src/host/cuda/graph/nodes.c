@@ -19,6 +19,7 @@ static cudaError_t replace(cudaGraphNode_t node, WgWork *work) {
         work->launch.request.cooperative = node->work.launch.request.cooperative;
         work->launch.request.is_dependent = node->work.launch.request.is_dependent;
     }
+    wg_work_note_call(work, NULL);
     wg_work_free(code ? work : &node->work);
     if (!code)
         node->work = *work;

@@ -1,9 +1,12 @@
 #include "host/cuda/queue/queue.h"
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "host/cuda/allocation.h"
 #include "host/cuda/queue/event.h"
+#include "host/cuda/queue/races.h"
 #include "host/cuda/queue/transfer.h"
+#include "host/cuda/queue/watch.h"
 #include "host/preload/guard.h"
 #include "host/preload/sleepers.h"
 
@@ -32,7 +35,7 @@ static struct {
     WG_VEC(Fifo) fifos; // by chain
     WgStamps done;
     uint64_t added, completed;
-    size_t running_kernels;
+    size_t running_kernels, signalled_kernels;
     WG_VEC(void *) unwanted; // memory to free when the queues are empty
     Waiter *waiters;
     pthread_cond_t completion;
@@ -51,6 +54,7 @@ static struct {
 static _Thread_local bool is_callback_thread, is_device_thread;
 // Served work may call the API during its turn, as Python frees memory at any time. Such a call cannot wait.
 static _Thread_local bool has_turn;
+static _Thread_local WgDeclared *served_ranges;
 
 WgStreamsOrder *wg_queue_order(void) {
     return &queue.order;
@@ -75,7 +79,8 @@ static WgOperationRole role_of(const WgWork *work) {
 WgOperation *wg_queue_add(WgStreamOrder *stream, const WgWork *work) {
     WgOperation *operation = malloc(sizeof *operation);
     wg_need_memory(operation);
-    *operation = (WgOperation){.work = *work, .call = wg_current_call(), .sequence = ++queue.added};
+    *operation = (WgOperation){.work = *work, .sequence = ++queue.added};
+    operation->tag = (WgOperationTag){.call = work->call, .stream = stream->id, .stream_kind = stream->kind};
     if (work->type == cudaGraphNodeTypeWaitEvent)
         wg_event_order_after(work->event, stream);
     wg_need_memory(wg_order_append(&queue.order, stream, role_of(work), &operation->order));
@@ -99,9 +104,37 @@ void wg_queue_release_when_idle(void *memory) {
     release_unwanted();
 }
 
-static void complete(WgOperation *operation) {
+static void judge(const WgOperation *operation, const WgDeclared *declared) {
+    if (wg_races_are_checked())
+        wg_races_judge(&(WgFinishedOperation){.order = &operation->order,
+                                              .tag = declared->tag,
+                                              .accesses = declared->accesses.items,
+                                              .access_count = declared->accesses.count,
+                                              .changed_nothing = declared->changed_nothing,
+                                              .is_awaited = operation->is_awaited,
+                                              .may_be_signalled = queue.signalled_kernels},
+                       &queue.done);
+    if (!queue.running_kernels)
+        wg_watch_close();
+}
+
+void wg_queue_retire(void) {
+    WgStamps passed = {0};
+    wg_need_memory(wg_stamps_join(&passed, &queue.order.host));
+    for (size_t i = 0; i < queue.fifos.count; i++)
+        if (queue.fifos.items[i].first)
+            wg_stamps_meet(&passed, wg_ordered_before(&queue.fifos.items[i].first->order, false));
+    wg_races_retire(&queue.order.host, &passed);
+    wg_stamps_free(&passed);
+}
+
+// `declared` is NULL for work that has touched no memory.
+static void complete(WgOperation *operation, const WgDeclared *declared) {
     queue.fifos.items[operation->order.stamp.chain].first = operation->next;
     wg_need_memory(wg_stamps_add(&queue.done, operation->order.stamp));
+    if (declared)
+        judge(operation, declared);
+    queue.signalled_kernels -= operation->may_be_signalled;
     wg_work_free(&operation->work);
     wg_operation_order_free(&operation->order);
     free(operation);
@@ -162,13 +195,27 @@ static WgRun *start_launch(const WgKernelWork *launch) {
     return run;
 }
 
-// After its last turn. Gives the error that the kernel leaves.
-static cudaError_t finish_launch(WgRun *run) {
+// Launches with the same arguments write the same values, unless something else races with them.
+static uint64_t values_of(const WgKernelWork *launch) {
+    const WgLaunchRequest *request = &launch->request;
+    WgDim3 shape[] = {request->grid, request->block};
+    return wg_hash_bytes(wg_hash_bytes((uintptr_t)launch->kernel, shape, sizeof shape), request->parameters,
+                         wg_kernel_function(launch->kernel)->parameter_bytes);
+}
+
+// After its last turn.
+static void finish_launch(WgOperation *operation) {
     WgOutcome outcome;
     WgError error;
-    if (!wg_run_finish(run, &outcome, &error))
+    WgDeclared declared = {.tag = operation->tag};
+    if (!wg_run_finish(operation->run, &outcome, &error))
         wg_guard_refuse(error.message, NULL, (WgSourcePlace){0});
-    return outcome_codes[outcome];
+    wg_fail_device(outcome_codes[outcome]);
+    declared.tag.values = values_of(&operation->work.launch);
+    queue.running_kernels--;
+    complete(operation, &declared);
+    wg_declared_free(&declared);
+    wg_allocations_unpin();
 }
 
 static WgTurn give_turn(WgOperation *operation) {
@@ -176,12 +223,16 @@ static WgTurn give_turn(WgOperation *operation) {
     unsigned held = wg_let_go();
     WgTurn turn = wg_guard_turn(operation->run, host_waits);
     wg_take_back(held);
-    if (turn != WG_TURN_ENDED)
+    if (turn == WG_TURN_ENDED) {
+        finish_launch(operation);
         return turn;
-    wg_fail_device(finish_launch(operation->run));
-    queue.running_kernels--;
-    wg_allocations_unpin();
-    complete(operation);
+    }
+    WgKernelHabits habits = wg_kernel_habits(operation->work.launch.kernel);
+    if (!operation->may_be_signalled && (turn < WG_TURN_BUSY || habits.fences || habits.uses_flags)) {
+        operation->may_be_signalled = true;
+        queue.signalled_kernels++;
+        wg_races_excuse(&queue.done);
+    }
     return turn;
 }
 
@@ -191,7 +242,7 @@ static void *run_host_function(void *argument) {
     pthread_setname_np(pthread_self(), "host function"); // the program's, whoever started it
     wg_host_function_run(&operation->work);
     wg_lock();
-    complete(operation);
+    complete(operation, NULL);
     if (queue.has_thread)
         pthread_cond_signal(&queue.backlog);
     wg_unlock();
@@ -202,19 +253,64 @@ static void start_host_function(WgOperation *operation) {
     WgStamp stamp = operation->order.stamp;
     operation->work.status = wg_device_failure();
     wg_device_flush_output(wg_the_device());
+    wg_races_excuse(&operation->order.after);
     start_thread(run_host_function, operation);
     double until = wg_seconds() + HOST_FUNCTION_SECONDS;
     while (!wg_stamps_hold(&queue.done, stamp) && wg_seconds() < until)
         wg_sleep_on(&queue.completion, until - wg_seconds());
 }
 
-static void run_served(const WgServedCall *call) {
-    if (!call->run)
+void *wg_queue_declare(const WgStridedRange *range) {
+    return served_ranges && range->rank <= WG_RANGE_RANK ? wg_declare_served_range(served_ranges, range) : NULL;
+}
+
+static void run_served(const WgServedCall *call, WgDeclared *declared) {
+    // What it reads must have been written before it.
+    static const WgRangeUse uses[] = {WG_RANGE_READ, WG_RANGE_MOVED, WG_RANGE_UPDATED, WG_RANGE_WRITTEN};
+    for (size_t u = 0; u < WG_COUNT(uses); u++)
+        for (size_t i = 0; i < call->range_count; i++)
+            if (call->ranges[i].use == uses[u])
+                wg_declare_served_range(declared, &call->ranges[i]);
+    if (!call->run || wg_device_failure())
         return;
-    wg_allocations_pin();
+    served_ranges = declared;
     unsigned held = wg_let_go();
     call->run(call->context);
     wg_take_back(held);
+    served_ranges = NULL;
+}
+
+// Allocating and freeing count as writing all of it.
+static void declare_allocation(void *memory, WgDeclared *declared) {
+    WgAllocation allocation;
+    if (wg_find_allocation(memory, &allocation))
+        wg_declare_range(declared, &(WgStridedRange){.use = WG_RANGE_WRITTEN, .address = allocation.region.start,
+                                                     .bytes = allocation.region.size});
+}
+
+// Work that is over when this returns.
+static void run_at_once(WgOperation *operation) {
+    const WgWork *work = &operation->work;
+    WgDeclared declared = {.tag = operation->tag};
+    wg_allocations_pin();
+    switch (work->type) {
+    case cudaGraphNodeTypeHost: run_served(&work->served->call, &declared); break;
+    case cudaGraphNodeTypeMemcpy: wg_copy_run(&work->copy, &declared); break;
+    case cudaGraphNodeTypeMemset: wg_fill_run(&work->fill, &declared); break;
+    case cudaGraphNodeTypeEventRecord: wg_event_reached(work->event, operation->sequence); break;
+    case cudaGraphNodeTypeMemAlloc:
+        declare_allocation(work->memory, &declared);
+        wg_graph_memory_renew(work->memory);
+        break;
+    case cudaGraphNodeTypeMemFree:
+        declare_allocation(work->memory, &declared);
+        wg_release(work->memory);
+        break;
+    default: break;
+    }
+    wg_declared_sort(&declared);
+    complete(operation, work->call ? &declared : NULL);
+    wg_declared_free(&declared);
     wg_allocations_unpin();
 }
 
@@ -226,31 +322,19 @@ static void start(WgOperation *operation) {
     if (wg_device_failure() && !work->callback) {
         if (work->type == cudaGraphNodeTypeKernel)
             wg_note_lost_launch(&work->launch, "an earlier kernel had failed");
-        complete(operation);
+        complete(operation, NULL);
         return;
     }
-    switch (work->type) {
-    case cudaGraphNodeTypeKernel:
+    if (work->type == cudaGraphNodeTypeKernel) {
         operation->run = start_launch(&work->launch);
         queue.running_kernels++;
         wg_allocations_pin();
         give_turn(operation);
-        return;
-    case cudaGraphNodeTypeHost:
-        if (!work->served) {
-            start_host_function(operation);
-            return;
-        }
-        run_served(&work->served->call);
-        break;
-    case cudaGraphNodeTypeMemcpy: wg_copy_run(&work->copy); break;
-    case cudaGraphNodeTypeMemset: wg_fill_run(&work->fill); break;
-    case cudaGraphNodeTypeEventRecord: wg_event_reached(work->event, operation->sequence); break;
-    case cudaGraphNodeTypeMemAlloc: wg_graph_memory_set_live(work->memory, true); break;
-    case cudaGraphNodeTypeMemFree: wg_release(work->memory); break;
-    default: break;
+    } else if (work->type == cudaGraphNodeTypeHost && !work->served) {
+        start_host_function(operation);
+    } else {
+        run_at_once(operation);
     }
-    complete(operation);
 }
 
 static void take_over(void) {

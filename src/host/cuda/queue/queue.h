@@ -13,16 +13,20 @@
 
 #include "host/cuda/queue/work.h"
 #include "host/device/order.h"
+#include "host/device/pending.h"
 
 typedef struct WgOperation {
     WgWork work;
-    WgApiCall call; // that submitted it; for the node of a graph, the graph's launch
     WgOperationOrder order;
+    // For whoever has added it to set:
+    WgOperationTag tag; // where it is the node of a graph
+    bool is_awaited; // its call will return only after it
 
     // The queue's own:
     uint64_t sequence; // over all streams
     struct WgOperation *next;
     bool started;
+    bool may_be_signalled; // it is a kernel that was suspended, and waits or has the means to
     WgRun *run; // of a kernel that has started
 } WgOperation;
 
@@ -32,6 +36,10 @@ WgStreamsOrder *wg_queue_order(void);
 WgOperation *wg_queue_add(WgStreamOrder *stream, const WgWork *work);
 // Starts all that is ready. Call it after adding.
 void wg_queue_run(void);
+// Call it when the host has waited for something.
+void wg_queue_retire(void);
+// warpgrind_access, for the served work that this thread is running.
+void *wg_queue_declare(const WgStridedRange *range);
 // Frees device memory as soon as no operation is left that might use it.
 void wg_queue_release_when_idle(void *memory);
 

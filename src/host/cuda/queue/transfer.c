@@ -107,9 +107,9 @@ WgHostWait wg_work_waits(const WgWork *work, bool is_async) {
 }
 
 static void move_box(const struct cudaMemcpy3DParms *copy) {
-    for (size_t z = 0; !is_empty(copy->extent) && z < copy->extent.depth; z++)
+    for (size_t z = 0; z < copy->extent.depth; z++)
         for (size_t y = 0; y < copy->extent.height; y++)
-            memmove(row_of(&copy->dstPtr, copy->dstPos, y, z), row_of(&copy->srcPtr, copy->srcPos, y, z),
+            memcpy(row_of(&copy->dstPtr, copy->dstPos, y, z), row_of(&copy->srcPtr, copy->srcPos, y, z),
                     copy->extent.width);
 }
 
@@ -129,24 +129,71 @@ void wg_copy_stage(WgWork *work) {
 
 // ---- Doing ----
 
-// A graph may be launched after its memory was freed, so the work is checked again.
-void wg_copy_run(const struct cudaMemcpy3DParms *copy) {
-    if (wg_work_copy(&(WgWork){0}, copy))
-        wg_fail_device(cudaErrorIllegalAddress);
-    else
-        move_box(copy);
+// Gives the distance from the box's addresses to its bytes.
+static uintptr_t declare_box(WgDeclared *declared, WgRangeUse use, const struct cudaPitchedPtr *array,
+                             struct cudaPos start, struct cudaExtent size) {
+    WgStridedRange range = {
+        .use = use,
+        .rank = 2,
+        .address = (uint64_t)row_of(array, start, 0, 0),
+        .bytes = size.width,
+        .counts = {size.height, size.depth},
+        .strides = {(int64_t)array->pitch, (int64_t)(array->pitch * array->ysize)},
+    };
+    return (uintptr_t)wg_declare_range(declared, &range) - range.address;
 }
 
-void wg_fill_run(const struct cudaMemsetParams *fill) {
+// A graph may be launched after its memory was freed, so the work is checked again.
+void wg_copy_run(const struct cudaMemcpy3DParms *copy, WgDeclared *declared) {
+    if (wg_work_copy(&(WgWork){0}, copy)) {
+        wg_fail_device(cudaErrorIllegalAddress);
+        return;
+    }
+    struct cudaExtent size = copy->extent;
+    if (is_empty(size))
+        return;
+    uintptr_t to_bytes = declare_box(declared, WG_RANGE_WRITTEN, &copy->dstPtr, copy->dstPos, size);
+    uintptr_t from_bytes = declare_box(declared, WG_RANGE_MOVED, &copy->srcPtr, copy->srcPos, size);
+    declared->changed_nothing = residence_of(row_of(&copy->dstPtr, copy->dstPos, 0, 0)) != WG_PAGEABLE;
+    for (size_t z = 0; z < size.depth; z++) {
+        for (size_t y = 0; y < size.height; y++) {
+            uintptr_t to = (uintptr_t)row_of(&copy->dstPtr, copy->dstPos, y, z);
+            uintptr_t from = (uintptr_t)row_of(&copy->srcPtr, copy->srcPos, y, z);
+            void *target = (void *)(to + to_bytes), *source = (void *)(from + from_bytes);
+            declared->changed_nothing = declared->changed_nothing &&
+                                        wg_memory_written_length(wg_the_memory(), to, size.width) == size.width &&
+                                        wg_memory_written_length(wg_the_memory(), from, size.width) == size.width &&
+                                        !memcmp(target, source, size.width);
+            if (declared->changed_nothing)
+                continue;
+            memmove(target, source, size.width);
+            wg_memory_copy_marks(wg_the_memory(), to, from, size.width);
+        }
+    }
+}
+
+// The value in every byte of a word.
+static uint32_t pattern_of(const struct cudaMemsetParams *fill) {
+    return fill->elementSize == 4   ? fill->value
+           : fill->elementSize == 2 ? (fill->value & 0xffff) * 0x10001
+                                    : (fill->value & 0xff) * 0x1010101;
+}
+
+void wg_fill_run(const struct cudaMemsetParams *fill, WgDeclared *declared) {
     if (wg_work_fill(&(WgWork){0}, fill)) {
         wg_fail_device(cudaErrorIllegalAddress);
         return;
     }
-    for (size_t y = 0; fill->width && y < fill->height; y++) {
-        char *row = (char *)fill->dst + y * fill->pitch;
+    size_t width = fill->width * fill->elementSize;
+    WgStridedRange range = {NULL, WG_RANGE_WRITTEN, 1, (uint64_t)fill->dst, width, {fill->height}, {(int64_t)fill->pitch}};
+    uint8_t *bytes = wg_declare_range(declared, &range);
+    declared->tag.values = UINT64_C(1) << 32 | pattern_of(fill);
+    for (size_t y = 0; width && y < fill->height; y++) {
+        uint8_t *row = bytes + y * fill->pitch;
         if (fill->elementSize == 1)
-            memset(row, (int)fill->value, fill->width);
-        for (size_t x = 0; fill->elementSize > 1 && x < fill->width; x++)
-            memcpy(row + x * fill->elementSize, &fill->value, fill->elementSize);
+            memset(row, (int)fill->value, width);
+        for (size_t x = 0; fill->elementSize > 1 && x < width; x += fill->elementSize)
+            memcpy(row + x, &fill->value, fill->elementSize);
+        wg_memory_mark(wg_the_memory(), range.address + y * fill->pitch, width, true);
     }
 }

@@ -2,6 +2,7 @@
 // the lock.
 #pragma once
 
+#include "host/cuda/queue/ranges.h"
 #include "host/cuda/queue/work.h"
 
 // These check their arguments as CUDA does. On success the work must be submitted or freed.
@@ -11,5 +12,5 @@ cudaError_t wg_work_fill(WgWork *work, const struct cudaMemsetParams *fill);
 WgHostWait wg_work_waits(const WgWork *work, bool is_async);
 // For a copy that will run after its call has returned, when CUDA is done with a pageable source.
 void wg_copy_stage(WgWork *work);
-void wg_copy_run(const struct cudaMemcpy3DParms *copy);
-void wg_fill_run(const struct cudaMemsetParams *fill);
+void wg_copy_run(const struct cudaMemcpy3DParms *copy, WgDeclared *declared);
+void wg_fill_run(const struct cudaMemsetParams *fill, WgDeclared *declared);

@@ -19,6 +19,25 @@ char *wg_launch_make_parameters(WgKernelWork *launch) {
     return parameters;
 }
 
+void wg_work_note_call(WgWork *work, const void *return_address) {
+    WgHostCall call = {.name = work->served ? wg_keep_name(work->served->call.name) : wg_current_call().name};
+    switch (work->type) {
+    case cudaGraphNodeTypeKernel: call.purpose = WG_CALL_LAUNCHES, call.kernel = work->launch.kernel; break;
+    case cudaGraphNodeTypeMemcpy: call.purpose = WG_CALL_COPIES; break;
+    case cudaGraphNodeTypeMemset: call.purpose = WG_CALL_FILLS; break;
+    case cudaGraphNodeTypeMemAlloc: call.purpose = WG_CALL_ALLOCATES; break;
+    case cudaGraphNodeTypeMemFree: call.purpose = WG_CALL_FREES; break;
+    default: call.purpose = WG_CALL_SERVES; break;
+    }
+    if (work->call || (call.purpose == WG_CALL_SERVES && !work->served))
+        return;
+    wg_need_memory(call.name);
+    call.seems_to_wait = (call.purpose == WG_CALL_COPIES || call.purpose == WG_CALL_FILLS) &&
+                         !strstr(call.name, "Async") && !strstr(call.name, "Graph");
+    work->call = wg_keep_call(call, return_address);
+    wg_need_memory(work->call);
+}
+
 WgWork wg_work_clone(const WgWork *work) {
     WgWork clone = *work;
     if (work->type == cudaGraphNodeTypeKernel)

@@ -2,6 +2,7 @@
 // needs the lock.
 #pragma once
 
+#include "host/cuda/queue/calls.h"
 #include "host/cuda/runtime.h"
 #include "host/cuda/served.h"
 
@@ -23,6 +24,7 @@ typedef struct WgServedWork {
 
 typedef struct WgWork {
     enum cudaGraphNodeType type;
+    const WgHostCall *call; // that described it; NULL where it touches no memory
     union {
         WgKernelWork launch;
         struct cudaMemcpy3DParms copy;
@@ -40,6 +42,8 @@ typedef struct WgWork {
     cudaError_t status;
 } WgWork;
 
+// Sets its `call`, unless that is set, to the one that is under way. `return_address` is as for wg_keep_call.
+void wg_work_note_call(WgWork *work, const void *return_address);
 // Neither touches a child graph.
 WgWork wg_work_clone(const WgWork *work);
 void wg_work_free(WgWork *work);

@@ -176,7 +176,7 @@ static bool add_variable(WgMirror *mirror, const WgVariable *variable) {
             .start = address, .size = variable->size, .read_only = constant, .name = variable->name};
         return WG_PUSH(&mirror->spans, (Span){.region = region});
     }
-    void *bytes = wg_memory_allocate_variable(mirror->own, variable->name, variable->size, constant);
+    void *bytes = wg_memory_allocate_variable(mirror->own, variable->name, variable->size, constant, false);
     if (bytes && variable->initial_size)
         memcpy(bytes, variable->initial, variable->initial_size);
     mirror->addresses[variable->index] = (uint64_t)bytes;
