@@ -1,6 +1,8 @@
 // The names and texts of error codes. Programs print them, so they are CUDA's own, to the letter. Listed are
 // the codes that the stand-in gives, and those that programs and header libraries make up themselves.
-#include "host/cuda/errors.h"
+#include "host/cuda/error_names.h"
+
+#include "base/bits.h"
 
 typedef struct Code {
     cudaError_t code;
@@ -107,14 +109,8 @@ const char *wg_error_name(cudaError_t code) {
     return find(code)->name;
 }
 
-const char *cudaGetErrorName(cudaError_t error) {
-    wg_errors_seen(error);
-    return find(error)->name;
-}
-
-const char *cudaGetErrorString(cudaError_t error) {
-    wg_errors_seen(error);
-    return find(error)->text;
+const char *wg_error_text(cudaError_t code) {
+    return find(code)->text;
 }
 
 CUresult cuGetErrorName(CUresult error, const char **name) {

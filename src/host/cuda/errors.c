@@ -1,5 +1,6 @@
 #include "host/cuda/errors.h"
 
+#include "host/cuda/error_names.h"
 #include "host/preload/caller.h"
 
 #include <pthread.h>
@@ -49,7 +50,8 @@ void wg_errors_watch(cudaError_t code, const char *call, const char *reason) {
     pthread_mutex_unlock(&ignored.lock);
 }
 
-void wg_errors_seen(cudaError_t code) {
+// The program has asked for this code or for its text.
+static void mark_seen(cudaError_t code) {
     if (!code)
         return;
     pthread_mutex_lock(&ignored.lock);
@@ -90,7 +92,7 @@ void wg_errors_note_ignored(WgDevice *device) {
 }
 
 cudaError_t cudaPeekAtLastError(void) {
-    wg_errors_seen(last_error);
+    mark_seen(last_error);
     return last_error;
 }
 
@@ -98,4 +100,14 @@ cudaError_t cudaGetLastError(void) {
     cudaError_t code = cudaPeekAtLastError();
     last_error = cudaSuccess;
     return code;
+}
+
+const char *cudaGetErrorName(cudaError_t error) {
+    mark_seen(error);
+    return wg_error_name(error);
+}
+
+const char *cudaGetErrorString(cudaError_t error) {
+    mark_seen(error);
+    return wg_error_text(error);
 }

@@ -1,5 +1,5 @@
-// Stand-ins for the C library's calls that hand a buffer to the system. On a page that the watch has protected
-// they would fail, and no fault would say why.
+// Stand-ins for the C library's calls that hand a buffer to the system. On a page that the watch has
+// protected they would fail, and no fault would say why.
 #undef _FORTIFY_SOURCE // which defines some of them inline
 
 #include "host/cuda/api.h"
@@ -13,15 +13,15 @@
 #include <unistd.h>
 
 // Calls the function that this one stands before, with the watch told of its buffers.
-#define FORWARD(name, parts, count, writes, ...)                                 \
-    ({                                                                           \
-        static void *_Atomic real;                                               \
-        if (!real)                                                               \
-            real = dlsym(RTLD_NEXT, #name);                                      \
-        begin(parts, count, writes);                                             \
+#define FORWARD(name, parts, count, writes, ...)                                    \
+    ({                                                                              \
+        static void *_Atomic real;                                                  \
+        if (!real)                                                                  \
+            real = dlsym(RTLD_NEXT, #name);                                         \
+        begin(parts, count, writes);                                                \
         __auto_type result = ((__typeof__(name) *)atomic_load(&real))(__VA_ARGS__); \
-        end(parts, count);                                                       \
-        result;                                                                  \
+        end(parts, count);                                                          \
+        result;                                                                     \
     })
 #define ONE_PART(bytes, size) (&(struct iovec){(void *)(bytes), size})
 

@@ -27,8 +27,8 @@ typedef struct WgServedCall {
 
 // Queues or captures the call, and copies all of it but the context.
 int warpgrind_serve(void *stream, const WgServedCall *call);
-// Within `run`, and on its thread: declares one more range, before it is touched and what is read first. Gives
-// where its `address` lies in this process, or NULL when it is wild or freed.
+// Within `run`, and on its thread: declares one more range, before it is touched and what is read first.
+// Gives where its `address` lies in this process, or NULL when it is wild or freed.
 void *warpgrind_access(const WgStridedRange *range);
 // Blocks until what the stream's next operation comes after is done, and orders nothing. The caller may then
 // do that operation's work itself, and declare it with a NULL `run`. Not for a stream that is capturing.

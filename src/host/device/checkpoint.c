@@ -73,7 +73,8 @@ bool wg_device_remark(WgDevice *device, const WgRemark *remark, WgError *error) 
     return ok;
 }
 
-bool wg_device_add_finding(WgDevice *device, const WgKernel *kernel, const WgFinding *finding, WgError *error) {
+bool wg_device_add_finding(WgDevice *device, const WgKernel *kernel, const WgFinding *finding,
+                           WgError *error) {
     WgRecord *record = &device->remarks.record;
     WgFinding own = *finding;
     pthread_mutex_lock(&device->lock);
@@ -81,28 +82,6 @@ bool wg_device_add_finding(WgDevice *device, const WgKernel *kernel, const WgFin
               (((!kernel || (own.kernel = wg_kernel_entry(record, kernel->function))) &&
                 wg_record_finding(record, &own)) ||
                wg_out_of_memory(error));
-    pthread_mutex_unlock(&device->lock);
-    return ok;
-}
-
-bool wg_kernel_adopt(WgKernel *kernel, const WgRecord *results, WgError *error) {
-    WgDevice *device = kernel->module->device;
-    pthread_mutex_lock(&device->lock);
-    bool ok = (kernel->checkpoint.number || wg_module_prepare(kernel->module, kernel->function, error)) &&
-              wg_checkpoint_touch(device, &kernel->checkpoint, error) &&
-              wg_record_merge(&kernel->checkpoint.record, results, error);
-    pthread_mutex_unlock(&device->lock);
-    return ok;
-}
-
-bool wg_device_collect(WgDevice *device, WgRecord *record, WgError *error) {
-    wg_device_flush_output(device);
-    pthread_mutex_lock(&device->lock);
-    bool ok = true;
-    for (size_t i = 0; ok && i < device->checkpoints.count; i++) {
-        WgCheckpoint *checkpoint = device->checkpoints.items[i];
-        ok = wg_checkpoint_gather(checkpoint, error) && wg_record_merge(record, &checkpoint->record, error);
-    }
     pthread_mutex_unlock(&device->lock);
     return ok;
 }

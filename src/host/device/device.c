@@ -187,3 +187,15 @@ uint32_t wg_device_bank_bytes(const WgDevice *device) {
 void wg_device_interrupt(WgDevice *device) {
     atomic_store(&device->interrupted, true);
 }
+
+bool wg_device_collect(WgDevice *device, WgRecord *record, WgError *error) {
+    wg_device_flush_output(device);
+    pthread_mutex_lock(&device->lock);
+    bool ok = true;
+    for (size_t i = 0; ok && i < device->checkpoints.count; i++) {
+        WgCheckpoint *checkpoint = device->checkpoints.items[i];
+        ok = wg_checkpoint_gather(checkpoint, error) && wg_record_merge(record, &checkpoint->record, error);
+    }
+    pthread_mutex_unlock(&device->lock);
+    return ok;
+}

@@ -151,7 +151,8 @@ void wg_device_end_launches(WgDevice *device);
 
 bool wg_device_remark(WgDevice *device, const WgRemark *remark, WgError *error);
 // A finding that no check of a launch made. `kernel` may be NULL.
-bool wg_device_add_finding(WgDevice *device, const WgKernel *kernel, const WgFinding *finding, WgError *error);
+bool wg_device_add_finding(WgDevice *device, const WgKernel *kernel, const WgFinding *finding,
+                           WgError *error);
 // Its line outside library files, if it has one; without line information, that of the PTX. It may be NULL.
 WgSourcePlace wg_instruction_place(const WgInstruction *instruction);
 // Adds what was found of a kernel that ran elsewhere, on a real GPU.

@@ -19,7 +19,8 @@ static bool reads_clock(const WgOperand *operands, uint32_t count) {
 static void note_habits(const WgInstruction *instruction, WgKernelHabits *habits) {
     WgAccessClass access = instruction->opcode->access;
     bool may_be_global = access && (instruction->space == WG_GLOBAL || instruction->space == WG_GENERIC);
-    bool is_fence = wg_instruction_does(instruction, WG_FENCES) && !wg_instruction_has(instruction, WG_MOD_PROXY);
+    bool is_fence =
+        wg_instruction_does(instruction, WG_FENCES) && !wg_instruction_has(instruction, WG_MOD_PROXY);
     bool orders = wg_acquires(instruction->order) || wg_releases(instruction->order);
     habits->fences |= (is_fence || may_be_global) && orders && instruction->scope == WG_SCOPE_DEVICE;
     habits->uses_flags |=

@@ -119,6 +119,11 @@ uint32_t wg_kernel_static_shared_bytes(const WgKernel *kernel) {
     return kernel->placement.static_bytes;
 }
 
+WgDim3 wg_kernel_cluster(const WgKernel *kernel, const WgLaunchRequest *request) {
+    WgDim3 asked = request->cluster;
+    return asked.x | asked.y | asked.z ? asked : kernel->attributes.cluster;
+}
+
 WgKernelHabits wg_kernel_habits(const WgKernel *kernel) {
     return kernel->habits;
 }
@@ -235,4 +240,14 @@ bool wg_kernel_make_ready(WgKernel *kernel, const WgLaunchRequest *request, bool
         WG_MAX(kernel->weight, block_weight * WG_MAX(wg_volume(wg_kernel_cluster(kernel, request)), 1));
     return make_room(kernel->module->device, kernel, error) && (kernel->program || decode(kernel, error)) &&
            (!checked || kernel->checker || create_checker(kernel, error));
+}
+
+bool wg_kernel_adopt(WgKernel *kernel, const WgRecord *results, WgError *error) {
+    WgDevice *device = kernel->module->device;
+    pthread_mutex_lock(&device->lock);
+    bool ok = (kernel->checkpoint.number || wg_module_prepare(kernel->module, kernel->function, error)) &&
+              wg_checkpoint_touch(device, &kernel->checkpoint, error) &&
+              wg_record_merge(&kernel->checkpoint.record, results, error);
+    pthread_mutex_unlock(&device->lock);
+    return ok;
 }

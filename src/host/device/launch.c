@@ -262,8 +262,9 @@ static bool explain_ending(WgRun *run, const WgLaunchResult *result, WgError *er
         return true;
     WgError message;
     wg_error_set(&message, "%.900s %s", wg_kernel_name(kernel), ending->text);
-    WgRemark remark = {
-        .kind = ending->remark, .message = message.message, .place = wg_instruction_place(result->instruction)};
+    WgRemark remark = {.kind = ending->remark,
+                       .message = message.message,
+                       .place = wg_instruction_place(result->instruction)};
     return wg_checkpoint_remark(run->device, &remark, error);
 }
 

@@ -3,8 +3,8 @@
 //     | margin | the allocation | margin |
 //
 // A search tree of the spans finds the allocation for any address in them. Spans are taken from a rising
-// cursor, so that a program sees the same addresses in every run and a freed address does not come back. A hidden
-// allocation has a second span of the same shape for its bytes, at a fixed distance.
+// cursor, so that a program sees the same addresses in every run and a freed address does not come back. A
+// hidden allocation has a second span of the same shape for its bytes, at a fixed distance.
 #include "host/device/memory.h"
 
 #include "base/hash.h"
@@ -104,7 +104,8 @@ void wg_memory_hide(WgMemory *memory) {
 
 // Pages are made when they are first touched. NULL on failure.
 static uint8_t *map_at(uint64_t wanted, uint64_t size, int protection, int flags) {
-    uint8_t *mapped = mmap((void *)wanted, size, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | flags, -1, 0);
+    uint8_t *mapped =
+        mmap((void *)wanted, size, protection, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | flags, -1, 0);
     return mapped == MAP_FAILED ? NULL : mapped;
 }
 
@@ -159,7 +160,8 @@ static void *add_locked(WgMemory *memory, const WgAllocation *allocation) {
     if (!span)
         return NULL;
     span->allocation = *allocation;
-    span->allocation.is_host_visible |= allocation->kind == WG_MEMORY_MANAGED || allocation->kind == WG_MEMORY_PINNED ||
+    span->allocation.is_host_visible |= allocation->kind == WG_MEMORY_MANAGED ||
+                                        allocation->kind == WG_MEMORY_PINNED ||
                                         allocation->kind == WG_MEMORY_REGISTERED;
     uint8_t *bytes = place_span(memory, span);
     if (!bytes) {
@@ -198,9 +200,11 @@ void *wg_memory_allocate_heap(WgMemory *memory, uint64_t size, uint64_t alignmen
     return wg_memory_allocate(memory, WG_MEMORY_HEAP, size, alignment);
 }
 
-void *wg_memory_allocate_variable(WgMemory *memory, const char *name, uint64_t size, bool read_only, bool managed) {
+void *wg_memory_allocate_variable(WgMemory *memory, const char *name, uint64_t size, bool read_only,
+                                  bool managed) {
     WgRegion region = {.size = size, .read_only = read_only, .name = name};
-    return add(memory, &(WgAllocation){.region = region, .kind = WG_MEMORY_VARIABLE, .is_host_visible = managed});
+    return add(memory,
+               &(WgAllocation){.region = region, .kind = WG_MEMORY_VARIABLE, .is_host_visible = managed});
 }
 
 bool wg_memory_register(WgMemory *memory, void *bytes, uint64_t size, unsigned flags) {

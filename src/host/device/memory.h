@@ -19,8 +19,8 @@ typedef enum WgMemoryKind {
 typedef struct WgAllocation {
     WgRegion region;
     WgMemoryKind kind;
-    unsigned flags;  // the caller's own; on the heap, the alignment
-    uint64_t serial; // from 1 up
+    unsigned flags;       // the caller's own; on the heap, the alignment
+    uint64_t serial;      // from 1 up
     bool is_host_visible; // with a GPU: managed, pinned or registered
 } WgAllocation;
 

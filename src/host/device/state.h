@@ -29,7 +29,7 @@ struct WgDevice {
     WgHost host;
     bool has_own_host;
     void (*prepare_host_memory)(WgByteRun allocation); // or NULL
-    bool has_skipped; // any block
+    bool has_skipped;                                  // any block
     atomic_bool interrupted;
     atomic_uint run_count; // of `runs`, for those who cannot wait for the lock
     WgArena arena;
@@ -78,9 +78,12 @@ struct WgKernel {
     uint64_t weight; // stands for that memory
 };
 
-// module.c
+// variables.c
 // Gives memory to each variable that the kernel may use, and notes where it has no line information.
 bool wg_module_prepare(WgDeviceModule *module, const WgFunction *kernel, WgError *error);
+void wg_module_reset_variables(WgDeviceModule *module);
+
+// module.c
 void wg_module_reset(WgDeviceModule *module);
 void wg_module_close(WgDeviceModule *module);
 

@@ -60,10 +60,6 @@ uint32_t wg_kernel_occupancy(WgKernel *kernel, uint64_t threads, uint64_t dynami
         });
 }
 
-WgDim3 wg_kernel_cluster(const WgKernel *kernel, const WgLaunchRequest *request) {
-    return same(request->cluster, (WgDim3){0}) ? kernel->attributes.cluster : request->cluster;
-}
-
 static uint32_t saturated_product(uint32_t a, uint32_t b) {
     return WG_MIN((uint64_t)a * b, UINT32_MAX);
 }

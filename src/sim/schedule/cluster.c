@@ -77,8 +77,7 @@ static void clear_memory(WgBlock *block) {
 }
 
 // Runs the hoisted ops. The worker's other blocks share the first one's lanes, into which all would write the
-// same.
-// Shared addresses differ from rank to rank, so only blocks of rank 0 share them.
+// same. Shared addresses differ from rank to rank, so only blocks of rank 0 share them.
 static void set_fixed_values(WgBlock *block) {
     WgWorker *worker = block->worker;
     const WgRoutine *kernel = worker->program->kernel;

@@ -9,7 +9,10 @@ SOURCE = PROGRAMS / "races.cu"
 
 # Each scene's headline, and words of its cure.
 RACES = {
-    "fill_then_copy": ("race between cudaMemsetAsync and cudaMemcpyAsync", "cudaStreamWaitEvent in non-blocking stream 2"),
+    "fill_then_copy": (
+        "race between cudaMemsetAsync and cudaMemcpyAsync",
+        "cudaStreamWaitEvent in non-blocking stream 2",
+    ),
     "columns": ("race between cudaMemset2DAsync and cudaMemset2DAsync", "record an event in stream 1"),
     "pageable_copy": ("race between cudaMemcpy and cudaMemcpyAsync", "record an event in the default stream"),
     "early_use": ("race between cudaMallocAsync and cudaMemsetAsync", "after cudaMallocAsync"),

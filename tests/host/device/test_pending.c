@@ -1,6 +1,6 @@
-// Seeded programs of streams, events, waits, dependent launches and graphs. The clocks and the pending accesses
-// must find the conflicts that brute force does: edges straight from CUDA's manual, their transitive closure, and
-// a comparison of every pair of accesses, byte by byte. WARPGRIND_STREAM_PROGRAMS sets how many.
+// Seeded programs of streams, events, waits, dependent launches and graphs. The clocks and the pending
+// accesses must find the conflicts that brute force does: edges straight from CUDA's manual, their transitive
+// closure, and a comparison of every pair of accesses, byte by byte. WARPGRIND_STREAM_PROGRAMS sets how many.
 #include "base/hash.h"
 #include "host/device/pending.h"
 #include "host/device/range.h"
@@ -43,9 +43,7 @@ typedef struct Program {
 static const WgStreamKind kinds[STREAMS] = {WG_STREAM_LEGACY, WG_STREAM_BLOCKING, WG_STREAM_BLOCKING,
                                             WG_STREAM_NON_BLOCKING, WG_STREAM_NON_BLOCKING};
 static const char calls[CALLS], operands[OPERANDS];
-static struct {
-    uint64_t racing, quiet, uncertain;
-} seen;
+static struct { uint64_t racing, quiet, uncertain; } seen;
 
 static unsigned pick(Program *program, unsigned choices) {
     return wg_random(&program->random) % choices;
@@ -77,7 +75,8 @@ static Set implicit_edges(const Program *program, int stream) {
 
 // `previous` is the one operation that a dependent launch may overlap, if it is a kernel.
 static Operation *add_to_oracle(Program *program, int stream, WgOperationRole role, Set previous, Set edges) {
-    Operation operation = {stream, role != WG_OTHER_OPERATION, .before_wait = closure(program, previous | edges)};
+    Operation operation = {stream, role != WG_OTHER_OPERATION,
+                           .before_wait = closure(program, previous | edges)};
     operation.before_start = operation.before_wait;
     const Operation *primary = previous ? &program->operations[__builtin_ctzll(previous)] : NULL;
     if (role == WG_DEPENDENT_LAUNCH && primary && primary->is_kernel)
@@ -90,9 +89,10 @@ static Set conflicting_sites(const Program *program, const Access *access, Set b
     Set sites = 0;
     for (unsigned i = 0; i + 1 < program->count; i++) {
         const Operation *earlier = &program->operations[i];
-        for (const Access *other = earlier->accesses; other < earlier->accesses + earlier->access_count; other++)
-            if (!(before & only(i)) && other->allocation == access->allocation && other->bytes & access->bytes &&
-                (other->writes || access->writes))
+        for (const Access *other = earlier->accesses; other < earlier->accesses + earlier->access_count;
+             other++)
+            if (!(before & only(i)) && other->allocation == access->allocation &&
+                other->bytes & access->bytes && (other->writes || access->writes))
                 sites |= only(other->site);
     }
     return sites;
@@ -101,13 +101,15 @@ static Set conflicting_sites(const Program *program, const Access *access, Set b
 // ---- Accesses ----
 
 static unsigned site_number(const void *call, const WgAccessSite *site) {
-    return (((const char *)call - calls) * OPERANDS + (site->operand - operands)) * 2 + (site->kind != WG_READ);
+    return (((const char *)call - calls) * OPERANDS + (site->operand - operands)) * 2 +
+           (site->kind != WG_READ);
 }
 
 // Its start leaves room for strides of either sign.
 static WgStridedRange random_range(Program *program, uint64_t allocation, Set *bytes) {
     unsigned start = 16 + pick(program, 28);
-    WgStridedRange range = {.rank = pick(program, 3), .address = allocation + start, .bytes = pick(program, 5)};
+    WgStridedRange range = {
+        .rank = pick(program, 3), .address = allocation + start, .bytes = pick(program, 5)};
     range.counts[0] = range.counts[1] = 1;
     for (uint32_t d = 0; d < range.rank; d++) {
         range.counts[d] = 1 + pick(program, 3);
@@ -126,12 +128,14 @@ typedef struct Found {
 static void note(void *context, const WgPendingAccess *earlier, WgByteRun shared) {
     Found *found = context;
     assert_false(wg_byte_run_is_empty(shared));
-    *(earlier->certain ? &found->certain : &found->possible) |= only(site_number(earlier->tag.call, &earlier->site));
+    *(earlier->certain ? &found->certain : &found->possible) |=
+        only(site_number(earlier->tag.call, &earlier->site));
 }
 
 static void compare(const Program *program, Set expected, Found found) {
     bool merges = program->pending.layer_limit;
-    if (found.certain & ~expected || expected & ~(found.certain | found.possible) || (found.possible && !merges))
+    if (found.certain & ~expected || expected & ~(found.certain | found.possible) ||
+        (found.possible && !merges))
         fail_msg("program %llu, operation %u", (unsigned long long)program->seed, program->count - 1);
     seen.racing += expected != 0;
     seen.quiet += !expected;
@@ -144,9 +148,10 @@ static void make_accesses(Program *program, Operation *operation, const WgOperat
     for (unsigned i = 0; i < OPERANDS; i++) {
         Access *plain = &operation->accesses[operation->access_count++];
         *plain = (Access){.allocation = pick(program, ALLOCATIONS), .writes = pick(program, 2)};
-        accesses[i] = (WgOperationAccess){
-            .allocation = (uint64_t)(plain->allocation + 1) * SPACING,
-            .site = {.operand = &operands[i], .kind = plain->writes ? WG_WRITE : WG_READ, .before_wait = pick(program, 2)}};
+        accesses[i] = (WgOperationAccess){.allocation = (uint64_t)(plain->allocation + 1) * SPACING,
+                                          .site = {.operand = &operands[i],
+                                                   .kind = plain->writes ? WG_WRITE : WG_READ,
+                                                   .before_wait = pick(program, 2)}};
         plain->site = site_number(tag.call, &accesses[i].site);
         WgStridedRange range = random_range(program, accesses[i].allocation, &plain->bytes);
         assert_true(wg_range_add_to(&range, &accesses[i].bytes));
@@ -170,7 +175,8 @@ static void host_waited(Program *program, const WgStamps *stamps, Set operations
     program->waited_for |= closure(program, operations);
 }
 
-static void submit(Program *program, int stream, WgOperationRole role, bool touches, Set edges, WgHostWait wait) {
+static void submit(Program *program, int stream, WgOperationRole role, bool touches, Set edges,
+                   WgHostWait wait) {
     WgOperationOrder order;
     assert_true(wg_order_append(&program->order, &program->streams[stream], role, &order));
     Set own = only(program->count);
@@ -207,7 +213,8 @@ static void launch_graph(Program *program, int stream) {
         WgOperationOrder order;
         assert_true(wg_order_append(&program->order, &places[i], role, &order));
         Set others = only(first - 1) | (is_single ? 0 : edges << first);
-        make_accesses(program, add_to_oracle(program, -1, role, is_single ? edges << first : 0, others), &order);
+        make_accesses(program, add_to_oracle(program, -1, role, is_single ? edges << first : 0, others),
+                      &order);
         wg_operation_order_free(&order);
     }
     for (unsigned i = 0; i < count; i++) {
@@ -257,7 +264,8 @@ static void run_program(uint64_t seed, size_t layer_limit) {
     Program program = {.seed = seed, .random = seed, .pending.layer_limit = layer_limit};
     for (unsigned i = 0; i < STREAMS; i++)
         program.streams[i] = (WgStreamOrder){.id = i + 1, .kind = kinds[i]};
-    unsigned streams = 2 + pick(&program, STREAMS - 1), length = 8 + pick(&program, MOST_OPERATIONS - MOST_NODES - 10);
+    unsigned streams = 2 + pick(&program, STREAMS - 1),
+             length = 8 + pick(&program, MOST_OPERATIONS - MOST_NODES - 10);
     while (program.count < length)
         step(&program, streams);
     for (unsigned i = 0; i < STREAMS; i++)

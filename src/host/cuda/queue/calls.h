@@ -1,5 +1,5 @@
-// The calls of the program that made operations, each kept once for the life of the process, so that a finding
-// can name one long after it. This needs the lock, and gives NULL when memory runs out.
+// The calls of the program that made operations, each kept once for the life of the process, so that a
+// finding can name one long after it. This needs the lock, and gives NULL when memory runs out.
 #pragma once
 
 #include "host/device/device.h"
@@ -22,8 +22,8 @@ typedef struct WgHostCall {
     WgCaller caller;
 } WgHostCall;
 
-// Fills in the caller. Walking the stack takes a third as long as a small launch, so a `return_address` that is
-// not NULL stands for all of it.
+// Fills in the caller. Walking the stack takes a third as long as a small launch, so a `return_address` that
+// is not NULL stands for all of it.
 const WgHostCall *wg_keep_call(WgHostCall call, const void *return_address);
 // One copy of each text.
 const char *wg_keep_name(const char *name);

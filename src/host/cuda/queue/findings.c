@@ -13,7 +13,6 @@ typedef enum Form { OPERATION_RACE, HOST_RACE, HOST_ON_DEVICE, OUT_OF_BOUNDS, UN
 
 enum { MORE_LINES = 16 };
 
-
 typedef struct Cause {
     Form form;
     WgOperationRace race; // the example; where there is one operation, it is the `earlier`
@@ -53,13 +52,13 @@ static void add_line(Cause *cause, const WgParty *party) {
 static bool count(const Cause *occurrence) {
     const WgOperationRace *race = &occurrence->race;
     uintptr_t first = (uintptr_t)race->earlier.tag.call, second = (uintptr_t)race->later.tag.call;
-    uintptr_t key[] = {occurrence->form,
-                       WG_MIN(first, second),
-                       WG_MAX(first, second),
-                       occurrence->form >= OUT_OF_BOUNDS ? (uintptr_t)race->earlier.site.operand : 0,
-                       (uintptr_t)occurrence->unchecked,
-                       wg_hash_bytes(0, (const void *)occurrence->host.frames,
-                                     occurrence->host.count * sizeof(void *))};
+    uintptr_t key[] = {
+        occurrence->form,
+        WG_MIN(first, second),
+        WG_MAX(first, second),
+        occurrence->form >= OUT_OF_BOUNDS ? (uintptr_t)race->earlier.site.operand : 0,
+        (uintptr_t)occurrence->unchecked,
+        wg_hash_bytes(0, (const void *)occurrence->host.frames, occurrence->host.count * sizeof(void *))};
     pthread_mutex_lock(&causes.lock);
     Cause *cause = wg_map_get(&causes.by_key, key, sizeof key);
     bool ok = cause || ((cause = wg_arena_copy(&causes.arena, occurrence, 1, sizeof *cause)) &&
@@ -79,7 +78,8 @@ bool wg_find_operation_race(const WgOperationRace *race) {
     return count(&(Cause){.form = OPERATION_RACE, .race = *race});
 }
 
-bool wg_find_host_race(const WgParty *operation, const WgCaller *caller, bool writes, const WgBytesAt *bytes) {
+bool wg_find_host_race(const WgParty *operation, const WgCaller *caller, bool writes,
+                       const WgBytesAt *bytes) {
     return count(&(Cause){
         HOST_RACE, {.earlier = *operation, .bytes = *bytes}, .host = *caller, .host_writes = writes});
 }
@@ -124,7 +124,8 @@ static WgSourcePlace place_of(const Wording *wording, const WgCaller *caller) {
     if (known)
         return *known;
     WgSourcePlace place = wg_caller_place(caller, &places->arena);
-    wg_map_put(&places->by_caller, caller, sizeof *caller, wg_arena_copy(&places->arena, &place, 1, sizeof place));
+    wg_map_put(&places->by_caller, caller, sizeof *caller,
+               wg_arena_copy(&places->arena, &place, 1, sizeof place));
     return place;
 }
 
@@ -149,8 +150,8 @@ static const char *name_of(Wording *wording, const WgParty *party) {
 static const char *stream_of(Wording *wording, const WgOperationTag *tag) {
     if (tag->stream_kind == WG_STREAM_LEGACY)
         return "the default stream";
-    return SAY(wording, "%sstream %" PRIu64, tag->stream_kind == WG_STREAM_NON_BLOCKING ? "non-blocking " : "",
-               tag->stream - 1);
+    return SAY(wording, "%sstream %" PRIu64,
+               tag->stream_kind == WG_STREAM_NON_BLOCKING ? "non-blocking " : "", tag->stream - 1);
 }
 
 static const char *whereabouts(Wording *wording, const WgOperationTag *tag) {
@@ -167,22 +168,24 @@ static const char *verb_of(const WgParty *party) {
 // "a pinned allocation of 256 bytes"
 static const char *allocation_of(Wording *wording, const WgAllocation *allocation) {
     static const char *const kinds[] = {
-        [WG_MEMORY_DEVICE] = "device",         [WG_MEMORY_MANAGED] = "managed",  [WG_MEMORY_PINNED] = "pinned",
+        [WG_MEMORY_DEVICE] = "device",         [WG_MEMORY_MANAGED] = "managed", [WG_MEMORY_PINNED] = "pinned",
         [WG_MEMORY_REGISTERED] = "registered", [WG_MEMORY_VARIABLE] = "device", [WG_MEMORY_HEAP] = "heap"};
     const WgRegion *region = &allocation->region;
     if (region->name)
         return SAY(wording, "`%s`", wg_variable_name(region->name, &wording->arena) ?: region->name);
-    return SAY(wording, "a %s%s allocation of %s byte%s", region->freed ? "freed " : "", kinds[allocation->kind],
-               number(wording, region->size), region->size == 1 ? "" : "s");
+    return SAY(wording, "a %s%s allocation of %s byte%s", region->freed ? "freed " : "",
+               kinds[allocation->kind], number(wording, region->size), region->size == 1 ? "" : "s");
 }
 
 static const char *bytes_of(Wording *wording, const WgBytesAt *bytes) {
-    int64_t first = (int64_t)(bytes->run.start - bytes->allocation.region.start);
+    uint64_t start = bytes->allocation.region.start, first = bytes->run.start;
     const char *allocation = allocation_of(wording, &bytes->allocation);
-    if (bytes->run.end - bytes->run.start == 1)
-        return SAY(wording, "byte %" PRId64 " of %s", first, allocation);
-    return SAY(wording, "bytes %" PRId64 " to %" PRIu64 " of %s", first,
-               bytes->run.end - 1 - bytes->allocation.region.start, allocation);
+    const char *from =
+        first < start ? SAY(wording, "-%s", number(wording, start - first)) : number(wording, first - start);
+    if (bytes->run.end - first == 1 || bytes->run.end <= start)
+        return SAY(wording, "byte %s of %s", from, allocation);
+    return SAY(wording, "bytes %s to %s of %s", from, number(wording, bytes->run.end - 1 - start),
+               allocation);
 }
 
 static bool names_line(const WgFinding *finding, WgSourcePlace place) {
@@ -242,8 +245,9 @@ static void note_early_return(Wording *wording, const WgParty *party) {
     if (call->seems_to_wait)
         wg_finding_note(&wording->finding,
                         SAY(wording, "%s may return before its bytes have arrived%s", call->name,
-                            call->purpose == WG_CALL_COPIES ? ", unless the copy is to the host or from pinned memory"
-                                                            : ""));
+                            call->purpose == WG_CALL_COPIES
+                                ? ", unless the copy is to the host or from pinned memory"
+                                : ""));
 }
 
 static void explain_missing_order(Wording *wording, const WgOperationRace *race) {
@@ -251,23 +255,28 @@ static void explain_missing_order(Wording *wording, const WgOperationRace *race)
     const WgOperationTag *first = &race->earlier.tag, *second = &race->later.tag;
     const char *earlier = name_of(wording, &race->earlier), *later = name_of(wording, &race->later);
     if (race->only_before_wait) {
-        wg_finding_note(finding, SAY(wording, "%s is a programmatic dependent launch, so it may start before %s has ended",
-                                     later, earlier));
+        wg_finding_note(finding,
+                        SAY(wording,
+                            "%s is a programmatic dependent launch, so it may start before %s has ended",
+                            later, earlier));
         finding->help = "call cudaGridDependencySynchronize() before this access";
     } else if (first->stream == second->stream) {
         wg_finding_note(finding, "no path of the graph's edges leads from one to the other");
-        finding->help = SAY(wording, "make %s depend on %s: add an edge, or in a capture a cudaStreamWaitEvent", later,
-                            earlier);
+        finding->help =
+            SAY(wording, "make %s depend on %s: add an edge, or in a capture a cudaStreamWaitEvent", later,
+                earlier);
     } else {
         const char *from = stream_of(wording, first), *to = stream_of(wording, second);
         note_early_return(wording, &race->earlier);
-        wg_finding_note(finding, first->stream_kind == WG_STREAM_LEGACY || second->stream_kind == WG_STREAM_LEGACY
-                                     ? "a non-blocking stream and the default stream do not wait for each other"
-                                     : "no event and no wait of the host lies between them");
-        finding->help = SAY(wording,
-                            "record an event in %s after %s, and give it to cudaStreamWaitEvent in %s before %s; or "
-                            "put both in one stream",
-                            from, earlier, to, later);
+        wg_finding_note(finding,
+                        first->stream_kind == WG_STREAM_LEGACY || second->stream_kind == WG_STREAM_LEGACY
+                            ? "a non-blocking stream and the default stream do not wait for each other"
+                            : "no event and no wait of the host lies between them");
+        finding->help =
+            SAY(wording,
+                "record an event in %s after %s, and give it to cudaStreamWaitEvent in %s before %s; or "
+                "put both in one stream",
+                from, earlier, to, later);
     }
 }
 
@@ -287,7 +296,7 @@ static void word_operation_race(Wording *wording, const Cause *cause) {
             SAY(wording, "race with %s of another %s", other,
                 race->earlier.tag.stream == race->later.tag.stream ? "branch of the graph" : "stream");
     locate_party(wording, &race->later, bytes_of(wording, &race->bytes));
-    locate_party(wording, &race->earlier, "them");
+    locate_party(wording, &race->earlier, "the same bytes");
     locate_launch(wording, &race->later);
     locate_launch(wording, &race->earlier);
     explain_missing_order(wording, race);
@@ -305,28 +314,30 @@ static void word_host_race(Wording *wording, const Cause *cause) {
     bool is_source = operation->site.kind == WG_READ;
     wording->kernel = call->kernel;
     finding->cause = "with the host";
-    finding->message =
-        call->kernel
-            ? SAY(wording, "the host %s, without waiting, what is %s", verb, is_source ? "read" : "written")
-            : SAY(wording, "the host %s the %s of %s before waiting for it", verb,
-                  is_source ? "source" : "target", call->name);
+    finding->message = call->kernel ? SAY(wording, "the host %s, without waiting, what is %s", verb,
+                                          is_source ? "read" : "written")
+                                    : SAY(wording, "the host %s the %s of %s before waiting for it", verb,
+                                          is_source ? "source" : "target", call->name);
     locate_host(wording, cause);
     locate_party(wording, operation, "that memory");
     locate_launch(wording, operation);
     note_early_return(wording, operation);
-    wg_finding_note(finding, SAY(wording, "on a GPU, %s may not even have started by then",
-                                 name_of(wording, operation)));
-    finding->help = SAY(wording, "first call cudaStreamSynchronize on %s, or wait for an event recorded there after %s",
-                        stream_of(wording, &operation->tag), name_of(wording, operation));
+    wg_finding_note(
+        finding, SAY(wording, "on a GPU, %s may not even have started by then", name_of(wording, operation)));
+    finding->help =
+        SAY(wording, "first call cudaStreamSynchronize on %s, or wait for an event recorded there after %s",
+            stream_of(wording, &operation->tag), name_of(wording, operation));
 }
 
 static void word_host_on_device(Wording *wording, const Cause *cause) {
     WgFinding *finding = &wording->finding;
     finding->kind = WG_FINDING_OUT_OF_BOUNDS;
     finding->cause = "device pointer on the host";
-    finding->message = SAY(wording, "the host %s through a device pointer", cause->host_writes ? "writes" : "reads");
+    finding->message =
+        SAY(wording, "the host %s through a device pointer", cause->host_writes ? "writes" : "reads");
     locate_host(wording, cause);
-    wg_finding_note(finding, "the host cannot reach device memory, so the program crashes here, as it does with a GPU");
+    wg_finding_note(
+        finding, "the host cannot reach device memory, so the program crashes here, as it does with a GPU");
     finding->help = "copy the bytes with cudaMemcpy, or allocate them with cudaMallocManaged";
 }
 
@@ -341,11 +352,12 @@ static void word_out_of_bounds(Wording *wording, const Cause *cause) {
     WgFinding *finding = &wording->finding;
     finding->kind = WG_FINDING_OUT_OF_BOUNDS;
     finding->cause = operand_of(operation);
-    finding->message = SAY(wording, "%s %s %s %s", call_of(operation)->name, verb_of(operation), operand_of(operation),
-                           !region->start                     ? "outside device memory"
-                           : region->freed                    ? "after it was freed"
-                           : bytes->run.start < region->start ? "before the start of its allocation"
-                                                              : "past the end of its allocation");
+    finding->message =
+        SAY(wording, "%s %s %s %s", call_of(operation)->name, verb_of(operation), operand_of(operation),
+            !region->start                     ? "outside device memory"
+            : region->freed                    ? "after it was freed"
+            : bytes->run.start < region->start ? "before the start of its allocation"
+                                               : "past the end of its allocation");
     locate_party(wording, operation,
                  region->start ? bytes_of(wording, bytes) : "memory that CUDA did not allocate or register");
     finding->help = !region->start  ? "pass a device pointer"
@@ -358,25 +370,28 @@ static void word_unwritten(Wording *wording, const Cause *cause) {
     WgFinding *finding = &wording->finding;
     finding->kind = WG_FINDING_UNINITIALIZED;
     finding->cause = operand_of(operation);
-    finding->message =
-        SAY(wording, "%s computes with unwritten bytes of %s", call_of(operation)->name, operand_of(operation));
+    finding->message = SAY(wording, "%s computes with unwritten bytes of %s", call_of(operation)->name,
+                           operand_of(operation));
     locate_party(wording, operation, bytes_of(wording, &cause->race.bytes));
-    wg_finding_note(finding, "nothing has written there since the allocation, and a GPU does not clear fresh memory");
+    wg_finding_note(finding,
+                    "nothing has written there since the allocation, and a GPU does not clear fresh memory");
     finding->help = "write or clear all of it first";
 }
 
 static void record(WgDevice *device, const Cause *cause, uint64_t position, Places *places) {
-    static void (*const words[])(Wording *wording, const Cause *cause) = {
+    static void (*const words[])(Wording * wording, const Cause *cause) = {
         [OPERATION_RACE] = word_operation_race, [HOST_RACE] = word_host_race,
         [HOST_ON_DEVICE] = word_host_on_device, [OUT_OF_BOUNDS] = word_out_of_bounds,
         [UNWRITTEN] = word_unwritten,
     };
     WgError ignored; // the checkpoint that follows will fail too, and say so
     if (cause->form == UNCHECKED) {
-        wg_device_remark(device, &(WgRemark){.kind = WG_REMARK_UNCHECKED, .message = cause->unchecked}, &ignored);
+        wg_device_remark(device, &(WgRemark){.kind = WG_REMARK_UNCHECKED, .message = cause->unchecked},
+                         &ignored);
         return;
     }
-    Wording wording = {.places = places, .finding = {.kind = WG_FINDING_RACE,
+    Wording wording = {.places = places,
+                       .finding = {.kind = WG_FINDING_RACE,
                                    .severity = WG_SEVERITY_ERROR,
                                    .space = WG_IN_GLOBAL,
                                    .count = cause->count,

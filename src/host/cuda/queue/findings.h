@@ -1,6 +1,6 @@
 // Findings about operations and the host. They are counted as they occur, one for each pair of calls, and put
-// into words when the process ends, since finding the line of a call is slow. None of this needs the runtime's
-// lock.
+// into words when the process ends, since finding the line of a call is slow. None of this needs the
+// runtime's lock.
 #pragma once
 
 #include "host/cuda/queue/calls.h"

@@ -261,7 +261,8 @@ static void start_host_function(WgOperation *operation) {
 }
 
 void *wg_queue_declare(const WgStridedRange *range) {
-    return served_ranges && range->rank <= WG_RANGE_RANK ? wg_declare_served_range(served_ranges, range) : NULL;
+    return served_ranges && range->rank <= WG_RANGE_RANK ? wg_declare_served_range(served_ranges, range)
+                                                         : NULL;
 }
 
 static void run_served(const WgServedCall *call, WgDeclared *declared) {
@@ -284,7 +285,8 @@ static void run_served(const WgServedCall *call, WgDeclared *declared) {
 static void declare_allocation(void *memory, WgDeclared *declared) {
     WgAllocation allocation;
     if (wg_find_allocation(memory, &allocation))
-        wg_declare_range(declared, &(WgStridedRange){.use = WG_RANGE_WRITTEN, .address = allocation.region.start,
+        wg_declare_range(declared, &(WgStridedRange){.use = WG_RANGE_WRITTEN,
+                                                     .address = allocation.region.start,
                                                      .bytes = allocation.region.size});
 }
 

@@ -20,14 +20,14 @@ typedef struct WgOperation {
     WgOperationOrder order;
     // For whoever has added it to set:
     WgOperationTag tag; // where it is the node of a graph
-    bool is_awaited; // its call will return only after it
+    bool is_awaited;    // its call will return only after it
 
     // The queue's own:
     uint64_t sequence; // over all streams
     struct WgOperation *next;
     bool started;
     bool may_be_signalled; // it is a kernel that was suspended, and waits or has the means to
-    WgRun *run; // of a kernel that has started
+    WgRun *run;            // of a kernel that has started
 } WgOperation;
 
 WgStreamsOrder *wg_queue_order(void);

@@ -19,7 +19,8 @@ static struct {
 } races;
 
 bool wg_races_are_checked(void) {
-    return !(wg_device_settings(wg_the_device())->disabled_checks & (WG_GLOBAL_CHECKS | 1u << WG_FINDING_RACE));
+    return !(wg_device_settings(wg_the_device())->disabled_checks &
+             (WG_GLOBAL_CHECKS | 1u << WG_FINDING_RACE));
 }
 
 static const WgHostCall *call_of(const WgOperationTag *tag) {
@@ -58,7 +59,8 @@ static bool signals(const WgParty *writer, const WgParty *reader) {
 }
 
 static bool is_flag(const WgOperationRace *race) {
-    return !race->only_before_wait && (signals(&race->earlier, &race->later) || signals(&race->later, &race->earlier));
+    return !race->only_before_wait &&
+           (signals(&race->earlier, &race->later) || signals(&race->later, &race->earlier));
 }
 
 static bool talks_with_host(const WgOperationTag *tag, const WgOperationAccess *access) {
@@ -82,11 +84,14 @@ static bool is_unfenced_handoff(const Conflict *conflict) {
     const WgOperationRace *race = &conflict->race;
     for (size_t i = 0; i < races.conflicts.count; i++) {
         const Conflict *flag = &races.conflicts.items[i];
-        bool same_pair = flag->stamp.chain == conflict->stamp.chain && flag->stamp.number == conflict->stamp.number;
+        bool same_pair =
+            flag->stamp.chain == conflict->stamp.chain && flag->stamp.number == conflict->stamp.number;
         if (!same_pair || !is_flag(&flag->race))
             continue;
-        const WgParty *setter = signals(&flag->race.earlier, &flag->race.later) ? &race->earlier : &race->later;
-        return call_of(&setter->tag)->kernel && !habits_of(&setter->tag).fences && setter->site.kind != WG_READ;
+        const WgParty *setter =
+            signals(&flag->race.earlier, &flag->race.later) ? &race->earlier : &race->later;
+        return call_of(&setter->tag)->kernel && !habits_of(&setter->tag).fences &&
+               setter->site.kind != WG_READ;
     }
     return false;
 }
@@ -128,14 +133,16 @@ static bool report(const Conflict *conflict) {
     if (wg_stamps_hold(&races.excused, conflict->stamp) && !is_unfenced_handoff(conflict))
         return wg_note_unchecked("races between operations that a flag or a host function may order");
     if (!conflict->certain)
-        return wg_note_unchecked("races with operations that lie very many back in a stream that was not waited for");
+        return wg_note_unchecked(
+            "races with operations that lie very many back in a stream that was not waited for");
     return wg_find_operation_race(race);
 }
 
 static void keep(const WgFinishedOperation *operation, const WgOperationAccess *access) {
     WgStamp stamp = operation->order->stamp;
     if (races.pending.run_count + access->bytes.count > MOST_RUNS)
-        wg_need_memory(wg_note_unchecked("races between operations, past four million separate ranges in flight"));
+        wg_need_memory(
+            wg_note_unchecked("races between operations, past four million separate ranges in flight"));
     else
         wg_need_memory(wg_pending_add(&races.pending, stamp, &operation->tag, access));
     // The digests of `fix` read all memory.
@@ -149,7 +156,8 @@ void wg_races_judge(const WgFinishedOperation *operation, const WgStamps *done) 
     races.conflicts.count = 0;
     for (size_t i = 0; i < operation->access_count; i++) {
         const WgOperationAccess *access = &operation->accesses[i];
-        wg_pending_conflicts(&races.pending, operation->order, access, note_conflict, &(Judging){operation, access});
+        wg_pending_conflicts(&races.pending, operation->order, access, note_conflict,
+                             &(Judging){operation, access});
         has_other_order |= talks_with_host(&operation->tag, access);
     }
     for (size_t i = 0; i < races.conflicts.count; i++)

@@ -1,10 +1,10 @@
-// Races between operations, and with the host. Each operation is judged when it has run: its accesses are held
-// against those of the operations that nothing orders before it (device/pending.h), and are then kept until the
-// host has waited for it. What it did to memory that the host can see goes to the watch.
+// Races between operations, and with the host. Each operation is judged when it has run: its accesses are
+// held against those of the operations that nothing orders before it (device/pending.h), and are then kept
+// until the host has waited for it. What it did to memory that the host can see goes to the watch.
 //
 // Streams and events are not the only order. Kernels can hand off through flags, with each other and with the
-// host, and a host function can tell any thread that its stream has got so far. None of that is followed. Where
-// it may have happened, the work up to there is *excused*: a conflict with it is listed as not checked.
+// host, and a host function can tell any thread that its stream has got so far. None of that is followed.
+// Where it may have happened, the work up to there is *excused*: a conflict with it is listed as not checked.
 //
 // All of this needs the lock.
 #pragma once
@@ -17,8 +17,8 @@ typedef struct WgFinishedOperation {
     WgOperationTag tag; // whose `call` is a WgHostCall
     const WgOperationAccess *accesses;
     size_t access_count;
-    bool changed_nothing; // it wrote what was there
-    bool is_awaited;      // its call returns only after it
+    bool changed_nothing;  // it wrote what was there
+    bool is_awaited;       // its call returns only after it
     bool may_be_signalled; // it, or a kernel that is still under way, has waited for something outside itself
 } WgFinishedOperation;
 

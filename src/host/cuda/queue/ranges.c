@@ -15,8 +15,7 @@ enum {
 static WgAccessSite site_of(const WgStridedRange *range) {
     const char *operand = wg_keep_name(range->name);
     wg_need_memory(operand || !range->name);
-    return (WgAccessSite){.operand = operand,
-                          .kind = range->use >= WG_RANGE_WRITTEN ? WG_WRITE : WG_READ};
+    return (WgAccessSite){.operand = operand, .kind = range->use >= WG_RANGE_WRITTEN ? WG_WRITE : WG_READ};
 }
 
 static WgByteSet *bytes_for(WgDeclared *declared, uint64_t allocation, WgAccessSite site) {
@@ -25,7 +24,8 @@ static WgByteSet *bytes_for(WgDeclared *declared, uint64_t allocation, WgAccessS
     size_t count = declared->accesses.count;
     for (size_t i = count; i-- && count - i <= LOOK_BACK;) {
         WgOperationAccess *access = &declared->accesses.items[i];
-        if (access->allocation == allocation && access->site.operand == site.operand && access->site.kind == site.kind)
+        if (access->allocation == allocation && access->site.operand == site.operand &&
+            access->site.kind == site.kind)
             return &access->bytes;
     }
     wg_need_memory(WG_PUSH(&declared->accesses, (WgOperationAccess){.allocation = allocation, .site = site}));
@@ -42,8 +42,9 @@ uint8_t *wg_declare_range(WgDeclared *declared, const WgStridedRange *range) {
         wg_need_memory(wg_range_add_to(range, bytes_for(declared, allocation.region.start, site_of(range))));
     } else {
         declared->is_partial = true;
-        wg_need_memory(!wg_races_are_checked() ||
-                       wg_note_unchecked("races of copies and served calls with over a million separate ranges"));
+        wg_need_memory(
+            !wg_races_are_checked() ||
+            wg_note_unchecked("races of copies and served calls with over a million separate ranges"));
     }
     return allocation.region.bytes + (range->address - allocation.region.start);
 }
@@ -62,7 +63,8 @@ static bool check_bounds(const WgParty *party, WgBytesAt *bytes) {
     if (is_known && wg_region_holds(region, hull.start, hull.end - hull.start))
         return true;
     wg_need_memory(!is_checked(WG_FINDING_OUT_OF_BOUNDS, 0) || wg_find_range_out_of_bounds(party, bytes));
-    bool has_margin = bytes->allocation.kind != WG_MEMORY_REGISTERED && bytes->allocation.kind != WG_MEMORY_HEAP;
+    bool has_margin =
+        bytes->allocation.kind != WG_MEMORY_REGISTERED && bytes->allocation.kind != WG_MEMORY_HEAP;
     return is_known && has_margin && !region->freed && hull.start >= region->start &&
            hull.end <= region->start + region->size + HARMLESS_OVERRUN;
 }

@@ -1,5 +1,5 @@
-// The memory that a copy, a fill, an allocation or served work touches, declared range by range before it does.
-// All of this needs the lock.
+// The memory that a copy, a fill, an allocation or served work touches, declared range by range before it
+// does. All of this needs the lock.
 #pragma once
 
 #include "host/device/pending.h"
@@ -15,8 +15,8 @@ typedef struct WgDeclared {
 // For a range that is known to be in bounds, or else the host's own. Gives where its `address` lies in this
 // process.
 uint8_t *wg_declare_range(WgDeclared *declared, const WgStridedRange *range);
-// For served work: also checks its bounds and its unwritten bytes, and marks what it writes. NULL, with the device
-// failed, when it must not be touched.
+// For served work: also checks its bounds and its unwritten bytes, and marks what it writes. NULL, with the
+// device failed, when it must not be touched.
 uint8_t *wg_declare_served_range(WgDeclared *declared, const WgStridedRange *range);
 // Call it after the last range.
 void wg_declared_sort(WgDeclared *declared);

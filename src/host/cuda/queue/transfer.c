@@ -110,7 +110,7 @@ static void move_box(const struct cudaMemcpy3DParms *copy) {
     for (size_t z = 0; z < copy->extent.depth; z++)
         for (size_t y = 0; y < copy->extent.height; y++)
             memcpy(row_of(&copy->dstPtr, copy->dstPos, y, z), row_of(&copy->srcPtr, copy->srcPos, y, z),
-                    copy->extent.width);
+                   copy->extent.width);
 }
 
 void wg_copy_stage(WgWork *work) {
@@ -160,10 +160,11 @@ void wg_copy_run(const struct cudaMemcpy3DParms *copy, WgDeclared *declared) {
             uintptr_t to = (uintptr_t)row_of(&copy->dstPtr, copy->dstPos, y, z);
             uintptr_t from = (uintptr_t)row_of(&copy->srcPtr, copy->srcPos, y, z);
             void *target = (void *)(to + to_bytes), *source = (void *)(from + from_bytes);
-            declared->changed_nothing = declared->changed_nothing &&
-                                        wg_memory_written_length(wg_the_memory(), to, size.width) == size.width &&
-                                        wg_memory_written_length(wg_the_memory(), from, size.width) == size.width &&
-                                        !memcmp(target, source, size.width);
+            declared->changed_nothing =
+                declared->changed_nothing &&
+                wg_memory_written_length(wg_the_memory(), to, size.width) == size.width &&
+                wg_memory_written_length(wg_the_memory(), from, size.width) == size.width &&
+                !memcmp(target, source, size.width);
             if (declared->changed_nothing)
                 continue;
             memmove(target, source, size.width);
@@ -185,7 +186,8 @@ void wg_fill_run(const struct cudaMemsetParams *fill, WgDeclared *declared) {
         return;
     }
     size_t width = fill->width * fill->elementSize;
-    WgStridedRange range = {NULL, WG_RANGE_WRITTEN, 1, (uint64_t)fill->dst, width, {fill->height}, {(int64_t)fill->pitch}};
+    WgStridedRange range = {NULL,           WG_RANGE_WRITTEN,      1, (uint64_t)fill->dst, width,
+                            {fill->height}, {(int64_t)fill->pitch}};
     uint8_t *bytes = wg_declare_range(declared, &range);
     declared->tag.values = UINT64_C(1) << 32 | pattern_of(fill);
     for (size_t y = 0; width && y < fill->height; y++) {

@@ -29,7 +29,7 @@ static struct {
     WgMemory *memory;
     uint64_t page;
     WgPending pending;
-    atomic_bool is_active; // anything is pending
+    atomic_bool is_active;            // anything is pending
     _Atomic uint64_t lowest, highest; // of all that may be watched, so that other buffers need no lock
     WgStamps passed;
     WG_VEC(Opening) openings;
@@ -125,8 +125,8 @@ typedef struct InFlight {
 static void collect(void *context, const WgPendingAccess *access) {
     InFlight *in_flight = context;
     if (access->certain)
-        wg_byte_set_add_part(access->site.kind == WG_READ ? &in_flight->read : &in_flight->written, access->bytes,
-                             in_flight->window);
+        wg_byte_set_add_part(access->site.kind == WG_READ ? &in_flight->read : &in_flight->written,
+                             access->bytes, in_flight->window);
 }
 
 static bool is_in_io(WgByteRun pages) {
@@ -231,7 +231,8 @@ bool wg_watch_add(WgStamp stamp, const WgOperationTag *tag, const WgOperationAcc
 
 void wg_watch_open(WgByteRun run) {
     WgAllocation allocation;
-    if (!watch.is_active || !wg_memory_find(watch.memory, run.start, &allocation) || !allocation.is_host_visible)
+    if (!watch.is_active || !wg_memory_find(watch.memory, run.start, &allocation) ||
+        !allocation.is_host_visible)
         return;
     lock();
     if (wg_pending_has(&watch.pending, allocation.region.start)) {
@@ -345,7 +346,8 @@ void wg_watch_begin_io(WgByteRun run, bool writes) {
     if (!WG_PUSH(&watch.in_io, run))
         watch.steps = 0; // so that no page is shared
     if (wg_pending_has(&watch.pending, allocation.region.start)) {
-        while (report_race(&allocation, run, writes, NULL)) {}
+        while (report_race(&allocation, run, writes, NULL)) {
+        }
         refresh(allocation.region.start, run);
     }
     unlock();
@@ -374,7 +376,8 @@ static void let_through(const WgAllocation *allocation, WgByteRun page, ucontext
     if (!search_for(allocation, page, true).stamp.number)
         return;
     if (!CAN_STEP || !watch.steps || thread.page_count == STEP_PAGES) {
-        wg_note_unchecked("races with the host on pages where it often used other bytes than those in flight");
+        wg_note_unchecked(
+            "races with the host on pages where it often used other bytes than those in flight");
         return;
     }
     watch.steps--;
@@ -427,7 +430,8 @@ static void pass_on(int number, const siginfo_t *info) {
 static bool handle_segv(const siginfo_t *info, ucontext_t *context) {
     uint64_t address = (uint64_t)info->si_addr;
     WgAllocation allocation;
-    if (info->si_code != SEGV_ACCERR || thread.holds_lock || !wg_memory_find(watch.memory, address, &allocation))
+    if (info->si_code != SEGV_ACCERR || thread.holds_lock ||
+        !wg_memory_find(watch.memory, address, &allocation))
         return false;
     if (allocation.is_host_visible)
         return !allocation.region.freed && resolve(&allocation, address, context);

@@ -1,9 +1,9 @@
 // Catches the host where it touches memory that is the device's, for good or for now.
 //
-// Device addresses are not mapped (device/memory.h), so an access is a fault: a finding, and then the crash that
-// a GPU's user gets. Pinned, registered and managed memory is protected where an operation that the host has not
-// waited for reads or writes it. A fault there is a race, and the program goes on. Where other bytes share the
-// page, an access to those is let through by running its one instruction with the page open.
+// Device addresses are not mapped (device/memory.h), so an access is a fault: a finding, and then the crash
+// that a GPU's user gets. Pinned, registered and managed memory is protected where an operation that the host
+// has not waited for reads or writes it. A fault there is a race, and the program goes on. Where other bytes
+// share the page, an access to those is let through by running its one instruction with the page open.
 //
 // A system call does not fault but fails, so io.c announces the usual ones, and a page is shared only with
 // ranges that are small.
