@@ -16,6 +16,7 @@ option(WARPGRIND_TESTS "Build the tests" ON)
 option(WARPGRIND_BENCH "Build the benchmarks" OFF)
 option(WARPGRIND_FUZZ "Build the libFuzzer targets; needs clang" OFF)
 option(WARPGRIND_PORTABLE "Leave out the AVX2 and AVX-512 code, as on other processors" OFF)
+option(WARPGRIND_PLAIN_EXECUTOR "Leave out the executor's specialisers" OFF)
 option(WARPGRIND_WERROR "Treat warnings as errors" ON)
 set(WARPGRIND_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 

@@ -1,18 +1,20 @@
 // The PTX parser, and the analysis of each function that it accepts. A form feed separates texts to link.
 #include "analysis/flow/flow.h"
 #include "fuzz.h"
-#include "sim/fast/fixed.h"
 
 #include <string.h>
 
 enum { MAX_TEXTS = 3 };
 
+static bool computes(const WgInstruction *instruction) {
+    return instruction->opcode->family == WG_FAMILY_ARITHMETIC;
+}
+
 static bool analyse(const WgFunction *function, WgText *result) {
     WgArena arena = {0};
     WgFlow flow;
     WgError error;
-    WgFlowOptions options = {.fuses = true,
-                             .is_launch_invariant = function->is_kernel ? wg_is_launch_invariant : NULL};
+    WgFlowOptions options = {.fuses = true, .is_launch_invariant = function->is_kernel ? computes : NULL};
     bool done = wg_flow_analyse(function, options, &arena, &flow, &error);
     if (done)
         wg_text_printf(result, "%s: %u steps, %u slots\n", function->name, flow.step_count, flow.slot_count);

@@ -2,12 +2,15 @@
 // its value came to matter is only an example.
 #include "check/declared.h"
 
+#include <inttypes.h>
+
 // The uses, in the current cluster, of what one load read at one address. They wait for its end, when it is
 // known whether a race explains them.
 typedef struct Uses {
     WgUndefinedUse first;
-    WgCallSite call_site;              // of that use
-    const WgInstruction *shuffle_call; // the user's, if the value is from a shuffle in a library function
+    WgCallSite call_site; // of that use
+    const WgInstruction
+        *load_call; // the user's, if a library function got the value, other than from shared memory
     uint64_t count;
 } Uses;
 
@@ -15,9 +18,9 @@ typedef struct Uninitialized {
     WgCheck check;
     WgFindings *findings;
     WG_VEC(Uses) uses;
-    WgMap positions;     // in `uses`, from 1
-    WgMap calls;         // by load of a library function and variable: the user's call that first ran it
-    WgMap shuffle_calls; // by shuffle of a library function and thread: the user's call that last strayed
+    WgMap positions;  // in `uses`, from 1
+    WgMap calls;      // by load of a library function and variable: the user's call that first ran it
+    WgMap load_calls; // likewise for other loads and for shuffles, by thread too: the call that last ran it
 } Uninitialized;
 
 static const char *const consequences[] = {
@@ -26,6 +29,9 @@ static const char *const consequences[] = {
     [WG_USE_GLOBAL_STORE] = "reaches global memory",
     [WG_USE_PRINT] = "is printed",
 };
+
+static const char fresh_memory_note[] = "`cudaMalloc` does not clear memory: a first run often finds 0 "
+                                        "there, and a later one what was freed before";
 
 static uint32_t element_bytes(const WgInstruction *load) {
     return load->type_count ? WG_MAX(1, wg_type_bits(load->types[0]) / 8) : 1;
@@ -69,6 +75,10 @@ static bool is_from_shuffle(const WgUndefinedUse *use) {
     return use->load->opcode->family == WG_FAMILY_WARP;
 }
 
+static bool is_from_shared(const WgUndefinedUse *use) {
+    return use->space == WG_SHARED && !is_from_shuffle(use);
+}
+
 static WgFindingLocation locate_use(WgFindings *findings, const Uses *uses) {
     const WgUndefinedUse *use = &uses->first;
     WgFindingLocation location =
@@ -84,7 +94,8 @@ static void describe_shuffle(WgFindings *findings, const WgCause *cause, const U
     WgFindingLocation locations[] = {
         wg_findings_locate(findings, cause->call_sites[0],
                            wg_say(findings, "%s reads lane %u, which is absent or outside its mask",
-                                  wg_say_thread(findings, use->block, use->load_thread), use->address)),
+                                  wg_say_thread(findings, use->block, use->load_thread),
+                                  (uint32_t)use->address)),
         locate_use(findings, uses),
     };
     WgFinding finding = {
@@ -104,7 +115,7 @@ static void describe_shuffle(WgFindings *findings, const WgCause *cause, const U
     wg_findings_add(findings, cause, &finding);
 }
 
-static void describe(WgFindings *findings, const WgCause *cause, const Uses *uses) {
+static void describe_shared(WgFindings *findings, const WgCause *cause, const Uses *uses) {
     const WgUndefinedUse *use = &uses->first;
     bool atomic = wg_site_op(use->load) == WG_SITE_ATOMIC;
     WgThreadAccess load = {cause->call_sites[0],         use->block,      use->load_thread,
@@ -134,10 +145,75 @@ static void describe(WgFindings *findings, const WgCause *cause, const Uses *use
     wg_findings_add(findings, cause, &finding);
 }
 
+static const char *say_region(WgFindings *findings, const WgRegion *region) {
+    return wg_say(findings, "an allocation of %" PRIu64 " bytes", region->size);
+}
+
+// Which block's atomic comes first to a cell depends on timing, so the finding names neither.
+static void describe_global_atomic(WgFindings *findings, const WgCause *cause, const Uses *uses) {
+    WgFindingLocation location =
+        wg_findings_locate(findings, cause->call_sites[0],
+                           wg_say(findings, "this updates bytes that nothing has written, in %s",
+                                  say_region(findings, uses->first.region)));
+    WgFinding finding = {
+        .severity = WG_SEVERITY_ERROR,
+        .space = WG_IN_GLOBAL,
+        .message = "an atomic starts from an unwritten value in global memory",
+        .count = uses->count,
+        .locations = &location,
+        .location_count = 1,
+        .notes = {fresh_memory_note},
+        .help = "clear the memory first, as with `cudaMemset`, before each launch that accumulates into it",
+    };
+    wg_findings_add(findings, cause, &finding);
+}
+
+static const char *cure_elsewhere(const WgUndefinedUse *use) {
+    if (use->space == WG_LOCAL)
+        return "give the variable a starting value, as in `float sums[8] = {0};`, or read only what was "
+               "written";
+    if (is_part_of_update(use->load))
+        return "clear the memory first, as with `cudaMemset`, or let the first update store with `=`";
+    return "write these bytes before the launch, with a copy, a memset or a kernel, or leave them out with a "
+           "condition; check the size of the copy that should have filled them";
+}
+
+static void describe_elsewhere(WgFindings *findings, const WgCause *cause, const Uses *uses) {
+    const WgUndefinedUse *use = &uses->first;
+    bool is_global = use->space == WG_GLOBAL;
+    const char *space = is_global ? "global" : "local";
+    const char *bytes = is_global ? wg_say(findings, "byte %" PRIu64 " of %s", use->address,
+                                           say_region(findings, use->region))
+                                  : "a part of a local variable";
+    WgFindingLocation locations[] = {
+        wg_findings_locate(findings, cause->call_sites[0],
+                           wg_say(findings, "%s reads %s, which nothing has written",
+                                  wg_say_thread(findings, use->block, use->load_thread), bytes)),
+        locate_use(findings, uses),
+    };
+    WgFinding finding = {
+        .severity = WG_SEVERITY_ERROR,
+        .space = wg_finding_space(use->space),
+        .message =
+            use->kind == WG_USE_GLOBAL_STORE
+                ? wg_say(findings, "a result is computed from unwritten %s memory, and stored", space)
+                : wg_say(findings, "an unwritten value in %s memory %s", space, consequences[use->kind]),
+        .count = uses->count,
+        .locations = locations,
+        .location_count = WG_COUNT(locations),
+        .notes = {is_global ? fresh_memory_note
+                            : "a local variable starts with what an earlier thread or call left there",
+                  is_global ? "bytes that were only copied from unwritten ones count as unwritten too"
+                            : NULL},
+        .help = cure_elsewhere(use),
+    };
+    wg_findings_add(findings, cause, &finding);
+}
+
 // An order that does not depend on which threads ran together.
 static int compare_uses(const WgUndefinedUse *a, const WgUndefinedUse *b) {
-    const uint32_t x[] = {a->load->id, a->block, a->thread, a->instruction->id, a->address};
-    const uint32_t y[] = {b->load->id, b->block, b->thread, b->instruction->id, b->address};
+    const uint64_t x[] = {a->load->id, a->block, a->thread, a->instruction->id, a->address};
+    const uint64_t y[] = {b->load->id, b->block, b->thread, b->instruction->id, b->address};
     for (size_t i = 0; i < WG_COUNT(x); i++)
         if (x[i] != y[i])
             return x[i] < y[i] ? -1 : 1;
@@ -176,18 +252,20 @@ static void on_access(WgObserver *self, const WgAccess *access) {
 static void on_undefined_use(WgObserver *self, const WgUndefinedUse *use) {
     Uninitialized *check = (Uninitialized *)self;
     WgFindings *findings = check->findings;
-    if (!is_from_shuffle(use) && (wg_is_cascade(&findings->cascades, WG_STRAYED, use->load, use->address) ||
-                                  copies_padding(findings, use)))
+    if (is_from_shared(use) && (wg_is_cascade(&findings->cascades, WG_STRAYED, use->load, use->address) ||
+                                copies_padding(findings, use)))
         return;
     WgCallSite call_site = wg_findings_call_site(findings, use->instruction, use->block, use->thread);
-    uintptr_t shuffler[] = {(uintptr_t)use->load, use->block, use->load_thread, use->address};
+    uint64_t address = use->space == WG_SHARED ? use->address : 0; // elsewhere there would be too many
+    uintptr_t loader[] = {(uintptr_t)use->load, use->block, use->load_thread, address};
     if (use->kind == WG_USE_NONE) {
-        check->check.failed |=
-            !wg_map_put(&check->shuffle_calls, shuffler, sizeof shuffler, (void *)call_site.call);
+        if (findings->context->in_library[use->load->id])
+            check->check.failed |=
+                !wg_map_put(&check->load_calls, loader, sizeof loader, (void *)call_site.call);
         return;
     }
-    Uses these = {*use, call_site, wg_map_get(&check->shuffle_calls, shuffler, sizeof shuffler), use->count};
-    uintptr_t key[] = {(uintptr_t)use->load, use->address, (uintptr_t)these.shuffle_call};
+    Uses these = {*use, call_site, wg_map_get(&check->load_calls, loader, sizeof loader), use->count};
+    uintptr_t key[] = {(uintptr_t)use->load, use->space, address, (uintptr_t)these.load_call};
     uintptr_t position = (uintptr_t)wg_map_get(&check->positions, key, sizeof key);
     if (!position) {
         check->check.failed |= !WG_PUSH(&check->uses, these) ||
@@ -200,6 +278,20 @@ static void on_undefined_use(WgObserver *self, const WgUndefinedUse *use) {
         *known = these;
 }
 
+static void report_without_variable(WgFindings *findings, const Uses *uses) {
+    const WgUndefinedUse *use = &uses->first;
+    WgCause cause = {{{use->load, uses->load_call}}, WG_FINDING_UNINITIALIZED, WG_NO_VARIABLE, use->space, 0};
+    if (wg_findings_repeat(findings, &cause, uses->count))
+        return;
+    if (is_from_shuffle(use))
+        describe_shuffle(findings, &cause, uses);
+    else if (use->space == WG_GLOBAL && use->load->opcode->access == WG_UPDATES &&
+             use->instruction == use->load)
+        describe_global_atomic(findings, &cause, uses);
+    else
+        describe_elsewhere(findings, &cause, uses);
+}
+
 static void on_finish(WgObserver *self) {
     Uninitialized *check = (Uninitialized *)self;
     WgFindings *findings = check->findings;
@@ -207,11 +299,8 @@ static void on_finish(WgObserver *self) {
         qsort(check->uses.items, check->uses.count, sizeof(Uses), by_first_use);
     for (size_t i = 0; i < check->uses.count; i++) {
         const Uses *uses = &check->uses.items[i];
-        if (is_from_shuffle(&uses->first)) {
-            WgCause cause = {
-                {{uses->first.load, uses->shuffle_call}}, WG_FINDING_UNINITIALIZED, WG_NO_VARIABLE, 0, 0};
-            if (!wg_findings_repeat(findings, &cause, uses->count))
-                describe_shuffle(findings, &cause, uses);
+        if (!is_from_shared(&uses->first)) {
+            report_without_variable(findings, uses);
             continue;
         }
         uint32_t variable = wg_variable_at(findings->context, uses->first.address);
@@ -221,14 +310,14 @@ static void on_finish(WgObserver *self) {
                          .variable = variable};
         if (!wg_is_cascade(&findings->cascades, WG_CAME_TOO_EARLY, uses->first.load, uses->first.address) &&
             !wg_findings_repeat(findings, &cause, uses->count))
-            describe(findings, &cause, uses);
+            describe_shared(findings, &cause, uses);
     }
     if (check->uses.count)
         wg_map_free(&check->positions);
     if (check->calls.count)
         wg_map_free(&check->calls);
-    if (check->shuffle_calls.count)
-        wg_map_free(&check->shuffle_calls);
+    if (check->load_calls.count)
+        wg_map_free(&check->load_calls);
     check->uses.count = 0;
 }
 
@@ -237,7 +326,7 @@ static void close_check(WgCheck *self) {
     free(check->uses.items);
     wg_map_free(&check->positions);
     wg_map_free(&check->calls);
-    wg_map_free(&check->shuffle_calls);
+    wg_map_free(&check->load_calls);
     free(check);
 }
 

@@ -231,7 +231,7 @@ typedef enum WgUseKind {
     WG_USE_ADDRESS,
     WG_USE_GLOBAL_STORE,
     WG_USE_PRINT,
-    WG_USE_NONE, // a shuffle has only just made the value; now its callers can still be asked for
+    WG_USE_NONE, // a callee has only just got the value; now its callers can still be asked for
 } WgUseKind;
 
 // An undefined value matters. The event describes the first of `count` threads.
@@ -239,8 +239,12 @@ typedef struct WgUndefinedUse {
     WgUseKind kind;
     const WgInstruction *instruction;
     uint32_t block, thread, count;
-    const WgInstruction *load;     // or atomic, that first read the unwritten byte; or a shuffle
-    uint32_t load_thread, address; // for a shuffle, `address` is the lane that it read
+    const WgInstruction *load; // or atomic, that first read the unwritten byte; or a shuffle
+    uint32_t load_thread;
+    WgSpace space;          // of that byte: shared, global or local
+    const WgRegion *region; // in global memory; it lasts as long as the cluster
+    uint64_t
+        address; // in shared memory, the region or the thread's stack; for a shuffle, the lane that it read
 } WgUndefinedUse;
 
 typedef struct WgWaiter {

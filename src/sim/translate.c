@@ -1,7 +1,7 @@
 #include "sim/translate.h"
 
-#include "sim/machine/memory/provenance.h"
 #include "sim/machine/op.h"
+#include "sim/machine/provenance/provenance.h"
 #include "sim/machine/registers/special.h"
 #include "sim/machine/specialiser.h"
 #include "sim/schedule/scheduler.h"
@@ -192,10 +192,31 @@ static WgOp *decode_steps(WgDecoder *decoder, const WgStep *steps, uint32_t coun
     return ops;
 }
 
+static bool is_local_of(const WgVariable *variable, const WgFunction *function) {
+    return variable->owner == function && variable->space == WG_LOCAL;
+}
+
+static bool list_local_variables(WgDecoder *decoder) {
+    const WgModule *module = decoder->program->module;
+    WgRoutine *routine = decoder->routine;
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < module->variable_count; i++)
+        count += is_local_of(module->variables[i], routine->function);
+    WgLocalArray *variables = wg_decode_allocate(decoder, count, sizeof *variables);
+    for (uint32_t i = 0; variables && i < module->variable_count; i++) {
+        const WgVariable *variable = module->variables[i];
+        if (is_local_of(variable, routine->function))
+            variables[routine->local_variable_count++] =
+                (WgLocalArray){variable->offset, variable->offset + (uint32_t)variable->size};
+    }
+    routine->local_variables = variables;
+    return variables;
+}
+
 static bool decode_routine(WgProgram *program, WgRoutine *routine, uint32_t *next_index, WgError *error) {
     WgDecoder decoder = {.program = program, .routine = routine, .error = error};
     const WgFlow *flow = &routine->flow;
-    if (!wg_decode_local_arrays(&decoder))
+    if (!list_local_variables(&decoder) || !wg_decode_local_arrays(&decoder))
         return false;
     routine->fixed_ops = decode_steps(&decoder, flow->fixed_steps, flow->fixed_count, next_index);
     routine->ops =
@@ -243,7 +264,7 @@ static bool decode_routines(WgProgram *program, WgError *error) {
 }
 
 WgProgram *wg_translate(const WgModule *module, const WgFunction *kernel, const WgPlacement *placement,
-                        const WgHost *host, unsigned fast_paths, WgLaunchInvariance *hoists, WgError *error) {
+                        const WgHost *host, WgLaunchInvariance *hoists, WgError *error) {
     WgProgram *program = malloc(sizeof *program);
     if (!program) {
         wg_out_of_memory(error);
@@ -252,8 +273,9 @@ WgProgram *wg_translate(const WgModule *module, const WgFunction *kernel, const 
     *program = (WgProgram){.module = module,
                            .placement = placement,
                            .host = host,
-                           .fast_paths = fast_paths,
-                           .simd_level = wg_simd_level()};
+                           .primitives = {.loops = wg_plain_loops,
+                                          .span_is_defined = wg_span_is_defined_by_thread,
+                                          .define_span = wg_define_span_by_thread}};
     if (analyse_routines(program, kernel, hoists, error) && decode_routines(program, error))
         return program;
     wg_program_free(program);

@@ -7,4 +7,4 @@
 // As wg_program_decode, with nothing specialised. The kernel's instructions that `hoists` accepts become its
 // `fixed_ops`; it may be NULL.
 WgProgram *wg_translate(const WgModule *module, const WgFunction *kernel, const WgPlacement *placement,
-                        const WgHost *host, unsigned fast_paths, WgLaunchInvariance *hoists, WgError *error);
+                        const WgHost *host, WgLaunchInvariance *hoists, WgError *error);

@@ -1,6 +1,5 @@
 #include "sim/fast/collectives.h"
 
-#include "sim/fast/loops.h"
 #include "sim/ops/control/warp.h"
 
 static void write_truth(WgBlock *block, WgValue *predicate, const uint32_t *truth) {
@@ -14,7 +13,7 @@ static bool reads_only_members(const WgBlock *block, const WgWarpOp *op, uint32_
     const WgValue *members =
         op->inputs[WG_MEMBERS] == WG_NO_SLOT ? NULL : &block->values[op->inputs[WG_MEMBERS]];
     if ((!members || (wg_is_uniform(members) && (uint32_t)members->base == UINT32_MAX)) &&
-        !block->worker->loops->partial_warps(block->mask))
+        !wg_fast_worker(block)->loops->partial_warps(block->mask))
         return true;
     const WgValue *distances = &block->values[op->inputs[WG_DISTANCE]];
     WG_EACH_THREAD (thread, block->mask) {
@@ -31,7 +30,7 @@ static bool try_shuffle(WgBlock *block, const WgWarpOp *op) {
     WgValue *values = block->values, *result = &values[op->result];
     const WgValue *bounds = &values[op->inputs[WG_BOUNDS]];
     if (!wg_is_uniform(bounds) || result->slot_class != WG_SLOT_NARROW ||
-        (block->shared.defined && !reads_only_members(block, op, (uint32_t)bounds->base)))
+        (block->follows_definedness && !reads_only_members(block, op, (uint32_t)bounds->base)))
         return false;
     WgWarpsInput in[2];
     for (unsigned i = WG_VALUE; i <= WG_DISTANCE; i++) {
@@ -40,7 +39,7 @@ static bool try_shuffle(WgBlock *block, const WgWarpOp *op) {
             return false;
         in[i] = wg_read_warps(block, input, (WgWarpRun){0, block->warp_count}, 4);
     }
-    const WgLaneLoops *loops = block->worker->loops;
+    const WgVectorLoops *loops = wg_fast_worker(block)->loops;
     _Alignas(64) uint32_t buffer[WG_MAX_THREADS], truth[WG_MAX_WARPS];
     uint32_t limits = (uint32_t)bounds->base, *lanes = wg_open(block, result);
     bool blends = wg_is_live_in_others(block, result) && loops->partial_warps(block->mask);
@@ -77,7 +76,7 @@ static bool try_vote(WgBlock *block, const WgWarpOp *op) {
         answers[warp] = op->kind == WG_BALLOT ? yes : -(uint32_t)holds;
     }
     if (op->kind == WG_BALLOT)
-        block->worker->loops->spread(wg_open(block, result), answers, block->mask);
+        wg_fast_worker(block)->loops->spread(wg_open(block, result), answers, block->mask);
     else
         write_truth(block, result, answers);
     return true;
@@ -95,6 +94,6 @@ static void run_warp_op(WgBlock *block, const WgOp *op) {
 
 void wg_specialise_warp_op(const WgSpecialising *specialising, WgOp *op) {
     WgCollective kind = ((const WgWarpOp *)op->detail)->kind;
-    if (specialising->vectors && (wg_is_shuffle(kind) || (kind >= WG_VOTE_ALL && kind <= WG_BALLOT)))
+    if (specialising->paths.vectors && (wg_is_shuffle(kind) || (kind >= WG_VOTE_ALL && kind <= WG_BALLOT)))
         wg_set_handler(op, run_warp_op);
 }

@@ -2,14 +2,11 @@
 
 #include "base/hash.h"
 #include "sim/fast/loops.h"
-#include "sim/fast/store_order.h"
+#include "sim/machine/memory/store_order.h"
 
 #include <stdlib.h>
 
 enum { POOL_BYTES = 12 << 20, LONGEST_MAP_BYTES = 256 << 10, DATA_MISS_WEIGHT = 256 };
-
-static _Alignas(64) const uint32_t no_offsets[WG_MAX_THREADS];
-const WgLaneOffsets wg_uniform = {.by_thread = no_offsets};
 
 static uint64_t next_number(void) {
     static atomic_uint_fast64_t last;
@@ -73,7 +70,7 @@ static void plan_stores(WgOffsetPool *pool, WgLaneOffsets *lane_offsets) {
 static const WgLaneOffsets *intern(WgOffsetPool *pool, const uint32_t *offsets, uint32_t words) {
     WgLaneOffsets lane_offsets = {.by_thread = offsets, .words = words};
     lane_offsets.hash = pool->loops->hash_words(offsets, words / WG_WARP_SIZE);
-    if (!lane_offsets.hash && !memcmp(offsets, no_offsets, words * sizeof *offsets))
+    if (!lane_offsets.hash && !memcmp(offsets, wg_uniform.by_thread, words * sizeof *offsets))
         return &wg_uniform;
     const WgLaneOffsets *known =
         wg_pool_table_find(&pool->interned, lane_offsets.hash, same_offsets, &lane_offsets);
@@ -130,7 +127,7 @@ WgOffsetAnswer *wg_pool_remember(WgOffsetPool *pool, const WgOffsetAnswer *answe
     return kept->next = kept;
 }
 
-static WgSpread spread_of(const WgFootprint *footprint) {
+static WgHalfLayout spread_of(const WgFootprint *footprint) {
     bool adjacent = true, broadcast = true;
     WG_EACH_BIT (warp, footprint->mask.warps) {
         const uint32_t *offsets = footprint->lane_offsets->by_thread + warp * WG_WARP_SIZE;

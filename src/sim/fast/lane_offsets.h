@@ -6,8 +6,11 @@
 #include "sim/machine/registers/value.h"
 #include "sim/mask.h"
 
+// Instructions with more inputs than this get no lane offsets.
+enum { WG_SYMBOLIC_INPUTS = 4 };
+
 // How each half of a whole warp lies in memory.
-typedef enum WgSpread { WG_SCATTERED, WG_ADJACENT, WG_BROADCAST } WgSpread;
+typedef enum WgHalfLayout { WG_SCATTERED, WG_ADJACENT, WG_BROADCAST } WgHalfLayout;
 
 // Eight neighbouring threads, whose active ones find their words in the 64 bytes from `offset`.
 enum { WG_WINDOW_LANES = 8, WG_WINDOW_BYTES = 64 };
@@ -31,7 +34,7 @@ typedef struct WgFootprint {
     uint64_t number; // WgAccess.pattern
     int32_t lowest, highest;
     uint32_t bits; // set in some distance from the lowest
-    WgSpread spread;
+    WgHalfLayout spread;
     bool partial; // some warp has only some of its lanes
     bool dense;   // no gap from the lowest byte to the highest
     const uint64_t
@@ -67,7 +70,6 @@ typedef struct WgOpMemo {
             const WgFootprint *defined;
             uint64_t defined_epoch;
             uint32_t defined_base;
-            WgRegion region;
             WgPace pace, block_pace; // of its accesses to global memory, and of the first in each block
             uint64_t paced_epoch;
         } memory;
@@ -119,7 +121,7 @@ const void *wg_pool_table_add(WgPoolTable *table, uint64_t hash, const void *ite
 
 typedef struct WgOffsetPool {
     uint32_t lane_count; // the block's threads, in whole warps
-    const struct WgLaneLoops *loops;
+    const struct WgVectorLoops *loops;
     WgPoolTable interned, answers, footprints, repeats;
     WgArena arena;
 } WgOffsetPool;

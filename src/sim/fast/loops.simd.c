@@ -262,15 +262,11 @@ static WgDistances extent(const WgLaneOffsets *lane_offsets, const WgMask *mask)
     return found;
 }
 
-const WgLaneLoops WG_SIMD_NAME(wg_lane_loops) = {
-    .fill = fill,
-    .blend_offsets = blend_offsets,
+const WgVectorLoops WG_SIMD_NAME(wg_vector_loops) = {
+    .primitives = {fill, blend_offsets, splat, stagger, split},
     .blend = blend,
-    .splat = splat,
     .shuffle = shuffle,
     .spread = spread_over_lanes,
-    .stagger = stagger,
-    .split = split,
     .partial_warps = partial_warps,
     .hash_words = hash_words,
     .distances = distances,

@@ -1,21 +1,18 @@
-// The executor's loops between registers and memory, compiled once for each instruction set.
+// Loops between registers and memory, compiled once for each instruction set.
 #pragma once
 
-#include "sim/machine/memory/address.h"
+#include "sim/fast/lane_offsets.h"
+#include "sim/machine/move.h"
 
-// One element of a load or store: `bytes` at `offset` from each thread's address.
-typedef struct WgElement {
-    uint32_t offset;
-    uint8_t bytes;
-    bool is_signed, wide; // `wide`: the register's lanes are 64 bits
-    bool spoils;          // a load may be made for inactive lanes too
-} WgElement;
+_Static_assert((int)WG_WINDOW_BYTES <= WG_SHARED_SLACK,
+               "a window may start at the last word of shared memory");
 
 typedef struct WgMoveLoops {
-    void (*load)(void *lanes, const WgSpan *span, WgElement element);
+    // With `spoils`, a load may be made for inactive lanes too.
+    void (*load)(void *lanes, const WgSpan *span, WgElement element, bool spoils);
     void (*store)(const void *lanes, size_t warp_stride, const WgSpan *span, WgElement element);
     // The same for one word a thread, at a span with a footprint. A load may spoil the lanes of other
-    // threads, unless they `blends`.
+    // threads, unless it `blends`.
     void (*load_words)(uint32_t *lanes, const WgSpan *span, bool blends);
     void (*store_words)(const uint32_t *lanes, const WgSpan *span);
     // Two or four neighbouring words of each thread, as the span's size says, and as many narrow registers.

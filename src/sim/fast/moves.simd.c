@@ -2,7 +2,7 @@
 #include "sim/fast/moves.h"
 
 #include "base/lanes.h"
-#include "sim/fast/store_order.h"
+#include "sim/machine/memory/store_order.h"
 
 #define INLINE static inline __attribute__((always_inline))
 
@@ -45,13 +45,13 @@ INLINE bool is_adjacent(const int32_t *offsets, uint32_t bytes) {
 }
 
 // Of the halves of whole warps. With no footprint each half is asked apart.
-INLINE WgSpread spread_of(const WgSpan *span, WgElement form) {
-    WgSpread spread = span->footprint ? span->footprint->spread : WG_SCATTERED;
+INLINE WgHalfLayout spread_of(const WgSpan *span, WgElement form) {
+    WgHalfLayout spread = span->footprint ? span->footprint->spread : WG_SCATTERED;
     return spread == WG_ADJACENT && span->bytes != form.bytes ? WG_SCATTERED : spread;
 }
 
 INLINE void load_half(void *lanes, size_t first, const uint8_t *memory, const int32_t *offsets,
-                      WgSpread spread, WgElement form) {
+                      WgHalfLayout spread, WgElement form) {
     const uint8_t *start = memory + offsets[first];
     if (spread == WG_BROADCAST) { // NOLINT(bugprone-branch-clone): it does not look into `omp simd` loops
 #pragma omp simd
@@ -68,7 +68,8 @@ INLINE void load_half(void *lanes, size_t first, const uint8_t *memory, const in
     }
 }
 
-INLINE void load_spread(void *lanes, const WgSpan *span, uint32_t offset, WgSpread spread, WgElement form) {
+INLINE void load_spread(void *lanes, const WgSpan *span, uint32_t offset, WgHalfLayout spread, WgElement form,
+                        bool spoils) {
     const uint8_t *memory = span->memory + offset;
     const int32_t *offsets = (const int32_t *)span->offsets;
     const WgMask *mask = span->mask;
@@ -79,7 +80,7 @@ INLINE void load_spread(void *lanes, const WgSpan *span, uint32_t offset, WgSpre
             load_half(lanes, first + HALF, memory, offsets, spread, form);
             continue;
         }
-        if (spread == WG_SCATTERED && form.spoils && __builtin_popcount(mask->lanes[warp]) >= MANY_LANES) {
+        if (spread == WG_SCATTERED && spoils && __builtin_popcount(mask->lanes[warp]) >= MANY_LANES) {
 #pragma GCC unroll 32
             for (size_t i = 0; i < LANES; i++)
                 load_one(lanes, first + i, memory + offsets[first + i], form);
@@ -90,26 +91,26 @@ INLINE void load_spread(void *lanes, const WgSpan *span, uint32_t offset, WgSpre
     }
 }
 
-INLINE void load_form(void *lanes, const WgSpan *span, uint32_t offset, WgElement form) {
+INLINE void load_form(void *lanes, const WgSpan *span, uint32_t offset, WgElement form, bool spoils) {
     switch (spread_of(span, form)) {
-    case WG_ADJACENT: load_spread(lanes, span, offset, WG_ADJACENT, form); break;
-    case WG_BROADCAST: load_spread(lanes, span, offset, WG_BROADCAST, form); break;
-    default: load_spread(lanes, span, offset, WG_SCATTERED, form);
+    case WG_ADJACENT: load_spread(lanes, span, offset, WG_ADJACENT, form, spoils); break;
+    case WG_BROADCAST: load_spread(lanes, span, offset, WG_BROADCAST, form, spoils); break;
+    default: load_spread(lanes, span, offset, WG_SCATTERED, form, spoils);
     }
 }
 
-static void load(void *lanes, const WgSpan *span, WgElement element) {
+static void load(void *lanes, const WgSpan *span, WgElement element, bool spoils) {
     if (element.bytes == 4 && !element.wide)
-        load_form(lanes, span, element.offset, (WgElement){.bytes = 4, .spoils = element.spoils});
+        load_form(lanes, span, element.offset, (WgElement){.bytes = 4}, spoils);
     else if (element.bytes == 8)
-        load_form(lanes, span, element.offset,
-                  (WgElement){.bytes = 8, .wide = true, .spoils = element.spoils});
+        load_form(lanes, span, element.offset, (WgElement){.bytes = 8, .wide = true}, spoils);
     else if (element.bytes == 2 && !element.wide && !element.is_signed)
-        load_form(lanes, span, element.offset, (WgElement){.bytes = 2});
+        load_form(lanes, span, element.offset, (WgElement){.bytes = 2}, false);
     else if (element.bytes == 1 && !element.wide && !element.is_signed)
-        load_form(lanes, span, element.offset, (WgElement){.bytes = 1});
+        load_form(lanes, span, element.offset, (WgElement){.bytes = 1}, false);
     else if (element.bytes == 4 && element.is_signed)
-        load_form(lanes, span, element.offset, (WgElement){.bytes = 4, .is_signed = true, .wide = true});
+        load_form(lanes, span, element.offset, (WgElement){.bytes = 4, .is_signed = true, .wide = true},
+                  false);
     else
         WG_EACH_THREAD (thread, span->mask)
             load_one(lanes, thread, wg_span_bytes(span, thread) + element.offset, element);
@@ -324,7 +325,7 @@ INLINE void move_halves(uint32_t *lanes, const WgSpan *span, bool stores) {
 }
 
 static __attribute__((noinline)) void load_any_words(uint32_t *lanes, const WgSpan *span) {
-    load_form(lanes, span, 0, (WgElement){.bytes = 4});
+    load_form(lanes, span, 0, (WgElement){.bytes = 4}, false);
 }
 
 static __attribute__((noinline)) void store_any_words(const uint32_t *lanes, const WgSpan *span) {

@@ -12,13 +12,13 @@ static bool same_access(const void *item, const void *key) {
 }
 
 static WgRepeat *make_repeat(WgBlock *block, const WgTransfer *transfer, const WgRepeat *key, uint64_t hash) {
-    WgOffsetPool *pool = &block->worker->pool;
+    WgOffsetPool *pool = &wg_fast_worker(block)->pool;
     WgRepeat *repeat = wg_pool_keep(pool, key, sizeof *key);
     if (!repeat || !wg_pool_table_add(&pool->repeats, hash, repeat))
         return NULL;
     repeat->next = repeat;
     repeat->span.mask = &repeat->span.footprint->mask;
-    repeat->span.definedness = &repeat->definedness;
+    repeat->span.repeat = repeat;
     repeat->event = wg_access_event(block, key->op, transfer, &repeat->span,
                                     wg_provenance_variable(key->provenance), NULL);
     repeat->event.slot = repeat->slot;
@@ -27,8 +27,8 @@ static WgRepeat *make_repeat(WgBlock *block, const WgTransfer *transfer, const W
 
 WgRepeat *wg_find_repeat(WgBlock *block, const WgOp *op, const WgTransfer *transfer, const WgValue *address,
                          const WgSpan *span) {
-    WgOffsetPool *pool = &block->worker->pool;
-    WgOpMemo *memo = &block->memos[op->index];
+    WgOffsetPool *pool = &wg_fast_worker(block)->pool;
+    WgOpMemo *memo = wg_memo(block, op);
     if (memo->memory.new_repeats > MOST_FOR_AN_INSTRUCTION)
         return NULL;
     WgRepeat key = {.op = op,

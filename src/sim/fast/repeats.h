@@ -3,7 +3,8 @@
 // next is mostly found with one comparison.
 #pragma once
 
-#include "sim/machine/memory/taint.h"
+#include "sim/fast/state.h"
+#include "sim/machine/memory/address.h"
 
 typedef struct WgRepeat {
     const WgOp *op;
@@ -12,14 +13,18 @@ typedef struct WgRepeat {
     WgProvenance provenance;
     struct WgRepeat *next; // of the same instruction
     WgSpan span;
-    WgDefinedness definedness;
+    struct { // this holds until something undefined is stored
+        uint64_t version,
+            epoch; // its bytes are defined in this version of the bitmap, and in this block from now on
+        uint64_t before, after; // a store turns the one version into the other
+    } defined;
     _Alignas(8) uint8_t slot[WG_ACCESS_SLOT_BYTES];
     WgAccess event;
 } WgRepeat;
 
 // The access of block->mask at `address`, if it is the one that was to be expected; otherwise NULL.
 static inline WgRepeat *wg_expected_repeat(WgBlock *block, const WgOp *op, const WgValue *address) {
-    WgOpMemo *memo = &block->memos[op->index];
+    WgOpMemo *memo = wg_memo(block, op);
     WgRepeat *repeat = memo->memory.expected;
     if (!repeat || repeat->lane_offsets != address->lane_offsets || repeat->base != address->base ||
         repeat->provenance != address->provenance || repeat->span.owner != block ||

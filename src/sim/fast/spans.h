@@ -1,41 +1,55 @@
-// The short way from an address to its span, for the commonest accesses: the address has lane offsets, and
-// all threads are aligned and inside the block's own shared memory, or inside the allocation that the
-// instruction last used. wg_visit_memory is the reference version, and takes over whenever these give false.
+// The short ways from addresses to their span, for threads that are all aligned and in one piece of memory.
+// Going by thread, in machine/memory/address.c, is the reference version, and takes over whenever these give
+// false.
 #pragma once
 
+#include "sim/fast/state.h"
 #include "sim/machine/memory/address.h"
 
-// Sets what does not depend on the space. Gives the lowest address, and in `length` the bytes up to the
-// highest.
-static inline bool wg_start_span(WgBlock *block, const WgOp *op, const WgTransfer *transfer,
-                                 const WgValue *address, WgSpan *span, uint64_t *lowest, uint64_t *length) {
-    WgWorker *worker = block->worker;
+// The primitive, for any transfer.
+bool wg_visit_together(const WgMemoryVisit *visit);
+
+// Sets what does not depend on the space, if the address has lane offsets and a footprint.
+static inline bool wg_start_span(WgBlock *block, const WgOp *op, const WgValue *address, const WgMask *mask,
+                                 uint32_t bytes, WgSpan *span) {
     const WgFootprint *footprint =
-        address->lane_offsets ? wg_footprint(&worker->pool, &worker->memos[op->index], address->lane_offsets,
-                                             block->mask, transfer->bytes, block->diverged_by_data)
+        address->lane_offsets ? wg_footprint(&wg_fast_worker(block)->pool, wg_memo(block, op),
+                                             address->lane_offsets, mask, bytes, block->diverged_by_data)
                               : NULL;
     if (!footprint)
         return false;
-    span->mask = block->mask;
+    span->mask = mask;
     span->offsets = address->lane_offsets->by_thread;
     span->lowest = footprint->lowest;
     span->highest = footprint->highest;
-    span->bytes = transfer->bytes;
-    span->footprint = footprint;
-    span->definedness = NULL;
-    span->pads_offsets = false;
+    span->bytes = bytes;
+    span->pattern = footprint->number;
     span->lane_offsets = address->lane_offsets;
-    *lowest = address->base + transfer->offset + (uint64_t)footprint->lowest;
-    *length = (uint64_t)((int64_t)footprint->highest - footprint->lowest) + transfer->bytes;
-    return !((*lowest | footprint->bits) & (transfer->bytes - 1));
+    span->halves_are_runs = footprint->spread == WG_ADJACENT;
+    span->pads_offsets = false;
+    span->footprint = footprint;
+    span->repeat = NULL;
+    return true;
 }
 
-// For the threads of block->mask; the transfer's own mask and address are not used.
+// The same for the threads of block->mask, if they are aligned. Gives the lowest address, and in `length` the
+// bytes up to the highest. The transfer's own mask and address are not used, here and below.
+static inline bool wg_start_aligned_span(WgBlock *block, const WgOp *op, const WgTransfer *transfer,
+                                         const WgValue *address, WgSpan *span, uint64_t *lowest,
+                                         uint64_t *length) {
+    if (!wg_start_span(block, op, address, block->mask, transfer->bytes, span))
+        return false;
+    *lowest = address->base + transfer->offset + (uint64_t)span->lowest;
+    *length = (uint64_t)((int64_t)span->highest - span->lowest) + transfer->bytes;
+    return !((*lowest | span->footprint->bits) & (transfer->bytes - 1));
+}
+
+// Inside the block's own shared memory.
 static inline bool wg_shared_span(WgBlock *block, const WgOp *op, const WgTransfer *transfer,
                                   const WgValue *address, WgSpan *span) {
     uint64_t lowest, length;
     if (address->provenance == WG_MIXED_PROVENANCE ||
-        !wg_start_span(block, op, transfer, address, span, &lowest, &length))
+        !wg_start_aligned_span(block, op, transfer, address, span, &lowest, &length))
         return false;
     lowest -= wg_rank_bits(block);
     if ((uint32_t)lowest + length > block->shared.capacity)
@@ -45,6 +59,7 @@ static inline bool wg_shared_span(WgBlock *block, const WgOp *op, const WgTransf
     span->space = WG_SHARED;
     span->owner = block;
     span->storage = &block->shared;
+    span->region = NULL;
     return true;
 }
 
@@ -57,7 +72,7 @@ static inline void wg_keep_pace(WgPace *pace, uintptr_t address) {
 // twice moved on by the same step, or else from block to block, is taken to go on so.
 static inline void wg_fetch_ahead(const WgBlock *block, const WgOp *op, const WgSpan *span) {
     enum { STEPS_AHEAD = 2 };
-    WgOpMemo *memo = &block->memos[op->index];
+    WgOpMemo *memo = wg_memo(block, op);
     uintptr_t memory = (uintptr_t)span->memory;
     wg_keep_pace(&memo->memory.pace, memory);
     if (memo->memory.paced_epoch != block->epoch)
@@ -73,9 +88,10 @@ static inline void wg_fetch_ahead(const WgBlock *block, const WgOp *op, const Wg
 // As wg_shared_span, for a weak access.
 static inline bool wg_global_span(WgBlock *block, const WgOp *op, const WgTransfer *transfer,
                                   const WgValue *address, WgSpan *span) {
-    const WgRegion *region = &block->memos[op->index].memory.region;
+    const WgRegion *region = &block->regions[op->index];
     uint64_t lowest, length;
-    if (block->worker->program->frees || !wg_start_span(block, op, transfer, address, span, &lowest, &length))
+    if (block->worker->program->frees ||
+        !wg_start_aligned_span(block, op, transfer, address, span, &lowest, &length))
         return false;
     uint64_t at = lowest - region->start;
     if (at >= region->size || length > region->size - at || !region->bytes || region->freed ||

@@ -1,13 +1,13 @@
 // What fast.c hands to the file for each kind of op.
 #pragma once
 
+#include "sim/fast/state.h"
 #include "sim/machine/specialiser.h"
 
 typedef struct WgSpecialising {
     WgProgram *program;
     const WgRoutine *routine;
-    bool vectors, lane_offsets; // the fast paths that are on; at least one is
-    WgSimdLevel level;
+    WgFastPaths paths;
     WgError *error;
 } WgSpecialising;
 

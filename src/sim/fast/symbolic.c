@@ -1,6 +1,5 @@
 #include "sim/fast/symbolic.h"
 
-#include "sim/fast/loops.h"
 #include "sim/fast/vectors.h"
 #include "sim/machine/provenance/provenance.h"
 
@@ -100,7 +99,8 @@ static Symbolic symbolic_predicate(WgBlock *block, const uint32_t *truth) {
     bool all = true;
     for (uint32_t warp = 0; warp < block->warp_count; warp++)
         all &= truth[warp] == UINT32_MAX;
-    return all ? (Symbolic){&wg_uniform, 1} : (Symbolic){wg_intern_predicate(&block->worker->pool, truth), 0};
+    return all ? (Symbolic){&wg_uniform, 1}
+               : (Symbolic){wg_intern_predicate(&wg_fast_worker(block)->pool, truth), 0};
 }
 
 static __attribute__((noinline)) Symbolic compute_offsets(WgBlock *block, const WgOp *op) {
@@ -113,10 +113,11 @@ static __attribute__((noinline)) Symbolic compute_offsets(WgBlock *block, const 
     _Alignas(64) uint32_t offsets[WG_MAX_THREADS];
     uint64_t base = wg_lane(&result, 0);
     bool fit =
-        block->worker->loops
+        wg_fast_worker(block)
+            ->loops
             ->distances(buffer, result.slot_class == WG_SLOT_WIDE, base, &block->worker->all_lanes, offsets)
             .fit;
-    return (Symbolic){fit ? wg_intern_offsets(&block->worker->pool, offsets) : NULL, base};
+    return (Symbolic){fit ? wg_intern_offsets(&wg_fast_worker(block)->pool, offsets) : NULL, base};
 }
 
 // Bits above a constant mask cannot reach the result, and they are the ones that differ from block to block.
@@ -125,8 +126,8 @@ INLINE uint64_t relevant_base(const WgBlock *block, const WgOp *op, unsigned inp
 }
 
 static bool try_remembered(WgBlock *block, const WgOp *op) {
-    WgWorker *worker = block->worker;
-    WgOpMemo *memo = &worker->memos[op->index];
+    WgFastWorker *worker = wg_fast_worker(block);
+    WgOpMemo *memo = wg_memo(block, op);
     if (!fast_detail(op)->may_stay_symbolic || wg_memo_gave_up(memo)) {
         memo->arithmetic.answer = NULL;
         return false;
@@ -157,7 +158,7 @@ static bool try_remembered(WgBlock *block, const WgOp *op) {
 
 // The same without a search, where the instruction's queries come in the order in which they came before.
 INLINE bool try_expected(WgBlock *block, const WgOp *op, unsigned count) {
-    WgOpMemo *memo = &block->memos[op->index];
+    WgOpMemo *memo = wg_memo(block, op);
     WgOffsetAnswer *answer = memo->arithmetic.answer ? memo->arithmetic.answer->next : NULL;
     if (!answer || !answer->lane_offsets)
         return false;
@@ -248,8 +249,8 @@ static __attribute__((noinline)) const WgOffsetAnswer *find_combination(WgBlock 
                                                                         const WgLaneOffsets *scaled,
                                                                         uint64_t factor,
                                                                         const WgLaneOffsets *added) {
-    WgOffsetPool *pool = &block->worker->pool;
-    WgOpMemo *memo = &block->memos[op->index];
+    WgOffsetPool *pool = &wg_fast_worker(block)->pool;
+    WgOpMemo *memo = wg_memo(block, op);
     WgOffsetAnswer *latest = memo->arithmetic.combination;
     bool wide = ((const WgArithmetic *)op->detail)->out_size == 8;
     uint64_t operation = latest ? own_operation(op, true) : wide ? LINEAR_WIDE : LINEAR_NARROW;
@@ -272,7 +273,7 @@ static __attribute__((noinline)) const WgOffsetAnswer *find_combination(WgBlock 
 // The lane offsets of scaled * factor + added, or NULL.
 INLINE const WgLaneOffsets *combined_offsets(WgBlock *block, const WgOp *op, const WgLaneOffsets *scaled,
                                              uint64_t factor, const WgLaneOffsets *added) {
-    WgOpMemo *memo = &block->memos[op->index];
+    WgOpMemo *memo = wg_memo(block, op);
     WgOffsetAnswer *expected = memo->arithmetic.combination ? memo->arithmetic.combination->next : NULL;
     if (expected && expected->query.lane_offsets[0] == scaled && expected->query.lane_offsets[1] == added &&
         expected->query.bases[0] == factor) {
@@ -482,7 +483,7 @@ bool wg_specialise_arithmetic(const WgSpecialising *specialising, WgOp *op) {
     const WgArithmetic *plain = &arithmetic->plain;
     arithmetic->may_stay_symbolic =
         plain->registers_fit && plain->alu.output_count == 1 && !wg_type_is_float(plain->alu.output_types[0]);
-    if (!specialising->lane_offsets || plain->alu.input_count > WG_SYMBOLIC_INPUTS)
+    if (!specialising->paths.lane_offsets || plain->alu.input_count > WG_SYMBOLIC_INPUTS)
         wg_set_handler(op, run_on_lanes);
     else
         wg_set_handler(op, plain->copies && plain->registers_fit ? run_copy

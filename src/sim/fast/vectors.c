@@ -1,7 +1,5 @@
 #include "sim/fast/vectors.h"
 
-#include "sim/fast/loops.h"
-
 // From warp 0 on, if no lanes have to be filled in first.
 static inline bool ready_input(const WgValue *value, size_t stride, WgWarpsInput *input) {
     if (!value->lane_offsets) {
@@ -44,7 +42,7 @@ void wg_blend_lanes(WgBlock *block, WgValue *result, const void *source, uint64_
     const WgMask *mask = block->mask;
     void *lanes = wg_open_lanes(block, result);
     if (result->slot_class != WG_SLOT_PREDICATE) {
-        block->worker->loops->blend(lanes, result->slot_class == WG_SLOT_WIDE, source, addend, mask);
+        wg_fast_worker(block)->loops->blend(lanes, result->slot_class == WG_SLOT_WIDE, source, addend, mask);
         return;
     }
     uint32_t *words = lanes;
@@ -64,7 +62,7 @@ static __attribute__((noinline)) void compute_and_blend(WgBlock *block, const Wg
 static inline __attribute__((always_inline)) void
 compute_warps(WgBlock *block, const WgOp *op, WgWarpsFunction *simd_version, WgValue *result) {
     if (wg_is_live_in_others(block, result)) {
-        if (block->worker->loops->partial_warps(block->mask)) {
+        if (wg_fast_worker(block)->loops->partial_warps(block->mask)) {
             compute_and_blend(block, op, simd_version, result);
             return;
         }
@@ -126,9 +124,9 @@ WgFastArithmetic *wg_vectorise_arithmetic(const WgSpecialising *specialising, Wg
     for (unsigned i = 0; i < plain->alu.input_count; i++)
         arithmetic->strides[i] = warp_bytes(plain->sizes[i]);
     arithmetic->out_stride = warp_bytes(plain->out_size);
-    if (specialising->vectors && plain->registers_fit &&
+    if (specialising->paths.vectors && plain->registers_fit &&
         op->instruction->opcode->family == WG_FAMILY_ARITHMETIC &&
-        !wg_alu_decode(op->instruction, specialising->level, &plain->alu, specialising->error))
+        !wg_alu_decode(op->instruction, specialising->paths.level, &plain->alu, specialising->error))
         return NULL;
     if (op->out == op->in[0]) // the first half would overwrite the input
         plain->alu.halves[0] = NULL;

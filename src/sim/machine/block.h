@@ -3,7 +3,6 @@
 #pragma once
 
 #include "base/text.h"
-#include "sim/fast/lane_offsets.h"
 #include "sim/machine/program.h"
 #include "sim/mask.h"
 
@@ -58,6 +57,8 @@ typedef struct WgSkip {
 
 // The hardware hands out shared memory in granules, and faults only past the last.
 enum { WG_SHARED_GRANULE = 128 };
+// Vector code may read, and write back, this far past the end of shared memory and of its bitmap.
+enum { WG_SHARED_SLACK = 128 };
 
 // A block's shared memory, or the local memory of all its threads, and what is known of each byte.
 typedef struct WgStorage {
@@ -68,10 +69,15 @@ typedef struct WgStorage {
     // for as long as it makes the same stores.
     uint64_t version, versions_given;
     uint32_t solid_start, solid_end; // a stretch that is known to be defined
-    uint64_t *taints;          // by byte (memory/taint.c); allocated when first needed, valid if `has_taints`
+    uint64_t *taints; // by byte (definedness/memory.c); allocated when first needed, valid if `has_taints`
     WgProvenance *provenances; // local memory: by word; likewise
     bool has_taints, has_provenances;
 } WgStorage;
+
+// The first two versions stand for a block's start, with a bitmap and without.
+static inline void wg_change_version(WgStorage *storage) {
+    storage->version = 2 + ++storage->versions_given;
+}
 
 // The pointers with provenance that a block has stored in shared or global memory.
 typedef struct WgStoredPointers {
@@ -85,7 +91,7 @@ struct WgBlock {
     uint32_t limit; // they go back to the scheduler at this pc or beyond
     const WgOp *ops;
     WgValue *values;
-    WgOpMemo *memos;                // the worker's
+    WgRegion *regions;              // the worker's
     void *tiers[WG_TIERS];          // likewise
     const WgMask *mask;             // `running`, or those of it that pass the guard
     const uint64_t *live_in_others; // a bit for each slot in which other threads have a live value
@@ -100,6 +106,7 @@ struct WgBlock {
     struct WgWorker *worker;
     struct WgCluster *cluster;
     WgObserver *observer; // NULL when unchecked
+    bool follows_definedness;
     uint32_t rank;
     WgDim3 index;
     uint32_t thread_count, warp_count;
@@ -116,11 +123,12 @@ struct WgBlock {
     WgMask cluster_released; // arrived in a phase that has ended, and not yet waited
     WgStorage shared, local;
     WgStoredPointers pointers;
-    uint64_t *defined_bitmap; // what `shared.defined` is when the block is checked
-    uint32_t local_stride;    // bytes from one thread's local memory to the next one's
-    uint32_t skip_count;      // valid while a barrier is in use
+    uint64_t *defined_bitmap;     // what `shared.defined` is when the block is checked
+    struct WgStackRecord *stacks; // definedness/stacks.c; allocated when first needed
+    uint32_t local_stride;        // bytes from one thread's local memory to the next one's
+    uint32_t skip_count;          // valid while a barrier is in use
     WgSkip skips[WG_MAX_SKIPS];
-    struct WgImplicitFlow *implicit_flow; // registers/implicit_flow.c; allocated when first needed
+    struct WgImplicitFlow *implicit_flow; // definedness/implicit_flow.c; allocated when first needed
 };
 
 typedef struct WgCluster {
@@ -149,11 +157,10 @@ typedef struct WgWorker {
     const WgLaunch *launch;
     const WgProgram *program;
     struct WgGrid *grid;
-    void *tiers[WG_TIERS]; // what each specialiser keeps here
-    const struct WgLaneLoops *loops;
-    const struct WgMoveLoops *moves;
-    WgOffsetPool pool;
-    WgOpMemo *memos;                         // by the op's index
+    void *tiers[WG_TIERS];                   // what each specialiser keeps here
+    WgPrimitives primitives;                 // the program's
+    WgRegion *regions;                       // by the op's index: the allocation that it last touched
+    struct WgTaintSites *taint_sites;        // definedness/taints.c; allocated when first needed
     const WgLaneOffsets *thread_offsets[10]; // registers/special.c
     const WgValue *fixed_values;             // those of the kernel's `fixed_ops`
     const uint64_t *all_slots;               // every bit set

@@ -4,6 +4,8 @@
 
 #include "sim/machine/program.h"
 
+#include <string.h>
+
 // The state of decoding one function.
 typedef struct WgDecoder {
     WgProgram *program;
@@ -32,3 +34,10 @@ WgSlotClass wg_decoded_class(const WgDecoder *decoder, uint32_t slot);
 WgSpace wg_decode_space(const WgDecoder *decoder, const WgOp *op, unsigned address_operand);
 // Refuses the op's instruction by name and place. Gives false.
 bool wg_decode_refuse(WgDecoder *decoder, const WgOp *op);
+
+// Whether an address operand is based on the stack pointer, as those of a debug build's variables are.
+static inline bool wg_is_stack_access(const WgInstruction *instruction, unsigned operand) {
+    const WgOperand *base = instruction->operands[operand].items;
+    return base->kind == WG_OPERAND_REGISTER &&
+           strcmp(instruction->function->registers[base->index].name, "%SP") == 0;
+}

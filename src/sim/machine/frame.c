@@ -1,5 +1,6 @@
 #include "sim/machine/frame.h"
 
+#include "sim/machine/definedness/definedness.h"
 #include "sim/machine/grid.h"
 #include "sim/machine/memory/local.h"
 #include "sim/machine/registers/special.h"
@@ -84,7 +85,7 @@ static void start_values(WgBlock *block, WgFrame *frame) {
     }
 }
 
-WgFrame *wg_frame_enter(WgBlock *block, const WgRoutine *routine, WgFrame *caller, uint32_t thread_count) {
+WgFrame *wg_frame_enter(WgBlock *block, const WgRoutine *routine, WgFrame *caller, const WgMask *threads) {
     const WgFunction *function = routine->function;
     uint64_t start = caller ? wg_align_up(caller->local_end, WG_MAX(function->frame_alignment, 16)) : 0;
     uint64_t end = start + wg_align_up(function->frame_bytes, 16);
@@ -99,7 +100,8 @@ WgFrame *wg_frame_enter(WgBlock *block, const WgRoutine *routine, WgFrame *calle
     frame->depth = caller ? caller->depth + 1 : 0;
     frame->local_start = (uint32_t)start;
     frame->local_end = (uint32_t)end;
-    frame->thread_count = thread_count;
+    frame->thread_count = wg_mask_count(threads);
+    wg_start_stack(block, frame, threads);
     start_values(block, frame);
     return frame;
 }
@@ -112,16 +114,4 @@ WgFrame *wg_frame_leave(WgBlock *block, WgFrame *frame, uint32_t thread_count) {
         block->spare_frames = frame;
     }
     return caller;
-}
-
-static void clear_taints(const WgFrame *frame) {
-    for (uint32_t slot = 0; slot < frame->routine->flow.slot_count + frame->routine->binding_count; slot++)
-        frame->values[slot].tainted = 0;
-}
-
-void wg_frames_clear_taints(WgBlock *block) {
-    if (block->kernel_frame)
-        clear_taints(block->kernel_frame);
-    for (const WgFrame *frame = block->spare_frames; frame; frame = frame->caller)
-        clear_taints(frame);
 }

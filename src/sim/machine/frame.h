@@ -5,10 +5,8 @@
 
 enum { WG_MOST_CALL_DEPTH = 1024 };
 
-// A frame for `thread_count` threads of the running group, or for the kernel when `caller` is NULL.
+// A frame for the running threads, or for the kernel when `caller` is NULL.
 // NULL when the stack overflows, or when memory runs out, which ends the launch.
-WgFrame *wg_frame_enter(WgBlock *block, const WgRoutine *routine, WgFrame *caller, uint32_t thread_count);
+WgFrame *wg_frame_enter(WgBlock *block, const WgRoutine *routine, WgFrame *caller, const WgMask *threads);
 // Gives the caller.
 WgFrame *wg_frame_leave(WgBlock *block, WgFrame *frame, uint32_t thread_count);
-// Forgets the taints in every frame that the next block could get.
-void wg_frames_clear_taints(WgBlock *block);

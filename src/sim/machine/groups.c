@@ -1,7 +1,5 @@
 #include "sim/machine/groups.h"
 
-#include "sim/fast/loops.h"
-
 void wg_suspend(WgBlock *block, const WgMask *mask, WgFrame *frame, uint32_t pc, WgGroupState state,
                 uint32_t barrier) {
     if (!mask->warps)
@@ -59,6 +57,6 @@ void wg_split_by(WgBlock *block, const WgValue *predicate, bool negated, const W
                  WgMask *no) {
     const uint32_t *truth = predicate->lane_offsets ? predicate->lane_offsets->by_thread : predicate->lanes;
     bool flip = negated ^ (predicate->lane_offsets && predicate->base & 1);
-    block->worker->loops->split(mask, truth, -(uint32_t)flip, yes, no);
+    block->worker->primitives.loops.split(mask, truth, -(uint32_t)flip, yes, no);
     block->diverged_by_data |= !predicate->lane_offsets && yes->warps && no->warps;
 }

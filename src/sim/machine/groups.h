@@ -1,4 +1,5 @@
-// Threads that part wait as groups, each at one instruction, while one group runs.
+// After a divergent branch one group of threads runs. The others are suspended, each group at its own
+// instruction.
 #pragma once
 
 #include "sim/machine/block.h"

@@ -5,7 +5,7 @@
 #include "base/vec.h"
 #include "isa/alu/alu.h"
 #include "sim/launch.h"
-#include "sim/machine/registers/value.h"
+#include "sim/machine/primitives.h"
 
 typedef struct WgBlock WgBlock;
 typedef struct WgOp WgOp;
@@ -86,7 +86,9 @@ typedef struct WgRoutine {
     const WgBinding *bindings;
     const uint32_t *varying; // the bindings whose values differ from call to call
     uint32_t binding_count, varying_count;
-    const WgLocalArray *local_arrays; // their provenances count up from `first_local_array`
+    const WgLocalArray *local_variables; // as PTX declares them, in rising order
+    uint32_t local_variable_count;
+    const WgLocalArray *local_arrays; // inside those; their provenances count up from `first_local_array`
     uint32_t local_array_count, first_local_array, depot_offset;
 } WgRoutine;
 
@@ -104,11 +106,10 @@ struct WgProgram {
     const WgInstruction **instruction_of; // by the op's index
     bool polls;                           // some op may poll global memory
     bool frees; // it may call free, so what was an allocation a moment ago need not be one now
-    unsigned fast_paths;
-    WgSimdLevel simd_level;
     WgArena arena;
 
     // Specialisers set these.
+    WgPrimitives primitives;
     bool warps_run_together; // all that stand at an instruction, rather than a warp at a time
     const struct WgSpecialiser *specialisers[WG_TIERS];
     void *tiers[WG_TIERS];

@@ -4,7 +4,8 @@
 // of their tiers, so each finds what the one before has left. The plain executor knows none of them:
 // specialisers/specialisers.c has the list.
 //
-// There are two things to replace in an op, whose `kind` says what type its `detail` has:
+// It may replace the program's `primitives`. And there are two things to replace in an op, whose `kind` says
+// what type its `detail` has:
 //
 // - Its handler, with wg_set_handler. The guard and definedness are still seen to before that is called. To
 // keep more

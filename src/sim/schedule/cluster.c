@@ -1,37 +1,29 @@
 #include "sim/schedule/cluster.h"
 
+#include "sim/machine/definedness/definedness.h"
 #include "sim/machine/frame.h"
 #include "sim/machine/grid.h"
 #include "sim/machine/groups.h"
-#include "sim/machine/memory/provenance.h"
-#include "sim/machine/memory/taint.h"
+#include "sim/machine/provenance/provenance.h"
 
 #include <stdlib.h>
-
-// With two words to spare, for a footprint's map that ends at the last byte.
-static size_t bitmap_words(const WgStorage *shared) {
-    return shared->capacity / 64 + 2;
-}
 
 static bool create_block(WgWorker *worker, WgCluster *cluster, uint32_t rank) {
     const WgLaunch *launch = worker->launch;
     WgBlock *block = &cluster->blocks[rank];
     block->worker = worker;
-    block->memos = worker->memos;
+    block->regions = worker->regions;
     memcpy(block->tiers, worker->tiers, sizeof block->tiers);
     block->cluster = cluster;
     block->rank = rank;
     block->thread_count = launch->block.x * launch->block.y * launch->block.z;
-    block->warp_count = worker->pool.lane_count / WG_WARP_SIZE;
+    block->warp_count = wg_warps_end(worker->all_threads.warps);
     block->mask = &block->running;
     block->live_in_others = block->live_in_suspended =
         wg_block_allocate(block, worker->slot_words, sizeof *block->live_in_others);
     block->shared.size = worker->grid->shared_bytes;
     block->shared.capacity = (uint32_t)wg_align_up(block->shared.size, WG_SHARED_GRANULE);
-    block->shared.bytes = wg_block_allocate(block, block->shared.capacity + WG_WINDOW_BYTES,
-                                            1); // see windows in fast/lane_offsets.h
-    block->defined_bitmap =
-        wg_block_allocate(block, bitmap_words(&block->shared), sizeof *block->defined_bitmap);
+    block->shared.bytes = wg_block_allocate(block, block->shared.capacity + WG_SHARED_SLACK, 1);
     return !worker->failed;
 }
 
@@ -57,23 +49,11 @@ static WgDim3 unflatten(uint64_t index, WgDim3 size) {
 
 // Memory starts as zeros, so that results do not depend on which block ran here before.
 static void clear_memory(WgBlock *block) {
-    WgStorage *shared = &block->shared;
-    memset(shared->bytes, 0, shared->capacity);
-    shared->has_taints = block->local.has_taints = block->local.has_provenances = false;
-    wg_forget_pointers(block);
-    shared->defined =
-        block->observer && block->worker->launch->track_undefined ? block->defined_bitmap : NULL;
-    if (shared->defined) {
-        memset(shared->defined, 0, bitmap_words(shared) * sizeof *shared->defined);
-        wg_define_range(shared, 0, WG_MIN(block->worker->program->placement->first_offset, shared->size));
-    }
-    shared->version = shared->defined ? 1 : 2;
-    shared->solid_start = shared->solid_end = 0;
+    memset(block->shared.bytes, 0, block->shared.capacity);
     if (block->local.size)
         memset(block->local.bytes, 0, block->local.size);
-    if (block->tainted)
-        wg_frames_clear_taints(block);
-    block->tainted = false;
+    wg_start_definedness(block);
+    wg_forget_provenances(block);
 }
 
 // Runs the hoisted ops. The worker's other blocks share the first one's lanes, into which all would write the
@@ -113,7 +93,7 @@ static void start_block(WgBlock *block) {
     clear_memory(block);
     block->frame = NULL;
     bool is_first = !block->kernel_frame;
-    block->kernel_frame = wg_frame_enter(block, worker->program->kernel, NULL, block->thread_count);
+    block->kernel_frame = wg_frame_enter(block, worker->program->kernel, NULL, &block->live);
     if (block->kernel_frame && is_first)
         set_fixed_values(block);
     if (block->kernel_frame)
@@ -182,6 +162,6 @@ void wg_cluster_finish(WgCluster *cluster) {
 void wg_cluster_destroy(WgCluster *cluster) {
     for (uint32_t rank = 0; rank < cluster->block_count; rank++) {
         free(cluster->blocks[rank].groups.items);
-        wg_forget_pointers(&cluster->blocks[rank]);
+        wg_forget_provenances(&cluster->blocks[rank]);
     }
 }

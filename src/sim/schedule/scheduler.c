@@ -1,14 +1,11 @@
 #include "sim/schedule/scheduler.h"
 
 #include "sim/machine/groups.h"
-#include "sim/machine/registers/implicit_flow.h"
 #include "sim/ops/control/warp.h"
 
 static inline void execute(WgBlock *block, const WgOp *op) {
-    if (block->tainted && op->kind == WG_KIND_ARITHMETIC)
-        wg_pass_taints(block, op);
-    else if (block->tainted && op->instruction)
-        wg_before_tainted(block, op);
+    if (block->tainted)
+        wg_follow_operands(block, op);
     op->handler(block, op);
 }
 

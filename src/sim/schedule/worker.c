@@ -1,7 +1,6 @@
 #include "sim/schedule/worker.h"
 
-#include "sim/fast/loops.h"
-#include "sim/fast/moves.h"
+#include "sim/machine/definedness/definedness.h"
 #include "sim/machine/specialiser.h"
 #include "sim/schedule/cluster.h"
 #include "sim/schedule/rounds.h"
@@ -52,16 +51,13 @@ static bool prepare(Schedule *schedule) {
         wg_mask_set_warp(&worker->all_lanes, warp, UINT32_MAX);
         wg_mask_set_warp(&worker->all_threads, warp, (uint32_t)wg_low_bits(threads - warp * WG_WARP_SIZE));
     }
-    worker->loops = WG_SIMD_AT(wg_lane_loops, program->simd_level);
-    worker->moves = WG_SIMD_AT(wg_move_loops, program->simd_level);
-    worker->pool =
-        (WgOffsetPool){.lane_count = (uint32_t)wg_align_up(threads, WG_WARP_SIZE), .loops = worker->loops};
+    worker->primitives = program->primitives;
     worker->slot_words = program->most_slots / 64 + 1;
     uint64_t *all_slots = wg_arena_alloc(&worker->arena, worker->slot_words, sizeof *all_slots);
-    worker->memos = wg_arena_alloc(&worker->arena, program->op_count, sizeof *worker->memos);
+    worker->regions = wg_arena_alloc(&worker->arena, program->op_count, sizeof *worker->regions);
     size_t workers = worker->grid->worker_count;
     uint64_t *passes = wg_arena_alloc(&worker->arena, WG_PASS_EVENTS * workers, sizeof *passes);
-    if (!all_slots || !worker->memos || !passes)
+    if (!all_slots || !worker->regions || !passes)
         return out_of_memory(worker);
     for (size_t event = 0; event < WG_PASS_EVENTS; event++)
         schedule->watches[event].passes_without = passes + event * workers;
@@ -312,7 +308,7 @@ static bool finish(Schedule *schedule, WgError *error) {
         if (specialiser && specialiser->close_worker)
             specialiser->close_worker(worker);
     }
-    wg_pool_free(&worker->pool);
+    wg_end_definedness(worker);
     wg_arena_free(&worker->arena);
     bool failed = worker->failed;
     if (failed)

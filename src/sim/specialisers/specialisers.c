@@ -17,8 +17,8 @@ static WgLaunchInvariance *const hoists = wg_is_launch_invariant;
 
 WgProgram *wg_program_decode(const WgModule *module, const WgFunction *kernel, const WgPlacement *placement,
                              const WgHost *host, unsigned fast_paths, WgError *error) {
-    WgProgram *program = wg_translate(module, kernel, placement, host, fast_paths,
-                                      fast_paths & WG_FAST_HOIST ? hoists : NULL, error);
+    WgProgram *program =
+        wg_translate(module, kernel, placement, host, fast_paths & WG_FAST_HOIST ? hoists : NULL, error);
     for (WgTier tier = 0; program && tier < WG_TIERS; tier++) {
         program->specialisers[tier] = specialisers[tier];
         if (specialisers[tier] && !specialisers[tier]->specialise(program, fast_paths, error)) {

@@ -1,7 +1,8 @@
-// Follows undefined bits through arithmetic, as Valgrind's Memcheck does: exactly where bits are moved or
-// masked, and with a margin elsewhere.
+#include "sim/machine/definedness/arithmetic.h"
+
 #include "sim/machine/arithmetic.h"
-#include "sim/machine/memory/taint.h"
+#include "sim/machine/definedness/definedness.h"
+#include "sim/machine/definedness/taints.h"
 
 typedef enum Spread {
     ALL,     // any undefined bit spoils the whole result
@@ -77,9 +78,11 @@ static void try_extremes(const WgAluOp *alu, const Inputs *inputs, WgTaint *tain
                                   : inputs->values[i] & ~inputs->undefined[i];
         alu->lane(alu, ones ? out : baseline, in);
         for (unsigned i = 0; ones && i < alu->output_count; i++) {
-            if (!taints[i].bits)
-                taints[i].source = inputs->sources[__builtin_ctz(ones)];
-            taints[i].bits |= out[i] ^ baseline[i];
+            WgTaint changed = {out[i] ^ baseline[i], inputs->sources[__builtin_ctz(ones)]};
+            // Each input by itself has had its turn at the blame.
+            taints[i] = ones & (ones - 1) && taints[i].bits
+                            ? (WgTaint){taints[i].bits | changed.bits, taints[i].source}
+                            : wg_join_taints(taints[i], changed);
         }
     }
 }
@@ -113,7 +116,35 @@ static void derive(const WgAluOp *alu, Rule rule, const Inputs *inputs, WgTaint 
     case ALL: break;
     }
     for (unsigned i = 0; i < alu->output_count; i++)
-        taints[i] = (WgTaint){bits, inputs->sources[__builtin_ctz(inputs->tainted)]};
+        taints[i] = wg_computed(bits, (WgTaint){.source = inputs->sources[__builtin_ctz(inputs->tainted)]});
+}
+
+bool wg_are_whole_bytes(uint64_t bits) {
+    return bits == (bits & UINT64_C(0x0101010101010101)) * 0xff;
+}
+
+// Compilers copy small members, and set bit fields, with the same instructions that programs compute with.
+// What tells them apart is whether whole bytes move, or a constant mask cuts them.
+static bool only_moves(const WgInstruction *instruction, const Inputs *inputs, uint64_t result) {
+    const uint64_t *undefined = inputs->undefined;
+    switch (instruction->opcode->id) {
+    case WG_OP_MOV:
+    case WG_OP_SELP:
+    case WG_OP_SLCT:
+    case WG_OP_PRMT:
+    case WG_OP_CVT:
+    case WG_OP_BFI: return true;
+    case WG_OP_SHL:
+    case WG_OP_SHR:
+    case WG_OP_BFE: return inputs->values[1] % 8 == 0;
+    case WG_OP_SHF: return inputs->values[2] % 8 == 0;
+    case WG_OP_AND:
+    case WG_OP_OR:
+        return instruction->operands[2].kind == WG_OPERAND_INTEGER ||
+               (!(undefined[0] & undefined[1]) && result == (undefined[0] | undefined[1]) &&
+                (wg_instruction_is(instruction, WG_OP_OR) || wg_are_whole_bytes(result)));
+    default: return false;
+    }
 }
 
 // `widths` has the bits of each input's type.
@@ -163,11 +194,14 @@ static __attribute__((noinline)) void pass_taints(WgBlock *block, const WgOp *op
         WgTaint taints[WG_ALU_MAX_OPERANDS] = {0};
         if (inputs.tainted)
             derive(alu, rule, &inputs, taints);
-        for (unsigned i = 0; i < alu->output_count; i++)
+        for (unsigned i = 0; i < alu->output_count; i++) {
+            if (taints[i].source & WG_CARRIED && !only_moves(op->instruction, &inputs, taints[i].bits))
+                taints[i] = wg_computed(taints[i].bits, taints[i]);
             wg_set_taint(block, &block->values[arithmetic->outputs[i]], thread, taints[i]);
+        }
     }
     for (unsigned i = 0; i < alu->output_count; i++)
-        wg_clear_taints_of(&block->values[arithmetic->outputs[i]], &clean);
+        wg_clear_taints(&block->values[arithmetic->outputs[i]], &clean);
 }
 
 void wg_pass_taints(WgBlock *block, const WgOp *op) {
@@ -179,5 +213,5 @@ void wg_pass_taints(WgBlock *block, const WgOp *op) {
         pass_taints(block, op);
     else
         for (unsigned i = 0; i < arithmetic->alu.output_count; i++)
-            wg_clear_taints(block, &block->values[arithmetic->outputs[i]]);
+            wg_clear_taints(&block->values[arithmetic->outputs[i]], block->mask);
 }

@@ -1,10 +1,8 @@
 #include "sim/machine/memory/address.h"
 
-#include "sim/fast/loops.h"
-#include "sim/fast/spans.h"
+#include "sim/machine/definedness/definedness.h"
 #include "sim/machine/grid.h"
-#include "sim/machine/memory/provenance.h"
-#include "sim/machine/memory/taint.h"
+#include "sim/machine/provenance/provenance.h"
 
 // One piece of memory: a block's shared memory, a thread's local memory, or a global allocation.
 typedef struct Piece {
@@ -37,7 +35,7 @@ static void find_region(const WgWorker *worker, uint64_t address, WgRegion *regi
 }
 
 static inline Piece global_piece(WgBlock *block, const WgOp *op, uint64_t address, WgAccessKind kind) {
-    WgRegion *region = &block->memos[op->index].memory.region;
+    WgRegion *region = &block->regions[op->index];
     if (!region_holds(region, address) || block->worker->program->frees)
         find_region(block->worker, address, region);
     bool usable = !region->freed && (kind == WG_READ || !region->read_only);
@@ -105,8 +103,6 @@ bool wg_announce_global(WgBlock *block, const WgOp *op, const WgTransfer *transf
     return is_heard;
 }
 
-static const uint32_t no_offsets[WG_MAX_THREADS];
-
 static void announce_as_range(WgBlock *block, WgAccess access, uint32_t bytes_before) {
     access.is_range = true;
     access.bytes_before = bytes_before;
@@ -117,7 +113,7 @@ void wg_announce_range(WgBlock *block, const WgOp *op, const WgTransfer *transfe
     if (!range.bytes || !wg_is_heard(block, WG_SHARED_RANGES))
         return;
     WgSpan span = {.mask = transfer->mask,
-                   .offsets = no_offsets,
+                   .offsets = wg_uniform.by_thread,
                    .bytes = range.bytes,
                    .space = WG_SHARED,
                    .owner = range.owner,
@@ -142,7 +138,7 @@ static void announce_extent(WgBlock *block, const WgOp *op, uint32_t thread, con
     }
     WgSpan span = {.mask = &mask,
                    .memory = piece->bytes + piece->at,
-                   .offsets = no_offsets,
+                   .offsets = wg_uniform.by_thread,
                    .bytes = (uint32_t)extent->bytes,
                    .space = WG_GLOBAL,
                    .region = piece->region};
@@ -150,35 +146,29 @@ static void announce_extent(WgBlock *block, const WgOp *op, uint32_t thread, con
         announce_as_range(block, wg_access_event(block, op, &transfer, &span, WG_NO_VARIABLE, NULL), 0);
 }
 
-typedef struct Visit {
-    WgBlock *block;
-    const WgOp *op;
-    const WgTransfer *transfer;
-    WgSpanVisitor *visitor;
-    void *context;
-} Visit;
-
-static __attribute__((noinline)) void visit_local(const Visit *visit, WgSpan *span) {
+static __attribute__((noinline)) void visit_local(const WgMemoryVisit *visit, WgSpan *span) {
     _Alignas(64) uint32_t offsets[WG_MAX_THREADS];
     uint32_t stride = visit->block->local_stride;
     if (visit->block->observer && visit->transfer->address->provenance)
         wg_check_local_span(visit->block, visit->op, visit->transfer, span);
     if (wg_is_heard(visit->block, WG_ANY_LOCAL))
         wg_announce(visit->block, visit->op, visit->transfer, span, WG_NO_VARIABLE, NULL);
-    visit->block->worker->loops->stagger(offsets, span->offsets, stride, span->mask->warps);
-    WgSpan spread = *span;
-    spread.offsets = offsets;
-    spread.footprint = NULL;
-    spread.lane_offsets = NULL;
-    spread.pads_offsets = false;
-    spread.highest += (int32_t)(visit->block->local.size - stride);
+    visit->block->worker->primitives.loops.stagger(offsets, span->offsets, stride, span->mask->warps);
+    WgSpan spread = {.mask = span->mask,
+                     .memory = span->memory,
+                     .offsets = offsets,
+                     .lowest = span->lowest,
+                     .highest = span->highest + (int32_t)(visit->block->local.size - stride),
+                     .bytes = span->bytes,
+                     .space = WG_LOCAL,
+                     .base = span->base,
+                     .owner = span->owner,
+                     .storage = span->storage};
     visit->visitor(visit->block, visit->op, &spread, visit->context);
 }
 
-static inline void visit_global(const Visit *visit, const WgSpan *span) {
+static inline void visit_global(const WgMemoryVisit *visit, const WgSpan *span) {
     WgBlock *block = visit->block;
-    if (span->footprint)
-        wg_fetch_ahead(block, visit->op, span);
     bool is_heard = !visit->transfer->silent && wg_announce_global(block, visit->op, visit->transfer, span);
     visit->visitor(block, visit->op, span, visit->context);
     if (is_heard && visit->transfer->order != WG_WEAK)
@@ -186,7 +176,7 @@ static inline void visit_global(const Visit *visit, const WgSpan *span) {
 }
 
 // `span` has its threads and offsets; the piece is at the lowest of them.
-static inline void visit_piece(const Visit *visit, const Piece *piece, WgSpan *span) {
+static inline void visit_piece(const WgMemoryVisit *visit, const Piece *piece, WgSpan *span) {
     WgBlock *block = visit->block;
     const WgTransfer *transfer = visit->transfer;
     span->memory = (uint8_t *)((uintptr_t)piece->bytes + piece->at - (uint64_t)span->lowest);
@@ -214,8 +204,7 @@ static inline void visit_piece(const Visit *visit, const Piece *piece, WgSpan *s
     visit->visitor(block, visit->op, span, visit->context);
 }
 
-// The usual case: all threads are aligned, and in one piece.
-static inline bool visit_whole(const Visit *visit, uint64_t base, uint32_t bits, WgSpan *span) {
+bool wg_visit_span(const WgMemoryVisit *visit, uint64_t base, uint32_t bits, WgSpan *span) {
     const WgTransfer *transfer = visit->transfer;
     uint64_t lowest = base + (uint64_t)span->lowest;
     Piece piece = find_piece(visit->block, visit->op, transfer->space, lowest, transfer->kind);
@@ -226,49 +215,9 @@ static inline bool visit_whole(const Visit *visit, uint64_t base, uint32_t bits,
     return true;
 }
 
-static bool visit_by_footprint(const Visit *visit) {
-    WgWorker *worker = visit->block->worker;
-    const WgTransfer *transfer = visit->transfer;
-    const WgValue *address = transfer->address;
-    const WgFootprint *footprint =
-        wg_footprint(&worker->pool, &worker->memos[visit->op->index], address->lane_offsets, transfer->mask,
-                     transfer->bytes, visit->block->diverged_by_data);
-    if (!footprint)
-        return false;
-    WgSpan span = {.mask = transfer->mask,
-                   .offsets = address->lane_offsets->by_thread,
-                   .lowest = footprint->lowest,
-                   .highest = footprint->highest,
-                   .footprint = footprint,
-                   .lane_offsets = address->lane_offsets};
-    return visit_whole(visit, address->base + transfer->offset, footprint->bits, &span);
-}
-
-static __attribute__((noinline)) bool visit_by_distances(const Visit *visit) {
-    const WgTransfer *transfer = visit->transfer;
-    const WgValue *address = transfer->address;
-    _Alignas(64) uint32_t offsets[WG_MAX_THREADS];
-    uint64_t base = wg_lane(address, wg_mask_first(transfer->mask));
-    WgDistances distances = visit->block->worker->loops->distances(
-        address->lanes, address->slot_class == WG_SLOT_WIDE, base, transfer->mask, offsets);
-    WgSpan span = {.mask = transfer->mask,
-                   .offsets = offsets,
-                   .lowest = distances.lowest,
-                   .highest = distances.highest,
-                   .pads_offsets = true};
-    return distances.fit && visit_whole(visit, base + transfer->offset, distances.bits, &span);
-}
-
-static __attribute__((noinline)) bool visit_by_offsets(const Visit *visit) {
-    const WgTransfer *transfer = visit->transfer;
-    const WgLaneOffsets *lane_offsets = transfer->address->lane_offsets;
-    WgDistances extent = visit->block->worker->loops->extent(lane_offsets, transfer->mask);
-    WgSpan span = {.mask = transfer->mask,
-                   .offsets = lane_offsets->by_thread,
-                   .lowest = extent.lowest,
-                   .highest = extent.highest,
-                   .lane_offsets = lane_offsets};
-    return visit_whole(visit, transfer->address->base + transfer->offset, extent.bits, &span);
+static WgLocation location_in(const Piece *piece, uint64_t address) {
+    return (WgLocation){piece->bytes + address, piece->space,  piece->owner,
+                        piece->storage,         piece->region, address};
 }
 
 // Describes a fault of one thread, or counts one more like it.
@@ -309,13 +258,13 @@ static bool admit(WgFault faults[2], uint32_t thread, const Piece *piece, const 
     if (aligned || !holds(piece, 1))
         note_fault(&faults[WG_FAULT_OUT_OF_RANGE], thread, piece, extent);
     // The store is dropped, but it is one fault, and the reads that miss it are no second one.
-    if (inside && extent->kind != WG_READ && piece->space == WG_SHARED)
-        wg_define_range(piece->storage, (uint32_t)piece->at, (uint32_t)extent->bytes);
+    if (inside && extent->kind != WG_READ && piece->space != WG_LOCAL)
+        wg_define(location_in(piece, piece->at), extent->bytes);
     return false;
 }
 
 // Takes from `left` the threads that are in the same piece as its first, and within 31 bits of it.
-static void visit_next_piece(const Visit *visit, const uint64_t *addresses, WgMask *left) {
+static void visit_next_piece(const WgMemoryVisit *visit, const uint64_t *addresses, WgMask *left) {
     const WgTransfer *transfer = visit->transfer;
     uint64_t base = addresses[wg_mask_first(left)];
     Piece piece = find_piece(visit->block, visit->op, transfer->space, base, transfer->kind);
@@ -343,7 +292,7 @@ static void visit_next_piece(const Visit *visit, const uint64_t *addresses, WgMa
 }
 
 // The plain way, which handles every case.
-static __attribute__((noinline)) void visit_by_thread(const Visit *visit) {
+static __attribute__((noinline)) void visit_by_thread(const WgMemoryVisit *visit) {
     WgTransfer transfer = *visit->transfer;
     WgValue address = *transfer.address; // a copy, which the visitor cannot overwrite
     WgProvenance provenances[WG_MAX_THREADS];
@@ -362,7 +311,7 @@ static __attribute__((noinline)) void visit_by_thread(const Visit *visit) {
     tell_fault(visit->block, visit->op, &faults[1]);
     address.provenances = provenances;
     transfer.address = &address;
-    Visit copy = *visit;
+    WgMemoryVisit copy = *visit;
     copy.transfer = &transfer;
     while (admitted.warps)
         visit_next_piece(&copy, addresses, &admitted);
@@ -373,12 +322,9 @@ static __attribute__((noinline)) void visit_by_thread(const Visit *visit) {
 
 void wg_visit_memory(WgBlock *block, const WgOp *op, const WgTransfer *transfer, WgSpanVisitor *visitor,
                      void *context) {
-    const Visit visit = {block, op, transfer, visitor, context};
-    unsigned fast_paths = block->worker->program->fast_paths;
-    if (fast_paths & WG_FAST_LANE_OFFSETS && transfer->address->lane_offsets && visit_by_footprint(&visit))
-        return;
-    if (!(fast_paths & WG_FAST_VECTORS) ||
-        !(transfer->address->lane_offsets ? visit_by_offsets(&visit) : visit_by_distances(&visit)))
+    const WgMemoryVisit visit = {block, op, transfer, visitor, context};
+    const WgPrimitives *primitives = &block->worker->primitives;
+    if (!primitives->visit_together || !primitives->visit_together(&visit))
         visit_by_thread(&visit);
 }
 
@@ -394,7 +340,7 @@ WgLocation wg_locate(WgBlock *block, const WgOp *op, uint32_t thread, WgExtent e
     if (piece.space == WG_GLOBAL && block->observer)
         announce_extent(block, op, thread, &extent, &piece);
     uint64_t at = piece.at + (piece.space == WG_LOCAL ? (uint64_t)thread * block->local_stride : 0);
-    return (WgLocation){piece.bytes + at, piece.space, piece.owner, piece.storage, (uint32_t)at};
+    return location_in(&piece, at);
 }
 
 const uint8_t *wg_peek(WgBlock *block, const WgOp *op, uint32_t thread, uint64_t address,

@@ -1,73 +1,8 @@
-// From addresses to bytes. Whatever a kernel computes, only memory that is its own is touched.
-//
-//   generic address of shared memory   WG_SHARED_WINDOW + address
-//   generic address of local memory    WG_LOCAL_WINDOW + address
-//   shared::cluster address            rank << 24 | address, which is also what a variable's name gives
-//   shared::cta address                the same with the block's own rank, or with none
+// From addresses to bytes. Whatever a kernel computes, only memory that is its own is touched, and each
+// access is told to the observer before its bytes move.
 #pragma once
 
-#include "sim/machine/block.h"
-
-#define WG_SHARED_WINDOW UINT64_C(0x0000010000000000)
-#define WG_LOCAL_WINDOW UINT64_C(0x0000020000000000)
-
-static inline uint32_t wg_rank_bits(const WgBlock *block) {
-    return block->rank << WG_RANK_SHIFT;
-}
-
-// A window reaches below its start too, so that an underrun is blamed on the right memory.
-static inline WgSpace wg_space_of(uint64_t generic) {
-    const uint64_t slack = UINT64_C(1) << 36;
-    if (generic - WG_SHARED_WINDOW + slack < 2 * slack)
-        return WG_SHARED_CLUSTER;
-    return generic - WG_LOCAL_WINDOW + slack < 2 * slack ? WG_LOCAL : WG_GLOBAL;
-}
-
-// What an instruction does to memory: each thread of `mask` touches `bytes` at `address + offset`, which must
-// be a multiple of `bytes`. The address may be a value that the handler made up, with lanes of its own.
-typedef struct WgTransfer {
-    WgSpace space; // generic, global, const, local, shared or shared::cluster
-    WgAccessKind kind;
-    WgMemoryOrder order;
-    WgScope scope;
-    WgAsync async;
-    uint32_t mbarrier, mbarrier_block;
-    uint32_t bytes;
-    bool silent; // no access event; faults are still told
-    const WgMask *mask;
-    const WgValue *address;
-    uint64_t offset;
-    void (*stored)(const WgAccess *access, uint32_t thread, uint8_t *bytes); // these are as in the event
-    const uint32_t *(*stored_words)(const WgAccess *access, uint32_t word, uint32_t *room);
-    const void *stored_context;
-    const WgCopySource *copy;
-} WgTransfer;
-
-// The threads of a transfer that touch one piece of memory.
-typedef struct WgSpan {
-    const WgMask *mask;
-    uint8_t *memory; // NULL for the threads that fault: they load zero and store nothing
-    const uint32_t *offsets;
-    int32_t lowest, highest; // of the threads' offsets
-    uint32_t bytes;
-    bool pads_offsets;                 // the inactive lanes of its warps have an active thread's
-    const WgFootprint *footprint;      // or NULL
-    const WgLaneOffsets *lane_offsets; // of the address, or NULL
-    WgSpace space;                     // global, local or shared
-    WgBlock *owner;                    // of shared memory
-    WgStorage *storage;                // NULL in global memory
-    const WgRegion *region;            // only in global memory, until the instruction's next span
-    struct WgDefinedness *definedness; // of an access that comes again; otherwise NULL
-    uint32_t base;                     // where `memory` lies in the storage
-} WgSpan;
-
-static inline uint8_t *wg_span_bytes(const WgSpan *span, uint32_t thread) {
-    return span->memory + (int32_t)span->offsets[thread];
-}
-
-static inline uint32_t wg_span_address(const WgSpan *span, uint32_t thread) {
-    return span->base + span->offsets[thread];
-}
+#include "sim/machine/memory/span.h"
 
 // Every event of memory is made here. `variable` and `variables` matter only in shared memory.
 static inline WgAccess wg_access_event(const WgBlock *block, const WgOp *op, const WgTransfer *transfer,
@@ -94,7 +29,7 @@ static inline WgAccess wg_access_event(const WgBlock *block, const WgOp *op, con
         .async = transfer->async,
         .mbarrier = transfer->mbarrier,
         .mbarrier_block = transfer->mbarrier_block,
-        .pattern = span->footprint ? span->footprint->number : 0,
+        .pattern = span->pattern,
         .lane_offsets = span->lane_offsets ? span->lane_offsets->number : 0,
         .outer_iterations = block->outer_iterations,
         .variable = variable,
@@ -133,10 +68,24 @@ void wg_announce_range(WgBlock *block, const WgOp *op, const WgTransfer *transfe
 typedef void WgSpanVisitor(WgBlock *block, const WgOp *op, const WgSpan *span, void *context);
 
 // Tells the observer of the accesses and faults, and calls `visit` for spans that cover each thread once. The
-// visitor moves the bytes and keeps definedness (taint.h); it may write the address register, and may start
-// another visit.
+// visitor moves the bytes and keeps definedness (definedness.h); it may write the address register, and may
+// start another visit.
 void wg_visit_memory(WgBlock *block, const WgOp *op, const WgTransfer *transfer, WgSpanVisitor *visit,
                      void *context);
+
+// One call of that.
+typedef struct WgMemoryVisit {
+    WgBlock *block;
+    const WgOp *op;
+    const WgTransfer *transfer;
+    WgSpanVisitor *visitor;
+    void *context;
+} WgMemoryVisit;
+
+// For the primitive `visit_together`: completes and visits a span that has its mask and offsets, which count
+// from the address `base`. `bits` has those that are set in any distance between them. False, with nothing
+// done, unless all threads are aligned and in one piece of memory.
+bool wg_visit_span(const WgMemoryVisit *visit, uint64_t base, uint32_t bits, WgSpan *span);
 
 // Bytes at one address.
 typedef struct WgExtent {
@@ -148,14 +97,6 @@ typedef struct WgExtent {
     WgAsync async;
     uint32_t mbarrier; // for WG_ASYNC_MBARRIER: a shared::cluster address
 } WgExtent;
-
-typedef struct WgLocation {
-    uint8_t *memory; // NULL after a fault
-    WgSpace space;
-    WgBlock *owner;
-    WgStorage *storage;
-    uint32_t address; // in the storage
-} WgLocation;
 
 // Finds an extent for one thread. Faults are told, and so is the access if it is to global memory. In shared
 // memory, where a swizzle may leave gaps, the caller announces the ranges.

@@ -1,6 +1,6 @@
 #include "sim/machine/memory/local.h"
 
-#include "sim/machine/memory/taint.h"
+#include "sim/machine/definedness/definedness.h"
 
 // Moves an array with an item for each `unit` bytes of the stacks to a wider stride.
 static void *restride(WgBlock *block, const void *old, uint32_t stride, uint32_t unit, size_t item_size) {
@@ -58,11 +58,12 @@ void wg_local_store(WgBlock *block, uint32_t thread, uint32_t to, const WgValue 
     uint64_t bits = wg_lane(value, thread);
     if (!bytes)
         return;
-    to += thread * block->local_stride;
-    memcpy(local->bytes + to, &bits, bytes);
-    wg_store_taint(block, local, to, bytes, wg_taint(value, thread));
+    WgLocation at = wg_stack_location(block, thread, to);
+    memcpy(at.memory, &bits, bytes);
+    wg_define(at, bytes);
+    wg_store_taint(block, at, bytes, wg_taint(value, thread));
     if (local->has_provenances || (value->provenance && wg_local_start_provenances(block)))
-        local->provenances[to / 4] = wg_provenance(value, thread);
+        local->provenances[at.address / 4] = wg_provenance(value, thread);
 }
 
 uint64_t wg_local_load(const WgBlock *block, uint32_t thread, uint32_t from, uint32_t bytes) {

@@ -5,6 +5,8 @@
 #pragma once
 
 #include "sim/machine/arithmetic.h"
+#include "sim/machine/decode.h"
+#include "sim/machine/move.h"
 #include "sim/machine/registers/access.h"
 
 // ---- Arithmetic ----
@@ -21,3 +23,19 @@ typedef enum WgProvenanceRule {
 WgProvenanceRule wg_provenance_rule(const WgInstruction *instruction);
 // Sets those of the results. Call before computing, since a result may overwrite an input.
 void wg_derive_provenances(WgBlock *block, const WgOp *op);
+
+// ---- Memory ----
+
+// Lists the local arrays of the decoder's function. False, with the error set, when memory runs out.
+bool wg_decode_local_arrays(WgDecoder *decoder);
+// The provenance of the local array whose address the instruction takes, or none.
+WgProvenance wg_local_provenance(const WgDecoder *decoder, const WgInstruction *instruction);
+// Tells of the threads of a span in local memory that leave the array from which their address derives.
+void wg_check_local_span(WgBlock *block, const WgOp *op, const WgTransfer *transfer, const WgSpan *span);
+
+// Once the bytes of a span have moved. Pointers keep their provenance in the memory that their block has
+// written.
+void wg_load_provenances(WgBlock *block, const WgMove *move, const WgSpan *span);
+void wg_store_provenances(WgBlock *block, const WgMove *move, const WgSpan *span);
+// Of all that memory, when a block starts or is destroyed.
+void wg_forget_provenances(WgBlock *block);

@@ -1,14 +1,15 @@
 #include "sim/machine/registers/access.h"
 
-#include "sim/fast/loops.h"
+static _Alignas(64) const uint32_t no_offsets[WG_MAX_THREADS];
+const WgLaneOffsets wg_uniform = {.by_thread = no_offsets};
 
 void wg_fill_warps(const WgBlock *block, WgValue *value, uint32_t warps) {
     if (value->slot_class == WG_SLOT_PREDICATE) {
         WG_EACH_BIT (warp, warps)
             ((uint32_t *)value->lanes)[warp] = wg_truth(value, warp);
     } else {
-        block->worker->loops->fill(value->lanes, value->slot_class == WG_SLOT_WIDE,
-                                   value->lane_offsets->by_thread, value->base, warps);
+        block->worker->primitives.loops.fill(value->lanes, value->slot_class == WG_SLOT_WIDE,
+                                             value->lane_offsets->by_thread, value->base, warps);
     }
     value->filled |= warps;
 }
@@ -27,7 +28,7 @@ WgWarpsInput wg_read_warps(const WgBlock *block, WgValue *value, WgWarpRun run, 
     size_t stride = (size_t)size * WG_WARP_SIZE;
     if (wg_is_uniform(value)) {
         if (value->splat_size != size)
-            block->worker->loops->splat(value->splat, size == 8, value->base);
+            block->worker->primitives.loops.splat(value->splat, size == 8, value->base);
         value->splat_size = (uint8_t)size;
         return (WgWarpsInput){value->splat, 0};
     }
@@ -42,8 +43,8 @@ void wg_blend_offsets(const WgBlock *block, WgValue *value, const WgLaneOffsets 
     void *lanes = wg_open_lanes(block, value);
     const WgMask *mask = block->mask;
     if (value->slot_class != WG_SLOT_PREDICATE) {
-        block->worker->loops->blend_offsets(lanes, value->slot_class == WG_SLOT_WIDE, lane_offsets->by_thread,
-                                            base, mask);
+        block->worker->primitives.loops.blend_offsets(lanes, value->slot_class == WG_SLOT_WIDE,
+                                                      lane_offsets->by_thread, base, mask);
         return;
     }
     uint32_t *words = lanes;

@@ -155,12 +155,12 @@ static void read_by_thread(WgBlock *block, Special special, WgValue *value) {
         return;
     // Lanes past the last thread repeat it, which keeps the offsets' range tight.
     uint32_t *lanes = value->lanes, offsets[WG_MAX_THREADS];
-    for (uint32_t thread = 0; thread < worker->pool.lane_count; thread++) {
+    for (uint32_t thread = 0; thread < block->warp_count * WG_WARP_SIZE; thread++) {
         lanes[thread] = thread_value(special, size, WG_MIN(thread, block->thread_count - 1));
         offsets[thread] = lanes[thread] - (uint32_t)value->base;
     }
-    if (worker->program->fast_paths & WG_FAST_LANE_OFFSETS)
-        value->lane_offsets = worker->thread_offsets[special] = wg_intern_offsets(&worker->pool, offsets);
+    if (worker->primitives.intern)
+        value->lane_offsets = worker->thread_offsets[special] = worker->primitives.intern(block, offsets);
 }
 
 static uint32_t axis_value(const WgBlock *block, Special special) {

@@ -1,12 +1,12 @@
 // One register of a whole block. It is either an array of lanes, or `base + lane_offsets->by_thread[thread]`,
-// where the lane offsets is shared by all registers and blocks that vary from thread to thread in the same
-// way (fast/lane_offsets.h).
+// where the offsets are shared by all registers and blocks that vary from thread to thread in the same way.
+// The plain executor reads any such value, but makes only uniform ones.
 #pragma once
 
 #include "analysis/flow/flow.h"
 #include "sim/events.h"
 
-// The offsets of a predicate's lane offsets are its lane bits, a word for each warp.
+// A predicate's are its lane bits, a word for each warp.
 typedef struct WgLaneOffsets {
     const uint32_t *by_thread; // signed; thread 0 has 0
     int32_t lowest, highest;
@@ -20,9 +20,6 @@ typedef struct WgLaneOffsets {
     uint32_t window_halves;
 } WgLaneOffsets;
 
-// Instructions with more inputs than this get no lane offsets.
-enum { WG_SYMBOLIC_INPUTS = 4 };
-
 // The lane offsets of a value that is the same in all threads.
 extern const WgLaneOffsets wg_uniform;
 
@@ -30,15 +27,29 @@ extern const WgLaneOffsets wg_uniform;
 typedef uint16_t WgProvenance;
 enum {
     WG_NO_PROVENANCE = 0,
-    WG_FIRST_LOCAL_PROVENANCE = 0x8000, // from here on, local arrays: see memory/provenance.h
+    WG_FIRST_LOCAL_PROVENANCE = 0x8000, // from here on, local arrays: see provenance/provenance.h
     WG_AMBIGUOUS_PROVENANCE = 0xfffe,   // from the distance between two variables: it may point into any
     WG_MIXED_PROVENANCE = 0xffff,       // see `provenances`
 };
 
-// Which bits of one thread's value are undefined, and the load that first read them (memory/taint.h).
+// Which bits of one thread's value are undefined, and the load that first read them
+// (definedness/definedness.h).
 typedef struct WgTaint {
     uint64_t bits, source;
 } WgTaint;
+
+enum { WG_CARRIED = 1 }; // in a source: the bytes are from global or local memory, and have only been moved
+
+// The taint of a result in which `bits` are computed from undefined ones.
+static inline WgTaint wg_computed(uint64_t bits, WgTaint cause) {
+    return (WgTaint){bits, cause.source & ~(uint64_t)WG_CARRIED};
+}
+
+// The first keeps the blame, unless it is carried and the second is not.
+static inline WgTaint wg_join_taints(WgTaint first, WgTaint second) {
+    bool blames_second = !first.bits || (second.bits && first.source & ~second.source & WG_CARRIED);
+    return (WgTaint){first.bits | second.bits, blames_second ? second.source : first.source};
+}
 
 typedef struct WgValue {
     const WgLaneOffsets *lane_offsets; // NULL: see `lanes`

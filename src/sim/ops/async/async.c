@@ -15,13 +15,9 @@ uint32_t wg_take_alike(WgMask *left, const WgValue *value, WgMask *alike) {
     return first;
 }
 
-bool wg_check_leaving(WgBlock *block, const WgOp *op, uint32_t thread, uint32_t address, uint32_t bytes) {
-    if (wg_range_is_defined(&block->shared, address, bytes))
-        return true;
-    while (wg_range_is_defined(&block->shared, address, 1))
-        address++;
-    WgTaint taint = wg_load_taint(block, op, thread, &block->shared, address, 1);
-    if (taint.bits)
-        wg_report_use(block, op, WG_USE_GLOBAL_STORE, thread, 1, taint);
-    return false;
+bool wg_copy_out(WgBlock *block, const WgOp *op, uint32_t thread, WgLocation to, WgLocation from,
+                 uint32_t bytes, bool reduces) {
+    bool was_used = reduces && wg_copy_taints(block, op, thread, to, to, bytes, true);
+    wg_define(to, bytes);
+    return was_used || wg_copy_taints(block, op, thread, to, from, bytes, reduces);
 }

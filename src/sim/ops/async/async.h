@@ -22,6 +22,6 @@ static inline WgExtent wg_operand_extent(const WgBlock *block, const WgOp *op, u
 // Moves the threads in which `value` is the same as in the first from `left` to `alike`. Gives the first.
 uint32_t wg_take_alike(WgMask *left, const WgValue *value, WgMask *alike);
 
-// Tells the observer if a run of shared memory that goes to global memory holds an unwritten byte. False if
-// so.
-bool wg_check_leaving(WgBlock *block, const WgOp *op, uint32_t thread, uint32_t address, uint32_t bytes);
+// Definedness, for a copy or a reduction into global memory. Gives whether undefined bytes were used.
+bool wg_copy_out(WgBlock *block, const WgOp *op, uint32_t thread, WgLocation to, WgLocation from,
+                 uint32_t bytes, bool reduces);

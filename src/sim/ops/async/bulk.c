@@ -25,9 +25,9 @@ static void excuse_readers(WgBlock *block, WgExtent extent) {
     uint32_t address = extent.address & OFFSET_MASK, rank = extent.address >> WG_RANK_SHIFT;
     if (rank >= block->cluster->block_count)
         return;
-    WgStorage *shared = &block->cluster->blocks[rank].shared;
-    if (address < shared->size)
-        wg_define_range(shared, address, WG_MIN(extent.bytes, shared->size - address));
+    WgBlock *owner = &block->cluster->blocks[rank];
+    if (address < owner->shared.size)
+        wg_define(wg_shared_location(owner, address), WG_MIN(extent.bytes, owner->shared.size - address));
 }
 
 void wg_open_delivery(WgDelivery *delivery, WgBlock *block, const WgOp *op, uint32_t thread, uint32_t rank,
@@ -83,7 +83,7 @@ void wg_deliver_run(const WgDelivery *delivery, uint32_t address, uint32_t bytes
     tell_run(mbarrier->block, mbarrier->op, mbarrier->thread, bulk->reduction ? WG_ATOMIC : WG_WRITE, range,
              mbarrier);
     if (!bulk->reduction)
-        wg_define_range(delivery->location.storage, address, bytes);
+        wg_define(wg_shared_location(delivery->location.owner, address), bytes);
 }
 
 void wg_tell_source(WgBlock *block, const WgOp *op, uint32_t thread, uint32_t address, uint32_t bytes,
@@ -121,17 +121,6 @@ void wg_abandon_copy(WgBlock *block, const WgOp *op, uint32_t thread, uint32_t b
     }
 }
 
-static void copy_taints(WgBlock *block, const WgOp *op, uint32_t thread, uint32_t source,
-                        const WgLocation *target, uint32_t bytes) {
-    if (wg_range_is_defined(&block->shared, source, bytes))
-        return;
-    for (uint32_t offset = 0; offset < bytes; offset += 4) {
-        WgTaint taint = wg_load_taint(block, op, thread, &block->shared, source + offset, 4);
-        if (taint.bits)
-            wg_store_taint(target->owner, target->storage, target->address + offset, 4, taint);
-    }
-}
-
 static void copy_to_shared(WgBlock *block, const WgOp *op, uint32_t thread, const WgLocation *source,
                            uint32_t bytes) {
     const WgBulk *bulk = op->detail;
@@ -146,11 +135,10 @@ static void copy_to_shared(WgBlock *block, const WgOp *op, uint32_t thread, cons
             else if (!bulk->reduction)
                 memset(target->memory, 0, bytes);
         }
-        if (bulk->from_shared && source->memory) {
+        if (bulk->from_shared && source->memory)
             wg_tell_source(block, op, thread, source->address, bytes, &delivery.mbarrier);
-            if (target->memory)
-                copy_taints(block, op, thread, source->address, target, bytes);
-        }
+        if (source->memory && target->memory)
+            wg_copy_taints(block, op, thread, *target, *source, bytes, bulk->reduction);
         wg_mbarrier_complete(&delivery.mbarrier, bytes);
     }
 }
@@ -173,11 +161,11 @@ static void copy_to_global(WgBlock *block, const WgOp *op, uint32_t thread, cons
     if (!source->memory || !target.memory)
         return;
     wg_tell_source(block, op, thread, source->address, bytes, NULL);
-    wg_check_leaving(block, op, thread, source->address, bytes);
+    wg_copy_out(block, op, thread, target, *source, bytes, bulk->reduction);
     wg_reduce(bulk->reduction, bulk->element, target.memory, source->memory, bytes);
 }
 
-static void run_bulk_copy(WgBlock *block, const WgOp *op) {
+void wg_run_bulk_copy(WgBlock *block, const WgOp *op) {
     const WgBulk *bulk = op->detail;
     const WgValue *size = wg_operand(block, op, SIZE_OPERAND, 0);
     if (block->tainted)
@@ -196,31 +184,4 @@ static void run_bulk_copy(WgBlock *block, const WgOp *op) {
             (bulk->to_shared ? copy_to_shared : copy_to_global)(block, op, thread, &source, bytes);
         }
     }
-}
-
-bool wg_decode_bulk(WgDecoder *decoder, WgOp *op) {
-    const WgInstruction *instruction = op->instruction;
-    WgBulk *bulk = wg_decode_detail(decoder, op, sizeof *bulk);
-    if (!bulk)
-        return false;
-    bool is_tensor = wg_instruction_does(instruction, WG_READS_TENSOR_MAP);
-    bulk->reduction = wg_decode_reduction(instruction);
-    bulk->element = wg_element_of(instruction->types[0]);
-    bulk->to_shared = instruction->space != WG_GLOBAL;
-    bulk->from_shared = !bulk->to_shared || !wg_instruction_has(instruction, WG_MOD_GLOBAL);
-    bulk->mbarrier_operand = is_tensor ? 2 : 3;
-    bulk->multicasts = wg_instruction_has(instruction, WG_MOD_MULTICAST_CLUSTER);
-    op->handler = is_tensor ? wg_run_tensor_copy : run_bulk_copy;
-
-    bool is_possible =
-        bulk->to_shared == wg_instruction_has(instruction, WG_MOD_MBARRIER_COMPLETE_TX_BYTES) &&
-        (!bulk->reduction || bulk->from_shared) && (!bulk->multicasts || !bulk->from_shared);
-    if (is_tensor)
-        is_possible &=
-            bulk->to_shared != bulk->from_shared && !wg_instruction_has(instruction, WG_MOD_IM2COL) &&
-            !wg_instruction_has(instruction, WG_MOD_IM2COL_NO_OFFS) &&
-            op->operands[bulk->to_shared ? WG_BULK_SOURCE : WG_BULK_TARGET].count - 2 < WG_TENSOR_MAX_RANK;
-    else
-        is_possible &= wg_reduction_exists(bulk->reduction, bulk->element);
-    return is_possible || wg_decode_refuse(decoder, op);
 }

@@ -40,4 +40,4 @@ void wg_abandon_copy(WgBlock *block, const WgOp *op, uint32_t thread, uint32_t b
 // Tells of a copy that the GPU refuses, and abandons it.
 void wg_refuse_copy(WgBlock *block, const WgOp *op, uint32_t thread, WgOutcome outcome, WgFault fault);
 
-void wg_run_tensor_copy(WgBlock *block, const WgOp *op);
+WgHandler wg_run_bulk_copy, wg_run_tensor_copy;

@@ -11,7 +11,21 @@ typedef struct Copy {
 
 typedef struct Staged {
     _Alignas(64) uint8_t bytes[WG_MAX_THREADS][MAX_BYTES];
+    WgMask tainted; // the threads that have read unwritten bytes
+    WgTaint taints[WG_MAX_THREADS][MAX_BYTES / 8];
 } Staged;
+
+static void stage_taints(WgBlock *block, const WgOp *op, Staged *staged, uint32_t thread, WgLocation at,
+                         uint32_t size) {
+    if (wg_is_defined(block, at, size))
+        return;
+    wg_mask_add(&staged->tainted, thread);
+    for (uint32_t offset = 0; offset < MAX_BYTES; offset += 8)
+        staged->taints[thread][offset / 8] =
+            offset < size
+                ? wg_load_taint(block, op, thread, wg_location_plus(at, offset), WG_MIN(size - offset, 8))
+                : (WgTaint){0};
+}
 
 // `size` is a constant where this is inlined.
 static inline void move_sized(Staged *staged, const WgSpan *span, size_t size, bool stores) {
@@ -33,21 +47,27 @@ static inline void move(Staged *staged, const WgSpan *span, bool stores) {
 }
 
 static void read_span(WgBlock *block, const WgOp *op, const WgSpan *span, void *context) {
-    (void)block;
-    (void)op;
     Staged *staged = context;
     if (span->memory)
         move(staged, span, false);
     else
         WG_EACH_THREAD (thread, span->mask)
             memset(staged->bytes[thread], 0, MAX_BYTES);
+    if (!wg_span_is_defined(block, op, span))
+        WG_EACH_THREAD (thread, span->mask)
+            stage_taints(block, op, staged, thread, wg_span_location(span, thread), span->bytes);
 }
 
 static void write_span(WgBlock *block, const WgOp *op, const WgSpan *span, void *context) {
     if (!span->memory)
         return;
-    move(context, span, true);
+    Staged *staged = context;
+    move(staged, span, true);
     wg_define_span(block, op, span);
+    WG_EACH_THREAD (thread, &staged->tainted)
+        for (uint32_t offset = 0; wg_mask_has(span->mask, thread) && offset < span->bytes; offset += 8)
+            wg_store_taint(block, wg_location_plus(wg_span_location(span, thread), offset),
+                           WG_MIN(span->bytes, 8), staged->taints[thread][offset / 8]);
 }
 
 static void show_stored(const WgAccess *access, uint32_t thread, uint8_t *bytes) {
@@ -67,8 +87,9 @@ static void show_sources(const WgCopySource *shown, uint32_t warp, uint64_t *res
 }
 
 // A thread that reads nothing may give any address, and one that reads part needs only that part to exist.
-static void read_part(WgBlock *block, const WgOp *op, uint32_t thread, uint32_t size, uint8_t *bytes) {
+static void read_part(WgBlock *block, const WgOp *op, uint32_t thread, uint32_t size, Staged *staged) {
     const Copy *copy = op->detail;
+    uint8_t *bytes = staged->bytes[thread];
     memset(bytes, 0, MAX_BYTES);
     if (size == 0)
         return;
@@ -90,8 +111,10 @@ static void read_part(WgBlock *block, const WgOp *op, uint32_t thread, uint32_t 
         return;
     }
     WgLocation source = wg_locate(block, op, thread, extent);
-    if (source.memory)
-        memcpy(bytes, source.memory, size);
+    if (!source.memory)
+        return;
+    memcpy(bytes, source.memory, size);
+    stage_taints(block, op, staged, thread, source, size);
 }
 
 // Serves the threads that read less than the whole, and takes them out of `whole`.
@@ -109,7 +132,7 @@ static void read_parts(WgBlock *block, const WgOp *op, Staged *staged, WgMask *w
             continue;
         uint32_t warp = thread / WG_WARP_SIZE;
         wg_mask_set_warp(whole, warp, whole->lanes[warp] & ~(1u << thread % WG_WARP_SIZE));
-        read_part(block, op, thread, size, staged->bytes[thread]);
+        read_part(block, op, thread, size, staged);
     }
 }
 
@@ -117,6 +140,7 @@ static void run_copy(WgBlock *block, const WgOp *op) {
     const Copy *copy = op->detail;
     const WgOperand *operands = op->instruction->operands;
     Staged staged;
+    staged.tainted = (WgMask){0};
     WgMask whole = *block->mask;
     if (copy->has_source_size)
         read_parts(block, op, &staged, &whole);

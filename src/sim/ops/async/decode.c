@@ -1,5 +1,5 @@
-// What the decoders of asynchronous instructions share.
-#include "sim/ops/async/async.h"
+// Decodes bulk copies, and what other asynchronous instructions share with them.
+#include "sim/ops/async/bulk.h"
 
 WgReduction wg_decode_reduction(const WgInstruction *instruction) {
     static const WgModifier names[] = {
@@ -26,4 +26,31 @@ WgTensorElement wg_element_of(WgType type) {
     case WG_F64: return WG_TENSOR_F64;
     default: return WG_TENSOR_U8;
     }
+}
+
+bool wg_decode_bulk(WgDecoder *decoder, WgOp *op) {
+    const WgInstruction *instruction = op->instruction;
+    WgBulk *bulk = wg_decode_detail(decoder, op, sizeof *bulk);
+    if (!bulk)
+        return false;
+    bool is_tensor = wg_instruction_does(instruction, WG_READS_TENSOR_MAP);
+    bulk->reduction = wg_decode_reduction(instruction);
+    bulk->element = wg_element_of(instruction->types[0]);
+    bulk->to_shared = instruction->space != WG_GLOBAL;
+    bulk->from_shared = !bulk->to_shared || !wg_instruction_has(instruction, WG_MOD_GLOBAL);
+    bulk->mbarrier_operand = is_tensor ? 2 : 3;
+    bulk->multicasts = wg_instruction_has(instruction, WG_MOD_MULTICAST_CLUSTER);
+    op->handler = is_tensor ? wg_run_tensor_copy : wg_run_bulk_copy;
+
+    bool is_possible =
+        bulk->to_shared == wg_instruction_has(instruction, WG_MOD_MBARRIER_COMPLETE_TX_BYTES) &&
+        (!bulk->reduction || bulk->from_shared) && (!bulk->multicasts || !bulk->from_shared);
+    if (is_tensor)
+        is_possible &=
+            bulk->to_shared != bulk->from_shared && !wg_instruction_has(instruction, WG_MOD_IM2COL) &&
+            !wg_instruction_has(instruction, WG_MOD_IM2COL_NO_OFFS) &&
+            op->operands[bulk->to_shared ? WG_BULK_SOURCE : WG_BULK_TARGET].count - 2 < WG_TENSOR_MAX_RANK;
+    else
+        is_possible &= wg_reduction_exists(bulk->reduction, bulk->element);
+    return is_possible || wg_decode_refuse(decoder, op);
 }

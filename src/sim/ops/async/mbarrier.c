@@ -55,7 +55,7 @@ bool wg_mbarrier_peek(WgMbarrier *mbarrier, WgBlock *block, const WgOp *op, uint
     if (!wg_mbarrier_locate(mbarrier, block, op, thread, extent))
         return false;
     const WgLocation *location = &mbarrier->location;
-    if (wg_range_is_defined(location->storage, location->address, sizeof mbarrier->state))
+    if (wg_is_defined(block, *location, sizeof mbarrier->state))
         memcpy(&mbarrier->state, location->memory, sizeof mbarrier->state);
     if (mbarrier->state.health != WG_MBARRIER_VALID && mbarrier->state.health != WG_MBARRIER_BROKEN)
         wg_mbarrier_fault(mbarrier, "the mbarrier is not initialised, or was invalidated or overwritten");
@@ -79,7 +79,7 @@ void wg_mbarrier_save(const WgMbarrier *mbarrier) {
 void wg_mbarrier_break(WgMbarrier *mbarrier) {
     mbarrier->state.health = WG_MBARRIER_BROKEN;
     wg_mbarrier_save(mbarrier);
-    wg_define_range(mbarrier->location.storage, mbarrier->location.address, sizeof mbarrier->state);
+    wg_define(mbarrier->location, sizeof mbarrier->state);
 }
 
 void wg_mbarrier_fault(WgMbarrier *mbarrier, const char *detail) {

@@ -39,7 +39,7 @@ static void initialise(WgMbarrier *mbarrier, Step *step) {
     wg_mbarrier_tell(mbarrier,
                      (WgSync){.kind = WG_SYNC_MBARRIER_INIT, .mask = &step->threads, .thread_count = count});
     wg_mbarrier_save(mbarrier);
-    wg_define_range(mbarrier->location.storage, mbarrier->location.address, sizeof mbarrier->state);
+    wg_define(mbarrier->location, sizeof mbarrier->state);
 }
 
 static void invalidate(WgMbarrier *mbarrier, Step *step) {

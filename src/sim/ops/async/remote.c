@@ -33,10 +33,8 @@ static void store_taints(WgBlock *block, const WgOp *op, const WgSpan *span, uin
     const Remote *remote = op->detail;
     for (uint32_t part = 0; part < op->operands[VALUE].count; part++) {
         WgTaint taint = wg_taint(wg_operand(block, op, VALUE, part), thread);
-        if (taint.bits)
-            wg_store_taint(span->owner, span->storage,
-                           wg_span_address(span, thread) + part * remote->part_bytes, remote->part_bytes,
-                           taint);
+        wg_store_taint(block, wg_location_plus(wg_span_location(span, thread), part * remote->part_bytes),
+                       remote->part_bytes, remote->reduction ? wg_computed(taint.bits, taint) : taint);
     }
 }
 
@@ -45,7 +43,7 @@ static void store_span(WgBlock *block, const WgOp *op, const WgSpan *span, void 
     const Remote *remote = op->detail;
     if (!span->memory)
         return;
-    if (span->owner && !remote->reduction)
+    if (!remote->reduction)
         wg_define_span(block, op, span);
     WG_EACH_THREAD (thread, span->mask) {
         uint8_t bytes[MAX_BYTES];

@@ -55,20 +55,23 @@ static bool open_box(TensorCopy *copy, unsigned operand) {
     return false;
 }
 
-// The part of a row that lies inside the tensor, or NULL.
-static uint8_t *find_row(TensorCopy *copy, uint64_t row) {
+// The part of a row that lies inside the tensor; it may have no memory.
+static WgLocation find_row(TensorCopy *copy, uint64_t row) {
     uint64_t address;
     if (copy->faulted || !wg_box_row(&copy->box, row, &address))
-        return NULL;
-    uint8_t *memory =
-        wg_locate_global_side(copy->block, copy->op, copy->thread, address, copy->box.end - copy->box.begin)
-            .memory;
-    copy->faulted = !memory;
-    return memory;
+        return (WgLocation){0};
+    WgLocation found =
+        wg_locate_global_side(copy->block, copy->op, copy->thread, address, copy->box.end - copy->box.begin);
+    copy->faulted = !found.memory;
+    return found;
+}
+
+static uint32_t chunk_address(const TensorCopy *copy, uint64_t row, uint32_t offset) {
+    return wg_swizzle(copy->box.map.swizzle, copy->start + row * copy->box.pitch + offset, 0);
 }
 
 static uint32_t take_chunk(TensorCopy *copy, uint64_t row, uint32_t offset) {
-    uint32_t address = wg_swizzle(copy->box.map.swizzle, copy->start + row * copy->box.pitch + offset, 0);
+    uint32_t address = chunk_address(copy, row, offset);
     wg_chunks_add(&copy->chunks, address);
     return address;
 }
@@ -96,19 +99,42 @@ static void check_period(const TensorCopy *copy, unsigned operand, uint32_t star
                              .variable = wg_provenance_variable(provenance)});
 }
 
+// For the rows that lie in one allocation.
+static void pass_taints(const TensorCopy *copy, WgBlock *receiver, const WgRegion *region) {
+    const WgBox *box = &copy->box;
+    for (uint64_t row = 0, address; row < box->rows; row++) {
+        if (!wg_box_row(box, row, &address) || address - region->start >= region->size ||
+            box->end - box->begin > region->size - (address - region->start))
+            continue;
+        WgLocation from = wg_location_plus((WgLocation){region->bytes, WG_GLOBAL, .region = region},
+                                           address - region->start);
+        for (uint32_t offset = box->begin; offset < box->end; offset += WG_CHUNK_BYTES)
+            wg_copy_taints(copy->block, copy->op, copy->thread,
+                           wg_shared_location(receiver, chunk_address(copy, row, offset)),
+                           wg_location_plus(from, offset - box->begin),
+                           WG_MIN(box->end - offset, (uint32_t)WG_CHUNK_BYTES), false);
+    }
+}
+
 static void deliver_box(TensorCopy *copy, const WgDelivery *delivery) {
     const WgBox *box = &copy->box;
     uint8_t *shared = delivery->location.storage->bytes;
     check_period(copy, WG_BULK_TARGET, delivery->location.address, WG_WRITE);
     begin_chunks(copy, delivery->location.address);
+    WgRegion unwritten = {0}; // an allocation in which a row is
     for (uint64_t row = 0; row < box->rows; row++) {
         uint8_t bytes[WG_MAX_ROW_BYTES];
-        wg_box_read_row(box, find_row(copy, row), bytes);
+        WgLocation source = find_row(copy, row);
+        wg_box_read_row(box, source.memory, bytes);
+        if (source.memory && !wg_is_defined(copy->block, source, box->end - box->begin))
+            unwritten = *source.region;
         for (uint32_t offset = 0; offset < box->row_bytes; offset += WG_CHUNK_BYTES)
             memcpy(shared + take_chunk(copy, row, offset), bytes + offset, WG_CHUNK_BYTES);
     }
     for (uint32_t address, size; wg_chunks_take(&copy->chunks, &address, &size);)
         wg_deliver_run(delivery, address, size);
+    if (unwritten.bytes)
+        pass_taints(copy, delivery->location.owner, &unwritten);
 }
 
 static void load_box(TensorCopy *copy) {
@@ -134,18 +160,24 @@ static void store_box(TensorCopy *copy) {
         return;
     check_period(copy, WG_BULK_SOURCE, source.address, WG_READ);
     begin_chunks(copy, source.address);
-    bool may_be_unwritten = !wg_range_is_defined(&block->shared, source.address, extent.bytes);
+    bool is_defined = wg_is_defined(block, source, extent.bytes), was_used = false;
     for (uint64_t row = 0; row < box->rows; row++) {
-        uint8_t *target = find_row(copy, row);
-        for (uint32_t offset = 0; target && offset < box->end; offset += WG_CHUNK_BYTES) {
-            uint32_t address = take_chunk(copy, row, offset);
-            wg_reduce(bulk->reduction, box->map.element, target + offset, block->shared.bytes + address,
-                      WG_CHUNK_BYTES);
-            if (may_be_unwritten)
-                may_be_unwritten =
-                    wg_check_leaving(block, copy->op, copy->thread, address,
-                                     WG_MIN(box->tensor_end - offset, (uint32_t)WG_CHUNK_BYTES));
+        WgLocation target = find_row(copy, row);
+        if (!target.memory)
+            continue;
+        bool goes_by_chunk =
+            !was_used && (!is_defined || (bulk->reduction && !wg_is_defined(block, target, box->end)));
+        for (uint32_t offset = 0; offset < box->end; offset += WG_CHUNK_BYTES) {
+            WgLocation from = wg_shared_location(block, take_chunk(copy, row, offset)),
+                       to = wg_location_plus(target, offset);
+            wg_reduce(bulk->reduction, box->map.element, to.memory, from.memory, WG_CHUNK_BYTES);
+            if (goes_by_chunk && !was_used)
+                was_used =
+                    wg_copy_out(block, copy->op, copy->thread, to, from,
+                                WG_MIN(box->tensor_end - offset, (uint32_t)WG_CHUNK_BYTES), bulk->reduction);
         }
+        if (!goes_by_chunk || was_used)
+            wg_define(target, box->tensor_end);
     }
     for (uint32_t address, size; wg_chunks_take(&copy->chunks, &address, &size);)
         wg_tell_source(block, copy->op, copy->thread, address, size, NULL);

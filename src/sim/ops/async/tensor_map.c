@@ -38,7 +38,7 @@ static void run_publish(WgBlock *block, const WgOp *op) {
                    source = locate_map(block, op, 1, thread, WG_SHARED);
         if (!target.memory || !source.memory)
             continue;
-        wg_check_leaving(block, op, thread, source.address, WG_TENSOR_MAP_BYTES);
+        wg_copy_out(block, op, thread, target, source, WG_TENSOR_MAP_BYTES, false);
         memcpy(target.memory, source.memory, WG_TENSOR_MAP_BYTES);
     }
 }

@@ -24,7 +24,7 @@ static void count_votes(WgBlock *block, const WgOp *op, const WgMask *voters, Wg
     if (predicate->tainted)
         WG_EACH_THREAD (thread, voters)
             if (!barrier->taint.bits && wg_taint(predicate, thread).bits & 1)
-                barrier->taint = (WgTaint){UINT32_MAX, wg_taint(predicate, thread).source};
+                barrier->taint = wg_computed(UINT32_MAX, wg_taint(predicate, thread));
 }
 
 // For the threads of block->mask.

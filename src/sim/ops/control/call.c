@@ -25,8 +25,7 @@ static void pass_arguments(WgBlock *block, const WgOp *op, const WgFrame *callee
 }
 
 static void enter(WgBlock *block, const WgOp *op, const WgRoutine *routine) {
-    WgFrame *frame =
-        routine ? wg_frame_enter(block, routine, block->frame, wg_mask_count(&block->running)) : NULL;
+    WgFrame *frame = routine ? wg_frame_enter(block, routine, block->frame, &block->running) : NULL;
     if (!frame) {
         wg_block_outcome(block, op, routine ? WG_STACK_OVERFLOW : WG_ILLEGAL_INSTRUCTION);
         wg_run_exit(block, op);
@@ -61,9 +60,8 @@ static void return_in_register(WgBlock *block, const WgOp *op, WgValue *value, u
     wg_open(block, value);
     WG_EACH_THREAD (thread, block->mask) {
         wg_set_lane(value, thread, wg_local_load(block, thread, from, bytes));
-        wg_set_taint(
-            block, value, thread,
-            wg_load_taint(block, op, thread, &block->local, thread * block->local_stride + from, bytes));
+        wg_set_taint(block, value, thread,
+                     wg_load_taint(block, op, thread, wg_stack_location(block, thread, from), bytes));
     }
     block->live_in_others = block->live_in_suspended;
 }

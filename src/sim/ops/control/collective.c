@@ -65,7 +65,7 @@ static WgTaint combine_taints(const WgExchange *exchange, uint32_t members, uint
     if (!undefined || decided)
         return (WgTaint){0};
     bool by_bit = kind == WG_BALLOT || (kind == WG_MATCH_ANY && !(undefined >> lane & 1));
-    return (WgTaint){by_bit ? undefined : UINT32_MAX, exchange->taints[__builtin_ctz(undefined)].source};
+    return wg_computed(by_bit ? undefined : UINT32_MAX, exchange->taints[__builtin_ctz(undefined)]);
 }
 
 void wg_exchange(WgExchange *exchange) {

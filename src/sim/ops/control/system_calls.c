@@ -51,11 +51,10 @@ static uint64_t next_argument(Printing *printing, uint32_t bytes) {
     WgLocation location =
         wg_locate(block, op, thread,
                   (WgExtent){WG_GENERIC, WG_READ, address, bytes, 1, .provenance = WG_NO_PROVENANCE});
-    if (location.memory)
-        memcpy(&bits, location.memory, bytes);
-    if (location.storage && !wg_range_is_defined(location.storage, location.address, bytes))
-        wg_report_use(block, op, WG_USE_PRINT, thread, 1,
-                      wg_load_taint(block, op, thread, location.storage, location.address, bytes));
+    if (!location.memory)
+        return 0;
+    memcpy(&bits, location.memory, bytes);
+    wg_check_taint(block, op, WG_USE_PRINT, thread, wg_load_taint(block, op, thread, location, bytes));
     return bits;
 }
 

@@ -66,11 +66,11 @@ static void collect(WgBlock *block, const Party *party, uint32_t warp, uint32_t 
                 distance = wg_taint(&party->inputs[WG_DISTANCE], thread);
         if (party->result)
             wg_set_taint(block, party->result, thread,
-                         distance.bits & 31 ? (WgTaint){UINT32_MAX, distance.source} : taint);
+                         distance.bits & 31 ? wg_computed(UINT32_MAX, distance) : taint);
         if (party->truth)
             wg_set_taint(block, party->truth, thread, exchange->kind == WG_MATCH_ALL ? taint : (WgTaint){0});
     }
-    WG_EACH_BIT (lane, party->result && block->shared.defined ? lanes & exchange->strays : 0) {
+    WG_EACH_BIT (lane, party->result && block->follows_definedness ? lanes & exchange->strays : 0) {
         uint32_t thread = warp * WG_WARP_SIZE + lane;
         wg_set_taint(block, party->result, thread,
                      wg_shuffle_taint(block, party->at, thread, exchange->sources[lane]));

@@ -54,7 +54,7 @@ void wg_taint_product(WgBlock *block, const WgProduct *product, uint32_t warp, b
                 continue;
             WgSpot spot = wg_mma_spot(mma, WG_ROLE_D, number, row, column);
             WgTaint *result = &results[spot.index][spot.lane];
-            *result = (WgTaint){result->bits | wg_low_bits(spot.bits) << spot.shift, cause.source};
+            *result = wg_computed(result->bits | wg_low_bits(spot.bits) << spot.shift, cause);
         }
     }
     for (uint32_t index = 0; index < product->d.count; index++)

@@ -35,19 +35,20 @@ static void copy_runs(WgFragmentMove *move, const WgSpan *span) {
 static void load_taints(WgBlock *block, const WgOp *op, const WgFragmentMove *move, const WgSpan *span) {
     const WgFragmentOp *form = move->form;
     WG_EACH_THREAD (thread, span->mask) {
-        uint32_t address = wg_span_address(span, thread), step = WG_MIN(span->bytes, 2u);
-        if (wg_range_is_defined(span->storage, address, span->bytes))
+        WgLocation at = wg_span_location(span, thread);
+        uint32_t step = WG_MIN(span->bytes, 2u);
+        if (wg_is_defined(block, at, span->bytes))
             continue;
         for (uint32_t byte = 0; byte < span->bytes; byte += step) {
-            WgTaint loaded = wg_load_taint(block, op, thread, span->storage, address + byte, step);
+            WgTaint loaded = wg_load_taint(block, op, thread, wg_location_plus(at, byte), step);
             WgSpot spot = wg_fragment_spot(&form->plan, run_of(move, thread) + byte);
             uint32_t owner = thread / WG_WARP_SIZE * WG_WARP_SIZE + spot.lane;
             for (uint32_t index = spot.index; loaded.bits && index < form->registers.count;
                  index += form->plan.register_count) {
                 WgValue *value = &block->values[form->registers.slots[index]];
-                wg_set_taint(
-                    block, value, owner,
-                    (WgTaint){wg_taint(value, owner).bits | loaded.bits << spot.shift, loaded.source});
+                wg_set_taint(block, value, owner,
+                             wg_join_taints(wg_taint(value, owner),
+                                            (WgTaint){loaded.bits << spot.shift, loaded.source}));
             }
         }
     }
@@ -62,7 +63,7 @@ static void load_span(WgBlock *block, const WgOp *op, const WgSpan *span, void *
         return;
     }
     copy_runs(move, span);
-    if (span->storage && !wg_span_is_defined(block, op, span))
+    if (!wg_span_is_defined(block, op, span))
         load_taints(block, op, move, span);
 }
 
@@ -75,7 +76,7 @@ static void store_taints(WgBlock *block, const WgFragmentMove *move, const WgSpa
                                      thread / WG_WARP_SIZE * WG_WARP_SIZE + spot.lane);
             taint.bits = taint.bits >> spot.shift & UINT16_MAX;
             if (taint.bits)
-                wg_store_taint(block, span->storage, wg_span_address(span, thread) + byte, 2, taint);
+                wg_store_taint(block, wg_location_plus(wg_span_location(span, thread), byte), 2, taint);
         }
     }
 }
@@ -93,8 +94,6 @@ static void store_span(WgBlock *block, const WgOp *op, const WgSpan *span, void 
         if (!span->storage && move->access == 0)
             wg_check_use(block, op, WG_USE_GLOBAL_STORE, value, UINT64_MAX, span->mask);
     }
-    if (!span->storage)
-        return;
     wg_define_span(block, op, span);
     if (tainted & span->mask->warps)
         store_taints(block, move, span);
@@ -189,7 +188,8 @@ static void transpose_taints(WgBlock *block, const WgOp *op, uint32_t warp) {
         uint64_t bits = taint.bits >> offset % 4 * 8 & UINT16_MAX;
         WgSpot spot = wg_fragment_spot(plan, offset);
         if (bits)
-            results[spot.lane] = (WgTaint){results[spot.lane].bits | bits << spot.shift, taint.source};
+            results[spot.lane] =
+                wg_join_taints(results[spot.lane], (WgTaint){bits << spot.shift, taint.source});
     }
     WG_EACH_BIT (lane, block->mask->lanes[warp])
         wg_set_taint(block, wg_operand(block, op, 0, 0), warp * WG_WARP_SIZE + lane, results[lane]);

@@ -10,7 +10,15 @@ typedef struct WgFragmentOp {
     unsigned address_operand;
     bool stores;
     unsigned element_bits; // wmma's unit of stride
+    // NULL, or a specialiser's way from the lane offsets of wmma's tiles to those of its lanes, which may
+    // give NULL.
+    const WgLaneOffsets *(*address_offsets)(WgBlock *block, const WgOp *op, const WgLaneOffsets *tiles,
+                                            int64_t stride);
 } WgFragmentOp;
+
+static inline int64_t wg_tile_distance(WgTilePlace place, int64_t stride) {
+    return place.line * stride + place.byte;
+}
 
 // One execution.
 typedef struct WgFragmentMove {

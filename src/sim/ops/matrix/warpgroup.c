@@ -77,7 +77,7 @@ static void load_factor(WgBlock *block, const WgOp *op, const Factor *factor, co
     }
     if (!block->observer)
         return;
-    pieces->is_defined = wg_range_is_defined(&block->shared, start, end - start);
+    pieces->is_defined = wg_is_defined(block, location, end - start);
     WgChunks chunks;
     wg_chunks_begin(&chunks, start, end);
     for (unsigned piece = 0; piece < count; piece++)
@@ -97,8 +97,8 @@ static void taint_lines(WgBlock *block, const WgOp *op, const Factor *factor, co
             const uint32_t *rows = pieces->rows[piece_number(factor, (first + line) / 8, part / 8)];
             uint32_t address =
                 factor->is_transposed ? rows[part % 8] + line % 8 * 2 : rows[line % 8] + part % 8 * 2;
-            if (!wg_range_is_defined(&block->shared, address, 2))
-                lines[line] = wg_load_taint(block, op, thread, &block->shared, address, 2);
+            if (!wg_is_defined(block, wg_shared_location(block, address), 2))
+                lines[line] = wg_load_taint(block, op, thread, wg_shared_location(block, address), 2);
         }
     }
 }
@@ -111,8 +111,7 @@ static void taint_result(WgBlock *block, const WgOp *op, uint32_t warp, bool add
         taint_lines(block, op, &wgmma->a, a, warp * WG_WARP_SIZE, warp % WARPS * 16, 16, lines.rows);
     if (!b->is_defined)
         taint_lines(block, op, &wgmma->b, b, warp * WG_WARP_SIZE, 0, wgmma->b.lines, lines.columns);
-    if (block->tainted)
-        wg_taint_product(block, &wgmma->product, warp, adds_d, &lines);
+    wg_taint_product(block, &wgmma->product, warp, adds_d, &lines);
 }
 
 static void multiply_warp(WgBlock *block, const WgOp *op, uint32_t warp, const Pieces *a, const Pieces *b) {

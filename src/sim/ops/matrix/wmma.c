@@ -1,35 +1,7 @@
 // wmma.load and wmma.store: from a tile's address and stride to the address of each lane's accesses.
 #include "sim/ops/matrix/transfer.h"
 
-#include <stdlib.h>
-
 enum { STRIDE_OPERAND = 2, REPEATED_REGISTERS = 8 };
-
-static int64_t distance(WgTilePlace place, int64_t stride) {
-    return place.line * stride + place.byte;
-}
-
-// The lane offsets of the lanes' addresses when the tiles' addresses have one. NULL if offsets would not fit.
-static const WgLaneOffsets *address_offsets(WgBlock *block, const WgOp *op, const WgLaneOffsets *tiles,
-                                            int64_t stride) {
-    const int32_t reach = 1 << 30;
-    if (llabs(stride) >= reach / 64 || tiles->lowest <= -reach || tiles->highest >= reach)
-        return NULL;
-    WgOffsetPool *pool = &block->worker->pool;
-    WgOffsetAnswer answer = {
-        .query = {.operation = (uintptr_t)op, .lane_offsets = {tiles}, .bases = {stride}}};
-    const WgOffsetAnswer *known = wg_pool_recall(pool, &answer.query);
-    if (known)
-        return known->lane_offsets;
-    const WgFragmentOp *form = op->detail;
-    uint32_t offsets[WG_MAX_THREADS];
-    for (uint32_t thread = 0; thread < pool->lane_count; thread++)
-        offsets[thread] =
-            tiles->by_thread[thread] + distance(form->plan.lane_places[thread % WG_WARP_SIZE], stride);
-    answer.lane_offsets = wg_intern_offsets(pool, offsets);
-    wg_pool_remember(pool, &answer);
-    return answer.lane_offsets;
-}
 
 static void move_tiles(WgBlock *block, const WgOp *op, WgFragmentMove *move, uint32_t warps,
                        int32_t elements) {
@@ -42,17 +14,17 @@ static void move_tiles(WgBlock *block, const WgOp *op, WgFragmentMove *move, uin
                        .provenance = tiles->provenance,
                        .provenances = tiles->provenances,
                        .slot_class = tiles->slot_class};
-    if (tiles->lane_offsets && block->worker->program->fast_paths & WG_FAST_LANE_OFFSETS)
-        address.lane_offsets = address_offsets(block, op, tiles->lane_offsets, stride);
+    if (tiles->lane_offsets && form->address_offsets)
+        address.lane_offsets = form->address_offsets(block, op, tiles->lane_offsets, stride);
     WG_EACH_BIT (warp, address.lane_offsets ? 0 : warps) {
         for (uint32_t lane = 0, thread = warp * WG_WARP_SIZE; lane < WG_WARP_SIZE; lane++, thread++)
             wg_set_lane(&address, thread,
-                        wg_lane(tiles, thread) + distance(form->plan.lane_places[lane], stride));
+                        wg_lane(tiles, thread) + wg_tile_distance(form->plan.lane_places[lane], stride));
     }
     uint64_t offset = op->instruction->operands[form->address_operand].value;
     for (move->access = 0; move->access < form->plan.access_count; move->access++)
         wg_move_access(block, op, move, warps, &address,
-                       offset + distance(form->plan.access_places[move->access], stride));
+                       offset + wg_tile_distance(form->plan.access_places[move->access], stride));
 }
 
 static void run_wmma_transfer(WgBlock *block, const WgOp *op) {
@@ -93,6 +65,7 @@ bool wg_decode_wmma_transfer(WgDecoder *decoder, WgOp *op) {
     form->address_operand = !form->stores;
     form->registers = op->operands[form->stores];
     form->element_bits = wg_type_bits(instruction->types[0]);
+    op->kind = WG_KIND_TILE;
     op->handler = run_wmma_transfer;
     bool is_operand = wg_instruction_has(instruction, WG_MOD_A) || wg_instruction_has(instruction, WG_MOD_B);
     bool repeats = is_operand && instruction->types[0] == WG_F16;

@@ -80,7 +80,7 @@ static void run_alloca(WgBlock *block, const WgOp *op) {
     if (bytes > WG_MOST_LOCAL_BYTES || start + bytes > WG_MOST_LOCAL_BYTES)
         wg_block_outcome(block, op, WG_STACK_OVERFLOW);
     else if (wg_local_reserve(block, (uint32_t)(start + bytes)))
-        block->frame->local_end = (uint32_t)(start + bytes);
+        wg_extend_stack(block, (uint32_t)start, block->frame->local_end = (uint32_t)(start + bytes));
     wg_write_uniform(block, wg_operand(block, op, 0, 0), start);
 }
 

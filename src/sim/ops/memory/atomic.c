@@ -1,21 +1,6 @@
-// atom and red. The threads of one instruction take their turns in rising order.
-#include "sim/fast/atomics.h"
+#include "sim/ops/memory/atomic.h"
+
 #include "sim/machine/grid.h"
-
-// How an operand's bits meet the cell's, which decides what becomes of undefined ones.
-typedef enum Mixing { SPREADS, REPLACES, ANDS, ORS } Mixing;
-
-// A .b128 element is two words; all others are one.
-typedef struct Atomic {
-    WgTransfer transfer;
-    uint32_t address;
-    WgAluOp in_shared, in_global;
-    uint32_t element_bytes, words;
-    WgSlots results; // none for red
-    WgSlots operands[2];
-    Mixing mixing;
-    WgWordUpdate on_words; // the fast path, if it has one
-} Atomic;
 
 typedef struct Cell {
     uint64_t words[2];
@@ -46,8 +31,8 @@ static bool replace_cell(uint8_t *bytes, uint32_t size, bool contended, Cell old
 }
 
 // Gives the old value.
-static Cell update_element(WgBlock *block, const Atomic *atomic, const WgSpan *span, const WgValue *operands,
-                           uint32_t thread, uint32_t element) {
+static Cell update_element(WgBlock *block, const WgAtomic *atomic, const WgSpan *span,
+                           const WgValue *operands, uint32_t thread, uint32_t element) {
     const WgAluOp *alu = span->space == WG_SHARED ? &atomic->in_shared : &atomic->in_global;
     uint8_t *bytes = wg_span_bytes(span, thread) + element * atomic->element_bytes;
     uint32_t words = atomic->words > 1 ? 2 : 1, count = atomic->operands[0].count;
@@ -67,8 +52,8 @@ static Cell update_element(WgBlock *block, const Atomic *atomic, const WgSpan *s
     return old;
 }
 
-static void update_by_thread(WgBlock *block, const Atomic *atomic, const WgSpan *span,
-                             const WgValue *operands) {
+void wg_update_by_thread(WgBlock *block, const WgAtomic *atomic, const WgSpan *span,
+                         const WgValue *operands) {
     // No instruction of every processor swaps 16 bytes.
     bool locks = span->space == WG_GLOBAL && atomic->words > 1;
     if (locks)
@@ -87,81 +72,82 @@ static void update_by_thread(WgBlock *block, const Atomic *atomic, const WgSpan 
 }
 
 // The bits of the cell that an operand sets, whatever they were.
-static uint64_t decided_bits(const Atomic *atomic, const WgValue *operand, uint32_t thread) {
+static uint64_t decided_bits(const WgAtomic *atomic, const WgValue *operand, uint32_t thread) {
     switch (atomic->mixing) {
-    case REPLACES: return UINT64_MAX;
-    case ANDS: return ~wg_lane(operand, thread);
-    case ORS: return wg_lane(operand, thread);
+    case WG_REPLACES: return UINT64_MAX;
+    case WG_ANDS: return ~wg_lane(operand, thread);
+    case WG_ORS: return wg_lane(operand, thread);
     default: return 0;
     }
 }
 
-// The result is as defined as the cell was. The cell is then undefined if an operand was, or where it was and
-// no operand decides.
-static void pass_taints(WgBlock *block, const WgOp *op, const WgSpan *span, const WgValue *operands) {
-    const Atomic *atomic = op->detail;
+// The cell is then undefined if an operand was, or where it was and no operand decides. Gives the taint that
+// it had.
+static WgTaint update_taint(WgBlock *block, const WgOp *op, const WgSpan *span, const WgValue *operands,
+                            uint32_t thread, uint32_t element) {
+    const WgAtomic *atomic = op->detail;
     uint32_t count = atomic->operands[0].count, bytes = span->bytes / count;
-    uint32_t operand_count = count + atomic->operands[1].count;
-    for (uint32_t i = 0; span->memory && !span->storage && i < operand_count; i++)
-        wg_check_use(block, op, WG_USE_GLOBAL_STORE, &operands[i], wg_low_bits(8 * bytes), span->mask);
+    WgLocation at = wg_location_plus(wg_span_location(span, thread), element * bytes);
+    WgTaint old = wg_load_taint(block, op, thread, at, bytes);
+    WgTaint new = {old.bits & ~decided_bits(atomic, &operands[element], thread), old.source};
+    for (uint32_t i = element; i < count + atomic->operands[1].count; i += count) {
+        WgTaint given = wg_taint(&operands[i], thread);
+        new = wg_join_taints(new, (WgTaint){given.bits & wg_low_bits(8 * bytes), given.source});
+    }
+    if (new.bits && atomic->mixing != WG_REPLACES)
+        new = wg_computed(atomic->mixing == WG_SPREADS ? UINT64_MAX : new.bits, new);
+    if (span->space == WG_GLOBAL)
+        wg_check_taint(block, op, WG_USE_GLOBAL_STORE, thread, new);
+    wg_define(at, bytes);
+    wg_store_taint(block, at, bytes, new);
+    return old;
+}
+
+static __attribute__((noinline)) void pass_taints(WgBlock *block, const WgOp *op, const WgSpan *span,
+                                                  const WgValue *operands) {
+    const WgAtomic *atomic = op->detail;
     WG_EACH_THREAD (thread, span->mask) {
-        for (uint32_t i = 0; i < count; i++) {
-            WgTaint old = {0};
-            if (span->storage) {
-                uint32_t address = wg_span_address(span, thread) + i * bytes;
-                old = wg_load_taint(block, op, thread, span->storage, address, bytes);
-                WgTaint new = {old.bits & ~decided_bits(atomic, &operands[i], thread), old.source};
-                for (uint32_t j = i; j < operand_count; j += count) {
-                    WgTaint given = wg_taint(&operands[j], thread);
-                    new = (WgTaint){new.bits | given.bits, new.bits ? new.source : given.source};
-                }
-                if (atomic->mixing == SPREADS && wg_low_bits(8 * bytes) & new.bits)
-                    new.bits = UINT64_MAX;
-                wg_store_taint(block, span->storage, address, bytes, new);
-            }
+        for (uint32_t i = 0; i < atomic->operands[0].count; i++) {
+            WgTaint old = span->memory ? update_taint(block, op, span, operands, thread, i) : (WgTaint){0};
             if (atomic->results.count)
                 wg_set_taint(block, &block->values[atomic->results.slots[i]], thread, old);
         }
     }
 }
 
-static void update_span(WgBlock *block, const WgOp *op, const WgSpan *span, void *context) {
-    const Atomic *atomic = op->detail;
-    WgValue *operands = context;
+void wg_start_update(WgBlock *block, const WgOp *op, const WgSpan *span, const WgValue *operands) {
+    const WgAtomic *atomic = op->detail;
     if (block->tainted || !wg_span_is_defined(block, op, span))
         pass_taints(block, op, span, operands);
+    else if (!block->follows_definedness) // it has not asked
+        wg_define_span(block, op, span);
     for (uint32_t i = 0; i < atomic->results.count; i++)
         wg_open(block, &block->values[atomic->results.slots[i]]);
     block->cluster->global_polls += op->polls && span->space == WG_GLOBAL;
-    if (atomic->on_words && span->memory)
-        wg_update_words(block, atomic->on_words, span, operands,
-                        atomic->results.count ? block->values[atomic->results.slots[0]].lanes : NULL);
-    else
-        update_by_thread(block, atomic, span, operands);
+}
+
+static void update_span(WgBlock *block, const WgOp *op, const WgSpan *span, void *operands) {
+    wg_start_update(block, op, span, operands);
+    wg_update_by_thread(block, op->detail, span, operands);
 }
 
 enum { MOST_OPERANDS = 8 };
 
-static void run_atomic(WgBlock *block, const WgOp *op) {
-    const Atomic *atomic = op->detail;
+void wg_run_atomic(WgBlock *block, const WgOp *op, WgSpanVisitor *visitor) {
+    const WgAtomic *atomic = op->detail;
     WgValue operands[MOST_OPERANDS]; // copies, which keep their lane offsets when a result is opened
     uint32_t count = 0;
-    for (unsigned i = 0; i < 2; i++) {
-        for (uint32_t j = 0; j < atomic->operands[i].count; j++) {
-            WgValue *operand = &block->values[atomic->operands[i].slots[j]];
-            if (atomic->on_words) // so that reading the copy changes nothing
-                wg_read_warps(block, operand, (WgWarpRun){0, block->warp_count}, 4);
-            operands[count++] = *operand;
-        }
-    }
+    for (unsigned i = 0; i < 2; i++)
+        for (uint32_t j = 0; j < atomic->operands[i].count; j++)
+            operands[count++] = block->values[atomic->operands[i].slots[j]];
     WgTransfer transfer = atomic->transfer;
     transfer.mask = block->mask;
     transfer.address = &block->values[atomic->address];
-    wg_visit_memory(block, op, &transfer, update_span, operands);
+    wg_visit_memory(block, op, &transfer, visitor, operands);
 }
 
-static bool is_narrow(const WgDecoder *decoder, WgSlots slots) {
-    return !slots.count || wg_decoded_class(decoder, slots.slots[0]) == WG_SLOT_NARROW;
+static void run_atomic(WgBlock *block, const WgOp *op) {
+    wg_run_atomic(block, op, update_span);
 }
 
 static bool is_dead_after(const WgDecoder *decoder, const WgOp *op, uint32_t slot) {
@@ -173,7 +159,7 @@ static bool is_dead_after(const WgDecoder *decoder, const WgOp *op, uint32_t slo
 
 bool wg_decode_atomic(WgDecoder *decoder, WgOp *op) {
     const WgInstruction *instruction = op->instruction;
-    Atomic *atomic = wg_decode_detail(decoder, op, sizeof *atomic);
+    WgAtomic *atomic = wg_decode_detail(decoder, op, sizeof *atomic);
     if (!atomic || !wg_alu_decode_atomic(instruction, true, &atomic->in_shared, decoder->error) ||
         !wg_alu_decode_atomic(instruction, false, &atomic->in_global, decoder->error))
         return false;
@@ -204,21 +190,17 @@ bool wg_decode_atomic(WgDecoder *decoder, WgOp *op) {
         (atomic->results.count && atomic->results.count != count) ||
         atomic->in_shared.input_count != atomic->words * (2 + compares))
         return wg_decode_refuse(decoder, op);
-    atomic->mixing = wg_instruction_has(instruction, WG_MOD_EXCH)  ? REPLACES
-                     : wg_instruction_has(instruction, WG_MOD_AND) ? ANDS
-                     : wg_instruction_has(instruction, WG_MOD_OR)  ? ORS
-                                                                   : SPREADS;
-    bool is_literal = instruction->operands[address + 1].kind == WG_OPERAND_INTEGER ||
-                      instruction->operands[address + 1].kind == WG_OPERAND_FLOAT32;
-    if (decoder->program->fast_paths & WG_FAST_VECTORS && count == 1 && is_narrow(decoder, atomic->results) &&
-        (is_literal || is_narrow(decoder, atomic->operands[0])))
-        atomic->on_words = wg_word_update(instruction);
+    atomic->mixing = wg_instruction_has(instruction, WG_MOD_EXCH)  ? WG_REPLACES
+                     : wg_instruction_has(instruction, WG_MOD_AND) ? WG_ANDS
+                     : wg_instruction_has(instruction, WG_MOD_OR)  ? WG_ORS
+                                                                   : WG_SPREADS;
     // An old value that nobody reads is not worth keeping, and the atomic then polls nothing.
-    if (atomic->on_words && atomic->results.count && is_dead_after(decoder, op, atomic->results.slots[0]))
+    if (atomic->results.count == 1 && is_dead_after(decoder, op, atomic->results.slots[0]))
         atomic->results.count = 0;
     op->polls &= atomic->results.count != 0;
     decoder->program->polls |=
         op->polls && atomic->transfer.space != WG_SHARED && atomic->transfer.space != WG_SHARED_CLUSTER;
+    op->kind = WG_KIND_ATOMIC;
     op->handler = run_atomic;
     op->keeps_taints = true;
     return true;

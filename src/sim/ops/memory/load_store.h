@@ -1,19 +1,9 @@
-// What ld and st share with their fast paths.
+// ld, ldu and st, in every space. A specialiser that moves the bytes in its own way does the rest with these
+// parts.
 #pragma once
 
-#include "sim/fast/moves.h"
-
-enum { WG_MOST_ELEMENTS = 8 };
-
-typedef struct WgMove {
-    WgTransfer transfer; // but for its mask and address
-    uint32_t address;    // a slot
-    uint32_t count;
-    uint32_t slots[WG_MOST_ELEMENTS];
-    WgElement elements[WG_MOST_ELEMENTS];
-    bool is_word_vector;        // two or four narrow registers
-    bool vectors, lane_offsets; // fast paths
-} WgMove;
+#include "sim/machine/move.h"
+#include "sim/machine/op.h"
 
 // The context of a store's `stored`.
 typedef struct WgStoring {
@@ -21,9 +11,36 @@ typedef struct WgStoring {
     const WgMove *move;
 } WgStoring;
 
-// The handlers that serve every case, and what they do with each span.
-WgHandler wg_run_load, wg_run_store;
-WgSpanVisitor wg_load_span, wg_store_span;
+// One execution.
+typedef struct WgMoving {
+    WgTransfer transfer;
+    WgStoring storing;
+} WgMoving;
 
-// A handler of fast/accesses.c, or NULL.
-WgHandler *wg_choose_fast_access(const WgMove *move);
+// Gives the transfer of the threads of block->mask.
+static inline const WgTransfer *wg_start_move(WgBlock *block, const WgOp *op, WgMoving *moving) {
+    const WgMove *move = op->detail;
+    *moving = (WgMoving){move->transfer, {block, move}};
+    moving->transfer.mask = block->mask;
+    moving->transfer.address = &block->values[move->address];
+    moving->transfer.stored_context = &moving->storing;
+    return &moving->transfer;
+}
+
+// The handler. For each span, the visitor moves the bytes and then finishes.
+void wg_run_move(WgBlock *block, const WgOp *op, WgSpanVisitor *visitor);
+void wg_load_by_thread(WgBlock *block, const WgMove *move, const WgSpan *span);
+void wg_finish_load(WgBlock *block, const WgOp *op, const WgSpan *span);
+// These two are not for a span without memory.
+void wg_store_by_thread(WgBlock *block, const WgMove *move, const WgSpan *span);
+void wg_finish_store(WgBlock *block, const WgOp *op, const WgSpan *span);
+
+static inline uint64_t wg_read_element(const uint8_t *bytes, WgElement element) {
+    const uint8_t *from = bytes + element.offset;
+    uint64_t bits = element.bytes == 4   ? *(const uint32_t *)from
+                    : element.bytes == 8 ? *(const uint64_t *)from
+                    : element.bytes == 2 ? *(const uint16_t *)from
+                                         : *from;
+    bits = wg_extend_element(bits, element);
+    return element.wide ? bits : (uint32_t)bits;
+}

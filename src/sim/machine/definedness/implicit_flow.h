@@ -8,8 +8,6 @@
 
 #include "sim/machine/block.h"
 
-// In a tainted block, before each op: ends what joins here, and follows or reports an undefined guard.
-void wg_follow_guard(WgBlock *block, const WgOp *op);
 // Follows or reports undefined bits in an address of the op.
 void wg_follow_address(WgBlock *block, const WgOp *op, const WgValue *address);
 // The taint of what a thread stores: all of it is undefined while the thread is undecided.

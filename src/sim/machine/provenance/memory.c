@@ -1,6 +1,10 @@
-#include "sim/machine/memory/provenance.h"
-
-#include "sim/machine/registers/access.h"
+// Provenance where it meets memory: the arrays of a stack frame, and pointers that are stored and loaded.
+//
+// PTX has one array, the depot, for all of a function's local variables. But the compiler takes the address
+// of each by `add.u64 %rd, %SP, OFFSET`, and reaches inside one only by later additions. So those offsets are
+// the variables' starts, and each variable ends before the next.
+#include "sim/machine/memory/local.h"
+#include "sim/machine/provenance/provenance.h"
 
 #include <stdlib.h>
 
@@ -131,7 +135,7 @@ static bool may_hold_pointers(const WgStoredPointers *pointers, const WgSpan *sp
            (uintptr_t)(span->memory + span->highest) + span->bytes > pointers->lowest;
 }
 
-void wg_store_pointers(WgBlock *block, const WgMove *move, const WgSpan *span) {
+static __attribute__((noinline)) void store_pointers(WgBlock *block, const WgMove *move, const WgSpan *span) {
     WgStoredPointers *pointers = &block->pointers;
     for (uint32_t i = 0; i < move->count; i++) {
         const WgValue *value = &block->values[move->slots[i]];
@@ -151,7 +155,7 @@ void wg_store_pointers(WgBlock *block, const WgMove *move, const WgSpan *span) {
     }
 }
 
-void wg_load_pointers(WgBlock *block, const WgMove *move, const WgSpan *span) {
+static __attribute__((noinline)) void load_pointers(WgBlock *block, const WgMove *move, const WgSpan *span) {
     if (!may_hold_pointers(&block->pointers, span) || !wg_mask_equal(span->mask, block->mask))
         return;
     WgProvenance provenances[WG_MAX_THREADS];
@@ -167,7 +171,52 @@ void wg_load_pointers(WgBlock *block, const WgMove *move, const WgSpan *span) {
     }
 }
 
-void wg_forget_pointers(WgBlock *block) {
+// ---- Loads and stores ----
+
+// Pointers pass through local memory as arguments, and in code that was not optimised.
+static __attribute__((noinline)) void load_from_stacks(WgBlock *block, const WgMove *move,
+                                                       const WgSpan *span) {
+    WgProvenance provenances[WG_MAX_THREADS];
+    for (uint32_t i = 0; i < move->count; i++) {
+        WG_EACH_THREAD (thread, span->mask)
+            provenances[thread] =
+                span->storage->provenances[(wg_span_address(span, thread) + move->elements[i].offset) / 4];
+        wg_set_provenances(block, &block->values[move->slots[i]], provenances);
+    }
+}
+
+static __attribute__((noinline)) void store_in_stacks(WgBlock *block, const WgMove *move,
+                                                      const WgSpan *span) {
+    for (uint32_t i = 0; i < move->count; i++) {
+        const WgValue *value = &block->values[move->slots[i]];
+        if (!span->storage->has_provenances && (!value->provenance || !wg_local_start_provenances(block)))
+            continue;
+        WG_EACH_THREAD (thread, span->mask)
+            span->storage->provenances[(wg_span_address(span, thread) + move->elements[i].offset) / 4] =
+                wg_provenance(value, thread);
+    }
+}
+
+void wg_load_provenances(WgBlock *block, const WgMove *move, const WgSpan *span) {
+    if (span->storage && span->storage->has_provenances && move->elements[0].bytes >= 4 &&
+        wg_mask_equal(span->mask, block->mask))
+        load_from_stacks(block, move, span);
+    else
+        for (uint32_t i = 0; i < move->count; i++)
+            wg_set_provenance(block, &block->values[move->slots[i]], WG_NO_PROVENANCE);
+    if (block->pointers.highest && move->elements[0].bytes == 8)
+        load_pointers(block, move, span);
+}
+
+void wg_store_provenances(WgBlock *block, const WgMove *move, const WgSpan *span) {
+    if (span->space == WG_LOCAL)
+        store_in_stacks(block, move, span);
+    else if (move->elements[0].bytes == 8 && block->observer)
+        store_pointers(block, move, span);
+}
+
+void wg_forget_provenances(WgBlock *block) {
+    block->local.has_provenances = false;
     if (block->pointers.cells.count)
         wg_map_free(&block->pointers.cells);
     block->pointers.lowest = block->pointers.highest = 0;

@@ -1,6 +1,7 @@
-#include "sim/machine/registers/implicit_flow.h"
+#include "sim/machine/definedness/implicit_flow.h"
 
-#include "sim/machine/op.h"
+#include "sim/machine/decode.h"
+#include "sim/machine/definedness/definedness.h"
 
 // Far more than any function of the maths library needs.
 enum { MAX_REGION_STEPS = 4096, MAX_CALL_DEPTH = 8 };
@@ -198,7 +199,7 @@ static void enter(WgBlock *block, const Region *region, uint32_t thread, uint64_
         return;
     wg_mask_add(&flow->undecided, thread);
     flow->threads[thread].region = region;
-    flow->threads[thread].source = source;
+    flow->threads[thread].source = wg_computed(0, (WgTaint){.source = source}).source;
 }
 
 static void leave_regions(WgBlock *block, const WgOp *op) {

@@ -1,0 +1,47 @@
+#include "sim/fast/spans.h"
+
+static bool visit_by_footprint(const WgMemoryVisit *visit) {
+    const WgTransfer *transfer = visit->transfer;
+    WgSpan span;
+    if (!wg_start_span(visit->block, visit->op, transfer->address, transfer->mask, transfer->bytes, &span) ||
+        !wg_visit_span(visit, transfer->address->base + transfer->offset, span.footprint->bits, &span))
+        return false;
+    if (span.space == WG_GLOBAL)
+        wg_fetch_ahead(visit->block, visit->op, &span);
+    return true;
+}
+
+static __attribute__((noinline)) bool visit_by_distances(const WgMemoryVisit *visit) {
+    const WgTransfer *transfer = visit->transfer;
+    const WgValue *address = transfer->address;
+    _Alignas(64) uint32_t offsets[WG_MAX_THREADS];
+    uint64_t base = wg_lane(address, wg_mask_first(transfer->mask));
+    WgDistances distances = wg_fast_worker(visit->block)
+                                ->loops->distances(address->lanes, address->slot_class == WG_SLOT_WIDE, base,
+                                                   transfer->mask, offsets);
+    WgSpan span = {.mask = transfer->mask,
+                   .offsets = offsets,
+                   .lowest = distances.lowest,
+                   .highest = distances.highest,
+                   .pads_offsets = true};
+    return distances.fit && wg_visit_span(visit, base + transfer->offset, distances.bits, &span);
+}
+
+static __attribute__((noinline)) bool visit_by_offsets(const WgMemoryVisit *visit) {
+    const WgTransfer *transfer = visit->transfer;
+    const WgLaneOffsets *lane_offsets = transfer->address->lane_offsets;
+    WgDistances extent = wg_fast_worker(visit->block)->loops->extent(lane_offsets, transfer->mask);
+    WgSpan span = {.mask = transfer->mask,
+                   .offsets = lane_offsets->by_thread,
+                   .lowest = extent.lowest,
+                   .highest = extent.highest,
+                   .lane_offsets = lane_offsets};
+    return wg_visit_span(visit, transfer->address->base + transfer->offset, extent.bits, &span);
+}
+
+bool wg_visit_together(const WgMemoryVisit *visit) {
+    WgFastPaths paths = wg_fast_worker(visit->block)->paths;
+    if (!visit->transfer->address->lane_offsets)
+        return paths.vectors && visit_by_distances(visit);
+    return (paths.lane_offsets && visit_by_footprint(visit)) || (paths.vectors && visit_by_offsets(visit));
+}
