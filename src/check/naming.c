@@ -1,6 +1,7 @@
 #include "check/naming.h"
 
 #include "base/demangle.h"
+#include "results/python/python.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -26,7 +27,7 @@ bool wg_is_library_file(const char *path) {
     for (size_t i = 0; i < WG_COUNT(folders); i++)
         if (strstr(path, folders[i]))
             return true;
-    return false;
+    return wg_is_framework_file(path);
 }
 
 const WgPlace *wg_own_place(const WgInstruction *instruction) {
@@ -171,8 +172,11 @@ WgKernelRecord *wg_kernel_entry(WgRecord *record, const WgFunction *kernel) {
         if (outermost)
             place = (WgSourcePlace){outermost->file, outermost->line, 0};
     }
+    if (!place.file && wg_is_framework_file(kernel->source->name))
+        place.file = kernel->source->name;
     WgArena arena = {0};
     const char *name = wg_demangle(kernel->name, &arena);
+    name = name ? wg_python_kernel_name(kernel->name, name, place, kernel->source->text, &arena) : NULL;
     WgKernelRecord *entry = name ? wg_record_kernel(record, kernel->name, name, place) : NULL;
     wg_arena_free(&arena);
     return entry;

@@ -6,6 +6,7 @@
 #include "cli/destination.h"
 #include "results/finish/conflicts.h"
 #include "results/finish/finish.h"
+#include "results/python/python.h"
 #include "results/record/json.h"
 #include "results/render/html.h"
 #include "results/render/sarif.h"
@@ -18,7 +19,16 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-enum { KEY_JSON = 0x700, KEY_HTML, KEY_SARIF, KEY_FAIL_ON, KEY_SUPPRESSIONS, KEY_COLOUR, KEY_ALL };
+enum {
+    KEY_JSON = 0x700,
+    KEY_HTML,
+    KEY_SARIF,
+    KEY_FAIL_ON,
+    KEY_SUPPRESSIONS,
+    KEY_COLOUR,
+    KEY_ALL,
+    KEY_NO_TEXT
+};
 enum { NARROWEST_TERMINAL = 60, WIDEST_PARAGRAPH = 120 };
 
 // ---- Options ----
@@ -76,6 +86,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state) {
     case KEY_JSON: options->json = wg_accept_path(WG_FORMAT_JSON, argument); return 0;
     case KEY_HTML: options->html = wg_accept_path(WG_FORMAT_HTML, argument); return 0;
     case KEY_SARIF: options->sarif = wg_accept_path(WG_FORMAT_SARIF, argument); return 0;
+    case KEY_NO_TEXT: options->without_text = true; return 0;
     case KEY_ALL: options->in_full = true; return 0;
     case KEY_FAIL_ON: options->fail_on = wg_accept_severity(argument); return 0;
     default: return ARGP_ERR_UNKNOWN;
@@ -88,7 +99,9 @@ static const struct argp_option option_list[] = {
     {"sarif", KEY_SARIF, "FILE", 0, "Write SARIF 2.1.0, for code scanning", 0},
     {"fail-on", KEY_FAIL_ON, "LEVEL", 0,
      "Exit with 1 for a finding of this level: note, warning, or error (the default)", 0},
-    {"all", KEY_ALL, NULL, 0, "Print every kernel and finding in full, however many", 0},
+    {"all", KEY_ALL, NULL, 0,
+     "Print every kernel and finding in full, however many, and those that are suppressed by default", 0},
+    {"no-text", KEY_NO_TEXT, NULL, 0, "Only write the files above, and print no report", 0},
     {0},
 };
 
@@ -136,7 +149,9 @@ void wg_output_start(WgRecord *record) {
 
 bool wg_output_prepare(const WgOutputOptions *options, WgRecord *record, WgError *error) {
     return wg_record_finish(record, error) && wg_layout_advise(record, error) &&
-           (wg_record_apply_advice(record) || wg_out_of_memory(error)) &&
+           ((wg_record_advise_in_python(record) && wg_record_apply_advice(record) &&
+             wg_record_word_in_python(record)) ||
+            wg_out_of_memory(error)) &&
            wg_record_suppress(record, &options->suppressions, error);
 }
 
@@ -192,6 +207,7 @@ int wg_output_deliver(const WgOutputOptions *options, const WgRecord *record, bo
 
 int wg_output_finish(const WgOutputOptions *options, WgRecord *record) {
     WgError error;
-    return wg_output_prepare(options, record, &error) ? wg_output_deliver(options, record, true)
-                                                      : wg_command_fail("%s", error.message);
+    return wg_output_prepare(options, record, &error)
+               ? wg_output_deliver(options, record, !options->without_text)
+               : wg_command_fail("%s", error.message);
 }

@@ -12,6 +12,7 @@ typedef enum WgColourChoice { WG_COLOUR_AUTO, WG_COLOUR_ALWAYS, WG_COLOUR_NEVER 
 typedef struct WgOutputOptions {
     const char *json, *html, *sarif; // paths, or NULL
     WgSeverity fail_on;
+    bool without_text;
     bool in_full;
     WgColourChoice colour;
     WgSuppressions suppressions;

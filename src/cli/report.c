@@ -9,13 +9,17 @@ typedef struct Options {
     WgOutputOptions output;
     char **paths;
     int path_count;
+    bool of_checkpoints;
 } Options;
+
+enum { KEY_CHECKPOINTS = 0x300 };
 
 static error_t parse_option(int key, char *argument, struct argp_state *state) {
     (void)argument;
     Options *options = state->input;
     switch (key) {
     case ARGP_KEY_INIT: state->child_inputs[0] = &options->output; return 0;
+    case KEY_CHECKPOINTS: options->of_checkpoints = true; return 0;
     case ARGP_KEY_NO_ARGS: argp_error(state, "name the reports that `run --json` saved"); return 0;
     case ARGP_KEY_ARGS:
         options->paths = state->argv + state->next;
@@ -39,7 +43,11 @@ static bool load(WgRecord *record, const char *path, WgError *error) {
 
 int wg_report_command(int argc, char **argv) {
     static const struct argp_child children[] = {{.argp = &wg_output_argp}, {0}};
+    // For the Python package, which reports on a program that still runs.
+    static const struct argp_option own[] = {{"checkpoints", KEY_CHECKPOINTS, NULL, OPTION_HIDDEN, NULL, 0},
+                                             {0}};
     static const struct argp parser = {
+        .options = own,
         .parser = parse_option,
         .args_doc = "RUN.json...",
         .doc =
@@ -53,7 +61,8 @@ int wg_report_command(int argc, char **argv) {
     Options options = {0};
     if (argp_parse(&parser, argc, argv, 0, NULL, &options))
         return WG_EXIT_UNCHECKED;
-    WgRecord record = {.has_sources = true}; // files that a report names are never opened
+    WgRecord record = {.has_sources =
+                           !options.of_checkpoints}; // files that a saved report names are never opened
     WgError error;
     wg_output_start(&record);
     bool loaded = true;

@@ -90,6 +90,7 @@ def must_fit(module: str) -> Iterator[None]:
 def _start() -> None:
     installation.offer_installed_tools()
     process.watch_script()
+    process.add_scripts()  # by the end, the main module has forgotten its file
     atexit.register(process.add_scripts)
 
 

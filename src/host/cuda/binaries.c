@@ -6,6 +6,7 @@
 #include "host/cuda/refusal.h"
 #include "host/preload/guard.h"
 #include "host/preload/object.h"
+#include "results/python/python.h"
 
 #include <stdlib.h>
 
@@ -114,7 +115,9 @@ static cudaError_t load_registered(WgBinary *binary, const char *kernel) {
         return cudaErrorCudartUnloading;
     WgImage image = {.name = binary->name, .holder = wg_object_name(binary->code), .sm = wg_the_model()->sm};
     const struct link_map *holder = wg_object_at(binary->code);
-    image.is_frameworks = holder && strstr(holder->l_name, "-packages/cupy/");
+    image.is_frameworks = holder && wg_is_framework_file(holder->l_name);
+    if (image.is_frameworks) // the path tells the report whose kernels these are
+        image.name = holder->l_name;
     WgError error;
     if (!wg_image_add(&image, binary->code, &error))
         refuse_code(kernel, &error);

@@ -1,5 +1,6 @@
 // The memory of a module's variables, which is made when a kernel or the host first needs it.
 #include "host/device/state.h"
+#include "results/python/python.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -120,7 +121,7 @@ static bool has_lines(const WgFunction *function) {
 
 // Findings in such a kernel are placed in the PTX, whose text may exist nowhere but in this process.
 static bool keep_ptx(WgDeviceModule *module, const WgPtxSource *source, WgError *error) {
-    if (wg_record_find_source(&module->sources.record, source->name))
+    if (wg_record_find_source(&module->sources.record, source->name) || wg_is_framework_file(source->name))
         return true;
     static const WgRemark note = {
         .kind = WG_REMARK_NOTE,

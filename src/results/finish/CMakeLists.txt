@@ -1,1 +1,1 @@
-wg_component(finish IMPORTS wg_source wg_record)
+wg_component(finish IMPORTS wg_python_results wg_source wg_record)

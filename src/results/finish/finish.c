@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "results/finish/costs.h"
 #include "results/finish/element.h"
+#include "results/python/python.h"
 #include "results/record/limit.h"
 #include "results/record/store.h"
 #include "results/source/files.h"
@@ -85,7 +86,8 @@ static int compare_kernels(const WgKernelRecord *a, const WgKernelRecord *b) {
     if (!a || !b)
         return (a != NULL) - (b != NULL);
     int order = wg_compare_places(a->place, b->place);
-    return order ? order : strcmp(a->symbol, b->symbol);
+    order = order ? order : strcmp(a->symbol, b->symbol);
+    return order ? order : strcmp(a->name, b->name);
 }
 
 static int compare_amounts(double a, double b) {
@@ -232,7 +234,7 @@ static bool set_fingerprints(WgRecord *record) {
 
 bool wg_record_finish(WgRecord *record, WgError *error) {
     sort_entries(record);
-    bool done = record->has_sources || wg_record_read_sources(record);
+    bool done = record->has_sources || (wg_record_read_sources(record) && wg_record_place_in_scripts(record));
     record->has_sources = true;
     SORT(&record->sources, by_file);
     for (size_t i = 0; done && i < record->findings.count; i++)

@@ -199,10 +199,12 @@ static bool apply_cpp_comments(WgRecord *record, const WgSourceFile *source) {
     return true;
 }
 
-// Triton's kernels are placed in Python files.
+// Kernels are placed in Python files too, where a string of CUDA has comments of its own kind.
 static bool apply_python_comments(WgRecord *record, const WgSourceFile *source) {
     for (size_t i = 0; i < source->line_count; i++) {
         const char *comment = source->lines[i] + strcspn(source->lines[i], "#\n");
+        const char *slashes = memmem(source->lines[i], (size_t)(comment - source->lines[i]), "//", 2);
+        comment = *comment != '#' && slashes ? slashes : comment;
         if (!apply_line(record, source, (uint32_t)i + 1, comment, strcspn(comment, "\n")))
             return false;
     }

@@ -14,6 +14,7 @@ WgKernelRecord *wg_record_kernel(WgRecord *record, const char *symbol, const cha
         return NULL;
     WgKey key = wg_key_start('K');
     wg_key_string(&key, symbol);
+    wg_key_string(&key, name); // which tells the configurations of a tuned kernel apart
     wg_key_string(&key, place.file);
     bool is_new;
     WgKernelRecord *kernel = wg_store_entry(record, &key, sizeof *kernel, &is_new);

@@ -1,4 +1,5 @@
 #include "results/render/text.h"
+#include "results/python/python.h"
 
 #include "base/bits.h"
 #include "results/record/coverage.h"
@@ -43,8 +44,8 @@ static void show_main_findings(WgTerminal *terminal, const WgRecord *record, boo
     Shown shown = {0};
     for (size_t i = 0; i < record->findings.count; i++) {
         const WgFinding *finding = record->findings.items[i];
-        if (finding->suppression || (finding->gain.is_minor && !in_full) ||
-            !has_room(&shown, finding, in_full))
+        if ((finding->suppression && !(in_full && wg_is_suppressed_by_default(finding))) ||
+            (finding->gain.is_minor && !in_full) || !has_room(&shown, finding, in_full))
             continue;
         bool is_drawn =
             finding->site && pictures < MAX_PICTURES && is_new_picture(drawn, pictures, finding->site);

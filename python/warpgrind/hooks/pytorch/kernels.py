@@ -180,10 +180,14 @@ def _has_cpu_kernel(name: str) -> bool:
     return bool(torch._C._dispatch_has_computed_kernel_for_dispatch_key(f"aten::{name}", "CPU"))
 
 
+def _has_sparse(arguments: Arguments) -> bool:
+    return any(isinstance(x, Tensor) and x.layout != torch.strided for x in arguments.values())
+
+
 def _compute(operator: Operator, arguments: Arguments) -> Any:
     if own := _OWN.get(operator.name):
         return operator.call(own, arguments)
-    if not _has_cpu_kernel(operator.name):
+    if not _has_cpu_kernel(operator.name) and not _has_sparse(arguments):
         decomposition = importlib.import_module("torch._decomp").decomposition_table.get(operator.overload)
         if not decomposition:
             raise NoKernelError("PyTorch has it only for CUDA")

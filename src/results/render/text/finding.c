@@ -272,6 +272,7 @@ void wg_show_finding(WgTerminal *terminal, const WgRecord *record, const WgFindi
     show_ptx(&diagnostic, finding->ptx);
     show_count(&diagnostic, finding);
     show_note(&diagnostic, "help: ", finding->help);
+    show_note(&diagnostic, "suppressed ", finding->suppression);
     if (with_picture)
         show_picture(&diagnostic, finding);
     wg_terminal_end_line(terminal);

@@ -1,0 +1,1 @@
+wg_component(python_results IMPORTS wg_record)
