@@ -18,6 +18,7 @@ typedef struct WgRemap {
     uint32_t swapped_rows; // unless 0: each matrix of so many rows is transposed, and nothing else is done
     uint32_t column_bits;  // an element's position is row << column_bits | column
     WgSwizzleTerm terms[WG_MAX_SWIZZLE_TERMS]; // up to the first empty mask; each reads the old position
+    uint32_t first_byte, end_byte; // unless both are 0: only this part is the array, and the rest stays
 } WgRemap;
 
 static inline uint32_t wg_remap_element(const WgRemap *remap, uint32_t element) {
@@ -35,8 +36,11 @@ static inline uint32_t wg_remap_element(const WgRemap *remap, uint32_t element) 
 }
 
 static inline uint32_t wg_remap(const WgRemap *remap, uint32_t offset) {
-    if (!remap->element_bytes)
+    if (!remap->element_bytes ||
+        (remap->end_byte && (offset < remap->first_byte || offset >= remap->end_byte)))
         return offset;
-    return wg_remap_element(remap, offset / remap->element_bytes) * remap->new_element_bytes +
+    offset -= remap->first_byte;
+    return remap->first_byte +
+           wg_remap_element(remap, offset / remap->element_bytes) * remap->new_element_bytes +
            offset % remap->element_bytes;
 }

@@ -51,7 +51,8 @@ static void visit_assignments(WgUsage *usage, WgView view, Visit *visit) {
 
 static bool is_partner(const WgUsage *usage, const WgNode *array) {
     const WgNodeType *own = usage->root->type, *other = array->type;
-    return !usage->kernel && usage->reading != WG_READ_AS_OFFSETS && array->start.source &&
+    return !usage->kernel && usage->reading != WG_READ_AS_OFFSETS && usage->reading != WG_READ_BY_PITCH &&
+           usage->root->kind != WG_NODE_FIELD && array->start.source &&
            !wg_source_is(wg_spot_token(array->start), "extern") && !other->is_pointer &&
            other->rank == own->rank && (other->record != 0) == (own->record != 0);
 }

@@ -24,25 +24,17 @@ static bool find_index(const WgElementUse *use, WgSpelling *index) {
     return wg_source_is(base.tokens.end, "+");
 }
 
-// part[i] becomes all[all_index(&part[i] - all)], or all_at(all, &part[i]) when their types differ.
+// part[i] becomes all_at(all, &part[i]).
 static bool index_from_base(WgRewriter *rewriter, const WgElementUse *use, WgSpelling index) {
     const WgSourceToken *name = index.tokens.first - 2;
     const WgNode *base = use->view.base;
-    const WgNodeType *type = use->view.declaration->type;
     if (use->last->kind != WG_NODE_SUBSCRIPT || !wg_source_is(name, use->name->name))
         return wg_refuse(rewriter, use->name, "a pointer into the middle of it escapes to arithmetic");
     WgSourceSpot start = wg_token_start(index.source, name), end = wg_token_end(index.source, name);
-    if (base->type->rank == 1 && strcmp(type->element, base->type->element) == 0 &&
-        type->is_volatile == base->type->is_volatile) {
-        wg_patch_replace(rewriter->patch, start, end, "%s[%s(&%s", base->name, rewriter->names.index,
-                         use->name->name);
-        wg_replace_token(rewriter->patch, index.source, index.tokens.end, "] - ", base->name, ")]");
-    } else {
-        wg_patch_replace(rewriter->patch, start, end, "%s(%s, &%s", rewriter->names.element, base->name,
-                         use->name->name);
-        wg_replace_token(rewriter->patch, index.source, index.tokens.end, "])", "", "");
-        rewriter->has_parts = true;
-    }
+    wg_patch_replace(rewriter->patch, start, end, "%s(%s, &%s", rewriter->names.element, base->name,
+                     use->name->name);
+    wg_replace_token(rewriter->patch, index.source, index.tokens.end, "])", "", "");
+    rewriter->has_parts = true;
     return true;
 }
 
@@ -65,9 +57,7 @@ bool wg_call_index_helper(WgRewriter *rewriter, const WgElementUse *use) {
     const char *matrix = use->view.kind == WG_VIEW_LINEAR ? rewriter->usage->root->name : "";
     wg_patch_replace(rewriter->patch, start, first, "%.*s%s(%s%s%s", lead_length, lead->text,
                      rewriter->names.index, matrix, *matrix ? ", " : "", binds ? "" : "(");
-    const WgSourceToken *step = wg_find_joined_step(rewriter, use, index);
-    if (step && index.tokens.first + 1 < index.tokens.end)
-        wg_split_at_step(rewriter, index, step);
+    wg_keep_joined(rewriter, use, index, false);
     if (is_wide)
         wg_patch_replace(rewriter->patch, end, end, "%s * %u) / %u", binds ? "" : ")", use->view.ratio,
                          use->view.ratio);
@@ -98,7 +88,8 @@ bool wg_move_flat(WgRewriter *rewriter) {
         if (!wg_call_index_helper(rewriter, &usage->elements.items[i]))
             return false;
     for (const WgView *view = usage->views.items; view < usage->views.items + usage->views.count; view++)
-        if (!usage->kernel && view->declaration->is_shared && !resize_flat(rewriter, view->declaration))
+        if (!usage->kernel && (view->declaration->is_shared || view->declaration->kind == WG_NODE_FIELD) &&
+            !resize_flat(rewriter, view->declaration))
             return false;
     return wg_define_index_helper(rewriter);
 }

@@ -50,6 +50,8 @@ static void check_view(WgUsage *usage, const WgView *view) {
 
 static void check_completeness(WgUsage *usage) {
     check_text(usage, usage->declaration);
+    if (usage->root->kind == WG_NODE_FIELD)
+        wg_usage_check_struct(usage);
     if (usage->kernel && wg_is_left_out_anywhere(usage->syntax, usage->kernel->name))
         wg_usage_escape(usage, usage->declaration,
                         "its kernel may be launched by code that the preprocessor or the parser left out");
@@ -57,7 +59,8 @@ static void check_completeness(WgUsage *usage) {
         if (view == wg_usage_view(usage, view->declaration->identity))
             check_view(usage, view);
     for (size_t i = 0; i < usage->elements.count; i++)
-        check_macro(usage, usage->elements.items[i].name);
+        if (usage->elements.items[i].name->kind == WG_NODE_NAME)
+            check_macro(usage, usage->elements.items[i].name);
 }
 
 static bool suits(const WgUsage *usage) {
@@ -65,7 +68,7 @@ static bool suits(const WgUsage *usage) {
     switch (usage->reading) {
     case WG_READ_AS_OFFSETS: return rank == 1;
     case WG_READ_AS_ROWS: return rank > 1;
-    case WG_READ_LINEARLY: return rank == 2 && !usage->kernel;
+    case WG_READ_LINEARLY: return rank == 2 && !usage->kernel && usage->root->kind != WG_NODE_FIELD;
     default: return true;
     }
 }

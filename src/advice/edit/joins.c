@@ -3,6 +3,7 @@
 // accesses were joined, the helper is given the sum in two parts, and adds the low bits of the second after
 // it has moved the rest.
 #include "advice/edit/rewriter.h"
+#include "advice/edit/values.h"
 #include "base/bits.h"
 
 #include <stdlib.h>
@@ -88,19 +89,22 @@ static const WgSourceToken *find_multiple(const WgSyntax *syntax, const WgNode *
                : NULL;
 }
 
-const WgSourceToken *wg_find_joined_step(const WgRewriter *rewriter, const WgElementUse *use,
-                                         WgSpelling index) {
-    if (rewriter->joined_run <= 1 || use->last->kind != WG_NODE_SUBSCRIPT || use->view.ratio != 1 ||
-        wg_node_wrapped(use->last)->parent->kind == WG_NODE_ADDRESS_OF ||
-        !may_be_joined(rewriter->array, use->name))
-        return NULL;
-    const WgSourceToken *step = NULL;
-    uint32_t best = 0;
-    find_step(rewriter->usage->syntax, use->last->last_child, index, &step, &best);
-    return step ? step : find_multiple(rewriter->usage->syntax, use->last->last_child, index);
+// The innermost loop's counter among the terms that a local, or one that it is made of, adds up.
+static const WgNode *find_in_local(const WgSyntax *syntax, const WgNode *sum, const WgNode *best,
+                                   uint32_t depth) {
+    enum { MAX_DEPTH = 4, LEAST_FOR_A_COUNTER = 2 };
+    sum = wg_node_unwrapped(sum);
+    if (wg_node_is(sum, WG_NODE_BINARY, "+"))
+        return find_in_local(syntax, sum->last_child, find_in_local(syntax, sum->first_child, best, depth),
+                             depth);
+    const WgNode *definition = wg_definition_of(syntax, sum);
+    if (definition && depth < MAX_DEPTH)
+        return find_in_local(syntax, definition, best, depth + 1);
+    uint32_t own = likelihood(syntax, sum);
+    return depth && own >= LEAST_FOR_A_COUNTER && (!best || own > likelihood(syntax, best)) ? sum : best;
 }
 
-void wg_split_at_step(WgRewriter *rewriter, WgSpelling index, const WgSourceToken *step) {
+static void split_at_step(WgRewriter *rewriter, WgSpelling index, const WgSourceToken *step) {
     const WgSource *source = index.source;
     WgSourceSpot start = wg_token_start(source, step), end = wg_spelling_end(index);
     rewriter->has_steps = true;
@@ -112,4 +116,28 @@ void wg_split_at_step(WgRewriter *rewriter, WgSpelling index, const WgSourceToke
         wg_patch_replace(rewriter->patch, start, wg_token_start(source, step + 2), "%s", "");
         wg_patch_replace(rewriter->patch, end, end, ", %.*s", (int)step->length, step->text);
     }
+}
+
+void wg_keep_joined(WgRewriter *rewriter, const WgElementUse *use, WgSpelling index, bool may_be_all) {
+    if (rewriter->joined_run <= 1 || use->last->kind != WG_NODE_SUBSCRIPT || use->view.ratio != 1 ||
+        wg_node_wrapped(use->last)->parent->kind == WG_NODE_ADDRESS_OF ||
+        !may_be_joined(rewriter->array, use->name))
+        return;
+    const WgSyntax *syntax = rewriter->usage->syntax;
+    const WgNode *sum = use->last->last_child, *counter = find_in_local(syntax, sum, NULL, 0);
+    const WgSourceToken *step = NULL;
+    uint32_t best = 0;
+    find_step(syntax, sum, index, &step, &best);
+    // The compiler cancels the counter against the one in the local.
+    if (counter && likelihood(syntax, counter) > best && wg_binds_as_sum(index) &&
+        wg_same_spot(use->name->spelt, use->name->start) &&
+        wg_node_contains(wg_node_declaration(syntax, counter)->parent->parent, sum)) {
+        WgSourceSpot end = wg_spelling_end(index);
+        wg_patch_replace(rewriter->patch, end, end, " - %s, %s", counter->name, counter->name);
+        rewriter->has_steps = true;
+        return;
+    }
+    step = step ? step : find_multiple(syntax, sum, index);
+    if (step && (may_be_all || index.tokens.first + 1 < index.tokens.end))
+        split_at_step(rewriter, index, step);
 }

@@ -70,6 +70,37 @@ const WgNode *wg_node_initialiser(const WgNode *variable) {
     return is_dimension ? NULL : last;
 }
 
+const WgNode *wg_declared_struct(const WgSyntax *syntax, const WgNode *declaration) {
+    uint64_t identity = declaration->type->record;
+    for (const WgNode *child = declaration->first_child; child && !identity; child = child->next)
+        identity = child->kind == WG_NODE_TEMPLATE_NAME ? child->identity : 0;
+    for (size_t i = 0; identity && i < syntax->nodes.count; i++) {
+        const WgNode *node = syntax->nodes.items[i];
+        if (node->kind == WG_NODE_STRUCT && node->identity == identity && node->last_child)
+            return node;
+    }
+    return NULL;
+}
+
+const WgNode *wg_struct_field(const WgNode *definition, const char *name, size_t length) {
+    const WgNode *field = definition ? definition->first_child : NULL;
+    while (field &&
+           (field->kind != WG_NODE_FIELD || strncmp(field->name, name, length) != 0 || field->name[length]))
+        field = field->next;
+    return field;
+}
+
+const WgNode *wg_object_struct(const WgSyntax *syntax, const WgNode *member) {
+    const WgNode *object = member->first_child ? wg_node_unwrapped(member->first_child) : member;
+    if (object->kind == WG_NODE_DEREFERENCE)
+        object = wg_node_unwrapped(object->first_child);
+    const WgNode *declaration =
+        object != member && object->kind == WG_NODE_MEMBER
+            ? wg_struct_field(wg_object_struct(syntax, object), object->name, strlen(object->name))
+            : wg_node_declaration(syntax, object);
+    return declaration ? wg_declared_struct(syntax, declaration) : NULL;
+}
+
 bool wg_node_is_statement(const WgNode *expression) {
     const WgNode *user = wg_node_wrapped(expression)->parent;
     if (wg_node_is(user, WG_NODE_BINARY, ","))

@@ -38,3 +38,8 @@ bool wg_patch_write(const WgPatch *patch, const WgSources *sources, WgError *err
 
 // With paths relative to the current folder.
 void wg_patch_diff(const WgPatch *patch, const WgSources *sources, WgText *diff);
+
+// ---- wrap.c ----
+
+// Breaks the lines that it makes too long. Afterwards its changes are of whole lines.
+void wg_patch_wrap(WgPatch *patch);

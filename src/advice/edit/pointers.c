@@ -58,6 +58,10 @@ static bool is_flat_array(const WgUsage *usage, WgView view) {
            (usage->reading == WG_READ_AS_ROWS && view.depth == rank - 1);
 }
 
+static bool has_rows(const WgUsage *usage) {
+    return usage->root->type->rank > 1 || usage->reading == WG_READ_BY_PITCH;
+}
+
 static bool is_same_pointer(WgElementPointer a, WgElementPointer b) {
     return a.steps == b.steps && a.stride == b.stride && a.is_flat == b.is_flat &&
            a.is_to_rows == b.is_to_rows && a.is_reference == b.is_reference &&
@@ -146,13 +150,15 @@ static void follow_argument(WgUsage *usage, const WgNode *argument, WgElementPoi
         add_pointer(usage, parameter, pointer);
     } else if (strcmp(function, "__cvta_generic_to_shared") == 0) {
         pointer.stride = 1;
+        pointer.is_to_rows = false;
         follow_pointer(usage, call, pointer);
-    } else if (takes_stride && wg_node_argument(call, 2) && usage->root->type->rank > 1) {
-        if (pointer.may_be_other || pointer.stride)
+    } else if (takes_stride && wg_node_argument(call, 2) && has_rows(usage)) {
+        if (pointer.may_be_other || (pointer.stride && usage->root->type->rank > 1))
             wg_usage_escape(usage, argument,
                             "the stride that wmma is given may also serve other memory, or another type");
         usage->row_pointer = argument;
-        usage->failed |= !WG_PUSH(&usage->strides, wg_node_argument(call, 2));
+        usage->failed |=
+            !WG_PUSH(&usage->strides, (WgStride){wg_node_argument(call, 2), pointer.steps, pointer.stride});
     } else if (strcmp(function, "__pipeline_memcpy_async") == 0) {
         note_unknown_width(usage, call);
     } else if (!touches_once(usage, function)) {
@@ -208,6 +214,7 @@ static const WgPathStep *add_step(WgUsage *usage, const WgNode *node, const WgNo
                        index,
                        pointer.stride,
                        wg_node_is(node, WG_NODE_BINARY, "-"),
+                       pointer.may_be_other,
                        pointer.steps ? pointer.steps->count + 1 : 1,
                        pointer.steps};
     const WgPathStep *kept = wg_arena_copy(&usage->arena, &step, 1, sizeof step);
@@ -219,7 +226,7 @@ static const WgPathStep *add_step(WgUsage *usage, const WgNode *node, const WgNo
 static void step_along_row(WgUsage *usage, const WgNode *node, const WgNode *index,
                            WgElementPointer *pointer) {
     pointer->steps = add_step(usage, node, index, *pointer);
-    if (pointer->is_flat || usage->root->type->rank <= 1 || !pointer->steps ||
+    if (pointer->is_flat || pointer->is_to_rows || !has_rows(usage) || !pointer->steps ||
         pointer->steps->count > MAX_STEPS)
         wg_usage_escape(usage, node,
                         "a pointer into it escapes to arithmetic that relies on the present layout");
@@ -408,7 +415,8 @@ static bool carves(WgUsage *usage, const WgNode *name, const WgNode *pointer, Wg
     }
     const WgNode *variable = receiver_of(usage, pointer),
                  *base = view.kind == WG_VIEW_OFFSET ? view.base : view.declaration;
-    if (usage->root->type->rank != 1 || !variable || variable->kind != WG_NODE_VARIABLE ||
+    if (usage->root->type->rank != 1 || usage->root->kind == WG_NODE_FIELD || !variable ||
+        variable->kind != WG_NODE_VARIABLE ||
         (usage->reading != WG_READ_AS_OFFSETS && view.kind != WG_VIEW_OFFSET && !is_indexed(usage, variable)))
         return false;
     if (base->kind == WG_NODE_VARIABLE && base != usage->root && !base->is_shared)
@@ -441,8 +449,8 @@ static void follow_subscripted(WgUsage *usage, WgElementUse use, bool is_flat) {
             return;
     }
     usage->failed |= !WG_PUSH(&usage->elements, use);
-    WgElementPointer pointer = {.is_flat = is_flat};
-    pointer.steps = is_flat ? NULL : add_step(usage, use.last, use.last->last_child, pointer);
+    WgElementPointer pointer = {.is_flat = is_flat && usage->reading != WG_READ_BY_PITCH};
+    pointer.steps = pointer.is_flat ? NULL : add_step(usage, use.last, use.last->last_child, pointer);
     follow_element(usage, use.last, pointer);
 }
 
@@ -477,9 +485,10 @@ static void follow_rest(WgUsage *usage, const WgNode *name, const WgNode *node, 
         // Element 0 stays where it is in every layout; the start of another row or plane only under a pad.
         if (view.depth)
             usage->row_pointer = node;
-        follow_pointer(usage, node,
-                       (WgElementPointer){.is_flat = is_flat || !is_row,
-                                          .is_to_rows = view.depth + 1 < usage->root->type->rank});
+        follow_pointer(
+            usage, node,
+            (WgElementPointer){.is_flat = (is_flat || !is_row) && usage->reading != WG_READ_BY_PITCH,
+                               .is_to_rows = view.depth + 1 < usage->root->type->rank});
     } else if (!is_advanced(node)) {
         wg_usage_escape(usage, node, "a pointer into the middle of it escapes");
     }
@@ -500,6 +509,10 @@ static const WgNode *start_of_matrix(const WgNode *name) {
 void wg_usage_follow(WgUsage *usage, const WgNode *name, WgView view) {
     if (view.kind == WG_VIEW_POINTER) {
         (view.pointer.is_reference ? follow_element : follow_pointer)(usage, name, view.pointer);
+        return;
+    }
+    if (usage->reading == WG_READ_BY_PITCH && usage->root->type->rank == 1) {
+        follow_pointer(usage, name, (WgElementPointer){0});
         return;
     }
     bool is_raw =

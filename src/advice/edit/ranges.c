@@ -67,7 +67,19 @@ static bool is_operator(const WgNode *node, const char *operators) {
            wg_source_is_any(&token, operators);
 }
 
-static WgInterval combine(const WgNode *node, WgInterval a, WgInterval b) {
+static bool is_natural(WgInterval range) {
+    return wg_is_exact(range) && range.low >= 0 && range.low <= INT32_MAX;
+}
+
+static WgInterval truth(const WgNode *node, WgInterval a, WgInterval b) {
+    if (!is_natural(a) || !is_natural(b) || is_operator(node, "&& ||"))
+        return (WgInterval){0, 1};
+    return exactly(is_operator(node, a.low < b.low ? "< <= !=" : a.low > b.low ? "> >= !=" : "<= >= =="));
+}
+
+static WgInterval combine(const WgRangeScope *scope, const WgNode *node, WgInterval a, WgInterval b) {
+    if (is_operator(node, "%") && is_natural(a) && is_natural(b) && b.low > 0)
+        return exactly((uint32_t)a.low % (uint32_t)b.low);
     if (is_operator(node, "+"))
         return (WgInterval){a.low + b.low, a.high + b.high};
     if (is_operator(node, "-"))
@@ -83,14 +95,14 @@ static WgInterval combine(const WgNode *node, WgInterval a, WgInterval b) {
     if (is_operator(node, "/ >>"))
         return quotient(a, is_operator(node, "/") ? b : powers_of_two(b));
     if (is_operator(node, "%") && b.low >= 0)
-        return (WgInterval){a.low < 0 ? 1 - b.high : 0, WG_MIN(WG_MAX(a.high, 0), b.high - 1)};
-    return is_operator(node, "< <= > >= == != && ||") ? (WgInterval){0, 1} : ANY;
+        return (WgInterval){a.low < 0 && !scope->natural_remainders ? 1 - b.high : 0,
+                            WG_MIN(WG_MAX(a.high, 0), b.high - 1)};
+    return is_operator(node, "< <= > >= == != && ||") ? truth(node, a, b) : ANY;
 }
 
 // ---- Variables ----
 
-// 0 to 2 for `threadIdx.x` to `threadIdx.z`, or for blockDim's; otherwise -1.
-static int axis_of(const WgNode *node, const char *builtin) {
+int wg_builtin_axis(const WgNode *node, const char *builtin) {
     const WgNode *base =
         node->kind == WG_NODE_MEMBER && node->first_child ? wg_node_unwrapped(node->first_child) : node;
     if (base == node || !wg_node_is(base, WG_NODE_NAME, builtin) || base->identity || !base->spelt.source)
@@ -102,7 +114,7 @@ static int axis_of(const WgNode *node, const char *builtin) {
 static bool is_same_variable(const WgNode *a, const WgNode *b) {
     if (a->kind == WG_NODE_NAME)
         return b->kind == WG_NODE_NAME && a->identity == b->identity;
-    return axis_of(a, "threadIdx") == axis_of(b, "threadIdx");
+    return wg_builtin_axis(a, "threadIdx") == wg_builtin_axis(b, "threadIdx");
 }
 
 // In a template, an argument is not yet converted, so only the function can tell that it takes a copy.
@@ -187,6 +199,11 @@ static void assume(WgRangeScope *scope, const WgNode *condition, bool holds, con
             assume(scope, side, holds, variable, range);
         } else if (is_same_variable(variable, term)) {
             WgInterval allowed = compared(condition, holds, !side->next, range_at(scope, other, other));
+            // Compared as unsigned, a negative number is a large one.
+            if (side->is_unsigned && range->low + shift < 0)
+                allowed.low = -INFINITY;
+            if (side->is_unsigned && range_at(scope, other, other).low < 0)
+                allowed.high = INFINITY;
             *range = (WgInterval){WG_MAX(range->low, allowed.low - shift),
                                   WG_MIN(range->high, allowed.high - shift)};
         }
@@ -287,7 +304,7 @@ static WgInterval parameter_range(WgRangeScope *scope, const WgNode *name, const
     return range.low <= range.high ? range : from_input(scope, name);
 }
 
-static bool is_unchanging(const WgSyntax *syntax, const WgNode *variable) {
+bool wg_is_unchanging(const WgSyntax *syntax, const WgNode *variable) {
     const WgNode *function = wg_node_function(variable);
     return !variable->type->is_reference && !variable->is_shared &&
            (variable->type->is_const || (function && !wg_is_written(syntax, variable, function)));
@@ -300,11 +317,13 @@ static WgInterval name_range(WgRangeScope *scope, const WgNode *name, const WgNo
     const WgNode *variable = wg_node_declaration(scope->syntax, name);
     if (!variable) // a template's parameter, or else a variable of the system's
         return name->identity ? ANY : from_input(scope, name);
-    if (is_unchanging(scope->syntax, variable)) {
+    if (wg_is_unchanging(scope->syntax, variable)) {
         const WgNode *value = wg_node_initialiser(variable);
         WgInterval range = variable->kind == WG_NODE_PARAMETER ? parameter_range(scope, name, variable)
                            : value                             ? range_at(scope, value, site)
                                                                : from_input(scope, name);
+        if (name->is_unsigned && range.low < 0)
+            range = (WgInterval){0, INFINITY};
         return narrow(scope, name, range, site, NULL);
     }
     for (const WgNode *node = name; node->parent && !variable->type->is_reference; node = node->parent) {
@@ -339,11 +358,11 @@ static WgInterval call_range(WgRangeScope *scope, const WgNode *call, const WgNo
 }
 
 static WgInterval member_range(WgRangeScope *scope, const WgNode *node, const WgNode *site) {
-    int thread = axis_of(node, "threadIdx"), size = axis_of(node, "blockDim");
+    int thread = wg_builtin_axis(node, "threadIdx"), size = wg_builtin_axis(node, "blockDim");
     if (thread >= 0)
         return narrow(scope, node, (WgInterval){0, scope->block[thread] - 1}, site, NULL);
     if (size >= 0)
-        return (WgInterval){1, scope->block[size]};
+        return (WgInterval){scope->is_block_exact[size] ? scope->block[size] : 1, scope->block[size]};
     const WgNode *base = node->first_child ? wg_node_unwrapped(node->first_child) : node;
     const WgNode *variable = wg_node_declaration(scope->syntax, base);
     if (variable && strcmp(variable->type->element, "dim3") == 0 && !variable->type->rank &&
@@ -352,23 +371,42 @@ static WgInterval member_range(WgRangeScope *scope, const WgNode *node, const Wg
     return from_input(scope, node);
 }
 
+// Only a bool makes 1 of 5, but any narrow type may.
+static WgInterval converted(const WgNode *conversion, WgInterval range) {
+    bool may_be_bool = conversion->is_narrow && conversion->is_unsigned && range.high > 1;
+    return may_be_bool ? (WgInterval){WG_MIN(range.low, 1), range.high} : range;
+}
+
+static WgInterval choice_range(WgRangeScope *scope, const WgNode *choice) {
+    const WgNode *condition = choice->first_child, *yes = condition->next, *no = choice->last_child;
+    WgInterval holds = range_at(scope, condition, condition);
+    if (wg_is_exact(holds))
+        return range_at(scope, holds.low != 0 ? yes : no, holds.low != 0 ? yes : no);
+    scope->met_input = true;
+    return join(range_at(scope, yes, yes), range_at(scope, no, no));
+}
+
 static WgInterval evaluate(WgRangeScope *scope, const WgNode *node, const WgNode *site) {
     const WgNode *first = node->first_child, *last = node->last_child;
     switch (node->kind) {
     case WG_NODE_WRAPPER:
-    case WG_NODE_CAST: return last ? range_at(scope, last, site) : ANY;
+    case WG_NODE_CAST: return last ? converted(node, range_at(scope, last, site)) : ANY;
     case WG_NODE_NAME: return name_range(scope, node, site);
     case WG_NODE_MEMBER: return member_range(scope, node, site);
     case WG_NODE_CALL: return call_range(scope, node, site);
-    case WG_NODE_SIZEOF: return (WgInterval){1, INFINITY};
-    case WG_NODE_BINARY: return combine(node, range_at(scope, first, site), range_at(scope, last, site));
+    case WG_NODE_SIZEOF:
+        return scope->element && first && first->kind == WG_NODE_TYPE_NAME && !first->next &&
+                       strcmp(first->type->element, scope->element) == 0 && node->end.source &&
+                       wg_spot_token(node->end) == wg_spot_token(first->end) + 1
+                   ? exactly(scope->element_bytes)
+                   : (WgInterval){1, INFINITY};
+    case WG_NODE_BINARY:
+        return combine(scope, node, range_at(scope, first, site), range_at(scope, last, site));
     case WG_NODE_UNARY:
         return is_operator(node, "-")   ? product(range_at(scope, first, site), exactly(-1))
                : is_operator(node, "!") ? (WgInterval){0, 1}
                                         : from_input(scope, node);
-    case WG_NODE_CHOICE:
-        scope->met_input |= !first->is_constant;
-        return join(range_at(scope, first->next, first->next), range_at(scope, last, last));
+    case WG_NODE_CHOICE: return choice_range(scope, node);
     default: return from_input(scope, node);
     }
 }
@@ -387,16 +425,31 @@ static WgInterval range_at(WgRangeScope *scope, const WgNode *node, const WgNode
     return is_sound ? range : node->is_unsigned ? (WgInterval){0, INFINITY} : ANY;
 }
 
-WgInterval wg_range_of(WgRangeScope *scope, const WgNode *expression) {
+void wg_range_bind(WgRangeScope *scope, uint64_t identity, double value) {
+    uint32_t slot = 0;
+    while (slot < scope->binding_count && scope->bindings[slot].identity != identity)
+        slot++;
+    if (!identity || slot == WG_MAX_BINDINGS)
+        return;
+    scope->bindings[slot].identity = identity;
+    scope->bindings[slot].value = value;
+    scope->binding_count += slot == scope->binding_count;
+}
+
+WgInterval wg_range_at(WgRangeScope *scope, const WgNode *expression, const WgNode *site) {
     scope->work = 0;
-    return range_at(scope, expression, expression);
+    return range_at(scope, expression, site);
+}
+
+WgInterval wg_range_of(WgRangeScope *scope, const WgNode *expression) {
+    return wg_range_at(scope, expression, expression);
 }
 
 WgInterval wg_range_of_dim3(WgRangeScope *scope, const WgNode *expression, uint32_t axis) {
     if (expression->is_integer)
         return axis ? exactly(1) : range_at(scope, expression, expression);
     const WgNode *inner = NULL, *variable = wg_node_declaration(scope->syntax, expression);
-    if (variable && variable->kind == WG_NODE_VARIABLE && is_unchanging(scope->syntax, variable))
+    if (variable && variable->kind == WG_NODE_VARIABLE && wg_is_unchanging(scope->syntax, variable))
         inner = wg_node_initialiser(variable);
     else if (expression->kind == WG_NODE_WRAPPER || expression->kind == WG_NODE_CAST)
         inner = expression->last_child;

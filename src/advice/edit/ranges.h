@@ -11,20 +11,39 @@ typedef struct WgInterval {
     double low, high;
 } WgInterval;
 
+enum { WG_MAX_BINDINGS = 48 };
+
 typedef struct WgRangeScope {
     const WgSyntax *syntax;
-    double block[3]; // the most that blockDim can be
+    double block[3];        // the most that blockDim can be
+    bool is_block_exact[3]; // or just what it is
     struct {
         uint64_t identity;
-        uint32_t value;
-    } bindings[WG_LAYOUT_MAX_RANK]; // template parameters, in one instance
+        double value;
+    } bindings[WG_MAX_BINDINGS]; // template parameters, in one instance; or variables, in one run
     uint32_t binding_count;
-    bool met_input; // set when a value comes from the run, and not just from a template's instance
+    const char *element; // a type that a template chooses, as WgNodeType has it; or NULL
+    uint32_t element_bytes;
+    bool natural_remainders; // `a % b` is taken not to be negative
+    bool met_input;          // set when a value comes from the run, and not just from a template's instance
     uint32_t depth, work;
 } WgRangeScope;
 
+static inline bool wg_is_exact(WgInterval range) {
+    return range.low == range.high;
+}
+
+// Replaces any earlier value. Past WG_MAX_BINDINGS, the name stays unknown.
+void wg_range_bind(WgRangeScope *scope, uint64_t identity, double value);
+
 WgInterval wg_range_of(WgRangeScope *scope, const WgNode *expression);
+// Where its value is used at `site`, under the conditions around that.
+WgInterval wg_range_at(WgRangeScope *scope, const WgNode *expression, const WgNode *site);
 // Of one axis of an expression that is a dim3, or is made into one.
 WgInterval wg_range_of_dim3(WgRangeScope *scope, const WgNode *expression, uint32_t axis);
 // Whether code beneath `within` may change the variable.
 bool wg_is_written(const WgSyntax *syntax, const WgNode *variable, const WgNode *within);
+// Whether a variable or parameter keeps the value that it starts with.
+bool wg_is_unchanging(const WgSyntax *syntax, const WgNode *variable);
+// 0 to 2 for `threadIdx.x` to `threadIdx.z`, or for those of another built-in variable; otherwise -1.
+int wg_builtin_axis(const WgNode *node, const char *builtin);

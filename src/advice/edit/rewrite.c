@@ -37,6 +37,58 @@ static bool states_dimension(const WgUsage *usage, const WgView *view, uint32_t 
            rank > from_end && declaration->type->dimensions[rank - 1 - from_end];
 }
 
+// What tells the instances of one variant from the others: `sizeof(T) == 2`, `Side == 16`, or both.
+static bool add_condition(WgText *text, const WgRewriter *rewriter, const WgArrayInstance *own) {
+    const WgNode *root = rewriter->usage->root, *type = root->first_child;
+    bool sizes_differ = false, columns_differ = false;
+    for (size_t i = 0; i < rewriter->array->instance_count; i++) {
+        const WgArrayInstance *other = &rewriter->array->instances[i];
+        sizes_differ |= other->element_bytes != own->element_bytes;
+        columns_differ |= other->element_bytes == own->element_bytes && other->variant != own->variant;
+    }
+    while (type && type->kind != WG_NODE_TYPE_NAME)
+        type = type->next;
+    WgSpelling columns;
+    if ((sizes_differ && (!type || strcmp(type->type->element, root->type->element) != 0)) ||
+        !wg_spell_dimension(root, 0, &columns))
+        return false;
+    if (sizes_differ)
+        wg_text_printf(text, "sizeof(%s) == %u%s", type->name, own->element_bytes,
+                       columns_differ ? " && " : "");
+    if (columns_differ)
+        wg_text_printf(text, wg_binds_as_sum(columns) ? "%.*s == %u" : "(%.*s) == %u", WG_SPELT(columns),
+                       wg_instance_columns(own));
+    return true;
+}
+
+// Instances that did not run get the last variant's pad.
+static bool add_pad(WgRewriter *rewriter, WgSpelling length) {
+    const WgLayout *layout = rewriter->layout;
+    const WgArrayInstance *first = rewriter->array->instances, *end = first + rewriter->array->instance_count;
+    if (!layout->pads_vary) {
+        wg_spelling_add(rewriter->patch, length, layout->pad);
+        return true;
+    }
+    WgText text = {0};
+    uint32_t usual = layout->pads[end[-1].variant], written = 0;
+    bool done = true;
+    wg_text_add(&text, "(");
+    for (const WgArrayInstance *instance = first; done && instance < end; instance++) {
+        if (layout->pads[instance->variant] == usual || written >> instance->variant & 1)
+            continue;
+        written |= 1u << instance->variant;
+        done = add_condition(&text, rewriter, instance);
+        wg_text_printf(&text, " ? %u : ", layout->pads[instance->variant]);
+    }
+    wg_text_printf(&text, "%u)", usual);
+    wg_spelling_add_term(rewriter->patch, length, wg_text_string(&text));
+    rewriter->patch->failed |= text.failed;
+    wg_text_free(&text);
+    return done ||
+           wg_refuse(rewriter, rewriter->usage->root,
+                     "its instances need different pads, and its declaration does not tell them apart");
+}
+
 // In the `(float (*)[32])raw` that gives dynamic memory its shape.
 static bool pad_cast(WgRewriter *rewriter, uint32_t from_end) {
     const WgNode *cast = wg_node_unwrapped(rewriter->usage->root->last_child);
@@ -46,8 +98,7 @@ static bool pad_cast(WgRewriter *rewriter, uint32_t from_end) {
         return wg_refuse(rewriter, cast, WG_NOT_SPELT);
     for (const WgSourceToken *token = whole.tokens.first; token < whole.tokens.end; token++) {
         if (wg_spell_bracket(whole.source, token, &dimension) && skipped-- == 0) {
-            wg_spelling_add(rewriter->patch, dimension, rewriter->layout->pad);
-            return true;
+            return add_pad(rewriter, dimension);
         }
     }
     return wg_refuse(rewriter, cast, WG_NOT_SPELT);
@@ -79,18 +130,32 @@ static bool pad_dimension(WgRewriter *rewriter, uint32_t from_end) {
                              "a template deduces its shape and uses it, which a pad would change");
         if (!states_dimension(usage, view, from_end))
             continue;
-        if (!wg_find_dimension(rewriter, view->declaration, from_end, &dimension))
+        if (rewriter->layout->pads_vary && view->declaration != usage->root)
+            return wg_refuse(rewriter, view->declaration, "another declaration states its shape");
+        if (!wg_find_dimension(rewriter, view->declaration, from_end, &dimension) ||
+            !add_pad(rewriter, dimension))
             return false;
-        wg_spelling_add(rewriter->patch, dimension, rewriter->layout->pad);
-        if (view->declaration->is_shared)
+        if (view->declaration->is_shared || view->declaration->kind == WG_NODE_FIELD)
             add_remark(rewriter, view->declaration, "padded");
     }
     for (size_t i = 0; i < usage->strides.count; i++) {
-        if (!wg_spell_node(usage->strides.items[i], &dimension))
-            return wg_refuse(rewriter, usage->strides.items[i], WG_NOT_SPELT);
-        wg_spelling_add(rewriter->patch, dimension, rewriter->layout->pad);
+        const WgNode *stride = usage->strides.items[i].node;
+        if (!wg_has_own_text(stride) || !wg_spell_node(stride, &dimension) ||
+            (rewriter->layout->pads_vary && wg_node_function(stride) != wg_node_function(usage->root)))
+            return wg_refuse(rewriter, stride, WG_NOT_SPELT);
+        if (!add_pad(rewriter, dimension))
+            return false;
     }
     return usage->root == usage->declaration || pad_cast(rewriter, from_end);
+}
+
+static bool pad_by_pitch(WgRewriter *rewriter) {
+    const WgUsage *usage = rewriter->usage;
+    wg_widen_rows(rewriter);
+    if (usage->root->type->rank > 1)
+        return pad_dimension(rewriter, 0);
+    add_remark(rewriter, usage->declaration, "rows padded");
+    return true;
 }
 
 // ---- Swapped dimensions ----
@@ -139,10 +204,13 @@ static bool call_element_helper(WgRewriter *rewriter, const WgElementUse *use) {
     const WgSourceToken *name = wg_spot_token(use->name->spelt);
     if (!wg_source_is(name + 1, "["))
         return wg_refuse(rewriter, use->name, WG_NOT_SPELT);
-    wg_replace_token(rewriter->patch, source, name, rewriter->names.element, "(", use->name->name);
-    const WgSourceToken *step = wg_find_joined_step(rewriter, use, subscripts[count - 1]);
-    if (step)
-        wg_split_at_step(rewriter, subscripts[count - 1], step);
+    if (use->name->kind == WG_NODE_NAME)
+        wg_replace_token(rewriter->patch, source, name, rewriter->names.element, "(", use->name->name);
+    else if (wg_has_own_text(use->name) && wg_same_spot(use->name->end, wg_token_end(source, name)))
+        wg_patch_replace(rewriter->patch, use->name->start, use->name->start, "%s(", rewriter->names.element);
+    else
+        return wg_refuse(rewriter, use->name, WG_NOT_SPELT);
+    wg_keep_joined(rewriter, use, subscripts[count - 1], true);
     for (uint32_t i = 0; i < count; i++) {
         wg_replace_token(rewriter->patch, source, subscripts[i].tokens.first - 1, ", ", "", "");
         wg_replace_token(rewriter->patch, source, subscripts[i].tokens.end, i + 1 == count ? ")" : "", "",
@@ -194,6 +262,8 @@ static bool suits_pointers(WgRewriter *rewriter) {
     const WgLayout *layout = rewriter->layout;
     bool keeps_rows =
         layout->kind == WG_LAYOUT_PAD_ROWS || (layout->kind == WG_LAYOUT_PAD_PLANES && !usage->strides.count);
+    if (usage->reading == WG_READ_BY_PITCH) // which has been shown for wide accesses too
+        return true;
     if (usage->row_pointer && !keeps_rows)
         return wg_refuse(rewriter, usage->row_pointer,
                          "a pointer to one of its rows escapes, which only a pad would leave valid");
@@ -250,6 +320,8 @@ static bool spares_headers(WgRewriter *rewriter) {
 }
 
 static bool change_layout(WgRewriter *rewriter) {
+    if (rewriter->usage->reading == WG_READ_BY_PITCH)
+        return pad_by_pitch(rewriter);
     rewriter->joined_run = wg_joined_run(rewriter);
     if (rewriter->usage->reading == WG_READ_AS_ROWS)
         return wg_swizzle_each_row(rewriter);
@@ -268,12 +340,21 @@ static bool change_layout(WgRewriter *rewriter) {
     return true;
 }
 
-WgRefusal wg_rewrite_layout(WgPatch *patch, const WgUsage *usage, const WgArray *array,
-                            const WgLayout *layout, WgHelperNames names) {
+static bool resize_launches(WgRewriter *rewriter) {
+    const WgUsage *usage = rewriter->usage;
+    bool has_parts = usage->reading == WG_READ_BY_PITCH && usage->root->type->rank == 1;
+    return !usage->kernel || (has_parts ? wg_grow_launches(rewriter) : wg_resize_launches(rewriter));
+}
+
+WgRefusal wg_rewrite_layout(WgPatch *patch, const WgUsage *usage, const WgPitches *pitches,
+                            const WgArray *array, const WgLayout *layout, WgHelperNames names) {
     WgPatch own = {0};
-    WgRewriter rewriter = {&own, usage, array, layout, names, .refusal = usage->escape};
-    if (!usage->escape.reason && suits_pointers(&rewriter) && change_layout(&rewriter) &&
-        (!usage->kernel || wg_resize_launches(&rewriter)) && spares_headers(&rewriter)) {
+    WgRewriter rewriter = {&own, usage, pitches, array, layout, names, .refusal = usage->escape};
+    if (array->hardware_layout)
+        wg_refuse(&rewriter, NULL,
+                  "a tensor map or a descriptor would have to change too, and those are not edited");
+    if (!rewriter.refusal.reason && suits_pointers(&rewriter) && change_layout(&rewriter) &&
+        resize_launches(&rewriter) && spares_headers(&rewriter)) {
         wg_patch_add(patch, &own);
         if (patch->overlaps)
             wg_refuse(&rewriter, usage->declaration, "its edit would overlap another");

@@ -1,8 +1,8 @@
 // What the files behind rewrite.h share.
 #pragma once
 
+#include "advice/edit/parts.h"
 #include "advice/edit/spelling.h"
-#include "advice/edit/usage.h"
 
 // The names that an array's edit may add, which nothing else in the program has.
 typedef struct WgHelperNames {
@@ -14,6 +14,7 @@ typedef struct WgHelperNames {
 typedef struct WgRewriter {
     WgPatch *patch;
     const WgUsage *usage;
+    const WgPitches *pitches; // where that is read by pitch
     const WgArray *array;
     const WgLayout *layout;
     WgHelperNames names;
@@ -58,21 +59,23 @@ bool wg_define_padded_struct(WgRewriter *rewriter);
 
 // For a skew or a swizzle.
 uint32_t wg_joined_run(const WgRewriter *rewriter);
-// The term of an element's last index that runs over the members of a joined access, or NULL.
-const WgSourceToken *wg_find_joined_step(const WgRewriter *rewriter, const WgElementUse *use,
-                                         WgSpelling index);
-// `a + step + b` becomes `a + b, step`.
-void wg_split_at_step(WgRewriter *rewriter, WgSpelling index, const WgSourceToken *step);
+// Where the element is one of a joined access, `a + step + b` becomes `a + b, step`. `may_be_all` allows
+// `0, step`.
+void wg_keep_joined(WgRewriter *rewriter, const WgElementUse *use, WgSpelling index, bool may_be_all);
 
 // ---- structs.c ----
 
 bool wg_pad_struct(WgRewriter *rewriter);
 
-// ---- launches.c ----
+// ---- widen.c ----
 
-// Gives a dynamic array its new size, wherever the kernel is launched.
+void wg_widen_rows(WgRewriter *rewriter);
+
+// ---- sizes.c ----
+
+// Each gives dynamic memory its new size, wherever the kernel is launched: the second for longer rows in
+// parts.
 bool wg_resize_launches(WgRewriter *rewriter);
-// The most that blockDim can be in a kernel that ran, on any input.
-uint32_t wg_largest_block(const WgUsage *usage, const WgKernelRecord *kernel, uint32_t axis);
-// Whether a template that holds the array may have instances that did not run.
-bool wg_has_unseen_instances(const WgUsage *usage, const WgRecordedArray *recorded);
+bool wg_grow_launches(WgRewriter *rewriter);
+// Against a layout that could make a launch fail which fitted, on any input.
+WgRefusal wg_check_launches(const WgUsage *usage, const WgRecordedArray *recorded, const WgLayout *layout);

@@ -158,13 +158,23 @@ static void find_dynamic_root(WgUsage *usage, WgInstanceOrigin origin) {
                         "it is dynamic memory that the kernel reaches only through another function");
 }
 
+static void find_member_root(WgUsage *usage, WgInstanceOrigin origin) {
+    const WgNode *field = wg_find_field(usage->syntax, usage->declaration, origin.member->name);
+    if (field && field->type->rank == origin.member->declaration->rank && !field->type->is_pointer)
+        usage->root = usage->declaration = field;
+    else
+        wg_usage_escape(usage, usage->declaration,
+                        "it is no array in a plain struct of the program's own, where one could grow alone");
+}
+
 void wg_usage_find_root(WgUsage *usage, WgInstanceOrigin origin) {
     usage->declaration = wg_find_declaration(usage->syntax, origin.variable);
     if (!usage->declaration)
         wg_usage_escape(usage, NULL, "its declaration is not in the program's own sources");
+    else if (origin.member)
+        find_member_root(usage, origin);
     else if (usage->declaration->type->rank == 0 || usage->declaration->type->is_pointer)
-        wg_usage_escape(usage, usage->declaration,
-                        "it is a struct, and the arrays inside one are not edited");
+        wg_usage_escape(usage, usage->declaration, "it is a struct whose members could not be made out");
     else if (origin.variable->dynamic)
         find_dynamic_root(usage, origin);
     else

@@ -4,8 +4,9 @@
 // - A step of a pointer must be shown to stay in its row, whatever the input.
 // - So must a subscript that never ran, and one after a constant row, the idiom for a flat index.
 // - Any other subscript stayed within its dimension in the run, and is trusted to, as C++ requires.
-#include "advice/edit/ranges.h"
-#include "advice/edit/rewriter.h"
+#include "advice/edit/launches.h"
+#include "advice/edit/spelling.h"
+#include "advice/edit/values.h"
 #include "base/bits.h"
 
 #include <string.h>
@@ -120,29 +121,6 @@ typedef struct Instance {
     WgRangeScope any_launch, as_run;
 } Instance;
 
-// A dimension that is written `N` or `N + 1` tells what N is.
-static void bind_dimensions(WgRangeScope *scope, const WgNode *declaration, const WgArrayInstance *shape) {
-    WgSpelling brackets[WG_LAYOUT_MAX_RANK];
-    if (wg_spell_brackets(declaration, brackets) != shape->rank)
-        return;
-    for (uint32_t i = 0; i < shape->rank; i++) {
-        const WgSourceToken *first = brackets[i].tokens.first, *end = brackets[i].tokens.end;
-        uint32_t added = 0;
-        if (end != first + 1 &&
-            !(end == first + 3 && wg_source_is(first + 1, "+") &&
-              wg_spelling_number((WgSpelling){brackets[i].source, {first + 2, end}}, &added)))
-            continue;
-        const WgNode *name = declaration;
-        while (name &&
-               (name->kind != WG_NODE_NAME || !wg_same_spot(name->spelt, wg_spelling_start(brackets[i]))))
-            name = wg_node_following(name, declaration);
-        if (name && name->identity) {
-            scope->bindings[scope->binding_count].identity = name->identity;
-            scope->bindings[scope->binding_count++].value = shape->dimensions[i] - added;
-        }
-    }
-}
-
 static bool is_within(WgRangeScope *scope, const WgNode *index, uint32_t dimension) {
     WgInterval range = wg_range_of(scope, index);
     return range.low >= 0 && range.high < dimension;
@@ -195,36 +173,36 @@ static void check_step(Instance *instance, const WgPathStep *last) {
 
 // The edit adds the pad to it, which is right only for a stride of one row.
 static void check_stride(Instance *instance, const WgNode *stride) {
+    WgUsage *usage = instance->usage;
+    const WgNode *dimension = wg_dimension_node(usage->root, 0);
     instance->any_launch.met_input = false;
     WgInterval range = wg_range_of(&instance->any_launch, stride);
-    uint32_t columns = wg_instance_columns(instance->shape);
-    if (range.low != range.high ? instance->any_launch.met_input : range.low != columns)
-        wg_usage_escape(instance->usage, stride,
-                        "the stride that wmma is given could not be shown to be one row");
-    if (!has_run(instance->usage, instance->recorded, stride->parent, 0))
-        wg_usage_escape(instance->usage, stride,
-                        "this fragment was not seen to move, so it may reach past the end of its rows");
+    if (dimension && wg_same_value(usage->syntax, stride, dimension))
+        return;
+    // The run has shown what only a template's parameters leave open.
+    bool is_row = wg_is_exact(range) ? range.low == wg_instance_columns(instance->shape)
+                                     : !instance->any_launch.met_input;
+    bool is_constant = stride->is_constant && usage->root->type->dimensions[usage->root->type->rank - 1];
+    if (!is_row || (!is_constant && wg_has_unseen_instances(usage, instance->recorded)))
+        wg_usage_escape(usage, stride, "the stride that wmma is given could not be shown to be one row");
 }
 
 static void check_instance(WgUsage *usage, const WgRecordedArray *recorded, size_t index) {
-    WgInstanceOrigin origin = recorded->origins[index];
-    Instance instance = {usage, recorded, &recorded->array.instances[index], .as_run.syntax = usage->syntax};
-    const WgNode *declaration = wg_find_declaration(usage->syntax, origin.variable);
-    if (declaration && !usage->kernel)
-        bind_dimensions(&instance.as_run, declaration, instance.shape);
-    instance.any_launch = instance.as_run;
-    for (uint32_t axis = 0; axis < 3; axis++) {
-        instance.as_run.block[axis] = origin.kernel->totals.block[axis];
-        instance.any_launch.block[axis] = wg_largest_block(usage, origin.kernel, axis);
-    }
+    Instance instance = {.usage = usage,
+                         .recorded = recorded,
+                         .shape = &recorded->array.instances[index],
+                         .any_launch = wg_instance_scope(usage, recorded, index)};
+    instance.as_run = instance.any_launch;
+    for (uint32_t axis = 0; axis < 3; axis++)
+        instance.as_run.block[axis] = recorded->origins[index].kernel->totals.block[axis];
     // A swizzle of each row repeats from row to row, and the other views are mapped as flat.
     for (size_t i = 0; usage->reading != WG_READ_AS_ROWS && i < usage->elements.count; i++)
         if (usage->elements.items[i].view.kind == WG_VIEW_ARRAY)
             check_subscripts(&instance, &usage->elements.items[i]);
-    for (size_t i = 0; i < usage->steps.count; i++)
+    for (size_t i = 0; usage->reading != WG_READ_BY_PITCH && i < usage->steps.count; i++)
         check_step(&instance, usage->steps.items[i]);
     for (size_t i = 0; i < usage->strides.count; i++)
-        check_stride(&instance, usage->strides.items[i]);
+        check_stride(&instance, usage->strides.items[i].node);
 }
 
 void wg_usage_check_rows(WgUsage *usage, const WgRecordedArray *recorded) {
@@ -234,9 +212,14 @@ void wg_usage_check_rows(WgUsage *usage, const WgRecordedArray *recorded) {
     for (size_t i = 0; i < usage->unknown_widths.count; i++)
         if (!has_run(usage, recorded, usage->unknown_widths.items[i], 0))
             usage->widest_cast = WG_MAX(usage->widest_cast, WIDEST_ACCESS);
+    for (size_t i = 0; i < usage->strides.count; i++)
+        if (!has_run(usage, recorded, usage->strides.items[i].node->parent, 0))
+            wg_usage_escape(usage, usage->strides.items[i].node,
+                            "this fragment was not seen to move, so it may reach past the end of its rows");
     const WgNodeType *type = usage->root->type;
     bool rests_on_instance = (!type->element_bytes && (usage->widest_cast || usage->unknown_widths.count)) ||
-                             (type->rank > 1 && !type->dimensions[type->rank - 1] && usage->steps.count);
+                             (type->rank > 1 && !type->dimensions[type->rank - 1] && usage->steps.count &&
+                              usage->reading != WG_READ_BY_PITCH);
     if (rests_on_instance && wg_has_unseen_instances(usage, recorded))
         wg_usage_escape(
             usage, usage->declaration,

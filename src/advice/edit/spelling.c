@@ -33,6 +33,16 @@ bool wg_spell_dimension(const WgNode *declaration, uint32_t from_end, WgSpelling
     return dimension->tokens.first < dimension->tokens.end;
 }
 
+const WgNode *wg_dimension_node(const WgNode *declaration, uint32_t from_end) {
+    WgSpelling dimension;
+    if (!wg_spell_dimension(declaration, from_end, &dimension))
+        return NULL;
+    const WgNode *child = declaration->first_child;
+    while (child && !wg_same_spot(child->start, wg_spelling_start(dimension)))
+        child = child->next;
+    return child ? wg_node_unwrapped(child) : NULL;
+}
+
 bool wg_spell_node(const WgNode *node, WgSpelling *spelling) {
     if (!node->start.source || node->start.source != node->end.source)
         return false;
@@ -103,6 +113,13 @@ void wg_spelling_add(WgPatch *patch, WgSpelling spelling, uint32_t amount) {
     }
     open_parentheses(patch, spelling, binds ? "" : "(");
     wg_patch_replace(patch, end, end, "%s + %u", binds ? "" : ")", amount);
+}
+
+void wg_spelling_add_term(WgPatch *patch, WgSpelling spelling, const char *term) {
+    WgSourceSpot end = wg_spelling_end(spelling);
+    bool binds = wg_binds_as_sum(spelling);
+    open_parentheses(patch, spelling, binds ? "" : "(");
+    wg_patch_replace(patch, end, end, "%s + %s", binds ? "" : ")", term);
 }
 
 void wg_spelling_scale(WgPatch *patch, WgSpelling spelling, uint32_t numerator, uint32_t denominator) {

@@ -14,6 +14,8 @@ typedef struct WgSpelling {
 uint32_t wg_spell_brackets(const WgNode *name, WgSpelling brackets[WG_LAYOUT_MAX_RANK]);
 // One of a declaration's dimensions, if it is stated. `from_end` is 0 for the last.
 bool wg_spell_dimension(const WgNode *declaration, uint32_t from_end, WgSpelling *dimension);
+// The expression of such a dimension, or NULL.
+const WgNode *wg_dimension_node(const WgNode *declaration, uint32_t from_end);
 // The [...] that starts at a token.
 bool wg_spell_bracket(const WgSource *source, const WgSourceToken *open, WgSpelling *inside);
 // False when it is not all in one file, with its brackets balanced.
@@ -21,6 +23,11 @@ bool wg_spell_node(const WgNode *node, WgSpelling *spelling);
 
 // Whether two expressions were typed with the same tokens.
 bool wg_spelt_alike(const WgNode *a, const WgNode *b);
+
+// For printf's "%.*s".
+#define WG_SPELT(spelling)                                                        \
+    (int)(wg_spelling_end(spelling).offset - wg_spelling_start(spelling).offset), \
+        (spelling).tokens.first->text
 
 WgSourceSpot wg_spelling_start(WgSpelling spelling);
 WgSourceSpot wg_spelling_end(WgSpelling spelling);
@@ -34,6 +41,8 @@ void wg_replace_token(WgPatch *patch, const WgSource *source, const WgSourceToke
                       const char *name, const char *after);
 // E becomes E + amount.
 void wg_spelling_add(WgPatch *patch, WgSpelling spelling, uint32_t amount);
+// E becomes E + term, which must need no parentheses.
+void wg_spelling_add_term(WgPatch *patch, WgSpelling spelling, const char *term);
 // E becomes E * numerator / denominator.
 void wg_spelling_scale(WgPatch *patch, WgSpelling spelling, uint32_t numerator, uint32_t denominator);
 // E is rounded up to a multiple.

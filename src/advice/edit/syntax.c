@@ -10,6 +10,7 @@
 
 // libclang's kinds of cursor.
 enum {
+    VALUE_PARAMETER = 28,
     OVERLOAD_SET = 49,
     UNARY_OPERATOR = 112,
     DEVICE_ATTRIBUTE = 413,
@@ -18,50 +19,53 @@ enum {
 };
 
 static const WgNodeKind node_kinds[] = {
-    [2] = WG_NODE_STRUCT,         // StructDecl
-    [4] = WG_NODE_STRUCT,         // ClassDecl
-    [6] = WG_NODE_FIELD,          // FieldDecl
-    [8] = WG_NODE_FUNCTION,       // FunctionDecl
-    [9] = WG_NODE_VARIABLE,       // VarDecl
-    [10] = WG_NODE_PARAMETER,     // ParmDecl
-    [20] = WG_NODE_TYPEDEF,       // TypedefDecl
-    [21] = WG_NODE_METHOD,        // CXXMethod
-    [22] = WG_NODE_NAMESPACE,     // Namespace
-    [24] = WG_NODE_METHOD,        // Constructor
-    [30] = WG_NODE_FUNCTION,      // FunctionTemplate
-    [26] = WG_NODE_METHOD,        // ConversionFunction
-    [31] = WG_NODE_STRUCT,        // ClassTemplate
-    [36] = WG_NODE_TYPEDEF,       // TypeAliasDecl
-    [43] = WG_NODE_TYPE_NAME,     // TypeRef
-    [45] = WG_NODE_TEMPLATE_NAME, // TemplateRef
-    [100] = WG_NODE_WRAPPER,      // UnexposedExpr
-    [101] = WG_NODE_NAME,         // DeclRefExpr
-    [102] = WG_NODE_MEMBER,       // MemberRefExpr
-    [103] = WG_NODE_CALL,         // CallExpr
-    [106] = WG_NODE_NUMBER,       // IntegerLiteral
-    [111] = WG_NODE_WRAPPER,      // ParenExpr
-    [113] = WG_NODE_SUBSCRIPT,    // ArraySubscriptExpr
-    [114] = WG_NODE_BINARY,       // BinaryOperator
-    [115] = WG_NODE_BINARY,       // CompoundAssignOperator
-    [116] = WG_NODE_CHOICE,       // ConditionalOperator
-    [117] = WG_NODE_CAST,         // CStyleCastExpr
-    [124] = WG_NODE_CAST,         // CXXStaticCastExpr
-    [126] = WG_NODE_CAST,         // CXXReinterpretCastExpr
-    [127] = WG_NODE_CAST,         // CXXConstCastExpr
-    [128] = WG_NODE_CAST,         // CXXFunctionalCastExpr
-    [136] = WG_NODE_SIZEOF,       // UnaryExpr
-    [144] = WG_NODE_LAMBDA,       // LambdaExpr
-    [202] = WG_NODE_BLOCK,        // CompoundStmt
-    [205] = WG_NODE_IF,           // IfStmt
-    [206] = WG_NODE_SWITCH,       // SwitchStmt
-    [207] = WG_NODE_LOOP,         // WhileStmt
-    [208] = WG_NODE_LOOP,         // DoStmt
-    [209] = WG_NODE_FOR,          // ForStmt
-    [212] = WG_NODE_JUMP,         // ContinueStmt
-    [213] = WG_NODE_JUMP,         // BreakStmt
-    [214] = WG_NODE_RETURN,       // ReturnStmt
-    [215] = WG_NODE_ASSEMBLY,     // GCCAsmStmt
-    [225] = WG_NODE_LOOP,         // CXXForRangeStmt
+    [2] = WG_NODE_STRUCT,              // StructDecl
+    [4] = WG_NODE_STRUCT,              // ClassDecl
+    [6] = WG_NODE_FIELD,               // FieldDecl
+    [8] = WG_NODE_FUNCTION,            // FunctionDecl
+    [9] = WG_NODE_VARIABLE,            // VarDecl
+    [10] = WG_NODE_PARAMETER,          // ParmDecl
+    [20] = WG_NODE_TYPEDEF,            // TypedefDecl
+    [21] = WG_NODE_METHOD,             // CXXMethod
+    [22] = WG_NODE_NAMESPACE,          // Namespace
+    [24] = WG_NODE_METHOD,             // Constructor
+    [27] = WG_NODE_TEMPLATE_PARAMETER, // TemplateTypeParameter
+    [28] = WG_NODE_TEMPLATE_PARAMETER, // NonTypeTemplateParameter
+    [29] = WG_NODE_TEMPLATE_PARAMETER, // TemplateTemplateParameter
+    [30] = WG_NODE_FUNCTION,           // FunctionTemplate
+    [26] = WG_NODE_METHOD,             // ConversionFunction
+    [31] = WG_NODE_STRUCT,             // ClassTemplate
+    [36] = WG_NODE_TYPEDEF,            // TypeAliasDecl
+    [43] = WG_NODE_TYPE_NAME,          // TypeRef
+    [45] = WG_NODE_TEMPLATE_NAME,      // TemplateRef
+    [100] = WG_NODE_WRAPPER,           // UnexposedExpr
+    [101] = WG_NODE_NAME,              // DeclRefExpr
+    [102] = WG_NODE_MEMBER,            // MemberRefExpr
+    [103] = WG_NODE_CALL,              // CallExpr
+    [106] = WG_NODE_NUMBER,            // IntegerLiteral
+    [111] = WG_NODE_WRAPPER,           // ParenExpr
+    [113] = WG_NODE_SUBSCRIPT,         // ArraySubscriptExpr
+    [114] = WG_NODE_BINARY,            // BinaryOperator
+    [115] = WG_NODE_BINARY,            // CompoundAssignOperator
+    [116] = WG_NODE_CHOICE,            // ConditionalOperator
+    [117] = WG_NODE_CAST,              // CStyleCastExpr
+    [124] = WG_NODE_CAST,              // CXXStaticCastExpr
+    [126] = WG_NODE_CAST,              // CXXReinterpretCastExpr
+    [127] = WG_NODE_CAST,              // CXXConstCastExpr
+    [128] = WG_NODE_CAST,              // CXXFunctionalCastExpr
+    [136] = WG_NODE_SIZEOF,            // UnaryExpr
+    [144] = WG_NODE_LAMBDA,            // LambdaExpr
+    [202] = WG_NODE_BLOCK,             // CompoundStmt
+    [205] = WG_NODE_IF,                // IfStmt
+    [206] = WG_NODE_SWITCH,            // SwitchStmt
+    [207] = WG_NODE_LOOP,              // WhileStmt
+    [208] = WG_NODE_LOOP,              // DoStmt
+    [209] = WG_NODE_FOR,               // ForStmt
+    [212] = WG_NODE_JUMP,              // ContinueStmt
+    [213] = WG_NODE_JUMP,              // BreakStmt
+    [214] = WG_NODE_RETURN,            // ReturnStmt
+    [215] = WG_NODE_ASSEMBLY,          // GCCAsmStmt
+    [225] = WG_NODE_LOOP,              // CXXForRangeStmt
 };
 
 typedef struct Copier {
@@ -184,16 +188,18 @@ static void describe(Copier *copier, WgClangCursor cursor, WgNode *node) {
     node->start = spot_of(copier, clang->getFileLocation, clang->getRangeStart(extent));
     node->end = spot_of(copier, clang->getFileLocation, clang->getRangeEnd(extent));
     WgNodeKind kind = node->kind;
-    bool is_object = kind == WG_NODE_VARIABLE || kind == WG_NODE_PARAMETER;
+    bool is_object = kind == WG_NODE_VARIABLE || kind == WG_NODE_PARAMETER || kind == WG_NODE_FIELD;
+    bool refers = kind == WG_NODE_NAME || kind == WG_NODE_MEMBER || kind == WG_NODE_TEMPLATE_NAME;
+    node->is_integer = cursor.kind == VALUE_PARAMETER;
     if (clang->isExpression(cursor.kind))
         describe_value(clang, cursor, node);
     if (kind == WG_NODE_UNARY)
         node->name = unary_operator(clang, cursor);
     else if (kind != WG_NODE_OTHER && kind != WG_NODE_WRAPPER)
         node->name = keep_string(copier, clang->getCursorSpelling(cursor));
-    if (is_object || kind == WG_NODE_FUNCTION || kind == WG_NODE_STRUCT || kind == WG_NODE_NAME)
-        node->identity =
-            identity_of(copier, kind == WG_NODE_NAME ? clang->getCursorReferenced(cursor) : cursor);
+    if (is_object || refers || kind == WG_NODE_FUNCTION || kind == WG_NODE_STRUCT ||
+        kind == WG_NODE_TEMPLATE_PARAMETER)
+        node->identity = identity_of(copier, refers ? clang->getCursorReferenced(cursor) : cursor);
     if (is_object || kind == WG_NODE_CAST || kind == WG_NODE_TYPE_NAME)
         node->type = copy_type(copier, cursor);
 }
@@ -231,6 +237,18 @@ static void restore_operator(WgNode *call) {
     }
 }
 
+// In a template, a member has no name but the token with which it ends.
+static void restore_member(Copier *copier, WgNode *member) {
+    const WgSource *source = member->end.source;
+    const WgSourceToken *end = source ? wg_spot_token(member->end) : NULL;
+    if (!end || end - source->tokens.items < 2 || !wg_source_is_any(end - 2, ". >"))
+        return;
+    const char *name = wg_arena_strndup(&copier->syntax->arena, end[-1].text, end[-1].length);
+    copier->failed |= !name;
+    member->name = name ? name : "";
+    member->spelt = wg_token_start(source, end - 1);
+}
+
 // Some cursors only say something about their parent.
 static bool annotate(Copier *copier, WgClangCursor cursor) {
     WgNode *parent = copier->parent;
@@ -266,6 +284,8 @@ static int copy_cursor(WgClangCursor cursor, WgClangCursor unused, void *context
         node->kind = WG_NODE_OTHER;
     if (node->kind == WG_NODE_CALL)
         restore_operator(node);
+    if (node->kind == WG_NODE_MEMBER && !*node->name)
+        restore_member(copier, node);
     return copier->failed ? WG_CLANG_STOP : WG_CLANG_NEXT_SIBLING;
 }
 

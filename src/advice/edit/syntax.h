@@ -16,6 +16,7 @@ typedef enum WgNodeKind {
     WG_NODE_FUNCTION, // its children include its parameters and its BLOCK
     WG_NODE_METHOD,
     WG_NODE_LAMBDA,
+    WG_NODE_TEMPLATE_PARAMETER, // `is_integer` if it is a value; its last child is its default
     WG_NODE_PARAMETER,
     WG_NODE_VARIABLE, // its last child is its initialiser, if it has one
     WG_NODE_BLOCK,
@@ -57,10 +58,11 @@ typedef struct WgNodeType {
 typedef struct WgNode {
     WgNodeKind kind;
     const char *name;
-    uint64_t identity;       // of a declaration, or of the one that a NAME refers to; the same in every unit
+    uint64_t
+        identity; // of a declaration, or of the one that a NAME or MEMBER refers to; the same in every unit
     WgSourceSpot spelt;      // its name or first token, where it was typed: perhaps in a macro's definition
     WgSourceSpot start, end; // in the file, where macros are used
-    const WgNodeType *type;  // of a variable, parameter, cast, struct or type name
+    const WgNodeType *type;  // of a variable, field, parameter, cast or type name
     bool is_shared, is_kernel, is_device;
     // Of an expression's type. Narrow is less than an int; dependent is known only in a template's instance.
     bool is_integer, is_unsigned, is_narrow, is_array, is_dependent;
@@ -99,6 +101,13 @@ bool wg_node_is_zero(const WgNode *node);
 const WgNode *wg_node_declaration(const WgSyntax *syntax, const WgNode *name);
 // NULL for a variable without one.
 const WgNode *wg_node_initialiser(const WgNode *variable);
+
+// The STRUCT that a declaration has as its type, or points or refers to; or NULL.
+const WgNode *wg_declared_struct(const WgSyntax *syntax, const WgNode *declaration);
+// Likewise for the object of a MEMBER, where that is a variable, or a member of one.
+const WgNode *wg_object_struct(const WgSyntax *syntax, const WgNode *member);
+// NULL where the struct has none of that name.
+const WgNode *wg_struct_field(const WgNode *definition, const char *name, size_t length);
 
 // Whether nothing takes its value.
 bool wg_node_is_statement(const WgNode *expression);

@@ -11,6 +11,10 @@ void wg_usage_escape(WgUsage *usage, const WgNode *node, const char *reason) {
 }
 
 bool wg_usage_names(const WgUsage *usage, const WgNode *node, const WgNode *declaration) {
+    if (declaration->kind == WG_NODE_FIELD) // which in a template is known only by its name
+        return wg_node_is(node, WG_NODE_MEMBER, declaration->name) &&
+               (!node->identity || node->identity == declaration->identity) &&
+               wg_object_struct(usage->syntax, node) == declaration->parent;
     if (node->kind != WG_NODE_NAME || node->identity != declaration->identity)
         return false;
     // One `extern __shared__` at file scope serves many kernels, each with memory of its own.
@@ -30,7 +34,7 @@ void wg_usage_free(WgUsage *usage) {
     free(usage->views.items);
     free(usage->elements.items);
     free((void *)usage->handed.items);
-    free((void *)usage->strides.items);
+    free(usage->strides.items);
     free((void *)usage->steps.items);
     free((void *)usage->unknown_widths.items);
     wg_arena_free(&usage->arena);
@@ -58,17 +62,20 @@ static bool correct_instance(const WgUsage *usage, const WgNodeType *type, WgArr
 }
 
 bool wg_usage_correct_shape(const WgUsage *usage, WgArray *array) {
-    if (!usage->root)
+    if (!usage->root || usage->root->kind == WG_NODE_FIELD)
         return true;
     const WgNodeType *type = usage->root->type;
     array->is_raw &= !type->element_bytes && usage->root == usage->declaration;
     if (type->element_bytes) {
         array->type = type->element;
         array->is_struct = type->record != 0;
+    } else if (usage->root != usage->declaration) {
+        array->type = NULL;
     }
     for (size_t i = 0; i < array->instance_count; i++)
         if (!correct_instance(usage, type, &array->instances[i]))
             return false;
+    wg_array_number_variants(array);
     return true;
 }
 

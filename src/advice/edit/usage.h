@@ -18,9 +18,17 @@ typedef struct WgPathStep {
     const WgNode *node, *index; // no index: the pointer stays, and its type is wider than an element
     uint32_t bytes;             // for each unit of the index; 0 for an element's
     bool is_backward;
-    uint32_t count; // with the earlier ones
+    bool may_be_other; // the pointer that it steps may point into other memory too
+    uint32_t count;    // with the earlier ones
     const struct WgPathStep *previous;
 } WgPathStep;
+
+// The argument that gives wmma the length of a row.
+typedef struct WgStride {
+    const WgNode *node;
+    const WgPathStep *steps; // of the fragment's pointer
+    uint32_t bytes;          // as in a step
+} WgStride;
 
 // What is known of a pointer to one element or row, by the way that it came.
 typedef struct WgElementPointer {
@@ -57,6 +65,7 @@ typedef struct WgElementUse {
 // What a pointer variable is taken for.
 typedef enum WgReading {
     WG_READ_PLAINLY,
+    WG_READ_BY_PITCH,   // each pointer is the start plus rows times a pitch plus a column: see pitches.h
     WG_READ_AS_OFFSETS, // in a flat array, any place at all, since it may be given several
     WG_READ_AS_ROWS,    // a row is a flat array of its own, for layouts that treat all rows alike
     WG_READ_LINEARLY,   // a pointer to the start of a matrix runs through all of its rows
@@ -74,8 +83,8 @@ typedef struct WgUsage {
     // same layout.
     WG_VEC(WgView) views;
     WG_VEC(WgElementUse) elements;
-    WG_VEC(const WgNode *) handed;         // names whose value goes to another view
-    WG_VEC(const WgNode *) strides;        // arguments that give wmma the length of a row
+    WG_VEC(const WgNode *) handed; // names whose value goes to another view
+    WG_VEC(WgStride) strides;
     WG_VEC(const WgPathStep *) steps;      // each must end in the row where it began
     WG_VEC(const WgNode *) unknown_widths; // accesses whose width only a run can tell
     const WgNode *row_pointer;             // relies on the elements of a row being adjacent
@@ -97,7 +106,7 @@ bool wg_usage_correct_shape(const WgUsage *usage, WgArray *array);
 // The compiler joins accesses too, which the PTX does not tell from a vector that the program wrote.
 void wg_usage_correct_widths(const WgUsage *usage, WgArray *array);
 
-// Whether the NAME refers to the view, and is in code that this array can reach.
+// Whether the NAME, or for a field the MEMBER, refers to the view, and is in code that this array can reach.
 bool wg_usage_names(const WgUsage *usage, const WgNode *node, const WgNode *declaration);
 // Keeps the first.
 void wg_usage_escape(WgUsage *usage, const WgNode *node, const char *reason);
@@ -112,6 +121,13 @@ const WgNode *wg_find_declaration(const WgSyntax *syntax, const WgSharedVariable
 bool wg_is_kernel_of(const WgNode *function, const WgKernelRecord *kernel);
 // Sets `declaration`, `root` and `kernel`, or else `escape`.
 void wg_usage_find_root(WgUsage *usage, WgInstanceOrigin origin);
+
+// ---- members.c ----
+
+// The FIELD of the struct that a variable is, along a path such as "tiles.a"; or NULL.
+const WgNode *wg_find_field(const WgSyntax *syntax, const WgNode *variable, const char *path);
+// Makes an escape of anything but the root's own uses that a change of the root's size would show in.
+void wg_usage_check_struct(WgUsage *usage);
 
 // ---- assignments.c ----
 

@@ -6,6 +6,7 @@
 #include "results/finish/finish.h"
 #include "results/record/store.h"
 
+#include <math.h>
 #include <string.h>
 
 const char *wg_proof_fault_text(WgProofFault fault) {
@@ -21,6 +22,8 @@ const char *wg_proof_fault_text(WgProofFault fault) {
         [WG_PROOF_NEW_FINDING] = "the patched copy has a finding that the original has not",
         [WG_PROOF_MORE_WAVEFRONTS] = "a kernel of the patched copy takes more wavefronts",
         [WG_PROOF_NO_GAIN] = "the patched copy gains nothing",
+        [WG_PROOF_HIGHER_BOUND] = "the instructions that the edit adds would raise the kernel's bound",
+        [WG_PROOF_TOO_DEAR] = "the instructions that it adds take longer than the wavefronts that it saves",
     };
     return texts[fault];
 }
@@ -56,15 +59,45 @@ bool wg_same_results(const WgRecord *a, const WgRecord *b) {
     return a->kernels.count == b->kernels.count;
 }
 
-WgCostTotals wg_variable_costs(const WgKernelRecord *kernel, const char *variable) {
+// The part of a site's costs that falls on the member of that name, by its patterns.
+static WgCostTotals member_costs(const WgArch *arch, const WgSite *site, const char *name) {
+    const WgDeclaration *declaration = &site->variable->declaration;
+    const WgMember *member = declaration->members, *end = member + declaration->member_count;
+    while (member < end && strcmp(member->name, name) != 0)
+        member++;
+    double sampled = 0, requests = 0, wavefronts = 0, conflicts = 0;
+    for (size_t i = 0; member < end && i < site->patterns.sample.count; i++) {
+        const WgPattern *pattern = &site->patterns.sample.items[i];
+        uint32_t address =
+            pattern->access.active ? pattern->access.address[__builtin_ctz(pattern->access.active)] : 0;
+        WgBankCost cost = wg_bank_cost(arch, &pattern->access);
+        bool is_own = address - site->variable->offset - member->offset < member->bytes * member->length;
+        double count = is_own ? (double)pattern->count : 0;
+        sampled += (double)pattern->count;
+        requests += count;
+        wavefronts += count * cost.wavefronts;
+        conflicts += count * cost.conflicts;
+    }
+    if (requests == 0)
+        return (WgCostTotals){0};
+    if (requests == sampled)
+        return (WgCostTotals){site->requests, site->wavefronts, site->conflicts};
+    double scale = (double)site->requests / sampled;
+    return (WgCostTotals){llround(requests * scale), llround(wavefronts * scale), llround(conflicts * scale)};
+}
+
+WgCostTotals wg_variable_costs(const WgRecord *record, const WgKernelRecord *kernel, const char *variable,
+                               const WgMember *member) {
     WgCostTotals costs = {0};
     for (size_t i = 0; kernel && i < kernel->sites.count; i++) {
         const WgSite *site = kernel->sites.items[i];
         if (!site->variable || strcmp(site->variable->name, variable) != 0)
             continue;
-        costs.requests += site->requests;
-        costs.wavefronts += site->wavefronts;
-        costs.conflicts += site->conflicts;
+        WgCostTotals own = member ? member_costs(wg_record_arch(record, kernel), site, member->name)
+                                  : (WgCostTotals){site->requests, site->wavefronts, site->conflicts};
+        costs.requests += own.requests;
+        costs.wavefronts += own.wavefronts;
+        costs.conflicts += own.conflicts;
     }
     return costs;
 }
@@ -82,22 +115,37 @@ static bool is_moved(const WgElementMove *move, const WgKernelRecord *kernel,
     return strcmp(move->variable->name, variable->name) == 0 && wg_same_kernel(move->kernel, kernel);
 }
 
+// Where a byte of the original goes: within its own part, and past the growth of the parts before it.
+static uint32_t new_place(const WgElementMove *const *moves, size_t count, uint32_t byte) {
+    uint32_t place = byte;
+    for (size_t i = 0; i < count; i++) {
+        const WgRemap *remap = &moves[i]->remap;
+        place +=
+            remap->end_byte && byte >= remap->end_byte ? moves[i]->extra_bytes : wg_remap(remap, byte) - byte;
+    }
+    return place;
+}
+
 // Weighs each byte's touches by where the byte is, or is to go. A struct's new padding stands for no old
 // byte, though a copy of the struct may touch it.
 static uint64_t weigh_touches(const WgComparison *comparison, const WgKernelRecord *kernel,
                               const WgSharedVariable *variable, bool is_patched) {
-    WgRemap remap = {0};
-    for (size_t i = 0; i < comparison->moves->count; i++) {
+    enum { MAX_PARTS = 64 };
+    const WgElementMove *moves[MAX_PARTS];
+    size_t count = 0;
+    for (size_t i = 0; i < comparison->moves->count && count < MAX_PARTS; i++) {
         const WgElementMove *move = &comparison->moves->items[i];
-        if (is_moved(move, kernel, variable) &&
-            (is_patched || strcmp(move->variable->symbol, variable->symbol) == 0))
-            remap = move->remap;
+        if (is_patched ? is_moved(move, kernel, variable)
+                       : strcmp(move->kernel->symbol, kernel->symbol) == 0 &&
+                             strcmp(move->variable->symbol, variable->symbol) == 0)
+            moves[count++] = move;
     }
+    WgRemap remap = count ? moves[0]->remap : (WgRemap){0};
     uint64_t sum = 0;
     for (uint32_t byte = 0; byte < variable->touch_count; byte++) {
         if (is_patched && remap.element_bytes && byte % remap.new_element_bytes >= remap.element_bytes)
             continue;
-        uint64_t place = is_patched ? byte : wg_remap(&remap, byte);
+        uint64_t place = is_patched ? byte : new_place(moves, count, byte);
         sum += (uint64_t)variable->touches[byte] * (wg_random(&place) | 1);
     }
     return sum;
@@ -151,27 +199,39 @@ static uint64_t wavefronts_of(const WgRecord *record, const WgKernelRecord *kern
     return wavefronts;
 }
 
-WgVerdict wg_proof_check(const WgComparison *comparison) {
+// A layout may give conflicts to one access, to take more from the others.
+static bool is_traded(const WgComparison *comparison, const WgFinding *finding) {
+    for (size_t i = 0; finding->site && finding->variable && i < comparison->moves->count; i++)
+        if (is_moved(&comparison->moves->items[i], finding->kernel, finding->variable))
+            return true;
+    return false;
+}
+
+bool wg_proof_check(const WgComparison *comparison, WgVerdicts *verdicts) {
     const WgRecord *before = comparison->before, *after = comparison->after;
     if (!wg_record_is_complete(after) || after->program_exit != before->program_exit)
-        return (WgVerdict){.fault = WG_PROOF_NO_RUN};
+        return WG_PUSH(verdicts, (WgVerdict){.fault = WG_PROOF_NO_RUN});
+    bool done = true;
     for (size_t i = 0; i < comparison->moves->count; i++) {
         const WgElementMove *move = &comparison->moves->items[i];
         if (touches_of(comparison, before, move) != touches_of(comparison, after, move))
-            return (WgVerdict){WG_PROOF_OTHER_ELEMENTS, move->kernel, move->variable->name};
+            done &=
+                WG_PUSH(verdicts, (WgVerdict){WG_PROOF_OTHER_ELEMENTS, move->kernel, move->variable->name});
     }
+    if (verdicts->count || !done)
+        return done;
     if (!wg_same_results(before, after))
-        return (WgVerdict){.fault = WG_PROOF_OTHER_RESULTS};
+        return WG_PUSH(verdicts, (WgVerdict){.fault = WG_PROOF_OTHER_RESULTS});
     for (size_t i = 0; i < after->findings.count; i++) {
         const WgFinding *finding = after->findings.items[i];
-        if (!is_known(comparison, finding))
-            return (WgVerdict){WG_PROOF_NEW_FINDING, finding->kernel,
-                               finding->variable ? finding->variable->name : NULL};
+        if (!is_known(comparison, finding) && !is_traded(comparison, finding))
+            done &= WG_PUSH(verdicts, (WgVerdict){WG_PROOF_NEW_FINDING, finding->kernel,
+                                                  finding->variable ? finding->variable->name : NULL});
     }
     for (size_t i = 0; i < after->kernels.count; i++) {
         const WgKernelRecord *kernel = after->kernels.items[i];
         if (wavefronts_of(after, kernel) > wavefronts_of(before, kernel))
-            return (WgVerdict){WG_PROOF_MORE_WAVEFRONTS, kernel, NULL};
+            done &= WG_PUSH(verdicts, (WgVerdict){WG_PROOF_MORE_WAVEFRONTS, kernel, NULL});
     }
-    return (WgVerdict){.fault = WG_PROOF_SOUND};
+    return done;
 }

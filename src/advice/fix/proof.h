@@ -9,6 +9,7 @@ typedef struct WgElementMove {
     const WgKernelRecord *kernel;
     const WgSharedVariable *variable;
     WgRemap remap;
+    uint32_t extra_bytes; // by which those after a part move
 } WgElementMove;
 
 typedef WG_VEC(WgElementMove) WgMoves;
@@ -29,7 +30,9 @@ typedef enum WgProofFault {
     WG_PROOF_OTHER_ELEMENTS,
     WG_PROOF_NEW_FINDING,
     WG_PROOF_MORE_WAVEFRONTS,
-    WG_PROOF_NO_GAIN, // likewise
+    WG_PROOF_NO_GAIN, // likewise, with the next two
+    WG_PROOF_HIGHER_BOUND,
+    WG_PROOF_TOO_DEAR,
 } WgProofFault;
 
 // "the patched copy leaves other bytes in global memory"
@@ -41,7 +44,10 @@ typedef struct WgVerdict {
     const char *variable;         // likewise
 } WgVerdict;
 
-WgVerdict wg_proof_check(const WgComparison *comparison);
+typedef WG_VEC(WgVerdict) WgVerdicts;
+
+// Adds nothing when the copy is sound. One fault may hide others. False when memory runs out.
+bool wg_proof_check(const WgComparison *comparison, WgVerdicts *verdicts);
 
 // Whether two runs mean the same kernel.
 bool wg_same_kernel(const WgKernelRecord *a, const WgKernelRecord *b);
@@ -51,5 +57,6 @@ const WgKernelRecord *wg_matching_kernel(const WgRecord *record, const WgKernelR
 bool wg_same_results(const WgRecord *a, const WgRecord *b);
 // Drops what only a proof needs, before the record becomes a report.
 void wg_forget_touches(WgRecord *record);
-// Of a kernel's variables with one name; nothing if the kernel is NULL.
-WgCostTotals wg_variable_costs(const WgKernelRecord *kernel, const char *variable);
+// Of a kernel's variables with one name or, unless it is NULL, of one member; nothing if the kernel is NULL.
+WgCostTotals wg_variable_costs(const WgRecord *record, const WgKernelRecord *kernel, const char *variable,
+                               const WgMember *member);

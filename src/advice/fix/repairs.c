@@ -3,6 +3,8 @@
 
 #include "base/bits.h"
 
+#include <ctype.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -16,39 +18,32 @@ const WgFinding *wg_blocking_finding(const WgRecord *record) {
     return NULL;
 }
 
-static WgRefusal write_option(const WgRepair *repair, const WgCandidate *option, WgPatch *patch) {
+static WgRefusal write_option(const WgRepair *repair, const WgRepairOption *option, WgPatch *patch) {
     if (!repair->array)
         return wg_rewrite_alignment(patch, repair->declaration, repair->alignment);
-    // The plain reading gives the plainest edit, and the better reason for having none.
-    WgRefusal first = {0};
-    for (const WgUsage *usage = repair->usages; usage < repair->usages + WG_COUNT(repair->usages); usage++) {
-        WgPatch draft = {0};
-        WgRefusal refusal =
-            wg_rewrite_layout(&draft, usage, &repair->array->array, &option->layout, repair->names);
-        wg_patch_free(&draft);
-        if (!refusal.reason)
-            return wg_rewrite_layout(patch, usage, &repair->array->array, &option->layout, repair->names);
-        first = first.reason ? first : refusal;
-    }
-    return first;
+    return wg_rewrite_layout(patch, option->usage, &repair->pitches, &option->array->array,
+                             &option->candidate->layout, repair->names);
 }
 
 void wg_repairs_patch(const WgRepairs *repairs, WgPatch *patch) {
     for (size_t i = 0; i < repairs->list.count; i++) {
         const WgRepair *repair = &repairs->list.items[i];
         if (repair->is_chosen)
-            write_option(repair, repair->options[repair->choice], patch);
+            write_option(repair, &repair->options[repair->choice], patch);
     }
+    wg_patch_wrap(patch);
 }
 
 bool wg_repairs_moves(const WgRepairs *repairs, WgMoves *moves) {
     for (size_t i = 0; i < repairs->list.count; i++) {
         const WgRepair *repair = &repairs->list.items[i];
-        const WgRecordedArray *array = repair->is_chosen ? repair->array : NULL;
+        const WgRecordedArray *array = repair->is_chosen ? repair->options[repair->choice].array : NULL;
         for (size_t j = 0; array && j < array->array.instance_count; j++) {
-            WgRemap remap =
-                wg_layout_remap(&repair->options[repair->choice]->layout, &array->array.instances[j]);
-            if (!WG_PUSH(moves, (WgElementMove){array->origins[j].kernel, array->origins[j].variable, remap}))
+            const WgLayout *layout = &repair->options[repair->choice].candidate->layout;
+            WgElementMove move = {array->origins[j].kernel, array->origins[j].variable,
+                                  wg_variable_remap(array, j, layout),
+                                  wg_layout_extra_bytes(layout, &array->array.instances[j])};
+            if (!WG_PUSH(moves, move))
                 return false;
         }
     }
@@ -67,14 +62,21 @@ static bool is_taken(const WgRepairs *repairs, const WgSyntax *syntax, const cha
     return wg_sources_use_name(&syntax->sources, name);
 }
 
-// tile_at; if that is taken, transpose_tile_at; then tile_at2 and so on.
+// tile_at; if that is taken, tile_at2 and so on. Of a long name, only the initials or the start are kept.
 static const char *free_name(WgRepairs *repairs, const WgUsage *usage, const char *ending) {
-    const WgNode *function = usage->kernel ? usage->kernel : wg_node_function(usage->root);
-    const char *name = wg_arena_printf(&repairs->arena, "%s_%s", usage->root->name, ending);
-    if (name && function && function->kind == WG_NODE_FUNCTION && is_taken(repairs, usage->syntax, name))
-        name = wg_arena_printf(&repairs->arena, "%s_%s", function->name, name);
+    enum { LONGEST_STEM = 8 };
+    const char *own = usage->root->name;
+    char stem[LONGEST_STEM + 1] = "";
+    size_t initials = 0;
+    for (const char *at = own; *at && initials < LONGEST_STEM; at++)
+        if (isalpha((unsigned char)*at) &&
+            (at == own || at[-1] == '_' || (isupper((unsigned char)*at) && islower((unsigned char)at[-1]))))
+            stem[initials++] = (char)tolower((unsigned char)*at);
+    if (strlen(own) <= LONGEST_STEM || initials < 2)
+        snprintf(stem, sizeof stem, "%s", own);
+    const char *name = wg_arena_printf(&repairs->arena, "%s_%s", stem, ending);
     for (unsigned number = 2; name && is_taken(repairs, usage->syntax, name); number++)
-        name = wg_arena_printf(&repairs->arena, "%s_%s%u", usage->root->name, ending, number);
+        name = wg_arena_printf(&repairs->arena, "%s_%s%u", stem, ending, number);
     return name;
 }
 
@@ -88,23 +90,59 @@ static bool choose_names(WgRepairs *repairs, WgRepair *repair) {
     return true;
 }
 
-static bool list_options(WgRepair *repair, const WgUsage *sure) {
+// Layouts that are free to index come first, and those that give an access new conflicts late.
+static int turn_of(const WgRepairOption *option) {
+    return 4 * option->is_last_resort + 2 * option->candidate->prediction.spoils +
+           wg_layout_adds_arithmetic(&option->candidate->layout);
+}
+
+static WgRefusal add_option(WgRepair *repair, WgRepairOption option, bool *failed) {
+    WgPatch draft = {0};
+    WgRefusal refusal = write_option(repair, &option, &draft);
+    *failed |= draft.failed;
+    wg_patch_free(&draft);
+    if (!refusal.reason)
+        refusal = wg_check_launches(option.usage, option.array, &option.candidate->layout);
+    if (refusal.reason)
+        return refusal;
+    for (size_t i = 0; i < option.usage->views.count; i++)
+        option.is_last_resort |= option.usage->views.items[i].kind == WG_VIEW_OFFSET && option.usage->kernel;
+    size_t at = repair->option_count++;
+    for (; at && turn_of(&repair->options[at - 1]) > turn_of(&option); at--)
+        repair->options[at] = repair->options[at - 1];
+    repair->options[at] = option;
+    return refusal;
+}
+
+static bool list_options(WgRepair *repair) {
     bool failed = false;
-    for (size_t i = 0; i < repair->search.count && !failed; i++) {
-        const WgCandidate *candidate = &repair->search.candidates[i];
-        WgPatch patch = {0};
-        WgRefusal refusal = write_option(repair, candidate, &patch);
-        if (!refusal.reason)
-            refusal = wg_check_launches(sure, repair->array, &candidate->layout);
-        if (!refusal.reason && candidate->prediction.spoils)
-            refusal = (WgRefusal){"that would give conflicts to an access that has none", NULL};
-        if (!refusal.reason)
-            repair->options[repair->option_count++] = candidate;
-        if (i == 0)
-            repair->refusal = refusal;
-        failed = patch.failed;
-        wg_patch_free(&patch);
+    const WgSearchResult *search = &repair->pitch_search;
+    for (const WgCandidate *candidate = search->candidates; candidate < search->candidates + search->count;
+         candidate++) {
+        double gain = search->before.wavefronts - candidate->prediction.trusted_wavefronts;
+        WgRepairOption option = {candidate, &repair->pitches.padded, &repair->usages[WG_READ_BY_PITCH],
+                                 repair->search.before.wavefronts - gain, false};
+        WgRefusal refusal = add_option(repair, option, &failed);
+        if (candidate == search->candidates)
+            repair->pitch_refusal = refusal;
     }
+    search = &repair->search;
+    for (const WgCandidate *candidate = search->candidates; candidate < search->candidates + search->count;
+         candidate++) {
+        // The plain reading gives the plainest edit, and the better reason for having none.
+        WgRefusal first = {0}, refusal = {.reason = ""};
+        for (WgReading reading = 0; refusal.reason && reading < WG_READING_COUNT; reading++) {
+            WgRepairOption option = {candidate, repair->array, &repair->usages[reading],
+                                     candidate->prediction.trusted_wavefronts, false};
+            if (reading != WG_READ_BY_PITCH)
+                refusal = add_option(repair, option, &failed);
+            first = first.reason ? first : refusal;
+        }
+        if (candidate == search->candidates && refusal.reason)
+            repair->refusal = first;
+    }
+    if (!search->count && repair->pitch_search.count)
+        repair->refusal = repair->pitch_refusal;
     return !failed;
 }
 
@@ -126,7 +164,8 @@ static void correct_shape(WgRepair *repair, const WgUsage *usage, WgArray *array
 // Or else one that escapes.
 static const WgUsage *first_sure_usage(const WgRepair *repair) {
     const WgUsage *usage = repair->usages;
-    while (usage->escape.reason && usage + 1 < repair->usages + WG_READING_COUNT)
+    while ((usage->escape.reason || usage->reading == WG_READ_BY_PITCH) &&
+           usage + 1 < repair->usages + WG_READING_COUNT)
         usage++;
     return usage;
 }
@@ -159,6 +198,19 @@ static bool add_layout(WgRepairs *repairs, WgRecordedArray *array, const WgSynta
     return join_partners(repairs, repair, syntax);
 }
 
+// A matrix needs this only where its pointers are stepped from row to row.
+static bool plan_pitches(WgRepair *repair, WgError *error) {
+    WgUsage *usage = &repair->usages[WG_READ_BY_PITCH];
+    if (usage->escape.reason || (usage->root->type->rank > 1 && !repair->usages->escape.reason))
+        return true;
+    if (!wg_pitches_find(&repair->pitches, usage, repair->array))
+        return wg_out_of_memory(error);
+    if (usage->escape.node)
+        repair->pitch_refusal = usage->escape;
+    return usage->escape.reason ||
+           wg_layout_search(&repair->pitches.padded.array, &repair->pitch_search, error);
+}
+
 static bool plan_layout(WgRepairs *repairs, WgRepair *repair, WgError *error) {
     wg_usage_correct_widths(first_sure_usage(repair), &repair->array->array);
     for (size_t i = 0; i < WG_COUNT(repair->usages); i++)
@@ -166,12 +218,12 @@ static bool plan_layout(WgRepairs *repairs, WgRepair *repair, WgError *error) {
     const WgUsage *sure = first_sure_usage(repair);
     if (!sure->escape.reason)
         repair->array->array.granule = WG_MIN(wg_lowest_bit(sure->widest_cast), 16);
-    if (!wg_layout_search(&repair->array->array, &repair->search, error))
+    if (!wg_layout_search(&repair->array->array, &repair->search, error) || !plan_pitches(repair, error))
         return false;
-    if ((repair->usages->root && !choose_names(repairs, repair)) || !list_options(repair, sure))
+    if ((repair->usages->root && !choose_names(repairs, repair)) || !list_options(repair))
         return wg_out_of_memory(error);
     if (repair->option_count)
-        wg_arrays_reserve(&repairs->arrays, repair->array, &repair->options[0]->layout);
+        wg_arrays_reserve(&repairs->arrays, repair->options->array, &repair->options->candidate->layout);
     return true;
 }
 
@@ -179,7 +231,8 @@ static bool has_open_conflict(const WgRecord *record, const WgRecordedArray *arr
     for (size_t i = 0; i < record->findings.count; i++) {
         const WgFinding *finding = record->findings.items[i];
         for (size_t j = 0; finding->site && !finding->suppression && j < array->array.instance_count; j++)
-            if (finding->variable == array->origins[j].variable)
+            if (finding->variable == array->origins[j].variable &&
+                (array->conflicts || !array->origins[j].member))
                 return true;
     }
     return false;
@@ -198,7 +251,7 @@ static bool add_alignment(WgRepairs *repairs, const WgFinding *finding, const Wg
             return true;
         }
     }
-    WgRepair repair = {.origin = {finding->kernel, finding->variable},
+    WgRepair repair = {.origin = {finding->kernel, finding->variable, NULL},
                        .alignment = bytes,
                        .declaration = declaration,
                        .option_count = declaration != NULL};
@@ -216,6 +269,7 @@ static bool is_fragile(const WgFinding *finding) {
 static void free_repair(WgRepair *repair) {
     for (size_t i = 0; i < WG_COUNT(repair->usages); i++)
         wg_usage_free(&repair->usages[i]);
+    wg_pitches_free(&repair->pitches);
 }
 
 // Those whose array a later repair took in.
@@ -247,6 +301,7 @@ bool wg_repairs_find(WgRepairs *repairs, const WgRecord *record, const WgSyntax 
     for (size_t i = 0; i < repairs->list.count; i++) {
         WgRepair *repair = &repairs->list.items[i];
         repair->before = wg_repair_costs(repair, record);
+        repair->limit_before = wg_repair_limit(repair, record, record);
         if (repair->array && !plan_layout(repairs, repair, error))
             return false;
     }
@@ -289,13 +344,24 @@ WgCostTotals wg_repair_costs(const WgRepair *repair, const WgRecord *record) {
     for (size_t i = 0; i < count; i++) {
         if (is_among(origins, i, origins[i].kernel, origins[i].variable->name))
             continue;
-        WgCostTotals costs =
-            wg_variable_costs(wg_matching_kernel(record, origins[i].kernel), origins[i].variable->name);
+        WgCostTotals costs = wg_variable_costs(record, wg_matching_kernel(record, origins[i].kernel),
+                                               origins[i].variable->name, origins[i].member);
         total.requests += costs.requests;
         total.wavefronts += costs.wavefronts;
         total.conflicts += costs.conflicts;
     }
     return total;
+}
+
+WgLimit wg_repair_limit(const WgRepair *repair, const WgRecord *original, const WgRecord *record) {
+    size_t count;
+    const WgInstanceOrigin *origins = origins_of(repair, &count);
+    const WgKernelRecord *slowest = origins->kernel;
+    for (size_t i = 1; i < count; i++)
+        if (wg_kernel_limit(original, origins[i].kernel).bound > wg_kernel_limit(original, slowest).bound)
+            slowest = origins[i].kernel;
+    slowest = wg_matching_kernel(record, slowest);
+    return slowest ? wg_kernel_limit(record, slowest) : (WgLimit){0};
 }
 
 bool wg_repair_gains(const WgRepair *repair, const WgRecord *record) {

@@ -1,9 +1,20 @@
 // What could be repaired in a program, and the edits that each repair could use.
 #pragma once
 
+#include "advice/edit/pitches.h"
 #include "advice/edit/rewrite.h"
 #include "advice/fix/proof.h"
 #include "advice/layout/search.h"
+#include "results/record/limit.h"
+
+// A layout that can be written.
+typedef struct WgRepairOption {
+    const WgCandidate *candidate;
+    const WgRecordedArray *array; // the repair's, or its parts
+    const WgUsage *usage;
+    double wavefronts;   // predicted for all of the repair's array
+    bool is_last_resort; // for its looks
+} WgRepairOption;
 
 // A layout for an array with conflicts, or an alignment for a variable whose accesses are aligned by luck.
 typedef struct WgRepair {
@@ -13,16 +24,21 @@ typedef struct WgRepair {
     const WgNode *declaration;
 
     WgUsage usages[WG_READING_COUNT];
+    WgPitches pitches;
     WgHelperNames names;
-    WgSearchResult search;
-    const WgCandidate *options[WG_MAX_CANDIDATES]; // those that can be written, best first
-    size_t option_count;                           // an alignment has one, which is NULL
+    WgSearchResult search, pitch_search;
+    WgRepairOption options[2 * WG_MAX_CANDIDATES]; // in the order to try them
+    size_t option_count;                           // an alignment has one, which is empty
     WgRefusal refusal;                             // of the best candidate
+    WgRefusal pitch_refusal;                       // of longer rows, where its indices name their length
 
     bool is_chosen;
     size_t choice;
     WgProofFault fault; // of the first option that was dropped
+    size_t dropped;     // that option
     WgCostTotals before, after;
+    WgLimit limit_before, limit_after; // of the slowest kernel that has it
+    WgLimit dropped_limit;
 } WgRepair;
 
 typedef struct WgRepairs {
@@ -48,5 +64,7 @@ bool wg_repairs_moves(const WgRepairs *repairs, WgMoves *moves);
 bool wg_repair_concerns(const WgRepair *repair, const WgKernelRecord *kernel, const char *variable);
 // What the repair's variable costs in a run.
 WgCostTotals wg_repair_costs(const WgRepair *repair, const WgRecord *record);
+// Of the kernel among its own that was slowest at first.
+WgLimit wg_repair_limit(const WgRepair *repair, const WgRecord *original, const WgRecord *record);
 // Whether a run shows what the repair is for.
 bool wg_repair_gains(const WgRepair *repair, const WgRecord *record);

@@ -20,6 +20,10 @@ static void add_node_place(WgText *text, const WgNode *node) {
 static size_t add_names(WgText *text, const WgRepair *repair) {
     const char *first = repair->origin.variable->name, *previous = first;
     size_t instances = 1;
+    if (repair->origin.member) {
+        wg_text_add(text, repair->array->array.instances->part);
+        return repair->array->array.instance_count;
+    }
     wg_text_printf(text, "`%s`", first);
     for (size_t i = 1; repair->array && i < repair->array->array.instance_count; i++) {
         const char *name = repair->array->origins[i].variable->name;
@@ -59,60 +63,144 @@ static void add_costs(WgTerminal *terminal, const char *label, WgCostTotals cost
     wg_terminal_labelled(terminal, label, &text);
 }
 
+static void add_limit(WgText *text, const WgLimit *limit) {
+    wg_add_duration(text, limit, limit->bound);
+    wg_text_printf(text, " (%s)", wg_unit_name(limit->by));
+}
+
+static void add_bounds(WgText *text, const WgLimit *before, const WgLimit *after) {
+    add_limit(text, before);
+    wg_text_add(text, " before, ");
+    add_limit(text, after);
+    wg_text_add(text, " after");
+}
+
+// Once for each part, or for each instance that gets a pad of its own.
+static void add_layout(WgText *text, const WgRepair *repair, const WgRecordedArray *recorded,
+                       const WgLayout *layout) {
+    const WgArray *array = &recorded->array;
+    uint32_t described = 0;
+    for (size_t i = 0; i < array->instance_count; i++) {
+        WgArrayInstance instance = array->instances[i];
+        bool is_part = recorded != repair->array && instance.part && !repair->origin.member;
+        if ((described && !is_part && !layout->pads_vary) || described >> instance.variant & 1)
+            continue;
+        wg_text_add(text, described ? "; " : "");
+        described |= 1u << instance.variant;
+        WgText kernel = {0};
+        wg_add_kernel_name(&kernel, recorded->origins[i].kernel, KERNEL_NAME_COLUMNS);
+        if (!is_part)
+            instance.part = layout->pads_vary ? wg_text_string(&kernel) : NULL;
+        wg_layout_text(text, array, &instance, layout);
+        text->failed |= kernel.failed;
+        wg_text_free(&kernel);
+    }
+}
+
+// `candidate` is NULL for none.
 static void add_edit(WgTerminal *terminal, const char *label, const WgRepair *repair,
-                     const WgCandidate *candidate) {
+                     const WgRecordedArray *array, const WgCandidate *candidate) {
     WgText text = {0};
     if (!repair->array)
         wg_text_printf(&text, "declare it with __align__(%u), so that its fragile-alignment warning goes",
                        repair->alignment);
     else if (candidate)
-        wg_layout_text(&text, &repair->array->array, repair->array->array.instances, &candidate->layout);
+        add_layout(&text, repair, array, &candidate->layout);
     else
         wg_text_printf(&text, "no layout helps: %s", wg_obstacle_text(repair->search.obstacle));
     wg_terminal_labelled(terminal, label, &text);
 }
 
-static void add_reason(WgTerminal *terminal, const char *label, const WgRepair *repair,
-                       const WgSyntax *syntax) {
-    WgText text = {0};
-    const WgNode *node = repair->refusal.node;
-    if (repair->refusal.reason && node && node->start.source) {
-        add_node_place(&text, node);
-        wg_text_add(&text, ": ");
+static void add_refusal(WgText *text, WgRefusal refusal) {
+    if (refusal.node && refusal.node->start.source) {
+        add_node_place(text, refusal.node);
+        wg_text_add(text, ": ");
     }
-    wg_text_add(&text, repair->refusal.reason ? repair->refusal.reason : wg_proof_fault_text(repair->fault));
-    if (repair->refusal.reason && syntax->first_error && (!node || node == repair->declaration))
+    wg_text_add(text, refusal.reason);
+}
+
+// The option that a trial dropped, and why.
+static void add_dropped(WgTerminal *terminal, const char *label, const char *why, const WgRepair *repair) {
+    const WgRepairOption *option = &repair->options[repair->dropped];
+    add_edit(terminal, label, repair, option->array, option->candidate);
+    WgText text = {0};
+    wg_text_add(&text, wg_proof_fault_text(repair->fault));
+    if (repair->fault == WG_PROOF_HIGHER_BOUND) {
+        wg_text_add(&text, ", to ");
+        add_limit(&text, &repair->dropped_limit);
+    }
+    wg_terminal_labelled(terminal, why, &text);
+}
+
+// The best candidate, and why it cannot be written.
+static void add_refused(WgTerminal *terminal, const char *label, const char *why, const WgRepair *repair,
+                        const WgSyntax *syntax) {
+    if (repair->search.count || !repair->pitch_search.count)
+        add_edit(terminal, label, repair, repair->array,
+                 repair->search.count ? repair->search.candidates : NULL);
+    else
+        add_edit(terminal, label, repair, &repair->pitches.padded, repair->pitch_search.candidates);
+    WgRefusal refusal = repair->refusal.reason ? repair->refusal : repair->pitch_refusal;
+    if (!refusal.reason)
+        return;
+    WgText text = {0};
+    add_refusal(&text, refusal);
+    if (syntax->first_error && (!refusal.node || refusal.node == repair->declaration))
         wg_text_printf(&text, " (libclang said: %s)", syntax->first_error);
-    wg_terminal_labelled(terminal, label, &text);
+    if (repair->pitch_refusal.reason && repair->pitch_refusal.node != refusal.node) {
+        wg_text_add(&text, "; and against a longer pitch, ");
+        add_refusal(&text, repair->pitch_refusal);
+    }
+    wg_terminal_labelled(terminal, why, &text);
 }
 
 static void add_chosen(WgTerminal *terminal, const WgRepair *repair, const WgSyntax *syntax) {
-    const WgCandidate *chosen = repair->options[repair->choice];
-    add_edit(terminal, "  edit:   ", repair, chosen);
+    const WgRepairOption *chosen = &repair->options[repair->choice];
+    add_edit(terminal, "  edit:   ", repair, chosen->array, chosen->candidate);
     add_costs(terminal, "  before: ", repair->before);
     add_costs(terminal, "  after:  ", repair->after);
-    if (!chosen || !repair->after.conflicts)
+    WgText text = {0};
+    if (repair->limit_before.card && repair->limit_after.card) {
+        add_bounds(&text, &repair->limit_before, &repair->limit_after);
+        wg_terminal_labelled(terminal, "  bound:  ", &text);
+    }
+    if (!chosen->candidate || !repair->after.conflicts)
         return;
-    const WgCandidate *best = repair->search.candidates;
-    if (chosen != best && best->prediction.conflicts < (double)repair->after.conflicts &&
-        (repair->refusal.reason || repair->fault)) {
-        add_edit(terminal, "  better: ", repair, best);
-        add_reason(terminal, "  but:    ", repair, syntax);
+    double wavefronts = (double)repair->after.wavefronts;
+    const WgPrediction *prediction = &chosen->candidate->prediction;
+    if (repair->fault && repair->options[repair->dropped].wavefronts < wavefronts) {
+        add_dropped(terminal, "  tried:  ", "  but:    ", repair);
+    } else if (repair->refusal.reason && repair->search.count &&
+               repair->search.candidates->prediction.trusted_wavefronts < chosen->wavefronts) {
+        add_refused(terminal, "  better: ", "  but:    ", repair, syntax);
     } else {
-        WgText text = {0};
-        wg_text_add(&text, repair->search.obstacle
-                               ? wg_obstacle_text(repair->search.obstacle)
-                               : "the assembler joins the edited accesses in other ways than it did before");
+        WgObstacle obstacle =
+            chosen->array == repair->array ? repair->search.obstacle : repair->pitch_search.obstacle;
+        text = (WgText){0};
+        wg_text_add(&text,
+                    prediction->spoils
+                        ? "an access that had no conflict now has some, and the others gain more"
+                    : obstacle ? wg_obstacle_text(obstacle)
+                    : prediction->conflicts > 0
+                        ? "no layout that the code can follow removes them"
+                        : "the assembler or a copy's global addresses add conflicts that no layout decides");
         wg_terminal_labelled(terminal, "  left:   ", &text);
     }
 }
 
 static void add_unchosen(WgTerminal *terminal, const WgRepair *repair, const WgSyntax *syntax) {
+    WgText text = {0};
     if (repair->array)
         add_costs(terminal, "  now:    ", repair->before);
-    add_edit(terminal, "  advice: ", repair, repair->search.count ? repair->search.candidates : NULL);
-    if (repair->refusal.reason || repair->fault)
-        add_reason(terminal, "  reason: ", repair, syntax);
+    if (repair->fault && !(repair->refusal.reason && repair->fault == WG_PROOF_NO_GAIN))
+        add_dropped(terminal, "  advice: ", "  reason: ", repair);
+    else
+        add_refused(terminal, "  advice: ", "  reason: ", repair, syntax);
+    if (repair->fault == WG_PROOF_HIGHER_BOUND) {
+        add_limit(&text, &repair->limit_before);
+        wg_text_add(&text, " as it is");
+        wg_terminal_labelled(terminal, "  bound:  ", &text);
+    }
 }
 
 static const char *conclusion(const WgRepairs *repairs, const WgRecord *record) {
@@ -120,8 +208,10 @@ static const char *conclusion(const WgRepairs *repairs, const WgRecord *record) 
         if (repairs->list.items[i].is_chosen)
             return "Proof: a patched copy was built and run. Each thread touched the same elements, in their "
                    "new places; each kernel left the same bytes in global "
-                   "memory and printed the same text; no finding is new; and no "
-                   "kernel takes more wavefronts. This holds for the inputs that were run. For others, the "
+                   "memory and printed the same text; no finding is new, but for conflicts that a layout "
+                   "trades for more; and no "
+                   "kernel takes more wavefronts, or has a higher bound where that is known. This holds for "
+                   "the inputs that were run. For others, the "
                    "patch relies on each subscript that ran staying within its dimension, as C++ requires.";
     if (repairs->list.count)
         return "No patch: there is nothing to fix by an edit that can be proved.";
@@ -133,16 +223,6 @@ static const char *conclusion(const WgRepairs *repairs, const WgRecord *record) 
     return record->findings.count
                ? "Nothing to fix: every finding is suppressed."
                : "Nothing to fix: no bank conflict and no fragile alignment, for the inputs that were run.";
-}
-
-static bool adds_arithmetic(const WgRepairs *repairs) {
-    for (size_t i = 0; i < repairs->list.count; i++) {
-        const WgRepair *repair = &repairs->list.items[i];
-        if (repair->is_chosen && repair->array &&
-            repair->options[repair->choice]->layout.kind >= WG_LAYOUT_SKEW)
-            return true;
-    }
-    return false;
 }
 
 void wg_fix_summary(WgTerminal *terminal, const WgRepairs *repairs, const WgSyntax *syntax,
@@ -157,7 +237,12 @@ void wg_fix_summary(WgTerminal *terminal, const WgRepairs *repairs, const WgSynt
         wg_terminal_end_line(terminal);
     }
     wg_terminal_paragraph(terminal, conclusion(repairs, record));
-    if (adds_arithmetic(repairs))
-        wg_terminal_paragraph(
-            terminal, "A skew or a swizzle adds instructions, so time the kernel on a GPU before and after.");
+    for (size_t i = 0; i < repairs->list.count; i++) {
+        if (repairs->list.items[i].is_chosen && repairs->list.items[i].limit_after.card) {
+            wg_terminal_paragraph(terminal,
+                                  "A bound is the least time that the whole kernel could take if its grid "
+                                  "filled the card, and no prediction.");
+            break;
+        }
+    }
 }

@@ -1,6 +1,9 @@
 // Builds are slow, so each trial tries the next option of every repair that has one, on top of those already
-// accepted. A fault drops the option that is to blame; where several may be, half of them wait for a later
+// accepted. A fault drops the option that is to blame; where several may be, some of them wait for a later
 // trial. Options are accepted only from a sound trial, so the last such trial is of the whole patch.
+//
+// No trial is accepted that raises a kernel's bound. A repair's first option must lower its wavefronts. A
+// later one must also lower the bound or, where another unit sets that, the cycles of issue and L1 together.
 #include "advice/fix/trials.h"
 
 #include "results/finish/finish.h"
@@ -17,11 +20,12 @@ typedef struct Trials {
     const WgProver *prover;
     bool one_thread;
     WgRecord repeated; // the original again, once `one_thread` is set
+    WgRecord accepted; // the last sound trial's, if it has kernels
     WgError *error;
 } Trials;
 
 typedef struct Trial {
-    WgVerdict verdict;
+    WgVerdicts verdicts;
     WgRecord record;
 } Trial;
 
@@ -51,6 +55,15 @@ static bool make_repeatable(Trials *trials) {
     return same;
 }
 
+static bool add_verdict(const Trials *trials, Trial *trial, WgVerdict verdict) {
+    return WG_PUSH(&trial->verdicts, verdict) || wg_out_of_memory(trials->error);
+}
+
+static void free_trial(Trial *trial) {
+    free(trial->verdicts.items);
+    wg_record_free(&trial->record);
+}
+
 static bool run_patched(const Trials *trials, const WgPatch *patch, Trial *trial) {
     const WgProver *prover = trials->prover;
     WgArena arena = {0};
@@ -60,32 +73,40 @@ static bool run_patched(const Trials *trials, const WgPatch *patch, Trial *trial
         end = prover->run(prover->context, copy, trials->one_thread, &trial->record, trials->error);
     wg_arena_free(&arena);
     if (end != WG_RUN_DONE)
-        return end == WG_RUN_NO_BUILD;
+        return end == WG_RUN_NO_BUILD && add_verdict(trials, trial, (WgVerdict){.fault = WG_PROOF_NO_BUILD});
     if (!wg_record_finish(&trial->record, trials->error))
         return false;
     const WgRecord *before = trials->one_thread ? &trials->repeated : prover->original;
     WgMoves moves = {0};
-    bool done = wg_repairs_moves(trials->repairs, &moves) || wg_out_of_memory(trials->error);
-    trial->verdict = wg_proof_check(
-        &(WgComparison){before, &trial->record, prover->sources, patch, prover->folder, &moves});
+    WgComparison comparison = {before, &trial->record, prover->sources, patch, prover->folder, &moves};
+    bool done =
+        (wg_repairs_moves(trials->repairs, &moves) && wg_proof_check(&comparison, &trial->verdicts)) ||
+        wg_out_of_memory(trials->error);
     free(moves.items);
     return done;
 }
 
-// Tries the repairs that are chosen. Free the trial's record whatever the result.
+static WgProofFault first_fault(const Trial *trial) {
+    return trial->verdicts.count ? trial->verdicts.items->fault : WG_PROOF_SOUND;
+}
+
+// Tries the repairs that are chosen. Free the trial whatever the result.
 static bool run_trial(Trials *trials, Trial *trial) {
-    *trial = (Trial){.verdict.fault = WG_PROOF_NO_BUILD};
+    *trial = (Trial){0};
     WgPatch patch = {0};
     wg_repairs_patch(trials->repairs, &patch);
-    bool done =
-        patch.failed ? wg_out_of_memory(trials->error) : patch.overlaps || run_patched(trials, &patch, trial);
+    bool done = patch.failed     ? wg_out_of_memory(trials->error)
+                : patch.overlaps ? add_verdict(trials, trial, (WgVerdict){.fault = WG_PROOF_NO_BUILD})
+                                 : run_patched(trials, &patch, trial);
     wg_patch_free(&patch);
-    WgProofFault fault = trial->verdict.fault;
+    WgProofFault fault = first_fault(trial);
     if (done && (fault == WG_PROOF_OTHER_RESULTS || fault == WG_PROOF_OTHER_ELEMENTS) &&
         !trials->one_thread) {
         if (!make_repeatable(trials))
             return false;
-        wg_record_free(&trial->record);
+        if (wg_same_results(trials->prover->original, &trials->repeated) && fault == WG_PROOF_OTHER_ELEMENTS)
+            return true;
+        free_trial(trial);
         return run_trial(trials, trial);
     }
     return done;
@@ -96,27 +117,39 @@ static bool run_trial(Trials *trials, Trial *trial) {
 // Where the choice among one repair's options stands.
 typedef struct Progress {
     WgRepair *repair;
-    size_t next; // the option to try
+    size_t next, tries; // the option to try, and how many were
     bool has_best;
     size_t best;
-    bool is_tried; // `next` is in the present trial
+    bool is_tried;   // `next` is in the present trial
+    bool is_waiting; // until a trial is sound, or nothing else is left to try
+    bool is_judged;  // by a verdict of the present trial
 } Progress;
 
-// The compiler may undo part of a gain, as when a swizzle hides that two loads are adjacent. Options that
-// promise less than was measured are then tried too.
-static bool has_option_to_try(const Progress *progress) {
+typedef struct Choices {
+    Progress *first, *end;
+} Choices;
+
+static const WgRepairOption *next_option(const Progress *progress) {
+    return &progress->repair->options[progress->next];
+}
+
+// After a first success, only options that promise fewer wavefronts than were measured. That includes those
+// of which the compiler undid a part, as when a swizzle hides that two loads are adjacent.
+static bool find_option_to_try(Progress *progress) {
     const WgRepair *repair = progress->repair;
-    if (progress->next >= repair->option_count || progress->next >= MAX_OPTIONS_TRIED)
-        return false;
-    return !progress->has_best ||
-           repair->options[progress->next]->prediction.trusted_wavefronts * SAMPLING_ERROR <
-               (double)repair->after.wavefronts;
+    while (progress->has_best && progress->next < repair->option_count &&
+           (next_option(progress)->wavefronts * SAMPLING_ERROR >= (double)repair->after.wavefronts ||
+            next_option(progress)->is_last_resort > repair->options[progress->best].is_last_resort))
+        progress->next++;
+    return progress->next < repair->option_count && progress->tries < MAX_OPTIONS_TRIED;
 }
 
 // Gives how many options are tried.
-static size_t choose_options(Progress *all, size_t count) {
+static size_t choose_options(Choices all) {
     size_t tried = 0;
-    for (Progress *progress = all; progress < all + count; progress++) {
+    for (Progress *progress = all.first; progress < all.end; progress++) {
+        progress->is_tried = !progress->is_waiting && find_option_to_try(progress);
+        progress->is_judged = false;
         progress->repair->is_chosen = progress->is_tried || progress->has_best;
         progress->repair->choice = progress->is_tried ? progress->next : progress->best;
         tried += progress->is_tried;
@@ -124,11 +157,16 @@ static size_t choose_options(Progress *all, size_t count) {
     return tried;
 }
 
-static void drop_option(Progress *progress, WgProofFault fault) {
-    if (!progress->repair->fault)
-        progress->repair->fault = fault;
+static void drop_option(const Trials *trials, Progress *progress, const Trial *trial, WgProofFault fault) {
+    WgRepair *repair = progress->repair;
+    if (!repair->fault) {
+        repair->fault = fault;
+        repair->dropped = progress->next;
+        repair->dropped_limit = wg_repair_limit(repair, trials->prover->original, &trial->record);
+    }
     progress->next++;
-    progress->is_tried = false;
+    progress->tries++;
+    progress->is_judged = true;
 }
 
 static bool is_suspect(const Progress *progress, const WgVerdict *verdict) {
@@ -136,79 +174,132 @@ static bool is_suspect(const Progress *progress, const WgVerdict *verdict) {
            (!verdict->kernel || wg_repair_concerns(progress->repair, verdict->kernel, verdict->variable));
 }
 
-static size_t count_suspects(const Progress *all, size_t count, const WgVerdict *verdict) {
+static size_t count_suspects(Choices all, const WgVerdict *verdict) {
     size_t suspects = 0;
-    for (const Progress *progress = all; progress < all + count; progress++)
+    for (const Progress *progress = all.first; progress < all.end; progress++)
         suspects += is_suspect(progress, verdict);
     return suspects;
 }
 
-static void blame(Progress *all, size_t count, WgVerdict verdict) {
+static bool adds_arithmetic(const Progress *progress) {
+    return progress->repair->array && wg_layout_adds_arithmetic(&next_option(progress)->candidate->layout);
+}
+
+// Of several suspects, those that add arithmetic wait if there are others, or else the later half.
+static void blame(const Trials *trials, Choices all, const Trial *trial, WgVerdict verdict) {
     // An edit also moves the arrays after it, and a struct's edit reaches other kernels.
-    if (!count_suspects(all, count, &verdict))
+    if (!count_suspects(all, &verdict))
         verdict.variable = NULL;
-    if (!count_suspects(all, count, &verdict))
+    if (!count_suspects(all, &verdict))
         verdict.kernel = NULL;
-    size_t suspects = count_suspects(all, count, &verdict), seen = 0;
-    for (Progress *progress = all; progress < all + count; progress++) {
+    size_t suspects = count_suspects(all, &verdict), dear = 0, seen = 0;
+    for (const Progress *progress = all.first; progress < all.end; progress++) {
+        if (is_suspect(progress, &verdict) && progress->is_judged)
+            return;
+        dear += is_suspect(progress, &verdict) && adds_arithmetic(progress);
+    }
+    for (Progress *progress = all.first; progress < all.end; progress++) {
         if (!is_suspect(progress, &verdict))
             continue;
         if (suspects == 1)
-            drop_option(progress, verdict.fault);
-        else if (2 * seen++ >= suspects)
-            progress->is_tried = false;
+            drop_option(trials, progress, trial, verdict.fault);
+        else
+            progress->is_waiting =
+                dear && dear < suspects ? adds_arithmetic(progress) : 2 * seen++ >= suspects;
+        progress->is_judged = true;
     }
 }
 
 // Gives whether there were any.
-static bool drop_useless(Progress *all, size_t count, const WgRecord *record) {
+static bool drop_useless(const Trials *trials, Choices all, const Trial *trial) {
     bool dropped = false;
-    for (Progress *progress = all; progress < all + count; progress++) {
+    for (Progress *progress = all.first; progress < all.end; progress++) {
         const WgRepair *repair = progress->repair;
-        if (!progress->is_tried ||
-            (progress->has_best ? wg_repair_costs(repair, record).wavefronts < repair->after.wavefronts
-                                : wg_repair_gains(repair, record)))
+        if (!progress->is_tried || (progress->has_best ? wg_repair_costs(repair, &trial->record).wavefronts <
+                                                             repair->after.wavefronts
+                                                       : wg_repair_gains(repair, &trial->record)))
             continue;
-        drop_option(progress, WG_PROOF_NO_GAIN);
+        drop_option(trials, progress, trial, WG_PROOF_NO_GAIN);
         dropped = true;
     }
     return dropped;
 }
 
-static void accept(Progress *all, size_t count, const WgRecord *record) {
-    for (Progress *progress = all; progress < all + count; progress++) {
-        progress->repair->after = wg_repair_costs(progress->repair, record);
+static double busy_cycles(const WgLimit *limit) {
+    return limit->cycles[WG_UNIT_ISSUE] + limit->cycles[WG_UNIT_L1];
+}
+
+// An alignment is declared whatever it costs, and a bound that is not known decides nothing.
+static WgProofFault weigh_kernel(const WgRecord *accepted, Choices all, const WgRecord *record,
+                                 const WgKernelRecord *kernel) {
+    const WgKernelRecord *old = wg_matching_kernel(accepted, kernel);
+    WgLimit before = old ? wg_kernel_limit(accepted, old) : (WgLimit){0},
+            after = wg_kernel_limit(record, wg_matching_kernel(record, kernel));
+    bool has_layout = false, has_first = false;
+    for (const Progress *progress = all.first; progress < all.end; progress++) {
+        if (!progress->repair->array || !is_suspect(progress, &(WgVerdict){.kernel = kernel}))
+            continue;
+        has_layout = true;
+        has_first |= !progress->has_best;
+    }
+    if (!has_layout || !before.card || !after.card || after.bound < before.bound)
+        return WG_PROOF_SOUND;
+    if (after.bound > before.bound)
+        return WG_PROOF_HIGHER_BOUND;
+    return has_first || busy_cycles(&after) < busy_cycles(&before) ? WG_PROOF_SOUND : WG_PROOF_TOO_DEAR;
+}
+
+static bool weigh(const Trials *trials, Choices all, Trial *trial) {
+    const WgRecord *accepted = trials->accepted.kernels.count ? &trials->accepted : trials->prover->original;
+    for (size_t i = 0; i < trial->record.kernels.count; i++) {
+        const WgKernelRecord *kernel = trial->record.kernels.items[i];
+        WgProofFault fault = weigh_kernel(accepted, all, &trial->record, kernel);
+        if (fault && !add_verdict(trials, trial, (WgVerdict){fault, kernel, NULL}))
+            return false;
+    }
+    return true;
+}
+
+static void accept(Trials *trials, Choices all, Trial *trial) {
+    for (Progress *progress = all.first; progress < all.end; progress++) {
+        WgRepair *repair = progress->repair;
+        repair->after = wg_repair_costs(repair, &trial->record);
+        repair->limit_after = wg_repair_limit(repair, trials->prover->original, &trial->record);
+        progress->is_waiting = false;
         if (progress->is_tried) {
             progress->has_best = true;
             progress->best = progress->next++;
-            progress->is_tried = false;
+            progress->tries++;
         }
     }
+    wg_record_free(&trials->accepted);
+    trials->accepted = trial->record;
+    trial->record = (WgRecord){0};
 }
 
-static bool judge(Trials *trials, Progress *all, size_t count) {
+static bool judge(Trials *trials, Choices all) {
     Trial trial;
     bool done = run_trial(trials, &trial);
-    bool has_costs =
-        !trial.verdict.fault || (trial.verdict.kernel && trial.verdict.fault != WG_PROOF_OTHER_ELEMENTS);
-    if (done && !(has_costs && drop_useless(all, count, &trial.record))) {
-        if (trial.verdict.fault)
-            blame(all, count, trial.verdict);
-        else
-            accept(all, count, &trial.record);
-    }
-    wg_record_free(&trial.record);
+    WgProofFault fault = first_fault(&trial);
+    bool has_costs = !fault || fault == WG_PROOF_NEW_FINDING || fault == WG_PROOF_MORE_WAVEFRONTS;
+    bool has_useless = done && has_costs && drop_useless(trials, all, &trial);
+    done = done && (!has_costs || weigh(trials, all, &trial));
+    for (size_t i = 0; done && i < trial.verdicts.count; i++)
+        blame(trials, all, &trial, trial.verdicts.items[i]);
+    if (done && !has_useless && !trial.verdicts.count)
+        accept(trials, all, &trial);
+    free_trial(&trial);
     return done;
 }
 
-static bool try_all(Trials *trials, Progress *all, size_t count) {
+static bool try_all(Trials *trials, Choices all) {
     for (;;) {
-        if (!choose_options(all, count))
-            for (Progress *progress = all; progress < all + count; progress++)
-                progress->is_tried = has_option_to_try(progress);
-        if (!choose_options(all, count))
+        if (!choose_options(all))
+            for (Progress *progress = all.first; progress < all.end; progress++)
+                progress->is_waiting = false;
+        if (!choose_options(all))
             return true;
-        if (!judge(trials, all, count))
+        if (!judge(trials, all))
             return false;
     }
 }
@@ -220,8 +311,9 @@ bool wg_repairs_prove(WgRepairs *repairs, const WgProver *prover, WgError *error
         return wg_out_of_memory(error);
     for (size_t i = 0; i < repairs->list.count; i++)
         all[i].repair = &repairs->list.items[i];
-    bool done = try_all(&trials, all, repairs->list.count);
+    bool done = try_all(&trials, (Choices){all, all + repairs->list.count});
     free(all);
     wg_record_free(&trials.repeated);
+    wg_record_free(&trials.accepted);
     return done;
 }

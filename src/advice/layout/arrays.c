@@ -4,6 +4,7 @@
 #include "base/bits.h"
 #include "results/record/store.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -43,21 +44,25 @@ static int compare_origins(const void *left, const void *right) {
 static int compare_conflicts(const void *left, const void *right) {
     const WgRecordedArray *a = left, *b = right;
     int order = wg_compare_numbers(b->conflicts, a->conflicts);
-    return order ? order : compare_origins(a->origins, b->origins);
+    order = order ? order : compare_origins(a->origins, b->origins);
+    return order ? order : wg_compare_numbers(a->array.instances->address, b->array.instances->address);
 }
 
 static uint32_t less_or_zero(uint32_t limit, uint64_t taken) {
     return taken < limit ? limit - taken : 0;
 }
 
+// What a kernel opted in to must still fit beside its static variables, or the opt-in fails.
 static uint32_t room_of(const WgArch *arch, WgInstanceOrigin origin) {
     const WgLaunchTotals *totals = &origin.kernel->totals;
-    uint64_t taken = (uint64_t)totals->static_bytes + totals->dynamic_bytes;
-    uint32_t limit = arch->block_kib * 1024;
-    uint32_t room =
-        less_or_zero(taken > DEFAULT_BLOCK_BYTES ? limit : WG_MIN(limit, DEFAULT_BLOCK_BYTES), taken);
-    return origin.variable->dynamic ? room
-                                    : WG_MIN(room, less_or_zero(DEFAULT_BLOCK_BYTES, totals->static_bytes));
+    uint64_t taken = (uint64_t)totals->static_bytes + totals->dynamic_bytes,
+             allowed = (uint64_t)totals->static_bytes + WG_MAX(totals->dynamic_bytes, totals->dynamic_limit);
+    uint32_t most = arch->block_kib * 1024;
+    if (origin.variable->dynamic)
+        return less_or_zero(allowed > DEFAULT_BLOCK_BYTES ? most : WG_MIN(most, DEFAULT_BLOCK_BYTES), taken);
+    uint32_t room = allowed > DEFAULT_BLOCK_BYTES ? less_or_zero(most, allowed)
+                                                  : less_or_zero(WG_MIN(most, DEFAULT_BLOCK_BYTES), taken);
+    return WG_MIN(room, less_or_zero(DEFAULT_BLOCK_BYTES, totals->static_bytes));
 }
 
 static WgArrayInstance describe_instance(const WgArch *arch, WgInstanceOrigin origin) {
@@ -94,6 +99,7 @@ static void add_site(WgRecordedArray *recorded, WgArrayInstance *instance, const
                 .access = *access,
                 .site = site,
                 .site_is_free = site->conflicts == 0,
+                .is_wmma = site->is_wmma,
                 .written_bytes = is_whole ? access->bytes : WG_MIN(site->written_bytes, access->bytes),
                 .weight = (double)patterns[i].count * (double)site->requests / sampled,
             };
@@ -131,6 +137,83 @@ static bool add_instance(WgArena *arena, WgRecordedArray *recorded, WgInstanceOr
     return instance->uses;
 }
 
+void wg_array_number_variants(WgArray *array) {
+    uint32_t count = 0;
+    for (WgArrayInstance *instance = array->instances; instance < array->instances + array->instance_count;
+         instance++) {
+        const WgArrayInstance *like = array->instances;
+        while (like->element_bytes != instance->element_bytes ||
+               wg_instance_columns(like) != wg_instance_columns(instance))
+            like++;
+        instance->variant = like == instance ? count++ : like->variant;
+    }
+    for (size_t i = 0; count > WG_MAX_VARIANTS && i < array->instance_count; i++)
+        array->instances[i].variant = 0;
+}
+
+static bool is_array(const WgMember *member) {
+    return member->length && member->declaration && member->declaration->rank;
+}
+
+// Members that overlap, as in a union, share their accesses.
+static bool has_member_arrays(const WgRecordedArray *whole) {
+    const WgDeclaration *first = &whole->origins->variable->declaration;
+    bool has_array = false;
+    for (size_t i = 0; i < whole->array.instance_count; i++) {
+        const WgDeclaration *declaration = &whole->origins[i].variable->declaration;
+        uint32_t end = 0;
+        if (!holds_arrays(declaration) || declaration->member_count != first->member_count)
+            return false;
+        for (size_t j = 0; j < declaration->member_count; j++) {
+            const WgMember *member = &declaration->members[j];
+            if (member->offset < end || is_array(member) != is_array(&first->members[j]))
+                return false;
+            end = member->offset + member->bytes * WG_MAX(member->length, 1);
+            has_array |= is_array(member);
+        }
+    }
+    return has_array;
+}
+
+static bool add_member(WgArena *arena, WgRecordedArray *parts, const WgRecordedArray *whole, size_t index,
+                       size_t position) {
+    enum { WIDEST_ACCESS = 16 };
+    const WgSharedVariable *variable = whole->origins[index].variable;
+    const WgMember *member = &variable->declaration.members[position];
+    WgArrayInstance shape = {.address = variable->offset + member->offset,
+                             .bytes = member->bytes * member->length,
+                             .element_bytes = WG_MAX(member->bytes, 1),
+                             .rank = WG_MIN(member->declaration->rank, WG_LAYOUT_MAX_RANK),
+                             .part = wg_arena_printf(arena, "`%s.%s`", variable->name, member->name)};
+    for (uint32_t i = 0; i < shape.rank; i++)
+        shape.dimensions[i] = WG_MAX(member->declaration->dimensions[i], 1);
+    if (!shape.part || !wg_array_add_part(arena, parts, whole, index, shape))
+        return false;
+    parts->origins[index].member = member;
+    parts->array.type = member->declaration->type;
+    parts->array.growth_multiple = position + 1 < variable->declaration.member_count ? WIDEST_ACCESS : 0;
+    return true;
+}
+
+// The struct itself stays where no array in it has the conflicts.
+static bool add_members(WgRecordedArrays *arrays, const WgRecordedArray *whole) {
+    const WgDeclaration *declaration = &whole->origins->variable->declaration;
+    uint64_t conflicts = 0;
+    for (size_t position = 0; position < declaration->member_count; position++) {
+        WgRecordedArray parts = {0};
+        if (!is_array(&declaration->members[position]))
+            continue;
+        for (size_t i = 0; i < whole->array.instance_count; i++)
+            if (!add_member(&arrays->arena, &parts, whole, i, position))
+                return false;
+        wg_array_number_variants(&parts.array);
+        conflicts += parts.conflicts;
+        if (!WG_PUSH(&arrays->list, parts))
+            return false;
+    }
+    return conflicts || !whole->conflicts || WG_PUSH(&arrays->list, *whole);
+}
+
 static bool add_array(WgRecordedArrays *arrays, const WgRecord *record, const WgInstanceOrigin *origins,
                       size_t count) {
     const WgDeclaration *declaration = &origins->variable->declaration;
@@ -146,14 +229,15 @@ static bool add_array(WgRecordedArrays *arrays, const WgRecord *record, const Wg
     for (size_t i = 0; i < count; i++)
         if (!add_instance(&arrays->arena, &recorded, origins[i]))
             return false;
-    return WG_PUSH(&arrays->list, recorded);
+    wg_array_number_variants(&recorded.array);
+    return has_member_arrays(&recorded) ? add_members(arrays, &recorded) : WG_PUSH(&arrays->list, recorded);
 }
 
 static bool list_origins(const WgRecord *record, Origins *origins) {
     for (size_t i = 0; i < record->kernels.count; i++) {
         WgKernelRecord *kernel = record->kernels.items[i];
         for (size_t j = 0; wg_record_arch(record, kernel) && j < kernel->variables.count; j++)
-            if (!WG_PUSH(origins, (WgInstanceOrigin){kernel, kernel->variables.items[j]}))
+            if (!WG_PUSH(origins, (WgInstanceOrigin){kernel, kernel->variables.items[j], NULL}))
                 return false;
     }
     if (origins->count)
@@ -185,7 +269,7 @@ static void *concatenate(WgArena *arena, const void *first, size_t first_size, c
                          size_t second_size) {
     char *both = wg_arena_alloc(arena, 1, first_size + second_size);
     if (both)
-        memcpy(mempcpy(both, first, first_size), second, second_size);
+        memcpy(first_size ? mempcpy(both, first, first_size) : both, second, second_size);
     return both;
 }
 
@@ -207,7 +291,46 @@ bool wg_arrays_join(WgRecordedArrays *arrays, WgRecordedArray *into, WgRecordedA
     into->array.hardware_layout |= from->array.hardware_layout;
     into->origins = origins;
     from->array.instance_count = 0;
+    wg_array_number_variants(&into->array);
     return true;
+}
+
+bool wg_array_add_part(WgArena *arena, WgRecordedArray *parts, const WgRecordedArray *whole, size_t index,
+                       WgArrayInstance part) {
+    const WgArrayInstance *instance = &whole->array.instances[index];
+    part.room = part.room ? part.room : instance->room;
+    part.block_threads = instance->block_threads;
+    part.block_bytes = instance->block_bytes;
+    part.uses = wg_arena_alloc(arena, instance->use_count + 1, sizeof *part.uses);
+    if (!part.uses)
+        return false;
+    for (const WgArrayUse *use = instance->uses; use < instance->uses + instance->use_count; use++) {
+        if (use->access.address[__builtin_ctz(use->access.active)] - part.address >= part.bytes)
+            continue;
+        WgBankCost cost = wg_bank_cost(whole->array.arch, &use->access);
+        parts->wavefronts += llround(use->weight * cost.wavefronts);
+        parts->conflicts += llround(use->weight * cost.conflicts);
+        part.uses[part.use_count++] = *use;
+    }
+    size_t count = parts->array.instance_count++;
+    parts->array.arch = whole->array.arch;
+    parts->array.hardware_layout |= whole->array.hardware_layout;
+    parts->array.instances =
+        concatenate(arena, parts->array.instances, count * sizeof part, &part, sizeof part);
+    parts->origins = concatenate(arena, parts->origins, count * sizeof *parts->origins,
+                                 &whole->origins[index], sizeof *parts->origins);
+    return parts->array.instances && parts->origins;
+}
+
+WgRemap wg_variable_remap(const WgRecordedArray *recorded, size_t index, const WgLayout *layout) {
+    const WgArrayInstance *instance = &recorded->array.instances[index];
+    const WgSharedVariable *variable = recorded->origins[index].variable;
+    WgRemap remap = wg_layout_remap(layout, instance);
+    if (instance->bytes < variable->bytes) {
+        remap.first_byte = instance->address - variable->offset;
+        remap.end_byte = remap.first_byte + instance->bytes;
+    }
+    return remap;
 }
 
 void wg_arrays_reserve(WgRecordedArrays *arrays, const WgRecordedArray *grown, const WgLayout *layout) {

@@ -102,7 +102,7 @@ static void add_amount(WgText *text, uint32_t count, const char *thing) {
 
 // "one float" and "4 floats" read well; "4 halfs" and "one T" do not.
 static void add_elements(WgText *text, const WgArray *array, uint32_t count) {
-    static const char *const nouns[] = {"char", "short", "int", "float", "double"};
+    static const char *const nouns[] = {"char", "short", "int", "float", "double", "byte"};
     const char *noun = "element";
     for (size_t i = 0; array->type && i < WG_COUNT(nouns); i++)
         if (strcmp(array->type, nouns[i]) == 0)
@@ -135,14 +135,46 @@ static void add_swizzle(WgText *text, const WgArray *array, const WgArrayInstanc
     wg_text_free(&cute);
 }
 
+// The numbers of the modes are those of the PTX manual's "Matrix Descriptor Format".
+static void add_swizzle_mode(WgText *text, const WgArray *array, const WgArrayInstance *instance,
+                             const WgLayout *layout) {
+    enum { PIECE_BYTES = 16, ROWS_IN_A_PATTERN = 8 };
+    uint32_t row = layout->terms[0].mask * instance->element_bytes + PIECE_BYTES;
+    wg_text_printf(
+        text,
+        "use the %u-byte swizzle mode (CU_TENSOR_MAP_SWIZZLE_%uB in a tensor map, mode %u in a wgmma "
+        "descriptor), align the tile to %u bytes, and in the kernel's own accesses ",
+        row, row, 8 - __builtin_ctz(row), row * ROWS_IN_A_PATTERN);
+    add_swizzle(text, array, instance, layout);
+}
+
+static bool has_wmma(const WgArrayInstance *instance) {
+    for (size_t i = 0; i < instance->use_count; i++)
+        if (instance->uses[i].is_wmma)
+            return true;
+    return false;
+}
+
+static void add_row_pad(WgText *text, const WgArray *array, const WgArrayInstance *instance,
+                        const WgLayout *layout) {
+    uint32_t pad = wg_layout_pad(layout, instance->variant);
+    if (pad) {
+        wg_text_add(text, "pad each row by ");
+        add_elements(text, array, pad);
+    } else {
+        wg_text_add(text, "leave its rows as they are");
+    }
+    if (pad && has_wmma(instance) && !array->is_raw)
+        wg_text_printf(text, ", and give wmma a stride of %u", wg_instance_columns(instance) + pad);
+    if (layout->pads_vary && !instance->part)
+        wg_text_add(text, " in this instance of the template");
+}
+
 static void add_change(WgText *text, const WgArray *array, const WgArrayInstance *instance,
                        const WgLayout *layout) {
     switch (layout->kind) {
     case WG_LAYOUT_UNCHANGED: wg_text_add(text, "leave it as it is"); break;
-    case WG_LAYOUT_PAD_ROWS:
-        wg_text_add(text, "pad each row by ");
-        add_elements(text, array, layout->pad);
-        break;
+    case WG_LAYOUT_PAD_ROWS: add_row_pad(text, array, instance, layout); break;
     case WG_LAYOUT_PAD_PLANES:
         wg_text_add(text, "pad each plane by ");
         add_amount(text, layout->pad, "row");
@@ -161,14 +193,18 @@ static void add_change(WgText *text, const WgArray *array, const WgArrayInstance
         add_elements(text, array, layout->pad);
         wg_text_printf(text, " after every %u", layout->period);
         break;
-    case WG_LAYOUT_SWIZZLE: add_swizzle(text, array, instance, layout); break;
+    case WG_LAYOUT_SWIZZLE:
+        (array->hardware_layout ? add_swizzle_mode : add_swizzle)(text, array, instance, layout);
+        break;
     }
 }
 
 void wg_layout_text(WgText *text, const WgArray *array, const WgArrayInstance *instance,
                     const WgLayout *layout) {
+    if (instance->part)
+        wg_text_printf(text, "in %s, ", instance->part);
     add_change(text, array, instance, layout);
-    if (array->is_raw)
+    if (array->is_raw && instance->element_bytes > 1)
         wg_text_printf(text, ", counting %u-byte elements from its start", instance->element_bytes);
     uint32_t extra_bytes = wg_layout_extra_bytes(layout, instance);
     if (!extra_bytes) {
@@ -210,7 +246,14 @@ const char *wg_obstacle_text(WgObstacle obstacle) {
                              "make the tile smaller, or opt in to more dynamic shared memory",
         [WG_OBSTACLE_HARDWARE] =
             "bulk copies or wgmma also address this memory, so its layout is theirs; choose a swizzle mode "
-            "in the tensor map or descriptor, and index it to match",
+            "in the tensor map or descriptor that is as wide as a row, and index it to match",
+        [WG_OBSTACLE_WIDE_ROWS] = "bulk copies or wgmma also address this memory, and its rows are longer "
+                                  "than their swizzles; split "
+                                  "it into tiles with rows of 128 bytes, and use the 128-byte swizzle mode "
+                                  "(CU_TENSOR_MAP_SWIZZLE_128B "
+                                  "in a tensor map, mode 1 in a wgmma descriptor)",
+        [WG_OBSTACLE_STRIDE] = "the code states the distance between rows, so only a pad can be used, and no "
+                               "pad suits all the accesses; change which lane takes which element",
         [WG_OBSTACLE_DISAGREEMENT] =
             "every layout that suits one access spoils another; change which lane takes which element, so "
             "that neighbouring lanes take neighbouring words",

@@ -21,6 +21,41 @@ uint32_t wg_instance_widest_use(const WgArrayInstance *instance) {
     return bytes;
 }
 
+uint32_t wg_instance_lane_stride(const WgArch *arch, const WgArrayInstance *instance, uint32_t first,
+                                 uint32_t end) {
+    enum { MAX_STRIDES = 16 };
+    uint32_t strides[MAX_STRIDES] = {0}, best = 0;
+    double votes[MAX_STRIDES] = {0};
+    for (const WgArrayUse *use = instance->uses; use < instance->uses + instance->use_count; use++) {
+        const WgWarpAccess *access = &use->access;
+        uint32_t address = access->address[__builtin_ctz(access->active)];
+        double conflicts = address >= first && address < end ? wg_bank_cost(arch, access).conflicts : 0;
+        WG_EACH_BIT (lane, conflicts > 0 ? access->active & access->active >> 1 : 0) {
+            if (access->address[lane + 1] <= access->address[lane] + access->bytes)
+                continue;
+            uint32_t stride = access->address[lane + 1] - access->address[lane], slot = 0;
+            while (slot + 1 < MAX_STRIDES && strides[slot] && strides[slot] != stride)
+                slot++;
+            if (strides[slot] && strides[slot] != stride)
+                continue;
+            strides[slot] = stride;
+            votes[slot] += conflicts * use->weight;
+            best = votes[slot] > votes[best] ? slot : best;
+        }
+    }
+    return strides[best];
+}
+
+// At most four lanes share a row, and take less than 32 bytes of it.
+uint32_t wg_fragment_stride(const WgArrayUse *use) {
+    enum { LANES_IN_A_ROW = 4, SHORTEST_ROW = 32 };
+    const uint32_t *address = use->access.address;
+    for (uint32_t lane = 1; lane <= LANES_IN_A_ROW; lane++)
+        if (address[lane] >= address[0] + SHORTEST_ROW)
+            return address[lane] - address[0];
+    return 0;
+}
+
 static uint32_t matrix_rows(const WgArrayInstance *instance) {
     return instance->dimensions[instance->rank - 2];
 }
@@ -82,7 +117,7 @@ WgRemap wg_layout_remap(const WgLayout *layout, const WgArrayInstance *instance)
     switch (layout->kind) {
     case WG_LAYOUT_UNCHANGED: return (WgRemap){0};
     case WG_LAYOUT_PAD_ROWS:
-    case WG_LAYOUT_SWIZZLE: pad = layout->pad; break;
+    case WG_LAYOUT_SWIZZLE: pad = wg_layout_pad(layout, instance->variant); break;
     case WG_LAYOUT_PAD_PLANES:
         pad = layout->pad * columns;
         columns *= matrix_rows(instance);

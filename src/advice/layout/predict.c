@@ -77,6 +77,14 @@ void wg_uses_free(WgUses *uses) {
     *uses = (WgUses){0};
 }
 
+WgUses wg_uses_of(const WgUses *all, const WgArrayInstance *instance, const void *site) {
+    WgUses part = {.array = all->array};
+    for (WgWeighedUse *item = all->items; item < all->items + all->count; item++)
+        if (item->instance == instance && (!site || item->use->site == site) && part.count++ == 0)
+            part.items = item;
+    return part;
+}
+
 typedef struct Mover {
     const WgArrayInstance *instance;
     WgRemap remap;
@@ -162,6 +170,7 @@ WgPrediction wg_layout_predict(const WgLayout *layout, const WgUses *uses) {
             return (WgPrediction){.valid = false};
         prediction.splits |= bytes < item->use->access.bytes;
         prediction.spoils |= item->use->site_is_free && cost.conflicts;
+        prediction.requests += item->weight;
         prediction.wavefronts += item->weight * cost.wavefronts;
         prediction.trusted_wavefronts +=
             item->weight * WG_MAX(cost.wavefronts, item->facts.chance_wavefronts);

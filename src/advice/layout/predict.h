@@ -14,6 +14,8 @@ typedef enum WgObstacle {
     WG_OBSTACLE_VECTORS,      // wide accesses allow only coarse moves, and narrow ones need fine moves
     WG_OBSTACLE_ROOM,         // a layout would help, but does not fit
     WG_OBSTACLE_HARDWARE,     // see WgArray.hardware_layout
+    WG_OBSTACLE_WIDE_ROWS,    // likewise, and its rows are longer than any of their swizzles
+    WG_OBSTACLE_STRIDE,       // see WgArray.only_pads
     WG_OBSTACLE_DISAGREEMENT, // what suits one access spoils another
     WG_OBSTACLE_COUNT,
 } WgObstacle;
@@ -22,7 +24,7 @@ typedef struct WgPrediction {
     bool valid;  // every access that the program wrote stays whole and aligned
     bool splits; // some that the assembler joined come apart
     bool spoils; // a site that has no conflict gets some
-    double wavefronts, conflicts;
+    double requests, wavefronts, conflicts;
     // Some layout always suits one run's random indices by chance. This leaves such gains out.
     double trusted_wavefronts;
     double remaining[WG_OBSTACLE_COUNT]; // `conflicts`, by why they remain
@@ -51,5 +53,7 @@ typedef struct WgUses {
 // Lists all of them.
 bool wg_uses_list(WgUses *uses, const WgArray *array, WgError *error);
 void wg_uses_free(WgUses *uses);
+// Those of one instance or, unless it is NULL, of one site in it. They stay `all`'s.
+WgUses wg_uses_of(const WgUses *all, const WgArrayInstance *instance, const void *site);
 
 WgPrediction wg_layout_predict(const WgLayout *layout, const WgUses *uses);

@@ -7,13 +7,17 @@
 #include "base/hash.h"
 
 #include <float.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { SAMPLE_USES = 768, MAX_STRUCT_PAD = 16, MAX_SKEW_PERIOD_BYTES = 8192 };
+enum { SAMPLE_USES = 768, MAX_STRUCT_PAD = 16, MAX_SKEW_PERIOD_BYTES = 8192, WMMA_STRIDE_BYTES = 16 };
 
 // A layout is offered only if it removes this share of the conflicts that a layout could remove.
 static const double LEAST_GAIN = 0.1;
+// A term of a skew or a swizzle takes two instructions, and four issue in the time of a wavefront. About half
+// of them leave their loops, or serve several accesses.
+static const double WAVEFRONTS_FOR_A_TERM = 0.25;
 // Sums of the same weights in another order differ by rounding.
 static const double ROUNDING = 1e-9;
 
@@ -23,7 +27,9 @@ typedef struct Search {
     WgSearchResult *result;
     WgCandidate winners[4];     // of the family being screened: with and without splitting, and spoiling
     double fewest_without_room; // trusted wavefronts in the sample, of layouts that do not fit
-    uint32_t cycle_bytes;       // after which the banks repeat
+    uint32_t granule;           // the array's, or what wmma asks of a stride
+    bool has_wmma;
+    uint32_t cycle_bytes; // after which the banks repeat
 } Search;
 
 // ---- Ranking ----
@@ -32,11 +38,24 @@ static uint32_t complexity(const WgCandidate *candidate) {
     const WgLayout *layout = &candidate->layout;
     uint32_t swizzle = wg_layout_term_count(layout) + layout->moves_rows + (layout->pad != 0);
     return 2 * (layout->kind + (layout->kind == WG_LAYOUT_SWIZZLE ? swizzle : 0)) +
-           candidate->prediction.splits;
+           (candidate->prediction.splits || layout->pads_vary);
+}
+
+// Terms that read the same single bit are written as one.
+static double cycles(const WgCandidate *candidate) {
+    const WgLayout *layout = &candidate->layout;
+    uint32_t terms = layout->kind == WG_LAYOUT_SKEW, single_bits = 0;
+    for (uint32_t i = 0; i < wg_layout_term_count(layout); i++) {
+        uint32_t read = layout->terms[i].mask << layout->terms[i].shift;
+        terms += read != wg_lowest_bit(read) || !(single_bits & read);
+        single_bits |= read == wg_lowest_bit(read) ? read : 0;
+    }
+    return candidate->prediction.trusted_wavefronts +
+           WAVEFRONTS_FOR_A_TERM * terms * candidate->prediction.requests;
 }
 
 static bool is_better(const WgCandidate *a, const WgCandidate *b) {
-    double difference = a->prediction.trusted_wavefronts - b->prediction.trusted_wavefronts;
+    double difference = cycles(a) - cycles(b);
     double tolerance = ROUNDING * a->prediction.trusted_wavefronts;
     if (difference < -tolerance || difference > tolerance)
         return difference < 0;
@@ -68,14 +87,19 @@ static void insert_candidate(WgSearchResult *result, const WgCandidate *candidat
 
 // ---- Screening ----
 
+static bool keeps_alignment(const Search *search, const WgLayout *layout, const WgArrayInstance *instance) {
+    return wg_layout_granule(layout, instance) >= search->granule &&
+           wg_layout_extra_bytes(layout, instance) % WG_MAX(search->array->growth_multiple, 1) == 0;
+}
+
 static void screen(Search *search, WgLayout layout) {
     WgCandidate candidate = {.layout = layout, .prediction = wg_layout_predict(&layout, &search->sample)};
     if (!candidate.prediction.valid)
         return;
     for (size_t i = 0; i < search->array->instance_count; i++) {
-        if (wg_layout_granule(&layout, &search->array->instances[i]) < search->array->granule)
-            return;
         uint32_t extra_bytes = wg_layout_extra_bytes(&layout, &search->array->instances[i]);
+        if (!keeps_alignment(search, &layout, &search->array->instances[i]))
+            return;
         if (extra_bytes > search->array->instances[i].room) {
             search->fewest_without_room =
                 WG_MIN(search->fewest_without_room, candidate.prediction.trusted_wavefronts);
@@ -112,6 +136,47 @@ static uint32_t smallest_step(const WgArray *array) {
 static void try_pads(Search *search, WgLayoutKind kind, uint32_t step, uint32_t most) {
     for (uint32_t pad = step; pad <= most; pad += step)
         screen(search, (WgLayout){.kind = kind, .pad = pad});
+    finish_family(search);
+}
+
+// The pad of its rows that suits one variant best; perhaps none.
+static uint32_t best_pad(const Search *search, uint32_t variant) {
+    const WgArray *array = search->array;
+    uint32_t best = 0, most = array->arch->rule->row_bytes / smallest_step(array);
+    double fewest = DBL_MAX;
+    for (uint32_t pad = 0; pad <= most; pad++) {
+        WgLayout layout = {.kind = WG_LAYOUT_PAD_ROWS, .pad = pad};
+        double wavefronts = 0;
+        for (const WgArrayInstance *instance = array->instances;
+             instance < array->instances + array->instance_count; instance++) {
+            if (instance->variant != variant)
+                continue;
+            WgUses uses = wg_uses_of(&search->sample, instance, NULL);
+            WgPrediction prediction = wg_layout_predict(&layout, &uses);
+            bool suits = prediction.valid && keeps_alignment(search, &layout, instance) &&
+                         wg_layout_extra_bytes(&layout, instance) <= instance->room;
+            wavefronts += suits ? prediction.trusted_wavefronts : INFINITY;
+        }
+        if (wavefronts < fewest * (1 - ROUNDING)) {
+            fewest = wavefronts;
+            best = pad;
+        }
+    }
+    return best;
+}
+
+static void try_varied_pads(Search *search) {
+    WgLayout layout = {.kind = WG_LAYOUT_PAD_ROWS};
+    uint32_t variants = 0;
+    for (size_t i = 0; i < search->array->instance_count; i++)
+        variants = WG_MAX(variants, search->array->instances[i].variant + 1);
+    for (uint32_t variant = 0; variants > 1 && variant < variants; variant++) {
+        layout.pads[variant] = best_pad(search, variant);
+        layout.pad = WG_MAX(layout.pad, layout.pads[variant]);
+        layout.pads_vary |= layout.pads[variant] != layout.pads[0];
+    }
+    if (layout.pads_vary)
+        screen(search, layout);
     finish_family(search);
 }
 
@@ -152,15 +217,19 @@ static bool try_swizzles(Search *search, WgLayout layout, WgError *error) {
         least = WG_MIN(least, WG_MAX(wg_instance_widest_use(&search->array->instances[i]), most));
     for (size_t i = 0; i < search->all.count; i++)
         most = WG_MAX(most, search->all.items[i].use->access.bytes);
-    least = WG_MAX(least, search->array->granule);
-    most = WG_MAX(most, search->array->granule);
+    least = WG_MAX(least, search->granule);
+    most = WG_MAX(most, search->granule);
     for (uint32_t granule = most; granule >= least; granule /= 2) {
-        WgLayout solved = layout;
-        if (!wg_swizzle_solve(&solved, granule, &search->sample, error))
-            return false;
-        if (wg_layout_term_count(&solved))
-            screen(search, solved);
-        finish_family(search);
+        // The best, and then one that is cheap to compute.
+        for (uint32_t terms = WG_MAX_SWIZZLE_TERMS; terms;) {
+            WgLayout solved = layout;
+            if (!wg_swizzle_solve(&solved, granule, terms, &search->sample, error))
+                return false;
+            if (wg_layout_term_count(&solved))
+                screen(search, solved);
+            finish_family(search);
+            terms = wg_layout_term_count(&solved) > 1;
+        }
     }
     return true;
 }
@@ -199,15 +268,38 @@ static bool try_row_swizzles(Search *search, uint32_t step, WgError *error) {
     return true;
 }
 
+// The hardware's swizzles flip the 16-byte pieces of a row of 32, 64 or 128 bytes, by bits 7 to 9 of the
+// address. Gives the obstacle, should that not help.
+static WgObstacle try_swizzle_mode(Search *search) {
+    enum { PIECE_BYTES = 16, SHORTEST_ROW = 32, LONGEST_ROW = 128, SHIFT = 3 };
+    const WgArrayInstance *instance = search->array->instances;
+    uint32_t element = instance->element_bytes;
+    uint32_t row = instance->rank > 1 ? wg_instance_columns(instance) * element
+                                      : wg_instance_lane_stride(search->array->arch, instance, 0, UINT32_MAX);
+    if (row > LONGEST_ROW && row % LONGEST_ROW == 0)
+        return WG_OBSTACLE_WIDE_ROWS;
+    if (row >= SHORTEST_ROW && row == wg_lowest_bit(row) && element <= PIECE_BYTES)
+        screen(search, (WgLayout){.kind = WG_LAYOUT_SWIZZLE,
+                                  .column_bits = instance->rank > 1 ? wg_bits_to_count(row / element) : 0,
+                                  .terms = {{SHIFT, (row - PIECE_BYTES) / element}}});
+    finish_family(search);
+    return WG_OBSTACLE_HARDWARE;
+}
+
 static bool try_families(Search *search, WgError *error) {
     uint32_t step = smallest_step(search->array), rank = search->array->instances[0].rank;
+    if (rank > 1) {
+        try_pads(search, WG_LAYOUT_PAD_ROWS, 1, search->array->arch->rule->row_bytes / step);
+        try_varied_pads(search);
+    }
+    if (search->array->only_pads || search->has_wmma)
+        return true;
     if (search->array->is_struct)
         try_pads(search, WG_LAYOUT_PAD_STRUCT, WG_MIN(step, 4), MAX_STRUCT_PAD);
     if (rank <= 1) {
         try_skews(search, step);
         return try_swizzles(search, (WgLayout){.kind = WG_LAYOUT_SWIZZLE}, error);
     }
-    try_pads(search, WG_LAYOUT_PAD_ROWS, 1, search->array->arch->rule->row_bytes / step);
     if (rank > 2)
         try_pads(search, WG_LAYOUT_PAD_PLANES, 1, WG_WARP_LANES - 1);
     screen(search, (WgLayout){.kind = WG_LAYOUT_SWAP});
@@ -254,7 +346,12 @@ static WgObstacle final_obstacle(const Search *search) {
     WgPrediction sampled = wg_layout_predict(&best, &search->sample);
     WgObstacle obstacle =
         wg_main_obstacle(result->count ? &result->candidates[0].prediction : &result->before);
-    return obstacle && is_worthwhile(&sampled, search->fewest_without_room) ? WG_OBSTACLE_ROOM : obstacle;
+    if (obstacle && is_worthwhile(&sampled, search->fewest_without_room))
+        return WG_OBSTACLE_ROOM;
+    bool is_by_stride = search->array->only_pads || search->has_wmma;
+    return is_by_stride && (obstacle == WG_OBSTACLE_VECTORS || obstacle == WG_OBSTACLE_DISAGREEMENT)
+               ? WG_OBSTACLE_STRIDE
+               : obstacle;
 }
 
 static bool run_search(Search *search, WgError *error) {
@@ -262,11 +359,17 @@ static bool run_search(Search *search, WgError *error) {
     result->before = wg_layout_predict(&(WgLayout){0}, &search->all);
     if (result->before.conflicts == 0)
         return true;
+    for (size_t i = 0; i < search->all.count; i++)
+        search->has_wmma |= search->all.items[i].use->is_wmma;
+    search->granule = search->has_wmma ? WMMA_STRIDE_BYTES : search->array->granule;
+    if (!sample_uses(search, error))
+        return false;
     if (search->array->hardware_layout) {
-        result->obstacle = WG_OBSTACLE_HARDWARE;
+        WgObstacle obstacle = try_swizzle_mode(search);
+        result->obstacle = result->count ? wg_main_obstacle(&result->candidates->prediction) : obstacle;
         return true;
     }
-    if (!sample_uses(search, error) || !try_families(search, error))
+    if (!try_families(search, error))
         return false;
     result->obstacle = final_obstacle(search);
     return true;

@@ -14,7 +14,8 @@ typedef struct WgCandidate {
 
 typedef struct WgSearchResult {
     WgPrediction before;
-    // The best of each sort that helps: by fewest wavefronts, then the simplest edit, then the fewest bytes.
+    // The best of each sort that helps: by the fewest cycles, for wavefronts and for the instructions that it
+    // adds; then by the simplest edit; then by the fewest bytes.
     WgCandidate candidates[WG_MAX_CANDIDATES];
     size_t count;
     WgObstacle obstacle; // why conflicts remain after the first, or why there is none

@@ -29,7 +29,7 @@ typedef struct Solver {
     const WgInequations *inequations;
     size_t first[WG_POSITION_BITS + 1]; // the inequations whose highest bit is n start at first[n]
     uint32_t source_bits;               // those that occur in some difference, above its own bank bits
-    uint32_t max_terms;
+    uint32_t max_terms, most_terms;     // in this round, and in the last
     long work_left;
     Matrix current, best;
     double best_broken;
@@ -124,7 +124,7 @@ static void choose_columns(Solver *solver, uint32_t bits_left, Choice so_far) {
 // Looks for a matrix that breaks less than `bound`, with as few terms as it can.
 static void search_below(Solver *solver, double bound) {
     solver->best_broken = bound;
-    for (solver->max_terms = 1; solver->max_terms <= WG_MAX_SWIZZLE_TERMS && solver->best_broken > 0;
+    for (solver->max_terms = 1; solver->max_terms <= solver->most_terms && solver->best_broken > 0;
          solver->max_terms++) {
         solver->best_broken *= WORTHWHILE;
         solver->work_left = WORK_LIMIT;
@@ -155,8 +155,8 @@ static void write_terms(Solver *solver, WgLayout *layout) {
     }
 }
 
-static void solve(const WgInequations *inequations, WgLayout *layout) {
-    Solver solver = {.inequations = inequations};
+static void solve(const WgInequations *inequations, uint32_t most_terms, WgLayout *layout) {
+    Solver solver = {.inequations = inequations, .most_terms = most_terms};
     for (size_t i = 0; i < inequations->count; i++) {
         const WgInequation *item = &inequations->items[i];
         solver.source_bits |= item->difference & ~(item->bank_bits | (item->bank_bits - 1));
@@ -173,12 +173,13 @@ static void solve(const WgInequations *inequations, WgLayout *layout) {
     write_terms(&solver, layout);
 }
 
-bool wg_swizzle_solve(WgLayout *layout, uint32_t granule, const WgUses *uses, WgError *error) {
+bool wg_swizzle_solve(WgLayout *layout, uint32_t granule, uint32_t most_terms, const WgUses *uses,
+                      WgError *error) {
     WgInequations *inequations = calloc(1, sizeof *inequations);
     if (!inequations)
         return wg_out_of_memory(error);
     wg_inequations_collect(inequations, layout, granule, uses);
-    solve(inequations, layout);
+    solve(inequations, most_terms, layout);
     free(inequations);
     return true;
 }

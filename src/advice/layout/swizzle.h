@@ -18,4 +18,5 @@
 
 // Sets the terms of `layout`, whose other fields say what the rows are. They move whole runs of `granule`
 // bytes, or more in an instance with wider accesses, and are empty when no swizzle helps.
-bool wg_swizzle_solve(WgLayout *layout, uint32_t granule, const WgUses *uses, WgError *error);
+bool wg_swizzle_solve(WgLayout *layout, uint32_t granule, uint32_t most_terms, const WgUses *uses,
+                      WgError *error);

@@ -199,11 +199,14 @@ static json_t *remap_json(const WgRemap *remap) {
     for (size_t i = 0; i < WG_MAX_SWIZZLE_TERMS && remap->terms[i].mask; i++)
         terms =
             wg_json_append(terms, numbers_json((uint32_t[]){remap->terms[i].shift, remap->terms[i].mask}, 2));
-    return json_pack("{s:I, s:I, s:I, s:I, s:I, s:I, s:o}", "element_bytes", (json_int_t)remap->element_bytes,
-                     "new_element_bytes", (json_int_t)remap->new_element_bytes, "columns",
-                     (json_int_t)remap->columns, "new_columns", (json_int_t)remap->new_columns,
-                     "swapped_rows", (json_int_t)remap->swapped_rows, "column_bits",
-                     (json_int_t)remap->column_bits, "terms", terms);
+    json_t *object = json_pack(
+        "{s:I, s:I, s:I, s:I, s:I, s:I, s:o}", "element_bytes", (json_int_t)remap->element_bytes,
+        "new_element_bytes", (json_int_t)remap->new_element_bytes, "columns", (json_int_t)remap->columns,
+        "new_columns", (json_int_t)remap->new_columns, "swapped_rows", (json_int_t)remap->swapped_rows,
+        "column_bits", (json_int_t)remap->column_bits, "terms", terms);
+    return remap->end_byte ? wg_json_set(object, "part",
+                                         numbers_json((uint32_t[]){remap->first_byte, remap->end_byte}, 2))
+                           : object;
 }
 
 static json_t *advice_json(const WgAdvice *advice, uint64_t wavefronts, uint64_t conflicts) {

@@ -121,11 +121,66 @@ class Writer:
             )
         return self.through_pointer(f"{s}[{start}]", f"&{s}[{start}]")
 
+    def by_pitch(self, matrix: str, pitch: str) -> str:
+        """A statement that reads from one of 32 rows of at least 16, or from a few rows past them."""
+        i = self.offset()
+        row = self.pick("r", "(r + 1)", "x / 2", "(x ^ 1)", *(["(x + mode)", "(r + shift)"] if self.is_wild else []))
+        return self.pick(
+            f"v += {matrix}[{row} * {pitch} + {i}];",
+            f"int at = {pitch} * {row} + {i}; v += {matrix}[at];",
+            f"int at = {row} * {pitch}; v += {matrix}[at + {i}] + at;",
+            f"int at = {row} * {pitch} + {i}; v += {matrix}[at] + in[at % 4096];",
+            f"const unsigned *p = {matrix} + {row} * {pitch}; v += p[{i}] + p[{pitch} + 1];",
+            f"const unsigned *p = &{matrix}[{row} * {pitch} + 8]; v += p[{i}] + p[-3];",
+            f"const unsigned *p = mode ? {matrix} : in; v += p[{row} * {pitch} + {i}];",
+            f"v += {matrix}[{row} * 32 + {i}];",
+            f"v += {matrix}[x + {i}];",
+            f"v += {self.macro(f'{matrix}[{row} * {pitch} + (i)]')}({i});",
+            f"v += {self.helper('unsigned', 'const unsigned *p, int i', 'return p[i];')}"
+            f"({matrix} + {row} * {pitch}, {i});",
+            f"unsigned a = __cvta_generic_to_shared({matrix}), w; "
+            f'asm volatile("ld.shared.u32 %0, [%1];" : "=r"(w) : '
+            f'"r"(a + ({row} * {pitch} + {i}) * 4) : "memory"); v += w;',
+        )
+
+    def guard(self) -> str:
+        return self.pick("", "if (mode == 1) ", "if (mode > 1) ", "if (mode & 1) ", "for (int n = 0; n < mode; n++) ")
+
     def statement(self, is_flat: bool) -> str:
-        guard = self.pick("", "if (mode == 1) ", "if (mode > 1) ", "if (mode & 1) ", "for (int n = 0; n < mode; n++) ")
+        guard = self.guard()
         return f"  {guard}{{ {self.in_flat() if is_flat else self.in_matrix(not guard)} }}"
 
+    def carved_kernel(self) -> Kernel:
+        """Two matrices in dynamic memory. The first one's pitch may be an argument, and may differ by input."""
+        s, pitch = self.array, self.pick("32", "64", "width", "width")
+        width = self.pick("32", "mode ? 16 : 64", "32 + mode * 8")
+        statements = [
+            f"  {self.guard()}{{ {self.by_pitch(*self.random.choice([('a', pitch), ('b', '96')]))} }}"
+            for _ in range(self.random.randint(1, 2))
+        ]
+        lines = [
+            *self.helpers,
+            f"__global__ void {self.name}(const unsigned *in, unsigned *out, int mode, int shift, int width) {{",
+            f"  extern __shared__ unsigned {s}[];",
+            f"  [[maybe_unused]] int x = threadIdx.x, r = x % 16 + 1, size = 32 * {pitch};",
+            f"  unsigned *a = {s}, *b = {s} + {self.pick('size', f'32 * {pitch}')};",
+            "#pragma unroll 1",
+            f"  for (int i = 0; i < {pitch}; i++) a[x * {pitch} + i] = in[i * 32 + x];",
+            "#pragma unroll 1",
+            "  for (int i = x; i < 96 * 96; i += 32) b[i / 96 * 96 + i % 96] = in[i % 4096];",
+            "  __syncthreads();",
+            "  unsigned v = b[x * 96 + (mode & 3)];",
+            *statements,
+            "  out[x] = v;",
+            "}",
+        ]
+        size = self.pick("(32 * 64 + 96 * 96) * 4", "spare ? 49152 : 45056", "45056 + spare * 4096")
+        launch = f'    {self.name}<<<1, 32, {size}>>>(in, out, mode, shift, {width}), show("{self.name}");\n'
+        return Kernel(self.name, "\n".join(lines) + "\n\n", launch)
+
     def kernel(self) -> Kernel:
+        if self.random.random() < 0.3:
+            return self.carved_kernel()
         s, columns, size = self.array, self.columns, "0"
         count = 32 * columns
         kind = self.pick("matrix", "matrix", "matrix", "matrix", "template", "flat", "flat", "dynamic")

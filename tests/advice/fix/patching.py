@@ -41,7 +41,8 @@ class FixTest(CommandTest):
         return fix, *self.report("run", name)
 
     def assert_findings(self, report: Json, variables: set[str]) -> None:
-        found = {(finding["kind"], finding["message"].split("`")[1]) for finding in report["findings"]}
+        findings = [finding for finding in report["findings"] if finding["severity"] != "note"]
+        found = {(finding["kind"], finding["message"].split("`")[1]) for finding in findings}
         self.assertEqual(found, {("bank-conflict", variable) for variable in variables})
 
     def assert_added(self, patch: str, *lines: str) -> None:

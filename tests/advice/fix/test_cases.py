@@ -4,7 +4,7 @@ import json
 import re
 
 from patching import FixTest
-from support.command import CASES, ROOT
+from support.command import CASES, ROOT, compiled
 
 
 class Cases(FixTest):
@@ -53,3 +53,29 @@ class Cases(FixTest):
         self.assert_added(
             self.check("shorts_aligned_by_luck")[1].stdout, "__shared__ __align__(4) unsigned short halves[64];"
         )
+
+
+class Patches(FixTest):
+    """Programs that must get a patch, which lowers their wavefronts and keeps their output."""
+
+    def check(self, case, *lines):
+        source = CASES / "patches" / f"{case}.cu"
+        before, old = self.report("run", compiled(source))
+        fix, after, new = self.fix_and_run(self.copy(source))
+        self.assertEqual(after.stdout, before.stdout)
+        self.assertLess(*(sum(site["wavefronts"] for site in run["kernels"][0]["sites"]) for run in (new, old)))
+        self.assert_added(fix.stdout, *lines)
+        return old["findings"][0]["advice"]
+
+    def test_memory_that_was_opted_into_has_room_for_a_pad(self):
+        self.assertEqual(self.check("optin_limit_ignored", "float tile[32][32 + 1];")["layout"], "pad")
+
+    def test_a_shape_under_a_false_if(self):
+        self.check("shape_under_a_false_if", "float tile[ROWS][COLUMNS + 2];")
+
+    def test_a_sum_in_a_local(self):
+        self.check("sum_in_a_local", "b_at(b, row, column - n, n)")
+
+    def test_wmma_gets_a_pad(self):
+        advice = self.check("wmma_gets_swizzle", "half b[16][32 + PAD + 8];", "16], 32 + PAD + 8);")
+        self.assertRegex(advice["text"], "^pad each row by 8 elements, and give wmma a stride of 40")

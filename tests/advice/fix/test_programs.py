@@ -12,6 +12,8 @@ class Programs(FixTest):
         fix, run, report = self.fix_and_run(name)
         self.assertEqual(run.stdout, self.warpgrind("run", compiled(PROGRAMS / program)).stdout)
         self.assert_findings(report, left)
+        longest = max(map(len, (PROGRAMS / program).read_text().splitlines()))
+        self.assertEqual([line for line in fix.stdout.splitlines() if len(line) > longest + 1], [])
         return name, fix
 
     def test_the_usual_kinds(self):
@@ -22,7 +24,7 @@ class Programs(FixTest):
 
     def test_ways_to_spell_an_array(self):
         _, fix = self.check("spellings.cu")
-        self.assertIn("+++ b/fix/programs/tiles.cuh\n", fix.stdout)
+        self.assertIn("+++ b/advice/fix/programs/tiles.cuh\n", fix.stdout)
         self.assert_added(
             fix.stdout,
             "__shared__ T square[Side][Side + 1];",
@@ -30,11 +32,30 @@ class Programs(FixTest):
             "__shared__ float grid[grid_index(WIDTH * WIDTH)]; /* row after row */",
             "const float (*matrix)[32 + 1]",
             "wmma::load_matrix_sync(b, &factors[0][16], 64 + 8);",
-            "carved<<<1, square, pool_bytes * 33 / 32>>>",
+            "carved<<<1, square, pool_bytes + 256>>>",
         )
 
     def test_indices_that_stay_in_their_rows_on_any_input(self):
-        self.check("bounded.cu")
+        # Its scalar loads cannot all be freed while its vectors stay whole.
+        self.assertIn("fixed: `quads`", self.check("bounded.cu", {"quads"})[1].stderr)
+
+    def test_memory_that_is_indexed_by_a_pitch_gets_a_longer_one(self):
+        name, fix = self.check("pitches.cu")
+        self.assertNotRegex(fix.stdout, r"(?m)^\+.*__device__")
+        self.assert_added(
+            fix.stdout,
+            "float *keys = &pool[count * (depth + 1)];",
+            "keys[(x * (depth + 1)) + i] = in[tile_size + x * depth + i];",
+            "scores[(count + 1) * x + y] = sum;",
+            # 96 rows, each one float longer.
+            "cudaFuncSetAttribute(attend, cudaFuncAttributeMaxDynamicSharedMemorySize, 48 * 1024 + 384);",
+            "half ring[Stages][Rows][Columns + 8];",
+            "constexpr int stage_size = Rows * (Columns + 8);",
+            "wmma::load_matrix_sync(b, right + k * 136 + n, 136);",
+            "__shared__ float cells[SIDE * (SIDE + 1)];",
+        )
+        original = self.warpgrind("run", compiled(PROGRAMS / "pitches.cu"), "--", "more")
+        self.assertEqual(self.warpgrind("run", name, "--", "more").stdout, original.stdout)
 
     def test_what_other_inputs_would_break_gets_the_reason(self):
         """Each kernel's comment names its array, and words from the reason."""

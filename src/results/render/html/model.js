@@ -82,6 +82,10 @@ function textOf(file) {
 // The same as wg_remap in banks/remap.h: where a byte of the variable lies in the advised layout.
 function remapped(remap, offset) {
   if (!remap?.element_bytes) return offset;
+  if (remap.part) {
+    const [first, end] = remap.part;
+    return offset < first || offset >= end ? offset : first + remapped({ ...remap, part: null }, offset - first);
+  }
   const element = Math.floor(offset / remap.element_bytes);
   const row = Math.floor(element / remap.columns);
   const column = element % remap.columns;

@@ -93,7 +93,7 @@ KERNEL(header_macro) {
   __shared__ float cells[1024];
   CELL(threadIdx.y * 32 + threadIdx.x) = in[threadIdx.x];
   __syncthreads();
-  RESULT = CELL(threadIdx.x * 32 + threadIdx.y);
+  RESULT = CELL(__brev(threadIdx.y * 32 + threadIdx.x) >> 22);
 }
 
 // `sized`: may be launched by code that this build does not have

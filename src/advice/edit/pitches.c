@@ -1,0 +1,561 @@
+// Shows that longer rows keep each access on its element, and lists the edits.
+//
+// A column must be less than its pitch on any input. Where the pitch comes from the input, that is tried for
+// many of its values, with all else unknown. An access must stay in its part on any input that leaves the
+// parts as large as they were in the run, with no remainder taken to be negative.
+#include "advice/edit/pitches.h"
+
+#include "advice/edit/spelling.h"
+#include "advice/edit/values.h"
+#include "base/bits.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { WIDEST_ACCESS = 16, MAX_DEPTH = 16, MAX_MAPPED_TOKENS = 9 };
+
+// One way in which the array's code can be run.
+typedef struct Context {
+    WgRangeScope scope;
+    const WgNode *launch; // the kernel's name there; NULL for an instance that ran, wherever it was launched
+    size_t instance;      // the one that ran that is most like it
+} Context;
+
+// A local that an edit was found in.
+typedef struct Visit {
+    const WgNode *name;
+    uint32_t part;
+} Visit;
+
+typedef struct Proof {
+    WgPitches *pitches;
+    WgUsage *usage;
+    const WgRecordedArray *recorded;
+    WG_VEC(Context) contexts;
+    WgIdentities closed;
+    WG_VEC(Visit) visits;
+    WgSplitter splitter;
+    uint32_t widest; // access, in bytes
+    WgRefusal refusal;
+} Proof;
+
+static bool refuse(Proof *proof, const WgNode *node, const char *reason) {
+    proof->refusal = (WgRefusal){reason, node};
+    return false;
+}
+
+// ---- Contexts ----
+
+static void add_launch(Proof *proof, const WgInstantiation *instantiation, const WgNode *kernel) {
+    WgLaunchSite site = wg_read_launch(instantiation->name);
+    Context context = {instantiation->scope, instantiation->name, 0};
+    WgRangeScope first = wg_instance_scope(proof->usage, proof->recorded, 0);
+    context.scope.element = first.element;
+    context.scope.element_bytes = first.element_bytes;
+    wg_bind_block(&context.scope, site);
+    for (size_t i = 0; i < proof->recorded->array.instance_count; i++) {
+        WgRangeScope run = {.syntax = first.syntax};
+        wg_bind_template_arguments(&run, kernel, proof->recorded->origins[i].kernel);
+        context.instance = wg_same_instance(kernel, &run, &context.scope) ? i : context.instance;
+    }
+    WgLaunchRows rows = {.name = instantiation->name};
+    if (site.size)
+        rows.size = wg_range_of(&context.scope, site.size);
+    if (site.kind != WG_KERNEL_QUERY && site.kind != WG_KERNEL_OPT_IN)
+        proof->usage->failed |= !WG_PUSH(&proof->contexts, context);
+    if (site.kind != WG_KERNEL_QUERY && proof->usage->kernel)
+        proof->usage->failed |= !WG_PUSH(&proof->pitches->launches, rows);
+    if (site.kind == WG_KERNEL_ESCAPE && proof->usage->kernel)
+        refuse(proof, instantiation->name,
+               "its kernel's address escapes, so not every launch can be given the new size");
+}
+
+static bool list_contexts(Proof *proof) {
+    WgUsage *usage = proof->usage;
+    const WgNode *holder = usage->kernel ? usage->kernel : wg_node_function(usage->root);
+    WgInstantiations list = {0};
+    bool is_whole = holder && holder->is_kernel && wg_list_instantiations(usage->syntax, holder, &list);
+    for (size_t i = 0; is_whole && i < list.count; i++)
+        add_launch(proof, &list.items[i], holder);
+    free(list.items);
+    for (size_t i = 0; !is_whole && i < proof->recorded->array.instance_count; i++)
+        usage->failed |=
+            !WG_PUSH(&proof->contexts, (Context){wg_instance_scope(usage, proof->recorded, i), NULL, i});
+    bool is_template = false;
+    for (const WgNode *child = holder ? holder->first_child : NULL; child; child = child->next)
+        is_template |= child->kind == WG_NODE_TEMPLATE_PARAMETER;
+    if (!is_whole && (usage->kernel || (is_template && wg_has_unseen_instances(usage, proof->recorded))))
+        refuse(proof, holder, "its kernel may have launches or instances that this build does not show");
+    return !proof->refusal.reason;
+}
+
+// The part of an expression that the input decides: a kernel's parameter, or blockDim. NULL for none.
+static const WgNode *find_input(WgRangeScope *scope, const WgNode *node, uint32_t depth) {
+    node = wg_value_of(node);
+    if (depth == MAX_DEPTH || wg_is_exact(wg_range_of(scope, node)))
+        return NULL;
+    const WgNode *definition = wg_definition_of(scope->syntax, node), *found = NULL;
+    if (definition)
+        return find_input(scope, definition, depth + 1);
+    if (node->kind == WG_NODE_NAME || wg_builtin_axis(node, "blockDim") >= 0)
+        return node;
+    for (const WgNode *child = node->first_child; child && !found; child = child->next)
+        found = find_input(scope, child, depth + 1);
+    return found;
+}
+
+// The variable that the host passes for a parameter has the same value, and may give the block its size.
+static void bind_input(const Context *context, WgRangeScope *scope, const WgNode *input, double value) {
+    int axis = wg_builtin_axis(input, "blockDim");
+    if (axis >= 0) {
+        scope->block[axis] = value;
+        scope->is_block_exact[axis] = true;
+        return;
+    }
+    wg_range_bind(scope, input->identity, value);
+    const WgNode *parameter = wg_node_declaration(scope->syntax, input);
+    const WgNode *call = context->launch ? wg_node_wrapped(context->launch)->parent : NULL;
+    const WgNode *argument =
+        parameter && parameter->kind == WG_NODE_PARAMETER && call && wg_node_configuration(call)
+            ? wg_node_argument(call, wg_parameter_position(parameter))
+            : NULL;
+    const WgNode *passed = argument ? wg_node_declaration(scope->syntax, wg_value_of(argument)) : NULL;
+    if (passed && wg_is_unchanging(scope->syntax, passed)) {
+        wg_range_bind(scope, passed->identity, value);
+        wg_bind_block(scope, wg_read_launch(context->launch));
+    }
+}
+
+// Gives scopes in which a part's pitch is one number: the context's own, or one for each small value of the
+// input that decides it, and for larger ones at growing distances. `value` starts as 0.
+static bool next_pitch(const Context *context, const WgNode *pitch, double *value, WgRangeScope *scope) {
+    enum { ALL_UP_TO = 34, LARGEST = 1 << 16 };
+    *scope = context->scope;
+    const WgNode *input = find_input(scope, pitch, 0);
+    if (!input)
+        return (*value)++ == 0;
+    WgInterval allowed = wg_range_of(scope, input);
+    double last = WG_MIN(allowed.high, LARGEST);
+    if (*value >= last)
+        return false;
+    *value = WG_MIN(WG_MAX(*value < ALL_UP_TO ? *value + 1 : 2 * *value - 1, allowed.low), last);
+    bind_input(context, scope, input, *value);
+    return true;
+}
+
+// With the inputs that decide the parts as they were in the run.
+static bool size_as_run(const Proof *proof, const Context *context, WgRangeScope *scope) {
+    const WgPitches *pitches = proof->pitches;
+    WgRangeScope run = wg_run_scope(proof->usage, proof->recorded, context->instance);
+    *scope = context->scope;
+    scope->natural_remainders = true;
+    bool has_input = false;
+    for (size_t i = 0; i < pitches->carvings.count + pitches->count; i++) {
+        const WgNode *size =
+            i < pitches->count ? pitches->parts[i].pitch : pitches->carvings.items[i - pitches->count].node;
+        const WgNode *input;
+        for (uint32_t tries = 0; size && (input = find_input(scope, size, 0)); tries++) {
+            WgInterval value = wg_range_of(&run, input);
+            if (!wg_is_exact(value) || tries == MAX_DEPTH)
+                return false;
+            bind_input(context, scope, input, value.low);
+            has_input = true;
+        }
+    }
+    for (uint32_t axis = 0; has_input && axis < 3; axis++)
+        scope->block[axis] = run.block[axis];
+    return true;
+}
+
+// ---- Where a chain of steps ends ----
+
+static WgInterval add_scaled(WgInterval sum, WgInterval range, double bytes) {
+    return (WgInterval){sum.low + (bytes < 0 ? range.high : range.low) * bytes,
+                        sum.high + (bytes < 0 ? range.low : range.high) * bytes};
+}
+
+// In bytes from the start of a part.
+static WgInterval offset_in(const WgPitches *pitches, uint32_t part, const WgPathStep *last,
+                            WgRangeScope *scope) {
+    WgInterval sum = {0, 0};
+    for (const WgPathStep *step = last; step; step = step->previous) {
+        if (step->index && !wg_is_carving(pitches, step))
+            sum = add_scaled(sum, wg_range_of(scope, step->index), wg_step_bytes(step, scope));
+        for (size_t i = 0; i < pitches->carvings.count; i++)
+            if (pitches->carvings.items[i].step == step && pitches->carvings.items[i].part == part)
+                sum = add_scaled(sum, wg_range_of(scope, pitches->carvings.items[i].node),
+                                 wg_step_bytes(step, scope));
+    }
+    return sum;
+}
+
+static const WgIndexTerms *split(Proof *proof, uint32_t part, const WgPathStep *step, const WgNode *index) {
+    WgSplitter *splitter = &proof->splitter;
+    splitter->pitch = proof->pitches->parts[part].pitch;
+    splitter->unit_bytes = proof->pitches->parts[part].unit_bytes;
+    wg_split_index(splitter, index, wg_step_bytes(step, splitter->scope));
+    return &splitter->terms;
+}
+
+typedef struct Column {
+    const WgNode *node, *site;
+    double bytes;
+} Column;
+
+typedef WG_VEC(Column) Columns;
+
+static void list_columns(Proof *proof, uint32_t part, const WgPathStep *last, Columns *columns) {
+    for (const WgPathStep *step = last; step && !wg_is_carving(proof->pitches, step); step = step->previous) {
+        const WgIndexTerms *terms = step->index ? split(proof, part, step, step->index) : NULL;
+        for (size_t i = 0; terms && i < terms->count; i++)
+            if (terms->items[i].kind == WG_TERM_COLUMN)
+                proof->usage->failed |=
+                    !WG_PUSH(columns, (Column){terms->items[i].node, step->index, terms->items[i].bytes});
+    }
+}
+
+static bool fits_row(const Proof *proof, const WgPitchedPart *part, const Columns *columns, double width) {
+    for (const Context *context = proof->contexts.items;
+         context < proof->contexts.items + proof->contexts.count; context++) {
+        WgRangeScope scope;
+        for (double value = 0; next_pitch(context, part->pitch, &value, &scope);) {
+            WgInterval sum = {0, width};
+            for (const Column *column = columns->items; column < columns->items + columns->count; column++)
+                sum = add_scaled(sum, wg_range_at(&scope, column->node, column->site), column->bytes);
+            if (sum.low < 0 || sum.high > wg_range_of(&scope, part->pitch).low * part->unit_bytes)
+                return false;
+        }
+    }
+    return true;
+}
+
+// ---- The edits ----
+
+static void add_edit(Proof *proof, int kind, const WgNode *node, uint32_t part, double bytes) {
+    WgPitchEdit edit = {kind, node, part, (uint32_t)llabs((int64_t)bytes)};
+    proof->usage->failed |= !WG_PUSH(&proof->pitches->edits, edit);
+}
+
+static bool can_name_pitch(const Proof *proof, uint32_t part, const WgNode *site) {
+    const WgNode *pitch = proof->pitches->parts[part].pitch;
+    return pitch->is_constant || (wg_has_own_text(pitch) && wg_is_visible(proof->usage->syntax, pitch, site));
+}
+
+static bool edit_rows(Proof *proof, uint32_t part, const WgPathStep *step, const WgIndexTerms *terms) {
+    for (const WgIndexTerm *term = terms->items; term < terms->items + terms->count; term++) {
+        if (term->kind == WG_TERM_COLUMN)
+            continue;
+        if (step->may_be_other)
+            return refuse(proof, step->node,
+                          "a pointer that is stepped by its rows may point into other memory too");
+        if (term->kind == WG_TERM_MULTIPLE && !can_name_pitch(proof, part, term->node))
+            return refuse(proof, term->node, "the length of its rows cannot be named here");
+        add_edit(proof, term->kind == WG_TERM_PITCH ? WG_EDIT_PITCH : WG_EDIT_MULTIPLE, term->node, part,
+                 term->bytes);
+        for (uint32_t i = 0; i < term->local_count; i++)
+            proof->usage->failed |= !WG_PUSH(&proof->visits, (Visit){term->locals[i], part});
+    }
+    return true;
+}
+
+static bool has_later_step(const WgUsage *usage, const WgPathStep *step) {
+    for (size_t i = 0; i < usage->steps.count; i++)
+        if (usage->steps.items[i]->previous == step)
+            return true;
+    for (size_t i = 0; i < usage->strides.count; i++)
+        if (usage->strides.items[i].steps == step)
+            return true;
+    return false;
+}
+
+// An index that runs through many rows, as when a tile is filled, can be divided instead.
+static bool can_map(Proof *proof, uint32_t part, const WgPathStep *step) {
+    const WgPitchedPart *own = &proof->pitches->parts[part];
+    const WgNode *index = step->index ? wg_value_of(step->index) : NULL;
+    WgSpelling spelling;
+    uint32_t bytes = (uint32_t)llabs((int64_t)wg_step_bytes(step, proof->splitter.scope));
+    bool is_whole = own->pitch->is_constant
+                        ? bytes <= WIDEST_ACCESS && own->pitch->value * own->unit_bytes % bytes == 0
+                        : bytes == own->unit_bytes;
+    if (!index || !is_whole || step->is_backward || step->may_be_other ||
+        has_later_step(proof->usage, step) ||
+        (step->previous && !wg_is_carving(proof->pitches, step->previous)) || !wg_is_pure(index) ||
+        !wg_has_own_text(index) || !wg_spell_node(index, &spelling) ||
+        spelling.tokens.end - spelling.tokens.first > MAX_MAPPED_TOKENS ||
+        !can_name_pitch(proof, part, index))
+        return false;
+    for (size_t i = 0; step->previous && i < proof->contexts.count; i++)
+        if (wg_range_of(&proof->contexts.items[i].scope, index).low < 0)
+            return false;
+    return true;
+}
+
+static bool edit_step(Proof *proof, const WgPathStep *step) {
+    uint32_t part = wg_part_of(proof->pitches, step);
+    if (!proof->pitches->parts[part].pitch)
+        return true;
+    Columns columns = {0};
+    list_columns(proof, part, step, &columns);
+    double bytes = wg_step_bytes(step, proof->splitter.scope);
+    bool fits = fits_row(proof, &proof->pitches->parts[part], &columns, bytes < 0 ? -bytes : bytes);
+    free(columns.items);
+    if (!fits && !can_map(proof, part, step))
+        return refuse(proof, step->node,
+                      "this index could not be shown to be whole rows and a column within one");
+    if (!fits)
+        add_edit(proof, WG_EDIT_INDEX, wg_value_of(step->index), part, bytes);
+    // The first step of a matrix is its last subscript, which is no step of a pointer.
+    const WgPathStep *first = step->count == 2 && proof->usage->root->type->rank > 1 ? step->previous : NULL;
+    if (first && first->index && !edit_rows(proof, part, first, split(proof, part, first, first->index)))
+        return false;
+    return !fits || !step->index || edit_rows(proof, part, step, split(proof, part, step, step->index));
+}
+
+static bool edit_carving(Proof *proof, const WgCarving *carving) {
+    if (!proof->pitches->parts[carving->part].pitch)
+        return true;
+    const WgIndexTerms *terms = split(proof, carving->part, carving->step, carving->node);
+    return wg_is_whole_rows(terms) ? edit_rows(proof, carving->part, carving->step, terms)
+                                   : refuse(proof, carving->node, "this could not be shown to be whole rows");
+}
+
+static bool edit_stride(Proof *proof, const WgStride *stride) {
+    uint32_t part = wg_part_of(proof->pitches, stride->steps);
+    const WgPitchedPart *own = &proof->pitches->parts[part];
+    const WgNode *node = wg_value_of(stride->node);
+    if (!own->pitch || proof->usage->root->type->rank > 1)
+        return true;
+    add_edit(proof, WG_EDIT_PITCH, node, part, own->unit_bytes);
+    return (wg_same_value(proof->usage->syntax, node, own->pitch) && wg_has_own_text(node) &&
+            (stride->bytes ? stride->bytes : proof->splitter.scope->element_bytes) == own->unit_bytes) ||
+           refuse(proof, node, "the stride that wmma is given could not be shown to be one row");
+}
+
+// A local's definition can change only if all that use it want the same change. Gives whether one was closed.
+static bool close_shared_local(Proof *proof) {
+    for (const Visit *visit = proof->visits.items; visit < proof->visits.items + proof->visits.count;
+         visit++) {
+        const WgNode *function = wg_node_function(visit->name);
+        bool is_own = !wg_is_left_out(
+            proof->usage->syntax, function->start.source,
+            (WgSourceSpan){wg_spot_token(function->start), wg_spot_token(function->end)}, visit->name->name);
+        for (const WgNode *node = function; node && is_own; node = wg_node_following(node, function)) {
+            bool is_visited = node->kind != WG_NODE_NAME || node->identity != visit->name->identity;
+            for (size_t i = 0; i < proof->visits.count; i++) {
+                is_visited |= proof->visits.items[i].name == node;
+                is_own &= proof->visits.items[i].name != node || proof->visits.items[i].part == visit->part;
+            }
+            is_own &= is_visited;
+        }
+        if (!is_own) {
+            proof->usage->failed |= !WG_PUSH(&proof->closed, visit->name->identity);
+            return !proof->usage->failed;
+        }
+    }
+    return false;
+}
+
+static bool list_edits(Proof *proof) {
+    WgPitches *pitches = proof->pitches;
+    const WgUsage *usage = proof->usage;
+    do {
+        pitches->edits.count = proof->visits.count = 0;
+        for (size_t i = 0; i < pitches->carvings.count; i++)
+            if (!edit_carving(proof, &pitches->carvings.items[i]))
+                return false;
+        for (size_t i = 0; i < usage->steps.count; i++)
+            if (!wg_is_carving(pitches, usage->steps.items[i]) && !edit_step(proof, usage->steps.items[i]))
+                return false;
+        for (size_t i = 0; i < usage->strides.count; i++)
+            if (!edit_stride(proof, &usage->strides.items[i]))
+                return false;
+    } while (close_shared_local(proof));
+    return true;
+}
+
+// Each piece of text must be edited for one part, and no division may take the place of most edits.
+static bool check_edits(Proof *proof) {
+    const WgPitchEdit *first = proof->pitches->edits.items, *end = first + proof->pitches->edits.count;
+    WgArray *padded = &proof->pitches->padded.array;
+    ptrdiff_t divisions = 0;
+    for (const WgPitchEdit *edit = first; edit < end; edit++) {
+        divisions += edit->kind == WG_EDIT_INDEX;
+        if (proof->pitches->parts[edit->part].pitch->is_constant)
+            padded->granule = WG_MAX(padded->granule, WG_MIN(wg_lowest_bit(edit->unit_bytes), WIDEST_ACCESS));
+        for (const WgPitchEdit *other = first; other < edit; other++)
+            if (other->part != edit->part && other->node == edit->node)
+                return refuse(proof, edit->node, "this indexes two arrays that need different pads");
+    }
+    return 2 * divisions <= end - first ||
+           refuse(proof, first->node, "few of its indices name the length of a row");
+}
+
+// ---- The parts ----
+
+// Whether a chain steps over a part by the same terms as the part's own exit does.
+static bool cross_alike(const Proof *proof, uint32_t part, const WgPathStep *step) {
+    const WgPitches *pitches = proof->pitches;
+    const WgCarving *first = pitches->carvings.items, *end = first + pitches->carvings.count;
+    for (; step; step = step->previous) {
+        for (const WgCarving *term = first; term < end; term++) {
+            bool is_matched = term->step != step || term->part != part || term->start == term->end;
+            for (const WgPathStep *exit = pitches->parts[part].exit; exit && !is_matched;
+                 exit = exit->previous)
+                for (const WgCarving *other = first; other < end; other++)
+                    is_matched |= other->step == exit && other->start == term->start &&
+                                  other->end == term->end &&
+                                  wg_same_value(proof->usage->syntax, other->node, term->node);
+            if (!is_matched)
+                return false;
+        }
+    }
+    return true;
+}
+
+// All must agree on where a part ends, on any input.
+static bool check_ends(Proof *proof) {
+    const WgPitches *pitches = proof->pitches;
+    for (const WgCarving *term = pitches->carvings.items;
+         term < pitches->carvings.items + pitches->carvings.count; term++) {
+        for (uint32_t part = 0; part < wg_part_of(pitches, term->step); part++) {
+            bool is_fixed = true;
+            for (size_t i = 0; is_fixed && i < proof->contexts.count; i++) {
+                WgRangeScope *scope = &proof->contexts.items[i].scope;
+                WgInterval own = offset_in(pitches, part, term->step, scope),
+                           exit = offset_in(pitches, part, pitches->parts[part].exit, scope);
+                is_fixed = wg_is_exact(own) && own.low == exit.low && own.high == exit.high;
+            }
+            if (!is_fixed && !cross_alike(proof, part, term->step))
+                return refuse(proof, term->node,
+                              "the arrays that are carved from it could not be shown to lie apart");
+        }
+    }
+    return true;
+}
+
+// A wide access is aligned to its width, so it lies in one row if the rows are aligned too.
+static bool keeps_wide_accesses(const Proof *proof, const Context *context, WgRangeScope *sized) {
+    const WgPitches *pitches = proof->pitches;
+    WgRangeScope any = context->scope;
+    double start = 0;
+    for (uint32_t i = 0; i < pitches->count; i++) {
+        const WgPitchedPart *part = &pitches->parts[i];
+        WgInterval pitch = part->pitch ? wg_range_of(&any, part->pitch) : (WgInterval){0, 0};
+        if (part->pitch && proof->widest > part->unit_bytes &&
+            (!wg_is_exact(pitch) ||
+             ((uint64_t)pitch.low * part->unit_bytes | (uint64_t)start) % proof->widest))
+            return false;
+        start += offset_in(pitches, i, part->exit, sized).low;
+    }
+    return true;
+}
+
+static bool check_bounds(Proof *proof, const Context *context) {
+    const WgPitches *pitches = proof->pitches;
+    WgRangeScope scope;
+    if (!size_as_run(proof, context, &scope))
+        return refuse(proof, proof->usage->declaration, "the sizes of its arrays could not be worked out");
+    if (!keeps_wide_accesses(proof, context, &scope))
+        return refuse(proof, proof->usage->declaration, "a wide access could not be shown to lie in one row");
+    for (size_t i = 0; pitches->count > 1 && i < proof->usage->steps.count; i++) {
+        const WgPathStep *step = proof->usage->steps.items[i];
+        uint32_t part = wg_part_of(pitches, step);
+        const WgPathStep *exit = pitches->parts[part].exit;
+        WgInterval offset = offset_in(pitches, part, step, &scope);
+        double width = (double)llabs((int64_t)wg_step_bytes(step, &scope));
+        if (!wg_is_carving(pitches, step) &&
+            ((part && offset.low < 0) ||
+             (exit && offset.high + width > offset_in(pitches, part, exit, &scope).low)))
+            return refuse(proof, step->node,
+                          "this index could not be shown to stay in the array that it starts in");
+    }
+    return true;
+}
+
+// The last part ends with the launch's size, and also after its furthest access, unless that is a fragment.
+static double most_rows(const Proof *proof, const Context *context, uint32_t index, double size) {
+    const WgPitches *pitches = proof->pitches;
+    const WgPitchedPart *part = &pitches->parts[index];
+    double most = 0;
+    WgRangeScope scope;
+    for (double value = 0; next_pitch(context, part->pitch, &value, &scope);) {
+        double bytes = part->exit ? offset_in(pitches, index, part->exit, &scope).high : size, reach = 1;
+        for (uint32_t before = 0; !part->exit && before < index; before++)
+            bytes -= WG_MAX(offset_in(pitches, before, pitches->parts[before].exit, &scope).low, 0);
+        for (size_t i = 0; i < proof->usage->steps.count; i++)
+            if (wg_part_of(pitches, proof->usage->steps.items[i]) == index)
+                reach =
+                    WG_MAX(reach, offset_in(pitches, index, proof->usage->steps.items[i], &scope).high + 1);
+        if (!part->exit && !proof->usage->strides.count)
+            bytes = WG_MIN(bytes, reach);
+        double rows = bytes / (WG_MAX(wg_range_of(&scope, part->pitch).low, 1) * part->unit_bytes);
+        most = WG_MAX(most, rows < INT32_MAX ? (uint32_t)rows + (rows > (uint32_t)rows) : INFINITY);
+    }
+    return most;
+}
+
+static void count_rows(Proof *proof) {
+    WgPitches *pitches = proof->pitches;
+    const Context *context = proof->contexts.items;
+    for (WgLaunchRows *launch = pitches->launches.items;
+         launch < pitches->launches.items + pitches->launches.count; launch++) {
+        if (wg_read_launch(launch->name).kind == WG_KERNEL_OPT_IN)
+            continue;
+        for (uint32_t part = 0; part < pitches->count; part++)
+            launch->rows[part] =
+                pitches->parts[part].pitch ? most_rows(proof, context, part, launch->size.high) : 0;
+        context++;
+    }
+    for (size_t i = 0; i < proof->recorded->array.instance_count; i++)
+        pitches->static_bytes =
+            WG_MAX(pitches->static_bytes, proof->recorded->origins[i].kernel->totals.static_bytes);
+}
+
+static bool prove(Proof *proof, WgGrouping grouping) {
+    WgPitches *pitches = proof->pitches;
+    if (!wg_parts_find(pitches, proof->usage, proof->recorded, grouping) ||
+        !wg_parts_describe(pitches, proof->usage, proof->recorded))
+        return refuse(proof, NULL, "its indices name no length of a row");
+    if (!list_contexts(proof) || !list_edits(proof) || !check_edits(proof) || !check_ends(proof))
+        return false;
+    for (size_t i = 0; i < proof->contexts.count; i++)
+        if (!check_bounds(proof, &proof->contexts.items[i]))
+            return false;
+    count_rows(proof);
+    pitches->padded.array.granule = WG_MAX(pitches->padded.array.granule, proof->widest);
+    return true;
+}
+
+bool wg_pitches_find(WgPitches *pitches, WgUsage *usage, const WgRecordedArray *recorded) {
+    if (usage->escape.reason)
+        return true;
+    WgRangeScope scope = wg_instance_scope(usage, recorded, 0);
+    uint32_t widest = WG_MAX(usage->widest_cast, scope.element_bytes);
+    for (size_t i = 0;
+         (usage->unknown_widths.count || usage->strides.count) && i < recorded->array.instance_count; i++)
+        widest = WG_MAX(widest, wg_instance_widest_use(&recorded->array.instances[i]));
+    WgRefusal first = {0};
+    bool is_proved = false;
+    for (WgGrouping grouping = 0; grouping < WG_GROUPING_COUNT && !is_proved && !usage->failed; grouping++) {
+        wg_pitches_free(pitches);
+        Proof proof = {pitches, usage, recorded, .widest = WG_MIN(wg_lowest_bit(widest), WIDEST_ACCESS)};
+        proof.splitter = (WgSplitter){.scope = &scope, .closed = &proof.closed};
+        is_proved = prove(&proof, grouping);
+        first = first.reason ? first : proof.refusal;
+        usage->failed |= proof.splitter.failed;
+        free(proof.contexts.items);
+        free(proof.closed.items);
+        free(proof.visits.items);
+        free(proof.splitter.terms.items);
+    }
+    if (!is_proved)
+        wg_usage_escape(usage, first.node, first.reason);
+    return !usage->failed;
+}
+
+void wg_pitches_free(WgPitches *pitches) {
+    free(pitches->carvings.items);
+    free(pitches->edits.items);
+    free(pitches->launches.items);
+    *pitches = (WgPitches){0};
+}

@@ -1,0 +1,21 @@
+// The values of a template's parameters: in an instance that ran, and in each that the source asks for.
+#pragma once
+
+#include "advice/edit/ranges.h"
+#include "results/record/record.h"
+
+// One naming of a function, in one instance of the code around it.
+typedef struct WgInstantiation {
+    const WgNode *name;
+    WgRangeScope scope; // binds the parameters of both
+} WgInstantiation;
+
+typedef WG_VEC(WgInstantiation) WgInstantiations;
+
+// Adds them all, also for a function that is no template. False when there may be others, or memory runs out.
+bool wg_list_instantiations(const WgSyntax *syntax, const WgNode *function, WgInstantiations *list);
+
+// Binds the values that the kernel's demangled name has.
+void wg_bind_template_arguments(WgRangeScope *scope, const WgNode *function, const WgKernelRecord *kernel);
+// Whether two scopes give a function's template parameters the same values, and give them all one.
+bool wg_same_instance(const WgNode *function, const WgRangeScope *a, const WgRangeScope *b);
