@@ -43,7 +43,7 @@ struct WgMemory {
     void *spans; // the root for tsearch
     uint64_t capacity, cursor, serial;
     uint64_t used[KIND_COUNT];
-    bool hides;
+    bool hides, tracks_writes;
     struct {
         Span *oldest, *newest;
         uint64_t count, bytes;
@@ -168,7 +168,9 @@ static void *add_locked(WgMemory *memory, const WgAllocation *allocation) {
         free(span);
         return NULL;
     }
-    Span **stored = (Span **)tsearch(span, &memory->spans, compare_spans);
+    bool is_tracked = memory->tracks_writes && (allocation->kind == WG_MEMORY_DEVICE || allocation->kind == WG_MEMORY_HEAP);
+    span->allocation.region.written = is_tracked ? wg_written_open(allocation->region.size) : NULL;
+    Span **stored = is_tracked && !span->allocation.region.written ? NULL : (Span **)tsearch(span, &memory->spans, compare_spans);
     if (!stored || *stored != span) {
         free_span(span);
         return NULL;
@@ -304,6 +306,21 @@ uint64_t wg_memory_used(WgMemory *memory, WgMemoryKind kind) {
 }
 
 // ---- Unwritten bytes ----
+
+static void abandon_record(const void *node, VISIT visit, void *context) {
+    (void)context;
+    const Span *span = live_span(node, visit);
+    if (span)
+        wg_written_abandon(span->allocation.region.written);
+}
+
+void wg_memory_track_writes(WgMemory *memory, bool tracks) {
+    pthread_rwlock_wrlock(&memory->lock);
+    if (memory->tracks_writes && !tracks)
+        twalk_r(memory->spans, abandon_record, NULL);
+    memory->tracks_writes = tracks;
+    pthread_rwlock_unlock(&memory->lock);
+}
 
 // The record of a range, and where the range starts in it.
 typedef struct Tracked {

@@ -121,6 +121,7 @@ static bool fill(WgBufferMaker *maker, WgNpyArray *buffer, char *content, WgErro
 
 static bool allocate(WgBufferMaker *maker, WgNpyArray *buffer, WgError *error) {
     buffer->bytes = wg_memory_allocate(maker->memory, WG_MEMORY_DEVICE, WG_MAX(wg_array_size(buffer), 1), 0);
+    wg_memory_mark(maker->memory, (uintptr_t)buffer->bytes, WG_MAX(wg_array_size(buffer), 1), true);
     return buffer->bytes || WG_FAIL(error, "there is no room for %" PRIu64 " bytes", wg_array_size(buffer));
 }
 
