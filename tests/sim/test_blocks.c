@@ -133,6 +133,14 @@ static void an_endless_loop_runs_out_of_time(void **state) {
     assert_int_equal(result->stalls, 1);
 }
 
+static void an_address_keeps_its_variable_through_a_shuffle(void **state) {
+    (void)state;
+    const Run *result =
+        run((Setup){.body = SHARED "shfl.sync.idx.b32 %r2, %r5, 0, 31, -1; st.shared.u32 [%r2+256], 1;",
+                    .block = {.x = 32}});
+    assert_int_equal(result->outside_variable, 32);
+}
+
 static void an_address_keeps_its_variable_through_a_choice_and_a_call(void **state) {
     (void)state;
     // Threads 0 to 7 pass `a` and so write into `b`; the others pass `b` less 256, and stay inside it.
@@ -200,6 +208,7 @@ int main(void) {
         cmocka_unit_test(a_loop_that_a_fault_makes_endless_ends),
         cmocka_unit_test(endless_recursion_overflows_the_stack),
         cmocka_unit_test(an_endless_loop_runs_out_of_time),
+        cmocka_unit_test(an_address_keeps_its_variable_through_a_shuffle),
         cmocka_unit_test(an_address_keeps_its_variable_through_a_choice_and_a_call),
         cmocka_unit_test(the_distance_between_two_variables_leads_to_neither),
         cmocka_unit_test(undefined_bits_matter_only_where_they_arrive),

@@ -118,7 +118,8 @@ WgDevice *wg_device_open(const WgSettings *settings, const WgHost *host, WgError
     device->remarks = wg_checkpoint_start(device, NULL);
     device->opened = wg_seconds();
     if (device->memory && adopt_settings(device, settings)) {
-        wg_memory_track_writes(device->memory, !(settings->disabled_checks & (WG_GLOBAL_CHECKS | 1u << WG_FINDING_UNINITIALIZED)));
+        wg_memory_track_writes(device->memory, !(settings->disabled_checks &
+                                                 (WG_GLOBAL_CHECKS | 1u << WG_FINDING_UNINITIALIZED)));
         return device;
     }
     wg_device_close(device);

@@ -137,7 +137,8 @@ static bool start_locked(WgRun *run, WgError *error) {
     // What the kernel leaves alone may differ between builds: host addresses, or the path in an assertion.
     if (device->settings.digest && !device->runs.count)
         wg_memory_digest(device->memory);
-    // What skipped blocks would have written is unknown, and so is what later launches will write by their results.
+    // What skipped blocks would have written is unknown, and so is what later launches will write by their
+    // results.
     if (run->sampled && run->unsampled == WG_SKIP_CLUSTER)
         wg_memory_track_writes(device->memory, false);
     run->launch = describe(run);
@@ -275,8 +276,9 @@ static bool warn_of_skipped_blocks(WgRun *run, WgError *error) {
     static const WgRemark warning = {
         .kind = WG_REMARK_NOTE,
         .message = "--skip-unsampled left blocks out, so the program's results are wrong",
-        .help = "later launches saw wrong data, and unwritten global memory went unchecked; without that option, "
- "unsampled blocks run unchecked",
+        .help =
+            "later launches saw wrong data, and unwritten global memory went unchecked; without that option, "
+            "unsampled blocks run unchecked",
     };
     if (!run->chosen[WG_SKIP_CLUSTER] || !run->device->settings.skip_unsampled || run->device->has_skipped)
         return true;

@@ -168,9 +168,12 @@ static void *add_locked(WgMemory *memory, const WgAllocation *allocation) {
         free(span);
         return NULL;
     }
-    bool is_tracked = memory->tracks_writes && (allocation->kind == WG_MEMORY_DEVICE || allocation->kind == WG_MEMORY_HEAP);
+    bool is_tracked =
+        memory->tracks_writes && (allocation->kind == WG_MEMORY_DEVICE || allocation->kind == WG_MEMORY_HEAP);
     span->allocation.region.written = is_tracked ? wg_written_open(allocation->region.size) : NULL;
-    Span **stored = is_tracked && !span->allocation.region.written ? NULL : (Span **)tsearch(span, &memory->spans, compare_spans);
+    Span **stored = is_tracked && !span->allocation.region.written
+                        ? NULL
+                        : (Span **)tsearch(span, &memory->spans, compare_spans);
     if (!stored || *stored != span) {
         free_span(span);
         return NULL;

@@ -55,11 +55,11 @@ uint64_t wg_memory_used(WgMemory *memory, WgMemoryKind kind);
 // A hash of the live allocations that have changed since the last call.
 uint64_t wg_memory_digest(WgMemory *memory);
 
-// While this is on, fresh memory of the device and of the heap is unwritten (sim/written.h). Turning it off makes all
-// memory count as written.
+// While this is on, fresh memory of the device and of the heap is unwritten (sim/written.h). Turning it off
+// makes all memory count as written.
 void wg_memory_track_writes(WgMemory *memory, bool tracks);
-// Whatever writes memory, other than a kernel, says so here. These take the program's addresses; a range that is not
-// tracked counts as written, and stays so.
+// Whatever writes memory, other than a kernel, says so here. These take the program's addresses; a range that
+// is not tracked counts as written, and stays so.
 void wg_memory_mark(WgMemory *memory, uint64_t address, uint64_t bytes, bool written);
 // For a plain copy, which passes the state of each byte on. Either side may be the host's.
 void wg_memory_copy_marks(WgMemory *memory, uint64_t to, uint64_t from, uint64_t bytes);

@@ -66,6 +66,12 @@ bool wg_record_gaps(const WgRecord *record, WgGaps *gaps) {
     for (unsigned bit = 0; bit <= WG_FINDING_KIND_COUNT; bit++)
         if ((record->disabled_checks >> bit & 1) && !add_disabled_check(gaps, bit))
             return false;
+    if (record->on_gpu && record->kernels.count &&
+        !(record->disabled_checks & (WG_GLOBAL_CHECKS | 1u << WG_FINDING_UNINITIALIZED)) &&
+        !WG_PUSH(&gaps->list,
+                 (WgGap){.reason = "replayed",
+                         .message = "unwritten global memory: a replay cannot see what the GPU wrote"}))
+        return false;
     for (size_t i = 0; i < record->kernels.count; i++)
         if (!add_kernel(gaps, record->kernels.items[i]))
             return false;

@@ -15,7 +15,7 @@ struct Case {
 
 static std::vector<Case> cases;
 
-// Each kernel gets in[i] = i, room for as many results, and n = 4.
+// Each kernel gets in[i] = i, as many zeros for results, and n = 4.
 constexpr int ELEMENTS = 4096;
 #define DYNAMIC_CASE(name, blocks, threads, bytes, ...)                                     \
   extern "C" __global__ void __VA_ARGS__ name(const int *in, int *out, int n);              \
@@ -30,6 +30,12 @@ static void run(const Case &one) {
   cudaMalloc(&in, ELEMENTS * sizeof(int));
   cudaMalloc(&out, ELEMENTS * sizeof(int));
   cudaMemcpy(in, values.data(), ELEMENTS * sizeof(int), cudaMemcpyHostToDevice);
+  cudaMemset(out, 0, ELEMENTS * sizeof(int));
+#ifdef FRESH // a __device__ pointer, which gets as many elements that nothing has written
+  void *unwritten;
+  cudaMalloc(&unwritten, ELEMENTS * sizeof(int));
+  cudaMemcpyToSymbol(FRESH, &unwritten, sizeof unwritten);
+#endif
   if (strstr(one.name, "after_free")) cudaFree(in);
   one.kernel<<<one.blocks, one.threads, one.dynamic_bytes>>>(in, out, 4);
   cudaDeviceSynchronize();

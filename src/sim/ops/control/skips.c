@@ -26,16 +26,35 @@ static bool leaves(const WgInstruction *instruction) {
     return wg_instruction_does(instruction, WG_LEAVES);
 }
 
-// Marks the steps that can follow from `start` on. Those who skipped met no later barrier of the whole block.
-static void mark_from(WgWalk *walk, const WgRoutine *routine, uint32_t start, uint8_t mark, uint8_t *marks) {
+// Those who skipped met no later barrier of the whole block. So they ran only steps from which they could
+// leave the function without one: not, for example, the body of a loop that has a barrier at its end.
+static void mark_ways_out(const WgRoutine *routine, uint8_t *marks) {
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (uint32_t pc = routine->flow.step_count; pc--;) {
+            const WgStep *step = &routine->flow.steps[pc];
+            const WgInstruction *instruction = step->instruction;
+            bool goes_on =
+                instruction && (instruction->guard ||
+                                (!step->target_count && routine->ops[pc].kind != WG_KIND_BLOCK_BARRIER));
+            bool can_leave = (instruction && leaves(instruction)) || (goes_on && marks[pc + 1]);
+            for (uint32_t i = 0; i < step->target_count; i++)
+                can_leave |= marks[step->targets[i]] != 0;
+            changed |= can_leave && !marks[pc];
+            marks[pc] = can_leave;
+        }
+    }
+}
+
+// Marks the steps that can follow from `start` on, by way of those that are `allowed`; NULL allows all.
+static void mark_from(WgWalk *walk, uint32_t start, const uint8_t *allowed, uint8_t mark, uint8_t *marks) {
     wg_walk_clear(walk);
     wg_walk_reach(walk, start);
     for (uint32_t pc; wg_walk_next(walk, &pc);) {
-        const WgOp *op = &routine->ops[pc];
+        if (allowed && !allowed[pc])
+            continue;
         marks[pc] |= mark;
-        if (mark != AFTER_SKIP || !op->instruction || op->instruction->guard ||
-            op->kind != WG_KIND_BLOCK_BARRIER)
-            wg_walk_pass(walk, pc);
+        wg_walk_pass(walk, pc);
     }
 }
 
@@ -101,13 +120,15 @@ static const WgInstruction *find_common_work(WgBlock *block, WgSkip skip) {
         WgArena arena = {0};
         WgWalk walk;
         uint8_t *marks = wg_arena_alloc(&arena, routine->flow.step_count + 1, 1);
-        if (!marks || !wg_walk_open(&walk, &routine->flow.graph, &arena)) {
+        uint8_t *ways_out = wg_arena_alloc(&arena, routine->flow.step_count + 1, 1);
+        if (!marks || !ways_out || !wg_walk_open(&walk, &routine->flow.graph, &arena)) {
             wg_arena_free(&arena);
             wg_block_fail(block, NULL, "out of memory");
             return NULL;
         }
-        mark_from(&walk, routine, skip.barrier_pc + 1, AFTER_BARRIER, marks);
-        mark_from(&walk, routine, skip.pc, AFTER_SKIP, marks);
+        mark_ways_out(routine, ways_out);
+        mark_from(&walk, skip.barrier_pc + 1, NULL, AFTER_BARRIER, marks);
+        mark_from(&walk, skip.pc, ways_out, AFTER_SKIP, marks);
         mark_approach(&routine->flow, &skip, marks);
         const WgInstruction *work = common_work(&skip, marks);
         bool go_on = !work && skip.frame->caller && both_return(&routine->flow, marks);

@@ -248,6 +248,16 @@ void wg_exchange_by_thread(WgBlock *block, const WgOp *op) {
     }
 }
 
+// Libraries pass an address through a shuffle to tell the compiler that it is the same in all lanes.
+static void exchange_running(WgBlock *block, const WgOp *op, WgHandler *exchange) {
+    const WgWarpOp *decoded = op->detail;
+    WgProvenance provenance =
+        wg_is_shuffle(decoded->kind) ? block->values[decoded->inputs[WG_VALUE]].provenance : WG_NO_PROVENANCE;
+    exchange(block, op);
+    if (provenance && provenance != WG_MIXED_PROVENANCE)
+        wg_set_provenance(block, &block->values[decoded->result], provenance);
+}
+
 // The old forms, which name no members, take whoever is there.
 void wg_run_warp_op(WgBlock *block, const WgOp *op, WgHandler *exchange) {
     const WgWarpOp *decoded = op->detail;
@@ -257,7 +267,7 @@ void wg_run_warp_op(WgBlock *block, const WgOp *op, WgHandler *exchange) {
     else if (decoded->kind == WG_WARP_SYNC && block->observer)
         tell_warp_syncs(block, op, block->running, &block->values[decoded->inputs[WG_MEMBERS]]);
     else if (decoded->kind != WG_WARP_SYNC)
-        exchange(block, op);
+        exchange_running(block, op, exchange);
     wg_complete_warp_syncs(block, early);
 }
 
