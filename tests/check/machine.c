@@ -61,6 +61,7 @@ static WgSync sync_of(const Group *group, WgSyncKind kind) {
                     .mask = &group->mask,
                     .number = operation->number,
                     .order = operation->order,
+                    .scope = operation->scope,
                     .async = operation->async};
 }
 

@@ -1,5 +1,6 @@
 #include "check/oracle.h"
 
+#include "sim/mask.h"
 #include "support/unit.h"
 
 #include <stdlib.h>
@@ -11,6 +12,15 @@ enum { MAX_NODES = 8192, MAX_ACCESSES = 2048, MAX_ISSUERS = 8, CLUSTER_THREADS =
 typedef struct Nodes {
     uint64_t bits[MAX_NODES / 64];
 } Nodes;
+
+// How far a release reaches. In a cluster of one block, every scope is the first.
+typedef enum Reach { IN_BLOCK, IN_CLUSTER, REACHES } Reach;
+
+// A node for each reach.
+typedef struct Fences {
+    uint32_t released[REACHES]; // by release fences
+    uint32_t observed[REACHES]; // comes before the next acquire fence that reaches as far
+} Fences;
 
 typedef enum Role { DATA_ACCESS, INIT, INVAL, ARRIVAL, WAIT } Role;
 
@@ -27,8 +37,8 @@ typedef struct Access {
     WgScope scope;
     WgAsync async;
     bool is_range, has_value;
-    uint8_t value;    // of each byte
-    uint32_t release; // the node that a strong write releases
+    uint8_t value;             // of each byte
+    uint32_t release[REACHES]; // the node that a strong write releases
     Role role;
     // An initialisation or an arrival is also over for whoever this node, its effect on the mbarrier,
     // precedes.
@@ -37,8 +47,8 @@ typedef struct Access {
 } Access;
 
 typedef struct Thread {
-    uint32_t last, release_fence;
-    uint32_t observed;                       // comes before its next acquire fence
+    uint32_t last;
+    Fences fences;
     bool saw_flag[MAX_BLOCKS][SHARED_BYTES]; // with another thread's release
     uint32_t commits[WG_ASYNC_MBARRIER];
     bool exited;
@@ -47,6 +57,7 @@ typedef struct Thread {
 // `arrived` is a node with an edge from each arrival so far.
 typedef struct Barrier {
     uint32_t arrived, completed, arrivals;
+    Fences fences;
     uint32_t effects; // on an mbarrier, with the copies that signal it
     const Access *init;
     uint32_t effects_at_init;
@@ -113,8 +124,25 @@ static Thread *thread_of(Oracle *oracle, uint32_t block, uint32_t index) {
     return &oracle->run.threads[block * MAX_THREADS + index];
 }
 
-static uint32_t released_by(const Thread *thread, WgMemoryOrder order) {
-    return order == WG_RELEASE || order == WG_ACQ_REL ? thread->last : thread->release_fence;
+static Reach reach_of(const Oracle *oracle, WgScope scope) {
+    return scope != WG_SCOPE_BLOCK && oracle->run.block_count > 1 ? IN_CLUSTER : IN_BLOCK;
+}
+
+static uint32_t released_by(const Thread *thread, WgMemoryOrder order, Reach reach) {
+    return order == WG_RELEASE || order == WG_ACQ_REL ? thread->last : thread->fences.released[reach];
+}
+
+static uint32_t all_observed(Oracle *oracle, const Thread *thread) {
+    uint32_t observed = thread->fences.observed[IN_BLOCK];
+    add_edge(oracle, thread->fences.observed[IN_CLUSTER], &observed);
+    return observed;
+}
+
+static void gather_fences(Oracle *oracle, const Thread *thread, Fences *met) {
+    for (Reach reach = 0; reach < REACHES; reach++) {
+        add_edge(oracle, thread->fences.released[reach], &met->released[reach]);
+        add_edge(oracle, thread->fences.observed[reach], &met->observed[reach]);
+    }
 }
 
 static bool acquires(WgMemoryOrder order) {
@@ -122,15 +150,17 @@ static bool acquires(WgMemoryOrder order) {
 }
 
 static void release(Oracle *oracle, const WgSync *sync, WgMemoryOrder order, uint32_t *into) {
+    bool is_remote = sync->kind == WG_SYNC_CLUSTER_ARRIVE || sync->target != sync->block;
+    Reach reach = reach_of(oracle, is_remote ? WG_SCOPE_CLUSTER : WG_SCOPE_BLOCK);
     WG_EACH_THREAD (index, sync->mask)
-        add_edge(oracle, released_by(thread_of(oracle, sync->block, index), order), into);
+        add_edge(oracle, released_by(thread_of(oracle, sync->block, index), order, reach), into);
 }
 
 static void acquire(Oracle *oracle, const WgSync *sync, WgMemoryOrder order, uint32_t from) {
     WG_EACH_THREAD (index, sync->mask) {
         Thread *thread = thread_of(oracle, sync->block, index);
         if (!thread->exited)
-            add_edge(oracle, from, acquires(order) ? &thread->last : &thread->observed);
+            add_edge(oracle, from, acquires(order) ? &thread->last : &thread->fences.observed[IN_BLOCK]);
     }
 }
 
@@ -146,7 +176,7 @@ static bool is_strong(const Access *access) {
 }
 
 // Follows the release sequence back from the write that the read sees.
-static void read_flag(Oracle *oracle, const Access *read) {
+static void read_flag(Oracle *oracle, const Access *read, Reach reach) {
     Thread *reader = &oracle->run.threads[read->issuers[0]];
     const Access *seen = NULL, *next = NULL;
     uint32_t released = 0;
@@ -155,7 +185,9 @@ static void read_flag(Oracle *oracle, const Access *read) {
             continue;
         if (!is_strong(write) || (next && next->kind == WG_WRITE && next->issuers[0] != write->issuers[0]))
             break;
-        add_edge(oracle, write->release, &released);
+        if (reach == IN_BLOCK ? write->issuers[0] / MAX_THREADS == read->issuers[0] / MAX_THREADS
+                              : reach_of(oracle, write->scope) == IN_CLUSTER)
+            add_edge(oracle, write->release[reach], &released);
         seen = seen ? seen : write;
         next = write;
     }
@@ -164,7 +196,7 @@ static void read_flag(Oracle *oracle, const Access *read) {
     for (const Access *write = oracle->accesses; write != read; write++)
         if (writes_to(write, read) && is_strong(write))
             add_edge(oracle, write->node, &released);
-    add_edge(oracle, released, acquires(read->order) ? &reader->last : &reader->observed);
+    add_edge(oracle, released, acquires(read->order) ? &reader->last : &reader->fences.observed[reach]);
     if (seen->issuers[0] == read->issuers[0] || read->target == MAX_BLOCKS)
         return;
     if (acquires(read->order))
@@ -178,14 +210,16 @@ static void add_issuer(Oracle *oracle, Access *access, uint32_t block, uint32_t 
     Thread *thread = thread_of(oracle, block, index);
     access->issuers[i] = block * MAX_THREADS + index;
     if (is_strong(access) && access->kind != WG_WRITE && !wg_instruction_is(access->instruction, WG_OP_RED))
-        read_flag(oracle, access);
+        for (Reach reach = 0; reach <= reach_of(oracle, access->scope); reach++)
+            read_flag(oracle, access, reach);
     access->issues[i] = thread->last;
-    access->observed = i ? access->observed : thread->observed;
+    access->observed = i ? access->observed : all_observed(oracle, thread);
     if (access->async != WG_ASYNC_MBARRIER)
         access->commits_before[i] = thread->commits[access->async];
     if (!access->async)
         add_edge(oracle, access->node, &thread->last);
-    access->release = released_by(thread, access->order);
+    for (Reach reach = 0; reach < REACHES; reach++)
+        access->release[reach] = released_by(thread, access->order, reach);
 }
 
 static Access *add_access(Oracle *oracle, Access access) {
@@ -254,7 +288,8 @@ static void on_global_access(WgObserver *self, const WgAccess *event) {
                          .target = MAX_BLOCKS,
                          .address = (uint32_t)wg_global_address(event, thread),
                          .kind = event->kind,
-                         .order = event->order};
+                         .order = event->order,
+                         .scope = event->scope};
         add_issuer((Oracle *)self, add_access((Oracle *)self, access), event->block, thread);
     }
 }
@@ -299,16 +334,19 @@ static void release_exited(Oracle *oracle, uint32_t block, uint32_t *into) {
             add_edge(oracle, thread_of(oracle, block, index)->last, into);
 }
 
-static void fence(Oracle *oracle, Thread *thread, WgMemoryOrder order) {
+static void fence(Oracle *oracle, Thread *thread, WgMemoryOrder order, Reach widest) {
     if (order != WG_RELEASE) {
-        add_edge(oracle, thread->observed, &thread->last);
+        for (Reach reach = 0; reach <= widest; reach++) {
+            add_edge(oracle, thread->fences.observed[reach], &thread->last);
+            thread->fences.observed[reach] = 0;
+        }
         for (uint32_t block = 0; block < MAX_BLOCKS; block++)
             for (uint32_t address = 0; address < SHARED_BYTES; address++)
                 oracle->run.handed_off[oracle->run.interval][block][address] |=
                     thread->saw_flag[block][address];
     }
-    if (order != WG_ACQUIRE)
-        thread->release_fence = thread->last = join(oracle, thread->last, 0);
+    for (Reach reach = 0; order != WG_ACQUIRE && reach <= widest; reach++)
+        thread->fences.released[reach] = thread->last = join(oracle, thread->last, 0);
 }
 
 static void fence_inits(Oracle *oracle, Thread *thread) {
@@ -317,7 +355,8 @@ static void fence_inits(Oracle *oracle, Thread *thread) {
             const Barrier *mbarrier = &oracle->run.mbarriers[block][i];
             if (mbarrier->init && (precedes(oracle, mbarrier->init->node, thread->last) ||
                                    precedes(oracle, mbarrier->init->effect, thread->last)))
-                add_edge(oracle, mbarrier->effects_at_init, &thread->release_fence);
+                for (Reach reach = 0; reach < REACHES; reach++)
+                    add_edge(oracle, mbarrier->effects_at_init, &thread->fences.released[reach]);
         }
 }
 
@@ -325,8 +364,8 @@ static void fence_inits(Oracle *oracle, Thread *thread) {
 static void start_interval(Oracle *oracle) {
     oracle->run.interval++;
     for (Thread *thread = oracle->run.threads; thread < oracle->run.threads + MAX_THREADS; thread++) {
-        add_edge(oracle, thread->observed, &thread->last);
-        thread->observed = thread->release_fence = 0;
+        add_edge(oracle, all_observed(oracle, thread), &thread->last);
+        thread->fences = (Fences){0};
         memset(thread->saw_flag, 0, sizeof thread->saw_flag);
     }
 }
@@ -336,7 +375,7 @@ static void sync_threads(Oracle *oracle, const WgSync *sync) {
         Thread *thread = thread_of(oracle, sync->block, index);
         switch (sync->kind) {
         case WG_SYNC_EXIT: thread->exited = true; break;
-        case WG_SYNC_FENCE: fence(oracle, thread, sync->order); break;
+        case WG_SYNC_FENCE: fence(oracle, thread, sync->order, reach_of(oracle, sync->scope)); break;
         case WG_SYNC_PROXY_FENCE:
             include(&oracle->run.proxy_fences, thread->last = join(oracle, thread->last, 0));
             break;
@@ -378,6 +417,8 @@ static void sync_named(Oracle *oracle, const WgSync *sync) {
     Barrier *barrier = &oracle->run.named[sync->block][sync->number];
     if (sync->kind == WG_SYNC_BARRIER_ARRIVE) {
         release(oracle, sync, WG_RELEASE, &barrier->arrived);
+        WG_EACH_THREAD (index, sync->mask)
+            gather_fences(oracle, thread_of(oracle, sync->block, index), &barrier->fences);
         WG_EACH_BIT (warp, sync->mask->warps)
             barrier->arrivals += (uint32_t)__builtin_popcount(sync->mask->lanes[warp]);
         return;
@@ -385,6 +426,8 @@ static void sync_named(Oracle *oracle, const WgSync *sync) {
     if (barrier->arrivals < sync->thread_count)
         release_exited(oracle, sync->block, &barrier->arrived);
     acquire(oracle, sync, WG_ACQUIRE, barrier->arrived);
+    WG_EACH_THREAD (index, sync->mask)
+        thread_of(oracle, sync->block, index)->fences = barrier->fences;
     *barrier = (Barrier){0};
 }
 
@@ -396,6 +439,14 @@ static void meet(Oracle *oracle, const WgSync *sync) {
         release_exited(oracle, sync->block, &met);
     release(oracle, sync, WG_RELEASE, &met);
     acquire(oracle, sync, WG_ACQUIRE, met);
+    Fences fences = {0};
+    for (uint32_t index = 0; index < MAX_THREADS; index++) {
+        const Thread *thread = thread_of(oracle, sync->block, index);
+        if (wg_mask_has(sync->mask, index) || (sync->kind == WG_SYNC_BLOCK && thread->exited))
+            gather_fences(oracle, thread, &fences);
+    }
+    WG_EACH_THREAD (index, sync->mask)
+        thread_of(oracle, sync->block, index)->fences = fences;
 }
 
 static void on_sync(WgObserver *self, const WgSync *sync) {
@@ -494,7 +545,7 @@ static void judge_lifetimes(Oracle *oracle) {
     for (uint32_t thread = 0; thread < run->block_count * MAX_THREADS; thread++) {
         add_edge(oracle, run->threads[thread].exited ? run->threads[thread].last : 0,
                  &run->ends[thread / MAX_THREADS]);
-        add_edge(oracle, run->threads[thread].observed, &run->ends[thread / MAX_THREADS]);
+        add_edge(oracle, all_observed(oracle, &run->threads[thread]), &run->ends[thread / MAX_THREADS]);
     }
     for (const Access *a = oracle->accesses; a < oracle->accesses + run->access_count; a++) {
         if (a->target == MAX_BLOCKS)

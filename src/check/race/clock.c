@@ -65,6 +65,7 @@ WgTime *wg_clock_edit(WgClocks *clocks, WgClock **holder) {
     if (!copy)
         return clocks->spare->times;
     copy->references = 0;
+    copy->views = (*holder)->views;
     copy->version = ++clocks->versions;
     memcpy(copy->times, (*holder)->times, clocks->width * sizeof(WgTime));
     wg_clock_assign(clocks, holder, copy);
@@ -88,13 +89,25 @@ static void raise_times(uint32_t width, WgTime *restrict times, const WgTime *re
             times[i] = WG_MAX(times[i], other[i]);
 }
 
+static void set_views(WgClocks *clocks, WgClock **holder, const WgViews *views) {
+    if (views != (*holder)->views && wg_clock_edit(clocks, holder) != clocks->spare->times)
+        (*holder)->views = views;
+}
+
 void wg_clock_join(WgClocks *clocks, WgClock **holder, WgClock *other) {
     if (*holder == other || other == clocks->zero)
         return;
-    if (*holder == clocks->zero || covers(clocks->width, other->times, (*holder)->times))
+    const WgViews *views = wg_views_join(clocks->view_pool, (*holder)->views, other->views);
+    if (*holder == clocks->zero ||
+        (views == other->views && covers(clocks->width, other->times, (*holder)->times)))
         wg_clock_assign(clocks, holder, other);
     else if (!covers(clocks->width, (*holder)->times, other->times))
         raise_times(clocks->width, wg_clock_edit(clocks, holder), other->times);
+    set_views(clocks, holder, views);
+}
+
+void wg_clock_learn(WgClocks *clocks, WgClock **holder, const WgViews *views) {
+    set_views(clocks, holder, wg_views_join(clocks->view_pool, (*holder)->views, views));
 }
 
 void wg_clock_meet(const WgClocks *clocks, WgTime *times, const WgClock *clock) {

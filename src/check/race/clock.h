@@ -2,15 +2,13 @@
 #pragma once
 
 #include "base/vec.h"
-
-#include <stdint.h>
-
-typedef int32_t WgTime; // signed, because every processor compares those in vectors
+#include "check/race/views.h"
 
 typedef struct WgClock {
     uint32_t references;
     uint64_t version; // new with each change, and never 0
     struct WgClock *next_free;
+    const WgViews *views; // only where races in global memory are judged
     WgTime times[];
 } WgClock;
 
@@ -20,6 +18,7 @@ typedef struct WgClocks {
     WgClock *zero, *spare, *free;
     WG_VEC(WgClock *) all;
     uint64_t versions;
+    WgViewPool *view_pool; // NULL unless clocks have views
     bool failed;
 } WgClocks; // starts as {0}
 
@@ -40,7 +39,9 @@ static inline void wg_clock_assign(WgClocks *clocks, WgClock **holder, WgClock *
 
 // Makes the holder's clock its own, and gives the times to change.
 WgTime *wg_clock_edit(WgClocks *clocks, WgClock **holder);
-// Raises each of the holder's times to the other's.
+// Raises each of the holder's times, and its views, to the other's.
 void wg_clock_join(WgClocks *clocks, WgClock **holder, WgClock *other);
+// Adds to the holder's views.
+void wg_clock_learn(WgClocks *clocks, WgClock **holder, const WgViews *views);
 // Lowers each of `times` to the clock's.
 void wg_clock_meet(const WgClocks *clocks, WgTime *times, const WgClock *clock);

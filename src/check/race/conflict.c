@@ -65,7 +65,7 @@ static inline WgTime seen_by_probe(WgOrdering *ordering, const WgProbe *probe, c
     uint32_t agent = location_agent(ordering, trail, probe->target, word_address);
     if (!agent)
         return 0;
-    WgTime observed = ordering->threads.items[probe->thread].observed->times[agent];
+    WgTime observed = wg_observed_time(ordering, probe->thread, agent);
     return WG_MAX(probe->common[agent], trail->site->role == WG_ROLE_ARRIVAL ? observed : 0);
 }
 

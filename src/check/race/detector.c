@@ -4,27 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_ACCESS_BYTES = 32, MBARRIER_BYTES = 8, MAX_LISTED = 1 << 14 };
+enum { MAX_ACCESS_BYTES = 32, MBARRIER_BYTES = 8 };
 // The hardware hands out shared memory in granules, and an access may stray into the rest of the last.
 enum { GRANULE = 128 };
-
-static void clear_list(WgRaceList *list) {
-    list->races.count = 0;
-    if (list->index.count)
-        wg_map_free(&list->index);
-}
-
-// False when memory runs out.
-static bool add_to_list(WgRaceList *list, const WgRace *race) {
-    bool one_block = race->earlier.block == race->later.block;
-    bool one_warp = race->earlier.thread / WG_WARP_SIZE == race->later.thread / WG_WARP_SIZE;
-    uintptr_t key[] = {(uintptr_t)race->earlier.site, (uintptr_t)race->later.site, race->address,
-                       race->target << 8 | race->form << 3 | race->same_value << 2 | one_block << 1 |
-                           one_warp,
-                       race->link.needed << 8 | race->link.weakness};
-    return wg_map_get(&list->index, key, sizeof key) ||
-           (wg_map_put(&list->index, key, sizeof key, list) && WG_PUSH(&list->races, *race));
-}
 
 void wg_detector_init(WgDetector *detector, const WgCheckContext *context, WgTraits traits,
                       WgRaceSink *sink) {
@@ -50,7 +32,7 @@ void wg_detector_restart(WgDetector *detector) {
     detector->found = detector->listing = detector->outlasting = detector->forgetful = false;
     if (detector->volatile_lines.count)
         wg_map_free(&detector->volatile_lines);
-    clear_list(&detector->listed);
+    wg_race_list_clear(&detector->listed);
     detector->failed |=
         !wg_ordering_reset(&detector->ordering, context->cluster_blocks, context->thread_count) ||
         !wg_history_reset(&detector->history, (size_t)detector->block_words * context->cluster_blocks,
@@ -66,81 +48,6 @@ static void end_event(WgDetector *detector) {
         wg_detector_restart(detector);
         detector->found = detector->forgetful = true;
     }
-}
-
-// ---- Reports ----
-
-// What two stores store decides the form of their race, and its example.
-static void confirm(WgDetector *detector, const WgRace *race) {
-    detector->found = true;
-    detector->listing = detector->listing &&
-                        !(race->earlier.site->has_values && race->later.site->has_values) &&
-                        detector->listed.races.count < MAX_LISTED && add_to_list(&detector->listed, race);
-    detector->sink->race(detector->sink, race);
-}
-
-void wg_detector_report(WgDetector *detector, const WgRace *race) {
-    // What lies before the first variable is the runtime's own.
-    if (race->address < detector->context->kernel.placement->first_offset)
-        return;
-    if (wg_race_is_volatile(race->form))
-        detector->failed |= !add_to_list(&detector->doubtful, race);
-    else
-        confirm(detector, race);
-}
-
-// ---- Volatile accesses ----
-
-typedef struct LineKey {
-    uint32_t line, own_line, variable; // library code has lines of its own within the user's
-} LineKey;
-
-static LineKey line_key(const WgDetector *detector, const WgRaceSite *site, uint32_t address) {
-    const WgPlace *place = site->call_site.instruction->place;
-    return (LineKey){site->line, place ? place->line : 0, wg_variable_at(detector->context, address)};
-}
-
-static void note_volatile(WgDetector *detector, const WgRaceSite *site, uint32_t address) {
-    LineKey key = line_key(detector, site, address);
-    uintptr_t kinds = (uintptr_t)wg_map_get(&detector->volatile_lines, &key, sizeof key);
-    detector->failed |=
-        !wg_map_put(&detector->volatile_lines, &key, sizeof key, (void *)(kinds | 1u << site->kind));
-}
-
-static bool reads_and_writes(const WgDetector *detector, const WgRaceSite *site, uint32_t address) {
-    LineKey key = line_key(detector, site, address);
-    return (uintptr_t)wg_map_get(&detector->volatile_lines, &key, sizeof key) ==
-           (1u << WG_READ | 1u << WG_WRITE);
-}
-
-static bool is_flag(WgDetector *detector, uint32_t target, uint32_t address) {
-    const WgFlag *flag = wg_flag_find(&detector->ordering, wg_shared_flag(target, address));
-    if (flag && flag->handed_off)
-        return true;
-    const WgWord *word = wg_history_word(&detector->history, target * detector->block_words + address / 4);
-    const WgTrail *trails = detector->history.trails.items;
-    uint32_t lists[] = {word->reads, word->writes};
-    for (size_t i = 0; i < WG_COUNT(lists); i++)
-        for (uint32_t index = lists[i]; index; index = trails[index].next)
-            if (trails[index].site->awaited && trails[index].bytes >> address % 4 & 1)
-                return true;
-    return false;
-}
-
-// Threads that take turns at a flag may each update it. If they store one value, they did not take turns.
-void wg_detector_settle(WgDetector *detector) {
-    for (size_t i = 0; i < detector->doubtful.races.count; i++) {
-        WgRace race = detector->doubtful.races.items[i];
-        bool surely_lost = race.form == WG_RACE_VOLATILE_UPDATE && race.same_value;
-        if (!surely_lost && is_flag(detector, race.target, race.address))
-            continue;
-        if (race.form == WG_RACE_VOLATILE && !wg_race_in_one_warp(&race) &&
-            (reads_and_writes(detector, race.earlier.site, race.address) ||
-             reads_and_writes(detector, race.later.site, race.address)))
-            race.form = WG_RACE_VOLATILE_WARPS;
-        confirm(detector, &race);
-    }
-    clear_list(&detector->doubtful);
 }
 
 void wg_detector_finish(WgDetector *detector) {
@@ -163,8 +70,8 @@ static inline void aim(const WgOrdering *ordering, WgProbe *probe, uint32_t thre
     uint32_t agent =
         async == WG_ASYNC_MBARRIER ? mbarrier_agent : wg_agent(ordering, wg_part_of(async), thread);
     probe->thread = thread;
-    probe->common = ordering->threads.items[thread].known.clock->times;
-    probe->version = ordering->threads.items[thread].known.clock->version;
+    probe->common = ordering->threads.items[thread].clock->times;
+    probe->version = ordering->threads.items[thread].clock->version;
     probe->visit = (WgVisit){
         .time = ordering->now,
         .lanes = 1u << agent % WG_WARP_SIZE,
@@ -235,14 +142,15 @@ void wg_detector_access(WgDetector *detector, const WgAccess *access, const WgIn
         signal_mbarrier(detector, site, access->block, access->mask, access->target, access->mbarrier);
     uint32_t agent = mbarrier ? mbarrier->agent : 0;
     if (site->order == WG_VOLATILE)
-        note_volatile(detector, site, access->lowest);
+        wg_detector_note_volatile(detector, site, access->lowest);
     WgProbe probe = {.trail = {.site = site, .block = (uint8_t)access->block}, .target = access->target};
     WG_EACH_THREAD (index, access->mask) {
         uint32_t thread = access->block * ordering->stride + index,
                  address = access->base + access->offsets[index];
-        uint64_t flag = wg_shared_flag(access->target, address);
+        WgFlagAccess flag = {wg_shared_flag(access->target, address), thread, site->order,
+                             wg_levels_within(ordering, site->scope)};
         if (may_be_flag && site->observes)
-            wg_flag_read(ordering, flag, thread, site->order);
+            wg_flag_read(ordering, flag);
         uint8_t values[MAX_ACCESS_BYTES];
         bool has_values = site->has_values && access->stored;
         if (has_values)
@@ -252,11 +160,11 @@ void wg_detector_access(WgDetector *detector, const WgAccess *access, const WgIn
         if (access->target != access->block && !site->async)
             wg_detector_check_start(detector, &probe, address);
         if (mbarrier) // st.async and red.async, unlike bulk copies, release what came before them
-            wg_ordering_release(ordering, &mbarrier->phases.arrived, thread, WG_RELEASE);
+            wg_ordering_release(ordering, &mbarrier->phases.arrived, thread, WG_RELEASE, 0);
         if (may_be_flag && site->kind != WG_READ)
-            wg_flag_write(ordering, flag, thread, site->order, site->kind == WG_ATOMIC);
+            wg_flag_write(ordering, flag, site->kind == WG_ATOMIC);
         else if (ordering->flag_list.count && site->kind == WG_WRITE)
-            wg_flag_overwrite(ordering, flag);
+            wg_flag_overwrite(ordering, flag.address);
     }
     detector->outlasting |= access->target != access->block;
     end_access(detector, site);
@@ -296,11 +204,12 @@ void wg_detector_global_access(WgDetector *detector, const WgAccess *access) {
     bool observes = access->kind != WG_WRITE && wg_polls(access->instruction);
     WG_EACH_THREAD (index, access->mask) {
         uint32_t thread = access->block * ordering->stride + index;
+        WgFlagAccess flag = {wg_global_address(access, index), thread, access->order,
+                             wg_levels_within(ordering, access->scope)};
         if (observes)
-            wg_flag_read(ordering, wg_global_address(access, index), thread, access->order);
+            wg_flag_read(ordering, flag);
         if (access->kind != WG_READ)
-            wg_flag_write(ordering, wg_global_address(access, index), thread, access->order,
-                          access->kind == WG_ATOMIC);
+            wg_flag_write(ordering, flag, access->kind == WG_ATOMIC);
     }
     end_event(detector);
 }
@@ -314,11 +223,11 @@ static void use_mbarrier(WgDetector *detector, const WgSync *sync, WgProbe *prob
     probe->others = &alike;
     WG_EACH_BIT (warp, sync->mask->warps) {
         uint32_t first = sync->block * ordering->stride + warp * WG_WARP_SIZE;
-        const WgThreadOrder *threads = &ordering->threads.items[first];
+        const WgKnowledge *threads = &ordering->threads.items[first];
         for (uint32_t left = sync->mask->lanes[warp]; left; left &= ~alike.lanes[warp]) {
             uint32_t leader = (uint32_t)__builtin_ctz(left), lanes = 0;
             WG_EACH_BIT (lane, left)
-                lanes |= (uint32_t)(threads[lane].known.clock == threads[leader].known.clock) << lane;
+                lanes |= (uint32_t)(threads[lane].clock == threads[leader].clock) << lane;
             aim(ordering, probe, first + leader, 0);
             alike.warps = 1u << warp;
             alike.lanes[warp] = probe->visit.lanes = lanes;

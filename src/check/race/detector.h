@@ -2,9 +2,9 @@
 // nothing else; the memo and the prefilter only spare it intervals in which it would find nothing.
 #pragma once
 
+#include "check/race/flags.h"
 #include "check/race/history.h"
 #include "check/race/links.h"
-#include "check/race/order.h"
 #include "check/race/sites.h"
 
 // Races, with one example for each pair of sites and cell.
@@ -43,10 +43,16 @@ void wg_detector_range_access(WgDetector *detector, const WgAccess *access, cons
 void wg_detector_global_access(WgDetector *detector, const WgAccess *access);
 void wg_detector_sync(WgDetector *detector, const WgSync *sync, const WgInstruction *call);
 
-// Decides the doubtful races. Due at the end of an interval.
-void wg_detector_settle(WgDetector *detector);
 // All threads have run to their end.
 void wg_detector_finish(WgDetector *detector);
+
+// ---- What becomes of a race (verdicts.c) ----
+
+void wg_detector_report(WgDetector *detector, const WgRace *race);
+void wg_detector_note_volatile(WgDetector *detector, const WgRaceSite *site, uint32_t address);
+// Decides the doubtful races. Due at the end of an interval.
+void wg_detector_settle(WgDetector *detector);
+void wg_race_list_clear(WgRaceList *list);
 
 // ---- One word (conflict.c) ----
 
@@ -63,7 +69,6 @@ typedef struct WgProbe {
 
 // Finds the races of the probe at the word that holds `address`, and adds it to the history.
 void wg_detector_probe(WgDetector *detector, const WgProbe *probe, uint32_t address);
-void wg_detector_report(WgDetector *detector, const WgRace *race);
 // Up to which time a trail on a flag or an mbarrier is known, through that location, to whoever has `times`.
 WgTime wg_seen_at_location(WgOrdering *ordering, const WgTrail *trail, uint32_t target, uint32_t word_address,
                            const WgTime *times);

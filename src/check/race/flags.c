@@ -1,9 +1,6 @@
-// Order through memory: a release reaches whoever reads the store that carried it, or an atomic after it.
-#include "check/race/order.h"
+#include "check/race/flags.h"
 
 #include "sim/mask.h"
-
-#include <string.h>
 
 // Locations past this many share one flag, which only gathers releases. That can only hide a race.
 enum { MAX_FLAGS = 2048 };
@@ -20,9 +17,12 @@ WgFlag *wg_flag_find(const WgOrdering *ordering, uint64_t address) {
 static WgFlag *add_flag(WgOrdering *ordering, uint64_t address) {
     uint32_t agent = ordering->first_flag + ordering->flag_list.count % WG_FLAG_AGENTS;
     WgFlag *flag =
-        wg_arena_alloc(&ordering->flag_arena, 1, sizeof *flag + ordering->block_count * sizeof(WgMask));
-    if (flag)
+        wg_arena_alloc(&ordering->flag_arena, 1, sizeof *flag + ordering->block_count * sizeof *flag->blocks);
+    if (flag) {
         *flag = (WgFlag){.released = ordering->clocks.zero, .agent = agent};
+        for (uint32_t block = 0; block < ordering->block_count; block++)
+            flag->blocks[block].released = ordering->clocks.zero;
+    }
     if (flag && WG_PUSH(&ordering->flag_list, flag) &&
         wg_map_put(&ordering->flags, &address, sizeof address, flag))
         return flag;
@@ -30,78 +30,64 @@ static WgFlag *add_flag(WgOrdering *ordering, uint64_t address) {
     return NULL;
 }
 
-// Lanes that poll together know the same, before and after.
-static void join_like_neighbour(WgOrdering *ordering, WgClock **holder, WgClock *released) {
-    WgClocks *clocks = &ordering->clocks;
-    WgJoin *last = &ordering->last_join;
-    if (*holder != last->before || released != last->with) {
-        wg_clock_assign(clocks, &last->before, *holder);
-        wg_clock_assign(clocks, &last->with, released);
-        wg_clock_assign(clocks, &last->after, *holder);
-        wg_clock_join(clocks, &last->after, released);
-    }
-    wg_clock_assign(clocks, holder, last->after);
+static bool reaches_other_blocks(const WgOrdering *ordering, WgFlagAccess access) {
+    return ordering->levels[WG_SCOPE_CLUSTER] && access.levels > ordering->levels[WG_SCOPE_CLUSTER];
 }
 
-void wg_flag_read(WgOrdering *ordering, uint64_t address, uint32_t thread, WgMemoryOrder order) {
-    WgFlag *flag = wg_flag_find(ordering, address);
-    if (!flag || flag->released == ordering->clocks.zero)
+void wg_flag_read(WgOrdering *ordering, WgFlagAccess read) {
+    WgFlag *flag = wg_flag_find(ordering, read.address);
+    if (!flag)
         return;
-    WgThreadOrder *state = &ordering->threads.items[thread];
-    join_like_neighbour(ordering, wg_acquires(order) ? &state->known.clock : &state->observed,
-                        flag->released);
-    if (flag->writer == thread)
+    WgClock *zero = ordering->clocks.zero;
+    WgFlagInBlock *own = &flag->blocks[read.thread / ordering->stride];
+    WgClock *from_others = reaches_other_blocks(ordering, read) ? flag->released : zero;
+    wg_ordering_observe(ordering, own->released, read.thread, read.order, 0);
+    wg_ordering_observe(ordering, from_others, read.thread, read.order, ordering->levels[WG_SCOPE_CLUSTER]);
+    if (flag->writer == read.thread || (own->released == zero && from_others == zero))
         return;
-    if (wg_acquires(order))
+    if (wg_acquires(read.order))
         flag->handed_off = true;
     else
-        wg_mask_add(&flag->readers[thread / ordering->stride], thread % ordering->stride);
+        wg_mask_add(&own->readers, read.thread % ordering->stride);
 }
 
-void wg_flag_write(WgOrdering *ordering, uint64_t address, uint32_t thread, WgMemoryOrder order,
-                   bool atomic) {
-    WgClocks *clocks = &ordering->clocks;
-    WgFlag *flag = wg_flag_find(ordering, address);
-    if (!flag && (wg_releases(order) || wg_has_fenced(ordering, thread)))
-        flag = add_flag(ordering, address);
+static void drop_releases(WgOrdering *ordering, WgFlag *flag) {
+    if (is_overflow(ordering, flag))
+        return;
+    wg_clock_assign(&ordering->clocks, &flag->released, ordering->clocks.zero);
+    for (uint32_t block = 0; block < ordering->block_count; block++)
+        wg_clock_assign(&ordering->clocks, &flag->blocks[block].released, ordering->clocks.zero);
+}
+
+static void count_write(WgOrdering *ordering, const WgFlag *flag, WgClock **released) {
+    if (*released != ordering->clocks.zero)
+        wg_clock_edit(&ordering->clocks, released)[flag->agent] = ordering->now;
+}
+
+void wg_flag_write(WgOrdering *ordering, WgFlagAccess write, bool atomic) {
+    WgFlag *flag = wg_flag_find(ordering, write.address);
+    if (!flag && (wg_releases(write.order) || wg_has_fenced(ordering, write.thread, 0)))
+        flag = add_flag(ordering, write.address);
     if (!flag)
         return;
     // A store ends what others released, but carries on what this thread's own last write did.
-    if (!atomic && flag->writer != thread && !is_overflow(ordering, flag))
-        wg_clock_assign(clocks, &flag->released, clocks->zero);
-    flag->writer = thread;
-    wg_ordering_release(ordering, &flag->released, thread, order);
-    if (flag->released != clocks->zero)
-        wg_clock_edit(clocks, &flag->released)[flag->agent] = ordering->now;
+    if (!atomic && flag->writer != write.thread)
+        drop_releases(ordering, flag);
+    flag->writer = write.thread;
+    if (write.levels)
+        wg_ordering_release(ordering, &flag->blocks[write.thread / ordering->stride].released, write.thread,
+                            write.order, 0);
+    if (reaches_other_blocks(ordering, write))
+        wg_ordering_release(ordering, &flag->released, write.thread, write.order,
+                            ordering->levels[WG_SCOPE_CLUSTER]);
+    count_write(ordering, flag, &flag->released);
+    for (uint32_t block = 0; block < ordering->block_count; block++)
+        count_write(ordering, flag, &flag->blocks[block].released);
     ordering->now++;
 }
 
 void wg_flag_overwrite(WgOrdering *ordering, uint64_t address) {
     WgFlag *flag = wg_flag_find(ordering, address);
-    if (flag && !is_overflow(ordering, flag))
-        wg_clock_assign(&ordering->clocks, &flag->released, ordering->clocks.zero);
-}
-
-void wg_flags_fence(WgOrdering *ordering, uint32_t block, const WgMask *mask) {
-    for (size_t i = 0; i < ordering->flag_list.count; i++) {
-        WgFlag *flag = ordering->flag_list.items[i];
-        WG_EACH_BIT (warp, flag->readers[block].warps & mask->warps)
-            flag->handed_off |= (flag->readers[block].lanes[warp] & mask->lanes[warp]) != 0;
-    }
-}
-
-void wg_flags_forget(WgOrdering *ordering) {
-    WgClocks *clocks = &ordering->clocks;
-    if (!ordering->traits.flags)
-        return;
-    for (size_t i = 0; i < ordering->flag_list.count; i++)
-        wg_clock_assign(clocks, &ordering->flag_list.items[i]->released, clocks->zero);
-    for (size_t i = 0; i < ordering->threads.count; i++) {
-        WgKnowledge *fenced = &ordering->threads.items[i].fenced;
-        wg_clock_assign(clocks, &fenced->clock, clocks->zero);
-        memset(fenced->own, 0, sizeof fenced->own);
-    }
-    ordering->flag_list.count = 0;
-    wg_map_free(&ordering->flags);
-    wg_arena_free(&ordering->flag_arena);
+    if (flag)
+        drop_releases(ordering, flag);
 }

@@ -17,11 +17,10 @@ static WgRace race_of(WgRaceForm form, const WgOrdering *ordering, const WgRaceS
 // What uses the block's mbarrier needs no check: it must come after the initialisation.
 void wg_detector_check_start(WgDetector *detector, const WgProbe *probe, uint32_t address) {
     const WgOrdering *ordering = &detector->ordering;
-    const WgTime *observed = ordering->threads.items[probe->thread].observed->times;
     if (detector->forgetful)
         return;
     for (uint32_t thread = probe->target * ordering->stride, i = 0; i < ordering->stride; i++, thread++)
-        if (probe->common[thread] || observed[thread])
+        if (probe->common[thread] || wg_observed_time(ordering, probe->thread, thread))
             return;
     WgRace race =
         race_of(WG_RACE_UNSTARTED, ordering, probe->trail.site, probe->thread, probe->target, address);

@@ -66,7 +66,7 @@ static WgWeakLink weak_group_wait(const WgLinks *links, const WgOrdering *orderi
     if (!wait)
         return (WgWeakLink){0};
     WgPart part = wg_part_of(async);
-    if (ordering->threads.items[issuer].known.own[part] >= time)
+    if (ordering->threads.items[issuer].own[part] >= time)
         return blame(wait, WG_LINK_UNSHARED);
     const WgTime *commits = wg_commits(ordering, part, issuer);
     uint32_t groups = 0, depth = ordering->traits.groups;
@@ -118,7 +118,7 @@ WgWeakLink wg_weak_link(const WgLinks *links, const WgOrdering *ordering, const 
     uint32_t later = race->later.block * ordering->stride + race->later.thread;
     WgAsync async = race->earlier.site->async;
     const WgLink *wait = since(links, later, WG_SORT_WAIT, 0);
-    if (wait && !wait->acquires && ordering->threads.items[later].observed->times[agent] >= time)
+    if (wait && !wait->acquires && wg_observed_time(ordering, later, agent) >= time)
         return blame(wait, WG_LINK_RELAXED_WAIT);
     if (async == WG_ASYNC_MBARRIER)
         return wait && wait->barrier == agent ? blame(wait, WG_LINK_EARLY_PHASE) : (WgWeakLink){0};

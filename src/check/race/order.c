@@ -30,20 +30,40 @@ static uint32_t lay_out_agents(WgOrdering *ordering) {
     return ordering->first_flag + (ordering->traits.flags ? WG_FLAG_AGENTS : 0);
 }
 
+static void number_levels(WgOrdering *ordering) {
+    bool scopes_matter = ordering->traits.flags;
+    uint32_t *levels = ordering->levels;
+    levels[WG_SCOPE_BLOCK] = 0;
+    levels[WG_SCOPE_CLUSTER] = scopes_matter && ordering->block_count > 1;
+    levels[WG_SCOPE_DEVICE] = levels[WG_SCOPE_CLUSTER] + (scopes_matter && ordering->clocks.view_pool);
+    ordering->level_count = levels[WG_SCOPE_DEVICE] + 1;
+}
+
+static WgFenceClocks no_fence_clocks(const WgOrdering *ordering) {
+    WgClock *zero = ordering->clocks.zero;
+    return (WgFenceClocks){{zero, zero, zero}, {zero, zero, zero}};
+}
+
 static void clear_state(WgOrdering *ordering) {
     WgClock *zero = ordering->clocks.zero;
     for (size_t i = 0; i < ordering->threads.count; i++)
-        ordering->threads.items[i] =
-            (WgThreadOrder){.known.clock = zero, .fenced.clock = zero, .observed = zero};
+        ordering->threads.items[i] = (WgKnowledge){.clock = zero};
+    for (size_t i = 0; i < ordering->fences.count; i++)
+        ordering->fences.items[i] = (WgFenceState){.fenced.clock = zero, .observed = zero};
+    ordering->has_fence_state = false;
     for (uint32_t block = 0; block < ordering->block_count; block++) {
-        ordering->blocks.items[block] = (WgBlockOrder){.outlasted = zero};
+        WgBlockOrder *order = &ordering->blocks.items[block];
+        order->exited = (WgMask){0};
+        order->outlasted = zero;
+        order->floor = 0;
         for (int i = 0; i < WG_BARRIERS; i++)
-            ordering->blocks.items[block].barriers[i].arrived = zero;
+            order->barriers[i] = (WgNamedBarrier){.arrived = zero, .fences = no_fence_clocks(ordering)};
     }
     if (ordering->commits.count)
         memset(ordering->commits.items, 0, ordering->commits.count * sizeof(WgTime));
     ordering->cluster = ordering->relaxed_cluster = (WgPhaseClocks){zero, zero};
-    ordering->last_join = (WgJoin){zero, zero, zero};
+    for (size_t level = 0; level < WG_SCOPES; level++)
+        ordering->last_joins[level] = (WgJoin){zero, zero, zero};
     ordering->now = WG_START_TIME + 1;
     ordering->mbarrier_list.count = ordering->flag_list.count = 0;
     wg_map_free(&ordering->mbarriers);
@@ -58,6 +78,7 @@ bool wg_ordering_reset(WgOrdering *ordering, uint32_t block_count, uint32_t thre
     // Whole warpgroups, so that none spans two blocks.
     ordering->stride = (uint32_t)wg_align_up(thread_count, traits->mma ? 4 * WG_WARP_SIZE : WG_WARP_SIZE);
     uint32_t width = lay_out_agents(ordering);
+    number_levels(ordering);
     size_t threads = (size_t)block_count * ordering->stride;
     size_t queues = traits->mma      ? WG_PART_MMA
                     : traits->bulk   ? WG_PART_BULK
@@ -66,9 +87,11 @@ bool wg_ordering_reset(WgOrdering *ordering, uint32_t block_count, uint32_t thre
     size_t commits = queues * threads * traits->groups;
     if (!wg_clocks_reset(&ordering->clocks, width) || !WG_RESERVE(&ordering->threads, threads) ||
         !WG_RESERVE(&ordering->blocks, block_count) || !WG_RESERVE(&ordering->commits, commits) ||
-        !WG_RESERVE(&ordering->common, width))
+        !WG_RESERVE(&ordering->common, width) ||
+        !WG_RESERVE(&ordering->fences, ordering->level_count * threads))
         return false;
     ordering->threads.count = threads;
+    ordering->fences.count = ordering->level_count * threads;
     ordering->commits.count = commits;
     clear_state(ordering);
     return true;
@@ -77,6 +100,7 @@ bool wg_ordering_reset(WgOrdering *ordering, uint32_t block_count, uint32_t thre
 void wg_ordering_free(WgOrdering *ordering) {
     wg_clocks_free(&ordering->clocks);
     free(ordering->threads.items);
+    free(ordering->fences.items);
     free(ordering->blocks.items);
     free(ordering->commits.items);
     free(ordering->mbarrier_list.items);
@@ -90,7 +114,7 @@ void wg_ordering_free(WgOrdering *ordering) {
 
 // ---- Releasing and acquiring ----
 
-static WgThreadOrder *threads_of(WgOrdering *ordering, uint32_t block) {
+static WgKnowledge *threads_of(WgOrdering *ordering, uint32_t block) {
     return &ordering->threads.items[block * ordering->stride];
 }
 
@@ -105,29 +129,41 @@ static void publish_own(const WgOrdering *ordering, WgTime *times, uint32_t thre
 }
 
 // A relaxed operation releases what the thread knew at its last fence. NULL if that is nothing.
-static const WgKnowledge *released_by(WgOrdering *ordering, uint32_t thread, WgMemoryOrder order) {
-    WgThreadOrder *state = &ordering->threads.items[thread];
+static const WgKnowledge *released_by(WgOrdering *ordering, uint32_t thread, WgMemoryOrder order,
+                                      uint32_t level) {
     if (!wg_releases(order))
-        return wg_has_fenced(ordering, thread) ? &state->fenced : NULL;
-    state->known.own[WG_PART_THREAD] = ordering->now;
-    return &state->known;
+        return wg_has_fenced(ordering, thread, level) ? &wg_fence_state(ordering, thread, level)->fenced
+                                                      : NULL;
+    WgKnowledge *known = &ordering->threads.items[thread];
+    known->own[WG_PART_THREAD] = ordering->now;
+    return known;
 }
 
-void wg_ordering_release(WgOrdering *ordering, WgClock **holder, uint32_t thread, WgMemoryOrder order) {
-    const WgKnowledge *knowledge = released_by(ordering, thread, order);
+static bool has_own_news(const WgOrdering *ordering, const WgTime *times, uint32_t thread,
+                         const WgKnowledge *knowledge) {
+    for (WgPart part = 0; part < WG_PARTS; part++)
+        if (knowledge->own[part] && knowledge->own[part] > times[wg_agent(ordering, part, thread)])
+            return true;
+    return false;
+}
+
+void wg_ordering_release(WgOrdering *ordering, WgClock **holder, uint32_t thread, WgMemoryOrder order,
+                         uint32_t level) {
+    const WgKnowledge *knowledge = released_by(ordering, thread, order, level);
     if (!knowledge)
         return;
     wg_clock_join(&ordering->clocks, holder, knowledge->clock);
-    publish_own(ordering, wg_clock_edit(&ordering->clocks, holder), thread, knowledge);
+    if (has_own_news(ordering, (*holder)->times, thread, knowledge))
+        publish_own(ordering, wg_clock_edit(&ordering->clocks, holder), thread, knowledge);
 }
 
 static void release(WgOrdering *ordering, WgClock **holder, uint32_t block, const WgMask *mask,
-                    WgMemoryOrder order) {
+                    WgMemoryOrder order, uint32_t level) {
     const WgClock *joined = NULL;
     WgTime *times = NULL;
     WG_EACH_THREAD (index, mask) {
         uint32_t thread = block * ordering->stride + index;
-        const WgKnowledge *knowledge = released_by(ordering, thread, order);
+        const WgKnowledge *knowledge = released_by(ordering, thread, order, level);
         if (!knowledge)
             continue;
         if (!times || knowledge->clock != joined) {
@@ -140,12 +176,36 @@ static void release(WgOrdering *ordering, WgClock **holder, uint32_t block, cons
 }
 
 // Neighbours that shared a clock share the result.
+static void join_like_neighbour(WgOrdering *ordering, WgJoin *last, WgClock **holder, WgClock *with) {
+    WgClocks *clocks = &ordering->clocks;
+    if (*holder != last->before || with != last->with) {
+        wg_clock_assign(clocks, &last->before, *holder);
+        wg_clock_assign(clocks, &last->with, with);
+        wg_clock_assign(clocks, &last->after, *holder);
+        wg_clock_join(clocks, &last->after, with);
+    }
+    wg_clock_assign(clocks, holder, last->after);
+}
+
+static WgClock **holder_of_reads(WgOrdering *ordering, uint32_t thread, WgMemoryOrder order, uint32_t level) {
+    if (wg_acquires(order))
+        return &ordering->threads.items[thread].clock;
+    ordering->has_fence_state = true;
+    return &wg_fence_state(ordering, thread, level)->observed;
+}
+
+void wg_ordering_observe(WgOrdering *ordering, WgClock *released, uint32_t thread, WgMemoryOrder order,
+                         uint32_t level) {
+    if (released != ordering->clocks.zero)
+        join_like_neighbour(ordering, &ordering->last_joins[level],
+                            holder_of_reads(ordering, thread, order, level), released);
+}
+
 static void acquire(WgOrdering *ordering, WgClock *clock, uint32_t block, const WgMask *mask,
-                    WgMemoryOrder order) {
-    WgThreadOrder *threads = threads_of(ordering, block);
+                    WgMemoryOrder order, uint32_t level) {
     WgClock *before = NULL, *after = NULL;
-    WG_EACH_THREAD (thread, mask) {
-        WgClock **holder = wg_acquires(order) ? &threads[thread].known.clock : &threads[thread].observed;
+    WG_EACH_THREAD (index, mask) {
+        WgClock **holder = holder_of_reads(ordering, block * ordering->stride + index, order, level);
         if (after && *holder == before) {
             wg_clock_assign(&ordering->clocks, holder, after);
             continue;
@@ -162,69 +222,121 @@ static void forget(WgOrdering *ordering, WgClock **holder) {
 
 // ---- Fences ----
 
-static void acquire_observed(WgOrdering *ordering, uint32_t block, const WgMask *mask) {
-    WgThreadOrder *threads = threads_of(ordering, block);
-    WgClock *before = NULL, *observed = NULL, *after = NULL;
-    WG_EACH_THREAD (thread, mask) {
-        WgThreadOrder *state = &threads[thread];
-        if (after && state->known.clock == before && state->observed == observed) {
-            wg_clock_assign(&ordering->clocks, &state->known.clock, after);
-            continue;
-        }
-        before = state->known.clock;
-        observed = state->observed;
-        wg_clock_join(&ordering->clocks, &state->known.clock, observed);
-        after = state->known.clock;
+static void acquire_observed(WgOrdering *ordering, uint32_t block, const WgMask *mask, uint32_t level) {
+    WG_EACH_THREAD (index, mask) {
+        uint32_t thread = block * ordering->stride + index;
+        WgClock **observed = &wg_fence_state(ordering, thread, level)->observed;
+        wg_ordering_observe(ordering, *observed, thread, WG_ACQUIRE, level);
+        forget(ordering, observed);
     }
-    WG_EACH_THREAD (thread, mask)
-        forget(ordering, &threads[thread].observed);
+}
+
+static void note_hand_offs(WgOrdering *ordering, uint32_t block, const WgMask *mask) {
+    for (size_t i = 0; i < ordering->flag_list.count; i++) {
+        WgFlag *flag = ordering->flag_list.items[i];
+        const WgMask *readers = &flag->blocks[block].readers;
+        WG_EACH_BIT (warp, readers->warps & mask->warps)
+            flag->handed_off |= (readers->lanes[warp] & mask->lanes[warp]) != 0;
+    }
 }
 
 static void fence(WgOrdering *ordering, const WgSync *sync) {
+    uint32_t levels = ordering->levels[sync->scope] + 1;
     if (sync->order != WG_RELEASE) {
-        acquire_observed(ordering, sync->block, sync->mask);
-        wg_flags_fence(ordering, sync->block, sync->mask);
+        for (uint32_t level = 0; level < levels; level++)
+            acquire_observed(ordering, sync->block, sync->mask, level);
+        note_hand_offs(ordering, sync->block, sync->mask);
     }
     if (sync->order == WG_ACQUIRE)
         return;
-    WG_EACH_THREAD (thread, sync->mask) {
-        WgThreadOrder *state = &threads_of(ordering, sync->block)[thread];
-        state->known.own[WG_PART_THREAD] = ordering->now;
-        wg_clock_assign(&ordering->clocks, &state->fenced.clock, state->known.clock);
-        memcpy(state->fenced.own, state->known.own, sizeof state->fenced.own);
+    ordering->has_fence_state = true;
+    WG_EACH_THREAD (index, sync->mask) {
+        uint32_t thread = sync->block * ordering->stride + index;
+        WgKnowledge *known = &ordering->threads.items[thread];
+        known->own[WG_PART_THREAD] = ordering->now;
+        for (uint32_t level = 0; level < levels; level++) {
+            WgKnowledge *fenced = &wg_fence_state(ordering, thread, level)->fenced;
+            wg_clock_assign(&ordering->clocks, &fenced->clock, known->clock);
+            memcpy(fenced->own, known->own, sizeof fenced->own);
+        }
     }
 }
 
-static void release_init(WgOrdering *ordering, WgThreadOrder *state, const WgMbarrierOrder *mbarrier) {
-    if (state->fenced.clock->times[mbarrier->agent] < mbarrier->init_time)
-        wg_clock_edit(&ordering->clocks, &state->fenced.clock)[mbarrier->agent] = mbarrier->init_time;
+static void release_init(WgOrdering *ordering, WgClock **fenced, const WgMbarrierOrder *mbarrier) {
+    if ((*fenced)->times[mbarrier->agent] < mbarrier->init_time)
+        wg_clock_edit(&ordering->clocks, fenced)[mbarrier->agent] = mbarrier->init_time;
 }
 
 // It releases the initialisations that the thread knows of, as times of their mbarriers' agents.
-static void init_fence(WgOrdering *ordering, const WgSync *sync) {
+static void init_fence(WgOrdering *ordering, const WgSync *sync, uint32_t level) {
     WgClock *known = NULL, *before = NULL, *after = NULL;
-    WG_EACH_THREAD (thread, sync->mask) {
-        WgThreadOrder *state = &threads_of(ordering, sync->block)[thread];
-        if (after && state->known.clock == known && state->fenced.clock == before) {
-            wg_clock_assign(&ordering->clocks, &state->fenced.clock, after);
+    ordering->has_fence_state = true;
+    WG_EACH_THREAD (index, sync->mask) {
+        uint32_t thread = sync->block * ordering->stride + index;
+        WgClock **fenced = &wg_fence_state(ordering, thread, level)->fenced.clock;
+        if (after && ordering->threads.items[thread].clock == known && *fenced == before) {
+            wg_clock_assign(&ordering->clocks, fenced, after);
             continue;
         }
-        known = state->known.clock;
-        before = state->fenced.clock;
+        known = ordering->threads.items[thread].clock;
+        before = *fenced;
         for (size_t i = 0; i < ordering->mbarrier_list.count; i++) {
             const WgMbarrierOrder *mbarrier = ordering->mbarrier_list.items[i];
             if (WG_MAX(known->times[mbarrier->init_thread], known->times[mbarrier->agent]) >=
                 mbarrier->init_time)
-                release_init(ordering, state, mbarrier);
+                release_init(ordering, fenced, mbarrier);
         }
-        after = state->fenced.clock;
+        after = *fenced;
     }
     for (size_t i = 0; i < ordering->mbarrier_list.count; i++) {
         const WgMbarrierOrder *mbarrier = ordering->mbarrier_list.items[i];
         uint32_t thread = mbarrier->init_thread;
         if (thread / ordering->stride == sync->block && wg_mask_has(sync->mask, thread % ordering->stride))
-            release_init(ordering, &ordering->threads.items[thread], mbarrier);
+            release_init(ordering, &wg_fence_state(ordering, thread, level)->fenced.clock, mbarrier);
     }
+}
+
+static void gather_fences(WgOrdering *ordering, WgFenceClocks *met, uint32_t block, const WgMask *mask) {
+    for (uint32_t level = 0; ordering->has_fence_state && level < ordering->level_count; level++) {
+        release(ordering, &met->fenced[level], block, mask, WG_RELAXED, level);
+        const WgClock *joined = NULL;
+        WG_EACH_THREAD (index, mask) {
+            WgClock *observed = wg_fence_state(ordering, block * ordering->stride + index, level)->observed;
+            if (observed != joined)
+                wg_clock_join(&ordering->clocks, &met->observed[level], observed);
+            joined = observed;
+        }
+    }
+}
+
+// The threads were among those gathered. It empties `met`.
+static void share_fences(WgOrdering *ordering, WgFenceClocks *met, uint32_t block, const WgMask *mask) {
+    for (uint32_t level = 0; ordering->has_fence_state && level < ordering->level_count; level++) {
+        WG_EACH_THREAD (index, mask) {
+            WgFenceState *state = wg_fence_state(ordering, block * ordering->stride + index, level);
+            wg_clock_assign(&ordering->clocks, &state->fenced.clock, met->fenced[level]);
+            memset(state->fenced.own, 0, sizeof state->fenced.own);
+            wg_clock_assign(&ordering->clocks, &state->observed, met->observed[level]);
+        }
+        forget(ordering, &met->fenced[level]);
+        forget(ordering, &met->observed[level]);
+    }
+}
+
+// No flag can tell any thread more than a barrier of all of them does.
+static void forget_flags(WgOrdering *ordering) {
+    if (!ordering->traits.flags)
+        return;
+    for (size_t i = 0; i < ordering->flag_list.count; i++)
+        forget(ordering, &ordering->flag_list.items[i]->blocks[0].released);
+    for (size_t i = 0; i < ordering->fences.count; i++) {
+        WgKnowledge *fenced = &ordering->fences.items[i].fenced;
+        forget(ordering, &fenced->clock);
+        memset(fenced->own, 0, sizeof fenced->own);
+    }
+    ordering->flag_list.count = 0;
+    wg_map_free(&ordering->flags);
+    wg_arena_free(&ordering->flag_arena);
 }
 
 // Every access that the thread knows of is now fit for the async proxy.
@@ -233,7 +345,7 @@ static void proxy_fence(WgOrdering *ordering, const WgSync *sync) {
         return;
     WgClock *before = NULL, *after = NULL;
     WG_EACH_THREAD (thread, sync->mask) {
-        WgKnowledge *known = &threads_of(ordering, sync->block)[thread].known;
+        WgKnowledge *known = &threads_of(ordering, sync->block)[thread];
         known->own[WG_PART_PROXY] = ordering->now;
         if (after && known->clock == before) {
             wg_clock_assign(&ordering->clocks, &known->clock, after);
@@ -251,27 +363,30 @@ static void proxy_fence(WgOrdering *ordering, const WgSync *sync) {
 // All of the mask release and acquire. They let go of their clocks first, so that one which only they hold is
 // changed in place.
 static void meet(WgOrdering *ordering, uint32_t block, const WgMask *mask) {
-    WgThreadOrder *threads = threads_of(ordering, block);
+    WgKnowledge *threads = threads_of(ordering, block);
     WgClock *met = ordering->clocks.zero;
     const WgClock *joined = NULL;
     WG_EACH_THREAD (thread, mask) {
-        if (threads[thread].known.clock != joined)
-            wg_clock_join(&ordering->clocks, &met, threads[thread].known.clock);
-        joined = threads[thread].known.clock;
+        if (threads[thread].clock != joined)
+            wg_clock_join(&ordering->clocks, &met, threads[thread].clock);
+        joined = threads[thread].clock;
     }
     // Threads that have exited count as arriving, and learn nothing.
     WgMask live = *mask;
     wg_mask_remove(&live, &ordering->blocks.items[block].exited);
     WG_EACH_THREAD (thread, &live)
-        forget(ordering, &threads[thread].known.clock);
+        forget(ordering, &threads[thread].clock);
     WgTime *times = wg_clock_edit(&ordering->clocks, &met);
     WG_EACH_THREAD (thread, mask) {
-        threads[thread].known.own[WG_PART_THREAD] = ordering->now;
-        publish_own(ordering, times, block * ordering->stride + thread, &threads[thread].known);
+        threads[thread].own[WG_PART_THREAD] = ordering->now;
+        publish_own(ordering, times, block * ordering->stride + thread, &threads[thread]);
     }
     WG_EACH_THREAD (thread, &live)
-        wg_clock_assign(&ordering->clocks, &threads[thread].known.clock, met);
+        wg_clock_assign(&ordering->clocks, &threads[thread].clock, met);
     forget(ordering, &met);
+    WgFenceClocks fences = no_fence_clocks(ordering);
+    gather_fences(ordering, &fences, block, mask);
+    share_fences(ordering, &fences, block, &live);
 }
 
 static void meet_warps(WgOrdering *ordering, const WgSync *sync) {
@@ -288,10 +403,9 @@ static void meet_block(WgOrdering *ordering, const WgSync *sync) {
     WgMask all = block->exited;
     WG_EACH_BIT (warp, sync->mask->warps)
         wg_mask_set_warp(&all, warp, all.lanes[warp] | sync->mask->lanes[warp]);
-    if (ordering->block_count == 1) {
-        // No flag can tell any thread more than this barrier does.
-        acquire_observed(ordering, 0, &all);
-        wg_flags_forget(ordering);
+    if (ordering->block_count == 1 && !ordering->clocks.view_pool) {
+        acquire_observed(ordering, 0, &all, 0);
+        forget_flags(ordering);
     }
     meet(ordering, sync->block, &all);
     block->floor = ordering->now;
@@ -299,7 +413,8 @@ static void meet_block(WgOrdering *ordering, const WgSync *sync) {
 
 static void arrive_at_barrier(WgOrdering *ordering, const WgSync *sync) {
     WgNamedBarrier *barrier = &ordering->blocks.items[sync->block].barriers[sync->number % WG_BARRIERS];
-    release(ordering, &barrier->arrived, sync->block, sync->mask, WG_RELEASE);
+    release(ordering, &barrier->arrived, sync->block, sync->mask, WG_RELEASE, 0);
+    gather_fences(ordering, &barrier->fences, sync->block, sync->mask);
     barrier->arrivals += wg_mask_count(sync->mask);
 }
 
@@ -307,23 +422,25 @@ static void pass_barrier(WgOrdering *ordering, const WgSync *sync) {
     WgBlockOrder *block = &ordering->blocks.items[sync->block];
     WgNamedBarrier *barrier = &block->barriers[sync->number % WG_BARRIERS];
     if (barrier->arrivals < sync->thread_count)
-        release(ordering, &barrier->arrived, sync->block, &block->exited, WG_RELEASE);
-    acquire(ordering, barrier->arrived, sync->block, sync->mask, WG_ACQUIRE);
+        release(ordering, &barrier->arrived, sync->block, &block->exited, WG_RELEASE, 0);
+    acquire(ordering, barrier->arrived, sync->block, sync->mask, WG_ACQUIRE, 0);
+    share_fences(ordering, &barrier->fences, sync->block, sync->mask);
     forget(ordering, &barrier->arrived);
     barrier->arrivals = 0;
 }
 
 // Even a relaxed barrier shows that every block has started, and keeps those that wait from ending.
 static void arrive_in_cluster(WgOrdering *ordering, const WgSync *sync) {
-    release(ordering, &ordering->cluster.arrived, sync->block, sync->mask, sync->order);
+    release(ordering, &ordering->cluster.arrived, sync->block, sync->mask, sync->order,
+            ordering->levels[WG_SCOPE_CLUSTER]);
     if (!wg_releases(sync->order))
-        release(ordering, &ordering->relaxed_cluster.arrived, sync->block, sync->mask, WG_RELEASE);
+        release(ordering, &ordering->relaxed_cluster.arrived, sync->block, sync->mask, WG_RELEASE, 0);
 }
 
 static void end_cluster_phase(WgOrdering *ordering) {
     WgPhaseClocks *phases = &ordering->cluster, *relaxed = &ordering->relaxed_cluster;
     for (uint32_t block = 0; block < ordering->block_count; block++) {
-        release(ordering, &phases->arrived, block, &ordering->blocks.items[block].exited, WG_RELEASE);
+        release(ordering, &phases->arrived, block, &ordering->blocks.items[block].exited, WG_RELEASE, 0);
         WgTime *first = &wg_clock_edit(&ordering->clocks, &phases->arrived)[block * ordering->stride];
         *first = WG_MAX(*first, WG_START_TIME);
     }
@@ -332,21 +449,24 @@ static void end_cluster_phase(WgOrdering *ordering) {
 }
 
 static void wait_in_cluster(WgOrdering *ordering, const WgSync *sync) {
-    acquire(ordering, ordering->cluster.completed, sync->block, sync->mask, WG_ACQUIRE);
+    acquire(ordering, ordering->cluster.completed, sync->block, sync->mask, WG_ACQUIRE, 0);
     wg_clock_assign(&ordering->clocks, &ordering->blocks.items[sync->block].outlasted,
                     ordering->relaxed_cluster.completed);
 }
 
 void wg_ordering_end_block(WgOrdering *ordering, WgClock **holder, uint32_t block) {
-    const WgThreadOrder *threads = threads_of(ordering, block);
+    const WgKnowledge *threads = threads_of(ordering, block);
     wg_clock_join(&ordering->clocks, holder, ordering->blocks.items[block].outlasted);
     for (uint32_t i = 0; i < ordering->stride; i++) {
-        if (!i || threads[i].known.clock != threads[i - 1].known.clock)
-            wg_clock_join(&ordering->clocks, holder, threads[i].known.clock);
-        if (!i || threads[i].observed != threads[i - 1].observed)
-            wg_clock_join(&ordering->clocks, holder, threads[i].observed);
+        if (!i || threads[i].clock != threads[i - 1].clock)
+            wg_clock_join(&ordering->clocks, holder, threads[i].clock);
+        for (uint32_t level = 0; level < ordering->level_count; level++) {
+            const WgFenceState *state = wg_fence_state(ordering, block * ordering->stride + i, level);
+            if (!i || state->observed != state[-1].observed)
+                wg_clock_join(&ordering->clocks, holder, state->observed);
+        }
         publish_own(ordering, wg_clock_edit(&ordering->clocks, holder), block * ordering->stride + i,
-                    &threads[i].known);
+                    &threads[i]);
     }
 }
 
@@ -381,7 +501,8 @@ static void sync_mbarrier(WgOrdering *ordering, const WgSync *sync) {
         mbarrier->init_time = ordering->now;
         break;
     case WG_SYNC_MBARRIER_ARRIVE:
-        release(ordering, &phases->arrived, sync->block, sync->mask, sync->order);
+        release(ordering, &phases->arrived, sync->block, sync->mask, sync->order,
+                ordering->levels[sync->target == sync->block ? WG_SCOPE_BLOCK : WG_SCOPE_CLUSTER]);
         break;
     case WG_SYNC_MBARRIER_ASYNC_ARRIVE: {
         WgTime *times = wg_clock_edit(&ordering->clocks, &phases->arrived);
@@ -394,7 +515,7 @@ static void sync_mbarrier(WgOrdering *ordering, const WgSync *sync) {
         wg_clock_assign(&ordering->clocks, &phases->completed, phases->arrived);
         break;
     case WG_SYNC_MBARRIER_WAIT:
-        acquire(ordering, phases->completed, sync->block, sync->mask, sync->order);
+        acquire(ordering, phases->completed, sync->block, sync->mask, sync->order, 0);
         break;
     default: break;
     }
@@ -408,7 +529,7 @@ static void sync_group(WgOrdering *ordering, const WgSync *sync) {
     WG_EACH_THREAD (index, sync->mask) {
         uint32_t thread = sync->block * ordering->stride + index;
         WgTime *commits = wg_commits(ordering, part, thread);
-        WgTime *complete = &ordering->threads.items[thread].known.own[part];
+        WgTime *complete = &ordering->threads.items[thread].own[part];
         if (sync->kind == WG_SYNC_COMMIT) {
             for (size_t age = depth - 1; age > 0; age--)
                 commits[age] = commits[age - 1];
@@ -428,7 +549,10 @@ void wg_ordering_sync(WgOrdering *ordering, const WgSync *sync) {
     case WG_SYNC_EXIT: wg_mask_join(&ordering->blocks.items[sync->block].exited, sync->mask); break;
     case WG_SYNC_FENCE: fence(ordering, sync); break;
     case WG_SYNC_PROXY_FENCE: proxy_fence(ordering, sync); break;
-    case WG_SYNC_INIT_FENCE: init_fence(ordering, sync); break;
+    case WG_SYNC_INIT_FENCE:
+        for (uint32_t level = 0; level <= ordering->levels[WG_SCOPE_CLUSTER]; level++)
+            init_fence(ordering, sync, level);
+        break;
     case WG_SYNC_CLUSTER_ARRIVE: arrive_in_cluster(ordering, sync); break;
     case WG_SYNC_CLUSTER_PHASE: end_cluster_phase(ordering); break;
     case WG_SYNC_CLUSTER_WAIT: wait_in_cluster(ordering, sync); break;
@@ -442,15 +566,15 @@ void wg_ordering_sync(WgOrdering *ordering, const WgSync *sync) {
 }
 
 const WgTime *wg_ordering_common(WgOrdering *ordering, uint32_t block, const WgMask *mask) {
-    const WgThreadOrder *threads = threads_of(ordering, block);
-    const WgClock *last = threads[wg_mask_first(mask)].known.clock;
+    const WgKnowledge *threads = threads_of(ordering, block);
+    const WgClock *last = threads[wg_mask_first(mask)].clock;
     const WgTime *common = last->times;
     WG_EACH_THREAD (thread, mask) {
-        if (threads[thread].known.clock == last)
+        if (threads[thread].clock == last)
             continue;
         if (common != ordering->common.items)
             common = memcpy(ordering->common.items, common, ordering->clocks.width * sizeof *common);
-        last = threads[thread].known.clock;
+        last = threads[thread].clock;
         wg_clock_meet(&ordering->clocks, ordering->common.items, last);
     }
     return common;

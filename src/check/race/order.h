@@ -9,6 +9,10 @@
 //
 // so that waiting for a group of copies just advances a clock, to the time at which the group was committed.
 // Here a thread is numbered through the cluster, as block * stride + its index in the block.
+//
+// A fence and a relaxed access order things only together, and only within the scopes of both. So what fences
+// have released, and what relaxed reads have observed, is kept for each *level*: each scope that means a
+// different set of threads here. A barrier shares both among the threads that meet.
 #pragma once
 
 #include "base/map.h"
@@ -38,11 +42,18 @@ typedef struct WgKnowledge {
     WgTime own[WG_PARTS];
 } WgKnowledge;
 
-typedef struct WgThreadOrder {
-    WgKnowledge known;
+enum { WG_SCOPES = WG_SCOPE_DEVICE + 1 };
+
+// Of one thread, at one level.
+typedef struct WgFenceState {
     WgKnowledge fenced; // what its release fences have released
     WgClock *observed;  // by relaxed reads: known after the next acquire fence
-} WgThreadOrder;
+} WgFenceState;
+
+// Those of the threads that come to a barrier, by level.
+typedef struct WgFenceClocks {
+    WgClock *fenced[WG_SCOPES], *observed[WG_SCOPES];
+} WgFenceClocks;
 
 typedef struct WgPhaseClocks {
     WgClock *arrived, *completed;
@@ -57,6 +68,7 @@ typedef struct WgMbarrierOrder {
 
 typedef struct WgNamedBarrier {
     WgClock *arrived;
+    WgFenceClocks fences;
     uint32_t arrivals;
 } WgNamedBarrier;
 
@@ -67,13 +79,19 @@ typedef struct WgBlockOrder {
     WgTime floor;       // all its threads know of their synchronous accesses up to this time
 } WgBlockOrder;
 
-// A location that has carried a release.
+typedef struct WgFlagInBlock {
+    WgClock *released; // by the block's threads, to one another
+    WgMask readers;    // that saw another's release
+} WgFlagInBlock;
+
+// A location that has carried a release. flags.h has what reads and writes do to it.
 typedef struct WgFlag {
-    WgClock *released;
-    uint32_t agent; // of the strong writes to it: who acquires one has seen those before it
+    WgClock *released; // to the other blocks of the cluster
+    uint32_t agent;    // of the strong writes to it: who acquires one has seen those before it
     uint32_t writer;
-    bool handed_off;  // one of these has acquired it:
-    WgMask readers[]; // by block, the threads that saw another's release
+    uint32_t stamp;  // for a caller that knows of writes by other clusters
+    bool handed_off; // one of the readers has acquired it
+    WgFlagInBlock blocks[];
 } WgFlag;
 
 typedef struct WgJoin {
@@ -86,7 +104,10 @@ typedef struct WgOrdering {
     WgTime now;
     uint32_t block_count, stride;
     uint32_t first_agent[WG_PARTS], first_mbarrier, first_flag;
-    WG_VEC(WgThreadOrder) threads;
+    WG_VEC(WgKnowledge) threads;
+    uint32_t levels[WG_SCOPES], level_count;
+    WG_VEC(WgFenceState) fences; // by level and thread
+    bool has_fence_state;        // some of them is not empty
     WG_VEC(WgBlockOrder) blocks;
     WG_VEC(WgTime) commits; // by part, thread and age
     WgPhaseClocks cluster;
@@ -94,11 +115,11 @@ typedef struct WgOrdering {
     WgMap mbarriers, flags;
     WG_VEC(WgMbarrierOrder *) mbarrier_list;
     WG_VEC(WgFlag *) flag_list;
-    WgJoin last_join;
+    WgJoin last_joins[WG_SCOPES]; // by level
     WgArena mbarrier_arena, flag_arena;
     WG_VEC(WgTime) common; // for wg_ordering_common
     bool failed;
-} WgOrdering; // starts as {.traits = ...}
+} WgOrdering; // starts as {.traits = ...}, with `clocks.view_pool` if it is to know of other clusters
 
 // Starts afresh, with nothing known to anyone.
 bool wg_ordering_reset(WgOrdering *ordering, uint32_t block_count, uint32_t thread_count);
@@ -117,16 +138,28 @@ static inline uint32_t wg_agent(const WgOrdering *ordering, WgPart part, uint32_
 
 // How far `thread` knows an agent of `part`.
 static inline WgTime wg_known_time(const WgOrdering *ordering, uint32_t thread, WgPart part, uint32_t agent) {
-    const WgKnowledge *known = &ordering->threads.items[thread].known;
+    const WgKnowledge *known = &ordering->threads.items[thread];
     WgTime time = known->clock->times[agent];
     if (agent != wg_agent(ordering, part, thread))
         return time;
     return part == WG_PART_THREAD ? ordering->now : WG_MAX(time, known->own[part]);
 }
 
-static inline bool wg_has_fenced(const WgOrdering *ordering, uint32_t thread) {
-    const WgKnowledge *fenced = &ordering->threads.items[thread].fenced;
+static inline WgFenceState *wg_fence_state(const WgOrdering *ordering, uint32_t thread, uint32_t level) {
+    return &ordering->fences.items[level * ordering->threads.count + thread];
+}
+
+static inline bool wg_has_fenced(const WgOrdering *ordering, uint32_t thread, uint32_t level) {
+    const WgKnowledge *fenced = &wg_fence_state(ordering, thread, level)->fenced;
     return fenced->own[WG_PART_THREAD] || fenced->clock != ordering->clocks.zero;
+}
+
+// How far the thread's relaxed reads and waits have seen an agent.
+static inline WgTime wg_observed_time(const WgOrdering *ordering, uint32_t thread, uint32_t agent) {
+    WgTime time = 0;
+    for (uint32_t level = 0; level < ordering->level_count; level++)
+        time = WG_MAX(time, wg_fence_state(ordering, thread, level)->observed->times[agent]);
+    return time;
 }
 
 // When the thread last committed groups of that part, latest first: `traits.groups` times.
@@ -148,22 +181,9 @@ static inline WgPart wg_part_of(WgAsync async) {
 // Adds to a clock all that comes before a block's end.
 void wg_ordering_end_block(WgOrdering *ordering, WgClock **holder, uint32_t block);
 
-// Adds to a clock what `thread` releases by an operation of that order.
-void wg_ordering_release(WgOrdering *ordering, WgClock **holder, uint32_t thread, WgMemoryOrder order);
-
-// ---- Flags (flags.c) ----
-
-// `address` is a global one, or from wg_shared_flag.
-static inline uint64_t wg_shared_flag(uint32_t block, uint32_t address) {
-    return UINT64_C(1) << 63 | (uint64_t)block << 32 | address;
-}
-
-// NULL for a location that has carried no release.
-WgFlag *wg_flag_find(const WgOrdering *ordering, uint64_t address);
-void wg_flag_read(WgOrdering *ordering, uint64_t address, uint32_t thread, WgMemoryOrder order);
-void wg_flag_write(WgOrdering *ordering, uint64_t address, uint32_t thread, WgMemoryOrder order, bool atomic);
-// A weak store carries nothing.
-void wg_flag_overwrite(WgOrdering *ordering, uint64_t address);
-// The threads of `mask` have run an acquire fence.
-void wg_flags_fence(WgOrdering *ordering, uint32_t block, const WgMask *mask);
-void wg_flags_forget(WgOrdering *ordering);
+// Adds to a clock what `thread` releases, at that level, by an operation of that order.
+void wg_ordering_release(WgOrdering *ordering, WgClock **holder, uint32_t thread, WgMemoryOrder order,
+                         uint32_t level);
+// The thread has read, by an operation of that order, what was released at that level.
+void wg_ordering_observe(WgOrdering *ordering, WgClock *released, uint32_t thread, WgMemoryOrder order,
+                         uint32_t level);
