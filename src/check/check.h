@@ -13,13 +13,15 @@ typedef struct WgCheckContext {
     const bool *in_library; // by instruction id: in a library function that was not inlined
 
     uint64_t serial;
-    WgDim3 grid, block;
+    WgDim3 grid, block, cluster; // a cluster is 1 x 1 x 1 where there are none
+    const void *parameters;
     uint32_t thread_count;   // of a block
     uint32_t cluster_blocks; // 1 without clusters
     uint32_t dynamic_bytes;
     uint32_t shared_end; // one past a block's last shared address
     uint32_t bank_bytes;
-    bool is_sampled; // some clusters go unobserved
+    bool is_sampled;              // some clusters go unobserved
+    WgLaunchFootprint *footprint; // for the check that makes it
 } WgCheckContext;
 
 // Runs the body with `instruction` at each one that the kernel may reach.
@@ -83,6 +85,6 @@ typedef struct WgFindings WgFindings;
 // The context and the findings outlive the check. NULL when memory runs out.
 typedef WgCheck *WgOpenCheck(const WgCheckContext *context, WgFindings *findings);
 
-WgOpenCheck wg_cost_check_open, wg_race_check_open, wg_alignment_check_open, wg_bounds_check_open,
-    wg_uninitialized_check_open, wg_barrier_check_open, wg_arrivals_check_open, wg_mbarrier_reuse_check_open,
-    wg_coverage_check_open, wg_touches_check_open;
+WgOpenCheck wg_cost_check_open, wg_race_check_open, wg_global_race_check_open, wg_alignment_check_open,
+    wg_bounds_check_open, wg_uninitialized_check_open, wg_barrier_check_open, wg_arrivals_check_open,
+    wg_mbarrier_reuse_check_open, wg_coverage_check_open, wg_touches_check_open;

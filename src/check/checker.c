@@ -7,17 +7,19 @@
 static const struct {
     WgOpenCheck *open;
     uint32_t kinds; // it runs if one of these is enabled
+    bool is_global; // and not under `--no-check global`
 } all_checks[] = {
-    {wg_coverage_check_open, UINT32_MAX},
-    {wg_cost_check_open, 1 << WG_FINDING_BANK_CONFLICT},
-    {wg_bounds_check_open, 1 << WG_FINDING_OUT_OF_BOUNDS},
-    {wg_alignment_check_open, 1 << WG_FINDING_MISALIGNED | 1 << WG_FINDING_FRAGILE_ALIGNMENT},
-    {wg_barrier_check_open, 1 << WG_FINDING_BARRIER},
-    {wg_arrivals_check_open, 1 << WG_FINDING_BARRIER},
-    {wg_mbarrier_reuse_check_open, 1 << WG_FINDING_BARRIER},
-    {wg_race_check_open, 1 << WG_FINDING_RACE},
-    {wg_uninitialized_check_open, 1 << WG_FINDING_UNINITIALIZED},
-    {wg_touches_check_open, 0}, // only on request
+    {wg_coverage_check_open, .kinds = UINT32_MAX},
+    {wg_cost_check_open, .kinds = 1 << WG_FINDING_BANK_CONFLICT},
+    {wg_bounds_check_open, .kinds = 1 << WG_FINDING_OUT_OF_BOUNDS},
+    {wg_alignment_check_open, .kinds = 1 << WG_FINDING_MISALIGNED | 1 << WG_FINDING_FRAGILE_ALIGNMENT},
+    {wg_barrier_check_open, .kinds = 1 << WG_FINDING_BARRIER},
+    {wg_arrivals_check_open, .kinds = 1 << WG_FINDING_BARRIER},
+    {wg_mbarrier_reuse_check_open, .kinds = 1 << WG_FINDING_BARRIER},
+    {wg_race_check_open, .kinds = 1 << WG_FINDING_RACE},
+    {wg_global_race_check_open, .kinds = 1 << WG_FINDING_RACE, .is_global = true},
+    {wg_uninitialized_check_open, .kinds = 1 << WG_FINDING_UNINITIALIZED},
+    {wg_touches_check_open, .kinds = 0}, // only on request
 };
 
 // All the checks, as one observer.
@@ -36,6 +38,7 @@ struct WgChecker {
     WG_VEC(WgCheck *) instances; // room for one of each panel
     size_t panels_in_use;        // in the current launch
     uint32_t most_dynamic_bytes;
+    WgLaunchFootprint footprint;
     WgArena arena;
 };
 
@@ -136,6 +139,8 @@ static Panel *open_panel(const WgCheckContext *context, const Panel *first) {
         if (all_checks[i].kinds ? !(all_checks[i].kinds & ~context->kernel.disabled_checks)
                                 : !context->kernel.records_touches)
             continue;
+        if (all_checks[i].is_global && context->kernel.disabled_checks & WG_GLOBAL_CHECKS)
+            continue;
         WgCheck *check = *next = all_checks[i].open(context, &panel->findings);
         if (!check) {
             close_panel(panel);
@@ -180,6 +185,7 @@ WgChecker *wg_checker_create(const WgCheckedKernel *kernel) {
     if (!checker)
         return NULL;
     checker->context.kernel = *kernel;
+    checker->context.footprint = &checker->footprint;
     if (survey_code(checker))
         return checker;
     wg_checker_free(checker);
@@ -193,6 +199,8 @@ void wg_checker_free(WgChecker *checker) {
         close_panel(checker->panels.items[i]);
     free(checker->panels.items);
     free(checker->instances.items);
+    wg_launch_footprint_clear(&checker->footprint);
+    free(checker->footprint.uses.items);
     wg_arena_free(&checker->arena);
     free(checker);
 }
@@ -210,6 +218,8 @@ void wg_checker_begin(WgChecker *checker, WgLaunch *launch, uint32_t bank_bytes,
     context->serial = launch->serial;
     context->grid = launch->grid;
     context->block = launch->block;
+    context->cluster = launch->cluster.x ? launch->cluster : (WgDim3){1, 1, 1};
+    context->parameters = launch->parameters;
     context->thread_count = launch->block.x * launch->block.y * launch->block.z;
     context->cluster_blocks = WG_MAX(1, launch->cluster.x * launch->cluster.y * launch->cluster.z);
     context->dynamic_bytes = launch->dynamic_shared_bytes;
@@ -218,6 +228,7 @@ void wg_checker_begin(WgChecker *checker, WgLaunch *launch, uint32_t bank_bytes,
     context->is_sampled = is_sampled;
     checker->most_dynamic_bytes = WG_MAX(checker->most_dynamic_bytes, context->dynamic_bytes);
     checker->panels_in_use = 0;
+    wg_launch_footprint_clear(&checker->footprint);
     launch->track_undefined = !(context->kernel.disabled_checks >> WG_FINDING_UNINITIALIZED & 1);
     launch->is_library_file = wg_is_library_file;
 }
@@ -239,7 +250,7 @@ WgObserver *wg_checker_open_observer(WgChecker *checker) {
     return &checker->panels.items[checker->panels_in_use++]->observer;
 }
 
-void wg_checker_end(WgChecker *checker) {
+WgLaunchFootprint *wg_checker_end(WgChecker *checker) {
     Panel *const *panels = checker->panels.items;
     for (size_t i = 0; checker->panels_in_use && panels[0]->checks[i]; i++) {
         if (!panels[0]->checks[i]->end_launch)
@@ -248,6 +259,7 @@ void wg_checker_end(WgChecker *checker) {
             checker->instances.items[panel] = panels[panel]->checks[i];
         panels[0]->checks[i]->end_launch(checker->instances.items, checker->panels_in_use);
     }
+    return &checker->footprint;
 }
 
 static bool gather_variables(const WgChecker *checker, WgRecord *record, WgKernelRecord *kernel) {

@@ -9,6 +9,7 @@
 // Each observer holds a shadow of the kernel's shared memory: free checkers that have gone out of use.
 #pragma once
 
+#include "check/global/footprint.h"
 #include "results/record/record.h"
 #include "sim/launch.h"
 #include "warpgrind.h"
@@ -36,8 +37,10 @@ void wg_checker_free(WgChecker *checker);
 void wg_checker_begin(WgChecker *checker, WgLaunch *launch, uint32_t bank_bytes, bool is_sampled);
 // For the launch's `open_observer`.
 WgObserver *wg_checker_open_observer(WgChecker *checker);
-// After the launch, while its memory is as it left it: makes the checks that look across clusters.
-void wg_checker_end(WgChecker *checker);
+// After the launch, while its memory is as it left it: makes the checks that look across clusters. The
+// footprint lasts until the next launch begins; it is empty and incomplete if races in global memory are not
+// checked.
+WgLaunchFootprint *wg_checker_end(WgChecker *checker);
 
 // Between launches: moves into `record` the kernel's variables, and the sites, findings and coverage of the
 // launches since the last call. Launch totals are the caller's to add. False if memory ran out, now or in

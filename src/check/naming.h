@@ -16,12 +16,6 @@ static inline uintptr_t wg_identity(const WgInstruction *instruction) {
     return placed ? (uintptr_t)instruction->place : (uintptr_t)instruction;
 }
 
-// An instruction as one thread came to it.
-typedef struct WgCallSite {
-    const WgInstruction *instruction;
-    const WgInstruction *call; // in a library function that was not inlined: the user's call; otherwise NULL
-} WgCallSite;
-
 // The user's own line: the innermost place outside library files, with the library code inlined there. A
 // library function that was not inlined is placed at its call, if the kernel has only one. Without line
 // information it is the PTX line.

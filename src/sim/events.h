@@ -32,7 +32,8 @@ typedef struct WgDim3 {
 } WgDim3;
 
 typedef struct WgClusterStart {
-    uint64_t index; // an observer's clusters start in this order
+    uint64_t index;  // an observer's clusters start in this order
+    unsigned worker; // clusters with the same number never run at the same moment
     uint32_t block_count;
     WgDim3 blocks[WG_MAX_CLUSTER]; // blockIdx, by rank
     // During any later event: the call that is `depth` frames above where `thread` stands, or NULL past the

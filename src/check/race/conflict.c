@@ -117,13 +117,6 @@ static Example find_unordered(const WgDetector *detector, const WgProbe *probe, 
     return best;
 }
 
-// Library code puts unrelated accesses on one line of the user's, so they must also come from one line of
-// their own.
-static bool share_a_line(const WgRaceSite *a, const WgRaceSite *b) {
-    const WgPlace *x = a->call_site.instruction->place, *y = b->call_site.instruction->place;
-    return a->line == b->line && x && y && x->line == y->line;
-}
-
 // Whether a store's own line has read those bytes since the last barrier; or, for a volatile store, whether
 // its value comes from such a read on any line.
 static bool is_update(const WgDetector *detector, const WgWord *word, const WgTrail *store,
@@ -135,7 +128,7 @@ static bool is_update(const WgDetector *detector, const WgWord *word, const WgTr
             history->visits.items[trail->visits].time > detector->ordering.blocks.items[trail->block].floor &&
             (is_volatile
                  ? wg_store_depends_on(store->site->call_site.instruction, trail->site->call_site.instruction)
-                 : share_a_line(trail->site, store->site)))
+                 : wg_sites_share_a_line(trail->site, store->site)))
             return true;
     }
     return false;
@@ -153,7 +146,7 @@ static WgRaceForm form_of(const WgDetector *detector, const WgWord *word, const 
         return loses ? WG_RACE_VOLATILE_UPDATE : WG_RACE_VOLATILE;
     }
     // Two threads that add 1 store the same value, and lose an update all the same.
-    if (a->kind == WG_WRITE && b->kind == WG_WRITE && share_a_line(a, b) && !a->async && !b->async &&
+    if (a->kind == WG_WRITE && b->kind == WG_WRITE && wg_sites_share_a_line(a, b) && !a->async && !b->async &&
         is_update(detector, word, later, false))
         return WG_RACE_UPDATE;
     return score & DIFFERENT_VALUES ? WG_RACE_PLAIN : WG_RACE_SAME_VALUE;

@@ -30,6 +30,11 @@ static uint32_t lay_out_agents(WgOrdering *ordering) {
     return ordering->first_flag + (ordering->traits.flags ? WG_FLAG_AGENTS : 0);
 }
 
+uint32_t wg_ordering_width(const WgTraits *traits, uint32_t block_count, uint32_t thread_count) {
+    return lay_out_agents(&(WgOrdering){
+        .traits = *traits, .block_count = block_count, .stride = wg_ordering_stride(traits, thread_count)});
+}
+
 static void number_levels(WgOrdering *ordering) {
     bool scopes_matter = ordering->traits.flags;
     uint32_t *levels = ordering->levels;
@@ -75,8 +80,7 @@ static void clear_state(WgOrdering *ordering) {
 bool wg_ordering_reset(WgOrdering *ordering, uint32_t block_count, uint32_t thread_count) {
     const WgTraits *traits = &ordering->traits;
     ordering->block_count = block_count;
-    // Whole warpgroups, so that none spans two blocks.
-    ordering->stride = (uint32_t)wg_align_up(thread_count, traits->mma ? 4 * WG_WARP_SIZE : WG_WARP_SIZE);
+    ordering->stride = wg_ordering_stride(traits, thread_count);
     uint32_t width = lay_out_agents(ordering);
     number_levels(ordering);
     size_t threads = (size_t)block_count * ordering->stride;

@@ -121,6 +121,14 @@ typedef struct WgOrdering {
     bool failed;
 } WgOrdering; // starts as {.traits = ...}, with `clocks.view_pool` if it is to know of other clusters
 
+// From one block's threads to the next's: whole warpgroups, so that none spans two blocks.
+static inline uint32_t wg_ordering_stride(const WgTraits *traits, uint32_t thread_count) {
+    return (uint32_t)wg_align_up(thread_count, traits->mma ? 4 * WG_WARP_SIZE : WG_WARP_SIZE);
+}
+
+// The agents of a clock.
+uint32_t wg_ordering_width(const WgTraits *traits, uint32_t block_count, uint32_t thread_count);
+
 // Starts afresh, with nothing known to anyone.
 bool wg_ordering_reset(WgOrdering *ordering, uint32_t block_count, uint32_t thread_count);
 void wg_ordering_free(WgOrdering *ordering);

@@ -35,6 +35,13 @@ static inline bool wg_uses_mbarrier(const WgRaceSite *site) {
     return site->role >= WG_ROLE_ARRIVAL;
 }
 
+// Library code puts unrelated accesses on one line of the user's, so they must also come from one line of
+// their own.
+static inline bool wg_sites_share_a_line(const WgRaceSite *a, const WgRaceSite *b) {
+    const WgPlace *x = a->call_site.instruction->place, *y = b->call_site.instruction->place;
+    return a->line == b->line && x && y && x->line == y->line;
+}
+
 typedef enum WgRaceForm {
     WG_RACE_UPDATE, // two threads read, change and write one cell
     WG_RACE_PLAIN,

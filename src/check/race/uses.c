@@ -113,6 +113,37 @@ bool wg_is_awaited(const WgInstruction *load) {
     return false;
 }
 
+bool wg_is_tested(const WgInstruction *load) {
+    Registers loaded = {0};
+    set_results(&loaded, load, true);
+    for (const WgInstruction *at = load + 1; at < end_of_reach(load) && loaded.count; at++) {
+        if (at->guard && names_any(at->guard, &loaded))
+            return true;
+        propagate(&loaded, at);
+    }
+    return false;
+}
+
+static bool is_read_anywhere(const WgInstruction *load) {
+    const WgFunction *function = load->function;
+    Registers results = {0};
+    set_results(&results, load, true);
+    size_t count = results.count ? function->instruction_count : 0,
+           first = (size_t)(load - function->instructions) + 1;
+    for (size_t i = first; i < first + count; i++)
+        if (reads_any(&function->instructions[i % count], &results))
+            return true;
+    return false;
+}
+
+bool wg_result_is_used(const WgInstruction *load) {
+    const WgFunction *function = load->function;
+    for (uint32_t i = 0; i < function->instruction_count; i++)
+        if (is_copy_of(&function->instructions[i], load) && is_read_anywhere(&function->instructions[i]))
+            return true;
+    return false;
+}
+
 // ---- Shuffles and votes ----
 
 // 0 when only the run knows. `activemask` names the lanes that run the code together.

@@ -7,6 +7,11 @@
 // there.
 bool wg_is_awaited(const WgInstruction *load);
 
+// Whether its value decides a branch soon after.
+bool wg_is_tested(const WgInstruction *load);
+// Whether any instruction reads its result.
+bool wg_result_is_used(const WgInstruction *load);
+
 // Marks, by index in the function, the shuffles and votes that take the value. Gives the lanes that are known
 // to be in all of their masks.
 uint32_t wg_find_carriers(const WgInstruction *load, bool *carriers);

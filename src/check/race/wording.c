@@ -32,7 +32,7 @@ static const char *say_access(WgFindings *findings, const WgRaceSite *site, cons
     return wg_say(findings, "%s %s %s", noun(site), preposition, name);
 }
 
-static const char *verb(const WgRaceSite *site) {
+const char *wg_race_verb(const WgRaceSite *site) {
     static const char *const roles[] = {[WG_ROLE_INIT] = "initialises",
                                         [WG_ROLE_INVAL] = "invalidates",
                                         [WG_ROLE_ARRIVAL] = "arrives at",
@@ -117,9 +117,8 @@ static const char *cure_async(WgFindings *findings, const WgRace *race) {
                   waits[async]);
 }
 
-// "the wait at line 9"
-static const char *say_instruction(WgFindings *findings, WgCallSite call_site, const char *what,
-                                   const WgFinding *finding) {
+const char *wg_race_say_instruction(WgFindings *findings, WgCallSite call_site, const char *what,
+                                    const WgFinding *finding) {
     WgSourcePlace place = wg_findings_locate(findings, call_site, NULL).place;
     return findings->failed ? ""
                             : wg_say(findings, "the %s at %s", what,
@@ -128,7 +127,7 @@ static const char *say_instruction(WgFindings *findings, WgCallSite call_site, c
 
 static void word_group_link(WgFindings *findings, const WgRace *race, WgFinding *finding) {
     const WgWeakLink *link = &race->link;
-    const char *wait = say_instruction(findings, link->call_site, "wait", finding),
+    const char *wait = wg_race_say_instruction(findings, link->call_site, "wait", finding),
                *access = noun(race->earlier.site);
     const char *barrier =
         one_block(race) && race->earlier.thread == race->later.thread ? NULL : barrier_for(race);
@@ -158,14 +157,14 @@ static void word_link(WgFindings *findings, const WgRace *race, WgFinding *findi
         finding->help = wg_say(findings,
                                "%s passes %s: the parity to wait for flips with each phase of that one "
                                "mbarrier, and the phase must expect all the arrivals and bytes",
-                               say_instruction(findings, link->call_site, "wait", finding),
+                               wg_race_say_instruction(findings, link->call_site, "wait", finding),
                                race->earlier.site->async ? "before the copy's phase has ended"
                                                          : "without the other thread's arrival");
         break;
     case WG_LINK_RELAXED_ARRIVAL:
         finding->help =
             wg_say(findings, "%s releases nothing: %s",
-                   say_instruction(findings, link->call_site, "`.relaxed` arrival", finding),
+                   wg_race_say_instruction(findings, link->call_site, "`.relaxed` arrival", finding),
                    race->earlier.site->role == WG_ROLE_INIT
                        ? "put `fence.mbarrier_init.release.cluster` before it, or make it `.release`"
                        : "make it `.release`");
@@ -175,22 +174,23 @@ static void word_link(WgFindings *findings, const WgRace *race, WgFinding *findi
     case WG_LINK_RELAXED_WAIT:
         finding->help =
             wg_say(findings, "%s acquires nothing: make it `.acquire`, or put an acquire fence after it",
-                   say_instruction(findings, link->call_site, "`.relaxed` wait", finding));
+                   wg_race_say_instruction(findings, link->call_site, "`.relaxed` wait", finding));
         break;
     case WG_LINK_ARRIVES_ONLY:
         finding->help = wg_say(findings, "%s does not wait for the others: make it `bar.sync`",
-                               say_instruction(findings, link->call_site, "`bar.arrive`", finding));
+                               wg_race_say_instruction(findings, link->call_site, "`bar.arrive`", finding));
         break;
     case WG_LINK_BARRIER_COUNT:
-        finding->help = wg_say(findings,
-                               "%s opens once %u threads have come, so these two pass it apart: raise its "
-                               "count to all who share the bytes",
-                               say_instruction(findings, link->call_site, "barrier", finding), link->count);
+        finding->help =
+            wg_say(findings,
+                   "%s opens once %u threads have come, so these two pass it apart: raise its "
+                   "count to all who share the bytes",
+                   wg_race_say_instruction(findings, link->call_site, "barrier", finding), link->count);
         break;
     case WG_LINK_WARP_ONLY:
-        wg_finding_note(finding,
-                        wg_say(findings, "%s is too weak: these threads are in different warps",
-                               say_instruction(findings, link->call_site, "`__syncwarp()`", finding)));
+        wg_finding_note(
+            finding, wg_say(findings, "%s is too weak: these threads are in different warps",
+                            wg_race_say_instruction(findings, link->call_site, "`__syncwarp()`", finding)));
         break;
     default: word_group_link(findings, race, finding);
     }
@@ -202,10 +202,11 @@ static const char *say_hand_off(WgFindings *findings, const WgFinding *finding) 
     if (!poll)
         return NULL;
     if (wg_instruction_is(poll, WG_OP_LD) && wg_instruction_has(poll, WG_MOD_RELAXED))
-        return wg_say(findings,
-                      "a flag or a lock orders other data only with a release when it is set and an acquire "
-                      "when it is seen, or fences; %s is no acquire by itself",
-                      say_instruction(findings, (WgCallSite){poll, NULL}, "`.relaxed` load", finding));
+        return wg_say(
+            findings,
+            "a flag or a lock orders other data only with a release when it is set and an acquire "
+            "when it is seen, or fences; %s is no acquire by itself",
+            wg_race_say_instruction(findings, (WgCallSite){poll, NULL}, "`.relaxed` load", finding));
     return poll->opcode->family == WG_FAMILY_ASYNC
                ? "an mbarrier orders them only if one thread arrives after its access, without `.relaxed`, "
                  "and the "
@@ -367,8 +368,8 @@ static void word_lifetime(WgFindings *findings, const WgRace *race, const char *
     word_link(findings, race, finding);
 }
 
-static void word(WgFindings *findings, const WgRace *race, WgDirection direction, const char *name,
-                 WgFinding *finding) {
+void wg_race_word(WgFindings *findings, const WgRace *race, WgDirection direction, const char *name,
+                  WgFinding *finding) {
     switch (race->form) {
     case WG_RACE_UPDATE: word_lost_updates(findings, race, name, finding); break;
     case WG_RACE_PLAIN:
@@ -430,7 +431,7 @@ static void word(WgFindings *findings, const WgRace *race, WgDirection direction
 
 static WgFindingLocation locate(WgFindings *findings, const WgRace *race, const WgRaceSide *side,
                                 uint32_t variable, int index) {
-    const char *who = wg_say_thread(findings, side->block, side->thread), *does = verb(side->site);
+    const char *who = wg_say_thread(findings, side->block, side->thread), *does = wg_race_verb(side->site);
     WgName target = wg_block_name(findings->context, findings->cluster.blocks[race->target]);
     const char *whose = side->block == race->target ? "" : wg_say(findings, " of %s", target.text);
     WgThreadAccess access = {side->site->call_site, side->block, side->thread, side->site->kind, variable,
@@ -498,7 +499,7 @@ void wg_race_report(WgFindings *findings, const WgRaceTally *tally) {
     if (findings->failed)
         return;
     const char *name = wg_say_variable(findings, tally->variable);
-    word(findings, &race, direction, name, &finding);
+    wg_race_word(findings, &race, direction, name, &finding);
     wg_finding_note(&finding, say_aliases(findings, tally->variable));
     wg_findings_add(findings, &cause, &finding);
 }

@@ -123,6 +123,7 @@ void wg_cluster_start(WgCluster *cluster, uint64_t index, WgObserver *observer) 
     };
     WgClusterStart start;
     start.index = index;
+    start.worker = cluster->blocks->worker->number;
     start.block_count = cluster->block_count;
     start.caller = find_caller;
     start.context = cluster;

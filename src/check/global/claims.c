@@ -1,0 +1,479 @@
+#include "check/global/claims.h"
+
+#include "base/hash.h"
+
+#include <string.h>
+
+// Addresses that the cluster writes, from one gap between its series to the next.
+struct WgArea {
+    WgByteRun run;
+    const WgTracedSite *writer; // NULL if there are several
+    unsigned claims;            // a bit each
+    bool needs_owners;
+};
+
+typedef enum Way { DIRECT, WITH_OTHER_WRITERS, COVERED, BY_OWNERS, UNCLAIMED } Way;
+
+void wg_claims_free(WgClaims *claims) {
+    for (size_t i = 0; i < claims->sites.count; i++)
+        for (size_t set = 0; set < 2 * WG_CELL_ROLES; set++)
+            wg_bits_free(&claims->sites.items[i].sets[set / WG_CELL_ROLES][set % WG_CELL_ROLES]);
+    for (size_t claim = 0; claim < WG_CLAIMS; claim++)
+        wg_bits_free(&claims->unsited[claim]);
+    wg_bits_free(&claims->suspects);
+    free(claims->sites.items);
+    free(claims->areas.items);
+    free(claims->table.items);
+    free(claims->ways.items);
+    free(claims->groups.items);
+    free(claims->steps.items);
+}
+
+// NULL when memory runs out.
+static WgBitSet *set_of(WgClaims *claims, const WgSeries *series, WgCellRole role) {
+    uint32_t index = series->site->index;
+    while (claims->sites.count <= index)
+        if (!WG_PUSH(&claims->sites, (WgSiteCells){0}))
+            return NULL;
+    claims->sites.items[index].site = series->site;
+    return &claims->sites.items[index].sets[series->before_wait][role];
+}
+
+// ---- Marking cells ----
+
+static inline void mark_bytes(WgBitSet *set, uint32_t shift, uint64_t start, uint64_t bytes,
+                              WgBitSet *repeats) {
+    uint64_t first = start >> shift, count = ((start + bytes - 1) >> shift) + 1 - first;
+    if (first % 64 + count > 64) {
+        wg_bits_add_run(set, first, count, repeats);
+        return;
+    }
+    uint64_t repeated = wg_bits_add_word(set, first / 64, UINT64_MAX >> (64 - count) << first % 64);
+    if (repeated && repeats)
+        wg_bits_add_word(repeats, first / 64, repeated);
+}
+
+// Runs that follow one another without a gap are one.
+static void mark_run(WgBitSet *set, uint32_t shift, const WgSeries *series, uint32_t count, uint32_t offset,
+                     uint32_t bytes, WgBitSet *repeats) {
+    uint64_t distance = series->stride < 0 ? -(uint64_t)series->stride : (uint64_t)series->stride;
+    if (count > 1 && (distance == bytes || (distance < bytes && !repeats))) {
+        uint64_t start = WG_MIN(series->address, wg_series_address(series, count - 1));
+        mark_bytes(set, shift, start + offset, distance * (count - 1) + bytes, repeats);
+        return;
+    }
+    for (uint32_t i = 0; i < count; i++)
+        mark_bytes(set, shift, wg_series_address(series, i) + offset, bytes, repeats);
+}
+
+// The commonest scattered access: one cell for each thread.
+static void mark_single_cells(WgBitSet *set, uint32_t shift, uint64_t address, const WgLayout *layout) {
+    const uint32_t *offsets = wg_layout_offsets(layout);
+    uint64_t *words = NULL, page = UINT64_MAX;
+    for (uint32_t i = 0; i < layout->threads; i++) {
+        uint64_t cell = (address + offsets[i]) >> shift;
+        if (cell >> WG_BIT_PAGE_SHIFT != page &&
+            !(words = wg_bits_open_page(set, page = cell >> WG_BIT_PAGE_SHIFT)))
+            return;
+        words[cell / 64 % WG_BIT_PAGE_WORDS] |= UINT64_C(1) << cell % 64;
+    }
+}
+
+// Cells that are marked twice go into `repeats`, unless that is NULL.
+static void mark(WgClaims *claims, WgBitSet *set, const WgSeries *series, WgBitSet *repeats) {
+    if (!set) {
+        claims->failed = true;
+        return;
+    }
+    const WgLayout *layout = series->layout;
+    uint32_t shift = claims->survey->cell_shift;
+    // A thread does not race with itself, but its asynchronous writes do.
+    uint32_t count =
+        series->stride ? series->count : WG_MIN(series->count, series->site->race.async ? 2u : 1u);
+    const uint32_t *runs = wg_layout_runs(layout), *offsets = wg_layout_offsets(layout);
+    if (layout->run_count) {
+        for (size_t i = 0; i < layout->run_count; i++) {
+            mark_run(set, shift, series, count, runs[2 * i], runs[2 * i + 1], repeats);
+            if (repeats && layout->collides)
+                mark_run(repeats, shift, series, count, runs[2 * i], runs[2 * i + 1], NULL);
+        }
+    } else if (count == 1 && !repeats && layout->bytes == 1u << shift) {
+        mark_single_cells(set, shift, series->address, layout);
+    } else {
+        for (uint32_t i = 0; i < layout->threads; i++)
+            mark_run(set, shift, series, count, offsets[i], layout->bytes, repeats);
+    }
+}
+
+// ---- Owners ----
+
+enum { GROUP_CELLS = 64, SEVERAL_THREADS = UINT16_MAX };
+
+typedef struct Owner {
+    uint32_t interval; // between barriers of the whole cluster, from 1
+    uint16_t thread;
+    uint8_t claims;  // in that interval
+    uint8_t pending; // by asynchronous accesses, which a barrier does not end
+} Owner;
+
+struct WgOwnerGroup {
+    uint64_t index;
+    uint64_t claimed[WG_CLAIMS];
+    Owner owners[GROUP_CELLS];
+};
+
+static bool clear_table(WgClaims *claims, size_t entries) {
+    size_t size = 16;
+    while (size < 2 * entries)
+        size *= 2;
+    if (!WG_RESERVE(&claims->table, size))
+        return false;
+    claims->table.count = size;
+    memset(claims->table.items, 0, size * sizeof *claims->table.items);
+    return true;
+}
+
+// The table has indices plus 1.
+static uint32_t *group_slot(const WgClaims *claims, uint64_t index) {
+    for (uint64_t i = wg_hash_mix(0, index);; i++) {
+        uint32_t *slot = &claims->table.items[i & (claims->table.count - 1)];
+        if (!*slot || claims->groups.items[*slot - 1].index == index)
+            return slot;
+    }
+}
+
+// NULL when memory runs out.
+static WgOwnerGroup *group_at(WgClaims *claims, uint64_t index) {
+    uint32_t *slot = group_slot(claims, index);
+    if (*slot)
+        return &claims->groups.items[*slot - 1];
+    if (!WG_PUSH(&claims->groups, (WgOwnerGroup){.index = index}))
+        return NULL;
+    *slot = (uint32_t)claims->groups.count;
+    if (2 * claims->groups.count > claims->table.count) {
+        if (!clear_table(claims, 2 * claims->groups.count))
+            return NULL;
+        for (size_t i = 0; i < claims->groups.count; i++)
+            *group_slot(claims, claims->groups.items[i].index) = (uint32_t)i + 1;
+    }
+    return &claims->groups.items[claims->groups.count - 1];
+}
+
+static bool visit_owners(WgClaims *claims, const WgSeries *series, uint64_t address, uint32_t interval) {
+    const WgLayout *layout = series->layout;
+    const WgTracedSite *site = series->site;
+    const uint32_t *offsets = wg_layout_offsets(layout);
+    uint32_t shift = claims->survey->cell_shift;
+    bool is_atomic = site->race.order > WG_VOLATILE && claims->context->cluster_blocks == 1;
+    WgClaim claim = !is_atomic                   ? site->claim_in_cluster
+                    : site->race.kind == WG_READ ? WG_ATOMIC_READ
+                                                 : WG_ATOMIC_WRITE;
+    unsigned bit = 1u << claim, rivals = wg_rivals(claim), pending = site->race.async ? bit : 0;
+    uint16_t threads[WG_MAX_THREADS];
+    wg_layout_threads(layout, threads);
+    WgOwnerGroup *group = NULL;
+    for (uint32_t i = 0; i < layout->threads; i++) {
+        uint16_t thread = (uint16_t)(series->block * WG_MAX_THREADS + threads[i]);
+        uint64_t last = (address + offsets[i] + layout->bytes - 1) >> shift;
+        for (uint64_t cell = (address + offsets[i]) >> shift; cell <= last; cell++) {
+            if ((!group || group->index != cell / GROUP_CELLS) &&
+                !(group = group_at(claims, cell / GROUP_CELLS)))
+                return false;
+            Owner *owner = &group->owners[cell % GROUP_CELLS];
+            if (owner->interval != interval)
+                *owner = (Owner){interval, thread, 0, owner->pending};
+            else if (owner->thread != thread)
+                owner->thread = SEVERAL_THREADS;
+            if (rivals & (owner->pending | (owner->thread == SEVERAL_THREADS ? owner->claims : 0)))
+                wg_bits_add_word(&claims->suspects, group->index, UINT64_C(1) << cell % GROUP_CELLS);
+            owner->claims |= bit;
+            owner->pending |= pending;
+            group->claimed[site->claim] |= UINT64_C(1) << cell % GROUP_CELLS;
+        }
+    }
+    return true;
+}
+
+// Towards other clusters, all that this one did to a cell is one claim.
+static void claim_group(WgClaims *claims, const WgOwnerGroup *group) {
+    const uint64_t *claimed = group->claimed;
+    uint64_t written = claimed[WG_PLAIN_WRITE] | (claimed[WG_PLAIN_READ] & claimed[WG_ATOMIC_WRITE]);
+    for (WgClaim claim = 0; claim < WG_CLAIMS; claim++) {
+        uint64_t cells = claim == WG_PLAIN_WRITE ? written : claimed[claim] & ~written;
+        uint64_t repeated = cells ? wg_bits_add_word(&claims->unsited[claim], group->index, cells) : 0;
+        if (repeated && claim == WG_PLAIN_WRITE)
+            wg_bits_add_word(&claims->suspects, group->index, repeated);
+    }
+}
+
+static bool claim_by_owners(WgClaims *claims, const WgTrace *trace) {
+    claims->steps.count = claims->groups.count = 0;
+    for (size_t i = 0; i < trace->count; i++) {
+        const WgSeries *series = &trace->series[i];
+        bool divides =
+            !series->site && series->sync->kind == WG_SYNC_BLOCK && claims->context->cluster_blocks == 1;
+        if ((divides || claims->ways.items[i] == BY_OWNERS) &&
+            !wg_steps_add(&claims->steps, trace, i, WG_ALL_ADDRESSES))
+            return false;
+    }
+    wg_steps_sort(&claims->steps);
+    if (!clear_table(claims, 16))
+        return false;
+    uint32_t interval = 1;
+    for (const WgTraceStep *step = claims->steps.items; step < claims->steps.items + claims->steps.count;
+         step++) {
+        const WgSeries *series = &trace->series[step->series];
+        interval += !series->site;
+        if (series->site && !visit_owners(claims, series, wg_series_address(series, step->index), interval))
+            return false;
+    }
+    for (size_t i = 0; i < claims->groups.count; i++)
+        claim_group(claims, &claims->groups.items[i]);
+    return true;
+}
+
+// ---- Choosing the way of each series ----
+
+static int compare_areas(const void *left, const void *right) {
+    const WgArea *a = left, *b = right;
+    return (a->run.start > b->run.start) - (a->run.start < b->run.start);
+}
+
+static bool find_areas(WgClaims *claims, const WgTrace *trace) {
+    claims->areas.count = 0;
+    bool ascend = true;
+    for (const WgSeries *series = trace->series; series < trace->series + trace->count; series++) {
+        if (!wg_series_is_global(series) || series->site->race.kind == WG_READ)
+            continue;
+        const WgTracedSite *site = series->site;
+        bool is_narrow_atomic = site->claim == WG_PLAIN_WRITE && site->race.order > WG_VOLATILE;
+        WgArea area = {wg_series_hull(series), site, 1u << site->claim,
+                       is_narrow_atomic || (claims->prefers_owners && site->claim == WG_PLAIN_WRITE)};
+        ascend &=
+            !claims->areas.count || claims->areas.items[claims->areas.count - 1].run.start <= area.run.start;
+        if (!WG_PUSH(&claims->areas, area))
+            return false;
+    }
+    WgArea *areas = claims->areas.items;
+    if (!ascend)
+        qsort(areas, claims->areas.count, sizeof *areas, compare_areas);
+    size_t kept = 0;
+    for (size_t i = 0; i < claims->areas.count; i++) {
+        WgArea *last = kept ? &areas[kept - 1] : NULL;
+        if (!last || areas[i].run.start >= last->run.end) {
+            areas[kept++] = areas[i];
+            continue;
+        }
+        last->run.end = WG_MAX(last->run.end, areas[i].run.end);
+        last->writer = last->writer == areas[i].writer ? last->writer : NULL;
+        last->needs_owners |= areas[i].needs_owners || last->claims != areas[i].claims;
+        last->claims |= areas[i].claims;
+    }
+    claims->areas.count = kept;
+    return true;
+}
+
+// The first area that ends after the address.
+static WgArea *area_from(const WgClaims *claims, uint64_t address) {
+    size_t low = 0, high = claims->areas.count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        if (claims->areas.items[middle].run.end <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return claims->areas.items + low;
+}
+
+#define EACH_AREA(area, claims, hull)                                                                        \
+    for (WgArea * (area) = (claims)->areas.count ? area_from(claims, (hull).start) : NULL;                   \
+         (area) && (area) < (claims)->areas.items + (claims)->areas.count && (area)->run.start < (hull).end; \
+         (area)++)
+
+static bool same_place(const WgSeries *a, const WgSeries *b) {
+    return a->address == b->address && a->count == b->count && a->stride == b->stride &&
+           a->block == b->block && wg_layouts_match(a->layout, b->layout);
+}
+
+// Where the table has, or would have, the plain write by which the same threads touch the same bytes.
+static uint32_t *place_slot(const WgClaims *claims, const WgTrace *trace, const WgSeries *series) {
+    for (uint64_t i = wg_hash_mix(series->layout->extent, series->address);; i++) {
+        uint32_t *slot = &claims->table.items[i & (claims->table.count - 1)];
+        if (!*slot || same_place(&trace->series[*slot - 1], series))
+            return slot;
+    }
+}
+
+// `x[i] += 1` needs no owners: the write claims all that the read does.
+static void find_covered(WgClaims *claims, const WgTrace *trace) {
+    uint8_t *ways = claims->ways.items;
+    for (size_t i = 0; i < trace->count; i++) {
+        const WgSeries *series = &trace->series[i];
+        ways[i] = wg_series_is_global(series) ? DIRECT : UNCLAIMED;
+        if (ways[i] == UNCLAIMED || series->site->claim != WG_PLAIN_WRITE || series->site->race.async ||
+            series->site->race.order > WG_VOLATILE)
+            continue;
+        uint32_t *slot = place_slot(claims, trace, series);
+        if (*slot)
+            ways[i] = COVERED;
+        else
+            *slot = (uint32_t)i + 1;
+    }
+    for (size_t i = 0; i < trace->count; i++) {
+        const WgSeries *series = &trace->series[i];
+        if (ways[i] == UNCLAIMED || series->site->race.kind != WG_READ)
+            continue;
+        WgByteRun hull = wg_series_hull(series);
+        EACH_AREA(area, claims, hull) {
+            if (!series->site->race.async && *place_slot(claims, trace, series))
+                ways[i] = COVERED;
+            else
+                area->needs_owners |= (area->claims & wg_rivals(series->site->claim)) != 0;
+        }
+    }
+}
+
+static bool choose_ways(WgClaims *claims, const WgTrace *trace) {
+    if (!WG_RESERVE(&claims->ways, trace->count) || !find_areas(claims, trace) ||
+        !clear_table(claims, trace->count))
+        return false;
+    find_covered(claims, trace);
+    for (size_t i = 0; i < trace->count; i++) {
+        uint8_t *way = &claims->ways.items[i];
+        if (*way == UNCLAIMED)
+            continue;
+        const WgSeries *series = &trace->series[i];
+        WgByteRun hull = wg_series_hull(series);
+        EACH_AREA(area, claims, hull) {
+            if (area->needs_owners)
+                *way = BY_OWNERS;
+            else if (*way == DIRECT && !area->writer && series->site->claim == WG_PLAIN_WRITE)
+                *way = WITH_OTHER_WRITERS;
+        }
+    }
+    return true;
+}
+
+// Who reads an atomic's result has seen the atomics before it, so those must stay.
+static bool can_fold(const WgClaims *claims, const WgSeries *series) {
+    const WgTracedSite *site = series->site;
+    return !wg_orders_clusters(claims->survey) && site->claim != WG_PLAIN_WRITE && !site->takes_turns;
+}
+
+void wg_claims_add(WgClaims *claims, WgTrace *trace, bool folds) {
+    if (!choose_ways(claims, trace)) {
+        claims->failed = true;
+        return;
+    }
+    uint32_t suspect_pages = claims->suspects.count;
+    if (memchr(claims->ways.items, BY_OWNERS, trace->count))
+        claims->failed |= !claim_by_owners(claims, trace);
+    size_t kept = 0;
+    for (size_t i = 0; i < trace->count; i++) {
+        const WgSeries *series = &trace->series[i];
+        Way way = claims->ways.items[i];
+        bool is_folded = way == DIRECT && folds && can_fold(claims, series);
+        if (way == DIRECT)
+            mark(claims, set_of(claims, series, is_folded ? WG_FOLDED : WG_CLAIMED), series,
+                 series->site->claim == WG_PLAIN_WRITE ? &claims->suspects : NULL);
+        else if (way != UNCLAIMED)
+            mark(claims, set_of(claims, series, WG_COVERED), series, NULL);
+        if (way == WITH_OTHER_WRITERS)
+            mark(claims, &claims->unsited[WG_PLAIN_WRITE], series, &claims->suspects);
+        if (!is_folded)
+            trace->series[kept++] = *series;
+    }
+    trace->count = kept;
+    // The cause may be only that threads write their own cells again.
+    claims->prefers_owners |= claims->suspects.count != suspect_pages;
+}
+
+// ---- At the end of a launch ----
+
+typedef struct Search {
+    WgBitSet claimed[WG_CLAIMS]; // by the writes so far
+    WgBitSet *suspects;
+} Search;
+
+static void search_set(Search *search, const WgBitSet *set, WgClaim claim) {
+    search->suspects->failed |= set->failed;
+    WG_EACH_BIT (rival, wg_rivals(claim))
+        wg_bits_add_common(search->suspects, &search->claimed[rival], set);
+    if (claim == WG_PLAIN_WRITE || claim == WG_ATOMIC_WRITE)
+        wg_bits_unite(&search->claimed[claim], set);
+}
+
+static void search_worker(Search *search, const WgClaims *claims, WgClaim claim) {
+    search_set(search, &claims->unsited[claim], claim);
+    for (size_t i = 0; i < claims->sites.count; i++) {
+        const WgSiteCells *cells = &claims->sites.items[i];
+        for (int before_wait = 0; cells->site && cells->site->claim == claim && before_wait < 2;
+             before_wait++) {
+            search_set(search, &cells->sets[before_wait][WG_CLAIMED], claim);
+            search_set(search, &cells->sets[before_wait][WG_FOLDED], claim);
+        }
+    }
+}
+
+bool wg_claims_find_suspects(WgClaims *const *workers, size_t count, WgBitSet *suspects) {
+    static const WgClaim writes_first[] = {WG_PLAIN_WRITE, WG_ATOMIC_WRITE, WG_PLAIN_READ, WG_ATOMIC_READ};
+    Search search = {.suspects = suspects};
+    for (size_t i = 0; i < WG_CLAIMS; i++)
+        for (size_t worker = 0; worker < count; worker++)
+            search_worker(&search, workers[worker], writes_first[i]);
+    for (size_t worker = 0; worker < count; worker++) {
+        wg_bits_unite(suspects, &workers[worker]->suspects);
+        suspects->failed |= workers[worker]->failed;
+    }
+    for (size_t claim = 0; claim < WG_CLAIMS; claim++) {
+        suspects->failed |= search.claimed[claim].failed;
+        wg_bits_free(&search.claimed[claim]);
+    }
+    return !suspects->failed;
+}
+
+static bool add_runs(WgByteSet *bytes, const WgBitSet *set, uint32_t shift) {
+    WG_EACH_BIT_PAGE(page, set) {
+        uint64_t base = page->number << WG_BIT_PAGE_SHIFT;
+        for (uint32_t start, end = 0;
+             (start = wg_bit_page_find(page->words, end, true)) >> WG_BIT_PAGE_SHIFT == 0;) {
+            end = wg_bit_page_find(page->words, start, false);
+            if (!wg_byte_set_add(bytes, (WgByteRun){(base + start) << shift, (base + end) << shift}))
+                return false;
+        }
+    }
+    return !set->failed;
+}
+
+static bool add_use(WgClaims *const *workers, size_t count, size_t index, bool before_wait,
+                    WgLaunchFootprint *footprint) {
+    WgGlobalUse use = {.before_wait = before_wait};
+    bool ok = true;
+    for (size_t worker = 0; worker < count; worker++) {
+        const WgClaims *claims = workers[worker];
+        if (index >= claims->sites.count || !claims->sites.items[index].site)
+            continue;
+        const WgSiteCells *cells = &claims->sites.items[index];
+        const WgRaceSite *site = &cells->site->race;
+        use = (WgGlobalUse){site->call_site, site->kind, site->order, site->scope, before_wait, use.bytes};
+        for (WgCellRole role = 0; role < WG_CELL_ROLES; role++)
+            ok = ok && add_runs(&use.bytes, &cells->sets[before_wait][role], claims->survey->cell_shift);
+    }
+    wg_byte_set_sort(&use.bytes);
+    if (ok && (!use.bytes.count || WG_PUSH(&footprint->uses, use)))
+        return true;
+    wg_byte_set_free(&use.bytes);
+    return false;
+}
+
+bool wg_claims_footprint(WgClaims *const *workers, size_t count, WgLaunchFootprint *footprint) {
+    size_t site_count = 0;
+    for (size_t worker = 0; worker < count; worker++)
+        site_count = WG_MAX(site_count, workers[worker]->sites.count);
+    for (size_t index = 0; index < site_count; index++)
+        if (!add_use(workers, count, index, false, footprint) ||
+            !add_use(workers, count, index, true, footprint))
+            return false;
+    return true;
+}

@@ -1,0 +1,518 @@
+#include "check/global/recorder.h"
+
+#include "base/hash.h"
+#include "check/global/layout.h"
+#include "check/race/flags.h"
+
+#include <string.h>
+
+// Times are signed, and a tick may take several.
+enum { LAST_TICK = 1 << 28 };
+// Clusters fold their reads once those before them would have filled this, were they all as large. That keeps
+// the names of threads in small launches, and does not depend on the number of workers.
+enum { FOLDING_BYTES = 1 << 20 };
+// Synchronisations that have no instruction come after the module's.
+enum { SYNC_KINDS = WG_SYNC_WAIT_GROUP + 1 };
+
+// What one instruction did last.
+typedef struct WgRecent {
+    const WgTracedSite *site;
+    uint64_t launch;  // the rest holds only in this one
+    uint64_t cluster; // the serial of the one that has its latest series
+    size_t series;
+    uint64_t pattern;
+    const WgLayout *layout;
+    uint64_t region;
+    const WgSync *sync;
+} Recent;
+
+// ---- Workers ----
+
+void wg_recordings_init(WgRecordings *recordings, const WgCheckContext *context) {
+    *recordings = (WgRecordings){.context = context};
+    wg_traced_sites_init(&recordings->sites, context);
+    pthread_mutex_init(&recordings->lock, NULL);
+    pthread_mutex_init(&recordings->turn_lock, NULL);
+}
+
+void wg_recordings_clear(WgRecordings *recordings) {
+    for (size_t i = 0; i < recordings->workers.count; i++) {
+        WgRecording *worker = recordings->workers.items[i];
+        wg_claims_free(&worker->claims);
+        free(worker->traces.items);
+        wg_map_free(&worker->regions);
+        wg_map_free(&worker->layouts);
+        wg_map_free(&worker->syncs);
+        wg_arena_free(&worker->arena);
+        *worker =
+            (WgRecording){.claims = {.context = recordings->context, .survey = &recordings->sites.survey},
+                          .clusters = worker->clusters,
+                          .recents = worker->recents};
+    }
+    recordings->launches++;
+    recordings->changes = 0;
+    recordings->bytes = 0;
+    recordings->lost_traces = recordings->lost_accesses = false;
+}
+
+void wg_recordings_free(WgRecordings *recordings) {
+    wg_recordings_clear(recordings);
+    for (size_t i = 0; i < recordings->workers.count; i++) {
+        free(recordings->workers.items[i]->recents);
+        free(recordings->workers.items[i]);
+    }
+    free((void *)recordings->workers.items);
+    wg_traced_sites_free(&recordings->sites);
+    pthread_mutex_destroy(&recordings->lock);
+    pthread_mutex_destroy(&recordings->turn_lock);
+}
+
+static bool add_worker(WgRecordings *recordings) {
+    WgRecording *worker = calloc(1, sizeof *worker);
+    Recent *recents =
+        calloc(recordings->context->kernel.module->instruction_count + SYNC_KINDS, sizeof *recents);
+    if (!worker || !recents || !WG_PUSH(&recordings->workers, worker)) {
+        free(worker);
+        free(recents);
+        return false;
+    }
+    worker->claims = (WgClaims){.context = recordings->context, .survey = &recordings->sites.survey};
+    worker->recents = recents;
+    return true;
+}
+
+static WgRecording *find_worker(WgRecordings *recordings, unsigned number) {
+    pthread_mutex_lock(&recordings->lock);
+    while (recordings->workers.count <= number && add_worker(recordings))
+        continue;
+    WgRecording *worker = number < recordings->workers.count ? recordings->workers.items[number] : NULL;
+    pthread_mutex_unlock(&recordings->lock);
+    return worker;
+}
+
+void wg_recorder_start(WgRecorder *recorder, WgRecordings *recordings, const WgFindings *findings,
+                       const WgClusterStart *start) {
+    if (!recorder->worker || recorder->worker_number != start->worker)
+        recorder->worker = find_worker(recordings, start->worker);
+    recorder->worker_number = start->worker;
+    recorder->recordings = recordings;
+    recorder->findings = findings;
+    recorder->failed |= !recorder->worker;
+    recorder->is_full = recorder->failed;
+    recorder->serial = recorder->worker ? ++recorder->worker->clusters : 0;
+    recorder->cluster = start->index;
+    recorder->series.count = recorder->words.count = 0;
+    recorder->tick = 0;
+    recorder->some_waited = recorder->all_waited = false;
+}
+
+void wg_recorder_free(WgRecorder *recorder) {
+    free(recorder->series.items);
+    free(recorder->words.items);
+}
+
+// ---- Series ----
+
+static void fail(WgRecorder *recorder) {
+    recorder->failed = recorder->is_full = true;
+}
+
+static size_t trace_bytes(const WgRecorder *recorder) {
+    return recorder->series.count * sizeof(WgSeries) + recorder->words.count * sizeof(uint32_t);
+}
+
+static WgSeries *latest_of(const WgRecorder *recorder, const Recent *recent) {
+    return recent->cluster == recorder->serial ? &recorder->series.items[recent->series] : NULL;
+}
+
+static bool extend(WgSeries *series, const WgSeries *next) {
+    if (series->site != next->site || series->layout_at != next->layout_at ||
+        series->is_scattered != next->is_scattered || series->turn != next->turn ||
+        series->block != next->block || series->before_wait != next->before_wait ||
+        series->mbarrier != next->mbarrier || series->mbarrier_block != next->mbarrier_block ||
+        series->count == UINT32_MAX)
+        return false;
+    if (series->count == 1) {
+        series->stride = (int64_t)(next->address - series->address);
+        series->tick_stride = next->tick - series->tick;
+    } else if (next->address != wg_series_address(series, series->count) ||
+               next->tick != series->tick + series->count * series->tick_stride) {
+        return false;
+    }
+    series->count++;
+    return true;
+}
+
+// Gives the series that now ends with `next`, or NULL.
+static WgSeries *append(WgRecorder *recorder, Recent *recent, const WgSeries *next) {
+    WgSeries *latest = latest_of(recorder, recent);
+    if (latest && extend(latest, next))
+        return latest;
+    if (!WG_PUSH(&recorder->series, *next)) {
+        fail(recorder);
+        return NULL;
+    }
+    recent->cluster = recorder->serial;
+    recent->series = recorder->series.count - 1;
+    recorder->is_full |= trace_bytes(recorder) > WG_MAX_TRACE_BYTES;
+    return &recorder->series.items[recent->series];
+}
+
+static void advance(WgRecorder *recorder) {
+    recorder->is_full |= ++recorder->tick == LAST_TICK;
+}
+
+// ---- Layouts ----
+
+static WgLayout *scattered_layout(const WgRecorder *recorder, const WgSeries *series) {
+    return (WgLayout *)(recorder->words.items + series->layout_at);
+}
+
+// Makes it in the free words, which keep_scattered may then take.
+static WgLayout *draft_layout(WgRecorder *recorder, const WgAccess *access, uint32_t value_words) {
+    if (!WG_RESERVE(&recorder->words, recorder->words.count + wg_layout_room(access, value_words))) {
+        fail(recorder);
+        return NULL;
+    }
+    WgLayout *layout = (WgLayout *)(recorder->words.items + recorder->words.count);
+    wg_layout_make(layout, access, value_words);
+    return layout;
+}
+
+static void keep_scattered(WgRecorder *recorder, const Recent *recent, WgSeries *series) {
+    const WgSeries *latest = latest_of(recorder, recent);
+    const WgLayout *draft = (const WgLayout *)(recorder->words.items + recorder->words.count);
+    size_t size = wg_layout_size(draft);
+    series->is_scattered = true;
+    if (latest && latest->is_scattered && !memcmp(scattered_layout(recorder, latest), draft, size)) {
+        series->layout_at = latest->layout_at;
+        return;
+    }
+    series->layout_at = recorder->words.count;
+    recorder->words.count += size / sizeof(uint32_t);
+}
+
+static const WgLayout *pattern_layout(WgRecorder *recorder, Recent *recent, const WgAccess *access) {
+    if (recent->pattern == access->pattern)
+        return recent->layout;
+    WgRecording *worker = recorder->worker;
+    const WgLayout *layout = wg_map_get(&worker->layouts, &access->pattern, sizeof access->pattern);
+    if (!layout) {
+        WgLayout *draft = draft_layout(recorder, access, 0);
+        if (!draft)
+            return NULL;
+        wg_layout_find_runs(draft);
+        layout = wg_arena_copy(&worker->arena, draft, 1, wg_layout_size(draft));
+        if (!layout ||
+            !wg_map_put(&worker->layouts, &access->pattern, sizeof access->pattern, (void *)layout)) {
+            fail(recorder);
+            return NULL;
+        }
+    }
+    recent->pattern = access->pattern;
+    return recent->layout = layout;
+}
+
+// ---- Accesses ----
+
+static Recent *recent_at(const WgRecorder *recorder, uint32_t index) {
+    Recent *recent = &recorder->worker->recents[index];
+    uint64_t launch = recorder->recordings->launches;
+    if (recent->launch != launch)
+        *recent = (Recent){.launch = launch, .site = recent->site};
+    return recent;
+}
+
+static const WgTracedSite *site_of(WgRecorder *recorder, Recent *recent, const WgAccess *access) {
+    const WgInstruction *call = NULL;
+    if (recorder->recordings->context->in_library[access->instruction->id])
+        call = wg_findings_call_site(recorder->findings, access->instruction, access->block,
+                                     wg_mask_first(access->mask))
+                   .call;
+    const WgTracedSite *site = recent->site;
+    if (site && site->race.call_site.call == call && site->race.kind == access->kind &&
+        site->is_shared == (access->space == WG_SHARED) &&
+        site->race.bytes == (access->is_range ? 0 : access->bytes))
+        return site;
+    recent->site = wg_traced_site(&recorder->recordings->sites, access, call);
+    if (!recent->site)
+        fail(recorder);
+    return recent->site;
+}
+
+static void note_region(WgRecorder *recorder, Recent *recent, const WgRegion *region) {
+    WgRecording *worker = recorder->worker;
+    recent->region = region->start;
+    if (wg_map_get(&worker->regions, &region->start, sizeof region->start))
+        return;
+    WgRegion *copy = wg_arena_copy(&worker->arena, region, 1, sizeof *region);
+    if (!copy || !wg_map_put(&worker->regions, &region->start, sizeof region->start, copy))
+        fail(recorder);
+}
+
+static bool is_before_wait(const WgRecorder *recorder, const WgAccess *access) {
+    if (recorder->all_waited || !recorder->some_waited)
+        return !recorder->all_waited;
+    WgMask others = *access->mask;
+    wg_mask_remove(&others, &recorder->waited[access->block]);
+    return others.warps;
+}
+
+// A pattern keeps only a digest of what it stores. That cannot tell colliding threads apart.
+static void record_values(WgRecorder *recorder, Recent *recent, const WgAccess *access, WgSeries *next) {
+    bool has_values = next->site->race.has_values;
+    const WgLayout *pattern = access->pattern ? pattern_layout(recorder, recent, access) : NULL;
+    if (!pattern || (has_values && pattern->collides && !wg_stores_one_value(access))) {
+        WgLayout *layout = draft_layout(recorder, access, has_values ? wg_words_of(access->bytes) : 0);
+        if (!layout)
+            return;
+        wg_layout_keep_values(layout, access);
+        keep_scattered(recorder, recent, next);
+        append(recorder, recent, next);
+        return;
+    }
+    next->layout = pattern;
+    WgSeries *series = append(recorder, recent, next);
+    uint32_t room[WG_MAX_THREADS];
+    for (uint32_t word = 0; series && has_values && word < wg_words_of(access->bytes); word++)
+        series->digest = wg_digest(series->digest, next->address, access->mask,
+                                   wg_stored_words(access, word, room), access->bytes);
+}
+
+// Blocks that are not checked take no turns, so they may be writing.
+static uint64_t peek(const uint8_t *bytes, uint32_t size) {
+    switch (size) {
+    case 1: return __atomic_load_n(bytes, __ATOMIC_RELAXED);
+    case 2: return __atomic_load_n((const uint16_t *)bytes, __ATOMIC_RELAXED);
+    case 4: return __atomic_load_n((const uint32_t *)bytes, __ATOMIC_RELAXED);
+    case 8: return __atomic_load_n((const uint64_t *)bytes, __ATOMIC_RELAXED);
+    default: return wg_hash_mix(peek(bytes, size / 2), peek(bytes + size / 2, size / 2));
+    }
+}
+
+// Gives a hash of the cells that the strong write under way touches, and keeps them as value `word` of a
+// lock.
+static uint64_t look_at_cells(const WgRecorder *recorder, uint32_t word) {
+    const WgSeries *series = &recorder->turn.series;
+    const WgLayout *layout = series->is_scattered
+                                 ? (const WgLayout *)(recorder->words.items + recorder->words.count)
+                                 : series->layout;
+    const uint32_t *offsets = wg_layout_offsets(layout);
+    uint32_t *values = (uint32_t *)wg_layout_values(layout);
+    uint64_t hash = 0;
+    for (size_t i = 0; series->site->race.kind != WG_READ && i < layout->threads; i++) {
+        uint64_t cell = peek(recorder->turn.memory + offsets[i], layout->bytes);
+        hash = wg_hash_mix(hash, cell);
+        if (series->site->may_lock)
+            values[WG_LOCK_WORDS * i + word] = (uint32_t)cell;
+    }
+    return hash;
+}
+
+static void begin_turn(WgRecorder *recorder, Recent *recent, const WgAccess *access, WgSeries *next) {
+    const WgTracedSite *site = next->site;
+    uint32_t value_words = site->may_lock          ? WG_LOCK_WORDS
+                           : site->race.has_values ? wg_words_of(access->bytes)
+                                                   : 0;
+    next->is_scattered = value_words || !access->pattern;
+    next->layout = next->is_scattered ? draft_layout(recorder, access, value_words)
+                                      : pattern_layout(recorder, recent, access);
+    if (!next->layout)
+        return;
+    if (value_words && !site->may_lock)
+        wg_layout_keep_values((WgLayout *)next->layout, access);
+    recorder->turn.series = *next;
+    recorder->turn.recent = recent;
+    recorder->turn.memory = access->memory + access->lowest;
+    pthread_mutex_lock(&recorder->recordings->turn_lock);
+    recorder->turn.found = look_at_cells(recorder, WG_WORD_FOUND);
+}
+
+void wg_recorder_landed(WgRecorder *recorder) {
+    Recent *recent = recorder->turn.recent;
+    if (!recent)
+        return;
+    WgRecordings *recordings = recorder->recordings;
+    WgSeries *series = &recorder->turn.series;
+    bool changed = look_at_cells(recorder, WG_WORD_LEFT) != recorder->turn.found;
+    recordings->changes += changed;
+    series->turn = 2 * recordings->changes + !changed;
+    pthread_mutex_unlock(&recordings->turn_lock);
+    recorder->turn.recent = NULL;
+    if (series->is_scattered)
+        keep_scattered(recorder, recent, series);
+    append(recorder, recent, series);
+    advance(recorder);
+}
+
+void wg_recorder_access(WgRecorder *recorder, const WgAccess *access) {
+    if (recorder->is_full || !access->mask->warps)
+        return;
+    Recent *recent = recent_at(recorder, access->instruction->id);
+    const WgTracedSite *site = site_of(recorder, recent, access);
+    if (!site)
+        return;
+    bool orders = site->is_shared || site->takes_turns;
+    if (orders)
+        advance(recorder);
+    WgSeries next = {.site = site,
+                     .count = 1,
+                     .tick = recorder->tick,
+                     .mbarrier = access->mbarrier,
+                     .block = (uint8_t)access->block,
+                     .mbarrier_block = (uint8_t)access->mbarrier_block,
+                     .before_wait = is_before_wait(recorder, access)};
+    if (site->is_shared) {
+        next.address = wg_shared_flag(access->target, access->lowest);
+    } else {
+        next.address = access->region->start + access->window + access->lowest;
+        if (recent->region != access->region->start)
+            note_region(recorder, recent, access->region);
+    }
+    if (site->takes_turns) {
+        begin_turn(recorder, recent, access, &next);
+        return;
+    }
+    record_values(recorder, recent, access, &next);
+    if (orders)
+        advance(recorder);
+}
+
+// ---- Synchronisation ----
+
+static bool matters(const WgRecorder *recorder, const WgSync *sync) {
+    switch (sync->kind) {
+    case WG_SYNC_EXIT: return recorder->recordings->sites.survey.counts_arrivals;
+    case WG_SYNC_BARRIER_ARRIVE: return sync->thread_count;
+    case WG_SYNC_COMMIT: return sync->async != WG_ASYNC_MMA;
+    // With `.read`, a bulk copy's write to global memory goes on.
+    case WG_SYNC_WAIT_GROUP:
+        return sync->async != WG_ASYNC_MMA && !wg_instruction_has(sync->instruction, WG_MOD_READ);
+    case WG_SYNC_ABORT:
+    case WG_SYNC_INIT_FENCE:
+    case WG_SYNC_PROXY_FENCE:
+    case WG_SYNC_GRID_WAIT:
+    case WG_SYNC_MBARRIER_INVAL:
+    case WG_SYNC_MBARRIER_BYTES: return false;
+    default: return true;
+    }
+}
+
+static bool same_sync(const WgSync *a, const WgSync *b) {
+    return a->kind == b->kind && a->block == b->block && a->target == b->target && a->number == b->number &&
+           a->thread_count == b->thread_count && !a->mask == !b->mask &&
+           (!a->mask || wg_mask_equal(a->mask, b->mask));
+}
+
+typedef struct KeptSync {
+    WgSync sync;
+    WgMask mask;
+} KeptSync;
+
+static const WgSync *intern_sync(WgRecording *worker, const WgSync *sync) {
+    enum { FIELDS = 6 };
+    uint32_t key[FIELDS + WG_MAX_WARPS] = {sync->instruction ? sync->instruction->id : UINT32_MAX,
+                                           sync->kind,
+                                           sync->block,
+                                           sync->target,
+                                           sync->number,
+                                           sync->thread_count};
+    uint32_t warps = sync->mask ? sync->mask->warps : 0;
+    WG_EACH_BIT (warp, warps)
+        key[FIELDS + warp] = sync->mask->lanes[warp];
+    size_t size = (FIELDS + (warps ? wg_warps_end(warps) : 0)) * sizeof *key;
+    KeptSync *kept = wg_map_get(&worker->syncs, key, size);
+    if (kept)
+        return &kept->sync;
+    kept = wg_arena_alloc(&worker->arena, 1, sizeof *kept);
+    if (!kept || !wg_map_put(&worker->syncs, key, size, kept))
+        return NULL;
+    kept->sync = *sync;
+    if (sync->mask) {
+        kept->mask = *sync->mask;
+        kept->sync.mask = &kept->mask;
+    }
+    return &kept->sync;
+}
+
+static void note_wait(WgRecorder *recorder, const WgSync *sync) {
+    if (sync->kind == WG_SYNC_GRID_WAIT) {
+        if (!recorder->some_waited)
+            memset(recorder->waited, 0,
+                   recorder->recordings->context->cluster_blocks * sizeof *recorder->waited);
+        recorder->some_waited = true;
+        wg_mask_join(&recorder->waited[sync->block], sync->mask);
+    } else if (sync->kind == WG_SYNC_BLOCK || sync->kind == WG_SYNC_BARRIER_PASS ||
+               sync->kind == WG_SYNC_WARP || sync->kind == WG_SYNC_CLUSTER_WAIT ||
+               sync->kind == WG_SYNC_MBARRIER_WAIT) {
+        recorder->all_waited = recorder->some_waited;
+    }
+}
+
+// A barrier with no count is one of the whole block, whoever has exited and however its threads arrived.
+void wg_recorder_sync(WgRecorder *recorder, const WgSync *sync) {
+    note_wait(recorder, sync);
+    if (recorder->is_full || !matters(recorder, sync))
+        return;
+    WgSync whole = {.kind = WG_SYNC_BLOCK, .block = sync->block};
+    if (sync->kind == WG_SYNC_BLOCK || (sync->kind == WG_SYNC_BARRIER_PASS && !sync->thread_count))
+        sync = &whole;
+    const WgModule *module = recorder->recordings->context->kernel.module;
+    Recent *recent = recent_at(recorder, sync->instruction ? sync->instruction->id
+                                                           : module->instruction_count + sync->kind);
+    if ((!recent->sync || !same_sync(recent->sync, sync)) &&
+        !(recent->sync = intern_sync(recorder->worker, sync))) {
+        fail(recorder);
+        return;
+    }
+    advance(recorder);
+    append(
+        recorder, recent,
+        &(WgSeries){.sync = recent->sync, .count = 1, .tick = recorder->tick, .block = (uint8_t)sync->block});
+    advance(recorder);
+}
+
+// ---- The end of a cluster ----
+
+static bool keep_trace(WgRecording *worker, WgTrace trace) {
+    trace.series = wg_arena_copy(&worker->arena, trace.series, trace.count, sizeof *trace.series);
+    for (size_t i = 0; trace.series && i < trace.count; i++) {
+        WgSeries *series = &trace.series[i];
+        if (series->is_scattered && !(series->layout = wg_arena_copy(&worker->arena, series->layout, 1,
+                                                                     wg_layout_size(series->layout))))
+            return false;
+    }
+    return trace.series && WG_PUSH(&worker->traces, trace);
+}
+
+static bool has_access(const WgTrace *trace) {
+    for (size_t i = 0; i < trace->count; i++)
+        if (wg_series_is_global(&trace->series[i]))
+            return true;
+    return false;
+}
+
+void wg_recorder_finish(WgRecorder *recorder) {
+    WgTrace trace = {recorder->cluster, recorder->series.items, recorder->series.count};
+    if (recorder->failed || !has_access(&trace))
+        return;
+    WgRecordings *recordings = recorder->recordings;
+    WgRecording *worker = recorder->worker;
+    if (recorder->is_full)
+        recordings->lost_accesses = true;
+    for (WgSeries *series = trace.series; series < trace.series + trace.count; series++)
+        if (series->is_scattered)
+            series->layout = scattered_layout(recorder, series);
+    wg_claims_add(&worker->claims, &trace,
+                  (double)(trace.cluster + 1) * (double)trace_bytes(recorder) > FOLDING_BYTES);
+    if (!has_access(&trace))
+        return;
+    if (atomic_load_explicit(&recordings->bytes, memory_order_relaxed) > WG_MAX_TRACE_BYTES) {
+        recordings->lost_traces = true;
+        return;
+    }
+    recorder->failed = !keep_trace(worker, trace);
+    if (worker->arena.size != worker->counted_bytes)
+        recordings->bytes += worker->arena.size - worker->counted_bytes;
+    worker->counted_bytes = worker->arena.size;
+}

@@ -1,0 +1,71 @@
+// Turns the events of clusters into traces, and hands each trace to its worker's claims when its cluster
+// ends.
+#pragma once
+
+#include "check/findings.h"
+#include "check/global/claims.h"
+
+// Past this, a launch's traces are not kept, and the report says what went unchecked.
+#define WG_MAX_TRACE_BYTES ((size_t)1 << 30)
+
+// All that one worker has recorded in this launch.
+typedef struct WgRecording {
+    WgClaims claims;
+    WG_VEC(WgTrace) traces;
+    WgMap regions; // by start: the WgRegions that it touched
+    WgArena arena;
+
+    WgMap layouts, syncs;     // by pattern; by content
+    size_t counted_bytes;     // of the arena, in the launch's total
+    uint64_t clusters;        // started so far, over all launches
+    struct WgRecent *recents; // by instruction
+} WgRecording;
+
+// What the workers of one kernel share.
+typedef struct WgRecordings {
+    const WgCheckContext *context;
+    WgTracedSites sites;
+    uint64_t launches; // that have ended
+    pthread_mutex_t lock;
+    WG_VEC(WgRecording *) workers;
+    // Strong accesses take this lock, so that `changes` tells the order in which they reached memory.
+    pthread_mutex_t turn_lock;
+    uint64_t changes;
+    atomic_size_t bytes;
+    atomic_bool lost_traces, lost_accesses;
+} WgRecordings;
+
+void wg_recordings_init(WgRecordings *recordings, const WgCheckContext *context);
+// Between launches.
+void wg_recordings_clear(WgRecordings *recordings);
+void wg_recordings_free(WgRecordings *recordings);
+
+// Watches one cluster at a time.
+typedef struct WgRecorder {
+    WgRecordings *recordings;
+    WgRecording *worker;
+    unsigned worker_number;
+    const WgFindings *findings;
+    uint64_t cluster, serial;
+    WG_VEC(WgSeries) series;
+    WG_VEC(uint32_t) words; // its scattered layouts
+    uint32_t tick;
+    // Threads that have passed a `griddepcontrol.wait`, or may have heard from one that has.
+    WgMask waited[WG_MAX_CLUSTER];
+    bool some_waited, all_waited;
+    struct {
+        WgSeries series;
+        struct WgRecent *recent; // NULL unless a strong access is under way
+        const uint8_t *memory;
+        uint64_t found;
+    } turn;
+    bool is_full, failed;
+} WgRecorder; // starts as {0}
+
+void wg_recorder_start(WgRecorder *recorder, WgRecordings *recordings, const WgFindings *findings,
+                       const WgClusterStart *start);
+void wg_recorder_access(WgRecorder *recorder, const WgAccess *access);
+void wg_recorder_landed(WgRecorder *recorder);
+void wg_recorder_sync(WgRecorder *recorder, const WgSync *sync);
+void wg_recorder_finish(WgRecorder *recorder);
+void wg_recorder_free(WgRecorder *recorder);

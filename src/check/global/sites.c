@@ -1,0 +1,112 @@
+#include "check/global/sites.h"
+
+#include "check/race/uses.h"
+
+#include <string.h>
+
+static bool may_be_global(const WgInstruction *instruction) {
+    WgSpace space = instruction->space;
+    return space == WG_GENERIC || space == WG_GLOBAL || space == WG_CONST;
+}
+
+static bool calls_free(const WgInstruction *instruction) {
+    const WgOperand *callee = &instruction->operands[1];
+    return wg_instruction_is(instruction, WG_OP_CALL) && callee->kind == WG_OPERAND_FUNCTION &&
+           !strcmp(callee->function->name, "free");
+}
+
+static void survey_instruction(WgKernelSurvey *survey, const WgInstruction *instruction) {
+    const WgOpcode *opcode = instruction->opcode;
+    if (opcode->access && opcode->access != WG_COPIES && !opcode->async && may_be_global(instruction)) {
+        unsigned bytes = wg_type_bits(instruction->types[0]) * instruction->vector_size / 8;
+        if (opcode->family == WG_FAMILY_MEMORY || opcode->access == WG_STORES)
+            survey->cell_shift = WG_MIN(survey->cell_shift, bytes / 2);
+    }
+    if (opcode->access && wg_polls(instruction)) {
+        bool global = !survey->observes && may_be_global(instruction);
+        bool shared = !survey->observes_shared && survey->traits.flags && instruction->space != WG_GLOBAL;
+        bool is_used = (global || shared) && wg_result_is_used(instruction);
+        survey->observes |= global && is_used;
+        survey->observes_shared |= shared && is_used;
+    }
+    if (wg_instruction_does(instruction, WG_FENCES) && !wg_instruction_has(instruction, WG_MOD_PROXY) &&
+        !wg_instruction_has(instruction, WG_MOD_MBARRIER_INIT)) {
+        const WgInstruction **fence =
+            instruction->scope == WG_SCOPE_DEVICE ? &survey->device_fence : &survey->narrow_fence;
+        *fence = *fence ? *fence : instruction;
+    }
+    survey->counts_arrivals |=
+        wg_instruction_is(instruction, WG_OP_BARRIER_CLUSTER) ||
+        (wg_instruction_does(instruction, WG_BLOCK_BARRIER) && instruction->operand_count > 1);
+    survey->frees |= calls_free(instruction);
+}
+
+void wg_traced_sites_init(WgTracedSites *sites, const WgCheckContext *context) {
+    *sites = (WgTracedSites){.survey = {.traits = wg_race_traits(context), .cell_shift = 2},
+                             .race_sites.context = context};
+    pthread_mutex_init(&sites->lock, NULL);
+    WG_EACH_INSTRUCTION (instruction, context)
+        if (instruction->opcode->family != WG_FAMILY_ARITHMETIC)
+            survey_instruction(&sites->survey, instruction);
+}
+
+void wg_traced_sites_free(WgTracedSites *sites) {
+    pthread_mutex_destroy(&sites->lock);
+    wg_race_sites_free(&sites->race_sites);
+    wg_map_free(&sites->by_race_site);
+    free((void *)sites->all.items);
+}
+
+static WgClaim claim_of(const WgRaceSite *site, WgScope needed) {
+    bool is_atomic = site->order > WG_VOLATILE && site->scope >= needed;
+    if (site->kind == WG_READ)
+        return is_atomic ? WG_ATOMIC_READ : WG_PLAIN_READ;
+    return is_atomic ? WG_ATOMIC_WRITE : WG_PLAIN_WRITE;
+}
+
+static const WgTracedSite *add_site(WgTracedSites *sites, const WgRaceSite *race_site, bool is_shared) {
+    WgTracedSite *site = wg_arena_alloc(&sites->race_sites.arena, 1, sizeof *site);
+    if (!site)
+        return NULL;
+    const WgInstruction *instruction = race_site->call_site.instruction;
+    bool is_strong = race_site->order != WG_WEAK && !race_site->async;
+    *site = (WgTracedSite){
+        .race = *race_site,
+        .index = (uint32_t)sites->all.count,
+        .claim = claim_of(race_site, WG_SCOPE_DEVICE),
+        .claim_in_cluster = claim_of(race_site, WG_SCOPE_CLUSTER),
+        .is_shared = is_shared,
+        .takes_turns = is_strong && !is_shared && sites->survey.observes,
+        .may_lock = is_strong && !is_shared && wg_orders_clusters(&sites->survey) &&
+                    (race_site->kind == WG_WRITE || wg_instruction_has(instruction, WG_MOD_CAS) ||
+                     wg_instruction_has(instruction, WG_MOD_EXCH)),
+        .is_tested = race_site->observes && wg_is_tested(instruction),
+    };
+    // An atomic whose result nobody reads could have come at any time, so what it happened to see is no edge.
+    site->race.observes &= wg_result_is_used(instruction);
+    return WG_PUSH(&sites->all, site) ? site : NULL;
+}
+
+const WgTracedSite *wg_traced_site(WgTracedSites *sites, const WgAccess *access, const WgInstruction *call) {
+    WgRaceSite description = {
+        .call_site = {access->instruction, call},
+        .kind = access->kind,
+        .order = access->order,
+        .scope = access->scope,
+        .async = access->async,
+        .bytes = access->is_range ? 0 : access->bytes,
+        .has_values = access->stored && access->space == WG_GLOBAL,
+        .async_proxy = access->instruction->opcode->async == WG_ASYNC_BULK,
+    };
+    pthread_mutex_lock(&sites->lock);
+    const WgRaceSite *race_site = wg_race_site(&sites->race_sites, &description);
+    uintptr_t key[] = {(uintptr_t)race_site, access->space};
+    const WgTracedSite *site = race_site ? wg_map_get(&sites->by_race_site, key, sizeof key) : NULL;
+    if (race_site && !site) {
+        site = add_site(sites, race_site, access->space == WG_SHARED);
+        if (site && !wg_map_put(&sites->by_race_site, key, sizeof key, (void *)site))
+            site = NULL;
+    }
+    pthread_mutex_unlock(&sites->lock);
+    return site;
+}

@@ -1,0 +1,108 @@
+// The record of one cluster's accesses to global memory, and of the synchronisation between them.
+//
+// A *layout* says which threads touch which bytes, from the lowest address on. A *series* is one instruction
+// that runs again and again with one layout, moving on by a constant stride, so a loop over an array is one
+// entry. Each synchronisation advances the cluster's *tick*, and within one tick the order does not matter.
+#pragma once
+
+#include "check/global/sites.h"
+
+// Followed by arrays of 32-bit words: the lanes of each of `warps`; for each thread in rising order its
+// offset; for each thread `value_words` of what it stored; and for each run its start and its length.
+typedef struct WgLayout {
+    uint32_t warps, threads;
+    uint32_t bytes, extent; // of one thread; from the lowest address to the end of the highest access
+    uint32_t value_words;
+    uint32_t run_count; // of a pattern, which many series share; 0 in a scattered layout, which has one
+    uint32_t collides;  // in a pattern, some threads touch the same bytes
+    uint32_t words[];
+} WgLayout;
+
+static inline const uint32_t *wg_layout_offsets(const WgLayout *layout) {
+    return layout->words + __builtin_popcount(layout->warps);
+}
+
+static inline const uint32_t *wg_layout_values(const WgLayout *layout) {
+    return wg_layout_offsets(layout) + layout->threads;
+}
+
+static inline const uint32_t *wg_layout_runs(const WgLayout *layout) {
+    return wg_layout_values(layout) + (size_t)layout->threads * layout->value_words;
+}
+
+static inline size_t wg_layout_size(const WgLayout *layout) {
+    return (size_t)((const char *)(wg_layout_runs(layout) + 2 * (size_t)layout->run_count) -
+                    (const char *)layout);
+}
+
+// Whether the same threads have the same offsets.
+bool wg_layouts_match(const WgLayout *a, const WgLayout *b);
+// Gives their indices in the block, in rising order.
+void wg_layout_threads(const WgLayout *layout, uint16_t threads[WG_MAX_THREADS]);
+
+// The values of an access that may take or give back a lock are the word that it found and the word that it
+// left.
+enum { WG_WORD_FOUND, WG_WORD_LEFT, WG_LOCK_WORDS };
+
+typedef struct WgSeries {
+    const WgTracedSite *site; // NULL for a synchronisation
+    union {
+        const WgLayout *layout;
+        const WgSync *sync;
+        size_t layout_at; // while a scattered one is being recorded
+    };
+    uint64_t address; // the lowest of the first time; in shared memory, from wg_shared_flag
+    int64_t stride;
+    // Of a strong access: twice the number of strong writes that had changed global memory, its own included,
+    // and one more unless it changed memory itself. Otherwise 0.
+    uint64_t turn;
+    uint32_t count, tick, tick_stride;
+    uint32_t digest;   // of all that a pattern stored
+    uint32_t mbarrier; // that an asynchronous access signals
+    uint8_t block, mbarrier_block;
+    bool before_wait;
+    bool is_scattered;
+    uint8_t stayed; // the replay's: whether memory still holds what a pattern stored
+} WgSeries;
+
+static inline bool wg_series_is_global(const WgSeries *series) {
+    return series->site && !series->site->is_shared;
+}
+
+static inline uint64_t wg_series_address(const WgSeries *series, uint32_t index) {
+    return series->address + (uint64_t)series->stride * index;
+}
+
+static inline WgByteRun wg_series_hull(const WgSeries *series) {
+    uint64_t last = wg_series_address(series, series->count - 1);
+    return (WgByteRun){WG_MIN(series->address, last), WG_MAX(series->address, last) + series->layout->extent};
+}
+
+static inline bool wg_runs_overlap(WgByteRun a, WgByteRun b) {
+    return a.start < b.end && b.start < a.end;
+}
+
+typedef struct WgTrace {
+    uint64_t cluster;
+    WgSeries *series;
+    size_t count;
+} WgTrace;
+
+// One time of a series.
+typedef struct WgTraceStep {
+    uint32_t tick, series, index;
+} WgTraceStep;
+
+typedef WG_VEC(WgTraceStep) WgTraceSteps;
+
+// Adds the times at which an access touches `window`, or all those of a synchronisation. False when memory
+// runs out.
+bool wg_steps_add(WgTraceSteps *steps, const WgTrace *trace, size_t series, WgByteRun window);
+void wg_steps_sort(WgTraceSteps *steps);
+
+#define WG_ALL_ADDRESSES ((WgByteRun){0, UINT64_MAX})
+
+// Adds to a series' digest word `word` of what one time stored. `values` is by thread, and has all the lanes
+// of the mask's warps.
+uint32_t wg_digest(uint32_t digest, uint64_t address, const WgMask *mask, const uint32_t *values,
+                   uint32_t bytes);
