@@ -1,6 +1,6 @@
 // Accesses that are misaligned, and those that are aligned only because of where their variable happens to
 // lie.
-#include "check/declared.h"
+#include "check/findings.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -66,16 +66,14 @@ static Reason reason_for(const Alignment *alignment, const WgThreadAccess *acces
     uint32_t offset = access->address - place->offset;
     if (offset % needed == 0)
         return PLACEMENT;
-    uint32_t row =
-        wg_declared_row_bytes(wg_declaration_of(alignment->findings, access->variable, access->call_site));
+    uint32_t row = wg_declared_row_bytes(wg_declaration_of(alignment->context, access->variable));
     if (row && offset % row % needed == 0)
         return ROWS;
     return place->is_dynamic ? CARVING : INDEX;
 }
 
 static void word_rows(WgFindings *findings, const Spread *spread, WgFinding *finding) {
-    const WgDeclaration *declaration =
-        wg_declaration_of(findings, spread->first.variable, spread->first.call_site);
+    const WgDeclaration *declaration = wg_declaration_of(findings->context, spread->first.variable);
     uint32_t row = wg_declared_row_bytes(declaration), padded = (uint32_t)wg_align_up(row, spread->needed);
     finding->notes[1] =
         wg_say(findings,

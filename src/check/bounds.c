@@ -18,10 +18,6 @@ typedef struct Bounds {
     WG_VEC(Overrun) overruns;
 } Bounds;
 
-static const char *gerund(WgAccessKind kind) {
-    return kind == WG_READ ? "reading" : kind == WG_WRITE ? "writing" : "updating";
-}
-
 // ---- Shared memory ----
 
 static const WgPlacedVariable *placed(const Bounds *bounds, uint32_t variable) {
@@ -147,7 +143,8 @@ static const char *word_landing(Bounds *bounds, const WgThreadAccess *access) {
 static void word_overrun(Bounds *bounds, const WgThreadAccess *access, WgFinding *finding) {
     WgFindings *findings = bounds->findings;
     if (access->variable == WG_NO_VARIABLE) {
-        finding->message = wg_say(findings, "%s outside the block's shared memory", gerund(access->kind));
+        finding->message =
+            wg_say(findings, "%s outside the block's shared memory", wg_access_gerund(access->kind));
         finding->notes[0] =
             wg_say(findings, "the block's shared memory ends at address %u", bounds->context->shared_end);
         finding->help = "check how the address is computed, and the size given at the launch";
@@ -158,12 +155,12 @@ static void word_overrun(Bounds *bounds, const WgThreadAccess *access, WgFinding
     if (blocks > 1 && rank >= blocks && rank < 2 * WG_MAX_CLUSTER &&
         wg_variable_at(bounds->context, access->address % (1 << WG_RANK_SHIFT)) == access->variable) {
         finding->message = wg_say(findings, "%s %s of block rank %u, in a cluster of %u",
-                                  gerund(access->kind), name, rank, blocks);
+                                  wg_access_gerund(access->kind), name, rank, blocks);
         finding->help = "keep the rank below the cluster's size";
         return;
     }
     bool before = offset_in(bounds, access->variable, access->address) < 0;
-    finding->message = wg_say(findings, "%s %s of %s", gerund(access->kind),
+    finding->message = wg_say(findings, "%s %s of %s", wg_access_gerund(access->kind),
                               before ? "before the start" : "past the end", name);
     if (!before && placed(bounds, access->variable)->is_dynamic) {
         word_dynamic_size(bounds, access->variable, finding);
@@ -237,7 +234,7 @@ static void on_finish(WgObserver *self) {
 static const char *word_near_region(WgFindings *findings, const WgFault *fault, WgFinding *finding) {
     const WgRegion *region = fault->region;
     int64_t offset = (int64_t)(fault->address - region->start);
-    const char *doing = gerund(fault->access);
+    const char *doing = wg_access_gerund(fault->access);
     const char *name = region->name ? wg_say_symbol(findings, region->name) : "a global allocation";
     if (region->freed) {
         finding->cause = "freed";
@@ -258,7 +255,7 @@ static const char *word_near_region(WgFindings *findings, const WgFault *fault, 
 
 static const char *word_stray(WgFindings *findings, const WgFault *fault, WgFinding *finding) {
     enum { NULL_PAGES = 1 << 20 };
-    const char *doing = gerund(fault->access);
+    const char *doing = wg_access_gerund(fault->access);
     if (fault->space == WG_LOCAL || fault->space == WG_PARAM) {
         finding->message = wg_say(findings, "%s outside the thread's %s", doing,
                                   fault->space == WG_LOCAL ? "local memory" : "parameters");
@@ -312,7 +309,7 @@ static void report_local_overrun(WgFindings *findings, const WgFault *fault) {
         .severity = WG_SEVERITY_ERROR,
         .space = WG_IN_LOCAL,
         .cause = "global",
-        .message = wg_say(findings, "%s %s of a local array", gerund(fault->access),
+        .message = wg_say(findings, "%s %s of a local array", wg_access_gerund(fault->access),
                           offset < 0 ? "before the start" : "past the end"),
         .count = fault->count,
         .locations = &location,

@@ -2,6 +2,11 @@
 
 #include "check/naming.h"
 
+static const uint32_t silenced_kinds[WG_EXPLANATION_COUNT] = {
+    [WG_STRAYED] = 1 << WG_FINDING_RACE | 1 << WG_FINDING_UNINITIALIZED | 1 << WG_FINDING_BARRIER,
+    [WG_CAME_TOO_EARLY] = 1 << WG_FINDING_UNINITIALIZED,
+};
+
 bool wg_cascades_add(WgCascades *cascades, const WgCheckContext *context, WgExplanation explanation,
                      const WgInstruction *instruction, uint32_t address, uint32_t bytes) {
     uintptr_t key[] = {wg_identity(instruction), explanation};
@@ -16,10 +21,16 @@ bool wg_cascades_add(WgCascades *cascades, const WgCheckContext *context, WgExpl
     return true;
 }
 
-bool wg_is_cascade(const WgCascades *cascades, WgExplanation explanation, const WgInstruction *instruction,
+bool wg_is_cascade(const WgCascades *cascades, WgFindingKind kind, const WgInstruction *instruction,
                    uint32_t address) {
-    uintptr_t key[] = {wg_identity(instruction), explanation};
-    return cascades->cells.count && wg_cells_have(wg_map_get(&cascades->cells, key, sizeof key), address);
+    for (WgExplanation explanation = 0; cascades->cells.count && explanation < WG_EXPLANATION_COUNT;
+         explanation++) {
+        uintptr_t key[] = {wg_identity(instruction), explanation};
+        if (silenced_kinds[explanation] >> kind & 1 &&
+            wg_cells_have(wg_map_get(&cascades->cells, key, sizeof key), address))
+            return true;
+    }
+    return false;
 }
 
 void wg_cascades_clear(WgCascades *cascades) {

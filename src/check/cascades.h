@@ -1,12 +1,15 @@
-// One fault often brings others in its train: an overrun reads unwritten bytes and races with its neighbour's
-// accesses, and a read that is not ordered after its write may come first. A check notes here the accesses
-// that its finding explains, and the others keep quiet about them.
+// Where one finding silences another. An overrun also reads unwritten bytes and races with its neighbour's
+// accesses, and a read that is not ordered after its write may find the bytes unwritten.
+//
+// A check notes the accesses that its finding explains, at any time up to its `finish`. A check that may be
+// silenced asks only afterwards, through wg_findings_defer, so the order of the checks does not matter. The
+// table in cascades.c decides what silences what.
 #pragma once
 
 #include "base/map.h"
 #include "check/cells.h"
 
-typedef enum WgExplanation { WG_STRAYED, WG_CAME_TOO_EARLY } WgExplanation;
+typedef enum WgExplanation { WG_STRAYED, WG_CAME_TOO_EARLY, WG_EXPLANATION_COUNT } WgExplanation;
 
 // Of one cluster.
 typedef struct WgCascades {
@@ -17,6 +20,7 @@ typedef struct WgCascades {
 // False when memory runs out.
 bool wg_cascades_add(WgCascades *cascades, const WgCheckContext *context, WgExplanation explanation,
                      const WgInstruction *instruction, uint32_t address, uint32_t bytes);
-bool wg_is_cascade(const WgCascades *cascades, WgExplanation explanation, const WgInstruction *instruction,
+// Whether a finding of this kind, about this access, only follows from another.
+bool wg_is_cascade(const WgCascades *cascades, WgFindingKind kind, const WgInstruction *instruction,
                    uint32_t address);
 void wg_cascades_clear(WgCascades *cascades);

@@ -9,12 +9,14 @@
 // The same for every instance. The launch's fields change only between launches.
 typedef struct WgCheckContext {
     WgCheckedKernel kernel;
-    const bool *reached;    // by function index: the kernel and all that it may call
-    const bool *in_library; // by instruction id: in a library function that was not inlined
+    const bool *reached;               // by function index: the kernel and all that it may call
+    const bool *in_library;            // by instruction id: in a library function that was not inlined
+    const struct WgKernelFacts *facts; // NULL unless its shared variables may have parts; see parts.h
 
     uint64_t serial;
     WgDim3 grid, block, cluster; // a cluster is 1 x 1 x 1 where there are none
     const void *parameters;
+    const uint32_t *part_starts; // with facts: the address of each part, or UINT32_MAX
     uint32_t thread_count;   // of a block
     uint32_t cluster_blocks; // 1 without clusters
     uint32_t dynamic_bytes;
@@ -85,6 +87,9 @@ typedef struct WgFindings WgFindings;
 // The context and the findings outlive the check. NULL when memory runs out.
 typedef WgCheck *WgOpenCheck(const WgCheckContext *context, WgFindings *findings);
 
-WgOpenCheck wg_cost_check_open, wg_race_check_open, wg_global_race_check_open, wg_alignment_check_open,
-    wg_bounds_check_open, wg_uninitialized_check_open, wg_barrier_check_open, wg_arrivals_check_open,
-    wg_mbarrier_reuse_check_open, wg_coverage_check_open, wg_touches_check_open;
+// The check of each kind of finding, and those that checker.c adds to them.
+#define WG_KIND(constant, check, ...) WgOpenCheck wg_##check##_check_open;
+#include "results/record/kinds.def"
+#undef WG_KIND
+WgOpenCheck wg_global_race_check_open, wg_members_check_open, wg_carved_check_open, wg_arrivals_check_open, wg_mbarrier_reuse_check_open,
+    wg_coverage_check_open, wg_touches_check_open;

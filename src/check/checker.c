@@ -3,22 +3,22 @@
 
 #include <stdlib.h>
 
-// A check comes after those whose findings may explain its own; see cascades.h.
+// A check runs, once, if one of the kinds of any of its rows is enabled. Their order does not matter.
 static const struct {
     WgOpenCheck *open;
-    uint32_t kinds; // it runs if one of these is enabled
-    bool is_global; // and not under `--no-check global`
+    uint32_t kinds;
+    bool is_global; // it does not run under `--no-check global`
 } all_checks[] = {
-    {wg_coverage_check_open, .kinds = UINT32_MAX},
-    {wg_cost_check_open, .kinds = 1 << WG_FINDING_BANK_CONFLICT},
-    {wg_bounds_check_open, .kinds = 1 << WG_FINDING_OUT_OF_BOUNDS},
-    {wg_alignment_check_open, .kinds = 1 << WG_FINDING_MISALIGNED | 1 << WG_FINDING_FRAGILE_ALIGNMENT},
-    {wg_barrier_check_open, .kinds = 1 << WG_FINDING_BARRIER},
+#define WG_KIND(constant, check, ...) {wg_##check##_check_open, .kinds = 1 << WG_FINDING_##constant},
+#include "results/record/kinds.def"
+#undef WG_KIND
+    // Further checks for some kinds.
+    {wg_global_race_check_open, .kinds = 1 << WG_FINDING_RACE, .is_global = true},
+    {wg_members_check_open, .kinds = 1 << WG_FINDING_OUT_OF_BOUNDS},
+    {wg_carved_check_open, .kinds = 1 << WG_FINDING_OUT_OF_BOUNDS},
     {wg_arrivals_check_open, .kinds = 1 << WG_FINDING_BARRIER},
     {wg_mbarrier_reuse_check_open, .kinds = 1 << WG_FINDING_BARRIER},
-    {wg_race_check_open, .kinds = 1 << WG_FINDING_RACE},
-    {wg_global_race_check_open, .kinds = 1 << WG_FINDING_RACE, .is_global = true},
-    {wg_uninitialized_check_open, .kinds = 1 << WG_FINDING_UNINITIALIZED},
+    {wg_coverage_check_open, .kinds = UINT32_MAX},
     {wg_touches_check_open, .kinds = 0}, // only on request
 };
 
@@ -39,6 +39,8 @@ struct WgChecker {
     size_t panels_in_use;        // in the current launch
     uint32_t most_dynamic_bytes;
     WgLaunchFootprint footprint;
+    uint32_t *part_starts, *earlier_starts;
+    bool *part_moves, has_launched;
     WgArena arena;
 };
 
@@ -89,6 +91,7 @@ static void on_stall(WgObserver *self, const WgStall *stall) {
 
 static void on_finish(WgObserver *self) {
     TELL_CHECKS(self, finish);
+    wg_findings_finish(&((Panel *)self)->findings);
 }
 
 static void on_branch(WgObserver *self, const WgBranch *branch) {
@@ -119,6 +122,18 @@ static void subscribe(Panel *panel, WgCheck *check) {
     }
 }
 
+static bool is_enabled(const WgCheckContext *context, size_t row) {
+    return all_checks[row].kinds ? all_checks[row].kinds & ~context->kernel.disabled_checks
+                                 : context->kernel.records_touches;
+}
+
+static bool opens_check(const WgCheckContext *context, size_t row) {
+    for (size_t i = 0; i < row; i++)
+        if (all_checks[i].open == all_checks[row].open && is_enabled(context, i))
+            return false;
+    return is_enabled(context, row);
+}
+
 // `first` is NULL for the first panel.
 static Panel *open_panel(const WgCheckContext *context, const Panel *first) {
     Panel *panel = calloc(1, sizeof *panel);
@@ -136,8 +151,7 @@ static Panel *open_panel(const WgCheckContext *context, const Panel *first) {
     panel->findings.context = context;
     WgCheck **next = panel->checks;
     for (size_t i = 0; i < WG_COUNT(all_checks); i++) {
-        if (all_checks[i].kinds ? !(all_checks[i].kinds & ~context->kernel.disabled_checks)
-                                : !context->kernel.records_touches)
+        if (!opens_check(context, i))
             continue;
         if (all_checks[i].is_global && context->kernel.disabled_checks & WG_GLOBAL_CHECKS)
             continue;
@@ -180,13 +194,45 @@ static bool survey_code(WgChecker *checker) {
     return true;
 }
 
+static bool learn_parts(WgChecker *checker) {
+    WgCheckContext *context = &checker->context;
+    if (!wg_facts_if_parts(context, &context->facts))
+        return false;
+    size_t count = context->facts ? context->facts->part_count + 1 : 1;
+    context->part_starts = checker->part_starts = wg_arena_alloc(&checker->arena, count, sizeof(uint32_t));
+    checker->earlier_starts = wg_arena_alloc(&checker->arena, count, sizeof(uint32_t));
+    checker->part_moves = wg_arena_alloc(&checker->arena, count, sizeof(bool));
+    return checker->part_starts && checker->earlier_starts && checker->part_moves;
+}
+
+static void place_parts(WgChecker *checker) {
+    const WgKernelFacts *facts = checker->context.facts;
+    wg_part_starts(&checker->context, facts, checker->part_starts);
+    for (size_t i = 0; i < facts->part_count; i++) {
+        checker->part_moves[i] |=
+            checker->has_launched && checker->part_starts[i] != checker->earlier_starts[i];
+        checker->earlier_starts[i] = checker->part_starts[i];
+    }
+    checker->has_launched = true;
+}
+
+static bool gather_parts(const WgChecker *checker, WgRecord *record, WgKernelRecord *kernel) {
+    const WgCheckContext *context = &checker->context;
+    if (!context->facts || !checker->has_launched)
+        return true;
+    if (!context->facts->doubt)
+        return wg_name_sites(context, checker->part_moves, record, kernel);
+    return context->kernel.disabled_checks >> WG_FINDING_OUT_OF_BOUNDS & 1 ||
+           !wg_may_have_parts(context->facts) || wg_facts_remark(context->facts, record);
+}
+
 WgChecker *wg_checker_create(const WgCheckedKernel *kernel) {
     WgChecker *checker = calloc(1, sizeof *checker);
     if (!checker)
         return NULL;
     checker->context.kernel = *kernel;
     checker->context.footprint = &checker->footprint;
-    if (survey_code(checker))
+    if (survey_code(checker) && learn_parts(checker))
         return checker;
     wg_checker_free(checker);
     return NULL;
@@ -227,6 +273,8 @@ void wg_checker_begin(WgChecker *checker, WgLaunch *launch, uint32_t bank_bytes,
     context->bank_bytes = bank_bytes;
     context->is_sampled = is_sampled;
     checker->most_dynamic_bytes = WG_MAX(checker->most_dynamic_bytes, context->dynamic_bytes);
+    if (context->facts)
+        place_parts(checker);
     checker->panels_in_use = 0;
     wg_launch_footprint_clear(&checker->footprint);
     launch->track_undefined = !(context->kernel.disabled_checks >> WG_FINDING_UNINITIALIZED & 1);
@@ -278,5 +326,5 @@ bool wg_checker_gather(WgChecker *checker, WgRecord *record, WgError *error) {
     for (size_t i = 0; i < checker->panels.count; i++)
         if (!gather_panel(checker->panels.items[i], record, kernel, error))
             return false;
-    return true;
+    return gather_parts(checker, record, kernel) || wg_out_of_memory(error);
 }

@@ -1,43 +1,171 @@
 #include "check/declared.h"
 
-#include "results/source/files.h"
+#include "results/finish/element.h"
+#include "results/record/store.h"
 
-static WgSharedVariable *look_up(WgFindings *findings, uint32_t variable, WgCallSite call_site) {
-    WgRecord *record = &findings->declared;
-    WgKernelRecord *kernel = wg_kernel_entry(record, findings->context->kernel.function);
-    WgSharedVariable *entry = kernel ? wg_variable_entry(findings->context, variable, record, kernel) : NULL;
-    WgReach access = {0};
-    WgInlineChain inlined;
-    bool done = entry &&
-                wg_call_site_place(findings->context, call_site, &record->arena, &access.place, &inlined) &&
-                wg_record_reach(record, kernel, &access) && wg_record_read_sources(record) &&
-                wg_map_put(&findings->declarations, &variable, sizeof variable, entry);
-    findings->failed |= !done;
-    return done ? entry : NULL;
+#include <inttypes.h>
+#include <string.h>
+
+static bool is_whole(const WgVariablePart *part) {
+    return !part->parent && !part->is_carved;
 }
 
-const WgDeclaration *wg_declaration_of(WgFindings *findings, uint32_t variable, WgCallSite call_site) {
-    if (variable == WG_NO_VARIABLE)
+// So that it can be shown as any variable is.
+static WgSharedVariable as_variable(const WgVariablePart *part, uint32_t start) {
+    uint32_t bytes = part->bytes ? part->bytes : part->declaration.element_bytes;
+    return (WgSharedVariable){.name = part->name,
+                              .symbol = part->name,
+                              .offset = start,
+                              .bytes = bytes,
+                              .declaration = part->declaration};
+}
+
+static const WgVariablePart *likeliest_part(const WgCheckContext *context, const WgKernelFacts *facts,
+                                            const WgCandidates *candidates, uint32_t address) {
+    uint32_t *starts = candidates->count ? calloc(facts->part_count, sizeof *starts) : NULL;
+    if (!starts)
         return NULL;
-    const WgSharedVariable *entry = wg_map_get(&findings->declarations, &variable, sizeof variable);
-    if (!entry)
-        entry = look_up(findings, variable, call_site);
-    return entry && entry->declaration.type && entry->declaration.element_bytes ? &entry->declaration : NULL;
+    wg_part_starts(context, facts, starts);
+    const WgVariablePart *part = wg_likeliest_part(facts, candidates, starts, address);
+    free(starts);
+    return part;
 }
 
-uint32_t wg_declared_row_bytes(const WgDeclaration *declaration) {
-    return declaration && declaration->rank > 1
-               ? declaration->dimensions[declaration->rank - 1] * declaration->element_bytes
-               : 0;
+static bool leaves_its_row(const WgDeclaration *declaration, const int64_t *indices) {
+    for (uint32_t i = 1; i < declaration->rank; i++)
+        if (indices[i] < 0 || indices[i] >= declaration->dimensions[i])
+            return true;
+    return false;
 }
 
-bool wg_is_declared_padding(const WgDeclaration *declaration, uint32_t offset) {
-    if (!declaration || !declaration->member_count)
-        return false;
-    for (size_t i = 0; i < declaration->member_count; i++) {
-        const WgMember *member = &declaration->members[i];
-        if (offset % declaration->element_bytes - member->offset < member->bytes * WG_MAX(member->length, 1))
+bool wg_name_access(const WgCheckContext *context, const WgThreadAccess *access, WgDim3 block,
+                    const WgVariablePart *part, WgArena *arena, WgNamedAccess *name) {
+    *name = (WgNamedAccess){0};
+    const WgKernelFacts *facts = access->variable == WG_NO_VARIABLE ? NULL : wg_facts_in_any_case(context);
+    if (!wg_are_sure(facts))
+        return true;
+    WgCandidates candidates =
+        wg_candidates(context, facts, access->call_site, access->kind != WG_READ, access->variable);
+    bool is_given = part;
+    part = part ?: likeliest_part(context, facts, &candidates, access->address);
+    while (part && part->period && !is_given) // the variable's own declaration has the index of the struct
+        part = part->parent;
+    uint32_t start;
+    if (!part || !part->declaration.type || !wg_part_start(context, facts, part, &start))
+        return true;
+    int64_t offset = wg_offset_in_part(part, start, access->address), indices[WG_MAX_DIMENSIONS];
+    WgText text = {0};
+    if (wg_written_indices(context, &candidates, part, block, access->thread, offset, indices) &&
+        leaves_its_row(&part->declaration, indices)) {
+        wg_text_add(&text, part->name);
+        for (uint32_t i = 0; i < part->declaration.rank; i++)
+            wg_text_printf(&text, "[%" PRId64 "]", indices[i]);
+    } else if (!is_whole(part)) {
+        WgSharedVariable variable = as_variable(part, start);
+        wg_element_text(&text, &variable, offset, access->bytes);
+    }
+    name->part = is_whole(part) ? NULL : part->name;
+    name->element = text.count ? wg_arena_strdup(arena, text.items) : NULL;
+    bool done = !text.failed && (name->element || !text.count);
+    wg_text_free(&text);
+    return done;
+}
+
+static uint32_t placed_index(const WgCheckContext *context, const WgSharedVariable *variable) {
+    for (uint32_t i = 0; variable && i < context->kernel.placement->count; i++)
+        if (!strcmp(context->kernel.placement->variables[i].variable->name, variable->symbol))
+            return i;
+    return WG_NO_VARIABLE;
+}
+
+static const WgVariablePart *part_of_site(const WgCheckContext *context, const uint32_t *starts,
+                                          const bool *moves, const WgSite *site) {
+    const WgKernelFacts *facts = context->facts;
+    const WgWarpAccess *worst = &site->patterns.worst.access;
+    bool writes = site->op != WG_SITE_LOAD && site->op != WG_SITE_LDMATRIX;
+    WgCandidates candidates = wg_line_candidates(context, facts, site->place, site->inlined, writes,
+                                                 placed_index(context, site->variable));
+    for (size_t i = 0; i < candidates.count; i++)
+        if (moves[candidates.accesses[i]->part - facts->parts] &&
+            candidates.accesses[i]->part != candidates.accesses[0]->part)
+            return NULL;
+    const WgVariablePart *part =
+        worst->active
+            ? wg_likeliest_part(facts, &candidates, starts, worst->address[__builtin_ctz(worst->active)])
+            : NULL;
+    while (part && part->period)
+        part = part->parent;
+    return part && !is_whole(part) ? part : NULL;
+}
+
+bool wg_name_sites(const WgCheckContext *context, const bool *moves, WgRecord *record,
+                   WgKernelRecord *kernel) {
+    const uint32_t *starts = context->part_starts;
+    for (size_t i = 0; i < kernel->sites.count; i++) {
+        WgSite *site = kernel->sites.items[i];
+        const WgVariablePart *part = part_of_site(context, starts, moves, site);
+        if (!part)
+            continue;
+        WgSharedVariable variable = as_variable(part, starts[part - context->facts->parts]);
+        if (moves[part - context->facts->parts] || !site->conflicts)
+            variable.declaration = (WgDeclaration){0};
+        if (!(site->part = wg_store_part(record, &variable)))
             return false;
     }
     return true;
+}
+
+// ---- Declarations ----
+
+const WgDeclaration *wg_declaration_of(const WgCheckContext *context, uint32_t variable) {
+    const WgKernelFacts *facts = variable == WG_NO_VARIABLE ? NULL : wg_facts_in_any_case(context);
+    const WgDeclaredVariable *declared = wg_are_sure(facts) ? wg_declared_as(context, facts, variable) : NULL;
+    return declared && declared->declaration.type ? &declared->declaration : NULL;
+}
+
+uint32_t wg_declared_row_bytes(const WgDeclaration *declaration) {
+    return declaration && declaration->rank > 1 ? wg_declared_stride(declaration, declaration->rank - 2) : 0;
+}
+
+static bool is_padding(const WgDeclaration *declaration, uint32_t offset) {
+    if (!declaration || !declaration->member_count)
+        return false;
+    offset %= declaration->element_bytes;
+    for (size_t i = 0; i < declaration->member_count; i++) {
+        const WgMember *member = &declaration->members[i];
+        if (offset - member->offset < member->bytes * WG_MAX(member->length, 1) &&
+            !is_padding(member->declaration, offset - member->offset))
+            return false;
+    }
+    return true;
+}
+
+// Padding is loaded only along with members, or in pieces too small for a word.
+static bool could_load_padding(const WgInstruction *load, uint32_t address) {
+    uint32_t bytes = load->type_count ? wg_type_bits(load->types[0]) / 8 : 0;
+    return load->vector_size > 1 || bytes < 4 || address % bytes;
+}
+
+WgPadding wg_padding_at(const WgCheckContext *context, const WgInstruction *load, uint32_t address) {
+    const WgKernelFacts *facts = context->facts;
+    uint32_t variable = wg_variable_at(context, address);
+    if (!facts || variable == WG_NO_VARIABLE)
+        return WG_IS_DATA;
+    const WgDeclaredVariable *declared = wg_declared_as(context, facts, variable);
+    if (facts->doubt) {
+        bool is_number =
+            declared && declared->declaration.type && !declared->declaration.is_struct && declared->bytes;
+        return !is_number && could_load_padding(load, address) ? WG_MAY_BE_PADDING : WG_IS_DATA;
+    }
+    WgCandidates candidates = wg_candidates(context, facts, (WgCallSite){load, NULL}, false, variable);
+    const WgVariablePart *part = likeliest_part(context, facts, &candidates, address);
+    while (part && part->period)
+        part = part->parent;
+    uint32_t start;
+    if (part && wg_part_start(context, facts, part, &start) && start <= address)
+        return is_padding(&part->declaration, address - start) ? WG_IS_PADDING : WG_IS_DATA;
+    return declared && is_padding(&declared->declaration,
+                                  address - context->kernel.placement->variables[variable].offset)
+               ? WG_IS_PADDING
+               : WG_IS_DATA;
 }

@@ -1,14 +1,39 @@
-// What the source says of a variable, and PTX does not: its element, its rows and its members. The source is
-// read only when a finding depends on it.
+// Findings and costs in the source's own terms: elements, members and carved arrays. Where a kernel's
+// variables are plain, the compiler is asked only once a finding depends on the answer.
 #pragma once
 
-#include "check/findings.h"
+#include "check/parts.h"
 
-// `call_site` is an access to the variable, and names a file to look in. NULL when the declaration is not
-// found. It lasts until the findings are gathered.
-const WgDeclaration *wg_declaration_of(WgFindings *findings, uint32_t variable, WgCallSite call_site);
+// An access, as the source knows it.
+typedef struct WgNamedAccess {
+    const char *part;    // "s.keys" or "weights"; NULL for a whole variable
+    const char *element; // "s.keys[64]"; NULL when the variable's declaration and the address say it all
+} WgNamedAccess;
 
+// One thread's access to shared memory.
+typedef struct WgThreadAccess {
+    WgCallSite call_site;
+    uint32_t block, thread;
+    WgAccessKind kind;
+    uint32_t variable;
+    uint32_t address, bytes;
+} WgThreadAccess;
+
+// `block` is the thread's blockIdx. With a NULL `part` it finds the likeliest. False when memory runs out.
+bool wg_name_access(const WgCheckContext *context, const WgThreadAccess *access, WgDim3 block,
+                    const WgVariablePart *part, WgArena *arena, WgNamedAccess *name);
+
+// Says of each of the kernel's sites which part its worst access goes to. `moves` tells the parts that have
+// not started at one address in all launches.
+bool wg_name_sites(const WgCheckContext *context, const bool *moves, WgRecord *record,
+                   WgKernelRecord *kernel);
+
+// NULL when it is not known for sure.
+const WgDeclaration *wg_declaration_of(const WgCheckContext *context, uint32_t variable);
 // 0 unless the variable has more than one dimension.
 uint32_t wg_declared_row_bytes(const WgDeclaration *declaration);
-// Whether the byte at `offset` of the variable lies between or after a struct's members.
-bool wg_is_declared_padding(const WgDeclaration *declaration, uint32_t offset);
+
+typedef enum WgPadding { WG_IS_DATA, WG_IS_PADDING, WG_MAY_BE_PADDING } WgPadding;
+
+// Whether the byte that a load read lies between or after a struct's members.
+WgPadding wg_padding_at(const WgCheckContext *context, const WgInstruction *load, uint32_t address);

@@ -8,9 +8,22 @@
 _Static_assert(sizeof(WgCause) == 2 * sizeof(WgCallSite) + 16, "a cause is a key, so it may have no padding");
 
 void wg_findings_start(WgFindings *findings, const WgClusterStart *cluster) {
+    if (findings->serial != findings->context->serial) // parts may move
+        wg_map_free(&findings->paddings);
+    findings->serial = findings->context->serial;
     findings->cluster = *cluster;
     findings->step = 0;
     wg_cascades_clear(&findings->cascades);
+}
+
+void wg_findings_defer(WgFindings *findings, void (*report)(void *context), void *context) {
+    findings->failed |= !WG_PUSH(&findings->deferred, (WgDeferred){report, context});
+}
+
+void wg_findings_finish(WgFindings *findings) {
+    for (size_t i = 0; i < findings->deferred.count; i++)
+        findings->deferred.items[i].report(findings->deferred.items[i].context);
+    findings->deferred.count = 0;
 }
 
 bool wg_findings_gather(WgFindings *findings, WgRecord *record, WgError *error) {
@@ -22,8 +35,8 @@ bool wg_findings_gather(WgFindings *findings, WgRecord *record, WgError *error) 
 
 void wg_findings_free(WgFindings *findings) {
     wg_record_free(&findings->record);
-    wg_record_free(&findings->declared);
-    wg_map_free(&findings->declarations);
+    wg_map_free(&findings->paddings);
+    free(findings->deferred.items);
     wg_cascades_clear(&findings->cascades);
     wg_map_free(&findings->causes);
     wg_arena_free(&findings->wording);
@@ -53,11 +66,29 @@ bool wg_findings_repeat(WgFindings *findings, const WgCause *cause, uint64_t cou
     return known || findings->failed;
 }
 
+// Checks word a finding by its variable.
+static void rename_in(WgFindings *findings, const char **text, const char *variable, const char *part) {
+    const char *quoted = wg_say(findings, "`%s`", variable), *at = *text ? strstr(*text, quoted) : NULL;
+    if (at)
+        *text = wg_say(findings, "%.*s`%s`%s", (int)(at - *text), *text, part, at + strlen(quoted));
+}
+
+// Alignment and size are the whole variable's, so their cures still name it.
+static void name_part(WgFindings *findings, WgFinding *finding) {
+    const char *part = finding->location_count ? finding->locations->touch.part : NULL;
+    if (!part || !finding->variable || finding->kind == WG_FINDING_FRAGILE_ALIGNMENT)
+        return;
+    rename_in(findings, &finding->message, finding->variable->name, part);
+    if (finding->kind == WG_FINDING_UNINITIALIZED)
+        rename_in(findings, &finding->help, finding->variable->name, part);
+}
+
 void wg_findings_add(WgFindings *findings, const WgCause *cause, WgFinding *finding) {
     enum { RANK_SHIFT = 40 };
     finding->kind = cause->kind;
     finding->kernel = kernel_entry(findings);
     finding->variable = variable_entry(findings, cause->variable);
+    name_part(findings, finding);
     finding->order.launch = findings->context->serial;
     finding->order.block = findings->cluster.index;
     finding->order.step = ((uint64_t)cause->rank << RANK_SHIFT) + findings->step;
@@ -132,6 +163,10 @@ const char *wg_access_verb(WgAccessKind kind) {
     return kind == WG_READ ? "reads" : kind == WG_WRITE ? "writes" : "updates";
 }
 
+const char *wg_access_gerund(WgAccessKind kind) {
+    return kind == WG_READ ? "reading" : kind == WG_WRITE ? "writing" : "updating";
+}
+
 WgFindingLocation wg_findings_locate(WgFindings *findings, WgCallSite call_site, const char *label) {
     WgFindingLocation location = {.label = label};
     findings->failed |= !wg_call_site_place(findings->context, call_site, &findings->wording, &location.place,
@@ -175,11 +210,20 @@ void wg_findings_locate_lines(WgFindings *findings, const WgLines *lines, WgFind
 
 WgFindingLocation wg_findings_locate_access(WgFindings *findings, const WgThreadAccess *access,
                                             const char *label) {
+    return wg_findings_locate_part(findings, access, NULL, label);
+}
+
+WgFindingLocation wg_findings_locate_part(WgFindings *findings, const WgThreadAccess *access,
+                                          const WgVariablePart *part, const char *label) {
     WgFindingLocation location = wg_findings_locate(findings, access->call_site, label);
     WgSharedVariable *variable = variable_entry(findings, access->variable);
     WgDim3 thread = wg_thread_index(findings->context, access->thread);
     WgDim3 block = findings->cluster.blocks[access->block];
+    WgNamedAccess name;
+    findings->failed |= !wg_name_access(findings->context, access, block, part, &findings->wording, &name);
     location.touch = (WgTouch){
+        .part = name.part,
+        .element = name.element,
         .bytes = access->bytes,
         .variable = variable,
         .offset = (int32_t)(access->address - (variable ? variable->offset : 0)),
@@ -188,6 +232,27 @@ WgFindingLocation wg_findings_locate_access(WgFindings *findings, const WgThread
         .writes = access->kind != WG_READ,
     };
     return location;
+}
+
+bool wg_findings_is_padding(WgFindings *findings, const WgInstruction *load, uint32_t address) {
+    if (!findings->context->facts)
+        return false;
+    uintptr_t key[] = {(uintptr_t)load, address};
+    uintptr_t known = (uintptr_t)wg_map_get(&findings->paddings, key, sizeof key);
+    if (known)
+        return known - 1 != WG_IS_DATA;
+    WgPadding padding = wg_padding_at(findings->context, load, address);
+    findings->failed |= !wg_map_put(&findings->paddings, key, sizeof key, (void *)((uintptr_t)padding + 1));
+    if (padding == WG_MAY_BE_PADDING)
+        wg_findings_remark(
+            findings,
+            &(WgRemark){
+                .kind = WG_REMARK_UNCHECKED,
+                .place = wg_findings_locate(findings, (WgCallSite){load, NULL}, NULL).place,
+                .message = wg_say(findings,
+                                  "whether the unwritten bytes that this line copies are only padding, as %s",
+                                  findings->context->facts->doubt)});
+    return padding != WG_IS_DATA;
 }
 
 WgThreadAccess wg_findings_faulting_access(const WgFindings *findings, const WgFault *fault) {

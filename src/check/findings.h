@@ -9,16 +9,22 @@
 #pragma once
 
 #include "check/cascades.h"
-#include "check/naming.h"
+#include "check/declared.h"
 #include "sim/mask.h"
+
+typedef struct WgDeferred {
+    void (*report)(void *context);
+    void *context;
+} WgDeferred;
 
 struct WgFindings {
     const WgCheckContext *context;
     WgClusterStart cluster; // the current one
     uint64_t step;          // occurrences in that cluster so far
     WgCascades cascades;    // of that cluster
-    WgRecord declared;      // for declared.h, with its variables by index:
-    WgMap declarations;
+    WG_VEC(WgDeferred) deferred;
+    uint64_t serial; // of the launch for which this holds:
+    WgMap paddings;  // by load and address: 1 + a WgPadding
     WgRecord record;
     WgMap causes;    // to the record's findings
     WgArena wording; // of the finding being described
@@ -26,6 +32,8 @@ struct WgFindings {
 };
 
 void wg_findings_start(WgFindings *findings, const WgClusterStart *cluster);
+// After all checks have finished the cluster.
+void wg_findings_finish(WgFindings *findings);
 // Moves everything into `record`.
 bool wg_findings_gather(WgFindings *findings, WgRecord *record, WgError *error);
 void wg_findings_free(WgFindings *findings);
@@ -45,6 +53,9 @@ bool wg_findings_repeat(WgFindings *findings, const WgCause *cause, uint64_t cou
 void wg_findings_add(WgFindings *findings, const WgCause *cause, WgFinding *finding);
 void wg_findings_remark(WgFindings *findings, const WgRemark *remark);
 
+// For a check whose findings others may explain: calls `report` once they all have had their say on this
+// cluster.
+void wg_findings_defer(WgFindings *findings, void (*report)(void *context), void *context);
 void wg_findings_explain(WgFindings *findings, WgExplanation explanation, const WgInstruction *instruction,
                          uint32_t address, uint32_t bytes);
 
@@ -62,6 +73,7 @@ const char *wg_say_symbol(WgFindings *findings, const char *symbol);
 const char *wg_say_thread(WgFindings *findings, uint32_t block, uint32_t thread);
 // "reads", "writes" or "updates".
 const char *wg_access_verb(WgAccessKind kind);
+const char *wg_access_gerund(WgAccessKind kind);
 
 WgFindingLocation wg_findings_locate(WgFindings *findings, WgCallSite call_site, const char *label);
 
@@ -79,17 +91,13 @@ void wg_lines_add(WgLines *lines, WgCallSite call_site);
 // Appends those that the finding does not name yet. Its locations must have room for WG_MAX_LINES more.
 void wg_findings_locate_lines(WgFindings *findings, const WgLines *lines, WgFinding *finding);
 
-// One thread's access to shared memory.
-typedef struct WgThreadAccess {
-    WgCallSite call_site;
-    uint32_t block, thread;
-    WgAccessKind kind;
-    uint32_t variable;
-    uint32_t address, bytes;
-} WgThreadAccess;
-
 WgFindingLocation wg_findings_locate_access(WgFindings *findings, const WgThreadAccess *access,
                                             const char *label);
+// The same, where the check knows the part of the variable.
+WgFindingLocation wg_findings_locate_part(WgFindings *findings, const WgThreadAccess *access,
+                                          const WgVariablePart *part, const char *label);
+// Whether the unwritten byte that a load read is, or may be, only padding. Says so if that cannot be told.
+bool wg_findings_is_padding(WgFindings *findings, const WgInstruction *load, uint32_t address);
 WgThreadAccess wg_findings_faulting_access(const WgFindings *findings, const WgFault *fault);
 
 static inline bool wg_space_is_shared(WgSpace space) {

@@ -9,24 +9,35 @@ typedef struct Live {
     bool used; // until then, warps that each initialise it are one initialisation, however they are scheduled
 } Live;
 
+typedef struct Misuse {
+    Live live;
+    WgThreadAccess access;
+    bool initialises;
+    uint64_t count;
+} Misuse;
+
 typedef struct Reuse {
     WgCheck check;
     WgFindings *findings;
     WG_VEC(Live) live;
-    uint32_t start, end; // around all of them
+    WG_VEC(Misuse) misuses; // in this cluster
+    uint32_t start, end;    // around all of them
 } Reuse;
 
 static void forget(Reuse *reuse, Live *live) {
     *live = reuse->live.items[--reuse->live.count];
 }
 
-static void report(WgFindings *findings, const Live *live, WgThreadAccess access, bool initialises) {
+static void report(WgFindings *findings, const Misuse *misuse) {
+    const Live *live = &misuse->live;
+    WgThreadAccess access = misuse->access;
+    bool initialises = misuse->initialises;
     access.variable = wg_variable_at(findings->context, live->address);
     access.address = live->address;
     access.bytes = MBARRIER_BYTES;
     WgCause cause = {{access.call_site}, WG_FINDING_BARRIER, access.variable, UINT32_MAX - 2, 0};
-    if (wg_is_cascade(&findings->cascades, WG_STRAYED, access.call_site.instruction, live->address) ||
-        wg_findings_repeat(findings, &cause, 1))
+    if (wg_is_cascade(&findings->cascades, WG_FINDING_BARRIER, access.call_site.instruction, live->address) ||
+        wg_findings_repeat(findings, &cause, misuse->count))
         return;
     WgFindingLocation locations[] = {
         wg_findings_locate_access(findings, &access,
@@ -41,7 +52,7 @@ static void report(WgFindings *findings, const Live *live, WgThreadAccess access
         .cause = "mbarrier-reused",
         .message = initialises ? "an mbarrier is initialised again while it is live"
                                : "the bytes of a live mbarrier are used as data",
-        .count = 1,
+        .count = misuse->count,
         .locations = locations,
         .location_count = WG_COUNT(locations),
         .notes = {"until an mbarrier is invalidated, PTX leaves any other use of its bytes undefined"},
@@ -49,6 +60,27 @@ static void report(WgFindings *findings, const Live *live, WgThreadAccess access
                 "`cuda::barrier`) and synchronise; or give the mbarrier bytes of its own",
     };
     wg_findings_add(findings, &cause, &finding);
+}
+
+static void report_misuses(void *context) {
+    Reuse *reuse = context;
+    for (size_t i = 0; i < reuse->misuses.count; i++)
+        report(reuse->findings, &reuse->misuses.items[i]);
+    reuse->misuses.count = 0;
+}
+
+static void note_misuse(Reuse *reuse, const Live *live, WgThreadAccess access, bool initialises) {
+    for (size_t i = 0; i < reuse->misuses.count; i++) {
+        Misuse *known = &reuse->misuses.items[i];
+        if (known->access.call_site.instruction == access.call_site.instruction &&
+            known->access.call_site.call == access.call_site.call && known->live.address == live->address) {
+            known->count++;
+            return;
+        }
+    }
+    if (!reuse->misuses.count)
+        wg_findings_defer(reuse->findings, report_misuses, reuse);
+    reuse->check.failed |= !WG_PUSH(&reuse->misuses, (Misuse){*live, access, initialises, 1});
 }
 
 static WgThreadAccess access_by(const Reuse *reuse, const WgInstruction *instruction, uint32_t block,
@@ -82,8 +114,8 @@ static void on_access(WgObserver *self, const WgAccess *access) {
                                                                               : WG_MAX_THREADS;
         if (thread == WG_MAX_THREADS)
             continue;
-        report(reuse->findings, live,
-               access_by(reuse, access->instruction, access->block, thread, access->kind), false);
+        note_misuse(reuse, live, access_by(reuse, access->instruction, access->block, thread, access->kind),
+                    false);
         if (access->kind != WG_READ)
             forget(reuse, live);
     }
@@ -103,7 +135,7 @@ static void on_sync(WgObserver *self, const WgSync *sync) {
         if (live->block != sync->target || live->address != sync->number)
             continue;
         if (sync->kind == WG_SYNC_MBARRIER_INIT && live->used)
-            report(reuse->findings, live, access, true);
+            note_misuse(reuse, live, access, true);
         forget(reuse, live);
     }
     if (sync->kind == WG_SYNC_MBARRIER_INVAL)
@@ -123,6 +155,7 @@ static void on_start(WgObserver *self, const WgClusterStart *start) {
 
 static void close_check(WgCheck *self) {
     free(((Reuse *)self)->live.items);
+    free(((Reuse *)self)->misuses.items);
     free(self);
 }
 

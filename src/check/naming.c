@@ -8,28 +8,6 @@
 
 // ---- Places ----
 
-// A program may have been built on another machine, so only the path can tell.
-bool wg_is_library_file(const char *path) {
-    static const char *const roots[] = {"/usr/include/", "/usr/lib/", "/usr/local/include/",
-                                        "/usr/local/cuda"};
-    static const char *const folders[] = {
-        // Toolkits, wherever they are installed. nvcc names its own headers by way of its bin folder.
-        "bin/../include/", "bin/..//include/", "-linux/include/", "-linux-gnu/include/",
-        "nvidia/cu12/include/", "nvidia/cu13/include/", "nvidia/cuda_runtime/include/", "include/crt/",
-        "include/c++/", "lib/clang/",
-        // Header libraries, of which projects keep their own copies.
-        "include/cccl/", "include/cub/", "include/thrust/", "include/cuda/std/", "include/cuda/__",
-        "include/cooperative_groups", "/cub/cub/", "/thrust/thrust/", "libcudacxx/include/",
-        "include/cutlass/", "include/cute/", "triton/language/"};
-    for (size_t i = 0; i < WG_COUNT(roots); i++)
-        if (strncmp(path, roots[i], strlen(roots[i])) == 0)
-            return !strstr(path, "/samples/");
-    for (size_t i = 0; i < WG_COUNT(folders); i++)
-        if (strstr(path, folders[i]))
-            return true;
-    return wg_is_framework_file(path);
-}
-
 const WgPlace *wg_own_place(const WgInstruction *instruction) {
     const WgPlace *place = instruction->place;
     while (place && (!place->line || wg_is_library_file(place->file)))
@@ -165,7 +143,7 @@ bool wg_divergent_branches(WgCallSite a, WgCallSite b, const WgPlace *places[2])
     return true;
 }
 
-WgKernelRecord *wg_kernel_entry(WgRecord *record, const WgFunction *kernel) {
+WgSourcePlace wg_kernel_place(const WgFunction *kernel) {
     WgSourcePlace place = {0};
     for (uint32_t i = 0; i < kernel->instruction_count && !place.file; i++) {
         const WgPlace *outermost = outermost_place(&kernel->instructions[i]);
@@ -174,10 +152,17 @@ WgKernelRecord *wg_kernel_entry(WgRecord *record, const WgFunction *kernel) {
     }
     if (!place.file && wg_is_framework_file(kernel->source->name))
         place.file = kernel->source->name;
+    return place;
+}
+
+WgKernelRecord *wg_kernel_entry(WgRecord *record, const WgFunction *kernel) {
+    WgSourcePlace place = wg_kernel_place(kernel);
     WgArena arena = {0};
     const char *name = wg_demangle(kernel->name, &arena);
     name = name ? wg_python_kernel_name(kernel->name, name, place, kernel->source->text, &arena) : NULL;
     WgKernelRecord *entry = name ? wg_record_kernel(record, kernel->name, name, place) : NULL;
+    if (entry)
+        entry->target = kernel->source->sm;
     wg_arena_free(&arena);
     return entry;
 }

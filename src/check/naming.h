@@ -3,9 +3,7 @@
 #pragma once
 
 #include "check/check.h"
-
-// Whether a file belongs to the system, the toolkit or a header library such as CUB or CUTLASS.
-bool wg_is_library_file(const char *path);
+#include "results/source/library.h"
 
 // The innermost place of an instruction outside library files, or NULL.
 const WgPlace *wg_own_place(const WgInstruction *instruction);
@@ -27,6 +25,9 @@ bool wg_call_site_place(const WgCheckContext *context, WgCallSite call_site, WgA
 // The user's own places of two call site, within one function: where an call site lies in a function that was
 // inlined there, its place is the call. False when they have no line information.
 bool wg_divergent_branches(WgCallSite a, WgCallSite b, const WgPlace *places[2]);
+
+// Where a kernel is defined; empty without line information.
+WgSourcePlace wg_kernel_place(const WgFunction *kernel);
 
 // "tile" for _ZZ5plainPiE4tile.
 const char *wg_variable_name(const char *symbol, WgArena *arena);

@@ -1,6 +1,6 @@
 // Words what the executor finds as it follows unwritten bytes through registers. The cause is the load; where
 // its value came to matter is only an example.
-#include "check/declared.h"
+#include "check/findings.h"
 
 #include <inttypes.h>
 
@@ -226,11 +226,7 @@ static int by_first_use(const void *a, const void *b) {
 
 // Copying a struct copies its padding too.
 static bool copies_padding(WgFindings *findings, const WgUndefinedUse *use) {
-    uint32_t variable = wg_variable_at(findings->context, use->address);
-    return use->kind == WG_USE_GLOBAL_STORE && variable != WG_NO_VARIABLE &&
-           wg_is_declared_padding(wg_declaration_of(findings, variable, (WgCallSite){use->load, NULL}),
-                                  use->address -
-                                      findings->context->kernel.placement->variables[variable].offset);
+    return use->kind == WG_USE_GLOBAL_STORE && wg_findings_is_padding(findings, use->load, use->address);
 }
 
 // By the time that a value is used, the call that loaded it has returned.
@@ -252,8 +248,7 @@ static void on_access(WgObserver *self, const WgAccess *access) {
 static void on_undefined_use(WgObserver *self, const WgUndefinedUse *use) {
     Uninitialized *check = (Uninitialized *)self;
     WgFindings *findings = check->findings;
-    if (is_from_shared(use) && (wg_is_cascade(&findings->cascades, WG_STRAYED, use->load, use->address) ||
-                                copies_padding(findings, use)))
+    if (is_from_shared(use) && copies_padding(findings, use))
         return;
     WgCallSite call_site = wg_findings_call_site(findings, use->instruction, use->block, use->thread);
     uint64_t address = use->space == WG_SHARED ? use->address : 0; // elsewhere there would be too many
@@ -292,8 +287,8 @@ static void report_without_variable(WgFindings *findings, const Uses *uses) {
         describe_elsewhere(findings, &cause, uses);
 }
 
-static void on_finish(WgObserver *self) {
-    Uninitialized *check = (Uninitialized *)self;
+static void report_uses(void *context) {
+    Uninitialized *check = context;
     WgFindings *findings = check->findings;
     if (check->uses.count)
         qsort(check->uses.items, check->uses.count, sizeof(Uses), by_first_use);
@@ -308,7 +303,8 @@ static void on_finish(WgObserver *self) {
         WgCause cause = {.call_sites = {{uses->first.load, wg_map_get(&check->calls, key, sizeof key)}},
                          .kind = WG_FINDING_UNINITIALIZED,
                          .variable = variable};
-        if (!wg_is_cascade(&findings->cascades, WG_CAME_TOO_EARLY, uses->first.load, uses->first.address) &&
+        if (!wg_is_cascade(&findings->cascades, WG_FINDING_UNINITIALIZED, uses->first.load,
+                           uses->first.address) &&
             !wg_findings_repeat(findings, &cause, uses->count))
             describe_shared(findings, &cause, uses);
     }
@@ -319,6 +315,10 @@ static void on_finish(WgObserver *self) {
     if (check->load_calls.count)
         wg_map_free(&check->load_calls);
     check->uses.count = 0;
+}
+
+static void on_finish(WgObserver *self) {
+    wg_findings_defer(((Uninitialized *)self)->findings, report_uses, self);
 }
 
 static void close_check(WgCheck *self) {

@@ -21,3 +21,4 @@ int wg_diff_command(int argc, char **argv);
 int wg_explain_command(int argc, char **argv);
 int wg_calibrate_command(int argc, char **argv);
 int wg_doctor_command(int argc, char **argv);
+int wg_source_facts_command(int argc, char **argv);

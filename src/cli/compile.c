@@ -8,6 +8,7 @@
 #include "cli/process.h"
 #include "host/device/settings.h"
 #include "results/render/text/terminal.h"
+#include "results/source/facts.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -199,6 +200,8 @@ static bool begin(Command *command, const WgCompilation *compilation, WgError *e
         if (*word != '-' && wg_is_source_file(word) && strchr(word, '"'))
             return WG_FAIL(error, "%s: nvcc cannot compile a file with a double quote in its path", word);
     }
+    if (!wg_facts_set_build(compilation->words, compilation->count))
+        return wg_out_of_memory(error);
     WgPath nvcc;
     if (!wg_tool_find("nvcc", &nvcc))
         return WG_FAIL(error,

@@ -2,11 +2,14 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "results/source/facts.h"
 
 #include <argp.h>
 #include <ctype.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct Command {
@@ -25,6 +28,7 @@ static const Command commands[] = {
     {"explain", wg_explain_command, "describe a kind of finding, with a bad and a corrected example"},
     {"calibrate", wg_calibrate_command, "time accesses on this machine's GPU, against our rule"},
     {"doctor", wg_doctor_command, "say what this machine has and lacks, and how to get it"},
+    {"source-facts", wg_source_facts_command, NULL}, // for Warpgrind's own use
     {0},
 };
 
@@ -65,7 +69,7 @@ static char *list_commands(int key, const char *text, void *input) {
         return (char *)text;
     WgText help = {0};
     wg_text_printf(&help, "%s\n\nCommands:", text);
-    for (const Command *command = commands; command->name; command++)
+    for (const Command *command = commands; command->summary; command++)
         wg_text_printf(&help, "\n  %-10s %s", command->name, command->summary);
     return help.items;
 }
@@ -84,6 +88,9 @@ int main(int argc, char **argv) {
     if (argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &choice))
         return WG_EXIT_UNCHECKED;
 
+    char own_path[PATH_MAX];
+    if (realpath("/proc/self/exe", own_path) && !wg_facts_set_reader(own_path))
+        return wg_command_fail("out of memory");
     char name[32];
     snprintf(name, sizeof name, "warpgrind %s", choice.command->name);
     argv[choice.first_argument] = name;

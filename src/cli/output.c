@@ -148,6 +148,7 @@ void wg_output_start(WgRecord *record) {
 }
 
 bool wg_output_prepare(const WgOutputOptions *options, WgRecord *record, WgError *error) {
+    record->wants_declarations = options->json || options->html;
     return wg_record_finish(record, error) && wg_layout_advise(record, error) &&
            ((wg_record_advise_in_python(record) && wg_record_apply_advice(record) &&
              wg_record_word_in_python(record)) ||

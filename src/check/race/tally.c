@@ -88,11 +88,6 @@ static void explain_early_read(WgFindings *findings, Cause *cause, const WgRace 
 static void on_race(WgRaceSink *self, const WgRace *race) {
     Tallies *tallies = (Tallies *)self;
     WgFindings *findings = tallies->findings;
-    if (wg_is_cascade(&findings->cascades, WG_STRAYED, race->earlier.site->call_site.instruction,
-                      race->address) ||
-        wg_is_cascade(&findings->cascades, WG_STRAYED, race->later.site->call_site.instruction,
-                      race->address))
-        return;
     WgRace shuffled;
     if (is_shuffled(tallies, race)) {
         shuffled = *race;
@@ -107,10 +102,8 @@ static void on_race(WgRaceSink *self, const WgRace *race) {
     cause->tally.count += wg_cells_add(cause->cells[race->target], race->address);
     if (is_better_example(race, &cause->tally.example))
         cause->tally.example = *race;
-    if (wg_race_is_volatile(race->form)) {
-        wg_lines_add(&cause->tally.lines, race->earlier.site->call_site);
-        wg_lines_add(&cause->tally.lines, race->later.site->call_site);
-    }
+    wg_lines_add(&cause->tally.lines, race->earlier.site->call_site);
+    wg_lines_add(&cause->tally.lines, race->later.site->call_site);
     if (race->form == WG_RACE_PLAIN)
         explain_early_read(findings, cause, race);
 }
@@ -166,10 +159,27 @@ static void drop_unawaited_copies(Tallies *tallies) {
     }
 }
 
-static void on_finish(WgRaceSink *self) {
-    Tallies *tallies = (Tallies *)self;
-    if (!tallies->causes.count)
+static bool is_explained(const Tallies *tallies, const WgLines *lines, uint32_t address) {
+    for (size_t i = 0; i < lines->count; i++)
+        if (wg_is_cascade(&tallies->findings->cascades, WG_FINDING_RACE, lines->call_sites[i].instruction,
+                          address))
+            return true;
+    return false;
+}
+
+static void drop_cascades(const Tallies *tallies, Cause *cause) {
+    if (!is_explained(tallies, &cause->tally.lines, cause->tally.example.address))
         return;
+    for (size_t block = 0; block < WG_MAX_CLUSTER; block++)
+        for (uint32_t address = 0; cause->cells[block] && address < cause->cells[block]->end; address++)
+            cause->tally.count -= wg_cells_have(cause->cells[block], address) &&
+                                  is_explained(tallies, &cause->tally.lines, address);
+}
+
+static void report_causes(void *context) {
+    Tallies *tallies = context;
+    for (size_t i = 0; i < tallies->causes.count; i++)
+        drop_cascades(tallies, tallies->causes.items[i]);
     join_lost_updates(tallies);
     drop_unawaited_copies(tallies);
     for (size_t i = 0; i < tallies->causes.count; i++)
@@ -178,6 +188,12 @@ static void on_finish(WgRaceSink *self) {
     tallies->causes.count = 0;
     wg_map_free(&tallies->by_lines);
     wg_arena_free(&tallies->arena);
+}
+
+static void on_finish(WgRaceSink *self) {
+    Tallies *tallies = (Tallies *)self;
+    if (tallies->causes.count)
+        wg_findings_defer(tallies->findings, report_causes, tallies);
 }
 
 static void close_tallies(WgRaceSink *self) {

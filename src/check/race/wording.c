@@ -495,7 +495,8 @@ void wg_race_report(WgFindings *findings, const WgRaceTally *tally) {
         .locations = locations,
         .location_count = race.form == WG_RACE_UNSTARTED || race.form == WG_RACE_DEPARTED ? 1 : 2,
     };
-    wg_findings_locate_lines(findings, &tally->lines, &finding);
+    if (wg_race_is_volatile(race.form))
+        wg_findings_locate_lines(findings, &tally->lines, &finding);
     if (findings->failed)
         return;
     const char *name = wg_say_variable(findings, tally->variable);

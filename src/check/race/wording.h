@@ -8,7 +8,7 @@ typedef struct WgRaceTally {
     WgRace example;
     uint32_t variable;
     uint64_t count;
-    WgLines lines; // only of volatile accesses
+    WgLines lines; // of all its accesses
 } WgRaceTally;
 
 // Of several examples, that of the lowest rank is shown.

@@ -23,12 +23,17 @@ static const struct {
     [WG_SITE_REMOTE] = {"in another block's", "touch"},
 };
 
+// What its addresses are shown in.
+static const WgSharedVariable *array_of(const WgSite *site) {
+    return wg_variable_has_elements(site->part) ? site->part : site->variable;
+}
+
 static void add_headline(WgText *text, const WgSite *site) {
     if (site->patterns.worst_ways > 1)
         wg_text_printf(text, "%u-way ", site->patterns.worst_ways);
     wg_text_printf(text, "conflict %s ", wording[site->op].doing);
     if (site->variable)
-        wg_text_printf(text, "`%s`", site->variable->name);
+        wg_text_printf(text, "`%s`", (site->part ? site->part : site->variable)->name);
     else
         wg_text_add(text, "shared memory");
 }
@@ -78,7 +83,7 @@ static Collision find_collision(const WgArch *arch, const WgWarpAccess *access) 
 
 static void add_elements(WgText *text, const WgSite *site, const Collision *collision) {
     enum { MOST_IN_FULL = 4 };
-    const WgSharedVariable *variable = site->variable;
+    const WgSharedVariable *variable = array_of(site);
     bool by_name = wg_variable_has_elements(variable);
     if (!by_name)
         wg_text_add(text, collision->count == 1 ? "byte " : "bytes ");
@@ -134,8 +139,8 @@ static void add_example(WgText *text, const WgArch *arch, const WgSite *site) {
 
 static void add_cause(WgText *text, const WgArch *arch, const WgSite *site) {
     WgArrayShape shape = {0};
-    if (wg_variable_has_elements(site->variable)) {
-        const WgDeclaration *declaration = &site->variable->declaration;
+    if (wg_variable_has_elements(array_of(site))) {
+        const WgDeclaration *declaration = &array_of(site)->declaration;
         shape.element_bytes = declaration->element_bytes;
         shape.is_struct = declaration->is_struct;
         if (declaration->rank > 1)

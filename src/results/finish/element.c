@@ -19,15 +19,31 @@ static void add_indices(WgText *text, const WgDeclaration *declaration, uint32_t
         wg_text_printf(text, "[%" PRId64 "]", element);
 }
 
-// The member that an access starts with, unless it takes the whole element.
+// The member in which an access starts, unless it takes the whole element. In a union it is not known which.
 static const WgMember *member_at(const WgDeclaration *declaration, int64_t offset, uint32_t bytes) {
+    const WgMember *found = NULL;
     for (size_t i = 0; i < declaration->member_count && (offset || bytes < declaration->element_bytes); i++) {
         const WgMember *member = &declaration->members[i];
-        if (offset >= member->offset && (offset - member->offset) % member->bytes == 0 &&
-            (offset - member->offset) / member->bytes < (member->length ? member->length : 1))
-            return member;
+        if (offset < member->offset ||
+            (offset - member->offset) / member->bytes >= (member->length ? member->length : 1))
+            continue;
+        if (found)
+            return NULL;
+        found = member;
     }
-    return NULL;
+    return found;
+}
+
+// Appends the indices and members that lead to the offset, and gives the bytes that are left over.
+static int64_t add_path(WgText *text, const WgDeclaration *declaration, int64_t offset, uint32_t bytes) {
+    int64_t size = declaration->element_bytes, within = (offset % size + size) % size;
+    add_indices(text, declaration, declaration->rank, (offset - within) / size);
+    const WgMember *member = member_at(declaration, within, bytes);
+    if (!member)
+        return within;
+    wg_text_printf(text, ".%s", member->name);
+    WgDeclaration flat = {.element_bytes = member->bytes, .rank = member->length > 0};
+    return add_path(text, member->declaration ? member->declaration : &flat, within - member->offset, bytes);
 }
 
 void wg_element_text(WgText *text, const WgSharedVariable *variable, int64_t offset, uint32_t bytes) {
@@ -42,16 +58,13 @@ void wg_element_text(WgText *text, const WgSharedVariable *variable, int64_t off
         wg_text_printf(text, "byte %" PRId64 " of %s", offset, variable->name);
         return;
     }
-    int64_t size = declaration->element_bytes, within = (offset % size + size) % size;
-    const WgMember *member = member_at(declaration, within, bytes);
-    if (within && !member)
+    WgText path = {0};
+    int64_t within = add_path(&path, declaration, offset, bytes);
+    if (within)
         wg_text_printf(text, "byte %" PRId64 " of ", within);
-    wg_text_add(text, variable->name);
-    add_indices(text, declaration, declaration->rank, (offset - within) / size);
-    if (member)
-        wg_text_printf(text, ".%s", member->name);
-    if (member && member->length)
-        wg_text_printf(text, "[%" PRId64 "]", (within - member->offset) / member->bytes);
+    wg_text_printf(text, "%s%s", variable->name, wg_text_string(&path));
+    text->failed |= path.failed;
+    wg_text_free(&path);
 }
 
 void wg_declaration_text(WgText *text, const WgSharedVariable *variable) {

@@ -6,6 +6,7 @@
 #include "results/python/python.h"
 #include "results/record/limit.h"
 #include "results/record/store.h"
+#include "results/source/declarations.h"
 #include "results/source/files.h"
 #include "results/source/tokens.h"
 
@@ -25,7 +26,10 @@ static bool name_elements_in(WgRecord *record, const WgFinding *finding, const c
         size_t index = at[0] == '{' ? (size_t)(at[1] - '0') : SIZE_MAX;
         if (index < 10 && index < finding->location_count && at[2] == '}') {
             const WgTouch *touch = &finding->locations[index].touch;
-            wg_element_text(&text, touch->variable, touch->offset, touch->bytes);
+            if (touch->element)
+                wg_text_add(&text, touch->element);
+            else
+                wg_element_text(&text, touch->variable, touch->offset, touch->bytes);
             at += 2;
         } else {
             wg_text_append(&text, at, 1);
@@ -157,7 +161,6 @@ static void sort_entries(WgRecord *record) {
     if (record->kernels.count)
         qsort_r(record->kernels.items, record->kernels.count, sizeof *record->kernels.items, by_bound,
                 record);
-    SORT(&record->remarks, by_gravity);
 }
 
 // ---- Fingerprints ----
@@ -234,8 +237,9 @@ static bool set_fingerprints(WgRecord *record) {
 
 bool wg_record_finish(WgRecord *record, WgError *error) {
     sort_entries(record);
-    bool done = record->has_sources || (wg_record_read_sources(record) && wg_record_place_in_scripts(record));
+    bool done = record->has_sources || (wg_record_read_sources(record) && wg_record_declare(record) && wg_record_place_in_scripts(record));
     record->has_sources = true;
+    SORT(&record->remarks, by_gravity);
     SORT(&record->sources, by_file);
     for (size_t i = 0; done && i < record->findings.count; i++)
         done = name_elements(record, record->findings.items[i]);

@@ -41,6 +41,15 @@ static bool matches_place(const WgSuppression *suppression, bool is_comment, WgS
     return !suppression->file || matches_file(suppression->file, place.file);
 }
 
+// Or the member or carved array by which the report calls it.
+static bool matches_variable(const char *glob, const WgFinding *finding) {
+    const char *part = finding->site && finding->site->part ? finding->site->part->name
+                       : finding->location_count            ? finding->locations->touch.part
+                                                            : NULL;
+    return (finding->variable && !fnmatch(glob, finding->variable->name, 0)) ||
+           (part && !fnmatch(glob, part, 0));
+}
+
 static bool matches(const WgSuppression *suppression, bool is_comment, const WgFinding *finding) {
     if (!(suppression->kinds >> finding->kind & 1) ||
         (suppression->spaces && !(suppression->spaces >> finding->space & 1)))
@@ -56,8 +65,7 @@ static bool matches(const WgSuppression *suppression, bool is_comment, const WgF
            (!suppression->fingerprint || wg_finding_has_fingerprint(finding, suppression->fingerprint)) &&
            (!suppression->kernel ||
             (finding->kernel && matches_kernel(suppression->kernel, finding->kernel))) &&
-           (!suppression->variable ||
-            (finding->variable && !fnmatch(suppression->variable, finding->variable->name, 0)));
+           (!suppression->variable || matches_variable(suppression->variable, finding));
 }
 
 static bool list_as_unused(WgRecord *record, const WgSuppression *suppression, const char *help) {

@@ -61,23 +61,9 @@ void wg_kernel_add_launches(WgKernelRecord *kernel, const WgLaunchTotals *launch
     totals->bank_bytes = WG_MAX(totals->bank_bytes, launches->bank_bytes);
 }
 
-static bool keep_members(WgRecord *record, WgDeclaration *declaration) {
-    if (!declaration->member_count)
-        return true;
-    WgMember *members =
-        wg_arena_copy(&record->arena, declaration->members, declaration->member_count, sizeof *members);
-    declaration->members = members;
-    for (size_t i = 0; members && i < declaration->member_count; i++)
-        if (!wg_store_string(record, &members[i].name))
-            return false;
-    return members;
-}
-
 static bool keep_variable(WgRecord *record, WgSharedVariable *variable) {
     return wg_store_string(record, &variable->name) && wg_store_string(record, &variable->symbol) &&
-           wg_store_place(record, &variable->declaration.place) &&
-           keep_members(record, &variable->declaration) &&
-           wg_store_string(record, &variable->declaration.type) &&
+           wg_store_declaration(record, &variable->declaration) &&
            wg_store_string(record, &variable->advice.text) &&
            wg_store_string(record, &variable->advice.layout) &&
            wg_store_string(record, &variable->advice.cute);
@@ -131,7 +117,12 @@ WgSite *wg_record_site(WgRecord *record, WgKernelRecord *kernel, const WgSite *s
     kept->global_wavefronts += site->global_wavefronts;
     kept->inexact |= site->inexact;
     kept->is_wmma |= site->is_wmma;
-    return wg_patterns_merge(&kept->patterns, &site->patterns) ? kept : NULL;
+    if (!wg_patterns_merge(&kept->patterns, &site->patterns))
+        return NULL;
+    if (site->part &&
+        !memcmp(&kept->patterns.worst.access, &site->patterns.worst.access, sizeof(WgWarpAccess)))
+        return (kept->part = wg_store_part(record, site->part)) ? kept : NULL;
+    return kept;
 }
 
 bool wg_record_touches(WgRecord *record, WgSharedVariable *variable, const uint32_t *touches,

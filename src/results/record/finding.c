@@ -56,7 +56,9 @@ static bool keep_locations(WgRecord *record, WgFinding *finding) {
     finding->locations = locations;
     for (size_t i = 0; locations && i < finding->location_count; i++)
         if (!wg_store_place(record, &locations[i].place) || !wg_store_chain(record, &locations[i].inlined) ||
-            !wg_store_string(record, &locations[i].label))
+            !wg_store_string(record, &locations[i].label) ||
+            !wg_store_string(record, &locations[i].touch.part) ||
+            !wg_store_string(record, &locations[i].touch.element))
             return false;
     return locations;
 }

@@ -4,6 +4,7 @@
 #include "banks/sectors.h"
 #include "base/bits.h"
 #include "base/file.h"
+#include "results/record/declaration.h"
 #include "results/record/json.h"
 #include "results/record/json_write.h"
 
@@ -192,6 +193,28 @@ static void read_shape(Reader *reader, const json_t *object, WgPatterns *pattern
     }
 }
 
+static WgDeclaration read_declaration(Reader *reader, const json_t *object) {
+    WgDeclaration declaration;
+    const char *fault = wg_declaration_read(object, &reader->scratch, &declaration);
+    if (fault && *fault)
+        refuse(reader, fault);
+    check_memory(reader, !fault);
+    return declaration;
+}
+
+static const WgSharedVariable *read_part(Reader *reader, const json_t *object) {
+    WgSharedVariable *part = object ? scratch(reader, 1, sizeof *part) : NULL;
+    if (!part)
+        return NULL;
+    require(reader, object, (const char *[]){"name", NULL});
+    *part = (WgSharedVariable){.name = get_string(reader, object, "name"),
+                               .offset = get_number(reader, object, "offset"),
+                               .bytes = get_number(reader, object, "bytes"),
+                               .declaration =
+                                   read_declaration(reader, get(reader, object, "declaration", JSON_OBJECT))};
+    return part;
+}
+
 static void read_site(Reader *reader, const json_t *object, WgKernelRecord *kernel) {
     require(reader, object,
             (const char *[]){"file", "line", "bytes", "requests", "wavefronts", "conflicts", NULL});
@@ -201,6 +224,7 @@ static void read_site(Reader *reader, const json_t *object, WgKernelRecord *kern
         .variable = get_variable(reader, object, kernel),
         .op = get_choice(reader, object, "op", wg_site_op_name, WG_SITE_OP_COUNT),
         .bytes = get_number(reader, object, "bytes"),
+        .part = read_part(reader, get(reader, object, "part", JSON_OBJECT)),
         .written_bytes = get_number(reader, object, "written_bytes"),
         .requests = get_count(reader, object, "requests"),
         .wavefronts = get_count(reader, object, "wavefronts"),
@@ -271,34 +295,6 @@ static WgUnitCounts read_work(Reader *reader, const json_t *kernel) {
         .allocated_sectors = get_count(reader, work, "allocated_sectors"),
         .as_written = get_flag(reader, work, "as_written", false),
     };
-}
-
-static WgMember read_member(Reader *reader, const json_t *object) {
-    WgMember member = {get_string(reader, object, "name"), get_number(reader, object, "offset"),
-                       get_number(reader, object, "bytes"), get_number(reader, object, "length"), NULL};
-    if (!member.name || !member.bytes)
-        refuse(reader, "members");
-    return member;
-}
-
-static WgDeclaration read_declaration(Reader *reader, const json_t *object) {
-    json_t *members = get(reader, object, "members", JSON_ARRAY);
-    WgDeclaration declaration = {.place = get_place(reader, object),
-                                 .type = get_string(reader, object, "type"),
-                                 .element_bytes = get_number(reader, object, "element_bytes"),
-                                 .is_struct = get_flag(reader, object, "struct", false),
-                                 .member_count = json_array_size(members)};
-    declaration.members = scratch(reader, declaration.member_count, sizeof *declaration.members);
-    for (size_t i = 0; declaration.members && i < declaration.member_count; i++)
-        declaration.members[i] = read_member(reader, json_array_get(members, i));
-    declaration.rank = get_numbers(reader, object, "dimensions", declaration.dimensions, WG_MAX_DIMENSIONS);
-    uint64_t row_bytes = declaration.element_bytes;
-    for (uint32_t i = declaration.rank; i-- > 1;) {
-        row_bytes *= declaration.dimensions[i];
-        if (!row_bytes || row_bytes > MAX_ADDRESS)
-            refuse(reader, "dimensions");
-    }
-    return declaration;
 }
 
 // Advice is not read: it holds for one set of accesses, and is sought again after merging.
@@ -385,6 +381,7 @@ static void read_kernel(Reader *reader, const json_t *object) {
     wg_kernel_add_launches(kernel, &totals);
     WgUnitCounts work = read_work(reader, object);
     wg_add_work(&kernel->work, &work);
+    kernel->target = get_number(reader, object, "target");
     kernel->digest += get_hash(reader, object, "digest");
     read_each(reader, object, "variables", kernel, read_variable);
     read_each(reader, object, "sites", kernel, read_site);
@@ -419,6 +416,8 @@ static WgFindingLocation read_location(Reader *reader, const json_t *object, WgK
         .touch.bytes = get_number(reader, access, "bytes"),
         .touch.variable = get_variable(reader, access, kernel),
         .touch.offset = json_integer_value(get(reader, access, "offset", JSON_INTEGER)),
+        .touch.part = get_string(reader, access, "part"),
+        .touch.element = get_string(reader, access, "element"),
         .touch.writes = get_flag(reader, access, "writes", false),
     };
     get_numbers(reader, access, "thread", location.touch.thread, 3);

@@ -4,6 +4,7 @@
 #include "base/bits.h"
 #include "base/file.h"
 #include "results/record/coverage.h"
+#include "results/record/declaration.h"
 #include "results/record/json.h"
 #include "results/record/limit.h"
 
@@ -136,6 +137,11 @@ static json_t *site_json(const WgKernelRecord *kernel, const WgSite *site, bool 
                               count_json(site->wavefronts), "conflicts", count_json(site->conflicts), "exact",
                               !site->inexact, "ways", (json_int_t)site->patterns.worst_ways);
     json_t *object = with_variable(with_place(site->place, costs), kernel, site->variable);
+    if (site->part)
+        object = wg_json_set(object, "part",
+                             json_pack("{s:s, s:I, s:I, s:o}", "name", site->part->name, "offset",
+                                       (json_int_t)site->part->offset, "bytes", (json_int_t)site->part->bytes,
+                                       "declaration", wg_declaration_json(&site->part->declaration)));
     object = wg_json_set(object, "written_bytes", json_integer(site->written_bytes));
     if (site->is_wmma)
         object = wg_json_set(object, "wmma", json_true());
@@ -220,29 +226,12 @@ static json_t *advice_json(const WgAdvice *advice, uint64_t wavefronts, uint64_t
                      remap_json(&advice->remap));
 }
 
-static json_t *declaration_json(const WgDeclaration *declaration) {
-    json_t *members = json_array();
-    for (size_t i = 0; i < declaration->member_count; i++) {
-        const WgMember *member = &declaration->members[i];
-        members =
-            wg_json_append(members, json_pack("{s:s, s:I, s:I, s:I}", "name", member->name, "offset",
-                                              (json_int_t)member->offset, "bytes", (json_int_t)member->bytes,
-                                              "length", (json_int_t)member->length));
-    }
-    return with_place(declaration->place,
-                      json_pack("{s:o, s:b, s:I, s:o, s:o}", "type", string_json(declaration->type), "struct",
-                                declaration->is_struct, "element_bytes",
-                                (json_int_t)declaration->element_bytes, "dimensions",
-                                numbers_json(declaration->dimensions, declaration->rank), "members",
-                                members));
-}
-
 static json_t *variable_json(const WgSharedVariable *variable) {
     const WgAdvice *advice = &variable->advice;
     return json_pack("{s:s, s:s, s:I, s:I, s:I, s:b, s:o, s:o}", "name", variable->name, "symbol",
                      variable->symbol, "offset", (json_int_t)variable->offset, "bytes",
                      (json_int_t)variable->bytes, "alignment", (json_int_t)variable->alignment, "dynamic",
-                     variable->dynamic, "declaration", declaration_json(&variable->declaration), "advice",
+                     variable->dynamic, "declaration", wg_declaration_json(&variable->declaration), "advice",
                      advice_json(advice, advice->wavefronts, advice->conflicts));
 }
 
@@ -295,6 +284,8 @@ static json_t *kernel_json(const WgRecord *record, const WgKernelRecord *kernel,
     }
     if (totals->bank_bytes)
         object = wg_json_set(object, "bank_bytes", count_json(totals->bank_bytes));
+    if (kernel->target)
+        object = wg_json_set(object, "target", count_json(kernel->target));
     if (kernel->digest)
         object = wg_json_set(object, "digest", hash_json(kernel->digest));
     object = wg_json_set(object, "variables", variables);
@@ -315,9 +306,11 @@ static json_t *with_kernel(json_t *object, const WgRecord *record, const WgKerne
 static json_t *touch_json(const WgKernelRecord *kernel, const WgTouch *touch) {
     if (!touch->bytes)
         return json_null();
-    return with_variable(json_pack("{s:I, s:I, s:b, s:o, s:o}", "offset", (json_int_t)touch->offset, "bytes",
-                                   (json_int_t)touch->bytes, "writes", touch->writes, "thread",
-                                   numbers_json(touch->thread, 3), "block", numbers_json(touch->block, 3)),
+    return with_variable(json_pack("{s:o, s:o, s:I, s:I, s:b, s:o, s:o}", "part", string_json(touch->part),
+                                   "element", string_json(touch->element), "offset",
+                                   (json_int_t)touch->offset, "bytes", (json_int_t)touch->bytes, "writes",
+                                   touch->writes, "thread", numbers_json(touch->thread, 3), "block",
+                                   numbers_json(touch->block, 3)),
                          kernel, touch->variable);
 }
 

@@ -45,6 +45,7 @@ static bool merge_kernel(WgRecord *into, const WgKernelRecord *from) {
         return false;
     wg_kernel_add_launches(kernel, &from->totals);
     wg_add_work(&kernel->work, &from->work);
+    kernel->target = from->target > kernel->target ? from->target : kernel->target;
     kernel->digest += from->digest;
     for (size_t i = 0; i < from->global_sites.count; i++)
         if (!wg_record_global_site(into, kernel, from->global_sites.items[i]))

@@ -34,7 +34,7 @@ typedef struct WgMember {
     const struct WgDeclaration *declaration; // its type, dimensions and own members; NULL in early reports
 } WgMember;
 
-// What PTX does not say about a variable. wg_record_finish reads it from the source, where it can.
+// What PTX does not say about a variable. wg_record_finish asks a compiler, where it is needed.
 typedef struct WgDeclaration {
     WgSourcePlace place;
     const char *type;       // of an element, as written: "float", "T"; NULL when not found
@@ -45,6 +45,14 @@ typedef struct WgDeclaration {
     WgMember *members; // of an element, where they are simple enough to work out
     size_t member_count;
 } WgDeclaration;
+
+// The bytes from one index of a dimension to the next.
+static inline uint32_t wg_declared_stride(const WgDeclaration *declaration, uint32_t dimension) {
+    uint32_t bytes = declaration->element_bytes;
+    while (++dimension < declaration->rank)
+        bytes *= declaration->dimensions[dimension];
+    return bytes;
+}
 
 // What the layout search proposes for one variable, over all of its kernel's accesses to it.
 typedef struct WgAdvice {
@@ -103,6 +111,8 @@ typedef struct WgSite {
     WgSourcePlace place; // the user's own line; the lowest column is kept, with its chain
     WgInlineChain inlined;
     WgSharedVariable *variable; // NULL when the address derives from none
+    // The member or carved array of its worst access, or NULL. Without a declaration only its name holds.
+    const WgSharedVariable *part;
     WgSiteOp op;
     uint32_t bytes;         // of one lane, after widening
     uint32_t written_bytes; // of the widest access as the PTX has it, before the assembler joined any
@@ -186,6 +196,7 @@ typedef struct WgKernelRecord {
     const char *name;    // demangled: "plain(int*)"
     const char *symbol;  // with the file of `place`, its identity: two programs may use one name
     WgSourcePlace place; // where it is defined, if known
+    uint32_t target;     // of its PTX: 90 for sm_90
     WgLaunchTotals totals;
     WgUnitCounts work;
     uint64_t digest; // of what each launch wrote and printed, for `fix`; otherwise 0. Merging adds
@@ -204,6 +215,8 @@ typedef struct WgTouch {
     int64_t offset;             // in bytes from the variable's start; outside it for an overrun
     uint32_t thread[3], block[3];
     bool writes;
+    const char *part;    // the member or carved array, "s.keys"; or NULL
+    const char *element; // as the source has it, where the variable and the offset do not tell; or NULL
 } WgTouch;
 
 typedef struct WgFindingLocation {
@@ -294,6 +307,7 @@ typedef struct WgRecord {
     uint32_t disabled_checks; // a set of checks, as in kinds.h, that were turned off
     uint32_t absent_checks;   // and those that the release which made the record did not have
     bool on_gpu;              // costs were counted on a real GPU
+    bool wants_declarations;  // of all variables, also where no finding needs them
     bool has_sources;         // it was finished where it ran, so the disk has nothing to add
     int program_exit;         // as a shell gives it: 128 + N after signal N
     const char *folder;       // if set, files beneath it are made relative as they enter; not owned

@@ -130,6 +130,34 @@ bool wg_store_chain(WgRecord *record, WgInlineChain *chain) {
     return store_places(record, &chain->callers, &chain->caller_count) && inner;
 }
 
+static bool store_member(WgRecord *record, WgMember *member) {
+    if (!member->declaration)
+        return wg_store_string(record, &member->name);
+    WgDeclaration *copy = wg_arena_copy(&record->arena, member->declaration, 1, sizeof *copy);
+    member->declaration = copy;
+    return wg_store_string(record, &member->name) && copy && wg_store_declaration(record, copy);
+}
+
+bool wg_store_declaration(WgRecord *record, WgDeclaration *declaration) {
+    size_t count = declaration->member_count;
+    WgMember *members =
+        count ? wg_arena_copy(&record->arena, declaration->members, count, sizeof *members) : NULL;
+    declaration->members = members;
+    declaration->member_count = members ? count : 0;
+    bool done = members || !count;
+    for (size_t i = 0; done && i < count; i++)
+        done = store_member(record, &members[i]);
+    return done && wg_store_place(record, &declaration->place) && wg_store_string(record, &declaration->type);
+}
+
+const WgSharedVariable *wg_store_part(WgRecord *record, const WgSharedVariable *part) {
+    WgSharedVariable *copy = wg_arena_copy(&record->arena, part, 1, sizeof *copy);
+    if (!copy || !wg_store_string(record, &copy->name) || !wg_store_declaration(record, &copy->declaration))
+        return NULL;
+    copy->symbol = copy->name;
+    return copy;
+}
+
 int wg_compare_strings(const char *a, const char *b) {
     return strcmp(a ? a : "", b ? b : "");
 }

@@ -11,6 +11,9 @@
 bool wg_store_string(WgRecord *record, const char **string);
 bool wg_store_place(WgRecord *record, WgSourcePlace *place);
 bool wg_store_chain(WgRecord *record, WgInlineChain *chain);
+bool wg_store_declaration(WgRecord *record, WgDeclaration *declaration);
+// A copy of a site's part; NULL when memory runs out.
+const WgSharedVariable *wg_store_part(WgRecord *record, const WgSharedVariable *part);
 // Frees the text. NULL when memory ran out, now or while the text was built.
 const char *wg_store_text(WgRecord *record, WgText *text);
 

@@ -1,10 +1,9 @@
-// Finds each shared variable's declaration in the source text, for the type and shape that PTX does not
-// carry.
+// Gives a record's variables their declarations, from the compiler's facts.
 #pragma once
 
 #include "results/record/record.h"
 
-// Fills in every variable's `declaration` from the record's sources and from those of `headers`, which may
-// define names that they use. A shape is taken only when it agrees with the variable's size. False when
-// memory runs out.
-bool wg_record_find_declarations(WgRecord *record, const WgRecord *headers);
+// The compiler is asked only if the record has a conflict or a finding on a variable, or
+// `wants_declarations`. A variable of which nothing is known becomes a run of its narrowest accesses, with no
+// type. False when memory runs out.
+bool wg_record_declare(WgRecord *record);

@@ -3,13 +3,11 @@
 #include "base/file.h"
 #include "results/record/store.h"
 #include "results/record/unicode.h"
-#include "results/source/declarations.h"
-#include "results/source/tokens.h"
 
 #include <string.h>
 #include <sys/stat.h>
 
-enum { MAX_SOURCE_BYTES = 16 << 20, MAX_HEADERS = 256 };
+enum { MAX_SOURCE_BYTES = 16 << 20 };
 
 // A file that is gone, or is no plain file, is left out: reports then give the place without the text.
 static bool read_source(WgRecord *record, const char *file) {
@@ -27,7 +25,7 @@ static bool read_source(WgRecord *record, const char *file) {
     return done;
 }
 
-static bool read_named_files(WgRecord *record) {
+bool wg_record_read_sources(WgRecord *record) {
     bool done = true;
     for (size_t i = 0; i < record->kernels.count; i++) {
         const WgKernelRecord *kernel = record->kernels.items[i];
@@ -43,42 +41,6 @@ static bool read_named_files(WgRecord *record) {
             done = done && read_source(record, record->findings.items[i]->locations[j].place.file);
     for (size_t i = 0; i < record->remarks.count; i++)
         done = done && read_source(record, record->remarks.items[i]->place.file);
-    return done;
-}
-
-static bool read_header(WgRecord *headers, const char *includer, WgSourceToken quoted) {
-    const char *name = strrchr(includer, '/');
-    WgText path = {0};
-    if (name && quoted.text[1] != '/')
-        wg_text_append(&path, includer, (size_t)(name + 1 - includer));
-    wg_text_append(&path, quoted.text + 1, quoted.length - 2);
-    bool done = !path.failed && read_source(headers, path.items);
-    wg_text_free(&path);
-    return done;
-}
-
-static bool read_includes(WgRecord *headers, const WgSourceFile *source) {
-    WgSourceLexer lexer = {.cursor = source->text, .line = 1};
-    bool after_include = false;
-    for (WgSourceToken token; (token = wg_source_next(&lexer)).kind != WG_SOURCE_END;) {
-        if (after_include && token.kind == WG_SOURCE_STRING && token.length > 2 &&
-            headers->sources.count < MAX_HEADERS && !read_header(headers, source->file, token))
-            return false;
-        after_include = token.directive && wg_source_is(&token, "include");
-    }
-    return true;
-}
-
-// Headers go in a record of their own: they define constants, but no report shows them.
-bool wg_record_read_sources(WgRecord *record) {
-    WgRecord headers = {0};
-    bool done = read_named_files(record);
-    for (size_t i = 0; done && i < record->sources.count; i++)
-        done = read_includes(&headers, record->sources.items[i]);
-    for (size_t i = 0; done && i < headers.sources.count; i++)
-        done = read_includes(&headers, headers.sources.items[i]);
-    done = done && wg_record_find_declarations(record, &headers);
-    wg_record_free(&headers);
     return done;
 }
 

@@ -3,8 +3,7 @@
 
 #include "results/record/record.h"
 
-// Adds the text of each file that the record names and that can be read, then finds the variables'
-// declarations in them and in the headers beside them. False when memory runs out.
+// Adds the text of each file that the record names and that can be read. False when memory runs out.
 bool wg_record_read_sources(WgRecord *record);
 
 // A line's text, without its end; NULL when the record does not have it.

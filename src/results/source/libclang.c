@@ -65,7 +65,6 @@ static const struct {
     FUNCTION(getTypeDeclaration),
     FUNCTION(saveTranslationUnit),
     FUNCTION(getDiagnosticLocation),
-    FUNCTION(isFileMultipleIncludeGuarded),
     FUNCTION(getExpansionLocation),
     FUNCTION(hashCursor),
     FUNCTION(equalCursors),

@@ -32,6 +32,11 @@ typedef struct WgClangRange {
     unsigned start, end;
 } WgClangRange;
 
+typedef struct WgClangUnsavedFile {
+    const char *path, *text;
+    unsigned long size;
+} WgClangUnsavedFile;
+
 // Gives WG_CLANG_NEXT_SIBLING, WG_CLANG_RECURSE or WG_CLANG_STOP.
 typedef int WgClangVisitor(WgClangCursor cursor, WgClangCursor parent, void *context);
 typedef int WgClangMemberVisitor(WgClangCursor cursor, void *context); // likewise
@@ -118,7 +123,6 @@ typedef struct WgLibclang {
     // For facts.
     int (*saveTranslationUnit)(void *unit, const char *path, unsigned options);
     WgClangLocation (*getDiagnosticLocation)(void *diagnostic);
-    unsigned (*isFileMultipleIncludeGuarded)(void *unit, void *file);
     WgClangLocate *getExpansionLocation;
     unsigned (*hashCursor)(WgClangCursor cursor), (*equalCursors)(WgClangCursor a, WgClangCursor b);
     WgClangCursor (*getCursorDefinition)(WgClangCursor cursor);
