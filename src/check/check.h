@@ -17,8 +17,8 @@ typedef struct WgCheckContext {
     WgDim3 grid, block, cluster; // a cluster is 1 x 1 x 1 where there are none
     const void *parameters;
     const uint32_t *part_starts; // with facts: the address of each part, or UINT32_MAX
-    uint32_t thread_count;   // of a block
-    uint32_t cluster_blocks; // 1 without clusters
+    uint32_t thread_count;       // of a block
+    uint32_t cluster_blocks;     // 1 without clusters
     uint32_t dynamic_bytes;
     uint32_t shared_end; // one past a block's last shared address
     uint32_t bank_bytes;
@@ -91,5 +91,5 @@ typedef WgCheck *WgOpenCheck(const WgCheckContext *context, WgFindings *findings
 #define WG_KIND(constant, check, ...) WgOpenCheck wg_##check##_check_open;
 #include "results/record/kinds.def"
 #undef WG_KIND
-WgOpenCheck wg_global_race_check_open, wg_members_check_open, wg_carved_check_open, wg_arrivals_check_open, wg_mbarrier_reuse_check_open,
-    wg_coverage_check_open, wg_touches_check_open;
+WgOpenCheck wg_global_race_check_open, wg_members_check_open, wg_carved_check_open, wg_arrivals_check_open,
+    wg_mbarrier_reuse_check_open, wg_coverage_check_open, wg_touches_check_open;

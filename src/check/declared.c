@@ -38,6 +38,19 @@ static bool leaves_its_row(const WgDeclaration *declaration, const int64_t *indi
     return false;
 }
 
+// "items[3].tags" for "items[].tags". Where the structs form several dimensions the brackets stay empty.
+static const char *name_recurrence(const WgVariablePart *part, int64_t distance, WgArena *arena) {
+    const WgVariablePart *array = part;
+    while (array->period)
+        array = array->parent;
+    size_t length = strlen(array->name);
+    if (!part->period || array->declaration.rank != 1 || strncmp(part->name + length, "[]", 2) != 0)
+        return part->name;
+    return wg_arena_printf(arena, "%s[%" PRId64 "%s", array->name, distance / part->period,
+                           part->name + length + 1)
+               ?: part->name;
+}
+
 bool wg_name_access(const WgCheckContext *context, const WgThreadAccess *access, WgDim3 block,
                     const WgVariablePart *part, WgArena *arena, WgNamedAccess *name) {
     *name = (WgNamedAccess){0};
@@ -54,14 +67,15 @@ bool wg_name_access(const WgCheckContext *context, const WgThreadAccess *access,
     if (!part || !part->declaration.type || !wg_part_start(context, facts, part, &start))
         return true;
     int64_t offset = wg_offset_in_part(part, start, access->address), indices[WG_MAX_DIMENSIONS];
+    WgSharedVariable variable = as_variable(part, start);
+    variable.name = name_recurrence(part, access->address - offset - start, arena);
     WgText text = {0};
     if (wg_written_indices(context, &candidates, part, block, access->thread, offset, indices) &&
         leaves_its_row(&part->declaration, indices)) {
-        wg_text_add(&text, part->name);
+        wg_text_add(&text, variable.name);
         for (uint32_t i = 0; i < part->declaration.rank; i++)
             wg_text_printf(&text, "[%" PRId64 "]", indices[i]);
     } else if (!is_whole(part)) {
-        WgSharedVariable variable = as_variable(part, start);
         wg_element_text(&text, &variable, offset, access->bytes);
     }
     name->part = is_whole(part) ? NULL : part->name;

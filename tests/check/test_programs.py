@@ -62,6 +62,9 @@ class Marks(ProgramTest):
     def test_faults(self) -> None:
         self.check("faults.cu")
 
+    def test_overruns_inside_variables(self) -> None:
+        self.check("parts.cu")
+
     def test_undefined_uses(self) -> None:
         self.check("undefined.cu")
 

@@ -237,7 +237,8 @@ static bool set_fingerprints(WgRecord *record) {
 
 bool wg_record_finish(WgRecord *record, WgError *error) {
     sort_entries(record);
-    bool done = record->has_sources || (wg_record_read_sources(record) && wg_record_declare(record) && wg_record_place_in_scripts(record));
+    bool done = record->has_sources || (wg_record_read_sources(record) && wg_record_declare(record) &&
+                                        wg_record_place_in_scripts(record));
     record->has_sources = true;
     SORT(&record->remarks, by_gravity);
     SORT(&record->sources, by_file);
