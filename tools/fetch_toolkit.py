@@ -54,10 +54,10 @@ def conda_client(scratch: Path) -> Any:
     return importlib.import_module("rattler")
 
 
-async def unpack(part: str, scratch: Path) -> Path:
-    """Gives a folder that holds the part's packages. The client checks each download against its checksum."""
+async def unpack(part: str, scratch: Path, listed: Path = HERE / "toolkit.txt", home: Path = CACHE / "cuda") -> Path:
+    """Gives a folder that holds the part's packages, to be moved to `home`. The client checks each one's checksum."""
     rattler = conda_client(scratch)
-    pins = [row[1:] for row in map(str.split, (HERE / "toolkit.txt").read_text().splitlines()) if row[0] == part]
+    pins = [row[1:] for row in map(str.split, listed.read_text().splitlines()) if row[0] == part]
     specs = [f"{name} =={version} {build}" for name, version, build, _ in pins]
     channel = os.environ.get("WARPGRIND_CHANNEL", "conda-forge")
     gateway = rattler.Gateway(cache_dir=scratch / "index")
@@ -69,7 +69,7 @@ async def unpack(part: str, scratch: Path) -> Path:
     await rattler.install(
         [by_checksum[pin[-1]] for pin in pins],
         target_prefix=scratch / part,
-        alternative_target_prefix=CACHE / "cuda",
+        alternative_target_prefix=home,
         cache_dir=scratch / "packages",
         execute_link_scripts=False,
         show_progress=False,

@@ -60,15 +60,21 @@ static bool link_libraries(Run *run, WgError *error) {
     return true;
 }
 
-// Each Python that the program starts finds a `sitecustomize` there, which hooks the frameworks.
-static bool link_python(Run *run, WgError *error) {
-    WgPath startup;
-    if (!wg_installed_path(WG_PYTHON_PACKAGE "/startup", &startup, error))
+static bool link_folder(Run *run, const char *installed, const char *name, const char **link, WgError *error) {
+    WgPath folder;
+    if (!wg_installed_path(installed, &folder, error))
         return false;
-    if (!(run->python_path = wg_arena_printf(&run->arena, "%s/python.path", run->folder.text)))
+    if (!(*link = wg_arena_printf(&run->arena, "%s/%s", run->folder.text, name)))
         return wg_out_of_memory(error);
-    return !symlink(startup.text, run->python_path) ||
-           WG_FAIL(error, "%s: %s", run->python_path, strerror(errno));
+    return !symlink(folder.text, *link) || WG_FAIL(error, "%s: %s", *link, strerror(errno));
+}
+
+// Each Python that the program starts finds a `sitecustomize` in the first, which hooks the frameworks. Only a
+// wheel has the second, for the libraries that it carries.
+static bool link_python(Run *run, WgError *error) {
+    const char *carried;
+    return link_folder(run, WG_PYTHON_PACKAGE "/startup", "python.path", &run->python_path, error) &&
+           link_folder(run, "../warpgrind.libs", "warpgrind.libs", &carried, error);
 }
 
 // Puts `value` at the front of a variable that lists things with colons.
