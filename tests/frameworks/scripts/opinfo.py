@@ -15,6 +15,8 @@ from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._pytree import tree_leaves, tree_map
 
 SAMPLES = 4
+# PyTorch itself refuses these samples on a GPU: it has one for the CPU only, and the other's indices must stay there.
+NOT_FOR_CUDA = {"sparse.mm.reduce", "tensor_split"}
 
 
 def moved(value, device):
@@ -69,7 +71,8 @@ for operator in op_db:
     name = ".".join(filter(None, (operator.name, operator.variant_test_name)))
     takes_floats = all(torch.float in operator.supported_dtypes(device) for device in ("cpu", "cuda"))
     if takes_floats and name in (sys.argv[1:] or [name]) and (found := verdict(operator)):
-        counts[found[0]] += 1
-        if found[0] != "agrees":
-            print(name, *found, flush=True)
+        outcome = "not for CUDA" if name in NOT_FOR_CUDA and found[0] == "differs" else found[0]
+        counts[outcome] += 1
+        if outcome != "agrees":
+            print(name, outcome, found[1], flush=True)
 print(json.dumps(counts))

@@ -116,6 +116,11 @@ def _store(target: Tensor, value: Tensor) -> None:
     target.copy_(value)
 
 
+def _reshape(x: Tensor, shape: torch.Size, strides: tuple[int, ...]) -> None:
+    extent = 0 if 0 in shape else 1 + sum((count - 1) * stride for count, stride in zip(shape, strides, strict=True))
+    x.resize_(extent).as_strided_(shape, strides)
+
+
 def _room_for(result: Any) -> Any:
     if not isinstance(result, Tensor):
         return result
@@ -160,7 +165,7 @@ class Call:
             for x, stand_in in zip(_leaves(self.arguments[name]), _leaves(computed[name]), strict=True):
                 if _is_dense_on_gpu(x):
                     if x.shape != stand_in.shape:
-                        x.resize_(stand_in.shape).as_strided_(stand_in.shape, stand_in.stride())
+                        _reshape(x, stand_in.shape, stand_in.stride())
                     yield x, stand_in
                 elif isinstance(x, Tensor) and x.is_cuda:
                     x.resize_as_sparse_(stand_in).copy_(stand_in.to(CUDA))

@@ -79,7 +79,7 @@ class Operator:
         return () if ignored else (Use.READ,) if self._reads_all else (Use.MOVED,)
 
     def may_be_on_cpu(self, name: str, tensor: torch.Tensor) -> bool:
-        if name in _ON_EITHER_DEVICE or self.base.startswith("_foreach_copy"):
+        if name in _ON_EITHER_DEVICE or self.base.startswith(("_foreach_copy", "_use_")):
             return True
         return (name == "indices" and self.base in _INDEXING) or (not tensor.dim() and name not in self.mutated)
 
