@@ -99,7 +99,7 @@ def pytest_cmdline_main(config: pytest.Config) -> int | None:
     if _first_options not in config.stash:
         return None
     if capture := config.pluginmanager.get_plugin("capturemanager"):
-        capture.stop_global_capture()
+        capture.stop_global_capturing()
     with tempfile.TemporaryDirectory(prefix="warpgrind-") as folder:
         return _run_second_pytest(config, config.stash[_first_options], Path(folder))
 

@@ -14,7 +14,7 @@ from warpgrind import installation
 library = ctypes.CDLL(None)
 is_active = hasattr(library, "warpgrind_checkpoint")
 # Under --gpu the real driver runs the program.
-is_simulated = hasattr(library, "warpgrind_serve")
+is_simulated = is_active and not hasattr(library, "warpgrind_on_gpu")
 
 _STACK_SIGNAL = signal.SIGRTMAX - 3
 _INSTALLED = (sysconfig.get_path("stdlib"), str(installation.PACKAGE), "<")

@@ -19,6 +19,11 @@ int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex, cl
 const char *sigabbrev_np(int signal);
 #endif
 
+#if !__GLIBC_PREREQ(2, 34)
+// Only declared: preload/endings.c wraps it for programs that run on a newer glibc.
+int execveat(int folder, const char *path, char *const argv[], char *const envp[], int flags);
+#endif
+
 #if !__GLIBC_PREREQ(2, 35)
 struct dl_find_object {
     struct link_map *dlfo_link_map;

@@ -69,7 +69,7 @@ class Hooks(ScriptTest):
 
     def check_string_of_cuda(self, *options: str) -> None:
         run, report = self.run_script(FLIP, *options, status=1)
-        self.assertEqual(run.stdout, "ELF\n")  # what a framework caches is a real cubin
+        self.assertEqual(run.stdout, "ELF\n", run.stderr)  # what a framework caches is a real cubin
         lines = {f["kind"]: {(at["file"], at["line"]) for at in f["locations"]} for f in report["findings"]}
         self.assertEqual(lines, {"race": {("script.py", 6), ("script.py", 7)}, "bank-conflict": {("script.py", 7)}})
         self.assertEqual([finding["locations"][0]["line"] for finding in report["suppressed"]], [6])

@@ -17,6 +17,9 @@
 
 // ---- Starting and ending ----
 
+// Its presence tells the Python package to leave PyTorch alone.
+EXPORT const bool warpgrind_on_gpu = true;
+
 EXPORT CUresult cuInit(unsigned flags) {
     WgError error;
     if (flags)
