@@ -14,6 +14,7 @@ from functools import partial
 from pathlib import Path
 
 from measure import PROGRAMS, Workload, least, on_pocl, on_warpgrind, require, timed
+from support import frameworks
 from support.command import BUILD, CASES, ROOT, USER_CACHE, WARPGRIND, compiled, nvcc
 
 WORKLOADS = CASES / "classic" / "workloads.cu"
@@ -224,6 +225,26 @@ def banks(options: Options) -> None:
     show("the slowest search for a layout", float(timed(BUILD / "bench" / "bench_layout_search")[1][0]), "s", most=1)
 
 
+def triton_seconds(kernel: str, *runner: str | Path, **env: str) -> float:
+    _, output = timed(*runner, frameworks.python(), PROGRAMS / "triton_kernels.py", kernel, env=frameworks.environment() | env)
+    require(f"Triton's {kernel}", "right", output)
+    return float(output[1])
+
+
+def python(options: Options) -> None:
+    """Start-up with PyTorch, and Triton's interpreter over Warpgrind with every check on, one thread each"""
+
+    def starting(*runner: str | Path) -> Callable[[], float]:
+        return lambda: timed(*runner, frameworks.python(), "-c", "import torch", env=frameworks.environment())[0]
+
+    ours, plain = least(options.repeats, starting(WARPGRIND, "run"), starting())
+    show("added to `import torch`", ours - plain, "s", f"{ours:.2f} s - {plain:.2f} s", most=1)
+    for kernel in ("softmax", "product"):
+        interpreted = partial(triton_seconds, kernel, TRITON_INTERPRET="1", OMP_NUM_THREADS="1")
+        checked = partial(triton_seconds, kernel, WARPGRIND, "run", "--threads", "1", OMP_NUM_THREADS="1")
+        show_ratio(kernel, *least(min(options.repeats, 3), interpreted, checked), fewest=30)
+
+
 ROWS = {
     row.__name__: row
     for row in (
@@ -240,6 +261,7 @@ ROWS = {
         launches,
         checks,
         banks,
+        python,
     )
 }
 
