@@ -226,7 +226,9 @@ def banks(options: Options) -> None:
 
 
 def triton_seconds(kernel: str, *runner: str | Path, **env: str) -> float:
-    _, output = timed(*runner, frameworks.python(), PROGRAMS / "triton_kernels.py", kernel, env=frameworks.environment() | env)
+    _, output = timed(
+        *runner, frameworks.python(), PROGRAMS / "triton_kernels.py", kernel, env=frameworks.environment() | env
+    )
     require(f"Triton's {kernel}", "right", output)
     return float(output[1])
 

@@ -64,7 +64,9 @@ def main(build: Path) -> None:
     work = build / "wheel"
     shutil.rmtree(work / "plain", ignore_errors=True)
     pip = [sys.executable, "-m", "pip", "--quiet"]
-    subprocess.run([*pip, "install", "--upgrade", "--target", work / "tools", "-r", HERE / "wheel-tools.txt"], check=True)
+    subprocess.run(
+        [*pip, "install", "--upgrade", "--target", work / "tools", "-r", HERE / "wheel-tools.txt"], check=True
+    )
     subprocess.run(
         [*pip, "wheel", "--no-deps", "-w", work / "plain", f"--config-settings=build-dir={work / tag}", HERE.parent],
         env=os.environ | compiling | {"WARPGRIND_OWN_TOOLKIT": "1"},

@@ -1,6 +1,6 @@
 // A stack as Python's faulthandler writes it, and the same text as Python source.
-#include "fuzz.h"
 #include "host/preload/script.h"
+#include "fuzz.h"
 #include "results/python/definitions.h"
 
 bool fuzz_target(char *input, size_t size, WgText *result) {

@@ -50,10 +50,11 @@ int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex, cl
 #define NAMED(name) [SIG##name] = #name
 
 const char *sigabbrev_np(int signal) {
-    static const char *const names[] = {
-        NAMED(HUP),  NAMED(INT),    NAMED(QUIT), NAMED(ILL),  NAMED(TRAP), NAMED(ABRT), NAMED(BUS),  NAMED(FPE),
-        NAMED(KILL), NAMED(USR1),   NAMED(SEGV), NAMED(USR2), NAMED(PIPE), NAMED(ALRM), NAMED(TERM), NAMED(XCPU),
-        NAMED(XFSZ), NAMED(VTALRM), NAMED(PROF), NAMED(POLL), NAMED(PWR),  NAMED(SYS),  NAMED(STKFLT)};
+    static const char *const names[] = {NAMED(HUP),  NAMED(INT),  NAMED(QUIT),   NAMED(ILL),  NAMED(TRAP),
+                                        NAMED(ABRT), NAMED(BUS),  NAMED(FPE),    NAMED(KILL), NAMED(USR1),
+                                        NAMED(SEGV), NAMED(USR2), NAMED(PIPE),   NAMED(ALRM), NAMED(TERM),
+                                        NAMED(XCPU), NAMED(XFSZ), NAMED(VTALRM), NAMED(PROF), NAMED(POLL),
+                                        NAMED(PWR),  NAMED(SYS),  NAMED(STKFLT)};
     return (size_t)signal < WG_COUNT(names) ? names[signal] : NULL;
 }
 #endif
@@ -70,7 +71,8 @@ static int search_object(struct dl_phdr_info *object, size_t size, void *context
     ObjectSearch *search = context;
     uintptr_t dynamic = 0;
     int holds = 0;
-    for (const ElfW(Phdr) *segment = object->dlpi_phdr; segment < object->dlpi_phdr + object->dlpi_phnum; segment++) {
+    for (const ElfW(Phdr) *segment = object->dlpi_phdr; segment < object->dlpi_phdr + object->dlpi_phnum;
+         segment++) {
         uintptr_t start = object->dlpi_addr + segment->p_vaddr;
         holds |= segment->p_type == PT_LOAD && search->address - start < segment->p_memsz;
         dynamic = segment->p_type == PT_DYNAMIC ? start : dynamic;

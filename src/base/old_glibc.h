@@ -25,6 +25,8 @@ int execveat(int folder, const char *path, char *const argv[], char *const envp[
 #endif
 
 #if !__GLIBC_PREREQ(2, 35)
+#define MADV_POPULATE_WRITE 23
+
 struct dl_find_object {
     struct link_map *dlfo_link_map;
 };

@@ -85,8 +85,8 @@ static bool find_anywhere(const char *name, Test *suits, WgPath *path) {
     return find_in_toolkit(getenv("CUDA_HOME"), name, suits, path) ||
            find_in_toolkit(getenv("CUDA_PATH"), name, suits, path) ||
            find_in_list(getenv("PATH"), name, suits, path) ||
-           find_in_toolkit("/usr/local/cuda", name, suits, path) ||
            find_in_list(getenv("WARPGRIND_MORE_TOOLS"), name, suits, path) ||
+           find_in_toolkit("/usr/local/cuda", name, suits, path) ||
            (wg_cache_path("bin", &cache) && find_in_folder(cache.text, name, suits, path)) ||
            (wg_cache_path("cuda", &cache) && find_in_toolkit(cache.text, name, suits, path));
 }

@@ -16,7 +16,7 @@ bool wg_cache_path(const char *name, WgPath *path);
 void wg_make_folders_above(WgPath *path);
 
 // `name` is "nvcc", "ptxas" or "nvdisasm". nvcc is the first in $CUDA_HOME/bin, $CUDA_PATH/bin, the PATH,
-// /usr/local/cuda/bin, WARPGRIND_MORE_TOOLS (which lists the folders that Python packages bring) and the
+// WARPGRIND_MORE_TOOLS (the folders that Python packages bring), /usr/local/cuda/bin and the
 // cache's bin and cuda/bin, preferring one that has its headers. The others are first looked for beside that
 // nvcc. If WARPGRIND_TOOLS is set, it lists the only folders to search, as a PATH does.
 bool wg_tool_find(const char *name, WgPath *path);

@@ -60,7 +60,8 @@ static bool link_libraries(Run *run, WgError *error) {
     return true;
 }
 
-static bool link_folder(Run *run, const char *installed, const char *name, const char **link, WgError *error) {
+static bool link_folder(Run *run, const char *installed, const char *name, const char **link,
+                        WgError *error) {
     WgPath folder;
     if (!wg_installed_path(installed, &folder, error))
         return false;
@@ -69,8 +70,8 @@ static bool link_folder(Run *run, const char *installed, const char *name, const
     return !symlink(folder.text, *link) || WG_FAIL(error, "%s: %s", *link, strerror(errno));
 }
 
-// Each Python that the program starts finds a `sitecustomize` in the first, which hooks the frameworks. Only a
-// wheel has the second, for the libraries that it carries.
+// Each Python that the program starts finds a `sitecustomize` in the first, which hooks the frameworks. Only
+// a wheel has the second, for the libraries that it carries.
 static bool link_python(Run *run, WgError *error) {
     const char *carried;
     return link_folder(run, WG_PYTHON_PACKAGE "/startup", "python.path", &run->python_path, error) &&

@@ -15,13 +15,17 @@ class Scripts(FrameworkTest):
 
     def test_operators_behave_as_on_a_gpu(self) -> None:
         run, report = self.run_python("-m", "pytest", "-p", "no:cacheprovider", SCRIPTS / "operators.py", status=0)
-        self.assertEqual([finding for finding in report["findings"] if finding["kind"] != "bank-conflict"], [], run.stderr)
+        self.assertEqual(
+            [finding for finding in report["findings"] if finding["kind"] != "bank-conflict"], [], run.stderr
+        )
 
     def test_faults_between_operators_and_kernels(self) -> None:
         script = SCRIPTS / "faults.py"
         run, report = self.run_python(script, status=2)
         self.assertEqual(run.stdout, "refused, and went on\n")
-        found = {(f["kind"], line) for f in report["findings"] if f["severity"] == "error" for line in lines_of(f, script)}
+        found = {
+            (f["kind"], line) for f in report["findings"] if f["severity"] == "error" for line in lines_of(f, script)
+        }
         marks = "race", "uninitialized", "out-of-bounds"
         self.assertLessEqual({(kind, line_of(script, f"# {kind}")) for kind in marks}, found, run.stderr)
         (refusal,) = (remark for remark in report["remarks"] if remark["kind"] == "refused")

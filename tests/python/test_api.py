@@ -53,5 +53,7 @@ class Reports(ScriptTest):
         self.assertEqual(run.stdout.splitlines(), [*expected, "3 35 [(4, 32)]"])
 
     def test_a_watch_cannot_pass_before_it_has_ended(self) -> None:
-        run, _ = self.run_script("import warpgrind\nwith warpgrind.watch() as seen: assert not seen.conflicts", status=1)
+        run, _ = self.run_script(
+            "import warpgrind\nwith warpgrind.watch() as seen: assert not seen.conflicts", status=1
+        )
         self.assertIn("is filled when its `with` block ends", run.stderr)

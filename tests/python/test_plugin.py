@@ -35,7 +35,9 @@ TESTS = """
     @pytest.mark.xfail(strict=True)
     def test_j_known(): gpu.mirror(waits=False)
 """
-OUTCOMES = dict(a="PASSED", b="FAILED", c="PASSED", d="FAILED", e="PASSED", f="ERROR", g="FAILED", h="FAILED", j="XFAIL")
+OUTCOMES = dict(
+    a="PASSED", b="FAILED", c="PASSED", d="FAILED", e="PASSED", f="ERROR", g="FAILED", h="FAILED", j="XFAIL"
+)
 
 
 class Plugin(ScriptTest):

@@ -12,12 +12,13 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-// Calls the function that this one stands before, with the watch told of its buffers.
+// Calls the function that this one stands before, with the watch told of its buffers. A library that is
+// linked, not preloaded, may come after the C library.
 #define FORWARD(name, parts, count, writes, ...)                                    \
     ({                                                                              \
         static void *_Atomic real;                                                  \
         if (!real)                                                                  \
-            real = dlsym(RTLD_NEXT, #name);                                         \
+            real = dlsym(RTLD_NEXT, #name) ?: dlsym(RTLD_DEFAULT, #name);           \
         begin(parts, count, writes);                                                \
         __auto_type result = ((__typeof__(name) *)atomic_load(&real))(__VA_ARGS__); \
         end(parts, count);                                                          \
