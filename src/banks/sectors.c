@@ -18,6 +18,7 @@ static uint32_t count_distinct(const WgWarpAccess *access, uint32_t unit) {
 WgSectorCost wg_sector_cost(const WgWarpAccess *access) {
     WgWarpAccess store = *access;
     store.op = WG_BANK_STORE;
+    store.bytes = WG_MIN(access->bytes, 16);
     uint32_t bytes = count_distinct(access, access->bytes) * access->bytes;
     return (WgSectorCost){
         .sectors = count_distinct(access, WG_SECTOR_BYTES),

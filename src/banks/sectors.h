@@ -16,7 +16,7 @@ typedef struct WgSectorCost {
     uint32_t lookups, wavefronts;
 } WgSectorCost;
 
-// The access's op does not matter, and its size must be valid.
+// The access's op does not matter, and its size is a power of two up to 32.
 WgSectorCost wg_sector_cost(const WgWarpAccess *access);
 
 // The access moved down by whole lines until its lowest address is in the first, which changes no cost.

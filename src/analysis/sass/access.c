@@ -28,10 +28,10 @@ bool wg_uses_shared_memory(const WgModule *module, const bool *reached) {
 
 WgAccessClass wg_access_class(const WgInstruction *instruction) {
     WgSpace space = instruction->space;
-    if (space != WG_SHARED && space != WG_SHARED_CLUSTER && space != WG_GENERIC)
+    if (space != WG_SHARED && space != WG_SHARED_CLUSTER && space != WG_GENERIC && space != WG_GLOBAL)
         return WG_NO_ACCESS;
     WgAsync async = instruction->opcode->async;
-    bool is_priced = (!async || async == WG_ASYNC_COPY) && !wg_instruction_is(instruction, WG_OP_LDU);
+    bool is_priced = (!async || async == WG_ASYNC_COPY);
     return is_priced ? instruction->opcode->access : WG_NO_ACCESS;
 }
 
@@ -40,6 +40,8 @@ WgAccessClass wg_machine_class(const WgMachineInstruction *instruction) {
         {"LDS", WG_LOADS},     {"LDSM", WG_LOADS},   {"LD", WG_LOADS},
         {"STS", WG_STORES},    {"STSM", WG_STORES},  {"ST", WG_STORES},
         {"ATOMS", WG_UPDATES}, {"ATOM", WG_UPDATES}, {"LDGSTS", WG_COPIES},
+        {"LDG", WG_LOADS}, {"STG", WG_STORES}, {"ATOMG", WG_UPDATES},
+        {"RED", WG_UPDATES}, {"REDG", WG_UPDATES},
     };
     // `@!PT LDS RZ, [RZ]` never runs: ptxas adds it before asynchronous copies, for timing.
     if (instruction->guard && !strcmp(instruction->guard, "PT"))
@@ -47,8 +49,16 @@ WgAccessClass wg_machine_class(const WgMachineInstruction *instruction) {
     return class_named(classes, WG_COUNT(classes), instruction->opcode);
 }
 
+bool wg_may_serve(const WgMachineInstruction *copy, const WgInstruction *instruction) {
+    WgAccessClass class = wg_machine_class(copy);
+    if (class != wg_access_class(instruction) || class == WG_COPIES || instruction->space == WG_GENERIC)
+        return class == wg_access_class(instruction);
+    char last = copy->opcode[strlen(copy->opcode) - 1];
+    return instruction->space == WG_GLOBAL ? last != 'S' : last != 'G';
+}
+
 bool wg_access_is_plain(const WgInstruction *instruction) {
-    return wg_instruction_is(instruction, WG_OP_LD) || wg_instruction_is(instruction, WG_OP_ST);
+    return wg_instruction_is(instruction, WG_OP_LDU) || wg_instruction_is(instruction, WG_OP_LD) || wg_instruction_is(instruction, WG_OP_ST);
 }
 
 static bool is_matrix(const WgInstruction *instruction) {
@@ -71,7 +81,7 @@ uint32_t wg_machine_bytes(const WgMachineInstruction *instruction) {
     static const struct {
         const char *modifier;
         uint32_t bytes;
-    } widths[] = {{"U8", 1}, {"S8", 1}, {"U16", 2}, {"S16", 2}, {"64", 8}, {"2", 8}, {"128", 16}, {"4", 16}};
+    } widths[] = {{"U8", 1}, {"S8", 1}, {"U16", 2}, {"S16", 2}, {"64", 8}, {"2", 8}, {"128", 16}, {"4", 16}, {"256", 32}};
     for (size_t i = 0; i < WG_COUNT(widths); i++)
         if (wg_machine_has(instruction, widths[i].modifier))
             return widths[i].bytes;
@@ -105,10 +115,6 @@ static WgBankOp written_op(const WgInstruction *instruction) {
 
 WgCodeVersion wg_version_as_written(const WgInstruction *instruction) {
     WgRequestForm form = {.op = written_op(instruction), .count = 1};
-    if (wg_access_is_plain(instruction) && wg_access_bytes(instruction) > 16) {
-        form.bytes = 16;
-        form.count = wg_access_bytes(instruction) / 16;
-    }
     return (WgCodeVersion){.iterations = 1, .form_count = 1, .forms = {form}};
 }
 

@@ -118,8 +118,7 @@ static const Witness *as_witness(const WgInstruction *instruction) {
         {WG_OP_MIN, WG_F32, {"FMNMX"}},        {WG_OP_MAX, WG_F32, {"FMNMX"}},
         {WG_OP_CVT, WG_F32, {"I2F", "I2FP"}},  {WG_OP_ST, WG_NO_TYPE, {"STG"}},
         {WG_OP_SHFL, WG_NO_TYPE, {"SHFL"}},    {WG_OP_BAR, WG_NO_TYPE, {"BAR"}},
-        {WG_OP_BARRIER, WG_NO_TYPE, {"BAR"}},  {WG_OP_LD, WG_F32, {"LDG"}},
-        {WG_OP_LD, WG_U32, {"LDG"}},           {WG_OP_LD, WG_F64, {"LDG"}},
+        {WG_OP_BARRIER, WG_NO_TYPE, {"BAR"}},  {WG_OP_LD, WG_NO_TYPE, {"LDG"}},
     };
     for (size_t i = 0; i < WG_COUNT(witnesses); i++)
         if ((!witnesses[i].type || witnesses[i].type == instruction->types[0]) &&
@@ -128,8 +127,20 @@ static const Witness *as_witness(const WgInstruction *instruction) {
     return NULL;
 }
 
+// One that mostly becomes one machine instruction, which will do for an estimate.
+static const Witness *as_weak_witness(const WgInstruction *instruction) {
+    static const Witness any = {0};
+    static const WgOpcodeId opcodes[] = {WG_OP_ADD, WG_OP_SUB, WG_OP_MUL, WG_OP_MAD, WG_OP_FMA, WG_OP_AND, WG_OP_OR, WG_OP_XOR,
+                                         WG_OP_SHL, WG_OP_SHR, WG_OP_MIN, WG_OP_MAX, WG_OP_SELP, WG_OP_SETP, WG_OP_LD, WG_OP_ST,
+                                         WG_OP_LDMATRIX, WG_OP_CP_ASYNC, WG_OP_MMA};
+    for (size_t i = 0; i < WG_COUNT(opcodes) && wg_type_bits(instruction->types[0]) <= 32; i++)
+        if (wg_instruction_is(instruction, opcodes[i]))
+            return &any;
+    return NULL;
+}
+
 static bool testifies(const Witness *witness, const WgMachineInstruction *copy) {
-    return wg_machine_is(copy, witness->machine_opcodes[0]) ||
+    return !witness->machine_opcodes[0] || wg_machine_is(copy, witness->machine_opcodes[0]) ||
            (witness->machine_opcodes[1] && wg_machine_is(copy, witness->machine_opcodes[1]));
 }
 
@@ -138,6 +149,7 @@ typedef struct Ballot {
         uint32_t iterations, votes;
     } candidates[16];
     uint32_t count;
+    bool takes_weak;
 } Ballot;
 
 static void vote(Ballot *ballot, uint32_t iterations) {
@@ -159,24 +171,56 @@ static uint32_t winner(const Ballot *ballot) {
     return (uint32_t)best;
 }
 
+// The number whose votes stand for the most machine instructions.
+static uint32_t weightiest(const Ballot *ballot) {
+    uint32_t best = 0;
+    for (uint32_t i = 1; i < ballot->count; i++)
+        if (ballot->candidates[i].votes * ballot->candidates[i].iterations >
+            ballot->candidates[best].votes * ballot->candidates[best].iterations)
+            best = i;
+    return ballot->candidates[best].iterations;
+}
+
 // A witness that was moved out of the loop has nothing to say.
-static void hear_witnesses(const WgFunctionCopies *code, const WgCodeBlock *block, WgCodePart part,
-                           Ballot *ballot) {
-    bool is_kept = wg_loop_is_kept(code, block->loop);
+static void hear_witnesses(const WgFunctionCopies *code, const WgCodeBlock *block, const WgCodeLoop *loop,
+                           WgCodePart part, Ballot *ballot) {
+    bool is_kept = wg_loop_is_kept(code, loop);
     for (uint32_t i = block->first; i < block->end; i++) {
         const WgInstruction *instruction = &code->function->instructions[i];
-        const Witness *witness = as_witness(instruction);
+        const Witness *witness = ballot->takes_weak ? as_weak_witness(instruction) : as_witness(instruction);
         bool shares_line = i + 1 < block->end && instruction[1].ptx_line == instruction->ptx_line;
         uint32_t anywhere = 0, here = 0;
         WG_EACH_COPY (copy, code->copies, instruction)
             if (witness && !shares_line && code->copies->origin[copy] == instruction &&
                 testifies(witness, &code->copies->listing->instructions[copy])) {
-                anywhere += !is_kept || wg_machine_loop(code, block->loop, copy);
-                here += wg_part_holds(code, block->loop, part, copy);
+                anywhere += !is_kept || wg_machine_loop(code, loop, copy);
+                here += wg_part_holds(code, loop, part, copy);
             }
         if (anywhere)
             vote(ballot, here);
     }
+}
+
+uint32_t wg_count_executions(const WgFunctionCopies *code, const WgCodeBlock *block, const WgCodeLoop *kept, WgCodePart part) {
+    Ballot ballot = {0};
+    hear_witnesses(code, block, kept, part, &ballot);
+    if (ballot.count)
+        return winner(&ballot);
+    ballot.takes_weak = true;
+    if (block->loop != kept || (!kept && !code->function->is_kernel))
+        hear_witnesses(code, block, kept, part, &ballot);
+    return ballot.count ? weightiest(&ballot) : WG_NOWHERE;
+}
+
+uint32_t wg_count_iterations(const WgFunctionCopies *code, const WgCodeLoop *loop, WgCodePart part) {
+    Ballot ballot = {0};
+    for (int round = 0; round < 2 && !ballot.count; round++) {
+        ballot.takes_weak = round;
+        for (uint32_t b = 1; b < code->graph.block_count; b++)
+            if (code->graph.blocks[b].loop == loop)
+                hear_witnesses(code, &code->graph.blocks[b], loop, part, &ballot);
+    }
+    return ballot.takes_weak ? weightiest(&ballot) : winner(&ballot);
 }
 
 // ---- Iterations, by the accesses themselves ----
@@ -196,7 +240,7 @@ static void add_traffic(const WgFunctionCopies *code, const WgCodeBlock *block, 
     for (uint32_t i = block->first; i < block->end; i++) {
         const WgInstruction *access = &code->function->instructions[i];
         WgAccessClass class = wg_access_class(access);
-        if (!class || class == WG_UPDATES || !wg_access_bytes(access))
+        if (!class || class == WG_UPDATES || !wg_access_bytes(access) || (access->space == WG_GLOBAL && class != WG_COPIES))
             continue;
         uint32_t count = 0;
         WG_EACH_COPY (copy, code->copies, access) {
@@ -226,12 +270,12 @@ static uint32_t iterations_by_traffic(const Traffic *traffic) {
 uint32_t wg_part_iterations(const WgFunctionCopies *code, const WgCodeBlock *block, WgCodePart part) {
     Ballot ballot = {0};
     Traffic traffic = {0};
-    hear_witnesses(code, block, part, &ballot);
+    hear_witnesses(code, block, block->loop, part, &ballot);
     if (ballot.count)
         return winner(&ballot);
     for (uint32_t b = 1; b < code->graph.block_count; b++)
         if (code->graph.blocks[b].loop == block->loop) {
-            hear_witnesses(code, &code->graph.blocks[b], part, &ballot);
+            hear_witnesses(code, &code->graph.blocks[b], block->loop, part, &ballot);
             add_traffic(code, &code->graph.blocks[b], part, &traffic);
         }
     return ballot.count ? winner(&ballot) : iterations_by_traffic(&traffic);

@@ -17,6 +17,7 @@ typedef struct WgListing {
     uint32_t count;
     // Calls are not followed. Code that runs only when a warp turns out to be divided (behind BRA.DIV)
     // repeats other code, and counts as unreachable.
+    WgCode code;
     WgGraph graph;
 } WgListing;
 

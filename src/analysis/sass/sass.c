@@ -1,6 +1,7 @@
 #include "analysis/sass/sass.h"
 
 #include "analysis/sass/match/match.h"
+#include "base/vec.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -8,6 +9,8 @@
 struct WgSass {
     WgArena arena;
     WgSassAccess **accesses; // by function and instruction; NULL for a function that was not matched
+    const WgMachineFlow **flows; // by function
+    WgIssueModel *issue_model;
     const char *note;
 };
 
@@ -15,28 +18,20 @@ typedef struct Task {
     const WgModule *module;
     const WgFunction *kernel;
     const WgTarget *target;
-    bool *pending; // by function: reached, holds an access, and not yet matched
+    bool *pending; // by function: reached, and not yet matched
     WgSass *sass;
     WgArena scratch;
     WgError *error;
     bool rejected; // by ptxas, as `error` says
 } Task;
 
-static bool holds_access(const WgFunction *function) {
-    for (uint32_t i = 0; i < function->instruction_count; i++)
-        if (wg_access_class(&function->instructions[i]))
-            return true;
-    return false;
-}
-
 static bool find_pending(Task *task) {
     const WgModule *module = task->module;
     task->pending = wg_arena_alloc(&task->scratch, module->function_count, sizeof *task->pending);
     if (!task->pending || !wg_module_reach(module, task->kernel, task->pending))
         return false;
-    bool uses_shared = wg_uses_shared_memory(module, task->pending);
     for (uint32_t f = 0; f < module->function_count; f++)
-        task->pending[f] &= uses_shared && holds_access(module->functions[f]);
+        task->pending[f] &= module->functions[f]->has_body;
     return true;
 }
 
@@ -51,11 +46,42 @@ static WgAssemblerAnswer read_listing(Task *task, const WgPtxSource *source, WgL
     return answer;
 }
 
-static bool match(Task *task, const WgCopies *copies, const WgFunction *function) {
-    WgArena *kept = &task->sass->arena;
-    WgSassAccess *accesses = wg_arena_alloc(kept, function->instruction_count, sizeof *accesses);
-    task->sass->accesses[function->index] = accesses;
-    return accesses && wg_match_function(copies, function, &task->scratch, kept, accesses);
+static bool match(Task *task, WgMachineFlow *flow, const WgFunctionCopies *code) {
+    WgSass *sass = task->sass;
+    WgSassAccess *accesses = wg_arena_alloc(&sass->arena, code->function->instruction_count, sizeof *accesses);
+    sass->accesses[code->function->index] = accesses;
+    sass->flows[code->function->index] = flow;
+    return accesses && wg_match_function(code, &task->scratch, &sass->arena, accesses) &&
+           wg_machine_flow_add(flow, code, &sass->arena);
+}
+
+// Gives the text's pending functions one by one, and NULL after the last.
+static const WgFunction *take_pending(Task *task, const WgPtxSource *source, uint32_t *next) {
+    for (; *next < task->module->function_count; ++*next) {
+        if (task->pending[*next] && task->module->functions[*next]->source == source) {
+            task->pending[*next] = false;
+            return task->module->functions[*next];
+        }
+    }
+    return NULL;
+}
+
+static bool match_listing(Task *task, const WgPtxSource *source, const WgListing *listing) {
+    WgCopies copies;
+    WG_VEC(WgFunctionCopies) functions = {0};
+    WgMachineFlow *flow = wg_copies_index(task->module, source, listing, &task->scratch, &copies)
+                              ? wg_machine_flow_create(task->module, &copies, &task->sass->arena)
+                              : NULL;
+    bool done = flow;
+    uint32_t next = 0;
+    for (const WgFunction *function; done && (function = take_pending(task, source, &next));) {
+        WgFunctionCopies code;
+        done = wg_copies_of_function(&copies, function, &task->scratch, &code) && match(task, flow, &code) &&
+               WG_PUSH(&functions, code);
+    }
+    done = done && wg_issue_add_listing(task->sass->issue_model, functions.items, functions.count);
+    free(functions.items);
+    return done;
 }
 
 static bool keep_note(WgSass *sass, const WgError *why) {
@@ -66,22 +92,17 @@ static bool keep_note(WgSass *sass, const WgError *why) {
 // Settles every pending function of one text.
 static bool match_source(Task *task, const WgPtxSource *source) {
     WgListing listing;
-    WgCopies copies;
     WgError why;
     WgAssemblerAnswer answer = read_listing(task, source, &listing, &why);
     task->rejected = answer == WG_PTX_REJECTED;
     if (task->rejected)
         *task->error = why;
-    bool done = answer == WG_ANSWERED
-                    ? wg_copies_index(task->module, source, &listing, &task->scratch, &copies)
-                    : answer == WG_NO_ANSWER && keep_note(task->sass, &why);
-    for (uint32_t f = 0; done && f < task->module->function_count; f++) {
-        const WgFunction *function = task->module->functions[f];
-        if (!task->pending[f] || function->source != source)
-            continue;
-        task->pending[f] = false;
-        done = answer != WG_ANSWERED || match(task, &copies, function);
-    }
+    if (answer == WG_ANSWERED)
+        return match_listing(task, source, &listing);
+    bool done = answer == WG_NO_ANSWER && keep_note(task->sass, &why);
+    uint32_t next = 0;
+    for (const WgFunction *function; done && (function = take_pending(task, source, &next));)
+        done = wg_issue_add_as_written(task->sass->issue_model, function);
     return done;
 }
 
@@ -89,10 +110,12 @@ WgSass *wg_sass_open(const WgModule *module, const WgFunction *kernel, const WgT
                      WgError *error) {
     WgSass *sass = calloc(1, sizeof *sass);
     Task task = {.module = module, .kernel = kernel, .target = target, .sass = sass, .error = error};
-    if (sass)
-        sass->accesses =
-            (WgSassAccess **)wg_arena_alloc(&sass->arena, module->function_count, sizeof *sass->accesses);
-    bool done = sass && sass->accesses && find_pending(&task);
+    if (sass) {
+        sass->accesses = (WgSassAccess **)wg_arena_alloc(&sass->arena, module->function_count, sizeof *sass->accesses);
+        sass->flows = (const WgMachineFlow **)wg_arena_alloc(&sass->arena, module->function_count, sizeof *sass->flows);
+        sass->issue_model = wg_issue_model_create(kernel);
+    }
+    bool done = sass && sass->accesses && sass->flows && sass->issue_model && find_pending(&task);
     for (uint32_t f = 0; done && f < module->function_count; f++)
         done = !task.pending[f] || match_source(&task, module->functions[f]->source);
     wg_arena_free(&task.scratch);
@@ -105,8 +128,10 @@ WgSass *wg_sass_open(const WgModule *module, const WgFunction *kernel, const WgT
 }
 
 void wg_sass_free(WgSass *sass) {
-    if (sass)
-        wg_arena_free(&sass->arena);
+    if (!sass)
+        return;
+    wg_issue_model_free(sass->issue_model);
+    wg_arena_free(&sass->arena);
     free(sass);
 }
 
@@ -119,4 +144,12 @@ const WgSassAccess *wg_sass_access(const WgSass *sass, const WgInstruction *inst
     const WgSassAccess *access =
         accesses ? &accesses[instruction - instruction->function->instructions] : NULL;
     return access && access->versions ? access : NULL;
+}
+
+const WgIssueModel *wg_sass_issue_model(const WgSass *sass) {
+    return sass->issue_model;
+}
+
+const WgMachineFlow *wg_sass_flow(const WgSass *sass, const WgFunction *function) {
+    return sass ? sass->flows[function->index] : NULL;
 }

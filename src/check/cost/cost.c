@@ -1,6 +1,13 @@
-// The cost check: turns each access, as the PTX has it, into the requests that the machine code makes of it.
+// The cost check: turns each access, as the PTX has it, into the requests that the machine code makes of it,
+// and counts what else the GPU's units must do.
+//
+//     access ─▶ apart ─▶ counters ─▶ unrolled ─┬─▶ memo ────┬─▶ sites      branches ─▶ sass/issue ─┬─▶ work
+//       │      (which    (forms of   (loops)   │ (banks)    │                                      │
+//       │       lanes)    request)             └─▶ sectors ─┘                                      │
+//       └─▶ dram ──────────────────────────────────────────────────────────────────────────────────┘
 #include "check/cost/copies.h"
 #include "check/cost/unrolled.h"
+#include "sim/mask.h"
 
 #include <stdlib.h>
 
@@ -8,9 +15,10 @@ enum { WAVEFRONT_BYTES = 128 };
 
 // A program can change Kepler's bank width from one launch to the next.
 static void on_start(WgObserver *self, const WgClusterStart *start) {
-    (void)start;
     WgCostCheck *cost = (WgCostCheck *)self;
-    cost->cluster++;
+    cost->cluster = *start;
+    cost->dram.maps = &((WgCostCheck *)cost->check.leader)->sector_maps;
+    cost->sectors.has_rows = cost->context->block.y > 1;
     cost->memo.has_high_addresses |= cost->context->shared_end >= WG_BATCH_ADDRESS_LIMIT;
     uint32_t bank_bytes = cost->context->bank_bytes;
     const WgArch *arch = cost->sites.arch;
@@ -26,7 +34,7 @@ static void count_plainly(WgCostCheck *cost, WgCounter *counter, const WgAccess 
     for (uint32_t f = 0; f < version->form_count; f++)
         wg_count_warps(cost, counter, access, &version->forms[f], access->mask->warps,
                        version->forms[f].count);
-    if (!access->slot || !cost->memoise || version->form_count > 1 ||
+    if (!access->slot || !cost->memoise || counter->path || counter->is_global || version->form_count > 1 ||
         counter->assembled.exact_unless_divergent)
         return;
     if (!version->form_count) {
@@ -38,10 +46,7 @@ static void count_plainly(WgCostCheck *cost, WgCounter *counter, const WgAccess 
     }
 }
 
-static __attribute__((noinline)) void count_access(WgCostCheck *cost, const WgAccess *access) {
-    WgCounter *counter = cost->counters[access->instruction->id];
-    if (!counter && !(counter = wg_make_counter(cost, access->instruction)))
-        return;
+static void count_together(WgCostCheck *cost, WgCounter *counter, const WgAccess *access) {
     const WgCodeVersion *version = counter->assembled.versions;
     counter->written_bytes = access->bytes;
     if (counter->assembled.exact_unless_divergent)
@@ -58,28 +63,90 @@ static __attribute__((noinline)) void count_access(WgCostCheck *cost, const WgAc
         count_plainly(cost, counter, access);
 }
 
+// What holds back or spreads an access's executions cannot follow lanes that are apart.
+static __attribute__((noinline)) void count_apart(WgCostCheck *cost, WgCounter *counter, const WgAccess *access) {
+    const WgSassAccess *assembled = &counter->assembled;
+    bool can_split = !assembled->hoisted && assembled->version_count == 1 && assembled->versions->iterations == 1;
+    WgPartition partition;
+    wg_apart_partition(&cost->apart, access, &partition);
+    if (partition.warps && can_split) {
+        WgMask left = *access->mask, group;
+        WgAccess part = *access;
+        part.mask = &group;
+        part.pattern = 0;
+        part.slot = NULL;
+        while (left.warps) {
+            wg_take_group(&partition, &left, &group);
+            count_together(cost, counter, &part);
+        }
+    } else {
+        count_together(cost, counter, access);
+    }
+    WgCarried *carried = partition.is_unsure || (partition.warps && !can_split) ? wg_carried_by(cost, counter, access->block) : NULL;
+    if (carried)
+        carried->is_unsure = true;
+}
+
+static void count_lanes(WgCostCheck *cost, WgCounter *counter, const WgAccess *access) {
+    (cost->branches.hears_all ? count_apart : count_together)(cost, counter, access);
+}
+
 // Bulk copies and wgmma are taken to move whole rows of banks, with no conflict.
-static void on_range(WgObserver *self, const WgAccess *range) {
-    WgCostCheck *cost = (WgCostCheck *)self;
-    WgCostSite *site = wg_cost_range_site(&cost->sites, range);
+static void count_range(WgCostCheck *cost, const WgCounter *counter, const WgAccess *range) {
+    WgCostSite *site = wg_cost_range_site(&cost->sites, range, counter->path);
+    uint64_t before = wg_align_up(range->bytes_before, WAVEFRONT_BYTES);
     if (!site) {
         cost->check.failed = true;
+    } else if (counter->is_global) {
+        wg_count_range_sectors(site, range);
+    } else {
+        site->totals.requests += !range->bytes_before;
+        site->totals.wavefronts += (wg_align_up(range->bytes_before + range->bytes, WAVEFRONT_BYTES) - before) / WAVEFRONT_BYTES;
+    }
+}
+
+static uint32_t find_row_step(const WgCheckContext *context, const WgAccess *access) {
+    uint32_t first = wg_mask_first(access->mask), next = first + (context->block.y > 1 ? context->block.x : WG_WARP_SIZE);
+    if (next >= context->thread_count || !(access->mask->warps >> next / WG_WARP_SIZE & 1) || !wg_mask_has(access->mask, next))
+        return WG_UNKNOWN_STEP;
+    uint32_t step = access->offsets[next] - access->offsets[first];
+    return WG_MIN(step, -step);
+}
+
+static void count_global(WgCostCheck *cost, WgCounter *counter, const WgAccess *access) {
+    cost->check.failed |= !wg_dram_mark(&cost->dram, &counter->cursor, access);
+    if (access->is_range) {
+        count_range(cost, counter, access);
         return;
     }
-    uint64_t before = wg_align_up(range->bytes_before, WAVEFRONT_BYTES);
-    site->totals.requests += !range->bytes_before;
-    site->totals.wavefronts +=
-        (wg_align_up(range->bytes_before + range->bytes, WAVEFRONT_BYTES) - before) / WAVEFRONT_BYTES;
+    WgAccess absolute = *access;
+    absolute.base += (uint32_t)(access->region->start + access->window);
+    absolute.target = access->block;
+    counter->row_step = find_row_step(cost->context, access);
+    count_lanes(cost, counter, &absolute);
+}
+
+// Constant memory has a cache of its own, and a tensor map or a format string is no data.
+static bool is_priced(const WgAccess *access) {
+    return access->space != WG_GLOBAL || (access->is_range ? access->async != WG_SYNCHRONOUS : access->instruction->space != WG_CONST);
+}
+
+static __attribute__((noinline)) void count_access(WgCostCheck *cost, const WgAccess *access) {
+    WgCounter *counter = is_priced(access) ? wg_find_counter(cost, access) : NULL;
+    if (!counter)
+        return;
+    if (counter->is_global)
+        count_global(cost, counter, access);
+    else if (access->is_range)
+        count_range(cost, counter, access);
+    else
+        count_lanes(cost, counter, access);
 }
 
 static void on_access(WgObserver *self, const WgAccess *access) {
-    if (access->is_range) {
-        on_range(self, access);
-        return;
-    }
     WgCostCheck *cost = (WgCostCheck *)self;
     const WgAccessNote *note = wg_note_of(access);
-    if (note && note->tally && note->age == cost->memo.age)
+    if (note && note->tally && note->age == cost->memo.age && !cost->branches.hears_all)
         *note->tally += note->weight;
     else
         count_access(cost, access);
@@ -87,27 +154,48 @@ static void on_access(WgObserver *self, const WgAccess *access) {
 
 static void on_branch(WgObserver *self, const WgBranch *branch) {
     WgCostCheck *cost = (WgCostCheck *)self;
-    cost->parted_in[branch->instruction->id] = cost->cluster;
+    cost->check.failed |= !wg_apart_follow(&cost->apart, branch);
 }
 
-static void settle_exactness(const WgCostCheck *cost, const WgCounter *counter) {
-    const WgInstruction *branch = counter->assembled.exact_unless_divergent;
-    if (branch && cost->parted_in[branch->id] == cost->cluster)
-        for (const WgAccount *account = counter->accounts; account; account = account->next)
-            account->site->totals.inexact = true;
+static void count_instructions(WgCostCheck *cost) {
+    uint64_t warps = wg_align_up(cost->context->thread_count, WG_WARP_SIZE) / WG_WARP_SIZE * cost->cluster.block_count;
+    WgIssued issued = wg_count_issued(cost->issue_counter, cost->branches.counts, warps);
+    wg_add_work(&cost->work, &(WgUnitCounts){.instructions = issued.instructions,
+                                             .fp64_instructions = issued.fp64,
+                                             .sfu_instructions = issued.sfu,
+                                             .tensor_fmas = issued.tensor_fmas,
+                                             .as_written = wg_sass_note(cost->context->kernel.sass)});
 }
 
 static void on_finish(WgObserver *self) {
     WgCostCheck *cost = (WgCostCheck *)self;
-    for (; cost->in_use; cost->in_use = cost->in_use->next_in_use) {
-        cost->in_use->in_use = false;
-        wg_end_loops(cost, cost->in_use);
-        settle_exactness(cost, cost->in_use->counter);
+    for (WgCarried *carried; (carried = cost->in_use); cost->in_use = carried->next_in_use) {
+        const WgInstruction *branch = carried->counter->assembled.exact_unless_divergent;
+        carried->in_use = false;
+        wg_end_loops(cost, carried);
+        if (carried->is_unsure || (branch && cost->branches.counts[branch->id].split))
+            wg_mark_inexact(carried->counter);
     }
+    wg_apart_end_cluster(&cost->apart);
+    if (cost->issue_counter)
+        count_instructions(cost);
 }
 
+static void end_launch(WgCheck *const *instances, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        wg_dram_end_launch(&((WgCostCheck *)instances[i])->dram);
+    wg_sector_maps_trim(&((WgCostCheck *)instances[0])->sector_maps);
+}
+
+// A bound that left shared memory out would name the wrong unit.
 static bool gather(WgCheck *self, WgRecord *record, WgKernelRecord *kernel) {
     WgCostCheck *cost = (WgCostCheck *)self;
+    cost->work.dram_sectors = cost->dram.sectors;
+    cost->work.allocated_sectors = cost->dram.allocated;
+    if (self->events.hears & WG_HEAR_SHARED)
+        wg_add_work(&kernel->work, &cost->work);
+    cost->work = (WgUnitCounts){0};
+    cost->dram.sectors = cost->dram.allocated = 0;
     return wg_memo_flush(&cost->memo) && wg_cost_sites_gather(&cost->sites, cost->context, record, kernel);
 }
 
@@ -117,7 +205,10 @@ static void close_check(WgCheck *self) {
     wg_cost_sites_free(&cost->sites);
     wg_arena_free(&cost->arena);
     free((void *)cost->counters);
-    free(cost->parted_in);
+    wg_apart_free(&cost->apart);
+    wg_sector_counter_free(&cost->sectors);
+    wg_dram_counter_free(&cost->dram);
+    wg_sector_maps_free(&cost->sector_maps);
     free(cost->branches.counts);
     free(cost);
 }
@@ -127,13 +218,16 @@ WgCheck *wg_cost_check_open(const WgCheckContext *context, WgFindings *findings)
     WgCostCheck *cost = calloc(1, sizeof *cost);
     if (!cost)
         return NULL;
+    const WgCheckedKernel *kernel = &context->kernel;
+    bool counts_conflicts = !(kernel->disabled_checks >> WG_FINDING_BANK_CONFLICT & 1);
     cost->check = (WgCheck){
         .events = {.start = on_start,
                    .access = on_access,
-                   .hears = WG_HEAR_SHARED,
+                   .hears = WG_HEAR_GLOBAL | (counts_conflicts ? WG_HEAR_SHARED : 0),
                    .finish = on_finish,
                    .branches = &cost->branches,
                    .branch = on_branch},
+        .end_launch = end_launch,
         .gather = gather,
         .close = close_check,
     };
@@ -142,10 +236,16 @@ WgCheck *wg_cost_check_open(const WgCheckContext *context, WgFindings *findings)
     cost->sites.arch = context->kernel.arch;
     cost->memo.sites = &cost->sites;
     cost->memo.loops = WG_SIMD_BEST(wg_cost_loops);
-    cost->counters = (WgCounter **)calloc(context->kernel.module->instruction_count, sizeof *cost->counters);
-    cost->parted_in = calloc(context->kernel.module->instruction_count, sizeof *cost->parted_in);
-    cost->branches.counts = calloc(context->kernel.module->instruction_count, sizeof *cost->branches.counts);
-    if (cost->counters && cost->parted_in && cost->branches.counts)
+    cost->sectors.loops = cost->memoise ? WG_SIMD_BEST(wg_sector_loops) : NULL;
+    cost->dram.memoise = cost->memoise;
+    cost->sector_maps.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    uint32_t count = kernel->module->instruction_count;
+    cost->counters = (WgCounter **)calloc(count, sizeof *cost->counters);
+    cost->branches.counts = calloc(count, sizeof *cost->branches.counts);
+    if (kernel->sass)
+        cost->issue_counter = wg_issue_counter_create(wg_sass_issue_model(kernel->sass), &cost->arena);
+    if (cost->counters && cost->branches.counts && (cost->issue_counter || !kernel->sass) &&
+        wg_apart_open(&cost->apart, kernel->sass, &cost->branches, count))
         return &cost->check;
     close_check(&cost->check);
     return NULL;

@@ -1,5 +1,7 @@
 #include "check/cost/counters.h"
 
+#include "sim/mask.h"
+
 #include <string.h>
 
 void *wg_cost_allocate(WgCostCheck *cost, size_t count, size_t size) {
@@ -10,7 +12,25 @@ void *wg_cost_allocate(WgCostCheck *cost, size_t count, size_t size) {
 
 // ---- Counters and accounts ----
 
-WgCounter *wg_make_counter(WgCostCheck *cost, const WgInstruction *instruction) {
+// The calls of a recursion are left out.
+static const WgCallPath *find_path(WgCostCheck *cost, const WgAccess *access) {
+    enum { DEEPEST = 8 };
+    const WgInstruction *calls[DEEPEST];
+    uint32_t depth = 0, thread = wg_mask_first(access->mask);
+    while (depth < DEEPEST && (calls[depth] = cost->cluster.caller(cost->cluster.context, access->block, thread, depth)))
+        depth++;
+    const WgCallPath *path = NULL;
+    while (depth-- && !cost->check.failed) {
+        bool recurs = false;
+        for (const WgCallPath *outer = path; outer; outer = outer->outer)
+            recurs |= outer->call->function == calls[depth]->function;
+        path = recurs ? path : wg_call_path(&cost->sites, calls[depth], path);
+        cost->check.failed |= !path;
+    }
+    return path;
+}
+
+static WgCounter *make_counter(WgCostCheck *cost, const WgInstruction *instruction) {
     const WgSassAccess *assembled = wg_sass_access(cost->context->kernel.sass, instruction);
     WgCounter *counter = wg_cost_allocate(cost, 1, sizeof *counter);
     WgCodeVersion *written = assembled ? NULL : wg_cost_allocate(cost, 1, sizeof *written);
@@ -20,7 +40,27 @@ WgCounter *wg_make_counter(WgCostCheck *cost, const WgInstruction *instruction) 
         *written = wg_version_as_written(instruction);
     counter->instruction = instruction;
     counter->assembled = assembled ? *assembled : (WgSassAccess){.versions = written, .version_count = 1};
+    counter->next = cost->counters[instruction->id];
     return cost->counters[instruction->id] = counter;
+}
+
+WgCounter *wg_find_counter(WgCostCheck *cost, const WgAccess *access) {
+    const WgInstruction *instruction = access->instruction;
+    bool is_global = access->space == WG_GLOBAL;
+    const WgCallPath *path = instruction->function->is_kernel || cost->context->kernel.joins_calls ? NULL : find_path(cost, access);
+    WgCounter *counter = cost->counters[instruction->id];
+    while (counter && (counter->is_global != is_global || counter->path != path))
+        counter = counter->next;
+    if (!counter && (counter = make_counter(cost, instruction))) {
+        counter->is_global = is_global;
+        counter->path = path;
+    }
+    return counter;
+}
+
+void wg_mark_inexact(const WgCounter *counter) {
+    for (const WgAccount *account = counter->accounts; account; account = account->next)
+        account->site->totals.inexact = true;
 }
 
 static WgAccount *open_account(WgCostCheck *cost, WgCounter *counter, const WgRequestForm *form,
@@ -30,7 +70,8 @@ static WgAccount *open_account(WgCostCheck *cost, WgCounter *counter, const WgRe
                              counter->written_bytes,
                              variable,
                              remote,
-                             counter->assembled.exact || counter->assembled.exact_unless_divergent};
+                             counter->assembled.exact || counter->assembled.exact_unless_divergent,
+counter->is_global, counter->path};
     WgAccount *account = wg_cost_allocate(cost, 1, sizeof *account);
     WgCostSite *site = wg_cost_site(&cost->sites, &requester);
     cost->check.failed |= !site;
@@ -56,6 +97,7 @@ WgCarried *wg_carried_by(WgCostCheck *cost, WgCounter *counter, uint32_t block) 
     if (carried && !carried->in_use) {
         memset(carried->owed, 0, sizeof carried->owed);
         memset(carried->loaded, 0, sizeof carried->loaded);
+        carried->is_unsure = false;
         carried->counter = counter;
         carried->next_in_use = cost->in_use;
         carried->in_use = true;
@@ -70,6 +112,10 @@ inline void wg_count_warp(WgCostCheck *cost, const WgAccount *account, const WgW
                           uint32_t count) {
     if (!account)
         return;
+    if (account->requester.is_global) {
+        wg_count_sectors(&cost->sectors, account->site, lanes, count);
+        return;
+    }
     if (cost->memoise) {
         cost->check.failed |= !wg_memo_request(&cost->memo, &account->requester, account->site, lanes, count);
         return;
@@ -87,6 +133,12 @@ uint16_t wg_request_variable(const WgAccess *access, uint32_t warp) {
 
 void wg_count_warps(WgCostCheck *cost, WgCounter *counter, const WgAccess *access, const WgRequestForm *form,
                     uint32_t warps, uint32_t count) {
+    if (counter->is_global) {
+        const WgAccount *account = wg_find_account(cost, counter, form, WG_NO_VARIABLE, false);
+        cost->sectors.row_step = counter->row_step;
+        cost->check.failed |= account && !wg_count_event_sectors(&cost->sectors, &account->requester, account->site, access, warps, count);
+        return;
+    }
     bool remote = access->target != access->block;
     if (cost->memoise && !access->variables) {
         const WgAccount *account = wg_find_account(cost, counter, form, access->variable, remote);

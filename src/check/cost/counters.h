@@ -1,8 +1,11 @@
 // The state of the cost check: a counter for each instruction, through which requests reach their sites.
 #pragma once
 
+#include "check/cost/apart.h"
+#include "check/cost/dram.h"
 #include "check/cost/lockstep.h"
 #include "check/cost/memo.h"
+#include "check/cost/sectors.h"
 
 // A requester with its site. An instruction has few, so they are found in a list.
 typedef struct WgAccount {
@@ -15,19 +18,26 @@ typedef struct WgAccount {
 typedef struct WgCarried {
     uint32_t owed[WG_MAX_FORMS][WG_MAX_WARPS]; // executions paid for in advance, times the form's count
     WgLoopRun *runs;                           // by warp, if there are several versions
-    uint32_t loaded[WG_MAX_WARPS], loaded_lap[WG_MAX_WARPS]; // lanes that have made a hoisted load, and when
+    uint32_t loaded[WG_MAX_WARPS], loaded_in[WG_MAX_WARPS]; // lanes that have made a hoisted load, and when
     uint32_t open_runs;
     WgLockstep lockstep;
     struct WgCounter *counter;
     struct WgCarried *next_in_use;
     bool in_use;
+    bool is_unsure; // which lanes met at some execution
 } WgCarried;
 
+// Of one instruction, in one space and by one path of calls.
 typedef struct WgCounter {
     WgSassAccess assembled;
     WgAccount *accounts;
     const WgInstruction *instruction;
     uint32_t written_bytes; // of its latest execution
+    uint32_t row_step;      // likewise; see WgSpreadHints
+    bool is_global;
+    const WgCallPath *path;
+    WgSectorCursor cursor;
+    struct WgCounter *next; // of the same instruction
     WgCarried *carried[WG_MAX_CLUSTER];
 } WgCounter;
 
@@ -36,22 +46,30 @@ typedef struct WgCostCheck {
     const WgCheckContext *context;
     WgCounter **counters; // by instruction id
     WgCarried *in_use;    // by the present cluster
-    uint64_t cluster;     // counts them, from 1
-    uint64_t *parted_in;  // by instruction id: the latest cluster in which a warp parted at that branch
+    WgClusterStart cluster;
     WgBranchLog branches;
+    WgApartLanes apart;
+    WgIssueCounter *issue_counter; // NULL if instructions are not counted
+    WgUnitCounts work;
     bool memoise;
     WgArena arena;
     WgCostSites sites;
     WgCostMemo memo;
+    WgSectorCounter sectors;
+    WgDramCounter dram;
+    WgSectorMaps sector_maps; // the leader's serve all
     struct WgPricedCopy *priced_copies; // by hash; NULL until the first cp.async
 } WgCostCheck;
 
 // These give NULL when memory runs out, and mark the check as failed.
 void *wg_cost_allocate(WgCostCheck *cost, size_t count, size_t size);
-WgCounter *wg_make_counter(WgCostCheck *cost, const WgInstruction *instruction);
+WgCounter *wg_find_counter(WgCostCheck *cost, const WgAccess *access);
 WgAccount *wg_find_account(WgCostCheck *cost, WgCounter *counter, const WgRequestForm *form,
                            uint16_t variable, bool remote);
 WgCarried *wg_carried_by(WgCostCheck *cost, WgCounter *counter, uint32_t block);
+
+// Of all the sites to which it has counted so far.
+void wg_mark_inexact(const WgCounter *counter);
 
 void wg_count_warp(WgCostCheck *cost, const WgAccount *account, const WgWarpLanes *lanes, uint32_t count);
 // A request whose lanes differ in their variable goes to the first lane's.

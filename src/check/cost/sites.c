@@ -8,10 +8,20 @@
 
 enum { MATRIX_ROWS = 8, LANES_IN_A_ROW = 4 };
 
-static WgCostSite *find_site(WgCostSites *sites, const WgInstruction *instruction, uint16_t variable,
-                             WgSiteOp op, uint32_t bytes) {
+const WgCallPath *wg_call_path(WgCostSites *sites, const WgInstruction *call, const WgCallPath *outer) {
+    const uintptr_t key[] = {call->place ? (uintptr_t)call->place : (uintptr_t)call, (uintptr_t)outer};
+    WgCallPath *path = wg_map_get(&sites->index, key, sizeof key);
+    if (path)
+        return path;
+    path = wg_arena_copy(&sites->arena, &(WgCallPath){call, outer}, 1, sizeof *path);
+    return path && wg_map_put(&sites->index, key, sizeof key, path) ? path : NULL;
+}
+
+static WgCostSite *find_site(WgCostSites *sites, const WgRequester *requester, WgSiteOp op, uint32_t bytes) {
+    const WgInstruction *instruction = requester->instruction;
     const void *place = instruction->place ? (const void *)instruction->place : instruction;
-    const uint64_t key[] = {(uintptr_t)place, instruction->function->index, variable, op, bytes};
+    const uint64_t key[] = {(uintptr_t)place, (uintptr_t)requester->path, instruction->function->index,
+                            requester->variable, requester->is_global, op, bytes};
     WgCostSite *site = wg_map_get(&sites->index, key, sizeof key);
     if (site)
         return site;
@@ -21,8 +31,10 @@ static WgCostSite *find_site(WgCostSites *sites, const WgInstruction *instructio
     bool is_wmma =
         wg_instruction_is(instruction, WG_OP_WMMA_LOAD) || wg_instruction_is(instruction, WG_OP_WMMA_STORE);
     *site = (WgCostSite){.instruction = instruction,
-                         .variable = variable,
+                         .variable = requester->variable,
+.path = requester->path,
                          .totals = {.op = op, .bytes = bytes, .is_wmma = is_wmma},
+.global = {.op = op, .bytes = bytes},
                          .highest_hash = UINT64_MAX};
     return site;
 }
@@ -40,10 +52,19 @@ static WgSiteOp site_op(const WgRequester *requester) {
     }
 }
 
+static WgSiteOp global_site_op(const WgInstruction *instruction) {
+    switch (instruction->opcode->access) {
+    case WG_STORES: return WG_SITE_STORE;
+    case WG_UPDATES: return WG_SITE_ATOMIC;
+    case WG_COPIES: return wg_instruction_is(instruction, WG_OP_CP_ASYNC) ? WG_SITE_ASYNC_COPY : WG_SITE_BULK_COPY;
+    default: return WG_SITE_LOAD;
+    }
+}
+
 // What another block's memory costs has not been measured; it is counted as one's own.
 WgCostSite *wg_cost_site(WgCostSites *sites, const WgRequester *requester) {
-    WgCostSite *site = find_site(sites, requester->instruction, requester->variable, site_op(requester),
-                                 wg_request_bytes(requester));
+    WgSiteOp op = requester->is_global ? global_site_op(requester->instruction) : site_op(requester);
+    WgCostSite *site = find_site(sites, requester, op, wg_request_bytes(requester));
     if (site) {
         site->totals.written_bytes = WG_MAX(site->totals.written_bytes, requester->written_bytes);
         site->totals.inexact |= !requester->exact || requester->remote;
@@ -51,9 +72,10 @@ WgCostSite *wg_cost_site(WgCostSites *sites, const WgRequester *requester) {
     return site;
 }
 
-WgCostSite *wg_cost_range_site(WgCostSites *sites, const WgAccess *range) {
-    WgSiteOp op = range->async == WG_ASYNC_MMA ? WG_SITE_MMA : WG_SITE_BULK_COPY;
-    WgCostSite *site = find_site(sites, range->instruction, range->variable, op, WG_MATRIX_ROW_BYTES);
+WgCostSite *wg_cost_range_site(WgCostSites *sites, const WgAccess *range, const WgCallPath *path) {
+    WgRequester requester = {range->instruction, .variable = range->variable, .is_global = range->space == WG_GLOBAL, .path = path};
+    WgSiteOp op = range->async == WG_ASYNC_MMA ? WG_SITE_MMA : range->async == WG_ASYNC_COPY ? WG_SITE_ASYNC_COPY : WG_SITE_BULK_COPY;
+    WgCostSite *site = find_site(sites, &requester, op, op == WG_SITE_ASYNC_COPY ? wg_access_bytes(range->instruction) : WG_MATRIX_ROW_BYTES);
     if (site) {
         site->totals.written_bytes = WG_MATRIX_ROW_BYTES;
         site->totals.inexact = true;
@@ -103,13 +125,49 @@ bool wg_cost_add(const WgCostSites *sites, WgCostSite *site, const WgWarpAccess 
     return wg_patterns_add(&site->totals.patterns, request, cost.ways, warp, count);
 }
 
+// Adds a call, and those by which it was itself inlined, to the callers.
+static bool add_caller(const WgCheckContext *context, const WgInstruction *call, WgArena *arena, WgInlineChain *chain) {
+    WgSourcePlace place;
+    WgInlineChain outer;
+    if (!wg_user_place(context, call, arena, &place, &outer))
+        return false;
+    size_t inner = chain->caller_count, count = inner + 1 + outer.caller_count;
+    WgSourcePlace *callers = wg_arena_alloc(arena, count, sizeof *callers);
+    place.column = 0;
+    for (size_t i = 0; callers && i < count; i++)
+        callers[i] = i < inner ? chain->callers[i] : i == inner ? place : outer.callers[i - inner - 1];
+    chain->callers = callers;
+    chain->caller_count = count;
+    return callers;
+}
+
+// An access in a library's function is placed at the user's call.
+static bool place_site(const WgCostSite *site, const WgCheckContext *context, WgArena *arena, WgSourcePlace *place, WgInlineChain *chain) {
+    WgCallSite call_site = {site->instruction, NULL};
+    const WgCallPath *path = site->path;
+    for (; path && context->in_library[site->instruction->id] && !call_site.call; path = path->outer)
+        call_site.call = wg_own_place(path->call) ? path->call : NULL;
+    bool done = wg_call_site_place(context, call_site, arena, place, chain);
+    for (; done && path; path = path->outer)
+        done = !wg_own_place(path->call) || add_caller(context, path->call, arena, chain);
+    return done;
+}
+
+static bool gather_global_site(WgCostSite *site, const WgCheckContext *context, WgArena *scratch, WgRecord *record,
+                               WgKernelRecord *kernel) {
+    WgGlobalSite entry = site->global;
+    entry.inexact = site->totals.inexact || site->totals.is_wmma;
+    site->global.totals = (WgSectorTotals){0};
+    return place_site(site, context, scratch, &entry.place, &entry.inlined) && wg_record_global_site(record, kernel, &entry);
+}
+
 static bool gather_site(WgCostSite *site, const WgCheckContext *context, WgArena *scratch, WgRecord *record,
                         WgKernelRecord *kernel) {
     WgSite entry = site->totals;
     if (site->variable != WG_NO_VARIABLE &&
         !(entry.variable = wg_variable_entry(context, site->variable, record, kernel)))
         return false;
-    bool done = wg_user_place(context, site->instruction, scratch, &entry.place, &entry.inlined) &&
+    bool done = place_site(site, context, scratch, &entry.place, &entry.inlined) &&
                 wg_record_site(record, kernel, &entry);
     wg_patterns_free(&site->totals.patterns);
     site->highest_hash = UINT64_MAX;
@@ -122,9 +180,13 @@ bool wg_cost_sites_gather(WgCostSites *sites, const WgCheckContext *context, WgR
                           WgKernelRecord *kernel) {
     WgArena scratch = {0};
     bool done = true;
-    for (size_t i = 0; done && i < sites->all.count; i++)
-        done = !sites->all.items[i]->totals.requests ||
-               gather_site(sites->all.items[i], context, &scratch, record, kernel);
+    for (size_t i = 0; done && i < sites->all.count; i++) {
+        WgCostSite *site = sites->all.items[i];
+        if (site->global.totals.requests)
+            done = gather_global_site(site, context, &scratch, record, kernel);
+        else if (site->totals.requests)
+            done = gather_site(site, context, &scratch, record, kernel);
+    }
     wg_arena_free(&scratch);
     return done;
 }

@@ -1,8 +1,14 @@
-// Adds up what warps' requests cost, by source place, variable, operation and width.
+// Adds up what warps' requests cost, by source place, chain of calls, variable, operation and width.
 #pragma once
 
 #include "analysis/sass/sass.h"
 #include "check/check.h"
+
+// The calls by which a function was reached that was not inlined, innermost first. Equal ones are one object.
+typedef struct WgCallPath {
+    const WgInstruction *call;
+    const struct WgCallPath *outer;
+} WgCallPath;
 
 // The requests of one form that one instruction makes to one variable.
 typedef struct WgRequester {
@@ -11,6 +17,8 @@ typedef struct WgRequester {
     uint32_t written_bytes;
     uint16_t variable;
     bool remote, exact;
+    bool is_global;
+    const WgCallPath *path; // or NULL
 } WgRequester;
 
 enum { WG_MATRIX_ROW_BYTES = 16 };
@@ -34,7 +42,9 @@ typedef struct WgWarpLanes {
 typedef struct WgCostSite {
     const WgInstruction *instruction; // one of those at its place
     uint16_t variable;
+    const WgCallPath *path;
     WgSite totals; // without place and variable
+    WgGlobalSite global; // likewise, for global memory; but whether it is exact, `totals` says
     // For pending.h: no pattern with a higher hash can get into its sample, and how many are held.
     uint64_t highest_hash;
     uint32_t pending;
@@ -47,9 +57,10 @@ typedef struct WgCostSites {
     WgArena arena;
 } WgCostSites; // starts as {0}, with `arch` set
 
-// These two find a site or make it. NULL or false means that memory ran out, here and below.
+// These three find a path or a site, or make it. NULL or false means that memory ran out, here and below.
+const WgCallPath *wg_call_path(WgCostSites *sites, const WgInstruction *call, const WgCallPath *outer);
 WgCostSite *wg_cost_site(WgCostSites *sites, const WgRequester *requester);
-WgCostSite *wg_cost_range_site(WgCostSites *sites, const WgAccess *range);
+WgCostSite *wg_cost_range_site(WgCostSites *sites, const WgAccess *range, const WgCallPath *path);
 
 // The active lanes, or only the last where the form joins those at one address.
 uint32_t wg_requesting_lanes(const WgRequester *requester, const WgWarpLanes *lanes);

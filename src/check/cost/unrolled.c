@@ -23,11 +23,11 @@ void wg_count_hoisted(WgCostCheck *cost, WgCounter *counter, const WgAccess *acc
     WgCarried *carried = wg_carried_by(cost, counter, access->block);
     uint32_t due = 0;
     WG_EACH_BIT (warp, carried ? access->mask->warps : 0) {
-        if (carried->loaded_lap[warp] == access->outer_iterations[warp] &&
+        if (carried->loaded_in[warp] == access->outer_iterations[warp] &&
             !(access->mask->lanes[warp] & ~carried->loaded[warp]))
             continue;
         carried->loaded[warp] = access->mask->lanes[warp];
-        carried->loaded_lap[warp] = access->outer_iterations[warp];
+        carried->loaded_in[warp] = access->outer_iterations[warp];
         due |= 1u << warp;
     }
     for (uint32_t f = 0; due && f < version->form_count; f++)
@@ -46,6 +46,7 @@ typedef struct Replay {
 static void count_replayed(const WgRunListener *listener, const WgRequestForm *form, uint32_t lanes,
                            const uint32_t *addresses, uint32_t count) {
     const Replay *replay = (const Replay *)listener;
+    replay->cost->sectors.row_step = replay->carried->counter->row_step;
     uint16_t variable = replay->carried->runs[replay->warp].variable;
     wg_count_warp(replay->cost,
                   wg_find_account(replay->cost, replay->carried->counter, form, variable, false),

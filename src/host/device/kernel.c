@@ -217,7 +217,7 @@ static bool assemble(WgKernel *kernel, WgError *error) {
 
 static bool create_checker(WgKernel *kernel, WgError *error) {
     const WgDevice *device = kernel->module->device;
-    bool counts_costs = !(device->settings.disabled_checks >> WG_FINDING_BANK_CONFLICT & 1);
+    bool counts_costs = wg_counts_costs(device->settings.disabled_checks);
     if (counts_costs && !kernel->sass && !assemble(kernel, error))
         return false;
     kernel->checker = wg_checker_create(&(WgCheckedKernel){

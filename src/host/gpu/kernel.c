@@ -37,7 +37,8 @@ bool wg_gpu_kernel_describe(WgGpuKernel *gpu_kernel, WgKernel *kernel, const WgM
                                           .placement = &gpu_kernel->placement,
                                           .arch = wg_arch_for_sm(target->sm),
                                           .disabled_checks = settings->disabled_checks,
-                                          .fast_paths = wg_fast_paths()};
+                                          .fast_paths = wg_fast_paths(),
+.joins_calls = true};
     gpu_kernel->reached =
         wg_arena_alloc(&gpu_kernel->arena, module->function_count, sizeof *gpu_kernel->reached);
     if (!gpu_kernel->reached || !wg_module_reach(module, function, gpu_kernel->reached) ||
@@ -45,7 +46,7 @@ bool wg_gpu_kernel_describe(WgGpuKernel *gpu_kernel, WgKernel *kernel, const WgM
         return wg_out_of_memory(error);
     if (!wg_place_shared(module, function, target->sm, &gpu_kernel->arena, &gpu_kernel->placement, error))
         return false;
-    if (settings->disabled_checks >> WG_FINDING_BANK_CONFLICT & 1)
+    if (!wg_counts_costs(settings->disabled_checks))
         return true;
     gpu_kernel->facts.sass = gpu_kernel->sass = wg_sass_open(module, function, target, error);
     return gpu_kernel->sass;

@@ -59,7 +59,7 @@ WgWatchedKernel *wg_watch_kernel(WgWatcher *watcher, WgDeviceModule *module, con
     WgSettings settings = watcher->settings;
     kernel->selected = !settings.kernel_pattern ||
                        wg_kernel_name_matches(function->name, wg_kernel_name(known), settings.kernel_pattern);
-    settings.disabled_checks |= kernel->selected ? 0 : 1u << WG_FINDING_BANK_CONFLICT; // spares the assembler
+    settings.disabled_checks |= kernel->selected ? 0 : WG_COST_CHECKS; // spares the assembler
     kernel->replay_blocks = settings.sample_blocks ? settings.sample_blocks : DEFAULT_BLOCKS;
     WgGpuKernel *gpu_kernel = &kernel->gpu_kernel;
     bool done =

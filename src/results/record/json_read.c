@@ -253,7 +253,7 @@ static WgGlobalRequest read_request(Reader *reader, const json_t *object) {
                                                                   : WG_UNKNOWN_STEP,
         .has_rows = get_flag(reader, object, "has_rows", false),
     };
-    if (!wg_bank_size_is_valid(request.access.bytes)) {
+    if (!wg_bank_size_is_valid(request.access.bytes) && request.access.bytes != WG_SECTOR_BYTES) {
         refuse(reader, "worst");
         return request;
     }

@@ -17,6 +17,12 @@ enum {
     WG_GLOBAL_CHECKS = 1 << WG_FINDING_KIND_COUNT,
 };
 
+enum { WG_COST_CHECKS = 1 << WG_FINDING_BANK_CONFLICT | 1 << WG_FINDING_UNCOALESCED };
+
+static inline bool wg_counts_costs(unsigned disabled_checks) {
+    return ~disabled_checks & WG_COST_CHECKS;
+}
+
 // A note changes no exit status unless the user asks.
 typedef enum WgSeverity {
     WG_SEVERITY_NOTE,

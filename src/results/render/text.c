@@ -270,7 +270,7 @@ void wg_report_text(WgTerminal *terminal, const WgRecord *record, bool in_full) 
         show_minor_findings(terminal, record);
     show_summary(terminal, record);
     WgText text = {0};
-    if (record->kernels.count && !(record->disabled_checks >> WG_FINDING_BANK_CONFLICT & 1)) {
+    if (record->kernels.count && wg_counts_costs(record->disabled_checks)) {
         wg_add_cost_basis(&text, record);
         wg_terminal_labelled(terminal, "costs for:   ", &text);
         wg_add_bound_basis(&text, record);

@@ -33,6 +33,8 @@ bool wg_record_read_sources(WgRecord *record) {
             done = done && read_source(record, kernel->place.file);
         for (size_t j = 0; j < kernel->sites.count; j++)
             done = done && read_source(record, kernel->sites.items[j]->place.file);
+        for (size_t j = 0; j < kernel->global_sites.count; j++)
+            done = done && read_source(record, kernel->global_sites.items[j]->place.file);
         for (size_t j = 0; j < kernel->reaches.count; j++)
             done = done && read_source(record, kernel->reaches.items[j]->place.file);
     }

@@ -30,6 +30,8 @@ static void describe(const WgListing *listing, uint32_t index, WgText *text) {
         wg_text_printf(text, ", goes to %u", block->next[i]->first);
     if (operands[0] == 'P' && operands[1] != 'T' && operands[1] != 'R')
         wg_text_printf(text, ", first %.2s, with -1: %d", operands, strstr(operands, " -0x1,") != NULL);
+    if (wg_machine_is(instruction, "BSSY") || wg_machine_is(instruction, "BSYNC"))
+        wg_text_printf(text, ", barrier %lu", strtoul(operands + 1, NULL, 10));
     if (wg_machine_class(instruction) == WG_UPDATES)
         wg_text_printf(text, ", increment: %d, swap: %d", wg_machine_has(instruction, "POPC"),
                        wg_machine_has(instruction, "CAS") || wg_machine_has(instruction, "CAST"));

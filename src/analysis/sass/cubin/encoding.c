@@ -3,8 +3,8 @@
 //      0..8    the operation             32..81  a branch's mode (2 bits) and distance; on sm_90 the
 //      9..11   the kinds of operands             distance's low 8 bits are 16..23
 //     12..15   the guard                 81..83  the predicate that is written
-//     73..75   an access's width         87..90  a second predicate that a branch or an exit needs,
-//                                                or an atomic's function
+//     16..19   a BSSY's barrier          87..90  a second predicate that a branch or an exit needs,
+//     73..75   an access's width                 or an atomic's function
 //
 // The tests hold all of this to nvdisasm.
 #include "analysis/sass/cubin/encoding.h"
@@ -26,6 +26,7 @@ typedef enum Detail {
     SHARED_ATOMIC,
     SHARED_SWAP,
     GENERIC_SWAP,
+    REGION, // of reconvergence
     BRANCH,
     END,
 } Detail;
@@ -47,7 +48,7 @@ static const Operation operations[OPERATIONS] = {
     [0x188] = {"STS", WIDTH},           [0x189] = {"SHFL", PREDICATE},      [0x18a] = {"ATOM", PREDICATE},
     [0x18b] = {"ATOM", GENERIC_SWAP},   [0x18c] = {"ATOMS", SHARED_ATOMIC}, [0x18d] = {"ATOMS", SHARED_SWAP},
     [0x1a1] = {"MATCH", PREDICATE},     [0x1a2] = {"ATOM", PREDICATE},      [0x1a3] = {"ATOMG", PREDICATE},
-    [0x1a7] = {"SYNCS", MBARRIER},      [0x1a8] = {"ATOMG", PREDICATE},     [0x1a9] = {"ATOMG", PREDICATE},
+    [0x1a7] = {"SYNCS", MBARRIER},      [0x1a8] = {"ATOMG", PREDICATE},     [0x1a9] = {"ATOMG", GENERIC_SWAP},
     [0x1aa] = {"QSPC", PREDICATE},      [0x1ae] = {"LDGSTS", WIDTH},        [0x1c2] = {"R2UR", PREDICATE},
 
     [0x002] = {"MOV"},        [0x003] = {"P2R"},        [0x004] = {"R2P"},        [0x005] = {"CS2R"},
@@ -71,11 +72,11 @@ static const Operation operations[OPERATIONS] = {
     [0x107] = {"FRND"},       [0x108] = {"MUFU"},       [0x109] = {"POPC"},       [0x110] = {"F2F"},
     [0x111] = {"F2I"},        [0x112] = {"I2F"},        [0x118] = {"NOP"},        [0x119] = {"S2R"},
     [0x11a] = {"DEPBAR"},     [0x11b] = {"ENDCOLLECTIVE"}, [0x11c] = {"B2R"},        [0x11d] = {"BAR"},
-    [0x141] = {"BSYNC"},      [0x142] = {"BREAK"},      [0x143] = {"CALL"},       [0x144] = {"CALL"},
-    [0x145] = {"BSSY"},       [0x146] = {"YIELD"},      [0x148] = {"WARPSYNC"},   [0x14e] = {"LEPC"},
+    [0x141] = {"BSYNC", REGION}, [0x142] = {"BREAK"},      [0x143] = {"CALL"},       [0x144] = {"CALL"},
+    [0x145] = {"BSSY", REGION}, [0x146] = {"YIELD"},      [0x148] = {"WARPSYNC"},   [0x14e] = {"LEPC"},
     [0x152] = {"RPCMOV"},     [0x153] = {"RPCMOV"},     [0x155] = {"BMOV"},       [0x156] = {"BMOV"},
-    [0x15c] = {"BPT"},        [0x15d] = {"NANOSLEEP"},  [0x181] = {"LDG"},        [0x182] = {"LDC"},
-    [0x183] = {"LDL"},        [0x186] = {"STG"},        [0x187] = {"STL"},        [0x18e] = {"RED"},
+    [0x15c] = {"BPT"},        [0x15d] = {"NANOSLEEP"},  [0x181] = {"LDG", WIDTH}, [0x182] = {"LDC"},
+    [0x183] = {"LDL"},        [0x186] = {"STG", WIDTH}, [0x187] = {"STL"},        [0x18e] = {"RED"},
     [0x18f] = {"CCTL"},       [0x192] = {"MEMBAR"},     [0x1a6] = {"RED"},        [0x1ab] = {"ERRBAR"},
     [0x1af] = {"LDGDEPBAR"},  [0x1b0] = {"ARRIVES"},    [0x1b1] = {"SYNCS"},      [0x1b2] = {"SYNCS"},
     [0x1b4] = {"UTMALDG"},    [0x1b5] = {"UTMASTG"},    [0x1b6] = {"UTMAREDG"},   [0x1b7] = {"UTMACMDFLUSH"},
@@ -155,6 +156,7 @@ static bool add_detail(WgText *text, const uint8_t *instruction, unsigned sm) {
         wg_text_add(text, ".CAS");
         add_result(text, instruction);
         break;
+    case REGION: wg_text_printf(text, " B%u", (unsigned)field(instruction, 16, 4)); break;
     case BRANCH: wg_text_add(text, modes[field(instruction, 32, 2)]); __attribute__((fallthrough));
     case END: add_predicate(text, " ", field(instruction, 87, 4), ","); break;
     }

@@ -49,6 +49,10 @@ static WgMatchVerdict match_whole(const WgMatcher *matcher, const WgInstruction 
 
 // ---- Accesses ----
 
+static bool may_share_space(const WgInstruction *a, const WgInstruction *b) {
+    return a->space == WG_GENERIC || b->space == WG_GENERIC || (a->space == WG_GLOBAL) == (b->space == WG_GLOBAL);
+}
+
 // How many accesses of this one's class its line holds, as inline assembly may.
 static uint32_t count_on_line(const WgInstruction *access) {
     const WgInstruction *first = access, *start = access->function->instructions;
@@ -57,7 +61,7 @@ static uint32_t count_on_line(const WgInstruction *access) {
         first--;
     uint32_t count = 0;
     for (; first < end && first->ptx_line == access->ptx_line; first++)
-        count += wg_access_class(first) == wg_access_class(access);
+        count += wg_access_class(first) == wg_access_class(access) && may_share_space(first, access);
     return count;
 }
 
@@ -107,6 +111,43 @@ static bool is_joined_across_branch(const WgMatcher *matcher, const WgInstructio
     return false;
 }
 
+// The PTX block whose branch a machine branch or exit stands for, or NULL.
+static const WgCodeBlock *fork_behind(const WgMatcher *matcher, uint32_t copy) {
+    const WgMachineInstruction *instruction = &matcher->listing->instructions[copy];
+    const WgCodeBlock *block = matcher->listing->graph.block_of[copy];
+    const WgInstruction *origin = matcher->code.copies->origin[copy];
+    bool forks = (wg_machine_is(instruction, "EXIT") && instruction->guard) || (copy + 1 == block->end && block->next_count > 1);
+    if (!forks || !origin || origin->function != matcher->code.function || !wg_instruction_does(origin, WG_JUMPS))
+        return NULL;
+    return matcher->code.graph.block_of[origin - origin->function->instructions];
+}
+
+// Whether only one way of the fork leads to the block.
+static bool depends_on(const WgCodeBlock *block, const WgCodeBlock *fork) {
+    while (block && block->dominator != fork)
+        block = block->dominator;
+    return block && block->previous_count == 1 && fork->next_count > 1;
+}
+
+// ptxas may put a load after a branch that skips its uses, or before one that would skip it. With several
+// copies, a branch may be another iteration's.
+static bool was_moved_across_branch(const WgMatcher *matcher, const WgInstruction *load) {
+    uint32_t copy = wg_first_copy(matcher, load), count = 0;
+    WG_EACH_COPY (other, matcher->code.copies, load)
+        count += wg_is_copy_of(matcher, other, load);
+    if (count != 1 || wg_access_class(load) != WG_LOADS)
+        return false;
+    const WgCodeBlock *own = matcher->block, *block = matcher->listing->graph.block_of[copy];
+    const WgCodeBlock *above = block->first && block->previous_count == 1 && block->previous[0]->end ? block->previous[0] : NULL;
+    for (uint32_t i = above ? block->first - 1 : block->first; i != block->end; i++) {
+        const WgCodeBlock *fork = fork_behind(matcher, i + 1 == block->first ? above->end - 1 : i);
+        if (fork && fork->loop == own->loop &&
+            (i < copy ? wg_block_dominates(own, fork) : !matcher->listing->instructions[copy].guard && depends_on(own, fork)))
+            return true;
+    }
+    return false;
+}
+
 static WgMatchVerdict match_access(WgMatcher *matcher, const WgInstruction *access) {
     WgAccessClass class = wg_access_class(access);
     if (is_joined_across_branch(matcher, access))
@@ -125,6 +166,10 @@ static WgMatchVerdict match_access(WgMatcher *matcher, const WgInstruction *acce
         uint32_t inlined = access->function->is_kernel ? 0 : matcher->regions[0].iterations;
         WgCodeRegion whole = {.iterations = WG_MAX(inlined, wg_count_paths(matcher, access))};
         verdict = wg_verdict_of(wg_version_in(matcher, access, &whole), true);
+    }
+    if (was_moved_across_branch(matcher, access)) {
+        verdict.exact = false;
+        verdict.exact_unless_divergent = NULL;
     }
     uint32_t sharers = count_on_line(access);
     return sharers > 1 ? share_line(access, verdict, sharers) : verdict;
@@ -160,18 +205,16 @@ static void find_strays(WgMatcher *matcher) {
     for (uint32_t i = 0; i < matcher->listing->count; i++) {
         const WgMachineInstruction *machine = &matcher->listing->instructions[i];
         const WgInstruction *origin = matcher->code.copies->origin[i];
-        bool shared = wg_machine_is(machine, "LDS") || wg_machine_is(machine, "STS");
-        if (shared && matcher->listing->graph.block_of[i]->order != WG_NOWHERE &&
+        bool is_plain = wg_machine_is(machine, "LDS") || wg_machine_is(machine, "STS") || wg_machine_is(machine, "LDG") || wg_machine_is(machine, "STG");
+        if (is_plain && matcher->listing->graph.block_of[i]->order != WG_NOWHERE &&
             (!origin || (origin->function == matcher->code.function && !line_touches_memory(origin))))
             matcher->strays[wg_machine_class(machine)] = true;
     }
 }
 
-bool wg_match_function(const WgCopies *copies, const WgFunction *function, WgArena *scratch, WgArena *kept,
-                       WgSassAccess *accesses) {
-    WgMatcher matcher = {.listing = copies->listing, .kept = kept};
-    if (!wg_copies_of_function(copies, function, scratch, &matcher.code) ||
-        !(matcher.induction = wg_induction_create(function, &matcher.code.graph, scratch)))
+bool wg_match_function(const WgFunctionCopies *code, WgArena *scratch, WgArena *kept, WgSassAccess *accesses) {
+    WgMatcher matcher = {.code = *code, .listing = code->copies->listing, .kept = kept};
+    if (!(matcher.induction = wg_induction_create(code->function, &matcher.code.graph, scratch)))
         return false;
     find_strays(&matcher);
     for (uint32_t b = 1; b < matcher.code.graph.block_count; b++) {

@@ -6,7 +6,7 @@ WgMatchVerdict wg_verdict_of(WgCodeVersion version, bool exact) {
 }
 
 bool wg_is_copy_of(const WgMatcher *matcher, uint32_t copy, const WgInstruction *access) {
-    return wg_machine_class(&matcher->listing->instructions[copy]) == wg_access_class(access);
+    return wg_may_serve(&matcher->listing->instructions[copy], access);
 }
 
 uint32_t wg_first_copy(const WgMatcher *matcher, const WgInstruction *access) {

@@ -1,7 +1,7 @@
 // Arithmetic on versions of an access: so many requests in so many iterations.
 #pragma once
 
-#include "analysis/sass/sass.h"
+#include "analysis/sass/requests.h"
 
 void wg_version_add_form(WgCodeVersion *version, WgRequestForm form);
 void wg_version_add_passes(WgCodeVersion *total, const WgCodeVersion *version, uint32_t passes);

@@ -15,7 +15,7 @@ static bool add_share(WgCostSites *sites, const WgShare *share, uint16_t variabl
     if (!memcmp(before, after, WG_COUNT_KINDS * sizeof *after))
         return true;
     WgRequester requester = {share->instruction, &share->form, share->written_bytes,
-                             variable,           false,        share->exact};
+                             variable,           false,        share->exact, .is_global = false};
     WgCostSite *site = wg_cost_site(sites, &requester);
     if (!site)
         return false;

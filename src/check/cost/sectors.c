@@ -1,0 +1,99 @@
+#include "check/cost/sectors.h"
+
+#include <stdlib.h>
+
+enum { PRICED_EVENTS = 2048 };
+
+// A pattern costs the same wherever it lies, as long as it starts at the same place in a line.
+typedef struct WgPricedEvent {
+    const WgRequester *requester;
+    uint64_t pattern;
+    uint32_t warps, start;
+    WgSectorCost cost;
+} WgPricedEvent;
+
+static WgWarpAccess access_of(const WgWarpLanes *lanes, uint32_t bytes) {
+    WgWarpAccess access = {.bytes = bytes, .active = lanes->active};
+    WG_EACH_BIT (lane, lanes->active)
+        access.address[lane] = lanes->base + lanes->offsets[lane];
+    return wg_access_in_first_line(&access);
+}
+
+static __attribute__((noinline)) void offer(const WgSectorCounter *counter, WgCostSite *site, const WgWarpLanes *lanes,
+                                            WgSectorCost cost) {
+    WgGlobalRequest request = {access_of(lanes, site->global.bytes), lanes->warp,       cost.sectors,
+                               cost.ideal_sectors,                   counter->row_step, counter->has_rows};
+    request.access.op = site->global.op == WG_SITE_STORE    ? WG_BANK_STORE
+                        : site->global.op == WG_SITE_ATOMIC ? WG_BANK_ATOMIC
+                                                            : WG_BANK_LOAD;
+    wg_offer_request(&site->global, &request);
+}
+
+static WgSectorCost price_plainly(const WgWarpLanes *lanes, uint32_t bytes) {
+    WgWarpAccess access = access_of(lanes, bytes);
+    return wg_sector_cost(&access);
+}
+
+static inline WgSectorCost price(const WgSectorCounter *counter, WgCostSite *site, const WgWarpLanes *lanes) {
+    uint32_t bytes = site->global.bytes;
+    WgSectorCost cost = counter->loops ? counter->loops->price(lanes, bytes) : price_plainly(lanes, bytes);
+    if (wg_may_be_worst_request(&site->global, cost.sectors - cost.ideal_sectors, lanes->warp, lanes->active))
+        offer(counter, site, lanes, cost);
+    return cost;
+}
+
+// The wavefronts of a cp.async are counted on its shared side.
+static void add_cost(WgCostSite *site, WgSectorCost cost, uint64_t requests, uint64_t count) {
+    WgSectorTotals *totals = &site->global.totals;
+    totals->requests += count * requests;
+    totals->sectors += count * cost.sectors;
+    totals->ideal_sectors += count * cost.ideal_sectors;
+    totals->lookups += count * cost.lookups;
+    totals->wavefronts += site->global.op == WG_SITE_ASYNC_COPY ? 0 : count * cost.wavefronts;
+}
+
+void wg_count_sectors(const WgSectorCounter *counter, WgCostSite *site, const WgWarpLanes *lanes, uint32_t count) {
+    add_cost(site, price(counter, site, lanes), 1, count);
+}
+
+static WgSectorCost price_warps(const WgSectorCounter *counter, WgCostSite *site, const WgAccess *access, uint32_t warps) {
+    WgSectorCost sum = {0};
+    WG_EACH_BIT (warp, warps) {
+        WgWarpLanes lanes = {warp, access->mask->lanes[warp], access->base, access->offsets + (size_t)warp * WG_WARP_SIZE};
+        WgSectorCost cost = price(counter, site, &lanes);
+        sum.sectors += cost.sectors;
+        sum.ideal_sectors += cost.ideal_sectors;
+        sum.lookups += cost.lookups;
+        sum.wavefronts += cost.wavefronts;
+    }
+    return sum;
+}
+
+bool wg_count_event_sectors(WgSectorCounter *counter, const WgRequester *requester, WgCostSite *site,
+                            const WgAccess *access, uint32_t warps, uint32_t count) {
+    if (!counter->loops || !access->pattern) {
+        add_cost(site, price_warps(counter, site, access, warps), __builtin_popcount(warps), count);
+        return true;
+    }
+    if (!counter->events && !(counter->events = calloc(PRICED_EVENTS, sizeof *counter->events)))
+        return false;
+    uint32_t start = access->base % WG_LINE_BYTES;
+    uint64_t mixed = (uintptr_t)requester ^ access->pattern << 40 ^ (uint64_t)start << 32 ^ warps;
+    WgPricedEvent *event = &counter->events[(wg_hash_mix(0, mixed) >> 40) % PRICED_EVENTS];
+    if (event->requester != requester || event->pattern != access->pattern || event->warps != warps || event->start != start)
+        *event = (WgPricedEvent){requester, access->pattern, warps, start, price_warps(counter, site, access, warps)};
+    add_cost(site, event->cost, __builtin_popcount(warps), count);
+    return true;
+}
+
+void wg_count_range_sectors(WgCostSite *site, const WgAccess *range) {
+    uint64_t first = range->region->start + range->window + range->base, end = first + range->bytes;
+    WgSectorTotals *totals = &site->global.totals;
+    totals->requests++;
+    totals->sectors += wg_align_up(end, WG_SECTOR_BYTES) / WG_SECTOR_BYTES - first / WG_SECTOR_BYTES;
+    totals->ideal_sectors += wg_align_up(range->bytes, WG_SECTOR_BYTES) / WG_SECTOR_BYTES;
+}
+
+void wg_sector_counter_free(WgSectorCounter *counter) {
+    free(counter->events);
+}

@@ -1,0 +1,30 @@
+// Prices requests to global memory. They come here as those to shared memory go to the memo, with the low 32
+// bits of their addresses.
+#pragma once
+
+#include "banks/sectors.h"
+#include "base/simd.h"
+#include "check/cost/sites.h"
+
+// wg_sector_cost of the active lanes at `base + offsets[lane]`, on vectors.
+typedef struct WgSectorLoops {
+    WgSectorCost (*price)(const WgWarpLanes *lanes, uint32_t bytes);
+} WgSectorLoops;
+
+WG_SIMD_DECLARE(const WgSectorLoops, wg_sector_loops);
+
+typedef struct WgSectorCounter {
+    const WgSectorLoops *loops;   // NULL for the reference version, which also prices each event anew
+    struct WgPricedEvent *events; // by hash; NULL until there is one
+    // Of the event at hand, for its example.
+    uint32_t row_step;
+    bool has_rows;
+} WgSectorCounter;
+
+void wg_count_sectors(const WgSectorCounter *counter, WgCostSite *site, const WgWarpLanes *lanes, uint32_t count);
+// For some warps of an event. False when memory runs out.
+bool wg_count_event_sectors(WgSectorCounter *counter, const WgRequester *requester, WgCostSite *site,
+                            const WgAccess *access, uint32_t warps, uint32_t count);
+// A bulk copy's row, or what one thread reads for a `cp.async` that fills the rest with zeros.
+void wg_count_range_sectors(WgCostSite *site, const WgAccess *range);
+void wg_sector_counter_free(WgSectorCounter *counter);
