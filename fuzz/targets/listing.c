@@ -7,10 +7,13 @@
 
 #include <string.h>
 
-static bool count_issued(const WgModule *module, const WgFunctionCopies *code, WgArena *arena, WgText *result) {
+static bool count_issued(const WgModule *module, const WgFunctionCopies *code, WgArena *arena,
+                         WgText *result) {
     WgIssueModel *model = wg_issue_model_create(code->function);
     WgBranchCount *counts = wg_arena_alloc(arena, module->instruction_count, sizeof *counts);
-    WgIssueCounter *counter = counts && model && wg_issue_add_listing(model, code, 1) ? wg_issue_counter_create(model, arena) : NULL;
+    WgIssueCounter *counter = counts && model && wg_issue_add_listing(model, code, 1)
+                                  ? wg_issue_counter_create(model, arena)
+                                  : NULL;
     for (uint32_t i = 0; counter && i < module->instruction_count; i++)
         counts[i] = (WgBranchCount){.taken = i % 3, .fallen = i % 5};
     if (counter)
@@ -19,13 +22,15 @@ static bool count_issued(const WgModule *module, const WgFunctionCopies *code, W
     return counter;
 }
 
-static bool find_reunions(const WgModule *module, const WgFunctionCopies *code, WgArena *arena, WgText *result) {
+static bool find_reunions(const WgModule *module, const WgFunctionCopies *code, WgArena *arena,
+                          WgText *result) {
     WgMachineFlow *flow = wg_machine_flow_create(module, code->copies, arena);
     bool done = flow && wg_machine_flow_add(flow, code, arena);
     for (uint32_t i = 0; done && i < code->function->instruction_count; i++) {
         WgReunions reunions = {0};
         const WgInstruction *instruction = &code->function->instructions[i];
-        done = !wg_instruction_does(instruction, WG_JUMPS) || wg_find_reunions(flow, instruction, arena, &reunions);
+        done = !wg_instruction_does(instruction, WG_JUMPS) ||
+               wg_find_reunions(flow, instruction, arena, &reunions);
         wg_text_add(result, reunions.any_access_apart ? " late" : "");
     }
     return done;
@@ -37,7 +42,8 @@ static bool match(const WgModule *module, const WgListing *listing, WgArena *are
     WgFunctionCopies code;
     WgSassAccess *accesses = wg_arena_alloc(arena, kernel->instruction_count, sizeof *accesses);
     if (!accesses || !wg_copies_index(module, kernel->source, listing, arena, &copies) ||
-        !wg_copies_of_function(&copies, kernel, arena, &code) || !wg_match_function(&code, arena, arena, accesses))
+        !wg_copies_of_function(&copies, kernel, arena, &code) ||
+        !wg_match_function(&code, arena, arena, accesses))
         return false;
     for (uint32_t i = 0; i < kernel->instruction_count; i++)
         wg_text_printf(result, "%u versions, exact: %d\n", accesses[i].version_count, accesses[i].exact);

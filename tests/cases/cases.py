@@ -2,7 +2,7 @@
 
     code // expect: KIND    a finding of that kind names this line; each error names a marked line
     // finds: KIND          a finding of that kind, on any line
-    // expect: clean        no finding at all. Without it, a correct program may have conflicts
+    // expect: clean        no conflict either, which a correct program may have; with `, coalesced`, no note
     // flags: -G            more flags for nvcc; -arch=sm_80 also chooses the simulated GPU
     // prints: TEXT         the output holds this text
     // exit: 1              Warpgrind's exit status; for a correct program, 0
@@ -21,15 +21,16 @@ from support.command import CommandTest, Json, Process, case_arguments, directiv
 # The profiler's counts of other accesses depend on timing.
 PLAIN_OPS = {"load", "store", "ldmatrix", "stmatrix"}
 PLAIN_SASS = {"LDS", "STS", "LDSM", "STSM", "LD", "ST"}
+GLOBAL_SASS = {"LDG", "STG", "LD", "ST"}
 # A program with no other findings than these has one right output.
-HARMLESS = {"bank-conflict", "fragile-alignment"}
+HARMLESS = {"bank-conflict", "fragile-alignment", "uncoalesced"}
 SECONDS = 180  # after which a case counts as hung
 
 
-def wavefronts_by_line(sites: Iterable[Json]) -> dict[int, int]:
+def by_line(sites: Iterable[Json], field: str = "wavefronts") -> dict[int, int]:
     total: dict[int, int] = collections.Counter()
     for site in sites:
-        total[site["line"]] += site["wavefronts"]
+        total[site["line"]] += site[field]
     return {line: count for line, count in total.items() if count}
 
 
@@ -66,6 +67,7 @@ class CaseTest(CommandTest):
         if case.with_suffix(".json").exists():
             measured = json.loads(case.with_suffix(".json").read_text())
             self.check_costs(case, report, measured)
+            self.check_sectors(case, report, measured)
             if is_correct:
                 self.assertEqual(run.stdout, measured["stdout"])
         for text in directives(case, "prints"):
@@ -81,6 +83,7 @@ class CaseTest(CommandTest):
         self.assertLessEqual(expected, found, run.stderr)
         if expected <= HARMLESS:
             tolerated = set() if directives(case, "expect") else {"bank-conflict"}
+            tolerated |= set() if directives(case, "expect") == ["clean, coalesced"] else {"uncoalesced"}
             self.assertLessEqual(found, expected | tolerated, run.stderr)
             return
         marked = {line for _, line in marks}
@@ -92,13 +95,24 @@ class CaseTest(CommandTest):
         counted = {kernel["symbol"]: kernel["sites"] for kernel in report["kernels"]}
         for symbol, kernel in measured["kernels"].items():
             theirs = [site for site in kernel["sites"] if site["sass"].split(".")[0] in PLAIN_SASS]
-            ours = wavefronts_by_line(site for site in counted.get(symbol, []) if site["op"] in PLAIN_OPS)
+            ours = by_line(site for site in counted.get(symbol, []) if site["op"] in PLAIN_OPS)
             self.assertEqual(sum(ours.values()), kernel["plain_wavefronts"], symbol)
             # The profiler leaves inlined library code at its own lines.
             if all(site["file"] == case.name for site in theirs):
-                self.assertEqual(ours, wavefronts_by_line(theirs), symbol)
+                self.assertEqual(ours, by_line(theirs), symbol)
             self.assertEqual(
                 sum(site["wavefronts"] for site in counted.get(symbol, []) if site["op"] == "async-copy"),
                 sum(site["wavefronts"] for site in kernel["sites"] if site["sass"].startswith("LDGSTS")),
                 symbol,
             )
+
+    def check_sectors(self, case: Path, report: Json, measured: Json) -> None:
+        counted = {kernel["symbol"]: kernel["global_sites"] for kernel in report["kernels"]}
+        for symbol, kernel in measured["kernels"].items():
+            if "global_sites" not in kernel or not all(site["exact"] for site in counted.get(symbol, [])):
+                continue
+            theirs = [site for site in kernel["global_sites"] if site["sass"].split(".")[0] in GLOBAL_SASS]
+            ours = by_line((site for site in counted.get(symbol, []) if site["op"] in PLAIN_OPS), "sectors")
+            self.assertEqual(sum(ours.values()), sum(site["sectors"] for site in theirs), symbol)
+            if all(site["file"] == case.name for site in theirs):
+                self.assertEqual(ours, by_line(theirs, "sectors"), symbol)

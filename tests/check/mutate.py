@@ -16,7 +16,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from support.command import warpgrind
+from support.command import warpgrind, without_notes
 
 MODULE = re.compile(rb"\.version \d[^\0]*")
 STATEMENT = re.compile(
@@ -67,7 +67,7 @@ def check(image: bytes, arguments: list[str]) -> tuple[set[str], set[tuple[str, 
         if process.returncode not in (0, 1):
             raise RuntimeError(process.stderr)
         report = json.loads(saved.read_text())
-    findings = {(finding["kind"], finding["severity"]) for finding in report["findings"]}
+    findings = {(finding["kind"], finding["severity"]) for finding in without_notes(report)}
     return {kernel["symbol"] for kernel in report["kernels"]}, findings
 
 

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from support.command import CASES, NVCC_FLAGS, CommandTest, Json, case_arguments, compiled
+from support.command import CASES, NVCC_FLAGS, CommandTest, Json, case_arguments, compiled, without_notes
 
 PROGRAMS = Path(__file__).parent / "programs"
 DEBUG_FLAGS = (*(flag for flag in NVCC_FLAGS if flag != "-lineinfo"), "-G")
@@ -25,7 +25,7 @@ def is_named_once(finding: Json) -> bool:
 def named(report: Json) -> set[tuple[int, str, str]]:
     return {
         (place["line"], finding["kind"], finding["severity"])
-        for finding in report["findings"]
+        for finding in without_notes(report)
         for place in finding["locations"][: 1 if is_named_once(finding) else None]
     }
 
@@ -50,7 +50,9 @@ class Marks(ProgramTest):
         _, report = self.run_cases(name, flags=flags)
         source = PROGRAMS / name
         self.assertEqual(len(report["kernels"]), len(re.findall(r"^\w*CASE\(", source.read_text(), re.M)))
-        self.assertEqual({Path(place["file"]).name for one in report["findings"] for place in one["locations"]}, {name})
+        self.assertEqual(
+            {Path(place["file"]).name for one in without_notes(report) for place in one["locations"]}, {name}
+        )
         self.assertEqual(named(report), marks(source))
 
     def test_races(self) -> None:
@@ -95,7 +97,7 @@ class Wording(ProgramTest):
         for plain in ("", "all"):
             with self.subTest(case, plain=plain):
                 text, report = self.run_cases(name, case, plain=plain)
-                self.assertEqual(len(report["findings"]), 1, text)
+                self.assertEqual(len(without_notes(report)), 1, text)
                 for phrase in phrases:
                     self.assertIn(re.sub(r"\{(.*?)\}", line_of, phrase), text)
 

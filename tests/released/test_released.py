@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 from typing import Any
 
-from support.command import BUILD, CommandTest, Json, compiled
+from support.command import BUILD, CommandTest, Json, compiled, without_notes
 
 HERE = Path(__file__).resolve().parent
 REPORTS = sorted(HERE.glob("*/*.json"))
@@ -76,7 +76,7 @@ class Released(CommandTest):
                 _, report = self.report("run", "--suppressions", path, compiled(path.with_suffix(".cu")))
                 old = json.loads(path.with_suffix(".json").read_text())
                 self.assertEqual(fingerprints(report["suppressed"]), fingerprints(old["findings"]))
-                self.assertEqual((report["findings"], report["unused_suppressions"]), ([], []))
+                self.assertEqual((without_notes(report), report["unused_suppressions"]), ([], []))
 
     def test_a_program_that_uses_the_library(self) -> None:
         # A row of 32 shorts is 16 words, so a column lies in 2 banks. Wider elements go 16 and 8 lanes to a phase.

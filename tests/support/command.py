@@ -114,6 +114,11 @@ def compiled_ptx(*arguments: Argument, flags: tuple[str, ...] = NVCC_FLAGS) -> P
     return compiled("-ptx", *arguments, flags=flags, name="program.ptx")
 
 
+def without_notes(report: Json) -> list[Json]:
+    """Its errors and warnings."""
+    return [finding for finding in report["findings"] if finding["severity"] != "note"]
+
+
 def directives(case: Path, name: str) -> list[str]:
     """What follows `// name:` in those comments of a case that have a line to themselves."""
     return re.findall(rf"^// {name}: (.*)", case.read_text(), re.MULTILINE)

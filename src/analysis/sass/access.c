@@ -37,11 +37,10 @@ WgAccessClass wg_access_class(const WgInstruction *instruction) {
 
 WgAccessClass wg_machine_class(const WgMachineInstruction *instruction) {
     static const NamedClass classes[] = {
-        {"LDS", WG_LOADS},     {"LDSM", WG_LOADS},   {"LD", WG_LOADS},
-        {"STS", WG_STORES},    {"STSM", WG_STORES},  {"ST", WG_STORES},
-        {"ATOMS", WG_UPDATES}, {"ATOM", WG_UPDATES}, {"LDGSTS", WG_COPIES},
-        {"LDG", WG_LOADS}, {"STG", WG_STORES}, {"ATOMG", WG_UPDATES},
-        {"RED", WG_UPDATES}, {"REDG", WG_UPDATES},
+        {"LDS", WG_LOADS},     {"LDSM", WG_LOADS},   {"LD", WG_LOADS},      {"STS", WG_STORES},
+        {"STSM", WG_STORES},   {"ST", WG_STORES},    {"ATOMS", WG_UPDATES}, {"ATOM", WG_UPDATES},
+        {"LDGSTS", WG_COPIES}, {"LDG", WG_LOADS},    {"STG", WG_STORES},    {"ATOMG", WG_UPDATES},
+        {"RED", WG_UPDATES},   {"REDG", WG_UPDATES},
     };
     // `@!PT LDS RZ, [RZ]` never runs: ptxas adds it before asynchronous copies, for timing.
     if (instruction->guard && !strcmp(instruction->guard, "PT"))
@@ -58,7 +57,8 @@ bool wg_may_serve(const WgMachineInstruction *copy, const WgInstruction *instruc
 }
 
 bool wg_access_is_plain(const WgInstruction *instruction) {
-    return wg_instruction_is(instruction, WG_OP_LDU) || wg_instruction_is(instruction, WG_OP_LD) || wg_instruction_is(instruction, WG_OP_ST);
+    return wg_instruction_is(instruction, WG_OP_LDU) || wg_instruction_is(instruction, WG_OP_LD) ||
+           wg_instruction_is(instruction, WG_OP_ST);
 }
 
 static bool is_matrix(const WgInstruction *instruction) {
@@ -81,7 +81,8 @@ uint32_t wg_machine_bytes(const WgMachineInstruction *instruction) {
     static const struct {
         const char *modifier;
         uint32_t bytes;
-    } widths[] = {{"U8", 1}, {"S8", 1}, {"U16", 2}, {"S16", 2}, {"64", 8}, {"2", 8}, {"128", 16}, {"4", 16}, {"256", 32}};
+    } widths[] = {{"U8", 1}, {"S8", 1},   {"U16", 2}, {"S16", 2}, {"64", 8},
+                  {"2", 8},  {"128", 16}, {"4", 16},  {"256", 32}};
     for (size_t i = 0; i < WG_COUNT(widths); i++)
         if (wg_machine_has(instruction, widths[i].modifier))
             return widths[i].bytes;

@@ -130,9 +130,10 @@ static const Witness *as_witness(const WgInstruction *instruction) {
 // One that mostly becomes one machine instruction, which will do for an estimate.
 static const Witness *as_weak_witness(const WgInstruction *instruction) {
     static const Witness any = {0};
-    static const WgOpcodeId opcodes[] = {WG_OP_ADD, WG_OP_SUB, WG_OP_MUL, WG_OP_MAD, WG_OP_FMA, WG_OP_AND, WG_OP_OR, WG_OP_XOR,
-                                         WG_OP_SHL, WG_OP_SHR, WG_OP_MIN, WG_OP_MAX, WG_OP_SELP, WG_OP_SETP, WG_OP_LD, WG_OP_ST,
-                                         WG_OP_LDMATRIX, WG_OP_CP_ASYNC, WG_OP_MMA};
+    static const WgOpcodeId opcodes[] = {WG_OP_ADD, WG_OP_SUB,      WG_OP_MUL,      WG_OP_MAD,  WG_OP_FMA,
+                                         WG_OP_AND, WG_OP_OR,       WG_OP_XOR,      WG_OP_SHL,  WG_OP_SHR,
+                                         WG_OP_MIN, WG_OP_MAX,      WG_OP_SELP,     WG_OP_SETP, WG_OP_LD,
+                                         WG_OP_ST,  WG_OP_LDMATRIX, WG_OP_CP_ASYNC, WG_OP_MMA};
     for (size_t i = 0; i < WG_COUNT(opcodes) && wg_type_bits(instruction->types[0]) <= 32; i++)
         if (wg_instruction_is(instruction, opcodes[i]))
             return &any;
@@ -201,7 +202,8 @@ static void hear_witnesses(const WgFunctionCopies *code, const WgCodeBlock *bloc
     }
 }
 
-uint32_t wg_count_executions(const WgFunctionCopies *code, const WgCodeBlock *block, const WgCodeLoop *kept, WgCodePart part) {
+uint32_t wg_count_executions(const WgFunctionCopies *code, const WgCodeBlock *block, const WgCodeLoop *kept,
+                             WgCodePart part) {
     Ballot ballot = {0};
     hear_witnesses(code, block, kept, part, &ballot);
     if (ballot.count)
@@ -240,7 +242,8 @@ static void add_traffic(const WgFunctionCopies *code, const WgCodeBlock *block, 
     for (uint32_t i = block->first; i < block->end; i++) {
         const WgInstruction *access = &code->function->instructions[i];
         WgAccessClass class = wg_access_class(access);
-        if (!class || class == WG_UPDATES || !wg_access_bytes(access) || (access->space == WG_GLOBAL && class != WG_COPIES))
+        if (!class || class == WG_UPDATES || !wg_access_bytes(access) ||
+            (access->space == WG_GLOBAL && class != WG_COPIES))
             continue;
         uint32_t count = 0;
         WG_EACH_COPY (copy, code->copies, access) {

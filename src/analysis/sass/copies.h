@@ -51,6 +51,7 @@ bool wg_part_holds(const WgFunctionCopies *code, const WgCodeLoop *loop, WgCodeP
 uint32_t wg_part_iterations(const WgFunctionCopies *code, const WgCodeBlock *block, WgCodePart part);
 // An estimate of the same for a part of `kept`, the innermost loop around the block that was kept, or NULL.
 // WG_NOWHERE if the block has nothing to tell by.
-uint32_t wg_count_executions(const WgFunctionCopies *code, const WgCodeBlock *block, const WgCodeLoop *kept, WgCodePart part);
+uint32_t wg_count_executions(const WgFunctionCopies *code, const WgCodeBlock *block, const WgCodeLoop *kept,
+                             WgCodePart part);
 // Likewise for the iterations in a part of a loop that was kept; 0 if nothing tells.
 uint32_t wg_count_iterations(const WgFunctionCopies *code, const WgCodeLoop *loop, WgCodePart part);

@@ -84,11 +84,13 @@ static uint64_t tensor_fmas(const WgInstruction *instruction) {
     enum { F64_FACTOR = 16, WARPS_IN_A_GROUP = 4 };
     bool is_of_group = wg_instruction_is(instruction, WG_OP_WGMMA_MMA_ASYNC);
     unsigned m, n, k;
-    if (!(is_of_group || wg_instruction_is(instruction, WG_OP_MMA) || wg_instruction_is(instruction, WG_OP_WMMA_MMA)) ||
+    if (!(is_of_group || wg_instruction_is(instruction, WG_OP_MMA) ||
+          wg_instruction_is(instruction, WG_OP_WMMA_MMA)) ||
         !wg_instruction_shape(instruction, &m, &n, &k))
         return 0;
     uint64_t fmas = (uint64_t)m * n * k / (is_of_group ? WARPS_IN_A_GROUP : 1);
-    if (wg_instruction_has(instruction, WG_MOD_SP) || wg_instruction_has(instruction, WG_MOD_SP_ORDERED_METADATA))
+    if (wg_instruction_has(instruction, WG_MOD_SP) ||
+        wg_instruction_has(instruction, WG_MOD_SP_ORDERED_METADATA))
         fmas /= 2;
     unsigned bits = instruction->type_count > 2 ? wg_type_bits(instruction->types[1]) : 16;
     return bits == 64 ? fmas * F64_FACTOR : fmas * bits / 16;
@@ -103,25 +105,29 @@ static const WgCodeBlock *dominator_outside_loops(const WgCodeBlock *block) {
 }
 
 // `base` is the index of the function's first block.
-static bool add_edges(WgIssueModel *model, const WgFunction *function, const WgCodeBlock *block, uint32_t base) {
+static bool add_edges(WgIssueModel *model, const WgFunction *function, const WgCodeBlock *block,
+                      uint32_t base) {
     for (uint32_t i = 0; i < block->previous_count; i++) {
         const WgCodeBlock *from = block->previous[i];
         if (!from->order || from->order == WG_NOWHERE ||
             wg_instruction_is(&function->instructions[from->end - 1], WG_OP_BRX_IDX))
             continue;
         bool is_again = i && block->previous[i - 1] == from;
-        if (!WG_PUSH(&model->edges, (Edge){base + from->order - 1, !is_again && from->jump_count && from->next[0] == block}))
+        if (!WG_PUSH(&model->edges,
+                     (Edge){base + from->order - 1, !is_again && from->jump_count && from->next[0] == block}))
             return false;
     }
     return true;
 }
 
-static bool add_blocks(WgIssueModel *model, const WgFunction *function, const WgGraph *graph, bool as_written) {
+static bool add_blocks(WgIssueModel *model, const WgFunction *function, const WgGraph *graph,
+                       bool as_written) {
     uint32_t base = (uint32_t)model->blocks.count;
     for (uint32_t i = 1; i < graph->reached_count; i++) {
         const WgCodeBlock *code = graph->ordered[i];
         const WgCodeBlock *ceiling = wg_block_is_header(code) ? NULL : dominator_outside_loops(code);
-        const WgInstruction *first = &function->instructions[code->first], *last = &function->instructions[code->end - 1];
+        const WgInstruction *first = &function->instructions[code->first],
+                            *last = &function->instructions[code->end - 1];
         Block block = {.first_id = first->id,
                        .last_id = last->id,
                        .branches = last->guard && wg_instruction_is(last, WG_OP_BRA),
@@ -194,7 +200,8 @@ static bool add_loop(WgIssueModel *model, Function *function, const WgCodeLoop *
     const WgCodeBlock *exit = wg_loop_only_exit(&code->graph, loop);
     exit = exit ? exit : loop->header;
     return WG_PUSH(&model->versions, (Version){NULL, wg_count_iterations(code, loop, (WgCodePart){0})}) &&
-           WG_PUSH(&model->loops, (Loop){function->base + loop->header->order - 1, function->base + exit->order - 1, first, count + 1});
+           WG_PUSH(&model->loops, (Loop){function->base + loop->header->order - 1,
+                                         function->base + exit->order - 1, first, count + 1});
 }
 
 static bool add_function(Builder *builder, Function *function, const WgFunctionCopies *code) {
@@ -202,7 +209,8 @@ static bool add_function(Builder *builder, Function *function, const WgFunctionC
                            wg_arena_alloc(&builder->scratch, code->graph.reached_count, sizeof(uint32_t))};
     bool done = function->loop_at && add_blocks(builder->model, code->function, &code->graph, false);
     for (uint32_t i = 1; done && i < code->graph.reached_count; i++)
-        done = !wg_block_is_header(code->graph.ordered[i]) || add_loop(builder->model, function, code->graph.ordered[i]->loop);
+        done = !wg_block_is_header(code->graph.ordered[i]) ||
+               add_loop(builder->model, function, code->graph.ordered[i]->loop);
     return done;
 }
 
@@ -231,16 +239,19 @@ static bool find_vote(const Builder *builder, uint32_t copy, Vote *vote) {
     const WgCodeBlock *block = code->graph.block_of[origin - code->function->instructions];
     const WgMachineInstruction *instruction = &builder->copies->listing->instructions[copy];
     bool steers = origin->opcode->family == WG_FAMILY_CONTROL;
-    if (block->order == WG_NOWHERE || (instruction->guard && !origin->guard && !steers) || was_sunk(code, block, copy) ||
- wg_machine_is(instruction, "BSYNC") || wg_machine_is(instruction, "BSSY"))
+    if (block->order == WG_NOWHERE || (instruction->guard && !origin->guard && !steers) ||
+        was_sunk(code, block, copy) || wg_machine_is(instruction, "BSYNC") ||
+        wg_machine_is(instruction, "BSSY"))
         return false;
-    bool is_firm = wg_machine_class(instruction) || origin->opcode->family == WG_FAMILY_SYNC || (steers && wg_machine_is(instruction, "BRA"));
+    bool is_firm = wg_machine_class(instruction) || origin->opcode->family == WG_FAMILY_SYNC ||
+                   (steers && wg_machine_is(instruction, "BRA"));
     *vote = (Vote){function->base + block->order - 1, WG_NOWHERE, .weight = 1, .is_firm = is_firm};
     const WgCodeLoop *kept = block->loop;
     while (kept && !function->loop_at[kept->header->order])
         kept = kept->parent;
     const WgCodeLoop *machine = wg_machine_loop(code, kept, copy);
-    // Integer arithmetic and branches from a loop's lines stand outside it mostly to choose among its versions.
+    // Integer arithmetic and branches from a loop's lines stand outside it mostly to choose among its
+    // versions.
     bool is_integer = origin->opcode->family == WG_FAMILY_ARITHMETIC && !wg_type_is_float(origin->types[0]);
     if (kept && !machine && (steers || is_integer))
         return false;
@@ -255,11 +266,13 @@ static uint32_t find_executions(const Builder *builder, uint32_t copy, const Vot
     const WgInstruction *origin = builder->copies->origin[copy];
     const Function *function = function_of(builder, origin);
     const WgCodeBlock *block = function->code->graph.block_of[origin - origin->function->instructions];
-    const Version *version = vote->version == WG_NOWHERE ? NULL : &builder->model->versions.items[vote->version];
+    const Version *version =
+        vote->version == WG_NOWHERE ? NULL : &builder->model->versions.items[vote->version];
     const WgCodeLoop *kept = block->loop;
     while (kept && !function->loop_at[kept->header->order])
         kept = kept->parent;
-    uint32_t count = wg_count_executions(function->code, block, kept, (WgCodePart){.loop = version ? version->machine : NULL});
+    uint32_t count = wg_count_executions(function->code, block, kept,
+                                         (WgCodePart){.loop = version ? version->machine : NULL});
     if (count != WG_NOWHERE)
         return count;
     return block->loop != kept ? 0 : version ? version->iterations : 1;
@@ -303,10 +316,12 @@ static void add_instruction(WgIssued *issued, const WgMachineInstruction *instru
 static bool is_slow_path(const Builder *builder, const WgCodeBlock *block) {
     bool calls = false;
     for (uint32_t i = block->first; i < block->end; i++)
-        calls |= wg_machine_is(&builder->copies->listing->instructions[i], "CALL") && builder->copies->origin[i] &&
+        calls |= wg_machine_is(&builder->copies->listing->instructions[i], "CALL") &&
+                 builder->copies->origin[i] &&
                  builder->copies->origin[i]->opcode->family == WG_FAMILY_ARITHMETIC;
-    return calls && block->previous_count == 1 && block->previous[0]->next_count == 2 && block->next_count == 1 &&
-           block->next[0]->previous_count > 1 && block->end - block->first < MOST_IN_SLOW_PATH;
+    return calls && block->previous_count == 1 && block->previous[0]->next_count == 2 &&
+           block->next_count == 1 && block->next[0]->previous_count > 1 &&
+           block->end - block->first < MOST_IN_SLOW_PATH;
 }
 
 static bool add_stretches(Builder *builder, const WgCodeBlock *block) {
@@ -334,7 +349,8 @@ bool wg_issue_add_listing(WgIssueModel *model, const WgFunctionCopies *functions
     Builder builder = {.model = model, .copies = functions->copies, .function_count = count};
     const WgGraph *machine = &builder.copies->listing->graph;
     builder.functions = wg_arena_alloc(&builder.scratch, count, sizeof *builder.functions);
-    builder.last_stretch = wg_arena_alloc(&builder.scratch, machine->reached_count, sizeof *builder.last_stretch);
+    builder.last_stretch =
+        wg_arena_alloc(&builder.scratch, machine->reached_count, sizeof *builder.last_stretch);
     bool done = builder.functions && builder.last_stretch;
     for (size_t i = 0; done && i < count; i++)
         done = add_function(&builder, &builder.functions[i], &functions[i]);
@@ -375,8 +391,9 @@ static double count_arrivals(const WgIssueCounter *counter, uint32_t index, uint
         Edge edge = model->edges.items[i];
         const WgBranchCount *count = &counter->counts[edge.from];
         if (edge.from < end)
-            arrivals += !model->blocks.items[edge.from].branches ? counter->block_runs[edge.from]
-                                                                 : (double)(edge.is_taken ? count->taken : count->fallen);
+            arrivals += !model->blocks.items[edge.from].branches
+                            ? counter->block_runs[edge.from]
+                            : (double)(edge.is_taken ? count->taken : count->fallen);
     }
     return arrivals;
 }
@@ -402,11 +419,13 @@ static void share_iterations(WgIssueCounter *counter, const Loop *loop) {
     const Version *versions = counter->model->versions.items + loop->first_version;
     double *shares = counter->shares + loop->first_version;
     double entries = WG_MAX(count_arrivals(counter, loop->header, loop->header), 1);
-    double trips = counter->block_runs[loop->header] / entries, splits = (double)counter->counts[loop->exit].split / entries;
+    double trips = counter->block_runs[loop->header] / entries,
+           splits = (double)counter->counts[loop->exit].split / entries;
     uint32_t last = loop->version_count - (versions[loop->version_count - 1].iterations ? 1 : 2);
     double left = trips;
     for (uint32_t v = 0; v < loop->version_count; v++) {
-        double own = v < last ? (double)(uint64_t)(left / versions[v].iterations) * versions[v].iterations : left;
+        double own =
+            v < last ? (double)(uint64_t)(left / versions[v].iterations) * versions[v].iterations : left;
         left -= own;
         if (v + 1 == loop->version_count)
             own = WG_MAX(own, WG_MIN(own + splits, WG_MIN(versions[v].iterations, trips)));
@@ -464,7 +483,8 @@ static WgIssued work_out(WgIssueCounter *counter) {
         counter->stretch_runs[i] = count_stretch_runs(counter, &model->stretches.items[i]);
         add_runs(&sum, &model->stretches.items[i].each_run, counter->stretch_runs[i]);
     }
-    return (WgIssued){(uint64_t)sum.instructions, (uint64_t)sum.fp64, (uint64_t)sum.sfu, (uint64_t)sum.tensor_fmas};
+    return (WgIssued){(uint64_t)sum.instructions, (uint64_t)sum.fp64, (uint64_t)sum.sfu,
+                      (uint64_t)sum.tensor_fmas};
 }
 
 WgIssued wg_count_issued(WgIssueCounter *counter, WgBranchCount *counts, uint64_t warps) {

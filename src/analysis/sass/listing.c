@@ -128,7 +128,8 @@ static bool finish(Parser *parser, WgListing *listing, WgError *error) {
         if (!add_jumps(parser, i, error))
             return false;
     }
-    const WgJump *jumps = wg_arena_copy(parser->arena, parser->jumps.items, parser->jumps.count, sizeof *jumps);
+    const WgJump *jumps =
+        wg_arena_copy(parser->arena, parser->jumps.items, parser->jumps.count, sizeof *jumps);
     listing->code = (WgCode){count, stopping, jumps, parser->jumps.count};
     if (!jumps || !wg_graph_find_blocks(&listing->code, parser->arena, &listing->graph) ||
         !wg_graph_find_loops(&listing->graph, parser->arena))

@@ -11,8 +11,8 @@ enum { BARRIERS = 16 };
 typedef enum Role {
     ORDINARY,
     FORKS,
-    OPENS,    // BSSY: the lanes that pass it together will wait for each other ...
-    CLOSES,   // ... at the BSYNC with its barrier, unless they BREAK out
+    OPENS,     // BSSY: the lanes that pass it together will wait for each other ...
+    CLOSES,    // ... at the BSYNC with its barrier, unless they BREAK out
     CONVERGES, // a barrier of the program's own
     LEAVES_FUNCTION,
 } Role;
@@ -45,8 +45,8 @@ static Role role_of(const WgListing *listing, uint32_t index) {
         return OPENS;
     if (wg_machine_is(instruction, "BSYNC"))
         return CLOSES;
-    if (wg_machine_is(instruction, "WARPSYNC") || wg_machine_is(instruction, "BAR") || wg_machine_has(instruction, "DIV") ||
-        wg_machine_has(instruction, "CONV"))
+    if (wg_machine_is(instruction, "WARPSYNC") || wg_machine_is(instruction, "BAR") ||
+        wg_machine_has(instruction, "DIV") || wg_machine_has(instruction, "CONV"))
         return instruction->guard && !wg_machine_is(instruction, "BRA") ? ORDINARY : CONVERGES;
     if (wg_machine_is(instruction, "CALL") || wg_machine_is(instruction, "RET"))
         return LEAVES_FUNCTION;
@@ -56,7 +56,8 @@ static Role role_of(const WgListing *listing, uint32_t index) {
 // Before Volta the hardware kept a stack instead, and rejoined lanes as the executor does.
 static bool has_stack(const WgListing *listing) {
     for (uint32_t i = 0; i < listing->count; i++)
-        if (wg_machine_is(&listing->instructions[i], "SSY") || wg_machine_is(&listing->instructions[i], "PBK"))
+        if (wg_machine_is(&listing->instructions[i], "SSY") ||
+            wg_machine_is(&listing->instructions[i], "PBK"))
             return true;
     return false;
 }
@@ -73,7 +74,7 @@ WgMachineFlow *wg_machine_flow_create(const WgModule *module, const WgCopies *co
         const char *operands = listing->instructions[i].operands;
         uint8_t barrier = *operands == 'B' ? strtoul(operands + 1, NULL, 10) % BARRIERS : 0;
         flow->steps[i] = (Step){copies->origin[i], role_of(listing, i), barrier,
- wg_machine_class(&listing->instructions[i])};
+                                wg_machine_class(&listing->instructions[i])};
     }
     return flow;
 }
@@ -94,7 +95,8 @@ static void name_forks(WgMachineFlow *flow, const WgFunctionCopies *code, Branch
         if (step->role != FORKS || !step->origin || step->origin->function != code->function)
             continue;
         const WgCodeBlock *block = code->graph.block_of[step->origin - first];
-        if (destination(code->function, block) != block && block->previous_count == 1 && block->previous[0]->end)
+        if (destination(code->function, block) != block && block->previous_count == 1 &&
+            block->previous[0]->end)
             step->origin = &first[block->previous[0]->end - 1];
         Branch *branch = &branches[step->origin - first];
         branch->is_blurred = branch->stand_in;
@@ -166,8 +168,9 @@ static bool rejoins(const Search *search, uint32_t at) {
 static void go_on(Search *search, uint32_t at) {
     const Step *step = &search->flow->steps[at];
     uint32_t bit = 1u << step->barrier, before = search->walk.pending_count;
-    uint16_t opened = step->role == OPENS ? search->opened[at] | bit
-                      : step->role == CLOSES ? search->opened[at] & ~bit : search->opened[at];
+    uint16_t opened = step->role == OPENS    ? search->opened[at] | bit
+                      : step->role == CLOSES ? search->opened[at] & ~bit
+                                             : search->opened[at];
     wg_walk_pass(&search->walk, at);
     for (uint32_t i = before; i < search->walk.pending_count; i++)
         search->opened[search->walk.pending[i]] = opened;
@@ -182,8 +185,9 @@ static void start_at(Search *search, uint32_t at) {
 // An instruction's index in the function, or WG_NOWHERE.
 static uint32_t origin_of(const Search *search, uint32_t at) {
     const WgInstruction *origin = search->flow->steps[at].origin;
-    return origin && origin->function == search->function ? (uint32_t)(origin - origin->function->instructions)
-                                                          : WG_NOWHERE;
+    return origin && origin->function == search->function
+               ? (uint32_t)(origin - origin->function->instructions)
+               : WG_NOWHERE;
 }
 
 // A table may name one target several times.
@@ -237,7 +241,8 @@ static void mark_ways(Search *search, const WgCodeBlock *fork, WgReunion shared)
             uint32_t own = origin_of(search, at);
             bool is_call = step->role == LEAVES_FUNCTION && step->origin &&
                            step->origin->opcode->family == WG_FAMILY_CONTROL;
-            search->reach_elsewhere |= search->ways[at] > 1 && (is_call || (step->origin && own == WG_NOWHERE));
+            search->reach_elsewhere |=
+                search->ways[at] > 1 && (is_call || (step->origin && own == WG_NOWHERE));
             if (own == WG_NOWHERE || (step->role != FORKS && !step->accesses))
                 continue;
             search->first_way[own] = search->first_way[own] ? search->first_way[own] : way + 1;
@@ -274,7 +279,8 @@ static bool may_wait_together(const Search *search, const WgCodeBlock *fork) {
 static void follow_fork(Search *search, const WgCodeBlock *fork, WgReunion shared) {
     const WgMachineFlow *flow = search->flow;
     memset(search->is_open, 0, flow->count);
-    for (uint32_t lonely, depth = 0; (lonely = follow_ways(search, fork)) != WG_NOWHERE && depth < BARRIERS; depth++)
+    for (uint32_t lonely, depth = 0; (lonely = follow_ways(search, fork)) != WG_NOWHERE && depth < BARRIERS;
+         depth++)
         search->is_open[lonely] = true;
     search->may_merge |= may_wait_together(search, fork);
     mark_ways(search, fork, shared);
@@ -289,7 +295,8 @@ static bool open_search(Search *search, WgArena *scratch) {
     search->ways = wg_arena_alloc(scratch, count, sizeof *search->ways);
     search->is_open = wg_arena_alloc(scratch, count, sizeof *search->is_open);
     search->ends_ways = wg_arena_alloc(scratch, count, sizeof *search->ends_ways);
-    search->first_way = wg_arena_alloc(scratch, search->function->instruction_count, sizeof *search->first_way);
+    search->first_way =
+        wg_arena_alloc(scratch, search->function->instruction_count, sizeof *search->first_way);
     search->reunions = wg_arena_alloc(scratch, search->function->instruction_count, sizeof *search->reunions);
     return search->opened && search->ways && search->is_open && search->ends_ways && search->first_way &&
            search->reunions && wg_walk_open(&search->walk, &search->flow->graph, scratch);
@@ -305,7 +312,8 @@ static void search_forks(Search *search, const Branch *branch) {
             follow_fork(search, flow->graph.block_of[at], branch->is_blurred ? WG_MAYBE_APART : WG_APART);
 }
 
-bool wg_find_reunions(const WgMachineFlow *flow, const WgInstruction *branch, WgArena *arena, WgReunions *reunions) {
+bool wg_find_reunions(const WgMachineFlow *flow, const WgInstruction *branch, WgArena *arena,
+                      WgReunions *reunions) {
     const WgFunction *function = branch->function;
     const Branch *facts = &flow->branches[function->index][branch - function->instructions];
     *reunions = (WgReunions){0};
@@ -319,7 +327,8 @@ bool wg_find_reunions(const WgMachineFlow *flow, const WgInstruction *branch, Wg
         reunions->may_merge = search.may_merge;
         reunions->any_access_apart = reunions->reach_elsewhere = search.reach_elsewhere;
         for (uint32_t i = 0; i < function->instruction_count; i++)
-            reunions->any_access_apart |= search.reunions[i] == WG_APART || search.reunions[i] == WG_MAYBE_APART;
+            reunions->any_access_apart |=
+                search.reunions[i] == WG_APART || search.reunions[i] == WG_MAYBE_APART;
     }
     if (reunions->any_access_apart)
         done = (reunions->of = wg_arena_copy(arena, search.reunions, function->instruction_count, 1));

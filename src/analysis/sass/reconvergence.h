@@ -16,8 +16,8 @@ typedef enum WgReunion {
 } WgReunion;
 
 typedef struct WgReunions {
-    const uint8_t *of;     // a WgReunion for each instruction of the branch's function
-    bool reach_elsewhere;  // the lanes may still be apart in another function
+    const uint8_t *of;    // a WgReunion for each instruction of the branch's function
+    bool reach_elsewhere; // the lanes may still be apart in another function
     // A later branch leads straight to where one of the ways begins. Lanes that wait there for their turn are
     // merged, and which way of a branch waits is not known.
     bool may_merge;
@@ -32,4 +32,5 @@ WgMachineFlow *wg_machine_flow_create(const WgModule *module, const WgCopies *co
 bool wg_machine_flow_add(WgMachineFlow *flow, const WgFunctionCopies *code, WgArena *arena);
 
 // For a guarded `bra` or a `brx.idx` of a function that was added.
-bool wg_find_reunions(const WgMachineFlow *flow, const WgInstruction *branch, WgArena *arena, WgReunions *reunions);
+bool wg_find_reunions(const WgMachineFlow *flow, const WgInstruction *branch, WgArena *arena,
+                      WgReunions *reunions);

@@ -8,7 +8,7 @@
 
 struct WgSass {
     WgArena arena;
-    WgSassAccess **accesses; // by function and instruction; NULL for a function that was not matched
+    WgSassAccess **accesses;     // by function and instruction; NULL for a function that was not matched
     const WgMachineFlow **flows; // by function
     WgIssueModel *issue_model;
     const char *note;
@@ -48,7 +48,8 @@ static WgAssemblerAnswer read_listing(Task *task, const WgPtxSource *source, WgL
 
 static bool match(Task *task, WgMachineFlow *flow, const WgFunctionCopies *code) {
     WgSass *sass = task->sass;
-    WgSassAccess *accesses = wg_arena_alloc(&sass->arena, code->function->instruction_count, sizeof *accesses);
+    WgSassAccess *accesses =
+        wg_arena_alloc(&sass->arena, code->function->instruction_count, sizeof *accesses);
     sass->accesses[code->function->index] = accesses;
     sass->flows[code->function->index] = flow;
     return accesses && wg_match_function(code, &task->scratch, &sass->arena, accesses) &&
@@ -111,8 +112,10 @@ WgSass *wg_sass_open(const WgModule *module, const WgFunction *kernel, const WgT
     WgSass *sass = calloc(1, sizeof *sass);
     Task task = {.module = module, .kernel = kernel, .target = target, .sass = sass, .error = error};
     if (sass) {
-        sass->accesses = (WgSassAccess **)wg_arena_alloc(&sass->arena, module->function_count, sizeof *sass->accesses);
-        sass->flows = (const WgMachineFlow **)wg_arena_alloc(&sass->arena, module->function_count, sizeof *sass->flows);
+        sass->accesses =
+            (WgSassAccess **)wg_arena_alloc(&sass->arena, module->function_count, sizeof *sass->accesses);
+        sass->flows =
+            (const WgMachineFlow **)wg_arena_alloc(&sass->arena, module->function_count, sizeof *sass->flows);
         sass->issue_model = wg_issue_model_create(kernel);
     }
     bool done = sass && sass->accesses && sass->flows && sass->issue_model && find_pending(&task);

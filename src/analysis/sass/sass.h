@@ -1,5 +1,5 @@
-// What the assembler made of a kernel. Only costs use this. assembler.h gets the listing, listing.h parses it,
-// and copies.h ties its instructions to those of the PTX. Three things are read off that: the requests of
+// What the assembler made of a kernel. Only costs use this. assembler.h gets the listing, listing.h parses
+// it, and copies.h ties its instructions to those of the PTX. Three things are read off that: the requests of
 // each shared or global access (match/), the number of instructions that run (issue.h), and where lanes that
 // have diverged are rejoined (reconvergence.h).
 #pragma once

@@ -7,7 +7,7 @@
 
 // A lane's hash is 0 unless it has passed the branch since it was last rejoined.
 typedef struct Ways {
-    uint32_t warps; // those with any other
+    uint32_t warps;          // those with any other
     uint32_t diverged_again; // of those
     uint32_t hashes[WG_MAX_THREADS];
 } Ways;
@@ -20,7 +20,8 @@ typedef struct WgLateBranch {
 } WgLateBranch;
 
 bool wg_apart_open(WgApartLanes *apart, const WgSass *sass, WgBranchLog *log, uint32_t instruction_count) {
-    *apart = (WgApartLanes){sass, log, .branches = (WgLateBranch **)calloc(instruction_count, sizeof *apart->branches)};
+    *apart = (WgApartLanes){sass, log,
+                            .branches = (WgLateBranch **)calloc(instruction_count, sizeof *apart->branches)};
     return apart->branches;
 }
 
@@ -97,11 +98,13 @@ bool wg_apart_follow(WgApartLanes *apart, const WgBranch *branch) {
     apart->open.count = kept;
     apart->log->hears_all = kept;
     bool diverges = branch->ways[0]->warps & branch->ways[1]->warps;
-    WgLateBranch *late = diverges ? find_branch(apart, branch->instruction) : apart->branches[branch->instruction->id];
+    WgLateBranch *late =
+        diverges ? find_branch(apart, branch->instruction) : apart->branches[branch->instruction->id];
     if (!late || !late->reunions.any_access_apart || (!diverges && !(late->blocks >> branch->block & 1)))
         return late || !diverges;
     Ways **ways = &late->ways[branch->block];
-    if ((!*ways && !(*ways = wg_arena_alloc(&apart->arena, 1, sizeof **ways))) || (!late->blocks && !WG_PUSH(&apart->open, late)))
+    if ((!*ways && !(*ways = wg_arena_alloc(&apart->arena, 1, sizeof **ways))) ||
+        (!late->blocks && !WG_PUSH(&apart->open, late)))
         return false;
     late->blocks |= 1u << branch->block;
     mark_ways(apart, *ways, branch);
@@ -134,12 +137,14 @@ static const uint32_t *hashes_of(const WgLateBranch *late, const WgAccess *acces
     return ways && ways->warps >> warp & 1 ? ways->hashes + (size_t)warp * WG_WARP_SIZE : NULL;
 }
 
-static void sum_hashes(const WgApartLanes *apart, const WgAccess *access, uint32_t warp, const WgLateBranch *but,
-                       uint32_t *sums) {
+static void sum_hashes(const WgApartLanes *apart, const WgAccess *access, uint32_t warp,
+                       const WgLateBranch *but, uint32_t *sums) {
     memset(sums, 0, WG_WARP_SIZE * sizeof *sums);
     for (size_t i = 0; i < apart->open.count; i++) {
         const WgLateBranch *late = apart->open.items[i];
-        const uint32_t *hashes = late != but && reunion_at(late, access->instruction) == WG_APART ? hashes_of(late, access, warp) : NULL;
+        const uint32_t *hashes = late != but && reunion_at(late, access->instruction) == WG_APART
+                                     ? hashes_of(late, access, warp)
+                                     : NULL;
         for (uint32_t lane = 0; hashes && lane < WG_WARP_SIZE; lane++)
             sums[lane] += hashes[lane];
     }
@@ -147,9 +152,11 @@ static void sum_hashes(const WgApartLanes *apart, const WgAccess *access, uint32
 
 // Whether lanes that the other branches leave together differ at this one in a way that is not understood.
 // Those that never came to it are set apart by an earlier branch, or else it is not known whom they meet.
-static bool is_unsure(const WgApartLanes *apart, const WgAccess *access, uint32_t warp, const WgLateBranch *late) {
+static bool is_unsure(const WgApartLanes *apart, const WgAccess *access, uint32_t warp,
+                      const WgLateBranch *late) {
     WgReunion reunion = reunion_at(late, access->instruction);
-    const uint32_t *own = reunion == WG_APART || reunion == WG_MAYBE_APART ? hashes_of(late, access, warp) : NULL;
+    const uint32_t *own =
+        reunion == WG_APART || reunion == WG_MAYBE_APART ? hashes_of(late, access, warp) : NULL;
     if (!own)
         return false;
     if (late->reunions.may_merge && late->ways[access->block]->diverged_again >> warp & 1)
@@ -187,6 +194,7 @@ void wg_apart_partition(const WgApartLanes *apart, const WgAccess *access, WgPar
 void wg_take_group(const WgPartition *partition, WgMask *left, WgMask *group) {
     *group = *left;
     WG_EACH_BIT (warp, left->warps & partition->warps)
-        group->lanes[warp] = lanes_like_first(partition->hashes + (size_t)warp * WG_WARP_SIZE, left->lanes[warp]);
+        group->lanes[warp] =
+            lanes_like_first(partition->hashes + (size_t)warp * WG_WARP_SIZE, left->lanes[warp]);
     wg_mask_remove(left, group);
 }

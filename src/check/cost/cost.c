@@ -64,9 +64,11 @@ static void count_together(WgCostCheck *cost, WgCounter *counter, const WgAccess
 }
 
 // What holds back or spreads an access's executions cannot follow lanes that are apart.
-static __attribute__((noinline)) void count_apart(WgCostCheck *cost, WgCounter *counter, const WgAccess *access) {
+static __attribute__((noinline)) void count_apart(WgCostCheck *cost, WgCounter *counter,
+                                                  const WgAccess *access) {
     const WgSassAccess *assembled = &counter->assembled;
-    bool can_split = !assembled->hoisted && assembled->version_count == 1 && assembled->versions->iterations == 1;
+    bool can_split =
+        !assembled->hoisted && assembled->version_count == 1 && assembled->versions->iterations == 1;
     WgPartition partition;
     wg_apart_partition(&cost->apart, access, &partition);
     if (partition.warps && can_split) {
@@ -82,7 +84,9 @@ static __attribute__((noinline)) void count_apart(WgCostCheck *cost, WgCounter *
     } else {
         count_together(cost, counter, access);
     }
-    WgCarried *carried = partition.is_unsure || (partition.warps && !can_split) ? wg_carried_by(cost, counter, access->block) : NULL;
+    WgCarried *carried = partition.is_unsure || (partition.warps && !can_split)
+                             ? wg_carried_by(cost, counter, access->block)
+                             : NULL;
     if (carried)
         carried->is_unsure = true;
 }
@@ -101,13 +105,16 @@ static void count_range(WgCostCheck *cost, const WgCounter *counter, const WgAcc
         wg_count_range_sectors(site, range);
     } else {
         site->totals.requests += !range->bytes_before;
-        site->totals.wavefronts += (wg_align_up(range->bytes_before + range->bytes, WAVEFRONT_BYTES) - before) / WAVEFRONT_BYTES;
+        site->totals.wavefronts +=
+            (wg_align_up(range->bytes_before + range->bytes, WAVEFRONT_BYTES) - before) / WAVEFRONT_BYTES;
     }
 }
 
 static uint32_t find_row_step(const WgCheckContext *context, const WgAccess *access) {
-    uint32_t first = wg_mask_first(access->mask), next = first + (context->block.y > 1 ? context->block.x : WG_WARP_SIZE);
-    if (next >= context->thread_count || !(access->mask->warps >> next / WG_WARP_SIZE & 1) || !wg_mask_has(access->mask, next))
+    uint32_t first = wg_mask_first(access->mask),
+             next = first + (context->block.y > 1 ? context->block.x : WG_WARP_SIZE);
+    if (next >= context->thread_count || !(access->mask->warps >> next / WG_WARP_SIZE & 1) ||
+        !wg_mask_has(access->mask, next))
         return WG_UNKNOWN_STEP;
     uint32_t step = access->offsets[next] - access->offsets[first];
     return WG_MIN(step, -step);
@@ -128,7 +135,8 @@ static void count_global(WgCostCheck *cost, WgCounter *counter, const WgAccess *
 
 // Constant memory has a cache of its own, and a tensor map or a format string is no data.
 static bool is_priced(const WgAccess *access) {
-    return access->space != WG_GLOBAL || (access->is_range ? access->async != WG_SYNCHRONOUS : access->instruction->space != WG_CONST);
+    return access->space != WG_GLOBAL ||
+           (access->is_range ? access->async != WG_SYNCHRONOUS : access->instruction->space != WG_CONST);
 }
 
 static __attribute__((noinline)) void count_access(WgCostCheck *cost, const WgAccess *access) {
@@ -158,7 +166,8 @@ static void on_branch(WgObserver *self, const WgBranch *branch) {
 }
 
 static void count_instructions(WgCostCheck *cost) {
-    uint64_t warps = wg_align_up(cost->context->thread_count, WG_WARP_SIZE) / WG_WARP_SIZE * cost->cluster.block_count;
+    uint64_t warps =
+        wg_align_up(cost->context->thread_count, WG_WARP_SIZE) / WG_WARP_SIZE * cost->cluster.block_count;
     WgIssued issued = wg_count_issued(cost->issue_counter, cost->branches.counts, warps);
     wg_add_work(&cost->work, &(WgUnitCounts){.instructions = issued.instructions,
                                              .fp64_instructions = issued.fp64,

@@ -17,7 +17,8 @@ static const WgCallPath *find_path(WgCostCheck *cost, const WgAccess *access) {
     enum { DEEPEST = 8 };
     const WgInstruction *calls[DEEPEST];
     uint32_t depth = 0, thread = wg_mask_first(access->mask);
-    while (depth < DEEPEST && (calls[depth] = cost->cluster.caller(cost->cluster.context, access->block, thread, depth)))
+    while (depth < DEEPEST &&
+           (calls[depth] = cost->cluster.caller(cost->cluster.context, access->block, thread, depth)))
         depth++;
     const WgCallPath *path = NULL;
     while (depth-- && !cost->check.failed) {
@@ -47,7 +48,9 @@ static WgCounter *make_counter(WgCostCheck *cost, const WgInstruction *instructi
 WgCounter *wg_find_counter(WgCostCheck *cost, const WgAccess *access) {
     const WgInstruction *instruction = access->instruction;
     bool is_global = access->space == WG_GLOBAL;
-    const WgCallPath *path = instruction->function->is_kernel || cost->context->kernel.joins_calls ? NULL : find_path(cost, access);
+    const WgCallPath *path = instruction->function->is_kernel || cost->context->kernel.joins_calls
+                                 ? NULL
+                                 : find_path(cost, access);
     WgCounter *counter = cost->counters[instruction->id];
     while (counter && (counter->is_global != is_global || counter->path != path))
         counter = counter->next;
@@ -71,7 +74,8 @@ static WgAccount *open_account(WgCostCheck *cost, WgCounter *counter, const WgRe
                              variable,
                              remote,
                              counter->assembled.exact || counter->assembled.exact_unless_divergent,
-counter->is_global, counter->path};
+                             counter->is_global,
+                             counter->path};
     WgAccount *account = wg_cost_allocate(cost, 1, sizeof *account);
     WgCostSite *site = wg_cost_site(&cost->sites, &requester);
     cost->check.failed |= !site;
@@ -136,7 +140,8 @@ void wg_count_warps(WgCostCheck *cost, WgCounter *counter, const WgAccess *acces
     if (counter->is_global) {
         const WgAccount *account = wg_find_account(cost, counter, form, WG_NO_VARIABLE, false);
         cost->sectors.row_step = counter->row_step;
-        cost->check.failed |= account && !wg_count_event_sectors(&cost->sectors, &account->requester, account->site, access, warps, count);
+        cost->check.failed |= account && !wg_count_event_sectors(&cost->sectors, &account->requester,
+                                                                 account->site, access, warps, count);
         return;
     }
     bool remote = access->target != access->block;

@@ -57,7 +57,7 @@ typedef struct WgCostCheck {
     WgCostMemo memo;
     WgSectorCounter sectors;
     WgDramCounter dram;
-    WgSectorMaps sector_maps; // the leader's serve all
+    WgSectorMaps sector_maps;           // the leader's serve all
     struct WgPricedCopy *priced_copies; // by hash; NULL until the first cp.async
 } WgCostCheck;
 

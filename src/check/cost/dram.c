@@ -35,7 +35,8 @@ static WgSectorMap *find_map(WgSectorMaps *maps, const WgRegion *region, bool wr
     WgSectorMap *map = wg_map_get(&maps->index, key, sizeof key);
     if (map || !WG_RESERVE(&maps->all, maps->all.count + 1))
         return map;
-    uint64_t sectors = wg_align_up(region->start % WG_SECTOR_BYTES + region->size, WG_SECTOR_BYTES) / WG_SECTOR_BYTES;
+    uint64_t sectors =
+        wg_align_up(region->start % WG_SECTOR_BYTES + region->size, WG_SECTOR_BYTES) / WG_SECTOR_BYTES;
     if (!(map = calloc(1, sizeof *map + (sectors / WORD_BITS + 1) * sizeof *map->words)))
         return NULL;
     map->sectors = sectors;
@@ -43,17 +44,20 @@ static WgSectorMap *find_map(WgSectorMaps *maps, const WgRegion *region, bool wr
     return wg_map_put(&maps->index, key, sizeof key, map) ? map : NULL;
 }
 
-static __attribute__((noinline)) bool move_cursor(WgDramCounter *counter, WgSectorCursor *cursor, const WgAccess *access) {
+static __attribute__((noinline)) bool move_cursor(WgDramCounter *counter, WgSectorCursor *cursor,
+                                                  const WgAccess *access) {
     pthread_mutex_lock(&counter->maps->lock);
     WgSectorMap *map = find_map(counter->maps, access->region, access->kind != WG_READ);
     pthread_mutex_unlock(&counter->maps->lock);
-    *cursor = (WgSectorCursor){map, counter->launch, access->region->start, access->region->size, .solid_end = 0};
+    *cursor =
+        (WgSectorCursor){map, counter->launch, access->region->start, access->region->size, .solid_end = 0};
     if (map && !atomic_exchange(&map->is_touched, true))
         counter->allocated += map->sectors;
     return map;
 }
 
-static __attribute__((noinline)) bool set_new_bits(WgDramCounter *counter, _Atomic uint64_t *word, uint64_t bits) {
+static __attribute__((noinline)) bool set_new_bits(WgDramCounter *counter, _Atomic uint64_t *word,
+                                                   uint64_t bits) {
     uint64_t before = atomic_fetch_or_explicit(word, bits, memory_order_relaxed);
     counter->sectors += (uint64_t)__builtin_popcountll(bits & ~before);
     return before || WG_PUSH(&counter->touched, word);
@@ -80,7 +84,8 @@ static bool is_solid(WgSectorCursor *cursor, uint64_t first, uint64_t end) {
     if (first >= cursor->solid_first && end <= cursor->solid_end)
         return true;
     for (uint64_t sector = first; sector < end; sector += WORD_BITS - sector % WORD_BITS)
-        if (bits_of(sector, end) & ~atomic_load_explicit(&cursor->map->words[sector / WORD_BITS], memory_order_relaxed))
+        if (bits_of(sector, end) &
+            ~atomic_load_explicit(&cursor->map->words[sector / WORD_BITS], memory_order_relaxed))
             return false;
     bool overlaps = first <= cursor->solid_end && end >= cursor->solid_first;
     cursor->solid_first = overlaps ? WG_MIN(first, cursor->solid_first) : first;
@@ -125,7 +130,8 @@ static uint32_t join_runs(Run *runs, uint32_t count) {
     return kept + 1;
 }
 
-static __attribute__((noinline)) bool list_runs(WgDramCounter *counter, WgSectorRuns *known, const WgAccess *access, uint32_t start) {
+static __attribute__((noinline)) bool list_runs(WgDramCounter *counter, WgSectorRuns *known,
+                                                const WgAccess *access, uint32_t start) {
     if (counter->arena.size > MOST_RUN_BYTES) {
         wg_arena_free(&counter->arena);
         memset(counter->runs, 0, KNOWN_PATTERNS * sizeof *counter->runs);
@@ -133,7 +139,8 @@ static __attribute__((noinline)) bool list_runs(WgDramCounter *counter, WgSector
     Run runs[WG_MAX_THREADS];
     uint32_t count = 0, base = access->base - access->lowest;
     WG_EACH_THREAD (thread, access->mask)
-        runs[count++] = (Run){(uint32_t)(((uint64_t)start + (uint32_t)(base + access->offsets[thread])) / WG_SECTOR_BYTES), 1};
+        runs[count++] = (Run){
+            (uint32_t)(((uint64_t)start + (uint32_t)(base + access->offsets[thread])) / WG_SECTOR_BYTES), 1};
     count = join_runs(runs, count);
     qsort(runs, count, sizeof *runs, by_first);
     count = join_runs(runs, count);
@@ -146,8 +153,10 @@ static bool mark_pattern(WgDramCounter *counter, WgSectorMap *map, const WgAcces
     if (!counter->runs && !(counter->runs = calloc(KNOWN_PATTERNS, sizeof *counter->runs)))
         return false;
     uint32_t within = start % WG_SECTOR_BYTES;
-    WgSectorRuns *known = &counter->runs[(wg_hash_mix(0, access->pattern << 5 | within) >> 40) % KNOWN_PATTERNS];
-    if ((known->pattern != access->pattern || known->start != within) && !list_runs(counter, known, access, within))
+    WgSectorRuns *known =
+        &counter->runs[(wg_hash_mix(0, access->pattern << 5 | within) >> 40) % KNOWN_PATTERNS];
+    if ((known->pattern != access->pattern || known->start != within) &&
+        !list_runs(counter, known, access, within))
         return false;
     bool done = true;
     for (const Run *run = known->runs; run < known->runs + known->count; run++) {
@@ -159,7 +168,8 @@ static bool mark_pattern(WgDramCounter *counter, WgSectorMap *map, const WgAcces
 
 bool wg_dram_mark(WgDramCounter *counter, WgSectorCursor *cursor, const WgAccess *access) {
     const WgRegion *region = access->region;
-    if ((!cursor->map || cursor->launch != counter->launch || cursor->start != region->start || cursor->size != region->size) &&
+    if ((!cursor->map || cursor->launch != counter->launch || cursor->start != region->start ||
+         cursor->size != region->size) &&
         !move_cursor(counter, cursor, access))
         return false;
     uint64_t start = region->start % WG_SECTOR_BYTES + access->window + access->lowest;

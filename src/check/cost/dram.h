@@ -29,10 +29,10 @@ typedef struct WgSectorCursor {
 typedef struct WgDramCounter {
     WgSectorMaps *maps;
     bool memoise;
-    uint64_t launch;              // counts them
-    uint64_t sectors, allocated;  // that this instance was the first to touch; the latter whole allocations'
+    uint64_t launch;             // counts them
+    uint64_t sectors, allocated; // that this instance was the first to touch; the latter whole allocations'
     WG_VEC(_Atomic uint64_t *) touched; // the words of which that holds
-    struct WgSectorRuns *runs;    // of patterns, by hash; NULL until there is one
+    struct WgSectorRuns *runs;          // of patterns, by hash; NULL until there is one
     WgArena arena;
 } WgDramCounter; // starts as {0}, with `maps` and `memoise` set
 

@@ -19,10 +19,14 @@ static WgWarpAccess access_of(const WgWarpLanes *lanes, uint32_t bytes) {
     return wg_access_in_first_line(&access);
 }
 
-static __attribute__((noinline)) void offer(const WgSectorCounter *counter, WgCostSite *site, const WgWarpLanes *lanes,
-                                            WgSectorCost cost) {
-    WgGlobalRequest request = {access_of(lanes, site->global.bytes), lanes->warp,       cost.sectors,
-                               cost.ideal_sectors,                   counter->row_step, counter->has_rows};
+static __attribute__((noinline)) void offer(const WgSectorCounter *counter, WgCostSite *site,
+                                            const WgWarpLanes *lanes, WgSectorCost cost) {
+    WgGlobalRequest request = {access_of(lanes, site->global.bytes),
+                               lanes->warp,
+                               cost.sectors,
+                               cost.ideal_sectors,
+                               counter->row_step,
+                               counter->has_rows};
     request.access.op = site->global.op == WG_SITE_STORE    ? WG_BANK_STORE
                         : site->global.op == WG_SITE_ATOMIC ? WG_BANK_ATOMIC
                                                             : WG_BANK_LOAD;
@@ -52,14 +56,17 @@ static void add_cost(WgCostSite *site, WgSectorCost cost, uint64_t requests, uin
     totals->wavefronts += site->global.op == WG_SITE_ASYNC_COPY ? 0 : count * cost.wavefronts;
 }
 
-void wg_count_sectors(const WgSectorCounter *counter, WgCostSite *site, const WgWarpLanes *lanes, uint32_t count) {
+void wg_count_sectors(const WgSectorCounter *counter, WgCostSite *site, const WgWarpLanes *lanes,
+                      uint32_t count) {
     add_cost(site, price(counter, site, lanes), 1, count);
 }
 
-static WgSectorCost price_warps(const WgSectorCounter *counter, WgCostSite *site, const WgAccess *access, uint32_t warps) {
+static WgSectorCost price_warps(const WgSectorCounter *counter, WgCostSite *site, const WgAccess *access,
+                                uint32_t warps) {
     WgSectorCost sum = {0};
     WG_EACH_BIT (warp, warps) {
-        WgWarpLanes lanes = {warp, access->mask->lanes[warp], access->base, access->offsets + (size_t)warp * WG_WARP_SIZE};
+        WgWarpLanes lanes = {warp, access->mask->lanes[warp], access->base,
+                             access->offsets + (size_t)warp * WG_WARP_SIZE};
         WgSectorCost cost = price(counter, site, &lanes);
         sum.sectors += cost.sectors;
         sum.ideal_sectors += cost.ideal_sectors;
@@ -80,8 +87,10 @@ bool wg_count_event_sectors(WgSectorCounter *counter, const WgRequester *request
     uint32_t start = access->base % WG_LINE_BYTES;
     uint64_t mixed = (uintptr_t)requester ^ access->pattern << 40 ^ (uint64_t)start << 32 ^ warps;
     WgPricedEvent *event = &counter->events[(wg_hash_mix(0, mixed) >> 40) % PRICED_EVENTS];
-    if (event->requester != requester || event->pattern != access->pattern || event->warps != warps || event->start != start)
-        *event = (WgPricedEvent){requester, access->pattern, warps, start, price_warps(counter, site, access, warps)};
+    if (event->requester != requester || event->pattern != access->pattern || event->warps != warps ||
+        event->start != start)
+        *event = (WgPricedEvent){requester, access->pattern, warps, start,
+                                 price_warps(counter, site, access, warps)};
     add_cost(site, event->cost, __builtin_popcount(warps), count);
     return true;
 }

@@ -1,8 +1,8 @@
 // Counts distinct sectors, lines and addresses at once. Two addresses are in one aligned unit just when their
-// exclusive or is less than the unit. So a lane's least exclusive or with any earlier lane says in which units
-// it is the first.
-#include "base/lanes.h"
+// exclusive or is less than the unit. So a lane's least exclusive or with any earlier lane says in which
+// units it is the first.
 #include "check/cost/sectors.h"
+#include "base/lanes.h"
 
 #include <string.h>
 
@@ -44,8 +44,10 @@ INLINE void find_distances(const Addresses *addresses, uint32_t *distances, int 
     }
 }
 
-// Each lane has a queue: its phase and its group of banks. Those that are not the first of their word stay out.
-INLINE uint32_t count_wavefronts(const Addresses *addresses, const uint32_t *distances, uint32_t active, unsigned wideness) {
+// Each lane has a queue: its phase and its group of banks. Those that are not the first of their word stay
+// out.
+INLINE uint32_t count_wavefronts(const Addresses *addresses, const uint32_t *distances, uint32_t active,
+                                 unsigned wideness) {
     uint8_t padded[2 * LANES], turns[LANES];
     uint32_t phase_lanes = LANES >> wideness, least = wideness ? 1 : 4;
     memset(padded, UINT8_MAX, LANES);
@@ -95,7 +97,8 @@ static void fill_idle_lanes(uint32_t *address, uint32_t active) {
 
 static WgSectorCost price(const WgWarpLanes *lanes, uint32_t bytes) {
     Addresses addresses;
-    uint32_t *address = addresses.padded + PLACES, distances[LANES], base = lanes->base, falls = 0, counts = 0;
+    uint32_t *address = addresses.padded + PLACES, distances[LANES], base = lanes->base, falls = 0,
+             counts = 0;
     const uint32_t *offsets = lanes->offsets;
 #pragma omp simd
     for (uint32_t i = 0; i < LANES; i++)
@@ -114,7 +117,8 @@ static WgSectorCost price(const WgWarpLanes *lanes, uint32_t bytes) {
         find_distances(&addresses, distances, LANES - 1);
 #pragma omp simd reduction(+ : counts)
     for (uint32_t i = 0; i < LANES; i++)
-        counts += (distances[i] != 0) + ((distances[i] / WG_SECTOR_BYTES != 0) << 8) + ((distances[i] / WG_LINE_BYTES != 0) << 16);
+        counts += (distances[i] != 0) + ((distances[i] / WG_SECTOR_BYTES != 0) << 8) +
+                  ((distances[i] / WG_LINE_BYTES != 0) << 16);
     WgSectorCost cost = {.sectors = counts >> 8 & 0xff,
                          .ideal_sectors = ((counts & 0xff) * bytes + WG_SECTOR_BYTES - 1) / WG_SECTOR_BYTES,
                          .lookups = ((counts >> 16) + WG_LINES_A_LOOKUP - 1) / WG_LINES_A_LOOKUP};

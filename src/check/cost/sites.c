@@ -20,8 +20,13 @@ const WgCallPath *wg_call_path(WgCostSites *sites, const WgInstruction *call, co
 static WgCostSite *find_site(WgCostSites *sites, const WgRequester *requester, WgSiteOp op, uint32_t bytes) {
     const WgInstruction *instruction = requester->instruction;
     const void *place = instruction->place ? (const void *)instruction->place : instruction;
-    const uint64_t key[] = {(uintptr_t)place, (uintptr_t)requester->path, instruction->function->index,
-                            requester->variable, requester->is_global, op, bytes};
+    const uint64_t key[] = {(uintptr_t)place,
+                            (uintptr_t)requester->path,
+                            instruction->function->index,
+                            requester->variable,
+                            requester->is_global,
+                            op,
+                            bytes};
     WgCostSite *site = wg_map_get(&sites->index, key, sizeof key);
     if (site)
         return site;
@@ -32,9 +37,9 @@ static WgCostSite *find_site(WgCostSites *sites, const WgRequester *requester, W
         wg_instruction_is(instruction, WG_OP_WMMA_LOAD) || wg_instruction_is(instruction, WG_OP_WMMA_STORE);
     *site = (WgCostSite){.instruction = instruction,
                          .variable = requester->variable,
-.path = requester->path,
+                         .path = requester->path,
                          .totals = {.op = op, .bytes = bytes, .is_wmma = is_wmma},
-.global = {.op = op, .bytes = bytes},
+                         .global = {.op = op, .bytes = bytes},
                          .highest_hash = UINT64_MAX};
     return site;
 }
@@ -56,7 +61,8 @@ static WgSiteOp global_site_op(const WgInstruction *instruction) {
     switch (instruction->opcode->access) {
     case WG_STORES: return WG_SITE_STORE;
     case WG_UPDATES: return WG_SITE_ATOMIC;
-    case WG_COPIES: return wg_instruction_is(instruction, WG_OP_CP_ASYNC) ? WG_SITE_ASYNC_COPY : WG_SITE_BULK_COPY;
+    case WG_COPIES:
+        return wg_instruction_is(instruction, WG_OP_CP_ASYNC) ? WG_SITE_ASYNC_COPY : WG_SITE_BULK_COPY;
     default: return WG_SITE_LOAD;
     }
 }
@@ -73,9 +79,14 @@ WgCostSite *wg_cost_site(WgCostSites *sites, const WgRequester *requester) {
 }
 
 WgCostSite *wg_cost_range_site(WgCostSites *sites, const WgAccess *range, const WgCallPath *path) {
-    WgRequester requester = {range->instruction, .variable = range->variable, .is_global = range->space == WG_GLOBAL, .path = path};
-    WgSiteOp op = range->async == WG_ASYNC_MMA ? WG_SITE_MMA : range->async == WG_ASYNC_COPY ? WG_SITE_ASYNC_COPY : WG_SITE_BULK_COPY;
-    WgCostSite *site = find_site(sites, &requester, op, op == WG_SITE_ASYNC_COPY ? wg_access_bytes(range->instruction) : WG_MATRIX_ROW_BYTES);
+    WgRequester requester = {range->instruction, .variable = range->variable,
+                             .is_global = range->space == WG_GLOBAL, .path = path};
+    WgSiteOp op = range->async == WG_ASYNC_MMA    ? WG_SITE_MMA
+                  : range->async == WG_ASYNC_COPY ? WG_SITE_ASYNC_COPY
+                                                  : WG_SITE_BULK_COPY;
+    WgCostSite *site =
+        find_site(sites, &requester, op,
+                  op == WG_SITE_ASYNC_COPY ? wg_access_bytes(range->instruction) : WG_MATRIX_ROW_BYTES);
     if (site) {
         site->totals.written_bytes = WG_MATRIX_ROW_BYTES;
         site->totals.inexact = true;
@@ -126,7 +137,8 @@ bool wg_cost_add(const WgCostSites *sites, WgCostSite *site, const WgWarpAccess 
 }
 
 // Adds a call, and those by which it was itself inlined, to the callers.
-static bool add_caller(const WgCheckContext *context, const WgInstruction *call, WgArena *arena, WgInlineChain *chain) {
+static bool add_caller(const WgCheckContext *context, const WgInstruction *call, WgArena *arena,
+                       WgInlineChain *chain) {
     WgSourcePlace place;
     WgInlineChain outer;
     if (!wg_user_place(context, call, arena, &place, &outer))
@@ -142,7 +154,8 @@ static bool add_caller(const WgCheckContext *context, const WgInstruction *call,
 }
 
 // An access in a library's function is placed at the user's call.
-static bool place_site(const WgCostSite *site, const WgCheckContext *context, WgArena *arena, WgSourcePlace *place, WgInlineChain *chain) {
+static bool place_site(const WgCostSite *site, const WgCheckContext *context, WgArena *arena,
+                       WgSourcePlace *place, WgInlineChain *chain) {
     WgCallSite call_site = {site->instruction, NULL};
     const WgCallPath *path = site->path;
     for (; path && context->in_library[site->instruction->id] && !call_site.call; path = path->outer)
@@ -153,12 +166,13 @@ static bool place_site(const WgCostSite *site, const WgCheckContext *context, Wg
     return done;
 }
 
-static bool gather_global_site(WgCostSite *site, const WgCheckContext *context, WgArena *scratch, WgRecord *record,
-                               WgKernelRecord *kernel) {
+static bool gather_global_site(WgCostSite *site, const WgCheckContext *context, WgArena *scratch,
+                               WgRecord *record, WgKernelRecord *kernel) {
     WgGlobalSite entry = site->global;
     entry.inexact = site->totals.inexact || site->totals.is_wmma;
     site->global.totals = (WgSectorTotals){0};
-    return place_site(site, context, scratch, &entry.place, &entry.inlined) && wg_record_global_site(record, kernel, &entry);
+    return place_site(site, context, scratch, &entry.place, &entry.inlined) &&
+           wg_record_global_site(record, kernel, &entry);
 }
 
 static bool gather_site(WgCostSite *site, const WgCheckContext *context, WgArena *scratch, WgRecord *record,

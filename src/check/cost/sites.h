@@ -43,7 +43,7 @@ typedef struct WgCostSite {
     const WgInstruction *instruction; // one of those at its place
     uint16_t variable;
     const WgCallPath *path;
-    WgSite totals; // without place and variable
+    WgSite totals;       // without place and variable
     WgGlobalSite global; // likewise, for global memory; but whether it is exact, `totals` says
     // For pending.h: no pattern with a higher hash can get into its sample, and how many are held.
     uint64_t highest_hash;

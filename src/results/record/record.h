@@ -342,13 +342,13 @@ void wg_add_sectors(WgSectorTotals *totals, const WgSectorTotals *more);
 void wg_offer_request(WgGlobalSite *site, const WgGlobalRequest *request);
 
 // A quick test, which all that it would take pass.
-static inline bool wg_may_be_worst_request(const WgGlobalSite *site, uint32_t waste, uint32_t warp, uint32_t active) {
+static inline bool wg_may_be_worst_request(const WgGlobalSite *site, uint32_t waste, uint32_t warp,
+                                           uint32_t active) {
     const WgGlobalRequest *worst = &site->worst;
     if (!worst->sectors || waste != worst->sectors - worst->ideal_sectors)
         return waste >= worst->sectors - worst->ideal_sectors;
     return warp != worst->warp ? warp < worst->warp : active >= worst->access.active;
 }
-
 
 // Adds all of `from`. Both must be for one architecture, unless one has none yet.
 bool wg_record_merge(WgRecord *into, const WgRecord *from, WgError *error);

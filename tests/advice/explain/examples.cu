@@ -8,6 +8,12 @@ namespace bank_conflict_bad {
 namespace bank_conflict_corrected {
 #include "../../../src/advice/explain/topics/bank-conflict/corrected.cu"
 }
+namespace uncoalesced_bad {
+#include "../../../src/advice/explain/topics/uncoalesced/bad.cu"
+}
+namespace uncoalesced_corrected {
+#include "../../../src/advice/explain/topics/uncoalesced/corrected.cu"
+}
 namespace race_bad {
 #include "../../../src/advice/explain/topics/race/bad.cu"
 }
@@ -49,6 +55,8 @@ int main(int, char **argv) {
   const std::map<std::string, int (*)()> examples = {
       {"bank-conflict/bad", bank_conflict_bad::main},
       {"bank-conflict/corrected", bank_conflict_corrected::main},
+      {"uncoalesced/bad", uncoalesced_bad::main},
+      {"uncoalesced/corrected", uncoalesced_corrected::main},
       {"race/bad", race_bad::main},
       {"race/corrected", race_corrected::main},
       {"misaligned/bad", misaligned_bad::main},

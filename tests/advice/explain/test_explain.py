@@ -4,7 +4,16 @@ import textwrap
 
 from support.command import ROOT, CommandTest, compiled
 
-KINDS = ("bank-conflict", "race", "misaligned", "fragile-alignment", "out-of-bounds", "uninitialized", "barrier")
+KINDS = (
+    "bank-conflict",
+    "race",
+    "misaligned",
+    "fragile-alignment",
+    "out-of-bounds",
+    "uninitialized",
+    "barrier",
+    "uncoalesced",
+)
 TOPICS = ROOT / "src/advice/explain/topics"
 PROGRAMS = ROOT / "tests/advice/explain/examples.cu"
 
@@ -15,7 +24,7 @@ class Explain(CommandTest):
         for kind in KINDS:
             for example, expected in (("bad", {kind}), ("corrected", set())):
                 with self.subTest(kind=kind, example=example):
-                    arguments = ("--fail-on", "warning", program, "--", f"{kind}/{example}")
+                    arguments = ("--fail-on", "note", program, "--", f"{kind}/{example}")
                     _, report = self.report("run", *arguments, status=1 if expected else 0)
                     self.assertEqual({finding["kind"] for finding in report["findings"]}, expected)
                     self.assertEqual(len(report["kernels"]), 1)
@@ -30,8 +39,8 @@ class Explain(CommandTest):
 
     def test_every_topic_is_listed_and_fits_80_columns(self):
         listed = self.warpgrind("explain").stdout
-        self.assertEqual({line.split()[0] for line in listed.splitlines()}, {*KINDS, "counters"})
-        for topic in (*KINDS, "counters"):
+        self.assertEqual({line.split()[0] for line in listed.splitlines()}, {*KINDS, "counters", "bound"})
+        for topic in (*KINDS, "counters", "bound"):
             lines = (listed + self.warpgrind("explain", topic).stdout).splitlines()
             self.assertLessEqual(max(map(len, lines)), 80, topic)
 

@@ -4,7 +4,7 @@ import json
 import random
 import re
 
-from support.command import CASES, CommandTest, compiled
+from support.command import CASES, CommandTest, compiled, without_notes
 
 
 class Advice(CommandTest):
@@ -18,7 +18,7 @@ class Advice(CommandTest):
             48: ("pad-struct", 4),
             50: ("pad-struct", 4),
         }
-        advice = {finding["locations"][0]["line"]: finding["advice"] for finding in report["findings"]}
+        advice = {finding["locations"][0]["line"]: finding["advice"] for finding in without_notes(report)}
         for line, (layout, wavefronts) in expected.items():
             found = advice[line]
             self.assertEqual((found["layout"], found["wavefronts"], found["conflicts"]), (layout, wavefronts, 0))

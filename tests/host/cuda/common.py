@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from support.command import Json, compiled
+from support.command import Json, compiled, without_notes
 
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 # For each launch of `column`: two requests, each with 32 words in one bank.
@@ -35,4 +35,4 @@ def column_totals(launches: int) -> tuple[int, int]:
 
 
 def kinds(report: Json) -> set[str]:
-    return {finding["kind"] for finding in report["findings"]}
+    return {finding["kind"] for finding in without_notes(report)}

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from common import PROGRAMS, kinds
-from support.command import CommandTest, compiled
+from support.command import CommandTest, compiled, without_notes
 
 SOURCE = PROGRAMS / "libraries.cu"
 
@@ -28,8 +28,8 @@ class Libraries(CommandTest):
         _, report = self.report("run", libraries(), "--", "device_scan")
         lines = SOURCE.read_text().splitlines()
         call = next(number for number, line in enumerate(lines, 1) if line.endswith("// launches"))
-        self.assertTrue(report["findings"])
-        for finding in report["findings"]:
+        self.assertTrue(without_notes(report))
+        for finding in without_notes(report):
             (place,) = finding["locations"]
             self.assertEqual((Path(place["file"]).name, place["line"]), (SOURCE.name, call))
             self.assertIn("/cub/", place["inlined"][-1]["file"])

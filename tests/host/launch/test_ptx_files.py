@@ -4,7 +4,7 @@ import json
 import resource
 import subprocess
 
-from support.command import CASES, WARPGRIND, CommandTest, Json
+from support.command import CASES, WARPGRIND, CommandTest, Json, without_notes
 
 TRITON = CASES / "triton"
 LAUNCHES = json.loads((TRITON / "launches.json").read_text())
@@ -26,7 +26,7 @@ class Triton(CommandTest):
                 self.assertTrue(
                     all(site["exact"] and site["file"].endswith("kernels.py") for site in plain_sites(report))
                 )
-                self.assertEqual(report["findings"], [])
+                self.assertEqual(without_notes(report), [])
 
     def test_the_product_is_right(self) -> None:
         buffers = ("f16[256,256]=1", "f16[256,256]=0.5", "f16[256,256]", 0, 0)
@@ -41,7 +41,7 @@ class Triton(CommandTest):
         self.write("kernels.py", (TRITON / "kernels.py").read_text())
         ptx = self.write("softmax.ptx", text.replace("\n", "\r\n"))
         process, report = self.report("launch", ptx, *LAUNCHES["softmax"]["arguments"], status=1)
-        race = next(finding for finding in report["findings"] if finding["kind"] == "race")
+        race = next(finding for finding in without_notes(report) if finding["kind"] == "race")
         self.assertEqual((race["locations"][0]["file"], race["locations"][0]["line"]), ("kernels.py", 34))
         self.assertIn("tl.max(row, 0)", process.stderr)
 

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from support.command import CommandTest
+from support.command import CommandTest, without_notes
 
 HERE = Path(__file__).resolve().parent
 OPTIONS = ("--no-check", "bank-conflict")  # assembling 500 kernels one by one would take minutes
@@ -19,7 +19,7 @@ class Hardware(CommandTest):
         process, report = self.report("run", *OPTIONS, sys.executable, "--", "-B", script, pattern, env=env)
         measured, ours = table((HERE / "hopper.tsv").read_text()), table(process.stdout)
         self.assertEqual([name for name, digest in ours.items() if digest != measured[name]], [])
-        self.assertEqual(report["findings"], [])
+        self.assertEqual(without_notes(report), [])
         return len(ours)
 
     def test_every_case(self) -> None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from support.command import CommandTest, compiled
+from support.command import CommandTest, compiled, without_notes
 
 HERE = Path(__file__).resolve().parent
 
@@ -27,7 +27,7 @@ class Kernels(CommandTest):
                     "run", *options, compiled(HERE / "protocols.cu"), env={"WARPGRIND_PLAIN": plain}
                 )
                 self.assertEqual(process.stdout, (HERE / "protocols.hopper.txt").read_text())
-                self.assertEqual([each for each in report["findings"] if each["kind"] != "bank-conflict"], [])
+                self.assertEqual([each for each in without_notes(report) if each["kind"] != "bank-conflict"], [])
 
     def test_mistakes(self) -> None:
         source = HERE / "mistakes.cu"
@@ -39,7 +39,7 @@ class Kernels(CommandTest):
                 process, report = self.report(
                     "run", "--no-check", "bank-conflict", compiled(source), "--", kernel, status=1
                 )
-                findings = report["findings"]
+                findings = without_notes(report)
                 self.assertEqual({each["kind"] for each in findings}, {kind}, process.stderr)
                 for each in findings:
                     self.assertIn(line, [place["line"] for place in each["locations"]])

@@ -50,7 +50,8 @@ static WgMatchVerdict match_whole(const WgMatcher *matcher, const WgInstruction 
 // ---- Accesses ----
 
 static bool may_share_space(const WgInstruction *a, const WgInstruction *b) {
-    return a->space == WG_GENERIC || b->space == WG_GENERIC || (a->space == WG_GLOBAL) == (b->space == WG_GLOBAL);
+    return a->space == WG_GENERIC || b->space == WG_GENERIC ||
+           (a->space == WG_GLOBAL) == (b->space == WG_GLOBAL);
 }
 
 // How many accesses of this one's class its line holds, as inline assembly may.
@@ -116,8 +117,10 @@ static const WgCodeBlock *fork_behind(const WgMatcher *matcher, uint32_t copy) {
     const WgMachineInstruction *instruction = &matcher->listing->instructions[copy];
     const WgCodeBlock *block = matcher->listing->graph.block_of[copy];
     const WgInstruction *origin = matcher->code.copies->origin[copy];
-    bool forks = (wg_machine_is(instruction, "EXIT") && instruction->guard) || (copy + 1 == block->end && block->next_count > 1);
-    if (!forks || !origin || origin->function != matcher->code.function || !wg_instruction_does(origin, WG_JUMPS))
+    bool forks = (wg_machine_is(instruction, "EXIT") && instruction->guard) ||
+                 (copy + 1 == block->end && block->next_count > 1);
+    if (!forks || !origin || origin->function != matcher->code.function ||
+        !wg_instruction_does(origin, WG_JUMPS))
         return NULL;
     return matcher->code.graph.block_of[origin - origin->function->instructions];
 }
@@ -138,11 +141,13 @@ static bool was_moved_across_branch(const WgMatcher *matcher, const WgInstructio
     if (count != 1 || wg_access_class(load) != WG_LOADS)
         return false;
     const WgCodeBlock *own = matcher->block, *block = matcher->listing->graph.block_of[copy];
-    const WgCodeBlock *above = block->first && block->previous_count == 1 && block->previous[0]->end ? block->previous[0] : NULL;
+    const WgCodeBlock *above =
+        block->first && block->previous_count == 1 && block->previous[0]->end ? block->previous[0] : NULL;
     for (uint32_t i = above ? block->first - 1 : block->first; i != block->end; i++) {
         const WgCodeBlock *fork = fork_behind(matcher, i + 1 == block->first ? above->end - 1 : i);
         if (fork && fork->loop == own->loop &&
-            (i < copy ? wg_block_dominates(own, fork) : !matcher->listing->instructions[copy].guard && depends_on(own, fork)))
+            (i < copy ? wg_block_dominates(own, fork)
+                      : !matcher->listing->instructions[copy].guard && depends_on(own, fork)))
             return true;
     }
     return false;
@@ -205,14 +210,16 @@ static void find_strays(WgMatcher *matcher) {
     for (uint32_t i = 0; i < matcher->listing->count; i++) {
         const WgMachineInstruction *machine = &matcher->listing->instructions[i];
         const WgInstruction *origin = matcher->code.copies->origin[i];
-        bool is_plain = wg_machine_is(machine, "LDS") || wg_machine_is(machine, "STS") || wg_machine_is(machine, "LDG") || wg_machine_is(machine, "STG");
+        bool is_plain = wg_machine_is(machine, "LDS") || wg_machine_is(machine, "STS") ||
+                        wg_machine_is(machine, "LDG") || wg_machine_is(machine, "STG");
         if (is_plain && matcher->listing->graph.block_of[i]->order != WG_NOWHERE &&
             (!origin || (origin->function == matcher->code.function && !line_touches_memory(origin))))
             matcher->strays[wg_machine_class(machine)] = true;
     }
 }
 
-bool wg_match_function(const WgFunctionCopies *code, WgArena *scratch, WgArena *kept, WgSassAccess *accesses) {
+bool wg_match_function(const WgFunctionCopies *code, WgArena *scratch, WgArena *kept,
+                       WgSassAccess *accesses) {
     WgMatcher matcher = {.code = *code, .listing = code->copies->listing, .kept = kept};
     if (!(matcher.induction = wg_induction_create(code->function, &matcher.code.graph, scratch)))
         return false;

@@ -136,7 +136,8 @@ static bool plan_form(Planner *planner, WgShare share) {
 }
 
 static bool may_be_shared(const WgInstruction *instruction) {
-    if (!wg_access_class(instruction) || instruction->space == WG_GLOBAL || instruction->range.start == instruction->range.end)
+    if (!wg_access_class(instruction) || instruction->space == WG_GLOBAL ||
+        instruction->range.start == instruction->range.end)
         return false;
     const WgOperand *base = wg_access_address(instruction)->items;
     return base->kind != WG_OPERAND_VARIABLE || base->variable->space == WG_SHARED;

@@ -14,8 +14,8 @@ static bool add_share(WgCostSites *sites, const WgShare *share, uint16_t variabl
                       const uint64_t *after) {
     if (!memcmp(before, after, WG_COUNT_KINDS * sizeof *after))
         return true;
-    WgRequester requester = {share->instruction, &share->form, share->written_bytes,
-                             variable,           false,        share->exact, .is_global = false};
+    WgRequester requester = {share->instruction, &share->form,      share->written_bytes, variable, false,
+                             share->exact,       .is_global = false};
     WgCostSite *site = wg_cost_site(sites, &requester);
     if (!site)
         return false;
