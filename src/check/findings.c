@@ -84,14 +84,14 @@ static void name_part(WgFindings *findings, WgFinding *finding) {
 }
 
 void wg_findings_add(WgFindings *findings, const WgCause *cause, WgFinding *finding) {
-    enum { RANK_SHIFT = 40 };
     finding->kind = cause->kind;
     finding->kernel = kernel_entry(findings);
     finding->variable = variable_entry(findings, cause->variable);
     name_part(findings, finding);
     finding->order.launch = findings->context->serial;
     finding->order.block = findings->cluster.index;
-    finding->order.step = ((uint64_t)cause->rank << RANK_SHIFT) + findings->step;
+    finding->order.step = findings->step;
+    finding->order.rank = cause->rank;
     WgFinding *entry = findings->failed ? NULL : wg_record_finding(&findings->record, finding);
     findings->failed |= !entry || !wg_map_put(&findings->causes, cause, sizeof *cause, entry);
     wg_arena_free(&findings->wording);

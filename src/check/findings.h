@@ -44,7 +44,7 @@ typedef struct WgCause {
     WgFindingKind kind;
     uint32_t variable;
     uint32_t form; // the check's own
-    uint32_t rank; // within a block, the record shows the occurrence of the lowest rank
+    uint32_t rank; // the record shows the occurrence of the lowest rank
 } WgCause;
 
 // If the cause is known, adds `count` to it and gives true.

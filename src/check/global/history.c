@@ -9,6 +9,7 @@ typedef struct WgCellVisit {
     uint32_t agent;
     uint16_t agents, thread; // that of the first agent
     uint32_t value, sequence;
+    WgScope scope;
 } Visit;
 
 typedef struct WgCellTrail {
@@ -27,7 +28,7 @@ typedef struct WgCellTrail {
 // An observer is a strong read that has seen the strong writes from sequence `value` up to its own.
 typedef struct WgCell {
     uint32_t trails, observers;
-    uint32_t stored_at; // the sequence of the latest store
+    uint32_t stored_at; // the sequence of the latest strong store
 } Cell;
 
 // ---- The slice ----
@@ -125,11 +126,11 @@ static uint32_t stride_of(const WgCellHistory *history) {
     return wg_ordering_stride(&history->survey->traits, history->context->thread_count);
 }
 
-static WgScope scope_between(const WgCellHistory *history, const WgCellProbe *probe, const Visit *visit) {
-    if (visit->cluster != probe->cluster || probe->cluster == WG_SOME_CLUSTER)
+// The narrowest scope that holds the threads of both.
+static WgScope scope_between(const WgCellHistory *history, const Visit *visit, uint32_t cluster, uint32_t thread) {
+    if (visit->cluster != cluster || cluster == WG_SOME_CLUSTER)
         return WG_SCOPE_DEVICE;
-    return visit->thread / stride_of(history) == probe->thread / stride_of(history) ? WG_SCOPE_BLOCK
-                                                                                    : WG_SCOPE_CLUSTER;
+    return visit->thread / stride_of(history) == thread / stride_of(history) ? WG_SCOPE_BLOCK : WG_SCOPE_CLUSTER;
 }
 
 // In the memory model's words.
@@ -147,7 +148,7 @@ static const Visit *find_observer(const WgCellHistory *history, const Cell *cell
     for (const Visit *read = &visits[cell->observers]; read != visits && read->sequence >= write->sequence;
          read = &visits[read->next])
         if (read->value <= write->sequence &&
-            (read->cluster == write->cluster || site->scope == WG_SCOPE_DEVICE) &&
+            WG_MIN(site->scope, read->scope) >= scope_between(history, write, read->cluster, read->thread) &&
             is_known(history, probe, read, WG_SYNCHRONOUS))
             return read;
     return NULL;
@@ -175,10 +176,10 @@ static Example find_unordered(const WgCellHistory *history, const Cell *cell, Tr
         known_to_clock = false;
         uint32_t agent = first_unknown(history, probe, visit, earlier->async, true);
         if (agent == end ||
-            (!is_volatile && are_morally_strong(earlier, later, scope_between(history, probe, visit))))
+            (!is_volatile && are_morally_strong(earlier, later, scope_between(history, visit, probe->cluster, probe->thread))))
             continue;
         if ((observer = find_observer(history, cell, probe, earlier, visit))) {
-            if (!observer->value && earlier->scope == WG_SCOPE_DEVICE)
+            if (!observer->value && WG_MIN(earlier->scope, observer->scope) == WG_SCOPE_DEVICE)
                 break; // it has seen all the older ones too
             continue;
         }
@@ -266,7 +267,7 @@ static void check_trail(WgCellHistory *history, const Cell *cell, uint64_t index
         return;
     const Visit *visit = example.visit;
     uint32_t thread = visit->thread + (example.agent - visit->agent);
-    WgScope between = scope_between(history, probe, visit);
+    WgScope between = scope_between(history, visit, probe->cluster, probe->thread);
     uint8_t rank = example.same_value * SAME_VALUE;
     if (between != WG_SCOPE_DEVICE)
         rank |= ONE_CLUSTER | (thread / WG_WARP_SIZE == probe->thread / WG_WARP_SIZE) * ONE_WARP;
@@ -368,7 +369,7 @@ static Visit visit_of(const WgCellProbe *probe) {
                    .agents = 1,
                    .thread = (uint16_t)probe->thread,
                    .value = probe->value,
-                   .sequence = probe->sequence};
+                   .sequence = probe->sequence, .scope = probe->site->race.scope};
 }
 
 static void add_visit(WgCellHistory *history, Trail *trail, const WgCellProbe *probe) {
@@ -419,7 +420,7 @@ void wg_cell_history_probe(WgCellHistory *history, Cell *cell, uint64_t index, c
         own = cell->trails = (uint32_t)history->trails.count - 1;
     }
     add_visit(history, &history->trails.items[own], probe);
-    if (site->race.kind == WG_WRITE)
+    if (site->race.kind == WG_WRITE && site->takes_turns)
         cell->stored_at = probe->sequence;
     if (site->race.observes)
         add_observer(history, cell, probe);

@@ -39,6 +39,7 @@ static WgKey cause_key(WgRecord *record, const WgFinding *finding) {
 // Processes number their launches alike, so the wording breaks a tie.
 static bool is_better_example(const WgFinding *a, const WgFinding *b) {
     int order = wg_compare_numbers(b->severity, a->severity);
+    order = order ? order : wg_compare_numbers(a->order.rank, b->order.rank);
     order = order ? order : wg_compare_numbers(a->order.launch, b->order.launch);
     order = order ? order : wg_compare_numbers(a->order.block, b->order.block);
     order = order ? order : wg_compare_numbers(a->order.step, b->order.step);

@@ -230,6 +230,7 @@ typedef struct WgFindingLocation {
 // Of several occurrences of one cause, the record shows the most severe, and of those the earliest.
 typedef struct WgMoment {
     uint64_t launch, block, step;
+    uint32_t rank; // comes before these: the lower, the more cases its cure is right for
 } WgMoment;
 
 // What curing one finding about speed, and no other, would take off its kernel's bound.

@@ -284,6 +284,7 @@ CASE(parity_never_flips, 1, 64) {
     }
     while (!ptx::mbarrier_try_wait_parity(&full, 0)) {}
     out[64 * i + t] = s[t]; // expect: race
+    ptx::fence_proxy_async();
     __syncthreads();
   }
 }
