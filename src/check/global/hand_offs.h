@@ -37,7 +37,8 @@ void wg_cluster_order_sync(WgClusterOrder *order, const WgSync *sync);
 // One thread's part in a step of a series.
 typedef struct WgLaneAccess {
     const WgSeries *series;
-    uint32_t lane; // among the layout's threads
+    uint32_t index; // of the step, in its series
+    uint32_t lane;  // among the layout's threads
     uint32_t thread;
     uint64_t address;
 } WgLaneAccess;

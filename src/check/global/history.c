@@ -127,10 +127,12 @@ static uint32_t stride_of(const WgCellHistory *history) {
 }
 
 // The narrowest scope that holds the threads of both.
-static WgScope scope_between(const WgCellHistory *history, const Visit *visit, uint32_t cluster, uint32_t thread) {
+static WgScope scope_between(const WgCellHistory *history, const Visit *visit, uint32_t cluster,
+                             uint32_t thread) {
     if (visit->cluster != cluster || cluster == WG_SOME_CLUSTER)
         return WG_SCOPE_DEVICE;
-    return visit->thread / stride_of(history) == thread / stride_of(history) ? WG_SCOPE_BLOCK : WG_SCOPE_CLUSTER;
+    return visit->thread / stride_of(history) == thread / stride_of(history) ? WG_SCOPE_BLOCK
+                                                                             : WG_SCOPE_CLUSTER;
 }
 
 // In the memory model's words.
@@ -175,8 +177,9 @@ static Example find_unordered(const WgCellHistory *history, const Cell *cell, Tr
             continue;
         known_to_clock = false;
         uint32_t agent = first_unknown(history, probe, visit, earlier->async, true);
-        if (agent == end ||
-            (!is_volatile && are_morally_strong(earlier, later, scope_between(history, visit, probe->cluster, probe->thread))))
+        if (agent == end || (!is_volatile && are_morally_strong(earlier, later,
+                                                                scope_between(history, visit, probe->cluster,
+                                                                              probe->thread))))
             continue;
         if ((observer = find_observer(history, cell, probe, earlier, visit))) {
             if (!observer->value && WG_MIN(earlier->scope, observer->scope) == WG_SCOPE_DEVICE)
@@ -369,7 +372,8 @@ static Visit visit_of(const WgCellProbe *probe) {
                    .agents = 1,
                    .thread = (uint16_t)probe->thread,
                    .value = probe->value,
-                   .sequence = probe->sequence, .scope = probe->site->race.scope};
+                   .sequence = probe->sequence,
+                   .scope = probe->site->race.scope};
 }
 
 static void add_visit(WgCellHistory *history, Trail *trail, const WgCellProbe *probe) {
@@ -399,7 +403,7 @@ static void add_observer(WgCellHistory *history, Cell *cell, const WgCellProbe *
     visit.value = cell->stored_at;
     // A thread that polls again has seen nothing new.
     if (!head || head->cluster != visit.cluster || head->agent != visit.agent ||
-        head->sequence != visit.sequence)
+        head->sequence != visit.sequence || head->scope < visit.scope)
         push_visit(history, &cell->observers, visit);
 }
 

@@ -74,7 +74,7 @@ const uint32_t *wg_stored_words(const WgAccess *access, uint32_t word, uint32_t 
 void wg_layout_keep_values(WgLayout *layout, const WgAccess *access) {
     uint32_t room[WG_MAX_THREADS], bits = (uint32_t)wg_low_bits(8 * access->bytes),
                                    step = layout->value_words;
-    for (uint32_t word = 0; word < step; word++) {
+    for (uint32_t word = 0; word < WG_MIN(step, wg_words_of(access->bytes)); word++) {
         const uint32_t *stored = wg_stored_words(access, word, room);
         uint32_t *value = (uint32_t *)wg_layout_values(layout) + word;
         WG_EACH_THREAD (thread, access->mask) {

@@ -8,9 +8,9 @@
 
 // Times are signed, and a tick may take several.
 enum { LAST_TICK = 1 << 28 };
-// Clusters fold their reads once those before them would have filled this, were they all as large. That keeps
-// the names of threads in small launches, and does not depend on the number of workers.
-enum { FOLDING_BYTES = 1 << 20 };
+// In a large launch, a cluster keeps digests in place of the values that patterns store, and in a larger one
+// it folds its reads. These are the sizes of trace from which it does.
+enum { DIGEST_BYTES = 1 << 15, FOLDING_BYTES = 1 << 20 };
 // Synchronisations that have no instruction come after the module's.
 enum { SYNC_KINDS = WG_SYNC_WAIT_GROUP + 1 };
 
@@ -119,6 +119,12 @@ static void fail(WgRecorder *recorder) {
 
 static size_t trace_bytes(const WgRecorder *recorder) {
     return recorder->series.count * sizeof(WgSeries) + recorder->words.count * sizeof(uint32_t);
+}
+
+// Were the clusters so far all as large as this one, with `more` bytes. That does not depend on the workers.
+static bool passes(const WgRecorder *recorder, size_t more, size_t limit) {
+    return (double)(recorder->cluster + 1) * (double)(trace_bytes(recorder) + more) > (double)limit &&
+           recorder->recordings->context->kernel.fast_paths & WG_FAST_MEMO;
 }
 
 static WgSeries *latest_of(const WgRecorder *recorder, const Recent *recent) {
@@ -261,7 +267,11 @@ static bool is_before_wait(const WgRecorder *recorder, const WgAccess *access) {
 // A pattern keeps only a digest of what it stores. That cannot tell colliding threads apart.
 static void record_values(WgRecorder *recorder, Recent *recent, const WgAccess *access, WgSeries *next) {
     bool has_values = next->site->race.has_values;
-    const WgLayout *pattern = access->pattern ? pattern_layout(recorder, recent, access) : NULL;
+    bool needs_values =
+        has_values &&
+        !passes(recorder, (size_t)wg_warps_end(access->mask->warps) * WG_WARP_SIZE * 8, DIGEST_BYTES);
+    const WgLayout *pattern =
+        access->pattern && !needs_values ? pattern_layout(recorder, recent, access) : NULL;
     if (!pattern || (has_values && pattern->collides && !wg_stores_one_value(access))) {
         WgLayout *layout = draft_layout(recorder, access, has_values ? wg_words_of(access->bytes) : 0);
         if (!layout)
@@ -303,7 +313,7 @@ static uint64_t look_at_cells(const WgRecorder *recorder, uint32_t word) {
     for (size_t i = 0; series->site->race.kind != WG_READ && i < layout->threads; i++) {
         uint64_t cell = peek(recorder->turn.memory + offsets[i], layout->bytes);
         hash = wg_hash_mix(hash, cell);
-        if (series->site->may_lock)
+        if (series->site->may_lock && (word == WG_WORD_FOUND || !series->site->race.has_values))
             values[WG_LOCK_WORDS * i + word] = (uint32_t)cell;
     }
     return hash;
@@ -319,7 +329,7 @@ static void begin_turn(WgRecorder *recorder, Recent *recent, const WgAccess *acc
                                       : pattern_layout(recorder, recent, access);
     if (!next->layout)
         return;
-    if (value_words && !site->may_lock)
+    if (site->race.has_values)
         wg_layout_keep_values((WgLayout *)next->layout, access);
     recorder->turn.series = *next;
     recorder->turn.recent = recent;
@@ -352,8 +362,8 @@ void wg_recorder_access(WgRecorder *recorder, const WgAccess *access) {
     const WgTracedSite *site = site_of(recorder, recent, access);
     if (!site)
         return;
-    bool orders = site->is_shared || site->takes_turns;
-    if (orders)
+    bool has_own_tick = site->is_shared || site->takes_turns || access->async;
+    if (has_own_tick)
         advance(recorder);
     WgSeries next = {.site = site,
                      .count = 1,
@@ -374,7 +384,7 @@ void wg_recorder_access(WgRecorder *recorder, const WgAccess *access) {
         return;
     }
     record_values(recorder, recent, access, &next);
-    if (orders)
+    if (has_own_tick)
         advance(recorder);
 }
 
@@ -503,8 +513,7 @@ void wg_recorder_finish(WgRecorder *recorder) {
     for (WgSeries *series = trace.series; series < trace.series + trace.count; series++)
         if (series->is_scattered)
             series->layout = scattered_layout(recorder, series);
-    wg_claims_add(&worker->claims, &trace,
-                  (double)(trace.cluster + 1) * (double)trace_bytes(recorder) > FOLDING_BYTES);
+    wg_claims_add(&worker->claims, &trace, passes(recorder, 0, FOLDING_BYTES));
     if (!has_access(&trace))
         return;
     if (atomic_load_explicit(&recordings->bytes, memory_order_relaxed) > WG_MAX_TRACE_BYTES) {

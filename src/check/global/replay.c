@@ -91,12 +91,12 @@ static uint32_t stored_value(const Replay *replay, const WgLaneAccess *access, u
     uint64_t address = cell * cell_bytes, offset = address - access->address;
     if (!series->is_scattered) {
         if (!has_stayed(replay, (WgSeries *)series))
-            return (uint32_t)wg_hash_mix(series->digest, cell);
+            return (uint32_t)wg_hash_mix(wg_hash_mix(series->digest, cell), access->index);
         memcpy(&value, bytes_at(replay, address), cell_bytes);
         return value;
     }
     const uint32_t *words = wg_layout_values(layout) + (size_t)layout->value_words * access->lane;
-    value = series->site->may_lock ? words[WG_WORD_LEFT] : words[offset / 4];
+    value = words[offset / 4];
     return value >> 8 * (offset % 4) & (uint32_t)wg_low_bits(8 * cell_bytes);
 }
 
@@ -119,7 +119,8 @@ static bool hands_off(const Replay *replay, const WgTracedSite *site) {
     return site->is_shared || (site->takes_turns && replay->survey->traits.flags);
 }
 
-static void run_access(Replay *replay, Runner *runner, const WgSeries *series, uint64_t address) {
+static void run_access(Replay *replay, Runner *runner, const WgSeries *series, uint32_t index) {
+    uint64_t address = wg_series_address(series, index);
     WgOrdering *ordering = &runner->order.ordering;
     const WgTracedSite *site = series->site;
     const uint32_t *offsets = wg_layout_offsets(series->layout);
@@ -132,7 +133,7 @@ static void run_access(Replay *replay, Runner *runner, const WgSeries *series, u
     bool orders = hands_off(replay, site), writes = site->race.kind != WG_READ;
     WgCellProbe probe = {.site = site, .ordering = ordering, .cluster = runner->order.number};
     for (uint32_t lane = 0; lane < series->layout->threads; lane++) {
-        WgLaneAccess access = {series, lane, series->block * ordering->stride + threads[lane],
+        WgLaneAccess access = {series, index, lane, series->block * ordering->stride + threads[lane],
                                address + offsets[lane]};
         if (orders && site->race.observes)
             wg_hand_off_read(&replay->hand_offs, &runner->order, &access);
@@ -162,7 +163,7 @@ static uint64_t run_until(Replay *replay, Runner *runner, uint64_t turn) {
         if (series->turn > turn)
             return series->turn;
         if (series->site)
-            run_access(replay, runner, series, wg_series_address(series, step.index));
+            run_access(replay, runner, series, step.index);
         else
             run_sync(replay, runner, *series->sync);
         const WgOrdering *ordering = &runner->order.ordering;

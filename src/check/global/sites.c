@@ -77,9 +77,10 @@ static const WgTracedSite *add_site(WgTracedSites *sites, const WgRaceSite *race
         .claim_in_cluster = claim_of(race_site, WG_SCOPE_CLUSTER),
         .is_shared = is_shared,
         .takes_turns = is_strong && !is_shared && sites->survey.observes,
-        .may_lock = is_strong && !is_shared && wg_orders_clusters(&sites->survey) &&
-                    (race_site->kind == WG_WRITE || wg_instruction_has(instruction, WG_MOD_CAS) ||
-                     wg_instruction_has(instruction, WG_MOD_EXCH)),
+        .may_lock =
+            is_strong && !is_shared && wg_orders_clusters(&sites->survey) &&
+            ((race_site->kind == WG_WRITE && race_site->bytes <= 4) ||
+             wg_instruction_has(instruction, WG_MOD_CAS) || wg_instruction_has(instruction, WG_MOD_EXCH)),
         .is_tested = race_site->observes && wg_is_tested(instruction),
     };
     // An atomic whose result nobody reads could have come at any time, so what it happened to see is no edge.

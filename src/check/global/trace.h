@@ -2,7 +2,8 @@
 //
 // A *layout* says which threads touch which bytes, from the lowest address on. A *series* is one instruction
 // that runs again and again with one layout, moving on by a constant stride, so a loop over an array is one
-// entry. Each synchronisation advances the cluster's *tick*, and within one tick the order does not matter.
+// entry. Synchronisations, and strong or asynchronous accesses, have a *tick* of their own. Within one tick
+// the order does not matter.
 #pragma once
 
 #include "check/global/sites.h"
@@ -40,9 +41,9 @@ bool wg_layouts_match(const WgLayout *a, const WgLayout *b);
 // Gives their indices in the block, in rising order.
 void wg_layout_threads(const WgLayout *layout, uint16_t threads[WG_MAX_THREADS]);
 
-// The values of an access that may take or give back a lock are the word that it found and the word that it
-// left.
-enum { WG_WORD_FOUND, WG_WORD_LEFT, WG_LOCK_WORDS };
+// The values of an access that may take or give back a lock: the word that it stored or left, and the one
+// that it found.
+enum { WG_WORD_LEFT, WG_WORD_FOUND, WG_LOCK_WORDS };
 
 typedef struct WgSeries {
     const WgTracedSite *site; // NULL for a synchronisation

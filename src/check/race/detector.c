@@ -267,12 +267,14 @@ static void touch_mbarrier(WgDetector *detector, const WgSync *sync, WgCallSite 
 // `match`, which orders no memory, but which no lane reaches before its waits and arrivals are over.
 static bool is_pipelines_own(const WgDetector *detector, const WgSync *sync) {
     const WgPlace *place = sync->instruction->place;
-    return sync->kind == WG_SYNC_MBARRIER_INVAL && detector->ordering.traits.pipelines && place && wg_is_library_file(place->file);
+    return sync->kind == WG_SYNC_MBARRIER_INVAL && detector->ordering.traits.pipelines && place &&
+           wg_is_library_file(place->file);
 }
 
 void wg_detector_sync(WgDetector *detector, const WgSync *sync, const WgInstruction *call) {
     WgCallSite call_site = {sync->instruction, call};
-    if (wg_sync_names_mbarrier(sync) && sync->kind != WG_SYNC_MBARRIER_PHASE && !is_pipelines_own(detector, sync))
+    if (wg_sync_names_mbarrier(sync) && sync->kind != WG_SYNC_MBARRIER_PHASE &&
+        !is_pipelines_own(detector, sync))
         touch_mbarrier(detector, sync, call_site);
     else if (sync->kind == WG_SYNC_BLOCK && detector->ordering.block_count == 1)
         wg_detector_settle(detector); // the barrier makes it forget its flags

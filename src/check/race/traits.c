@@ -13,10 +13,12 @@ static bool orders_memory(const WgInstruction *instruction) {
 }
 
 static bool quits_pipeline(const WgInstruction *instruction) {
-    for (const WgPlace *place = instruction->place; place && wg_instruction_is(instruction, WG_OP_MATCH); place = place->inlined_at)
+    for (const WgPlace *place = instruction->place; place && wg_instruction_is(instruction, WG_OP_MATCH);
+         place = place->inlined_at)
         if (strstr(place->file, "/cuda/pipeline"))
             return true;
-    return !instruction->function->is_kernel && strstr(instruction->function->name, "4cuda") && strstr(instruction->function->name, "8pipeline") && strstr(instruction->function->name, "4quit");
+    return !instruction->function->is_kernel && strstr(instruction->function->name, "4cuda") &&
+           strstr(instruction->function->name, "8pipeline") && strstr(instruction->function->name, "4quit");
 }
 
 WgTraits wg_race_traits(const WgCheckContext *context) {
