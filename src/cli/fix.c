@@ -48,6 +48,9 @@ static bool read_sources(Fix *fix, WgError *error) {
         return WG_FAIL(
             error, "%s is no .cu file; `fix` edits sources, and `warpgrind run` advises on a built program",
             fix->run.words[0]);
+    if (fix->run.settings.skip_patterns)
+        return WG_FAIL(error,
+                       "--skip-kernel makes the program's results wrong, so a patch could not be proved");
     if (fix->run.settings.skip_unsampled)
         return WG_FAIL(error,
                        "--skip-unsampled makes the program's results wrong, so a patch could not be proved");

@@ -223,13 +223,16 @@ static bool check_launched(Run *run, WgRecord *record, WgError *error) {
 }
 
 static bool check_pattern(Run *run, WgRecord *record, WgError *error) {
-    if (!run->settings.kernel_pattern || !record->kernels.count)
+    if (!(run->settings.kernel_pattern || run->settings.skip_patterns) || !record->kernels.count)
         return true;
     for (size_t i = 0; i < record->kernels.count; i++) {
         const WgLaunchTotals *totals = &record->kernels.items[i]->totals;
         if (totals->launches > totals->unchecked_launches)
             return true;
     }
+    if (run->settings.skip_patterns)
+        return remark(record, WG_REMARK_REFUSED, "--skip-kernel left no launch to check",
+                      "give it a narrower pattern", error);
     return remark(record, WG_REMARK_REFUSED,
                   wg_arena_printf(&run->arena, "no kernel that was launched matches `%s`",
                                   run->settings.kernel_pattern),

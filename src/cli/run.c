@@ -7,10 +7,11 @@
 #include "cli/settings.h"
 
 #include <fnmatch.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { KERNEL = 0x300, GPU };
+enum { KERNEL = 0x300, SKIP_KERNEL, STOP_AFTER, GPU };
 
 // `name` may go on with "=VALUE". argp's own options, such as --help, are not among the command's.
 static const struct argp_option *find_option(const struct argp *parser, const char *name) {
@@ -67,15 +68,33 @@ static void take_words(WgRunOptions *options, struct argp_state *state) {
     state->next = state->argc;
 }
 
+static void skip_kernels(WgRunOptions *options, const char *pattern) {
+    char *patterns = options->skip_patterns;
+    size_t used = strlen(patterns), room = sizeof options->skip_patterns - used;
+    if ((size_t)snprintf(patterns + used, room, "%s\n", pattern) >= room)
+        exit(wg_command_fail("the patterns of --skip-kernel may have %zu bytes in all",
+                             sizeof options->skip_patterns - 1));
+    options->settings.skip_patterns = patterns;
+}
+
 static error_t parse_run_option(int key, char *text, struct argp_state *state) {
     WgRunOptions *options = state->input;
     switch (key) {
     case ARGP_KEY_INIT: state->child_inputs[0] = &options->settings; return 0;
     case KERNEL: options->settings.kernel_pattern = text; return 0;
+    case SKIP_KERNEL: skip_kernels(options, text); return 0;
+    case STOP_AFTER:
+        if (wg_parse_count("stop-after", text, UINT32_MAX, &options->settings.stop_after))
+            exit(WG_EXIT_UNCHECKED);
+        return 0;
     case ARGP_KEY_ARG: take_words(options, state); return 0;
     case ARGP_KEY_END:
         if (!options->word_count)
             argp_error(state, "name a .cu file or a program");
+        if (options->gpu && (options->settings.skip_patterns || options->settings.stop_after))
+            argp_error(
+                state,
+                "with --gpu the whole program runs; --kernel and --launch-limit choose what is checked");
         return 0;
     default: return ARGP_ERR_UNKNOWN;
     }
@@ -84,6 +103,9 @@ static error_t parse_run_option(int key, char *text, struct argp_state *state) {
 static const struct argp_option run_options[] = {
     {"kernel", KERNEL, "PATTERN", 0,
      "Check only kernels whose demangled name matches this glob; the others run unchecked", 0},
+    {"skip-kernel", SKIP_KERNEL, "PATTERN", 0,
+     "Do not run kernels that match this glob; what they would write stays as it was. May be repeated", 0},
+    {"stop-after", STOP_AFTER, "N", 0, "End the program after N launches, and report on those", 0},
     {0},
 };
 static const struct argp_child run_children[] = {{.argp = &wg_settings_argp}, {0}};

@@ -12,9 +12,10 @@ typedef struct WgRunOptions {
     size_t word_count;
     char **arguments; // for the program: what follows `--`
     size_t argument_count;
-    bool gpu;            // the program runs on the real driver
-    bool quiet;          // the program's output goes nowhere
-    bool quiet_compiler; // and nvcc's messages too
+    char skip_patterns[4096]; // for the settings
+    bool gpu;                 // the program runs on the real driver
+    bool quiet;               // the program's output goes nowhere
+    bool quiet_compiler;      // and nvcc's messages too
 } WgRunOptions;
 
 // A child parser for "[options] FILE [nvcc flags] [-- arguments]", whose input is a zeroed WgRunOptions.

@@ -48,7 +48,7 @@ static const struct argp_option options[] = {
     {0},
 };
 
-static error_t parse_count(const char *option, const char *text, uint64_t most, uint64_t *count) {
+error_t wg_parse_count(const char *option, const char *text, uint64_t most, uint64_t *count) {
     char *end;
     errno = 0;
     *count = strtoull(text, &end, 10);
@@ -107,11 +107,11 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
     case ARGP_KEY_INIT: settings->progress = true; break;
     case ARCH: settings->arch = text; break;
     case BANK_BYTES:
-        failed = parse_count("bank-bytes", text, 8, &count);
+        failed = wg_parse_count("bank-bytes", text, 8, &count);
         settings->bank_bytes = count;
         break;
     case THREADS:
-        failed = parse_count("threads", text, MAX_THREADS, &count);
+        failed = wg_parse_count("threads", text, MAX_THREADS, &count);
         settings->threads = count;
         break;
     case CHECKS:
@@ -123,10 +123,12 @@ static error_t parse_option(int key, char *text, struct argp_state *state) {
         settings->disabled_checks |= checks;
         break;
     case SAMPLE_BLOCKS:
-        failed = parse_count("sample-blocks", text, MAX_SAMPLE, &settings->sample_blocks);
+        failed = wg_parse_count("sample-blocks", text, MAX_SAMPLE, &settings->sample_blocks);
         break;
     case SKIP_UNSAMPLED: settings->skip_unsampled = true; break;
-    case LAUNCH_LIMIT: failed = parse_count("launch-limit", text, UINT32_MAX, &settings->launch_limit); break;
+    case LAUNCH_LIMIT:
+        failed = wg_parse_count("launch-limit", text, UINT32_MAX, &settings->launch_limit);
+        break;
     case TIMEOUT: failed = parse_seconds(text, &settings->timeout); break;
     case NO_PROGRESS: settings->progress = false; break;
     case ARGP_KEY_END: failed = finish(settings); break;

@@ -114,7 +114,7 @@ static cudaError_t set_limit(enum cudaLimit limit, size_t value) {
     configuration.limits[limit] = value;
     if (limit == cudaLimitMallocHeapSize)
         wg_device_limit_heap(wg_the_device(), value);
-    return cudaSuccess;
+    return limit == cudaLimitStackSize ? wg_stream_wait(wg_stream(cudaStreamLegacy)) : cudaSuccess;
 }
 
 cudaError_t cudaDeviceSetLimit(enum cudaLimit limit, size_t value) {

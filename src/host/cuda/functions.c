@@ -47,6 +47,7 @@ static cudaError_t set_dynamic_limit(WgKernel *kernel, int bytes) {
                           "it asks for %d bytes of dynamic shared memory, and this GPU can give %s %u", bytes,
                           wg_kernel_name(kernel), most);
     wg_kernel_attributes(kernel)->max_dynamic_shared_bytes = bytes;
+    wg_kernel_attributes(kernel)->has_opted_in = true;
     return cudaSuccess;
 }
 
@@ -207,7 +208,7 @@ static cudaError_t resident_clusters(int *count, WgKernel *kernel, const cudaLau
     uint64_t size = wg_volume(request.cluster);
     if (WG_MAX(size, 1) > largest_cluster(kernel))
         return cudaErrorInvalidClusterSize;
-    uint32_t blocks = wg_kernel_occupancy(kernel, wg_volume(request.block), request.dynamic_shared_bytes);
+    uint32_t blocks = wg_kernel_occupancy(kernel, wg_volume(given.block), request.dynamic_shared_bytes);
     return WG_GIVE(count, size ? blocks * wg_the_model()->multiprocessors / size : 0);
 }
 

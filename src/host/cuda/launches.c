@@ -98,6 +98,15 @@ WgLaunchRequest wg_request_from_config(const cudaLaunchConfig_t *config) {
     return request;
 }
 
+// The event stands for the kernel's end here, so what waits for it never starts early.
+cudaError_t wg_record_launch_events(const cudaLaunchConfig_t *config) {
+    cudaError_t code = cudaSuccess;
+    for (unsigned i = 0; !code && i < config->numAttrs; i++)
+        if (config->attrs[i].id == cudaLaunchAttributeProgrammaticEvent)
+            code = cudaEventRecord(config->attrs[i].val.programmaticEvent.event, config->stream);
+    return code;
+}
+
 // ---- The API ----
 
 static bool is_from_cuda12(const WgKernel *kernel) {
@@ -127,6 +136,7 @@ static cudaError_t launch(const cudaLaunchConfig_t *config, const void *function
         wg_work_note_call(&work, launch_expression);
     launch_expression = NULL;
     code = in_own_version(code, &work.launch) ?: wg_submit(config->stream, &work);
+    code = code ?: wg_record_launch_events(config);
     bool blocks = !code && blocking && *blocking == '1' && !wg_stream_is_capturing(config->stream);
     return blocks ? wg_stream_wait(wg_stream(config->stream)) : code;
 }

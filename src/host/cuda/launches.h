@@ -11,6 +11,8 @@ cudaError_t wg_launch_validate(const WgKernelWork *launch);
 WgLaunchRequest wg_request_from_config(const cudaLaunchConfig_t *config);
 void wg_request_set_attribute(WgLaunchRequest *request, cudaLaunchAttributeID id,
                               const cudaLaunchAttributeValue *value);
+// Call it after submitting the launch.
+cudaError_t wg_record_launch_events(const cudaLaunchConfig_t *config);
 
 // WG_CALL for the calls that launch: one that an earlier kernel's fault refuses is noted as lost.
 #define WG_LAUNCH_CALL(function, answer) wg_leave(wg_enter_launch(WG_THIS_CALL, function) ?: (answer))

@@ -1,6 +1,7 @@
 // Device, pinned, registered and managed memory.
 #include "host/cuda/allocation.h"
 #include "host/cuda/capture.h"
+#include "host/cuda/queue/queue.h"
 #include "host/cuda/served.h"
 #include "host/cuda/waits.h"
 #include "host/preload/object.h"
@@ -40,10 +41,18 @@ cudaError_t cudaMalloc3D(struct cudaPitchedPtr *array, struct cudaExtent size) {
                        ?: allocate_rows(&array->ptr, &array->pitch, size.width, size.height, size.depth));
 }
 
+// For memory of a pool it waits for nothing.
+static cudaError_t release(void *pointer) {
+    WgAllocation allocation;
+    if (wg_check_release(pointer) || !wg_find_allocation(pointer, &allocation) ||
+        allocation.kind != WG_MEMORY_DEVICE || !allocation.flags)
+        return wg_synchronize() ?: wg_release(pointer);
+    wg_queue_release_when_idle(pointer);
+    return cudaSuccess;
+}
+
 cudaError_t cudaFree(void *pointer) {
-    if (is_pytorchs_allocator(__builtin_return_address(0)))
-        return warpgrind_free(pointer);
-    return WG_CALL(pointer ? wg_captures_forbid_unsafe_call() ?: wg_synchronize() ?: wg_release(pointer) : cudaSuccess);
+    return WG_CALL(pointer ? wg_captures_forbid_unsafe_call() ?: release(pointer) : cudaSuccess);
 }
 
 static cudaError_t describe_memory(size_t *available, size_t *total) {
@@ -93,7 +102,7 @@ cudaError_t cudaHostRegister(void *pointer, size_t size, unsigned flags) {
 }
 
 cudaError_t cudaHostUnregister(void *pointer) {
-    return WG_CALL(wg_captures_forbid_unsafe_call() ?: wg_unregister(pointer));
+    return WG_CALL(wg_captures_forbid_unsafe_call() ?: wg_synchronize() ?: wg_unregister(pointer));
 }
 
 static cudaError_t find_host_memory(const void *pointer, WgAllocation *allocation) {

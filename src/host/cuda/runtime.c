@@ -89,7 +89,8 @@ static void open_device(void) {
         !(runtime.device = wg_device_open(&settings, NULL, &error)) ||
         !wg_guard_start(runtime.device, settings.folder, last_words, &error))
         wg_guard_refuse(error.message, NULL, (WgSourcePlace){0});
-    if (!(settings.disabled_checks & (WG_GLOBAL_CHECKS | 1u << WG_FINDING_OUT_OF_BOUNDS)))
+    wg_device_skip_repeats(runtime.device);
+    if (!(settings.disabled_checks & WG_GLOBAL_CHECKS))
         wg_memory_hide(wg_the_memory());
     wg_watch_start(wg_the_memory());
     wg_device_announce_host_memory(runtime.device, wg_watch_open);

@@ -9,7 +9,7 @@ static cudaError_t run_and_wait(WgOperation *operation, WgHostWait wait) {
     WgOperationOrder order = {.stamp = operation->order.stamp};
     WgStamps own = {0};
     wg_need_memory(wg_stamps_join(&order.after, &operation->order.after) && wg_stamps_add(&own, order.stamp));
-    operation->is_awaited = wait == WG_WAITS_FOR_ALL;
+    operation->is_watched = wait == WG_WAITS_FOR_ALL;
     wg_queue_run();
     wg_queue_wait(&own);
     wg_need_memory(wg_order_call_returned(wg_queue_order(), &order, wait));
@@ -24,8 +24,10 @@ static cudaError_t enqueue(cudaStream_t stream, const WgWork *work, bool is_asyn
     WgOperation *operation = wg_queue_add(&stream->order, work);
     if (wait != WG_WAITS_FOR_NOTHING)
         return run_and_wait(operation, wait);
-    if (!wg_queue_has_done(&operation->order.after))
+    if (!wg_queue_has_done(&operation->order.after)) {
         wg_copy_stage(&operation->work);
+        wg_queue_watch_early(operation);
+    }
     wg_queue_run();
     return cudaSuccess;
 }

@@ -11,11 +11,12 @@
 enum { OUTPUT_LIMIT = 1 << 20 }; // held back before it is written unasked
 
 static bool find_region(void *context, uint64_t address, WgRegion *region) {
-    const WgDevice *device = context;
+    WgDevice *device = context;
     WgAllocation allocation;
     if (!wg_memory_find(device->memory, address, &allocation))
         return false;
     *region = allocation.region;
+    wg_memos_note_allocation(&device->memos, &allocation);
     if (allocation.is_host_visible && device->prepare_host_memory)
         device->prepare_host_memory((WgByteRun){region->start, region->start + region->size});
     return true;
@@ -23,15 +24,20 @@ static bool find_region(void *context, uint64_t address, WgRegion *region) {
 
 static uint64_t allocate(void *context, uint64_t size, uint64_t alignment) {
     WgDevice *device = context;
+    wg_memos_spoil_trial(&device->memos);
     return (uint64_t)wg_memory_allocate_heap(device->memory, size, alignment, device->heap_limit);
 }
 
 static void release(void *context, uint64_t address) {
-    wg_memory_release(((WgDevice *)context)->memory, WG_MEMORY_HEAP, address);
+    WgDevice *device = context;
+    wg_memos_spoil_trial(&device->memos);
+    wg_memory_release(device->memory, WG_MEMORY_HEAP, address);
 }
 
 static void print(void *context, bool to_stderr, const char *text, size_t size) {
     WgDevice *device = context;
+    if (size)
+        wg_memos_spoil_trial(&device->memos);
     pthread_mutex_lock(&device->output_lock);
     wg_text_append(&device->output[to_stderr], text, size);
     if (device->settings.digest)
@@ -91,7 +97,7 @@ static bool adopt_settings(WgDevice *device, const WgSettings *given) {
         wg_arena_printf(&device->arena, "%s/%s%d-%llx", settings->folder ? settings->folder : "",
                         wg_settings_group(), getpid(), (unsigned long long)(device->opened * 1e9));
     return device->file_prefix && keep(&device->arena, &settings->kernel_pattern) &&
-           keep(&device->arena, &settings->folder);
+           keep(&device->arena, &settings->skip_patterns) && keep(&device->arena, &settings->folder);
 }
 
 WgDevice *wg_device_open(const WgSettings *settings, const WgHost *host, WgError *error) {
@@ -110,6 +116,7 @@ WgDevice *wg_device_open(const WgSettings *settings, const WgHost *host, WgError
     device->arch = arch;
     device->model = wg_model_for(arch);
     device->memory = wg_memory_open(device->model.memory_bytes);
+    wg_memos_open(&device->memos, device->memory);
     device->heap_limit = WG_DEFAULT_HEAP_BYTES;
     device->carveout = -1;
     device->host = host ? *host : (WgHost){device, address_of, find_region, allocate, release, print};
@@ -138,6 +145,7 @@ void wg_device_close(WgDevice *device) {
     free((void *)device->runs.items);
     free((void *)device->checkpoints.items);
     wg_record_free(&device->remarks.record);
+    wg_memos_close(&device->memos);
     wg_memory_close(device->memory);
     wg_arena_free(&device->arena);
     pthread_mutex_destroy(&device->lock);
@@ -145,8 +153,43 @@ void wg_device_close(WgDevice *device) {
     free(device);
 }
 
+// ---- Repeats ----
+
+void wg_device_skip_repeats(WgDevice *device) {
+    // The digests of `fix` stand for launches that ran.
+    device->skips_repeats = device->fast_paths & WG_FAST_REPEATS && !device->settings.digest;
+}
+
+void wg_device_note_writes(WgDevice *device, const WgAccesses *accesses) {
+    pthread_mutex_lock(&device->lock);
+    wg_memos_spoil_trial(&device->memos);
+    wg_memos_disturb(&device->memos, accesses);
+    pthread_mutex_unlock(&device->lock);
+}
+
+bool wg_device_begin_fill(WgDevice *device, const void *description, size_t size,
+                          const WgAccesses *accesses) {
+    pthread_mutex_lock(&device->lock);
+    WgLaunchMemos *memos = &device->memos;
+    WgLaunchMemo *memo = device->skips_repeats && !device->runs.count
+                             ? wg_memos_find(memos, description, size, NULL, 0)
+                             : NULL;
+    bool must_run = !memo || !wg_memo_use(memos, memo);
+    if (must_run) {
+        wg_memos_spoil_trial(memos);
+        wg_memos_disturb(memos, accesses);
+    }
+    if (must_run && memo)
+        wg_memo_keep_fill(memos, memo, accesses);
+    pthread_mutex_unlock(&device->lock);
+    return must_run;
+}
+
+// ---- Settings ----
+
 void wg_device_reset(WgDevice *device) {
     wg_device_flush_output(device);
+    wg_device_note_writes(device, NULL);
     wg_memory_reset(device->memory);
     for (size_t i = 0; i < device->modules.count; i++)
         wg_module_reset(device->modules.items[i]);
@@ -160,7 +203,7 @@ const WgSettings *wg_device_settings(const WgDevice *device) {
 }
 
 void wg_device_announce_host_memory(WgDevice *device, void (*prepare)(WgByteRun allocation)) {
-    device->prepare_host_memory = prepare;
+    device->prepare_host_memory = device->memos.prepare = prepare;
 }
 
 const WgModel *wg_device_model(const WgDevice *device) {

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "analysis/sass/assembler.h"
-#include "base/byte_set.h"
+#include "host/device/accesses.h"
 #include "host/device/habits.h"
 #include "host/device/memory.h"
 #include "host/device/model.h"
@@ -53,6 +53,7 @@ void wg_device_reset(WgDevice *device);
 // What a program may set for a kernel.
 typedef struct WgKernelAttributes {
     uint32_t max_dynamic_shared_bytes; // at first, what the static variables leave of 48 KiB
+    bool has_opted_in;                 // it has set that
     bool large_clusters;               // of more than WG_PORTABLE_CLUSTER blocks
     WgDim3 cluster;                    // required of each launch; all 0 for none
     int carveout;                      // the preferred percentage of shared memory; -1 at first
@@ -66,7 +67,6 @@ const WgModule *wg_kernel_ptx(const WgKernel *kernel);
 const WgFunction *wg_kernel_function(const WgKernel *kernel);
 const char *wg_kernel_name(const WgKernel *kernel); // demangled
 uint32_t wg_kernel_static_shared_bytes(const WgKernel *kernel);
-// Known from its first launch on.
 WgKernelHabits wg_kernel_habits(const WgKernel *kernel);
 // Runs the assembler, if that has not happened yet. Without one, the figures are those of a small kernel.
 WgResources wg_kernel_usage(WgKernel *kernel);
@@ -76,6 +76,8 @@ void wg_kernel_set_usage(WgKernel *kernel, WgResources usage);
 uint32_t wg_kernel_max_threads(WgKernel *kernel);
 // Whether a --kernel glob matches the symbol or the demangled name, whole or without its types.
 bool wg_kernel_name_matches(const char *symbol, const char *name, const char *pattern);
+// Whether its launches count for --stop-after: --kernel names it, and --skip-kernel does not.
+bool wg_kernel_is_selected(const WgKernel *kernel);
 WgKernelAttributes *wg_kernel_attributes(WgKernel *kernel);
 // The most dynamic shared memory that a launch may ask for.
 uint32_t wg_kernel_dynamic_limit(const WgKernel *kernel);
@@ -119,7 +121,7 @@ WgLaunchRequest wg_kernel_resolve(const WgKernel *kernel, const WgLaunchRequest 
 
 // Describes the problem, if there is one, in `reason`.
 WgLaunchProblem wg_kernel_validate(WgKernel *kernel, const WgLaunchRequest *request, WgError *reason);
-// The part of that which the kernel's directives ask of the cluster.
+// The part of that which is about the cluster.
 WgLaunchProblem wg_kernel_validate_cluster(const WgKernel *kernel, const WgLaunchRequest *request,
                                            WgError *reason);
 
@@ -136,8 +138,16 @@ WgRun *wg_run_start(WgKernel *kernel, const WgLaunchRequest *request, WgError *e
 WgTurn wg_run_turn(WgRun *run, bool host_waits);
 // Makes the next turn the last.
 void wg_run_stop(WgRun *run, WgOutcome outcome);
-// After the last turn: frees the run, and gives what wg_kernel_launch does.
-bool wg_run_finish(WgRun *run, WgOutcome *outcome, WgError *error);
+// After the last turn: frees the run, and gives what wg_kernel_launch does, and the `accesses` for the caller
+// to free, unless that is NULL.
+bool wg_run_finish(WgRun *run, WgOutcome *outcome, WgAccesses *accesses, WgError *error);
+
+// From now on, a launch that repeats an earlier one is counted and not run (memo.h). The caller must then
+// tell of all that it writes itself, by one of the two functions that follow.
+void wg_device_skip_repeats(WgDevice *device);
+void wg_device_note_writes(WgDevice *device, const WgAccesses *accesses);
+// False when the bytes of the last fill with this description still stand.
+bool wg_device_begin_fill(WgDevice *device, const void *description, size_t size, const WgAccesses *accesses);
 
 // What kernels print is held back, as on a GPU, until this call, wg_device_collect or wg_device_close.
 void wg_device_flush_output(WgDevice *device);

@@ -25,6 +25,9 @@ static void note_habits(const WgInstruction *instruction, WgKernelHabits *habits
     habits->fences |= (is_fence || may_be_global) && orders && instruction->scope == WG_SCOPE_DEVICE;
     habits->uses_flags |=
         may_be_global && (access == WG_LOADS || access == WG_STORES) && instruction->order != WG_WEAK;
+    habits->has_atomics |= may_be_global && access == WG_UPDATES;
+    habits->uses_tensor_maps |= wg_instruction_does(instruction, WG_READS_TENSOR_MAP);
+    habits->edits_tensor_maps |= wg_instruction_does(instruction, WG_EDITS_TENSOR_MAP);
     habits->reads_clock |= reads_clock(instruction->operands, instruction->operand_count);
 }
 

@@ -67,11 +67,22 @@ static uint32_t static_limit(const WgKernel *kernel) {
                        : WG_DEFAULT_SHARED_LIMIT;
 }
 
+static bool matches_any(const WgKernel *kernel, const char *patterns) {
+    for (size_t length; patterns && *patterns; patterns += length + (patterns[length] != '\0')) {
+        char pattern[4096];
+        length = strcspn(patterns, "\n");
+        snprintf(pattern, sizeof pattern, "%.*s", (int)length, patterns);
+        if (wg_kernel_name_matches(kernel->function->name, wg_kernel_name(kernel), pattern))
+            return true;
+    }
+    return false;
+}
+
 static bool describe(WgKernel *kernel, WgError *error) {
     WgDevice *device = kernel->module->device;
     kernel->checkpoint = wg_checkpoint_start(device, kernel);
     kernel->entry = wg_kernel_entry(&kernel->checkpoint.record, kernel->function);
-    if (!kernel->entry)
+    if (!kernel->entry || !wg_find_habits(kernel->module->ptx, kernel->function, &kernel->habits))
         return wg_out_of_memory(error);
     if (!wg_place_shared(kernel->module->ptx, kernel->function, device->arch->sm, &device->arena,
                          &kernel->placement, error))
@@ -81,8 +92,10 @@ static bool describe(WgKernel *kernel, WgError *error) {
                        "%s uses too much shared data: %u bytes, and the most is %u; more must be dynamic",
                        wg_kernel_name(kernel), wg_kernel_static_shared_bytes(kernel), static_limit(kernel));
     const char *pattern = device->settings.kernel_pattern;
+    kernel->skipped = matches_any(kernel, device->settings.skip_patterns);
     kernel->selected =
-        !pattern || wg_kernel_name_matches(kernel->function->name, wg_kernel_name(kernel), pattern);
+        !kernel->skipped &&
+        (!pattern || wg_kernel_name_matches(kernel->function->name, wg_kernel_name(kernel), pattern));
     wg_kernel_reset(kernel);
     return true;
 }
@@ -122,6 +135,10 @@ uint32_t wg_kernel_static_shared_bytes(const WgKernel *kernel) {
 WgDim3 wg_kernel_cluster(const WgKernel *kernel, const WgLaunchRequest *request) {
     WgDim3 asked = request->cluster;
     return asked.x | asked.y | asked.z ? asked : kernel->attributes.cluster;
+}
+
+bool wg_kernel_is_selected(const WgKernel *kernel) {
+    return kernel->selected;
 }
 
 WgKernelHabits wg_kernel_habits(const WgKernel *kernel) {
@@ -199,8 +216,6 @@ static bool decode(WgKernel *kernel, WgError *error) {
     WgDeviceModule *module = kernel->module;
     if (!wg_module_prepare(module, kernel->function, error))
         return false;
-    if (!wg_find_habits(module->ptx, kernel->function, &kernel->habits))
-        return wg_out_of_memory(error);
     kernel->program = wg_program_decode(module->ptx, kernel->function, &kernel->placement,
                                         &module->device->host, module->device->fast_paths, error);
     return kernel->program;

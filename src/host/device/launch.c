@@ -14,7 +14,7 @@ struct WgRun {
     WgLaunchRequest request;
     WgDim3 clusters; // the grid, counted in clusters
     uint64_t cluster_blocks;
-    bool checked, sampled;
+    bool checked, sampled, on_trial;
     WgSample sample;
     WgClusterChoice unsampled;
     atomic_uint_fast64_t chosen[WG_SKIP_CLUSTER + 1]; // clusters, by what was done with them
@@ -26,6 +26,7 @@ struct WgRun {
     WgLaunchProgress progress;
     double seconds; // of its turns
     WgOutcome outcome;
+    WgAccesses accesses;
     bool failed;
     WgError error;
 };
@@ -76,6 +77,47 @@ static void hide_progress(WgDevice *device) {
 }
 
 // ---- The start ----
+
+static WgKeptArguments kept_arguments(const WgRun *run) {
+    const WgFunction *function = run->kernel->function;
+    WgKeptArguments kept = {0};
+    if (run->device->settings.digest)
+        kept.count = WG_MIN(function->parameter_count, WG_MAX_KEPT_ARGUMENTS);
+    for (uint32_t i = 0; i < kept.count; i++)
+        memcpy(&kept.values[i], (const char *)run->request.parameters + function->parameters[i]->offset,
+               WG_MIN(function->parameters[i]->size, sizeof *kept.values));
+    return kept;
+}
+
+static void enter_totals(WgRun *run) {
+    const WgLaunchRequest *request = &run->request;
+    WgKernel *kernel = run->kernel;
+    uint64_t blocks = wg_volume(request->grid);
+    uint64_t checked = run->sampled ? run->chosen[WG_CHECK_CLUSTER] * run->cluster_blocks : blocks;
+    if (!run->checked)
+        checked = 0;
+    wg_kernel_add_launches(
+        kernel->entry,
+        &(WgLaunchTotals){
+            .launches = 1,
+            .unchecked_launches = !run->checked,
+            .seconds = run->seconds,
+            .blocks = blocks,
+            .counted_blocks = checked,
+            .checked_blocks = checked,
+            .skipped_blocks = kernel->skipped ? blocks : run->chosen[WG_SKIP_CLUSTER] * run->cluster_blocks,
+            .block = {request->block.x, request->block.y, request->block.z},
+            .static_bytes = wg_kernel_static_shared_bytes(kernel),
+            .dynamic_bytes = request->dynamic_shared_bytes,
+            .dynamic_limit = wg_kernel_dynamic_limit(kernel),
+            .arguments = kept_arguments(run),
+            .bank_bytes = run->bank_bytes == 8 ? 8 : 0,
+        });
+    if (run->device->settings.digest)
+        kernel->entry->digest =
+            wg_hash_mix(kernel->entry->digest, wg_memory_digest(run->device->memory) + run->device->printed);
+    run->device->printed = 0;
+}
 
 static bool plan(WgRun *run, WgError *error) {
     const WgSettings *settings = &run->device->settings;
@@ -128,11 +170,75 @@ static WgLaunch describe(WgRun *run) {
     };
 }
 
+// For a launch that is over before it has begun.
+static bool count_without_running(WgRun *run, WgError *error) {
+    run->kernel->launches++;
+    run->device->launches++;
+    enter_totals(run);
+    return wg_checkpoint_touch(run->device, &run->kernel->checkpoint, error);
+}
+
+static bool skip(WgRun *run, WgError *error) {
+    static const WgRemark warning = {
+        .kind = WG_REMARK_NOTE,
+        .message = "--skip-kernel left launches out, so the program's results may be wrong",
+        .help = "unwritten global memory went unchecked from then on; --kernel runs every kernel, and checks "
+                "only some",
+    };
+    bool is_first = !run->device->has_skipped;
+    run->device->has_skipped = true;
+    wg_memory_track_writes(run->device->memory, false);
+    return count_without_running(run, error) &&
+           (!is_first || wg_checkpoint_remark(run->device, &warning, error));
+}
+
+static bool repeat(WgRun *run, const WgLaunchMemo *memo, WgError *error) {
+    return (wg_accesses_copy(&run->accesses, &memo->accesses) || wg_out_of_memory(error)) &&
+           count_without_running(run, error) &&
+           wg_record_merge(&run->kernel->checkpoint.record, &memo->results, error);
+}
+
+// NULL where it cannot be a repeat. A sample differs from launch to launch.
+static WgLaunchMemo *find_memo(WgRun *run) {
+    const WgLaunchRequest *request = &run->request;
+    WgDim3 grid = request->grid, block = request->block, cluster = request->cluster;
+    uint64_t description[] = {(uintptr_t)run->kernel,
+                              grid.x,
+                              grid.y,
+                              grid.z,
+                              block.x,
+                              block.y,
+                              block.z,
+                              cluster.x,
+                              cluster.y,
+                              cluster.z,
+                              request->dynamic_shared_bytes,
+                              request->cooperative,
+                              run->bank_bytes,
+                              request->is_dependent};
+    if (!run->device->skips_repeats || !run->checked || run->sampled || run->device->runs.count)
+        return NULL;
+    return wg_memos_find(&run->device->memos, description, sizeof description, request->parameters,
+                         run->kernel->function->parameter_bytes);
+}
+
 static bool start_locked(WgRun *run, WgError *error) {
     WgDevice *device = run->device;
     WgKernel *kernel = run->kernel;
-    if (!plan(run, error) || !wg_kernel_make_ready(kernel, &run->request, run->checked, error) ||
+    run->bank_bytes = bank_bytes(run);
+    if (!plan(run, error))
+        return false;
+    if (kernel->skipped)
+        return skip(run, error);
+    WgLaunchMemo *memo = find_memo(run);
+    if (memo && wg_memo_use(&device->memos, memo))
+        return repeat(run, memo, error);
+    if (!wg_kernel_make_ready(kernel, &run->request, run->checked, error) ||
         !wg_checkpoint_touch(device, &kernel->checkpoint, error))
+        return false;
+    wg_memos_spoil_trial(&device->memos); // of a launch that this one overlaps
+    run->on_trial = memo && wg_memo_begin_trial(&device->memos, memo);
+    if (run->on_trial && !wg_checkpoint_gather(&kernel->checkpoint, error))
         return false;
     // What the kernel leaves alone may differ between builds: host addresses, or the path in an assertion.
     if (device->settings.digest && !device->runs.count)
@@ -142,7 +248,6 @@ static bool start_locked(WgRun *run, WgError *error) {
     if (run->sampled && run->unsampled == WG_SKIP_CLUSTER)
         wg_memory_track_writes(device->memory, false);
     run->launch = describe(run);
-    run->bank_bytes = bank_bytes(run);
     if (run->checked)
         wg_checker_begin(kernel->checker, &run->launch, run->bank_bytes, run->sampled);
     if (!WG_RESERVE(&device->runs, device->runs.count + 1) || !(run->grid = wg_grid_open(&run->launch)))
@@ -160,6 +265,7 @@ static bool start_locked(WgRun *run, WgError *error) {
 
 static void free_run(WgRun *run) {
     wg_sample_free(&run->sample);
+    wg_accesses_free(&run->accesses);
     free(run);
 }
 
@@ -181,46 +287,6 @@ WgRun *wg_run_start(WgKernel *kernel, const WgLaunchRequest *request, WgError *e
 }
 
 // ---- The end ----
-
-static WgKeptArguments kept_arguments(const WgRun *run) {
-    const WgFunction *function = run->kernel->function;
-    WgKeptArguments kept = {0};
-    if (run->device->settings.digest)
-        kept.count = WG_MIN(function->parameter_count, WG_MAX_KEPT_ARGUMENTS);
-    for (uint32_t i = 0; i < kept.count; i++)
-        memcpy(&kept.values[i], (const char *)run->request.parameters + function->parameters[i]->offset,
-               WG_MIN(function->parameters[i]->size, sizeof *kept.values));
-    return kept;
-}
-
-static void enter_totals(WgRun *run) {
-    const WgLaunchRequest *request = &run->request;
-    WgKernel *kernel = run->kernel;
-    uint64_t blocks = wg_volume(request->grid);
-    uint64_t checked = run->sampled ? run->chosen[WG_CHECK_CLUSTER] * run->cluster_blocks : blocks;
-    if (!run->checked)
-        checked = 0;
-    wg_kernel_add_launches(kernel->entry,
-                           &(WgLaunchTotals){
-                               .launches = 1,
-                               .unchecked_launches = !run->checked,
-                               .seconds = run->seconds,
-                               .blocks = blocks,
-                               .counted_blocks = checked,
-                               .checked_blocks = checked,
-                               .skipped_blocks = run->chosen[WG_SKIP_CLUSTER] * run->cluster_blocks,
-                               .block = {request->block.x, request->block.y, request->block.z},
-                               .static_bytes = wg_kernel_static_shared_bytes(kernel),
-                               .dynamic_bytes = request->dynamic_shared_bytes,
-                               .dynamic_limit = wg_kernel_dynamic_limit(kernel),
-                               .arguments = kept_arguments(run),
-                               .bank_bytes = run->bank_bytes == 8 ? 8 : 0,
-                           });
-    if (run->device->settings.digest)
-        kernel->entry->digest =
-            wg_hash_mix(kernel->entry->digest, wg_memory_digest(run->device->memory) + run->device->printed);
-    run->device->printed = 0;
-}
 
 static bool has_finding(const WgRecord *record, WgFindingKind kind) {
     for (size_t i = 0; i < record->findings.count; i++)
@@ -305,13 +371,29 @@ static void unlist(WgRun *run) {
     device->run_count--;
 }
 
+// Takes the launch's accesses, and lets the memos hear of them.
+static bool take_accesses(WgRun *run, WgLaunchFootprint *footprint, WgError *error) {
+    WgDevice *device = run->device;
+    if (footprint && !wg_accesses_of_launch(&run->accesses, footprint, device->memory))
+        return wg_out_of_memory(error);
+    run->accesses.is_partial |= !run->checked || run->outcome != WG_FINISHED;
+    wg_memos_disturb(&device->memos, &run->accesses);
+    WgLaunchMemo *memo =
+        run->on_trial ? wg_memos_end_trial(&device->memos, &run->accesses, run->kernel->habits) : NULL;
+    if (!memo)
+        return true;
+    memo->results = wg_checkpoint_start(device, NULL).record;
+    return wg_checker_gather(run->checker, &memo->results, error) &&
+           wg_record_merge(&run->kernel->checkpoint.record, &memo->results, error);
+}
+
 static bool conclude(WgRun *run, WgError *error) {
     WgLaunchResult result;
     bool ok = wg_grid_close(run->grid, &result, error);
-    if (run->checked)
-        wg_checker_end(run->checker);
+    WgLaunchFootprint *footprint = run->checked ? wg_checker_end(run->checker) : NULL;
     run->grid = NULL;
     run->outcome = result.outcome;
+    ok = ok && (!run->device->has_own_host || take_accesses(run, footprint, error));
     unlist(run);
     enter_totals(run);
     if (!return_code(run, error) || !wg_checkpoint_touch(run->device, &run->kernel->checkpoint, error) ||
@@ -336,7 +418,11 @@ static WgTurn turn_locked(WgRun *run) {
     if (turn == WG_TURN_ENDED) {
         hide_progress(run->device);
         run->failed = !conclude(run, &run->error);
-    } else if (run->launch.progress) {
+        return turn;
+    }
+    if (turn < WG_TURN_BUSY)
+        wg_memos_spoil_trial(&run->device->memos);
+    if (run->launch.progress) {
         run->progress.waits = turn < WG_TURN_BUSY;
         show_progress(run, wg_grid_clusters_done(run->grid), wg_grid_loop(run->grid));
     }
@@ -361,8 +447,12 @@ void wg_run_stop(WgRun *run, WgOutcome outcome) {
     pthread_mutex_unlock(&run->device->lock);
 }
 
-bool wg_run_finish(WgRun *run, WgOutcome *outcome, WgError *error) {
+bool wg_run_finish(WgRun *run, WgOutcome *outcome, WgAccesses *accesses, WgError *error) {
     bool failed = run->failed;
+    if (accesses) {
+        *accesses = run->accesses;
+        run->accesses = (WgAccesses){0};
+    }
     *outcome = run->outcome;
     if (failed)
         *error = run->error;
@@ -377,7 +467,7 @@ bool wg_kernel_launch(WgKernel *kernel, const WgLaunchRequest *request, WgOutcom
     for (WgTurn turn; (turn = wg_run_turn(run, true)) != WG_TURN_ENDED;)
         if (turn == WG_TURN_STUCK)
             wg_run_stop(run, WG_DEADLOCK);
-    return wg_run_finish(run, outcome, error);
+    return wg_run_finish(run, outcome, NULL, error);
 }
 
 void wg_device_end_launches(WgDevice *device) {

@@ -124,7 +124,8 @@ WgHostWait wg_copy_waits(WgResidence to, WgResidence from, bool is_async) {
 }
 
 WgHostWait wg_memset_waits(WgResidence to, bool is_async) {
-    return to == WG_PINNED && !is_async ? WG_WAITS_FOR_ALL : WG_WAITS_FOR_NOTHING;
+    // The manual names only pinned memory. An H100 waits for managed memory too, and programs rely on it.
+    return to != WG_ON_DEVICE && !is_async ? WG_WAITS_FOR_ALL : WG_WAITS_FOR_NOTHING;
 }
 
 bool wg_order_host_waited(WgStreamsOrder *order, const WgStamps *stamps) {

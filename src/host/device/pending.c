@@ -79,8 +79,8 @@ static Series *enter_series(Allocation *allocation, const void *call, uint32_t c
 }
 
 static bool same_site(const WgAccessSite *a, const WgAccessSite *b) {
-    return a->instruction == b->instruction && a->operand == b->operand && a->kind == b->kind &&
-           a->is_strong == b->is_strong;
+    return a->instruction == b->instruction && a->call == b->call && a->operand == b->operand &&
+           a->kind == b->kind && a->is_strong == b->is_strong;
 }
 
 static Stack *enter_stack(Series *series, const WgAccessSite *site) {
@@ -136,6 +136,8 @@ bool wg_pending_add(WgPending *pending, WgStamp stamp, const WgOperationTag *tag
     Stack *stack = series ? enter_stack(series, &access->site) : NULL;
     if (!stack)
         return false;
+    if (stamp.number < series->last)
+        return true;
     series->last = stamp.number;
     drop_covered(pending, stack, &access->bytes);
     Layer layer = {stamp.number, stamp.number, *tag, {0}};

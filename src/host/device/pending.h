@@ -8,24 +8,8 @@
 // merged. A clock that falls inside a merged layer makes a conflict that is not `certain`.
 #pragma once
 
-#include "base/byte_set.h"
+#include "host/device/accesses.h"
 #include "host/device/order.h"
-#include "sim/events.h"
-
-// What makes an access, within its operation.
-typedef struct WgAccessSite {
-    const WgInstruction *instruction; // of a kernel; otherwise NULL
-    const char *operand;              // "the source", or NULL; compared by address
-    WgAccessKind kind;
-    bool is_strong;   // atomic, volatile or relaxed, for the whole device
-    bool before_wait; // before its thread's griddepcontrol.wait, or in a kernel that has none
-} WgAccessSite;
-
-typedef struct WgOperationAccess {
-    uint64_t allocation; // its address
-    WgAccessSite site;
-    WgByteSet bytes;
-} WgOperationAccess;
 
 // What is remembered of an operation. Only `call` has a meaning here: it tells one series from another.
 typedef struct WgOperationTag {
@@ -51,7 +35,7 @@ typedef struct WgPending {
     size_t layer_limit; // of one stack; 0 for the usual
 } WgPending;            // starts as {0}
 
-// Operations of one chain must come in their order. False when memory runs out.
+// An operation that comes after a later one of its call and chain is ignored. False when memory runs out.
 bool wg_pending_add(WgPending *pending, WgStamp stamp, const WgOperationTag *tag,
                     const WgOperationAccess *access);
 

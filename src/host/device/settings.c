@@ -21,6 +21,8 @@ static const Field fields[] = {
     {"WARPGRIND_RUN_THREADS", FIELD(threads), false},
     {"WARPGRIND_RUN_DISABLED_CHECKS", FIELD(disabled_checks), false},
     {"WARPGRIND_RUN_KERNEL", FIELD(kernel_pattern), true},
+    {"WARPGRIND_RUN_SKIP_KERNELS", FIELD(skip_patterns), true},
+    {"WARPGRIND_RUN_STOP_AFTER", FIELD(stop_after), false},
     {"WARPGRIND_RUN_LAUNCH_LIMIT", FIELD(launch_limit), false},
     {"WARPGRIND_RUN_SAMPLE_BLOCKS", FIELD(sample_blocks), false},
     {"WARPGRIND_RUN_SKIP_UNSAMPLED", FIELD(skip_unsampled), false},

@@ -13,6 +13,8 @@ typedef struct WgSettings {
     uint32_t threads;           // of the processor; 0 for all that the process may use
     uint32_t disabled_checks;   // bit N turns off WgFindingKind N
     const char *kernel_pattern; // a glob; other kernels run unchecked. NULL for all.
+    const char *skip_patterns;  // globs, one a line, for kernels that do not run; or NULL
+    uint64_t stop_after;        // launches of selected kernels, after which the process ends; 0 for none
     uint64_t launch_limit;      // checked launches of each kernel; 0 for all
     uint64_t sample_blocks;     // checked blocks of each launch; 0 for all
     bool skip_unsampled;

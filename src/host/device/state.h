@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "check/checker.h"
 #include "host/device/device.h"
+#include "host/device/memo.h"
 #include "host/device/progress.h"
 
 #include <pthread.h>
@@ -27,7 +28,7 @@ struct WgDevice {
     int carveout; // as wg_device_prefer_carveout takes it
     uint64_t heap_limit, launches;
     WgHost host;
-    bool has_own_host;
+    bool has_own_host, skips_repeats;
     void (*prepare_host_memory)(WgByteRun allocation); // or NULL
     bool has_skipped;                                  // any block
     atomic_bool interrupted;
@@ -43,6 +44,7 @@ struct WgDevice {
     WG_VEC(WgKernel *) ready; // those that hold a program, the longest unused first
     WG_VEC(WgRun *) runs;     // launches that are under way
     WG_VEC(WgCheckpoint *) checkpoints;
+    WgLaunchMemos memos;
     uint64_t printed; // a hash of what the launch that is ending has printed
     WgCheckpoint remarks;
     const char *file_prefix; // of this process's checkpoints
@@ -65,6 +67,7 @@ struct WgKernel {
     WgKernelAttributes attributes;
     WgKernelHabits habits;
     WgResources usage; // `registers` is 0 until it is asked for
+    bool skipped;      // by --skip-kernel
     bool selected;     // by --kernel
     uint64_t launches; // that have started
     WgCheckpoint checkpoint;

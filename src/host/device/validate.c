@@ -28,10 +28,10 @@ uint32_t wg_kernel_max_threads(WgKernel *kernel) {
     return bound ? WG_MIN(bound, WG_MAX_THREADS) : wg_model_max_threads(wg_kernel_usage(kernel).registers);
 }
 
-// A kernel whose static memory is past the default limit has no need to opt in.
+// A kernel whose static memory is past the default limit has no need to opt in, until it does.
 uint32_t wg_kernel_dynamic_limit(const WgKernel *kernel) {
     uint32_t static_bytes = wg_kernel_static_shared_bytes(kernel);
-    return static_bytes > WG_DEFAULT_SHARED_LIMIT
+    return static_bytes > WG_DEFAULT_SHARED_LIMIT && !kernel->attributes.has_opted_in
                ? wg_model_block_shared_bytes(&kernel->module->device->model) - static_bytes
                : kernel->attributes.max_dynamic_shared_bytes;
 }
@@ -135,22 +135,6 @@ static WgLaunchProblem check_shared(const WgKernel *kernel, uint64_t bytes, WgEr
     return WG_LAUNCH_VALID;
 }
 
-WgLaunchProblem wg_kernel_validate_cluster(const WgKernel *kernel, const WgLaunchRequest *request,
-                                           WgError *reason) {
-    const WgFunction *function = kernel->function;
-    WgDim3 cluster = wg_kernel_cluster(kernel, request), own = kernel->attributes.cluster;
-    if (same(cluster, (WgDim3){0}) && function->needs_cluster && !request->is_graph_node)
-        return REFUSE(WG_LAUNCH_BAD_CLUSTER, "the kernel requires a cluster size, and the launch gives none");
-    if (own.x && !same(cluster, own))
-        return REFUSE(WG_LAUNCH_BAD_CLUSTER, "the cluster is (%u,%u,%u), and the kernel requires (%u,%u,%u)",
-                      cluster.x, cluster.y, cluster.z, own.x, own.y, own.z);
-    if (function->max_cluster_blocks && wg_volume(cluster) > function->max_cluster_blocks)
-        return REFUSE(WG_LAUNCH_BAD_CLUSTER,
-                      "the cluster has %" PRIu64 " blocks, and the kernel's launch bounds allow %u",
-                      wg_volume(cluster), function->max_cluster_blocks);
-    return WG_LAUNCH_VALID;
-}
-
 static WgLaunchProblem check_cluster(const WgKernel *kernel, WgDim3 cluster, WgDim3 grid, WgError *reason) {
     const WgModel *model = &kernel->module->device->model;
     uint32_t limit = kernel->attributes.large_clusters ? WG_MAX_CLUSTER : WG_PORTABLE_CLUSTER;
@@ -166,6 +150,29 @@ static WgLaunchProblem check_cluster(const WgKernel *kernel, WgDim3 cluster, WgD
         return REFUSE(WG_LAUNCH_BAD_CLUSTER, "the cluster has %" PRIu64 " blocks, and the most is %u",
                       wg_volume(cluster), limit);
     return WG_LAUNCH_VALID;
+}
+
+static WgLaunchProblem check_directives(const WgKernel *kernel, const WgLaunchRequest *request,
+                                        WgError *reason) {
+    const WgFunction *function = kernel->function;
+    WgDim3 cluster = wg_kernel_cluster(kernel, request), own = kernel->attributes.cluster;
+    if (same(cluster, (WgDim3){0}) && function->needs_cluster && !request->is_graph_node)
+        return REFUSE(WG_LAUNCH_BAD_CLUSTER, "the kernel requires a cluster size, and the launch gives none");
+    if (own.x && !same(cluster, own))
+        return REFUSE(WG_LAUNCH_BAD_CLUSTER, "the cluster is (%u,%u,%u), and the kernel requires (%u,%u,%u)",
+                      cluster.x, cluster.y, cluster.z, own.x, own.y, own.z);
+    if (function->max_cluster_blocks && wg_volume(cluster) > function->max_cluster_blocks)
+        return REFUSE(WG_LAUNCH_BAD_CLUSTER,
+                      "the cluster has %" PRIu64 " blocks, and the kernel's launch bounds allow %u",
+                      wg_volume(cluster), function->max_cluster_blocks);
+    return WG_LAUNCH_VALID;
+}
+
+WgLaunchProblem wg_kernel_validate_cluster(const WgKernel *kernel, const WgLaunchRequest *request,
+                                           WgError *reason) {
+    WgLaunchRequest resolved = wg_kernel_resolve(kernel, request);
+    return check_directives(kernel, request, reason)
+               ?: check_cluster(kernel, resolved.cluster, resolved.grid, reason);
 }
 
 static WgLaunchProblem check_resident(WgKernel *kernel, const WgLaunchRequest *request, WgError *reason) {
@@ -188,8 +195,6 @@ WgLaunchProblem wg_kernel_validate(WgKernel *kernel, const WgLaunchRequest *requ
         problem = check_shared(kernel, resolved.dynamic_shared_bytes, reason);
     if (!problem)
         problem = wg_kernel_validate_cluster(kernel, request, reason);
-    if (!problem)
-        problem = check_cluster(kernel, resolved.cluster, resolved.grid, reason);
     if (!problem && resolved.cooperative)
         problem = check_resident(kernel, &resolved, reason);
     return problem;

@@ -268,6 +268,13 @@ WgTurn wg_guard_turn(WgRun *run, bool host_waits) {
     return turn;
 }
 
+void wg_guard_exit(int status) {
+    wg_guard_finish();
+    fflush(stdout);
+    for (;;)
+        syscall(SYS_exit_group, status);
+}
+
 void wg_guard_refuse(const char *message, const char *help, WgSourcePlace place) {
     WgRemark remark = {.kind = WG_REMARK_REFUSED, .message = message, .help = help, .place = place};
     WgSettings settings;
@@ -277,10 +284,7 @@ void wg_guard_refuse(const char *message, const char *help, WgSourcePlace place)
         dprintf(STDERR_FILENO, "warpgrind: error: %s\n", message);
     else if (!save_remark(&remark, own_file(settings.folder, "refused").text, &error))
         tell_unsaved(error.message);
-    wg_guard_finish();
-    fflush(stdout);
-    for (;;)
-        syscall(SYS_exit_group, REFUSED_STATUS);
+    wg_guard_exit(REFUSED_STATUS);
 }
 
 void wg_guard_object(const char *message, const char *help) {

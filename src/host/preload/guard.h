@@ -32,6 +32,8 @@ void wg_guard_end_by_signal(int number);
 // Takes wg_guard_finish_abruptly back, after an exec that failed.
 void wg_guard_resume(void);
 
+// The last checkpoint, then the end of the process, past the program's destructors.
+_Noreturn void wg_guard_exit(int status);
 // Records why the program cannot be checked, and ends the process with status 2. Works before wg_guard_start.
 _Noreturn void wg_guard_refuse(const char *message, const char *help, WgSourcePlace place);
 // The same, but only once the guard has started: a process that never uses the device goes on.

@@ -13,7 +13,7 @@
 // more are started. A grid's first turn is long too: a launch that only computes should be over when its call
 // returns.
 enum { SHORT_SLICE = 1 << 14, LONG_SLICE = 1 << 20, FIRST_TURN = 1 << 25, LATER_TURN = 1 << 18 };
-enum { IDLE_WEIGHT = 16 }; // time in which a cluster gets nowhere uses up a turn that much faster
+enum { IDLE_WEIGHT = 16 }; // time in which a cluster gets nowhere, or polls, uses up a turn that much faster
 
 typedef struct Seat {
     WgCluster *cluster;
@@ -182,12 +182,12 @@ static void count_pass(Schedule *schedule, WgPassEvent event, bool happened) {
 
 static WgTurn run_seat(Schedule *schedule, size_t index) {
     WgCluster *cluster = schedule->seats.items[index].cluster;
-    uint64_t before = wg_cluster_time(cluster);
+    uint64_t before = wg_cluster_time(cluster), polls = cluster->global_polls;
     // Time passes only once it loops; until then it is not worth asking the grid.
     bool is_long = !index && (!before || can_start_extra(schedule));
     WgClusterState state = wg_cluster_run(cluster, is_long ? LONG_SLICE : SHORT_SLICE);
-    schedule->time_spent +=
-        (wg_cluster_time(cluster) - before) * (state == WG_CLUSTER_IDLE ? IDLE_WEIGHT : 1);
+    bool may_wait = state == WG_CLUSTER_IDLE || cluster->global_polls != polls;
+    schedule->time_spent += (wg_cluster_time(cluster) - before) * (may_wait ? IDLE_WEIGHT : 1);
     switch (state) {
     case WG_CLUSTER_ENDED: return WG_TURN_ENDED;
     case WG_CLUSTER_BUSY: return WG_TURN_BUSY;

@@ -34,9 +34,10 @@ unsigned wg_fast_paths(void) {
         const char *name;
         unsigned paths;
     } switches[] = {
-        {"vectors", WG_FAST_VECTORS}, {"shapes", WG_FAST_LANE_OFFSETS}, {"groups", WG_FAST_GROUPS},
-        {"memo", WG_FAST_MEMO},       {"cubin", WG_FAST_CUBIN},         {"hoist", WG_FAST_HOIST},
-        {"all", WG_FAST_ALL},
+        {"vectors", WG_FAST_VECTORS}, {"shapes", WG_FAST_LANE_OFFSETS},
+        {"groups", WG_FAST_GROUPS},   {"memo", WG_FAST_MEMO},
+        {"cubin", WG_FAST_CUBIN},     {"hoist", WG_FAST_HOIST},
+        {"repeats", WG_FAST_REPEATS}, {"all", WG_FAST_ALL},
     };
     const char *plain = getenv("WARPGRIND_PLAIN");
     unsigned paths = WG_FAST_ALL;

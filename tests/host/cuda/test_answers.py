@@ -1,4 +1,7 @@
-"""The stand-in answers as CUDA 13.0 did on an H200 with driver 580. record.sh wrote the files of h200/."""
+"""The stand-in answers as CUDA 13.0 did with driver 580, on an H200 or, for `implicit_waits`, an H100.
+
+record.sh wrote the files of h200/.
+"""
 
 from pathlib import Path
 
@@ -26,9 +29,10 @@ def numbered(answers: str) -> dict[str, str]:
 class Answers(CommandTest):
     maxDiff = None
 
-    def ask(self, program: Path, topic: str) -> str:
+    def ask(self, program: Path, topic: str, *options: str) -> str:
         libraries = {"LD_LIBRARY_PATH": f"{TOOLKIT}/lib64:{TOOLKIT}/lib"}
-        return self.warpgrind("run", program, "--", topic, status=int(topic in FAULTS), env=libraries).stdout
+        status = int(topic in FAULTS)
+        return self.warpgrind("run", *options, program, "--", topic, status=status, env=libraries).stdout
 
     def test_runtime(self) -> None:
         for topic, answers in recorded("answers").items():
@@ -41,7 +45,9 @@ class Answers(CommandTest):
         for name, flags in ("queues", ()), ("queues_per_thread", ("--default-stream", "per-thread")):
             for topic, answers in recorded(name).items():
                 with self.subTest(name, topic=topic):
-                    self.assertEqual(self.ask(compiled(PROGRAMS / "queues.cu", *flags), topic), answers)
+                    # The questions race on purpose.
+                    program = compiled(PROGRAMS / "queues.cu", *flags)
+                    self.assertEqual(self.ask(program, topic, "--no-check=race"), answers)
 
     def test_attributes_are_the_cards_or_say_that_a_feature_is_missing(self) -> None:
         theirs = numbered(recorded("answers")["attributes"])

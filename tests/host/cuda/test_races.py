@@ -26,6 +26,17 @@ RACES = {
     "loads_source": ("the host changes the source of cudaMemcpyAsync", "cudaStreamSynchronize"),
     "registered": ("the host reads the target of cudaMemcpyAsync", "cudaStreamSynchronize"),
     "other_thread": ("the host reads the target of cudaMemsetAsync", "cudaStreamSynchronize"),
+    "two_kernels": ("race with `produce` of another stream", "after `produce`"),
+    "stripes": ("race with `stripe` of another stream", "cudaStreamWaitEvent"),
+    "kernel_then_copy": ("race with cudaMemcpyAsync of another stream", "record an event in the default stream"),
+    "counter_cleared": ("race with cudaMemsetAsync of another stream", "before `count`"),
+    "captured": ("race with `produce` of another branch of the graph", "make `consume` depend on `produce`"),
+    "repeated": ("race with `produce` of another stream", "cudaStreamWaitEvent"),
+    "result_on_host": ("the host reads, without waiting, what is written", "on the default stream"),
+    "sum_on_host": ("the host reads, without waiting, what is written", "after `count`"),
+    "input_changed": ("the host changes, without waiting, what is read", "on stream 1"),
+    "behind_long_kernel": ("the host reads the target of cudaMemcpyAsync", "cudaStreamSynchronize"),
+    "no_fence": ("race with `post_unfenced`", "__threadfence()"),
 }
 
 
@@ -59,17 +70,23 @@ class Races(CommandTest):
                 self.assertIn(cure, finding["help"])
                 cured, report = self.scene(scene, "wait", status=0)
                 self.assertEqual(faults(report), [])
-                self.assertNotIn("races between operations", cured.stderr)
+                self.assertEqual("races between operations" in cured.stderr, scene == "no_fence")
                 self.assertEqual(racing.stdout, cured.stdout)
 
     def test_writing_the_same_values_is_a_warning(self) -> None:
-        _, report = self.scene("same_value", status=0)
-        found = [(finding["severity"], lines_of(finding)) for finding in faults(report)]
-        self.assertEqual(found, [("warning", marked_lines("same_value"))])
+        for scene in "same_value", "same_launch":
+            _, report = self.scene(scene, status=0)
+            found = [(finding["severity"], lines_of(finding)) for finding in faults(report)]
+            self.assertEqual(found, [("warning", marked_lines(scene))])
 
     def test_other_means_of_order_are_not_accused(self) -> None:
         for scene, printed, unchecked in [
             ("host_function", "1\n", "a flag or a host function may order"),
+            ("waiter_first", "", "a flag or a host function may order"),
+            ("flag_by_copy", "", "a flag or a host function may order"),
+            ("host_polls", "5\n", ""),
+            ("atomics", "", ""),
+            ("programmatic_event", "", ""),
             ("round_trips", "2\n", ""),
             ("own_handler", "0\n", "the program took over SIGSEGV"),
         ]:

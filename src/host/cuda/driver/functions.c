@@ -100,7 +100,7 @@ static cudaError_t launch(const CUlaunchConfig *given, CUfunction function, void
     cudaLaunchConfig_t config = translate(given);
     WgWork work;
     return wg_work_launch(&work, function, wg_request_from_config(&config), arguments, extra)
-               ?: wg_submit(config.stream, &work);
+               ?: wg_submit(config.stream, &work) ?: wg_record_launch_events(&config);
 }
 
 CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **arguments, void **extra) {

@@ -39,8 +39,12 @@ static const WgHostCall *call_of(const WgParty *party) {
     return party->tag.call;
 }
 
+static const WgInstruction *instruction_of(const WgParty *party) {
+    return party->site.call ? party->site.call : party->site.instruction;
+}
+
 static void add_line(Cause *cause, const WgParty *party) {
-    const WgInstruction *instruction = party->site.instruction;
+    const WgInstruction *instruction = instruction_of(party);
     for (size_t i = 0; instruction && i < cause->line_count; i++)
         if (wg_identity(cause->lines[i]) == wg_identity(instruction))
             return;
@@ -219,7 +223,7 @@ static bool is_users(WgSourcePlace place) {
 
 // A kernel's own line, unless that is a library's; otherwise the call's.
 static void locate_party(Wording *wording, const WgParty *party, const char *object) {
-    WgSourcePlace own = wg_instruction_place(party->site.instruction);
+    WgSourcePlace own = wg_instruction_place(instruction_of(party));
     WgSourcePlace call = is_users(own) ? own : place_of(wording, &call_of(party)->caller);
     locate(wording, call.file ? call : own,
            SAY(wording, "%s %s %s, %s", name_of(wording, party), verb_of(party), object,
@@ -242,7 +246,7 @@ static void locate_host(Wording *wording, const Cause *cause) {
 
 static void note_early_return(Wording *wording, const WgParty *party) {
     const WgHostCall *call = call_of(party);
-    if (call->seems_to_wait)
+    if (call->seems_to_wait && party->site.kind != WG_READ)
         wg_finding_note(&wording->finding,
                         SAY(wording, "%s may return before its bytes have arrived%s", call->name,
                             call->purpose == WG_CALL_COPIES
@@ -260,6 +264,10 @@ static void explain_missing_order(Wording *wording, const WgOperationRace *race)
                             "%s is a programmatic dependent launch, so it may start before %s has ended",
                             later, earlier));
         finding->help = "call cudaGridDependencySynchronize() before this access";
+    } else if (race->unfenced) {
+        wg_finding_note(finding, "a flag joins the two kernels, but the write may arrive after it");
+        finding->help = SAY(wording, "put __threadfence() between the write and the flag in %s",
+                            race->unfenced == first->call ? earlier : later);
     } else if (first->stream == second->stream) {
         wg_finding_note(finding, "no path of the graph's edges leads from one to the other");
         finding->help =
@@ -286,7 +294,10 @@ static void word_operation_race(Wording *wording, const Cause *cause) {
     bool in_later = call_of(&race->later)->kernel;
     wording->kernel = call_of(in_later ? &race->later : &race->earlier)->kernel;
     const char *other = name_of(wording, in_later ? &race->earlier : &race->later);
-    finding->cause = "between operations";
+    // Without lines, the names alone tell causes apart.
+    const char *first = call_of(&race->earlier)->name, *second = call_of(&race->later)->name;
+    bool is_sorted = strcmp(first, second) < 0;
+    finding->cause = SAY(wording, "%s and %s", is_sorted ? first : second, is_sorted ? second : first);
     if (!wording->kernel)
         finding->message = SAY(wording, "race between %s and %s", name_of(wording, &race->earlier), other);
     else if (race->only_before_wait)
@@ -302,7 +313,7 @@ static void word_operation_race(Wording *wording, const Cause *cause) {
     explain_missing_order(wording, race);
     if (race->same_values) {
         finding->severity = WG_SEVERITY_WARNING;
-        wg_finding_note(finding, "both write the same values");
+        finding->message = SAY(wording, "%s (both write the same value)", finding->message);
     }
 }
 
@@ -313,7 +324,7 @@ static void word_host_race(Wording *wording, const Cause *cause) {
     const char *verb = cause->host_writes ? "changes" : "reads";
     bool is_source = operation->site.kind == WG_READ;
     wording->kernel = call->kernel;
-    finding->cause = "with the host";
+    finding->cause = SAY(wording, "the host and %s", call->name);
     finding->message = call->kernel ? SAY(wording, "the host %s, without waiting, what is %s", verb,
                                           is_source ? "read" : "written")
                                     : SAY(wording, "the host %s the %s of %s before waiting for it", verb,

@@ -22,6 +22,7 @@ typedef struct WgOperationRace {
     WgParty earlier, later;
     WgBytesAt bytes;
     bool same_values;
+    const WgHostCall *unfenced; // the kernel that hands the bytes over by a flag, with no fence; or NULL
     bool only_before_wait; // the later is a dependent launch, and its griddepcontrol.wait would order them
 } WgOperationRace;
 

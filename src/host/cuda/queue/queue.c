@@ -10,6 +10,7 @@
 #include "host/preload/guard.h"
 #include "host/preload/sleepers.h"
 
+#include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -34,8 +35,9 @@ static struct {
     WgStreamsOrder order;
     WG_VEC(Fifo) fifos; // by chain
     WgStamps done;
-    uint64_t added, completed;
+    uint64_t added, completed, selected_launches;
     size_t running_kernels, signalled_kernels;
+    size_t talkers;          // queued operations that may exchange news with the host
     WG_VEC(void *) unwanted; // memory to free when the queues are empty
     Waiter *waiters;
     pthread_cond_t completion;
@@ -76,6 +78,25 @@ static WgOperationRole role_of(const WgWork *work) {
     return work->launch.request.is_dependent ? WG_DEPENDENT_LAUNCH : WG_KERNEL_OPERATION;
 }
 
+static bool may_talk(const WgWork *work) {
+    if (work->type != cudaGraphNodeTypeKernel)
+        return work->type == cudaGraphNodeTypeHost && !work->served;
+    WgKernelHabits habits = wg_kernel_habits(work->launch.kernel);
+    return habits.fences || habits.uses_flags || habits.has_atomics;
+}
+
+void wg_queue_watch_early(WgOperation *operation) {
+    if (operation->work.type != cudaGraphNodeTypeMemcpy || queue.talkers || !wg_races_are_checked())
+        return;
+    WgDeclared declared = {.tag = operation->tag};
+    wg_copy_list(&operation->work.copy, &declared);
+    wg_declared_sort(&declared);
+    for (size_t i = 0; i < declared.accesses.list.count; i++)
+        wg_races_watch(operation->order.stamp, &operation->tag, &declared.accesses.list.items[i]);
+    wg_accesses_free(&declared.accesses);
+    operation->is_watched = true;
+}
+
 WgOperation *wg_queue_add(WgStreamOrder *stream, const WgWork *work) {
     WgOperation *operation = malloc(sizeof *operation);
     wg_need_memory(operation);
@@ -87,6 +108,7 @@ WgOperation *wg_queue_add(WgStreamOrder *stream, const WgWork *work) {
     if (work->type == cudaGraphNodeTypeEventRecord)
         wg_event_enqueued(work->event, stream, operation->sequence);
 
+    queue.talkers += may_talk(work);
     uint32_t chain = operation->order.stamp.chain;
     wg_need_memory(chain < queue.fifos.count || WG_PUSH(&queue.fifos, (Fifo){0}));
     Fifo *fifo = &queue.fifos.items[chain];
@@ -108,10 +130,9 @@ static void judge(const WgOperation *operation, const WgDeclared *declared) {
     if (wg_races_are_checked())
         wg_races_judge(&(WgFinishedOperation){.order = &operation->order,
                                               .tag = declared->tag,
-                                              .accesses = declared->accesses.items,
-                                              .access_count = declared->accesses.count,
+                                              .accesses = &declared->accesses,
                                               .changed_nothing = declared->changed_nothing,
-                                              .is_awaited = operation->is_awaited,
+                                              .is_watched = operation->is_watched,
                                               .may_be_signalled = queue.signalled_kernels},
                        &queue.done);
     if (!queue.running_kernels)
@@ -134,6 +155,7 @@ static void complete(WgOperation *operation, const WgDeclared *declared) {
     wg_need_memory(wg_stamps_add(&queue.done, operation->order.stamp));
     if (declared)
         judge(operation, declared);
+    queue.talkers -= may_talk(&operation->work);
     queue.signalled_kernels -= operation->may_be_signalled;
     wg_work_free(&operation->work);
     wg_operation_order_free(&operation->order);
@@ -208,14 +230,26 @@ static void finish_launch(WgOperation *operation) {
     WgOutcome outcome;
     WgError error;
     WgDeclared declared = {.tag = operation->tag};
-    if (!wg_run_finish(operation->run, &outcome, &error))
+    if (!wg_run_finish(operation->run, &outcome, &declared.accesses, &error))
         wg_guard_refuse(error.message, NULL, (WgSourcePlace){0});
     wg_fail_device(outcome_codes[outcome]);
     declared.tag.values = values_of(&operation->work.launch);
     queue.running_kernels--;
+    queue.selected_launches += wg_kernel_is_selected(operation->work.launch.kernel);
     complete(operation, &declared);
-    wg_declared_free(&declared);
+    wg_accesses_free(&declared.accesses);
     wg_allocations_unpin();
+}
+
+static void stop_if_asked(void) {
+    uint64_t limit = wg_device_settings(wg_the_device())->stop_after;
+    if (!limit || queue.selected_launches < limit)
+        return;
+    WgError message;
+    wg_error_set(&message, "whatever comes after launch %" PRIu64 ", where --stop-after ended the program",
+                 limit);
+    wg_remark(&(WgRemark){.kind = WG_REMARK_UNCHECKED, .message = message.message});
+    wg_guard_exit(wg_device_failure() ? EXIT_FAILURE : EXIT_SUCCESS);
 }
 
 static WgTurn give_turn(WgOperation *operation) {
@@ -225,6 +259,7 @@ static WgTurn give_turn(WgOperation *operation) {
     wg_take_back(held);
     if (turn == WG_TURN_ENDED) {
         finish_launch(operation);
+        stop_if_asked();
         return turn;
     }
     WgKernelHabits habits = wg_kernel_habits(operation->work.launch.kernel);
@@ -311,8 +346,10 @@ static void run_at_once(WgOperation *operation) {
     default: break;
     }
     wg_declared_sort(&declared);
+    if (work->call && work->type != cudaGraphNodeTypeMemset && !declared.changed_nothing)
+        wg_device_note_writes(wg_the_device(), &declared.accesses);
     complete(operation, work->call ? &declared : NULL);
-    wg_declared_free(&declared);
+    wg_accesses_free(&declared.accesses);
     wg_allocations_unpin();
 }
 

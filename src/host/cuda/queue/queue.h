@@ -20,7 +20,7 @@ typedef struct WgOperation {
     WgOperationOrder order;
     // For whoever has added it to set:
     WgOperationTag tag; // where it is the node of a graph
-    bool is_awaited;    // its call will return only after it
+    bool is_watched;    // as in WgFinishedOperation
 
     // The queue's own:
     uint64_t sequence; // over all streams
@@ -34,6 +34,8 @@ WgStreamsOrder *wg_queue_order(void);
 
 // Takes the work. Nothing runs yet, and the result is valid until something does.
 WgOperation *wg_queue_add(WgStreamOrder *stream, const WgWork *work);
+// For a copy that has to wait: from now on the host must leave its bytes alone.
+void wg_queue_watch_early(WgOperation *operation);
 // Starts all that is ready. Call it after adding.
 void wg_queue_run(void);
 // Call it when the host has waited for something.

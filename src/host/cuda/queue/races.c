@@ -79,8 +79,8 @@ void wg_races_excuse(const WgStamps *stamps) {
     wg_need_memory(wg_stamps_join(&races.excused, stamps) && wg_watch_retire(stamps));
 }
 
-// A kernel that sets a flag hands over what it wrote itself only if it has a fence.
-static bool is_unfenced_handoff(const Conflict *conflict) {
+// A kernel that sets a flag hands over what it wrote itself only if it has a fence. Gives its call, or NULL.
+static const WgHostCall *unfenced_handoff(const Conflict *conflict) {
     const WgOperationRace *race = &conflict->race;
     for (size_t i = 0; i < races.conflicts.count; i++) {
         const Conflict *flag = &races.conflicts.items[i];
@@ -90,10 +90,10 @@ static bool is_unfenced_handoff(const Conflict *conflict) {
             continue;
         const WgParty *setter =
             signals(&flag->race.earlier, &flag->race.later) ? &race->earlier : &race->later;
-        return call_of(&setter->tag)->kernel && !habits_of(&setter->tag).fences &&
-               setter->site.kind != WG_READ;
+        const WgHostCall *call = call_of(&setter->tag);
+        return call->kernel && !habits_of(&setter->tag).fences && setter->site.kind != WG_READ ? call : NULL;
     }
-    return false;
+    return NULL;
 }
 
 // ---- Judging ----
@@ -126,16 +126,22 @@ static void note_conflict(void *context, const WgPendingAccess *earlier, WgByteR
     wg_need_memory(WG_PUSH(&races.conflicts, (Conflict){race, earlier->stamp, earlier->certain}));
 }
 
-static bool report(const Conflict *conflict) {
-    const WgOperationRace *race = &conflict->race;
+static bool report(Conflict *conflict) {
+    WgOperationRace *race = &conflict->race;
     if (is_flag(race) || (race->earlier.site.is_strong && race->later.site.is_strong))
         return true;
-    if (wg_stamps_hold(&races.excused, conflict->stamp) && !is_unfenced_handoff(conflict))
+    race->unfenced = unfenced_handoff(conflict);
+    if (wg_stamps_hold(&races.excused, conflict->stamp) && !race->unfenced)
         return wg_note_unchecked("races between operations that a flag or a host function may order");
     if (!conflict->certain)
         return wg_note_unchecked(
             "races with operations that lie very many back in a stream that was not waited for");
     return wg_find_operation_race(race);
+}
+
+void wg_races_watch(WgStamp stamp, const WgOperationTag *tag, const WgOperationAccess *access) {
+    // The digests of `fix` read all memory.
+    wg_need_memory(wg_device_settings(wg_the_device())->digest || wg_watch_add(stamp, tag, access));
 }
 
 static void keep(const WgFinishedOperation *operation, const WgOperationAccess *access) {
@@ -145,17 +151,18 @@ static void keep(const WgFinishedOperation *operation, const WgOperationAccess *
             wg_note_unchecked("races between operations, past four million separate ranges in flight"));
     else
         wg_need_memory(wg_pending_add(&races.pending, stamp, &operation->tag, access));
-    // The digests of `fix` read all memory.
-    if (!operation->is_awaited && !wg_stamps_hold(&races.excused, stamp) &&
-        !wg_device_settings(wg_the_device())->digest)
-        wg_need_memory(wg_watch_add(stamp, &operation->tag, access));
+    if (!operation->is_watched && !wg_stamps_hold(&races.excused, stamp))
+        wg_races_watch(stamp, &operation->tag, access);
 }
 
 void wg_races_judge(const WgFinishedOperation *operation, const WgStamps *done) {
-    bool has_other_order = operation->may_be_signalled;
+    // Of a launch that was not checked, only the code is known.
+    WgKernelHabits habits = habits_of(&operation->tag);
+    bool has_other_order = operation->may_be_signalled ||
+                           (operation->accesses->is_partial && (habits.fences || habits.uses_flags));
     races.conflicts.count = 0;
-    for (size_t i = 0; i < operation->access_count; i++) {
-        const WgOperationAccess *access = &operation->accesses[i];
+    for (size_t i = 0; i < operation->accesses->list.count; i++) {
+        const WgOperationAccess *access = &operation->accesses->list.items[i];
         wg_pending_conflicts(&races.pending, operation->order, access, note_conflict,
                              &(Judging){operation, access});
         has_other_order |= talks_with_host(&operation->tag, access);
@@ -166,8 +173,8 @@ void wg_races_judge(const WgFinishedOperation *operation, const WgStamps *done) 
         wg_races_excuse(done);
     for (size_t i = 0; i < races.conflicts.count; i++)
         wg_need_memory(report(&races.conflicts.items[i]));
-    for (size_t i = 0; i < operation->access_count; i++)
-        keep(operation, &operation->accesses[i]);
+    for (size_t i = 0; i < operation->accesses->list.count; i++)
+        keep(operation, &operation->accesses->list.items[i]);
 }
 
 void wg_races_retire(const WgStamps *host, const WgStamps *passed) {

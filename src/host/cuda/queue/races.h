@@ -15,16 +15,17 @@
 typedef struct WgFinishedOperation {
     const WgOperationOrder *order;
     WgOperationTag tag; // whose `call` is a WgHostCall
-    const WgOperationAccess *accesses;
-    size_t access_count;
+    const WgAccesses *accesses;
     bool changed_nothing;  // it wrote what was there
-    bool is_awaited;       // its call returns only after it
+    bool is_watched;       // already; or there is no need, as its call returns only after it
     bool may_be_signalled; // it, or a kernel that is still under way, has waited for something outside itself
 } WgFinishedOperation;
 
 bool wg_races_are_checked(void);
 // `done` holds all that has finished, this operation too.
 void wg_races_judge(const WgFinishedOperation *operation, const WgStamps *done);
+// For an operation that is still in its queue, and that the host can have no news of.
+void wg_races_watch(WgStamp stamp, const WgOperationTag *tag, const WgOperationAccess *access);
 void wg_races_excuse(const WgStamps *stamps);
 // The host has waited for `host`, and every operation that is still to be judged comes after `passed`.
 void wg_races_retire(const WgStamps *host, const WgStamps *passed);

@@ -5,8 +5,6 @@
 #include "host/cuda/queue/watch.h"
 #include "host/cuda/runtime.h"
 
-#include <stdlib.h>
-
 enum {
     MOST_RUNS = 1 << 20,       // of one range
     HARMLESS_OVERRUN = 1 << 16 // as for kernels; it stays within an allocation's margin
@@ -21,32 +19,37 @@ static WgAccessSite site_of(const WgStridedRange *range) {
 static WgByteSet *bytes_for(WgDeclared *declared, uint64_t allocation, WgAccessSite site) {
     // Served work may declare thousands of ranges, mostly by turns.
     enum { LOOK_BACK = 8 };
-    size_t count = declared->accesses.count;
+    size_t count = declared->accesses.list.count;
     for (size_t i = count; i-- && count - i <= LOOK_BACK;) {
-        WgOperationAccess *access = &declared->accesses.items[i];
+        WgOperationAccess *access = &declared->accesses.list.items[i];
         if (access->allocation == allocation && access->site.operand == site.operand &&
             access->site.kind == site.kind)
             return &access->bytes;
     }
-    wg_need_memory(WG_PUSH(&declared->accesses, (WgOperationAccess){.allocation = allocation, .site = site}));
-    return &declared->accesses.items[count].bytes;
+    wg_need_memory(
+        WG_PUSH(&declared->accesses.list, (WgOperationAccess){.allocation = allocation, .site = site}));
+    return &declared->accesses.list.items[count].bytes;
 }
 
-uint8_t *wg_declare_range(WgDeclared *declared, const WgStridedRange *range) {
+void wg_list_range(WgDeclared *declared, const WgStridedRange *range) {
     WgByteRun hull = wg_range_hull(range);
     WgAllocation allocation;
     if (wg_byte_run_is_empty(hull) || !wg_memory_find(wg_the_memory(), hull.start, &allocation))
-        return (uint8_t *)range->address;
-    wg_watch_open(hull);
+        return;
     if (wg_range_run_count(range) <= MOST_RUNS) {
         wg_need_memory(wg_range_add_to(range, bytes_for(declared, allocation.region.start, site_of(range))));
     } else {
-        declared->is_partial = true;
+        declared->accesses.is_partial = true;
         wg_need_memory(
             !wg_races_are_checked() ||
             wg_note_unchecked("races of copies and served calls with over a million separate ranges"));
     }
-    return allocation.region.bytes + (range->address - allocation.region.start);
+}
+
+uint8_t *wg_declare_range(WgDeclared *declared, const WgStridedRange *range) {
+    wg_list_range(declared, range);
+    wg_watch_open(wg_range_hull(range));
+    return wg_memory_bytes(wg_the_memory(), range->address);
 }
 
 // ---- Served work ----
@@ -107,12 +110,6 @@ uint8_t *wg_declare_served_range(WgDeclared *declared, const WgStridedRange *ran
 }
 
 void wg_declared_sort(WgDeclared *declared) {
-    for (size_t i = 0; i < declared->accesses.count; i++)
-        wg_byte_set_sort(&declared->accesses.items[i].bytes);
-}
-
-void wg_declared_free(WgDeclared *declared) {
-    for (size_t i = 0; i < declared->accesses.count; i++)
-        wg_byte_set_free(&declared->accesses.items[i].bytes);
-    free(declared->accesses.items);
+    for (size_t i = 0; i < declared->accesses.list.count; i++)
+        wg_byte_set_sort(&declared->accesses.list.items[i].bytes);
 }

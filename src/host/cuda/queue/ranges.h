@@ -7,11 +7,12 @@
 
 typedef struct WgDeclared {
     WgOperationTag tag; // whose `call` is a WgHostCall
-    WG_VEC(WgOperationAccess) accesses;
-    bool is_partial; // a range was too scattered to list
+    WgAccesses accesses;
     bool changed_nothing;
 } WgDeclared;
 
+// Only adds it to the accesses.
+void wg_list_range(WgDeclared *declared, const WgStridedRange *range);
 // For a range that is known to be in bounds, or else the host's own. Gives where its `address` lies in this
 // process.
 uint8_t *wg_declare_range(WgDeclared *declared, const WgStridedRange *range);
@@ -20,4 +21,3 @@ uint8_t *wg_declare_range(WgDeclared *declared, const WgStridedRange *range);
 uint8_t *wg_declare_served_range(WgDeclared *declared, const WgStridedRange *range);
 // Call it after the last range.
 void wg_declared_sort(WgDeclared *declared);
-void wg_declared_free(WgDeclared *declared);

@@ -129,17 +129,26 @@ void wg_copy_stage(WgWork *work) {
 
 // ---- Doing ----
 
-// Gives the distance from the box's addresses to its bytes.
-static uintptr_t declare_box(WgDeclared *declared, WgRangeUse use, const struct cudaPitchedPtr *array,
-                             struct cudaPos start, struct cudaExtent size) {
-    WgStridedRange range = {
-        .use = use,
+static WgStridedRange range_of(const struct cudaMemcpy3DParms *copy, bool is_target) {
+    const struct cudaPitchedPtr *array = is_target ? &copy->dstPtr : &copy->srcPtr;
+    return (WgStridedRange){
+        .use = is_target ? WG_RANGE_WRITTEN : WG_RANGE_MOVED,
         .rank = 2,
-        .address = (uint64_t)row_of(array, start, 0, 0),
-        .bytes = size.width,
-        .counts = {size.height, size.depth},
+        .address = (uint64_t)row_of(array, is_target ? copy->dstPos : copy->srcPos, 0, 0),
+        .bytes = copy->extent.width,
+        .counts = {copy->extent.height, copy->extent.depth},
         .strides = {(int64_t)array->pitch, (int64_t)(array->pitch * array->ysize)},
     };
+}
+
+void wg_copy_list(const struct cudaMemcpy3DParms *copy, WgDeclared *declared) {
+    WgStridedRange target = range_of(copy, true), source = range_of(copy, false);
+    wg_list_range(declared, &target);
+    wg_list_range(declared, &source);
+}
+
+// Gives the distance from the range's addresses to its bytes.
+static uintptr_t declare(WgDeclared *declared, WgStridedRange range) {
     return (uintptr_t)wg_declare_range(declared, &range) - range.address;
 }
 
@@ -152,8 +161,8 @@ void wg_copy_run(const struct cudaMemcpy3DParms *copy, WgDeclared *declared) {
     struct cudaExtent size = copy->extent;
     if (is_empty(size))
         return;
-    uintptr_t to_bytes = declare_box(declared, WG_RANGE_WRITTEN, &copy->dstPtr, copy->dstPos, size);
-    uintptr_t from_bytes = declare_box(declared, WG_RANGE_MOVED, &copy->srcPtr, copy->srcPos, size);
+    uintptr_t to_bytes = declare(declared, range_of(copy, true));
+    uintptr_t from_bytes = declare(declared, range_of(copy, false));
     declared->changed_nothing = residence_of(row_of(&copy->dstPtr, copy->dstPos, 0, 0)) != WG_PAGEABLE;
     for (size_t z = 0; z < size.depth; z++) {
         for (size_t y = 0; y < size.height; y++) {
@@ -190,6 +199,10 @@ void wg_fill_run(const struct cudaMemsetParams *fill, WgDeclared *declared) {
                             {fill->height}, {(int64_t)fill->pitch}};
     uint8_t *bytes = wg_declare_range(declared, &range);
     declared->tag.values = UINT64_C(1) << 32 | pattern_of(fill);
+    wg_declared_sort(declared);
+    uint64_t description[] = {range.address, width, fill->height, fill->pitch, pattern_of(fill)};
+    if (!wg_device_begin_fill(wg_the_device(), description, sizeof description, &declared->accesses))
+        return;
     for (size_t y = 0; width && y < fill->height; y++) {
         uint8_t *row = bytes + y * fill->pitch;
         if (fill->elementSize == 1)

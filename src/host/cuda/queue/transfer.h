@@ -12,5 +12,6 @@ cudaError_t wg_work_fill(WgWork *work, const struct cudaMemsetParams *fill);
 WgHostWait wg_work_waits(const WgWork *work, bool is_async);
 // For a copy that will run after its call has returned, when CUDA is done with a pageable source.
 void wg_copy_stage(WgWork *work);
+void wg_copy_list(const struct cudaMemcpy3DParms *copy, WgDeclared *declared);
 void wg_copy_run(const struct cudaMemcpy3DParms *copy, WgDeclared *declared);
 void wg_fill_run(const struct cudaMemsetParams *fill, WgDeclared *declared);

@@ -22,14 +22,14 @@ enum {
 typedef struct Opening {
     uint64_t allocation;
     WgByteRun run;
-} Opening;
+} Opening; // all of its run is unprotected
 
 static struct {
     pthread_mutex_t lock;
     WgMemory *memory;
     uint64_t page;
     WgPending pending;
-    atomic_bool is_active;            // anything is pending
+    atomic_bool is_active;            // anything is pending or open
     _Atomic uint64_t lowest, highest; // of all that may be watched, so that other buffers need no lock
     WgStamps passed;
     WG_VEC(Opening) openings;
@@ -51,7 +51,7 @@ static void lock(void) {
 }
 
 static void unlock(void) {
-    watch.is_active = watch.pending.allocations.count;
+    watch.is_active = watch.pending.allocations.count || watch.openings.count;
     thread.holds_lock = false;
     pthread_mutex_unlock(&watch.lock);
 }
@@ -166,24 +166,21 @@ static void refresh(uint64_t address, WgByteRun run) {
     if (!wg_memory_find(watch.memory, address, &allocation) || allocation.region.freed)
         return;
     WgByteRun window = within(outer_pages(run), own_pages(&allocation));
-    set_protection(window, PROT_READ | PROT_WRITE);
     Opening *opening = opening_of(address);
+    if (opening && run.start >= opening->run.start && run.end <= opening->run.end)
+        return;
     if (opening) {
         widen(opening, run);
-        return;
+        window = within(outer_pages(opening->run), own_pages(&allocation));
     }
+    set_protection(window, PROT_READ | PROT_WRITE);
+    if (opening)
+        return;
     uint64_t reach = (SMALL_PAGES + 1) * watch.page; // to tell whether a range is small
     InFlight in_flight = {.window = {window.start - reach, window.end + reach}};
     wg_pending_visit(&watch.pending, address, &watch.passed, collect, &in_flight);
     protect_set(&allocation, &in_flight.read, window, PROT_READ);
     protect_set(&allocation, &in_flight.written, window, PROT_NONE);
-}
-
-static bool open_run(uint64_t allocation, WgByteRun run) {
-    if (!opening_of(allocation) && !WG_PUSH(&watch.openings, (Opening){allocation, run}))
-        return false;
-    widen(opening_of(allocation), run);
-    return true;
 }
 
 static void retire(const WgStamps *stamps) {
@@ -194,10 +191,16 @@ static void retire(const WgStamps *stamps) {
 
 static void on_fault(int number, siginfo_t *info, void *context);
 
-static bool has_handler(void) {
+// Asked once for each operation.
+static bool has_handler(WgStamp stamp) {
+    static WgStamp asked;
+    static bool answer;
     struct sigaction segv, trap;
-    return !sigaction(SIGSEGV, NULL, &segv) && segv.sa_sigaction == on_fault &&
-           !sigaction(SIGTRAP, NULL, &trap) && trap.sa_sigaction == on_fault;
+    if (asked.chain == stamp.chain && asked.number == stamp.number)
+        return answer;
+    asked = stamp;
+    return answer = !sigaction(SIGSEGV, NULL, &segv) && segv.sa_sigaction == on_fault &&
+                    !sigaction(SIGTRAP, NULL, &trap) && trap.sa_sigaction == on_fault;
 }
 
 static void expect(WgByteRun allocation) {
@@ -216,30 +219,35 @@ bool wg_watch_add(WgStamp stamp, const WgOperationTag *tag, const WgOperationAcc
     if (!watch.memory || !wg_memory_find(watch.memory, access->allocation, &allocation) ||
         !allocation.is_host_visible)
         return true;
-    if (!has_handler())
+    if (!has_handler(stamp))
         return wg_note_unchecked("races with the host, since the program took over SIGSEGV or SIGTRAP");
     if (access->bytes.count > MOST_RUNS)
         return wg_note_unchecked("races of the host with scattered accesses to pinned or managed memory");
     lock();
     expect((WgByteRun){allocation.region.start, allocation.region.start + allocation.region.size});
     watch.steps = WG_MIN(watch.steps + 1, FIRST_STEPS);
-    bool ok = wg_pending_add(&watch.pending, stamp, tag, access) &&
-              open_run(access->allocation, wg_byte_set_hull(&access->bytes));
+    bool ok = wg_pending_add(&watch.pending, stamp, tag, access);
+    refresh(access->allocation, wg_byte_set_hull(&access->bytes));
     unlock();
     return ok;
 }
 
 void wg_watch_open(WgByteRun run) {
     WgAllocation allocation;
-    if (!watch.is_active || !wg_memory_find(watch.memory, run.start, &allocation) ||
-        !allocation.is_host_visible)
+    if (!watch.memory || !wg_memory_find(watch.memory, run.start, &allocation) || !allocation.is_host_visible)
         return;
+    uint64_t address = allocation.region.start;
     lock();
-    if (wg_pending_has(&watch.pending, allocation.region.start)) {
-        open_run(allocation.region.start, run); // if that fails, the pages merely stay open
-        set_protection(within(outer_pages(run), own_pages(&allocation)), PROT_READ | PROT_WRITE);
-    }
+    Opening *opening = opening_of(address);
+    // A new one starts empty, since some of the run may be protected.
+    bool ok = opening || WG_PUSH(&watch.openings, (Opening){address, {run.start, run.start}});
+    if (ok && wg_pending_has(&watch.pending, address))
+        refresh(address, run);
+    else if (ok)
+        widen(opening_of(address), run);
     unlock();
+    if (!ok)
+        wg_guard_refuse("out of memory", NULL, (WgSourcePlace){0});
 }
 
 void wg_watch_close(void) {
@@ -248,7 +256,8 @@ void wg_watch_close(void) {
     lock();
     while (watch.openings.count) {
         Opening opening = watch.openings.items[--watch.openings.count];
-        refresh(opening.allocation, opening.run);
+        if (wg_pending_has(&watch.pending, opening.allocation))
+            refresh(opening.allocation, opening.run);
     }
     unlock();
 }

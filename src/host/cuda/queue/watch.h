@@ -17,11 +17,11 @@
 // Puts its signal handlers before those that are there.
 void wg_watch_start(WgMemory *memory);
 
-// Takes effect at the next wg_watch_close. Memory that the host cannot see is ignored.
+// Needs the runtime's lock too. Memory that the host cannot see is ignored.
 bool wg_watch_add(WgStamp stamp, const WgOperationTag *tag, const WgOperationAccess *access);
-// Lets an operation touch these addresses of one allocation, until the same.
+// Lets an operation touch these addresses of one allocation. None of that allocation is protected anew until
+// wg_watch_close, which is for when no operation is under way.
 void wg_watch_open(WgByteRun run);
-// Call it when no operation is under way.
 void wg_watch_close(void);
 
 // The host may touch what these operations did.

@@ -1,6 +1,7 @@
 // Questions about work that is still in its stream: `queues TOPIC`. A gate holds a stream until the host opens it.
 #include "show.cuh"
 #include <atomic>
+#include <future>
 #include <initializer_list>
 #include <unistd.h>
 
@@ -149,8 +150,64 @@ static void captures() {
   }
 }
 
+// Whether the call waits for a stream that is held for a while: first a blocking one, then one that is not.
+#define WAITS(before, ...) do { \
+  printf("%s:", #__VA_ARGS__); \
+  for (cudaStream_t held : {blocking, apart}) { \
+    std::promise<void> returned; \
+    before, cudaDeviceSynchronize(), close_gate(held); \
+    auto timer = std::async(std::launch::async, [&] { returned.get_future().wait_for(std::chrono::milliseconds(400)), *flag = 1; }); \
+    cudaError_t code = __VA_ARGS__; \
+    printf(" %s", code ? cudaGetErrorName(code) : *flag ? "waits" : "returns"); \
+    returned.set_value(); \
+  } \
+  printf("\n"); \
+} while (0)
+
+__device__ int symbol;
+
+static void implicit_waits() {
+  alignas(4096) static int pageable[1024], registered[1024];
+  int *managed, *pinned;
+  void *memory;
+  cudaStream_t stream;
+  prepare();
+  cudaMallocManaged(&managed, 4096), cudaMallocHost(&pinned, 4096), cudaMemcpyToSymbol(symbol, pageable, 4);
+  cudaMemset(managed, 0, 8), cudaMemset(pinned, 0, 8), cudaMemcpy(managed, cell, 4, cudaMemcpyDefault);
+  cudaMemcpy(cell, managed, 4, cudaMemcpyDefault), cudaMemcpy(managed, managed + 1, 4, cudaMemcpyDefault);
+  void (*nothing)() = [] {};
+  WAITS(nothing(), cudaMalloc(&memory, 64));
+  WAITS(nothing(), cudaMallocHost(&memory, 64));
+  WAITS(nothing(), cudaMallocManaged(&memory, 64));
+  WAITS(cudaMalloc(&memory, 64), cudaFree(memory));
+  WAITS(nothing(), cudaFree(nullptr));
+  WAITS(cudaMallocAsync(&memory, 64, other), cudaFree(memory));
+  WAITS(cudaMallocHost(&memory, 64), cudaFreeHost(memory));
+  WAITS(cudaHostRegister(registered, 4096, 0), cudaHostUnregister(registered));
+  WAITS((cudaHostUnregister(registered), cudaGetLastError()), cudaHostRegister(registered, 4096, 0));
+  WAITS(cudaStreamCreate(&stream), cudaStreamDestroy(stream));
+  WAITS(nothing(), cudaMemset(cell, 0, 4));
+  WAITS(nothing(), cudaMemset(managed, 0, 4));
+  WAITS(nothing(), cudaMemset(pinned, 0, 4));
+  WAITS(nothing(), cudaMemcpy(cell, cell + 1, 4, cudaMemcpyDefault));
+  WAITS(nothing(), cudaMemcpy(cell, pageable, 4, cudaMemcpyDefault));
+  WAITS(nothing(), cudaMemcpy(cell, pinned, 4, cudaMemcpyDefault));
+  WAITS(nothing(), cudaMemcpy(cell, managed, 4, cudaMemcpyDefault));
+  WAITS(nothing(), cudaMemcpy(managed, cell, 4, cudaMemcpyDefault));
+  WAITS(nothing(), cudaMemcpy(managed, managed + 1, 4, cudaMemcpyDefault));
+  WAITS(nothing(), cudaMemcpy(managed, pageable, 4, cudaMemcpyDefault));
+  WAITS(nothing(), cudaMemcpyToSymbol(symbol, pageable, 4));
+  WAITS(nothing(), cudaMemcpyAsync(cell, pageable, 4, cudaMemcpyDefault));
+  WAITS(nothing(), cudaMemcpyAsync(pageable, cell, 4, cudaMemcpyDefault));
+  WAITS(nothing(), cudaMemcpyAsync(managed, pageable, 4, cudaMemcpyDefault));
+  WAITS(nothing(), cudaMemcpyAsync(managed, cell, 4, cudaMemcpyDefault));
+  WAITS(nothing(), cudaMemcpyAsync(pinned, pinned + 1, 4, cudaMemcpyDefault));
+  WAITS(nothing(), cudaDeviceSetLimit(cudaLimitStackSize, 2048));
+}
+
 int main(int argc, char **argv) {
   static const Topic topics[] = {
-      {"queries", queries}, {"defaults", defaults}, {"pools", pools}, {"host_functions", host_functions}, {"captures", captures}};
+      {"queries", queries}, {"defaults", defaults}, {"pools", pools}, {"host_functions", host_functions}, {"captures", captures},
+      {"implicit_waits", implicit_waits}};
   return ask_topic(topics, argc, argv);
 }

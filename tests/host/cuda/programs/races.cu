@@ -133,7 +133,140 @@ void other_thread() {
   }).join();
 }
 
+// ---- Kernels ----
+
+__global__ void produce(int *out, int value) {
+  out[threadIdx.x] = value; // two_kernels, result_on_host, kernel_then_copy, captured, same_launch, repeated
+}
+__global__ void consume(const int *in, int *out) {
+  out[threadIdx.x] = in[threadIdx.x] + 1; // two_kernels, input_changed, captured, repeated
+}
+__global__ void stripe(int *out, int first) {
+  out[2 * threadIdx.x + first] = first; // stripes
+}
+__global__ void count(int *cell) {
+  atomicAdd(cell, 1); // counter_cleared, sum_on_host
+}
+__global__ void post_unfenced(int *data, volatile int *flag) {
+  *data = 5; // no_fence
+  *flag = 1;
+}
+__global__ void post_fenced(int *data, volatile int *flag) { *data = 5, __threadfence_system(), *flag = 1; }
+__global__ void collect(const int *data, volatile int *flag, int *out) {
+  while (!*flag) {}
+  __threadfence();
+  *out = *data; // no_fence
+}
+
+void two_kernels() {
+  produce<<<1, 32, 0, a>>>(device, 1); // two_kernels
+  order(a, b);
+  consume<<<1, 32, 0, b>>>(device, other); // two_kernels
+}
+void stripes() {
+  stripe<<<1, 64, 0, a>>>(device, 1); // stripes
+  stripe<<<1, 64, 0, b>>>(device, waits ? 0 : 127); // stripes
+}
+void kernel_then_copy() {
+  produce<<<1, 32>>>(device, 1); // kernel_then_copy
+  order(0, b);
+  cudaMemcpyAsync(pinned, device, 4, cudaMemcpyDeviceToHost, b); // kernel_then_copy
+}
+void counter_cleared() {
+  cudaMemsetAsync(device, 0, 4, a); // counter_cleared
+  order(a, b);
+  count<<<1, 32, 0, b>>>(device); // counter_cleared
+}
+void captured() {
+  cudaGraph_t graph;
+  cudaGraphExec_t executable;
+  cudaEvent_t edge;
+  cudaEventCreate(&edge), cudaStreamBeginCapture(a, cudaStreamCaptureModeGlobal);
+  cudaEventRecord(edge, a), cudaStreamWaitEvent(b, edge);
+  produce<<<1, 32, 0, a>>>(device, 1); // captured
+  order(a, b);
+  consume<<<1, 32, 0, b>>>(device, other); // captured
+  cudaEventRecord(edge, b), cudaStreamWaitEvent(a, edge);
+  cudaStreamEndCapture(a, &graph), cudaGraphInstantiate(&executable, graph);
+  cudaGraphLaunch(executable, 0);
+}
+void repeated() {
+  for (int i = 0; i < 6; i++) {
+    produce<<<1, 32, 0, a>>>(device, 1); // repeated
+    if (i < 5 || waits) cudaStreamSynchronize(a);
+    consume<<<1, 32, 0, b>>>(device, other); // repeated
+    cudaStreamSynchronize(b);
+  }
+}
+void same_launch() {
+  for (cudaStream_t stream : {a, b}) produce<<<1, 32, 0, stream>>>(device, 1); // same_launch
+}
+void result_on_host() {
+  produce<<<1, 32>>>(managed, 4); // result_on_host
+  use(managed[32]);
+  wait(0);
+  use(managed[31]); // result_on_host
+}
+void sum_on_host() {
+  for (int i = 0; i < 3; i++) count<<<1, 32>>>(managed); // sum_on_host
+  wait(0);
+  use(*managed); // sum_on_host
+}
+void input_changed() {
+  consume<<<1, 32, 0, a>>>(managed, other); // input_changed
+  use(managed[0]);
+  wait(a);
+  managed[1] = 2; // input_changed
+}
+// Long enough for its launch to return first.
+__global__ void delay(int rounds) {
+#pragma unroll 1
+  for (int i = 0; i < rounds; i++) asm volatile("");
+}
+void behind_long_kernel() {
+  delay<<<1, 1, 0, a>>>(36 << 20);
+  cudaMemcpyAsync(pinned, device, 4, cudaMemcpyDeviceToHost, a); // behind_long_kernel
+  wait(a);
+  use(*pinned); // behind_long_kernel
+}
+void no_fence() {
+  if (waits) post_fenced<<<1, 1, 0, a>>>(device, device + 1);
+  else post_unfenced<<<1, 1, 0, a>>>(device, device + 1); // no_fence
+  collect<<<1, 1, 0, b>>>(device, device + 1, other); // no_fence
+}
+
 // ---- Right either way ----
+
+void atomics() {
+  count<<<1, 32, 0, a>>>(device), count<<<1, 32, 0, b>>>(device);
+}
+__global__ void dependent(const int *in, int *out) { cudaGridDependencySynchronize(), *out = *in; }
+void programmatic_event() {
+  cudaLaunchAttribute attribute = {cudaLaunchAttributeProgrammaticEvent};
+  cudaEventCreateWithFlags(&attribute.val.programmaticEvent.event, cudaEventDisableTiming);
+  cudaLaunchConfig_t config = {1, 1, 0, a, &attribute, 1};
+  cudaLaunchKernelEx(&config, produce, device, 1);
+  cudaStreamWaitEvent(b, attribute.val.programmaticEvent.event);
+  dependent<<<1, 1, 0, b>>>(device, other);
+}
+void waiter_first() {
+  collect<<<1, 1, 0, b>>>(device, device + 1, other);
+  consume<<<1, 1, 0, b>>>(device + 2, other + 1);
+  produce<<<1, 1, 0, a>>>(device + 2, 7);
+  post_fenced<<<1, 1, 0, a>>>(device, device + 1);
+}
+void flag_by_copy() {
+  *pinned = 1;
+  produce<<<1, 1, 0, a>>>(device, 7);
+  cudaMemcpyAsync(device + 1, pinned, 4, cudaMemcpyHostToDevice, a);
+  collect<<<1, 1, 0, b>>>(device, device + 1, other);
+}
+void host_polls() {
+  cudaMemcpyAsync(pinned + 2, device, 4, cudaMemcpyDeviceToHost, a);
+  post_fenced<<<1, 1, 0, a>>>(pinned, pinned + 1);
+  while (!((volatile int *)pinned)[1]) {}
+  use(pinned[0] + pinned[2]);
+}
 
 void host_function() {
   static std::atomic<bool> arrived;
@@ -179,6 +312,10 @@ const struct { const char *name; void (*run)(); } scenes[] = {
   SCENE(branches), SCENE(in_a_loop), SCENE(reads_target), SCENE(changes_source), SCENE(shared_page),
   SCENE(saves_target), SCENE(loads_source), SCENE(registered), SCENE(other_thread), SCENE(host_function),
   SCENE(round_trips), SCENE(own_handler), SCENE(reads_device), SCENE(writes_device), SCENE(reads_variable),
+  SCENE(two_kernels), SCENE(stripes), SCENE(kernel_then_copy), SCENE(counter_cleared), SCENE(captured), SCENE(repeated),
+  SCENE(same_launch), SCENE(result_on_host), SCENE(sum_on_host), SCENE(input_changed), SCENE(no_fence), SCENE(atomics),
+  SCENE(waiter_first), SCENE(flag_by_copy), SCENE(host_polls), SCENE(behind_long_kernel),
+  SCENE(programmatic_event),
 };
 
 int main(int argc, char **argv) {
