@@ -61,6 +61,12 @@ class Marks(ProgramTest):
     def test_races_in_a_debug_build(self) -> None:
         self.check("races.cu", DEBUG_FLAGS)
 
+    def test_global_memory(self) -> None:
+        self.check("global.cu")
+
+    def test_global_memory_in_a_debug_build(self) -> None:
+        self.check("global.cu", DEBUG_FLAGS)
+
     def test_faults(self) -> None:
         self.check("faults.cu")
 
@@ -100,6 +106,18 @@ class Wording(ProgramTest):
                 self.assertEqual(len(without_notes(report)), 1, text)
                 for phrase in phrases:
                     self.assertIn(re.sub(r"\{(.*?)\}", line_of, phrase), text)
+
+    def test_cures_between_blocks(self) -> None:
+        for case, phrase in {
+            "index_without_block": "check that the index depends on `blockIdx`",
+            "sum_on_two_lines": "make the update atomic",
+            "stencil_in_place": "thread 0 of block 1 reads bytes 128..131 of argument 2",
+            "exchange_without_barrier": "put `__syncthreads()` between line {out[me] =} and line {out[1024}",
+            "last_block_does_not_acquire": "this thread has not acquired it",
+            "fence_of_the_block_only": "does not reach other blocks: make it `__threadfence()`",
+            "bulk_store_has_only_read_its_source": "not `.read`",
+        }.items():
+            self.expect("global.cu", case, phrase)
 
     def test_lost_updates(self) -> None:
         for case in ("count_by_increment", "count_on_two_lines", "greatest_by_comparing", "volatile_count"):

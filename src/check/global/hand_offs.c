@@ -7,6 +7,8 @@ typedef struct WgHandOff {
     const WgViews *released;
     uint32_t cluster, thread; // its last writer
     uint32_t stores;          // that ended what others had released
+    uint32_t generation; // of the barrier, if it is the counter of one
+    const WgViews *passed; // what let the threads of the generation before pass
 } Location;
 
 // A thread that takes a lock and has no acquire before it touches the data races with the holder before it.
@@ -17,6 +19,17 @@ typedef struct WgHeldLock {
     uint32_t free_value;
     uint8_t acquired, guarded; // levels: so far, and at its first touch
 } HeldLock;
+
+// At a barrier made of one counter, a quick block may arrive again before a slow one has seen the counter, which
+// then carries all that the quick block did in between. That is chance, so the slow one gets only what the quick
+// one had passed on. It is a barrier if a thread adds to the counter, polls it, and adds again by the same code.
+typedef struct WgArrival {
+    const Location *counter; // NULL if the thread's last strong write was no atomic
+    const WgPlace *place;
+    const WgViews *seen;
+    uint32_t generation;
+    bool has_polled;
+} Arrival;
 
 void wg_hand_offs_clear(WgHandOffs *hand_offs) {
     wg_map_free(&hand_offs->locations);
@@ -30,7 +43,7 @@ bool wg_cluster_order_reset(WgClusterOrder *order, uint32_t number, const WgChec
     if (!wg_ordering_reset(&order->ordering, context->cluster_blocks, context->thread_count))
         return false;
     order->number = number;
-    order->locks.count = 0;
+    order->locks.count = order->arrivals.count = 0;
     order->carrier = order->releasing = order->ordering.clocks.zero;
     order->location = NULL;
     order->viewed_version = 0;
@@ -40,6 +53,7 @@ bool wg_cluster_order_reset(WgClusterOrder *order, uint32_t number, const WgChec
 void wg_cluster_order_free(WgClusterOrder *order) {
     wg_ordering_free(&order->ordering);
     free(order->locks.items);
+    free(order->arrivals.items);
 }
 
 // ---- Locks ----
@@ -92,6 +106,37 @@ static uint32_t follow_lock(WgHandOffs *hand_offs, WgClusterOrder *order, const 
     return levels;
 }
 
+// ---- Barriers ----
+
+static void note_arrival(WgHandOffs *hand_offs, WgClusterOrder *order, Location *counter, const WgLaneAccess *access) {
+    const WgRaceSite *site = &access->series->site->race;
+    size_t threads = order->ordering.threads.count;
+    if (!order->arrivals.count) {
+        if (!WG_RESERVE(&order->arrivals, threads)) {
+            hand_offs->failed = true;
+            return;
+        }
+        memset(order->arrivals.items, 0, (order->arrivals.count = threads) * sizeof *order->arrivals.items);
+    }
+    Arrival *last = &order->arrivals.items[access->thread];
+    const WgPlace *place = site->call_site.instruction->place;
+    bool adds = site->kind == WG_ATOMIC && !access->series->site->may_lock && place;
+    if (adds && last->counter == counter && last->has_polled && last->generation == counter->generation &&
+        last->place->line == place->line && last->place->file == place->file) {
+        counter->passed = last->seen;
+        counter->generation++;
+    }
+    *last = (Arrival){adds ? counter : NULL, place, .generation = counter->generation};
+}
+
+static const WgViews *views_for(WgClusterOrder *order, const Location *location, const WgLaneAccess *access) {
+    Arrival *arrival = order->arrivals.count ? &order->arrivals.items[access->thread] : NULL;
+    if (!arrival || arrival->counter != location || access->series->turn % 2 == 0)
+        return location->released;
+    arrival->has_polled = true;
+    return arrival->seen = arrival->generation + 1 == location->generation ? location->passed : location->released;
+}
+
 // ---- Flags ----
 
 static Location *find_location(const WgHandOffs *hand_offs, uint64_t address) {
@@ -137,11 +182,12 @@ void wg_hand_off_read(WgHandOffs *hand_offs, WgClusterOrder *order, const WgLane
             catch_up(order, location, address);
         wg_flag_read(ordering, (WgFlagAccess){address, access->thread, site->order,
                                               wg_levels_within(ordering, site->scope)});
-        if (!location || !location->released || site->scope != WG_SCOPE_DEVICE)
+        const WgViews *views = location && site->scope == WG_SCOPE_DEVICE ? views_for(order, location, access) : NULL;
+        if (!views)
             continue;
-        if (order->carrier->views != location->released) {
+        if (order->carrier->views != views) {
             wg_clock_assign(&ordering->clocks, &order->carrier, ordering->clocks.zero);
-            wg_clock_learn(&ordering->clocks, &order->carrier, location->released);
+            wg_clock_learn(&ordering->clocks, &order->carrier, views);
         }
         wg_ordering_observe(ordering, order->carrier, access->thread, site->order,
                             ordering->levels[WG_SCOPE_DEVICE]);
@@ -191,6 +237,8 @@ void wg_hand_off_write(WgHandOffs *hand_offs, WgClusterOrder *order, const WgLan
     EACH_WORD(address, access) {
         WgFlagAccess write = {address, access->thread, site->race.order, levels};
         Location *location = is_for_device(hand_offs, access) ? open_location(hand_offs, address) : NULL;
+        if (location && address == access->address)
+            note_arrival(hand_offs, order, location, access);
         if (location)
             write_to_device(hand_offs, order, location, write, atomic);
         wg_flag_write(&order->ordering, write, atomic);

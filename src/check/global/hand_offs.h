@@ -22,6 +22,7 @@ typedef struct WgClusterOrder {
     WgOrdering ordering;
     uint32_t number;
     WG_VEC(struct WgHeldLock) locks; // by thread; empty until one is taken
+    WG_VEC(struct WgArrival) arrivals; // likewise, until the first atomic
     WgClock *carrier;                // of the views that it last read
     WgClock *releasing;              // what the lanes so far have released at ...
     struct WgHandOff *location;      // ... this one, or NULL

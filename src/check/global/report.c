@@ -148,8 +148,15 @@ static const char *say_at(WgFindings *findings, const WgInstruction *instruction
     return wg_race_say_instruction(findings, (WgCallSite){instruction, NULL}, what, finding);
 }
 
+static bool has_grid_barrier(const WgCheckContext *context) {
+    const WgInstruction *poll = wg_find_poll(context);
+    return poll && poll->place && strstr(poll->place->file, "cooperative_groups/");
+}
+
 static const char *cure_hand_off(WgFindings *findings, const WgKernelSurvey *survey,
                                  const WgGlobalRace *found, const WgFinding *finding) {
+    if (has_grid_barrier(findings->context))
+        return "put `grid.sync()` between the two, where all threads of the grid reach it";
     if (survey->narrow_fence && (found->missing == WG_MISSING_ACQUIRE || !survey->device_fence))
         return wg_say(findings, "%s does not reach other blocks: make it `__threadfence()`",
                       say_at(findings, survey->narrow_fence, "fence", finding));
@@ -181,6 +188,8 @@ static void word_across_clusters(WgFindings *findings, const WgKernelSurvey *sur
         finding->help = "for a flag, use `cuda::atomic_ref` with release and acquire, or `__threadfence()` "
                         "both before it is set "
                         "and after it is seen; for other data, order the blocks with such a flag";
+    } else if (found->race.form == WG_RACE_UPDATE && wg_orders_clusters(survey)) {
+        wg_finding_note(finding, cure_hand_off(findings, survey, found, finding));
     } else if (found->race.form != WG_RACE_PLAIN || finding->severity != WG_SEVERITY_ERROR) {
         return;
     } else if (earlier->order != WG_WEAK && later->order != WG_WEAK &&
@@ -197,12 +206,12 @@ static void word_across_clusters(WgFindings *findings, const WgKernelSurvey *sur
     } else {
         finding->help =
             earlier->kind == WG_ATOMIC || later->kind == WG_ATOMIC
-                ? "make both accesses atomic (`cuda::atomic_ref`), or move the plain one into another launch"
+                ? "make both accesses atomic (`cuda::atomic_ref`), or move the plain one out of this launch; `cudaMemset` clears a sum"
                 : "write the results to another array, or split the kernel into two launches; "
                   "`__syncthreads()` orders only one block";
     }
     if (found->race.form == WG_RACE_PLAIN)
-        finding->notes[1] = "the threads are in different blocks, which a GPU runs in any order or at once";
+        wg_finding_note(finding, "the threads are in different blocks, which a GPU runs in any order or at once");
 }
 
 static void report(WgFindings *findings, const WgReplayInput *input, const Cause *cause,
@@ -236,6 +245,9 @@ static void report(WgFindings *findings, const WgReplayInput *input, const Cause
         return;
     wg_race_word(findings, race, direction,
                  region && region->name ? wg_say_symbol(findings, region->name) : "global memory", &finding);
+    if (race->earlier.site->async == WG_ASYNC_BULK && !found.across_clusters)
+        finding.help = "commit the copy and wait for its group with `cp.async.bulk.wait_group`, not `.read`, which waits only "
+                       "until the source has been read; other threads also need a barrier after that";
     if (found.across_clusters)
         word_across_clusters(findings, &input->recordings->sites.survey, &found, &finding);
     if (count_is_partial)

@@ -1,0 +1,44 @@
+// Launches large enough for the check of global memory to keep less of them. The argument names one.
+#include <cooperative_groups.h>
+
+#include <cstdio>
+#include <cstring>
+
+constexpr int N = 1 << 19;
+
+__global__ void fill(int *x) { x[blockIdx.x * blockDim.x + threadIdx.x] = blockIdx.x; }
+
+// Only the last block reads what another writes.
+__global__ void gather(int *x, int *y) {
+  unsigned i = blockIdx.x * blockDim.x + threadIdx.x;
+  int value = x[i == N - 1 ? 5 : N / 2 + i * 2654435761u % (N / 2)]; // expect: race
+  (i < N / 2 ? x : y)[i] = value;                                   // expect: race
+}
+
+__global__ void shift(int *x) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  x[i] = x[(i + 256) % N] + 1; // expect: race
+}
+
+template <bool SYNCS> __global__ void relax(int *x, int *y) {
+  auto grid = cooperative_groups::this_grid();
+  for (int round = 0; round < 3; round++) {
+    for (int i = grid.thread_rank(); i < 1 << 14; i += grid.size()) y[i] = x[(i + 100) % (1 << 14)]; // expect: race
+    if (SYNCS || round != 1) grid.sync();
+    int *other = x;
+    x = y, y = other;
+  }
+}
+
+int main(int, char **argv) {
+  int *x, *y;
+  cudaMalloc(&x, N * sizeof(int));
+  cudaMalloc(&y, N * sizeof(int));
+  fill<<<N / 256, 256>>>(x);
+  void *arguments[] = {&x, &y};
+  if (!strcmp(argv[1], "gather")) gather<<<N / 256, 256>>>(x, y);
+  if (!strcmp(argv[1], "shift")) shift<<<N / 256, 256>>>(x);
+  if (!strcmp(argv[1], "grid_barrier")) cudaLaunchCooperativeKernel((void *)relax<true>, 16, 128, arguments);
+  if (!strcmp(argv[1], "missing_grid_barrier")) cudaLaunchCooperativeKernel((void *)relax<false>, 16, 128, arguments);
+  printf("%d\n", cudaDeviceSynchronize());
+}
