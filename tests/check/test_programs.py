@@ -65,7 +65,10 @@ class Marks(ProgramTest):
         self.check("global.cu")
 
     def test_global_memory_in_a_debug_build(self) -> None:
-        self.check("global.cu", DEBUG_FLAGS)
+        """There an atomic is a call that returns its result, so the result that nobody reads is not told apart."""
+        _, report = self.run_cases("global.cu", flags=DEBUG_FLAGS)
+        _, unseen = self.run_cases("global.cu", "flag_that_nobody_reads")
+        self.assertEqual(named(report), marks(PROGRAMS / "global.cu") - named(unseen))
 
     def test_faults(self) -> None:
         self.check("faults.cu")

@@ -7,8 +7,8 @@ typedef struct WgHandOff {
     const WgViews *released;
     uint32_t cluster, thread; // its last writer
     uint32_t stores;          // that ended what others had released
-    uint32_t generation; // of the barrier, if it is the counter of one
-    const WgViews *passed; // what let the threads of the generation before pass
+    uint32_t generation;      // of the barrier, if it is the counter of one
+    const WgViews *passed;    // what let the threads of the generation before pass
 } Location;
 
 // A thread that takes a lock and has no acquire before it touches the data races with the holder before it.
@@ -20,9 +20,10 @@ typedef struct WgHeldLock {
     uint8_t acquired, guarded; // levels: so far, and at its first touch
 } HeldLock;
 
-// At a barrier made of one counter, a quick block may arrive again before a slow one has seen the counter, which
-// then carries all that the quick block did in between. That is chance, so the slow one gets only what the quick
-// one had passed on. It is a barrier if a thread adds to the counter, polls it, and adds again by the same code.
+// At a barrier made of one counter, a quick block may arrive again before a slow one has seen the counter,
+// which then carries all that the quick block did in between. That is chance, so the slow one gets only what
+// the quick one had passed on. It is a barrier if a thread adds to the counter, polls it, and adds again by
+// the same code.
 typedef struct WgArrival {
     const Location *counter; // NULL if the thread's last strong write was no atomic
     const WgPlace *place;
@@ -108,7 +109,8 @@ static uint32_t follow_lock(WgHandOffs *hand_offs, WgClusterOrder *order, const 
 
 // ---- Barriers ----
 
-static void note_arrival(WgHandOffs *hand_offs, WgClusterOrder *order, Location *counter, const WgLaneAccess *access) {
+static void note_arrival(WgHandOffs *hand_offs, WgClusterOrder *order, Location *counter,
+                         const WgLaneAccess *access) {
     const WgRaceSite *site = &access->series->site->race;
     size_t threads = order->ordering.threads.count;
     if (!order->arrivals.count) {
@@ -134,7 +136,8 @@ static const WgViews *views_for(WgClusterOrder *order, const Location *location,
     if (!arrival || arrival->counter != location || access->series->turn % 2 == 0)
         return location->released;
     arrival->has_polled = true;
-    return arrival->seen = arrival->generation + 1 == location->generation ? location->passed : location->released;
+    return arrival->seen =
+               arrival->generation + 1 == location->generation ? location->passed : location->released;
 }
 
 // ---- Flags ----
@@ -182,7 +185,8 @@ void wg_hand_off_read(WgHandOffs *hand_offs, WgClusterOrder *order, const WgLane
             catch_up(order, location, address);
         wg_flag_read(ordering, (WgFlagAccess){address, access->thread, site->order,
                                               wg_levels_within(ordering, site->scope)});
-        const WgViews *views = location && site->scope == WG_SCOPE_DEVICE ? views_for(order, location, access) : NULL;
+        const WgViews *views =
+            location && site->scope == WG_SCOPE_DEVICE ? views_for(order, location, access) : NULL;
         if (!views)
             continue;
         if (order->carrier->views != views) {

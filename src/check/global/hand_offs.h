@@ -21,12 +21,12 @@ void wg_hand_offs_clear(WgHandOffs *hand_offs);
 typedef struct WgClusterOrder {
     WgOrdering ordering;
     uint32_t number;
-    WG_VEC(struct WgHeldLock) locks; // by thread; empty until one is taken
+    WG_VEC(struct WgHeldLock) locks;   // by thread; empty until one is taken
     WG_VEC(struct WgArrival) arrivals; // likewise, until the first atomic
-    WgClock *carrier;                // of the views that it last read
-    WgClock *releasing;              // what the lanes so far have released at ...
-    struct WgHandOff *location;      // ... this one, or NULL
-    uint64_t viewed_version;         // of the clock that it last released, with its view
+    WgClock *carrier;                  // of the views that it last read
+    WgClock *releasing;                // what the lanes so far have released at ...
+    struct WgHandOff *location;        // ... this one, or NULL
+    uint64_t viewed_version;           // of the clock that it last released, with its view
     const WgViews *view;
 } WgClusterOrder; // starts as {0}
 

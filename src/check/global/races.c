@@ -104,7 +104,7 @@ static bool judge(GlobalRaces *races, const WgBitSet *suspects) {
     Gathered all = {0};
     WgGlobalCauses causes = {0};
     bool ok = gather_workers(recordings, &all);
-    WgReplayInput input = {
+    WgTraceInput input = {
         .recordings = recordings,
         .suspects = suspects,
         .traces = all.traces.items,
@@ -116,10 +116,12 @@ static bool judge(GlobalRaces *races, const WgBitSet *suspects) {
         .is_settled = wg_global_causes_settle,
         .context = &causes,
     };
-    WgReplayResult result;
+    WgTraceVerdict result;
     ok = ok && wg_replay_traces(&input, &result);
     if (ok) {
-        races->findings->cluster.index = UINT64_MAX; // after all that was found while the launch ran
+        // After all that was found while the launch ran.
+        races->findings->cluster.index = INT32_MAX;
+        races->findings->step = 0;
         wg_global_causes_report(&causes, races->findings, &input, result.skipped_cells);
         if (result.gave_up || recordings->lost_traces)
             say_past_limit(races);

@@ -27,7 +27,7 @@ typedef struct Waiting {
 } Waiting;
 
 typedef struct Replay {
-    const WgReplayInput *input;
+    const WgTraceInput *input;
     const WgCheckContext *context;
     const WgKernelSurvey *survey;
     WgCellHistory history;
@@ -42,7 +42,7 @@ typedef struct Replay {
     bool failed, gave_up;
 } Replay;
 
-const WgRegion *wg_region_at(const WgReplayInput *input, uint64_t address) {
+const WgRegion *wg_region_at(const WgTraceInput *input, uint64_t address) {
     size_t low = 0;
     for (size_t high = input->region_count; high - low > 1;)
         *(input->regions[(low + high) / 2].start <= address ? &low : &high) = (low + high) / 2;
@@ -359,7 +359,7 @@ static int compare_pages(const void *a, const void *b) {
     return (x > y) - (x < y);
 }
 
-static void judge_slices(Replay *replay, WgBitPage *pages, WgReplayResult *result) {
+static void judge_slices(Replay *replay, WgBitPage *pages, WgTraceVerdict *result) {
     size_t count = 0;
     WG_EACH_BIT_PAGE(page, replay->input->suspects)
     pages[count++] = *page;
@@ -395,7 +395,7 @@ static void free_replay(Replay *replay) {
     wg_cell_history_free(&replay->history);
 }
 
-bool wg_replay_traces(const WgReplayInput *input, WgReplayResult *result) {
+bool wg_replay_traces(const WgTraceInput *input, WgTraceVerdict *result) {
     const WgCheckContext *context = input->recordings->context;
     const WgKernelSurvey *survey = &input->recordings->sites.survey;
     bool needs_views = wg_orders_clusters(survey) && !input->ignores_clusters;
@@ -418,7 +418,7 @@ bool wg_replay_traces(const WgReplayInput *input, WgReplayResult *result) {
     WgBitPage *pages = calloc(input->suspects->count, sizeof *pages);
     replay.failed = !pages || (needs_views && !views);
     find_observed(&replay);
-    *result = (WgReplayResult){0};
+    *result = (WgTraceVerdict){0};
     if (!replay.failed)
         judge_slices(&replay, pages, result);
     result->gave_up = replay.gave_up;

@@ -5,7 +5,7 @@
 #include "check/global/history.h"
 #include "check/global/recorder.h"
 
-typedef struct WgReplayInput {
+typedef struct WgTraceInput {
     const WgRecordings *recordings;
     const WgBitSet *suspects;
     const WgTrace *traces; // of all workers, by cluster; an index here is a cluster's number in a race
@@ -17,15 +17,15 @@ typedef struct WgReplayInput {
     // Whether a race of these two has been found, and is an error; more of them only raise its count.
     bool (*is_settled)(void *context, const WgRaceSite *a, const WgRaceSite *b);
     void *context;
-} WgReplayInput;
+} WgTraceInput;
 
-typedef struct WgReplayResult {
+typedef struct WgTraceVerdict {
     bool skipped_cells; // on which only settled races were possible
     bool gave_up;       // what clusters know of one another grew past WG_MAX_TRACE_BYTES
-} WgReplayResult;
+} WgTraceVerdict;
 
 // False when memory runs out.
-bool wg_replay_traces(const WgReplayInput *input, WgReplayResult *result);
+bool wg_replay_traces(const WgTraceInput *input, WgTraceVerdict *result);
 
 // NULL if no access touched it.
-const WgRegion *wg_region_at(const WgReplayInput *input, uint64_t address);
+const WgRegion *wg_region_at(const WgTraceInput *input, uint64_t address);

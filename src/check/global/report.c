@@ -88,7 +88,7 @@ static WgDim3 unflatten(uint64_t index, WgDim3 size) {
                     (uint32_t)(index / size.x / size.y)};
 }
 
-static const char *say_side(WgFindings *findings, const WgReplayInput *input, WgRaceSide side) {
+static const char *say_side(WgFindings *findings, const WgTraceInput *input, WgRaceSide side) {
     const WgCheckContext *context = findings->context;
     if (side.block == WG_SOME_CLUSTER)
         return "a thread of another block";
@@ -136,7 +136,7 @@ static const char *say_bytes(WgFindings *findings, const WgRegion *region, const
                   whole);
 }
 
-static WgFindingLocation locate(WgFindings *findings, const WgReplayInput *input, WgRaceSide side,
+static WgFindingLocation locate(WgFindings *findings, const WgTraceInput *input, WgRaceSide side,
                                 const char *bytes) {
     const char *label =
         wg_say(findings, "%s %s %s", say_side(findings, input, side), wg_race_verb(side.site), bytes);
@@ -204,17 +204,18 @@ static void word_across_clusters(WgFindings *findings, const WgKernelSurvey *sur
     } else if (survey->observes && earlier->kind != WG_ATOMIC && later->kind != WG_ATOMIC) {
         finding->help = cure_hand_off(findings, survey, found, finding);
     } else {
-        finding->help =
-            earlier->kind == WG_ATOMIC || later->kind == WG_ATOMIC
-                ? "make both accesses atomic (`cuda::atomic_ref`), or move the plain one out of this launch; `cudaMemset` clears a sum"
-                : "write the results to another array, or split the kernel into two launches; "
-                  "`__syncthreads()` orders only one block";
+        finding->help = earlier->kind == WG_ATOMIC || later->kind == WG_ATOMIC
+                            ? "make both accesses atomic (`cuda::atomic_ref`), or move the plain one out of "
+                              "this launch; `cudaMemset` clears a sum"
+                            : "write the results to another array, or split the kernel into two launches; "
+                              "`__syncthreads()` orders only one block";
     }
     if (found->race.form == WG_RACE_PLAIN)
-        wg_finding_note(finding, "the threads are in different blocks, which a GPU runs in any order or at once");
+        wg_finding_note(finding,
+                        "the threads are in different blocks, which a GPU runs in any order or at once");
 }
 
-static void report(WgFindings *findings, const WgReplayInput *input, const Cause *cause,
+static void report(WgFindings *findings, const WgTraceInput *input, const Cause *cause,
                    bool count_is_partial) {
     enum { IN_GLOBAL = 1 << 8 }; // a generic access may race in shared memory too
     WgGlobalRace found = cause->example;
@@ -246,7 +247,8 @@ static void report(WgFindings *findings, const WgReplayInput *input, const Cause
     wg_race_word(findings, race, direction,
                  region && region->name ? wg_say_symbol(findings, region->name) : "global memory", &finding);
     if (race->earlier.site->async == WG_ASYNC_BULK && !found.across_clusters)
-        finding.help = "commit the copy and wait for its group with `cp.async.bulk.wait_group`, not `.read`, which waits only "
+        finding.help = "commit the copy and wait for its group with `cp.async.bulk.wait_group`, not `.read`, "
+                       "which waits only "
                        "until the source has been read; other threads also need a barrier after that";
     if (found.across_clusters)
         word_across_clusters(findings, &input->recordings->sites.survey, &found, &finding);
@@ -255,7 +257,7 @@ static void report(WgFindings *findings, const WgReplayInput *input, const Cause
     wg_findings_add(findings, &key, &finding);
 }
 
-void wg_global_causes_report(WgGlobalCauses *causes, WgFindings *findings, const WgReplayInput *input,
+void wg_global_causes_report(WgGlobalCauses *causes, WgFindings *findings, const WgTraceInput *input,
                              bool counts_are_partial) {
     for (size_t i = 0; i < causes->all.count; i++)
         if (causes->all.items[i]->example.read)

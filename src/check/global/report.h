@@ -10,11 +10,11 @@ typedef struct WgGlobalCauses {
     bool failed;
 } WgGlobalCauses; // starts as {0}
 
-// These two serve a WgReplayInput.
+// These two serve a WgTraceInput.
 void wg_global_causes_add(void *causes, const WgGlobalRace *race);
 bool wg_global_causes_settle(void *causes, const WgRaceSite *a, const WgRaceSite *b);
 
 // With `counts_are_partial`, each finding says that there are more.
-void wg_global_causes_report(WgGlobalCauses *causes, WgFindings *findings, const WgReplayInput *input,
+void wg_global_causes_report(WgGlobalCauses *causes, WgFindings *findings, const WgTraceInput *input,
                              bool counts_are_partial);
 void wg_global_causes_free(WgGlobalCauses *causes);

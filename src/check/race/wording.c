@@ -208,10 +208,14 @@ static const char *say_hand_off(WgFindings *findings, const WgRace *race, const 
             "when it is seen, or fences; %s is no acquire by itself",
             wg_race_say_instruction(findings, (WgCallSite){poll, NULL}, "`.relaxed` load", finding));
     if (poll->opcode->family == WG_FAMILY_ASYNC)
-        return "an mbarrier orders them only if one thread arrives after its access, without `.relaxed`, and the "
+        return "an mbarrier orders them only if one thread arrives after its access, without `.relaxed`, and "
+               "the "
                "other waits for that phase before its own";
-    return wg_say(findings, "a flag or a lock orders other data only with %s, or a release, before it is set, and the same "
-                  "fence, or an acquire, after it is seen", one_block(race) ? "`__threadfence_block()`" : "`__threadfence()`");
+    return wg_say(
+        findings,
+        "a flag or a lock orders other data only with %s, or a release, before it is set, and the same "
+        "fence, or an acquire, after it is seen",
+        one_block(race) ? "`__threadfence_block()`" : "`__threadfence()`");
 }
 
 // A stale guess only costs the loop another turn.
@@ -263,7 +267,8 @@ static void word_plain(WgFindings *findings, const WgRace *race, WgDirection dir
     } else {
         finding->notes[0] = "nothing orders the two, so the read may see the old value or the new";
     }
-    if (earlier->order == WG_WEAK && later->order == WG_WEAK && !race->link.weakness && (one_block(race) || finding->space == WG_IN_SHARED))
+    if (earlier->order == WG_WEAK && later->order == WG_WEAK && !race->link.weakness &&
+        (one_block(race) || finding->space == WG_IN_SHARED))
         wg_finding_note(finding, say_hand_off(findings, race, finding));
 }
 
@@ -271,9 +276,12 @@ static void word_lost_updates(WgFindings *findings, const WgRace *race, const ch
                               WgFinding *finding) {
     finding->message = wg_say(findings, "several threads write one cell of %s, and updates are lost", name);
     if (finding->space == WG_IN_SHARED)
-        wg_finding_note(finding, "this is a race, not a bank conflict: a bank conflict only costs time, and never changes a result");
+        wg_finding_note(finding, "this is a race, not a bank conflict: a bank conflict only costs time, and "
+                                 "never changes a result");
     if (race->form != WG_RACE_PLAIN) {
-        wg_finding_note(finding, "each thread reads the cell, changes its own copy and writes that back, over what others wrote");
+        wg_finding_note(
+            finding,
+            "each thread reads the cell, changes its own copy and writes that back, over what others wrote");
         finding->help = "make the update atomic (`atomicAdd`, `atomicMax` ...), or give each thread its own "
                         "cell and reduce";
         return;
@@ -281,7 +289,8 @@ static void word_lost_updates(WgFindings *findings, const WgRace *race, const ch
     wg_finding_note(finding, "one thread's store survives, and which one is not defined");
     finding->ptx = wg_store_excerpt(findings, race->later.site->call_site.instruction);
     if (finding->ptx)
-        wg_finding_note(finding, "the compiler assumes that there is no race, so it may fold a thread's updates into one store; the PTX shows what each thread stores");
+        wg_finding_note(finding, "the compiler assumes that there is no race, so it may fold a thread's "
+                                 "updates into one store; the PTX shows what each thread stores");
     finding->help =
         "to combine the values, use an atomic (`atomicAdd`, `atomicMax` ...); to keep one, let a single "
         "thread store it; to keep all, give each thread its own cell";

@@ -10,11 +10,11 @@ __global__ void __cluster_dims__(2) prologue(int *out) {
   asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
   asm volatile("barrier.cluster.arrive.relaxed.aligned;" ::: "memory");
   asm volatile("barrier.cluster.wait.aligned;" ::: "memory");
-  out[threadIdx.x] = table[63 - threadIdx.x]; // expect: race
+  out[64 * blockIdx.x + threadIdx.x] = table[63 - threadIdx.x]; // expect: race
 }
 int main() {
   int *out;
-  cudaMalloc(&out, 256);
+  cudaMalloc(&out, 512);
   prologue<<<2, 64>>>(out);
   puts(cudaGetErrorName(cudaDeviceSynchronize()));
 }

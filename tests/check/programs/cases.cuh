@@ -17,6 +17,7 @@ static std::vector<Case> cases;
 
 // Each kernel gets in[i] = i, as many zeros for results, and n = 4.
 constexpr int ELEMENTS = 4096;
+#define block_out (out + ELEMENTS / gridDim.x * blockIdx.x)
 #define DYNAMIC_CASE(name, blocks, threads, bytes, ...)                                     \
   extern "C" __global__ void __VA_ARGS__ name(const int *in, int *out, int n);              \
   static bool name##_listed = (cases.push_back({#name, name, blocks, threads, bytes}), true); \

@@ -160,7 +160,7 @@ CASE(unwritten_tail_is_summed, 2, 64) {
   __syncthreads();
   int sum = 0;
   for (int i = 0; i < 16 * n; i++) sum += s[i]; // expect: uninitialized
-  out[t] = sum;
+  block_out[t] = sum;
 }
 
 CASE(unwritten_value_decides_a_branch, 1, 64) {
@@ -298,7 +298,7 @@ CASE(full_mask_in_a_condition, 1, 32) {
 
 CASE(barrier_in_a_uniform_condition, 2, 64) {
   if (blockIdx.x == in[1]) __syncthreads();
-  out[t] = 1;
+  block_out[t] = 1;
   __syncthreads();
 }
 

@@ -23,7 +23,7 @@ CASE(tiles_of_eight, 2, 64) {
   auto tile = cg::tiled_partition<8>(cg::this_thread_block());
   s[t] = in[t];
   tile.sync();
-  out[t] = s[t ^ 7];
+  block_out[t] = s[t ^ 7];
 }
 
 CASE(read_outside_the_tile, 1, 64) {
@@ -39,7 +39,7 @@ CASE(tiles_of_two_warps, 2, 128) {
   auto tile = cg::tiled_partition<64>(cg::this_thread_block());
   s[t] = in[t];
   tile.sync();
-  out[t] = cg::reduce(tile, s[t ^ 63], cg::plus<int>());
+  block_out[t] = cg::reduce(tile, s[t ^ 63], cg::plus<int>());
 }
 
 CASE(group_copy, 2, 64) {
@@ -47,7 +47,7 @@ CASE(group_copy, 2, 64) {
   auto block = cg::this_thread_block();
   cg::memcpy_async(block, s, in, 64 * n * sizeof(int));
   cg::wait(block);
-  out[t] = s[255 - t];
+  block_out[t] = s[255 - t];
 }
 
 CASE(group_copy_without_wait, 1, 64) {
@@ -70,7 +70,7 @@ CASE(reduce_then_scan, 2, 128) {
   int total = Reduce(storage.reduce).Sum(in[t]), before;
   __syncthreads();
   Scan(storage.scan).ExclusiveSum(in[t], before);
-  out[t] = t ? before : total;
+  block_out[t] = t ? before : total;
 }
 
 CASE(storage_reused_in_a_loop, 1, 128) {
@@ -122,7 +122,7 @@ CASE(split_barrier, 2, 64) {
     barrier.arrive_and_wait();
     int other = s[63 - t];
     auto token = barrier.arrive();
-    out[64 * i + t] = other;
+    block_out[64 * i + t] = other;
     barrier.wait(std::move(token));
   }
 }
@@ -155,7 +155,7 @@ CASE(copy_on_a_barrier, 2, 64) {
   for (int i = 0; i < n; i++) {
     cuda::memcpy_async(block, s, in + 257 * i, 64 * n * sizeof(int), barrier);
     barrier.arrive_and_wait();
-    out[64 * i + t] = s[255 - t];
+    block_out[64 * i + t] = s[255 - t];
     block.sync();
   }
 }
@@ -172,7 +172,7 @@ CASE(block_pipeline, 2, 64) {
       pipeline.producer_commit();
     }
     pipeline.consumer_wait();
-    out[64 * used + t] = s[used % 2][63 - t];
+    block_out[64 * used + t] = s[used % 2][63 - t];
     pipeline.consumer_release();
   }
 }
@@ -185,7 +185,7 @@ template <int LEFT> __device__ void three_stages(int (*s)[64], const int *in, in
     __syncthreads();
     if (i + 2 < 2 * n) __pipeline_memcpy_async(&s[(i + 2) % 3][t], &in[64 * (i + 2) + t], sizeof(int));
     __pipeline_commit();
-    if (i >= 0) out[64 * i + t] = s[i % 3][63 - t];
+    if (i >= 0) block_out[64 * i + t] = s[i % 3][63 - t];
   }
 }
 
@@ -202,8 +202,8 @@ CASE(one_group_too_many_pending, 3, 64) {
   }
   __pipeline_wait_prior(1);
   __syncthreads();
-  out[t] = s[0][63 - t];
-  out[t + 64] = s[1][63 - t]; // expect: race
+  block_out[t] = s[0][63 - t];
+  block_out[t + 64] = s[1][63 - t]; // expect: race
   __pipeline_wait_prior(0);
 }
 
@@ -233,7 +233,7 @@ CASE(bulk_stores, 2, 64) {
     ptx::fence_proxy_async(ptx::space_shared);
     __syncthreads();
     if (t == 0) {
-      ptx::cp_async_bulk(ptx::space_global, ptx::space_shared, out + 64 * i, s, sizeof s);
+      ptx::cp_async_bulk(ptx::space_global, ptx::space_shared, block_out + 64 * i, s, sizeof s);
       ptx::cp_async_bulk_commit_group();
       ptx::cp_async_bulk_wait_group_read(ptx::n32_t<0>());
     }

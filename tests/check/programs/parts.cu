@@ -291,7 +291,7 @@ DYNAMIC_CASE(pool_carved_anew_for_each_phase, 2, 64, 128 * sizeof(int)) {
     total += head[95 - t] + rest[t / 2];
     __syncthreads();
   }
-  out[t] = total;
+  block_out[t] = total;
 }
 
 DYNAMIC_CASE(arrays_filled_as_one_run, 1, 64, 128 * sizeof(int)) {

@@ -180,7 +180,7 @@ CASE(wait_leaves_two_groups, 2, 64) {
   }
   __pipeline_wait_prior(2);
   __syncthreads();
-  out[t] = s[1][63 - t]; // expect: race
+  block_out[t] = s[1][63 - t]; // expect: race
 }
 
 CASE(wait_with_no_commit, 1, 64) {

@@ -7,14 +7,14 @@ CASE(reverse_without_barrier, 3, 128) {
   s[t] = 0;
   __syncthreads();
   s[t] = in[t]; // expect: race
-  out[t] = s[127 - t]; // expect: race
+  block_out[t] = s[127 - t]; // expect: race
 }
 
 CASE(only_one_block_races, 6, 64) {
   __shared__ int s[64];
   s[t] = in[t]; // expect: race
   if (blockIdx.x != n) __syncthreads();
-  out[t] = s[63 - t]; // expect: race
+  block_out[t] = s[63 - t]; // expect: race
 }
 
 CASE(neighbouring_bytes, 2, 128) {
@@ -22,7 +22,7 @@ CASE(neighbouring_bytes, 2, 128) {
   s[t] = in[t];
   s[t] += in[s[t]];
   __syncthreads();
-  out[t] = s[127 - t];
+  block_out[t] = s[127 - t];
 }
 
 CASE(byte_inside_a_word, 1, 64) {
@@ -54,7 +54,7 @@ CASE(scan_with_two_barriers, 2, 64) {
     s[t] += left;
     __syncthreads();
   }
-  out[t] = s[t];
+  block_out[t] = s[t];
 }
 
 CASE(count_by_increment, 1, 64) {
@@ -98,7 +98,7 @@ CASE(volatile_count, 1, 128) {
 CASE(last_thread_tells_the_rest, 2, 128) {
   __shared__ int news;
   if (t == 127) news = in[3]; // expect: race
-  else out[t] = news; // expect: race
+  else block_out[t] = news; // expect: race
 }
 
 CASE(tile_refilled_too_early, 2, 128) {
@@ -106,7 +106,7 @@ CASE(tile_refilled_too_early, 2, 128) {
   for (int i = 0; i < n; i++) {
     s[t] = in[t + i]; // expect: race
     __syncthreads();
-    out[128 * i + t] = s[127 - t]; // expect: race
+    block_out[128 * i + t] = s[127 - t]; // expect: race
   }
 }
 
@@ -140,7 +140,7 @@ CASE(all_store_one_value, 2, 96) {
   for (int i = 0; i < n; i++)
     if (in[t + 96 * i] % 7 == 0) found = 1; // expect: race warning
   __syncthreads();
-  out[t] = found;
+  block_out[t] = found;
 }
 
 CASE(all_store_their_index, 1, 96) {
@@ -155,7 +155,7 @@ CASE(warp_exchange, 2, 96) {
   for (int i = 0; i < n; i++) {
     s[t] = in[t + i];
     __syncwarp();
-    out[96 * i + t] = s[t ^ in[i + 1]];
+    block_out[96 * i + t] = s[t ^ in[i + 1]];
     __syncwarp();
   }
 }
@@ -225,7 +225,7 @@ CASE(lock_step_reduction, 2, 64) {
   s[t] = in[t];
   __syncthreads();
   if (t < 32) reduce_in_lock_step(s);
-  if (t == 0) out[0] = s[0];
+  if (t == 0) block_out[0] = s[0];
 }
 
 CASE(histogram, 2, 128) {
@@ -286,7 +286,7 @@ CASE(greatest_float_by_swapping, 2, 128) {
     old = atomicCAS(&best, expected, greater); // expect: race warning
   } while (old != expected);
   __syncthreads();
-  out[t] = best;
+  block_out[t] = best;
 }
 
 CASE(fence_flag_fence, 2, 64) {
@@ -301,7 +301,7 @@ CASE(fence_flag_fence, 2, 64) {
   } else if (t < 8) {
     while (!ready) {}
     __threadfence_block();
-    out[t] = data;
+    block_out[t] = data;
   }
 }
 
@@ -345,7 +345,7 @@ CASE(spin_lock, 2, 96) {
   __threadfence_block();
   atomicExch(&lock, 0);
   __syncthreads();
-  out[t] = total;
+  block_out[t] = total;
 }
 
 CASE(spin_lock_without_fences, 1, 64) {
@@ -370,7 +370,7 @@ CASE(last_warp_sums, 2, 128) {
   if (atomicAdd(&done, 1) < 3) return;
   __threadfence_block();
   done = 0;
-  out[done] = parts[0] + parts[1] + parts[2] + parts[3];
+  block_out[done] = parts[0] + parts[1] + parts[2] + parts[3];
 }
 
 __device__ void named_sync(int number, int count) { asm volatile("bar.sync %0, %1;" ::"r"(number), "r"(count) : "memory"); }
@@ -385,7 +385,7 @@ CASE(producer_and_consumer, 2, 64) {
       named_arrive(1, 64);
     } else {
       named_sync(1, 64);
-      out[32 * i + t] = s[63 - t];
+      block_out[32 * i + t] = s[63 - t];
       if (i + 1 < n) named_arrive(2, 64);
     }
   }
