@@ -15,6 +15,8 @@ from support.command import BUILD, CASES, ROOT, WARPGRIND, compiled
 
 PROGRAMS = ROOT / "bench" / "programs"
 KERNELS = ROOT / "bench" / "kernels"
+# No launch is skipped for being like an earlier one.
+os.environ["WARPGRIND_PLAIN"] = os.environ.get("WARPGRIND_PLAIN", "") + ",repeats"
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,7 @@ typedef enum WgFastPath {
     WG_FAST_MEMO = 8,         // observers skip what they have already checked
     WG_FAST_CUBIN = 16,       // machine code is read without nvdisasm
     WG_FAST_HOIST = 32,       // what is the same in every block is computed once
+    WG_FAST_JIT = 64,         // hot regions are compiled to machine code
     WG_FAST_REPEATS = 128,    // the device does not run a launch that repeats an earlier one
     WG_FAST_ALL = 255,
 } WgFastPath;

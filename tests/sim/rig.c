@@ -18,6 +18,12 @@ static void add(uint64_t *total, uint64_t amount) {
     pthread_mutex_unlock(&lock);
 }
 
+static void follow(const WgInstruction *instruction, uint64_t detail) {
+    pthread_mutex_lock(&lock);
+    result.sequence = wg_hash_mix(result.sequence + (instruction ? instruction->id : 0), detail);
+    pthread_mutex_unlock(&lock);
+}
+
 static void on_access(WgObserver *self, const WgAccess *access) {
     (void)self;
     WG_EACH_BIT (warp, access->mask->warps) {
@@ -32,6 +38,7 @@ static void on_access(WgObserver *self, const WgAccess *access) {
                 add(&result.outside_variable, 1);
         }
         add(&result.trace, hash);
+        follow(access->instruction, hash + access->window + access->bytes);
         add(&result.requests, 1);
     }
 }
@@ -39,12 +46,14 @@ static void on_access(WgObserver *self, const WgAccess *access) {
 static void on_undefined(WgObserver *self, const WgUndefinedUse *use) {
     (void)self;
     add(&result.undefined, use->count);
+    follow(use->instruction, use->count);
     add(&result.trace, use->count * wg_hash_mix(use->instruction->id, use->load->id));
 }
 
 static void on_fault(WgObserver *self, const WgFault *fault) {
     (void)self;
     add(&result.faults, fault->count);
+    follow(fault->instruction, fault->count);
 }
 
 static void on_stall(WgObserver *self, const WgStall *stall) {
@@ -57,23 +66,25 @@ static void on_start(WgObserver *self, const WgClusterStart *start) {
 }
 
 static void on_sync(WgObserver *self, const WgSync *sync) {
-    (void)self, (void)sync;
+    (void)self;
+    follow(sync->instruction, sync->kind);
 }
 
 static void on_finish(WgObserver *self) {
     (void)self;
 }
 
+static WgObserver observer = {.landed = on_finish,
+                              .start = on_start,
+                              .access = on_access,
+                              .sync = on_sync,
+                              .fault = on_fault,
+                              .undefined_use = on_undefined,
+                              .stall = on_stall,
+                              .finish = on_finish};
+
 static WgObserver *open_observer(void *context) {
     (void)context;
-    static WgObserver observer = {.hears = 1 << WG_SHARED_LANES,
-                                  .start = on_start,
-                                  .access = on_access,
-                                  .sync = on_sync,
-                                  .fault = on_fault,
-                                  .undefined_use = on_undefined,
-                                  .stall = on_stall,
-                                  .finish = on_finish};
     return &observer;
 }
 
@@ -112,6 +123,7 @@ static WgModule *parse(const Setup *setup) {
 
 const Run *run(Setup setup) {
     memset(&result, 0, sizeof result);
+    observer.hears = 1 << WG_SHARED_LANES | (setup.hears_global ? WG_HEAR_GLOBAL : 0);
     WgModule *module = parse(&setup);
     const WgFunction *kernel = wg_module_function(module, "k");
     const WgHost host = {.find_region = find_region, .print = print};

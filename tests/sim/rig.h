@@ -15,6 +15,7 @@ typedef struct Setup {
     uint32_t blocks, cluster;
     unsigned threads, plain; // `plain`: the fast paths to turn off
     bool cooperative;
+    bool hears_global; // which then counts as requests too
     double seconds;
 } Setup;
 
@@ -23,6 +24,7 @@ typedef struct Run {
     WgOutcome outcome;
     uint64_t requests;  // to shared memory, a warp each
     uint64_t trace;     // a digest of them, and of undefined uses, that does not depend on their order
+    uint64_t sequence;  // a digest of those, of faults and of synchronisation, in their order
     uint64_t undefined; // threads that used an undefined value
     uint64_t faults, stalls;
     uint64_t outside_variable; // threads whose address is outside the variable from which it derives

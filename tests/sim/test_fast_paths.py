@@ -35,7 +35,7 @@ class FastPaths(CommandTest):
                     self.assertEqual(output, plain_output)
 
     def test_irregular_kernels(self):
-        program = compiled("-O2", ROOT / "bench" / "programs" / "irregular.cu")
+        program = compiled("-O2", ROOT / "bench" / "programs" / "kernels.cu")
         for arguments in IRREGULAR.items():
             plain_output, plain = self.outcome(program, arguments, 1, WARPGRIND_PLAIN="all")
             for threads, level in enumerate(LEVELS, 1):

@@ -71,16 +71,31 @@ INLINE double sum_to_odd(double a, double b) {
     return fabs(error) > 0 ? as_f64(toward_zero | 1) : sum;
 }
 
-// Two to the power x, far closer than a float can tell: the series of e^y, for y within ln(2)/2 of zero.
+// The series of 2^y: ln(2)^k / k!.
+enum { EXP2_TERMS = 9, EXP2_BOUND = 200 };
+#define LN2_SQUARED (M_LN2 * M_LN2)
+#define LN2_FOURTH (LN2_SQUARED * LN2_SQUARED)
+static const double exp2_terms[EXP2_TERMS] = {1,
+                                              M_LN2,
+                                              LN2_SQUARED / 2,
+                                              LN2_SQUARED *M_LN2 / 6,
+                                              LN2_FOURTH / 24,
+                                              LN2_FOURTH *M_LN2 / 120,
+                                              LN2_FOURTH *LN2_SQUARED / 720,
+                                              LN2_FOURTH *LN2_SQUARED *M_LN2 / 5040,
+                                              LN2_FOURTH *LN2_FOURTH / 40320};
+
+// Two to the power x, far closer than a float can tell: the series, for y within a half of zero.
 INLINE double exp2_series(float x) {
     const double integer_shift = 0x1.8p52;
-    float bounded = x < -200 ? -200 : x;
-    bounded = bounded > 200 ? 200 : bounded;
-    double shifted = bounded + integer_shift;
-    double y = (bounded - (shifted - integer_shift)) * M_LN2, y2 = y * y;
-    double low = (1 + y) + y2 * (1.0 / 2 + y * (1.0 / 6));
-    double high = (1.0 / 24 + y * (1.0 / 120)) + y2 * (1.0 / 720 + y * (1.0 / 5040) + y2 * (1.0 / 40320));
-    return (low + y2 * y2 * high) * as_f64((f64_bits(shifted) + 1023) << 52);
+    float bounded = x < -EXP2_BOUND ? -EXP2_BOUND : x;
+    bounded = bounded > EXP2_BOUND ? EXP2_BOUND : bounded;
+    double shifted = bounded + integer_shift, y = bounded - (shifted - integer_shift);
+    double sum = exp2_terms[EXP2_TERMS - 1];
+#pragma GCC unroll 8
+    for (int term = EXP2_TERMS - 2; term >= 0; term--)
+        sum = fma(sum, y, exp2_terms[term]);
+    return sum * as_f64((f64_bits(shifted) + 1023) << 52);
 }
 
 // The series of atanh, for a fraction within a factor of the root of 2 from 1.

@@ -9,6 +9,12 @@
 // Instructions with more inputs than this get no lane offsets.
 enum { WG_SYMBOLIC_INPUTS = 4 };
 
+// The value `base + lane_offsets->by_thread[thread]`.
+typedef struct WgSymbolic {
+    const WgLaneOffsets *lane_offsets;
+    uint64_t base;
+} WgSymbolic;
+
 // How each half of a whole warp lies in memory.
 typedef enum WgHalfLayout { WG_SCATTERED, WG_ADJACENT, WG_BROADCAST } WgHalfLayout;
 

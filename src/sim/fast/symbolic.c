@@ -41,73 +41,69 @@ static inline void pass_provenances(WgBlock *block, const WgOp *op) {
         wg_derive_provenances(block, op);
 }
 
-typedef struct Symbolic {
-    const WgLaneOffsets *lane_offsets;
-    uint64_t base;
-} Symbolic;
+static const WgSymbolic no_result;
 
-static inline Symbolic symbolic_input(const WgBlock *block, const WgOp *op, unsigned input) {
-    const WgValue *value = &block->values[op->in[input]];
-    return (Symbolic){value->lane_offsets, value->base};
+static inline WgSymbolic cut_to_result(const WgOp *op, WgSymbolic result) {
+    return fast_detail(op)->plain.out_size == 8 ? result
+                                                : (WgSymbolic){result.lane_offsets, (uint32_t)result.base};
 }
 
-// `count` is a constant, here and below: the instruction has at most so many inputs.
-INLINE bool are_symbolic(const WgBlock *block, const WgOp *op, unsigned count) {
-    for (unsigned i = 0; i < count; i++)
-        if (!block->values[op->in[i]].lane_offsets)
+static bool are_uniform(const WgOp *op, const WgSymbolic *in) {
+    for (unsigned i = 0; i < fast_detail(op)->plain.alu.input_count; i++)
+        if (in[i].lane_offsets != &wg_uniform)
             return false;
     return true;
 }
 
-static inline void write_result(WgBlock *block, uint32_t slot, Symbolic result) {
-    WgValue *value = &block->values[slot];
-    wg_write_offsets(block, value, result.lane_offsets,
-                     value->slot_class == WG_SLOT_WIDE ? result.base : (uint32_t)result.base);
+static void compute_uniform(const WgOp *op, const WgSymbolic *in, uint64_t *out) {
+    const WgArithmetic *arithmetic = op->detail;
+    uint64_t bits[WG_ALU_MAX_OPERANDS] = {0};
+    for (unsigned i = 0; i < arithmetic->alu.input_count; i++)
+        bits[i] = in[i].base ^ (arithmetic->negated >> i & 1);
+    arithmetic->alu.lane(&arithmetic->alu, out, bits);
 }
 
-static bool try_uniform(WgBlock *block, const WgOp *op) {
+// For an instruction whose registers fit.
+static void compute_all_threads(WgBlock *block, const WgOp *op, const WgSymbolic *in, WgValue *result) {
     const WgArithmetic *arithmetic = op->detail;
-    uint64_t in[WG_ALU_MAX_OPERANDS], out[WG_ALU_MAX_OPERANDS];
-    for (unsigned i = 0; i < WG_SYMBOLIC_INPUTS; i++) {
-        const WgValue *value = &block->values[op->in[i]];
-        if (!wg_is_uniform(value))
-            return false;
-        in[i] = value->base ^ (arithmetic->negated >> i & 1);
+    _Alignas(64) uint64_t buffers[WG_SYMBOLIC_INPUTS][WG_MAX_THREADS];
+    WgValue inputs[WG_SYMBOLIC_INPUTS];
+    WgWarpsInput warps[WG_SYMBOLIC_INPUTS];
+    for (unsigned i = 0; i < arithmetic->alu.input_count; i++) {
+        inputs[i] = (WgValue){.lane_offsets = in[i].lane_offsets,
+                              .base = in[i].base,
+                              .lanes = buffers[i],
+                              .splat = buffers[i],
+                              .slot_class = block->values[op->in[i]].slot_class};
+        warps[i] = wg_read_warps(block, &inputs[i], (WgWarpRun){0, block->warp_count}, arithmetic->sizes[i]);
     }
-    arithmetic->alu.lane(&arithmetic->alu, out, in);
-    for (unsigned i = 0; i < arithmetic->alu.output_count; i++)
-        write_result(block, arithmetic->outputs[i], (Symbolic){&wg_uniform, out[i]});
-    return true;
-}
-
-static void compute_all_threads(WgBlock *block, const WgOp *op, WgValue *result) {
-    const WgArithmetic *arithmetic = op->detail;
     if (arithmetic->alu.warps) {
-        wg_compute_all_warps(block, op, result->lanes);
+        arithmetic->alu.warps(&arithmetic->alu, result->lanes, warps, block->warp_count);
         return;
     }
     for (uint32_t thread = 0; thread < block->warp_count * WG_WARP_SIZE; thread++) {
-        uint64_t in[WG_ALU_MAX_OPERANDS] = {0}, out;
+        uint64_t bits[WG_ALU_MAX_OPERANDS] = {0}, out;
         for (unsigned i = 0; i < arithmetic->alu.input_count; i++)
-            in[i] = wg_arithmetic_input(arithmetic, &block->values[op->in[i]], i, thread);
-        arithmetic->alu.lane(&arithmetic->alu, &out, in);
+            bits[i] = wg_arithmetic_input(arithmetic, &inputs[i], i, thread);
+        arithmetic->alu.lane(&arithmetic->alu, &out, bits);
         wg_set_lane(result, thread, out);
     }
 }
 
-static Symbolic symbolic_predicate(WgBlock *block, const uint32_t *truth) {
+static WgSymbolic symbolic_predicate(WgBlock *block, const uint32_t *truth) {
     bool all = true;
     for (uint32_t warp = 0; warp < block->warp_count; warp++)
         all &= truth[warp] == UINT32_MAX;
-    return all ? (Symbolic){&wg_uniform, 1}
-               : (Symbolic){wg_intern_predicate(&wg_fast_worker(block)->pool, truth), 0};
+    return all ? (WgSymbolic){&wg_uniform, 1}
+               : (WgSymbolic){wg_intern_predicate(&wg_fast_worker(block)->pool, truth), 0};
 }
 
-static __attribute__((noinline)) Symbolic compute_offsets(WgBlock *block, const WgOp *op) {
+static __attribute__((noinline)) WgSymbolic compute_offsets(WgBlock *block, const WgOp *op,
+                                                            const WgSymbolic *in) {
     _Alignas(64) uint64_t buffer[WG_MAX_THREADS];
     WgValue result = {.lanes = buffer, .slot_class = block->values[op->out].slot_class};
     memset(buffer, 0, WG_MAX_WARPS * sizeof(uint32_t));
-    compute_all_threads(block, op, &result);
+    compute_all_threads(block, op, in, &result);
     if (result.slot_class == WG_SLOT_PREDICATE)
         return symbolic_predicate(block, result.lanes);
     _Alignas(64) uint32_t offsets[WG_MAX_THREADS];
@@ -117,29 +113,29 @@ static __attribute__((noinline)) Symbolic compute_offsets(WgBlock *block, const 
             ->loops
             ->distances(buffer, result.slot_class == WG_SLOT_WIDE, base, &block->worker->all_lanes, offsets)
             .fit;
-    return (Symbolic){fit ? wg_intern_offsets(&wg_fast_worker(block)->pool, offsets) : NULL, base};
+    return (WgSymbolic){fit ? wg_intern_offsets(&wg_fast_worker(block)->pool, offsets) : NULL, base};
 }
 
 // Bits above a constant mask cannot reach the result, and they are the ones that differ from block to block.
-INLINE uint64_t relevant_base(const WgBlock *block, const WgOp *op, unsigned input) {
-    return block->values[op->in[input]].base & ~fast_detail(op)->ignored_bits;
+INLINE uint64_t relevant_base(const WgOp *op, WgSymbolic input) {
+    return input.base & ~fast_detail(op)->ignored_bits;
 }
 
-static bool try_remembered(WgBlock *block, const WgOp *op) {
+static WgSymbolic remembered(WgBlock *block, const WgOp *op, const WgSymbolic *in) {
     WgFastWorker *worker = wg_fast_worker(block);
     WgOpMemo *memo = wg_memo(block, op);
     if (!fast_detail(op)->may_stay_symbolic || wg_memo_gave_up(memo)) {
         memo->arithmetic.answer = NULL;
-        return false;
+        return no_result;
     }
-    WgOffsetAnswer fresh;
-    fresh.query.operation = own_operation(op, false);
-    for (unsigned i = 0; i < WG_SYMBOLIC_INPUTS; i++) {
-        fresh.query.lane_offsets[i] = block->values[op->in[i]].lane_offsets;
-        fresh.query.bases[i] = relevant_base(block, op, i);
+    WgOffsetAnswer fresh = {.query.operation = own_operation(op, false)};
+    for (unsigned i = 0; i < fast_detail(op)->plain.alu.input_count; i++) {
+        fresh.query.lane_offsets[i] = in[i].lane_offsets;
+        fresh.query.bases[i] = relevant_base(op, in[i]);
     }
     WgOffsetAnswer *answer = wg_pool_recall(&worker->pool, &fresh.query);
-    Symbolic result = answer ? (Symbolic){answer->lane_offsets, answer->base} : compute_offsets(block, op);
+    WgSymbolic result =
+        answer ? (WgSymbolic){answer->lane_offsets, answer->base} : compute_offsets(block, op, in);
     if (answer) {
         memo->hits += memo->hits < UINT32_MAX;
     } else {
@@ -151,66 +147,49 @@ static bool try_remembered(WgBlock *block, const WgOp *op) {
     if (answer && memo->arithmetic.answer)
         memo->arithmetic.answer->next = answer;
     memo->arithmetic.answer = answer;
-    if (result.lane_offsets)
-        write_result(block, op->out, result);
-    return result.lane_offsets;
+    return result;
 }
 
 // The same without a search, where the instruction's queries come in the order in which they came before.
-INLINE bool try_expected(WgBlock *block, const WgOp *op, unsigned count) {
+// `count` is the number of its inputs, here and below, and mostly a constant.
+INLINE WgSymbolic expected(WgBlock *block, const WgOp *op, const WgSymbolic *in, unsigned count) {
     WgOpMemo *memo = wg_memo(block, op);
     WgOffsetAnswer *answer = memo->arithmetic.answer ? memo->arithmetic.answer->next : NULL;
     if (!answer || !answer->lane_offsets)
-        return false;
+        return no_result;
     for (unsigned i = 0; i < count; i++)
-        if (answer->query.lane_offsets[i] != block->values[op->in[i]].lane_offsets ||
-            answer->query.bases[i] != relevant_base(block, op, i))
-            return false;
+        if (answer->query.lane_offsets[i] != in[i].lane_offsets ||
+            answer->query.bases[i] != relevant_base(op, in[i]))
+            return no_result;
     memo->arithmetic.answer = answer;
     memo->hits += memo->hits < UINT32_MAX;
-    write_result(block, op->out, (Symbolic){answer->lane_offsets, answer->base});
-    return true;
+    return (WgSymbolic){answer->lane_offsets, answer->base};
 }
 
-// For inputs that all have lane offsets.
-static __attribute__((noinline)) void compute_symbolic(WgBlock *block, const WgOp *op) {
-    if (!try_uniform(block, op) && !try_remembered(block, op))
-        wg_compute_lanes(block, op);
+static __attribute__((noinline)) WgSymbolic unexpected(WgBlock *block, const WgOp *op, const WgSymbolic *in) {
+    if (!are_uniform(op, in))
+        return remembered(block, op, in);
+    uint64_t out[WG_ALU_MAX_OPERANDS];
+    compute_uniform(op, in, out);
+    return (WgSymbolic){&wg_uniform,
+                        block->values[op->out].slot_class == WG_SLOT_WIDE ? out[0] : (uint32_t)out[0]};
 }
 
-INLINE void run_nonlinear(WgBlock *block, const WgOp *op, unsigned count) {
-    if (!are_symbolic(block, op, count))
-        wg_compute_lanes(block, op);
-    else if (!try_expected(block, op, count))
-        compute_symbolic(block, op);
-}
-
-static void run_any(WgBlock *block, const WgOp *op) {
-    const WgArithmetic *arithmetic = op->detail;
-    if (arithmetic->alu.output_count > 1)
-        wg_derive_provenances(block, op);
-    else
-        pass_provenances(block, op);
-    run_nonlinear(block, op, WG_SYMBOLIC_INPUTS);
-}
-
-static void run_binary(WgBlock *block, const WgOp *op) {
-    pass_provenances(block, op);
-    run_nonlinear(block, op, 2);
+INLINE WgSymbolic nonlinear(WgBlock *block, const WgOp *op, const WgSymbolic *in, unsigned count) {
+    WgSymbolic result = expected(block, op, in, count);
+    return result.lane_offsets ? result : unexpected(block, op, in);
 }
 
 // A loop's counter is often halved.
-static void run_shift_right(WgBlock *block, const WgOp *op) {
-    Symbolic a = symbolic_input(block, op, 0), b = symbolic_input(block, op, 1);
-    pass_provenances(block, op);
-    if (a.lane_offsets == &wg_uniform && b.lane_offsets == &wg_uniform && a.base <= INT32_MAX && b.base < 32)
-        write_result(block, op->out, (Symbolic){&wg_uniform, a.base >> b.base});
-    else
-        run_nonlinear(block, op, 2);
+INLINE WgSymbolic shifted_right(WgBlock *block, const WgOp *op, const WgSymbolic *in) {
+    if (in[0].lane_offsets == &wg_uniform && in[1].lane_offsets == &wg_uniform && in[0].base <= INT32_MAX &&
+        in[1].base < 32)
+        return (WgSymbolic){&wg_uniform, in[0].base >> in[1].base};
+    return nonlinear(block, op, in, 2);
 }
 
 // The lowest and highest that a value takes as an integer. False where it wraps round, or may.
-static inline bool range_of(Symbolic value, unsigned size, bool is_signed, int64_t *lowest,
+static inline bool range_of(WgSymbolic value, unsigned size, bool is_signed, int64_t *lowest,
                             int64_t *highest) {
     int64_t base = size == 8 || !is_signed ? (int64_t)value.base : (int32_t)value.base;
     int64_t most = size == 8   ? INT64_MAX / 2
@@ -224,7 +203,7 @@ static inline bool range_of(Symbolic value, unsigned size, bool is_signed, int64
     return *lowest >= least && *highest <= most;
 }
 
-static inline bool widen(Symbolic *value, bool is_signed) {
+static inline bool widen(WgSymbolic *value, bool is_signed) {
     int64_t lowest, highest;
     bool fits = range_of(*value, 4, is_signed, &lowest, &highest);
     value->base = is_signed ? (uint64_t)(int32_t)value->base : value->base;
@@ -285,20 +264,19 @@ INLINE const WgLaneOffsets *combined_offsets(WgBlock *block, const WgOp *op, con
     return answer ? answer->lane_offsets : NULL;
 }
 
-// Writes scaled * factor + added.
-INLINE bool write_linear(WgBlock *block, const WgOp *op, Symbolic scaled, uint64_t factor, Symbolic added) {
-    Symbolic result = {added.lane_offsets, scaled.base * factor + added.base};
+// scaled * factor + added
+INLINE WgSymbolic scaled_sum(WgBlock *block, const WgOp *op, WgSymbolic scaled, uint64_t factor,
+                             WgSymbolic added) {
+    WgSymbolic result = {added.lane_offsets, scaled.base * factor + added.base};
     if (scaled.lane_offsets != &wg_uniform && added.lane_offsets == &wg_uniform && factor == 1)
         result.lane_offsets = scaled.lane_offsets;
     else if (scaled.lane_offsets != &wg_uniform)
         result.lane_offsets = combined_offsets(block, op, scaled.lane_offsets, factor, added.lane_offsets);
-    if (result.lane_offsets)
-        write_result(block, op->out, result);
-    return result.lane_offsets;
+    return cut_to_result(op, result);
 }
 
 // A superset of the bits that are set in some thread.
-static uint64_t possible_bits(Symbolic value, unsigned size) {
+static uint64_t possible_bits(WgSymbolic value, unsigned size) {
     int64_t lowest, highest;
     if (value.lane_offsets == &wg_uniform)
         return value.base;
@@ -310,96 +288,130 @@ static uint64_t possible_bits(Symbolic value, unsigned size) {
     return value.base | (wg_low_bits(64 - (unsigned)__builtin_clzll((uint64_t)(lowest ^ highest))) & -step);
 }
 
-INLINE bool try_linear(WgBlock *block, const WgOp *op, LinearForm form, unsigned count) {
+INLINE WgSymbolic try_linear(WgBlock *block, const WgOp *op, const WgSymbolic *in, LinearForm form,
+                             unsigned count) {
     const WgArithmetic *arithmetic = op->detail;
-    const Symbolic zero = {&wg_uniform, 0};
-    Symbolic a = symbolic_input(block, op, 0), b = symbolic_input(block, op, 1);
-    bool widens = arithmetic->sizes[0] < arithmetic->out_size;
+    const WgSymbolic zero = {&wg_uniform, 0};
+    WgSymbolic a = in[0], b = in[count > 1];
+    bool widens = arithmetic->sizes[0] < arithmetic->out_size, is_signed = fast_detail(op)->is_signed;
     switch (form) {
-    case ADD: return write_linear(block, op, a, 1, b);
-    case SUBTRACT: return write_linear(block, op, b, UINT64_MAX, a);
+    case ADD: return scaled_sum(block, op, a, 1, b);
+    case SUBTRACT: return scaled_sum(block, op, b, UINT64_MAX, a);
     case DISJOINT_OR:
-        return !(possible_bits(a, arithmetic->out_size) & possible_bits(b, arithmetic->out_size)) &&
-               write_linear(block, op, a, 1, b);
+        return possible_bits(a, arithmetic->out_size) & possible_bits(b, arithmetic->out_size)
+                   ? no_result
+                   : scaled_sum(block, op, a, 1, b);
     case SHIFT:
-        return b.lane_offsets == &wg_uniform && b.base < 8u * arithmetic->out_size &&
-               write_linear(block, op, a, UINT64_C(1) << b.base, zero);
-    case CONVERT:
-        return (!widens || widen(&a, fast_detail(op)->is_signed)) && write_linear(block, op, a, 1, zero);
+        return b.lane_offsets == &wg_uniform && b.base < 8u * arithmetic->out_size
+                   ? scaled_sum(block, op, a, UINT64_C(1) << b.base, zero)
+                   : no_result;
+    case CONVERT: return !widens || widen(&a, is_signed) ? scaled_sum(block, op, a, 1, zero) : no_result;
     case MULTIPLY: {
-        if (widens && !(widen(&a, fast_detail(op)->is_signed) && widen(&b, fast_detail(op)->is_signed)))
-            return false;
-        Symbolic added = count > 2 ? symbolic_input(block, op, 2) : zero;
+        if (widens && !(widen(&a, is_signed) && widen(&b, is_signed)))
+            return no_result;
+        WgSymbolic added = count > 2 ? in[2] : zero;
         if (b.lane_offsets == &wg_uniform)
-            return write_linear(block, op, a, b.base, added);
-        return a.lane_offsets == &wg_uniform && write_linear(block, op, b, a.base, added);
+            return scaled_sum(block, op, a, b.base, added);
+        return a.lane_offsets == &wg_uniform ? scaled_sum(block, op, b, a.base, added) : no_result;
     }
-    default: return false;
+    default: return no_result;
     }
 }
 
-INLINE void run_linear(WgBlock *block, const WgOp *op, LinearForm form, unsigned count) {
-    pass_provenances(block, op);
-    if (!are_symbolic(block, op, count))
-        wg_compute_lanes(block, op);
-    else if (!try_linear(block, op, form, count) && !try_expected(block, op, count))
-        compute_symbolic(block, op);
-}
-
-static void run_add(WgBlock *block, const WgOp *op) {
-    run_linear(block, op, ADD, 2);
-}
-
-static void run_subtract(WgBlock *block, const WgOp *op) {
-    run_linear(block, op, SUBTRACT, 2);
-}
-
-static void run_multiply(WgBlock *block, const WgOp *op) {
-    run_linear(block, op, MULTIPLY, 2);
-}
-
-static void run_multiply_add(WgBlock *block, const WgOp *op) {
-    run_linear(block, op, MULTIPLY, 3);
-}
-
-static void run_shift_left(WgBlock *block, const WgOp *op) {
-    run_linear(block, op, SHIFT, 2);
-}
-
-static void run_convert(WgBlock *block, const WgOp *op) {
-    run_linear(block, op, CONVERT, 1);
-}
-
-static void run_or(WgBlock *block, const WgOp *op) {
-    run_linear(block, op, DISJOINT_OR, 2);
+INLINE WgSymbolic linear(WgBlock *block, const WgOp *op, const WgSymbolic *in, LinearForm form,
+                         unsigned count) {
+    WgSymbolic result = try_linear(block, op, in, form, count);
+    return result.lane_offsets ? result : nonlinear(block, op, in, count);
 }
 
 // Decides a comparison for all threads at once when the two ranges do not overlap.
-static __attribute__((noinline)) bool try_ranges(WgBlock *block, const WgOp *op) {
-    const WgArithmetic *arithmetic = op->detail;
+static __attribute__((noinline)) WgSymbolic compare_ranges(WgBlock *block, const WgOp *op,
+                                                           const WgSymbolic *in) {
+    const WgFastArithmetic *fast = fast_detail(op);
     int64_t a_lowest, a_highest, b_lowest, b_highest;
-    if (!range_of(symbolic_input(block, op, 0), arithmetic->sizes[0], fast_detail(op)->is_signed, &a_lowest,
-                  &a_highest) ||
-        !range_of(symbolic_input(block, op, 1), arithmetic->sizes[0], fast_detail(op)->is_signed, &b_lowest,
-                  &b_highest))
-        return false;
+    if (!range_of(in[0], fast->plain.sizes[0], fast->is_signed, &a_lowest, &a_highest) ||
+        !range_of(in[1], fast->plain.sizes[0], fast->is_signed, &b_lowest, &b_highest))
+        return unexpected(block, op, in);
     // Which of less (1), equal (2) and greater (4) may hold, and which of them each comparison accepts.
     static const uint8_t accepted[] = {
         [EQUAL] = 2, [UNEQUAL] = 5, [LESS] = 1, [AT_MOST] = 3, [GREATER] = 4, [AT_LEAST] = 6};
     unsigned possible = (a_lowest < b_highest) | (a_lowest <= b_highest && b_lowest <= a_highest) << 1 |
                         (a_highest > b_lowest) << 2;
-    unsigned agreeing = possible & accepted[fast_detail(op)->comparison];
-    if (agreeing && agreeing != possible)
-        return false;
-    wg_write_offsets(block, &block->values[op->out], &wg_uniform, agreeing != 0);
+    unsigned agreeing = possible & accepted[fast->comparison];
+    return agreeing && agreeing != possible ? unexpected(block, op, in)
+                                            : (WgSymbolic){&wg_uniform, agreeing != 0};
+}
+
+INLINE WgSymbolic compared(WgBlock *block, const WgOp *op, const WgSymbolic *in) {
+    WgSymbolic result = expected(block, op, in, 2);
+    return result.lane_offsets ? result : compare_ranges(block, op, in);
+}
+
+// ---- Handlers ----
+
+// False if some input has no lane offsets.
+INLINE bool read_symbolic(const WgBlock *block, const WgOp *op, unsigned count, WgSymbolic *in) {
+    for (unsigned i = 0; i < count; i++) {
+        const WgValue *value = &block->values[op->in[i]];
+        if (!value->lane_offsets)
+            return false;
+        in[i] = (WgSymbolic){value->lane_offsets, value->base};
+    }
     return true;
 }
 
-static void run_comparison(WgBlock *block, const WgOp *op) {
-    if (!are_symbolic(block, op, 2))
+INLINE void run_rule(WgBlock *block, const WgOp *op, WgSymbolicRule *rule, unsigned count) {
+    WgSymbolic in[WG_SYMBOLIC_INPUTS];
+    pass_provenances(block, op);
+    WgSymbolic result = read_symbolic(block, op, count, in) ? rule(block, op, in) : no_result;
+    if (result.lane_offsets)
+        wg_write_offsets(block, &block->values[op->out], result.lane_offsets, result.base);
+    else
         wg_compute_lanes(block, op);
-    else if (!try_expected(block, op, 2) && !try_ranges(block, op))
-        compute_symbolic(block, op);
+}
+
+typedef struct Treatment {
+    WgSymbolicRule *rule;
+    WgHandler *handler;
+} Treatment;
+
+#define TREATMENT(name, count, expression)                                                \
+    INLINE WgSymbolic name##_rule(WgBlock *block, const WgOp *op, const WgSymbolic *in) { \
+        return expression;                                                                \
+    }                                                                                     \
+    static void run_##name(WgBlock *block, const WgOp *op) {                              \
+        run_rule(block, op, name##_rule, count);                                          \
+    }                                                                                     \
+    static const Treatment name = {name##_rule, run_##name};
+
+TREATMENT(addition, 2, linear(block, op, in, ADD, 2))
+TREATMENT(subtraction, 2, linear(block, op, in, SUBTRACT, 2))
+TREATMENT(product, 2, linear(block, op, in, MULTIPLY, 2))
+TREATMENT(product_and_sum, 3, linear(block, op, in, MULTIPLY, 3))
+TREATMENT(left_shift, 2, linear(block, op, in, SHIFT, 2))
+TREATMENT(right_shift, 2, shifted_right(block, op, in))
+TREATMENT(conversion, 1, linear(block, op, in, CONVERT, 1))
+TREATMENT(disjunction, 2, linear(block, op, in, DISJOINT_OR, 2))
+TREATMENT(ordering, 2, compared(block, op, in))
+TREATMENT(any_binary, 2, nonlinear(block, op, in, 2))
+TREATMENT(any_other, fast_detail(op)->plain.alu.input_count,
+          nonlinear(block, op, in, fast_detail(op)->plain.alu.input_count))
+
+static void run_with_many_results(WgBlock *block, const WgOp *op) {
+    const WgArithmetic *arithmetic = op->detail;
+    WgSymbolic in[WG_SYMBOLIC_INPUTS];
+    wg_derive_provenances(block, op);
+    if (!read_symbolic(block, op, arithmetic->alu.input_count, in) || !are_uniform(op, in)) {
+        wg_compute_lanes(block, op);
+        return;
+    }
+    uint64_t out[WG_ALU_MAX_OPERANDS];
+    compute_uniform(op, in, out);
+    for (unsigned i = 0; i < arithmetic->alu.output_count; i++) {
+        WgValue *value = &block->values[arithmetic->outputs[i]];
+        wg_write_offsets(block, value, &wg_uniform,
+                         value->slot_class == WG_SLOT_WIDE ? out[i] : (uint32_t)out[i]);
+    }
 }
 
 static void run_copy(WgBlock *block, const WgOp *op) {
@@ -428,20 +440,20 @@ static bool is_word(WgType type) {
            type == WG_S64;
 }
 
-static WgHandler *word_handler(const WgInstruction *instruction) {
+static const Treatment *word_treatment(const WgInstruction *instruction) {
     static const struct {
         WgOpcodeId opcode;
         unsigned modifiers;
-        WgHandler *handler;
-    } handlers[] = {
-        {WG_OP_ADD, 0, run_add},         {WG_OP_SUB, 0, run_subtract},     {WG_OP_SHL, 0, run_shift_left},
-        {WG_OP_SHR, 0, run_shift_right}, {WG_OP_CVT, 0, run_convert},      {WG_OP_OR, 0, run_or},
-        {WG_OP_MUL, 1, run_multiply},    {WG_OP_MAD, 1, run_multiply_add},
+        const Treatment *treatment;
+    } rows[] = {
+        {WG_OP_ADD, 0, &addition},    {WG_OP_SUB, 0, &subtraction},     {WG_OP_SHL, 0, &left_shift},
+        {WG_OP_SHR, 0, &right_shift}, {WG_OP_CVT, 0, &conversion},      {WG_OP_OR, 0, &disjunction},
+        {WG_OP_MUL, 1, &product},     {WG_OP_MAD, 1, &product_and_sum},
     };
-    for (size_t i = 0; i < WG_COUNT(handlers) && !wg_instruction_has(instruction, WG_MOD_HI); i++)
-        if (instruction->modifier_count == handlers[i].modifiers &&
-            wg_instruction_is(instruction, handlers[i].opcode))
-            return handlers[i].handler;
+    for (size_t i = 0; i < WG_COUNT(rows) && !wg_instruction_has(instruction, WG_MOD_HI); i++)
+        if (instruction->modifier_count == rows[i].modifiers &&
+            wg_instruction_is(instruction, rows[i].opcode))
+            return rows[i].treatment;
     return NULL;
 }
 
@@ -456,14 +468,12 @@ static Comparison comparison(const WgInstruction *instruction) {
     return NO_COMPARISON;
 }
 
-static WgHandler *choose_symbolic_handler(const WgOp *op, WgFastArithmetic *arithmetic) {
+static const Treatment *choose_treatment(const WgOp *op, WgFastArithmetic *arithmetic) {
     const WgInstruction *instruction = op->instruction;
     bool words = arithmetic->may_stay_symbolic;
     for (unsigned i = 0; i < instruction->type_count; i++)
         words &= is_word(instruction->types[i]);
-    WgHandler *general = arithmetic->plain.alu.output_count == 1 && arithmetic->plain.alu.input_count <= 2
-                             ? run_binary
-                             : run_any;
+    const Treatment *general = arithmetic->plain.alu.input_count == 2 ? &any_binary : &any_other;
     if (!words)
         return general;
     const WgOperand *last = &instruction->operands[instruction->operand_count - 1];
@@ -471,7 +481,7 @@ static WgHandler *choose_symbolic_handler(const WgOp *op, WgFastArithmetic *arit
         arithmetic->ignored_bits = ~wg_low_bits(64 - (unsigned)__builtin_clzll(last->value));
     arithmetic->is_signed = wg_type_is_signed(instruction->types[instruction->type_count - 1]);
     arithmetic->comparison = (uint8_t)comparison(instruction);
-    return arithmetic->comparison ? run_comparison : word_handler(instruction) ?: general;
+    return arithmetic->comparison ? &ordering : word_treatment(instruction) ?: general;
 }
 
 bool wg_specialise_arithmetic(const WgSpecialising *specialising, WgOp *op) {
@@ -483,10 +493,16 @@ bool wg_specialise_arithmetic(const WgSpecialising *specialising, WgOp *op) {
     const WgArithmetic *plain = &arithmetic->plain;
     arithmetic->may_stay_symbolic =
         plain->registers_fit && plain->alu.output_count == 1 && !wg_type_is_float(plain->alu.output_types[0]);
-    if (!specialising->paths.lane_offsets || plain->alu.input_count > WG_SYMBOLIC_INPUTS)
+    if (!specialising->paths.lane_offsets || plain->alu.input_count > WG_SYMBOLIC_INPUTS) {
         wg_set_handler(op, run_on_lanes);
-    else
-        wg_set_handler(op, plain->copies && plain->registers_fit ? run_copy
-                                                                 : choose_symbolic_handler(op, arithmetic));
+    } else if (plain->alu.output_count > 1) {
+        wg_set_handler(op, run_with_many_results);
+    } else if (plain->copies && plain->registers_fit) {
+        wg_set_handler(op, run_copy);
+    } else {
+        const Treatment *treatment = choose_treatment(op, arithmetic);
+        arithmetic->symbolic = treatment->rule;
+        wg_set_handler(op, treatment->handler);
+    }
     return true;
 }

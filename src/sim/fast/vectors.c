@@ -33,11 +33,6 @@ compute_run(WgBlock *block, const WgOp *op, WgWarpsFunction *simd_version, WgWar
                  run.count);
 }
 
-void wg_compute_all_warps(WgBlock *block, const WgOp *op, void *out) {
-    const WgFastArithmetic *arithmetic = op->detail;
-    compute_run(block, op, arithmetic->plain.alu.warps, (WgWarpRun){0, block->warp_count}, out);
-}
-
 void wg_blend_lanes(WgBlock *block, WgValue *result, const void *source, uint64_t addend) {
     const WgMask *mask = block->mask;
     void *lanes = wg_open_lanes(block, result);

@@ -5,12 +5,17 @@
 #include "sim/fast/specialising.h"
 #include "sim/ops/arithmetic.h"
 
+// The one result of an instruction whose inputs have lane offsets. It touches no register. The lane offsets
+// are NULL if the result has none.
+typedef WgSymbolic WgSymbolicRule(WgBlock *block, const WgOp *op, const WgSymbolic *in);
+
 typedef struct WgFastArithmetic {
     WgArithmetic plain;                                // its `alu` has the SIMD versions that may be used
     uint16_t strides[WG_ALU_MAX_OPERANDS], out_stride; // the bytes of a warp
 
     // For symbolic.c.
-    bool may_stay_symbolic; // one integer or predicate result
+    WgSymbolicRule *symbolic; // or NULL
+    bool may_stay_symbolic;   // one integer or predicate result
     uint8_t comparison;
     bool is_signed;
     uint64_t ignored_bits; // of the inputs
@@ -21,7 +26,5 @@ WgFastArithmetic *wg_vectorise_arithmetic(const WgSpecialising *specialising, Wg
 
 // Computes the results for block->mask, as arrays of lanes. Provenances and taints are the caller's.
 void wg_compute_lanes(WgBlock *block, const WgOp *op);
-// The one result for all the block's warps, into `out`, where the instruction has a SIMD version.
-void wg_compute_all_warps(WgBlock *block, const WgOp *op, void *out);
 // result = source + addend in the threads of block->mask, where `source` is lanes as wide as the result's.
 void wg_blend_lanes(WgBlock *block, WgValue *result, const void *source, uint64_t addend);

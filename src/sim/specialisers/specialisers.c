@@ -10,8 +10,16 @@ static WgLaunchInvariance *const hoists;
 #else
 #include "sim/fast/fast.h"
 #include "sim/fast/fixed.h"
+#ifdef WG_JIT
+#include "sim/jit/jit.h"
+#endif
 
-static const WgSpecialiser *const specialisers[WG_TIERS] = {[WG_TIER_FAST] = &wg_fast_specialiser};
+static const WgSpecialiser *const specialisers[WG_TIERS] = {
+    [WG_TIER_FAST] = &wg_fast_specialiser,
+#ifdef WG_JIT
+    [WG_TIER_JIT] = &wg_jit_specialiser,
+#endif
+};
 static WgLaunchInvariance *const hoists = wg_is_launch_invariant;
 #endif
 
@@ -37,7 +45,8 @@ unsigned wg_fast_paths(void) {
         {"vectors", WG_FAST_VECTORS}, {"shapes", WG_FAST_LANE_OFFSETS},
         {"groups", WG_FAST_GROUPS},   {"memo", WG_FAST_MEMO},
         {"cubin", WG_FAST_CUBIN},     {"hoist", WG_FAST_HOIST},
-        {"repeats", WG_FAST_REPEATS}, {"all", WG_FAST_ALL},
+        {"repeats", WG_FAST_REPEATS}, {"jit", WG_FAST_JIT},
+        {"all", WG_FAST_ALL},
     };
     const char *plain = getenv("WARPGRIND_PLAIN");
     unsigned paths = WG_FAST_ALL;

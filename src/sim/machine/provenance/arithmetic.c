@@ -70,6 +70,19 @@ static __attribute__((noinline)) void derive_by_thread(WgBlock *block, const WgO
     wg_set_provenances(block, &block->values[op->out], provenances);
 }
 
+bool wg_derive_one_provenance(const WgArithmetic *arithmetic, const WgValue inputs[3],
+                              WgProvenance *provenance) {
+    const WgValue *const in[3] = {&inputs[0], &inputs[1], &inputs[2]};
+    if (!is_alike(arithmetic, in))
+        return false;
+    bool selects_alike =
+        arithmetic->provenance_rule == WG_PROVENANCE_SELECTED && in[0]->provenance == in[1]->provenance;
+    *provenance = !arithmetic->out_size ? WG_NO_PROVENANCE
+                  : selects_alike       ? in[0]->provenance
+                                        : derive(arithmetic, in, 0);
+    return true;
+}
+
 void wg_derive_provenances(WgBlock *block, const WgOp *op) {
     const WgArithmetic *arithmetic = op->detail;
     WgValue *values = block->values;

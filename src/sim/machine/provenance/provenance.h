@@ -23,6 +23,10 @@ typedef enum WgProvenanceRule {
 WgProvenanceRule wg_provenance_rule(const WgInstruction *instruction);
 // Sets those of the results. Call before computing, since a result may overwrite an input.
 void wg_derive_provenances(WgBlock *block, const WgOp *op);
+// That of the first result, from the first three inputs. False if it may differ from thread to thread. Only
+// inputs that are uniform are read.
+bool wg_derive_one_provenance(const WgArithmetic *arithmetic, const WgValue inputs[3],
+                              WgProvenance *provenance);
 
 // ---- Memory ----
 

@@ -1,0 +1,142 @@
+// A load whose address has lane offsets is tested once for all threads, and the loop then reads its bytes in
+// place.
+#include "sim/jit/plan/planner.h"
+#include "sim/machine/move.h"
+
+static bool are_words(const WgMove *move) {
+    bool words = true;
+    for (uint32_t i = 0; i < move->count; i++)
+        words &= move->elements[i].bytes == 4 && !move->elements[i].wide;
+    return words;
+}
+
+// Only a run of words or of wide registers can be read under a mask.
+static WgLoadWay choose_way(const WgPlanner *planner, const WgMove *move, const WgPlanned *address,
+                            unsigned ways) {
+    WgElement element = move->elements[0];
+    bool is_whole = planner->trace->has_whole_warps, fills_lanes = are_words(move) || element.bytes == 8;
+    if (address->holding != WG_HELD_AS_OFFSETS || ways & WG_LOAD_UNIFORM)
+        return WG_LOAD_UNIFORM;
+    if (ways & WG_LOAD_ADJACENT && (move->count == 1 ? fills_lanes || (is_whole && !element.wide)
+                                                     : is_whole && are_words(move) && move->count <= 4))
+        return WG_LOAD_ADJACENT;
+    return ways & WG_LOAD_BROADCAST && is_whole && fills_lanes ? WG_LOAD_BROADCAST : WG_LOAD_STAGED;
+}
+
+typedef struct Loading {
+    WgPlanner *planner;
+    const WgMove *move;
+    WgCell memory, table;
+    WgPlanned results[WG_MOST_ELEMENTS];
+} Loading;
+
+// `distance` counts bytes from the address of the first thread in the part's half of its warp.
+static WgNodeId read_memory(const Loading *loading, uint32_t part, uint32_t distance, WgVectorFill fill,
+                            WgNodeId mask) {
+    enum { HALF = WG_WARP_SIZE / 2 };
+    WgDataflow *graph = loading->planner->graph;
+    return wg_make_node(graph, (WgVectorOperation){.op = mask ? WG_V_MASKED_MEMORY : WG_V_MEMORY,
+                                                   .immediate = (uint8_t)fill,
+                                                   .lane = (uint8_t)(part * graph->lanes / HALF * HALF),
+                                                   .in = {mask},
+                                                   .cell = loading->memory,
+                                                   .table = loading->table,
+                                                   .displacement = (int32_t)distance});
+}
+
+// Deals `count` vectors of interleaved words out to as many registers, `step` apart.
+static void deal(WgDataflow *graph, const WgNodeId *mixed, uint32_t count, WgPlanned *results, uint32_t step,
+                 uint32_t part) {
+    if (count == 1) {
+        results->parts[part].low = mixed[0];
+        return;
+    }
+    for (unsigned odd = 0; odd < 2; odd++) {
+        WgNodeId halves[WG_MOST_ELEMENTS / 2] = {0};
+        for (size_t i = 0; i < count / 2; i++)
+            halves[i] = wg_alternate_words(graph, (WgVector){mixed[2 * i], mixed[2 * i + 1]}, odd);
+        deal(graph, halves, count / 2, results + odd * step, 2 * step, part);
+    }
+}
+
+static void read_run(Loading *loading, uint32_t part) {
+    WgPlanner *planner = loading->planner;
+    const WgMove *move = loading->move;
+    WgElement element = move->elements[0];
+    uint32_t vector_bytes = 4 * planner->graph->lanes;
+    uint32_t start = part * planner->graph->lanes % (WG_WARP_SIZE / 2) * move->transfer.bytes;
+    WgVector masks = {planner->trace->has_whole_warps ? 0 : wg_active_lanes(planner, part), 0};
+    if (element.bytes < 4) {
+        WgVectorFill fill = (element.bytes == 1 ? WG_FILL_U8 : WG_FILL_U16) + element.is_signed;
+        loading->results[0].parts[part].low = read_memory(loading, part, start, fill, 0);
+    } else if (element.bytes == 8) {
+        if (masks.low)
+            masks = wg_widen(planner->graph, WG_V_S64_FROM_S32, masks.low);
+        WgNodeId low = read_memory(loading, part, start, WG_FILL_RUN, masks.low);
+        loading->results[0].parts[part] =
+            (WgVector){low, read_memory(loading, part, start + vector_bytes, WG_FILL_RUN, masks.high)};
+    } else {
+        WgNodeId mixed[WG_MOST_ELEMENTS] = {0};
+        for (uint32_t i = 0; i < move->count; i++)
+            mixed[i] = read_memory(loading, part, start + i * vector_bytes, WG_FILL_RUN, masks.low);
+        deal(planner->graph, mixed, move->count, loading->results, 1, part);
+    }
+}
+
+static void read_broadcast(Loading *loading, uint32_t part) {
+    for (uint32_t i = 0; i < loading->move->count; i++) {
+        WgElement element = loading->move->elements[i];
+        WgNodeId one =
+            read_memory(loading, part, element.offset, element.wide ? WG_FILL_ONE_64 : WG_FILL_ONE_32, 0);
+        loading->results[i].parts[part] = (WgVector){one, element.wide ? one : 0};
+    }
+}
+
+static bool read_staged(Loading *loading) {
+    WgPlanner *planner = loading->planner;
+    for (uint32_t i = 0; i < loading->move->count; i++) {
+        bool is_wide = loading->move->elements[i].wide;
+        WgCell array = {WG_AREA_SCRATCH,
+                        (uint32_t)offsetof(WgScratch, stagings) + planner->staging_count * WG_STAGING_BYTES};
+        planner->staging_count += 1 + is_wide;
+        for (uint32_t part = 0; part < planner->plan->parts; part++)
+            loading->results[i].parts[part] =
+                wg_array_part(planner, array, true, is_wide ? WG_SLOT_WIDE : WG_SLOT_NARROW, part);
+    }
+    return planner->staging_count <= WG_MOST_STAGINGS;
+}
+
+bool wg_plan_load(WgPlanner *planner, const WgOp *op, const WgSeenOp *seen) {
+    const WgMove *move = op->detail;
+    WgPlan *plan = planner->plan;
+    const WgPlanned *address = wg_read_register(planner, move->address, seen->inputs[0]);
+    if (!seen->ways || address->holding == WG_HELD_AS_LANES || address->provenance == WG_MIXED_PROVENANCE ||
+        plan->loads.count == WG_MOST_LOADS)
+        return false;
+    WgLoadSite site = {op, (uint32_t)plan->loads.count, planner->staging_count,
+                       choose_way(planner, move, address, seen->ways), address->provenance};
+    planner->failed |= !WG_PUSH(&plan->loads, site);
+    WgScalarStep preparing = {.kind = WG_S_PREPARE,
+                              .number = site.number,
+                              .op = op,
+                              .in = {address->base},
+                              .lane_offsets = {address->lane_offsets}};
+    Loading loading = {.planner = planner, .move = move, .memory = wg_add_step(planner, preparing)};
+    if (site.way == WG_LOAD_UNIFORM) {
+        for (uint32_t i = 0; i < move->count; i++) {
+            WgScalarStep reading = {.kind = WG_S_READ, .number = i, .op = op, .in = {loading.memory}};
+            loading.results[i] = wg_known_uniform(planner, wg_add_step(planner, reading));
+        }
+    } else if (site.way == WG_LOAD_STAGED) {
+        if (!read_staged(&loading))
+            return false;
+    } else {
+        plan->needs_whole_warps |= planner->trace->has_whole_warps;
+        loading.table = wg_table_of(planner, address->lane_offsets);
+        for (uint32_t part = 0; part < plan->parts; part++)
+            (site.way == WG_LOAD_ADJACENT ? read_run : read_broadcast)(&loading, part);
+    }
+    for (uint32_t i = 0; i < move->count; i++)
+        wg_write_register(planner, move->slots[i], loading.results[i], WG_NO_PROVENANCE);
+    return true;
+}

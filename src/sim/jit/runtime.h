@@ -1,0 +1,62 @@
+// What compiled code calls, and the memory in which it works.
+#pragma once
+
+#include "sim/fast/repeats.h"
+
+// How a load's bytes reach the vectors. As bits, they are the ways that an access allows.
+typedef enum WgLoadWay {
+    WG_LOAD_STAGED = 1,    // by the interpreter's loops, into arrays of the scratch memory
+    WG_LOAD_BROADCAST = 2, // each half of a warp has one address
+    WG_LOAD_ADJACENT = 4,  // each half of a warp reads one run of bytes
+    WG_LOAD_UNIFORM = 8,   // all threads have one address
+} WgLoadWay;
+
+// A load of a region.
+typedef struct WgLoadSite {
+    const WgOp *op;
+    uint32_t number;        // in its region
+    uint32_t first_staging; // its registers take one array each from here on, or two if they are wide
+    WgLoadWay way;
+    WgProvenance provenance; // of its address
+} WgLoadSite;
+
+// One that has passed its tests, and that the observer is yet to hear of.
+typedef struct WgPendingLoad {
+    const WgRepeat *repeat; // or NULL, and then see `span`
+    WgSpan span;
+} WgPendingLoad;
+
+enum {
+    WG_MOST_CELLS = 2048,
+    WG_MOST_LOADS = 160,
+    WG_MOST_SPILLS = 256,
+    WG_MOST_STAGINGS = 16,
+    WG_STAGING_BYTES =
+        4 * WG_MAX_THREADS + 1088, // so that their starts fall into different sets of the cache
+};
+
+// Each worker has one, which holds nothing between regions.
+typedef struct WgScratch {
+    WgSymbolic arguments[WG_SYMBOLIC_INPUTS];
+    uint64_t cells[WG_MOST_CELLS];
+    WgPendingLoad loads[WG_MOST_LOADS];
+    _Alignas(64) uint8_t spills[WG_MOST_SPILLS * 64];
+    uint8_t stagings[WG_MOST_STAGINGS][WG_STAGING_BYTES];
+} WgScratch;
+
+// The ways in which the running threads could load from this address; 0 if they must leave it to the
+// interpreter.
+unsigned wg_ways_to_load(WgBlock *block, const WgOp *op, const WgValue *address);
+
+// Tests a load for all that the interpreter would find wrong or unusual, and changes nothing that a kernel or
+// an observer can see. Gives the memory from which the lane offsets count, or for a uniform load its bytes;
+// NULL if a test fails.
+typedef const uint8_t *WgPrepareLoad(WgBlock *block, const WgLoadSite *site,
+                                     const WgLaneOffsets *lane_offsets, uint64_t base);
+WgPrepareLoad wg_prepare_shared_load, wg_prepare_global_load;
+void wg_announce_loads(WgBlock *block, const WgLoadSite *sites, uint32_t count);
+
+// For registers in which waiting threads have values of their own.
+void wg_open_blended(WgBlock *block, WgValue *value, WgProvenance provenance);
+void wg_write_blended(WgBlock *block, WgValue *value, WgProvenance provenance,
+                      const WgLaneOffsets *lane_offsets, uint64_t base);
