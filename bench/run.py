@@ -244,7 +244,8 @@ def python(options: Options) -> None:
     for kernel in ("softmax", "product"):
         interpreted = partial(triton_seconds, kernel, TRITON_INTERPRET="1", OMP_NUM_THREADS="1")
         checked = partial(triton_seconds, kernel, WARPGRIND, "run", "--threads", "1", OMP_NUM_THREADS="1")
-        show_ratio(kernel, *least(min(options.repeats, 3), interpreted, checked), fewest=30)
+        theirs, ours = least(min(options.repeats, 3), interpreted, checked)
+        show_ratio(kernel, theirs, ours, fewest=30)
 
 
 ROWS = {

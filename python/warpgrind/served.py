@@ -111,9 +111,7 @@ free: Callable[[int], int] = library.warpgrind_free
 _captured: dict[int, tuple[ctypes.c_int, Callable[[], None]]] = {}
 
 
-@_Callback
-def _run_captured(context: int) -> None:
-    _captured[context][1]()
+_run_captured = _Callback(lambda context: _captured[context][1]())
 
 
 def capture(stream: int, name: bytes, ranges: Sequence[Range], work: Callable[[], None]) -> None:

@@ -118,7 +118,7 @@ def around_import(module: str) -> Iterator[None]:
     _start()
     _prepare(framework)
     yield
-    for hook in filter(None, (framework.hook, process.is_simulated and framework.cpu_hook)):
+    for hook in filter(None, (framework.hook, framework.cpu_hook if process.is_simulated else "")):
         name, function = hook.split(":")
         with must_fit(module):
             getattr(importlib.import_module(f"{__name__}.{name}"), function)()

@@ -3,7 +3,7 @@
 import functools
 import importlib
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import torch
 from torch import Tensor
@@ -12,7 +12,7 @@ from warpgrind.hooks.pytorch.operators import Arguments, Operator
 
 aten = torch.ops.aten
 NARROW = (torch.half, torch.bfloat16)
-MaybeTensor = Tensor | None
+MaybeTensor: TypeAlias = Tensor | None
 
 
 class NoKernelError(Exception):
