@@ -51,7 +51,9 @@ if(NOT WG_HAS_NEW_GLIBC)
 endif()
 if(SKBUILD)
   # A preloaded library's $ORIGIN is the run's folder, where the command links the libraries that a wheel carries.
-  add_link_options("LINKER:-rpath,$ORIGIN/warpgrind.libs")
+  # The flag is in a file, since Ninja would take the dollar for its own.
+  file(WRITE "${PROJECT_BINARY_DIR}/rpath" "-rpath $ORIGIN/warpgrind.libs")
+  add_link_options("LINKER:@${PROJECT_BINARY_DIR}/rpath")
 endif()
 
 find_package(Threads REQUIRED)

@@ -36,6 +36,8 @@ def toolchain() -> Path:
         if not prefix.exists():
             with tempfile.TemporaryDirectory(dir=prefix.parent, prefix="fetch-") as scratch:
                 asyncio.run(fetch_toolkit.unpack("manylinux", Path(scratch), PINS, prefix)).rename(prefix)
+        for specs in prefix.glob("lib/gcc/*/*/specs"):  # they would put this folder on each library's search path
+            specs.unlink()
         for folder, (source, pattern) in FROM_THE_SYSTEM.items():
             for file in Path(source).glob(pattern):
                 if not (prefix / folder / file.name).is_symlink():

@@ -11,6 +11,7 @@ class Manylinux(WheelTest):
         (wheel,) = BUILD.glob("warpgrind-*-py3-none-*manylinux_2_28_x86_64.whl")
         with zipfile.ZipFile(wheel) as archive:
             self.assertFalse({"nvcc", "ptxas", "nvdisasm"} & {name.split("/")[-1] for name in archive.namelist()})
+            self.assertEqual([name for name in archive.namelist() if b"/manylinux-" in archive.read(name)], [])
         self.install(f"{wheel}[nvcc]")
         self.assert_checks_a_source_with_its_own_nvcc()
         self.assert_runs_pytest(compiled(ROOT / "examples/column_read.cu").read_bytes())

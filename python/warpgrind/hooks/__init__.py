@@ -42,7 +42,7 @@ FRAMEWORKS = {
     "torch": Framework(
         "PyTorch",
         "2.11",
-        ("TORCHINDUCTOR_CACHE_DIR", "PYTORCH_KERNEL_CACHE_PATH"),
+        ("TORCHINDUCTOR_CACHE_DIR",),
         cpu_hook="pytorch:install",
         # Its caching allocator would hide overruns, and its own launcher would go round Triton's hook.
         cpu_settings={"PYTORCH_NO_CUDA_MEMORY_CACHING": "1", "TORCHINDUCTOR_USE_STATIC_CUDA_LAUNCHER": "0"},

@@ -52,6 +52,10 @@ static cudaError_t release(void *pointer) {
 }
 
 cudaError_t cudaFree(void *pointer) {
+    if (is_pytorchs_allocator(__builtin_return_address(0))) {
+        warpgrind_free(pointer); // an error, after a fault or a fork, would abort it in a destructor
+        return cudaSuccess;
+    }
     return WG_CALL(pointer ? wg_captures_forbid_unsafe_call() ?: release(pointer) : cudaSuccess);
 }
 

@@ -26,8 +26,8 @@ static bool keep_source(const char *source, const char *name, WgPath *path) {
     char relative[NAME_MAX];
     int start = snprintf(relative, sizeof relative, "sources/%016llx/",
                          (unsigned long long)wg_hash_string(0, source));
-    snprintf(relative + start, sizeof relative - start, "%.100s",
-             *basename(name) ? basename(name) : "program.cu");
+    snprintf(relative + start, sizeof relative - start, "%.*s.cu",
+             (int)WG_MIN(strcspn(basename(name), "."), 100), basename(name));
     for (char *at = relative + start; *at; at++)
         if (!isalnum((unsigned char)*at) && *at != '.')
             *at = '_';
@@ -45,7 +45,7 @@ static int create_program(CreateProgram *original, void *program, const char *so
     WgText placed = {0};
     bool has_file = name && !access(name, R_OK);
     if (source && !has_file && strncmp(source, "#line ", strlen("#line ")) != 0 &&
-        keep_source(source, name ? name : "", &copy))
+        keep_source(source, name && *name ? name : "program", &copy))
         wg_text_printf(&placed, "#line 1 \"%s\"\n%s", copy.text, source);
     int result = original(program, placed.count && !placed.failed ? placed.items : source, name, header_count,
                           headers, header_names);

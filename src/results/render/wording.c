@@ -48,6 +48,8 @@ void wg_add_kernel_name(WgText *text, const WgKernelRecord *kernel, size_t colum
     } steps[] = {{INT32_MAX, true}, {INT32_MAX, false}, {1, false}, {0, false}};
     const char *name = kernel->name + (strncmp(kernel->name, "void ", 5) ? 0 : 5);
     size_t start = text->count;
+    if (strstr(name, "num_warps=")) // a tuner's configuration is all that tells it from the others
+        columns = SIZE_MAX;
     for (size_t i = 0; i < WG_COUNT(steps) && (i == 0 || text->count - start > columns); i++) {
         text->count = start;
         add_abridged(text, name, steps[i].depth, steps[i].parameters);

@@ -29,6 +29,7 @@ def _start() -> None:
         for backend in "flash", "mem_efficient", "cudnn":
             _hold_switch(f"_set_sdp_use_{backend}", False)
         _hold_switch("_set_sdp_use_math", True)
+        torch.backends.mha.set_fastpath_enabled(False)  # which makes nested tensors
         torch._C._cuda_sleep = lambda _cycles: None
 
 

@@ -190,6 +190,8 @@ class Call:
             if (view := views(Region.of(x))) is not stand_in:
                 _store(view, stand_in)
         computed = self._fresh(results)
+        if any(isinstance(x, Tensor) and (x.is_quantized or x.is_nested) for x in _leaves(computed)):
+            _refuse(self.operator, "it gives a quantized or nested tensor")
         fresh = _map(_room_for, computed)
         for x, result in zip(_leaves(fresh), _leaves(computed), strict=True):
             if _is_dense_on_gpu(x):
