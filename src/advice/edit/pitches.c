@@ -340,10 +340,13 @@ static bool close_shared_local(Proof *proof) {
             proof->usage->syntax, function->start.source,
             (WgSourceSpan){wg_spot_token(function->start), wg_spot_token(function->end)}, visit->name->name);
         for (const WgNode *node = function; node && is_own; node = wg_node_following(node, function)) {
-            bool is_visited = node->kind != WG_NODE_NAME || node->identity != visit->name->identity;
-            for (size_t i = 0; i < proof->visits.count; i++) {
-                is_visited |= proof->visits.items[i].name == node;
-                is_own &= proof->visits.items[i].name != node || proof->visits.items[i].part == visit->part;
+            if (node->kind != WG_NODE_NAME || node->identity != visit->name->identity)
+                continue;
+            bool is_visited = false;
+            for (const Visit *other = proof->visits.items; other < proof->visits.items + proof->visits.count;
+                 other++) {
+                is_visited |= other->name == node;
+                is_own &= other->name != node || other->part == visit->part;
             }
             is_own &= is_visited;
         }

@@ -120,7 +120,11 @@ static bool is_same_variable(const WgNode *a, const WgNode *b) {
 // In a template, an argument is not yet converted, so only the function can tell that it takes a copy.
 static bool takes_copies(const WgSyntax *syntax, const WgNode *call) {
     const char *callee = wg_node_callee(call);
+    static const char *const cuda_prefixes[] = {"__cvta_", "__shfl", "__pipeline_",      "__ld",
+                                                "__st",    "atomic", "load_matrix_sync", "store_matrix_sync"};
     bool is_known = strcmp(callee, "min") == 0 || strcmp(callee, "max") == 0;
+    for (size_t i = 0; i < WG_COUNT(cuda_prefixes); i++)
+        is_known |= strncmp(callee, cuda_prefixes[i], strlen(cuda_prefixes[i])) == 0;
     for (size_t i = 0; *callee && i < syntax->nodes.count; i++) {
         const WgNode *node = syntax->nodes.items[i];
         if (node->kind != WG_NODE_PARAMETER || strcmp(node->parent->name, callee) != 0)

@@ -154,7 +154,7 @@ static bool pad_by_pitch(WgRewriter *rewriter) {
     wg_widen_rows(rewriter);
     if (usage->root->type->rank > 1)
         return pad_dimension(rewriter, 0);
-    add_remark(rewriter, usage->declaration, "rows padded");
+    add_remark(rewriter, usage->declaration, usage->kernel ? "rows padded" : "padded");
     return true;
 }
 

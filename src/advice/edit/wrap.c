@@ -92,19 +92,32 @@ static void add_code(const Wrapper *wrapper, const char *line, size_t margin) {
     wg_text_add(wrapper->text, rest);
 }
 
+// The blank before a comment that an edit put after a declaration, or NULL.
+static char *find_remark(char *line) {
+    WgSourceLexer lexer = {.cursor = line, .line = 1};
+    WgSourceToken token = wg_source_next(&lexer);
+    while (token.kind != WG_SOURCE_END && token.kind != WG_SOURCE_COMMENT)
+        token = wg_source_next(&lexer);
+    if (token.kind != WG_SOURCE_COMMENT || token.text - line < 2)
+        return NULL;
+    char *blank = line + (token.text - line) - 1;
+    return strncmp(blank - 1, "; // ", strlen("; // ")) == 0 && strstr(blank, "to avoid bank conflicts")
+               ? blank
+               : NULL;
+}
+
 // `line` has no line end, and is used up.
 static void add_line(const Wrapper *wrapper, char *line) {
     size_t margin = strspn(line, " \t"), length = strlen(line);
     // The blanks that align a macro's backslash give way first.
     while (length > wrapper->width && length > 3 && strcmp(line + length - 3, "  \\") == 0)
         memcpy(line + --length - 1, "\\", 2);
-    char *remark = strstr(line + margin, " // ");
+    char *remark = find_remark(line);
     if (length <= wrapper->width) {
         wg_text_add(wrapper->text, line);
     } else if (strncmp(line + margin, "// ", 3) == 0) {
         add_comment(wrapper, line, margin, line + margin + 3);
-    } else if (remark && remark[-1] == ';' && strstr(remark, "to avoid bank conflicts") &&
-               !wrapper->is_directive) {
+    } else if (remark && !wrapper->is_directive) {
         add_comment(wrapper, line, margin, remark + strlen(" // "));
         wg_text_add(wrapper->text, wrapper->ending);
         *remark = '\0';

@@ -22,7 +22,8 @@ const char *wg_proof_fault_text(WgProofFault fault) {
         [WG_PROOF_NEW_FINDING] = "the patched copy has a finding that the original has not",
         [WG_PROOF_MORE_WAVEFRONTS] = "a kernel of the patched copy takes more wavefronts",
         [WG_PROOF_NO_GAIN] = "the patched copy gains nothing",
-        [WG_PROOF_HIGHER_BOUND] = "the instructions that the edit adds would raise the kernel's bound",
+        [WG_PROOF_HIGHER_BOUND] = "the instructions that the edit adds outweigh the wavefronts that it saves",
+        [WG_PROOF_TOO_CLOSE] = "the edit adds so many instructions that the kernel could be slower",
         [WG_PROOF_TOO_DEAR] = "the instructions that it adds take longer than the wavefronts that it saves",
     };
     return texts[fault];

@@ -30,8 +30,9 @@ typedef enum WgProofFault {
     WG_PROOF_OTHER_ELEMENTS,
     WG_PROOF_NEW_FINDING,
     WG_PROOF_MORE_WAVEFRONTS,
-    WG_PROOF_NO_GAIN, // likewise, with the next two
+    WG_PROOF_NO_GAIN, // likewise, with all that follow
     WG_PROOF_HIGHER_BOUND,
+    WG_PROOF_TOO_CLOSE,
     WG_PROOF_TOO_DEAR,
 } WgProofFault;
 

@@ -141,8 +141,6 @@ static bool list_options(WgRepair *repair) {
         if (candidate == search->candidates && refusal.reason)
             repair->refusal = first;
     }
-    if (!search->count && repair->pitch_search.count)
-        repair->refusal = repair->pitch_refusal;
     return !failed;
 }
 

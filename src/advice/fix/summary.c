@@ -4,6 +4,7 @@
 #include "advice/layout/describe.h"
 #include "results/render/wording.h"
 
+#include <stdio.h>
 #include <string.h>
 
 enum { KERNEL_NAME_COLUMNS = 60 };
@@ -87,13 +88,12 @@ static void add_layout(WgText *text, const WgRepair *repair, const WgRecordedArr
             continue;
         wg_text_add(text, described ? "; " : "");
         described |= 1u << instance.variant;
-        WgText kernel = {0};
-        wg_add_kernel_name(&kernel, recorded->origins[i].kernel, KERNEL_NAME_COLUMNS);
+        char shape[64];
+        snprintf(shape, sizeof shape, "instances with %u x %u bytes in a row", wg_instance_columns(&instance),
+                 instance.element_bytes);
         if (!is_part)
-            instance.part = layout->pads_vary ? wg_text_string(&kernel) : NULL;
+            instance.part = layout->pads_vary ? shape : NULL;
         wg_layout_text(text, array, &instance, layout);
-        text->failed |= kernel.failed;
-        wg_text_free(&kernel);
     }
 }
 
@@ -125,9 +125,12 @@ static void add_dropped(WgTerminal *terminal, const char *label, const char *why
     add_edit(terminal, label, repair, option->array, option->candidate);
     WgText text = {0};
     wg_text_add(&text, wg_proof_fault_text(repair->fault));
-    if (repair->fault == WG_PROOF_HIGHER_BOUND) {
-        wg_text_add(&text, ", to ");
+    if (repair->fault == WG_PROOF_HIGHER_BOUND || repair->fault == WG_PROOF_TOO_CLOSE) {
+        wg_text_add(&text, "; its bound would be ");
         add_limit(&text, &repair->dropped_limit);
+        double rise = 100 * (repair->dropped_limit.bound / repair->limit_before.bound - 1);
+        if (rise > 0)
+            wg_text_printf(&text, ", %.*f%% more", rise < 1 ? 2 : 0, rise);
     }
     wg_terminal_labelled(terminal, why, &text);
 }
@@ -135,15 +138,22 @@ static void add_dropped(WgTerminal *terminal, const char *label, const char *why
 // The best candidate, and why it cannot be written.
 static void add_refused(WgTerminal *terminal, const char *label, const char *why, const WgRepair *repair,
                         const WgSyntax *syntax) {
-    if (repair->search.count || !repair->pitch_search.count)
+    WgText text = {0};
+    const WgAdvice *advice = &repair->origin.variable->advice;
+    if (repair->array && !repair->search.count && advice->layout && !repair->origin.member) {
+        wg_text_add(&text, advice->text); // for wmma on flat memory, which only `run` searches
+        wg_terminal_labelled(terminal, label, &text);
+    } else {
         add_edit(terminal, label, repair, repair->array,
                  repair->search.count ? repair->search.candidates : NULL);
-    else
-        add_edit(terminal, label, repair, &repair->pitches.padded, repair->pitch_search.candidates);
-    WgRefusal refusal = repair->refusal.reason ? repair->refusal : repair->pitch_refusal;
+    }
+    WgRefusal refusal = repair->refusal;
+    if (!refusal.reason && !repair->search.count && advice->layout)
+        refusal =
+            repair->pitch_refusal.reason ? repair->pitch_refusal : repair->usages[WG_READ_BY_PITCH].escape;
     if (!refusal.reason)
         return;
-    WgText text = {0};
+    text = (WgText){0};
     add_refusal(&text, refusal);
     if (syntax->first_error && (!refusal.node || refusal.node == repair->declaration))
         wg_text_printf(&text, " (libclang said: %s)", syntax->first_error);
@@ -157,6 +167,8 @@ static void add_refused(WgTerminal *terminal, const char *label, const char *why
 static void add_chosen(WgTerminal *terminal, const WgRepair *repair, const WgSyntax *syntax) {
     const WgRepairOption *chosen = &repair->options[repair->choice];
     add_edit(terminal, "  edit:   ", repair, chosen->array, chosen->candidate);
+    if (!repair->array)
+        return;
     add_costs(terminal, "  before: ", repair->before);
     add_costs(terminal, "  after:  ", repair->after);
     WgText text = {0};
@@ -164,7 +176,7 @@ static void add_chosen(WgTerminal *terminal, const WgRepair *repair, const WgSyn
         add_bounds(&text, &repair->limit_before, &repair->limit_after);
         wg_terminal_labelled(terminal, "  bound:  ", &text);
     }
-    if (!chosen->candidate || !repair->after.conflicts)
+    if (!repair->after.conflicts)
         return;
     double wavefronts = (double)repair->after.wavefronts;
     const WgPrediction *prediction = &chosen->candidate->prediction;
@@ -192,11 +204,14 @@ static void add_unchosen(WgTerminal *terminal, const WgRepair *repair, const WgS
     WgText text = {0};
     if (repair->array)
         add_costs(terminal, "  now:    ", repair->before);
-    if (repair->fault && !(repair->refusal.reason && repair->fault == WG_PROOF_NO_GAIN))
+    bool has_better = repair->refusal.reason && repair->search.count &&
+                      repair->search.candidates->prediction.trusted_wavefronts + 1 <
+                          repair->options[repair->dropped].wavefronts;
+    if (repair->fault && !(has_better && repair->fault == WG_PROOF_NO_GAIN))
         add_dropped(terminal, "  advice: ", "  reason: ", repair);
     else
         add_refused(terminal, "  advice: ", "  reason: ", repair, syntax);
-    if (repair->fault == WG_PROOF_HIGHER_BOUND) {
+    if (repair->fault == WG_PROOF_HIGHER_BOUND || repair->fault == WG_PROOF_TOO_CLOSE) {
         add_limit(&text, &repair->limit_before);
         wg_text_add(&text, " as it is");
         wg_terminal_labelled(terminal, "  bound:  ", &text);
@@ -207,12 +222,12 @@ static const char *conclusion(const WgRepairs *repairs, const WgRecord *record) 
     for (size_t i = 0; i < repairs->list.count; i++)
         if (repairs->list.items[i].is_chosen)
             return "Proof: a patched copy was built and run. Each thread touched the same elements, in their "
-                   "new places; each kernel left the same bytes in global "
-                   "memory and printed the same text; no finding is new, but for conflicts that a layout "
-                   "trades for more; and no "
-                   "kernel takes more wavefronts, or has a higher bound where that is known. This holds for "
-                   "the inputs that were run. For others, the "
-                   "patch relies on each subscript that ran staying within its dimension, as C++ requires.";
+                   "new places. Each kernel left the same bytes in global memory and printed the same text. "
+                   "No finding is new, but for conflicts in a patched array, and no kernel takes more "
+                   "wavefronts. This holds for the inputs that were run. For others, the patch relies on "
+                   "each "
+                   "subscript that ran staying within its dimension, as C++ requires, and on arrays that are "
+                   "carved from dynamic memory staying apart.";
     if (repairs->list.count)
         return "No patch: there is nothing to fix by an edit that can be proved.";
     if (!record->kernels.count)
@@ -239,9 +254,10 @@ void wg_fix_summary(WgTerminal *terminal, const WgRepairs *repairs, const WgSynt
     wg_terminal_paragraph(terminal, conclusion(repairs, record));
     for (size_t i = 0; i < repairs->list.count; i++) {
         if (repairs->list.items[i].is_chosen && repairs->list.items[i].limit_after.card) {
-            wg_terminal_paragraph(terminal,
-                                  "A bound is the least time that the whole kernel could take if its grid "
-                                  "filled the card, and no prediction.");
+            wg_terminal_paragraph(
+                terminal,
+                "No bound rises. A bound is the least time that the whole kernel could take if its grid "
+                "filled the card, and no prediction.");
             break;
         }
     }

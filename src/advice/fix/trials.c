@@ -15,6 +15,10 @@ enum { MAX_OPTIONS_TRIED = 6 };
 // A prediction from sampled patterns is met when it is missed by less than this.
 static const double SAMPLING_ERROR = 1.02;
 
+// Instructions grow so much when an edit stops the compiler from unrolling a loop. What is then left to run
+// has slow paths that no count sees, as a division does, so each added instruction counts as more than one.
+static const double STEEP_GROWTH = 1.75, ADDED_INSTRUCTION = 1.5;
+
 typedef struct Trials {
     WgRepairs *repairs;
     const WgProver *prover;
@@ -242,11 +246,16 @@ static WgProofFault weigh_kernel(const WgRecord *accepted, Choices all, const Wg
         has_layout = true;
         has_first |= !progress->has_best;
     }
-    if (!has_layout || !before.card || !after.card || after.bound < before.bound)
+    if (!has_layout || !before.card || !after.card)
         return WG_PROOF_SOUND;
     if (after.bound > before.bound)
         return WG_PROOF_HIGHER_BOUND;
-    return has_first || busy_cycles(&after) < busy_cycles(&before) ? WG_PROOF_SOUND : WG_PROOF_TOO_DEAR;
+    double issue = before.cycles[WG_UNIT_ISSUE], new_issue = after.cycles[WG_UNIT_ISSUE];
+    if (new_issue > STEEP_GROWTH * issue && issue + ADDED_INSTRUCTION * (new_issue - issue) > before.bound)
+        return WG_PROOF_TOO_CLOSE;
+    return after.bound < before.bound || has_first || busy_cycles(&after) < busy_cycles(&before)
+               ? WG_PROOF_SOUND
+               : WG_PROOF_TOO_DEAR;
 }
 
 static bool weigh(const Trials *trials, Choices all, Trial *trial) {

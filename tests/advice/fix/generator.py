@@ -138,9 +138,9 @@ class Writer:
             f"v += {self.macro(f'{matrix}[{row} * {pitch} + (i)]')}({i});",
             f"v += {self.helper('unsigned', 'const unsigned *p, int i', 'return p[i];')}"
             f"({matrix} + {row} * {pitch}, {i});",
-            f"unsigned a = __cvta_generic_to_shared({matrix}), w; "
+            f"unsigned base = __cvta_generic_to_shared({matrix}), w; "
             f'asm volatile("ld.shared.u32 %0, [%1];" : "=r"(w) : '
-            f'"r"(a + ({row} * {pitch} + {i}) * 4) : "memory"); v += w;',
+            f'"r"(base + ({row} * {pitch} + {i}) * 4) : "memory"); v += w;',
         )
 
     def guard(self) -> str:
@@ -169,7 +169,9 @@ class Writer:
             "#pragma unroll 1",
             "  for (int i = x; i < 96 * 96; i += 32) b[i / 96 * 96 + i % 96] = in[i % 4096];",
             "  __syncthreads();",
-            "  unsigned v = b[x * 96 + (mode & 3)];",
+            "  unsigned v = 0;",
+            "#pragma unroll 1",
+            "  for (int i = 0; i < 96; i++) v += b[x * 96 + i];",
             *statements,
             "  out[x] = v;",
             "}",

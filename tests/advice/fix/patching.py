@@ -40,10 +40,17 @@ class FixTest(CommandTest):
         self.apply(fix.stdout)
         return fix, *self.report("run", name)
 
-    def assert_findings(self, report: Json, variables: set[str]) -> None:
+    def assert_findings(self, report: Json, variables: set[str], fix: Process | None = None) -> None:
+        """With `fix`, leaves out the arrays for which a sound layout lost to the bound, or to a cheaper one."""
+        entries = fix.stderr.split("\n\n") if fix else []
+        weighed = [entry for entry in entries if re.search(r"reason: .*instructions|tried: ", entry)]
+        excused = set(re.findall(r"`(\w+)`(?= in | and )", "".join(weighed)))
         findings = [finding for finding in report["findings"] if finding["severity"] != "note"]
-        found = {(finding["kind"], finding["message"].split("`")[1]) for finding in findings}
-        self.assertEqual(found, {("bank-conflict", variable) for variable in variables})
+        found = {(finding["kind"], finding["variable"]) for finding in findings}
+        self.assertEqual(
+            {finding for finding in found if finding[1] not in excused},
+            {("bank-conflict", variable) for variable in variables - excused},
+        )
 
     def assert_added(self, patch: str, *lines: str) -> None:
         added = [line[1:].strip() for line in patch.splitlines() if line.startswith("+")]

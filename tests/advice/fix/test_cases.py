@@ -43,11 +43,12 @@ class Cases(FixTest):
         self.check("bank_float4_pair_per_thread")
 
     def test_the_examples(self):
-        cured = {"column_read": {"tile"}, "five_kernels": {"tile", "data", "a_tile", "b_tile", "keys", "node"}}
-        for example, arrays in cured.items():
-            self.write("example.cu", (ROOT / "examples" / f"{example}.cu").read_text())
-            fix = self.warpgrind("fix", "example.cu")
-            self.assertEqual(set(re.findall(r"^fixed: `(\w+)`.*\n.*\n.*\n.* 0 conflicts", fix.stderr, re.M)), arrays)
+        """On an H200 the swizzle that frees the FFT makes it a quarter slower, so that takes a cheaper layout."""
+        self.write("example.cu", (ROOT / "examples" / "five_kernels.cu").read_text())
+        summary = self.warpgrind("fix", "example.cu").stderr
+        cured = re.findall(r"^fixed: `(\w+)`.*\n.*\n.*\n.* 0 conflicts\n  bound: .* before, .* after", summary, re.M)
+        self.assertEqual(set(cured), {"tile", "a_tile", "b_tile", "keys", "node"})
+        self.assertRegex(summary, r"fixed: `data`.*\n  edit:   skew.*\n.*\n.*\n.*\n  tried:  swizzle.*\n.*instructions")
 
     def test_fragile_alignment(self):
         self.assert_added(

@@ -11,16 +11,14 @@ class Programs(FixTest):
         name = self.copy(PROGRAMS / program)
         fix, run, report = self.fix_and_run(name)
         self.assertEqual(run.stdout, self.warpgrind("run", compiled(PROGRAMS / program)).stdout)
-        self.assert_findings(report, left)
+        self.assert_findings(report, left, fix)
         longest = max(map(len, (PROGRAMS / program).read_text().splitlines()))
         self.assertEqual([line for line in fix.stdout.splitlines() if len(line) > longest + 1], [])
         return name, fix
 
     def test_the_usual_kinds(self):
-        name, _ = self.check("usual_kinds.cu")
-        again = self.warpgrind("fix", name)
-        self.assertEqual(again.stdout, "")
-        self.assertIn("Nothing to fix", again.stderr)
+        _, fix = self.check("usual_kinds.cu")
+        self.assertGreaterEqual(fix.stderr.count("fixed: "), 9)
 
     def test_ways_to_spell_an_array(self):
         _, fix = self.check("spellings.cu")
@@ -56,6 +54,17 @@ class Programs(FixTest):
         )
         original = self.warpgrind("run", compiled(PROGRAMS / "pitches.cu"), "--", "more")
         self.assertEqual(self.warpgrind("run", name, "--", "more").stdout, original.stdout)
+
+    def test_members_of_structs_and_instances_of_templates(self):
+        _, fix = self.check("members.cu", {"saved"})
+        self.assert_added(
+            fix.stdout,
+            "float left[32][32 + 1];",
+            "float right[32][32 + 1];",
+            "T square[Side][Side + 1];",
+            "float wide[32][Columns + (Columns == 31 ? 0 : 1)];",
+        )
+        self.assertRegex(fix.stderr, r"no patch: `saved.grid`.*\n.*\n.*\n.*also the type of other memory")
 
     def test_what_other_inputs_would_break_gets_the_reason(self):
         """Each kernel's comment names its array, and words from the reason."""

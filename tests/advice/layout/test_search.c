@@ -95,6 +95,54 @@ static void rows_of_ldmatrix_stay_whole(void **state) {
                "(no extra bytes)");
 }
 
+// By the PTX manual, the 64-byte mode flips bits 4 and 5 of an address by bits 7 and 8.
+static void the_hardwares_own_swizzle_is_named(void **state) {
+    (void)state;
+    Case *narrow = new_case(2, 32, 32, PLENTY), *wide = new_case(2, 32, 128, PLENTY);
+    narrow->array.hardware_layout = wide->array.hardware_layout = true;
+    add_stride(narrow, WG_BANK_MATRIX, 16, 0, 64);
+    assert_advice(narrow,
+                  "use the 64-byte swizzle mode (CU_TENSOR_MAP_SWIZZLE_64B in a tensor map, mode 2 in a "
+                  "wgmma descriptor), align the tile to 512 bytes, and in the kernel's own accesses "
+                  "swizzle [row][column] to `[row][column ^ ((row & 6) << 2)]`, which is CuTe's "
+                  "Swizzle<2,3,3> (no extra bytes)");
+    add_stride(wide, WG_BANK_MATRIX, 16, 0, 256);
+    assert_null(search(wide));
+    assert_int_equal(wide->result.obstacle, WG_OBSTACLE_WIDE_ROWS);
+    free(wide);
+}
+
+static void wmma_is_offered_no_swizzle(void **state) {
+    (void)state;
+    Case *array = new_case(2, 32, 64, 0);
+    add_stride(array, WG_BANK_MATRIX, 16, 0, 128);
+    array->uses->is_wmma = true;
+    assert_null(search(array));
+    assert_int_equal(array->result.obstacle, WG_OBSTACLE_ROOM);
+    array->instance.room = PLENTY;
+    assert_advice(array, "pad each row by 8 elements, and give wmma a stride of 72 (+512 bytes)");
+}
+
+// A column is free of conflicts when a row has an odd number of words.
+static void each_instance_can_have_its_own_pad(void **state) {
+    (void)state;
+    Case *cases[] = {new_case(4, 32, 32, PLENTY), new_case(4, 32, 31, PLENTY)};
+    WgArrayInstance instances[2];
+    for (uint32_t i = 0; i < 2; i++) {
+        add_stride(cases[i], WG_BANK_LOAD, 4, 0, 4 * (32 - i));
+        instances[i] = cases[i]->instance;
+        instances[i].variant = i;
+    }
+    cases[0]->array.instances = instances;
+    cases[0]->array.instance_count = 2;
+    const WgCandidate *best = search(cases[0]);
+    assert_true(best && best->layout.kind == WG_LAYOUT_PAD_ROWS && best->prediction.conflicts == 0);
+    assert_int_equal(wg_layout_pad(&best->layout, 0), 1);
+    assert_int_equal(wg_layout_pad(&best->layout, 1), 0);
+    free(cases[0]);
+    free(cases[1]);
+}
+
 // Lanes skip one of bits 0 to 4 and so reach bit 5, which must therefore change the parity of every such set.
 static void butterflies_need_a_swizzle_that_is_in_no_list(void **state) {
     (void)state;
@@ -212,6 +260,9 @@ int main(void) {
         cmocka_unit_test(a_pad_is_preferred_and_a_swizzle_taken_where_none_fits),
         cmocka_unit_test(it_says_when_a_pad_costs_a_resident_block),
         cmocka_unit_test(rows_of_ldmatrix_stay_whole),
+        cmocka_unit_test(the_hardwares_own_swizzle_is_named),
+        cmocka_unit_test(wmma_is_offered_no_swizzle),
+        cmocka_unit_test(each_instance_can_have_its_own_pad),
         cmocka_unit_test(butterflies_need_a_swizzle_that_is_in_no_list),
         cmocka_unit_test(one_swizzle_serves_floats_and_doubles),
         cmocka_unit_test(it_says_why_no_layout_helps),
