@@ -10,6 +10,9 @@ bool fuzz_target(char *input, size_t size, WgText *result) {
             wg_text_printf(result, "%u: %.*s %d %d\n", line, (int)def.name_length, def.name,
                            wg_python_def_is_decorated(input, &def, "jit"),
                            wg_python_find_name(def.line, def.name, def.name_length) == def.name);
+    size_t length;
+    if (wg_python_def_at(input, 1, &def) && wg_python_def_parameter(&def, 1, &length))
+        wg_text_printf(result, "%zu\n", length);
     WgSourcePlace place = wg_script_place_in(input);
     if (place.file)
         wg_text_printf(result, "%s:%u\n", place.file, place.line);

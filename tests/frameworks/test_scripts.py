@@ -28,6 +28,15 @@ class Scripts(FrameworkTest):
         }
         marks = "race", "uninitialized", "out-of-bounds"
         self.assertLessEqual({(kind, line_of(script, f"# {kind}")) for kind in marks}, found, run.stderr)
+        for kernel, cure in ("count", "tl.atomic_add"), ("count_rows", "cuda.atomic.add"):
+            (race, *_) = (
+                f
+                for f in report["findings"]
+                if f["kernel"] and report["kernels"][f["kernel_index"]]["name"] == kernel and f["kind"] == "race"
+            )
+            self.assertIn("of `total`", race["locations"][0]["label"])
+            self.assertIn(cure, race["help"])
+        self.assertIn("`wait_event`", run.stderr)
         (refusal,) = (remark for remark in report["remarks"] if remark["kind"] == "refused")
         self.assertIn("aten::_convert_weight_to_int4pack", refusal["message"])
         self.assertEqual(refusal["line"], line_of(script, "# refused"))

@@ -1,5 +1,7 @@
 """Triton and Gluon: each kernel is loaded as PTX, and each candidate of an autotuner runs once."""
 
+import itertools
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -22,6 +24,18 @@ def _configuration(kernel: Any) -> str:
     values = {function.arg_names[path[0]]: value for path, value in kernel.src.constants.items()}
     values |= kernel.metadata._asdict()
     return ", ".join(f"{name}={getattr(values[name], 'value', values[name])}" for name in tuned if name in values)
+
+
+def _with_named_parameters(kernel: Any) -> str:
+    """Its PTX, where each parameter's name ends with the Python one. A tuple or a descriptor ends the count."""
+    given = [(name, kind) for name, kind in getattr(kernel.src, "signature", {}).items() if kind != "constexpr"]
+    plain = itertools.takewhile(lambda pair: re.fullmatch(r"\*?\w+", str(pair[1]), re.ASCII), given)
+    names = {str(i): name for i, (name, _) in enumerate(plain) if re.fullmatch(r"\w+", str(name), re.ASCII)}
+    return re.sub(
+        rf"\b{re.escape(kernel.name)}_param_(\d+)\b",
+        lambda found: f"{found[0]}_$_{names[found[1]]}" if found[1] in names else found[0],
+        kernel.asm["ptx"],
+    )
 
 
 def _run_once(
@@ -64,7 +78,7 @@ def install() -> None:
             return
         configuration = " ".join(_configuration(self).split())
         heading = f"// configuration: {configuration}\n" if configuration else ""
-        cubin, self.kernel = self.kernel, f"{heading}{self.asm['ptx']}\0".encode()
+        cubin, self.kernel = self.kernel, f"{heading}{_with_named_parameters(self)}\0".encode()
         try:
             original(self)
         finally:

@@ -123,11 +123,17 @@ static uint32_t find_argument(const WgCheckContext *context, const WgRegion *reg
     return number;
 }
 
+// Triton's hook puts the Python name at the end of a parameter's.
+static const char *say_argument(WgFindings *findings, uint32_t number) {
+    const char *own = strstr(findings->context->kernel.function->parameters[number - 1]->name, "_$_");
+    return own ? wg_say(findings, "`%s`", own + strlen("_$_")) : wg_say(findings, "argument %u", number);
+}
+
 static const char *say_bytes(WgFindings *findings, const WgRegion *region, const WgGlobalRace *found) {
     uint64_t start = region->start;
     uint32_t argument = region->name ? 0 : find_argument(findings->context, region, found->address, &start);
     const char *whole = region->name ? wg_say_symbol(findings, region->name)
-                        : argument   ? wg_say(findings, "argument %u", argument)
+                        : argument   ? say_argument(findings, argument)
                                      : wg_say(findings, "an allocation of %" PRIu64 " bytes", region->size);
     uint64_t first = found->address - start;
     if (found->race.bytes == 1)

@@ -69,6 +69,19 @@ bool wg_python_def_is_decorated(const char *text, const WgPythonDef *def, const 
     return memmem(start, (size_t)(def->line - start), word, strlen(word));
 }
 
+const char *wg_python_def_parameter(const WgPythonDef *def, size_t index, size_t *length) {
+    const char *at = def->name + def->name_length;
+    for (size_t i = 0; *at == (i ? ',' : '('); i++) {
+        at += 1 + strspn(at + 1, " \t\r\n");
+        for (*length = 0; is_in_name(at[*length]);)
+            ++*length;
+        if (i == index)
+            return *length ? at : NULL;
+        at += strcspn(at, ",()[=#");
+    }
+    return NULL;
+}
+
 const char *wg_python_find_name(const char *line, const char *name, size_t length) {
     const char *end = line + strcspn(line, "#\n");
     for (const char *at = line; length && (at = memmem(at, (size_t)(end - at), name, length)); at++)

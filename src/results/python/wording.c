@@ -1,10 +1,12 @@
 // Help in each language's own terms, and the warnings that are suppressed by default.
 #include "base/bits.h"
+#include "base/demangle.h"
 #include "results/python/definitions.h"
 #include "results/python/languages.h"
 #include "results/python/python.h"
 #include "results/record/store.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define BY_DEFAULT "by default: "
@@ -69,7 +71,7 @@ bool wg_record_advise_in_python(WgRecord *record) {
 
 typedef struct Term {
     const char *in_cuda;
-    const char *in[WG_LANGUAGE_COUNT]; // NULL where CUDA's will do
+    const char *in[WG_LANGUAGE_COUNT]; // NULL where CUDA's will do. CUDA's own is for any script's host code.
 } Term;
 
 #define IN(language) [WG_LANGUAGE_##language]
@@ -92,6 +94,18 @@ static const Term terms[] = {
       IN(CUTE) = "cute.arch.sync_warp()", IN(TILELANG) = "T.sync_warp()"}},
     {"__threadfence_block()",
      {IN(NUMBA) = "cuda.threadfence_block()", IN(CUTE) = "cute.arch.fence_acq_rel_cta()"}},
+    {"`atomicAdd`, not `atomicAdd_block`; `cuda::thread_scope_device`",
+     {IN(TRITON) = "`scope=\"gpu\"`", IN(GLUON) = "`scope=\"gpu\"`", IN(CUTE) = "`scope=\"gpu\"`"}},
+    {"`cuda::atomic_ref`",
+     {IN(TRITON) = "`tl.atomic_xchg` and its kin", IN(GLUON) = "`gl.atomic_xchg` and its kin",
+      IN(NUMBA) = "`cuda.atomic`", IN(WARP) = "`wp.atomic_exch` and its kin"}},
+    {"`blockIdx`",
+     {IN(TRITON) = "`tl.program_id`", IN(GLUON) = "`gl.program_id`", IN(NUMBA) = "`cuda.blockIdx`",
+      IN(CUTE) = "`cute.arch.block_idx()`", IN(WARP) = "`wp.tid()`"}},
+    {"give it to cudaStreamWaitEvent in", {IN(CUDA) = "give it to `wait_event` of"}},
+    {"a cudaStreamWaitEvent", {IN(CUDA) = "a `wait_stream`"}},
+    {"call cudaStreamSynchronize on", {IN(CUDA) = "call `synchronize()` on"}},
+    {"`cudaMalloc` does not clear memory", {IN(CUDA) = "`empty` does not clear an array"}},
     {"__threadfence()", {IN(NUMBA) = "cuda.threadfence()", IN(CUTE) = "cute.arch.fence_acq_rel_gpu()"}},
     {"__shfl_down_sync", {IN(NUMBA) = "cuda.shfl_down_sync", IN(CUTE) = "cute.arch.shuffle_sync_down"}},
     {"`cuda::atomic_ref::load`, or `atomicAdd`",
@@ -118,23 +132,75 @@ typedef struct Translator {
     WgLanguage language;
     const char *array; // what the finding's line calls the shared memory that it uses, or NULL
     int array_length;
+    const WgKernelRecord *kernel; // or NULL
 } Translator;
+
+static const char *in_language(const Translator *translator, const Term *term) {
+    return term->in[translator->language] ?: term->in[WG_LANGUAGE_CUDA];
+}
+
+// Numba passes an array as five values and two more for each axis, and a number as one. Gives which parameter
+// of the function has the kernel's `argument`, counted from 1, or SIZE_MAX after any other type.
+static size_t numba_parameter(const char *signature, uint64_t argument) {
+    const char *type = strchr(signature, '(');
+    for (size_t index = 0; type && argument; index++) {
+        type += strspn(type, "(, ");
+        bool is_array = !strncmp(type, "Array<", strlen("Array<")) && strchr(type, ',');
+        const char *end = type + strcspn(type, is_array ? ">" : ",)");
+        if (!*end ||
+            memchr(type + is_array * strlen("Array<"), '<',
+                   (size_t)(end - type) - is_array * strlen("Array<")) ||
+            !strncmp(type, "complex", strlen("complex")) || (!is_array && *type < 'a'))
+            break;
+        uint64_t values = is_array ? 5 + 2 * strtoull(strchr(type, ',') + 1, NULL, 10) : 1;
+        if (argument <= values)
+            return index;
+        argument -= values;
+        type = end + is_array;
+    }
+    return SIZE_MAX;
+}
+
+// Writes the name for "argument 5" and gives where those words end; or NULL.
+static const char *name_argument(const Translator *translator, const char *words, WgText *text) {
+    static const char before[] = "argument ";
+    if (translator->language != WG_LANGUAGE_NUMBA || strncmp(words, before, strlen(before)) != 0)
+        return NULL;
+    const WgKernelRecord *kernel = translator->kernel;
+    const WgSourceFile *source = wg_record_find_source(translator->record, kernel->place.file);
+    const char *signature = wg_demangle(kernel->symbol, &translator->record->arena), *name = NULL;
+    char *end;
+    size_t length,
+        index = signature ? numba_parameter(signature, strtoull(words + strlen(before), &end, 10)) : SIZE_MAX;
+    WgPythonDef def;
+    text->failed |= !signature;
+    if (source && index != SIZE_MAX && wg_python_def_at(source->text, kernel->place.line, &def))
+        name = wg_python_def_parameter(&def, index, &length);
+    if (name)
+        wg_text_printf(text, "`%.*s`", (int)length, name);
+    return name ? end : NULL;
+}
 
 static bool translate(const Translator *translator, const char **words) {
     if (!*words)
         return true;
     WgText text = {0};
     for (const char *at = *words; *at;) {
+        const char *after_name = name_argument(translator, at, &text);
+        if (after_name) {
+            at = after_name;
+            continue;
+        }
         const Term *term = terms, *end = terms + WG_COUNT(terms);
         while (term < end &&
-               !(term->in[translator->language] && !strncmp(at, term->in_cuda, strlen(term->in_cuda))))
+               !(in_language(translator, term) && !strncmp(at, term->in_cuda, strlen(term->in_cuda))))
             term++;
         if (term == end)
             wg_text_append(&text, at, 1);
-        else if (translator->array && *at == '`' && !strcmp(term->in[translator->language], "shared memory"))
+        else if (translator->array && *at == '`' && !strcmp(in_language(translator, term), "shared memory"))
             wg_text_printf(&text, "`%.*s`", translator->array_length, translator->array);
         else
-            wg_text_add(&text, term->in[translator->language]);
+            wg_text_add(&text, in_language(translator, term));
         at += term == end ? 1 : strlen(term->in_cuda);
     }
     const char *stored = wg_store_text(translator->record, &text);
@@ -162,7 +228,7 @@ static void find_array(Translator *translator, WgSourcePlace place) {
 }
 
 static bool translate_finding(WgRecord *record, WgLanguage language, WgFinding *finding) {
-    Translator translator = {record, language, NULL, 0};
+    Translator translator = {.record = record, .language = language, .kernel = finding->kernel};
     if (finding->location_count && (language == WG_LANGUAGE_GLUON || language == WG_LANGUAGE_CUTE))
         find_array(&translator, finding->locations->place);
     bool done = translate(&translator, &finding->message) && translate(&translator, &finding->help);
@@ -190,11 +256,19 @@ bool wg_is_suppressed_by_default(const WgFinding *finding) {
     return finding->suppression && !strncmp(finding->suppression, BY_DEFAULT, strlen(BY_DEFAULT));
 }
 
+static bool is_in_script(const WgFinding *finding) {
+    for (size_t i = 0; i < finding->location_count; i++)
+        if (wg_is_python_file(finding->locations[i].place.file))
+            return true;
+    return false;
+}
+
 bool wg_record_word_in_python(WgRecord *record) {
     for (size_t i = 0; i < record->findings.count; i++) {
         WgFinding *finding = record->findings.items[i];
         WgLanguage language = wg_kernel_language(record, finding->kernel);
-        if (language != WG_LANGUAGE_CUDA && !translate_finding(record, language, finding))
+        if ((language != WG_LANGUAGE_CUDA || is_in_script(finding)) &&
+            !translate_finding(record, language, finding))
             return false;
         if (!finding->suppression || wg_is_suppressed_by_default(finding))
             finding->suppression = default_suppression(language, finding);
