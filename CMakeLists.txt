@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.22)
 project(warpgrind VERSION 0.1.0 LANGUAGES C
-        DESCRIPTION "Finds bank conflicts and faults in CUDA shared memory, without a GPU")
+        DESCRIPTION "Finds what is wrong and what is slow in the memory accesses of CUDA programs, without a GPU")
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_VISIBILITY_PRESET hidden)

@@ -43,7 +43,7 @@ install(DIRECTORY docs examples DESTINATION share/doc/warpgrind PATTERN "*.in" E
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_PACKAGE_CONTACT "The Warpgrind project")
 set(CPACK_PACKAGE_DESCRIPTION
-    "Runs an unchanged CUDA program on the CPU and reports, line by line, the bank\nconflicts, races and other faults in its use of shared memory.")
+    "Runs an unchanged CUDA program on the CPU and reports, line by line, the bank\nconflicts, races and other faults in its use of memory.")
 set(CPACK_PACKAGE_FILE_NAME warpgrind-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)

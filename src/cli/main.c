@@ -5,9 +5,7 @@
 #include "results/source/facts.h"
 
 #include <argp.h>
-#include <ctype.h>
 #include <limits.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -19,7 +17,7 @@ typedef struct Command {
 } Command;
 
 static const Command commands[] = {
-    {"run", wg_run_command, "run a CUDA program on the CPU and check its use of shared memory"},
+    {"run", wg_run_command, "run a CUDA program on the CPU and check its use of memory"},
     {"launch", wg_launch_command, "run one kernel of a .ptx or .cu file, with no host code"},
     {"fix", wg_fix_command, "write the edit that removes the conflicts, and prove it"},
     {"report", wg_report_command, "merge saved runs, and render them as text, HTML or SARIF"},
@@ -36,19 +34,6 @@ typedef struct Choice {
     const Command *command;
     int first_argument; // the index of the command's name
 } Choice;
-
-int wg_command_fail(const char *format, ...) {
-    char message[4 * sizeof(WgError)];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(message, sizeof message, format, arguments);
-    va_end(arguments);
-    for (char *at = message; *at; at++)
-        if (iscntrl((unsigned char)*at) && *at != '\n')
-            *at = '?';
-    fprintf(stderr, "warpgrind: error: %s\n", message);
-    return WG_EXIT_UNCHECKED;
-}
 
 static error_t parse_option(int key, char *argument, struct argp_state *state) {
     Choice *choice = state->input;

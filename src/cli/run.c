@@ -147,7 +147,7 @@ int wg_run_command(int argc, char **argv) {
         .parser = parse_command_option,
         .args_doc = "FILE.cu... [NVCC FLAG...] [-- ARGUMENT...]\nPROGRAM [-- ARGUMENT...]",
         .doc =
-            "Runs a CUDA program on the CPU, and reports its bank conflicts and its faults in shared memory."
+            "Runs a CUDA program on the CPU, and reports what is slow and what is wrong in its use of memory."
             "\vWarpgrind's options end at the first file. The program keeps standard output, and the report "
             "goes "
             "to standard error. Without --arch, the -arch among nvcc's flags chooses the GPU.\n\n"

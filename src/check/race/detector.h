@@ -78,9 +78,3 @@ WgTime wg_seen_at_location(WgOrdering *ordering, const WgTrail *trail, uint32_t 
 // For a thread's access to another block.
 void wg_detector_check_start(WgDetector *detector, const WgProbe *probe, uint32_t address);
 void wg_detector_check_end(WgDetector *detector, uint32_t block);
-
-static inline uint32_t wg_visitor(const WgOrdering *ordering, const WgRaceSite *site, const WgVisit *visit,
-                                  uint32_t agent) {
-    bool shared_agent = site->async == WG_ASYNC_MBARRIER || site->async == WG_ASYNC_MMA;
-    return shared_agent ? visit->issuer : agent - ordering->first_agent[wg_part_of(site->async)];
-}

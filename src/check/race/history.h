@@ -9,7 +9,7 @@
 // pair of sites.
 #pragma once
 
-#include "check/race/clock.h"
+#include "check/race/order.h"
 #include "check/race/race.h"
 
 // Lists link by index, and 0 ends them.
@@ -72,3 +72,10 @@ static inline WgWord *wg_history_word(WgHistory *history, size_t index) {
 
 // Adds a visit to the trail with the site, bytes and block of `like`.
 void wg_history_add(WgHistory *history, WgWord *word, const WgTrail *like, const WgVisit *visit);
+
+// The thread behind one of a visit's agents.
+static inline uint32_t wg_visitor(const WgOrdering *ordering, const WgRaceSite *site, const WgVisit *visit,
+                                  uint32_t agent) {
+    bool shared_agent = site->async == WG_ASYNC_MBARRIER || site->async == WG_ASYNC_MMA;
+    return shared_agent ? visit->issuer : agent - ordering->first_agent[wg_part_of(site->async)];
+}
