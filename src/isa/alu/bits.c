@@ -139,7 +139,18 @@ static void mov(const WgAluMode *mode, WgLane *x) {
         x->out[i] = (uint64_t)(whole >> mode->output_bits[i] * i);
 }
 
+// The response to clusterlaunchcontrol.try_cancel is opaque. Here it is four words: the index of the first
+// block, and whether it was cancelled.
+static void query_cancel(const WgAluMode *mode, WgLane *x) {
+    const uint32_t words[] = {(uint32_t)x->a, x->a >> 32, (uint32_t)x->b, x->b >> 32};
+    for (unsigned i = 0; i < mode->output_count; i++)
+        x->out[i] = words[(mode->choice + i) % WG_COUNT(words)];
+}
+
 const WgForm wg_bit_forms[] = {
+    {{"clusterlaunchcontrol.query_cancel", TYPE(PRED) | TYPE(B32), TYPE(B128), RESPONSE_WORD, 0},
+     "tTTT=qq",
+     query_cancel},
     {{"mov", ANY_TYPE, ALONE, 0, 0}, "*", mov},
     {{"and", INTEGERS | TYPE(PRED), ALONE, 0, 0}, "t=tt", bitwise_and},
     {{"or", INTEGERS | TYPE(PRED), ALONE, 0, 0}, "t=tt", bitwise_or},

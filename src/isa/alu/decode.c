@@ -26,7 +26,7 @@ static void run_scalar(const WgAluOp *op, uint64_t *out, const uint64_t *in) {
 static void run_packed(const WgAluOp *op, uint64_t *out, const uint64_t *in) {
     const WgAluMode *mode = &op->mode;
     uint64_t packed = 0;
-    for (unsigned shift = 0; shift <= mode->bits; shift += mode->bits) {
+    for (unsigned shift = 0; shift < mode->output_bits[0]; shift += mode->bits) {
         WgLane lane = {0};
         for (unsigned i = 0; i < op->input_count; i++)
             lane.in[i] = (uint64_t)extend(in[i] >> shift, mode->bits, mode->is_signed);
@@ -143,7 +143,7 @@ static bool type_all_operands(const WgInstruction *instruction, const WgForm *fo
 static void measure_operands(const WgType *types, unsigned count, uint8_t *bits, uint8_t *signs) {
     for (unsigned i = 0; i < count; i++) {
         bits[i] = (uint8_t)wg_type_bits(types[i]);
-        *signs |= (uint8_t)((wg_type_is_signed(types[i]) && types[i] != WG_S16X2) << i);
+        *signs |= (uint8_t)((wg_type_is_signed(types[i]) && wg_element_type(types[i]) == types[i]) << i);
     }
 }
 
@@ -170,7 +170,8 @@ static void count_operands(const WgInstruction *instruction, WgAluOp *op) {
         if (operand->kind == WG_OPERAND_VECTOR || operand->kind == WG_OPERAND_PAIR)
             counts[operand->written] += operand->count;
         else
-            counts[operand->written] += op->mode.type == WG_B128 ? 2 : 1;
+            counts[operand->written] +=
+                op->mode.type == WG_B128 || (op->mode.source == WG_B128 && !operand->written) ? 2 : 1;
     }
     op->input_count = (uint8_t)WG_MIN(counts[false], UINT8_MAX);
     op->output_count = (uint8_t)WG_MIN(counts[true], UINT8_MAX);

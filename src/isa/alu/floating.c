@@ -10,17 +10,22 @@ static double number(const WgAluMode *mode, uint64_t bits) {
     return wg_format_read(mode->type, bits, mode->flags);
 }
 
+// Of mixed precision, whose first operands are halves.
+static double narrow_number(const WgAluMode *mode, uint64_t bits) {
+    return wg_format_read(mode->source ?: mode->type, bits, mode->flags);
+}
+
 static void give(const WgAluMode *mode, WgLane *x, double result) {
     x->d = mode->type == WG_F64 ? f64_result(result, x->b, x->c, x->a)
                                 : wg_format_write(mode->type, result, mode->flags);
 }
 
 static void add(const WgAluMode *mode, WgLane *x) {
-    give(mode, x, number(mode, x->a) + number(mode, x->b));
+    give(mode, x, narrow_number(mode, x->a) + number(mode, x->b));
 }
 
 static void sub(const WgAluMode *mode, WgLane *x) {
-    give(mode, x, number(mode, x->a) - number(mode, x->b));
+    give(mode, x, narrow_number(mode, x->a) - number(mode, x->b));
 }
 
 static void mul(const WgAluMode *mode, WgLane *x) {
@@ -33,7 +38,7 @@ static bool is_out_of_bounds_nan(uint64_t bits) {
 }
 
 static void fused_multiply_add(const WgAluMode *mode, WgLane *x) {
-    double a = number(mode, x->a), b = number(mode, x->b), c = number(mode, x->c);
+    double a = narrow_number(mode, x->a), b = narrow_number(mode, x->b), c = number(mode, x->c);
     if (mode->flags & OOB && (is_out_of_bounds_nan(x->a) || is_out_of_bounds_nan(x->b)))
         x->d = 0;
     else if (mode->type == WG_F64 || mode->flags & DIRECTED)
@@ -152,6 +157,9 @@ const WgForm wg_float_forms[] = {
     {{"mul", ALL_FLOATS, ALONE, 0, ROUNDING | FTZ | SAT}, "t=tt", mul},
     {{"fma", ALL_FLOATS, ALONE, 0, RN | FTZ | SAT | RELU | OOB}, "t=ttt", fused_multiply_add},
     {{"fma", F32_OR_F64 | TYPE(F32X2), ALONE, 0, ROUNDING | FTZ | SAT}, "t=ttt", fused_multiply_add},
+    {{"add", TYPE(F32), HALVES, 0, ROUNDING | SAT}, "t=st", add},
+    {{"sub", TYPE(F32), HALVES, 0, ROUNDING | SAT}, "t=st", sub},
+    {{"fma", TYPE(F32), HALVES, 0, ROUNDING | SAT}, "t=sst", fused_multiply_add},
     {{"mad", F32_OR_F64, ALONE, 0, ROUNDING | FTZ | SAT}, "t=ttt", fused_multiply_add},
     {{"div", F32_OR_F64, ALONE, 0, ROUNDING | FTZ}, "t=tt", divide},
     {{"div", TYPE(F32), ALONE, 0, APPROX | FULL | FTZ}, "t=tt", divide},

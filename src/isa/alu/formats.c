@@ -12,6 +12,13 @@ WgType wg_element_type(WgType type) {
     case WG_F32X2: return WG_F32;
     case WG_E4M3X2: return WG_E4M3;
     case WG_E5M2X2: return WG_E5M2;
+    case WG_E2M1X2: return WG_E2M1;
+    case WG_E2M3X2: return WG_E2M3;
+    case WG_E3M2X2: return WG_E3M2;
+    case WG_UE8M0X2: return WG_UE8M0;
+    case WG_UE5M3X2: return WG_UE5M3;
+    case WG_U8X4: return WG_U8;
+    case WG_S8X4: return WG_S8;
     default: return type;
     }
 }
@@ -21,7 +28,7 @@ static int magnitude_bits(const WgFloatFormat *format) {
 }
 
 static int lowest_exponent(const WgFloatFormat *format) {
-    return 1 - wg_exponent_bias(format);
+    return !format->lacks_zero - wg_exponent_bias(format);
 }
 
 double wg_format_read(WgType type, uint64_t bits, uint64_t flags) {
@@ -31,15 +38,15 @@ double wg_format_read(WgType type, uint64_t bits, uint64_t flags) {
     bits >>= format->padding;
     uint64_t magnitude = bits & wg_low_bits(magnitude_bits(format));
     uint64_t fraction = bits & wg_low_bits(format->fraction_bits), one = UINT64_C(1) << format->fraction_bits;
-    int exponent = (int)(magnitude >> format->fraction_bits);
+    int exponent = (int)(magnitude >> format->fraction_bits) + format->lacks_zero;
     double value, step = power_of_two(lowest_exponent(format) - format->fraction_bits);
     if (magnitude > format->largest)
-        value = fraction ? NAN : INFINITY;
+        value = fraction || !format->fraction_bits ? NAN : INFINITY;
     else if (exponent == 0)
         value = flags & FTZ ? 0 : (double)fraction * step;
     else
         value = (double)(one + fraction) * step * power_of_two(exponent - 1);
-    return bits >> magnitude_bits(format) & 1 ? -value : value;
+    return !format->is_unsigned && bits >> magnitude_bits(format) & 1 ? -value : value;
 }
 
 double wg_round_to_integer(double value, uint64_t flags) {
@@ -73,6 +80,7 @@ static uint64_t write_magnitude(const WgFloatFormat *format, double value, uint6
     if (isinf(value))
         return overflow;
     uint64_t magnitude = rounded_magnitude(format, value, flags);
+    magnitude -= format->lacks_zero && magnitude;
     if (magnitude > format->largest)
         return flags & (RZ | (value < 0 ? RP : RM)) ? format->largest : overflow;
     return flags & FTZ && is_tiny(format, value, flags) ? 0 : magnitude;
@@ -88,6 +96,8 @@ uint64_t wg_format_write(WgType type, double value, uint64_t flags) {
     const WgFloatFormat *format = &wg_float_formats[type];
     if (isnan(value))
         return wg_low_bits(magnitude_bits(format)) << format->padding;
+    if (format->is_unsigned)
+        value = fabs(value);
     uint64_t sign = (uint64_t)(signbit(value) != 0) << magnitude_bits(format);
     return (sign | write_magnitude(format, value, flags)) << format->padding;
 }

@@ -7,19 +7,32 @@
 // The NaNs that the GPU produces.
 enum { WG_HALF_NAN = 0x7fff, WG_FLOAT_NAN = 0x7fffffff };
 
-// From the top: a sign bit, the exponent, the fraction, and padding.
+// From the top: a sign bit if it has one, the exponent, the fraction, and padding.
 typedef struct WgFloatFormat {
     int bits; // that a value takes in a register
     int exponent_bits, fraction_bits, padding;
     uint64_t largest; // the finite magnitude, without padding; any above it is infinity or a NaN
+    bool is_unsigned;
+    bool lacks_zero; // the lowest exponent is a normal one
 } WgFloatFormat;
 
 // In the header, so that a row is a constant in vector code.
 static const WgFloatFormat wg_float_formats[] = {
-    [WG_E4M3] = {8, 4, 3, 0, 0x7e}, // has no infinity, and one NaN
-    [WG_E5M2] = {8, 5, 2, 0, 0x7b},        [WG_F16] = {16, 5, 10, 0, 0x7bff},
-    [WG_BF16] = {16, 8, 7, 0, 0x7f7f},     [WG_TF32] = {32, 8, 10, 13, 0x3fbff},
-    [WG_F32] = {32, 8, 23, 0, 0x7f7fffff}, [WG_F64] = {64, 11, 52, 0, 0x7fefffffffffffff},
+    // These three have neither infinity nor NaN, and the largest number takes the place of both.
+    [WG_E2M1] = {4, 2, 1, 0, 0x7},
+    [WG_E2M3] = {8, 2, 3, 0, 0x1f},
+    [WG_E3M2] = {8, 3, 2, 0, 0x1f},
+    // These three have no infinity, and one NaN.
+    [WG_UE8M0] = {8, 8, 0, 0, 0xfe, .is_unsigned = true, .lacks_zero = true},
+    [WG_UE5M3] = {8, 5, 3, 0, 0xfe, .is_unsigned = true},
+    [WG_E4M3] = {8, 4, 3, 0, 0x7e},
+
+    [WG_E5M2] = {8, 5, 2, 0, 0x7b},
+    [WG_F16] = {16, 5, 10, 0, 0x7bff},
+    [WG_BF16] = {16, 8, 7, 0, 0x7f7f},
+    [WG_TF32] = {32, 8, 10, 13, 0x3fbff},
+    [WG_F32] = {32, 8, 23, 0, 0x7f7fffff},
+    [WG_F64] = {64, 11, 52, 0, 0x7fefffffffffffff},
 };
 
 static inline int wg_exponent_bias(const WgFloatFormat *format) {

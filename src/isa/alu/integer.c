@@ -128,10 +128,10 @@ static void madc(const WgAluMode *mode, WgLane *x) {
 }
 
 const WgForm wg_integer_forms[] = {
-    {{"add", INTEGERS | INTEGER_PAIRS, ALONE, 0, 0}, "t=tt", add},
-    {{"add", INT32 | INTEGER_PAIRS, ALONE, SAT, 0}, "t=tt", add},
-    {{"sub", INTEGERS, ALONE, 0, 0}, "t=tt", sub},
-    {{"sub", TYPE(S32), ALONE, SAT, 0}, "t=tt", sub},
+    {{"add", INTEGERS | INTEGER_PAIRS | BYTE_QUADS, ALONE, 0, 0}, "t=tt", add},
+    {{"add", INT32 | INTEGER_PAIRS | BYTE_QUADS, ALONE, SAT, 0}, "t=tt", add},
+    {{"sub", INTEGERS | BYTE_QUADS, ALONE, 0, 0}, "t=tt", sub},
+    {{"sub", TYPE(S32) | BYTE_QUADS, ALONE, SAT, 0}, "t=tt", sub},
     {{"mul", INTEGERS, ALONE, 0, LO | HI}, "t=tt", mul},
     {{"mul", INT16 | INT32, ALONE, WIDE, 0}, "w=tt", mul},
     {{"mad", INTEGERS, ALONE, 0, LO | HI}, "t=ttt", mad},
@@ -143,11 +143,11 @@ const WgForm wg_integer_forms[] = {
     {{"div", INTEGERS, ALONE, 0, 0}, "t=tt", divide},
     {{"rem", INTEGERS, ALONE, 0, 0}, "t=tt", rem},
     {{"abs", INTEGERS, ALONE, 0, 0}, "t=t", absolute},
-    {{"neg", INTEGERS, ALONE, 0, 0}, "t=t", neg},
-    {{"min", INTEGERS | INTEGER_PAIRS, ALONE, 0, 0}, "t=tt", min},
-    {{"min", TYPE(S32) | TYPE(S16X2), ALONE, RELU, 0}, "t=tt", min},
-    {{"max", INTEGERS | INTEGER_PAIRS, ALONE, 0, 0}, "t=tt", max},
-    {{"max", TYPE(S32) | TYPE(S16X2), ALONE, RELU, 0}, "t=tt", max},
+    {{"neg", INTEGERS | TYPE(S8X4), ALONE, 0, 0}, "t=t", neg},
+    {{"min", INTEGERS | INTEGER_PAIRS | BYTE_QUADS, ALONE, 0, 0}, "t=tt", min},
+    {{"min", TYPE(S32) | TYPE(S16X2) | TYPE(S8X4), ALONE, RELU, 0}, "t=tt", min},
+    {{"max", INTEGERS | INTEGER_PAIRS | BYTE_QUADS, ALONE, 0, 0}, "t=tt", max},
+    {{"max", TYPE(S32) | TYPE(S16X2) | TYPE(S8X4), ALONE, RELU, 0}, "t=tt", max},
     {{"dp4a", INT32, INT32, 0, 0}, "u=uuu", dp4a},
     {{"dp2a", INT32, INT32, 0, LO | HI}, "u=uuu", dp2a},
 

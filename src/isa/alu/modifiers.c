@@ -75,6 +75,13 @@ static const Modifier modifiers[] = {
     {"normal", CLASS, IS_NORMAL},
     {"subnormal", CLASS, IS_SUBNORMAL},
 
+    {"get_first_ctaid", RESPONSE_WORD, 0},
+    {"get_first_ctaid::x", RESPONSE_WORD, 0},
+    {"get_first_ctaid::y", RESPONSE_WORD, 1},
+    {"get_first_ctaid::z", RESPONSE_WORD, 2},
+    {"is_canceled", RESPONSE_WORD, 3},
+    {"v4", 0, 0},
+
     {"f4e", PERMUTATION, F4E},
     {"b4e", PERMUTATION, B4E},
     {"rc8", PERMUTATION, RC8},
@@ -88,7 +95,7 @@ static bool read_modifier(const char *name, WgAluMode *mode) {
         if (strcmp(modifier->name, name) != 0)
             continue;
         mode->flags |= modifier->flag;
-        if (modifier->flag & (LO | HI | COMPARISON | CLASS | PERMUTATION))
+        if (modifier->flag & (LO | HI | COMPARISON | CLASS | PERMUTATION | RESPONSE_WORD))
             mode->choice = modifier->choice;
         return true;
     }

@@ -45,6 +45,31 @@ INLINE uint32_t f32_out(float value, bool ftz) {
     return isnan(value) ? 0x7fffffff : flushed(f32_bits(value), ftz);
 }
 
+INLINE float f16_in(uint32_t bits) {
+    uint32_t magnitude = bits & 0x7fff;
+    uint32_t rebiased = (magnitude << 13) + (magnitude >= 0x7c00 ? 224 << 23 : 112 << 23);
+    uint32_t subnormal = f32_bits((float)(int32_t)magnitude * 0x1p-24F);
+    return as_f32((bits & 0x8000) << 16 | (magnitude < 0x400 ? subnormal : rebiased));
+}
+
+// Adding a half leaves a subnormal's digits at the bottom of the fraction, rounded.
+INLINE uint32_t f16_out(float value) {
+    uint32_t magnitude = f32_bits(value) & 0x7fffffff;
+    uint32_t normal = (magnitude - (112 << 23) + 0xfff + (magnitude >> 13 & 1)) >> 13;
+    uint32_t subnormal = f32_bits(as_f32(magnitude) + 0.5F) - f32_bits(0.5F);
+    uint32_t rounded = magnitude < 113 << 23 ? subnormal : normal < 0x7c00 ? normal : 0x7c00;
+    return isnan(value) ? 0x7fff : (f32_bits(value) >> 16 & 0x8000) | rounded;
+}
+
+INLINE float bf16_in(uint32_t bits) {
+    return as_f32(bits << 16);
+}
+
+INLINE uint32_t bf16_out(float value) {
+    uint32_t bits = f32_bits(value);
+    return isnan(value) ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+}
+
 // For exponents that a normal double has.
 INLINE double power_of_two(int exponent) {
     return as_f64((uint64_t)(exponent + 1023) << 52);

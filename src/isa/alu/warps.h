@@ -54,28 +54,3 @@ typedef int64_t s64;
 INLINE u32 f32_out_unless_tiny(float value, float doubled, bool ftz) {
     return ftz && fabsf(doubled) < 0x1p-125F ? f32_bits(value) & 0x80000000 : f32_out(value, false);
 }
-
-INLINE float f16_in(u32 bits) {
-    u32 magnitude = bits & 0x7fff;
-    u32 rebiased = (magnitude << 13) + (magnitude >= 0x7c00 ? 224 << 23 : 112 << 23);
-    u32 subnormal = f32_bits((float)(s32)magnitude * 0x1p-24F);
-    return as_f32((bits & 0x8000) << 16 | (magnitude < 0x400 ? subnormal : rebiased));
-}
-
-// Adding a half leaves a subnormal's digits at the bottom of the fraction, rounded.
-INLINE u32 f16_out(float value) {
-    u32 magnitude = f32_bits(value) & 0x7fffffff;
-    u32 normal = (magnitude - (112 << 23) + 0xfff + (magnitude >> 13 & 1)) >> 13;
-    u32 subnormal = f32_bits(as_f32(magnitude) + 0.5F) - f32_bits(0.5F);
-    u32 rounded = magnitude < 113 << 23 ? subnormal : WG_MIN(normal, 0x7c00);
-    return isnan(value) ? 0x7fff : (f32_bits(value) >> 16 & 0x8000) | rounded;
-}
-
-INLINE float bf16_in(u32 bits) {
-    return as_f32(bits << 16);
-}
-
-INLINE u32 bf16_out(float value) {
-    u32 bits = f32_bits(value);
-    return isnan(value) ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
-}

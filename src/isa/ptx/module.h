@@ -41,6 +41,18 @@ typedef enum WgType {
     WG_E4M3X2,
     WG_E5M2,
     WG_E5M2X2,
+    WG_E2M1,
+    WG_E2M1X2,
+    WG_E2M3,
+    WG_E2M3X2,
+    WG_E3M2,
+    WG_E3M2X2,
+    WG_UE8M0,
+    WG_UE8M0X2,
+    WG_UE5M3,
+    WG_UE5M3X2,
+    WG_U8X4,
+    WG_S8X4,
     WG_TYPE_COUNT,
 } WgType;
 

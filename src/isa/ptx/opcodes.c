@@ -11,7 +11,9 @@
 #define FLOATS HALVES "|f32|f64"
 #define SCALARS BITS "|" INTEGERS "|f32|f64"
 #define STORED "b8|u8|s8|" SCALARS "|b128"
-#define CONVERTED "u8|s8|" INTEGERS "|" FLOATS "|tf32|e4m3x2|e5m2x2"
+#define CONVERTED "u8|s8|" INTEGERS "|" FLOATS "|tf32|e4m3x2|e5m2x2|e2m1x2|e2m3x2|e3m2x2|ue8m0x2|ue5m3x2"
+#define PACKED_INTEGERS "u16x2|s16x2|u8x4|s8x4"
+#define OR_MIXED "|f32x2 {f16|bf16}" // the second is that of the operands that are widened to the first
 #define ATOMIC_TYPES "b16|b32|b64|b128|" WORDS "|" FLOATS
 #define FACTORS "f16|bf16|tf32|f64|e4m3|e5m2|u8|s8|u4|s4|b1"
 #define SUMS "f16|f32|f64|s32"

@@ -4,7 +4,7 @@
 
 #include <stddef.h>
 
-#define WG_PTX_VERSION 9.0 // the newest that the table describes
+#define WG_PTX_VERSION 9.2 // the newest that the table describes
 
 typedef enum WgOpcodeId {
 #define OPCODE(ID, ...) WG_OP_##ID,

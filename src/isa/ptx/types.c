@@ -27,6 +27,12 @@ static const struct {
     [WG_F32X2] = {"f32x2", 64, FLOAT}, [WG_F64] = {"f64", 64, FLOAT},
     [WG_E4M3] = {"e4m3", 8, FLOAT},    [WG_E4M3X2] = {"e4m3x2", 16, FLOAT},
     [WG_E5M2] = {"e5m2", 8, FLOAT},    [WG_E5M2X2] = {"e5m2x2", 16, FLOAT},
+    [WG_E2M1] = {"e2m1", 4, FLOAT},    [WG_E2M1X2] = {"e2m1x2", 8, FLOAT},
+    [WG_E2M3] = {"e2m3", 8, FLOAT},    [WG_E2M3X2] = {"e2m3x2", 16, FLOAT},
+    [WG_E3M2] = {"e3m2", 8, FLOAT},    [WG_E3M2X2] = {"e3m2x2", 16, FLOAT},
+    [WG_UE8M0] = {"ue8m0", 8, FLOAT},  [WG_UE8M0X2] = {"ue8m0x2", 16, FLOAT},
+    [WG_UE5M3] = {"ue5m3", 8, FLOAT},  [WG_UE5M3X2] = {"ue5m3x2", 16, FLOAT},
+    [WG_U8X4] = {"u8x4", 32, PLAIN},   [WG_S8X4] = {"s8x4", 32, SIGNED},
 };
 
 unsigned wg_type_bits(WgType type) {

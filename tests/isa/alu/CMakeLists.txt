@@ -1,2 +1,3 @@
 pkg_check_modules(ZSTD REQUIRED IMPORTED_TARGET libzstd)
 wg_unit_tests(wg_alu PkgConfig::ZSTD)
+wg_command_tests()

@@ -159,7 +159,8 @@ static bool has_any(const WgInstruction *pattern, WgSlice modifiers) {
 
 static WgOperandSlot slot_of_kind(const WgInstruction *pattern, WgSlice kind) {
     bool at_least = strip_last(&kind, '+');
-    unsigned bits = wg_type_bits(pattern->types[wg_slice_is(kind, "T1")]);
+    unsigned which = wg_slice_is(kind, "last") ? pattern->type_count - 1 : wg_slice_is(kind, "T1");
+    unsigned bits = wg_type_bits(pattern->types[which]);
     unsigned wide = wg_instruction_has(pattern, WG_MOD_WIDE) ? 2 * bits : bits;
     const struct {
         const char *name;
@@ -168,6 +169,7 @@ static WgOperandSlot slot_of_kind(const WgInstruction *pattern, WgSlice kind) {
     } kinds[] = {
         {"T", WG_TAKES_SCALAR, bits, at_least ? 64 : bits},
         {"T1", WG_TAKES_SCALAR, bits, at_least ? 64 : bits},
+        {"last", WG_TAKES_SCALAR, bits, bits},
         {"wide", WG_TAKES_SCALAR, wide, wide},
         {"int", WG_TAKES_SCALAR, 8, 64},
         {"any", WG_TAKES_SCALAR, 1, 64},

@@ -34,6 +34,20 @@ static uint32_t members_of(const WgValue *members, uint32_t thread) {
     return named & own ? named : own;
 }
 
+// redux on floats is one on integers that have their order. A NaN wins under .NaN, and otherwise loses.
+static int64_t float_key(const Party *party, uint32_t bits) {
+    const WgInstruction *instruction = party->at->instruction;
+    int64_t magnitude = bits & INT32_MAX;
+    if (magnitude > 0x7f800000)
+        return wg_instruction_has(instruction, WG_MOD_NAN) == (party->op->kind == WG_REDUCE_MAX) ? INT32_MAX
+                                                                                                 : INT32_MIN;
+    return bits >> 31 && !wg_instruction_has(instruction, WG_MOD_ABS) ? ~magnitude : magnitude;
+}
+
+static uint32_t float_of_key(int32_t key) {
+    return key == INT32_MIN ? INT32_MAX : key < 0 ? (uint32_t)key ^ INT32_MAX : (uint32_t)key;
+}
+
 static void contribute(const Party *party, uint32_t warp, uint32_t lanes, WgExchange *exchange) {
     unsigned bits = wg_type_bits(party->op->type);
     bool is_signed = wg_type_is_signed(party->op->type);
@@ -42,7 +56,9 @@ static void contribute(const Party *party, uint32_t warp, uint32_t lanes, WgExch
         uint64_t value = (wg_lane(&party->inputs[WG_VALUE], thread) ^ party->op->negated) & wg_low_bits(bits);
         exchange->members[lane] = members_of(&party->inputs[WG_MEMBERS], thread) & exchange->lanes;
         exchange->unnamed |= ~(uint32_t)wg_lane(&party->inputs[WG_MEMBERS], thread) & 1u << lane;
-        exchange->values[lane] = is_signed ? wg_sign_extend(value, bits) : (int64_t)value;
+        exchange->values[lane] = party->op->type == WG_F32 ? float_key(party, (uint32_t)value)
+                                 : is_signed               ? wg_sign_extend(value, bits)
+                                                           : (int64_t)value;
         exchange->distances[lane] = (uint32_t)wg_lane(&party->inputs[WG_DISTANCE], thread);
         exchange->bounds[lane] = (uint32_t)wg_lane(&party->inputs[WG_BOUNDS], thread);
         if (exchange->tainted) {
@@ -57,7 +73,9 @@ static void collect(WgBlock *block, const Party *party, uint32_t warp, uint32_t 
     WG_EACH_BIT (lane, lanes) {
         uint32_t thread = warp * WG_WARP_SIZE + lane;
         if (party->result)
-            wg_set_lane(party->result, thread, exchange->results[lane]);
+            wg_set_lane(party->result, thread,
+                        party->op->type == WG_F32 ? float_of_key((int32_t)exchange->results[lane])
+                                                  : exchange->results[lane]);
         if (party->truth)
             wg_set_lane(party->truth, thread, exchange->truth >> lane);
         if (!exchange->tainted)
@@ -372,6 +390,8 @@ bool wg_decode_warp(WgDecoder *decoder, WgOp *op) {
         decoded->type = wg_instruction_is(instruction, WG_OP_VOTE) ? WG_PRED : instruction->types[0];
         decoded->negated = instruction->operands[1].negated;
     }
+    if (decoded->type == WG_F32 && decoded->kind != WG_REDUCE_MIN && decoded->kind != WG_REDUCE_MAX)
+        return wg_decode_refuse(decoder, op);
     op->kind = WG_KIND_WARP;
     op->handler = run_warp_op;
     op->steers = op->keeps_taints = true;
