@@ -11,7 +11,10 @@ if(brought AND NOT "$ENV{WARPGRIND_OWN_TOOLKIT}")
 else()
   execute_process(COMMAND "${Python3_EXECUTABLE}" "${PROJECT_SOURCE_DIR}/tools/fetch_toolkit.py" --print-nvcc
                   OUTPUT_VARIABLE nvcc OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
-  get_filename_component(WG_CUDA_FOLDER "${nvcc}/../.." ABSOLUTE)
+  get_filename_component(prefix "${nvcc}/../.." ABSOLUTE)
+  file(GLOB header "${prefix}/include/cuda_runtime_api.h" "${prefix}/targets/*/include/cuda_runtime_api.h") # as in conda
+  list(GET header 0 header)
+  get_filename_component(WG_CUDA_FOLDER "${header}/../.." ABSOLUTE)
 endif()
 
 add_library(wg_cuda_headers INTERFACE)

@@ -24,13 +24,22 @@ TARGET = "targets/x86_64-linux"
 USUAL_TOOLKIT = "/usr/local/cuda"
 # As CUDART_VERSION gives them. The stand-in runtime serves both releases, and is compiled against the later one.
 OLDEST_TO_RUN, OLDEST_TO_BUILD = 12000, 13000
+# The build needs these too, and a toolkit from conda or PyPI may lack them.
+LIBRARY_HEADERS = ("cublasLt.h", "curand.h")
 
 
-def release_of(nvcc: Path) -> int:
-    """That of the headers beside it, or 0."""
-    header = nvcc.resolve().parents[1] / "include" / "cuda_runtime_api.h"
+def headers_of(nvcc: Path) -> Path:
+    """Conda keeps them only under `targets`."""
+    prefix = nvcc.resolve().parents[1]
+    folders = [prefix / "include", *prefix.glob("targets/*/include")]
+    return next((folder for folder in folders if (folder / "cuda_runtime_api.h").exists()), folders[0])
+
+
+def will_do(nvcc: Path, oldest: int) -> bool:
+    header = headers_of(nvcc) / "cuda_runtime_api.h"
     found = re.search(rb"#define CUDART_VERSION +(\d+)", header.read_bytes()) if header.exists() else None
-    return int(found[1]) if found else 0
+    needed = LIBRARY_HEADERS if oldest == OLDEST_TO_BUILD else ()
+    return bool(found and int(found[1]) >= oldest) and all(header.with_name(name).exists() for name in needed)
 
 
 def find(name: str, oldest: int = OLDEST_TO_RUN) -> Path | None:
@@ -41,7 +50,7 @@ def find(name: str, oldest: int = OLDEST_TO_RUN) -> Path | None:
     if name != "nvcc" and (nvcc := find("nvcc")):
         folders.insert(0, str(nvcc.resolve().parent))
     programs = (Path(found) for folder in folders if (found := shutil.which(name, path=folder)))
-    return next((program for program in programs if name != "nvcc" or release_of(program) >= oldest), None)
+    return next((program for program in programs if name != "nvcc" or will_do(program, oldest)), None)
 
 
 def conda_client(scratch: Path) -> Any:
@@ -118,11 +127,11 @@ def main() -> None:
     parser.add_argument("--print-nvcc", action="store_true", help="only print the compiler of the build and the tests")
     options = parser.parse_args()
     if options.print_nvcc:
-        nvcc = find("nvcc", OLDEST_TO_BUILD) or sys.exit("Found no CUDA 13 toolkit; `make` fetches one.")
+        nvcc = find("nvcc", OLDEST_TO_BUILD) or sys.exit("Found no CUDA 13 toolkit with cuBLAS and cuRAND; `make` fetches one.")
         print(nvcc.resolve())
         return
     if not provide("nvcc", OLDEST_TO_BUILD if options.to_build else OLDEST_TO_RUN):
-        sys.exit("Warpgrind needs nvcc and its headers: install a CUDA 13 toolkit.")
+        sys.exit("Warpgrind needs nvcc and its headers: install a CUDA 13 toolkit, with cuBLAS and cuRAND.")
     if not provide("nvdisasm"):
         print("Without it, costs are counted as the PTX is written and are marked as inexact.", file=sys.stderr)
 

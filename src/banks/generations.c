@@ -64,10 +64,13 @@ static const WgArch archs[] = {
     {"sm_80", 80, "Ampere", &modern, 163, 164, 2048, 32, 1024, false},
     {"sm_86", 86, "Ampere", &modern, 99, 100, 1536, 16, 1024, false},
     {"sm_87", 87, "Ampere", &modern, 163, 164, 1536, 16, 1024, false},
+    {"sm_88", 88, "Ampere", &modern, 99, 100, 1536, 16, 1024, false},
     {"sm_89", 89, "Ada", &modern, 99, 100, 1536, 24, 1024, false},
     {"sm_90", 90, "Hopper", &modern, 227, 228, 2048, 32, 1024, true},
     {"sm_100", 100, "Blackwell", &modern, 227, 228, 2048, 32, 1024, false},
+    {"sm_101", 101, "Blackwell", &modern, 227, 228, 1536, 24, 1024, false}, // sm_110, as CUDA 12 calls it
     {"sm_103", 103, "Blackwell", &modern, 227, 228, 2048, 32, 1024, false},
+    {"sm_107", 107, "Rubin", &modern, 227, 228, 1024, 16, 1024, false},
     {"sm_110", 110, "Blackwell", &modern, 227, 228, 1536, 24, 1024, false},
     {"sm_120", 120, "Blackwell", &modern, 99, 100, 1536, 24, 1024, false},
     {"sm_121", 121, "Blackwell", &modern, 99, 100, 1536, 24, 1024, false},

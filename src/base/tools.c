@@ -39,11 +39,12 @@ static bool is_program(const WgPath *path) {
     return !stat(path->text, &status) && S_ISREG(status.st_mode) && !access(path->text, X_OK);
 }
 
-static bool toolkit_of(const WgPath *nvcc, WgPath *toolkit) {
-    if (!realpath(nvcc->text, toolkit->text))
+// The folder above its `bin`.
+static bool prefix_of(const WgPath *nvcc, WgPath *prefix) {
+    if (!realpath(nvcc->text, prefix->text))
         return false;
     for (int level = 0; level < 2; level++) {
-        char *slash = strrchr(toolkit->text, '/');
+        char *slash = strrchr(prefix->text, '/');
         if (!slash)
             return false;
         *slash = '\0';
@@ -51,12 +52,21 @@ static bool toolkit_of(const WgPath *nvcc, WgPath *toolkit) {
     return true;
 }
 
+// Conda keeps a toolkit's headers and libraries only under `targets`.
+static bool find_in_prefix(const WgPath *prefix, const char *folder, const char *name, WgPath *path) {
+    static const char *const targets[] = {"", "/targets/x86_64-linux", "/targets/sbsa-linux"};
+    for (size_t i = 0; i < WG_COUNT(targets); i++)
+        if (fits(snprintf(path->text, PATH_MAX, "%s%s/%s/%s", prefix->text, targets[i], folder, name)) &&
+            !access(path->text, R_OK))
+            return true;
+    return false;
+}
+
 // As opposed to a script that wraps one, which may outlive it.
 static bool is_nvcc_of_toolkit(const WgPath *path) {
-    WgPath toolkit, header;
-    return is_program(path) && toolkit_of(path, &toolkit) &&
-           fits(snprintf(header.text, PATH_MAX, "%s/include/cuda_runtime.h", toolkit.text)) &&
-           !access(header.text, R_OK);
+    WgPath prefix, header;
+    return is_program(path) && prefix_of(path, &prefix) &&
+           find_in_prefix(&prefix, "include", "cuda_runtime.h", &header);
 }
 
 typedef bool Test(const WgPath *path);
@@ -98,15 +108,27 @@ bool wg_tool_find(const char *name, WgPath *path) {
     WgPath nvcc, toolkit;
     if (!strcmp(name, "nvcc"))
         return find_anywhere(name, is_nvcc_of_toolkit, path) || find_anywhere(name, is_program, path);
-    if (wg_tool_find("nvcc", &nvcc) && toolkit_of(&nvcc, &toolkit) &&
+    if (wg_tool_find("nvcc", &nvcc) && prefix_of(&nvcc, &toolkit) &&
         find_in_toolkit(toolkit.text, name, is_program, path))
         return true;
     return find_anywhere(name, is_program, path);
 }
 
 bool wg_toolkit_folder(WgPath *path) {
-    WgPath nvcc;
-    return wg_tool_find("nvcc", &nvcc) && toolkit_of(&nvcc, path);
+    WgPath nvcc, prefix;
+    if (!wg_tool_find("nvcc", &nvcc) || !prefix_of(&nvcc, &prefix))
+        return false;
+    if (find_in_prefix(&prefix, "include", "cuda_runtime.h", path))
+        path->text[strlen(path->text) - strlen("/include/cuda_runtime.h")] = '\0';
+    else
+        *path = prefix;
+    return true;
+}
+
+bool wg_toolkit_library(const char *name, WgPath *path) {
+    WgPath nvcc, prefix;
+    return wg_tool_find("nvcc", &nvcc) && prefix_of(&nvcc, &prefix) &&
+           (find_in_prefix(&prefix, "lib64", name, path) || find_in_prefix(&prefix, "lib", name, path));
 }
 
 // ---- Running ----

@@ -6,6 +6,9 @@
 
 #include <limits.h>
 
+// The toolkits whose calls and instructions are known: from 12.0 to this release of 13.
+enum { WG_OLDEST_RELEASE = 12, WG_NEWEST_RELEASE = 13, WG_NEWEST_MINOR_RELEASE = 5 };
+
 typedef struct WgPath {
     char text[PATH_MAX];
 } WgPath;
@@ -20,8 +23,10 @@ void wg_make_folders_above(WgPath *path);
 // cache's bin and cuda/bin, preferring one that has its headers. The others are first looked for beside that
 // nvcc. If WARPGRIND_TOOLS is set, it lists the only folders to search, as a PATH does.
 bool wg_tool_find(const char *name, WgPath *path);
-// The folder above the real nvcc's `bin`, which holds `include`.
+// The folder that holds that nvcc's `include`.
 bool wg_toolkit_folder(WgPath *path);
+// A file among its libraries.
+bool wg_toolkit_library(const char *name, WgPath *path);
 
 // Arguments that name files held in memory, so that nothing is left on disk when the process is killed.
 #define WG_TOOL_INPUT "/dev/fd/3"

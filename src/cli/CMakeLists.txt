@@ -5,9 +5,9 @@ target_link_libraries(warpgrind PRIVATE wg_banks wg_record)
 target_link_libraries(warpgrind PRIVATE wg_render)
 target_link_libraries(warpgrind PRIVATE wg_device wg_launch)
 target_link_libraries(warpgrind PRIVATE wg_layout wg_query wg_explain wg_fix)
-target_link_libraries(warpgrind PRIVATE wg_gpu wg_preload)
+target_link_libraries(warpgrind PRIVATE wg_gpu wg_preload wg_openblas)
 wg_show_headers(warpgrind PRIVATE)
-add_dependencies(warpgrind wg_runtime wg_runtime12 wg_driver wg_interposer)
+add_dependencies(warpgrind wg_runtime wg_runtime12 wg_driver wg_cublas_names wg_interposer)
 
 # A sanitizer's library must be the first that the user's program loads.
 if(WARPGRIND_SANITIZE MATCHES "(a)ddress|(t)hread")

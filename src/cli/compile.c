@@ -12,12 +12,13 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { HOPPER = 90, PTX_LIMIT = 1 << 30 };
+enum { HOPPER = 90, PTX_LIMIT = 1 << 30, OPTIONS_FILE_LIMIT = 1 << 24, OPTIONS_FILE_DEPTH = 4 };
 
 // ---- The user's words ----
 
@@ -72,28 +73,114 @@ static size_t match_option(char *const *words, size_t count, const char *const *
     return 0;
 }
 
+// ---- The user's target ----
+
 typedef struct Target {
-    unsigned sm;  // 0 for none, and for `native` and `all`
-    char variant; // the `a` of sm_90a, or 0
+    unsigned sm;         // 0 for none, and for `native` and `all`
+    unsigned virtual_sm; // that the source is compiled for, which may be older
+    char variant;        // of that: the `a` of compute_90a, or 0
+    bool is_hidden;      // in the environment or an options file, from which nvcc will read it too
 } Target;
 
-// Of several targets: the generation whose costs were measured, or else the newest.
-static Target own_target(char *const *words, size_t count) {
-    Target best = {0};
-    for (size_t i = 0; i < count; i++) {
-        const char *value, *number;
-        size_t taken = match_option(words + i, count - i, forwarding_options, &value);
-        if (taken) {
-            i += taken - 1;
-        } else if (match_option(words + i, count - i, target_options, &value) &&
-                   (number = strchr(value, '_'))) {
-            char *rest;
-            unsigned sm = strtoul(number + 1, &rest, 10);
-            if (best.sm != HOPPER && (sm == HOPPER || sm >= best.sm))
-                best = (Target){sm, *rest == 'a' || *rest == 'f' ? *rest : '\0'};
-        }
+typedef struct Targets {
+    Target best;
+    Target arch;      // of the last -arch
+    unsigned code_sm; // the best of -code, which goes with it
+} Targets;
+
+// The generation whose costs were measured, or else the newest.
+static bool is_better(unsigned sm, unsigned than) {
+    return than != HOPPER && (sm == HOPPER || sm >= than);
+}
+
+static unsigned best_real_sm(const char *value, unsigned best) {
+    for (const char *at = value; (at = strstr(at, "sm_")); at++) {
+        unsigned sm = strtoul(at + strlen("sm_"), NULL, 10);
+        best = is_better(sm, best) ? sm : best;
     }
     return best;
+}
+
+// "sm_90a", or "arch=compute_80,code=[sm_86,compute_80]"
+static Target read_target(const char *value, bool is_hidden) {
+    const char *number = strchr(strstr(value, "arch=") ?: value, '_');
+    if (!number)
+        return (Target){0};
+    char *rest;
+    unsigned virtual_sm = strtoul(number + 1, &rest, 10);
+    return (Target){best_real_sm(value, 0) ?: virtual_sm, virtual_sm,
+                    *rest == 'a' || *rest == 'f' ? *rest : '\0', is_hidden};
+}
+
+static void offer(Targets *targets, Target target) {
+    if (target.sm && is_better(target.sm, targets->best.sm))
+        targets->best = target;
+}
+
+static void scan_text(Targets *targets, const char *text, unsigned depth);
+
+// nvcc reports a file that cannot be read.
+static void scan_files(Targets *targets, const char *list, unsigned depth) {
+    char *copy = strdup(list), *rest = copy;
+    for (const char *path; depth < OPTIONS_FILE_DEPTH && (path = strsep(&rest, ","));) {
+        WgText text = {0};
+        WgError ignored;
+        if (wg_file_read(path, OPTIONS_FILE_LIMIT, &text, &ignored))
+            scan_text(targets, wg_text_string(&text), depth + 1);
+        wg_text_free(&text);
+    }
+    free(copy);
+}
+
+// `depth` is 0 for the command line.
+static void scan_words(Targets *targets, char *const *words, size_t count, unsigned depth) {
+    static const char *const arch_options[] = {"-arch", "--gpu-architecture", NULL};
+    static const char *const code_options[] = {"-code", "--gpu-code", NULL};
+    static const char *const file_options[] = {"-optf", "--options-file", NULL};
+    for (size_t i = 0; i < count; i++) {
+        const char *value;
+        size_t taken = match_option(words + i, count - i, forwarding_options, &value);
+        if (taken)
+            i += taken - 1;
+        else if (match_option(words + i, count - i, arch_options, &value))
+            targets->arch = read_target(value, depth);
+        else if (match_option(words + i, count - i, target_options, &value))
+            offer(targets, read_target(value, depth));
+        else if (match_option(words + i, count - i, code_options, &value))
+            targets->code_sm = best_real_sm(value, targets->code_sm);
+        else if (match_option(words + i, count - i, file_options, &value))
+            scan_files(targets, value, depth);
+    }
+}
+
+static void scan_text(Targets *targets, const char *text, unsigned depth) {
+    WG_VEC(char *) words = {0};
+    char *copy = strdup(text ? text : ""), *rest = NULL;
+    for (char *word = copy ? strtok_r(copy, " \t\r\n", &rest) : NULL; word;
+         word = strtok_r(NULL, " \t\r\n", &rest)) {
+        word += *word == '"';
+        if (ends_with(word, "\""))
+            word[strlen(word) - 1] = '\0';
+        if (!WG_PUSH(&words, word))
+            break;
+    }
+    scan_words(targets, words.items, words.count, depth);
+    free((void *)words.items);
+    free(copy);
+}
+
+// From all that nvcc reads. Without words there is nothing to compile.
+static Target own_target(char *const *words, size_t count) {
+    Targets targets = {0};
+    if (count) {
+        scan_text(&targets, getenv("NVCC_PREPEND_FLAGS"), 1);
+        scan_words(&targets, words, count, 0);
+        scan_text(&targets, getenv("NVCC_APPEND_FLAGS"), 1);
+    }
+    if (targets.arch.sm && targets.code_sm)
+        targets.arch.sm = targets.code_sm;
+    offer(&targets, targets.arch);
+    return targets.best;
 }
 
 const WgArch *wg_compile_arch(const char *chosen, char *const *words, size_t count, WgError *error) {
@@ -155,13 +242,18 @@ static unsigned nearest_known_sm(const char *nvcc, unsigned sm) {
 
 static void add_target(Command *command, const char *nvcc, const WgCompilation *compilation) {
     Target own = own_target(compilation->words, compilation->count);
-    unsigned sm = nearest_known_sm(nvcc, compilation->arch->sm);
-    char variant[2] = {sm == HOPPER ? 'a' : own.sm == sm ? own.variant : '\0'};
+    bool is_own = own.sm == compilation->arch->sm;
+    unsigned sm = nearest_known_sm(nvcc, is_own ? own.virtual_sm : compilation->arch->sm);
+    // Beside the machine code of a hidden target, the PTX must be that from which it is built.
+    char variant[2] = {own.virtual_sm == sm && (own.is_hidden || sm != HOPPER) ? own.variant
+                       : sm == HOPPER                                          ? 'a'
+                                                                               : '\0'};
     add(command, wg_arena_printf(&command->arena, "-gencode=arch=compute_%u%s,code=compute_%u%s", sm, variant,
                                  sm, variant));
+    unsigned real_sm = is_own && sm != own.sm && sm == own.virtual_sm ? own.sm : sm;
     if (compilation->for_gpu)
         add(command, wg_arena_printf(&command->arena, "-gencode=arch=compute_%u%s,code=sm_%u%s", sm, variant,
-                                     sm, variant));
+                                     real_sm, variant));
 }
 
 // nvcc hands a source's name to a shell, in double quotes, where these characters are still special.
@@ -289,31 +381,30 @@ static void free_command(Command *command) {
 
 // ---- What it makes ----
 
-// Linking the stand-in itself is quicker, but it would take CUDA 12's calls for those of 13.
-static bool is_cuda13(const char *nvcc) {
+// Linking the stand-in itself is quicker. But it would take CUDA 12's calls for those of 13, and may lack the
+// names of a later release, which a static runtime has.
+static bool can_link_stand_in(const char *nvcc) {
     WgToolResult result;
     WgError ignored;
     if (!wg_tool_run((const char *[]){nvcc, "--version", NULL}, NULL, 0, &result, &ignored))
         return false;
-    bool is = strstr(wg_text_string(&result.output), "release 13.");
+    const char *release = strstr(wg_text_string(&result.output), "release 13.");
+    bool can = release && atoi(release + strlen("release 13.")) <= WG_NEWEST_MINOR_RELEASE;
     wg_tool_result_free(&result);
-    return is;
+    return can;
 }
 
 static void add_linking(Command *command, const WgCompilation *compilation, const char *runtime_folder) {
-    WgPath toolkit;
+    WgPath library;
     // A toolkit that was only unpacked is unknown to the dynamic linker, and programs may use NVRTC from it.
-    if (wg_toolkit_folder(&toolkit) && !strpbrk(toolkit.text, " ,")) {
-        add(command,
-            wg_arena_printf(&command->arena, "-Xlinker=-rpath=%s/lib64:%s/lib", toolkit.text, toolkit.text));
-    }
+    if (wg_toolkit_library("libcudart_static.a", &library) && !strpbrk(library.text, " ,"))
+        add(command, wg_arena_printf(&command->arena, "-Xlinker=-rpath=%s", dirname(library.text)));
     if (may_need_device_link(compilation))
         return; // nvcc leaves that step out under -cudart=none
     add(command, "--no-device-link");
     if (runtime_folder && !compilation->for_gpu && !command->out_of_memory &&
-        is_cuda13(command->words.items[0])) {
+        can_link_stand_in(command->words.items[0])) {
         add(command, "-cudart=none");
-        add(command, wg_arena_printf(&command->arena, "-L%s", runtime_folder));
         add(command, "-lcudart");
     }
 }
@@ -327,6 +418,8 @@ bool wg_compile_program(const WgCompilation *compilation, const char *runtime_fo
     bool ok = begin(&command, compilation, error);
     if (ok) {
         add(&command, "-Xcompiler=-g1"); // for the lines of host calls
+        if (runtime_folder && !compilation->for_gpu)
+            add(&command, wg_arena_printf(&command.arena, "-L%s", runtime_folder));
         add_user_words(&command, compilation);
         add_linking(&command, compilation, runtime_folder);
         ok = run_nvcc(&command, compilation, &scratch, program, error);

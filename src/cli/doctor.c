@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/installation.h"
 #include "cli/output.h"
+#include "host/blas/openblas/openblas.h"
 #include "host/gpu/driver.h"
 #include "results/source/libclang.h"
 
@@ -13,7 +14,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { NAME_COLUMNS = 11, STATE_COLUMNS = 9, OLDEST_RELEASE = 12, NEWEST_RELEASE = 13 };
+enum { NAME_COLUMNS = 11, STATE_COLUMNS = 9 };
 
 // What was learnt about one thing. `cure` is empty when it is in order.
 typedef struct Diagnosis {
@@ -66,7 +67,9 @@ static unsigned examine_tool(const char *name, unsigned oldest, Diagnosis *diagn
     } else {
         diagnosis->trouble = major < oldest ? "too old" : NULL;
         wg_text_printf(&diagnosis->words, "%u.%u, %s%s", major, minor, tool.text,
-                       major > NEWEST_RELEASE ? " (newer than any that Warpgrind was tested with)" : "");
+                       major * 100 + minor > WG_NEWEST_RELEASE * 100 + WG_NEWEST_MINOR_RELEASE
+                           ? " (newer than any that Warpgrind was tested with)"
+                           : "");
     }
     if (diagnosis->trouble)
         advise_fetching(diagnosis);
@@ -74,17 +77,17 @@ static unsigned examine_tool(const char *name, unsigned oldest, Diagnosis *diagn
 }
 
 static void examine_nvcc(Diagnosis *diagnosis) {
-    examine_tool("nvcc", OLDEST_RELEASE, diagnosis);
+    examine_tool("nvcc", WG_OLDEST_RELEASE, diagnosis);
 }
 
 static void examine_assembler(Diagnosis *diagnosis) {
-    examine_tool("ptxas", OLDEST_RELEASE, diagnosis);
+    examine_tool("ptxas", WG_OLDEST_RELEASE, diagnosis);
 }
 
 // It cannot read what a newer assembler writes.
 static void examine_disassembler(Diagnosis *diagnosis) {
     Diagnosis assembler = {0};
-    examine_tool("nvdisasm", examine_tool("ptxas", OLDEST_RELEASE, &assembler), diagnosis);
+    examine_tool("nvdisasm", examine_tool("ptxas", WG_OLDEST_RELEASE, &assembler), diagnosis);
     wg_text_free(&assembler.words);
     wg_text_free(&assembler.cure);
 }
@@ -151,6 +154,17 @@ static void examine_libclang(Diagnosis *diagnosis) {
     wg_text_add(&diagnosis->cure, error.message);
 }
 
+static void examine_openblas(Diagnosis *diagnosis) {
+    WgOpenblas openblas;
+    WgError error;
+    bool found = wg_openblas_load(&openblas, &error);
+    wg_text_add(&diagnosis->words, found ? openblas.path : error.message);
+    if (!found) {
+        diagnosis->trouble = "missing";
+        wg_text_add(&diagnosis->cure, WG_OPENBLAS_HELP);
+    }
+}
+
 static void examine_driver(Diagnosis *diagnosis) {
     WgDriver driver;
     WgError error;
@@ -190,6 +204,7 @@ static const Subject subjects[] = {
     {"addr2line", examine_addr2line, false,
      "failed calls, and findings in library kernels, are not placed at a line of the host code"},
     {"libclang", examine_libclang, false, NULL},
+    {"OpenBLAS", examine_openblas, false, "a program stops at its first matrix product of cuBLAS"},
     {"driver", examine_driver, false, "only --gpu and `calibrate` need it"},
     {"SIMD", examine_processor, false, NULL},
 };

@@ -26,14 +26,33 @@ static bool has_fat_binaries(Elf *elf) {
     return false;
 }
 
-bool wg_is_static_cuda_program(const char *path) {
+static bool needs_cublas(Elf *elf) {
+    GElf_Shdr header;
+    GElf_Dyn entry;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        Elf_Data *entries = gelf_getshdr(section, &header) && header.sh_type == SHT_DYNAMIC
+                                ? elf_getdata(section, NULL)
+                                : NULL;
+        for (int i = 0; entries && gelf_getdyn(entries, i, &entry); i++) {
+            const char *name =
+                entry.d_tag == DT_NEEDED ? elf_strptr(elf, header.sh_link, entry.d_un.d_val) : NULL;
+            if (name && !strncmp(name, "libcublas", strlen("libcublas")))
+                return true;
+        }
+    }
+    return false;
+}
+
+WgExecutable wg_examine_executable(const char *path) {
+    WgExecutable found = {0};
     int file = open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0)
-        return false;
+        return found;
     elf_version(EV_CURRENT);
     Elf *elf = elf_begin(file, ELF_C_READ_MMAP, NULL);
-    bool is_static = elf && !has_loader(elf) && has_fat_binaries(elf);
+    if (elf)
+        found = (WgExecutable){!has_loader(elf) && has_fat_binaries(elf), needs_cublas(elf)};
     elf_end(elf);
     close(file);
-    return is_static;
+    return found;
 }

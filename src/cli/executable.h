@@ -3,6 +3,10 @@
 
 #include <stdbool.h>
 
-// Whether it holds kernels and has no dynamic loader, so that nothing can be preloaded into it. False for a
-// file that cannot be read as ELF.
-bool wg_is_static_cuda_program(const char *path);
+typedef struct WgExecutable {
+    bool is_static_cuda; // it holds kernels and has no dynamic loader, so nothing can be preloaded into it
+    bool needs_cublas;   // as a shared library of its own, and not through another
+} WgExecutable;
+
+// All false for a file that cannot be read as ELF.
+WgExecutable wg_examine_executable(const char *path);

@@ -20,14 +20,31 @@
 
 // The run's folder links to the stand-in libraries under each name by which a linker may ask for them. It
 // also gives LD_PRELOAD, which cannot hold a space, a path without one.
+//
+// cuBLAS's own files are hidden only from a program that needs them itself, and so runs where they are
+// missing. Python loads NVIDIA's other libraries eagerly, and they need names of cuBLAS that no header has.
+typedef enum Use { ON_CPU, ON_GPU, FOR_CUBLAS } Use;
+
 static const struct {
     const char *name, *library;
-    bool preloaded, for_gpu;
+    Use use;
+    bool preloaded;
 } links[] = {
-    {"libcudart.so.13", "libcudart.so.13", true, false}, {"libcuda.so.1", "libcuda.so.1", true, false},
-    {"libcudart.so.12", "libcudart.so.12", true, false}, {"libcudart.so", "libcudart.so.13", false, false},
-    {"libcuda.so", "libcuda.so.1", false, false},        {"libcuda.so.1", "gpu/libcuda.so.1", true, true},
-    {"libcuda.so", "gpu/libcuda.so.1", false, true},
+    {"libcudart.so.13", "libcudart.so.13", ON_CPU, true},
+    {"libcuda.so.1", "libcuda.so.1", ON_CPU, true},
+    {"libcudart.so.12", "libcudart.so.12", ON_CPU, true},
+    {"libcudart.so", "libcudart.so.13", ON_CPU, false},
+    {"libcuda.so", "libcuda.so.1", ON_CPU, false},
+    {"libcuda.so.1", "gpu/libcuda.so.1", ON_GPU, true},
+    {"libcuda.so", "gpu/libcuda.so.1", ON_GPU, false},
+    {"libcublas.so", "libcublas.so", FOR_CUBLAS, false},
+    {"libcublas.so.12", "libcublas.so", FOR_CUBLAS, false},
+    {"libcublas.so.13", "libcublas.so", FOR_CUBLAS, false},
+    {"libcublas_static.so", "libcublas.so", FOR_CUBLAS, false},
+    {"libcublasLt.so", "libcublas.so", FOR_CUBLAS, false},
+    {"libcublasLt.so.12", "libcublas.so", FOR_CUBLAS, false},
+    {"libcublasLt.so.13", "libcublas.so", FOR_CUBLAS, false},
+    {"libcublasLt_static.so", "libcublas.so", FOR_CUBLAS, false},
 };
 
 typedef struct Run {
@@ -41,12 +58,16 @@ typedef struct Run {
 
 // ---- The environment ----
 
-static bool link_libraries(Run *run, WgError *error) {
+static Use main_use(const Run *run) {
+    return run->options->gpu ? ON_GPU : ON_CPU;
+}
+
+static bool link_libraries(Run *run, Use use, WgError *error) {
     WgPath libraries;
     if (!wg_installed_path("lib/warpgrind", &libraries, error))
         return false;
     for (size_t i = 0; i < WG_COUNT(links); i++) {
-        if (links[i].for_gpu != run->options->gpu)
+        if (links[i].use != use)
             continue;
         const char *library = wg_arena_printf(&run->arena, "%s/%s", libraries.text, links[i].library);
         const char *link = wg_arena_printf(&run->arena, "%s/%s", run->folder.text, links[i].name);
@@ -93,7 +114,7 @@ static bool set_environment(const void *context, WgError *error) {
     WgText preload = {0};
     wg_text_add(&preload, WG_SANITIZER_LIBRARY);
     for (size_t i = 0; i < WG_COUNT(links); i++)
-        if (links[i].preloaded && links[i].for_gpu == run->options->gpu)
+        if (links[i].preloaded && links[i].use == main_use(run))
             wg_text_printf(&preload, "%s%s/%s", preload.count ? ":" : "", run->folder.text, links[i].name);
     // A program built with AddressSanitizer would object to coming second. When Warpgrind is, the program's
     // leaks and crashes stay the program's own business.
@@ -145,7 +166,7 @@ static bool locate(Run *run, WgError *error) {
 
 static bool start(Run *run, bool compiled, WgChildEnd *end, WgError *error) {
     const WgRunOptions *options = run->options;
-    if (wg_is_static_cuda_program(run->program))
+    if (wg_examine_executable(run->program).is_static_cuda)
         return WG_FAIL(
             error,
             "%s is linked with -static, so Warpgrind cannot be loaded into it; link it without that flag",
@@ -261,7 +282,10 @@ static bool run_in_folder(Run *run, WgRecord *record, WgError *error) {
     run->settings.folder = run->folder.text;
     run->settings.progress &= !options->quiet;
     WgChildEnd end;
-    return link_libraries(run, error) && link_python(run, error) &&
+    bool stands_for_cublas =
+        !options->gpu && (compiled || wg_examine_executable(options->words[0]).needs_cublas);
+    return link_libraries(run, main_use(run), error) &&
+           (!stands_for_cublas || link_libraries(run, FOR_CUBLAS, error)) && link_python(run, error) &&
            (compiled ? compile(run, arch, error) : locate(run, error)) && start(run, compiled, &end, error) &&
            wg_record_load_folder(record, run->folder.text, error) &&
            (!options->gpu || wg_gpu_complete_record(options->settings.arch, record, error)) &&

@@ -17,15 +17,15 @@ class Doctor(CommandTest):
     def test_a_machine_that_runs_the_tests_is_ready(self):
         text = self.warpgrind("doctor", env={"WARPGRIND_SIMD": "portable", "CUDA_HOME": str(nvcc().parents[1])}).stdout
         states = self.states(text)
-        self.assertEqual(" ".join(states), "runtime nvcc g++ ptxas nvdisasm addr2line libclang driver SIMD")
+        self.assertEqual(" ".join(states), "runtime nvcc g++ ptxas nvdisasm addr2line libclang OpenBLAS driver SIMD")
         release = re.search(r"release ([\d.]+)", subprocess.check_output([nvcc(), "--version"], text=True))[1]
         self.assertRegex(text, rf"nvcc +ok +{release}, /")
         self.assertRegex(text, r"SIMD +ok +portable")
 
     def test_missing_things_come_with_a_cure(self):
-        hidden = {"WARPGRIND_TOOLS": str(self.folder), "WARPGRIND_LIBCLANG": "libm.so.6"}
+        hidden = {"WARPGRIND_TOOLS": str(self.folder), "WARPGRIND_LIBCLANG": "libm.so.6", "WARPGRIND_OPENBLAS": "libm.so.6"}
         text = self.warpgrind("doctor", env=hidden, status=1).stdout
-        for name in ("nvcc", "ptxas", "nvdisasm", "addr2line", "libclang"):
+        for name in ("nvcc", "ptxas", "nvdisasm", "addr2line", "libclang", "OpenBLAS"):
             self.assertEqual(self.states(text)[name], "missing")
         self.assertIn("install a CUDA toolkit", text)
         self.assertIn("apt install libclang", text)

@@ -33,6 +33,8 @@ async def install(records, target_prefix, **options):
         raise OSError("the connection was lost")
     (target_prefix / "targets/x86_64-linux/include").mkdir(parents=True)
     (target_prefix / "targets/x86_64-linux/include/cuda_runtime_api.h").write_text("#define CUDART_VERSION  13000")
+    for name in fetch_toolkit.LIBRARY_HEADERS:
+        (target_prefix / "targets/x86_64-linux/include" / name).touch()
 
 sys.modules["rattler"] = types.SimpleNamespace(Gateway=Gateway, install=install, __spec__=None)
 fetch_toolkit.USUAL_TOOLKIT = "/nonexistent"
@@ -70,9 +72,18 @@ class Fetch(CommandTest):
         self.assertEqual(self.installs(), ["nvcc", "nvdisasm"])
         self.assertEqual(self.cached(), {"bin", "cuda"})
 
-    def install_toolkit(self, version):
+    def install_toolkit(self, version, include="include", libraries=("cublasLt.h", "curand.h")):
         self.write("bin/nvcc", "").chmod(0o755)
-        self.write("include/cuda_runtime_api.h", f"#define CUDART_VERSION  {version}\n")
+        self.write(f"{include}/cuda_runtime_api.h", f"#define CUDART_VERSION  {version}\n")
+        for name in libraries:
+            self.write(f"{include}/{name}", "")
+
+    def test_a_conda_toolkit_is_used_and_needs_the_libraries_headers_only_to_build(self):
+        self.install_toolkit(13010, "targets/x86_64-linux/include", libraries=())
+        self.finish(self.start())
+        self.assertEqual(self.installs(), ["nvdisasm"])
+        self.finish(self.start("sound", "--to-build"))
+        self.assertEqual(self.installs(), ["nvdisasm", "nvcc"])
 
     def test_an_installed_compiler_is_used(self):
         self.install_toolkit(13010)

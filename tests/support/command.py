@@ -19,6 +19,8 @@ ROOT = Path(__file__).resolve().parents[2]
 CASES = ROOT / "tests" / "cases"
 BUILD = Path(os.environ.get("WARPGRIND_BUILD", ROOT / "build")).resolve()
 WARPGRIND = BUILD / "bin" / "warpgrind"
+if "WARPGRIND_TEST_TOOLKIT" in os.environ:
+    os.environ["CUDA_HOME"] = os.environ["WARPGRIND_TEST_TOOLKIT"]
 USER_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "warpgrind"
 # The flags with which the cases were measured, but for PTX alone: the tests never run machine code.
 NVCC_FLAGS = ("-std=c++17", "-gencode=arch=compute_90a,code=compute_90a", "-lineinfo")
@@ -52,9 +54,23 @@ def warpgrind(
 
 @functools.cache
 def nvcc() -> Path:
-    """The compiler that the command itself would find."""
+    """The compiler of the build, or that of the toolkit which WARPGRIND_TEST_TOOLKIT names."""
+    if "WARPGRIND_TEST_TOOLKIT" in os.environ:
+        return Path(os.environ["WARPGRIND_TEST_TOOLKIT"], "bin", "nvcc").resolve()
     finder = [sys.executable, str(ROOT / "tools" / "fetch_toolkit.py"), "--print-nvcc"]
     return Path(subprocess.check_output(finder, text=True).rstrip("\n"))
+
+
+@functools.cache
+def toolkit_release() -> tuple[int, ...]:
+    found = re.search(r"release (\d+)\.(\d+)", subprocess.check_output([nvcc(), "--version"], text=True))
+    assert found
+    return tuple(map(int, found.groups()))
+
+
+def toolkit_libraries() -> dict[str, str]:
+    """The environment in which a program finds the toolkit's shared libraries."""
+    return {"LD_LIBRARY_PATH": ":".join(str(nvcc().parents[1] / folder) for folder in ("lib64", "lib"))}
 
 
 def real_tool(name: str) -> Path:

@@ -6,6 +6,7 @@
 #include "base/tools.h"
 #include "base/vec.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -70,7 +71,8 @@ static const char *find_target_name(const WgPtxSource *source) {
 // ptxas refuses PTX that names a later target, or another generation's own features (sm_90a), even where it
 // uses none of them. Such PTX is given the name of the target; its lines stay where they are.
 static void copy_ptx(Job *job, const WgPtxSource *source) {
-    bool specific = strpbrk(source->target, "af");
+    bool specific =
+        strchr(source->target, 'a') || (strchr(source->target, 'f') && source->sm / 10 != job->sm / 10);
     const char *name =
         source->sm > job->sm || (specific && source->sm != job->sm) ? find_target_name(source) : NULL;
     const char *rest = source->text;
@@ -135,8 +137,9 @@ static void free_job(Job *job) {
 
 // The first complaint in a tool's output.
 static WgAssemblerAnswer refused(const char *tool, const WgText *output, WgError *error) {
-    const char *text = wg_text_string(output), *complaint = strstr(text, "error");
+    const char *text = wg_text_string(output), *complaint = strstr(text, "error  ");
     complaint = complaint ? complaint : strstr(text, "fatal");
+    complaint = complaint ? complaint : strstr(text, "error");
     complaint = complaint ? complaint + strcspn(complaint, ":\n") : "it gave no reason";
     complaint += strspn(complaint, ": ");
     wg_error_set(error, "%s failed: %.*s", tool, (int)strcspn(complaint, "\n"), complaint);
@@ -190,39 +193,49 @@ static WgAssemblerAnswer rejected(const Job *job, const char *rejection, WgError
     return WG_PTX_REJECTED;
 }
 
-// A framework's own compiler is often newer than the installed ptxas, and seldom uses what is new. The PTX is
-// then given the version that ptxas asks for: "Unsupported .version 9.4; current version is '9.0'".
-static bool assemble_as_older(const Job *job, WgToolResult *result) {
-    static const char current[] = "current version is '", directive[] = ".version ";
-    const char *wanted = strstr(wg_text_string(&result->output), current),
-               *version = strstr(job->ptx.items, directive);
-    if (!wanted || !version)
+// ptxas refuses PTX of a later version even where it uses nothing new. Such PTX is tried again under the
+// version that ptxas names. `versions` then says which they are.
+static bool run_ptxas(const Job *job, WgToolResult *result, WgError *versions, WgError *error) {
+    char theirs[8], own[8];
+    versions->message[0] = '\0';
+    if (!wg_tool_run(job->arguments.items, job->ptx.items, job->ptx.count, result, error))
         return false;
-    wanted += strlen(current);
-    version += strlen(directive);
+    const char *complaint = strstr(wg_text_string(&result->output), "Unsupported .version");
+    if (!complaint ||
+        sscanf(complaint, "Unsupported .version %7[0-9.]; current version is '%7[0-9.]", own, theirs) != 2)
+        return true;
+    wg_error_set(versions, "the PTX is of version %s, and the installed ptxas knows only %s", own, theirs);
+    const char *rest = job->ptx.items;
     WgText older = {0};
-    wg_text_append(&older, job->ptx.items, (size_t)(version - job->ptx.items));
-    wg_text_append(&older, wanted, strcspn(wanted, "'"));
-    wg_text_add(&older, version + strspn(version, "0123456789."));
-    WgToolResult second = {0};
-    WgError ignored;
-    bool done = !older.failed &&
-                wg_tool_run(job->arguments.items, older.items, older.count, &second, &ignored) &&
-                second.succeeded && second.product.count;
-    wg_tool_result_free(done ? result : &second);
-    if (done)
-        *result = second;
+    for (const char *at; (at = strstr(rest, ".version")); rest = at) {
+        at += strlen(".version") + strspn(at + strlen(".version"), " \t");
+        wg_text_append(&older, rest, (size_t)(at - rest));
+        if (!strncmp(at, own, strlen(own))) {
+            wg_text_add(&older, theirs);
+            at += strlen(own);
+        }
+    }
+    wg_text_add(&older, rest);
+    wg_tool_result_free(result);
+    bool ran = older.failed ? wg_out_of_memory(error)
+                            : wg_tool_run(job->arguments.items, older.items, older.count, result, error);
     wg_text_free(&older);
-    return done;
+    return ran;
 }
 
 // The product is the machine code, and the output says what it needs.
 static WgAssemblerAnswer assemble(const Job *job, WgToolResult *result, WgError *error) {
-    if (!wg_tool_run(job->arguments.items, job->ptx.items, job->ptx.count, result, error))
+    WgError versions, cause;
+    if (!run_ptxas(job, result, &versions, error))
         return WG_NO_ANSWER;
-    if ((result->succeeded && result->product.count) || assemble_as_older(job, result)) {
+    if (result->succeeded && result->product.count) {
         wg_cache_put(job->key, &result->output);
         return WG_ANSWERED;
+    }
+    if (*versions.message) {
+        refused("ptxas", &result->output, &cause);
+        wg_error_set(error, "%.200s, so install a newer toolkit (%.600s)", versions.message, cause.message);
+        return WG_NO_ANSWER;
     }
     const char *rejection = find_rejection(wg_text_string(&result->output));
     if (rejection && job->source->sm == job->sm)

@@ -2,7 +2,7 @@
 #include "host/cuda/api.h"
 #include "host/cuda/per_thread.h"
 
-// Exports a function as that version's `name`. The name must be listed in versions.map.
+// Exports a function as that version's `name`. The name must be listed in standins/versions.map.
 #define AS_CUDA12(name, function) __asm__(".symver " #function ", " #name "@libcudart.so.12")
 
 // ---- Dropped ----
@@ -65,6 +65,18 @@ WG_EXPORT cudaError_t wg_cuda12_advise(const void *pointer, size_t size, enum cu
     return cudaMemAdvise(pointer, size, advice, location_of(device));
 }
 AS_CUDA12(cudaMemAdvise, wg_cuda12_advise);
+
+WG_EXPORT cudaError_t wg_cuda12_copy_batch(void **to, void **from, size_t *sizes, size_t count,
+                                           struct cudaMemcpyAttributes *hints, size_t *hint_starts,
+                                           size_t hint_count, size_t *failed, cudaStream_t stream) {
+    if (failed)
+        *failed = SIZE_MAX; // no copy in particular
+    return cudaMemcpyBatchAsync(to, (const void *const *)from, sizes, count, hints, hint_starts, hint_count,
+                                stream);
+}
+AS_CUDA12(cudaMemcpyBatchAsync, wg_cuda12_copy_batch);
+WG_PER_THREAD_VERSION(wg_cuda12_copy_batch_ptsz, wg_cuda12_copy_batch)
+AS_CUDA12(cudaMemcpyBatchAsync_ptsz, wg_cuda12_copy_batch_ptsz);
 
 WG_EXPORT cudaError_t wg_cuda12_update_capture(cudaStream_t stream, cudaGraphNode_t *dependencies,
                                                size_t count, unsigned flags) {

@@ -1,5 +1,6 @@
 // A kernel's attributes, and how many of its blocks fit on the device.
 #include "host/cuda/binaries.h"
+#include "host/cuda/later.h"
 #include "host/cuda/launches.h"
 #include "host/device/sample.h"
 
@@ -66,7 +67,7 @@ static cudaError_t set_cluster(WgKernel *kernel, unsigned axis, int blocks) {
 
 static cudaError_t set_attribute(WgKernel *kernel, enum cudaFuncAttribute attribute, int value) {
     WgKernelAttributes *set = wg_kernel_attributes(kernel);
-    switch (attribute) {
+    switch ((int)attribute) {
     case cudaFuncAttributeMaxDynamicSharedMemorySize: return set_dynamic_limit(kernel, value);
     case cudaFuncAttributePreferredSharedMemoryCarveout:
         if (value < cudaSharedmemCarveoutDefault || value > cudaSharedmemCarveoutMaxShared)
@@ -78,6 +79,11 @@ static cudaError_t set_attribute(WgKernel *kernel, enum cudaFuncAttribute attrib
     case cudaFuncAttributeRequiredClusterDepth: return set_cluster(kernel, 2, value);
     case cudaFuncAttributeNonPortableClusterSizeAllowed: set->large_clusters = value; return cudaSuccess;
     case cudaFuncAttributeClusterSchedulingPolicyPreference: return cudaSuccess;
+    case WG_FUNCTION_ATTRIBUTE_SHARED_MEMORY_MODE:
+        if (value < 0 || value > WG_LAST_SHARED_MEMORY_MODE)
+            return cudaErrorInvalidValue;
+        set->shared_mode = value;
+        return cudaSuccess;
     default: return cudaErrorInvalidValue;
     }
 }
@@ -180,10 +186,9 @@ cudaError_t cudaOccupancyAvailableDynamicSMemPerBlock(size_t *bytes, const void 
 }
 
 // Of the device. As in CUDA, the kernel's own directives do not lower it.
-static uint32_t largest_cluster(WgKernel *kernel) {
-    if (!wg_model_has_clusters(wg_the_model()))
-        return 0;
-    return wg_kernel_attributes(kernel)->large_clusters ? WG_MAX_CLUSTER : WG_PORTABLE_CLUSTER;
+static uint32_t largest_cluster(WgKernel *kernel, const cudaLaunchConfig_t *config) {
+    WgLaunchRequest request = wg_request_from_config(config);
+    return wg_model_has_clusters(wg_the_model()) ? wg_kernel_largest_cluster(kernel, &request) : 0;
 }
 
 static cudaError_t check_cluster(WgKernel *kernel, const cudaLaunchConfig_t *config) {
@@ -199,16 +204,18 @@ static cudaError_t check_cluster(WgKernel *kernel, const cudaLaunchConfig_t *con
 cudaError_t cudaOccupancyMaxPotentialClusterSize(int *size, const void *function,
                                                  const cudaLaunchConfig_t *config) {
     WgKernel *kernel;
-    return WG_CALL(wg_find_kernel(function, &kernel) ?: check_cluster(kernel, config) ?: WG_GIVE(size, largest_cluster(kernel)));
+    return WG_CALL(wg_find_kernel(function, &kernel) ?: check_cluster(kernel, config) ?: WG_GIVE(size, largest_cluster(kernel, config)));
 }
 
 // A real GPU may hold fewer, since a cluster must fit within one group of multiprocessors.
 static cudaError_t resident_clusters(int *count, WgKernel *kernel, const cudaLaunchConfig_t *config) {
     WgLaunchRequest given = wg_request_from_config(config), request = wg_kernel_resolve(kernel, &given);
     uint64_t size = wg_volume(request.cluster);
-    if (WG_MAX(size, 1) > largest_cluster(kernel))
+    if (WG_MAX(size, 1) > largest_cluster(kernel, config))
         return cudaErrorInvalidClusterSize;
-    uint32_t blocks = wg_kernel_occupancy(kernel, wg_volume(given.block), request.dynamic_shared_bytes);
+    uint64_t threads = wg_volume(given.block), bytes = request.dynamic_shared_bytes;
+    uint32_t blocks = request.shared_mode >= WG_BEYOND_PORTABLE ? wg_kernel_residents(kernel, threads, bytes)
+                                                                : wg_kernel_occupancy(kernel, threads, bytes);
     return WG_GIVE(count, size ? blocks * wg_the_model()->multiprocessors / size : 0);
 }
 

@@ -1,6 +1,7 @@
 #include "host/cuda/launches.h"
 
 #include "host/cuda/binaries.h"
+#include "host/cuda/later.h"
 #include "host/cuda/launchers.h"
 #include "host/cuda/streams.h"
 #include "host/cuda/submit.h"
@@ -81,6 +82,10 @@ void wg_request_set_attribute(WgLaunchRequest *request, cudaLaunchAttributeID id
     // The others are hints.
     if (id == cudaLaunchAttributeProgrammaticStreamSerialization)
         request->is_dependent = value->programmaticStreamSerializationAllowed;
+    if ((int)id == WG_LAUNCH_ATTRIBUTE_CLUSTER_MODE)
+        memcpy(&request->cluster_mode, value, sizeof request->cluster_mode);
+    if ((int)id == WG_LAUNCH_ATTRIBUTE_SHARED_MEMORY_MODE)
+        memcpy(&request->shared_mode, value, sizeof request->shared_mode);
     if (id == cudaLaunchAttributeCooperative)
         request->cooperative = value->cooperative;
     if (id == cudaLaunchAttributeClusterDimension)

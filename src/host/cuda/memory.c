@@ -186,7 +186,7 @@ static struct cudaPointerAttributes describe_pointer(void *pointer) {
 // CUDA 12's struct ends before the reserved part.
 static cudaError_t give_attributes(struct cudaPointerAttributes *attributes, const void *pointer) {
     struct cudaPointerAttributes described = describe_pointer((void *)pointer);
-    memcpy(attributes, &described, offsetof(struct cudaPointerAttributes, reserved));
+    memcpy(attributes, &described, offsetof(struct cudaPointerAttributes, hostPointer) + sizeof(void *));
     return cudaSuccess;
 }
 

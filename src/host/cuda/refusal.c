@@ -4,18 +4,10 @@
 #include "host/preload/caller.h"
 #include "host/preload/guard.h"
 #include "host/preload/object.h"
+#include "host/preload/redirect.h"
 
 #include <stdarg.h>
 #include <stdio.h>
-
-#define USE_A_GPU "on a machine with a GPU, `warpgrind run --gpu` uses the real runtime and libraries"
-
-// The linker marks where the section starts and ends.
-extern const char __start_wg_refusals[], __stop_wg_refusals[];
-
-bool wg_is_refusal(const void *function) {
-    return (const char *)function >= __start_wg_refusals && (const char *)function < __stop_wg_refusals;
-}
 
 static void *if_own(void *function) {
     if (function && wg_object_at(function) == wg_object_at((const void *)wg_own_function))
@@ -44,7 +36,7 @@ void wg_refuse(const char *help, const char *format, ...) {
 }
 
 void wg_refuse_call(const char *name) {
-    wg_refuse(USE_A_GPU, "`%s` calls `%s`, which is not supported on the CPU",
+    wg_refuse(WG_USE_A_GPU, "`%s` calls `%s`, which is not supported on the CPU",
               wg_object_name(wg_caller_here().frames[0]), name);
 }
 
@@ -56,7 +48,7 @@ static bool starts_with_any(const char *text, const char *const *starts) {
 }
 
 static _Noreturn void refuse_closed(const char *function, const char *library) {
-    wg_refuse(USE_A_GPU, "the program calls `%s` of %s, a closed library that cannot run on the CPU",
+    wg_refuse(WG_USE_A_GPU, "the program calls `%s` of %s, a closed library that cannot run on the CPU",
               function, library);
 }
 
@@ -66,19 +58,17 @@ static _Noreturn void refuse_closed(const char *function, const char *library) {
         refuse_closed(#function, library); \
     }
 
-REFUSE_CLOSED(cublasCreate_v2, "cuBLAS")
-REFUSE_CLOSED(cublasLtCreate, "cuBLAS")
 REFUSE_CLOSED(cudnnCreate, "cuDNN")
 REFUSE_CLOSED(cufftPlan1d, "cuFFT")
 REFUSE_CLOSED(cufftPlan2d, "cuFFT")
 REFUSE_CLOSED(cufftPlan3d, "cuFFT")
 REFUSE_CLOSED(cufftPlanMany, "cuFFT")
-REFUSE_CLOSED(curandCreateGenerator, "cuRAND")
 REFUSE_CLOSED(cusolverDnCreate, "cuSOLVER")
 REFUSE_CLOSED(cusparseCreate, "cuSPARSE")
 
 // Only NVIDIA's own code asks for the driver's private tables: its compilers, which manage without, its
-// closed libraries, and a static runtime that could not be redirected.
+// closed libraries, and a static runtime that could not be redirected, or not in the function that was
+// called.
 CUresult cuGetExportTable(const void **table, const CUuuid *id) {
     static const char *const compilers[] = {"libnvrtc", "libnvJitLink", "libnvvm", "libnvfatbin", NULL};
     // How the id starts that they ask for, which gives away one that is linked statically.
@@ -88,6 +78,9 @@ CUresult cuGetExportTable(const void **table, const CUuuid *id) {
     const char *object = wg_object_name(caller.frames[0]), *entry = wg_caller_entry(&caller);
     if (starts_with_any(object, compilers) || (id && !memcmp(id, compilers_table, sizeof compilers_table)))
         return CUDA_ERROR_NOT_SUPPORTED;
+    for (int i = 0; i < caller.count; i++)
+        if (wg_unreplaced_function_at(caller.frames[i]))
+            wg_refuse_call(wg_unreplaced_function_at(caller.frames[i]));
     if (wg_is_closed_library(object))
         refuse_closed(entry ? entry : "a function", object);
     if (!strncmp(object, "libcudart", strlen("libcudart")))
@@ -101,6 +94,6 @@ CUresult cuGetExportTable(const void **table, const CUuuid *id) {
 
 cudaError_t cudaGetExportTable(const void **table, const cudaUUID_t *id) {
     (void)table, (void)id;
-    wg_refuse(USE_A_GPU, "`%s` uses a closed library, such as cuBLAS or cuDNN, that cannot run on the CPU",
+    wg_refuse(WG_USE_A_GPU, "`%s` uses a closed library, such as cuDNN, that cannot run on the CPU",
               wg_object_name(wg_caller_here().frames[0]));
 }

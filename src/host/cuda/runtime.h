@@ -77,6 +77,7 @@ typedef enum WgHandleKind {
     WG_HANDLE_EXECUTABLE,
     WG_HANDLE_CONTEXT,
     WG_HANDLE_LINK,
+    WG_HANDLE_BLAS,
     WG_HANDLE_KIND_COUNT,
 } WgHandleKind;
 

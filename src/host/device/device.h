@@ -50,10 +50,15 @@ void wg_device_reset(WgDevice *device);
 
 // ---- Kernels ----
 
+// Whether a launch may take more than every GPU offers. The numbers are CUDA's; higher ones allow still more
+// shared memory, on GPUs that have it.
+typedef enum WgPortability { WG_AS_KERNEL_SAYS, WG_PORTABLE_ONLY, WG_BEYOND_PORTABLE } WgPortability;
+
 // What a program may set for a kernel.
 typedef struct WgKernelAttributes {
     uint32_t max_dynamic_shared_bytes; // at first, what the static variables leave of 48 KiB
     bool has_opted_in;                 // it has set that
+    WgPortability shared_mode;
     bool large_clusters;               // of more than WG_PORTABLE_CLUSTER blocks
     WgDim3 cluster;                    // required of each launch; all 0 for none
     int carveout;                      // the preferred percentage of shared memory; -1 at first
@@ -83,6 +88,8 @@ WgKernelAttributes *wg_kernel_attributes(WgKernel *kernel);
 uint32_t wg_kernel_dynamic_limit(const WgKernel *kernel);
 // How many of its blocks one multiprocessor holds at a time.
 uint32_t wg_kernel_occupancy(WgKernel *kernel, uint64_t threads, uint64_t dynamic_shared_bytes);
+// The same for a launch that is allowed its shared memory, by whatever means.
+uint32_t wg_kernel_residents(WgKernel *kernel, uint64_t threads, uint64_t dynamic_shared_bytes);
 // For the kernels that prefer none themselves: a percentage, or -1.
 void wg_device_prefer_carveout(WgDevice *device, int carveout);
 // On Kepler, the width of the banks from now on: 4 or 8. Other generations keep 4.
@@ -95,6 +102,7 @@ typedef struct WgLaunchRequest {
     WgDim3 grid, block;
     WgDim3 cluster; // all 0: the kernel's own, if it has one
     uint64_t dynamic_shared_bytes;
+    WgPortability shared_mode, cluster_mode;
     bool cooperative;
     bool is_graph_node;     // which needs no cluster size even where its kernel does: it may get one later
     bool is_dependent;      // may start before the kernel before it in its stream has ended
@@ -103,6 +111,8 @@ typedef struct WgLaunchRequest {
     WgClusterChoice (*choose)(void *context, uint64_t cluster_index);
     void *context;
 } WgLaunchRequest;
+
+uint32_t wg_kernel_largest_cluster(const WgKernel *kernel, const WgLaunchRequest *request);
 
 // Why a GPU would refuse a launch.
 typedef enum WgLaunchProblem {

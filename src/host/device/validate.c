@@ -46,7 +46,14 @@ static int preferred_carveout(const WgKernel *kernel) {
 }
 
 uint32_t wg_kernel_occupancy(WgKernel *kernel, uint64_t threads, uint64_t dynamic_shared_bytes) {
-    if (threads > WG_MAX_THREADS || dynamic_shared_bytes > wg_kernel_dynamic_limit(kernel))
+    return dynamic_shared_bytes > wg_kernel_dynamic_limit(kernel) &&
+                   kernel->attributes.shared_mode < WG_BEYOND_PORTABLE
+               ? 0
+               : wg_kernel_residents(kernel, threads, dynamic_shared_bytes);
+}
+
+uint32_t wg_kernel_residents(WgKernel *kernel, uint64_t threads, uint64_t dynamic_shared_bytes) {
+    if (threads > WG_MAX_THREADS)
         return 0;
     WgResources usage = wg_kernel_usage(kernel);
     return wg_model_occupancy(
@@ -58,6 +65,12 @@ uint32_t wg_kernel_occupancy(WgKernel *kernel, uint64_t threads, uint64_t dynami
             .shared_bytes = wg_kernel_static_shared_bytes(kernel) + dynamic_shared_bytes,
             .carveout = preferred_carveout(kernel),
         });
+}
+
+uint32_t wg_kernel_largest_cluster(const WgKernel *kernel, const WgLaunchRequest *request) {
+    bool is_large = request->cluster_mode ? request->cluster_mode == WG_BEYOND_PORTABLE
+                                          : kernel->attributes.large_clusters;
+    return is_large ? WG_MAX_CLUSTER : WG_PORTABLE_CLUSTER;
 }
 
 static uint32_t saturated_product(uint32_t a, uint32_t b) {
@@ -119,7 +132,9 @@ static WgLaunchProblem check_block(WgKernel *kernel, WgDim3 block, WgError *reas
     return WG_LAUNCH_VALID;
 }
 
-static WgLaunchProblem check_shared(const WgKernel *kernel, uint64_t bytes, WgError *reason) {
+static WgLaunchProblem check_shared(const WgKernel *kernel, const WgLaunchRequest *request, WgError *reason) {
+    uint64_t bytes = request->dynamic_shared_bytes;
+    WgPortability mode = request->shared_mode ?: kernel->attributes.shared_mode;
     uint32_t possible =
         wg_model_block_shared_bytes(&kernel->module->device->model) - wg_kernel_static_shared_bytes(kernel);
     uint32_t allowed = wg_kernel_dynamic_limit(kernel);
@@ -127,7 +142,11 @@ static WgLaunchProblem check_shared(const WgKernel *kernel, uint64_t bytes, WgEr
         return REFUSE(WG_LAUNCH_BAD_SHARED,
                       "it asks for %" PRIu64 " bytes of dynamic shared memory, and this GPU can give it %u",
                       bytes, possible);
-    if (bytes > allowed)
+    if (mode == WG_PORTABLE_ONLY && bytes + wg_kernel_static_shared_bytes(kernel) > WG_DEFAULT_SHARED_LIMIT)
+        return REFUSE(WG_LAUNCH_BAD_SHARED,
+                      "it asks for %" PRIu64 " bytes of dynamic shared memory, and its mode allows %u in all",
+                      bytes, WG_DEFAULT_SHARED_LIMIT);
+    if (mode == WG_AS_KERNEL_SAYS && bytes > allowed)
         return REFUSE(WG_LAUNCH_BAD_SHARED,
                       "it asks for %" PRIu64 " bytes of dynamic shared memory, and may have %u until "
                       "cudaFuncAttributeMaxDynamicSharedMemorySize is raised",
@@ -135,9 +154,10 @@ static WgLaunchProblem check_shared(const WgKernel *kernel, uint64_t bytes, WgEr
     return WG_LAUNCH_VALID;
 }
 
-static WgLaunchProblem check_cluster(const WgKernel *kernel, WgDim3 cluster, WgDim3 grid, WgError *reason) {
+static WgLaunchProblem check_cluster(const WgKernel *kernel, const WgLaunchRequest *resolved, WgError *reason) {
+    WgDim3 cluster = resolved->cluster, grid = resolved->grid;
     const WgModel *model = &kernel->module->device->model;
-    uint32_t limit = kernel->attributes.large_clusters ? WG_MAX_CLUSTER : WG_PORTABLE_CLUSTER;
+    uint32_t limit = wg_kernel_largest_cluster(kernel, resolved);
     if (same(cluster, (WgDim3){0}))
         return WG_LAUNCH_VALID;
     if (!wg_model_has_clusters(model))
@@ -172,13 +192,13 @@ WgLaunchProblem wg_kernel_validate_cluster(const WgKernel *kernel, const WgLaunc
                                            WgError *reason) {
     WgLaunchRequest resolved = wg_kernel_resolve(kernel, request);
     return check_directives(kernel, request, reason)
-               ?: check_cluster(kernel, resolved.cluster, resolved.grid, reason);
+               ?: check_cluster(kernel, &resolved, reason);
 }
 
 static WgLaunchProblem check_resident(WgKernel *kernel, const WgLaunchRequest *request, WgError *reason) {
     const WgModel *model = &kernel->module->device->model;
     uint32_t resident = model->multiprocessors *
-                        wg_kernel_occupancy(kernel, wg_volume(request->block), request->dynamic_shared_bytes);
+                        wg_kernel_residents(kernel, wg_volume(request->block), request->dynamic_shared_bytes);
     if (wg_volume(request->grid) > resident)
         return REFUSE(WG_LAUNCH_NOT_RESIDENT,
                       "the cooperative grid has %" PRIu64 " blocks, and %u fit at once",
@@ -192,7 +212,7 @@ WgLaunchProblem wg_kernel_validate(WgKernel *kernel, const WgLaunchRequest *requ
     if (!problem)
         problem = check_block(kernel, resolved.block, reason);
     if (!problem)
-        problem = check_shared(kernel, resolved.dynamic_shared_bytes, reason);
+        problem = check_shared(kernel, &resolved, reason);
     if (!problem)
         problem = wg_kernel_validate_cluster(kernel, request, reason);
     if (!problem && resolved.cooperative)

@@ -3,17 +3,20 @@
 
 #include "analysis/sass/cubin/embedded.h"
 #include "base/bits.h"
+#include "host/preload/object.h"
 
-#include <elf.h>
+#include <fcntl.h>
+#include <gelf.h>
 #include <lz4.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 #include <zstd.h>
 
 #define ELF_MAGIC 0x464C457FU
 #define WRAPPER_MAGIC 0x466243B1U
-enum { LINKED_WRAPPER = 2 };
+enum { LINKED_WRAPPER = 2, ANY_GPU = 0 };
 enum { PTX_ENTRY = 1, CUBIN_ENTRY = 2 };
 enum { FLAG_LZ4 = 0x2000, FLAG_ZSTD = 0x8000, FLAG_ONE_GENERATION = 0x100000, FLAG_ONE_FAMILY = 0x200000 };
 
@@ -62,16 +65,46 @@ static bool damaged(const WgImage *image, const char *cause, WgError *error) {
     return WG_FAIL(error, "%s: damaged fat binary: %s; rebuild it", image->holder, cause);
 }
 
-static bool lacks_ptx(const WgImage *image, unsigned sm, WgError *error) {
+// nvcc gives every object a section that clang does not, whichever compiles the host code.
+static bool is_built_by_clang(const void *code) {
+    const struct link_map *map = wg_object_at(code);
+    int file = map ? open(wg_object_path(map), O_RDONLY | O_CLOEXEC) : -1;
+    if (file < 0)
+        return false;
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(file, ELF_C_READ_MMAP, NULL);
+    bool has_kernels = false, has_nvccs = false;
+    size_t names = 0;
+    GElf_Shdr header;
+    elf_getshdrstrndx(elf, &names);
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        const char *name = gelf_getshdr(section, &header) ? elf_strptr(elf, names, header.sh_name) : NULL;
+        has_kernels |= name && !strcmp(name, ".nvFatBinSegment");
+        has_nvccs |= name && !strcmp(name, "__nv_module_id");
+    }
+    elf_end(elf);
+    close(file);
+    return has_kernels && !has_nvccs;
+}
+
+static bool lacks_ptx(const WgImage *image, const void *code, WgError *error) {
     if (!strncmp(image->holder, "libtorch_cuda", strlen("libtorch_cuda")))
         return WG_FAIL(error,
                        "it is one of PyTorch's own, which have no PTX. Its operators are served only in a "
                        "Python that reads PYTHONPATH, and only for dense and most sparse tensors");
-    return WG_FAIL(error,
-                   "%s holds machine code but no PTX; rebuild it with -lineinfo or -gencode "
-                   "arch=compute_%u,code=compute_%u "
-                   "added (with CMake, -DCMAKE_CUDA_ARCHITECTURES=%u), and without -dlto",
-                   image->holder, sm, sm, sm);
+    char target[sizeof image->machine_target];
+    snprintf(target, sizeof target, "%u", image->sm);
+    if (*image->machine_target)
+        memcpy(target, image->machine_target, sizeof target);
+    if (is_built_by_clang(code))
+        return WG_FAIL(
+            error, "%s holds machine code but no PTX; rebuild it with clang's --cuda-include-ptx=all added",
+            image->holder);
+    return WG_FAIL(
+        error,
+        "%s holds machine code but no PTX; rebuild it with %s-gencode arch=compute_%s,code=compute_%s "
+        "added (with CMake, -DCMAKE_CUDA_ARCHITECTURES=%s), and without -dlto",
+        image->holder, image->has_code_for_gpu ? "-lineinfo or " : "", target, target, target);
 }
 
 // ---- Choosing an entry ----
@@ -99,8 +132,9 @@ static int64_t merit(const EntryHeader *header, unsigned sm, const VirtualArch *
 static bool is_candidate(const EntryHeader *header, unsigned sm, const VirtualArch *built_from) {
     if (built_from)
         return header->kind == PTX_ENTRY;
-    return header->kind == CUBIN_ENTRY && header->sm / 10 == sm / 10 &&
-           (is_one_generation(header) ? header->sm == sm : header->sm <= sm);
+    return header->kind == CUBIN_ENTRY &&
+           (sm == ANY_GPU || (header->sm / 10 == sm / 10 &&
+                              (is_one_generation(header) ? header->sm == sm : header->sm <= sm)));
 }
 
 // Chooses the machine code that the GPU would run or, given what that was `built_from`, the PTX to run here.
@@ -270,6 +304,24 @@ static bool add_ptx_beside(WgImage *image, const Entry *ptx, const VirtualArch *
     return holds_other_ptx(image, built_from, &ptx->header, error);
 }
 
+// For the advice: the source may compile for no other target than that of its machine code.
+static void note_machine_target(WgImage *image, const void *bytes, size_t size, Entry machine_code,
+                                unsigned built_from) {
+    WgImage any = {.holder = image->holder, .sm = ANY_GPU};
+    WgError ignored;
+    image->has_code_for_gpu = machine_code.start;
+    if (!machine_code.start &&
+        (!choose_entry(&any, bytes, size, NULL, &machine_code, &ignored) || !machine_code.start))
+        return;
+    const EntryHeader *header = &machine_code.header;
+    unsigned sm = built_from ? built_from : header->sm;
+    const char *variant = sm != header->sm                  ? ""
+                          : is_one_generation(header)       ? "a"
+                          : header->flags & FLAG_ONE_FAMILY ? "f"
+                                                            : "";
+    snprintf(image->machine_target, sizeof image->machine_target, "%u%s", sm, variant);
+}
+
 // The PTX beside the machine code comes first, since it still has its columns.
 static bool add_any_ptx(WgImage *image, const void *bytes, size_t size, WgError *error) {
     Entry machine_code = {0}, ptx = {0};
@@ -281,6 +333,8 @@ static bool add_any_ptx(WgImage *image, const void *bytes, size_t size, WgError 
     ok = ok && choose_entry(image, bytes, size, &built_from, &ptx, error);
     if (ok && built_from.sm && !(ptx.start && is_source_of(&ptx.header, &built_from)))
         ok = add_embedded_ptx(image, cubin.bytes, cubin.size, error);
+    if (ok && !ptx.start)
+        note_machine_target(image, bytes, size, machine_code, built_from.sm);
     free(cubin.owned);
     return ok &&
            (!ptx.start || image->sources.count > before || add_ptx_beside(image, &ptx, &built_from, error));
@@ -289,7 +343,7 @@ static bool add_any_ptx(WgImage *image, const void *bytes, size_t size, WgError 
 static bool add_fatbin(WgImage *image, const void *bytes, size_t size, WgError *error) {
     size_t before = image->sources.count;
     return add_any_ptx(image, bytes, size, error) &&
-           (image->sources.count > before || lacks_ptx(image, image->sm, error));
+           (image->sources.count > before || lacks_ptx(image, bytes, error));
 }
 
 static bool starts_with(const void *code, size_t size, uint32_t magic) {
@@ -345,7 +399,7 @@ static bool add_wrapper(WgImage *image, const Wrapper *wrapper, WgError *error) 
         if (image->sources.count > next && is_device_runtime(&image->sources.items[next]))
             image->sources.count = next;
     }
-    return image->sources.count > before || lacks_ptx(image, image->sm, error);
+    return image->sources.count > before || lacks_ptx(image, wrapper, error);
 }
 
 bool wg_image_add(WgImage *image, const void *code, WgError *error) {

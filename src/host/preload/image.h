@@ -17,6 +17,8 @@ typedef struct WgImage {
 
     WG_VEC(WgPtxSource) sources; // to be linked; each text ends with a NUL
     const char *ptxas_flags;     // that the user gave nvcc, or NULL
+    char machine_target[16];     // "90a": of machine code that has no PTX beside it
+    bool has_code_for_gpu;       // that is for this GPU
     WgArena arena;
 } WgImage; // starts with the first four
 

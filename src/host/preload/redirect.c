@@ -39,10 +39,14 @@ typedef struct __attribute__((packed)) Jump {
 typedef struct Function {
     const char *name;
     char *start;
+    size_t size; // 0 if unknown
     void *replacement;
 } Function;
 
 typedef WG_VEC(Function) Functions;
+
+// Of static runtimes, with names of their own. Objects are loaded one at a time.
+static Functions unreplaced;
 
 static bool starts_with(const char *name, const char *start) {
     return !strncmp(name, start, strlen(start));
@@ -56,20 +60,31 @@ static Elf_Data *find_symbols(Elf *elf, Elf64_Word type, GElf_Shdr *header) {
     return NULL;
 }
 
-static bool add_function(const Object *object, const char *name, uint64_t address, Functions *functions) {
-    return WG_PUSH(functions, (Function){.name = name, .start = (char *)(object->base + address)});
+static bool add_function(const Object *object, const char *name, uint64_t address, size_t size,
+                         Functions *functions) {
+    return WG_PUSH(functions,
+                   (Function){.name = name, .start = (char *)(object->base + address), .size = size});
 }
 
+static bool may_be_replaced(const char *name) {
+    return starts_with(name, "cuda") || starts_with(name, "__cuda") || starts_with(name, "cublas") ||
+           starts_with(name, "curand");
+}
+
+// The dynamic linker binds the names of cuBLAS and cuRAND to the stand-in's, but not for a program that takes
+// them from a handle of its own.
 static bool list_by_symbols(const Object *object, Elf *elf, Functions *functions) {
+    const char *file = basename(object->path);
+    bool is_served = starts_with(file, "libcublas") || starts_with(file, "libcurand.");
     GElf_Shdr header;
-    Elf_Data *symbols = find_symbols(elf, SHT_SYMTAB, &header);
+    Elf_Data *symbols = find_symbols(elf, is_served ? SHT_DYNSYM : SHT_SYMTAB, &header);
     GElf_Sym symbol;
     for (int i = 0; symbols && gelf_getsym(symbols, i, &symbol); i++) {
         if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF)
             continue;
         const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
-        if (name && (starts_with(name, "cuda") || starts_with(name, "__cuda")) &&
-            !add_function(object, name, symbol.st_value, functions))
+        if (name && may_be_replaced(name) &&
+            !add_function(object, name, symbol.st_value, symbol.st_size, functions))
             return false;
     }
     return true;
@@ -79,7 +94,7 @@ static bool list_by_code(const Object *object, Elf *elf, Functions *functions) {
     WgFoundFunctions found = {0};
     bool ok = wg_find_stripped_runtime(elf, &found);
     for (size_t i = 0; ok && i < found.count; i++)
-        ok = add_function(object, found.items[i].name, found.items[i].address, functions);
+        ok = add_function(object, found.items[i].name, found.items[i].address, 0, functions);
     free(found.items);
     return ok;
 }
@@ -95,12 +110,16 @@ static bool has_function(const Functions *functions, const char *name) {
 // version.
 static void find_replacements(const Object *object, Functions *functions) {
     bool of_cuda12 = has_function(functions, "cudaGetDeviceProperties_v2");
+    bool has_runtime = has_function(functions, "cudaMalloc");
     size_t kept = 0;
     for (size_t i = 0; i < functions->count; i++) {
         Function function = functions->items[i];
         function.replacement = object->replacement(function.name, of_cuda12);
         if (function.replacement)
             functions->items[kept++] = function;
+        else if (has_runtime && starts_with(function.name, "cuda") &&
+                 (function.name = strdup(function.name)) && !WG_PUSH(&unreplaced, function))
+            free((void *)function.name);
     }
     functions->count = kept;
 }
@@ -151,4 +170,11 @@ bool wg_redirect_object(const void *address, WgReplacement *replacement, WgError
     bool ok = redirect_file(&object, file, error);
     close(file);
     return ok;
+}
+
+const char *wg_unreplaced_function_at(const void *address) {
+    for (size_t i = 0; i < unreplaced.count; i++)
+        if ((uintptr_t)address - (uintptr_t)unreplaced.items[i].start < unreplaced.items[i].size)
+            return unreplaced.items[i].name;
+    return NULL;
 }

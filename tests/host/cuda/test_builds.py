@@ -135,8 +135,8 @@ class Refusals(CommandTest):
                 self.refused(program, "app: damaged fat binary", "rebuild")
 
     def test_closed_library(self) -> None:
-        # The toolkit that `make` fetches has no cuBLAS. Its first call never reaches it, so a stub does as well.
-        stub = ("-shared", "-Xcompiler=-fPIC", "-cudart=none", PROGRAMS / "cublas_stub.c")
-        library = next(TOOLKIT.glob("lib*/libcublas.so.13"), None) or compiled(*stub, name="libcublas.so.13")
+        # The toolkit that `make` fetches has no cuDNN. Its first call never reaches it, so a stub does as well.
+        stub = ("-shared", "-Xcompiler=-fPIC", "-cudart=none", PROGRAMS / "cudnn_stub.c")
+        library = compiled(*stub, name="libcudnn.so.9")
         program = compiled(PROGRAMS / "closed.cu", f"-Xlinker={library}", "-Xcompiler=-g1")
-        self.refused(program, "cublasCreate", "cuBLAS", "closed.cu:7", "--gpu", "bank-conflict")
+        self.refused(program, "cudnnCreate", "cuDNN", "closed.cu:7", "--gpu", "bank-conflict")

@@ -1,26 +1,13 @@
 // The driver's functions by name, as libraries that do not link it ask for them.
 #include "host/cuda/driver/driver.h"
+#include "host/cuda/driver/revisions.h"
 #include "host/cuda/per_thread.h"
 #include "host/cuda/refusal.h"
 
+#include <ctype.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
-
-enum { NEWEST_REVISION = 4 };
-
-// A function's later revisions end in _v2, _v3 and so on. Mostly one is supported, and is the answer. These
-// are the supported revisions that a program written for an older CUDA must not get.
-static const struct {
-    const char *name;
-    int since;
-} recent[] = {{"cuCtxCreate_v4", 12050}, {"cuMemPrefetchAsync_v2", 13000}, {"cuGetProcAddress_v2", 12000}};
-
-static bool is_too_new(const char *name, int version) {
-    for (size_t i = 0; i < WG_COUNT(recent); i++)
-        if (!strcmp(recent[i].name, name))
-            return version < recent[i].since;
-    return false;
-}
 
 // A function has at most one of the two; the other name is an alias.
 static void *for_per_thread_streams(const char *name, void *plain) {
@@ -35,18 +22,27 @@ static void *for_per_thread_streams(const char *name, void *plain) {
     return plain;
 }
 
-// A function that is not supported is found all the same, and refuses when it is called.
-static void *find(const char *name, int version, bool per_thread) {
-    void *refusal = NULL;
-    for (int revision = NEWEST_REVISION; revision >= 1; revision--) {
-        char full[128];
-        snprintf(full, sizeof full, revision > 1 ? "%s_v%d" : "%s", name, revision);
-        void *function = is_too_new(full, version) ? NULL : wg_own_function(full);
-        if (function && !wg_is_refusal(function))
-            return per_thread ? for_per_thread_streams(full, function) : function;
-        refusal = function ? function : refusal;
-    }
-    return refusal;
+static int compare_names(const void *name, const void *row) {
+    return strcmp(name, ((const WgRevisions *)row)->name);
+}
+
+// The revision that was the latest in that release. One that is not supported is found all the same, and
+// refuses when it is called.
+static CUdriverProcAddressQueryResult find(const char *name, int release, bool per_thread, void **function) {
+    const WgRevisions *row = bsearch(name, wg_revisions, wg_revisions_count, sizeof *row, compare_names);
+    int revision = row ? 0 : 1; // graphics and the profiler have one, and headers of their own
+    while (row && revision < WG_MAX_REVISIONS && row->releases[revision] &&
+           row->releases[revision] <= release)
+        revision++;
+    char full[128];
+    snprintf(full, sizeof full, revision > 1 ? "%s_v%d" : "%s", name, revision);
+    bool is_driver_call = !strncmp(name, "cu", 2) && isupper((unsigned char)name[2]);
+    *function = is_driver_call && revision ? wg_own_function(full) : NULL;
+    if (*function && per_thread)
+        *function = for_per_thread_streams(full, *function);
+    return *function  ? CU_GET_PROC_ADDRESS_SUCCESS
+           : revision ? CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND
+                      : CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT;
 }
 
 CUresult cuGetProcAddress(const char *name, void **function, int version, cuuint64_t flags,
@@ -55,9 +51,9 @@ CUresult cuGetProcAddress(const char *name, void **function, int version, cuuint
                       (flags == CU_GET_PROC_ADDRESS_DEFAULT && wg_per_thread_caller);
     if (!name || !function)
         return CUDA_ERROR_INVALID_VALUE;
-    *function = strncmp(name, "cuda", strlen("cuda")) ? find(name, version, per_thread) : NULL;
+    CUdriverProcAddressQueryResult found = find(name, version, per_thread, function);
     if (result)
-        *result = *function ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
+        *result = found;
     return CUDA_SUCCESS;
 }
 

@@ -1,8 +1,8 @@
 #include "column.cuh"
-extern "C" int cublasCreate_v2(void **handle);
+extern "C" int cudnnCreate(void **handle);
 
 int main() {
   launch_column();
   void *handle;
-  return cublasCreate_v2(&handle);
+  return cudnnCreate(&handle);
 }
