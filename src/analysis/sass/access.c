@@ -31,7 +31,7 @@ WgAccessClass wg_access_class(const WgInstruction *instruction) {
     if (space != WG_SHARED && space != WG_SHARED_CLUSTER && space != WG_GENERIC && space != WG_GLOBAL)
         return WG_NO_ACCESS;
     WgAsync async = instruction->opcode->async;
-    bool is_priced = (!async || async == WG_ASYNC_COPY);
+    bool is_priced = (!async || async == WG_ASYNC_COPY) && !wg_instruction_is(instruction, WG_OP_ST_BULK);
     return is_priced ? instruction->opcode->access : WG_NO_ACCESS;
 }
 

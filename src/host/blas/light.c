@@ -83,8 +83,10 @@ static cublasStatus_t check_types(const Problem *x) {
     cudaDataType scale;
     if (x->a.type != x->b.type)
         return INVALID("A and B have different types");
-    cublasStatus_t status = wg_check_product_types(x->a.type, is_requantized(x) ? CUDA_R_32I : x->d.type, matmul->compute, &scale);
-    if ((!status || (is_requantized(x) && scale == CUDA_R_32F)) && (cudaDataType)matmul->scale_type != (is_requantized(x) ? CUDA_R_32F : scale))
+    cublasStatus_t status = wg_check_product_types(x->a.type, is_requantized(x) ? CUDA_R_32I : x->d.type,
+                                                   matmul->compute, &scale);
+    if ((!status || (is_requantized(x) && scale == CUDA_R_32F)) &&
+        (cudaDataType)matmul->scale_type != (is_requantized(x) ? CUDA_R_32F : scale))
         return INVALID("the scale type does not suit the compute type");
     if (status)
         return status;
@@ -106,8 +108,10 @@ static cublasStatus_t check_modes(const Problem *x) {
         return UNSUPPORTED("C cannot be transposed");
     if (is_requantized(x) && (matmul->transa == CUBLAS_OP_N || matmul->transb != CUBLAS_OP_N))
         return UNSUPPORTED("for a result of 8-bit integers, A must be transposed and B must not");
-    if (matmul->pointer_mode > CUBLASLT_POINTER_MODE_DEVICE && !(has_alpha_vector(matmul) && is_requantized(x)))
-        return UNSUPPORTED("alpha can be a vector only for a result of 8-bit integers, with beta on the host");
+    if (matmul->pointer_mode > CUBLASLT_POINTER_MODE_DEVICE &&
+        !(has_alpha_vector(matmul) && is_requantized(x)))
+        return UNSUPPORTED(
+            "alpha can be a vector only for a result of 8-bit integers, with beta on the host");
     return SUCCESS;
 }
 
@@ -124,7 +128,8 @@ static cublasStatus_t check_epilogue(const Problem *x) {
     uint32_t epilogue = matmul->epilogue;
     if (epilogue == CUBLASLT_EPILOGUE_DEFAULT)
         return SUCCESS;
-    if (!is_epilogue(epilogue) || x->d.type == CUDA_R_32I || (x->d.order == CUBLASLT_ORDER_ROW && epilogue != WG_RELU && epilogue != WG_GELU))
+    if (!is_epilogue(epilogue) || x->d.type == CUDA_R_32I ||
+        (x->d.order == CUBLASLT_ORDER_ROW && epilogue != WG_RELU && epilogue != WG_GELU))
         return UNSUPPORTED("there is no epilogue %u for this type and order of D", epilogue);
     if ((epilogue == WG_BIAS_GRADIENT_OF_A && (matmul->transa != CUBLAS_OP_N || is_requantized(x))) ||
         (epilogue == WG_BIAS_GRADIENT_OF_B && (matmul->transb == CUBLAS_OP_N || is_requantized(x))))
@@ -184,15 +189,19 @@ cublasStatus_t cublasLtMatmulAlgoCheck(cublasLtHandle_t handle, cublasLtMatmulDe
 
 // ---- The product ----
 
-static cublasStatus_t read_factors(const WgLtMatmul *matmul, const void *alpha, const void *beta, WgTask *task) {
+static cublasStatus_t read_factors(const WgLtMatmul *matmul, const void *alpha, const void *beta,
+                                   WgTask *task) {
     cublasLtPointerMode_t mode = matmul->pointer_mode;
-    cublasStatus_t status = wg_read_factor("alpha", alpha, matmul->scale_type, mode != CUBLASLT_POINTER_MODE_HOST, &task->alpha);
+    cublasStatus_t status =
+        wg_read_factor("alpha", alpha, matmul->scale_type, mode != CUBLASLT_POINTER_MODE_HOST, &task->alpha);
     if (has_alpha_vector(matmul)) {
         task->alpha.on_device.rows = task->d.rows;
         task->alpha.on_device.row_step = 1;
         task->alpha.on_device.batch_step = matmul->alpha_stride;
     }
-    return status ?: wg_read_factor("beta", beta, matmul->scale_type, mode == CUBLASLT_POINTER_MODE_DEVICE, &task->beta);
+    return status
+               ?: wg_read_factor("beta", beta, matmul->scale_type, mode == CUBLASLT_POINTER_MODE_DEVICE,
+                                 &task->beta);
 }
 
 static cublasStatus_t check_pointers(const Problem *x, const WgTask *task) {

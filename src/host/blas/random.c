@@ -69,7 +69,8 @@ static curandStatus_t create(curandGenerator_t *generator, curandRngType_t type,
 curandStatus_t curandCreateGenerator(curandGenerator_t *generator, curandRngType_t type) {
     // Their versions for the host give other numbers.
     if (type == CURAND_RNG_PSEUDO_MTGP32 || type == CURAND_RNG_PSEUDO_MT19937)
-        wg_refuse(WG_USE_A_GPU, "`curandCreateGenerator` is not supported on the CPU with a Mersenne Twister");
+        wg_refuse(WG_USE_A_GPU,
+                  "`curandCreateGenerator` is not supported on the CPU with a Mersenne Twister");
     return create(generator, type, false);
 }
 

@@ -1,12 +1,13 @@
 #include "sim/machine/definedness/arithmetic.h"
 
+#include "isa/alu/formats.h"
 #include "sim/machine/arithmetic.h"
 #include "sim/machine/definedness/definedness.h"
 #include "sim/machine/definedness/taints.h"
 
 typedef enum Spread {
     ALL,     // any undefined bit spoils the whole result
-    HALVES,  // the same for each half of packed values
+    PACKED,  // the same for each element of packed values
     PACK,    // the first input spoils the upper half, the second the lower
     BITWISE, // each bit of the result depends on at most one bit of each data input
     CARRY,   // an undefined bit spoils those above it
@@ -19,7 +20,7 @@ typedef struct Rule {
 } Rule;
 
 static bool is_packed(WgType type) {
-    return type == WG_F16X2 || type == WG_BF16X2 || type == WG_U16X2 || type == WG_S16X2;
+    return wg_element_type(type) != type;
 }
 
 static Rule integer_rule(const WgInstruction *instruction) {
@@ -52,7 +53,7 @@ static Rule rule_of(const WgInstruction *instruction, const WgAluOp *alu) {
     if (wg_instruction_is(instruction, WG_OP_SELP) || wg_instruction_is(instruction, WG_OP_SLCT))
         return (Rule){BITWISE, 3};
     if (is_packed(result))
-        return (Rule){.spread = is_packed(source) ? HALVES : source == WG_F32 ? PACK : ALL};
+        return (Rule){.spread = is_packed(source) ? PACKED : source == WG_F32 ? PACK : ALL};
     if (wg_type_is_float(result) || wg_type_is_float(source) || wg_instruction_has(instruction, WG_MOD_SAT) ||
         wg_instruction_has(instruction, WG_MOD_HI) || wg_instruction_has(instruction, WG_MOD_CC))
         return (Rule){.spread = ALL};
@@ -91,6 +92,20 @@ static uint64_t spoil(uint64_t undefined, uint64_t spoiled) {
     return undefined ? spoiled : 0;
 }
 
+// The bits of one element of a packed type.
+static uint64_t element_mask(WgType type, unsigned index) {
+    unsigned bits = wg_type_bits(wg_element_type(type));
+    return wg_low_bits(bits) << index * bits;
+}
+
+static uint64_t spoil_elements(const WgAluOp *alu, uint64_t undefined) {
+    WgType result = alu->output_types[0];
+    uint64_t spoiled = 0;
+    for (unsigned i = 0; i < wg_type_bits(result) / wg_type_bits(wg_element_type(result)); i++)
+        spoiled |= spoil(undefined & element_mask(alu->input_types[0], i), element_mask(result, i));
+    return spoiled;
+}
+
 static bool is_zero(const WgAluOp *alu, const Inputs *inputs, unsigned input) {
     return !inputs->undefined[input] &&
            !(inputs->values[input] & wg_low_bits(wg_type_bits(alu->input_types[input])));
@@ -105,8 +120,11 @@ static void derive(const WgAluOp *alu, Rule rule, const Inputs *inputs, WgTaint 
             break;
         try_extremes(alu, inputs, taints);
         return;
-    case HALVES: bits = spoil(any & 0xffff, 0xffff) | spoil(any >> 16, 0xffff0000); break;
-    case PACK: bits = spoil(undefined[0], 0xffff0000) | spoil(undefined[1], 0xffff); break;
+    case PACKED: bits = spoil_elements(alu, any); break;
+    case PACK:
+        bits = spoil(undefined[0], element_mask(alu->output_types[0], 1)) |
+               spoil(undefined[1], element_mask(alu->output_types[0], 0));
+        break;
     case PRODUCT:
         if (is_zero(alu, inputs, 0) || is_zero(alu, inputs, 1))
             any = undefined[2];

@@ -7,6 +7,8 @@ enum { SIZE_OPERAND = 2, OFFSET_MASK = (1 << WG_RANK_SHIFT) - 1 };
 
 uint32_t wg_receivers(WgBlock *block, const WgOp *op, uint32_t thread) {
     const WgBulk *bulk = op->detail;
+    if (bulk->reaches_all)
+        return (uint32_t)wg_low_bits(block->cluster->block_count);
     return bulk->multicasts ? (uint16_t)wg_lane(wg_operand(block, op, bulk->mbarrier_operand + 1, 0), thread)
                             : 1;
 }
@@ -59,12 +61,21 @@ static void tell_run(WgBlock *block, const WgOp *op, uint32_t thread, WgAccessKi
     wg_announce_range(block, op, &transfer, range);
 }
 
-WgLocation wg_locate_global_side(WgBlock *block, const WgOp *op, uint32_t thread, uint64_t address,
-                                 uint32_t bytes) {
+// The bytes of a copy that are really moved.
+typedef struct Part {
+    uint32_t start, bytes;
+} Part;
+
+static WgLocation locate_global_part(WgBlock *block, const WgOp *op, uint32_t thread, uint64_t address,
+                                     Part part) {
     const WgBulk *bulk = op->detail;
     WgExtent extent = {WG_GLOBAL,      bulk->reduction ? WG_ATOMIC : WG_WRITE,
-                       address,        bytes,
+                       address,        part.bytes,
                        WG_CHUNK_BYTES, .async = WG_ASYNC_BULK};
+    if (address % WG_CHUNK_BYTES == 0) {
+        extent.address += part.start;
+        extent.alignment = 1;
+    }
     if (bulk->to_shared) {
         uint32_t first_receiver =
             (uint32_t)__builtin_ctz(wg_receivers(block, op, thread) | 1u << WG_MAX_CLUSTER);
@@ -74,6 +85,11 @@ WgLocation wg_locate_global_side(WgBlock *block, const WgOp *op, uint32_t thread
             (uint32_t)receiver_extent(block, op, bulk->mbarrier_operand, thread, first_receiver).address;
     }
     return wg_locate(block, op, thread, extent);
+}
+
+WgLocation wg_locate_global_side(WgBlock *block, const WgOp *op, uint32_t thread, uint64_t address,
+                                 uint32_t bytes) {
+    return locate_global_part(block, op, thread, address, (Part){0, bytes});
 }
 
 void wg_deliver_run(const WgDelivery *delivery, uint32_t address, uint32_t bytes) {
@@ -122,7 +138,7 @@ void wg_abandon_copy(WgBlock *block, const WgOp *op, uint32_t thread, uint32_t b
 }
 
 static void copy_to_shared(WgBlock *block, const WgOp *op, uint32_t thread, const WgLocation *source,
-                           uint32_t bytes) {
+                           uint32_t bytes, Part part) {
     const WgBulk *bulk = op->detail;
     WG_EACH_BIT (rank, wg_receivers(block, op, thread)) {
         WgDelivery delivery;
@@ -130,39 +146,79 @@ static void copy_to_shared(WgBlock *block, const WgOp *op, uint32_t thread, cons
         const WgLocation *target = &delivery.location;
         if (target->memory) {
             wg_deliver_run(&delivery, target->address, bytes);
-            if (source->memory)
-                wg_reduce(bulk->reduction, bulk->element, target->memory, source->memory, bytes);
-            else if (!bulk->reduction)
+            if (!bulk->reduction && (!source->memory || part.bytes < bytes))
                 memset(target->memory, 0, bytes);
+            if (source->memory)
+                wg_reduce(bulk->reduction, bulk->element, target->memory + part.start, source->memory,
+                          part.bytes);
         }
         if (bulk->from_shared && source->memory)
             wg_tell_source(block, op, thread, source->address, bytes, &delivery.mbarrier);
         if (source->memory && target->memory)
-            wg_copy_taints(block, op, thread, *target, *source, bytes, bulk->reduction);
+            wg_copy_taints(block, op, thread, wg_location_plus(*target, part.start), *source, part.bytes,
+                           bulk->reduction);
         wg_mbarrier_complete(&delivery.mbarrier, bytes);
     }
 }
 
-static WgLocation locate(WgBlock *block, const WgOp *op, uint32_t thread, unsigned operand, WgSpace space,
-                         uint32_t bytes) {
-    WgExtent extent =
-        wg_operand_extent(block, op, operand, thread, space, operand == WG_BULK_TARGET ? WG_WRITE : WG_READ);
-    if (space == WG_GLOBAL)
-        return wg_locate_global_side(block, op, thread, extent.address, bytes);
-    extent.bytes = bytes;
-    extent.alignment = WG_CHUNK_BYTES;
-    return wg_locate(block, op, thread, extent);
+static uint64_t address_of(WgBlock *block, const WgOp *op, unsigned operand, uint32_t thread) {
+    return wg_operand_extent(block, op, operand, thread, WG_GLOBAL, WG_READ).address;
 }
 
-static void copy_to_global(WgBlock *block, const WgOp *op, uint32_t thread, const WgLocation *source,
-                           uint32_t bytes) {
+static void copy_from_global(WgBlock *block, const WgOp *op, uint32_t thread, uint32_t bytes) {
     const WgBulk *bulk = op->detail;
-    WgLocation target = locate(block, op, thread, WG_BULK_TARGET, WG_GLOBAL, bytes);
-    if (!source->memory || !target.memory)
+    Part part = {0, bytes};
+    if (bulk->ignores_ends) {
+        part.start = wg_lane(wg_operand(block, op, SIZE_OPERAND + 1, 0), thread) % WG_CHUNK_BYTES;
+        uint32_t ignored =
+            part.start + wg_lane(wg_operand(block, op, SIZE_OPERAND + 2, 0), thread) % WG_CHUNK_BYTES;
+        part.bytes = bytes - WG_MIN(ignored, bytes);
+    }
+    WgLocation source = {0};
+    if (part.bytes)
+        source = locate_global_part(block, op, thread, address_of(block, op, WG_BULK_SOURCE, thread), part);
+    copy_to_shared(block, op, thread, &source, bytes, part);
+}
+
+static void copy_part_to_global(WgBlock *block, const WgOp *op, uint32_t thread, WgLocation whole,
+                                Part part) {
+    const WgBulk *bulk = op->detail;
+    WgLocation target =
+        locate_global_part(block, op, thread, address_of(block, op, WG_BULK_TARGET, thread), part);
+    if (!whole.memory || !target.memory)
         return;
-    wg_tell_source(block, op, thread, source->address, bytes, NULL);
-    wg_copy_out(block, op, thread, target, *source, bytes, bulk->reduction);
-    wg_reduce(bulk->reduction, bulk->element, target.memory, source->memory, bytes);
+    WgLocation source = wg_location_plus(whole, part.start);
+    wg_tell_source(block, op, thread, source.address, part.bytes, NULL);
+    wg_copy_out(block, op, thread, target, source, part.bytes, bulk->reduction);
+    wg_reduce(bulk->reduction, bulk->element, target.memory, source.memory, part.bytes);
+}
+
+static void copy_masked(WgBlock *block, const WgOp *op, uint32_t thread, WgLocation source, uint32_t bytes) {
+    uint32_t mask = (uint16_t)wg_lane(wg_operand(block, op, op->instruction->operand_count - 1, 0), thread);
+    Part run = {0};
+    for (uint32_t byte = 0; byte <= bytes; byte++) {
+        if (byte < bytes && mask >> byte % WG_CHUNK_BYTES & 1) {
+            run.bytes++;
+            continue;
+        }
+        if (run.bytes)
+            copy_part_to_global(block, op, thread, source, run);
+        run = (Part){byte + 1, 0};
+    }
+}
+
+static void copy_from_shared(WgBlock *block, const WgOp *op, uint32_t thread, uint32_t bytes) {
+    const WgBulk *bulk = op->detail;
+    WgExtent extent = wg_operand_extent(block, op, WG_BULK_SOURCE, thread, WG_SHARED, WG_READ);
+    extent.bytes = bytes;
+    extent.alignment = WG_CHUNK_BYTES;
+    WgLocation source = wg_locate(block, op, thread, extent);
+    if (bulk->to_shared)
+        copy_to_shared(block, op, thread, &source, bytes, (Part){0, bytes});
+    else if (bulk->is_masked && source.memory)
+        copy_masked(block, op, thread, source, bytes);
+    else
+        copy_part_to_global(block, op, thread, source, (Part){0, bytes});
 }
 
 void wg_run_bulk_copy(WgBlock *block, const WgOp *op) {
@@ -179,9 +235,7 @@ void wg_run_bulk_copy(WgBlock *block, const WgOp *op) {
                                      .needed = WG_CHUNK_BYTES,
                                      .detail = "the size of a bulk copy must be a multiple of 16 bytes"});
         } else if (bytes) {
-            WgLocation source =
-                locate(block, op, thread, WG_BULK_SOURCE, bulk->from_shared ? WG_SHARED : WG_GLOBAL, bytes);
-            (bulk->to_shared ? copy_to_shared : copy_to_global)(block, op, thread, &source, bytes);
+            (bulk->from_shared ? copy_from_shared : copy_from_global)(block, op, thread, bytes);
         }
     }
 }

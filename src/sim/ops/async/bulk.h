@@ -11,7 +11,10 @@ typedef struct WgBulk {
     WgTensorElement element; // of a reduction that is not a tensor's
     bool from_shared, to_shared;
     unsigned mbarrier_operand;
-    bool multicasts; // to the blocks named by the operand after the mbarrier
+    bool multicasts;   // to the blocks named by the operand after the mbarrier,
+    bool reaches_all;  // or to all of the cluster
+    bool ignores_ends; // as many bytes of the source as the two operands after the size say
+    bool is_masked;    // by the last operand, which has a bit for each byte of a chunk
 } WgBulk;
 
 // One block's part in a copy to shared memory.

@@ -38,13 +38,17 @@ bool wg_decode_bulk(WgDecoder *decoder, WgOp *op) {
     bulk->element = wg_element_of(instruction->types[0]);
     bulk->to_shared = instruction->space != WG_GLOBAL;
     bulk->from_shared = !bulk->to_shared || !wg_instruction_has(instruction, WG_MOD_GLOBAL);
-    bulk->mbarrier_operand = is_tensor ? 2 : 3;
+    bulk->ignores_ends = wg_instruction_has(instruction, WG_MOD_IGNORE_OOB);
+    bulk->is_masked = wg_instruction_has(instruction, WG_MOD_CP_MASK);
+    bulk->mbarrier_operand = is_tensor ? 2 : bulk->ignores_ends ? 5 : 3;
     bulk->multicasts = wg_instruction_has(instruction, WG_MOD_MULTICAST_CLUSTER);
     op->handler = is_tensor ? wg_run_tensor_copy : wg_run_bulk_copy;
 
     bool is_possible =
         bulk->to_shared == wg_instruction_has(instruction, WG_MOD_MBARRIER_COMPLETE_TX_BYTES) &&
-        (!bulk->reduction || bulk->from_shared) && (!bulk->multicasts || !bulk->from_shared);
+        (!bulk->reduction || bulk->from_shared) &&
+        (!(bulk->multicasts || bulk->ignores_ends) || !bulk->from_shared) &&
+        (!bulk->is_masked || !bulk->to_shared);
     if (is_tensor)
         is_possible &=
             bulk->to_shared != bulk->from_shared && !wg_instruction_has(instruction, WG_MOD_IM2COL) &&
