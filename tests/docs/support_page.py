@@ -19,13 +19,21 @@ TOPICS = {
     "Memory": "Mem|Malloc|Free|Host|Pointer|Symbol",
     "Devices, contexts and errors": "",
 }
+LIBRARIES = {
+    "cuRAND": "^curand",
+    "cuBLASLt": "^cublasLt",
+    "cuBLAS: matrices": "[gG]emm|geam|dgmm|symm|syrk|trmm|trsm",
+    "cuBLAS: a matrix and a vector": "gemv|ger|symv|syr|trmv|trsv",
+    "cuBLAS: handles and copies": "^cublas(Create|Destroy|Get|Set)",
+    "cuBLAS: vectors": "",
+}
 Table = dict[str, list[str]]
 
 
 def calls(build: Path) -> set[str]:
     """Those that the stand-in refuses lie in a section of their own."""
     symbols = subprocess.check_output(["objdump", "-T", build / "lib" / "warpgrind" / "libcudart.so.13"], text=True)
-    return set(re.findall(r" \.text\s.* (cu(?:da)?[A-Z][A-Za-z0-9]*)", symbols))
+    return set(re.findall(r" \.text\s.* (cu(?:da|blas|rand)?[A-Z][A-Za-z0-9]*)", symbols))
 
 
 def tables(build: Path) -> dict[str, Table]:
@@ -34,8 +42,9 @@ def tables(build: Path) -> dict[str, Table]:
         table, heading, item = row.split("\t")
         found[table][heading].append(f"{int(item):,}" if item.isdigit() else f"`{item}`")
     for call in sorted(calls(build)):
-        topic = next(topic for topic, pattern in TOPICS.items() if re.search(pattern, call))
-        found["runtime" if call.startswith("cuda") else "driver"][topic].append(f"`{call}`")
+        table = "libraries" if call.startswith(("cublas", "curand")) else "runtime" if call.startswith("cuda") else "driver"
+        topics = LIBRARIES if table == "libraries" else TOPICS
+        found[table][next(topic for topic, pattern in topics.items() if re.search(pattern, call))].append(f"`{call}`")
     return found
 
 

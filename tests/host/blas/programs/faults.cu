@@ -1,0 +1,97 @@
+// Mistakes around cuBLAS and cuRAND, one for each topic, and a few correct uses that look like them.
+#include "../../cuda/programs/show.cuh"
+
+#include <cublas_v2.h>
+#include <curand.h>
+#include <dlfcn.h>
+
+enum { N = 16, BYTES = N * N * sizeof(float) };
+const cublasOperation_t PLAIN = CUBLAS_OP_N;
+const float one = 1, zero = 0;
+cublasHandle_t handle;
+cudaStream_t other;
+float *a, *c, host[N * N];
+
+__global__ void fill(float *values, float value) { values[threadIdx.x] = value; }
+__global__ void fill_lower(float *values) {
+  if (threadIdx.x % N >= threadIdx.x / N) values[threadIdx.x] = 1;
+}
+__global__ void count_positive(const float *values, float *count) {
+  if (values[threadIdx.x] > 0) atomicAdd(count, 1);
+}
+
+float *fresh() {
+  float *values;
+  cudaMalloc(&values, BYTES);
+  return values;
+}
+
+void show_last(const float *values) {
+  cudaMemcpy(host, values, BYTES, cudaMemcpyDeviceToHost);
+  printf("%g\n", host[N * N - 1]);
+}
+
+void square(const float *from, const float *beta, float *to, int lda = N) {
+  cublasSgemm(handle, PLAIN, PLAIN, N, N, N, &one, from, lda, from, N, beta, to, N); // the product
+}
+
+void unwritten_result() { square(a, &zero, c), count_positive<<<1, N * N>>>(c, a + N * N - 1), show_last(a); }
+void unwritten_input() { square(fresh(), &zero, c); }
+void unwritten_addend() { square(a, &one, c); }
+void unwritten_triangle() {
+  float *lower = fresh();
+  fill_lower<<<1, N * N>>>(lower);
+  cublasStrsm(handle, CUBLAS_SIDE_LEFT, CUBLAS_FILL_MODE_LOWER, PLAIN, CUBLAS_DIAG_NON_UNIT, N, N, &one, lower, N, a, N);
+  show_last(a);
+}
+void overrun() { square(a, &zero, c, N + 1); }
+void host_pointer() { square(host, &zero, c); }
+void freed() { cudaFree(a), square(a, &zero, c); }
+void other_stream() {
+  cudaMemsetAsync(a, 0, BYTES, other);
+  square(a, &zero, c);
+  cudaDeviceSynchronize();
+}
+void same_stream() {
+  cublasSetStream(handle, other);
+  cudaMemsetAsync(a, 0, BYTES, other);
+  square(a, &zero, c);
+  cudaDeviceSynchronize();
+  show_last(c);
+}
+void bad_argument() { square(a, &zero, c, N - 1); }
+void complex() { cublasCscal(handle, 1, (const cuComplex *)host, (cuComplex *)a, 1); }
+void complex_type() { cublasGemmEx(handle, PLAIN, PLAIN, 2, 2, 2, host, a, CUDA_C_32F, 2, a, CUDA_C_32F, 2, host, c, CUDA_C_32F, 2, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT); }
+void only_vectors() { cublasSscal(handle, N * N, &zero, a, 1), show_last(a); }
+
+void draw(size_t count, curandRngType_t type = CURAND_RNG_PSEUDO_DEFAULT) {
+  curandGenerator_t generator;
+  curandCreateGenerator(&generator, type);
+  curandGenerateUniform(generator, c, count); // the numbers
+}
+void random_input() { draw(N * N), fill<<<1, 1>>>(a, 0), count_positive<<<1, N * N>>>(c, a), cudaMemcpy(host, a, 4, cudaMemcpyDeviceToHost), printf("%g\n", *host); }
+void random_overrun() { draw(N * N + 1); }
+void twister() { draw(1, CURAND_RNG_PSEUDO_MT19937); }
+
+// A BLAS of the program's own, which nothing may call.
+extern "C" void cblas_sgemm() { puts("the program's"); }
+extern "C" void *blas_memory_alloc(int) { return puts("the program's"), nullptr; }
+
+void by_handle() {
+  auto scale = (decltype(&cublasSscal))dlsym(dlopen("libcublas.so.13", RTLD_NOW), "cublasSscal_v2");
+  float two = 2;
+  scale(handle, N * N, &two, a, 1), show_last(a);
+}
+
+int main(int argc, char **argv) {
+  cublasCreate(&handle);
+  cudaStreamCreateWithFlags(&other, cudaStreamNonBlocking);
+  a = fresh(), c = fresh();
+  fill<<<1, N * N>>>(a, 1);
+  cudaDeviceSynchronize();
+#define TOPIC(name) {#name, name}
+  const Topic topics[] = {TOPIC(unwritten_result), TOPIC(unwritten_input), TOPIC(unwritten_addend), TOPIC(unwritten_triangle), TOPIC(overrun),
+                          TOPIC(host_pointer), TOPIC(freed), TOPIC(other_stream), TOPIC(same_stream), TOPIC(bad_argument), TOPIC(complex),
+                          TOPIC(complex_type), TOPIC(only_vectors), TOPIC(random_input), TOPIC(random_overrun), TOPIC(twister), TOPIC(by_handle)};
+  return ask_topic(topics, argc, argv);
+}
