@@ -127,7 +127,9 @@ def main() -> None:
     parser.add_argument("--print-nvcc", action="store_true", help="only print the compiler of the build and the tests")
     options = parser.parse_args()
     if options.print_nvcc:
-        nvcc = find("nvcc", OLDEST_TO_BUILD) or sys.exit("Found no CUDA 13 toolkit with cuBLAS and cuRAND; `make` fetches one.")
+        nvcc = find("nvcc", OLDEST_TO_BUILD) or sys.exit(
+            "Found no CUDA 13 toolkit with cuBLAS and cuRAND; `make` fetches one."
+        )
         print(nvcc.resolve())
         return
     if not provide("nvcc", OLDEST_TO_BUILD if options.to_build else OLDEST_TO_RUN):

@@ -42,7 +42,9 @@ def tables(build: Path) -> dict[str, Table]:
         table, heading, item = row.split("\t")
         found[table][heading].append(f"{int(item):,}" if item.isdigit() else f"`{item}`")
     for call in sorted(calls(build)):
-        table = "libraries" if call.startswith(("cublas", "curand")) else "runtime" if call.startswith("cuda") else "driver"
+        table = (
+            "libraries" if call.startswith(("cublas", "curand")) else "runtime" if call.startswith("cuda") else "driver"
+        )
         topics = LIBRARIES if table == "libraries" else TOPICS
         found[table][next(topic for topic, pattern in topics.items() if re.search(pattern, call))].append(f"`{call}`")
     return found

@@ -23,7 +23,11 @@ class Doctor(CommandTest):
         self.assertRegex(text, r"SIMD +ok +portable")
 
     def test_missing_things_come_with_a_cure(self):
-        hidden = {"WARPGRIND_TOOLS": str(self.folder), "WARPGRIND_LIBCLANG": "libm.so.6", "WARPGRIND_OPENBLAS": "libm.so.6"}
+        hidden = {
+            "WARPGRIND_TOOLS": str(self.folder),
+            "WARPGRIND_LIBCLANG": "libm.so.6",
+            "WARPGRIND_OPENBLAS": "libm.so.6",
+        }
         text = self.warpgrind("doctor", env=hidden, status=1).stdout
         for name in ("nvcc", "ptxas", "nvdisasm", "addr2line", "libclang", "OpenBLAS"):
             self.assertEqual(self.states(text)[name], "missing")

@@ -208,7 +208,7 @@ static void note_rounding(void) {
     library.has_noted_rounding = true;
 }
 
-cublasStatus_t wg_task_submit(cudaStream_t stream, const WgTask *task) {
+cublasStatus_t wg_task_submit(cudaStream_t stream, const WgBlasTask *task) {
     if (wg_is_forked())
         return CUBLAS_STATUS_NOT_INITIALIZED;
     if (wg_task_needs_openblas(task)) {
@@ -217,7 +217,7 @@ cublasStatus_t wg_task_submit(cudaStream_t stream, const WgTask *task) {
         load_openblas();
     }
     note_rounding();
-    WgTask *kept = malloc(sizeof *kept);
+    WgBlasTask *kept = malloc(sizeof *kept);
     wg_need_memory(kept);
     *kept = *task;
     WgError name = call_name();

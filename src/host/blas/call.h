@@ -42,4 +42,4 @@ cublasStatus_t wg_read_factor(const char *name, const void *pointer, cudaDataTyp
                               WgFactor *factor);
 
 // Copies the task. If its result is on the host, waits for it too.
-cublasStatus_t wg_task_submit(cudaStream_t stream, const WgTask *task);
+cublasStatus_t wg_task_submit(cudaStream_t stream, const WgBlasTask *task);

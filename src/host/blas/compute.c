@@ -119,11 +119,11 @@ static double gelu_slope(double x) {
 }
 
 // ReLU's auxiliary matrix has a bit for each element.
-static uint8_t *mask_of(const WgTask *task, WgStrip strip) {
+static uint8_t *mask_of(const WgBlasTask *task, WgStrip strip) {
     return (uint8_t *)wg_element_address(&task->auxiliary, strip.row / CHAR_BIT, strip.column);
 }
 
-static void apply_relu(const WgTask *task, WgStrip strip, double *values) {
+static void apply_relu(const WgBlasTask *task, WgStrip strip, double *values) {
     if (task->epilogue & WG_AUXILIARY) {
         uint8_t *mask = mask_of(task, strip);
         memset(mask, 0, (size_t)(strip.count + CHAR_BIT - 1) / CHAR_BIT);
@@ -134,7 +134,7 @@ static void apply_relu(const WgTask *task, WgStrip strip, double *values) {
         values[i] = values[i] < 0 ? 0 : values[i];
 }
 
-static void apply_epilogue(const WgTask *task, WgStrip strip, double *values) {
+static void apply_epilogue(const WgBlasTask *task, WgStrip strip, double *values) {
     if (task->epilogue & WG_BIAS)
         add_multiple(&(WgFactor){.value = 1}, &task->bias, strip, values);
     if (task->epilogue & WG_RELU)
@@ -174,9 +174,9 @@ enum { PANEL_COLUMNS = 384, MAX_HELPERS = 63 };
 
 typedef struct Product {
     const WgOpenblas *openblas;
-    WgTask task;    // opened
-    Dense a, b;     // unless the product is zero
-    Dense row_sums; // of each panel, for the gradient of a bias
+    WgBlasTask task; // opened
+    Dense a, b;      // unless the product is zero
+    Dense row_sums;  // of each panel, for the gradient of a bias
     bool is_zero;
     int64_t panels;
     _Atomic int64_t next_panel;
@@ -197,7 +197,7 @@ static void call_gemm(const Product *product, int64_t first_column, const WgMatr
 }
 
 static void finish_panel(const Product *product, int64_t index, const WgMatrix *panel) {
-    const WgTask *task = &product->task;
+    const WgBlasTask *task = &product->task;
     for (WgStrip own = {0}; wg_next_strip(panel, &own);) {
         WgStrip strip = {own.row, index * PANEL_COLUMNS + own.column, own.count};
         double values[WG_STRIP_ROWS];
@@ -215,7 +215,7 @@ static void finish_panel(const Product *product, int64_t index, const WgMatrix *
     }
 }
 
-static cudaDataType working_type(const WgTask *task) {
+static cudaDataType working_type(const WgBlasTask *task) {
     return task->in_doubles ? CUDA_R_64F : CUDA_R_32F;
 }
 
@@ -244,7 +244,7 @@ static void share_panels(Product *product, unsigned threads) {
 }
 
 // What is read comes first, as the result may take its place.
-static bool open_product(const WgTask *task, int64_t batch, WgTask *opened) {
+static bool open_product(const WgBlasTask *task, int64_t batch, WgBlasTask *opened) {
     unsigned epilogue = task->epilogue;
     bool reads_auxiliary = epilogue & (WG_RELU_GRADIENT | WG_GELU_GRADIENT);
     bool reads_factors =
@@ -261,7 +261,7 @@ static bool open_product(const WgTask *task, int64_t batch, WgTask *opened) {
            wg_matrix_open(&task->d, batch, WG_RANGE_WRITTEN, &opened->d);
 }
 
-static void multiply(const WgTask *task, const WgOpenblas *openblas, unsigned threads) {
+static void multiply(const WgBlasTask *task, const WgOpenblas *openblas, unsigned threads) {
     Product product = {openblas, *task, .is_zero = is_zero(&task->alpha) || !task->a.columns,
                        .panels = (task->d.columns + PANEL_COLUMNS - 1) / PANEL_COLUMNS};
     if (!product.is_zero) {
@@ -284,7 +284,7 @@ static void multiply(const WgTask *task, const WgOpenblas *openblas, unsigned th
 
 // ---- The other tasks ----
 
-static void solve(const WgTask *task, const WgOpenblas *openblas) {
+static void solve(const WgBlasTask *task, const WgOpenblas *openblas) {
     Dense a = copied(&task->a, CUDA_R_64F), x = copied(&task->d, CUDA_R_64F);
     int rows = (int)task->d.rows;
     openblas->dtrsm(WG_CBLAS_COLUMN_MAJOR, WG_CBLAS_LEFT,
@@ -296,7 +296,7 @@ static void solve(const WgTask *task, const WgOpenblas *openblas) {
     free(x.owned);
 }
 
-static void sum(const WgTask *task) {
+static void sum(const WgBlasTask *task) {
     for (WgStrip strip = {0}; wg_next_strip(&task->d, &strip);) {
         double values[WG_STRIP_ROWS] = {0};
         if (task->kind == WG_TASK_SCALE || !is_zero(&task->alpha)) {
@@ -308,7 +308,7 @@ static void sum(const WgTask *task) {
     }
 }
 
-static void rotate(const WgTask *task) {
+static void rotate(const WgBlasTask *task) {
     double cosine = task->alpha.value, sine = task->beta.value, x[WG_STRIP_ROWS], y[WG_STRIP_ROWS];
     for (WgStrip strip = {0}; wg_next_strip(&task->a, &strip);) {
         wg_strip_load(&task->a, strip, x);
@@ -323,7 +323,7 @@ static void rotate(const WgTask *task) {
     }
 }
 
-static void move(const WgTask *task) {
+static void move(const WgBlasTask *task) {
     size_t size = wg_element_bytes(task->a.type);
     for (int64_t row = 0; row < task->a.rows; row++) {
         char *a = wg_element_address(&task->a, row, 0), *b = wg_element_address(&task->b, row, 0),
@@ -336,7 +336,7 @@ static void move(const WgTask *task) {
 }
 
 // A long double holds the square of any double.
-static double total(const WgTask *task) {
+static double total(const WgBlasTask *task) {
     long double sum = 0;
     double x[WG_STRIP_ROWS], y[WG_STRIP_ROWS];
     for (WgStrip strip = {0}; wg_next_strip(&task->a, &strip);) {
@@ -349,7 +349,7 @@ static double total(const WgTask *task) {
 }
 
 // The first of equals, counted from 1.
-static double extreme_index(const WgTask *task) {
+static double extreme_index(const WgBlasTask *task) {
     double sign = task->kind == WG_TASK_INDEX_OF_LARGEST ? 1 : -1, best = 0, x[WG_STRIP_ROWS];
     int64_t found = 0;
     for (WgStrip strip = {0}; wg_next_strip(&task->a, &strip);) {
@@ -363,7 +363,7 @@ static double extreme_index(const WgTask *task) {
 
 // ---- One batch ----
 
-static bool open_operands(const WgTask *task, int64_t batch, WgTask *opened) {
+static bool open_operands(const WgBlasTask *task, int64_t batch, WgBlasTask *opened) {
     *opened = *task;
     if (!open_factor(&task->alpha, batch, &opened->alpha) || !open_factor(&task->beta, batch, &opened->beta))
         return false;
@@ -394,9 +394,9 @@ static bool open_operands(const WgTask *task, int64_t batch, WgTask *opened) {
     }
 }
 
-void wg_task_run(const WgTask *task, const WgOpenblas *openblas, unsigned threads) {
+void wg_task_run(const WgBlasTask *task, const WgOpenblas *openblas, unsigned threads) {
     const WgStrip one = {.count = 1};
-    WgTask opened;
+    WgBlasTask opened;
     for (int64_t batch = 0; batch < task->batch && open_operands(task, batch, &opened); batch++) {
         switch (task->kind) {
         case WG_TASK_PRODUCT: multiply(&opened, openblas, threads); break;

@@ -4,9 +4,9 @@
 #include "host/blas/openblas/openblas.h"
 #include "host/blas/task.h"
 
-static inline bool wg_task_needs_openblas(const WgTask *task) {
+static inline bool wg_task_needs_openblas(const WgBlasTask *task) {
     return task->kind == WG_TASK_PRODUCT || task->kind == WG_TASK_SOLVE;
 }
 
 // From a served call's `run`. The results do not depend on `threads`. It stops at an operand that is wild.
-void wg_task_run(const WgTask *task, const WgOpenblas *openblas, unsigned threads);
+void wg_task_run(const WgBlasTask *task, const WgOpenblas *openblas, unsigned threads);

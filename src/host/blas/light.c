@@ -134,10 +134,13 @@ static cublasStatus_t check_epilogue(const Problem *x) {
     if ((epilogue == WG_BIAS_GRADIENT_OF_A && (matmul->transa != CUBLAS_OP_N || is_requantized(x))) ||
         (epilogue == WG_BIAS_GRADIENT_OF_B && (matmul->transb == CUBLAS_OP_N || is_requantized(x))))
         return UNSUPPORTED("the gradient of a bias needs an A that is not transposed, or a B that is");
-    if (epilogue & WG_AUXILIARY && is_requantized(x))
-        wg_blas_refuse("an auxiliary matrix beside a result of 8-bit integers");
-    if (!(epilogue & WG_AUXILIARY) || !matmul->auxiliary_leading) // the search does not need it yet
+    if (epilogue & (WG_GELU | WG_AUXILIARY) && is_requantized(x))
+        wg_blas_refuse("GELU or an auxiliary matrix beside a result of 8-bit integers");
+    if (!(epilogue & WG_AUXILIARY) || !matmul->auxiliary) // the search may come before it is set
         return SUCCESS;
+    int64_t unit = has_mask(matmul) ? 128 : 16 / (int64_t)wg_element_bytes(x->d.type);
+    if (matmul->auxiliary_leading % unit)
+        return INVALID("the auxiliary leading dimension must be a multiple of %d", (int)unit);
     return wg_check_least("the auxiliary leading dimension", matmul->auxiliary_leading, (int64_t)x->d.rows);
 }
 
@@ -190,7 +193,7 @@ cublasStatus_t cublasLtMatmulAlgoCheck(cublasLtHandle_t handle, cublasLtMatmulDe
 // ---- The product ----
 
 static cublasStatus_t read_factors(const WgLtMatmul *matmul, const void *alpha, const void *beta,
-                                   WgTask *task) {
+                                   WgBlasTask *task) {
     cublasLtPointerMode_t mode = matmul->pointer_mode;
     cublasStatus_t status =
         wg_read_factor("alpha", alpha, matmul->scale_type, mode != CUBLASLT_POINTER_MODE_HOST, &task->alpha);
@@ -204,19 +207,15 @@ static cublasStatus_t read_factors(const WgLtMatmul *matmul, const void *alpha, 
                                  &task->beta);
 }
 
-static cublasStatus_t check_pointers(const Problem *x, const WgTask *task) {
+static cublasStatus_t check_pointers(const Problem *x, const WgBlasTask *task) {
     const WgLtMatmul *matmul = &x->matmul;
     bool has_bias = matmul->epilogue & (WG_BIAS | WG_BIAS_GRADIENT),
          has_auxiliary = matmul->epilogue & WG_AUXILIARY;
     if (has_bias != !!matmul->bias)
         return INVALID(has_bias ? "the epilogue needs a bias pointer"
                                 : "a bias pointer is set, and the epilogue has no use for it");
-    if (!has_auxiliary && matmul->auxiliary)
-        return INVALID("an auxiliary pointer is set, and the epilogue has no use for it");
-    if (has_auxiliary && (!matmul->auxiliary || !matmul->auxiliary_leading))
-        return UNSUPPORTED("the epilogue needs an auxiliary pointer and its leading dimension");
-    if (has_auxiliary && has_mask(matmul) && matmul->auxiliary_leading % 128)
-        return UNSUPPORTED("the leading dimension of ReLU's mask must be a multiple of 128");
+    if (has_auxiliary && !matmul->auxiliary)
+        return UNSUPPORTED("the epilogue needs an auxiliary pointer");
     if (task->c.address == task->d.address && x->c.leading != x->d.leading)
         return INVALID("C is D, and their leading dimensions differ");
     return wg_check_given("D", task->d.address)
@@ -224,7 +223,7 @@ static cublasStatus_t check_pointers(const Problem *x, const WgTask *task) {
                                         : SUCCESS;
 }
 
-static void describe_epilogue(const Problem *x, WgTask *task) {
+static void describe_epilogue(const Problem *x, WgBlasTask *task) {
     const WgLtMatmul *matmul = &x->matmul;
     int64_t rows = task->d.rows, columns = task->d.columns;
     task->epilogue = matmul->epilogue;
@@ -248,13 +247,13 @@ static void describe_epilogue(const Problem *x, WgTask *task) {
 
 static cublasStatus_t submit(const Problem *x, const void *alpha, const void *a, const void *b,
                              const void *beta, const void *c, void *d, cudaStream_t stream) {
-    WgTask task = {WG_TASK_PRODUCT,
-                   .batch = x->d.batch,
-                   .a = matrix("A", a, &x->a, x->matmul.transa),
-                   .b = matrix("B", b, &x->b, x->matmul.transb),
-                   .c = matrix("C", c, &x->c, CUBLAS_OP_N),
-                   .d = matrix("D", d, &x->d, CUBLAS_OP_N),
-                   .in_doubles = x->a.type == CUDA_R_64F || x->a.type == CUDA_R_8I};
+    WgBlasTask task = {WG_TASK_PRODUCT,
+                       .batch = x->d.batch,
+                       .a = matrix("A", a, &x->a, x->matmul.transa),
+                       .b = matrix("B", b, &x->b, x->matmul.transb),
+                       .c = matrix("C", c, &x->c, CUBLAS_OP_N),
+                       .d = matrix("D", d, &x->d, CUBLAS_OP_N),
+                       .in_doubles = x->a.type == CUDA_R_64F || x->a.type == CUDA_R_8I};
     describe_epilogue(x, &task);
     bool is_empty = task.batch <= 0 || !task.d.rows || !task.d.columns;
     return read_factors(&x->matmul, alpha, beta, &task) ?: check_pointers(x, &task)

@@ -96,7 +96,7 @@ static bool scalars_are_on_device(const WgBlasArguments *x) {
 }
 
 // Reads the `given` factors into the task. With no element of the result to compute, nothing happens.
-static cublasStatus_t submit(const WgBlasArguments *x, unsigned given, WgTask task) {
+static cublasStatus_t submit(const WgBlasArguments *x, unsigned given, WgBlasTask task) {
     const WgMatrix *result = task.d.name ? &task.d : &task.b;
     task.batch = x->is_batched ? x->batch : 1;
     task.in_doubles = x->scalars == CUDA_R_64F || x->scalars == CUDA_R_32I;
@@ -112,16 +112,16 @@ static cublasStatus_t submit_product(const WgBlasArguments *x, unsigned given, W
                                      double beta, WgMatrix c) {
     return submit(
         x, given,
-        (WgTask){WG_TASK_PRODUCT, .alpha.value = 1, .beta.value = beta, .a = a, .b = b, .c = c, .d = c});
+        (WgBlasTask){WG_TASK_PRODUCT, .alpha.value = 1, .beta.value = beta, .a = a, .b = b, .c = c, .d = c});
 }
 
 // ---- Vectors ----
 
-static cublasStatus_t reduce(const WgBlasArguments *x, WgTaskKind kind) {
+static cublasStatus_t reduce(const WgBlasArguments *x, WgBlasTaskKind kind) {
     bool is_dot = kind == WG_TASK_DOT;
-    WgTask task = {kind, .a = vector("x", x->x, is_dot || x->x.step > 0 ? x->n : 0),
-                   .b = vector("y", x->y, is_dot ? x->n : 0),
-                   .d = {"result", x->result, x->scalars, 1, 1, .is_on_host = !scalars_are_on_device(x)}};
+    WgBlasTask task = {kind, .a = vector("x", x->x, is_dot || x->x.step > 0 ? x->n : 0),
+                       .b = vector("y", x->y, is_dot ? x->n : 0),
+                       .d = {"result", x->result, x->scalars, 1, 1, .is_on_host = !scalars_are_on_device(x)}};
     return wg_check_given("result", x->result) ?: submit(x, NO_FACTOR, task);
 }
 
@@ -148,19 +148,19 @@ cublasStatus_t wg_dot_product(const WgBlasArguments *x) {
 cublasStatus_t wg_scal(const WgBlasArguments *x) {
     WgMatrix scaled = vector("x", x->x, x->x.step > 0 ? x->n : 0);
     return check_vector_types(x, false)
-               ?: submit(x, ALPHA, (WgTask){WG_TASK_SCALE, .a = scaled, .d = scaled});
+               ?: submit(x, ALPHA, (WgBlasTask){WG_TASK_SCALE, .a = scaled, .d = scaled});
 }
 
 cublasStatus_t wg_axpy(const WgBlasArguments *x) {
     WgMatrix y = vector("y", x->y, x->n);
     return check_vector_types(x, true)
-               ?: submit(
-                      x, ALPHA,
-                      (WgTask){WG_TASK_SUM, .beta.value = 1, .a = vector("x", x->x, x->n), .c = y, .d = y});
+               ?: submit(x, ALPHA,
+                         (WgBlasTask){WG_TASK_SUM, .beta.value = 1, .a = vector("x", x->x, x->n), .c = y,
+                                      .d = y});
 }
 
-static cublasStatus_t submit_pair(const WgBlasArguments *x, unsigned given, WgTaskKind kind) {
-    return submit(x, given, (WgTask){kind, .a = vector("x", x->x, x->n), .b = vector("y", x->y, x->n)});
+static cublasStatus_t submit_pair(const WgBlasArguments *x, unsigned given, WgBlasTaskKind kind) {
+    return submit(x, given, (WgBlasTask){kind, .a = vector("x", x->x, x->n), .b = vector("y", x->y, x->n)});
 }
 
 cublasStatus_t wg_copy(const WgBlasArguments *x) {
@@ -218,8 +218,8 @@ cublasStatus_t wg_trmv(const WgBlasArguments *x) {
 cublasStatus_t wg_trsv(const WgBlasArguments *x) {
     return check_square_and_vector(x)
                ?: submit(x, NO_FACTOR,
-                         (WgTask){WG_TASK_SOLVE, .alpha.value = 1, .a = triangular(x, x->n),
-                                  .d = vector("x", x->x, x->n)});
+                         (WgBlasTask){WG_TASK_SOLVE, .alpha.value = 1, .a = triangular(x, x->n),
+                                      .d = vector("x", x->x, x->n)});
 }
 
 // ---- Matrices ----
@@ -275,8 +275,8 @@ static cublasStatus_t check_in_place(const char *name, WgBlasArray term, cublasO
 }
 
 cublasStatus_t wg_geam(const WgBlasArguments *x) {
-    WgTask task = {WG_TASK_SUM, .a = operated("A", x->a, x->transa, x->m, x->n),
-                   .c = operated("B", x->b, x->transb, x->m, x->n), .d = matrix("C", x->c, x->m, x->n)};
+    WgBlasTask task = {WG_TASK_SUM, .a = operated("A", x->a, x->transa, x->m, x->n),
+                       .c = operated("B", x->b, x->transb, x->m, x->n), .d = matrix("C", x->c, x->m, x->n)};
     return check_options(x) ?: check_leading("lda", x->a, x->transa == CUBLAS_OP_N ? x->m : x->n)
         ?: check_leading("ldb", x->b, x->transb == CUBLAS_OP_N ? x->m : x->n) ?: check_leading("ldc", x->c, x->m)
         ?: check_in_place("A", x->a, x->transa, x->c) ?: check_in_place("B", x->b, x->transb, x->c) ?: submit(x, ALPHA | BETA, task);
@@ -284,9 +284,9 @@ cublasStatus_t wg_geam(const WgBlasArguments *x) {
 
 cublasStatus_t wg_dgmm(const WgBlasArguments *x) {
     WgMatrix diagonal = vector("x", x->x, side_order(x));
-    WgTask task = {WG_TASK_SCALE,
-                   .alpha.on_device = x->side == CUBLAS_SIDE_LEFT ? diagonal : wg_transposed(diagonal),
-                   .a = matrix("A", x->a, x->m, x->n), .d = matrix("C", x->c, x->m, x->n)};
+    WgBlasTask task = {WG_TASK_SCALE,
+                       .alpha.on_device = x->side == CUBLAS_SIDE_LEFT ? diagonal : wg_transposed(diagonal),
+                       .a = matrix("A", x->a, x->m, x->n), .d = matrix("C", x->c, x->m, x->n)};
     return check_options(x) ?: check_leading("lda", x->a, x->m) ?: check_leading("ldc", x->c, x->m) ?: submit(x, NO_FACTOR, task);
 }
 
@@ -322,8 +322,8 @@ cublasStatus_t wg_trsm(const WgBlasArguments *x) {
     bool is_left = x->side == CUBLAS_SIDE_LEFT;
     return check_sided(x)
                ?: submit(x, ALPHA,
-                         (WgTask){WG_TASK_SOLVE, .a = is_left ? a : wg_transposed(a),
-                                  .d = is_left ? b : wg_transposed(b)});
+                         (WgBlasTask){WG_TASK_SOLVE, .a = is_left ? a : wg_transposed(a),
+                                      .d = is_left ? b : wg_transposed(b)});
 }
 
 // ---- Between the host and the device ----

@@ -10,7 +10,7 @@
 
 #include "host/blas/matrix.h"
 
-typedef enum WgTaskKind {
+typedef enum WgBlasTaskKind {
     WG_TASK_PRODUCT, // d = epilogue(alpha a b + beta c)
     WG_TASK_SOLVE,   // d = alpha a^-1 d, for a triangle a
     WG_TASK_SUM,     // d = alpha a + beta c
@@ -24,7 +24,7 @@ typedef enum WgTaskKind {
     WG_TASK_SUM_OF_MAGNITUDES,
     WG_TASK_INDEX_OF_LARGEST,
     WG_TASK_INDEX_OF_SMALLEST,
-} WgTaskKind;
+} WgBlasTaskKind;
 
 // Alpha or beta: a number from the host, or else numbers on the device, as a matrix of the result's size that
 // repeats them.
@@ -33,8 +33,8 @@ typedef struct WgFactor {
     WgMatrix on_device;
 } WgFactor;
 
-typedef struct WgTask {
-    WgTaskKind kind;
+typedef struct WgBlasTask {
+    WgBlasTaskKind kind;
     int64_t batch;
     WgFactor alpha, beta;
     WgMatrix a, b, c, d;
@@ -42,7 +42,7 @@ typedef struct WgTask {
     bool in_doubles; // which also hold every sum of 8-bit integers exactly
     cublasLtEpilogue_t epilogue;
     WgMatrix bias, auxiliary;
-} WgTask;
+} WgBlasTask;
 
 // The bits of cublasLtEpilogue_t.
 enum {

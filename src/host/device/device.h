@@ -59,11 +59,11 @@ typedef struct WgKernelAttributes {
     uint32_t max_dynamic_shared_bytes; // at first, what the static variables leave of 48 KiB
     bool has_opted_in;                 // it has set that
     WgPortability shared_mode;
-    bool large_clusters;               // of more than WG_PORTABLE_CLUSTER blocks
-    WgDim3 cluster;                    // required of each launch; all 0 for none
-    int carveout;                      // the preferred percentage of shared memory; -1 at first
-    int cache_carveout;                // the one that its cache configuration stands for, or -1
-    uint32_t bank_bytes;               // on Kepler, 4 or 8; 0 follows the device
+    bool large_clusters; // of more than WG_PORTABLE_CLUSTER blocks
+    WgDim3 cluster;      // required of each launch; all 0 for none
+    int carveout;        // the preferred percentage of shared memory; -1 at first
+    int cache_carveout;  // the one that its cache configuration stands for, or -1
+    uint32_t bank_bytes; // on Kepler, 4 or 8; 0 follows the device
 } WgKernelAttributes;
 
 // `function` is a kernel of the module's PTX. Asking again gives the same object.

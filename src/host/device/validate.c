@@ -154,7 +154,8 @@ static WgLaunchProblem check_shared(const WgKernel *kernel, const WgLaunchReques
     return WG_LAUNCH_VALID;
 }
 
-static WgLaunchProblem check_cluster(const WgKernel *kernel, const WgLaunchRequest *resolved, WgError *reason) {
+static WgLaunchProblem check_cluster(const WgKernel *kernel, const WgLaunchRequest *resolved,
+                                     WgError *reason) {
     WgDim3 cluster = resolved->cluster, grid = resolved->grid;
     const WgModel *model = &kernel->module->device->model;
     uint32_t limit = wg_kernel_largest_cluster(kernel, resolved);
@@ -191,8 +192,7 @@ static WgLaunchProblem check_directives(const WgKernel *kernel, const WgLaunchRe
 WgLaunchProblem wg_kernel_validate_cluster(const WgKernel *kernel, const WgLaunchRequest *request,
                                            WgError *reason) {
     WgLaunchRequest resolved = wg_kernel_resolve(kernel, request);
-    return check_directives(kernel, request, reason)
-               ?: check_cluster(kernel, &resolved, reason);
+    return check_directives(kernel, request, reason) ?: check_cluster(kernel, &resolved, reason);
 }
 
 static WgLaunchProblem check_resident(WgKernel *kernel, const WgLaunchRequest *request, WgError *reason) {

@@ -24,7 +24,9 @@ RENAMED = """cudaEventElapsedTime_v2 cudaGraphAddDependencies_v2 cudaGraphAddNod
 
 def read_headers(include: Path) -> set[str]:
     """Names of functions, and `NAME@RELEASE` for each revision of a driver call."""
-    text = "".join((include / name).read_text(errors="replace") for name in HEADERS.split() if (include / name).exists())
+    text = "".join(
+        (include / name).read_text(errors="replace") for name in HEADERS.split() if (include / name).exists()
+    )
     names = {plain or revised for plain, revised in DECLARED.findall(text)}
     names |= {f"{name}_pt{kind.lower()}" for kind, name in PER_THREAD.findall(text)}
     return names | {f"{name}@{release}" for name, release in REVISION.findall(text)}

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from support.command import BUILD, CommandTest, Json, Process, compiled, toolkit_libraries
+from support.command import BUILD, CommandTest, Json, Process, compiled, toolkit_libraries, without_notes
 
 SOURCE = Path(__file__).resolve().parent / "programs" / "faults.cu"
 LIBRARIES = BUILD / "lib" / "warpgrind"
@@ -31,9 +31,11 @@ class Faults(CommandTest):
         for topic, kind in kinds.items():
             with self.subTest(topic):
                 run, report = self.ask(topic, status=1)
-                call, comment = ("curandGenerateUniform", "numbers") if "random" in topic else ("cublasSgemm", "product")
-                self.assertEqual({finding["kind"] for finding in report["findings"]}, {kind}, run.stderr)
-                lines = {place["line"] for finding in report["findings"] for place in finding["locations"]}
+                call, comment = (
+                    ("curandGenerateUniform", "numbers") if "random" in topic else ("cublasSgemm", "product")
+                )
+                self.assertEqual({finding["kind"] for finding in without_notes(report)}, {kind}, run.stderr)
+                lines = {place["line"] for finding in without_notes(report) for place in finding["locations"]}
                 self.assertIn(line_of(f"// the {comment}"), lines)
                 self.assertIn(call, run.stderr)
 
@@ -43,16 +45,22 @@ class Faults(CommandTest):
         for topic, output in outputs.items():
             with self.subTest(topic):
                 run, report = self.ask(topic)
-                self.assertEqual((run.stdout, report["findings"]), (output + "\n", []))
+                self.assertEqual((run.stdout, without_notes(report)), (output + "\n", []))
                 self.assertEqual("not bit-equal" in run.stderr, "random" not in topic)
 
     def test_a_bad_argument_is_named(self) -> None:
         run, _ = self.ask("bad_argument")
-        self.assertIn("cublasSgemm failed with CUBLAS_STATUS_INVALID_VALUE: lda is 15, and must be at least 16", run.stderr)
+        self.assertIn(
+            "cublasSgemm failed with CUBLAS_STATUS_INVALID_VALUE: lda is 15, and must be at least 16", run.stderr
+        )
         self.assertIn(f"faults.cu:{line_of('// the product')}", run.stderr)
 
     def test_what_is_not_served_is_refused_by_name(self) -> None:
-        for topic, phrase in {"complex": "cublasCscal", "complex_type": "complex numbers", "twister": "Mersenne"}.items():
+        for topic, phrase in {
+            "complex": "cublasCscal",
+            "complex_type": "complex numbers",
+            "twister": "Mersenne",
+        }.items():
             with self.subTest(topic):
                 self.assertIn(phrase, self.ask(topic, status=2)[0].stderr)
 

@@ -9,7 +9,9 @@ from common import PROGRAMS, column_totals, totals
 from support.command import BUILD, CommandTest, Process, compiled, compiled_ptx, nvcc
 
 TOOLKIT = nvcc().parents[1]
-INCLUDE = next(path.parent for path in (TOOLKIT / "include/cuda.h", *TOOLKIT.glob("targets/*/include/cuda.h")) if path.exists())
+INCLUDE = next(
+    path.parent for path in (TOOLKIT / "include/cuda.h", *TOOLKIT.glob("targets/*/include/cuda.h")) if path.exists()
+)
 ARCH_PROGRAM = """
 #include <cstdio>
 __global__ void tell() {
@@ -23,7 +25,9 @@ int main() { tell<<<1, 1>>>(); cudaDeviceSynchronize(); }
 
 class Calls(CommandTest):
     def ask(self, topic: str, status: int = 0, stdin: str = "") -> Process:
-        program = compiled(PROGRAMS / "releases.cu", f"-L{BUILD}/lib/warpgrind", "-l:libcuda.so.1", "-Xlinker=--allow-shlib-undefined")
+        program = compiled(
+            PROGRAMS / "releases.cu", f"-L{BUILD}/lib/warpgrind", "-l:libcuda.so.1", "-Xlinker=--allow-shlib-undefined"
+        )
         return self.warpgrind("run", program, "--", topic, status=status, stdin=stdin)
 
     def test_a_launch_may_say_what_is_portable(self) -> None:
@@ -113,11 +117,15 @@ class Advice(CommandTest):
         self.assertEqual(self.warpgrind("run", compiled(source, flags=(machine, "-gencode", advised))).stdout, "127\n")
 
     def test_machine_code_for_another_gpu_names_that_one(self) -> None:
-        run = self.warpgrind("run", compiled(PROGRAMS / "plain.cu", flags=("-gencode=arch=compute_80,code=sm_80",)), status=2)
+        run = self.warpgrind(
+            "run", compiled(PROGRAMS / "plain.cu", flags=("-gencode=arch=compute_80,code=sm_80",)), status=2
+        )
         self.assertIn("arch=compute_80,code=compute_80", run.stderr)
         self.assertNotIn("-lineinfo", run.stderr)
 
     def test_a_program_without_nvccs_section_is_taken_for_clangs(self) -> None:
-        program = Path(shutil.copy(compiled(PROGRAMS / "plain.cu", flags=("-gencode=arch=compute_80,code=sm_80",)), self.folder))
+        program = Path(
+            shutil.copy(compiled(PROGRAMS / "plain.cu", flags=("-gencode=arch=compute_80,code=sm_80",)), self.folder)
+        )
         subprocess.run(["objcopy", "--rename-section", "__nv_module_id=other", program], check=True)
         self.assertIn("--cuda-include-ptx=all", self.warpgrind("run", program, status=2).stderr)

@@ -151,9 +151,9 @@ static void registers_pass_through_the_frame(void **state) {
 static void what_is_known_but_unsupported_is_kept_by_name(void **state) {
     (void)state;
     WgModule *module =
-        parse(KERNEL("tex.2d.v4.f32.f32 {a, b, c, d}, [t, {x, y}]; cvt.rn.satfinite.e2m1x2.f32 %h0, %r0, %r1;"
+        parse(KERNEL("tex.2d.v4.f32.f32 {a, b, c, d}, [t, {x, y}]; cvt.rn.satfinite.s2f6x2.f32 %h0, %r0, %r1;"
                      "shfl.sync.b32 %r0, %r0, 1, 31, -1; add.rn.rz.f32 %r0, %r0, %r0;"));
-    static const char *const names[] = {"tex", "cvt.rn.satfinite.e2m1x2.f32", "shfl.sync.b32",
+    static const char *const names[] = {"tex", "cvt.rn.satfinite.s2f6x2.f32", "shfl.sync.b32",
                                         "add.rn.rz.f32"};
     for (size_t i = 0; i < WG_COUNT(names); i++) {
         assert_int_equal(code_of(module)[i].opcode->family, WG_FAMILY_REFUSED);
@@ -165,7 +165,7 @@ static void what_is_known_but_unsupported_is_kept_by_name(void **state) {
 static bool is_kind(const char *word) {
     static const char *const kinds[] = {"T",      "T1",     "wide",   "int",  "any",    "part",
                                         "imm",    "packed", "data",   "regs", "matrix", "addr",
-                                        "tensor", "label",  "labels", "call"};
+                                        "tensor", "label",  "labels", "call", "last"};
     for (size_t i = 0; i < WG_COUNT(kinds); i++)
         if (!strcmp(word, kinds[i]))
             return true;

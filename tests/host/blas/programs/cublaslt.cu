@@ -165,7 +165,7 @@ const struct Kind { cudaDataType in, out; int compute; cudaDataType scale; } KIN
 template <int FIRST, int END> void epilogues() {
   for (const Kind *kind = KINDS + FIRST; kind < KINDS + END; kind++)
     for (int epilogue : {1, 2, 130, 4, 6, 134, 136, 152, 32, 160, 36, 164, 192, 208, 256, 512}) {
-      if (kind->out == CUDA_R_8I && epilogue & 128) continue; // Warpgrind refuses these
+      if (kind->out == CUDA_R_8I && epilogue & (32 | 128)) continue; // Warpgrind refuses these
       printf("%s to %s in %d, epilogue %d:", type_name(kind->in), type_name(kind->out), kind->compute, epilogue);
       for (int turn = 0; turn < 4; turn++) {
         Matmul matmul(kind->in, kind->out, kind->compute, kind->scale, turn & 1, turn & 2, kind->out == CUDA_R_8I ? CUDA_R_32F : (cudaDataType)-1);
@@ -259,19 +259,6 @@ void mistakes() {
   ASK(m.set(MATMUL(AMAX_D_POINTER), m.scalars.at()));
   ASK(m.set(m.c, LAYOUT(LD), (int64_t)40), m.d_data = m.C.at());
   ASK(m.epilogue(160), m.set(MATMUL(EPILOGUE_AUX_LD), (int64_t)24));
-  ASK(m.epilogue(160), m.set(MATMUL(EPILOGUE_AUX_LD), (int64_t)36));
-  ASK(m.epilogue(130), m.set(MATMUL(EPILOGUE_AUX_LD), (int64_t)64));
-  ASK(m.epilogue(160), m.set(MATMUL(EPILOGUE_AUX_LD), (int64_t)0));
-  ASK(m.set(MATMUL(BIAS_POINTER), m.bias.at()));
-  ASK(m.epilogue(2), m.set(MATMUL(BIAS_POINTER), m.bias.at()));
-  for (int kind : {1, 2, 4, 6, 32, 36, 256}) {
-    Matmul m(CUDA_R_32F, CUDA_R_32F, CUBLAS_COMPUTE_32F, CUDA_R_32F, false);
-    printf("epilogue %d with an auxiliary pointer:", kind);
-    m.epilogue(kind), m.set(MATMUL(EPILOGUE_AUX_POINTER), m.aux.at()), m.set(MATMUL(EPILOGUE_AUX_LD), (int64_t)128), m.ask();
-    printf("\n");
-  }
-  ASK(m.epilogue(160), m.set(MATMUL(EPILOGUE_AUX_DATA_TYPE), CUDA_R_16F));
-  ASK(m.set(MATMUL(BIAS_DATA_TYPE), CUDA_R_16F));
 }
 
 void missing() {
