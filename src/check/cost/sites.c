@@ -39,7 +39,7 @@ static WgCostSite *find_site(WgCostSites *sites, const WgRequester *requester, W
                          .variable = requester->variable,
                          .path = requester->path,
                          .totals = {.op = op, .bytes = bytes, .is_wmma = is_wmma},
-                         .global = {.op = op, .bytes = bytes},
+                         .global = {.op = op, .bytes = bytes, .is_wmma = is_wmma},
                          .highest_hash = UINT64_MAX};
     return site;
 }

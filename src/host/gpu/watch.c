@@ -1,6 +1,5 @@
 #include "host/gpu/watch.h"
 
-#include "analysis/sass/access.h"
 #include "base/clock.h"
 #include "host/device/sample.h"
 #include "host/gpu/count/estimate.h"
@@ -28,7 +27,7 @@ typedef struct WgLoadedInstrumented {
 
 struct WgWatchedKernel {
     WgGpuKernel gpu_kernel;
-    bool selected, needs_instrumented;
+    bool selected;
     uint64_t launches;
     uint64_t replay_blocks; // falls if they cannot be replayed
     WgLoadedInstrumented *latest;
@@ -65,11 +64,8 @@ WgWatchedKernel *wg_watch_kernel(WgWatcher *watcher, WgDeviceModule *module, con
     bool done =
         wg_gpu_kernel_describe(gpu_kernel, known, wg_device_module_ptx(module), target, &settings, error);
     const char *note = done && gpu_kernel->sass ? wg_sass_note(gpu_kernel->sass) : NULL;
-    if (done && (!note || wg_device_remark(watcher->device, &(WgRemark){.message = note}, error))) {
-        kernel->needs_instrumented =
-            gpu_kernel->sass && wg_uses_shared_memory(gpu_kernel->facts.module, gpu_kernel->reached);
+    if (done && (!note || wg_device_remark(watcher->device, &(WgRemark){.message = note}, error))) 
         return kernel;
-    }
     wg_gpu_kernel_free(gpu_kernel);
     free(kernel);
     return NULL;
@@ -230,6 +226,7 @@ static bool hand_over_counts(Step *step) {
     pthread_mutex_lock(&step->watcher->harvest_lock);
     bool done = wg_estimate_take(estimate, &step->found, step->totals.checked_blocks);
     estimate->blocks_due += step->totals.blocks;
+    estimate->launches_due++;
     pthread_mutex_unlock(&step->watcher->harvest_lock);
     return done || wg_out_of_memory(step->error);
 }
@@ -240,13 +237,13 @@ static bool check_and_count(Step *step, bool *started) {
     if (replay_is_due(step) && !replay(step))
         return false;
     bool seen_whole = totals->checked_blocks == totals->blocks && !step->watcher->always_instrumented;
-    if (step->kernel->needs_instrumented && !seen_whole && !step->replayed.faults &&
+    if (step->kernel->gpu_kernel.sass && !seen_whole && !step->replayed.faults &&
         !launch_instrumented(step, started))
         return false;
     if (*started)
         return hand_over_counts(step);
     if (step->kernel->gpu_kernel.sass)
-        totals->counted_blocks = step->kernel->needs_instrumented ? totals->checked_blocks : totals->blocks;
+        totals->counted_blocks = totals->checked_blocks;
     return true;
 }
 

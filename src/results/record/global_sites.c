@@ -65,6 +65,7 @@ WgGlobalSite *wg_record_global_site(WgRecord *record, WgKernelRecord *kernel, co
     kept->op = site->op;
     kept->bytes = site->bytes;
     kept->inexact |= site->inexact;
+    kept->is_wmma |= site->is_wmma;
     wg_add_sectors(&kept->totals, &site->totals);
     wg_offer_request(kept, &site->worst);
     return kept;

@@ -12,4 +12,4 @@ endfunction()
 
 embed(wg_page_html page.html)
 embed(wg_page_css page.css)
-embed(wg_page_js dom.js model.js drawing.js listing.js inspector.js main.js)
+embed(wg_page_js dom.js model.js drawing.js sectors.js listing.js inspector.js main.js)

@@ -6,6 +6,7 @@
 #include "base/bits.h"
 #include "results/finish/conflicts.h"
 #include "results/record/json_write.h"
+#include "results/record/limit.h"
 #include "results/record/store.h"
 #include "results/render/wording.h"
 
@@ -131,6 +132,14 @@ static bool adapt_kernel(Page *page, const WgArch *arch, const WgKernelRecord *k
                                                     (int)arch->rule->row_bytes)));
 }
 
+static bool add_bound(const WgRecord *record, const WgKernelRecord *kernel, json_t *object) {
+    WgLimit limit = wg_kernel_limit(record, kernel);
+    WgText text = {0};
+    if (limit.card)
+        wg_add_duration(&text, &limit, limit.bound);
+    return !json_object_set_new(object, "bound", take_text(&text));
+}
+
 static json_t *phrase_json(void (*add)(WgText *, const WgRecord *), const WgRecord *record) {
     WgText text = {0};
     add(&text, record);
@@ -147,8 +156,8 @@ static json_t *page_json(const WgRecord *record) {
     json_t *data = wg_record_json(record, false);
     for (size_t i = 0; data && i < record->kernels.count; i++) {
         const WgKernelRecord *kernel = record->kernels.items[i];
-        if (!adapt_kernel(&page, wg_record_arch(record, kernel), kernel,
-                          json_array_get(json_object_get(data, "kernels"), i))) {
+        json_t *object = json_array_get(json_object_get(data, "kernels"), i);
+        if (!adapt_kernel(&page, wg_record_arch(record, kernel), kernel, object) || !add_bound(record, kernel, object)) {
             json_decref(data);
             data = NULL;
         }
@@ -160,6 +169,7 @@ static json_t *page_json(const WgRecord *record) {
     data = wg_json_set(data, "tally", phrase_json(wg_add_tally, record));
     data = wg_json_set(data, "checked", phrase_json(wg_add_checked, record));
     data = wg_json_set(data, "never_checked", json_string(WG_NEVER_CHECKED));
+    data = wg_json_set(data, "bound_basis", phrase_json(wg_add_bound_basis, record));
     return wg_json_set(data, "cost_basis", phrase_json(wg_add_cost_basis, record));
 }
 

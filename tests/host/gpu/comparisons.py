@@ -15,6 +15,11 @@ BLOCKS, SAMPLED = 24, 8
 ALWAYS_COUNT = {"WARPGRIND_ALWAYS_COUNT_ON_GPU": "1"}
 
 
+def identity(kernel: Json, site: Json) -> tuple[object, ...]:
+    callers = tuple(caller["line"] for caller in site["callers"])
+    return kernel["symbol"], site["file"], site["line"], callers, site["op"], site["bytes"]
+
+
 @dataclass
 class Outcome:
     status: int
@@ -24,13 +29,21 @@ class Outcome:
 
     def costs(self) -> dict[tuple[object, ...], tuple[int, int, int]]:
         return {
-            (kernel["symbol"], site["file"], site["line"], site["variable"], site["op"], site["bytes"]): (
+            (*identity(kernel, site), site["variable"]): (
                 site["requests"],
                 site["wavefronts"],
                 site["conflicts"],
             )
             for kernel in self.report["kernels"]
             for site in kernel["sites"]
+        }
+
+    def sectors(self) -> dict[tuple[object, ...], tuple[int, ...]]:
+        fields = ("requests", "sectors", "ideal_sectors", "lookups", "wavefronts")
+        return {
+            identity(kernel, site): tuple(site[field] for field in fields) if site["exact"] else ()
+            for kernel in self.report["kernels"]
+            for site in kernel["global_sites"]
         }
 
     def findings(self) -> set[tuple[object, ...]]:
@@ -80,6 +93,9 @@ class Comparisons(command.CommandTest):
     def assert_same_costs(self, gpu: Outcome, cpu: Outcome) -> None:
         self.assertEqual(gpu.total("counted_blocks"), cpu.total("blocks"), gpu.stderr)
         self.assertEqual(set(gpu.costs().items()), set(cpu.costs().items()))
+        counted, simulated = gpu.sectors(), cpu.sectors()
+        exact = [site for site in counted if counted[site] and simulated.get(site)]
+        self.assertEqual({site: counted[site] for site in exact}, {site: simulated[site] for site in exact})
 
     # ---- The cases ----
 
@@ -112,6 +128,8 @@ class Comparisons(command.CommandTest):
         gpu, cpu = self.scene("costs")
         self.assert_same_costs(gpu, cpu)
         self.assertEqual(gpu.findings(), cpu.findings())
+        self.assertGreater(sum(map(bool, gpu.sectors().values())), gpu.total("launches"))
+        self.assertAlmostEqual(gpu.total("instructions") / cpu.total("instructions"), 1, delta=0.05)
         self.assertEqual(gpu.total("checked_blocks"), SAMPLED * gpu.total("launches"))
         self.assertRegex(gpu.stderr, rf"histogram\(.*\): the checks saw blocks 0, (\d+, ){{6}}{BLOCKS - 1}\n")
 

@@ -10,6 +10,7 @@
 
 #include "analysis/sass/access.h"
 #include "banks/phases.h"
+#include "banks/sectors.h"
 #include "base/bits.h"
 #include "host/gpu/count/copy_code.h"
 #include "host/gpu/count/operands.h"
@@ -68,6 +69,15 @@ static void take_address(WgText *ptx, const WgInstruction *instruction) {
     wg_text_add(ptx, "cvt.u32.u64 wg_address, wg_wide;\n");
 }
 
+static void take_global_address(WgText *ptx, const WgCountingProbe *probe) {
+    const WgOperand *address = wg_probed_address(probe);
+    wg_write_address(ptx, probe->instruction, address);
+    if (probe->instruction->space == WG_GENERIC && address->items->kind != WG_OPERAND_VARIABLE)
+        wg_text_add(ptx, "isspacep.global wg_p, wg_wide;\n"
+                         "and.pred wg_takes, wg_takes, wg_p;\n");
+    wg_text_add(ptx, "cvt.u32.u64 wg_address, wg_wide;\n");
+}
+
 static void move_within_tile(WgText *ptx, const WgCountingProbe *probe) {
     const WgInstruction *instruction = probe->instruction;
     const WgOperand *stride = instruction->operand_count > 2 ? &instruction->operands[2] : NULL;
@@ -114,11 +124,15 @@ static void take_part(WgText *ptx, const WgCountingProbe *probe, size_t index) {
                        "and.pred wg_takes, wg_takes, wg_armed_%zu;\n"
                        "xor.pred wg_armed_%zu, wg_armed_%zu, wg_takes;\n",
                        index, index, index);
-    take_address(ptx, probe->instruction);
-    if (probe->fragment)
-        move_within_tile(ptx, probe);
-    wg_text_add(ptx, "and.b32 wg_address, wg_address, " OFFSET_BITS ";\n"
-                     "vote.sync.ballot.b32 wg_taking, wg_takes, wg_active;\n");
+    if (probe->is_global) {
+        take_global_address(ptx, probe);
+    } else {
+        take_address(ptx, probe->instruction);
+        if (probe->fragment)
+            move_within_tile(ptx, probe);
+        wg_text_add(ptx, "and.b32 wg_address, wg_address, " OFFSET_BITS ";\n");
+    }
+    wg_text_add(ptx, "vote.sync.ballot.b32 wg_taking, wg_takes, wg_active;\n");
 }
 
 // ---- The cost ----
@@ -136,7 +150,7 @@ static void test_pairs(WgText *ptx, unsigned distance, const char *result) {
 
 // A phase is named by its first lane.
 static void find_phase(WgText *ptx, const WgCountingProbe *probe, const WgBankRule *rule) {
-    uint32_t lanes = rule->phase_lanes[wg_bank_size_class(probe->bytes)];
+    uint32_t lanes = rule->phase_lanes[wg_bank_size_class(WG_MIN(probe->bytes, 16))];
     wg_text_printf(ptx, "and.b32 wg_phase, wg_lane, %u;\n", WG_WARP_LANES - lanes);
     if (probe->op != WG_BANK_LOAD || lanes == WG_WARP_LANES || !rule->pairs_loads)
         return;
@@ -233,6 +247,49 @@ static void add_copy_counts(WgText *ptx, const WgProbes *probes, size_t index) {
                    (first + WG_COUNT_INEXACT_RUNS) * sizeof(uint64_t));
 }
 
+// ---- Global memory ----
+
+// Sets wg_y to the number of aligned units that the lanes touch.
+static void count_units(WgText *ptx, uint32_t unit_bytes) {
+    wg_text_printf(ptx,
+                   "shr.u64 wg_unit, wg_wide, %d;\n"
+                   "match.any.sync.b64 wg_x, wg_unit, wg_active;\n"
+                   "and.b32 wg_x, wg_x, wg_earlier;\n"
+                   "setp.eq.and.u32 wg_p, wg_x, 0, wg_takes;\n"
+                   "vote.sync.ballot.b32 wg_x, wg_p, wg_active;\n"
+                   "popc.b32 wg_y, wg_x;\n",
+                   __builtin_ctz(unit_bytes));
+}
+
+// Adds `times * value / divisor`, rounded up, to a counter.
+static void add_scaled(WgText *ptx, size_t counter, const char *value, uint32_t times, uint32_t divisor) {
+    wg_text_printf(ptx,
+                   "mad.lo.u32 wg_y, %s, %u, %u;\n"
+                   "shr.u32 wg_y, wg_y, %d;\n"
+                   "cvt.u64.u32 wg_unit, wg_y;\n"
+                   "@wg_q red.global.add.u64 [wg_counter+%zu], wg_unit;\n",
+                   value, times, divisor - 1, __builtin_ctz(divisor), counter * sizeof(uint64_t));
+}
+
+// The rule of banks/sectors.h. Follows count_wavefronts.
+static void add_global_counts(WgText *ptx, const WgProbes *probes, size_t index) {
+    size_t first = wg_counter_index(probes, index, probes->placement->count);
+    uint32_t bytes = probes->probes.items[index].bytes;
+    find_row(ptx, probes);
+    wg_text_add(ptx, ".reg .b64 wg_unit;\n"
+                     ".reg .b32 wg_earlier;\n"
+                     "and.b32 wg_earlier, wg_taking, wg_below;\n"
+                     "setp.eq.and.u32 wg_q, wg_earlier, 0, wg_takes;\n");
+    add_scaled(ptx, first + WG_COUNT_RUNS, "1", 1, 1);
+    add_scaled(ptx, first + WG_COUNT_WAVEFRONTS, "wg_wavefronts", 1, 1);
+    count_units(ptx, WG_SECTOR_BYTES);
+    add_scaled(ptx, first + WG_COUNT_SECTORS, "wg_y", 1, 1);
+    count_units(ptx, bytes);
+    add_scaled(ptx, first + WG_COUNT_IDEAL_SECTORS, "wg_y", bytes, WG_SECTOR_BYTES);
+    count_units(ptx, WG_LINE_BYTES);
+    add_scaled(ptx, first + WG_COUNT_LOOKUPS, "wg_y", 1, WG_LINES_A_LOOKUP);
+}
+
 void wg_write_probe(WgText *ptx, const WgProbes *probes, size_t index, const WgBankRule *rule) {
     const WgCountingProbe *probe = &probes->probes.items[index];
     open_block(ptx);
@@ -241,7 +298,7 @@ void wg_write_probe(WgText *ptx, const WgProbes *probes, size_t index, const WgB
     count_wavefronts(ptx);
     if (probe->op == WG_BANK_ASYNC_COPY)
         wg_write_copy_cost(ptx, probe);
-    add_counts(ptx, probes, index);
+    (probe->is_global ? add_global_counts : add_counts)(ptx, probes, index);
     if (probe->op == WG_BANK_ASYNC_COPY)
         add_copy_counts(ptx, probes, index);
     wg_text_add(ptx, "}\n");

@@ -1,13 +1,14 @@
-// The costs that no probe counts: bulk copies, wgmma and other blocks' memory. The hardware's own figures for
-// them are unknown, and their sites say that they are not exact. They are scaled up from the replayed blocks.
+// The costs that no probe counts, which are scaled up from the replayed blocks: instructions, the sectors that
+// reach DRAM, and the sites of bulk copies, wgmma, wmma in global memory and other blocks' memory. Those sites
+// say that they are not exact.
 #pragma once
 
 #include "results/record/record.h"
 
 typedef struct WgEstimate {
-    WgRecord sample; // those sites of the latest replay
+    WgRecord sample; // those of the latest replay
     uint64_t sample_blocks;
-    uint64_t blocks_due; // that have run since the last payment
+    uint64_t blocks_due, launches_due; // that have run since the last payment
 } WgEstimate;            // starts as {0}
 
 // Takes the counts out of a replay's sites, as the instrumented kernel is going to give them, and leaves

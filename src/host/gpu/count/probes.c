@@ -2,6 +2,7 @@
 
 #include "analysis/graph/function.h"
 #include "analysis/sass/access.h"
+#include "banks/sectors.h"
 #include "host/gpu/count/aliases.h"
 #include "sim/ops/matrix/matrix.h"
 
@@ -12,6 +13,7 @@ enum { MOST_ROWS = 64, COUNTERS_WANTED = 1 << 15, WORD_BYTES = 4 };
 typedef struct Planner {
     WgProbes *probes;
     const WgSass *sass;
+    bool counts_shared;
     const WgInstruction *armed_at; // of the access at hand
     WG_VEC(uint32_t) open; // probes of the present basic block whose registers still hold what they took
     WgError *error;
@@ -29,14 +31,15 @@ static bool same_source(const WgOperand *a, const WgOperand *b) {
 
 // Shifting every lane by whole words only turns the banks round. A copy has a second address.
 static bool can_share(const WgCountingProbe *a, const WgCountingProbe *b) {
-    const WgOperand *here = wg_access_address(a->instruction), *there = wg_access_address(b->instruction);
-    return a->op == b->op && a->op != WG_BANK_ASYNC_COPY && a->bytes == b->bytes && a->lanes == b->lanes &&
+    const WgOperand *here = wg_probed_address(a), *there = wg_probed_address(b);
+    uint32_t period = a->is_global ? WG_LINE_BYTES : a->bytes >= WORD_BYTES ? 1 : WORD_BYTES;
+    return a->is_global == b->is_global && a->op == b->op && a->op != WG_BANK_ASYNC_COPY && a->bytes == b->bytes && a->lanes == b->lanes &&
            a->joins_lanes == b->joins_lanes && a->only_whole_warps == b->only_whole_warps &&
            a->armed_at == b->armed_at && !a->fragment && !b->fragment &&
            a->instruction->space == b->instruction->space &&
            same_source(a->instruction->guard, b->instruction->guard) &&
            same_source(here->items, there->items) &&
-           (a->bytes >= WORD_BYTES || (here->value - there->value) % WORD_BYTES == 0);
+           (here->value - there->value) % period == 0;
 }
 
 static bool overwrites(const WgOperand *result, const WgOperand *used) {
@@ -52,12 +55,12 @@ static bool overwrites(const WgOperand *result, const WgOperand *used) {
 static void close_stale(Planner *planner, const WgInstruction *instruction) {
     size_t kept = 0;
     for (size_t i = 0; i < planner->open.count; i++) {
-        const WgInstruction *probed = planner->probes->probes.items[planner->open.items[i]].instruction;
+        const WgCountingProbe *probe = &planner->probes->probes.items[planner->open.items[i]];
         bool stale = instruction->opcode->family == WG_FAMILY_CONTROL; // lanes may end there
         for (const WgOperand *result = instruction->operands;
              result < instruction->operands + instruction->operand_count; result++)
-            stale |= result->written && (overwrites(result, probed->guard) ||
-                                         overwrites(result, wg_access_address(probed)->items));
+            stale |= result->written && (overwrites(result, probe->instruction->guard) ||
+                                         overwrites(result, wg_probed_address(probe)->items));
         if (!stale)
             planner->open.items[kept++] = planner->open.items[i];
     }
@@ -70,7 +73,7 @@ static bool add_share(Planner *planner, WgCountingProbe *probe, WgShare share) {
     while (at < planner->open.count && !can_share(&probes->probes.items[planner->open.items[at]], probe))
         at++;
     if (at == planner->open.count &&
-        !(wg_find_alias(probes->placement, probe->instruction, &probe->alias) &&
+        !((probe->is_global || wg_find_alias(probes->placement, probe->instruction, &probe->alias)) &&
           WG_PUSH(&planner->open, (uint32_t)probes->probes.count) && WG_PUSH(&probes->probes, *probe)))
         return wg_out_of_memory(planner->error);
     share.probe = planner->open.items[at];
@@ -135,6 +138,32 @@ static bool plan_form(Planner *planner, WgShare share) {
     return add_share(planner, &probe, share);
 }
 
+// Lanes that read nothing for a cp.async are counted too.
+static bool plan_global_form(Planner *planner, WgShare share) {
+    const WgInstruction *instruction = share.instruction;
+    share.written_bytes = wg_access_bytes(instruction);
+    share.requests = share.weight = share.form.count;
+    share.exact &= !wg_instruction_is(instruction, WG_OP_CP_ASYNC) ||
+                   instruction->operand_count <= 3 + wg_instruction_has(instruction, WG_MOD_L2_CACHE_HINT);
+    WgCountingProbe probe = {.instruction = instruction,
+                             .op = WG_BANK_STORE,
+                             .bytes = share.form.bytes ? share.form.bytes : share.written_bytes,
+                             .lanes = UINT32_MAX,
+                             .is_global = true,
+                             .armed_at = planner->armed_at};
+    return add_share(planner, &probe, share);
+}
+
+// A wmma fragment there is estimated instead.
+static bool may_be_global(const WgInstruction *instruction) {
+    WgAccessClass class = wg_access_class(instruction);
+    if (!class || instruction->opcode->family == WG_FAMILY_MATRIX || instruction->range.start == instruction->range.end)
+        return false;
+    const WgOperand *base = wg_access_address(instruction)->items;
+    return class == WG_COPIES || instruction->space == WG_GLOBAL ||
+           (instruction->space == WG_GENERIC && (base->kind != WG_OPERAND_VARIABLE || base->variable->space == WG_GLOBAL));
+}
+
 static bool may_be_shared(const WgInstruction *instruction) {
     if (!wg_access_class(instruction) || instruction->space == WG_GLOBAL ||
         instruction->range.start == instruction->range.end)
@@ -156,12 +185,12 @@ static bool plan_access(Planner *planner, const WgInstruction *instruction, cons
     planner->armed_at = hoisted ? before_loop(instruction, loop) : NULL;
     bool exact =
         assembled && assembled->exact && assembled->version_count == 1 && (!hoisted || planner->armed_at);
-    for (uint32_t f = 0; f < version.form_count; f++)
-        if (!plan_form(planner, (WgShare){.instruction = instruction,
-                                          .form = version.forms[f],
-                                          .iterations = version.iterations,
-                                          .exact = exact}))
+    for (uint32_t f = 0; f < version.form_count; f++) {
+        WgShare share = {.instruction = instruction, .form = version.forms[f], .iterations = version.iterations, .exact = exact};
+        if ((planner->counts_shared && may_be_shared(instruction) && !plan_form(planner, share)) ||
+            (may_be_global(instruction) && !plan_global_form(planner, share)))
             return false;
+    }
     return true;
 }
 
@@ -175,7 +204,7 @@ static bool plan_function(Planner *planner, const WgFunction *function) {
         const WgInstruction *instruction = &function->instructions[i];
         if (graph.block_of[i]->first == i)
             planner->open.count = 0;
-        done = !may_be_shared(instruction) || plan_access(planner, instruction, graph.block_of[i]->loop);
+        done = !wg_access_class(instruction) || plan_access(planner, instruction, graph.block_of[i]->loop);
         close_stale(planner, instruction);
     }
     wg_arena_free(&scratch);
@@ -183,11 +212,11 @@ static bool plan_function(Planner *planner, const WgFunction *function) {
 }
 
 bool wg_probes_plan(const WgModule *module, const bool *reached, const WgPlacement *placement,
-                    const WgSass *sass, WgProbes *probes, WgError *error) {
+                    const WgSass *sass, bool counts_shared, WgProbes *probes, WgError *error) {
     *probes = (WgProbes){.placement = placement};
-    Planner planner = {.probes = probes, .sass = sass, .error = error};
-    bool done = true, uses_shared = wg_uses_shared_memory(module, reached);
-    for (uint32_t f = 0; done && uses_shared && f < module->function_count; f++)
+    Planner planner = {.probes = probes, .sass = sass, .counts_shared = counts_shared && wg_uses_shared_memory(module, reached), .error = error};
+    bool done = true;
+    for (uint32_t f = 0; done && f < module->function_count; f++)
         done =
             !reached[f] || !module->functions[f]->has_body || plan_function(&planner, module->functions[f]);
     free(planner.open.items);

@@ -36,8 +36,11 @@ function siteBlock(site) {
   return html("div", {}, html("h3", {}, topicName({ site })), html("p", {}, costs.join(", "), caveat));
 }
 
-function topicName({ site, finding }) {
-  return site ? `${site.bytes}-byte ${site.op} of ${site.variable ?? "shared memory"}` : finding.kind;
+function topicName({ site, globalSite, finding }) {
+  if (!site && !globalSite) return finding.kind;
+  const name = site ? `${site.bytes}-byte ${site.op} of ${site.variable ?? "shared memory"}` : globalTopicName(globalSite);
+  const [caller] = (site ?? globalSite).callers;
+  return caller ? `${name}, from line ${caller.line}` : name;
 }
 
 function arrayFigure(memory, markers, legend) {
@@ -181,8 +184,10 @@ function showInspector(kernel, view, act) {
   show(
     "inspector",
     tabs.length > 1 && html("div", { class: "choices", role: "group", "aria-label": "On this line" }, tabs),
-    topic.finding ? findingBlock(topic.finding) : siteBlock(topic.site),
-    kernel.rule && (topic.site ? siteFigures(kernel, topic.site, view, act) : faultFigures(kernel, topic.finding)),
+    topic.finding ? findingBlock(topic.finding) : topic.site ? siteBlock(topic.site) : globalSiteBlock(topic.globalSite),
+    topic.globalSite
+      ? globalSiteFigures(topic.globalSite)
+      : kernel.rule && (topic.site ? siteFigures(kernel, topic.site, view, act) : faultFigures(kernel, topic.finding)),
   );
   if (focused) byId(focused)?.focus({ preventScroll: true });
   show("announcement", (byId("outcome") ?? byId("inspector").querySelector("h3")).textContent);

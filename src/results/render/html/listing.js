@@ -24,6 +24,19 @@ function highlighted(line) {
 const toneOf = (finding) => (finding.suppression ? "quiet" : finding.severity);
 const symbolOf = (finding) => (finding.suppression ? "suppressed:" : { error: "✖", warning: "▲", note: "●" }[finding.severity]);
 
+const boundOf = ({ limit, bound }) => `≥ ${bound}, ${limit.by}`;
+
+function meterOf(kernel) {
+  const [first] = report.kernels;
+  return first.limit ? share(kernel.limit?.microseconds ?? 0, first.limit.microseconds) : share(kernel.conflicts, first.conflicts);
+}
+
+function costsOf(kernel) {
+  const waste = `${brief(kernel.conflicts)} of ${brief(kernel.wavefronts)} wasted`;
+  if (!kernel.limit) return waste;
+  return kernel.conflicts ? `${boundOf(kernel)} · ${waste}` : boundOf(kernel);
+}
+
 function kernelOption(kernel, index, choose) {
   const shown = kernel.findings.filter((finding) => isFault(finding) && !finding.suppression && finding.severity !== "note");
   const errors = shown.filter((finding) => finding.severity === "error").length;
@@ -37,10 +50,10 @@ function kernelOption(kernel, index, choose) {
       { class: "quiet" },
       errors > 0 && html("b", { class: "error" }, `✖ ${quantity(errors, "error")} · `),
       shown.length > errors && html("b", { class: "warning" }, `▲ ${shown.length - errors} · `),
-      kernel.isHost ? "no kernel" : cost ? `${brief(kernel.conflicts)} of ${brief(kernel.wavefronts)} wasted` : "not counted",
+      kernel.isHost ? "no kernel" : cost ? costsOf(kernel) : "not counted",
       cost && kernel.sampled && " (sampled)",
     ),
-    html("div", { class: "meter", style: share(kernel.conflicts, report.kernels[0].conflicts) }),
+    html("div", { class: "meter", style: meterOf(kernel) }),
   );
 }
 
@@ -75,6 +88,7 @@ function showOverview(chooseKernel) {
   show(
     "coverage",
     remarkList("Checked", [{ message: report.checked }]),
+    remarkList("Bounds", report.bound_basis ? [{ message: report.bound_basis }] : []),
     remarkList("Not checked", [...report.unchecked, { message: report.never_checked }]),
     remarkList("Notes", report.remarks.filter((remark) => remark.kind === "note")),
     remarkList("Unused suppressions", report.unused_suppressions),
@@ -89,11 +103,13 @@ function showKernelHeading(kernel) {
     `${quantity(kernel.static_bytes + kernel.dynamic_bytes, "byte")} of shared memory`,
     `${quantity(kernel.wavefronts, "wavefront")}, ${quantity(kernel.conflicts, "conflict")}`,
   ];
+  if (hasSectors) facts.push(quantity(kernel.sectors, "sector"));
+  if (kernel.limit) facts.push(`at least ${kernel.bound}, limited by ${kernel.limit.by}`);
   if (kernel.sampled) facts.push(`sampled: counted in ${quantity(kernel.counted_blocks, "block")}`);
   show("kernel", html("h3", {}, kernel.name), html("p", { class: "quiet" }, facts.join(" · ")));
 }
 
-function sourceRow(file, number, attributes = {}, costs = [html("span"), html("span")], ...remarks) {
+function sourceRow(file, number, attributes = {}, costs = [html("span"), html("span"), hasSectors && html("span")], ...remarks) {
   const text = (textOf(file)[number - 1] ?? "").replaceAll("\t", "    ");
   const indent = Math.min(text.length - text.trimStart().length, DEEPEST_INDENT);
   const code = html("code", { style: `--indent:${indent}ch` }, highlighted(text));
@@ -102,11 +118,15 @@ function sourceRow(file, number, attributes = {}, costs = [html("span"), html("s
 
 function costRow(kernel, line, index, choose) {
   const conflicts = sum(line.sites, "conflicts");
-  const about = line.sites.some((site) => !site.exact) ? "~" : "";
-  const cell = (value, attributes) => html("span", attributes, line.sites.length > 0 && about + figure(value));
+  const cell = (sites, key, attributes) => {
+    const about = sites.some((site) => !site.exact) ? "~" : "";
+    return html("span", { title: key, ...attributes }, sites.length > 0 && about + figure(sum(sites, key)));
+  };
+  const excess = sum(line.globalSites, "sectors") - sum(line.globalSites, "ideal_sectors");
   const costs = [
-    cell(sum(line.sites, "wavefronts"), { title: "wavefronts" }),
-    cell(conflicts, { title: "conflicts", class: "waste", style: share(conflicts, kernel.conflicts) }),
+    cell(line.sites, "wavefronts"),
+    cell(line.sites, "conflicts", { class: "waste", style: share(conflicts, kernel.conflicts) }),
+    hasSectors && cell(line.globalSites, "sectors", { class: "waste", style: share(excess, kernel.sectors) }),
   ];
   const remark = (tone, ...words) => html("p", { class: `remark ${tone}` }, words);
   return sourceRow(
@@ -128,7 +148,7 @@ function fileRows(kernel, file, lines, choose) {
     const last = Math.min(centre + CONTEXT_LINES, textOf(file).length);
     for (let number = Math.max(1, centre - CONTEXT_LINES); number <= last; number++) numbers.add(number);
   }
-  const titles = ["wavefronts", "conflicts", "line"].map((title) => html("span", {}, title));
+  const titles = ["wavefronts", "conflicts", ...(hasSectors ? ["sectors"] : []), "line"].map((title) => html("span", {}, title));
   const rows = [html("div", { class: "row titles" }, titles, html("code", {}, file || "no line information"))];
   let previous = 0;
   for (const number of [...numbers].sort((a, b) => a - b)) {
@@ -142,8 +162,9 @@ function fileRows(kernel, file, lines, choose) {
 
 function showSource(kernel, lines, choose) {
   showKernelHeading(kernel);
-  byId("source").style.setProperty("--digits", figure(kernel.wavefronts).length);
+  byId("source").style.setProperty("--digits", figure(Math.max(kernel.wavefronts, kernel.sectors)).length);
+  byId("source").style.setProperty("--columns", hasSectors ? 3 : 2);
   const files = distinct(lines.map((line) => line.file));
   const rows = files.map((file) => fileRows(kernel, file, lines, choose));
-  show("source", lines.length ? rows : html("p", { class: "fold" }, "No shared access of this kernel was recorded."));
+  show("source", lines.length ? rows : html("p", { class: "fold" }, "No access of this kernel was recorded."));
 }

@@ -21,7 +21,7 @@ const redraw = () => showInspector(report.kernels[view.kernel], view, act);
 function firstLine(kernel) {
   const worst = kernel.findings[0]?.locations[0];
   const index = view.lines.findIndex(({ file, line }) => file === worst?.file && line === worst?.line);
-  const costs = view.lines.map((line) => sum(line.sites, "wavefronts"));
+  const costs = view.lines.map((line) => sum([...line.sites, ...line.globalSites], "wavefronts"));
   return index >= 0 ? index : costs.indexOf(Math.max(...costs));
 }
 

@@ -7,29 +7,32 @@ const withoutKernel = [...report.findings, ...report.suppressed].filter((finding
 if (withoutKernel.length) {
   const name = "the host and its streams";
   for (const finding of withoutKernel) finding.kernel_index = report.kernels.length;
-  report.kernels.push({ name, short_name: name, isHost: true, file: "", line: 0, variables: [], sites: [], accesses: [] });
+  report.kernels.push({ name, short_name: name, isHost: true, file: "", line: 0, variables: [], sites: [], global_sites: [], accesses: [] });
 }
 
 for (const kernel of report.kernels) {
   kernel.findings = [];
   kernel.wavefronts = sum(kernel.sites, "wavefronts");
   kernel.conflicts = sum(kernel.sites, "conflicts");
+  kernel.sectors = sum(kernel.global_sites, "sectors");
 }
 for (const finding of [...report.findings, ...report.suppressed]) {
   report.kernels[finding.kernel_index].findings.push(finding);
 }
 
-const isFault = (finding) => finding.kind !== "bank-conflict";
+const isFault = (finding) => finding.kind !== "bank-conflict" && finding.kind !== "uncoalesced";
+const hasSectors = report.kernels.some((kernel) => kernel.global_sites.length);
 
 // Every line of the kernel that has a cost, a finding or an access that never ran, in the order of the files.
 function linesOf(kernel) {
   const lines = new Map();
   const at = ({ file, line }) => {
     const key = `${line}:${file}`;
-    if (!lines.has(key)) lines.set(key, { file, line, sites: [], findings: [], neverRan: [] });
+    if (!lines.has(key)) lines.set(key, { file, line, sites: [], globalSites: [], findings: [], neverRan: [] });
     return lines.get(key);
   };
   for (const site of kernel.sites) at(site).sites.push(site);
+  for (const site of kernel.global_sites) at(site).globalSites.push(site);
   for (const access of kernel.accesses) if (!access.ran) at(access).neverRan.push(access.op);
   for (const finding of kernel.findings) {
     const places = finding.locations.length ? finding.locations : [kernel];
@@ -41,17 +44,24 @@ function linesOf(kernel) {
   );
 }
 
-// What the inspector can show for a line: each fault, then each site with its conflict, the costliest first.
+// What the inspector can show for a line: each fault, then each site with its finding, the costliest first.
 function topicsOf(line) {
-  const conflictAt = (site) =>
+  const callsOf = ({ callers }) => callers.map(placeName).join();
+  const findingAt = (site, kind) =>
     line.findings.find(
-      (finding) => finding.cause === `${site.op}-${site.bytes}` && finding.variable_index === site.variable_index,
+      (finding) =>
+        finding.kind === kind &&
+        finding.cause === `${site.op}-${site.bytes}` &&
+        finding.variable_index === site.variable_index &&
+        callsOf(finding.locations[0]) === callsOf(site),
     );
-  const sites = [...line.sites].sort((a, b) => b.conflicts - a.conflicts);
-  return [
-    ...line.findings.filter(isFault).map((finding) => ({ finding })),
-    ...sites.map((site) => ({ site, finding: conflictAt(site) })),
+  const waste = ({ site, globalSite }) => (site ? site.conflicts : globalSite.sectors - globalSite.ideal_sectors);
+  const costs = [
+    ...line.sites.map((site) => ({ site, finding: findingAt(site, "bank-conflict") })),
+    ...line.globalSites.map((globalSite) => ({ globalSite, finding: findingAt(globalSite, "uncoalesced") })),
   ];
+  costs.sort((a, b) => Boolean(b.finding) - Boolean(a.finding) || waste(b) - waste(a));
+  return [...line.findings.filter(isFault).map((finding) => ({ finding })), ...costs];
 }
 
 // In the order of their warps. `worst` marks the one that the text report describes.
