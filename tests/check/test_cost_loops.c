@@ -2,6 +2,7 @@
 // has.
 #include "banks/phases.h"
 #include "check/cost/lanes.h"
+#include "check/cost/sectors.h"
 #include "support/unit.h"
 
 enum { TRIALS = 2000 };
@@ -75,7 +76,29 @@ static void vector_costs_equal_the_plain_rule(void **state) {
     }
 }
 
+// Some bases lie just below 4 GiB, where the low halves of addresses wrap around.
+static void check_sectors(const WgSectorLoops *loops, uint64_t *seed) {
+    uint32_t offsets[WG_WARP_LANES];
+    make_offsets(seed, offsets);
+    WgWarpLanes lanes = {.active = make_active(seed), .base = below(seed, 10000) - 5000, .offsets = offsets};
+    WgWarpAccess plain = {.bytes = 1u << below(seed, 5), .active = lanes.active};
+    for (uint32_t lane = 0; lane < WG_WARP_LANES; lane++)
+        plain.address[lane] = (lanes.base + offsets[lane]) & -plain.bytes;
+    WgSectorCost cost = loops->price(&lanes, plain.bytes), expected = wg_sector_cost(&plain);
+    assert_memory_equal(&cost, &expected, sizeof cost);
+}
+
+static void vector_sectors_equal_the_plain_rule(void **state) {
+    (void)state;
+    for (WgSimdLevel level = WG_SIMD_PORTABLE; level <= wg_simd_level(); level++) {
+        uint64_t seed = level;
+        for (unsigned trial = 0; trial < 20 * TRIALS; trial++)
+            check_sectors(WG_SIMD_AT(wg_sector_loops, level), &seed);
+    }
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(vector_costs_equal_the_plain_rule)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(vector_costs_equal_the_plain_rule),
+                                       cmocka_unit_test(vector_sectors_equal_the_plain_rule)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -130,6 +130,17 @@ def compiled_ptx(*arguments: Argument, flags: tuple[str, ...] = NVCC_FLAGS) -> P
     return compiled("-ptx", *arguments, flags=flags, name="program.ptx")
 
 
+def kept_source(name: str, text: str) -> Path:
+    """A generated source, in a file whose path depends only on the text, so that `compiled` finds its work again."""
+    path = USER_CACHE / "test-programs" / hashlib.sha256(text.encode()).hexdigest()[:24] / name
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        draft = path.with_suffix(f".{os.getpid()}")
+        draft.write_text(text)
+        draft.rename(path)
+    return path
+
+
 def without_notes(report: Json) -> list[Json]:
     """Its errors and warnings."""
     return [finding for finding in report["findings"] if finding["severity"] != "note"]

@@ -1,45 +1,73 @@
-"""Costs equal a GPU's counters wherever they are called exact, and are called so wherever they can be."""
+"""Costs equal a GPU's counters wherever they are called exact, and are called so wherever they can be.
+
+DIVERGENT=N runs the first N random kernels, of those that were recorded.
+"""
 
 import csv
+import os
 from pathlib import Path
 
-from support.command import CommandTest, Json, compiled
+import divergent
+from support.command import CommandTest, Json, compiled, kept_source
 
 HERE = Path(__file__).resolve().parent
 # One for each reason in docs/costs.md that a plain kernel can meet.
 NOT_EXACT = {"float_atomic_without_rivals", "condition_in_a_ragged_loop", "invariant_inner_loop", "inline_assembly"}
+DIVERGENT = int(os.environ.get("DIVERGENT", "36"))
 
 
-def wavefronts(kernel: Json, op: str) -> int:
-    return sum(site["wavefronts"] for site in kernel["sites"] if site["op"] == op)
+def measured(program: str) -> dict[str, dict[str, int]]:
+    rows = csv.DictReader((HERE / f"{program}.hopper.tsv").read_text().splitlines(), delimiter="\t")
+    return {row["kernel"]: {column: int(row[column]) for column in row if column != "kernel"} for row in rows}
+
+
+def count(kernel: Json, column: str) -> tuple[int, bool]:
+    """What a column of the tables counts, and whether that is called exact."""
+    key, field = ("global_sites", "sectors") if column.startswith("global") else ("sites", "wavefronts")
+    sites = [site for site in kernel[key] if site["op"] == column.removeprefix("global ")]
+    return sum(site[field] for site in sites), all(site["exact"] for site in sites)
 
 
 class Costs(CommandTest):
-    def kernels(self, program: str, *names: str, env: dict[str, str] | None = None) -> dict[str, Json]:
-        _, report = self.report(
-            "run", "--checks", "bank-conflict", compiled(HERE / f"{program}.cu"), "--", *names, env=env
-        )
+    def kernels(self, source: Path, *names: str, env: dict[str, str] | None = None) -> dict[str, Json]:
+        _, report = self.report("run", "--checks", "bank-conflict", compiled(source), "--", *names, env=env)
         return {kernel["symbol"]: kernel for kernel in report["kernels"]}
 
-    def assert_as_measured(self, program: str, plain: str) -> None:
-        kernels = self.kernels(program, env={"WARPGRIND_PLAIN": plain})
-        table = (HERE / f"{program}.hopper.tsv").read_text().splitlines()
-        measured = {row.pop("kernel"): row for row in csv.DictReader(table, delimiter="\t")}
-        self.assertEqual(kernels.keys(), measured.keys())
+    def compare(self, kernels: dict[str, Json], table: dict[str, dict[str, int]]) -> list[str]:
+        """Gives the kernel of each count that is not called exact."""
+        marked = []
         for name, kernel in kernels.items():
-            with self.subTest(name, plain=plain):
-                self.assertEqual(all(site["exact"] for site in kernel["sites"]), name not in NOT_EXACT)
-                if name not in NOT_EXACT:
-                    self.assertEqual({op: str(wavefronts(kernel, op)) for op in measured[name]}, measured[name])
+            for column in table[name].keys() - {"instructions"}:
+                figure, is_exact = count(kernel, column)
+                if is_exact:
+                    self.assertEqual(figure, table[name][column], (name, column))
+                else:
+                    marked.append(name)
+        return marked
 
     def test_what_the_assembler_changes(self) -> None:
-        self.assert_as_measured("kernels", plain="")
-        self.assert_as_measured("kernels", plain="all")
+        for plain in ("", "all"):
+            kernels, table = self.kernels(HERE / "kernels.cu", env={"WARPGRIND_PLAIN": plain}), measured("kernels")
+            self.assertEqual(kernels.keys(), table.keys())
+            self.assertEqual(set(self.compare(kernels, table)), NOT_EXACT)
 
     def test_textbook_kernels(self) -> None:
-        self.assert_as_measured("textbook", plain="")
+        kernels, table = self.kernels(HERE / "textbook.cu"), measured("textbook")
+        self.assertEqual(kernels.keys(), table.keys())
+        self.assertEqual(self.compare(kernels, table), [])
+        far = [name for name in table if abs(kernels[name]["instructions"] / table[name]["instructions"] - 1) > 0.1]
+        self.assertLessEqual(len(far), 1, far)
+
+    def test_lanes_meet_where_they_do_on_a_gpu(self) -> None:
+        source = kept_source("divergent.cu", divergent.program(0, DIVERGENT))
+        for plain in ("", "all"):
+            kernels = self.kernels(source, env={"WARPGRIND_PLAIN": plain})
+            self.assertEqual(len(kernels), DIVERGENT)
+            self.assertLess(len(self.compare(kernels, measured("divergent"))), DIVERGENT)  # of four counts each
 
     def test_without_an_assembler_costs_are_as_written(self) -> None:
-        (kernel,) = self.kernels("kernels", "four_neighbours", env={"WARPGRIND_TOOLS": str(self.folder)}).values()
-        self.assertEqual(wavefronts(kernel, "load"), 2 * 4 * 4)  # warps, loads, ways
-        self.assertFalse(any(site["exact"] for site in kernel["sites"]))
+        no_tools = {"WARPGRIND_TOOLS": str(self.folder)}
+        (kernel,) = self.kernels(HERE / "kernels.cu", "four_neighbours", env=no_tools).values()
+        self.assertEqual(count(kernel, "load")[0], 2 * 4 * 4)  # warps, loads, ways
+        self.assertFalse(any(site["exact"] for site in kernel["sites"] + kernel["global_sites"]))
+        self.assertTrue(kernel["work"]["as_written"])

@@ -67,6 +67,17 @@ class Page(RecordTest):
         self.assertEqual(self.lanes(".lane:not(.waiting)"), list(range(256, 512, 32)))
         self.assertEqual(page.each(".banks .ways"), ["2"] * 16)
 
+    def test_a_global_access_shows_the_sectors_that_move(self) -> None:
+        access = {"op": "load", "bytes": 4, "lanes": [64 * lane for lane in range(32)], "warp": 0}
+        place = {"file": "flip.cu", "line": 3, "column": 1, "inlined": [], "callers": []}
+        costs = {"requests": 1, "sectors": 32, "ideal_sectors": 4, "lookups": 4, "wavefronts": 16, "exact": True}
+        site = place | costs | {"op": "load", "bytes": 4, "worst": access}
+        page = self.open(run([kernel(ways=1) | {"global_sites": [site]}]))
+        self.assertIn("8 times its ideal sectors", page.text(CHOSEN_LINE))
+        self.assertEqual(self.lanes(), access["lanes"])
+        self.assertEqual([len(page.each(f".sectors .{kind}")) for kind in ("sector", "outside")], [32, 32])
+        self.assertIn("28 sectors too many", page.text("#outcome"))
+
     def test_a_race_shows_both_accesses(self) -> None:
         page = self.open(run(findings=[race(thread=3)]))
         self.assertEqual(page.each(".lane text"), ["thread (3,0) reads, line 5", "thread (0,3) writes, line 3"])
