@@ -2,6 +2,8 @@
 
 #include "base/bits.h"
 
+#include <string.h>
+
 enum { HOPPER = 90, LONGEST_STRUCT = 256 };
 
 static uint32_t count_distinct(const WgWarpAccess *access, uint32_t unit) {
@@ -26,6 +28,32 @@ WgSectorCost wg_sector_cost(const WgWarpAccess *access) {
         .lookups = (count_distinct(access, WG_LINE_BYTES) + WG_LINES_A_LOOKUP - 1) / WG_LINES_A_LOOKUP,
         .wavefronts = wg_bank_cost(wg_arch_for_sm(HOPPER), &store).wavefronts,
     };
+}
+
+// For each lane, the earlier active ones with the same key. Gives how many active lanes have any.
+static uint32_t count_earlier(const uint32_t *restrict keys, uint32_t active, uint32_t *restrict counts) {
+    uint32_t repeaters = 0;
+    memset(counts, 0, WG_WARP_LANES * sizeof *counts);
+    WG_EACH_BIT (earlier, active) {
+        repeaters += counts[earlier] != 0;
+        for (int lane = 0; lane < WG_WARP_LANES; lane++)
+            counts[lane] += (lane > (int)earlier) & (keys[lane] == keys[earlier]);
+    }
+    return repeaters;
+}
+
+uint32_t wg_repeated_sectors(const WgWarpAccess *access) {
+    uint32_t keys[WG_WARP_LANES], turns[WG_WARP_LANES], counts[WG_WARP_LANES], falls = 0;
+    for (int lane = 1; lane < WG_WARP_LANES; lane++)
+        falls |= access->address[lane] <= access->address[lane - 1];
+    if (!falls || !count_earlier(access->address, access->active, turns))
+        return 0;
+    for (int lane = 0; lane < WG_WARP_LANES; lane++)
+        keys[lane] = access->address[lane] & -WG_SECTOR_BYTES;
+    uint32_t in_earlier_sectors = count_earlier(keys, access->active, counts);
+    for (int lane = 0; lane < WG_WARP_LANES; lane++)
+        keys[lane] |= turns[lane];
+    return in_earlier_sectors - count_earlier(keys, access->active, counts);
 }
 
 WgWarpAccess wg_access_in_first_line(const WgWarpAccess *access) {

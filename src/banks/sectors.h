@@ -19,6 +19,10 @@ typedef struct WgSectorCost {
 // The access's op does not matter, and its size is a power of two up to 32.
 WgSectorCost wg_sector_cost(const WgWarpAccess *access);
 
+// Lanes of an atomic that share an address take turns, and each turn moves the sector again. This gives
+// those further sectors, which no layout spares. The addresses are aligned.
+uint32_t wg_repeated_sectors(const WgWarpAccess *access);
+
 // The access moved down by whole lines until its lowest address is in the first, which changes no cost.
 // Addresses may wrap around.
 WgWarpAccess wg_access_in_first_line(const WgWarpAccess *access);

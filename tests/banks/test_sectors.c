@@ -1,4 +1,5 @@
-// The cost of requests to global memory against a Hopper GPU's counters, and the causes that are named for it.
+// The cost of requests to global memory against a Hopper GPU's counters, and the causes that are named for
+// it.
 #include "banks/sectors.h"
 #include "base/file.h"
 #include "support/unit.h"
@@ -19,7 +20,7 @@ static char *read_access(char *row, WgWarpAccess *access) {
     return row;
 }
 
-// Gives the number of rows. A last column of wavefronts is compared for loads and stores.
+// Gives the number of rows. A last column has wavefronts, of which stores and atomics may take more.
 static size_t compare_table(const char *path) {
     WgText table = {0};
     WgError error;
@@ -30,7 +31,9 @@ static size_t compare_table(const char *path) {
         WgWarpAccess access;
         char *figures = read_access(row, &access);
         WgSectorCost cost = wg_sector_cost(&access);
-        assert_int_equal(cost.sectors, strtoul(figures, &figures, 10));
+        bool is_atomic = strncmp(row, "ld.", 3) && strncmp(row, "st.", 3);
+        assert_int_equal(cost.sectors + (is_atomic ? wg_repeated_sectors(&access) : 0),
+                         strtoul(figures, &figures, 10));
         if (*figures && !strncmp(row, "ld.", 3))
             assert_int_equal(cost.wavefronts, strtoul(figures, NULL, 10));
         else if (*figures)
@@ -45,9 +48,9 @@ static void the_rule_gives_the_sectors_of_an_h200(void **state) {
     assert_int_equal(compare_table("sectors.hopper.tsv"), 1193);
 }
 
-static void the_rule_gives_the_sectors_and_wavefronts_of_an_h100(void **state) {
+static void the_rule_gives_wavefronts_and_atomics_too(void **state) {
     (void)state;
-    assert_true(compare_table("global_requests.hopper.tsv") > 200);
+    assert_int_equal(compare_table("global_requests.hopper.tsv"), 321);
 }
 
 // Rows of `width` lanes.
@@ -62,9 +65,13 @@ static void the_ideal_counts_each_byte_once(void **state) {
     (void)state;
     WgWarpAccess pairs = tile(0, 0, 2, 64), column = tile(0, 4100, 32, 0);
     WgSectorCost cost = wg_sector_cost(&pairs);
-    assert_memory_equal(&cost, (&(WgSectorCost){.sectors = 16, .ideal_sectors = 2, .lookups = 2, .wavefronts = 8}), sizeof cost);
+    assert_memory_equal(&cost,
+                        (&(WgSectorCost){.sectors = 16, .ideal_sectors = 2, .lookups = 2, .wavefronts = 8}),
+                        sizeof cost);
     cost = wg_sector_cost(&column);
-    assert_memory_equal(&cost, (&(WgSectorCost){.sectors = 32, .ideal_sectors = 4, .lookups = 8, .wavefronts = 1}), sizeof cost);
+    assert_memory_equal(&cost,
+                        (&(WgSectorCost){.sectors = 32, .ideal_sectors = 4, .lookups = 8, .wavefronts = 1}),
+                        sizeof cost);
 }
 
 static WgSpread spread_of(WgWarpAccess access, bool has_rows, uint32_t row_step, bool names_member) {
@@ -90,7 +97,7 @@ static void each_cause_is_told_from_the_others(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_rule_gives_the_sectors_of_an_h200),
-        cmocka_unit_test(the_rule_gives_the_sectors_and_wavefronts_of_an_h100),
+        cmocka_unit_test(the_rule_gives_wavefronts_and_atomics_too),
         cmocka_unit_test(the_ideal_counts_each_byte_once),
         cmocka_unit_test(each_cause_is_told_from_the_others),
     };

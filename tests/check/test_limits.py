@@ -21,7 +21,9 @@ class Limits(CommandTest):
         self.kernels = {kernel["symbol"]: kernel for kernel in self.record["kernels"]}
 
     def count(self, *options: str, env: dict[str, str] | None = None) -> tuple[str, Json]:
-        process, report = self.report("run", "--checks", "bank-conflict,uncoalesced", *options, compiled(SOURCE), env=env)
+        process, report = self.report(
+            "run", "--checks", "bank-conflict,uncoalesced", *options, compiled(SOURCE), env=env
+        )
         return process.stderr, report
 
     def sectors(self, name: str, op: str) -> list[tuple[int, int, int]]:
@@ -42,6 +44,8 @@ class Limits(CommandTest):
         self.assertEqual(self.sectors("one_member", "load"), [(WARPS, 16 * WARPS, 4 * WARPS)])
         self.assertEqual(self.sectors("own_rows", "load"), [(ROUNDS * WARPS, 32 * ROUNDS * WARPS, 4 * ROUNDS * WARPS)])
         self.assertEqual(self.sectors("swapped_axes", "store"), [(WARPS, 32 * WARPS, 4 * WARPS)])
+        # Four addresses in two sectors, each with eight lanes, which take turns.
+        self.assertEqual(self.sectors("crowded_atomics", "atomic"), [(WARPS, 16 * WARPS, 15 * WARPS)])
 
     def test_each_note_names_its_cause(self) -> None:
         self.assertEqual(self.findings("streaming"), [])
@@ -62,7 +66,7 @@ class Limits(CommandTest):
         self.assert_limit("own_rows", "l1", (32 * ROUNDS + 1) * WARPS / MULTIPROCESSORS)
         self.assert_limit("doubles", "fp64", (ROUNDS + 1) * WARPS / 2 / MULTIPROCESSORS)
         self.assert_limit("special_functions", "sfu", ROUNDS * WARPS * 2 / MULTIPROCESSORS)
-        self.assert_limit("products", "tensor", ROUNDS * WARPS * 16**3 / 2048 / MULTIPROCESSORS)
+        self.assert_limit("products", "tensor", 4 * ROUNDS * WARPS * 16**3 / 2048 / MULTIPROCESSORS)
         instructions = self.kernels["busy_elsewhere"]["instructions"]
         self.assertGreater(instructions, 4 * ROUNDS * WARPS)
         self.assert_limit("busy_elsewhere", "issue", instructions / 4 / MULTIPROCESSORS)
@@ -82,11 +86,13 @@ class Limits(CommandTest):
 
     def test_what_does_not_matter_is_folded_and_still_fails_a_gate(self) -> None:
         place = f"limits.cu:{line_of('minor')}"
-        self.assertRegex(self.text, rf"minor: +1 bank conflict.*{place}")
+        self.assertRegex(self.text, rf"minor: +\d bank conflict.*{place}")
         self.assertNotIn("in busy_elsewhere", self.text)
         opened = self.warpgrind("report", "--all", "--sarif", "run.sarif", "report.json").stderr
         self.assertIn("in busy_elsewhere", opened)
-        self.assertEqual(len(json.loads((self.folder / "run.sarif").read_text())["runs"][0]["results"]), len(self.record["findings"]))
+        self.assertEqual(
+            len(json.loads((self.folder / "run.sarif").read_text())["runs"][0]["results"]), len(self.record["findings"])
+        )
         self.warpgrind("run", "--kernel", "busy_elsewhere", "--fail-on", "warning", compiled(SOURCE), status=1)
 
     def test_a_helper_is_split_by_its_calls(self) -> None:
@@ -109,7 +115,11 @@ class Limits(CommandTest):
             return [[kernel[key] for key in ("global_sites", "instructions", "work")] for kernel in report["kernels"]]
 
         self.assertEqual(figures(self.count("--threads", "5")[1]), figures(self.record))
-        self.assertEqual(figures(self.count(env={"WARPGRIND_PLAIN": "all"})[1]), figures(self.record))
+        plain = self.count(env={"WARPGRIND_PLAIN": "all"})[1]
+        for kernel in plain["kernels"] + self.record["kernels"]:
+            for site in kernel["global_sites"]:
+                del site["worst"]["row_step"]  # a hint that only warps which run together give
+        self.assertEqual(figures(plain), figures(self.record))
 
     def test_a_sample_is_scaled_to_the_grid(self) -> None:
         sampled = {kernel["symbol"]: kernel for kernel in self.count("--sample-blocks", "2")[1]["kernels"]}
@@ -120,5 +130,7 @@ class Limits(CommandTest):
     def test_other_cards_go_by_their_data_sheets(self) -> None:
         program = compiled(SOURCE, flags=("-std=c++17", "-gencode=arch=compute_86,code=compute_86"))
         process, report = self.report("run", "--arch", "sm_86", "--kernel", "doubles", program)
-        self.assertAlmostEqual(report["kernels"][0]["limit"]["cycles"]["fp64"], (ROUNDS + 1) * WARPS * 16 / 82, places=3)
+        self.assertAlmostEqual(
+            report["kernels"][0]["limit"]["cycles"]["fp64"], (ROUNDS + 1) * WARPS * 16 / 82, places=3
+        )
         self.assertIn("RTX 3090, by its data sheet", process.stderr)

@@ -85,7 +85,8 @@ static void mark_ways(WgApartLanes *apart, Ways *ways, const WgBranch *branch) {
         WG_EACH_BIT (warp, ways->warps & branch->ways[way]->warps)
             WG_EACH_BIT (lane, branch->ways[way]->lanes[warp]) {
                 uint32_t *hash = &ways->hashes[warp * WG_WARP_SIZE + lane];
-                *hash = (uint32_t)(wg_hash_mix(*hash, serial) >> 32) | 1;
+                uint64_t seed = (uint64_t)serial << 32 | *hash;
+                *hash = (uint32_t)wg_random(&seed) | 1; // one multiplication would let sums collide
             }
     }
 }

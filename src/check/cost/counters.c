@@ -117,7 +117,7 @@ inline void wg_count_warp(WgCostCheck *cost, const WgAccount *account, const WgW
     if (!account)
         return;
     if (account->requester.is_global) {
-        wg_count_sectors(&cost->sectors, account->site, lanes, count);
+        wg_count_sectors(&cost->sectors, &account->requester, account->site, lanes, count);
         return;
     }
     if (cost->memoise) {

@@ -38,11 +38,24 @@ static WgSectorCost price_plainly(const WgWarpLanes *lanes, uint32_t bytes) {
     return wg_sector_cost(&access);
 }
 
-static inline WgSectorCost price(const WgSectorCounter *counter, WgCostSite *site, const WgWarpLanes *lanes) {
+static uint32_t count_repeats(const WgRequester *requester, const WgWarpLanes *lanes) {
+    WgWarpAccess access = {.active = wg_requesting_lanes(requester, lanes)};
+    for (uint32_t lane = 0; lane < WG_WARP_LANES; lane++)
+        access.address[lane] = lanes->base + lanes->offsets[lane];
+    return wg_repeated_sectors(&access);
+}
+
+static inline WgSectorCost price(const WgSectorCounter *counter, const WgRequester *requester,
+                                 WgCostSite *site, const WgWarpLanes *lanes) {
     uint32_t bytes = site->global.bytes;
     WgSectorCost cost = counter->loops ? counter->loops->price(lanes, bytes) : price_plainly(lanes, bytes);
     if (wg_may_be_worst_request(&site->global, cost.sectors - cost.ideal_sectors, lanes->warp, lanes->active))
         offer(counter, site, lanes, cost);
+    if (site->global.op == WG_SITE_ATOMIC && cost.sectors < (uint32_t)__builtin_popcount(lanes->active)) {
+        uint32_t repeats = count_repeats(requester, lanes);
+        cost.sectors += repeats;
+        cost.ideal_sectors += repeats;
+    }
     return cost;
 }
 
@@ -56,18 +69,18 @@ static void add_cost(WgCostSite *site, WgSectorCost cost, uint64_t requests, uin
     totals->wavefronts += site->global.op == WG_SITE_ASYNC_COPY ? 0 : count * cost.wavefronts;
 }
 
-void wg_count_sectors(const WgSectorCounter *counter, WgCostSite *site, const WgWarpLanes *lanes,
-                      uint32_t count) {
-    add_cost(site, price(counter, site, lanes), 1, count);
+void wg_count_sectors(const WgSectorCounter *counter, const WgRequester *requester, WgCostSite *site,
+                      const WgWarpLanes *lanes, uint32_t count) {
+    add_cost(site, price(counter, requester, site, lanes), 1, count);
 }
 
-static WgSectorCost price_warps(const WgSectorCounter *counter, WgCostSite *site, const WgAccess *access,
-                                uint32_t warps) {
+static WgSectorCost price_warps(const WgSectorCounter *counter, const WgRequester *requester,
+                                WgCostSite *site, const WgAccess *access, uint32_t warps) {
     WgSectorCost sum = {0};
     WG_EACH_BIT (warp, warps) {
         WgWarpLanes lanes = {warp, access->mask->lanes[warp], access->base,
                              access->offsets + (size_t)warp * WG_WARP_SIZE};
-        WgSectorCost cost = price(counter, site, &lanes);
+        WgSectorCost cost = price(counter, requester, site, &lanes);
         sum.sectors += cost.sectors;
         sum.ideal_sectors += cost.ideal_sectors;
         sum.lookups += cost.lookups;
@@ -79,7 +92,8 @@ static WgSectorCost price_warps(const WgSectorCounter *counter, WgCostSite *site
 bool wg_count_event_sectors(WgSectorCounter *counter, const WgRequester *requester, WgCostSite *site,
                             const WgAccess *access, uint32_t warps, uint32_t count) {
     if (!counter->loops || !access->pattern) {
-        add_cost(site, price_warps(counter, site, access, warps), __builtin_popcount(warps), count);
+        add_cost(site, price_warps(counter, requester, site, access, warps), __builtin_popcount(warps),
+                 count);
         return true;
     }
     if (!counter->events && !(counter->events = calloc(PRICED_EVENTS, sizeof *counter->events)))
@@ -90,7 +104,7 @@ bool wg_count_event_sectors(WgSectorCounter *counter, const WgRequester *request
     if (event->requester != requester || event->pattern != access->pattern || event->warps != warps ||
         event->start != start)
         *event = (WgPricedEvent){requester, access->pattern, warps, start,
-                                 price_warps(counter, site, access, warps)};
+                                 price_warps(counter, requester, site, access, warps)};
     add_cost(site, event->cost, __builtin_popcount(warps), count);
     return true;
 }

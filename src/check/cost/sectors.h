@@ -21,8 +21,8 @@ typedef struct WgSectorCounter {
     bool has_rows;
 } WgSectorCounter;
 
-void wg_count_sectors(const WgSectorCounter *counter, WgCostSite *site, const WgWarpLanes *lanes,
-                      uint32_t count);
+void wg_count_sectors(const WgSectorCounter *counter, const WgRequester *requester, WgCostSite *site,
+                      const WgWarpLanes *lanes, uint32_t count);
 // For some warps of an event. False when memory runs out.
 bool wg_count_event_sectors(WgSectorCounter *counter, const WgRequester *requester, WgCostSite *site,
                             const WgAccess *access, uint32_t warps, uint32_t count);

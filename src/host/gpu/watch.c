@@ -64,7 +64,7 @@ WgWatchedKernel *wg_watch_kernel(WgWatcher *watcher, WgDeviceModule *module, con
     bool done =
         wg_gpu_kernel_describe(gpu_kernel, known, wg_device_module_ptx(module), target, &settings, error);
     const char *note = done && gpu_kernel->sass ? wg_sass_note(gpu_kernel->sass) : NULL;
-    if (done && (!note || wg_device_remark(watcher->device, &(WgRemark){.message = note}, error))) 
+    if (done && (!note || wg_device_remark(watcher->device, &(WgRemark){.message = note}, error)))
         return kernel;
     wg_gpu_kernel_free(gpu_kernel);
     free(kernel);

@@ -145,7 +145,7 @@ typedef struct WgGlobalSite {
     uint32_t bytes;
     WgSectorTotals totals;
     bool inexact;
-    bool is_wmma; // not saved
+    bool is_wmma;          // not saved
     WgGlobalRequest worst; // by the sectors that it wastes
 } WgGlobalSite;
 

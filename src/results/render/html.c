@@ -157,7 +157,8 @@ static json_t *page_json(const WgRecord *record) {
     for (size_t i = 0; data && i < record->kernels.count; i++) {
         const WgKernelRecord *kernel = record->kernels.items[i];
         json_t *object = json_array_get(json_object_get(data, "kernels"), i);
-        if (!adapt_kernel(&page, wg_record_arch(record, kernel), kernel, object) || !add_bound(record, kernel, object)) {
+        if (!adapt_kernel(&page, wg_record_arch(record, kernel), kernel, object) ||
+            !add_bound(record, kernel, object)) {
             json_decref(data);
             data = NULL;
         }

@@ -12,8 +12,14 @@ from support.command import CommandTest, Json, compiled, kept_source
 
 HERE = Path(__file__).resolve().parent
 # One for each reason in docs/costs.md that a plain kernel can meet.
-NOT_EXACT = {"float_atomic_without_rivals", "condition_in_a_ragged_loop", "invariant_inner_loop", "inline_assembly"}
-DIVERGENT = int(os.environ.get("DIVERGENT", "36"))
+NOT_EXACT = {
+    "float_atomic_without_rivals",
+    "condition_in_a_ragged_loop",
+    "invariant_inner_loop",
+    "inline_assembly",
+    "called_with_both_spaces",
+}
+DIVERGENT = int(os.environ.get("DIVERGENT", "40"))
 
 
 def measured(program: str) -> dict[str, dict[str, int]]:
@@ -24,8 +30,10 @@ def measured(program: str) -> dict[str, dict[str, int]]:
 def count(kernel: Json, column: str) -> tuple[int, bool]:
     """What a column of the tables counts, and whether that is called exact."""
     key, field = ("global_sites", "sectors") if column.startswith("global") else ("sites", "wavefronts")
-    sites = [site for site in kernel[key] if site["op"] == column.removeprefix("global ")]
-    return sum(site[field] for site in sites), all(site["exact"] for site in sites)
+    ops = ("load", "async-copy") if column == "global load" else (column.removeprefix("global "),)
+    sites = [site for site in kernel[key] if site["op"] in ops]
+    loops = [site for site in kernel["sites"] if site["op"] == "atomic" and column == "load"]  # they load too
+    return sum(site[field] for site in sites), all(site["exact"] for site in sites + loops)
 
 
 class Costs(CommandTest):

@@ -27,6 +27,8 @@ KERNEL(swapped_axes) { out[blockIdx.x * 8 + threadIdx.x * 64 + threadIdx.y] = 1;
 
 KERNEL(scattered_atomics) { atomicAdd(out + global_index() * global_index() % 4096 * 8, 1.0f); }
 
+KERNEL(crowded_atomics) { atomicAdd(out + threadIdx.x % 2 + 8 * (threadIdx.x % 8 / 4), 1.0f); }
+
 KERNEL(doubles) {
     double x = in[threadIdx.x];
 #pragma unroll 8
@@ -49,12 +51,16 @@ KERNEL(products) {
     using namespace nvcuda::wmma;
     fragment<matrix_a, 16, 16, 16, half, row_major> a;
     fragment<matrix_b, 16, 16, 16, half, col_major> b;
-    fragment<accumulator, 16, 16, 16, float> sum;
-    fill_fragment(a, in[0]), fill_fragment(b, in[1]), fill_fragment(sum, 0);
+    fragment<accumulator, 16, 16, 16, float> sums[4];
+    fill_fragment(a, in[0]), fill_fragment(b, in[1]);
+    for (auto &sum : sums)
+        fill_fragment(sum, &sum - sums);
     for (int i = 0; i < rounds; i++)
-        mma_sync(sum, a, b, sum);
-    if (sum.x[0] + sum.x[7] < 0)
-        *out = 1;
+        for (auto &sum : sums)
+            mma_sync(sum, a, b, sum);
+    for (auto &sum : sums)
+        if (sum.x[0] + sum.x[7] < 0)
+            *out = 1;
 }
 
 // The conflict is real, but the kernel waits for its arithmetic.
@@ -76,7 +82,7 @@ KERNEL(helpers) {
     __shared__ float tile[34 * THREADS];
     put(tile + threadIdx.x, 1);
     put(tile + THREADS + 32 * threadIdx.x, 2);           // first culprit
-    put(tile + THREADS + 1 + 32 * threadIdx.x, 3);       // second culprit
+    put(tile + THREADS + 5 + 32 * threadIdx.x, 3);       // second culprit
     put_apart(out + global_index(), 4);
     put_apart(out + ELEMENTS / 2 + 8 * global_index(), 5); // third culprit
     __syncthreads();
@@ -88,7 +94,7 @@ int main() {
     float *in, *out;
     cudaMalloc(&in, ELEMENTS * sizeof *in), cudaMemset(in, 0, ELEMENTS * sizeof *in);
     cudaMalloc(&out, ELEMENTS * sizeof *out), cudaMemset(out, 0, ELEMENTS * sizeof *out);
-    for (auto kernel : {streaming, streaming, one_member, own_rows, scattered_atomics, doubles, special_functions, products,
+    for (auto kernel : {streaming, streaming, one_member, own_rows, scattered_atomics, crowded_atomics, doubles, special_functions, products,
                         busy_elsewhere, helpers})
         kernel<<<BLOCKS, THREADS>>>(in, out, 64);
     swapped_axes<<<BLOCKS, dim3(32, 8)>>>(in, out, 64);

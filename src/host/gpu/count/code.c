@@ -160,6 +160,18 @@ static void find_phase(WgText *ptx, const WgCountingProbe *probe, const WgBankRu
                    WG_WARP_LANES - 2 * lanes);
 }
 
+// What wg_same must be for one lane to act for all.
+static const char *joined_lanes(const WgCountingProbe *probe) {
+    return probe->only_whole_warps ? "0xffffffff" : "wg_taking";
+}
+
+static void queue_sharers(WgText *ptx, const WgCountingProbe *probe, const WgBankRule *rule) {
+    if (probe->joins_lanes)
+        wg_text_printf(ptx, "setp.ne.or.u32 wg_queues, wg_same, %s, wg_queues;\n", joined_lanes(probe));
+    else if (wg_bank_lanes_queue(rule, probe->op))
+        wg_text_add(ptx, "mov.pred wg_queues, wg_takes;\n");
+}
+
 static void find_turns(WgText *ptx, const WgCountingProbe *probe, const WgBankRule *rule) {
     uint32_t word_bytes = WG_MAX(probe->bytes, rule->bank_bytes);
     wg_text_printf(ptx,
@@ -176,12 +188,8 @@ static void find_turns(WgText *ptx, const WgCountingProbe *probe, const WgBankRu
                    "and.b32 wg_x, wg_queue, wg_same;\n"
                    "setp.eq.u32 wg_queues, wg_x, 0;\n",
                    rule->banks * rule->bank_bytes / word_bytes - 1, rule->banks);
-    if (probe->joins_lanes && probe->only_whole_warps)
-        wg_text_add(ptx, "setp.ne.or.u32 wg_queues, wg_same, 0xffffffff, wg_queues;\n");
-    else if (probe->joins_lanes)
-        wg_text_add(ptx, "setp.ne.or.u32 wg_queues, wg_same, wg_taking, wg_queues;\n");
-    else if (wg_bank_lanes_queue(rule, probe->op))
-        wg_text_add(ptx, "mov.pred wg_queues, wg_takes;\n");
+    if (!probe->is_global) // L1 serves every op as it does a store
+        queue_sharers(ptx, probe, rule);
     wg_text_add(ptx, "and.pred wg_queues, wg_queues, wg_takes;\n"
                      "vote.sync.ballot.b32 wg_x, wg_queues, wg_active;\n"
                      "and.b32 wg_x, wg_x, wg_queue;\n"
@@ -271,10 +279,28 @@ static void add_scaled(WgText *ptx, size_t counter, const char *value, uint32_t 
                    value, times, divisor - 1, __builtin_ctz(divisor), counter * sizeof(uint64_t));
 }
 
+// Follows the count of sectors in wg_y, and puts each lane's turn into the low bits of its sector's address.
+static void add_repeats(WgText *ptx, const WgCountingProbe *probe, size_t first) {
+    wg_text_add(ptx, "match.any.sync.b64 wg_same, wg_wide, wg_active;\n"
+                     "and.b32 wg_same, wg_same, wg_taking;\n"
+                     "and.b32 wg_turn, wg_same, wg_below;\n"
+                     "popc.b32 wg_turn, wg_turn;\n"
+                     "mov.b32 wg_word, wg_y;\n");
+    if (probe->joins_lanes)
+        wg_text_printf(ptx, "setp.eq.u32 wg_p, wg_same, %s;\nselp.u32 wg_turn, 0, wg_turn, wg_p;\n",
+                       joined_lanes(probe));
+    wg_text_printf(ptx, "and.b64 wg_wide, wg_wide, -%d;\nmad.wide.u32 wg_wide, wg_turn, 1, wg_wide;\n",
+                   WG_SECTOR_BYTES);
+    count_units(ptx, 1);
+    wg_text_add(ptx, "sub.u32 wg_word, wg_y, wg_word;\n");
+    add_scaled(ptx, first + WG_COUNT_SECTORS, "wg_word", 1, 1);
+    add_scaled(ptx, first + WG_COUNT_IDEAL_SECTORS, "wg_word", 1, 1);
+}
+
 // The rule of banks/sectors.h. Follows count_wavefronts.
 static void add_global_counts(WgText *ptx, const WgProbes *probes, size_t index) {
     size_t first = wg_counter_index(probes, index, probes->placement->count);
-    uint32_t bytes = probes->probes.items[index].bytes;
+    const WgCountingProbe *probe = &probes->probes.items[index];
     find_row(ptx, probes);
     wg_text_add(ptx, ".reg .b64 wg_unit;\n"
                      ".reg .b32 wg_earlier;\n"
@@ -282,12 +308,14 @@ static void add_global_counts(WgText *ptx, const WgProbes *probes, size_t index)
                      "setp.eq.and.u32 wg_q, wg_earlier, 0, wg_takes;\n");
     add_scaled(ptx, first + WG_COUNT_RUNS, "1", 1, 1);
     add_scaled(ptx, first + WG_COUNT_WAVEFRONTS, "wg_wavefronts", 1, 1);
-    count_units(ptx, WG_SECTOR_BYTES);
-    add_scaled(ptx, first + WG_COUNT_SECTORS, "wg_y", 1, 1);
-    count_units(ptx, bytes);
-    add_scaled(ptx, first + WG_COUNT_IDEAL_SECTORS, "wg_y", bytes, WG_SECTOR_BYTES);
+    count_units(ptx, probe->bytes);
+    add_scaled(ptx, first + WG_COUNT_IDEAL_SECTORS, "wg_y", probe->bytes, WG_SECTOR_BYTES);
     count_units(ptx, WG_LINE_BYTES);
     add_scaled(ptx, first + WG_COUNT_LOOKUPS, "wg_y", 1, WG_LINES_A_LOOKUP);
+    count_units(ptx, WG_SECTOR_BYTES);
+    add_scaled(ptx, first + WG_COUNT_SECTORS, "wg_y", 1, 1);
+    if (probe->op == WG_BANK_ATOMIC)
+        add_repeats(ptx, probe, first);
 }
 
 void wg_write_probe(WgText *ptx, const WgProbes *probes, size_t index, const WgBankRule *rule) {

@@ -10,12 +10,14 @@ static uint64_t scale(uint64_t count, uint64_t to, uint64_t from) {
     return (uint64_t)((unsigned __int128)count * to / from);
 }
 
-static bool add_global_sites(WgRecord *into, WgKernelRecord *kernel, const WgKernelRecord *source, uint64_t to, uint64_t from) {
+static bool add_global_sites(WgRecord *into, WgKernelRecord *kernel, const WgKernelRecord *source,
+                             uint64_t to, uint64_t from) {
     for (size_t i = 0; i < source->global_sites.count; i++) {
         WgGlobalSite site = *source->global_sites.items[i];
         const WgSectorTotals *own = &source->global_sites.items[i]->totals;
-        site.totals = (WgSectorTotals){scale(own->requests, to, from), scale(own->sectors, to, from), scale(own->ideal_sectors, to, from),
-                                       scale(own->lookups, to, from), scale(own->wavefronts, to, from)};
+        site.totals = (WgSectorTotals){scale(own->requests, to, from), scale(own->sectors, to, from),
+                                       scale(own->ideal_sectors, to, from), scale(own->lookups, to, from),
+                                       scale(own->wavefronts, to, from)};
         if ((site.op == WG_SITE_BULK_COPY || site.is_wmma) && !wg_record_global_site(into, kernel, &site))
             return false;
     }
@@ -23,18 +25,22 @@ static bool add_global_sites(WgRecord *into, WgKernelRecord *kernel, const WgKer
 }
 
 // Blocks may share what they touch, so a launch gets no more sectors than its allocations have.
-static void add_work(WgKernelRecord *kernel, const WgUnitCounts *sample, uint64_t to, uint64_t from, uint64_t launches) {
-    uint64_t allocated = sample->allocated_sectors * launches, touched = scale(sample->dram_sectors, to, from);
-    wg_add_work(&kernel->work, &(WgUnitCounts){.instructions = scale(sample->instructions, to, from),
-                                               .fp64_instructions = scale(sample->fp64_instructions, to, from),
-                                               .sfu_instructions = scale(sample->sfu_instructions, to, from),
-                                               .tensor_fmas = scale(sample->tensor_fmas, to, from),
-                                               .dram_sectors = WG_MIN(touched, allocated),
-                                               .allocated_sectors = allocated,
-                                               .as_written = sample->as_written});
+static void add_work(WgKernelRecord *kernel, const WgUnitCounts *sample, uint64_t to, uint64_t from,
+                     uint64_t launches) {
+    uint64_t allocated = sample->allocated_sectors * launches,
+             touched = scale(sample->dram_sectors, to, from);
+    wg_add_work(&kernel->work,
+                &(WgUnitCounts){.instructions = scale(sample->instructions, to, from),
+                                .fp64_instructions = scale(sample->fp64_instructions, to, from),
+                                .sfu_instructions = scale(sample->sfu_instructions, to, from),
+                                .tensor_fmas = scale(sample->tensor_fmas, to, from),
+                                .dram_sectors = WG_MIN(touched, allocated),
+                                .allocated_sectors = allocated,
+                                .as_written = sample->as_written});
 }
 
-static bool add_scaled(WgRecord *into, const WgRecord *from, uint64_t to_blocks, uint64_t from_blocks, uint64_t launches) {
+static bool add_scaled(WgRecord *into, const WgRecord *from, uint64_t to_blocks, uint64_t from_blocks,
+                       uint64_t launches) {
     if (!from->kernels.count)
         return true;
     const WgKernelRecord *source = from->kernels.items[0];

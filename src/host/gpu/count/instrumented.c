@@ -141,7 +141,8 @@ WgInstrumented *wg_instrumented_load(const WgGpuKernel *gpu_kernel, const WgPend
     instrumented->names = wg_checker_create(&gpu_kernel->facts);
     if ((instrumented->names || wg_out_of_memory(error)) &&
         wg_probes_plan(gpu_kernel->facts.module, gpu_kernel->reached, &gpu_kernel->placement,
-                       gpu_kernel->sass, !(gpu_kernel->facts.disabled_checks >> WG_FINDING_BANK_CONFLICT & 1), &instrumented->probes, error) &&
+                       gpu_kernel->sass, !(gpu_kernel->facts.disabled_checks >> WG_FINDING_BANK_CONFLICT & 1),
+                       &instrumented->probes, error) &&
         find_variables(instrumented, launch, error) && compile(instrumented, launch, error) &&
         wg_driver_check(launch->driver, connect(instrumented, launch), "it cannot be loaded", error) &&
         make_copy(instrumented, launch->driver, error))

@@ -33,13 +33,12 @@ static bool same_source(const WgOperand *a, const WgOperand *b) {
 static bool can_share(const WgCountingProbe *a, const WgCountingProbe *b) {
     const WgOperand *here = wg_probed_address(a), *there = wg_probed_address(b);
     uint32_t period = a->is_global ? WG_LINE_BYTES : a->bytes >= WORD_BYTES ? 1 : WORD_BYTES;
-    return a->is_global == b->is_global && a->op == b->op && a->op != WG_BANK_ASYNC_COPY && a->bytes == b->bytes && a->lanes == b->lanes &&
-           a->joins_lanes == b->joins_lanes && a->only_whole_warps == b->only_whole_warps &&
-           a->armed_at == b->armed_at && !a->fragment && !b->fragment &&
-           a->instruction->space == b->instruction->space &&
+    return a->is_global == b->is_global && a->op == b->op && a->op != WG_BANK_ASYNC_COPY &&
+           a->bytes == b->bytes && a->lanes == b->lanes && a->joins_lanes == b->joins_lanes &&
+           a->only_whole_warps == b->only_whole_warps && a->armed_at == b->armed_at && !a->fragment &&
+           !b->fragment && a->instruction->space == b->instruction->space &&
            same_source(a->instruction->guard, b->instruction->guard) &&
-           same_source(here->items, there->items) &&
-           (here->value - there->value) % period == 0;
+           same_source(here->items, there->items) && (here->value - there->value) % period == 0;
 }
 
 static bool overwrites(const WgOperand *result, const WgOperand *used) {
@@ -146,7 +145,10 @@ static bool plan_global_form(Planner *planner, WgShare share) {
     share.exact &= !wg_instruction_is(instruction, WG_OP_CP_ASYNC) ||
                    instruction->operand_count <= 3 + wg_instruction_has(instruction, WG_MOD_L2_CACHE_HINT);
     WgCountingProbe probe = {.instruction = instruction,
-                             .op = WG_BANK_STORE,
+                             .op =
+                                 wg_access_class(instruction) == WG_UPDATES ? WG_BANK_ATOMIC : WG_BANK_STORE,
+                             .joins_lanes = share.form.joins_lanes,
+                             .only_whole_warps = share.form.only_whole_warps,
                              .bytes = share.form.bytes ? share.form.bytes : share.written_bytes,
                              .lanes = UINT32_MAX,
                              .is_global = true,
@@ -157,11 +159,13 @@ static bool plan_global_form(Planner *planner, WgShare share) {
 // A wmma fragment there is estimated instead.
 static bool may_be_global(const WgInstruction *instruction) {
     WgAccessClass class = wg_access_class(instruction);
-    if (!class || instruction->opcode->family == WG_FAMILY_MATRIX || instruction->range.start == instruction->range.end)
+    if (!class || instruction->opcode->family == WG_FAMILY_MATRIX ||
+        instruction->range.start == instruction->range.end)
         return false;
     const WgOperand *base = wg_access_address(instruction)->items;
     return class == WG_COPIES || instruction->space == WG_GLOBAL ||
-           (instruction->space == WG_GENERIC && (base->kind != WG_OPERAND_VARIABLE || base->variable->space == WG_GLOBAL));
+           (instruction->space == WG_GENERIC &&
+            (base->kind != WG_OPERAND_VARIABLE || base->variable->space == WG_GLOBAL));
 }
 
 static bool may_be_shared(const WgInstruction *instruction) {
@@ -186,7 +190,10 @@ static bool plan_access(Planner *planner, const WgInstruction *instruction, cons
     bool exact =
         assembled && assembled->exact && assembled->version_count == 1 && (!hoisted || planner->armed_at);
     for (uint32_t f = 0; f < version.form_count; f++) {
-        WgShare share = {.instruction = instruction, .form = version.forms[f], .iterations = version.iterations, .exact = exact};
+        WgShare share = {.instruction = instruction,
+                         .form = version.forms[f],
+                         .iterations = version.iterations,
+                         .exact = exact};
         if ((planner->counts_shared && may_be_shared(instruction) && !plan_form(planner, share)) ||
             (may_be_global(instruction) && !plan_global_form(planner, share)))
             return false;
@@ -214,7 +221,10 @@ static bool plan_function(Planner *planner, const WgFunction *function) {
 bool wg_probes_plan(const WgModule *module, const bool *reached, const WgPlacement *placement,
                     const WgSass *sass, bool counts_shared, WgProbes *probes, WgError *error) {
     *probes = (WgProbes){.placement = placement};
-    Planner planner = {.probes = probes, .sass = sass, .counts_shared = counts_shared && wg_uses_shared_memory(module, reached), .error = error};
+    Planner planner = {.probes = probes,
+                       .sass = sass,
+                       .counts_shared = counts_shared && wg_uses_shared_memory(module, reached),
+                       .error = error};
     bool done = true;
     for (uint32_t f = 0; done && f < module->function_count; f++)
         done =

@@ -10,22 +10,25 @@ static uint64_t growth(uint64_t before, uint64_t after, uint32_t factor, uint32_
     return (after * factor + divisor - 1) / divisor - (before * factor + divisor - 1) / divisor;
 }
 
-static void add_sectors(WgGlobalSite *site, const WgShare *share, const uint64_t *before, const uint64_t *after) {
+static void add_sectors(WgGlobalSite *site, const WgShare *share, const uint64_t *before,
+                        const uint64_t *after) {
     uint64_t counts[WG_COUNT_KINDS];
     for (size_t kind = 0; kind < WG_COUNT_KINDS; kind++)
         counts[kind] = growth(before[kind], after[kind], share->requests, share->iterations);
-    wg_add_sectors(&site->totals, &(WgSectorTotals){.requests = counts[WG_COUNT_RUNS],
-                                                    .sectors = counts[WG_COUNT_SECTORS],
-                                                    .ideal_sectors = counts[WG_COUNT_IDEAL_SECTORS],
-                                                    .lookups = counts[WG_COUNT_LOOKUPS],
-                                                    .wavefronts = site->op == WG_SITE_ASYNC_COPY ? 0 : counts[WG_COUNT_WAVEFRONTS]});
+    wg_add_sectors(
+        &site->totals,
+        &(WgSectorTotals){.requests = counts[WG_COUNT_RUNS],
+                          .sectors = counts[WG_COUNT_SECTORS],
+                          .ideal_sectors = counts[WG_COUNT_IDEAL_SECTORS],
+                          .lookups = counts[WG_COUNT_LOOKUPS],
+                          .wavefronts = site->op == WG_SITE_ASYNC_COPY ? 0 : counts[WG_COUNT_WAVEFRONTS]});
 }
 
-static bool add_share(WgCostSites *sites, const WgShare *share, bool is_global, uint16_t variable, const uint64_t *before,
-                      const uint64_t *after) {
+static bool add_share(WgCostSites *sites, const WgShare *share, bool is_global, uint16_t variable,
+                      const uint64_t *before, const uint64_t *after) {
     if (!memcmp(before, after, WG_COUNT_KINDS * sizeof *after))
         return true;
-    WgRequester requester = {share->instruction, &share->form,      share->written_bytes, variable, false,
+    WgRequester requester = {share->instruction, &share->form,          share->written_bytes, variable, false,
                              share->exact,       .is_global = is_global};
     WgCostSite *site = wg_cost_site(sites, &requester);
     if (!site)
@@ -69,7 +72,8 @@ static bool enter(const WgProbes *probes, const uint64_t *before, const uint64_t
          share++)
         for (uint32_t v = 0; done && v <= variables; v++) {
             size_t index = wg_counter_index(probes, share->probe, v);
-            done = add_share(&sites, share, probes->probes.items[share->probe].is_global, variable_meant(probes, share, v), before + index, after + index);
+            done = add_share(&sites, share, probes->probes.items[share->probe].is_global,
+                             variable_meant(probes, share, v), before + index, after + index);
         }
     done = done && wg_cost_sites_gather(&sites, context, record, kernel);
     if (done)
