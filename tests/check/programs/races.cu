@@ -446,6 +446,8 @@ CASE(lock_step_across_warps, 1, 64) {
 
 CASE(volatile_across_warps_on_two_lines, 1, 64) {
   __shared__ volatile int s[64];
+  s[t] = 0;
+  __syncthreads();
   s[t] = in[t]; // expect: race warning
   out[t] = s[63 - t]; // expect: race warning
 }
