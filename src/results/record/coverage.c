@@ -1,5 +1,6 @@
 #include "results/record/coverage.h"
 
+#include "base/bits.h"
 #include "base/text.h"
 #include "results/record/store.h"
 
@@ -56,6 +57,21 @@ static bool add_disabled_check(WgGaps *gaps, unsigned bit) {
     return message && WG_PUSH(&gaps->list, (WgGap){.reason = "disabled-check", .message = message});
 }
 
+static bool add_replay_gaps(WgGaps *gaps, unsigned disabled_checks) {
+    static const struct {
+        WgFindingKind kind;
+        const char *message;
+    } blind_spots[] = {
+        {WG_FINDING_UNINITIALIZED, "unwritten global memory: a replay cannot see what the GPU wrote"},
+        {WG_FINDING_RACE, "races with blocks that were not replayed, and between kernels, copies and the host"},
+    };
+    for (size_t i = 0; i < WG_COUNT(blind_spots); i++)
+        if (!(disabled_checks & (WG_GLOBAL_CHECKS | 1u << blind_spots[i].kind)) &&
+            !WG_PUSH(&gaps->list, (WgGap){.reason = "replayed", .message = blind_spots[i].message}))
+            return false;
+    return true;
+}
+
 bool wg_record_gaps(const WgRecord *record, WgGaps *gaps) {
     for (size_t i = 0; i < record->remarks.count; i++) {
         const WgRemark *remark = record->remarks.items[i];
@@ -66,11 +82,7 @@ bool wg_record_gaps(const WgRecord *record, WgGaps *gaps) {
     for (unsigned bit = 0; bit <= WG_FINDING_KIND_COUNT; bit++)
         if ((record->disabled_checks >> bit & 1) && !add_disabled_check(gaps, bit))
             return false;
-    if (record->on_gpu && record->kernels.count &&
-        !(record->disabled_checks & (WG_GLOBAL_CHECKS | 1u << WG_FINDING_UNINITIALIZED)) &&
-        !WG_PUSH(&gaps->list,
-                 (WgGap){.reason = "replayed",
-                         .message = "unwritten global memory: a replay cannot see what the GPU wrote"}))
+    if (record->on_gpu && record->kernels.count && !add_replay_gaps(gaps, record->disabled_checks))
         return false;
     for (size_t i = 0; i < record->kernels.count; i++)
         if (!add_kernel(gaps, record->kernels.items[i]))
