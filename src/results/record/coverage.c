@@ -63,7 +63,8 @@ static bool add_replay_gaps(WgGaps *gaps, unsigned disabled_checks) {
         const char *message;
     } blind_spots[] = {
         {WG_FINDING_UNINITIALIZED, "unwritten global memory: a replay cannot see what the GPU wrote"},
-        {WG_FINDING_RACE, "races with blocks that were not replayed, and between kernels, copies and the host"},
+        {WG_FINDING_RACE,
+         "races with blocks that were not replayed, and between kernels, copies and the host"},
     };
     for (size_t i = 0; i < WG_COUNT(blind_spots); i++)
         if (!(disabled_checks & (WG_GLOBAL_CHECKS | 1u << blind_spots[i].kind)) &&

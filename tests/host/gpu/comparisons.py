@@ -60,7 +60,8 @@ class Outcome:
         return sum(kernel[field] for kernel in self.report["kernels"])
 
     def unchecked(self) -> str:
-        return "\n".join(gap["message"] for gap in self.report["unchecked"])
+        """Beyond what no replay can see."""
+        return "\n".join(gap["message"] for gap in self.report["unchecked"] if gap["reason"] != "replayed")
 
 
 def run(*arguments: Argument, env: dict[str, str] | None = None) -> Outcome:

@@ -21,6 +21,12 @@ def has_driver():
 class OnMock(comparisons.Comparisons):
     driver = MOCK
 
+    def test_report_says_what_a_replay_cannot_see(self):
+        gaps = self.on_gpu(compiled(SCENES), "--", "variables").report["unchecked"]
+        blind_spots = "\n".join(gap["message"] for gap in gaps if gap["reason"] == "replayed")
+        self.assertIn("unwritten global memory", blind_spots)
+        self.assertIn("races with blocks that were not replayed", blind_spots)
+
     def test_instrumented_kernel_that_cannot_launch_leaves_the_kernel_to_run(self):
         words = (compiled(SCENES), "--", "variables")
         gpu = self.on_gpu(*words, MOCK_DRIVER="no-instrumented")
