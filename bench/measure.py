@@ -27,6 +27,8 @@ class Workload:
     size: int
     checksum: str
     source: Path = PROGRAMS / "kernels.cu"
+    flag: str = "-O2"
+    finds: str = ""  # the kind of the error that it has
 
     def __str__(self) -> str:
         return f"{self.name} {self.size}"
@@ -38,12 +40,12 @@ class Run:
     output: list[str]
 
 
-def timed(*command: str | Path, env: Mapping[str, str] | None = None) -> tuple[float, list[str]]:
-    """The wall time of a command that must succeed, and the words that it printed."""
+def timed(*command: str | Path, env: Mapping[str, str] | None = None, status: int = 0) -> tuple[float, list[str]]:
+    """The wall time of a command that must end with `status`, and the words that it printed."""
     start = time.perf_counter()
     process = subprocess.run(command, env={**os.environ, **(env or {})}, capture_output=True, text=True)
     seconds = time.perf_counter() - start
-    if process.returncode:
+    if process.returncode != status:
         sys.exit(f"{' '.join(map(str, command))} failed:\n{process.stdout}{process.stderr}")
     return seconds, process.stdout.split()
 
@@ -55,15 +57,18 @@ def require(what: object, expected: str, output: list[str]) -> None:
         sys.exit(f"{what} printed {output}, not {expected}")
 
 
-def on_warpgrind(workload: Workload, threads: int = 1, checks: str = "all") -> Run:
+def on_warpgrind(workload: Workload, threads: int = 1, checks: str = "all", command: Path = WARPGRIND) -> Run:
     arguments = [str(workload.size)] if workload.source.stem == workload.name else str(workload).split()
     with tempfile.TemporaryDirectory() as folder:
         saved = Path(folder) / "run.json"
         options = ["--json", str(saved), "--threads", str(threads), "--checks", checks]
-        _, output = timed(WARPGRIND, "run", *options, compiled("-O2", workload.source), "--", *arguments)
-        kernels = json.loads(saved.read_text())["kernels"]
+        _, output = timed(command, "run", *options, compiled(workload.flag, workload.source), "--", *arguments, status=int(bool(workload.finds)))
+        report = json.loads(saved.read_text())
+    errors = {finding["kind"] for finding in report["findings"] if finding["severity"] == "error"}
+    if errors != {workload.finds} - {""}:
+        sys.exit(f"{workload} has the errors {errors}")
     require(workload, workload.checksum, output)
-    return Run(sum(kernel["seconds"] for kernel in kernels), output)
+    return Run(sum(kernel["seconds"] for kernel in report["kernels"]), output)
 
 
 def on_pocl(workload: Workload) -> float:

@@ -9,7 +9,7 @@ import statistics
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -53,6 +53,7 @@ WIDE = [
     Workload("kmeans", 262144, "adc11b08"),
 ]
 TENSOR_GEMM = Workload("tensor_gemm", 512, SGEMM.checksum, PROGRAMS / "tensor_gemm.cu")
+HOPPER_GEMM = Workload("hopper_gemm", 512, SGEMM.checksum, PROGRAMS / "hopper_gemm.cu")
 TENFOLD = [
     (IRREGULAR[0], Workload("histogram", 41943040, "12f5bca1")),
     (IRREGULAR[2], Workload("scan", 20971520, "47a362ce")),
@@ -66,6 +67,7 @@ MB = 1e6
 class Options:
     repeats: int
     only: list[str]
+    baseline: Path | None
 
     def among(self, workloads: list[Workload]) -> list[Workload]:
         return [workload for workload in workloads if workload.name in self.only] or workloads
@@ -83,8 +85,8 @@ def show_ratio(what: object, first: float, second: float, most: float = 0, fewes
     show(what, first / second, "x", f"{1000 * first:.1f} ms / {1000 * second:.1f} ms", most, fewest)
 
 
-def kernel_time(workload: Workload, threads: int = 1, checks: str = "all") -> Callable[[], float]:
-    return lambda: on_warpgrind(workload, threads, checks).kernel_seconds
+def kernel_time(workload: Workload, threads: int = 1, checks: str = "all", command: Path = WARPGRIND) -> Callable[[], float]:
+    return lambda: on_warpgrind(workload, threads, checks, command).kernel_seconds
 
 
 def wall_time(*command: str | Path) -> Callable[[], float]:
@@ -132,6 +134,58 @@ def tensor(options: Options) -> None:
     show_ratio(TENSOR_GEMM, on_tensor_cores, plain, most=1)
 
 
+def pipelines(options: Options) -> None:
+    """cp.async with mma, and tensor copies with wgmma: the kernel time of --baseline over ours"""
+    for workload in (TENSOR_GEMM, HOPPER_GEMM):
+        if options.baseline:
+            theirs = kernel_time(workload, command=options.baseline)
+            show_ratio(workload, *least(options.repeats, theirs, kernel_time(workload)), fewest=2)
+        else:
+            show(workload, 2e-9 * workload.size**3 / least(options.repeats, kernel_time(workload))[0], "", "GFLOP/s")
+
+
+def cliff(name: str, blocks: int, finds: str = "") -> Callable[[], float]:
+    return kernel_time(Workload(name, blocks, "1", PROGRAMS / "cliffs.cu", finds=finds))
+
+
+def faults(options: Options) -> None:
+    """The time of a kernel with a race or an unwritten value, over that of its correct version"""
+    for faulty, finds, correct, blocks in (
+        ("racy_histogram", "race", "atomic", 256),
+        ("racy_loop", "race", "meeting", 4),
+        ("unwritten", "uninitialized", "written", 256),
+    ):
+        show_ratio(faulty, *least(options.repeats, cliff(faulty, blocks, finds), cliff(correct, blocks)), most=3)
+
+
+def instructions(options: Options) -> None:
+    """The time of rare instructions over a mad's, and of a pair of halves over that of two floats"""
+    names = ["call", "add.cc+addc", "tanh", "ex2.f16x2", "cvt.e4m3x2", "match", "redux", "half2", "bfloat162"]
+    mad, floats, *times = least(options.repeats, *(cliff(name, 256) for name in ["mad", "two_floats", *names]))
+    for name, seconds in zip(names, times, strict=True):
+        is_pair = name in ("half2", "bfloat162")
+        show_ratio(name, seconds, floats if is_pair else mad, most=1 if is_pair else 20)
+
+
+def debug(options: Options) -> None:
+    """The kernel time of a -G build over that of the optimised one"""
+    for workload in options.among([REGULAR[2], IRREGULAR[0], IRREGULAR[3]]):
+        unoptimised = kernel_time(replace(workload, flag="-G"))
+        show_ratio(workload, *least(min(options.repeats, 2), unoptimised, kernel_time(workload)), most=5)
+
+
+def many_kernels(count: int) -> float:
+    seconds, output = uncached_run(compiled(f"-DCOUNT={count}", PROGRAMS / "many_kernels.cu"))
+    require("many_kernels", str(count), output)
+    return seconds
+
+
+def growth(options: Options) -> None:
+    """Ten times the blocks of a cooperative launch, and the kernels of a file with nothing cached"""
+    show_ratio("1,000 blocks", *least(options.repeats, cliff("cooperative", 1000), cliff("cooperative", 100)), most=12)
+    show_ratio("300 kernels", many_kernels(300), many_kernels(30), most=12)
+
+
 def side_by_side(workload: Workload) -> float:
     """The mean kernel time of two runs on one thread each, which share nothing but the machine."""
     with ThreadPoolExecutor(2) as pool:
@@ -175,20 +229,20 @@ def length(options: Options) -> None:
         show(meeting, after - before, "MB", f"{after:.1f} MB - {before:.1f} MB", most=5)
 
 
-def uncached_run() -> float:
+def uncached_run(program: Path) -> tuple[float, list[str]]:
     with tempfile.TemporaryDirectory() as folder:
         cache = Path(folder) / "warpgrind"
         cache.mkdir()
         for tools in ("bin", "cuda"):
             (cache / tools).symlink_to(USER_CACHE / tools)
-        return timed(WARPGRIND, "run", SMALL, env={"XDG_CACHE_HOME": folder})[0]
+        return timed(WARPGRIND, "run", program, env={"XDG_CACHE_HOME": folder})
 
 
 def startup(options: Options) -> None:
     """Whole commands on a small program"""
     with tempfile.TemporaryDirectory() as folder:
         compiler = wall_time(nvcc(), "-arch=sm_90", SMALL, "-o", Path(folder) / "small")
-        first, ours, theirs = least(options.repeats, uncached_run, wall_time(WARPGRIND, "run", SMALL), compiler)
+        first, ours, theirs = least(options.repeats, lambda: uncached_run(SMALL)[0], wall_time(WARPGRIND, "run", SMALL), compiler)
     show_ratio("run from source, over nvcc", ours, theirs, most=1.3)
     show_ratio("the same with no listing cached", first, theirs, most=1.3)
     again = wall_time(WARPGRIND, "run", compiled(SMALL))
@@ -256,6 +310,11 @@ ROWS = {
         costs,
         irregular,
         tensor,
+        pipelines,
+        faults,
+        instructions,
+        debug,
+        growth,
         threads,
         scaling,
         memory,
@@ -273,7 +332,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"any of {', '.join(ROWS)} (default: all)")
     parser.add_argument("--only", action="append", default=[], metavar="KERNEL", help="leave out other kernels")
-    parser.add_argument("--repeats", type=int, default=5, help="take the best of this many runs (default: 5)")
+    parser.add_argument("--repeats", type=int, default=3, help="take the best of this many runs (default: 3)")
+    parser.add_argument("--baseline", type=Path, metavar="COMMAND", help="an earlier warpgrind, for `pipelines`")
     arguments = parser.parse_args()
     if unknown := set(arguments.rows) - set(ROWS):
         parser.error(f"no row is called {unknown.pop()}")
@@ -281,7 +341,7 @@ def main() -> None:
         parser.error(f"no kernel is called {unknown.pop()}")
     for name in arguments.rows or ROWS:
         print(f"{name}: {ROWS[name].__doc__}", flush=True)
-        ROWS[name](Options(max(arguments.repeats, 1), arguments.only))
+        ROWS[name](Options(max(arguments.repeats, 1), arguments.only, arguments.baseline))
 
 
 if __name__ == "__main__":

@@ -2,6 +2,8 @@
 #include "fuzz.h"
 #include "host/launch/job.h"
 
+#include <stdlib.h>
+
 // For seeds the time only has to be ample. Under libFuzzer, it is counted in looks at the clock.
 #ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
 #define SECONDS 0.08
@@ -13,6 +15,7 @@ bool fuzz_target(char *input, size_t size, WgText *result) {
     static const char *const arguments[] = {"u32[1024]=iota", "u32[1024]=random",
                                             "tensormap(f16[32,64]=random, box=[8,32], swizzle=64)"};
     fuzz_confine_paths(input, size);
+    setenv("WARPGRIND_JIT", "eager", 0); // so that the second block runs compiled code
     WgJob job = {.sources = &(WgPtxSource){.name = "fuzz.ptx", .text = input, .size = size},
                  .source_count = 1,
                  .request = {.grid = {2, 1, 1}, .block = {128, 1, 1}, .dynamic_shared_bytes = 4096},

@@ -27,7 +27,7 @@ class FastPaths(CommandTest):
             with self.subTest(case.stem):
                 *options, program = case_arguments(case)
                 plain_output, plain = self.outcome(program, [], 1, options, WARPGRIND_PLAIN="all")
-                output, fast = self.outcome(program, [], 1, options, WARPGRIND_SIMD=level)
+                output, fast = self.outcome(program, [], 1, options, WARPGRIND_SIMD=level, WARPGRIND_JIT="eager")
                 self.assertEqual(fast["kernels"], plain["kernels"])
                 self.assertEqual(*([(f["fingerprint"], f["count"]) for f in r["findings"]] for r in (fast, plain)))
                 # What a race leaves behind depends on the order of warps.

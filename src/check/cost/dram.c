@@ -79,14 +79,22 @@ static inline bool mark_run(WgDramCounter *counter, WgSectorMap *map, uint64_t f
     return done;
 }
 
+static inline bool has_gap(const WgSectorMap *map, uint64_t sector, uint64_t end) {
+    return bits_of(sector, end) & ~atomic_load_explicit(&map->words[sector / WORD_BITS], memory_order_relaxed);
+}
+
 // Gathers and sweeps over a table soon have all of its sectors, and then need not be looked at.
 static bool is_solid(WgSectorCursor *cursor, uint64_t first, uint64_t end) {
     if (first >= cursor->solid_first && end <= cursor->solid_end)
         return true;
-    for (uint64_t sector = first; sector < end; sector += WORD_BITS - sector % WORD_BITS)
-        if (bits_of(sector, end) &
-            ~atomic_load_explicit(&cursor->map->words[sector / WORD_BITS], memory_order_relaxed))
+    if (cursor->gap >= first && cursor->gap < end && has_gap(cursor->map, cursor->gap, end))
+        return false;
+    for (uint64_t sector = first; sector < end; sector += WORD_BITS - sector % WORD_BITS) {
+        if (has_gap(cursor->map, sector, end)) {
+            cursor->gap = sector;
             return false;
+        }
+    }
     bool overlaps = first <= cursor->solid_end && end >= cursor->solid_first;
     cursor->solid_first = overlaps ? WG_MIN(first, cursor->solid_first) : first;
     cursor->solid_end = overlaps ? WG_MAX(end, cursor->solid_end) : end;

@@ -24,6 +24,7 @@ typedef struct WgSectorCursor {
     WgSectorMap *map;
     uint64_t launch, start, size;
     uint64_t solid_first, solid_end; // sectors that are all marked
+    uint64_t gap;                    // one whose word was last seen to have a clear bit there or later
 } WgSectorCursor;                    // starts as {0}
 
 typedef struct WgDramCounter {

@@ -95,7 +95,35 @@ static void fill_idle_lanes(uint32_t *address, uint32_t active) {
         address[i] = wg_lane_selector(active, i) ? address[i] : i > last ? high : low;
 }
 
+// For lanes of at most a word. Where there are fewer than FEW_LANES, the first is taken again.
+enum { FEW_LANES = 4 };
+static WgSectorCost price_few(const WgWarpLanes *lanes, uint32_t bytes) {
+    uint32_t address[FEW_LANES], takes_turn[FEW_LANES], distinct = 0, lines = 0, left = lanes->active;
+    WgSectorCost cost = {0};
+#pragma GCC unroll 4
+    for (int i = 0; i < FEW_LANES; i++, left &= left - 1) {
+        address[i] = (lanes->base + lanes->offsets[__builtin_ctz(left | (lanes->active & -(uint32_t)!left))]) & -bytes;
+        uint32_t distance = UINT32_MAX, turn = 1;
+#pragma GCC unroll 4
+        for (int earlier = 0; earlier < i; earlier++) {
+            uint32_t differing = address[i] ^ address[earlier];
+            distance = WG_MIN(distance, differing);
+            turn += takes_turn[earlier] & (differing / 4 % BANKS == 0);
+        }
+        takes_turn[i] = distance >= 4;
+        distinct += distance != 0;
+        lines += distance >= WG_LINE_BYTES;
+        cost.sectors += distance >= WG_SECTOR_BYTES;
+        cost.wavefronts = WG_MAX(cost.wavefronts, turn * takes_turn[i]);
+    }
+    cost.ideal_sectors = (distinct * bytes + WG_SECTOR_BYTES - 1) / WG_SECTOR_BYTES;
+    cost.lookups = (lines + WG_LINES_A_LOOKUP - 1) / WG_LINES_A_LOOKUP;
+    return cost;
+}
+
 static WgSectorCost price(const WgWarpLanes *lanes, uint32_t bytes) {
+    if (bytes <= 4 && __builtin_popcount(lanes->active) <= FEW_LANES)
+        return price_few(lanes, bytes);
     Addresses addresses;
     uint32_t *address = addresses.padded + PLACES, distances[LANES], base = lanes->base, falls = 0,
              counts = 0;

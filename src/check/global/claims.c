@@ -66,16 +66,63 @@ static void mark_run(WgBitSet *set, uint32_t shift, const WgSeries *series, uint
         mark_bytes(set, shift, wg_series_address(series, i) + offset, bytes, repeats);
 }
 
+// The pages of a set that one series has touched, so that few are looked up twice.
+enum { NEAR_PAGES = 32 };
+typedef struct NearPages {
+    WgBitSet *set;
+    uint32_t known; // a bit for each
+    WgBitPage pages[NEAR_PAGES];
+} NearPages;
+
+// NULL when memory runs out.
+static inline uint64_t *word_of(NearPages *near, uint64_t cell) {
+    uint64_t number = cell >> WG_BIT_PAGE_SHIFT;
+    WgBitPage *page = &near->pages[number % NEAR_PAGES];
+    if (!(near->known >> number % NEAR_PAGES & 1) || page->number != number) {
+        *page = (WgBitPage){number, wg_bits_open_page(near->set, number)};
+        if (!page->words)
+            return NULL;
+        near->known |= 1u << number % NEAR_PAGES;
+    }
+    return &page->words[cell / 64 % WG_BIT_PAGE_WORDS];
+}
+
+static inline bool mark_word(NearPages *near, uint64_t cell, uint64_t bits, WgBitSet *repeats) {
+    uint64_t *word = word_of(near, cell);
+    if (!word)
+        return false;
+    if (repeats && *word & bits)
+        wg_bits_add_word(repeats, cell / 64, *word & bits);
+    *word |= bits;
+    return true;
+}
+
+static void mark_patches(WgBitSet *set, uint32_t shift, const WgSeries *series, uint32_t count, WgBitSet *repeats) {
+    NearPages near;
+    near.set = set;
+    near.known = 0;
+    const WgCellPatch *patches = wg_layout_patches(series->layout), *end = patches + series->layout->patch_count;
+    for (uint32_t i = 0; i < count; i++) {
+        uint64_t start = wg_series_address(series, i) >> shift;
+        for (const WgCellPatch *patch = patches; patch < end; patch++) {
+            uint64_t cell = start + patch->first, beyond = (uint64_t)patch->cells >> 1 >> (63 - cell % 64);
+            if (!mark_word(&near, cell, (uint64_t)patch->cells << cell % 64, repeats) ||
+                (beyond && !mark_word(&near, cell + 64, beyond, repeats)))
+                return;
+        }
+    }
+}
+
 // The commonest scattered access: one cell for each thread.
-static void mark_single_cells(WgBitSet *set, uint32_t shift, uint64_t address, const WgLayout *layout) {
-    const uint32_t *offsets = wg_layout_offsets(layout);
-    uint64_t *words = NULL, page = UINT64_MAX;
-    for (uint32_t i = 0; i < layout->threads; i++) {
-        uint64_t cell = (address + offsets[i]) >> shift;
-        if (cell >> WG_BIT_PAGE_SHIFT != page &&
-            !(words = wg_bits_open_page(set, page = cell >> WG_BIT_PAGE_SHIFT)))
+static void mark_single_cells(WgBitSet *set, uint32_t shift, uint64_t address, const WgLaneLayout *layout, WgBitSet *repeats) {
+    NearPages near;
+    near.set = set;
+    near.known = 0;
+    const uint32_t *offsets = wg_layout_offsets(layout), *end = offsets + layout->threads;
+    for (; offsets < end; offsets++) {
+        uint64_t cell = (address + *offsets) >> shift;
+        if (!mark_word(&near, cell, UINT64_C(1) << cell % 64, repeats))
             return;
-        words[cell / 64 % WG_BIT_PAGE_WORDS] |= UINT64_C(1) << cell % 64;
     }
 }
 
@@ -85,24 +132,44 @@ static void mark(WgClaims *claims, WgBitSet *set, const WgSeries *series, WgBitS
         claims->failed = true;
         return;
     }
-    const WgLayout *layout = series->layout;
+    const WgLaneLayout *layout = series->layout;
     uint32_t shift = claims->survey->cell_shift;
     // A thread does not race with itself, but its asynchronous writes do.
     uint32_t count =
         series->stride ? series->count : WG_MIN(series->count, series->site->race.async ? 2u : 1u);
     const uint32_t *runs = wg_layout_runs(layout), *offsets = wg_layout_offsets(layout);
-    if (layout->run_count) {
+    bool is_aligned = (series->address | (uint64_t)series->stride) % (1u << shift) == 0;
+    // A series whose runs join up is a few long ones.
+    bool joins = count > 1 && layout->run_count && (uint64_t)llabs(series->stride) <= runs[1];
+    if (layout->patch_count && is_aligned && !joins && !(repeats && layout->collides)) {
+        mark_patches(set, shift, series, count, repeats);
+    } else if (layout->run_count) {
         for (size_t i = 0; i < layout->run_count; i++) {
             mark_run(set, shift, series, count, runs[2 * i], runs[2 * i + 1], repeats);
             if (repeats && layout->collides)
                 mark_run(repeats, shift, series, count, runs[2 * i], runs[2 * i + 1], NULL);
         }
-    } else if (count == 1 && !repeats && layout->bytes == 1u << shift) {
-        mark_single_cells(set, shift, series->address, layout);
+    } else if (count == 1 && is_aligned && layout->bytes == 1u << shift) {
+        mark_single_cells(set, shift, series->address, layout, repeats);
     } else {
         for (uint32_t i = 0; i < layout->threads; i++)
             mark_run(set, shift, series, count, offsets[i], layout->bytes, repeats);
     }
+}
+
+// Every block may read the same table.
+static void mark_site(WgClaims *claims, const WgSeries *series, WgCellRole role, WgBitSet *repeats) {
+    WgBitSet *set = set_of(claims, series, role);
+    if (set && !repeats && !series->is_scattered) {
+        WgSiteCells *cells = &claims->sites.items[series->site->index];
+        const WgSeries *latest = &cells->latest;
+        if (latest->address == series->address && latest->layout == series->layout && latest->count == series->count &&
+            latest->stride == series->stride && latest->before_wait == series->before_wait && cells->latest_role == role)
+            return;
+        cells->latest = *series;
+        cells->latest_role = role;
+    }
+    mark(claims, set, series, repeats);
 }
 
 // ---- Owners ----
@@ -160,7 +227,7 @@ static WgOwnerGroup *group_at(WgClaims *claims, uint64_t index) {
 }
 
 static bool visit_owners(WgClaims *claims, const WgSeries *series, uint64_t address, uint32_t interval) {
-    const WgLayout *layout = series->layout;
+    const WgLaneLayout *layout = series->layout;
     const WgTracedSite *site = series->site;
     const uint32_t *offsets = wg_layout_offsets(layout);
     uint32_t shift = claims->survey->cell_shift;
@@ -375,10 +442,10 @@ void wg_claims_add(WgClaims *claims, WgTrace *trace, bool folds) {
         Way way = claims->ways.items[i];
         bool is_folded = way == DIRECT && folds && can_fold(claims, series);
         if (way == DIRECT)
-            mark(claims, set_of(claims, series, is_folded ? WG_FOLDED : WG_CLAIMED), series,
+            mark_site(claims, series, is_folded ? WG_FOLDED : WG_CLAIMED,
                  series->site->claim == WG_PLAIN_WRITE ? &claims->suspects : NULL);
         else if (way != UNCLAIMED)
-            mark(claims, set_of(claims, series, WG_COVERED), series, NULL);
+            mark_site(claims, series, WG_COVERED, NULL);
         if (way == WITH_OTHER_WRITERS)
             mark(claims, &claims->unsited[WG_PLAIN_WRITE], series, &claims->suspects);
         if (!is_folded)
@@ -433,23 +500,39 @@ bool wg_claims_find_suspects(WgClaims *const *workers, size_t count, WgBitSet *s
     return !suspects->failed;
 }
 
-static bool add_runs(WgByteSet *bytes, const WgBitSet *set, uint32_t shift) {
-    WG_EACH_BIT_PAGE(page, set) {
-        uint64_t base = page->number << WG_BIT_PAGE_SHIFT;
-        for (uint32_t start, end = 0;
-             (start = wg_bit_page_find(page->words, end, true)) >> WG_BIT_PAGE_SHIFT == 0;) {
-            end = wg_bit_page_find(page->words, start, false);
-            if (!wg_byte_set_add(bytes, (WgByteRun){(base + start) << shift, (base + end) << shift}))
-                return false;
-        }
+static int compare_pages(const void *left, const void *right) {
+    const WgBitPage *a = left, *b = right;
+    return (a->number > b->number) - (a->number < b->number);
+}
+
+static bool add_page_runs(WgByteSet *bytes, WgBitPage page, uint32_t shift) {
+    uint64_t base = page.number << WG_BIT_PAGE_SHIFT;
+    for (uint32_t start, end = 0; (start = wg_bit_page_find(page.words, end, true)) >> WG_BIT_PAGE_SHIFT == 0;) {
+        end = wg_bit_page_find(page.words, start, false);
+        if (!wg_byte_set_add(bytes, (WgByteRun){(base + start) << shift, (base + end) << shift}))
+            return false;
     }
-    return !set->failed;
+    return true;
+}
+
+// The pages are taken in their order, as there may be very many runs to sort.
+static bool add_runs(WgByteSet *bytes, const WgBitSet *set, uint32_t shift) {
+    WG_VEC(WgBitPage) pages = {0};
+    bool ok = !set->failed;
+    WG_EACH_BIT_PAGE (page, set)
+        ok = ok && WG_PUSH(&pages, *page);
+    if (pages.count)
+        qsort(pages.items, pages.count, sizeof *pages.items, compare_pages);
+    for (size_t i = 0; i < pages.count; i++)
+        ok = ok && add_page_runs(bytes, pages.items[i], shift);
+    free(pages.items);
+    return ok;
 }
 
 static bool add_use(WgClaims *const *workers, size_t count, size_t index, bool before_wait,
                     WgLaunchFootprint *footprint) {
     WgGlobalUse use = {.before_wait = before_wait};
-    bool ok = true;
+    WgBitSet all = {0};
     for (size_t worker = 0; worker < count; worker++) {
         const WgClaims *claims = workers[worker];
         if (index >= claims->sites.count || !claims->sites.items[index].site)
@@ -458,9 +541,10 @@ static bool add_use(WgClaims *const *workers, size_t count, size_t index, bool b
         const WgRaceSite *site = &cells->site->race;
         use = (WgGlobalUse){site->call_site, site->kind, site->order, site->scope, before_wait, use.bytes};
         for (WgCellRole role = 0; role < WG_CELL_ROLES; role++)
-            ok = ok && add_runs(&use.bytes, &cells->sets[before_wait][role], claims->survey->cell_shift);
+            wg_bits_unite(&all, &cells->sets[before_wait][role]);
     }
-    wg_byte_set_sort(&use.bytes);
+    bool ok = add_runs(&use.bytes, &all, workers[0]->survey->cell_shift);
+    wg_bits_free(&all);
     if (ok && (!use.bytes.count || WG_PUSH(&footprint->uses, use)))
         return true;
     wg_byte_set_free(&use.bytes);

@@ -20,6 +20,8 @@ typedef enum WgCellRole {
 typedef struct WgSiteCells {
     const WgTracedSite *site;
     WgBitSet sets[2][WG_CELL_ROLES]; // by `before_wait`
+    WgSeries latest; // the pattern that was marked last, in the set of `latest_role`
+    WgCellRole latest_role;
 } WgSiteCells;
 
 typedef struct WgArea WgArea;

@@ -8,10 +8,10 @@ enum { WIDEST_ACCESS = 32 };
 
 size_t wg_layout_room(const WgAccess *access, uint32_t value_words) {
     size_t threads = (size_t)wg_warps_end(access->mask->warps) * WG_WARP_SIZE;
-    return sizeof(WgLayout) / sizeof(uint32_t) + WG_MAX_WARPS + threads * (3 + value_words);
+    return sizeof(WgLaneLayout) / sizeof(uint32_t) + WG_MAX_WARPS + threads * (5 + value_words);
 }
 
-void wg_layout_make(WgLayout *layout, const WgAccess *access, uint32_t value_words) {
+void wg_layout_make(WgLaneLayout *layout, const WgAccess *access, uint32_t value_words) {
     const WgMask *mask = access->mask;
     uint32_t *word = layout->words, shift = access->base - access->lowest;
     WG_EACH_BIT (warp, mask->warps)
@@ -29,7 +29,7 @@ void wg_layout_make(WgLayout *layout, const WgAccess *access, uint32_t value_wor
                 *word++ = offsets[lane] + shift;
         }
     }
-    *layout = (WgLayout){.warps = mask->warps,
+    *layout = (WgLaneLayout){.warps = mask->warps,
                          .threads = (uint32_t)(word - first),
                          .bytes = access->bytes,
                          .extent = access->highest - access->lowest + access->bytes,
@@ -40,7 +40,24 @@ static int compare_words(const void *a, const void *b) {
     return (*(const uint32_t *)a > *(const uint32_t *)b) - (*(const uint32_t *)a < *(const uint32_t *)b);
 }
 
-void wg_layout_find_runs(WgLayout *layout) {
+// There are no more than there are threads, whose cells each fit in one.
+static void find_patches(WgLaneLayout *layout, const uint32_t *sorted, uint32_t cell_shift) {
+    WgCellPatch *patches = (WgCellPatch *)wg_layout_patches(layout);
+    uint32_t width = layout->bytes >> cell_shift, count = 0;
+    if (layout->run_count < 2 || layout->bytes > WIDEST_ACCESS || layout->bytes % (1u << cell_shift))
+        return;
+    for (uint32_t i = 0; i < layout->threads; i++) {
+        uint32_t cell = sorted[i] >> cell_shift;
+        if (sorted[i] % (1u << cell_shift))
+            return;
+        if (!count || cell + width - patches[count - 1].first > 32)
+            patches[count++] = (WgCellPatch){cell, 0};
+        patches[count - 1].cells |= (uint32_t)wg_low_bits(width) << (cell - patches[count - 1].first);
+    }
+    layout->patch_count = count;
+}
+
+void wg_layout_find_runs(WgLaneLayout *layout, uint32_t cell_shift) {
     uint32_t sorted[WG_MAX_THREADS], *runs = (uint32_t *)wg_layout_runs(layout), end = 0;
     memcpy(sorted, wg_layout_offsets(layout), layout->threads * sizeof *sorted);
     bool ascend = true;
@@ -56,6 +73,7 @@ void wg_layout_find_runs(WgLayout *layout) {
         uint32_t *run = &runs[2 * (size_t)(layout->run_count - 1)];
         run[1] = end - run[0];
     }
+    find_patches(layout, sorted, cell_shift);
 }
 
 // ---- Values ----
@@ -71,7 +89,7 @@ const uint32_t *wg_stored_words(const WgAccess *access, uint32_t word, uint32_t 
     return room;
 }
 
-void wg_layout_keep_values(WgLayout *layout, const WgAccess *access) {
+void wg_layout_keep_values(WgLaneLayout *layout, const WgAccess *access) {
     uint32_t room[WG_MAX_THREADS], bits = (uint32_t)wg_low_bits(8 * access->bytes),
                                    step = layout->value_words;
     for (uint32_t word = 0; word < WG_MIN(step, wg_words_of(access->bytes)); word++) {

@@ -21,7 +21,7 @@ typedef struct WgRecent {
     uint64_t cluster; // the serial of the one that has its latest series
     size_t series;
     uint64_t pattern;
-    const WgLayout *layout;
+    const WgLaneLayout *layout;
     uint64_t region;
     const WgSync *sync;
 } Recent;
@@ -170,24 +170,24 @@ static void advance(WgRecorder *recorder) {
 
 // ---- Layouts ----
 
-static WgLayout *scattered_layout(const WgRecorder *recorder, const WgSeries *series) {
-    return (WgLayout *)(recorder->words.items + series->layout_at);
+static WgLaneLayout *scattered_layout(const WgRecorder *recorder, const WgSeries *series) {
+    return (WgLaneLayout *)(recorder->words.items + series->layout_at);
 }
 
 // Makes it in the free words, which keep_scattered may then take.
-static WgLayout *draft_layout(WgRecorder *recorder, const WgAccess *access, uint32_t value_words) {
+static WgLaneLayout *draft_layout(WgRecorder *recorder, const WgAccess *access, uint32_t value_words) {
     if (!WG_RESERVE(&recorder->words, recorder->words.count + wg_layout_room(access, value_words))) {
         fail(recorder);
         return NULL;
     }
-    WgLayout *layout = (WgLayout *)(recorder->words.items + recorder->words.count);
+    WgLaneLayout *layout = (WgLaneLayout *)(recorder->words.items + recorder->words.count);
     wg_layout_make(layout, access, value_words);
     return layout;
 }
 
 static void keep_scattered(WgRecorder *recorder, const Recent *recent, WgSeries *series) {
     const WgSeries *latest = latest_of(recorder, recent);
-    const WgLayout *draft = (const WgLayout *)(recorder->words.items + recorder->words.count);
+    const WgLaneLayout *draft = (const WgLaneLayout *)(recorder->words.items + recorder->words.count);
     size_t size = wg_layout_size(draft);
     series->is_scattered = true;
     if (latest && latest->is_scattered && !memcmp(scattered_layout(recorder, latest), draft, size)) {
@@ -198,16 +198,16 @@ static void keep_scattered(WgRecorder *recorder, const Recent *recent, WgSeries 
     recorder->words.count += size / sizeof(uint32_t);
 }
 
-static const WgLayout *pattern_layout(WgRecorder *recorder, Recent *recent, const WgAccess *access) {
+static const WgLaneLayout *pattern_layout(WgRecorder *recorder, Recent *recent, const WgAccess *access) {
     if (recent->pattern == access->pattern)
         return recent->layout;
     WgRecording *worker = recorder->worker;
-    const WgLayout *layout = wg_map_get(&worker->layouts, &access->pattern, sizeof access->pattern);
+    const WgLaneLayout *layout = wg_map_get(&worker->layouts, &access->pattern, sizeof access->pattern);
     if (!layout) {
-        WgLayout *draft = draft_layout(recorder, access, 0);
+        WgLaneLayout *draft = draft_layout(recorder, access, 0);
         if (!draft)
             return NULL;
-        wg_layout_find_runs(draft);
+        wg_layout_find_runs(draft, recorder->recordings->sites.survey.cell_shift);
         layout = wg_arena_copy(&worker->arena, draft, 1, wg_layout_size(draft));
         if (!layout ||
             !wg_map_put(&worker->layouts, &access->pattern, sizeof access->pattern, (void *)layout)) {
@@ -270,10 +270,10 @@ static void record_values(WgRecorder *recorder, Recent *recent, const WgAccess *
     bool needs_values =
         has_values &&
         !passes(recorder, (size_t)wg_warps_end(access->mask->warps) * WG_WARP_SIZE * 8, DIGEST_BYTES);
-    const WgLayout *pattern =
+    const WgLaneLayout *pattern =
         access->pattern && !needs_values ? pattern_layout(recorder, recent, access) : NULL;
     if (!pattern || (has_values && pattern->collides && !wg_stores_one_value(access))) {
-        WgLayout *layout = draft_layout(recorder, access, has_values ? wg_words_of(access->bytes) : 0);
+        WgLaneLayout *layout = draft_layout(recorder, access, has_values ? wg_words_of(access->bytes) : 0);
         if (!layout)
             return;
         wg_layout_keep_values(layout, access);
@@ -304,8 +304,8 @@ static uint64_t peek(const uint8_t *bytes, uint32_t size) {
 // lock.
 static uint64_t look_at_cells(const WgRecorder *recorder, uint32_t word) {
     const WgSeries *series = &recorder->turn.series;
-    const WgLayout *layout = series->is_scattered
-                                 ? (const WgLayout *)(recorder->words.items + recorder->words.count)
+    const WgLaneLayout *layout = series->is_scattered
+                                 ? (const WgLaneLayout *)(recorder->words.items + recorder->words.count)
                                  : series->layout;
     const uint32_t *offsets = wg_layout_offsets(layout);
     uint32_t *values = (uint32_t *)wg_layout_values(layout);
@@ -330,7 +330,7 @@ static void begin_turn(WgRecorder *recorder, Recent *recent, const WgAccess *acc
     if (!next->layout)
         return;
     if (site->race.has_values)
-        wg_layout_keep_values((WgLayout *)next->layout, access);
+        wg_layout_keep_values((WgLaneLayout *)next->layout, access);
     recorder->turn.series = *next;
     recorder->turn.recent = recent;
     recorder->turn.memory = access->memory + access->lowest;

@@ -62,7 +62,7 @@ static const uint8_t *bytes_at(const Replay *replay, uint64_t address) {
 static bool has_stayed(const Replay *replay, WgSeries *series) {
     if (series->stayed != NOT_ASKED || replay->survey->frees)
         return series->stayed == STAYED;
-    const WgLayout *layout = series->layout;
+    const WgLaneLayout *layout = series->layout;
     const uint32_t *offsets = wg_layout_offsets(layout), *lanes = layout->words;
     uint16_t threads[WG_MAX_THREADS];
     wg_layout_threads(layout, threads);
@@ -86,7 +86,7 @@ static bool has_stayed(const Replay *replay, WgSeries *series) {
 // Where the value itself is lost, gives a number that is the same for series that stored all the same.
 static uint32_t stored_value(const Replay *replay, const WgLaneAccess *access, uint64_t cell) {
     const WgSeries *series = access->series;
-    const WgLayout *layout = series->layout;
+    const WgLaneLayout *layout = series->layout;
     uint32_t cell_bytes = 1u << replay->survey->cell_shift, value = 0;
     uint64_t address = cell * cell_bytes, offset = address - access->address;
     if (!series->is_scattered) {

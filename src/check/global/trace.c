@@ -4,14 +4,14 @@
 
 #include <string.h>
 
-bool wg_layouts_match(const WgLayout *a, const WgLayout *b) {
+bool wg_layouts_match(const WgLaneLayout *a, const WgLaneLayout *b) {
     return a == b ||
            (a->warps == b->warps && a->threads == b->threads && a->bytes == b->bytes &&
             a->extent == b->extent &&
             !memcmp(a->words, b->words, (size_t)(wg_layout_values(a) - a->words) * sizeof *a->words));
 }
 
-void wg_layout_threads(const WgLayout *layout, uint16_t threads[WG_MAX_THREADS]) {
+void wg_layout_threads(const WgLaneLayout *layout, uint16_t threads[WG_MAX_THREADS]) {
     const uint32_t *lanes = layout->words;
     WG_EACH_BIT (warp, layout->warps)
         WG_EACH_BIT (lane, *lanes++)

@@ -9,37 +9,46 @@
 #include "check/global/sites.h"
 
 // Followed by arrays of 32-bit words: the lanes of each of `warps`; for each thread in rising order its
-// offset; for each thread `value_words` of what it stored; and for each run its start and its length.
-typedef struct WgLayout {
+// offset; for each thread `value_words` of what it stored; for each run its start and its length; and the patches.
+typedef struct WgLaneLayout {
     uint32_t warps, threads;
     uint32_t bytes, extent; // of one thread; from the lowest address to the end of the highest access
     uint32_t value_words;
     uint32_t run_count; // of a pattern, which many series share; 0 in a scattered layout, which has one
+    uint32_t patch_count; // of a pattern that has several runs
     uint32_t collides;  // in a pattern, some threads touch the same bytes
     uint32_t words[];
-} WgLayout;
+} WgLaneLayout;
 
-static inline const uint32_t *wg_layout_offsets(const WgLayout *layout) {
+static inline const uint32_t *wg_layout_offsets(const WgLaneLayout *layout) {
     return layout->words + __builtin_popcount(layout->warps);
 }
 
-static inline const uint32_t *wg_layout_values(const WgLayout *layout) {
+static inline const uint32_t *wg_layout_values(const WgLaneLayout *layout) {
     return wg_layout_offsets(layout) + layout->threads;
 }
 
-static inline const uint32_t *wg_layout_runs(const WgLayout *layout) {
+static inline const uint32_t *wg_layout_runs(const WgLaneLayout *layout) {
     return wg_layout_values(layout) + (size_t)layout->threads * layout->value_words;
 }
 
-static inline size_t wg_layout_size(const WgLayout *layout) {
-    return (size_t)((const char *)(wg_layout_runs(layout) + 2 * (size_t)layout->run_count) -
-                    (const char *)layout);
+// A pattern's runs again, as a bit for each of 32 cells from the cell `first` on.
+typedef struct WgCellPatch {
+    uint32_t first, cells;
+} WgCellPatch;
+
+static inline const WgCellPatch *wg_layout_patches(const WgLaneLayout *layout) {
+    return (const WgCellPatch *)(wg_layout_runs(layout) + 2 * (size_t)layout->run_count);
+}
+
+static inline size_t wg_layout_size(const WgLaneLayout *layout) {
+    return (size_t)((const char *)(wg_layout_patches(layout) + layout->patch_count) - (const char *)layout);
 }
 
 // Whether the same threads have the same offsets.
-bool wg_layouts_match(const WgLayout *a, const WgLayout *b);
+bool wg_layouts_match(const WgLaneLayout *a, const WgLaneLayout *b);
 // Gives their indices in the block, in rising order.
-void wg_layout_threads(const WgLayout *layout, uint16_t threads[WG_MAX_THREADS]);
+void wg_layout_threads(const WgLaneLayout *layout, uint16_t threads[WG_MAX_THREADS]);
 
 // The values of an access that may take or give back a lock: the word that it stored or left, and the one
 // that it found.
@@ -48,7 +57,7 @@ enum { WG_WORD_LEFT, WG_WORD_FOUND, WG_LOCK_WORDS };
 typedef struct WgSeries {
     const WgTracedSite *site; // NULL for a synchronisation
     union {
-        const WgLayout *layout;
+        const WgLaneLayout *layout;
         const WgSync *sync;
         size_t layout_at; // while a scattered one is being recorded
     };

@@ -138,6 +138,30 @@ WARPS(bf16_from_f32, 1, u32, u32, bf16_out(as_f32(a)))
 WARPS(f16_pair, 2, u32, u32, f16_out(as_f32(a)) << 16 | f16_out(as_f32(b)))
 WARPS(bf16_pair, 2, u32, u32, bf16_out(as_f32(a)) << 16 | bf16_out(as_f32(b)))
 
+// To a format of eight bits with .satfinite, in the manner of f16_out.
+INLINE u32 byte_float_out(u32 bits, u32 fraction_bits, u32 largest) {
+    u32 magnitude = bits & 0x7fffffff, dropped = 23 - fraction_bits, bias = (1u << (6 - fraction_bits)) - 1;
+    u32 normal = (magnitude - ((127 - bias) << 23) + (1u << (dropped - 1)) - 1 + (magnitude >> dropped & 1)) >> dropped;
+    u32 anchor = (127 + 24 - bias - fraction_bits) << 23, subnormal = f32_bits(as_f32(magnitude) + as_f32(anchor)) - anchor;
+    u32 rounded = magnitude < (128 - bias) << 23 ? subnormal : WG_MIN(normal, largest);
+    return magnitude > 0x7f800000 ? 0x7f : (bits >> 24 & 0x80) | rounded;
+}
+
+// An e5m2 is the upper byte of an f16. An e4m3 has the digits of one that is 256 times too small.
+INLINE u32 f16_from_e4m3(u32 bits) {
+    float small = f16_in((bits & 0x80) << 8 | (bits & 0x7f) << 7);
+    return (bits & 0x7f) == 0x7f ? 0x7fff : f16_out(small * 256);
+}
+
+INLINE u32 f16_from_e5m2(u32 bits) {
+    return (bits & 0x7f) > 0x7c ? 0x7fff : (bits & 0xff) << 8;
+}
+
+WARPS(e4m3_pair, 2, u32, u32, byte_float_out(a, 3, 0x7e) << 8 | byte_float_out(b, 3, 0x7e))
+WARPS(e5m2_pair, 2, u32, u32, byte_float_out(a, 2, 0x7b) << 8 | byte_float_out(b, 2, 0x7b))
+WARPS(f16_pair_from_e4m3, 1, u32, u32, f16_from_e4m3(a >> 8) << 16 | f16_from_e4m3(a))
+WARPS(f16_pair_from_e5m2, 1, u32, u32, f16_from_e5m2(a >> 8) << 16 | f16_from_e5m2(a))
+
 #define SMALL (BYTES | INT16 | INT32)
 
 const WgWarpsForm WG_SIMD_NAME(wg_convert_warps)[] = {
@@ -189,5 +213,9 @@ const WgWarpsForm WG_SIMD_NAME(wg_convert_warps)[] = {
     {{"cvt", TYPE(BF16), TYPE(F32), RN, 0}, 1, bf16_from_f32},
     {{"cvt", TYPE(F16X2), TYPE(F32), RN, 0}, 2, f16_pair},
     {{"cvt", TYPE(BF16X2), TYPE(F32), RN, 0}, 2, bf16_pair},
+    {{"cvt", TYPE(E4M3X2), TYPE(F32), RN | SATFINITE, 0}, 2, e4m3_pair},
+    {{"cvt", TYPE(E5M2X2), TYPE(F32), RN | SATFINITE, 0}, 2, e5m2_pair},
+    {{"cvt", TYPE(F16X2), TYPE(E4M3X2), RN, 0}, 1, f16_pair_from_e4m3},
+    {{"cvt", TYPE(F16X2), TYPE(E5M2X2), RN, 0}, 1, f16_pair_from_e5m2},
     {{0}, 0, NULL},
 };

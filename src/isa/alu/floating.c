@@ -136,7 +136,7 @@ static void ex2(const WgAluMode *mode, WgLane *x) {
 }
 
 static void hyperbolic_tangent(const WgAluMode *mode, WgLane *x) {
-    give(mode, x, tanh(number(mode, x->a)));
+    give(mode, x, tanh_series((float)number(mode, x->a)));
 }
 
 static void gross_reciprocal(const WgAluMode *mode, WgLane *x) {

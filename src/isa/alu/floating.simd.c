@@ -35,7 +35,7 @@ F32(ex2_f32, 1, (float)exp2_series(A))
 F32(lg2_f32, 1, (float)log2_series(A))
 F32(sin_f32, 1, (float)sine_series(A, 0))
 F32(cos_f32, 1, (float)sine_series(A, 1))
-F32(tanh_f32, 1, (float)tanh((double)A))
+F32(tanh_f32, 1, (float)tanh_series(A))
 WARPS(copysign_f32, 2, u32, u32, select_bits(0x80000000, a, b))
 
 INLINE double least_f64(double a, double b) {
@@ -104,12 +104,25 @@ INLINE float half_max(float a, float b, float c) {
     return greatest(a, b);
 }
 
-// Rounded to odd twice over, so that only the last rounding counts.
+// So that only the last rounding counts.
+INLINE float rounded_to_odd(double value) {
+    float nearest = (float)value;
+    u32 toward_zero = f32_bits(nearest) - (fabs((double)nearest) > fabs(value));
+    return as_f32(toward_zero | ((double)nearest != value));
+}
+
 INLINE float half_fma(float a, float b, float c) {
-    double sum = sum_to_odd((double)a * b, c);
-    float nearest = (float)sum;
-    u32 toward_zero = f32_bits(nearest) - (fabs((double)nearest) > fabs(sum));
-    return as_f32(toward_zero | ((double)nearest != sum));
+    return rounded_to_odd(sum_to_odd((double)a * b, c));
+}
+
+INLINE float half_ex2(float a, float b, float c) {
+    (void)b, (void)c;
+    return rounded_to_odd(exp2_series(a));
+}
+
+INLINE float half_tanh(float a, float b, float c) {
+    (void)b, (void)c;
+    return rounded_to_odd(tanh_series(a));
 }
 
 INLINE u32 one_half(HalfOperation *operation, bool brain, u32 a, u32 b, u32 c) {
@@ -142,6 +155,8 @@ HALF(neg_half, 1, half_neg)
 HALF(abs_half, 1, half_abs)
 HALF(min_half, 2, half_min)
 HALF(max_half, 2, half_max)
+HALF(ex2_half, 1, half_ex2)
+HALF(tanh_half, 1, half_tanh)
 
 // A SIMD version whose row allows a directed rounding is called with the host's set to it.
 const WgWarpsForm WG_SIMD_NAME(wg_float_warps)[] = {
@@ -190,5 +205,7 @@ const WgWarpsForm WG_SIMD_NAME(wg_float_warps)[] = {
     {{"abs", HALVES | HALF_PAIRS, ALONE, 0, 0}, 1, abs_half},
     {{"min", HALVES | HALF_PAIRS, ALONE, 0, 0}, 2, min_half},
     {{"max", HALVES | HALF_PAIRS, ALONE, 0, 0}, 2, max_half},
+    {{"ex2", HALVES | HALF_PAIRS, ALONE, APPROX, 0}, 1, ex2_half},
+    {{"tanh", HALVES | HALF_PAIRS, ALONE, APPROX, 0}, 1, tanh_half},
     {{0}, 0, NULL},
 };

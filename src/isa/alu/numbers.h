@@ -111,16 +111,25 @@ static const double exp2_terms[EXP2_TERMS] = {1,
                                               LN2_FOURTH *LN2_FOURTH / 40320};
 
 // Two to the power x, far closer than a float can tell: the series, for y within a half of zero.
-INLINE double exp2_series(float x) {
+INLINE double bounded_exp2(double x) {
     const double integer_shift = 0x1.8p52;
-    float bounded = x < -EXP2_BOUND ? -EXP2_BOUND : x;
-    bounded = bounded > EXP2_BOUND ? EXP2_BOUND : bounded;
-    double shifted = bounded + integer_shift, y = bounded - (shifted - integer_shift);
-    double sum = exp2_terms[EXP2_TERMS - 1];
+    double shifted = x + integer_shift, y = x - (shifted - integer_shift), sum = exp2_terms[EXP2_TERMS - 1];
 #pragma GCC unroll 8
     for (int term = EXP2_TERMS - 2; term >= 0; term--)
         sum = fma(sum, y, exp2_terms[term]);
     return sum * as_f64((f64_bits(shifted) + 1023) << 52);
+}
+
+INLINE double exp2_series(float x) {
+    float bounded = x < -EXP2_BOUND ? -EXP2_BOUND : x;
+    return bounded_exp2(bounded > EXP2_BOUND ? EXP2_BOUND : bounded);
+}
+
+// Below 2^-13 it is x itself, and above 20 it is 1, to a float's precision.
+INLINE double tanh_series(float x) {
+    float size = fabsf(x) > 20 ? 20 : fabsf(x);
+    double power = bounded_exp2(size * (2 * M_LOG2E));
+    return size < 0x1p-13F ? x : copysign((power - 1) / (power + 1), x);
 }
 
 // The series of atanh, for a fraction within a factor of the root of 2 from 1.

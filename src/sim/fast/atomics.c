@@ -1,6 +1,7 @@
 #include "sim/fast/atomics.h"
 
 #include "isa/alu/numbers.h"
+#include "sim/fast/state.h"
 #include "sim/ops/memory/atomic.h"
 
 typedef enum WordUpdate {
@@ -130,6 +131,8 @@ static void update_words(WgBlock *block, WordUpdate update, const WgSpan *span, 
         count_in_shared(block, span, (uint32_t)operand->base);
         return;
     }
+    if (span->space == WG_GLOBAL && !span->footprint)
+        wg_fast_worker(block)->moves->fetch_for_update(span);
     uint32_t unused[WG_MAX_THREADS];
     results = results ? results : unused;
     if (span->space == WG_GLOBAL)

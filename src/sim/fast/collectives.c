@@ -82,9 +82,39 @@ static bool try_vote(WgBlock *block, const WgWarpOp *op) {
     return true;
 }
 
+static bool is_reduction(WgCollective kind) {
+    return kind >= WG_REDUCE_ADD && kind <= WG_REDUCE_MAX;
+}
+
+static bool try_reduction_or_match(WgBlock *block, const WgWarpOp *op) {
+    WgValue *value = &block->values[op->inputs[WG_VALUE]], *result = &block->values[op->result];
+    if (value->slot_class != WG_SLOT_NARROW || result->slot_class != WG_SLOT_NARROW || wg_type_bits(op->type) != 32 ||
+        op->truth != WG_NO_SLOT || !names_all_present(block, op))
+        return false;
+    const WgVectorLoops *loops = wg_fast_worker(block)->loops;
+    WgWarpsInput values = wg_read_warps(block, value, (WgWarpRun){0, block->warp_count}, 4);
+    uint32_t *lanes = wg_open(block, result), answers[WG_MAX_WARPS];
+    WG_EACH_BIT (warp, block->mask->warps) {
+        uint32_t active = block->mask->lanes[warp];
+        if (op->kind == WG_MATCH_ANY)
+            loops->match(lanes + (size_t)warp * WG_WARP_SIZE, wg_input_warp(values, warp), active);
+        else
+            answers[warp] = loops->reduce(wg_input_warp(values, warp), active, op->kind, wg_type_is_signed(op->type));
+    }
+    if (op->kind != WG_MATCH_ANY)
+        loops->spread(lanes, answers, block->mask);
+    return true;
+}
+
+static bool try_warps(WgBlock *block, const WgWarpOp *op) {
+    if (wg_is_shuffle(op->kind))
+        return try_shuffle(block, op);
+    return op->kind <= WG_BALLOT ? try_vote(block, op) : try_reduction_or_match(block, op);
+}
+
 static void exchange_warps(WgBlock *block, const WgOp *op) {
     const WgWarpOp *decoded = op->detail;
-    if (block->tainted || !(wg_is_shuffle(decoded->kind) ? try_shuffle : try_vote)(block, decoded))
+    if (block->tainted || !try_warps(block, decoded))
         wg_exchange_by_thread(block, op);
 }
 
@@ -94,6 +124,6 @@ static void run_warp_op(WgBlock *block, const WgOp *op) {
 
 void wg_specialise_warp_op(const WgSpecialising *specialising, WgOp *op) {
     WgCollective kind = ((const WgWarpOp *)op->detail)->kind;
-    if (specialising->paths.vectors && (wg_is_shuffle(kind) || (kind >= WG_VOTE_ALL && kind <= WG_BALLOT)))
+    if (specialising->paths.vectors && ((kind >= WG_SHUFFLE_UP && kind <= WG_MATCH_ANY) || is_reduction(kind)))
         wg_set_handler(op, run_warp_op);
 }

@@ -37,6 +37,10 @@ const void *wg_pool_table_add(WgPoolTable *table, uint64_t hash, const void *ite
     return item;
 }
 
+void *wg_pool_allocate(WgOffsetPool *pool, size_t size) {
+    return pool->arena.size < POOL_BYTES ? wg_arena_alloc(&pool->arena, 1, size) : NULL;
+}
+
 void *wg_pool_keep(WgOffsetPool *pool, const void *item, size_t size) {
     return pool->arena.size < POOL_BYTES ? wg_arena_copy(&pool->arena, item, 1, size) : NULL;
 }

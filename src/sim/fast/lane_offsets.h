@@ -133,6 +133,7 @@ typedef struct WgOffsetPool {
 } WgOffsetPool;
 
 // Each of these gives NULL when the pool is full.
+void *wg_pool_allocate(WgOffsetPool *pool, size_t size);
 void *wg_pool_keep(WgOffsetPool *pool, const void *item, size_t size);
 // `offsets` has `lane_count` entries, the first being 0.
 const WgLaneOffsets *wg_intern_offsets(WgOffsetPool *pool, const uint32_t *offsets);

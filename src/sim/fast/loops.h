@@ -20,6 +20,9 @@ typedef struct WgVectorLoops {
     // `lanes`, and the distances. `truth` gets the predicate, a word for each warp.
     void (*shuffle)(uint32_t *lanes, uint32_t *truth, WgCollective kind, const WgWarpsInput in[2],
                     uint32_t bounds, const WgMask *mask);
+    // Of the active lanes of one warp: a WG_REDUCE_*; and for each lane, those that hold the same.
+    uint32_t (*reduce)(const uint32_t *values, uint32_t active, WgCollective kind, bool is_signed);
+    void (*match)(uint32_t *lanes, const uint32_t *values, uint32_t active);
     // Each thread of `mask` takes its warp's value.
     void (*spread)(uint32_t *lanes, const uint32_t *by_warp, const WgMask *mask);
 

@@ -110,6 +110,39 @@ static void shuffle(uint32_t *lanes, uint32_t *truth, WgCollective kind, const W
     }
 }
 
+// A maximum is the minimum of the complements, and a conjunction their disjunction.
+static uint32_t reduce(const uint32_t *values, uint32_t active, WgCollective kind, bool is_signed) {
+    bool orders = kind == WG_REDUCE_MIN || kind == WG_REDUCE_MAX;
+    uint32_t flip = (kind == WG_REDUCE_MAX || kind == WG_REDUCE_AND ? UINT32_MAX : 0) ^ (uint32_t)(orders && is_signed) << 31;
+    uint32_t own[LANES], total = orders ? UINT32_MAX : 0;
+    for (size_t i = 0; i < LANES; i++)
+        own[i] = total ^ ((total ^ values[i] ^ flip) & (uint32_t)wg_lane_selector(active, i));
+    if (orders)
+        for (size_t i = 0; i < LANES; i++)
+            total = WG_MIN(total, own[i]);
+    else if (kind == WG_REDUCE_ADD)
+        for (size_t i = 0; i < LANES; i++)
+            total += own[i];
+    else if (kind == WG_REDUCE_XOR)
+        for (size_t i = 0; i < LANES; i++)
+            total ^= own[i];
+    else
+        for (size_t i = 0; i < LANES; i++)
+            total |= own[i];
+    return total ^ flip;
+}
+
+static void match(uint32_t *lanes, const uint32_t *values, uint32_t active) {
+    uint32_t alike[LANES] = {0};
+    for (size_t other = 0; other < LANES; other++)
+#pragma omp simd
+        for (size_t i = 0; i < LANES; i++)
+            alike[i] |= wg_lane_bit[other] & -(uint32_t)(values[i] == values[other]);
+#pragma omp simd
+    for (size_t i = 0; i < LANES; i++)
+        lanes[i] ^= (lanes[i] ^ (alike[i] & active)) & (uint32_t)wg_lane_selector(active, i);
+}
+
 static void spread_over_lanes(uint32_t *lanes, const uint32_t *by_warp, const WgMask *mask) {
     WG_EACH_BIT (warp, mask->warps) {
         uint32_t *to = lanes + (size_t)warp * LANES, active = mask->lanes[warp], value = by_warp[warp];
@@ -266,6 +299,8 @@ const WgVectorLoops WG_SIMD_NAME(wg_vector_loops) = {
     .primitives = {fill, blend_offsets, splat, stagger, split},
     .blend = blend,
     .shuffle = shuffle,
+    .reduce = reduce,
+    .match = match,
     .spread = spread_over_lanes,
     .partial_warps = partial_warps,
     .hash_words = hash_words,

@@ -2,6 +2,7 @@
 #include "sim/fast/moves.h"
 
 #include "base/lanes.h"
+#include "sim/fast/few_lanes.h"
 #include "sim/machine/memory/store_order.h"
 
 #define INLINE static inline __attribute__((always_inline))
@@ -68,6 +69,15 @@ INLINE void load_half(void *lanes, size_t first, const uint8_t *memory, const in
     }
 }
 
+INLINE void load_listed(void *lanes, const WgSpan *span, uint32_t offset, WgElement form) {
+    const uint8_t *memory = span->memory + offset;
+    const int32_t *offsets = (const int32_t *)span->offsets;
+    WgThreadList list;
+    wg_list_threads(span->mask, &list);
+    for (size_t i = 0; i < list.count; i++)
+        load_one(lanes, list.threads[i], memory + offsets[list.threads[i]], form);
+}
+
 INLINE void load_spread(void *lanes, const WgSpan *span, uint32_t offset, WgHalfLayout spread, WgElement form,
                         bool spoils) {
     const uint8_t *memory = span->memory + offset;
@@ -92,6 +102,10 @@ INLINE void load_spread(void *lanes, const WgSpan *span, uint32_t offset, WgHalf
 }
 
 INLINE void load_form(void *lanes, const WgSpan *span, uint32_t offset, WgElement form, bool spoils) {
+    if (wg_has_few_lanes(span->mask)) {
+        load_listed(lanes, span, offset, form);
+        return;
+    }
     switch (spread_of(span, form)) {
     case WG_ADJACENT: load_spread(lanes, span, offset, WG_ADJACENT, form, spoils); break;
     case WG_BROADCAST: load_spread(lanes, span, offset, WG_BROADCAST, form, spoils); break;
@@ -452,6 +466,13 @@ static void cover(uint64_t *bitmap, uint32_t address, const WgFootprint *footpri
         bitmap[address / 64 + word] |= moved_word(footprint->map, word, address % 64);
 }
 
+static void fetch_for_update(const WgSpan *span) {
+    WgThreadList list;
+    wg_list_threads(span->mask, &list);
+    for (size_t i = 0; i < list.count; i++)
+        __builtin_prefetch(wg_span_bytes(span, list.threads[i]), 1);
+}
+
 const WgMoveLoops WG_SIMD_NAME(wg_move_loops) = {
     .load = load,
     .store = store,
@@ -459,6 +480,7 @@ const WgMoveLoops WG_SIMD_NAME(wg_move_loops) = {
     .store_words = store_words,
     .load_vectors = load_vectors,
     .store_vectors = store_vectors,
+    .fetch_for_update = fetch_for_update,
     .covers = covers,
     .cover = cover,
 };

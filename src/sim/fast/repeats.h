@@ -12,6 +12,7 @@ typedef struct WgRepeat {
     const WgLaneOffsets *lane_offsets;
     WgProvenance provenance;
     struct WgRepeat *next; // of the same instruction
+    struct WgBundle *bundle; // the JIT's: the accesses that were tested together with it
     WgSpan span;
     struct { // this holds until something undefined is stored
         uint64_t version,

@@ -9,9 +9,9 @@
 #include <stdlib.h>
 
 enum {
-    // Compiling an op takes about as long as interpreting it this often. Each later attempt waits twice as
+    // Compiling an op takes about as long as interpreting it this often for one warp. Each later attempt waits twice as
     // long.
-    HOT = 256,
+    HOT = 384,
     MOST_ATTEMPTS = 12,
     MOST_VERSIONS = 8,
     SHORTEST_REGION = 2,
@@ -171,12 +171,12 @@ static __attribute__((noinline)) void record_and_compile(Jit *jit, WgBlock *bloc
 // Runs the first op of a run that has no code, or none that serves. What happens in one block of a large grid
 // is likely to happen in the others, and so counts for more.
 static void run_cold(WgBlock *block, const WgOp *op) {
-    enum { CLUSTERS_A_WEIGHT = 16, MOST_WEIGHT = 64 };
+    enum { CLUSTERS_A_WEIGHT = 8, MOST_WEIGHT = 128 };
     Jit *jit = block->worker->program->tiers[WG_TIER_JIT];
     Entry *entry = &jit->entries[op->index];
     unsigned attempts = atomic_load_explicit(&entry->attempts, memory_order_relaxed);
     if (attempts < MOST_ATTEMPTS) {
-        unsigned heat = atomic_load_explicit(&entry->heat, memory_order_relaxed) + 1 +
+        unsigned heat = atomic_load_explicit(&entry->heat, memory_order_relaxed) + 1 + block->warp_count / 2 +
                         (unsigned)WG_MIN(block->worker->grid->cluster_count / CLUSTERS_A_WEIGHT, MOST_WEIGHT);
         bool is_hot = jit->is_eager || heat > (unsigned)HOT << attempts;
         atomic_store_explicit(&entry->heat, is_hot ? 0 : heat, memory_order_relaxed);

@@ -57,44 +57,142 @@ static inline const uint8_t *finish_preparing(WgBlock *block, const WgLoadSite *
     return span->memory;
 }
 
-static __attribute__((noinline)) const uint8_t *
-prepare_unexpected(WgBlock *block, const WgLoadSite *site, const WgLaneOffsets *lane_offsets, uint64_t base) {
-    const WgValue address = {.lane_offsets = lane_offsets, .base = base, .provenance = site->provenance};
+static inline const WgLoadSite *next_in_bundle(const WgLoadSite *site) {
+    return site->next ? site + (site->next - site->number) : NULL;
+}
+
+// ---- Shared memory ----
+
+// The repeats of a bundle's loads, which are the same whenever the first one's is.
+typedef struct WgBundle {
+    const WgLoadSite *first;
+    struct WgBundle *other; // of another version of the region
+    const uint8_t *memory;
+    uint64_t version, epoch; // in which all their bytes are defined, as for a repeat
+    WgRepeat *repeats[];
+} WgBundle;
+
+static inline WgBundle *find_bundle(const WgRepeat *leader, const WgLoadSite *first) {
+    WgBundle *bundle = leader->bundle;
+    while (bundle && bundle->first != first)
+        bundle = bundle->other;
+    return bundle;
+}
+
+// Gives its span, or NULL. `repeat` is the one that was expected, if that holds.
+static const WgSpan *test_shared_load(WgBlock *block, const WgLoadSite *site, const WgValue *address, WgRepeat *repeat) {
     const WgMove *move = site->op->detail;
     WgPendingLoad *pending = &scratch_of(block)->loads[site->number];
-    if (!wg_shared_span(block, site->op, &move->transfer, &address, &pending->span))
+    if (!repeat && !wg_shared_span(block, site->op, &move->transfer, address, &pending->span))
         return NULL;
-    pending->repeat = wg_find_repeat(block, site->op, &move->transfer, &address, &pending->span);
+    pending->repeat = repeat ? repeat : wg_find_repeat(block, site->op, &move->transfer, address, &pending->span);
     const WgSpan *span = pending->repeat ? &pending->repeat->span : &pending->span;
-    return wg_footprint_is_defined(block, site->op, span) ? finish_preparing(block, site, span) : NULL;
+    return wg_is_known_defined(span) || wg_footprint_is_defined(block, site->op, span) ? span : NULL;
 }
 
-const uint8_t *wg_prepare_shared_load(WgBlock *block, const WgLoadSite *site,
-                                      const WgLaneOffsets *lane_offsets, uint64_t base) {
-    if (block->pointers.highest && may_load_pointer(block, site->op->detail))
-        return NULL;
-    const WgValue address = {.lane_offsets = lane_offsets, .base = base, .provenance = site->provenance};
-    WgRepeat *repeat = wg_expected_repeat(block, site->op, &address);
-    if (!repeat)
-        return prepare_unexpected(block, site, lane_offsets, base);
-    scratch_of(block)->loads[site->number].repeat = repeat;
-    if (!wg_is_known_defined(&repeat->span) && !wg_footprint_is_defined(block, site->op, &repeat->span))
-        return NULL;
-    return finish_preparing(block, site, &repeat->span);
+static void remember_bundle(WgBlock *block, const WgLoadSite *first, const uint8_t *memory) {
+    const WgPendingLoad *pending = scratch_of(block)->loads;
+    WgRepeat *leader = pending[first->number].repeat;
+    size_t count = 0;
+    for (const WgLoadSite *site = first; site; site = next_in_bundle(site), count++)
+        if (!pending[site->number].repeat)
+            return;
+    WgBundle *bundle = find_bundle(leader, first);
+    if (!bundle) {
+        if (!(bundle = wg_pool_allocate(&wg_fast_worker(block)->pool, sizeof *bundle + count * sizeof *bundle->repeats)))
+            return;
+        *bundle = (WgBundle){.first = first, .other = leader->bundle, .memory = memory};
+        leader->bundle = bundle;
+    }
+    bundle->version = block->shared.has_taints ? 0 : block->shared.version;
+    bundle->epoch = block->epoch;
+    count = 0;
+    for (const WgLoadSite *site = first; site; site = next_in_bundle(site))
+        bundle->repeats[count++] = pending[site->number].repeat;
 }
 
-const uint8_t *wg_prepare_global_load(WgBlock *block, const WgLoadSite *site,
-                                      const WgLaneOffsets *lane_offsets, uint64_t base) {
-    const WgValue address = {.lane_offsets = lane_offsets, .base = base};
-    const WgMove *move = site->op->detail;
+static __attribute__((noinline)) const uint8_t *test_shared_bundle(WgBlock *block, const WgLoadSite *first,
+                                                                   const WgLaneOffsets *lane_offsets, uint64_t base, WgRepeat *repeat) {
+    const WgValue address = {.lane_offsets = lane_offsets, .base = base, .provenance = first->provenance};
+    const uint8_t *memory = NULL;
+    for (const WgLoadSite *site = first; site; site = next_in_bundle(site)) {
+        const WgSpan *span = test_shared_load(block, site, &address, site == first ? repeat : wg_expected_repeat(block, site->op, &address));
+        const uint8_t *own = span ? finish_preparing(block, site, span) : NULL;
+        if (!own || (memory && (intptr_t)own - (intptr_t)memory != site->distance))
+            return NULL;
+        memory = memory ? memory : own;
+    }
+    if (first->next)
+        remember_bundle(block, first, memory);
+    return memory;
+}
+
+const uint8_t *wg_prepare_shared_load(WgBlock *block, const WgLoadSite *first, const WgLaneOffsets *lane_offsets,
+                                      uint64_t base) {
+    if (block->pointers.highest && may_load_pointer(block, first->op->detail))
+        return NULL;
+    const WgValue address = {.lane_offsets = lane_offsets, .base = base, .provenance = first->provenance};
+    WgRepeat *repeat = wg_expected_repeat(block, first->op, &address);
+    if (repeat && !first->next && wg_is_known_defined(&repeat->span)) {
+        scratch_of(block)->loads[first->number].repeat = repeat;
+        return finish_preparing(block, first, &repeat->span);
+    }
+    WgBundle *bundle = repeat ? find_bundle(repeat, first) : NULL;
+    if (!bundle || block->shared.has_taints ||
+        (bundle->version != block->shared.version && bundle->epoch != block->epoch))
+        return test_shared_bundle(block, first, lane_offsets, base, repeat);
+    bundle->epoch = block->epoch;
+    WgRepeat *const *next = bundle->repeats;
+    for (const WgLoadSite *site = first; site; site = next_in_bundle(site), next++) {
+        scratch_of(block)->loads[site->number].repeat = *next;
+        if (site->way == WG_LOAD_STAGED)
+            stage(block, site, &(*next)->span);
+    }
+    return bundle->memory;
+}
+
+// ---- Global memory ----
+
+static inline bool is_written(WgBlock *block, const WgLoadSite *site, const WgSpan *span) {
+    return wg_is_wholly_written(span->region->written) || wg_footprint_is_defined(block, site->op, span);
+}
+
+// The later loads of a bundle have the first one's span, moved by a multiple of their size.
+static bool test_follower(WgBlock *block, const WgLoadSite *site, const WgSpan *first) {
     WgPendingLoad *pending = &scratch_of(block)->loads[site->number];
     WgSpan *span = &pending->span;
     pending->repeat = NULL;
-    if (may_load_pointer(block, move) || !wg_global_span(block, site->op, &move->transfer, &address, span) ||
-        (!wg_is_wholly_written(span->region->written) && !wg_footprint_is_defined(block, site->op, span)))
-        return NULL;
-    return finish_preparing(block, site, span);
+    *span = *first;
+    span->memory = (uint8_t *)((uintptr_t)span->memory + (uint64_t)site->distance);
+    uint64_t at = (uintptr_t)span->memory + (uint64_t)span->lowest - (uintptr_t)span->region->bytes;
+    uint64_t length = (uint64_t)((int64_t)span->highest - span->lowest) + span->bytes;
+    if (at >= span->region->size || length > span->region->size - at || !is_written(block, site, span))
+        return false;
+    if (site->starts_line)
+        wg_fetch_ahead(block, site->op, span);
+    if (site->way == WG_LOAD_STAGED)
+        stage(block, site, span);
+    return true;
 }
+
+const uint8_t *wg_prepare_global_load(WgBlock *block, const WgLoadSite *first, const WgLaneOffsets *lane_offsets,
+                                      uint64_t base) {
+    const WgValue address = {.lane_offsets = lane_offsets, .base = base};
+    const WgMove *move = first->op->detail;
+    WgPendingLoad *pending = &scratch_of(block)->loads[first->number];
+    WgSpan *span = &pending->span;
+    pending->repeat = NULL;
+    if (may_load_pointer(block, move) || !wg_global_span(block, first->op, &move->transfer, &address, span) ||
+        !is_written(block, first, span))
+        return NULL;
+    const uint8_t *memory = finish_preparing(block, first, span);
+    for (const WgLoadSite *site = first; memory && (site = next_in_bundle(site));)
+        if (!test_follower(block, site, span))
+            return NULL;
+    return memory;
+}
+
+// ---- Effects ----
 
 void wg_announce_loads(WgBlock *block, const WgLoadSite *sites, uint32_t count) {
     const WgPendingLoad *pending = scratch_of(block)->loads;

@@ -11,18 +11,22 @@ typedef enum WgLoadWay {
     WG_LOAD_UNIFORM = 8,   // all threads have one address
 } WgLoadWay;
 
-// A load of a region.
+// A load of a region. Those through one register that differ only in their constant offsets are a bundle, which is
+// tested as one when its first is reached.
 typedef struct WgLoadSite {
     const WgOp *op;
     uint32_t number;        // in its region
     uint32_t first_staging; // its registers take one array each from here on, or two if they are wide
+    uint32_t next;          // the number of the next in its bundle, or 0
+    int32_t distance;       // from the first in its bundle
+    bool starts_line;       // no earlier one of the bundle is within a line of the cache
     WgLoadWay way;
     WgProvenance provenance; // of its address
 } WgLoadSite;
 
 // One that has passed its tests, and that the observer is yet to hear of.
 typedef struct WgPendingLoad {
-    const WgRepeat *repeat; // or NULL, and then see `span`
+    WgRepeat *repeat; // or NULL, and then see `span`
     WgSpan span;
 } WgPendingLoad;
 
@@ -48,8 +52,8 @@ typedef struct WgScratch {
 // interpreter.
 unsigned wg_ways_to_load(WgBlock *block, const WgOp *op, const WgValue *address);
 
-// Tests a load for all that the interpreter would find wrong or unusual, and changes nothing that a kernel or
-// an observer can see. Gives the memory from which the lane offsets count, or for a uniform load its bytes;
+// Tests a bundle for all that the interpreter would find wrong or unusual, and changes nothing that a kernel or
+// an observer can see. Gives for the first load the memory from which the lane offsets count, or for a uniform load its bytes;
 // NULL if a test fails.
 typedef const uint8_t *WgPrepareLoad(WgBlock *block, const WgLoadSite *site,
                                      const WgLaneOffsets *lane_offsets, uint64_t base);

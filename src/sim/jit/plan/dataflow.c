@@ -29,8 +29,13 @@ WgNodeId wg_make_node(WgDataflow *graph, WgVectorOperation operation) {
     for (WgNodeId id = *bucket; id; id = wg_node(graph, id)->next_in_bucket)
         if (!memcmp(&wg_node(graph, id)->operation, &operation, sizeof operation))
             return id;
-    if (graph->nodes.count == WG_MOST_NODES ||
-        !WG_PUSH(&graph->nodes, (WgVectorNode){.operation = operation, .next_in_bucket = *bucket})) {
+    WgVectorNode node = {.operation = operation, .next_in_bucket = *bucket, .op_number = graph->op_number};
+    for (unsigned i = 0; i < 3; i++) {
+        const WgVectorNode *input = wg_node(graph, operation.in[i]);
+        if (!wg_is_source(input) && input->op_number == node.op_number)
+            node.level = WG_MAX(node.level, input->level + 1);
+    }
+    if (graph->nodes.count == WG_MOST_NODES || !WG_PUSH(&graph->nodes, node)) {
         graph->failed = true;
         return 0;
     }
@@ -145,8 +150,9 @@ WgVector wg_select(WgDataflow *graph, WgNodeId mask, WgVector yes, WgVector no) 
 // ---- Scheduling ----
 
 typedef struct Placing {
-    WgNodeId after, last_user;
-    WgNodeId next, last_follower; // the nodes of the exit that come right after this one
+    uint16_t place; // from 1; a node of the exit has that of the last other one that it needs
+    WgNodeId last_user;
+    uint32_t ready; // in cycles
     bool is_needed;
 } Placing;
 
@@ -159,21 +165,49 @@ static void mark_needed(const WgDataflow *graph, Placing *placings) {
     }
 }
 
-static void link_exit(const WgDataflow *graph, Placing *placings) {
-    for (size_t id = 1; id < graph->nodes.count; id++) {
-        const WgVectorNode *node = wg_node(graph, (WgNodeId)id);
-        if (wg_is_source(node) || !placings[id].is_needed)
-            continue;
-        if (id < graph->first_of_exit) {
-            placings[id].after = (WgNodeId)id;
-            continue;
-        }
-        for (unsigned i = 0; i < 3; i++)
-            placings[id].after = WG_MAX(placings[id].after, placings[node->operation.in[i]].after);
-        Placing *leader = &placings[placings[id].after];
-        placings[leader->last_follower ? leader->last_follower : placings[id].after].next = (WgNodeId)id;
-        leader->last_follower = (WgNodeId)id;
+static int compare_keys(const void *left, const void *right) {
+    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+    return (a > b) - (a < b);
+}
+
+// A key ends with its node. Gives how many there are.
+static uint32_t sort_nodes(const WgDataflow *graph, Placing *placings, uint64_t *keys) {
+    uint32_t count = 0;
+    for (WgNodeId id = 1; id < graph->first_of_exit; id++) {
+        const WgVectorNode *node = wg_node(graph, id);
+        if (placings[id].is_needed && !wg_is_source(node))
+            keys[count++] = (uint64_t)node->op_number << 32 | (uint64_t)node->level << 16 | id;
     }
+    qsort(keys, count, sizeof *keys, compare_keys);
+    for (uint32_t i = 0; i < count; i++) {
+        placings[(WgNodeId)keys[i]].place = (uint16_t)(i + 1);
+        keys[i] = (uint64_t)(i + 1) << 16 | (WgNodeId)keys[i];
+    }
+    for (size_t id = graph->first_of_exit; id < graph->nodes.count; id++) {
+        const WgVectorNode *node = wg_node(graph, (WgNodeId)id);
+        if (!placings[id].is_needed || wg_is_source(node))
+            continue;
+        for (unsigned i = 0; i < 3; i++)
+            placings[id].place = WG_MAX(placings[id].place, placings[node->operation.in[i]].place);
+        keys[count++] = (uint64_t)placings[id].place << 16 | id;
+    }
+    qsort(keys, count, sizeof *keys, compare_keys);
+    return count;
+}
+
+// All from the floating-point operations on take several cycles.
+static uint32_t find_latency(const WgDataflow *graph, const WgVectorSchedule *schedule, Placing *placings) {
+    uint32_t longest = 0;
+    for (uint32_t at = 0; at < schedule->count; at++) {
+        const WgVectorOperation *operation = &wg_node(graph, schedule->order[at])->operation;
+        uint32_t start = 0;
+        for (unsigned i = 0; i < 3; i++)
+            start = WG_MAX(start, placings[operation->in[i]].ready);
+        uint32_t ready = start + (operation->op >= WG_V_ADD_F32 || operation->op == WG_V_MUL_32 ? 4 : 1);
+        placings[schedule->order[at]].ready = ready;
+        longest = WG_MAX(longest, ready);
+    }
+    return longest;
 }
 
 static uint32_t count_most_live(const WgDataflow *graph, const WgVectorSchedule *schedule,
@@ -200,18 +234,17 @@ static uint32_t count_most_live(const WgDataflow *graph, const WgVectorSchedule 
 bool wg_order_nodes(const WgDataflow *graph, WgVectorSchedule *schedule) {
     Placing *placings = calloc(graph->nodes.count, sizeof *placings);
     *schedule = (WgVectorSchedule){.order = calloc(graph->nodes.count, sizeof *schedule->order)};
-    bool has_room = placings && schedule->order;
+    uint64_t *keys = calloc(graph->nodes.count, sizeof *keys);
+    bool has_room = placings && schedule->order && keys;
     if (has_room) {
         mark_needed(graph, placings);
-        link_exit(graph, placings);
-        for (WgNodeId id = 0; id < graph->first_of_exit; id++) {
-            if (placings[id].after)
-                schedule->order[schedule->count++] = id;
-            for (WgNodeId follower = placings[id].next; follower; follower = placings[follower].next)
-                schedule->order[schedule->count++] = follower;
-        }
+        schedule->count = sort_nodes(graph, placings, keys);
+        for (uint32_t at = 0; at < schedule->count; at++)
+            schedule->order[at] = (WgNodeId)keys[at];
         schedule->most_live = count_most_live(graph, schedule, placings);
+        schedule->latency = find_latency(graph, schedule, placings);
     }
+    free(keys);
     free(placings);
     return has_room;
 }

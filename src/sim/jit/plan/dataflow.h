@@ -60,6 +60,7 @@ typedef struct WgVectorOperation {
 typedef struct WgVectorNode {
     WgVectorOperation operation;
     WgNodeId next_in_bucket;
+    uint16_t op_number, level; // the op for which it was made, and its depth among the nodes of that op
     bool is_splat; // a constant with `bits` in every 64
     uint64_t bits;
 
@@ -77,6 +78,7 @@ typedef struct WgDataflow {
     WG_VEC(WgVectorNode) nodes;
     WG_VEC(uint32_t) constants; // whole vectors
     WgNodeId buckets[WG_NODE_BUCKETS];
+    uint16_t op_number;     // of the nodes that are being made
     WgNodeId first_of_exit; // from here on nodes serve the stores alone
     bool failed;            // it is too large, or memory ran out; the functions below then give node 0
 } WgDataflow;
@@ -125,12 +127,13 @@ WgNodeId wg_alternate_words(WgDataflow *graph, WgVector pair, bool odd);
 // `mask` is narrow, even where the others are wide.
 WgVector wg_select(WgDataflow *graph, WgNodeId mask, WgVector yes, WgVector no);
 
-// The nodes to compute, sources left out, in the order in which they were made; but each store comes as soon
+// The nodes to compute, sources left out, op by op, and within an op level by level, so that neighbours are independent; but each store comes as soon
 // as its value is there.
 typedef struct WgVectorSchedule {
     WgNodeId *order;
     uint32_t count;
     uint32_t most_live; // results that wait for a later use at one time
+    uint32_t latency;   // roughly the cycles of the longest chain
 } WgVectorSchedule;
 
 // The caller frees `order`. False when memory runs out.

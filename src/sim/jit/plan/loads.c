@@ -3,6 +3,8 @@
 #include "sim/jit/plan/planner.h"
 #include "sim/machine/move.h"
 
+#include <stdlib.h>
+
 static bool are_words(const WgMove *move) {
     bool words = true;
     for (uint32_t i = 0; i < move->count; i++)
@@ -26,7 +28,8 @@ static WgLoadWay choose_way(const WgPlanner *planner, const WgMove *move, const 
 typedef struct Loading {
     WgPlanner *planner;
     const WgMove *move;
-    WgCell memory, table;
+    WgCell memory, table; // the former is that of the first load in its bundle
+    int32_t distance;     // from that one
     WgPlanned results[WG_MOST_ELEMENTS];
 } Loading;
 
@@ -41,7 +44,7 @@ static WgNodeId read_memory(const Loading *loading, uint32_t part, uint32_t dist
                                                    .in = {mask},
                                                    .cell = loading->memory,
                                                    .table = loading->table,
-                                                   .displacement = (int32_t)distance});
+                                                   .displacement = loading->distance + (int32_t)distance});
 }
 
 // Deals `count` vectors of interleaved words out to as many registers, `step` apart.
@@ -106,6 +109,46 @@ static bool read_staged(Loading *loading) {
     return planner->staging_count <= WG_MOST_STAGINGS;
 }
 
+static bool are_same_cell(WgCell a, WgCell b) {
+    return a.area == b.area && a.offset == b.offset;
+}
+
+static bool can_follow(const WgLoadSite *site, const WgLoadSite *first) {
+    enum { FURTHEST = 1 << 28 };
+    const WgMove *own = site->op->detail, *other = first->op->detail;
+    uint64_t distance = own->transfer.offset - other->transfer.offset;
+    return own->transfer.space == other->transfer.space && own->transfer.bytes == other->transfer.bytes &&
+           own->elements[0].bytes == other->elements[0].bytes && site->way == first->way &&
+           site->provenance == first->provenance && distance % own->transfer.bytes == 0 && distance + FURTHEST < 2 * FURTHEST;
+}
+
+static void append_to_bundle(WgPlan *plan, WgLoadSite *site, WgLoadSite *member) {
+    enum { LINE_BYTES = 64 };
+    const WgMove *own = site->op->detail, *first = member->op->detail;
+    site->distance = (int32_t)(own->transfer.offset - first->transfer.offset);
+    for (;; member = &plan->loads.items[member->next]) {
+        site->starts_line &= abs(site->distance - member->distance) >= LINE_BYTES;
+        if (!member->next)
+            break;
+    }
+    member->next = site->number;
+}
+
+// Puts the load into a bundle, perhaps a new one, and gives the cell of that bundle's memory.
+static WgCell bundle(WgPlanner *planner, WgLoadSite *site, const WgPlanned *address) {
+    WgPlan *plan = planner->plan;
+    for (size_t i = 0; !planner->failed && i < plan->steps.count; i++) {
+        const WgScalarStep *step = &plan->steps.items[i];
+        if (step->kind == WG_S_PREPARE && are_same_cell(step->in[0], address->base) &&
+            are_same_cell(step->lane_offsets[0], address->lane_offsets) && can_follow(site, &plan->loads.items[step->number])) {
+            append_to_bundle(plan, site, &plan->loads.items[step->number]);
+            return step->out;
+        }
+    }
+    return wg_add_step(planner, (WgScalarStep){.kind = WG_S_PREPARE, .number = site->number, .op = site->op,
+                                               .in = {address->base}, .lane_offsets = {address->lane_offsets}});
+}
+
 bool wg_plan_load(WgPlanner *planner, const WgOp *op, const WgSeenOp *seen) {
     const WgMove *move = op->detail;
     WgPlan *plan = planner->plan;
@@ -113,18 +156,18 @@ bool wg_plan_load(WgPlanner *planner, const WgOp *op, const WgSeenOp *seen) {
     if (!seen->ways || address->holding == WG_HELD_AS_LANES || address->provenance == WG_MIXED_PROVENANCE ||
         plan->loads.count == WG_MOST_LOADS)
         return false;
-    WgLoadSite site = {op, (uint32_t)plan->loads.count, planner->staging_count,
-                       choose_way(planner, move, address, seen->ways), address->provenance};
+    WgLoadSite site = {.op = op,
+                       .number = (uint32_t)plan->loads.count,
+                       .first_staging = planner->staging_count,
+                       .starts_line = true,
+                       .way = choose_way(planner, move, address, seen->ways),
+                       .provenance = address->provenance};
+    Loading loading = {.planner = planner, .move = move, .memory = bundle(planner, &site, address)};
+    loading.distance = site.distance;
     planner->failed |= !WG_PUSH(&plan->loads, site);
-    WgScalarStep preparing = {.kind = WG_S_PREPARE,
-                              .number = site.number,
-                              .op = op,
-                              .in = {address->base},
-                              .lane_offsets = {address->lane_offsets}};
-    Loading loading = {.planner = planner, .move = move, .memory = wg_add_step(planner, preparing)};
     if (site.way == WG_LOAD_UNIFORM) {
         for (uint32_t i = 0; i < move->count; i++) {
-            WgScalarStep reading = {.kind = WG_S_READ, .number = i, .op = op, .in = {loading.memory}};
+            WgScalarStep reading = {.kind = WG_S_READ, .number = i, .distance = site.distance, .op = op, .in = {loading.memory}};
             loading.results[i] = wg_known_uniform(planner, wg_add_step(planner, reading));
         }
     } else if (site.way == WG_LOAD_STAGED) {

@@ -62,6 +62,7 @@ static uint32_t plan_ops(WgPlanner *planner, uint32_t count) {
         WgPlanOp *plan_op = op->kind == WG_KIND_MOVE   ? wg_plan_load
                             : op->kind == WG_KIND_WARP ? wg_plan_shuffle
                                                        : wg_plan_arithmetic;
+        plan->graph.op_number = (uint16_t)plan->count;
         uint32_t stagings = planner->staging_count;
         if (!plan_op(planner, op, &planner->trace->ops[plan->count]))
             break;
@@ -96,7 +97,7 @@ static bool has_shuffle(const WgSeenRun *trace, uint32_t count) {
 // Several vectors at a time hide each other's latency, as long as there are registers for them. With partial
 // warps, fewer threads in a turn mean more turns that can be skipped.
 static uint32_t choose_parts(const WgSeenRun *trace, const WgPlan *plan, uint32_t most, uint32_t registers) {
-    enum { SPARE_REGISTERS = 2, SHORT_TURN = 32 };
+    enum { SPARE_REGISTERS = 2, SHORT_TURN = 32, NODES_A_CYCLE = 2 };
     uint32_t live = (plan->schedule.most_live + plan->parts - 1) / plan->parts,
              nodes = plan->schedule.count / plan->parts;
     if (has_shuffle(trace, plan->count))
@@ -104,7 +105,9 @@ static uint32_t choose_parts(const WgSeenRun *trace, const WgPlan *plan, uint32_
     if (!trace->has_whole_warps && nodes < SHORT_TURN)
         return 1;
     uint32_t parts = most;
-    while (parts > 1 && (live * parts + SPARE_REGISTERS > registers || nodes * parts > NODES_IN_A_TURN))
+    // Spills cost less than waiting, and a processor overlaps only turns that are short.
+    uint32_t to_keep_busy = nodes < SHORT_TURN ? 1 : NODES_A_CYCLE * plan->schedule.latency / nodes + 1;
+    while (parts > 1 && ((live * parts + SPARE_REGISTERS > registers && parts > to_keep_busy) || nodes * parts > NODES_IN_A_TURN))
         parts /= 2;
     return parts;
 }

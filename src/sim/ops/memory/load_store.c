@@ -61,6 +61,11 @@ static void tell_stored(const WgAccess *access, uint32_t thread, uint8_t *bytes)
     gather_bytes(access->stored_context, thread, bytes);
 }
 
+static void take_halves(uint32_t *restrict words, const uint64_t *restrict lanes, bool upper) {
+    for (size_t lane = 0; lane < WG_WARP_SIZE; lane++)
+        words[lane] = (uint32_t)(lanes[lane] >> 32 * upper);
+}
+
 static const uint32_t *tell_stored_words(const WgAccess *access, uint32_t word, uint32_t *room) {
     const WgStoring *storing = access->stored_context;
     const WgMove *move = storing->move;
@@ -75,10 +80,13 @@ static const uint32_t *tell_stored_words(const WgAccess *access, uint32_t word, 
         uint32_t step = wide ? 2 : 1, upper = bytes == 8 && word % 2, shift = 8 * (i * bytes % 4);
         uint32_t bits = (uint32_t)wg_low_bits(8 * bytes), earlier = i == first ? 0 : UINT32_MAX;
         WG_EACH_BIT (warp, access->mask->warps) {
-            const uint32_t *lanes = (const uint32_t *)wg_input_warp(input, warp) + upper;
+            const uint32_t *lanes = (const uint32_t *)wg_input_warp(input, warp);
             uint32_t *words = room + warp * WG_WARP_SIZE;
-            for (uint32_t lane = 0; lane < WG_WARP_SIZE; lane++)
-                words[lane] = (words[lane] & earlier) | (lanes[lane * step] & bits) << shift;
+            if (bytes == 8)
+                take_halves(words, wg_input_warp(input, warp), upper);
+            else
+                for (uint32_t lane = 0; lane < WG_WARP_SIZE; lane++)
+                    words[lane] = (words[lane] & earlier) | (lanes[lane * step] & bits) << shift;
         }
     }
     return room;
