@@ -62,7 +62,15 @@ def on_warpgrind(workload: Workload, threads: int = 1, checks: str = "all", comm
     with tempfile.TemporaryDirectory() as folder:
         saved = Path(folder) / "run.json"
         options = ["--json", str(saved), "--threads", str(threads), "--checks", checks]
-        _, output = timed(command, "run", *options, compiled(workload.flag, workload.source), "--", *arguments, status=int(bool(workload.finds)))
+        _, output = timed(
+            command,
+            "run",
+            *options,
+            compiled(workload.flag, workload.source),
+            "--",
+            *arguments,
+            status=int(bool(workload.finds)),
+        )
         report = json.loads(saved.read_text())
     errors = {finding["kind"] for finding in report["findings"] if finding["severity"] == "error"}
     if errors != {workload.finds} - {""}:

@@ -85,7 +85,9 @@ def show_ratio(what: object, first: float, second: float, most: float = 0, fewes
     show(what, first / second, "x", f"{1000 * first:.1f} ms / {1000 * second:.1f} ms", most, fewest)
 
 
-def kernel_time(workload: Workload, threads: int = 1, checks: str = "all", command: Path = WARPGRIND) -> Callable[[], float]:
+def kernel_time(
+    workload: Workload, threads: int = 1, checks: str = "all", command: Path = WARPGRIND
+) -> Callable[[], float]:
     return lambda: on_warpgrind(workload, threads, checks, command).kernel_seconds
 
 
@@ -242,7 +244,9 @@ def startup(options: Options) -> None:
     """Whole commands on a small program"""
     with tempfile.TemporaryDirectory() as folder:
         compiler = wall_time(nvcc(), "-arch=sm_90", SMALL, "-o", Path(folder) / "small")
-        first, ours, theirs = least(options.repeats, lambda: uncached_run(SMALL)[0], wall_time(WARPGRIND, "run", SMALL), compiler)
+        first, ours, theirs = least(
+            options.repeats, lambda: uncached_run(SMALL)[0], wall_time(WARPGRIND, "run", SMALL), compiler
+        )
     show_ratio("run from source, over nvcc", ours, theirs, most=1.3)
     show_ratio("the same with no listing cached", first, theirs, most=1.3)
     again = wall_time(WARPGRIND, "run", compiled(SMALL))

@@ -9,6 +9,9 @@ LEVELS = ("avx512", "avx2", "portable")
 # Large enough that the sample of patterns overflows, and that memos give up.
 IRREGULAR = {"histogram": 524288, "bitonic": 16384, "scan": 8192, "stencil": 64, "sparse": 8192}
 
+WIDE = {"frontier": 8192, "cipher": 1024, "radix": 1024, "diagonals": 4, "fft": 2048, "convolve": 48, "softmax": 4}
+WIDE |= {"attention": 128, "quantised": 4, "tiled": 64, "diffuse": 32, "mandelbrot": 32}
+
 
 class FastPaths(CommandTest):
     def outcome(self, program, arguments, threads, options=(), **env):
@@ -41,6 +44,16 @@ class FastPaths(CommandTest):
             for threads, level in enumerate(LEVELS, 1):
                 with self.subTest(arguments, level=level):
                     output, fast = self.outcome(program, arguments, threads, WARPGRIND_SIMD=level)
+                    self.assertEqual(output.split()[0], plain_output.split()[0])
+                    self.assertEqual(fast, plain)
+
+    def test_everyday_kernels_when_compiled(self):
+        program = compiled("-O2", ROOT / "bench" / "programs" / "kernels.cu")
+        for arguments in WIDE.items():
+            plain_output, plain = self.outcome(program, arguments, 1, WARPGRIND_PLAIN="jit,shapes,memo")
+            for level in LEVELS[:2]:
+                with self.subTest(arguments, level=level):
+                    output, fast = self.outcome(program, arguments, 2, WARPGRIND_SIMD=level, WARPGRIND_JIT="eager")
                     self.assertEqual(output.split()[0], plain_output.split()[0])
                     self.assertEqual(fast, plain)
 

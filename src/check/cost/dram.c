@@ -80,7 +80,8 @@ static inline bool mark_run(WgDramCounter *counter, WgSectorMap *map, uint64_t f
 }
 
 static inline bool has_gap(const WgSectorMap *map, uint64_t sector, uint64_t end) {
-    return bits_of(sector, end) & ~atomic_load_explicit(&map->words[sector / WORD_BITS], memory_order_relaxed);
+    return bits_of(sector, end) &
+           ~atomic_load_explicit(&map->words[sector / WORD_BITS], memory_order_relaxed);
 }
 
 // Gathers and sweeps over a table soon have all of its sectors, and then need not be looked at.

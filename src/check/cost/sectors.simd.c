@@ -102,7 +102,8 @@ static WgSectorCost price_few(const WgWarpLanes *lanes, uint32_t bytes) {
     WgSectorCost cost = {0};
 #pragma GCC unroll 4
     for (int i = 0; i < FEW_LANES; i++, left &= left - 1) {
-        address[i] = (lanes->base + lanes->offsets[__builtin_ctz(left | (lanes->active & -(uint32_t)!left))]) & -bytes;
+        address[i] =
+            (lanes->base + lanes->offsets[__builtin_ctz(left | (lanes->active & -(uint32_t)!left))]) & -bytes;
         uint32_t distance = UINT32_MAX, turn = 1;
 #pragma GCC unroll 4
         for (int earlier = 0; earlier < i; earlier++) {

@@ -21,6 +21,7 @@ void wg_claims_free(WgClaims *claims) {
     for (size_t claim = 0; claim < WG_CLAIMS; claim++)
         wg_bits_free(&claims->unsited[claim]);
     wg_bits_free(&claims->suspects);
+    free(claims->marked);
     free(claims->sites.items);
     free(claims->areas.items);
     free(claims->table.items);
@@ -97,11 +98,13 @@ static inline bool mark_word(NearPages *near, uint64_t cell, uint64_t bits, WgBi
     return true;
 }
 
-static void mark_patches(WgBitSet *set, uint32_t shift, const WgSeries *series, uint32_t count, WgBitSet *repeats) {
+static void mark_patches(WgBitSet *set, uint32_t shift, const WgSeries *series, uint32_t count,
+                         WgBitSet *repeats) {
     NearPages near;
     near.set = set;
     near.known = 0;
-    const WgCellPatch *patches = wg_layout_patches(series->layout), *end = patches + series->layout->patch_count;
+    const WgCellPatch *patches = wg_layout_patches(series->layout),
+                      *end = patches + series->layout->patch_count;
     for (uint32_t i = 0; i < count; i++) {
         uint64_t start = wg_series_address(series, i) >> shift;
         for (const WgCellPatch *patch = patches; patch < end; patch++) {
@@ -114,7 +117,8 @@ static void mark_patches(WgBitSet *set, uint32_t shift, const WgSeries *series, 
 }
 
 // The commonest scattered access: one cell for each thread.
-static void mark_single_cells(WgBitSet *set, uint32_t shift, uint64_t address, const WgLaneLayout *layout, WgBitSet *repeats) {
+static void mark_single_cells(WgBitSet *set, uint32_t shift, uint64_t address, const WgLaneLayout *layout,
+                              WgBitSet *repeats) {
     NearPages near;
     near.set = set;
     near.known = 0;
@@ -157,19 +161,31 @@ static void mark(WgClaims *claims, WgBitSet *set, const WgSeries *series, WgBitS
     }
 }
 
+enum { REMEMBERED_MARKS = 512 };
+typedef struct WgMarked {
+    const WgLaneLayout *layout;
+    uint64_t address;
+    int64_t stride;
+    uint32_t count, set;
+} WgMarked;
+
 // Every block may read the same table.
+static bool is_marked_again(WgClaims *claims, const WgSeries *series, WgCellRole role) {
+    if (series->is_scattered ||
+        (!claims->marked && !(claims->marked = calloc(REMEMBERED_MARKS, sizeof *claims->marked))))
+        return false;
+    uint32_t set = (series->site->index * 2 + series->before_wait) * WG_CELL_ROLES + role;
+    WgMarked *known = &claims->marked[(wg_hash_mix(set, series->address) >> 40) % REMEMBERED_MARKS];
+    if (known->address == series->address && known->layout == series->layout &&
+        known->stride == series->stride && known->count == series->count && known->set == set)
+        return true;
+    *known = (WgMarked){series->layout, series->address, series->stride, series->count, set};
+    return false;
+}
+
 static void mark_site(WgClaims *claims, const WgSeries *series, WgCellRole role, WgBitSet *repeats) {
-    WgBitSet *set = set_of(claims, series, role);
-    if (set && !repeats && !series->is_scattered) {
-        WgSiteCells *cells = &claims->sites.items[series->site->index];
-        const WgSeries *latest = &cells->latest;
-        if (latest->address == series->address && latest->layout == series->layout && latest->count == series->count &&
-            latest->stride == series->stride && latest->before_wait == series->before_wait && cells->latest_role == role)
-            return;
-        cells->latest = *series;
-        cells->latest_role = role;
-    }
-    mark(claims, set, series, repeats);
+    if (repeats || !is_marked_again(claims, series, role))
+        mark(claims, set_of(claims, series, role), series, repeats);
 }
 
 // ---- Owners ----
@@ -443,7 +459,7 @@ void wg_claims_add(WgClaims *claims, WgTrace *trace, bool folds) {
         bool is_folded = way == DIRECT && folds && can_fold(claims, series);
         if (way == DIRECT)
             mark_site(claims, series, is_folded ? WG_FOLDED : WG_CLAIMED,
-                 series->site->claim == WG_PLAIN_WRITE ? &claims->suspects : NULL);
+                      series->site->claim == WG_PLAIN_WRITE ? &claims->suspects : NULL);
         else if (way != UNCLAIMED)
             mark_site(claims, series, WG_COVERED, NULL);
         if (way == WITH_OTHER_WRITERS)
@@ -507,7 +523,8 @@ static int compare_pages(const void *left, const void *right) {
 
 static bool add_page_runs(WgByteSet *bytes, WgBitPage page, uint32_t shift) {
     uint64_t base = page.number << WG_BIT_PAGE_SHIFT;
-    for (uint32_t start, end = 0; (start = wg_bit_page_find(page.words, end, true)) >> WG_BIT_PAGE_SHIFT == 0;) {
+    for (uint32_t start, end = 0;
+         (start = wg_bit_page_find(page.words, end, true)) >> WG_BIT_PAGE_SHIFT == 0;) {
         end = wg_bit_page_find(page.words, start, false);
         if (!wg_byte_set_add(bytes, (WgByteRun){(base + start) << shift, (base + end) << shift}))
             return false;
@@ -519,8 +536,8 @@ static bool add_page_runs(WgByteSet *bytes, WgBitPage page, uint32_t shift) {
 static bool add_runs(WgByteSet *bytes, const WgBitSet *set, uint32_t shift) {
     WG_VEC(WgBitPage) pages = {0};
     bool ok = !set->failed;
-    WG_EACH_BIT_PAGE (page, set)
-        ok = ok && WG_PUSH(&pages, *page);
+    WG_EACH_BIT_PAGE(page, set)
+    ok = ok && WG_PUSH(&pages, *page);
     if (pages.count)
         qsort(pages.items, pages.count, sizeof *pages.items, compare_pages);
     for (size_t i = 0; i < pages.count; i++)

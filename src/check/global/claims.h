@@ -20,8 +20,6 @@ typedef enum WgCellRole {
 typedef struct WgSiteCells {
     const WgTracedSite *site;
     WgBitSet sets[2][WG_CELL_ROLES]; // by `before_wait`
-    WgSeries latest; // the pattern that was marked last, in the set of `latest_role`
-    WgCellRole latest_role;
 } WgSiteCells;
 
 typedef struct WgArea WgArea;
@@ -34,6 +32,7 @@ typedef struct WgClaims {
     WG_VEC(WgSiteCells) sites; // by index
     WgBitSet unsited[WG_CLAIMS];
     WgBitSet suspects;
+    struct WgMarked *marked; // patterns that need not be marked again, by hash; NULL until there is one
     bool prefers_owners;
     bool failed;
 

@@ -30,10 +30,10 @@ void wg_layout_make(WgLaneLayout *layout, const WgAccess *access, uint32_t value
         }
     }
     *layout = (WgLaneLayout){.warps = mask->warps,
-                         .threads = (uint32_t)(word - first),
-                         .bytes = access->bytes,
-                         .extent = access->highest - access->lowest + access->bytes,
-                         .value_words = value_words};
+                             .threads = (uint32_t)(word - first),
+                             .bytes = access->bytes,
+                             .extent = access->highest - access->lowest + access->bytes,
+                             .value_words = value_words};
 }
 
 static int compare_words(const void *a, const void *b) {

@@ -305,8 +305,8 @@ static uint64_t peek(const uint8_t *bytes, uint32_t size) {
 static uint64_t look_at_cells(const WgRecorder *recorder, uint32_t word) {
     const WgSeries *series = &recorder->turn.series;
     const WgLaneLayout *layout = series->is_scattered
-                                 ? (const WgLaneLayout *)(recorder->words.items + recorder->words.count)
-                                 : series->layout;
+                                     ? (const WgLaneLayout *)(recorder->words.items + recorder->words.count)
+                                     : series->layout;
     const uint32_t *offsets = wg_layout_offsets(layout);
     uint32_t *values = (uint32_t *)wg_layout_values(layout);
     uint64_t hash = 0;

@@ -9,14 +9,15 @@
 #include "check/global/sites.h"
 
 // Followed by arrays of 32-bit words: the lanes of each of `warps`; for each thread in rising order its
-// offset; for each thread `value_words` of what it stored; for each run its start and its length; and the patches.
+// offset; for each thread `value_words` of what it stored; for each run its start and its length; and the
+// patches.
 typedef struct WgLaneLayout {
     uint32_t warps, threads;
     uint32_t bytes, extent; // of one thread; from the lowest address to the end of the highest access
     uint32_t value_words;
-    uint32_t run_count; // of a pattern, which many series share; 0 in a scattered layout, which has one
+    uint32_t run_count;   // of a pattern, which many series share; 0 in a scattered layout, which has one
     uint32_t patch_count; // of a pattern that has several runs
-    uint32_t collides;  // in a pattern, some threads touch the same bytes
+    uint32_t collides;    // in a pattern, some threads touch the same bytes
     uint32_t words[];
 } WgLaneLayout;
 

@@ -141,8 +141,11 @@ WARPS(bf16_pair, 2, u32, u32, bf16_out(as_f32(a)) << 16 | bf16_out(as_f32(b)))
 // To a format of eight bits with .satfinite, in the manner of f16_out.
 INLINE u32 byte_float_out(u32 bits, u32 fraction_bits, u32 largest) {
     u32 magnitude = bits & 0x7fffffff, dropped = 23 - fraction_bits, bias = (1u << (6 - fraction_bits)) - 1;
-    u32 normal = (magnitude - ((127 - bias) << 23) + (1u << (dropped - 1)) - 1 + (magnitude >> dropped & 1)) >> dropped;
-    u32 anchor = (127 + 24 - bias - fraction_bits) << 23, subnormal = f32_bits(as_f32(magnitude) + as_f32(anchor)) - anchor;
+    u32 normal =
+        (magnitude - ((127 - bias) << 23) + (1u << (dropped - 1)) - 1 + (magnitude >> dropped & 1)) >>
+        dropped;
+    u32 anchor = (127 + 24 - bias - fraction_bits) << 23,
+        subnormal = f32_bits(as_f32(magnitude) + as_f32(anchor)) - anchor;
     u32 rounded = magnitude < (128 - bias) << 23 ? subnormal : WG_MIN(normal, largest);
     return magnitude > 0x7f800000 ? 0x7f : (bits >> 24 & 0x80) | rounded;
 }

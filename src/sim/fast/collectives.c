@@ -88,8 +88,8 @@ static bool is_reduction(WgCollective kind) {
 
 static bool try_reduction_or_match(WgBlock *block, const WgWarpOp *op) {
     WgValue *value = &block->values[op->inputs[WG_VALUE]], *result = &block->values[op->result];
-    if (value->slot_class != WG_SLOT_NARROW || result->slot_class != WG_SLOT_NARROW || wg_type_bits(op->type) != 32 ||
-        op->truth != WG_NO_SLOT || !names_all_present(block, op))
+    if (value->slot_class != WG_SLOT_NARROW || result->slot_class != WG_SLOT_NARROW ||
+        wg_type_bits(op->type) != 32 || op->truth != WG_NO_SLOT || !names_all_present(block, op))
         return false;
     const WgVectorLoops *loops = wg_fast_worker(block)->loops;
     WgWarpsInput values = wg_read_warps(block, value, (WgWarpRun){0, block->warp_count}, 4);
@@ -99,7 +99,8 @@ static bool try_reduction_or_match(WgBlock *block, const WgWarpOp *op) {
         if (op->kind == WG_MATCH_ANY)
             loops->match(lanes + (size_t)warp * WG_WARP_SIZE, wg_input_warp(values, warp), active);
         else
-            answers[warp] = loops->reduce(wg_input_warp(values, warp), active, op->kind, wg_type_is_signed(op->type));
+            answers[warp] =
+                loops->reduce(wg_input_warp(values, warp), active, op->kind, wg_type_is_signed(op->type));
     }
     if (op->kind != WG_MATCH_ANY)
         loops->spread(lanes, answers, block->mask);
@@ -124,6 +125,7 @@ static void run_warp_op(WgBlock *block, const WgOp *op) {
 
 void wg_specialise_warp_op(const WgSpecialising *specialising, WgOp *op) {
     WgCollective kind = ((const WgWarpOp *)op->detail)->kind;
-    if (specialising->paths.vectors && ((kind >= WG_SHUFFLE_UP && kind <= WG_MATCH_ANY) || is_reduction(kind)))
+    if (specialising->paths.vectors &&
+        ((kind >= WG_SHUFFLE_UP && kind <= WG_MATCH_ANY) || is_reduction(kind)))
         wg_set_handler(op, run_warp_op);
 }

@@ -1,5 +1,6 @@
-// Where few lanes are active, as in graph and sparse kernels, their threads are taken one at a time from a list. It is
-// made without a branch on the mask, which a processor could not foresee, and so their misses in the cache overlap.
+// Where few lanes are active, as in graph and sparse kernels, their threads are taken one at a time from a
+// list. It is made without a branch on the mask, which a processor could not foresee, and so their misses in
+// the cache overlap.
 #pragma once
 
 #include "base/lanes.h"

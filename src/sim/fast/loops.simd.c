@@ -113,7 +113,8 @@ static void shuffle(uint32_t *lanes, uint32_t *truth, WgCollective kind, const W
 // A maximum is the minimum of the complements, and a conjunction their disjunction.
 static uint32_t reduce(const uint32_t *values, uint32_t active, WgCollective kind, bool is_signed) {
     bool orders = kind == WG_REDUCE_MIN || kind == WG_REDUCE_MAX;
-    uint32_t flip = (kind == WG_REDUCE_MAX || kind == WG_REDUCE_AND ? UINT32_MAX : 0) ^ (uint32_t)(orders && is_signed) << 31;
+    uint32_t flip = (kind == WG_REDUCE_MAX || kind == WG_REDUCE_AND ? UINT32_MAX : 0) ^
+                    (uint32_t)(orders && is_signed) << 31;
     uint32_t own[LANES], total = orders ? UINT32_MAX : 0;
     for (size_t i = 0; i < LANES; i++)
         own[i] = total ^ ((total ^ values[i] ^ flip) & (uint32_t)wg_lane_selector(active, i));

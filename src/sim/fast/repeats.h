@@ -11,7 +11,7 @@ typedef struct WgRepeat {
     uint64_t base; // of the address register
     const WgLaneOffsets *lane_offsets;
     WgProvenance provenance;
-    struct WgRepeat *next; // of the same instruction
+    struct WgRepeat *next;   // of the same instruction
     struct WgBundle *bundle; // the JIT's: the accesses that were tested together with it
     WgSpan span;
     struct { // this holds until something undefined is stored

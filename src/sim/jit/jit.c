@@ -9,7 +9,8 @@
 #include <stdlib.h>
 
 enum {
-    // Compiling an op takes about as long as interpreting it this often for one warp. Each later attempt waits twice as
+    // Compiling an op takes about as long as interpreting it this often for one warp. Each later attempt
+    // waits twice as
     // long.
     HOT = 384,
     MOST_ATTEMPTS = 12,

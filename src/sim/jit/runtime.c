@@ -80,12 +80,14 @@ static inline WgBundle *find_bundle(const WgRepeat *leader, const WgLoadSite *fi
 }
 
 // Gives its span, or NULL. `repeat` is the one that was expected, if that holds.
-static const WgSpan *test_shared_load(WgBlock *block, const WgLoadSite *site, const WgValue *address, WgRepeat *repeat) {
+static const WgSpan *test_shared_load(WgBlock *block, const WgLoadSite *site, const WgValue *address,
+                                      WgRepeat *repeat) {
     const WgMove *move = site->op->detail;
     WgPendingLoad *pending = &scratch_of(block)->loads[site->number];
     if (!repeat && !wg_shared_span(block, site->op, &move->transfer, address, &pending->span))
         return NULL;
-    pending->repeat = repeat ? repeat : wg_find_repeat(block, site->op, &move->transfer, address, &pending->span);
+    pending->repeat =
+        repeat ? repeat : wg_find_repeat(block, site->op, &move->transfer, address, &pending->span);
     const WgSpan *span = pending->repeat ? &pending->repeat->span : &pending->span;
     return wg_is_known_defined(span) || wg_footprint_is_defined(block, site->op, span) ? span : NULL;
 }
@@ -99,7 +101,8 @@ static void remember_bundle(WgBlock *block, const WgLoadSite *first, const uint8
             return;
     WgBundle *bundle = find_bundle(leader, first);
     if (!bundle) {
-        if (!(bundle = wg_pool_allocate(&wg_fast_worker(block)->pool, sizeof *bundle + count * sizeof *bundle->repeats)))
+        if (!(bundle = wg_pool_allocate(&wg_fast_worker(block)->pool,
+                                        sizeof *bundle + count * sizeof *bundle->repeats)))
             return;
         *bundle = (WgBundle){.first = first, .other = leader->bundle, .memory = memory};
         leader->bundle = bundle;
@@ -112,11 +115,13 @@ static void remember_bundle(WgBlock *block, const WgLoadSite *first, const uint8
 }
 
 static __attribute__((noinline)) const uint8_t *test_shared_bundle(WgBlock *block, const WgLoadSite *first,
-                                                                   const WgLaneOffsets *lane_offsets, uint64_t base, WgRepeat *repeat) {
+                                                                   const WgLaneOffsets *lane_offsets,
+                                                                   uint64_t base, WgRepeat *repeat) {
     const WgValue address = {.lane_offsets = lane_offsets, .base = base, .provenance = first->provenance};
     const uint8_t *memory = NULL;
     for (const WgLoadSite *site = first; site; site = next_in_bundle(site)) {
-        const WgSpan *span = test_shared_load(block, site, &address, site == first ? repeat : wg_expected_repeat(block, site->op, &address));
+        const WgSpan *span = test_shared_load(
+            block, site, &address, site == first ? repeat : wg_expected_repeat(block, site->op, &address));
         const uint8_t *own = span ? finish_preparing(block, site, span) : NULL;
         if (!own || (memory && (intptr_t)own - (intptr_t)memory != site->distance))
             return NULL;
@@ -127,8 +132,8 @@ static __attribute__((noinline)) const uint8_t *test_shared_bundle(WgBlock *bloc
     return memory;
 }
 
-const uint8_t *wg_prepare_shared_load(WgBlock *block, const WgLoadSite *first, const WgLaneOffsets *lane_offsets,
-                                      uint64_t base) {
+const uint8_t *wg_prepare_shared_load(WgBlock *block, const WgLoadSite *first,
+                                      const WgLaneOffsets *lane_offsets, uint64_t base) {
     if (block->pointers.highest && may_load_pointer(block, first->op->detail))
         return NULL;
     const WgValue address = {.lane_offsets = lane_offsets, .base = base, .provenance = first->provenance};
@@ -175,8 +180,8 @@ static bool test_follower(WgBlock *block, const WgLoadSite *site, const WgSpan *
     return true;
 }
 
-const uint8_t *wg_prepare_global_load(WgBlock *block, const WgLoadSite *first, const WgLaneOffsets *lane_offsets,
-                                      uint64_t base) {
+const uint8_t *wg_prepare_global_load(WgBlock *block, const WgLoadSite *first,
+                                      const WgLaneOffsets *lane_offsets, uint64_t base) {
     const WgValue address = {.lane_offsets = lane_offsets, .base = base};
     const WgMove *move = first->op->detail;
     WgPendingLoad *pending = &scratch_of(block)->loads[first->number];

@@ -11,8 +11,8 @@ typedef enum WgLoadWay {
     WG_LOAD_UNIFORM = 8,   // all threads have one address
 } WgLoadWay;
 
-// A load of a region. Those through one register that differ only in their constant offsets are a bundle, which is
-// tested as one when its first is reached.
+// A load of a region. Those through one register that differ only in their constant offsets are a bundle,
+// which is tested as one when its first is reached.
 typedef struct WgLoadSite {
     const WgOp *op;
     uint32_t number;        // in its region
@@ -52,9 +52,9 @@ typedef struct WgScratch {
 // interpreter.
 unsigned wg_ways_to_load(WgBlock *block, const WgOp *op, const WgValue *address);
 
-// Tests a bundle for all that the interpreter would find wrong or unusual, and changes nothing that a kernel or
-// an observer can see. Gives for the first load the memory from which the lane offsets count, or for a uniform load its bytes;
-// NULL if a test fails.
+// Tests a bundle for all that the interpreter would find wrong or unusual, and changes nothing that a kernel
+// or an observer can see. Gives for the first load the memory from which the lane offsets count, or for a
+// uniform load its bytes; NULL if a test fails.
 typedef const uint8_t *WgPrepareLoad(WgBlock *block, const WgLoadSite *site,
                                      const WgLaneOffsets *lane_offsets, uint64_t base);
 WgPrepareLoad wg_prepare_shared_load, wg_prepare_global_load;

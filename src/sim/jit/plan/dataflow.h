@@ -61,7 +61,7 @@ typedef struct WgVectorNode {
     WgVectorOperation operation;
     WgNodeId next_in_bucket;
     uint16_t op_number, level; // the op for which it was made, and its depth among the nodes of that op
-    bool is_splat; // a constant with `bits` in every 64
+    bool is_splat;             // a constant with `bits` in every 64
     uint64_t bits;
 
     // For plan/floats.c. Taken as `float_type`, its elements are those of `floats`, but for the bits of a
@@ -127,8 +127,8 @@ WgNodeId wg_alternate_words(WgDataflow *graph, WgVector pair, bool odd);
 // `mask` is narrow, even where the others are wide.
 WgVector wg_select(WgDataflow *graph, WgNodeId mask, WgVector yes, WgVector no);
 
-// The nodes to compute, sources left out, op by op, and within an op level by level, so that neighbours are independent; but each store comes as soon
-// as its value is there.
+// The nodes to compute, sources left out, op by op, and within an op level by level, so that neighbours are
+// independent; but each store comes as soon as its value is there.
 typedef struct WgVectorSchedule {
     WgNodeId *order;
     uint32_t count;

@@ -119,7 +119,8 @@ static bool can_follow(const WgLoadSite *site, const WgLoadSite *first) {
     uint64_t distance = own->transfer.offset - other->transfer.offset;
     return own->transfer.space == other->transfer.space && own->transfer.bytes == other->transfer.bytes &&
            own->elements[0].bytes == other->elements[0].bytes && site->way == first->way &&
-           site->provenance == first->provenance && distance % own->transfer.bytes == 0 && distance + FURTHEST < 2 * FURTHEST;
+           site->provenance == first->provenance && distance % own->transfer.bytes == 0 &&
+           distance + FURTHEST < 2 * FURTHEST;
 }
 
 static void append_to_bundle(WgPlan *plan, WgLoadSite *site, WgLoadSite *member) {
@@ -140,13 +141,17 @@ static WgCell bundle(WgPlanner *planner, WgLoadSite *site, const WgPlanned *addr
     for (size_t i = 0; !planner->failed && i < plan->steps.count; i++) {
         const WgScalarStep *step = &plan->steps.items[i];
         if (step->kind == WG_S_PREPARE && are_same_cell(step->in[0], address->base) &&
-            are_same_cell(step->lane_offsets[0], address->lane_offsets) && can_follow(site, &plan->loads.items[step->number])) {
+            are_same_cell(step->lane_offsets[0], address->lane_offsets) &&
+            can_follow(site, &plan->loads.items[step->number])) {
             append_to_bundle(plan, site, &plan->loads.items[step->number]);
             return step->out;
         }
     }
-    return wg_add_step(planner, (WgScalarStep){.kind = WG_S_PREPARE, .number = site->number, .op = site->op,
-                                               .in = {address->base}, .lane_offsets = {address->lane_offsets}});
+    return wg_add_step(planner, (WgScalarStep){.kind = WG_S_PREPARE,
+                                               .number = site->number,
+                                               .op = site->op,
+                                               .in = {address->base},
+                                               .lane_offsets = {address->lane_offsets}});
 }
 
 bool wg_plan_load(WgPlanner *planner, const WgOp *op, const WgSeenOp *seen) {
@@ -167,7 +172,8 @@ bool wg_plan_load(WgPlanner *planner, const WgOp *op, const WgSeenOp *seen) {
     planner->failed |= !WG_PUSH(&plan->loads, site);
     if (site.way == WG_LOAD_UNIFORM) {
         for (uint32_t i = 0; i < move->count; i++) {
-            WgScalarStep reading = {.kind = WG_S_READ, .number = i, .distance = site.distance, .op = op, .in = {loading.memory}};
+            WgScalarStep reading = {
+                .kind = WG_S_READ, .number = i, .distance = site.distance, .op = op, .in = {loading.memory}};
             loading.results[i] = wg_known_uniform(planner, wg_add_step(planner, reading));
         }
     } else if (site.way == WG_LOAD_STAGED) {

@@ -107,7 +107,8 @@ static uint32_t choose_parts(const WgSeenRun *trace, const WgPlan *plan, uint32_
     uint32_t parts = most;
     // Spills cost less than waiting, and a processor overlaps only turns that are short.
     uint32_t to_keep_busy = nodes < SHORT_TURN ? 1 : NODES_A_CYCLE * plan->schedule.latency / nodes + 1;
-    while (parts > 1 && ((live * parts + SPARE_REGISTERS > registers && parts > to_keep_busy) || nodes * parts > NODES_IN_A_TURN))
+    while (parts > 1 && ((live * parts + SPARE_REGISTERS > registers && parts > to_keep_busy) ||
+                         nodes * parts > NODES_IN_A_TURN))
         parts /= 2;
     return parts;
 }

@@ -230,7 +230,8 @@ static void emit_reading(WgAssembler *assembler, const WgScalarStep *step) {
     WgArgument result = element.bytes == 8 || (extends_sign && element.wide) ? WG_X86(RAX) : WG_X86(EAX);
     WG_EMIT(assembler, MOV, WG_X86(RAX), wg_cell_argument(step->in[0], 8));
     wg_emit(assembler, mnemonic,
-            WG_ARGUMENTS(result, wg_memory_at(ZYDIS_REGISTER_RAX, (size_t)step->distance + element.offset, element.bytes)));
+            WG_ARGUMENTS(result, wg_memory_at(ZYDIS_REGISTER_RAX, (size_t)step->distance + element.offset,
+                                              element.bytes)));
 }
 
 static void emit_step(const Emitter *emitter, const WgScalarStep *step) {
