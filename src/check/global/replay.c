@@ -132,7 +132,10 @@ static void run_access(Replay *replay, Runner *runner, const WgSeries *series, u
             : NULL;
     bool orders = hands_off(replay, site), writes = site->race.kind != WG_READ;
     WgCellProbe probe = {.site = site, .ordering = ordering, .cluster = runner->order.number};
+    uint32_t discarding = wg_site_discarding(site);
     for (uint32_t lane = 0; lane < series->layout->threads; lane++) {
+        if (discarding && threads[lane] % replay->context->block.x & discarding)
+            continue;
         WgLaneAccess access = {series, index, lane, series->block * ordering->stride + threads[lane],
                                address + offsets[lane]};
         if (orders && site->race.observes)

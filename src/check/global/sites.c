@@ -1,5 +1,6 @@
 #include "check/global/sites.h"
 
+#include "check/global/replicas.h"
 #include "check/race/uses.h"
 
 #include <string.h>
@@ -86,6 +87,14 @@ static const WgTracedSite *add_site(WgTracedSites *sites, const WgRaceSite *race
     // An atomic whose result nobody reads could have come at any time, so what it happened to see is no edge.
     site->race.observes &= wg_result_is_used(instruction);
     return WG_PUSH(&sites->all, site) ? site : NULL;
+}
+
+uint32_t wg_site_discarding(const WgTracedSite *site) {
+    WgTracedSite *own = (WgTracedSite *)site;
+    if (!site->knows_discarding)
+        own->discarding = wg_discarding_threads(site->race.call_site.instruction);
+    own->knows_discarding = true;
+    return site->discarding;
 }
 
 const WgTracedSite *wg_traced_site(WgTracedSites *sites, const WgAccess *access, const WgInstruction *call) {

@@ -30,6 +30,8 @@ typedef struct WgTracedSite {
     bool takes_turns; // a strong access whose order among those of other clusters matters
     bool may_lock;    // a compare-and-swap, an exchange or a strong store
     bool is_tested;   // its value decides a branch
+    bool knows_discarding;
+    uint32_t discarding; // see wg_site_discarding
 } WgTracedSite;
 
 typedef struct WgKernelSurvey {
@@ -58,5 +60,7 @@ typedef struct WgTracedSites {
 
 void wg_traced_sites_init(WgTracedSites *sites, const WgCheckContext *context);
 void wg_traced_sites_free(WgTracedSites *sites);
+// As wg_discarding_threads gives it, worked out when a replay first asks.
+uint32_t wg_site_discarding(const WgTracedSite *site);
 // NULL when memory runs out.
 const WgTracedSite *wg_traced_site(WgTracedSites *sites, const WgAccess *access, const WgInstruction *call);
