@@ -1,5 +1,8 @@
 #include "check/findings.h"
 
+#include "base/hash.h"
+#include "results/record/store.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,12 +10,17 @@
 
 _Static_assert(sizeof(WgCause) == 2 * sizeof(WgCallSite) + 16, "a cause is a key, so it may have no padding");
 
+enum { RACES_IN_FULL = 64 };
+
 void wg_findings_start(WgFindings *findings, const WgClusterStart *cluster) {
     if (findings->serial != findings->context->serial) // parts may move
         wg_map_free(&findings->paddings);
     findings->serial = findings->context->serial;
     findings->cluster = *cluster;
     findings->step = 0;
+    memset(findings->races, 0, sizeof findings->races);
+    if (findings->racy_lines.count)
+        wg_map_free(&findings->racy_lines);
     wg_cascades_clear(&findings->cascades);
 }
 
@@ -36,6 +44,7 @@ bool wg_findings_gather(WgFindings *findings, WgRecord *record, WgError *error) 
 void wg_findings_free(WgFindings *findings) {
     wg_record_free(&findings->record);
     wg_map_free(&findings->paddings);
+    wg_map_free(&findings->racy_lines);
     free(findings->deferred.items);
     wg_cascades_clear(&findings->cascades);
     wg_map_free(&findings->causes);
@@ -83,11 +92,41 @@ static void name_part(WgFindings *findings, WgFinding *finding) {
         rename_in(findings, &finding->help, finding->variable->name, part);
 }
 
+// N racy lines make N * N / 2 races, which will be one finding. So past the first few, a race between lines
+// that other races of its sort have named is kept without its words.
+static void abridge(WgFindings *findings, WgFinding *race) {
+    bool is_known = findings->races[race->space]++ >= RACES_IN_FULL && race->location_count == 2;
+    for (size_t i = 0; i < race->location_count; i++) {
+        WgSourcePlace place = race->locations[i].place;
+        uint64_t key[] = {wg_hash_string(place.line, place.file ?: ""),
+                          (uintptr_t)race->variable,
+                          race->space,
+                          race->severity,
+                          race->cure,
+                          wg_hash_string(0, race->cause ?: ""),
+                          race->cure || !race->help ? 0 : wg_hash_string(0, race->help)};
+        is_known = is_known && wg_map_get(&findings->racy_lines, key, sizeof key);
+        findings->failed |= !wg_map_put(&findings->racy_lines, key, sizeof key, findings);
+    }
+    if (!is_known || wg_is_same_line(race->locations[0].place, race->locations[1].place))
+        return;
+    for (size_t i = 0; i < race->location_count; i++)
+        race->locations[i] =
+            (WgFindingLocation){.place = {race->locations[i].place.file, race->locations[i].place.line, 0}};
+    memset((void *)race->notes, 0, sizeof race->notes);
+    race->message = "race";
+    race->help = race->cure ? NULL : race->help;
+    race->ptx = NULL;
+    race->is_brief = true;
+}
+
 void wg_findings_add(WgFindings *findings, const WgCause *cause, WgFinding *finding) {
     finding->kind = cause->kind;
     finding->kernel = kernel_entry(findings);
     finding->variable = variable_entry(findings, cause->variable);
     name_part(findings, finding);
+    if (finding->kind == WG_FINDING_RACE)
+        abridge(findings, finding);
     finding->order.launch = findings->context->serial;
     finding->order.block = findings->cluster.index;
     finding->order.step = findings->step;
@@ -219,8 +258,10 @@ WgFindingLocation wg_findings_locate_part(WgFindings *findings, const WgThreadAc
     WgSharedVariable *variable = variable_entry(findings, access->variable);
     WgDim3 thread = wg_thread_index(findings->context, access->thread);
     WgDim3 block = findings->cluster.blocks[access->block];
-    WgNamedAccess name;
-    findings->failed |= !wg_name_access(findings->context, access, block, part, &findings->wording, &name);
+    WgNamedAccess name = {0};
+    if (part || findings->races[WG_IN_SHARED] < RACES_IN_FULL)
+        findings->failed |=
+            !wg_name_access(findings->context, access, block, part, &findings->wording, &name);
     location.touch = (WgTouch){
         .part = name.part,
         .element = name.element,

@@ -23,8 +23,10 @@ struct WgFindings {
     uint64_t step;          // occurrences in that cluster so far
     WgCascades cascades;    // of that cluster
     WG_VEC(WgDeferred) deferred;
-    uint64_t serial; // of the launch for which this holds:
-    WgMap paddings;  // by load and address: 1 + a WgPadding
+    uint64_t serial;                        // of the launch for which this holds:
+    WgMap paddings;                         // by load and address: 1 + a WgPadding
+    uint32_t races[WG_FINDING_SPACE_COUNT]; // described in that cluster
+    WgMap racy_lines;                       // and their lines
     WgRecord record;
     WgMap causes;    // to the record's findings
     WgArena wording; // of the finding being described

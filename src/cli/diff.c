@@ -1,6 +1,7 @@
 // `warpgrind diff`: a gate that fails on what a change made worse, and lets pass what was there before.
 #include "cli/commands.h"
 #include "cli/output.h"
+#include "results/finish/groups.h"
 #include "results/record/json.h"
 #include "results/render/changes.h"
 
@@ -43,7 +44,8 @@ static error_t parse_option(int key, char *argument, struct argp_state *state) {
 static bool load(const Options *options, size_t index, WgRecord *record, WgError *error) {
     record->has_sources = true;
     return wg_record_load(record, options->paths[index], error) &&
-           wg_output_prepare(&options->output, record, error);
+           wg_output_prepare(&options->output, record, error) &&
+           (wg_record_group(record) || wg_out_of_memory(error));
 }
 
 static bool check_comparable(const Options *options, const WgRecord *before, const WgRecord *after,

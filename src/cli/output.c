@@ -6,6 +6,7 @@
 #include "cli/destination.h"
 #include "results/finish/conflicts.h"
 #include "results/finish/finish.h"
+#include "results/finish/groups.h"
 #include "results/python/python.h"
 #include "results/record/json.h"
 #include "results/render/html.h"
@@ -194,7 +195,9 @@ static WgExitStatus verdict(const WgOutputOptions *options, const WgRecord *reco
 }
 
 // The files come first, since the text's reader may never take it all. One failure stops nothing else.
-int wg_output_deliver(const WgOutputOptions *options, const WgRecord *record, bool with_text) {
+int wg_output_deliver(const WgOutputOptions *options, WgRecord *record, bool with_text) {
+    if (!wg_record_group(record))
+        return wg_command_fail("out of memory");
     WgError errors[4];
     size_t failures = 0;
     failures += !save(WG_FORMAT_JSON, options->json, record, &errors[failures]);

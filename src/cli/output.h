@@ -31,8 +31,9 @@ void wg_output_start(WgRecord *record);
 
 // Finishes the record, seeks layouts and applies the suppressions.
 bool wg_output_prepare(const WgOutputOptions *options, WgRecord *record, WgError *error);
-// Writes the files asked for, and prints the text to standard error. Gives the exit status.
-int wg_output_deliver(const WgOutputOptions *options, const WgRecord *record, bool with_text);
+// Joins the findings that have one cause, writes the files asked for, and prints the text to standard error.
+// Gives the exit status.
+int wg_output_deliver(const WgOutputOptions *options, WgRecord *record, bool with_text);
 // Does both.
 int wg_output_finish(const WgOutputOptions *options, WgRecord *record);
 

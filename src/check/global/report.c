@@ -256,6 +256,8 @@ static void report(WgFindings *findings, const WgTraceInput *input, const Cause 
         finding.help = "commit the copy and wait for its group with `cp.async.bulk.wait_group`, not `.read`, "
                        "which waits only "
                        "until the source has been read; other threads also need a barrier after that";
+    if (found.across_clusters && finding.cure != WG_CURE_ATOMIC)
+        finding.cure = WG_CURE_OTHER;
     if (found.across_clusters)
         word_across_clusters(findings, &input->recordings->sites.survey, &found, &finding);
     if (count_is_partial)

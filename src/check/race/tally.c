@@ -4,6 +4,9 @@
 #include "check/race/excerpt.h"
 #include "check/race/wording.h"
 
+// Later ones count as one cell each, which bounds their memory.
+enum { CAUSES_COUNTED = 256 };
+
 typedef struct Cause {
     WgRaceTally tally;
     WgCells *cells[WG_MAX_CLUSTER]; // already counted, by the block whose memory it is
@@ -33,9 +36,14 @@ static Cause *cause_of(Tallies *tallies, const WgRace *race) {
         if (!cause || !WG_PUSH(&tallies->causes, cause))
             return NULL;
         cause->tally = (WgRaceTally){.example = *race, .variable = variable};
-        if (!wg_map_put(&tallies->by_lines, key, sizeof key, cause))
+        bool is_counted = tallies->causes.count <= CAUSES_COUNTED || wg_race_is_volatile(race->form);
+        cause->tally.count = !is_counted;
+        if (!wg_map_put(&tallies->by_lines, key, sizeof key, cause) ||
+            (is_counted && !(cause->tally.lines = wg_arena_alloc(&tallies->arena, 1, sizeof(WgLines)))))
             return NULL;
     }
+    if (!cause->tally.lines)
+        return cause;
     if (!cause->cells[race->target])
         cause->cells[race->target] = wg_cells_create(tallies->findings->context, &tallies->arena);
     return cause->cells[race->target] ? cause : NULL;
@@ -99,11 +107,13 @@ static void on_race(WgRaceSink *self, const WgRace *race) {
         findings->failed = true;
         return;
     }
-    cause->tally.count += wg_cells_add(cause->cells[race->target], race->address);
+    if (cause->tally.lines) {
+        cause->tally.count += wg_cells_add(cause->cells[race->target], race->address);
+        wg_lines_add(cause->tally.lines, race->earlier.site->call_site);
+        wg_lines_add(cause->tally.lines, race->later.site->call_site);
+    }
     if (is_better_example(race, &cause->tally.example))
         cause->tally.example = *race;
-    wg_lines_add(&cause->tally.lines, race->earlier.site->call_site);
-    wg_lines_add(&cause->tally.lines, race->later.site->call_site);
     if (race->form == WG_RACE_PLAIN)
         explain_early_read(findings, cause, race);
 }
@@ -168,12 +178,16 @@ static bool is_explained(const Tallies *tallies, const WgLines *lines, uint32_t 
 }
 
 static void drop_cascades(const Tallies *tallies, Cause *cause) {
-    if (!is_explained(tallies, &cause->tally.lines, cause->tally.example.address))
+    const WgRace *example = &cause->tally.example;
+    WgLines own = {{example->earlier.site->call_site, example->later.site->call_site}, 2};
+    if (!is_explained(tallies, &own, example->address))
         return;
+    if (!cause->tally.lines)
+        cause->tally.count = 0;
     for (size_t block = 0; block < WG_MAX_CLUSTER; block++)
         for (uint32_t address = 0; cause->cells[block] && address < cause->cells[block]->end; address++)
             cause->tally.count -= wg_cells_have(cause->cells[block], address) &&
-                                  is_explained(tallies, &cause->tally.lines, address);
+                                  is_explained(tallies, cause->tally.lines, address);
 }
 
 static void report_causes(void *context) {

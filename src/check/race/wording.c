@@ -44,11 +44,14 @@ const char *wg_race_verb(const WgRaceSite *site) {
     return site->kind == WG_ATOMIC ? "atomically updates" : wg_access_verb(site->kind);
 }
 
+static WgCure barrier_needed(const WgRace *race) {
+    return !one_block(race)            ? WG_CURE_CLUSTER_BARRIER
+           : wg_race_in_one_warp(race) ? WG_CURE_WARP_BARRIER
+                                       : WG_CURE_BLOCK_BARRIER;
+}
+
 static const char *barrier_for(const WgRace *race) {
-    if (!one_block(race))
-        return "`cluster.sync()`";
-    return wg_race_in_one_warp(race) ? "`__syncwarp()` (these threads are in one warp) or `__syncthreads()`"
-                                     : "`__syncthreads()`";
+    return wg_barrier_name(barrier_needed(race));
 }
 
 static const char *say_line(WgFindings *findings, WgSourcePlace place, WgSourcePlace other) {
@@ -151,6 +154,8 @@ static void word_group_link(WgFindings *findings, const WgRace *race, WgFinding 
 // Where the code already tries to order the two, the cure is to mend that.
 static void word_link(WgFindings *findings, const WgRace *race, WgFinding *finding) {
     const WgWeakLink *link = &race->link;
+    if (link->weakness && link->weakness != WG_LINK_WARP_ONLY)
+        finding->cure = WG_CURE_OTHER;
     switch (link->weakness) {
     case WG_NO_WEAK_LINK: break;
     case WG_LINK_EARLY_PHASE:
@@ -221,6 +226,7 @@ static const char *say_hand_off(WgFindings *findings, const WgRace *race, const 
 // A stale guess only costs the loop another turn.
 static void word_first_guess(WgFinding *finding) {
     finding->severity = WG_SEVERITY_WARNING;
+    finding->cure = WG_CURE_OTHER;
     finding->notes[0] =
         "the read is only the first guess of a compare-and-swap, so the result is as intended on "
         "today's GPUs, but the memory model calls it a race";
@@ -248,8 +254,10 @@ static void word_plain(WgFindings *findings, const WgRace *race, WgDirection dir
         return;
     }
     finding->help = cure_with_barrier(findings, race, direction, finding);
+    finding->cure = barrier_needed(race);
     if (earlier->kind == WG_ATOMIC && later->kind == WG_ATOMIC) {
         finding->notes[0] = "atomics exclude each other only if the scope of each includes both threads";
+        finding->cure = WG_CURE_OTHER;
         finding->help = "use a wide enough scope for all atomics on these bytes";
     } else if (earlier->kind == WG_ATOMIC || later->kind == WG_ATOMIC) {
         finding->notes[0] = "an atomic is safe only against other atomics, and orders nothing else";
@@ -275,6 +283,7 @@ static void word_plain(WgFindings *findings, const WgRace *race, WgDirection dir
 static void word_lost_updates(WgFindings *findings, const WgRace *race, const char *name,
                               WgFinding *finding) {
     finding->message = wg_say(findings, "several threads write one cell of %s, and updates are lost", name);
+    finding->cure = WG_CURE_ATOMIC;
     if (finding->space == WG_IN_SHARED)
         wg_finding_note(finding, "this is a race, not a bank conflict: a bank conflict only costs time, and "
                                  "never changes a result");
@@ -500,7 +509,7 @@ void wg_race_report(WgFindings *findings, const WgRaceTally *tally) {
         .location_count = race.form == WG_RACE_UNSTARTED || race.form == WG_RACE_DEPARTED ? 1 : 2,
     };
     if (wg_race_is_volatile(race.form))
-        wg_findings_locate_lines(findings, &tally->lines, &finding);
+        wg_findings_locate_lines(findings, tally->lines, &finding);
     if (findings->failed)
         return;
     const char *name = wg_say_variable(findings, tally->variable);

@@ -8,7 +8,7 @@ typedef struct WgRaceTally {
     WgRace example;
     uint32_t variable;
     uint64_t count;
-    WgLines lines; // of all its accesses
+    WgLines *lines; // of all its accesses; NULL past the first few causes, unless they are volatile
 } WgRaceTally;
 
 // Of several examples, that of the lowest rank is shown.

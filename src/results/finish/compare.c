@@ -133,6 +133,48 @@ static void pair_up(Runs runs, WgChange *changes, size_t count, const WgFinding 
     }
 }
 
+static bool has_line(const WgFinding *finding, size_t count, WgSourcePlace place) {
+    for (size_t i = 0; i < count; i++)
+        if (wg_is_same_line(finding->locations[i].place, place))
+            return true;
+    return false;
+}
+
+static size_t count_lines(const WgFinding *finding) {
+    size_t count = 0;
+    for (size_t i = 0; i < finding->location_count; i++)
+        count += !has_line(finding, i, finding->locations[i].place);
+    return count;
+}
+
+// A race that takes in more lines hides a new one.
+static bool has_spread(Runs runs, const WgFinding *after) {
+    size_t lines = 0;
+    for (size_t i = 0; after->kind == WG_FINDING_RACE && i < runs.before->findings.count; i++)
+        if (same_fingerprint(runs, runs.before->findings.items[i], after))
+            lines += count_lines(runs.before->findings.items[i]);
+    return lines && count_lines(after) > lines;
+}
+
+// A finding may stand for several of the other run's, which are then neither new nor gone.
+static void pair_groups(Runs runs, WgChanges *changes, size_t first, const WgFinding **unmatched,
+                        size_t old_count) {
+    size_t end = changes->count;
+    for (size_t i = 0; i < old_count; i++) {
+        const WgFinding *old = runs.before->findings.items[i];
+        for (size_t j = first; !old->suppression && j < end; j++) {
+            WgChange *change = &changes->items[j];
+            if ((change->before && !unmatched[i]) || !same_fingerprint(runs, old, change->after))
+                continue;
+            if (change->before)
+                changes->items[changes->count++] = (WgChange){WG_CHANGE_NONE, old, change->after};
+            else
+                change->before = old;
+            unmatched[i] = NULL;
+        }
+    }
+}
+
 static bool counts(const WgFinding *finding, bool with_notes) {
     return !finding->suppression && (with_notes || finding->severity != WG_SEVERITY_NOTE);
 }
@@ -155,10 +197,14 @@ bool wg_records_compare(const WgRecord *before, const WgRecord *after, double to
     pair_up(runs, changes->items + first, changes->count - first, unmatched, old_count, same_fingerprint);
     if (joins_calls(before))
         pair_calls(changes->items + first, changes->count - first);
-    pair_up(runs, changes->items + first, changes->count - first, unmatched, old_count, same_but_edited);
-    for (WgChange *change = changes->items + first; change < changes->items + changes->count; change++)
+    size_t end = changes->count;
+    pair_groups(runs, changes, first, unmatched, old_count);
+    pair_up(runs, changes->items + first, end - first, unmatched, old_count, same_but_edited);
+    for (WgChange *change = changes->items + first; change < changes->items + end; change++)
         if (change->before)
-            change->kind = judge(runs, change->before, change->after, tolerance);
+            change->kind = has_spread(runs, change->after)
+                               ? WG_CHANGE_WORSE
+                               : judge(runs, change->before, change->after, tolerance);
     for (size_t i = 0; i < old_count; i++)
         if (unmatched[i])
             changes->items[changes->count++] = (WgChange){WG_CHANGE_GONE, unmatched[i], NULL};

@@ -5,7 +5,7 @@
 
 typedef enum WgChangeKind {
     WG_CHANGE_NEW,
-    WG_CHANGE_WORSE,  // a warning became an error, or conflicts per request rose
+    WG_CHANGE_WORSE,  // a warning became an error, a race has more lines, or conflicts per request rose
     WG_CHANGE_BETTER, // the opposite
     WG_CHANGE_GONE,   // fixed, suppressed, or no longer run
     WG_CHANGE_NONE,   // though its lines may have moved

@@ -216,23 +216,30 @@ static bool share_fingerprint(WgRecord *record, WgFinding **calls, size_t count,
     return true;
 }
 
-// Findings on lines of equal text are told apart by their rank in the file.
+// Findings on lines of equal text are told apart by their rank in the file. A saved finding keeps its
+// fingerprint, since some of those that it was ranked with may have been joined to others.
 static bool set_fingerprints(WgRecord *record) {
-    WgFinding **findings = record->findings.items;
-    for (size_t i = 0; i < record->findings.count; i++)
-        findings[i]->fingerprint = hash_finding(record, findings[i]);
-    SORT(&record->findings, by_fingerprint);
-    uint64_t previous = 0, rank = 0;
-    for (size_t first = 0, end; first < record->findings.count; first = end) {
-        end = first + 1;
-        while (end < record->findings.count && wg_differ_by_call(findings[first], findings[end]))
-            end++;
-        rank = findings[first]->fingerprint == previous ? rank + 1 : 0;
-        previous = findings[first]->fingerprint;
-        if (!share_fingerprint(record, findings + first, end - first, wg_hash_mix(previous, rank)))
-            return false;
+    WG_VEC(WgFinding *) fresh = {0};
+    bool done = true;
+    for (size_t i = 0; done && i < record->findings.count; i++) {
+        WgFinding *finding = record->findings.items[i];
+        if (finding->fingerprint && finding->fingerprint_count)
+            continue;
+        finding->fingerprint = hash_finding(record, finding);
+        done = WG_PUSH(&fresh, finding);
     }
-    return true;
+    SORT(&fresh, by_fingerprint);
+    uint64_t previous = 0, rank = 0;
+    for (size_t first = 0, end; done && first < fresh.count; first = end) {
+        end = first + 1;
+        while (end < fresh.count && wg_differ_by_call(fresh.items[first], fresh.items[end]))
+            end++;
+        rank = fresh.items[first]->fingerprint == previous ? rank + 1 : 0;
+        previous = fresh.items[first]->fingerprint;
+        done = share_fingerprint(record, fresh.items + first, end - first, wg_hash_mix(previous, rank));
+    }
+    free((void *)fresh.items);
+    return done;
 }
 
 bool wg_record_finish(WgRecord *record, WgError *error) {

@@ -32,6 +32,13 @@ static bool matches_kernel(const char *glob, const WgKernelRecord *kernel) {
     return !fnmatch(glob, name, 0) || !fnmatch(glob, kernel->name, 0) || !fnmatch(glob, kernel->symbol, 0);
 }
 
+static bool matches_kernels(const char *glob, const WgFinding *finding) {
+    for (size_t i = 0; i < finding->other_count; i++)
+        if (!matches_kernel(glob, finding->others[i]))
+            return false;
+    return finding->kernel && matches_kernel(glob, finding->kernel);
+}
+
 // A comment has no glob, and holds for the file that it is in.
 static bool matches_place(const WgSuppression *suppression, bool is_comment, WgSourcePlace place) {
     if (suppression->line && suppression->line != place.line)
@@ -63,8 +70,7 @@ static bool matches(const WgSuppression *suppression, bool is_comment, const WgF
     }
     return placed &&
            (!suppression->fingerprint || wg_finding_has_fingerprint(finding, suppression->fingerprint)) &&
-           (!suppression->kernel ||
-            (finding->kernel && matches_kernel(suppression->kernel, finding->kernel))) &&
+           (!suppression->kernel || matches_kernels(suppression->kernel, finding)) &&
            (!suppression->variable || matches_variable(suppression->variable, finding));
 }
 
@@ -91,6 +97,8 @@ static bool apply(WgRecord *record, const WgSuppression *suppression, bool is_co
             if (!label || !wg_store_string(record, &label))
                 return false;
         }
+        bool is_narrow = (suppression->kernel || suppression->variable) && !suppression->fingerprint;
+        finding->is_singled_out = is_narrow && (!finding->suppression || finding->is_singled_out);
         finding->suppression = label;
     }
     return label || list_as_unused(record, suppression, NULL);

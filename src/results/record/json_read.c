@@ -447,6 +447,28 @@ static void read_fingerprints(Reader *reader, const json_t *object, WgFinding *f
     finding->fingerprints = fingerprints;
 }
 
+static void read_instances(Reader *reader, const json_t *object, WgFinding *finding) {
+    json_t *array = get(reader, object, "instances", JSON_ARRAY);
+    WgKernelRecord **kernels = (WgKernelRecord **)scratch(reader, json_array_size(array), sizeof *kernels);
+    for (size_t i = 0; kernels && finding->kernel && i < json_array_size(array); i++)
+        kernels[finding->other_count++] = get_kernel(reader, json_array_get(array, i));
+    finding->others = kernels;
+}
+
+static void read_pairs(Reader *reader, const json_t *pairs, WgFinding *race) {
+    race->is_brief = true;
+    if (race->location_count != 2 || race->kind != WG_FINDING_RACE)
+        refuse(reader, "pairs");
+    for (size_t i = 0; !reader->failed && i < json_array_size(pairs); i += 3) {
+        race->locations[0].place.line =
+            (uint32_t)bounded(reader, json_array_get(pairs, i), UINT32_MAX, "pairs");
+        race->locations[1].place.line =
+            (uint32_t)bounded(reader, json_array_get(pairs, i + 1), UINT32_MAX, "pairs");
+        race->count = bounded(reader, json_array_get(pairs, i + 2), INT64_MAX, "pairs");
+        check_memory(reader, wg_record_finding(reader->record, race));
+    }
+}
+
 static void read_finding(Reader *reader, const json_t *object) {
     require(reader, object, (const char *[]){"message", "count", "locations", NULL});
     json_t *locations = get(reader, object, "locations", JSON_ARRAY),
@@ -473,12 +495,18 @@ static void read_finding(Reader *reader, const json_t *object) {
         return;
     finding.space = read_space(reader, object, &finding);
     read_fingerprints(reader, object, &finding);
+    read_instances(reader, object, &finding);
+    if (json_object_get(object, "cure"))
+        finding.cure = get_choice(reader, object, "cure", wg_cure_name, WG_CURE_COUNT);
     finding.variable = get_variable(reader, object, finding.kernel);
     for (size_t i = 0; i < WG_MAX_NOTES; i++)
         finding.notes[i] = json_string_value(typed(reader, json_array_get(notes, i), JSON_STRING, "notes"));
     for (size_t i = 0; i < finding.location_count; i++)
         finding.locations[i] = read_location(reader, json_array_get(locations, i), finding.kernel);
-    check_memory(reader, reader->failed || wg_record_finding(reader->record, &finding));
+    if (get(reader, object, "pairs", JSON_ARRAY))
+        read_pairs(reader, json_object_get(object, "pairs"), &finding);
+    else
+        check_memory(reader, reader->failed || wg_record_finding(reader->record, &finding));
 }
 
 // ---- The whole ----
@@ -533,6 +561,7 @@ static void read_root(Reader *reader, const json_t *root) {
     read_list(reader, root, "kernels", read_kernel);
     read_list(reader, root, "findings", read_finding);
     read_list(reader, root, "suppressed", read_finding);
+    read_list(reader, root, "brief_races", read_finding);
     read_list(reader, root, "remarks", read_remark);
     read_sources(reader, root);
     if (!get_flag(reader, root, "complete", true) && wg_record_is_complete(record))

@@ -7,6 +7,7 @@
 #include "results/record/declaration.h"
 #include "results/record/json.h"
 #include "results/record/limit.h"
+#include "results/record/store.h"
 
 #include <inttypes.h>
 
@@ -320,6 +321,16 @@ static json_t *location_json(const WgKernelRecord *kernel, const WgFindingLocati
     return with_chain(with_place(location->place, object), location->inlined);
 }
 
+static json_t *instances_json(const WgRecord *record, const WgFinding *finding) {
+    json_t *instances = json_array();
+    for (size_t i = 0; finding->kernel && i <= finding->other_count; i++) {
+        const WgKernelRecord *kernel = i ? finding->others[i - 1] : finding->kernel;
+        instances =
+            wg_json_append(instances, with_kernel(json_pack("{s:s}", "name", kernel->name), record, kernel));
+    }
+    return instances;
+}
+
 static json_t *finding_json(const WgRecord *record, const WgFinding *finding) {
     json_t *locations = json_array(), *notes = json_array();
     for (size_t i = 0; i < finding->location_count; i++)
@@ -339,6 +350,9 @@ static json_t *finding_json(const WgRecord *record, const WgFinding *finding) {
     object = wg_json_set(object, "locations", locations);
     object = wg_json_set(object, "space", json_string(wg_finding_space_name(finding->space)));
     object = wg_json_set(object, "fingerprints", fingerprints);
+    object = wg_json_set(object, "instances", instances_json(record, finding));
+    if (finding->cure)
+        object = wg_json_set(object, "cure", json_string(wg_cure_name(finding->cure)));
     json_t *details =
         json_pack("{s:o, s:o, s:o, s:o, s:o, s:[I,I,I]}", "cause", string_json(finding->cause), "notes",
                   notes, "help", string_json(finding->help), "ptx", string_json(finding->ptx), "suppression",
@@ -362,8 +376,39 @@ static json_t *finding_json(const WgRecord *record, const WgFinding *finding) {
 static json_t *findings_json(const WgRecord *record, bool suppressed) {
     json_t *array = json_array();
     for (size_t i = 0; i < record->findings.count; i++)
-        if (suppressed == (record->findings.items[i]->suppression != NULL))
+        if (suppressed == (record->findings.items[i]->suppression != NULL) &&
+            !record->findings.items[i]->is_brief)
             array = wg_json_append(array, finding_json(record, record->findings.items[i]));
+    return array;
+}
+
+static bool are_of_one_sort(const WgFinding *a, const WgFinding *b) {
+    return a->kernel == b->kernel && a->variable == b->variable && a->space == b->space &&
+           a->severity == b->severity && a->cure == b->cure && !wg_compare_strings(a->cause, b->cause) &&
+           !wg_compare_strings(a->help, b->help) &&
+           a->locations[0].place.file == b->locations[0].place.file &&
+           a->locations[1].place.file == b->locations[1].place.file;
+}
+
+// Only checkpoints have these. Each is a finding with `pairs`: the two lines and the count of each that is
+// like it.
+static json_t *brief_races_json(const WgRecord *record) {
+    json_t *array = json_array(), *pairs = NULL;
+    const WgFinding *model = NULL;
+    for (size_t i = 0; array && i < record->findings.count; i++) {
+        const WgFinding *race = record->findings.items[i];
+        if (!race->is_brief)
+            continue;
+        if (!model || !are_of_one_sort(model, race)) {
+            model = race;
+            pairs = json_array();
+            array = wg_json_append(array, wg_json_set(finding_json(record, race), "pairs", pairs));
+        }
+        uint64_t numbers[] = {race->locations[0].place.line, race->locations[1].place.line, race->count};
+        for (size_t j = 0; array && j < WG_COUNT(numbers); j++)
+            if (json_array_append_new(pairs, count_json(numbers[j])))
+                array = wg_json_append(array, NULL);
+    }
     return array;
 }
 
@@ -419,6 +464,8 @@ json_t *wg_record_json(const WgRecord *record, bool with_patterns) {
     object = wg_json_set(object, "remarks", remarks);
     object = wg_json_set(object, "findings", findings_json(record, false));
     object = wg_json_set(object, "suppressed", findings_json(record, true));
+    if (!record->has_sources)
+        object = wg_json_set(object, "brief_races", brief_races_json(record));
     object = wg_json_set(object, "unused_suppressions", unused);
     object = wg_json_set(object, "kernels", kernels);
     return wg_json_set(object, "sources", sources);

@@ -26,3 +26,15 @@ const char *wg_finding_space_name(WgFindingSpace space) {
     static const char *const names[WG_FINDING_SPACE_COUNT] = {"shared", "global", "local"};
     return names[space];
 }
+
+const char *wg_cure_name(WgCure cure) {
+    static const char *const names[WG_CURE_COUNT] = {"other", "atomic", "warp-barrier", "block-barrier",
+                                                     "cluster-barrier"};
+    return names[cure];
+}
+
+const char *wg_barrier_name(WgCure cure) {
+    if (cure == WG_CURE_WARP_BARRIER)
+        return "`__syncwarp()` (these threads are in one warp) or `__syncthreads()`";
+    return cure == WG_CURE_CLUSTER_BARRIER ? "`cluster.sync()`" : "`__syncthreads()`";
+}

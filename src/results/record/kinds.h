@@ -39,6 +39,16 @@ typedef enum WgFindingSpace {
     WG_FINDING_SPACE_COUNT
 } WgFindingSpace;
 
+// The sort of edit that cures a race. Each barrier does for those before it.
+typedef enum WgCure {
+    WG_CURE_OTHER,
+    WG_CURE_ATOMIC,
+    WG_CURE_WARP_BARRIER,
+    WG_CURE_BLOCK_BARRIER,
+    WG_CURE_CLUSTER_BARRIER,
+    WG_CURE_COUNT
+} WgCure;
+
 typedef struct WgKindInfo {
     const char *name;    // in reports, options and suppressions, and of its `explain` topic
     WgSeverity severity; // the usual one
@@ -54,3 +64,6 @@ const char *wg_finding_kind_name(WgFindingKind kind);
 const char *wg_check_name(unsigned bit); // of a set of checks
 const char *wg_severity_name(WgSeverity severity);
 const char *wg_finding_space_name(WgFindingSpace space);
+const char *wg_cure_name(WgCure cure);
+// As help words it: "`__syncthreads()`".
+const char *wg_barrier_name(WgCure cure);

@@ -79,7 +79,12 @@ static bool merge_finding(WgRecord *into, const WgFinding *from) {
         finding.locations[i] = from->locations[i];
         done = adopt_variable(into, finding.kernel, &finding.locations[i].touch.variable);
     }
-    done = done && wg_record_finding(into, &finding);
+    WgKernelRecord **others = (WgKernelRecord **)calloc(from->other_count + 1, sizeof *others);
+    finding.others = others;
+    for (size_t i = 0; done && others && i < from->other_count; i++)
+        done = (others[i] = adopt_kernel(into, from->others[i]));
+    done = done && others && wg_record_finding(into, &finding);
+    free((void *)others);
     free(finding.locations);
     return done;
 }

@@ -261,8 +261,12 @@ typedef struct WgFinding {
     const char *notes[WG_MAX_NOTES]; // why it happens; NULL after the last
     const char *help;                // the cure; may be NULL
     const char *ptx;                 // a few instructions, one a line, where they explain something
+    WgCure cure;
+    bool is_brief; // one race among very many, kept only for its lines, its count and its fingerprint
 
     // Set when the record is finished.
+    WgKernelRecord *const *others; // the other kernels that have it, such as instances of one template
+    size_t other_count;
     WgSite *site;              // of a bank conflict
     WgCostTotals advised;      // what that site would cost in the layout advised for its variable
     WgGlobalSite *global_site; // of an uncoalesced access
@@ -271,6 +275,7 @@ typedef struct WgFinding {
     const uint64_t *fingerprints; // ascending: its own, and those of all the findings that it stands for
     size_t fingerprint_count;
     const char *suppression; // the comment or pattern that hides it, or NULL
+    bool is_singled_out;     // that names a kernel or a variable, and so hides no more than this
 } WgFinding;
 
 // ---- Remarks ----
@@ -369,6 +374,8 @@ const WgSourceFile *wg_record_find_source(const WgRecord *record, const char *fi
 // Of the findings that are not suppressed.
 size_t wg_record_count_findings(const WgRecord *record, WgSeverity severity);
 
+// Whether it is the finding's kernel, or one of its others.
+bool wg_finding_is_in(const WgFinding *finding, const WgKernelRecord *kernel);
 // Whether the finding, or one that it stands for, has this fingerprint.
 bool wg_finding_has_fingerprint(const WgFinding *finding, uint64_t fingerprint);
 

@@ -36,6 +36,13 @@ WgFinding *wg_store_same_cause(WgRecord *record, const WgFinding *finding);
 // Adds to those that a finding has. The result is the record's own.
 bool wg_store_fingerprints(WgRecord *record, WgFinding *finding, const uint64_t *fingerprints, size_t count);
 
+// Adds to its `others`. NULL is no kernel.
+bool wg_store_instances(WgRecord *record, WgFinding *finding, WgKernelRecord *const *kernels, size_t count);
+// Of the lines that are not incidental, in any order.
+uint64_t wg_finding_lines_hash(const WgFinding *finding);
+// Of two occurrences of one cause, the one that a report should show comes first.
+int wg_compare_examples(const WgFinding *a, const WgFinding *b);
+
 // Orders for sorting, in which NULL comes first.
 int wg_compare_strings(const char *a, const char *b);
 int wg_compare_places(WgSourcePlace a, WgSourcePlace b);

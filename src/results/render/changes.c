@@ -34,6 +34,8 @@ static void add_difference(WgText *text, const WgRecord *after, const WgChange *
         wg_text_printf(text, " (from %.4g to %.4g conflicts per request)",
                        wg_conflicts_per_request(change->before->site),
                        wg_conflicts_per_request(change->after->site));
+    else if (change->before && change->before->severity == change->after->severity)
+        wg_text_add(text, " (it has more lines)");
     else if (change->before)
         wg_text_printf(text, " (it was %s %s)", change->before->severity == WG_SEVERITY_ERROR ? "an" : "a",
                        wg_severity_name(change->before->severity));

@@ -15,6 +15,7 @@
 enum {
     MAX_RESULTS = 5000,
     MAX_RELATED = 99,
+    MAX_LABELS = 16,
     MAX_NOTIFICATIONS = 200,
     MAX_MESSAGE_BYTES = 4000,
     MAX_FINGERPRINTS = 1000
@@ -104,10 +105,18 @@ static json_t *finding_message_json(const WgFinding *finding) {
     WgText text = {0};
     wg_add_headline(&text, finding);
     wg_text_add(&text, ".");
-    for (size_t i = 0; i < finding->location_count; i++)
+    for (size_t i = 0; i < WG_MIN(finding->location_count, MAX_LABELS); i++)
         if (finding->locations[i].label)
             wg_text_printf(&text, "\nline %u: %s", finding->locations[i].place.line,
                            finding->locations[i].label);
+    if (finding->location_count > MAX_LABELS) {
+        wg_text_add(&text, "\nand on ");
+        wg_add_lines(&text, finding->locations + MAX_LABELS, finding->location_count - MAX_LABELS);
+    }
+    if (finding->other_count) {
+        wg_text_add(&text, "\n");
+        wg_add_instances(&text, finding, MAX_LABELS);
+    }
     for (size_t i = 0; i < WG_MAX_NOTES && finding->notes[i]; i++)
         wg_text_printf(&text, "\n%s", finding->notes[i]);
     if (finding->help)
@@ -124,9 +133,13 @@ static json_t *main_location_json(const WgRecord *record, const WgFinding *findi
         location_json(record, place, finding->location_count ? finding->locations->label : NULL);
     if (!finding->kernel)
         return location;
-    return wg_json_set(location, "logicalLocations",
-                       json_pack("[{s:s, s:s, s:s}]", "fullyQualifiedName", finding->kernel->name,
-                                 "decoratedName", finding->kernel->symbol, "kind", "function"));
+    json_t *kernels = json_array();
+    for (size_t i = 0; i <= WG_MIN(finding->other_count, MAX_RELATED); i++) {
+        const WgKernelRecord *kernel = i ? finding->others[i - 1] : finding->kernel;
+        kernels = wg_json_append(kernels, json_pack("{s:s, s:s, s:s}", "fullyQualifiedName", kernel->name,
+                                                    "decoratedName", kernel->symbol, "kind", "function"));
+    }
+    return wg_json_set(location, "logicalLocations", kernels);
 }
 
 static json_t *properties_json(const WgFinding *finding) {

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { HEADLINE_NAME_COLUMNS = 56 };
+enum { HEADLINE_NAME_COLUMNS = 56, INSTANCE_NAME_COLUMNS = 120 };
 
 void wg_add_quantity(WgText *text, uint64_t count, const char *one, const char *many) {
     wg_text_count(text, count);
@@ -62,6 +62,39 @@ void wg_add_headline(WgText *text, const WgFinding *finding) {
         return;
     wg_text_add(text, " in ");
     wg_add_kernel_name(text, finding->kernel, HEADLINE_NAME_COLUMNS);
+    if (finding->other_count) {
+        wg_text_add(text, " and ");
+        wg_add_quantity(text, finding->other_count, "other", "others");
+    }
+}
+
+void wg_add_instances(WgText *text, const WgFinding *finding, size_t most) {
+    size_t count = 1 + finding->other_count;
+    wg_text_add(text, "in ");
+    wg_add_quantity(text, count, "kernel:", "kernels:");
+    for (size_t i = 0; i < WG_MIN(count, most); i++) {
+        wg_text_add(text, i ? ", " : " ");
+        wg_add_kernel_name(text, i ? finding->others[i - 1] : finding->kernel, INSTANCE_NAME_COLUMNS);
+    }
+    if (count > most) {
+        wg_text_add(text, " and ");
+        wg_add_quantity(text, count - most, "more", "more");
+    }
+}
+
+void wg_add_lines(WgText *text, const WgFindingLocation *locations, size_t count) {
+    for (size_t first = 0, last = 0; first < count; first = ++last) {
+        WgSourcePlace place = locations[first].place;
+        while (last + 1 < count && locations[last + 1].place.file == place.file &&
+               locations[last + 1].place.line == locations[last].place.line + 1)
+            last++;
+        wg_text_add(text, first ? ", " : "");
+        if (!first || locations[first - 1].place.file != place.file)
+            wg_text_printf(text, "%s:", place.file ? place.file : "");
+        wg_text_printf(text, "%u", place.line);
+        if (last > first)
+            wg_text_printf(text, "-%u", locations[last].place.line);
+    }
 }
 
 void wg_add_tally(WgText *text, const WgRecord *record) {

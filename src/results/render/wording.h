@@ -15,6 +15,10 @@ void wg_add_place(WgText *text, WgSourcePlace place);
 void wg_add_kernel_name(WgText *text, const WgKernelRecord *kernel, size_t columns);
 // "32-way conflict reading `tile` in plain(int*)"
 void wg_add_headline(WgText *text, const WgFinding *finding);
+// "in 4 kernels: k<64>(int*), k<128>(int*) and 2 more"
+void wg_add_instances(WgText *text, const WgFinding *finding, size_t most);
+// "app.cu:20-24, 31"
+void wg_add_lines(WgText *text, const WgFindingLocation *locations, size_t count);
 // "2 errors, 1 warning, 3 suppressed"
 void wg_add_tally(WgText *text, const WgRecord *record);
 // "3 launches of 2 kernels, 96 blocks, for bank conflicts, races..."

@@ -1,5 +1,7 @@
 // The chosen line: its findings in words, and its accesses on the array.
 
+const MOST_LOCATIONS = 8;
+
 function declarationOf({ name, declaration: { type, dimensions } }) {
   return type ? `${type} ${name}${dimensions.map((length) => `[${length}]`).join("")}` : name;
 }
@@ -11,7 +13,11 @@ function findingBlock(finding) {
     location.inlined.toReversed().map((place) => html("div", { class: "quiet" }, `through ${placeName(place)}`)),
     location.callers.map((place) => html("div", { class: "quiet" }, `called from ${placeName(place)}`)),
   ];
-  const located = finding.locations.filter((location) => location.label || location.inlined.length || location.callers.length);
+  const labelled = finding.locations.filter((location) => location.label || location.inlined.length || location.callers.length);
+  const [located, further] = [labelled.slice(0, MOST_LOCATIONS), labelled.slice(MOST_LOCATIONS)];
+  const folded = (summary, names, open) =>
+    html("li", {}, html("details", open ? { open: "" } : {}, html("summary", {}, summary), names.map((name) => html("div", {}, html("code", {}, name)))));
+  const instances = finding.instances.map(({ name }) => name.replace(/^void /, ""));
   return html(
     "div",
     { class: "finding" },
@@ -21,6 +27,8 @@ function findingBlock(finding) {
       {},
       finding.suppression && html("li", {}, `suppressed by ${finding.suppression}`),
       located.map((location) => html("li", {}, where(location))),
+      further.length > 0 && folded(`and on ${quantity(further.length, "more line")}`, further.map(placeName), false),
+      instances.length > 1 && folded(`in ${quantity(instances.length, "kernel")}`, instances, instances.length <= MOST_LOCATIONS),
       finding.notes.map((note) => html("li", {}, prose(note))),
       isFault(finding) && finding.count > 1 && html("li", {}, `seen ${quantity(finding.count, "time")}`),
     ),
@@ -38,7 +46,7 @@ function siteBlock(site) {
 
 function topicName({ site, globalSite, finding }) {
   if (!site && !globalSite) return finding.kind;
-  const name = site ? `${site.bytes}-byte ${site.op} of ${site.variable ?? "shared memory"}` : globalTopicName(globalSite);
+  const name = site ? `${site.bytes}-byte ${site.op} of ${site.part?.name ?? site.variable ?? "shared memory"}` : globalTopicName(globalSite);
   const [caller] = (site ?? globalSite).callers;
   return caller ? `${name}, from line ${caller.line}` : name;
 }

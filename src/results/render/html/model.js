@@ -17,7 +17,9 @@ for (const kernel of report.kernels) {
   kernel.sectors = sum(kernel.global_sites, "sectors");
 }
 for (const finding of [...report.findings, ...report.suppressed]) {
-  report.kernels[finding.kernel_index].findings.push(finding);
+  for (const { kernel_index } of finding.instances.length ? finding.instances : [finding]) {
+    report.kernels[kernel_index].findings.push(finding);
+  }
 }
 
 const isFault = (finding) => finding.kind !== "bank-conflict" && finding.kind !== "uncoalesced";

@@ -18,7 +18,14 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { TAB_COLUMNS = 4, MAX_LINE_BYTES = 240, MAX_LOCATIONS = 16, MAX_LINKS = 3, PICTURE_ROWS = 5 };
+enum {
+    TAB_COLUMNS = 4,
+    MAX_LINE_BYTES = 240,
+    MAX_LOCATIONS = 16,
+    MAX_LINKS = 3,
+    MAX_INSTANCES = 6,
+    PICTURE_ROWS = 5
+};
 
 typedef struct Diagnostic {
     WgTerminal *terminal;
@@ -221,6 +228,23 @@ static void show_ptx(const Diagnostic *diagnostic, const char *ptx) {
     }
 }
 
+static void show_others(const Diagnostic *diagnostic, const WgFinding *finding) {
+    WgText lines = {0}, instances = {0};
+    if (finding->location_count > MAX_LOCATIONS) {
+        wg_text_add(&lines, "and on ");
+        wg_add_quantity(&lines, finding->location_count - MAX_LOCATIONS, "more line: ", "more lines: ");
+        wg_add_lines(&lines, finding->locations + MAX_LOCATIONS, finding->location_count - MAX_LOCATIONS);
+        show_note(diagnostic, NULL, wg_text_string(&lines));
+    }
+    if (finding->other_count) {
+        wg_add_instances(&instances, finding, diagnostic->in_full ? SIZE_MAX : MAX_INSTANCES);
+        show_note(diagnostic, NULL, wg_text_string(&instances));
+    }
+    diagnostic->terminal->text.failed |= lines.failed || instances.failed;
+    wg_text_free(&lines);
+    wg_text_free(&instances);
+}
+
 static void show_count(const Diagnostic *diagnostic, const WgFinding *finding) {
     if (wg_kind_info(finding->kind)->is_cost || finding->count < 2)
         return;
@@ -267,6 +291,7 @@ void wg_show_finding(WgTerminal *terminal, const WgRecord *record, const WgFindi
     show_headline(terminal, WG_INK_BOLD, finding);
     wg_terminal_end_line(terminal);
     show_locations(&diagnostic, finding->locations, finding->location_count);
+    show_others(&diagnostic, finding);
     for (size_t i = 0; i < WG_MAX_NOTES; i++)
         show_note(&diagnostic, NULL, finding->notes[i]);
     show_ptx(&diagnostic, finding->ptx);

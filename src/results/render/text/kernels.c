@@ -142,7 +142,7 @@ static void show_errors(WgTerminal *terminal, const WgRecord *record, const WgKe
     for (size_t i = 0; i < record->findings.count; i++) {
         const WgFinding *finding = record->findings.items[i];
         errors +=
-            finding->kernel == kernel && finding->severity == WG_SEVERITY_ERROR && !finding->suppression;
+            wg_finding_is_in(finding, kernel) && finding->severity == WG_SEVERITY_ERROR && !finding->suppression;
     }
     if (!errors)
         return;
