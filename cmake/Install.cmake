@@ -51,6 +51,5 @@ set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS "${PROJECT_BINARY_DIR}/lib/warpgrind"
     "${PROJECT_BINARY_DIR}/src/host/interposer") # where the name of the real driver has a stand-in
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "g++, libopenblas0-pthread | libopenblas0, python3, python3-pip")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libclang1-22, libclang-common-22-dev")
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "g++, libopenblas0-pthread | libopenblas0, python3, python3-pip, libclang1-22, libclang-common-22-dev")
 include(CPack)

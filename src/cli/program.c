@@ -9,6 +9,7 @@
 #include "cli/run.h"
 #include "host/preload/notice.h"
 #include "results/record/json.h"
+#include "results/source/facts.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -161,7 +162,7 @@ static bool locate(Run *run, WgError *error) {
     if (is_file && access(name, X_OK))
         return WG_FAIL(error, "%s is neither a .cu file nor an executable", name);
     run->program = is_file && !strchr(name, '/') ? wg_arena_printf(&run->arena, "./%s", name) : name;
-    return run->program || wg_out_of_memory(error);
+    return (run->program && wg_facts_set_program(run->program)) || wg_out_of_memory(error);
 }
 
 static bool start(Run *run, bool compiled, WgChildEnd *end, WgError *error) {

@@ -19,7 +19,7 @@ def status_of(report: Json) -> int:
 
 
 def fingerprints(findings: list[Json]) -> list[str]:
-    return sorted(finding["fingerprint"] for finding in findings)
+    return sorted(one for finding in findings for one in finding.get("fingerprints", [finding["fingerprint"]]))
 
 
 class Released(CommandTest):

@@ -53,7 +53,10 @@ static bool add_kernel(WgGaps *gaps, const WgKernelRecord *kernel) {
 }
 
 static bool add_disabled_check(WgGaps *gaps, unsigned bit) {
-    const char *message = wg_arena_printf(&gaps->arena, "the %s check was turned off", wg_check_name(bit));
+    const char *message =
+        1u << bit == WG_GLOBAL_CHECKS
+            ? "races and unwritten bytes in global memory and streams: the global check was turned off"
+            : wg_arena_printf(&gaps->arena, "the %s check was turned off", wg_check_name(bit));
     return message && WG_PUSH(&gaps->list, (WgGap){.reason = "disabled-check", .message = message});
 }
 

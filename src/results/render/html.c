@@ -169,7 +169,7 @@ static json_t *page_json(const WgRecord *record) {
     data = wg_json_set(data, "outcomes", page.outcomes.values);
     data = wg_json_set(data, "tally", phrase_json(wg_add_tally, record));
     data = wg_json_set(data, "checked", phrase_json(wg_add_checked, record));
-    data = wg_json_set(data, "never_checked", json_string(WG_NEVER_CHECKED));
+    data = wg_json_set(data, "never_checked", json_string(wg_never_checked(record)));
     data = wg_json_set(data, "bound_basis", phrase_json(wg_add_bound_basis, record));
     return wg_json_set(data, "cost_basis", phrase_json(wg_add_cost_basis, record));
 }

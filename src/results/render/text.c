@@ -255,7 +255,7 @@ static void show_gaps(WgTerminal *terminal, const WgRecord *record, bool in_full
     }
     if (record->kernels.count) {
         wg_terminal_add(terminal, WG_INK_BOLD, count ? "             " : "not checked: ");
-        wg_terminal_paragraph(terminal, WG_NEVER_CHECKED);
+        wg_terminal_paragraph(terminal, wg_never_checked(record));
     }
     wg_gaps_free(&gaps);
 }

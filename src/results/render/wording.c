@@ -150,7 +150,19 @@ void wg_add_checked(WgText *text, const WgRecord *record) {
         wg_text_add(text, " of ");
     }
     wg_add_quantity(text, blocks, "block)", "blocks)");
-    add_checks(text, record->disabled_checks | record->absent_checks);
+    uint32_t missing = record->disabled_checks | record->absent_checks;
+    add_checks(text, missing);
+    if (missing & WG_GLOBAL_CHECKS || missing >> WG_FINDING_RACE & 1)
+        return;
+    wg_text_add(text, record->on_gpu ? "; races in shared and global memory"
+                                     : "; races in shared and global memory, and between streams");
+}
+
+const char *wg_never_checked(const WgRecord *record) {
+    if (record->absent_checks & WG_GLOBAL_CHECKS)
+        return "other inputs and launch shapes, and races and unwritten bytes in global memory, which the "
+               "release that made this report did not check";
+    return "other inputs and launch shapes";
 }
 
 void wg_add_cost_basis(WgText *text, const WgRecord *record) {

@@ -4,9 +4,6 @@
 #include "base/text.h"
 #include "results/record/coverage.h"
 
-// True of every run, so every report ends with it.
-#define WG_NEVER_CHECKED "other inputs and launch shapes, and races in global memory"
-
 // "1 launch", "1,024 launches".
 void wg_add_quantity(WgText *text, uint64_t count, const char *one, const char *many);
 // "file:line:column", as far as they are known.
@@ -23,6 +20,8 @@ void wg_add_lines(WgText *text, const WgFindingLocation *locations, size_t count
 void wg_add_tally(WgText *text, const WgRecord *record);
 // "3 launches of 2 kernels, 96 blocks, for bank conflicts, races..."
 void wg_add_checked(WgText *text, const WgRecord *record);
+// What no run checks, so that every report ends with it.
+const char *wg_never_checked(const WgRecord *record);
 // "sm_90 (Hopper), by rules measured on the hardware"
 void wg_add_cost_basis(WgText *text, const WgRecord *record);
 // "a lower bound, and no prediction: ..."; nothing where no kernel has one.

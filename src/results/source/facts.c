@@ -6,6 +6,7 @@
 #include "base/tools.h"
 #include "results/record/declaration.h"
 #include "results/record/unicode.h"
+#include "results/source/database.h"
 #include "results/source/flags.h"
 #include "results/source/library.h"
 
@@ -21,6 +22,7 @@
 
 #define READER_VARIABLE "WARPGRIND_SOURCE_READER"
 #define FOLDER_VARIABLE "WARPGRIND_SOURCE_FOLDER"
+#define DATABASE_VARIABLE "WARPGRIND_SOURCE_DATABASE"
 #define FLAGS_VARIABLE "WARPGRIND_SOURCE_FLAGS"
 
 // Each costs a run of the reader.
@@ -45,16 +47,17 @@ bool wg_facts_set_reader(const char *command) {
 bool wg_facts_set_build(char *const *words, size_t count) {
     WgText line = {0};
     wg_text_add(&line, getenv("NVCC_PREPEND_FLAGS") ?: "");
-    for (size_t i = 0; i < count; i++) {
-        wg_text_add(&line, " '");
-        for (const char *at = words[i]; *at; at++)
-            wg_text_append(&line, *at == '\'' ? "'\\''" : at, *at == '\'' ? 4 : 1);
-        wg_text_add(&line, "'");
-    }
+    for (size_t i = 0; i < count; i++)
+        wg_add_quoted_word(&line, words[i]);
     wg_text_printf(&line, " %s", getenv("NVCC_APPEND_FLAGS") ?: "");
     bool done = !line.failed && !setenv(FLAGS_VARIABLE, line.items, 1);
     wg_text_free(&line);
     return done;
+}
+
+bool wg_facts_set_program(const char *program) {
+    WgPath path;
+    return !wg_database_find(program, &path) || !setenv(DATABASE_VARIABLE, path.text, 1);
 }
 
 bool wg_may_have_facts(const char *file) {
@@ -69,6 +72,7 @@ typedef struct Question {
     const char *instance; // of a kernel template, for the reader to instantiate; or ""
     uint32_t sm;
     const wordexp_t *flags; // NULL when they are not known
+    const char *folder;     // in which they hold
 } Question;
 
 // Each file is [path, size, seconds, nanoseconds].
@@ -145,7 +149,7 @@ static const json_t *ask(const Question *question) {
     wg_words_add(&words, wg_arena_printf(&arena, "%u", question->sm), "");
     wg_words_add(&words, question->instance, "");
     if (question->flags)
-        wg_words_add(&words, getenv(FOLDER_VARIABLE) ?: "/", "");
+        wg_words_add(&words, question->folder, "");
     for (size_t i = 0; question->flags && i < question->flags->we_wordc; i++)
         wg_words_add(&words, question->flags->we_wordv[i], "");
     const json_t *answer =
@@ -193,13 +197,35 @@ static const json_t *ask_build(Question *question, const char *name, const char 
     return NULL;
 }
 
+static const json_t *ask_database(const char *name, const char *file, uint32_t sm) {
+    WgCompileCommands commands = {0};
+    const json_t *answer = NULL;
+    if (getenv(DATABASE_VARIABLE))
+        wg_database_commands(getenv(DATABASE_VARIABLE), file, &commands);
+    for (size_t i = 0; !answer && i < commands.count; i++) {
+        wordexp_t flags;
+        if (wordexp(wg_text_string(&commands.items[i].line), &flags, WRDE_NOCMD))
+            continue;
+        Question question = {
+            .instance = "", .sm = sm, .flags = &flags, .folder = wg_text_string(&commands.items[i].folder)};
+        answer = ask_build(&question, name, file, &(bool){false});
+        wordfree(&flags);
+    }
+    wg_compile_commands_free(&commands);
+    return answer;
+}
+
 // A header is compiled by itself when it is not known what includes it.
-static const json_t *find_answer(const char *name, const char *file, uint32_t sm, bool *has_flags) {
+static const json_t *find_answer(const char *name, const char *file, uint32_t sm, bool *is_vouched_for) {
     wordexp_t flags;
     const char *line = getenv(FLAGS_VARIABLE);
     bool is_split = line && !wordexp(line, &flags, WRDE_NOCMD), names_units = false;
-    Question question = {.instance = "", .sm = sm, .flags = is_split ? &flags : NULL};
-    const json_t *answer = is_split ? ask_build(&question, name, file, &names_units) : NULL;
+    Question question = {.instance = "",
+                         .sm = sm,
+                         .flags = is_split ? &flags : NULL,
+                         .folder = getenv(FOLDER_VARIABLE) ?: "/"};
+    const json_t *answer =
+        is_split ? ask_build(&question, name, file, &names_units) : ask_database(name, file, sm);
     char real[PATH_MAX];
     if (!answer && realpath(file, real)) {
         question.unit = real;
@@ -210,7 +236,7 @@ static const json_t *find_answer(const char *name, const char *file, uint32_t sm
             known.instantiations++ < MOST_INSTANTIATIONS)
             answer = ask(&question);
     }
-    *has_flags = question.flags;
+    *is_vouched_for = question.flags;
     if (is_split)
         wordfree(&flags);
     return answer;
@@ -324,8 +350,8 @@ static WgKernelFacts *learn(const char *name, const char *file, uint32_t sm) {
     WgKernelFacts *facts = wg_arena_alloc(&known.arena, 1, sizeof *facts);
     if (!facts)
         return NULL;
-    bool has_flags = false;
-    const json_t *answer = getenv(READER_VARIABLE) ? find_answer(name, file, sm, &has_flags) : NULL;
+    bool is_vouched_for = false;
+    const json_t *answer = getenv(READER_VARIABLE) ? find_answer(name, file, sm, &is_vouched_for) : NULL;
     const json_t *kernel = kernel_in(answer, name);
     facts->files = json_object_get(answer, "files");
     facts->is_found = kernel && read_kernel(kernel, facts);
@@ -334,7 +360,7 @@ static WgKernelFacts *learn(const char *name, const char *file, uint32_t sm) {
         *facts = (WgKernelFacts){.doubt = facts->doubt
                                               ?: answer ? "libclang does not find the kernel in its source"
                                                         : "the source cannot be read"};
-    else if (!facts->doubt && !has_flags && is_newer_than_program(facts->files))
+    else if (!facts->doubt && !is_vouched_for && is_newer_than_program(facts->files))
         facts->doubt = "the source is newer than the program";
     return facts;
 }

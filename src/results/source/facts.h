@@ -5,9 +5,10 @@
 // never enters the user's program, and its answer is cached on disk until one of the files changes. A second
 // is too much to spend on every kernel, so callers ask only when a finding depends on the answer.
 //
-// The flags are known when Warpgrind compiled the program, or WARPGRIND_SOURCE_FLAGS gives them. Otherwise a
-// source in which a flag could switch code on or off leaves the facts in doubt. Such facts name the elements
-// of a variable whose size the PTX confirms, and never make or hide a finding.
+// The flags are known when Warpgrind compiled the program, or WARPGRIND_SOURCE_FLAGS or a
+// compile_commands.json gives them. Otherwise a source in which a flag could switch code on or off leaves the
+// facts in doubt. Such facts name the elements of a variable whose size the PTX confirms, and never make or
+// hide a finding.
 #pragma once
 
 #include "results/record/record.h"
@@ -65,6 +66,8 @@ typedef struct WgKernelFacts {
 bool wg_facts_set_reader(const char *command);
 // Likewise nvcc's words, when Warpgrind compiles the program itself.
 bool wg_facts_set_build(char *const *words, size_t count);
+// Or the program that was built elsewhere, beside which there may be a compile_commands.json.
+bool wg_facts_set_program(const char *program);
 
 // Whether a kernel that is defined in this file is the user's own C++. There are no facts about others.
 bool wg_may_have_facts(const char *file);

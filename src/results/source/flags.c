@@ -66,3 +66,10 @@ void wg_add_clang_flags(WgWords *flags, char *const *words, size_t count, const 
     wg_words_add(flags, wg_arena_printf(flags->arena, "-isystem%s", toolkit), "/include");
     wg_words_add(flags, wg_arena_printf(flags->arena, "-isystem%s", toolkit), "/include/cccl");
 }
+
+void wg_add_quoted_word(WgText *line, const char *word) {
+    wg_text_add(line, " '");
+    for (; *word; word++)
+        wg_text_append(line, *word == '\'' ? "'\\''" : word, *word == '\'' ? 4 : 1);
+    wg_text_add(line, "'");
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
+#include "base/text.h"
 #include "base/vec.h"
 
 #include <stdint.h>
@@ -34,3 +35,6 @@ const char *wg_words_next_value(WgWords *words, const char **list);
 
 // Adds what makes libclang read a source as nvcc's device pass does with these words.
 void wg_add_clang_flags(WgWords *flags, char *const *words, size_t count, const char *toolkit, uint32_t sm);
+
+// Appends a space and the word, quoted as for a shell.
+void wg_add_quoted_word(WgText *line, const char *word);

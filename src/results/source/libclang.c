@@ -132,9 +132,7 @@ bool wg_libclang_load(WgLibclang *clang, WgError *error) {
         if (try_library(clang, names[i]))
             return true;
     return WG_FAIL(error,
-                   "writing an edit needs libclang %d or newer: run `apt install libclang-%d-dev` (on "
-                   "Ubuntu, from LLVM's own apt "
-                   "repository), or set WARPGRIND_LIBCLANG to the library's path; `warpgrind run` gives the "
-                   "same advice without it",
+                   "reading the source needs libclang %d or newer: run `apt install libclang-%d-dev` (on "
+                   "Ubuntu, from LLVM's own apt repository), or set WARPGRIND_LIBCLANG to the library's path",
                    OLDEST_VERSION, OLDEST_VERSION);
 }

@@ -25,6 +25,7 @@ function findingBlock(finding) {
     html(
       "ul",
       {},
+      finding.space !== "shared" && html("li", { class: "quiet" }, `in ${finding.space} memory`),
       finding.suppression && html("li", {}, `suppressed by ${finding.suppression}`),
       located.map((location) => html("li", {}, where(location))),
       further.length > 0 && folded(`and on ${quantity(further.length, "more line")}`, further.map(placeName), false),

@@ -1,0 +1,1 @@
+wg_command_tests()
