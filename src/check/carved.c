@@ -152,7 +152,7 @@ static Site *site_of(Carved *carved, const WgAccess *access, WgCallSite call_sit
             return NULL;
         site->writes = access->kind != WG_READ;
         site->candidates =
-            wg_candidates(carved->context, carved->facts, call_site, site->writes, access->variable);
+            wg_findings_candidates(carved->findings, call_site, site->writes, access->variable);
     }
     if (site->cluster == carved->cluster)
         return site;

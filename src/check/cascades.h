@@ -3,7 +3,8 @@
 //
 // A check notes the accesses that its finding explains, at any time up to its `finish`. A check that may be
 // silenced asks only afterwards, through wg_findings_defer, so the order of the checks does not matter. The
-// table in cascades.c decides what silences what.
+// table in cascades.c decides what silences what within a cluster; results/finish/groups.c has the one case
+// across clusters.
 #pragma once
 
 #include "base/map.h"

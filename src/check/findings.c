@@ -45,6 +45,7 @@ void wg_findings_free(WgFindings *findings) {
     wg_record_free(&findings->record);
     wg_map_free(&findings->paddings);
     wg_map_free(&findings->racy_lines);
+    wg_map_free(&findings->candidates);
     free(findings->deferred.items);
     wg_cascades_clear(&findings->cascades);
     wg_map_free(&findings->causes);
@@ -273,6 +274,19 @@ WgFindingLocation wg_findings_locate_part(WgFindings *findings, const WgThreadAc
         .writes = access->kind != WG_READ,
     };
     return location;
+}
+
+WgCandidates wg_findings_candidates(WgFindings *findings, WgCallSite call_site, bool writes,
+                                    uint32_t variable) {
+    uintptr_t key[] = {wg_identity(call_site.instruction), wg_identity(call_site.call), writes, variable};
+    WgCandidates *known = wg_map_get(&findings->candidates, key, sizeof key);
+    if (known)
+        return *known;
+    WgCandidates candidates =
+        wg_candidates(findings->context, findings->context->facts, call_site, writes, variable);
+    known = wg_arena_copy(&findings->record.arena, &candidates, 1, sizeof candidates);
+    findings->failed |= !known || !wg_map_put(&findings->candidates, key, sizeof key, known);
+    return candidates;
 }
 
 bool wg_findings_is_padding(WgFindings *findings, const WgInstruction *load, uint32_t address) {

@@ -27,6 +27,7 @@ struct WgFindings {
     WgMap paddings;                         // by load and address: 1 + a WgPadding
     uint32_t races[WG_FINDING_SPACE_COUNT]; // described in that cluster
     WgMap racy_lines;                       // and their lines
+    WgMap candidates;                       // by place, call, direction and variable
     WgRecord record;
     WgMap causes;    // to the record's findings
     WgArena wording; // of the finding being described
@@ -98,6 +99,9 @@ WgFindingLocation wg_findings_locate_access(WgFindings *findings, const WgThread
 // The same, where the check knows the part of the variable.
 WgFindingLocation wg_findings_locate_part(WgFindings *findings, const WgThreadAccess *access,
                                           const WgVariablePart *part, const char *label);
+// As wg_candidates, but worked out once for all the instructions that unrolling made of one.
+WgCandidates wg_findings_candidates(WgFindings *findings, WgCallSite call_site, bool writes,
+                                    uint32_t variable);
 // Whether the unwritten byte that a load read is, or may be, only padding. Says so if that cannot be told.
 bool wg_findings_is_padding(WgFindings *findings, const WgInstruction *load, uint32_t address);
 WgThreadAccess wg_findings_faulting_access(const WgFindings *findings, const WgFault *fault);

@@ -194,7 +194,7 @@ static Site *site_of(Members *members, const WgAccess *access, WgCallSite call_s
     if (!site || !wg_map_put(&members->sites, key, sizeof key, site))
         return NULL;
     site->candidates =
-        wg_candidates(members->context, members->facts, call_site, access->kind != WG_READ, access->variable);
+        wg_findings_candidates(members->findings, call_site, access->kind != WG_READ, access->variable);
     if (site->candidates.is_open || !has_bound(&site->candidates))
         site->candidates.count = 0;
     return site;

@@ -359,10 +359,43 @@ static bool merge_groups(Grouper *grouper) {
     return done;
 }
 
+// ---- Cascades across blocks ----
+
+static bool reads_in_race(const WgFinding *race, const WgFinding *unwritten) {
+    if (race->kind != WG_FINDING_RACE || race->space != WG_IN_GLOBAL || race->severity != WG_SEVERITY_ERROR ||
+        race->suppression || race->kernel != unwritten->kernel)
+        return false;
+    for (size_t i = 0; i < race->location_count; i++)
+        if (race->locations[i].label && strstr(race->locations[i].label, " reads ") &&
+            wg_is_same_line(race->locations[i].place, unwritten->locations->place))
+            return true;
+    return false;
+}
+
+// A read that races with another block's write finds the bytes unwritten whenever its block runs first. The
+// checks cannot drop that as they do in shared memory, since such a race is known only when the launch has
+// ended.
+static void drop_early_reads(WgRecord *record) {
+    size_t kept = 0;
+    WgFinding **findings = record->findings.items;
+    for (size_t i = 0; i < record->findings.count; i++) {
+        WgFinding *finding = findings[i];
+        bool may_follow = finding->kind == WG_FINDING_UNINITIALIZED && finding->space == WG_IN_GLOBAL &&
+                          finding->location_count,
+             follows = false;
+        for (size_t j = 0; may_follow && !follows && j < record->findings.count; j++)
+            follows = reads_in_race(findings[j], finding);
+        if (!follows)
+            findings[kept++] = finding;
+    }
+    record->findings.count = kept;
+}
+
 // A report of the first release opens as it was saved.
 bool wg_record_group(WgRecord *record) {
     if (record->absent_checks)
         return true;
+    drop_early_reads(record);
     Grouper grouper = {record, record->findings.items, record->findings.count,
                        .parents = calloc(record->findings.count + 1, sizeof(size_t))};
     if (!grouper.parents)

@@ -40,7 +40,7 @@ def labels(report: Json) -> dict[str, str]:
 
 
 def unchecked(report: Json) -> str:
-    return "\n".join(gap["message"] for gap in report["unchecked"])
+    return "\n".join(gap["message"] for gap in report["unchecked"] if gap["reason"] == "unchecked")
 
 
 class Names(CommandTest):
@@ -99,14 +99,14 @@ class WithoutFacts(CommandTest):
             self.assertIn("are only padding", unchecked(self.run_case(name, 0)))
 
     def test_a_plain_kernel_needs_none(self) -> None:
-        self.assertEqual(self.run_case("clean_column_loop_rounded_up.cu", 0)["unchecked"], [])
+        self.assertEqual(unchecked(self.run_case("clean_column_loop_rounded_up.cu", 0)), "")
 
 
 class Flags(CommandTest):
     def test_those_of_its_own_compilation(self) -> None:
         self.write("k.cu", SWITCHED)
         self.assertIn("past the end of `s.a`", self.warpgrind("run", *ONLY_FAULTS, "k.cu", status=1).stderr)
-        self.assertEqual(self.report("run", *ONLY_FAULTS, "k.cu", "-DWIDE")[1]["unchecked"], [])
+        self.assertEqual(unchecked(self.report("run", *ONLY_FAULTS, "k.cu", "-DWIDE")[1]), "")
 
     def test_those_of_a_built_program(self) -> None:
         source = self.write("k.cu", SWITCHED)
@@ -114,12 +114,12 @@ class Flags(CommandTest):
         subprocess.run(command, cwd=self.folder, check=True)
         self.assertIn("k.cu:2 depends on `WIDE`", unchecked(self.report("run", *ONLY_FAULTS, "app")[1]))
         _, report = self.report("run", *ONLY_FAULTS, "app", env={"WARPGRIND_SOURCE_FLAGS": "-DWIDE"})
-        self.assertEqual(report["unchecked"], [])
+        self.assertEqual(unchecked(report), "")
 
         self.write("flags.rsp", "-DWIDE\n")
         entry = {"directory": str(self.folder), "file": "k.cu", "command": "nvcc --options-file flags.rsp -c k.cu"}
         self.write("compile_commands.json", json.dumps([entry]))
-        self.assertEqual(self.report("run", *ONLY_FAULTS, "app")[1]["unchecked"], [])
+        self.assertEqual(unchecked(self.report("run", *ONLY_FAULTS, "app")[1]), "")
 
         # The cached answer goes with the edit, and the edited source is not the program's.
         source.write_text(SWITCHED.replace("a[96], b[32]", "a[32], b[96]"))

@@ -141,8 +141,8 @@ static void show_errors(WgTerminal *terminal, const WgRecord *record, const WgKe
     size_t errors = 0;
     for (size_t i = 0; i < record->findings.count; i++) {
         const WgFinding *finding = record->findings.items[i];
-        errors +=
-            wg_finding_is_in(finding, kernel) && finding->severity == WG_SEVERITY_ERROR && !finding->suppression;
+        errors += wg_finding_is_in(finding, kernel) && finding->severity == WG_SEVERITY_ERROR &&
+                  !finding->suppression;
     }
     if (!errors)
         return;

@@ -144,7 +144,10 @@ WgKnown wg_address_of_member(WgPartList *list, WgKnown object, WgClangType recor
                          .is_array = wg_clang_type_is_array(type)};
     if (!offset || !wg_tu_is_own(unit, field) || object.is_cast)
         return within;
-    if (wg_formula_is_uniform(within.formula))
+    bool is_one_object =
+        !object.part->period &&
+        (object.is_at_start || (object.index_count == 1 && json_is_integer(object.indices[0])));
+    if (is_one_object && wg_formula_is_uniform(within.formula))
         member.start = within.formula;
     else if (object.is_at_start)
         member.period = object.part->period;
