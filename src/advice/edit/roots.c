@@ -4,6 +4,13 @@
 #include <stdio.h>
 #include <string.h>
 
+// A mangled symbol holds the function's name after its length.
+static bool is_in_symbol(const WgNode *function, const char *symbol) {
+    char mangled[256];
+    snprintf(mangled, sizeof mangled, "%zu%s", strlen(function->name), function->name);
+    return strstr(symbol, mangled);
+}
+
 const WgNode *wg_find_declaration(const WgSyntax *syntax, const WgSharedVariable *variable) {
     WgSourcePlace place = variable->declaration.place;
     const WgSource *source = place.file ? wg_sources_find(&syntax->sources, place.file) : NULL;
@@ -17,18 +24,17 @@ const WgNode *wg_find_declaration(const WgSyntax *syntax, const WgSharedVariable
         if (node->start.source == source && wg_spot_line(node->start) <= place.line &&
             place.line <= wg_spot_line(node->end))
             return node;
+        if (!source && !variable->dynamic && wg_node_function(node) && !is_in_symbol(wg_node_function(node), variable->symbol))
+            continue;
         is_unique &= !found || found->identity == node->identity;
         found = found ? found : node;
     }
     return is_unique ? found : NULL;
 }
 
-// A mangled symbol holds the kernel's name after its length.
 bool wg_is_kernel_of(const WgNode *function, const WgKernelRecord *kernel) {
-    char mangled[256];
-    snprintf(mangled, sizeof mangled, "%zu%s", strlen(function->name), function->name);
     return function->is_kernel &&
-           (strcmp(kernel->symbol, function->name) == 0 || strstr(kernel->symbol, mangled));
+           (strcmp(kernel->symbol, function->name) == 0 || is_in_symbol(function, kernel->symbol));
 }
 
 // Among overloads, the one in which the kernel's code starts.

@@ -78,6 +78,8 @@ static bool has_witness(const WgUsage *usage, const WgKernelRecord *kernel, cons
             return true;
     for (size_t i = 0; i < kernel->sites.count; i++) {
         const WgInlineChain *chain = &kernel->sites.items[i]->inlined;
+        if (is_witness(usage, node, kernel->sites.items[i]->place)) // by a generic address, it is no reach
+            return true;
         for (size_t j = 0; j < chain->caller_count; j++)
             if (is_witness(usage, node, chain->callers[j]))
                 return true;

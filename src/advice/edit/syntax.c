@@ -237,6 +237,34 @@ static void restore_operator(WgNode *call) {
     }
 }
 
+// No expression has a reference as its type, so only the text tells: `(float4 &)`, `static_cast<int &>`, or a
+// typedef of one. A system header's macro may hide either.
+static bool casts_to_reference(const WgNode *cast) {
+    for (const WgNode *child = cast->first_child; child != cast->last_child; child = child->next)
+        if (child->kind == WG_NODE_TYPE_NAME && child->type->is_reference)
+            return true;
+    if (!cast->spelt.source)
+        return !cast->type->is_pointer && !cast->is_integer;
+    const WgSourceToken *token = wg_spot_token(cast->spelt), *end = wg_source_end(cast->spelt.source);
+    if (wg_source_is(token, "("))
+        end = wg_source_skip(token, end);
+    else if (!wg_source_is_any(token, "reinterpret_cast static_cast const_cast"))
+        return false;
+    for (; token < end && !(wg_source_is_any(token, "> >>") && wg_source_is(token + 1, "(")); token++)
+        if (wg_source_is(token, "&"))
+            return true;
+    return false;
+}
+
+static void restore_reference(Copier *copier, WgNode *cast) {
+    WgNodeType *type = wg_arena_copy(&copier->syntax->arena, cast->type, 1, sizeof *type);
+    copier->failed |= !type;
+    if (type) {
+        type->is_reference = true;
+        cast->type = type;
+    }
+}
+
 // In a template, a member has no name but the token with which it ends.
 static void restore_member(Copier *copier, WgNode *member) {
     const WgSource *source = member->end.source;
@@ -284,6 +312,8 @@ static int copy_cursor(WgClangCursor cursor, WgClangCursor unused, void *context
         node->kind = WG_NODE_OTHER;
     if (node->kind == WG_NODE_CALL)
         restore_operator(node);
+    if (node->kind == WG_NODE_CAST && !copier->failed && casts_to_reference(node))
+        restore_reference(copier, node);
     if (node->kind == WG_NODE_MEMBER && !*node->name)
         restore_member(copier, node);
     return copier->failed ? WG_CLANG_STOP : WG_CLANG_NEXT_SIBLING;

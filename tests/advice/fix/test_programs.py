@@ -16,6 +16,10 @@ class Programs(FixTest):
         self.assertEqual([line for line in fix.stdout.splitlines() if len(line) > longest + 1], [])
         return name, fix
 
+    def assert_same_on_other_inputs(self, name, program):
+        original = self.warpgrind("run", compiled(PROGRAMS / program), "--", "more")
+        self.assertEqual(self.warpgrind("run", name, "--", "more").stdout, original.stdout)
+
     def test_the_usual_kinds(self):
         _, fix = self.check("usual_kinds.cu")
         self.assertGreaterEqual(fix.stderr.count("fixed: "), 9)
@@ -34,8 +38,10 @@ class Programs(FixTest):
         )
 
     def test_indices_that_stay_in_their_rows_on_any_input(self):
-        # Its scalar loads cannot all be freed while its vectors stay whole.
-        self.assertIn("fixed: `quads`", self.check("bounded.cu", {"quads"})[1].stderr)
+        # Their scalar loads cannot all be freed while their vectors stay whole.
+        name, fix = self.check("bounded.cu", {"quads", "fours"})
+        self.assert_added(fix.stdout, "float quads[32][32 + 4];", "float fours[32][32 + 4];")
+        self.assert_same_on_other_inputs(name, "bounded.cu")
 
     def test_memory_that_is_indexed_by_a_pitch_gets_a_longer_one(self):
         name, fix = self.check("pitches.cu")
@@ -52,8 +58,7 @@ class Programs(FixTest):
             "wmma::load_matrix_sync(b, right + k * 136 + n, 136);",
             "__shared__ float cells[SIDE * (SIDE + 1)];",
         )
-        original = self.warpgrind("run", compiled(PROGRAMS / "pitches.cu"), "--", "more")
-        self.assertEqual(self.warpgrind("run", name, "--", "more").stdout, original.stdout)
+        self.assert_same_on_other_inputs(name, "pitches.cu")
 
     def test_members_of_structs_and_instances_of_templates(self):
         _, fix = self.check("members.cu", {"saved"})

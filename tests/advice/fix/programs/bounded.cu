@@ -60,6 +60,14 @@ __global__ void wide_unseen(const float *in, float *out, bool wide) {
     RESULT = quads[threadIdx.x][threadIdx.y];
 }
 
+// Likewise through a reference, whose cast has the type of a value.
+__global__ void wide_reference(const float *in, float *out, bool wide) {
+  __shared__ __align__(16) float fours[32][32];
+  FILL(fours);
+  RESULT = fours[threadIdx.x][threadIdx.y];
+  if (wide) RESULT += reinterpret_cast<const float4 &>(fours[threadIdx.x][4]).w;
+}
+
 // A pad could push the launch past 48 KiB; a swizzle cannot.
 __global__ void beside_dynamic(const float *in, float *out) {
   __shared__ float fixed[32][32];
@@ -78,5 +86,6 @@ int main(int argc, char **) {
   row_to_function<<<1, square>>>(in, out), print_checksum(out, 1024);
   row_in_template<float, 32><<<1, square>>>(in, out), print_checksum(out, 1024);
   wide_unseen<<<1, square>>>(in, out, argc > 1), print_checksum(out, 1024);
+  wide_reference<<<1, square>>>(in, out, argc > 1), print_checksum(out, 1024);
   beside_dynamic<<<1, square, argc * 4096>>>(in, out), print_checksum(out, 1024);
 }
