@@ -24,7 +24,8 @@ const WgNode *wg_find_declaration(const WgSyntax *syntax, const WgSharedVariable
         if (node->start.source == source && wg_spot_line(node->start) <= place.line &&
             place.line <= wg_spot_line(node->end))
             return node;
-        if (!source && !variable->dynamic && wg_node_function(node) && !is_in_symbol(wg_node_function(node), variable->symbol))
+        if (!source && !variable->dynamic && wg_node_function(node) &&
+            !is_in_symbol(wg_node_function(node), variable->symbol))
             continue;
         is_unique &= !found || found->identity == node->identity;
         found = found ? found : node;

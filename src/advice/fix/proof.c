@@ -24,6 +24,8 @@ const char *wg_proof_fault_text(WgProofFault fault) {
         [WG_PROOF_NO_GAIN] = "the patched copy gains nothing",
         [WG_PROOF_HIGHER_BOUND] = "the instructions that the edit adds outweigh the wavefronts that it saves",
         [WG_PROOF_TOO_CLOSE] = "the edit adds so many instructions that the kernel could be slower",
+        [WG_PROOF_FEWER_BLOCKS] = ("with the registers or the memory that the edit takes, so many fewer "
+                                   "blocks fit on a multiprocessor that the kernel could be slower"),
         [WG_PROOF_TOO_DEAR] = "the instructions that it adds take longer than the wavefronts that it saves",
     };
     return texts[fault];

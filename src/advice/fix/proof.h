@@ -33,6 +33,7 @@ typedef enum WgProofFault {
     WG_PROOF_NO_GAIN, // likewise, with all that follow
     WG_PROOF_HIGHER_BOUND,
     WG_PROOF_TOO_CLOSE,
+    WG_PROOF_FEWER_BLOCKS,
     WG_PROOF_TOO_DEAR,
 } WgProofFault;
 

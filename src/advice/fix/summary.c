@@ -182,7 +182,8 @@ static void add_chosen(WgTerminal *terminal, const WgRepair *repair, const WgSyn
     const WgPrediction *prediction = &chosen->candidate->prediction;
     const WgRepairOption *dropped = &repair->options[repair->dropped];
     if (repair->fault && dropped->wavefronts < wavefronts &&
-        (repair->fault != WG_PROOF_NO_GAIN || dropped->candidate->layout.kind != chosen->candidate->layout.kind)) {
+        (repair->fault != WG_PROOF_NO_GAIN ||
+         dropped->candidate->layout.kind != chosen->candidate->layout.kind)) {
         add_dropped(terminal, "  tried:  ", "  but:    ", repair);
     } else if (repair->refusal.reason && repair->search.count &&
                repair->search.candidates->prediction.trusted_wavefronts < chosen->wavefronts) {

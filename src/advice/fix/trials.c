@@ -233,6 +233,17 @@ static double busy_cycles(const WgLimit *limit) {
     return limit->cycles[WG_UNIT_ISSUE] + limit->cycles[WG_UNIT_L1];
 }
 
+// The bound knows nothing of latency, which few warps cannot hide. Where one register more or a pad takes a
+// large part of those, the kernel is taken to slow down in proportion.
+static double slowdown(const WgLaunchTotals *before, const WgLaunchTotals *after) {
+    enum { ENOUGH_THREADS = 1024 };
+    uint32_t threads = after->resident_blocks * after->block[0] * after->block[1] * after->block[2];
+    bool is_large = 4 * after->resident_blocks <= 3 * before->resident_blocks;
+    return threads && threads < ENOUGH_THREADS && is_large
+               ? (double)before->resident_blocks / after->resident_blocks
+               : 1;
+}
+
 // An alignment is declared whatever it costs, and a bound that is not known decides nothing.
 static WgProofFault weigh_kernel(const WgRecord *accepted, Choices all, const WgRecord *record,
                                  const WgKernelRecord *kernel) {
@@ -246,10 +257,12 @@ static WgProofFault weigh_kernel(const WgRecord *accepted, Choices all, const Wg
         has_layout = true;
         has_first |= !progress->has_best;
     }
-    if (!has_layout || !before.card || !after.card)
+    if (!has_layout || !old || !before.card || !after.card)
         return WG_PROOF_SOUND;
     if (after.bound > before.bound)
         return WG_PROOF_HIGHER_BOUND;
+    if (after.bound * slowdown(&old->totals, &kernel->totals) > before.bound)
+        return WG_PROOF_FEWER_BLOCKS;
     double issue = before.cycles[WG_UNIT_ISSUE], new_issue = after.cycles[WG_UNIT_ISSUE];
     if (new_issue > STEEP_GROWTH * issue && issue + ADDED_INSTRUCTION * (new_issue - issue) > before.bound)
         return WG_PROOF_TOO_CLOSE;

@@ -111,6 +111,10 @@ static void enter_totals(WgRun *run) {
             .dynamic_bytes = request->dynamic_shared_bytes,
             .dynamic_limit = wg_kernel_dynamic_limit(kernel),
             .arguments = kept_arguments(run),
+            .resident_blocks =
+                run->device->settings.digest
+                    ? wg_kernel_occupancy(kernel, wg_volume(request->block), request->dynamic_shared_bytes)
+                    : 0,
             .bank_bytes = run->bank_bytes == 8 ? 8 : 0,
         });
     if (run->device->settings.digest)

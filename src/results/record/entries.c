@@ -57,6 +57,7 @@ void wg_kernel_add_launches(WgKernelRecord *kernel, const WgLaunchTotals *launch
     totals->static_bytes = WG_MAX(totals->static_bytes, launches->static_bytes);
     totals->dynamic_bytes = WG_MAX(totals->dynamic_bytes, launches->dynamic_bytes);
     totals->dynamic_limit = WG_MAX(totals->dynamic_limit, launches->dynamic_limit);
+    totals->resident_blocks = WG_MAX(totals->resident_blocks, launches->resident_blocks);
     add_arguments(&totals->arguments, &launches->arguments);
     totals->bank_bytes = WG_MAX(totals->bank_bytes, launches->bank_bytes);
 }

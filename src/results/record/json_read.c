@@ -349,6 +349,7 @@ static WgLaunchTotals read_totals(Reader *reader, const json_t *object) {
         .static_bytes = get_number(reader, object, "static_bytes"),
         .dynamic_bytes = get_number(reader, object, "dynamic_bytes"),
         .dynamic_limit = get_number(reader, object, "dynamic_limit"),
+        .resident_blocks = get_number(reader, object, "resident_blocks"),
         .arguments.varying = get_number(reader, object, "varying_arguments"),
         .bank_bytes = get_number(reader, object, "bank_bytes"),
     };

@@ -278,6 +278,8 @@ static json_t *kernel_json(const WgRecord *record, const WgKernelRecord *kernel,
     object = wg_json_set(object, "dynamic_bytes", count_json(totals->dynamic_bytes));
     if (totals->dynamic_limit)
         object = wg_json_set(object, "dynamic_limit", count_json(totals->dynamic_limit));
+    if (totals->resident_blocks)
+        object = wg_json_set(object, "resident_blocks", count_json(totals->resident_blocks));
     if (totals->arguments.count) {
         object =
             wg_json_set(object, "arguments", numbers_json(totals->arguments.values, totals->arguments.count));

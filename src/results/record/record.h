@@ -180,7 +180,8 @@ typedef struct WgLaunchTotals {
     uint32_t dynamic_bytes; // the most that a launch gave
     uint32_t dynamic_limit; // the most that a launch could have given
     WgKeptArguments arguments;
-    uint32_t bank_bytes; // 8 when the program itself chose Kepler's wide mode, otherwise 0
+    uint32_t resident_blocks; // for `fix`, and otherwise 0: the most that a launch fits on a multiprocessor
+    uint32_t bank_bytes;      // 8 when the program itself chose Kepler's wide mode, otherwise 0
 } WgLaunchTotals;
 
 // What the counted blocks of a kernel did beyond their sites. limit.h makes a bound of it.

@@ -43,7 +43,7 @@ class FixTest(CommandTest):
     def assert_findings(self, report: Json, variables: set[str], fix: Process | None = None) -> None:
         """With `fix`, leaves out the arrays for which a sound layout lost to the bound, or to a cheaper one."""
         entries = fix.stderr.split("\n\n") if fix else []
-        weighed = [entry for entry in entries if re.search(r"reason: .*instructions|tried: ", entry)]
+        weighed = [entry for entry in entries if re.search(r"reason: .*(instructions|fewer blocks)|tried: ", entry)]
         excused = set(re.findall(r"`(\w+)`(?= in | and )", "".join(weighed)))
         findings = [finding for finding in report["findings"] if finding["severity"] != "note"]
         found = {(finding["kind"], finding["variable"]) for finding in findings}

@@ -71,6 +71,11 @@ class Programs(FixTest):
         )
         self.assertRegex(fix.stderr, r"no patch: `saved.grid`.*\n.*\n.*\n.*also the type of other memory")
 
+    def test_a_pad_that_halves_the_resident_blocks_is_not_given(self):
+        fix = self.warpgrind("fix", self.copy(PROGRAMS / "crowded.cu"))
+        self.assertRegex(fix.stderr, r"advice: pad each row by 8 .*\n  reason: .*fewer blocks")
+        self.assertEqual(fix.stdout, "")
+
     def test_what_other_inputs_would_break_gets_the_reason(self):
         """Each kernel's comment names its array, and words from the reason."""
         reasons = re.findall(r"^// `(\w+)`: (.*)", (PROGRAMS / "other_inputs.cu").read_text(), re.M)
