@@ -1,4 +1,5 @@
 // A kernel's facts and attributes, and the program and checker that it holds while it is in use.
+#include "check/naming.h"
 #include "host/device/sample.h"
 #include "host/device/state.h"
 
@@ -92,6 +93,7 @@ static bool describe(WgKernel *kernel, WgError *error) {
                        "%s uses too much shared data: %u bytes, and the most is %u; more must be dynamic",
                        wg_kernel_name(kernel), wg_kernel_static_shared_bytes(kernel), static_limit(kernel));
     const char *pattern = device->settings.kernel_pattern;
+    kernel->is_library_code = kernel->entry->place.file && wg_is_library_file(kernel->entry->place.file);
     kernel->skipped = matches_any(kernel, device->settings.skip_patterns);
     kernel->selected =
         !kernel->skipped &&

@@ -5,7 +5,7 @@
 #include "results/record/store.h"
 
 bool wg_kernel_is_library_code(const WgKernel *kernel) {
-    return kernel->entry->place.file && wg_is_library_file(kernel->entry->place.file);
+    return kernel->is_library_code;
 }
 
 bool wg_kernel_has_findings(WgKernel *kernel) {

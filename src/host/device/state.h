@@ -67,6 +67,7 @@ struct WgKernel {
     WgKernelAttributes attributes;
     WgKernelHabits habits;
     WgResources usage; // `registers` is 0 until it is asked for
+    bool is_library_code;
     bool skipped;      // by --skip-kernel
     bool selected;     // by --kernel
     uint64_t launches; // that have started
