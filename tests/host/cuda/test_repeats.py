@@ -45,6 +45,9 @@ class Repeats(CommandTest):
     def test_a_launch_that_reads_a_clock_or_allocates_runs_each_time(self) -> None:
         self.assertEqual(self.warpgrind("run", program(), "--", "effects").stdout, "5\n5\n")
 
+    def test_untouched_memory_costs_nothing(self) -> None:
+        self.assertLess(int(self.warpgrind("run", program(), "--", "untouched").stdout), 64)
+
 
 class Options(CommandTest):
     def launches(self, report: Json) -> dict[str, tuple[int, int]]:

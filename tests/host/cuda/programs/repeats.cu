@@ -1,8 +1,9 @@
-// usage: repeats seeded FIRST COUNT | benchmark LAUNCHES | effects | loop
+// usage: repeats seeded FIRST COUNT | benchmark LAUNCHES | effects | loop | untouched
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <random>
+#include <sys/resource.h>
 #include <vector>
 
 const int BUFFERS = 4, PARTS = 2, PART = 64;
@@ -123,11 +124,24 @@ static void loop() {
   }
 }
 
+// Prints the megabytes that 16 GB add to the process, of which a kernel uses a few bytes.
+static void untouched() {
+  int *small, *large;
+  rusage before, after;
+  cudaMalloc(&small, 8 * PART), cudaMemset(small, 1, 4 * PART), turn<<<1, 32>>>(small, small + PART, 1);
+  getrusage(RUSAGE_SELF, &before);
+  for (int i = 0; i < 16; i++) cudaMalloc(&large, 1 << 30);
+  turn<<<1, 32>>>(small, large + (1 << 27), 1), cudaDeviceSynchronize();
+  getrusage(RUSAGE_SELF, &after);
+  printf("%ld\n", (after.ru_maxrss - before.ru_maxrss) / 1024);
+}
+
 int main(int, char **argv) {
   if (!strcmp(argv[1], "seeded"))
     for (int i = 0; i < atoi(argv[3]); i++) seeded(atoi(argv[2]) + i);
   if (!strcmp(argv[1], "benchmark")) benchmark(atoi(argv[2]));
   if (!strcmp(argv[1], "effects")) effects();
   if (!strcmp(argv[1], "loop")) loop();
+  if (!strcmp(argv[1], "untouched")) untouched();
   return cudaDeviceSynchronize();
 }
