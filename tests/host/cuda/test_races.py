@@ -95,6 +95,10 @@ class Races(CommandTest):
                 self.assertEqual((run.stdout, faults(report)), (printed, []))
                 self.assertIn(unchecked, " ".join(run.stderr.split()))
 
+    def test_a_wait_that_fails_is_still_a_wait(self) -> None:
+        run, report = self.scene("after_failure", status=1)
+        self.assertEqual((run.stdout, faults(report)), ("0\n", []))
+
     def test_a_device_pointer_on_the_host_is_a_finding_at_its_line(self) -> None:
         for scene, verb, label in [
             ("reads_device", "reads", "byte 8 of a device allocation of 16,384 bytes"),

@@ -145,7 +145,8 @@ void wg_queue_retire(void) {
     for (size_t i = 0; i < queue.fifos.count; i++)
         if (queue.fifos.items[i].first)
             wg_stamps_meet(&passed, wg_ordered_before(&queue.fifos.items[i].first->order, false));
-    wg_races_retire(&queue.order.host, &passed);
+    // After a failure every wait returns at once, so the host could not wait for the rest.
+    wg_races_retire(wg_device_failure() ? &queue.order.all : &queue.order.host, &passed);
     wg_stamps_free(&passed);
 }
 

@@ -5,7 +5,7 @@
 // has not waited for reads or writes it. A fault there is a race, and the program goes on. Where other bytes
 // share the page, an access to those is let through by running its one instruction with the page open.
 //
-// A system call does not fault but fails, so io.c announces the usual ones, and a page is shared only with
+// A system call does not fault but fails, so libc.c announces the usual ones, and a page is shared only with
 // ranges that are small.
 //
 // The watch has a lock of its own. Its functions give false when memory runs out.

@@ -129,6 +129,8 @@ void other_thread() {
   cudaMemsetAsync(managed, 1, BYTES, a); // other_thread
   wait(a);
   std::thread([] {
+    sigset_t all;
+    sigfillset(&all), pthread_sigmask(SIG_BLOCK, &all, nullptr);
     use(managed[9]); // other_thread
   }).join();
 }
@@ -249,6 +251,13 @@ void programmatic_event() {
   cudaStreamWaitEvent(b, attribute.val.programmaticEvent.event);
   dependent<<<1, 1, 0, b>>>(device, other);
 }
+__global__ void trap() { __trap(); }
+void after_failure() {
+  cudaMemcpyAsync(pinned, device, BYTES, cudaMemcpyDeviceToHost, a);
+  trap<<<1, 1, 0, b>>>();
+  cudaStreamSynchronize(b), cudaStreamSynchronize(a);
+  use(*pinned);
+}
 void waiter_first() {
   collect<<<1, 1, 0, b>>>(device, device + 1, other);
   consume<<<1, 1, 0, b>>>(device + 2, other + 1);
@@ -315,7 +324,7 @@ const struct { const char *name; void (*run)(); } scenes[] = {
   SCENE(two_kernels), SCENE(stripes), SCENE(kernel_then_copy), SCENE(counter_cleared), SCENE(captured), SCENE(repeated),
   SCENE(same_launch), SCENE(result_on_host), SCENE(sum_on_host), SCENE(input_changed), SCENE(no_fence), SCENE(atomics),
   SCENE(waiter_first), SCENE(flag_by_copy), SCENE(host_polls), SCENE(behind_long_kernel),
-  SCENE(programmatic_event),
+  SCENE(programmatic_event), SCENE(after_failure),
 };
 
 int main(int argc, char **argv) {

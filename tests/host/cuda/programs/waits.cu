@@ -1,5 +1,6 @@
-// Parts that wait for one another, in loops of many shapes: `waits TOPIC`. Each would end on a GPU.
+// Parts that wait for one another, in loops of many shapes: `waits TOPIC [SHAPES]`. Each would end on a GPU.
 #include "show.cuh"
+#include <cstdlib>
 #include <cuda/atomic>
 #include <thread>
 #include <unistd.h>
@@ -55,6 +56,7 @@ __global__ void alternate(Cells *cells, int first, int count) {
 
 __global__ void trap() { __trap(); }
 
+static int shapes = SHAPES;
 static Cells *cells;
 static cudaStream_t left, right;
 
@@ -65,7 +67,7 @@ static void prepare() {
 
 template <class Work> static void each_shape(Work work) {
   prepare();
-  for (int shape = 0; shape < SHAPES; shape++) {
+  for (int shape = 0; shape < shapes; shape++) {
     *cells = {};
     work(shape);
     cudaError_t code = cudaDeviceSynchronize();
@@ -145,6 +147,7 @@ static void partner_fails() {
 }
 
 int main(int argc, char **argv) {
+  if (argc > 2) shapes = atoi(argv[2]);
   static const Topic topics[] = {
       {"lanes", [] { each_shape([](int shape) { lanes<<<1, 32>>>(cells, shape); }); }},
       {"blocks", [] { each_shape([](int shape) { meet<<<20, 32>>>(cells, 20, shape); }); }},

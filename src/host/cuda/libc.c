@@ -1,28 +1,33 @@
-// Stand-ins for the C library's calls that hand a buffer to the system. On a page that the watch has
-// protected they would fail, and no fault would say why.
+// Stand-ins for the C library's calls that the watch's faults would upset. One that hands a buffer to the system
+// would fail on a protected page, and no fault would say why. A thread that blocks the signals would die of them.
 #undef _FORTIFY_SOURCE // which defines some of them inline
 
 #include "host/cuda/api.h"
 #include "host/cuda/queue/watch.h"
 
 #include <dlfcn.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
-// Calls the function that this one stands before, with the watch told of its buffers. A library that is
-// linked, not preloaded, may come after the C library.
-#define FORWARD(name, parts, count, writes, ...)                                    \
-    ({                                                                              \
-        static void *_Atomic real;                                                  \
-        if (!real)                                                                  \
-            real = dlsym(RTLD_NEXT, #name) ?: dlsym(RTLD_DEFAULT, #name);           \
-        begin(parts, count, writes);                                                \
-        __auto_type result = ((__typeof__(name) *)atomic_load(&real))(__VA_ARGS__); \
-        end(parts, count);                                                          \
-        result;                                                                     \
+// The function that this one stands before. Where the library was not preloaded, that comes earlier.
+#define REAL(name) \
+    ({ \
+        static void *_Atomic real; \
+        if (!real) \
+            real = dlsym(RTLD_NEXT, #name) ?: dlsym(RTLD_DEFAULT, #name); \
+        (__typeof__(name) *)atomic_load(&real); \
+    })
+// Calls it, with the watch told of its buffers.
+#define FORWARD(name, parts, count, writes, ...) \
+    ({ \
+        begin(parts, count, writes); \
+        __auto_type result = REAL(name)(__VA_ARGS__); \
+        end(parts, count); \
+        result; \
     })
 #define ONE_PART(bytes, size) (&(struct iovec){(void *)(bytes), size})
 
@@ -86,4 +91,23 @@ WG_EXPORT size_t fread(void *restrict items, size_t size, size_t count, FILE *re
 
 WG_EXPORT size_t fwrite(const void *restrict items, size_t size, size_t count, FILE *restrict stream) {
     return FORWARD(fwrite, ONE_PART(items, size * count), 1, false, items, size, count, stream);
+}
+
+static const sigset_t *without_faults(int how, const sigset_t *set, sigset_t *copy) {
+    if (!set || how == SIG_UNBLOCK)
+        return set;
+    *copy = *set;
+    sigdelset(copy, SIGSEGV);
+    sigdelset(copy, SIGTRAP);
+    return copy;
+}
+
+WG_EXPORT int pthread_sigmask(int how, const sigset_t *restrict set, sigset_t *restrict before) {
+    sigset_t copy;
+    return REAL(pthread_sigmask)(how, without_faults(how, set, &copy), before);
+}
+
+WG_EXPORT int sigprocmask(int how, const sigset_t *restrict set, sigset_t *restrict before) {
+    sigset_t copy;
+    return REAL(sigprocmask)(how, without_faults(how, set, &copy), before);
 }
