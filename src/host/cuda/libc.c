@@ -1,5 +1,6 @@
-// Stand-ins for the C library's calls that the watch's faults would upset. One that hands a buffer to the system
-// would fail on a protected page, and no fault would say why. A thread that blocks the signals would die of them.
+// Stand-ins for the C library's calls that the watch's faults would upset. One that hands a buffer to the
+// system would fail on a protected page, and no fault would say why. A thread that blocks the signals would
+// die of them.
 #undef _FORTIFY_SOURCE // which defines some of them inline
 
 #include "host/cuda/api.h"
@@ -14,20 +15,20 @@
 #include <unistd.h>
 
 // The function that this one stands before. Where the library was not preloaded, that comes earlier.
-#define REAL(name) \
-    ({ \
-        static void *_Atomic real; \
-        if (!real) \
+#define REAL(name)                                                        \
+    ({                                                                    \
+        static void *_Atomic real;                                        \
+        if (!real)                                                        \
             real = dlsym(RTLD_NEXT, #name) ?: dlsym(RTLD_DEFAULT, #name); \
-        (__typeof__(name) *)atomic_load(&real); \
+        (__typeof__(name) *)atomic_load(&real);                           \
     })
 // Calls it, with the watch told of its buffers.
-#define FORWARD(name, parts, count, writes, ...) \
-    ({ \
-        begin(parts, count, writes); \
+#define FORWARD(name, parts, count, writes, ...)      \
+    ({                                                \
+        begin(parts, count, writes);                  \
         __auto_type result = REAL(name)(__VA_ARGS__); \
-        end(parts, count); \
-        result; \
+        end(parts, count);                            \
+        result;                                       \
     })
 #define ONE_PART(bytes, size) (&(struct iovec){(void *)(bytes), size})
 

@@ -14,15 +14,20 @@ def waits(*flags: str) -> Path:
 
 
 class Progress(CommandTest):
-    def output(self, topic: str, threads: int = 1, *flags: str, shapes: int = SHAPES) -> str:
-        return self.warpgrind("run", "--timeout=100", f"--threads={threads}", waits(*flags), "--", topic, shapes).stdout
+    def output(self, topic: str, threads: int = 1, *flags: str, shapes: int = 0) -> str:
+        # The last shape's weak load is a race.
+        checks = ["--no-check=global"] if shapes == SHAPES else []
+        options = ["--timeout=100", f"--threads={threads}", *checks]
+        return self.warpgrind("run", *options, waits(*flags), "--", topic, shapes).stdout
 
     def test_waiting_loops_of_every_shape(self) -> None:
         for topic, done in ("lanes", 32), ("blocks", 20), ("kernels", 4), ("branches", 4), ("host", 2):
             for threads, flags in (1, ()), (3, ()), (1, ("-G",)):
                 with self.subTest(topic, threads=threads, flags=flags):
                     shapes = SHAPES if threads == 1 and not flags and topic in ("lanes", "kernels") else SHAPES - 1
-                    self.assertEqual(self.output(topic, threads, *flags, shapes=shapes), f"cudaSuccess {done}\n" * shapes)
+                    self.assertEqual(
+                        self.output(topic, threads, *flags, shapes=shapes), f"cudaSuccess {done}\n" * shapes
+                    )
 
     def test_as_many_blocks_as_fit(self) -> None:
         self.assertEqual(self.output("whole_card"), "cudaDeviceSynchronize(): cudaSuccess\n")

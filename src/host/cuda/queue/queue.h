@@ -7,8 +7,8 @@
 // thread then gives the suspended kernels turns, and starts what becomes ready. One kernel has its turn at a
 // time, on as many threads as it likes. A host function gets a thread of its own, since it may block.
 //
-// What has run is judged for races (races.h) by the memory that it touched: a kernel's footprint, or the ranges that
-// other work declares (ranges.h).
+// What has run is judged for races (races.h) by the memory that it touched: a kernel's footprint, or the
+// ranges that other work declares (ranges.h).
 //
 // All of this needs the runtime's lock. What runs or waits lets go of it meanwhile, so handles may be gone
 // after.
