@@ -7,8 +7,10 @@
 bool wg_byte_set_add(WgByteSet *set, WgByteRun run) {
     if (wg_byte_run_is_empty(run))
         return true;
-    WgByteRun *last = set->count ? &set->items[set->count - 1] : NULL;
-    if (!last || run.start < last->start || run.start > last->end)
+    if (!set->count)
+        return WG_PUSH(set, run);
+    WgByteRun *last = &set->items[set->count - 1];
+    if (run.start < last->start || run.start > last->end)
         return WG_PUSH(set, run);
     last->end = WG_MAX(last->end, run.end);
     return true;
