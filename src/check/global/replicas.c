@@ -1,16 +1,24 @@
 #include "check/global/replicas.h"
 
+#include "base/bits.h"
+
 #include <stdlib.h>
 #include <string.h>
 
-enum { DEEPEST = 16, LANE_BITS = 31 };
+enum { MOST_STEPS = 256, LANE_BITS = 31 };
+
+// The instructions that write one register. Another path may give it another value.
+typedef struct Writers {
+    const WgInstruction *items[2];
+    uint32_t count; // may be more than it holds
+} Writers;
 
 typedef struct ValueFlow {
     const WgFunction *function;
-    const WgInstruction **writer; // by register: the only one, or NULL
-    uint8_t *writes;              // by register: 0, 1 or 2 for more
-    bool *holds_value;            // or anything computed from it
+    Writers *writers;  // by register
+    bool *holds_value; // likewise: the loaded one, or anything computed from it
     bool has_grown;
+    int steps_left; // for tracing one guard
 } ValueFlow;
 
 static bool nests(const WgOperand *operand) {
@@ -27,49 +35,71 @@ static void note_writes(ValueFlow *flow, const WgInstruction *instruction, const
             note_writes(flow, instruction, operand->items, operand->count);
         if (operand->kind != WG_OPERAND_REGISTER || !operand->written)
             continue;
-        flow->writer[operand->index] = flow->writes[operand->index] ? NULL : instruction;
-        flow->writes[operand->index] = flow->writes[operand->index] ? 2 : 1;
+        Writers *writers = &flow->writers[operand->index];
+        if (writers->count++ < WG_COUNT(writers->items))
+            writers->items[writers->count - 1] = instruction;
     }
 }
 
-// NULL unless the operand is a register whose one value that instruction always gives.
-static const WgInstruction *definition(const ValueFlow *flow, const WgOperand *operand, int depth) {
-    bool is_plain = operand->kind == WG_OPERAND_REGISTER && !operand->negated && depth < DEEPEST;
-    const WgInstruction *writer = is_plain ? flow->writer[operand->index] : NULL;
-    return writer && !writer->guard && writer->operands[0].kind == WG_OPERAND_REGISTER ? writer : NULL;
+static uint32_t forcing_bits(ValueFlow *flow, const WgOperand *operand, uint32_t wanted);
+
+static bool is_constant(const WgOperand *operand, uint32_t *value) {
+    *value = (uint32_t)operand->value;
+    return operand->kind == WG_OPERAND_INTEGER;
 }
 
-// The bits of %tid.x that are set in the operand if they are set there.
-static uint32_t thread_bits(const ValueFlow *flow, const WgOperand *operand, int depth) {
-    if (operand->kind == WG_OPERAND_SPECIAL)
-        return strcmp(operand->name, "%tid.x") ? 0 : UINT32_MAX;
-    if (operand->kind == WG_OPERAND_INTEGER)
-        return (uint32_t)operand->value;
-    const WgInstruction *writer = definition(flow, operand, depth);
-    if (!writer || !(wg_instruction_is(writer, WG_OP_MOV) || wg_instruction_is(writer, WG_OP_AND) ||
-                     wg_instruction_is(writer, WG_OP_OR)))
-        return 0;
-    uint32_t first = thread_bits(flow, &writer->operands[1], depth + 1);
-    if (wg_instruction_is(writer, WG_OP_MOV))
-        return first;
-    uint32_t second = thread_bits(flow, &writer->operands[2], depth + 1);
-    return wg_instruction_is(writer, WG_OP_AND) ? first & second : first | second;
-}
-
-// The bits of %tid.x of which any makes the predicate false.
-static uint32_t excluded_bits(const ValueFlow *flow, const WgOperand *predicate, int depth) {
-    const WgInstruction *writer = definition(flow, predicate, depth);
-    if (!writer)
-        return 0;
+static uint32_t forcing_bits_of_predicate(ValueFlow *flow, const WgInstruction *writer) {
     const WgOperand *operands = writer->operands;
-    if (wg_instruction_is(writer, WG_OP_MOV))
-        return excluded_bits(flow, &operands[1], depth + 1);
+    uint32_t other;
     if (wg_instruction_is(writer, WG_OP_AND))
-        return excluded_bits(flow, &operands[1], depth + 1) | excluded_bits(flow, &operands[2], depth + 1);
+        return forcing_bits(flow, &operands[1], UINT32_MAX) | forcing_bits(flow, &operands[2], UINT32_MAX);
     bool tests_for_zero = wg_instruction_is(writer, WG_OP_SETP) && writer->operand_count == 3 &&
-                          wg_instruction_has(writer, WG_MOD_EQ) && operands[2].kind == WG_OPERAND_INTEGER &&
-                          !operands[2].value && wg_type_bits(writer->types[0]) == 32;
-    return tests_for_zero ? thread_bits(flow, &operands[1], depth + 1) : 0;
+                          wg_instruction_has(writer, WG_MOD_EQ) && is_constant(&operands[2], &other) &&
+                          !other;
+    return tests_for_zero && wg_type_bits(writer->types[0]) == 32
+               ? forcing_bits(flow, &operands[1], UINT32_MAX)
+               : 0;
+}
+
+static uint32_t forcing_bits_of_number(ValueFlow *flow, const WgInstruction *writer, uint32_t wanted) {
+    const WgOperand *operands = writer->operands;
+    uint32_t second, length;
+    if (wg_instruction_is(writer, WG_OP_OR))
+        return forcing_bits(flow, &operands[1], wanted) | forcing_bits(flow, &operands[2], wanted);
+    if (wg_instruction_is(writer, WG_OP_SHFL)) // it comes from the same warp
+        return forcing_bits(flow, &operands[1], wanted) & ~(uint32_t)LANE_BITS;
+    if (writer->operand_count < 3 || !is_constant(&operands[2], &second) ||
+        wg_type_bits(writer->types[0]) != 32)
+        return 0;
+    if (wg_instruction_is(writer, WG_OP_AND))
+        return forcing_bits(flow, &operands[1], wanted & second);
+    if (wg_instruction_is(writer, WG_OP_SHR) && second < 32)
+        return forcing_bits(flow, &operands[1], wanted << second);
+    if (wg_instruction_is(writer, WG_OP_BFE) && second < 32 && is_constant(&operands[3], &length) &&
+        length < 32)
+        return forcing_bits(flow, &operands[1], (wanted & (uint32_t)wg_low_bits(length)) << second);
+    return 0;
+}
+
+// The bits of %tid.x of which any one sets some of the `wanted` bits of a number, or makes a predicate false.
+static uint32_t forcing_bits(ValueFlow *flow, const WgOperand *operand, uint32_t wanted) {
+    if (operand->kind == WG_OPERAND_SPECIAL)
+        return strcmp(operand->name, "%tid.x") ? 0 : wanted;
+    if (operand->kind != WG_OPERAND_REGISTER || operand->negated || flow->steps_left-- <= 0)
+        return 0;
+    const Writers *writers = &flow->writers[operand->index];
+    bool is_predicate = flow->function->registers[operand->index].type == WG_PRED;
+    uint32_t bits = writers->count && writers->count <= WG_COUNT(writers->items) ? UINT32_MAX : 0;
+    for (uint32_t i = 0; bits && i < writers->count; i++) {
+        const WgInstruction *writer = writers->items[i];
+        if (writer->guard || writer->operands[0].kind != WG_OPERAND_REGISTER ||
+            writer->operands[0].index != operand->index)
+            return 0;
+        bits &= wg_instruction_is(writer, WG_OP_MOV) ? forcing_bits(flow, &writer->operands[1], wanted)
+                : is_predicate                       ? forcing_bits_of_predicate(flow, writer)
+                                                     : forcing_bits_of_number(flow, writer, wanted);
+    }
+    return bits;
 }
 
 // ---- Where the value goes ----
@@ -92,19 +122,26 @@ static void pass_on(ValueFlow *flow, const WgOperand *operands, uint32_t count) 
     }
 }
 
+// What a register is a copy of, or else the operand itself.
+static const WgOperand *original_of(const ValueFlow *flow, const WgOperand *operand) {
+    const Writers *writers = operand->kind == WG_OPERAND_REGISTER ? &flow->writers[operand->index] : NULL;
+    const WgInstruction *copy = writers && writers->count == 1 ? writers->items[0] : NULL;
+    bool is_copy =
+        copy && wg_instruction_is(copy, WG_OP_MOV) && copy->operands[0].kind == WG_OPERAND_REGISTER;
+    return is_copy ? &copy->operands[1] : operand;
+}
+
 // The bits for which this use of the value, by a thread that has them, stays without effect.
-static uint32_t harmless_bits(const ValueFlow *flow, const WgInstruction *use) {
+static uint32_t harmless_bits(ValueFlow *flow, const WgInstruction *use) {
+    flow->steps_left = MOST_STEPS;
     if (use->opcode->family == WG_FAMILY_ARITHMETIC)
         return UINT32_MAX;
     if (use->opcode->family == WG_FAMILY_MEMORY)
-        return use->guard ? excluded_bits(flow, use->guard, 0) : 0;
-    if (wg_instruction_is(use, WG_OP_SHFL) && wg_instruction_has(use, WG_MOD_BFLY)) {
-        const WgInstruction *copy = definition(flow, &use->operands[2], 0);
-        const WgOperand *distance =
-            copy && wg_instruction_is(copy, WG_OP_MOV) ? &copy->operands[1] : &use->operands[2];
-        if (distance->kind == WG_OPERAND_INTEGER)
-            return ~(uint32_t)distance->value;
-    }
+        return use->guard ? forcing_bits(flow, use->guard, UINT32_MAX) : 0;
+    uint32_t distance;
+    if (wg_instruction_is(use, WG_OP_SHFL) && wg_instruction_has(use, WG_MOD_BFLY) &&
+        is_constant(original_of(flow, &use->operands[2]), &distance))
+        return ~distance;
     return use->opcode->family == WG_FAMILY_WARP ? ~(uint32_t)LANE_BITS : 0;
 }
 
@@ -136,19 +173,17 @@ uint32_t wg_discarding_threads(const WgInstruction *load) {
         return 0;
     size_t count = function->register_count + 1;
     ValueFlow flow = {.function = function,
-                      .writer = (const WgInstruction **)calloc(count, sizeof(void *)),
-                      .writes = calloc(count, sizeof *flow.writes),
+                      .writers = calloc(count, sizeof *flow.writers),
                       .holds_value = calloc(count, sizeof *flow.holds_value)};
     uint32_t bits = 0;
-    if (flow.writer && flow.writes && flow.holds_value) {
+    if (flow.writers && flow.holds_value) {
         for (uint32_t i = 0; i < function->instruction_count; i++) {
             const WgInstruction *instruction = &function->instructions[i];
             note_writes(&flow, instruction, instruction->operands, instruction->operand_count);
         }
         bits = follow(&flow, load);
     }
-    free((void *)flow.writer);
-    free(flow.writes);
+    free(flow.writers);
     free(flow.holds_value);
     return bits;
 }

@@ -148,3 +148,21 @@ def test_compile(mode):
     for _ in range(3):
         x, w = torch.randn(8, 8, device="cuda"), torch.randn(8, 8, device="cuda")
         assert_close(compiled(x, w), function(x, w))
+
+
+@triton.jit
+def centre_in_place(x, sums, rows, BLOCK: tl.constexpr):
+    at, total = tl.arange(0, BLOCK), tl.zeros((BLOCK,), tl.float32)
+    for row in range(rows):
+        values = tl.load(x + row * BLOCK + at)
+        total += values
+        tl.store(x + row * BLOCK + at, values - tl.sum(values) / BLOCK)
+    tl.store(sums + at, total)
+
+
+@pytest.mark.parametrize("width", [1, 8, 32, 64])
+def test_in_place_on_fewer_elements_than_threads(width):
+    x, sums = torch.randn(3, width, device="cuda"), torch.empty(width, device="cuda")
+    wanted = x - x.mean(1, keepdim=True), x.sum(0)
+    centre_in_place[(1,)](x, sums, 3, width)
+    assert_close((x, sums), wanted)
