@@ -1,6 +1,7 @@
 """Tests that hold `run --gpu` against the CPU mode. They run on the mock driver in CI, and on a real card."""
 
 import json
+import operator
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -15,9 +16,15 @@ BLOCKS, SAMPLED = 24, 8
 ALWAYS_COUNT = {"WARPGRIND_ALWAYS_COUNT_ON_GPU": "1"}
 
 
-def identity(kernel: Json, site: Json) -> tuple[object, ...]:
-    callers = tuple(caller["line"] for caller in site["callers"])
-    return kernel["symbol"], site["file"], site["line"], callers, site["op"], site["bytes"]
+def sum_sites(report: Json, key: str, fields: tuple[str, ...]) -> dict[tuple[object, ...], tuple[int, ...]]:
+    """Over the calls of a function, as a GPU cannot tell apart those that were not inlined."""
+    sums: dict[tuple[object, ...], tuple[int, ...]] = {}
+    for kernel in report["kernels"]:
+        for site in kernel[key]:
+            line = (kernel["symbol"], *(site.get(name) for name in ("file", "line", "op", "bytes", "variable")))
+            figures = [not site["exact"] if field == "inexact" else site[field] for field in fields]
+            sums[line] = tuple(map(operator.add, sums.get(line, (0,) * len(fields)), figures))
+    return sums
 
 
 @dataclass
@@ -27,24 +34,13 @@ class Outcome:
     stderr: str
     report: Json
 
-    def costs(self) -> dict[tuple[object, ...], tuple[int, int, int]]:
-        return {
-            (*identity(kernel, site), site["variable"]): (
-                site["requests"],
-                site["wavefronts"],
-                site["conflicts"],
-            )
-            for kernel in self.report["kernels"]
-            for site in kernel["sites"]
-        }
+    def costs(self) -> dict[tuple[object, ...], tuple[int, ...]]:
+        return sum_sites(self.report, "sites", ("requests", "wavefronts", "conflicts"))
 
     def sectors(self) -> dict[tuple[object, ...], tuple[int, ...]]:
-        fields = ("requests", "sectors", "ideal_sectors", "lookups", "wavefronts")
-        return {
-            identity(kernel, site): tuple(site[field] for field in fields) if site["exact"] else ()
-            for kernel in self.report["kernels"]
-            for site in kernel["global_sites"]
-        }
+        """Of the lines that are exact."""
+        fields = ("inexact", "requests", "sectors", "ideal_sectors", "lookups", "wavefronts")
+        return {line: sums for line, sums in sum_sites(self.report, "global_sites", fields).items() if not sums[0]}
 
     def findings(self) -> set[tuple[object, ...]]:
         return {
@@ -95,7 +91,7 @@ class Comparisons(command.CommandTest):
         self.assertEqual(gpu.total("counted_blocks"), cpu.total("blocks"), gpu.stderr)
         self.assertEqual(set(gpu.costs().items()), set(cpu.costs().items()))
         counted, simulated = gpu.sectors(), cpu.sectors()
-        exact = [site for site in counted if counted[site] and simulated.get(site)]
+        exact = counted.keys() & simulated.keys()
         self.assertEqual({site: counted[site] for site in exact}, {site: simulated[site] for site in exact})
 
     # ---- The cases ----
@@ -129,7 +125,7 @@ class Comparisons(command.CommandTest):
         gpu, cpu = self.scene("costs")
         self.assert_same_costs(gpu, cpu)
         self.assertEqual(gpu.findings(), cpu.findings())
-        self.assertGreater(sum(map(bool, gpu.sectors().values())), gpu.total("launches"))
+        self.assertGreater(len(gpu.sectors()), gpu.total("launches"))
         self.assertAlmostEqual(gpu.total("instructions") / cpu.total("instructions"), 1, delta=0.05)
         self.assertEqual(gpu.total("checked_blocks"), SAMPLED * gpu.total("launches"))
         self.assertRegex(gpu.stderr, rf"histogram\(.*\): the checks saw blocks 0, (\d+, ){{6}}{BLOCKS - 1}\n")

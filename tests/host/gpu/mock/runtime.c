@@ -2,13 +2,13 @@
 // loads and launches kernels as that one does: through libcuda.so.1, where the interposer is. Calls that name
 // no kernel and no variable go straight to Warpgrind's stand-in runtime.
 #include "base/map.h"
-#include "host/preload/object.h"
 #include "host/preload/redirect.h"
 #include "mock.h"
 
 #include <cuda.h>
 #include <cuda_runtime_api.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 
 #define DRIVER(name) ((__typeof__(name) *)driver_function(#name))
 
@@ -23,25 +23,19 @@ typedef struct Symbol {
 } Symbol;
 
 static WgMap symbols; // by their address in host code
-static bool constructed;
 static cudaError_t last_error;
 
 // ---- Taking over ----
-
-__attribute__((constructor)) static void construct(void) {
-    constructed = true;
-}
 
 static void *replacement(const char *name, bool of_cuda12) {
     (void)of_cuda12;
     return dlsym(RTLD_DEFAULT, name);
 }
 
-// See preload/redirect.h. Only the program itself is redirected, and it comes last.
-EXPORT __attribute__((no_sanitize("address", "thread", "undefined"))) void __gmon_start__(void) {
-    static WgError error;
-    const void *caller = __builtin_return_address(0);
-    if (constructed && !*wg_object_at(caller)->l_name && !wg_redirect_object(caller, replacement, &error))
+// See preload/redirect.h. Only the program itself is redirected, whose constructors come after these.
+__attribute__((constructor)) static void take_over(void) {
+    WgError error;
+    if (!wg_redirect_object((const void *)getauxval(AT_ENTRY), replacement, &error))
         abort();
 }
 

@@ -40,6 +40,9 @@ __global__ void __launch_bounds__(THREADS) histogram(const unsigned *in, unsigne
   atomicAdd(&bins[key % 3 * 32], key);
   atomicMax(&largest, key);
   if (key % 2) atomicAdd(&bins[0], key);
+  static __device__ unsigned tallies[64];
+  atomicAdd(&tallies[key % 37], 1);
+  if (key % 3) atomicAdd(&tallies[63], key);
   __syncthreads();
   out[global_index()] += bins[threadIdx.x] + largest;
 }
