@@ -63,24 +63,6 @@ __global__ void __launch_bounds__(32 * WARPS) wgmma_m64n64k16_f16(Chain *chains,
   for (float sum : d) chains[threadIdx.x].f[0] += sum;
 }
 
-// The figure is for one copy, of the least size, from L2.
-__global__ void bulk_copy(Chain *chains, int *cycles) {
-  constexpr int COPIES = CHAINS * REPEATS / 32;
-  __shared__ float4 tile[32 * WARPS];
-  __shared__ uint64_t arrivals;
-  uint32_t to = __cvta_generic_to_shared(tile + threadIdx.x), barrier = __cvta_generic_to_shared(&arrivals);
-  if (threadIdx.x == 0)
-    asm volatile("mbarrier.init.shared.b64 [%0], 1; mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1; fence.proxy.async;"
-                 : : "r"(barrier), "n"(COPIES * 32 * WARPS * 16));
-  __syncthreads();
-  int start = clock();
-  for (int copy = 0; copy < COPIES; copy++)
-    asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], 16, [%2];"
-                 : : "r"(to), "l"((float4 *)chains + copy % 8 * 32 * WARPS + threadIdx.x), "r"(barrier));
-  asm volatile("{ .reg .pred done; wait: mbarrier.try_wait.parity.shared.b64 done, [%0], 0; @!done bra wait; }" : : "r"(barrier));
-  *cycles = clock() - start;
-}
-
 int main() {
 #define NAMED(kernel) {#kernel, kernel}
   const struct {
@@ -88,7 +70,7 @@ int main() {
     void (*entry)(Chain *, int *);
   } kernels[] = {NAMED(fma_f64),          NAMED(add_f64),         NAMED(ex2_f32),          NAMED(cvt_s32_f32),
                  NAMED(popc_b32),         NAMED(mma_m16n8k16_f16), NAMED(mma_m16n8k8_tf32), NAMED(mma_m16n8k32_s8),
-                 NAMED(mma_m8n8k4_f64),   NAMED(wgmma_m64n64k16_f16), NAMED(bulk_copy)};
+                 NAMED(mma_m8n8k4_f64),   NAMED(wgmma_m64n64k16_f16)};
   Chain *chains;
   int *cycles, taken;
   cudaMalloc(&chains, 32 * WARPS * CHAINS * sizeof *chains), cudaMalloc(&cycles, sizeof taken);

@@ -71,6 +71,15 @@ class Limits(CommandTest):
         self.assertGreater(instructions, 4 * ROUNDS * WARPS)
         self.assert_limit("busy_elsewhere", "issue", instructions / 4 / MULTIPROCESSORS)
 
+    def test_waits_are_not_exact_and_bulk_copies_cost_by_the_lane(self) -> None:
+        _, report = self.report("run", "--checks", "bank-conflict", compiled(SOURCE), "--", "other")
+        other = {kernel["symbol"]: kernel for kernel in report["kernels"]}
+        exact = {site["op"]: site["exact"] for site in other["waiting"]["global_sites"]}
+        self.assertEqual(exact, {"load": False, "atomic": True})
+        # With 31 lanes fewer in a warp of each block. The loop over the lanes has 8 to 10 instructions.
+        fewer = self.kernels["bulk_copies"]["instructions"] - other["bulk_copies"]["instructions"]
+        self.assertAlmostEqual(fewer / (8 * 31), 9, delta=1)
+
     def test_kernels_are_ranked_by_their_bound(self) -> None:
         bounds = [max(kernel["limit"]["cycles"].values()) for kernel in self.record["kernels"]]
         self.assertEqual(bounds, sorted(bounds, reverse=True))
@@ -118,7 +127,7 @@ class Limits(CommandTest):
         plain = self.count(env={"WARPGRIND_PLAIN": "all"})[1]
         for kernel in plain["kernels"] + self.record["kernels"]:
             for site in kernel["global_sites"]:
-                del site["worst"]["row_step"]  # a hint that only warps which run together give
+                (site["worst"] or {}).pop("row_step", None)  # a hint that only warps which run together give
         self.assertEqual(figures(plain), figures(self.record))
 
     def test_a_sample_is_scaled_to_the_grid(self) -> None:

@@ -48,6 +48,11 @@ typedef struct Stretch {
     uint32_t like; // with no votes it runs as often as this one, or never if that is WG_NOWHERE
 } Stretch;
 
+// A bulk copy takes its operands from uniform registers, so the assembler puts it in a loop over the lanes.
+typedef struct LaneLoop {
+    uint32_t ptx_line, instructions;
+} LaneLoop;
+
 struct WgIssueModel {
     const WgFunction *kernel;
     WG_VEC(Block) blocks;
@@ -56,6 +61,7 @@ struct WgIssueModel {
     WG_VEC(Version) versions;
     WG_VEC(Vote) votes;
     WG_VEC(Stretch) stretches;
+    WG_VEC(LaneLoop) lane_loops;
 };
 
 WgIssueModel *wg_issue_model_create(const WgFunction *kernel) {
@@ -74,6 +80,7 @@ void wg_issue_model_free(WgIssueModel *model) {
     free(model->versions.items);
     free(model->votes.items);
     free(model->stretches.items);
+    free(model->lane_loops.items);
     free(model);
 }
 
@@ -324,11 +331,19 @@ static bool is_slow_path(const Builder *builder, const WgCodeBlock *block) {
            block->end - block->first < MOST_IN_SLOW_PATH;
 }
 
+static bool is_lane_loop(const Builder *builder, const WgCodeBlock *block) {
+    const WgInstruction *origin = builder->copies->origin[block->end - 1];
+    return block->jump_count && block->next[0] == block && origin && origin->opcode->access == WG_COPIES;
+}
+
 static bool add_stretches(Builder *builder, const WgCodeBlock *block) {
     WgIssueModel *model = builder->model;
     const WgCodeBlock *dominator = dominator_outside_loops(block);
     uint32_t *last = &builder->last_stretch[block->order];
     *last = dominator ? builder->last_stretch[dominator->order] : WG_NOWHERE;
+    if (is_lane_loop(builder, block))
+        return WG_PUSH(&model->lane_loops,
+                       (LaneLoop){builder->copies->origin[block->end - 1]->ptx_line, block->end - block->first});
     for (uint32_t i = is_slow_path(builder, block) ? block->end : block->first; i < block->end;) {
         Stretch stretch = {.first_vote = (uint32_t)model->votes.count, .like = *last};
         for (bool ends = false; !ends; ends |= ++i == block->end) {
@@ -380,6 +395,14 @@ WgIssueCounter *wg_issue_counter_create(const WgIssueModel *model, WgArena *aren
     };
     bool done = counter.counts && counter.block_runs && counter.shares && counter.stretch_runs;
     return done ? wg_arena_copy(arena, &counter, 1, sizeof counter) : NULL;
+}
+
+uint32_t wg_instructions_a_lane(const WgIssueCounter *counter, const WgInstruction *copy) {
+    const WgIssueModel *model = counter->model;
+    for (size_t i = 0; i < model->lane_loops.count; i++)
+        if (model->lane_loops.items[i].ptx_line == copy->ptx_line)
+            return model->lane_loops.items[i].instructions;
+    return 0;
 }
 
 // Over the edges from the blocks before `end`.

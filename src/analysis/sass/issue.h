@@ -30,3 +30,5 @@ typedef struct WgIssueCounter WgIssueCounter;
 WgIssueCounter *wg_issue_counter_create(const WgIssueModel *model, WgArena *arena);
 // For `warps` that ran the kernel. Takes the counts, which are by instruction id, and leaves zeros.
 WgIssued wg_count_issued(WgIssueCounter *counter, WgBranchCount *counts, uint64_t warps);
+// What each lane that makes a bulk copy adds to those.
+uint32_t wg_instructions_a_lane(const WgIssueCounter *counter, const WgInstruction *copy);

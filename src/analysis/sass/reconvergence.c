@@ -153,6 +153,7 @@ typedef struct Search {
     uint8_t *ways;    // how many of the fork's ways lead there, up to 2
     bool *is_open;    // a BSYNC at which the lanes do not meet, as only one way leads there
     bool *ends_ways;  // one at which a way does end
+    bool *in_region;  // of the BSYNC in hand
     // By the function's instruction.
     uint32_t *first_way; // plus 1
     uint8_t *reunions;
@@ -251,15 +252,33 @@ static void mark_ways(Search *search, const WgCodeBlock *fork, WgReunion shared)
     }
 }
 
-// Lanes that BREAK out of a region do not meet those that come to its end.
+// Walks back from a BSYNC to its BSSY.
+static void find_region(Search *search, uint32_t end) {
+    const Step *steps = search->flow->steps;
+    start_at(search, end);
+    for (uint32_t at; wg_walk_next(&search->walk, &at);) {
+        const WgCodeBlock *block = search->flow->graph.block_of[at];
+        if (steps[at].role == OPENS && steps[at].barrier == steps[end].barrier)
+            continue;
+        if (at > block->first)
+            wg_walk_reach(&search->walk, at - 1);
+        for (uint32_t i = 0; at == block->first && i < block->previous_count; i++)
+            if (block->previous[i]->end)
+                wg_walk_reach(&search->walk, block->previous[i]->end - 1);
+    }
+    memcpy(search->in_region, search->walk.reached, search->flow->count);
+}
+
+// Lanes that leave a region do not meet those that come to its end, nor those that leave it in a later iteration.
 static void mark_escapes(Search *search, uint32_t end) {
     const Step *steps = search->flow->steps;
+    find_region(search, end);
     start_at(search, end + 1);
     for (uint32_t at; wg_walk_next(&search->walk, &at);) {
-        if (rejoins(search, at) || (steps[at].role == OPENS && steps[at].barrier == steps[end].barrier))
+        if (rejoins(search, at))
             continue;
         go_on(search, at);
-        if (search->ways[at] && steps[at].accesses && origin_of(search, at) != WG_NOWHERE)
+        if (search->ways[at] && !search->in_region[at] && steps[at].accesses && origin_of(search, at) != WG_NOWHERE)
             search->reunions[origin_of(search, at)] = WG_MAYBE_APART;
     }
 }
@@ -295,10 +314,11 @@ static bool open_search(Search *search, WgArena *scratch) {
     search->ways = wg_arena_alloc(scratch, count, sizeof *search->ways);
     search->is_open = wg_arena_alloc(scratch, count, sizeof *search->is_open);
     search->ends_ways = wg_arena_alloc(scratch, count, sizeof *search->ends_ways);
+    search->in_region = wg_arena_alloc(scratch, count, sizeof *search->in_region);
     search->first_way =
         wg_arena_alloc(scratch, search->function->instruction_count, sizeof *search->first_way);
     search->reunions = wg_arena_alloc(scratch, search->function->instruction_count, sizeof *search->reunions);
-    return search->opened && search->ways && search->is_open && search->ends_ways && search->first_way &&
+    return search->opened && search->ways && search->is_open && search->ends_ways && search->in_region && search->first_way &&
            search->reunions && wg_walk_open(&search->walk, &search->flow->graph, scratch);
 }
 

@@ -105,6 +105,8 @@ static void count_range(WgCostCheck *cost, const WgCounter *counter, const WgAcc
         wg_count_range_sectors(site, range);
     } else {
         site->totals.requests += !range->bytes_before;
+        if (!range->bytes_before && cost->issue_counter)
+            cost->work.instructions += wg_instructions_a_lane(cost->issue_counter, range->instruction);
         site->totals.wavefronts +=
             (wg_align_up(range->bytes_before + range->bytes, WAVEFRONT_BYTES) - before) / WAVEFRONT_BYTES;
     }

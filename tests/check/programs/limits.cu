@@ -75,6 +75,26 @@ KERNEL(busy_elsewhere) {
         *out = x;
 }
 
+// Each block waits for the one before it.
+KERNEL(waiting) {
+    static __device__ int turn;
+    if (threadIdx.x == 0) {
+        while (*(volatile int *)&turn != blockIdx.x) {}
+        atomicAdd(&turn, 1);
+    }
+}
+
+// `rounds` lanes make a copy each.
+KERNEL(bulk_copies) {
+    __shared__ float4 tile[THREADS];
+#if __CUDA_ARCH__ >= 900
+    if (threadIdx.x < rounds)
+        asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], 16;" ::"l"((float4 *)out + global_index()),
+                     "r"((uint32_t)__cvta_generic_to_shared(tile + threadIdx.x)));
+    asm volatile("cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;");
+#endif
+}
+
 __device__ void put(float *to, float value) { *to = value; }                 // inlined
 __device__ __noinline__ void put_apart(float *to, float value) { *to = value; } // not inlined
 
@@ -90,13 +110,16 @@ KERNEL(helpers) {
         *out = tile[rounds];
 }
 
-int main() {
+int main(int argc, char **) {
     float *in, *out;
     cudaMalloc(&in, ELEMENTS * sizeof *in), cudaMemset(in, 0, ELEMENTS * sizeof *in);
     cudaMalloc(&out, ELEMENTS * sizeof *out), cudaMemset(out, 0, ELEMENTS * sizeof *out);
     for (auto kernel : {streaming, streaming, one_member, own_rows, scattered_atomics, crowded_atomics, doubles, special_functions, products,
                         busy_elsewhere, helpers})
         kernel<<<BLOCKS, THREADS>>>(in, out, 64);
+    bulk_copies<<<BLOCKS, THREADS>>>(in, out, argc > 1 ? 33 : 64);
+    if (argc > 1)
+        waiting<<<BLOCKS, THREADS>>>(in, out, 64);
     swapped_axes<<<BLOCKS, dim3(32, 8)>>>(in, out, 64);
     return cudaDeviceSynchronize() != cudaSuccess;
 }

@@ -142,7 +142,7 @@ class Comparisons(command.CommandTest):
         self.assertTrue(all(extra for extra, _ in copies(gpu)))
 
     def test_conflict_outside_the_sample_is_counted(self) -> None:
-        gpu, _ = self.scene("rare")
+        gpu, _ = self.scene("rare", options=("--all",))
         self.assertIn((3 * BLOCKS, 3 * BLOCKS + 3 * 31, 3 * 31), gpu.costs().values())
         self.assertIn("no replayed block has this conflict", gpu.stderr)
 
@@ -180,7 +180,7 @@ class Comparisons(command.CommandTest):
 
     def test_trap_that_the_program_ignores_fails_the_run(self) -> None:
         gpu, _ = self.scene("ignored")
-        self.assertEqual((gpu.status, gpu.unchecked()), (1, "traps() trapped in the replay"))
+        self.assertEqual((gpu.status, gpu.unchecked().splitlines()[0]), (1, "traps() trapped in the replay"))
 
     def test_fault_outside_the_sample(self) -> None:
         gpu, _ = self.scene("fault", 1)

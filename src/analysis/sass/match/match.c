@@ -153,6 +153,56 @@ static bool was_moved_across_branch(const WgMatcher *matcher, const WgInstructio
     return false;
 }
 
+enum { MOST_FOLLOWED = 32 };
+
+typedef struct Followed {
+    uint32_t registers[MOST_FOLLOWED], count;
+} Followed;
+
+static bool reads_any(const WgOperand *operand, const Followed *followed) {
+    bool reads = false;
+    for (uint32_t i = 0; operand->kind == WG_OPERAND_REGISTER && i < followed->count; i++)
+        reads |= !operand->written && operand->index == followed->registers[i];
+    for (uint32_t i = 0; operand->kind == WG_OPERAND_VECTOR && i < operand->count; i++)
+        reads |= reads_any(&operand->items[i], followed);
+    return reads;
+}
+
+static void follow(const WgOperand *operand, Followed *followed) {
+    if (operand->kind == WG_OPERAND_REGISTER && operand->written && followed->count < MOST_FOLLOWED)
+        followed->registers[followed->count++] = operand->index;
+    for (uint32_t i = 0; operand->kind == WG_OPERAND_VECTOR && i < operand->count; i++)
+        follow(&operand->items[i], followed);
+}
+
+// Whether what it reads from other threads decides when its loop ends, so that its count is up to timing.
+static bool waits(const WgMatcher *matcher, const WgInstruction *access) {
+    const WgFunction *function = access->function;
+    const WgCodeLoop *loop = matcher->block->loop;
+    Followed followed = {0};
+    for (uint32_t at = (uint32_t)(access - function->instructions);
+         loop && wg_polls(access) && at < function->instruction_count; at++) {
+        const WgInstruction *instruction = &function->instructions[at];
+        const WgCodeBlock *block = matcher->code.graph.block_of[at];
+        if (!wg_loop_holds(loop, block))
+            continue;
+        bool depends = instruction == access || (instruction->guard && reads_any(instruction->guard, &followed));
+        for (uint32_t i = 0; i < instruction->operand_count; i++)
+            depends |= reads_any(&instruction->operands[i], &followed);
+        for (uint32_t i = 0; depends && i < instruction->operand_count; i++)
+            follow(&instruction->operands[i], &followed);
+        for (uint32_t i = 0; depends && wg_instruction_does(instruction, WG_JUMPS) && i < block->next_count; i++)
+            if (!wg_loop_holds(loop, block->next[i]))
+                return true;
+    }
+    return false;
+}
+
+static void doubt(WgMatchVerdict *verdict) {
+    verdict->exact = false;
+    verdict->exact_unless_divergent = NULL;
+}
+
 static WgMatchVerdict match_access(WgMatcher *matcher, const WgInstruction *access) {
     WgAccessClass class = wg_access_class(access);
     if (is_joined_across_branch(matcher, access))
@@ -172,10 +222,8 @@ static WgMatchVerdict match_access(WgMatcher *matcher, const WgInstruction *acce
         WgCodeRegion whole = {.iterations = WG_MAX(inlined, wg_count_paths(matcher, access))};
         verdict = wg_verdict_of(wg_version_in(matcher, access, &whole), true);
     }
-    if (was_moved_across_branch(matcher, access)) {
-        verdict.exact = false;
-        verdict.exact_unless_divergent = NULL;
-    }
+    if (was_moved_across_branch(matcher, access))
+        doubt(&verdict);
     uint32_t sharers = count_on_line(access);
     return sharers > 1 ? share_line(access, verdict, sharers) : verdict;
 }
@@ -189,6 +237,8 @@ static bool match_block(WgMatcher *matcher, WgSassAccess *accesses) {
         if (!matcher->region_count && (matcher->block->loop || !access->function->is_kernel))
             wg_find_regions(matcher);
         WgMatchVerdict verdict = match_access(matcher, access);
+        if (waits(matcher, access))
+            doubt(&verdict);
         accesses[i] = (WgSassAccess){
             wg_arena_copy(matcher->kept, verdict.versions, verdict.version_count, sizeof *verdict.versions),
             verdict.version_count, verdict.hoisted, verdict.exact, verdict.exact_unless_divergent};
