@@ -342,8 +342,8 @@ static bool add_stretches(Builder *builder, const WgCodeBlock *block) {
     uint32_t *last = &builder->last_stretch[block->order];
     *last = dominator ? builder->last_stretch[dominator->order] : WG_NOWHERE;
     if (is_lane_loop(builder, block))
-        return WG_PUSH(&model->lane_loops,
-                       (LaneLoop){builder->copies->origin[block->end - 1]->ptx_line, block->end - block->first});
+        return WG_PUSH(&model->lane_loops, (LaneLoop){builder->copies->origin[block->end - 1]->ptx_line,
+                                                      block->end - block->first});
     for (uint32_t i = is_slow_path(builder, block) ? block->end : block->first; i < block->end;) {
         Stretch stretch = {.first_vote = (uint32_t)model->votes.count, .like = *last};
         for (bool ends = false; !ends; ends |= ++i == block->end) {

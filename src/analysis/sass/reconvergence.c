@@ -269,7 +269,8 @@ static void find_region(Search *search, uint32_t end) {
     memcpy(search->in_region, search->walk.reached, search->flow->count);
 }
 
-// Lanes that leave a region do not meet those that come to its end, nor those that leave it in a later iteration.
+// Lanes that leave a region do not meet those that come to its end, nor those that leave it in a later
+// iteration.
 static void mark_escapes(Search *search, uint32_t end) {
     const Step *steps = search->flow->steps;
     find_region(search, end);
@@ -278,7 +279,8 @@ static void mark_escapes(Search *search, uint32_t end) {
         if (rejoins(search, at))
             continue;
         go_on(search, at);
-        if (search->ways[at] && !search->in_region[at] && steps[at].accesses && origin_of(search, at) != WG_NOWHERE)
+        if (search->ways[at] && !search->in_region[at] && steps[at].accesses &&
+            origin_of(search, at) != WG_NOWHERE)
             search->reunions[origin_of(search, at)] = WG_MAYBE_APART;
     }
 }
@@ -318,8 +320,9 @@ static bool open_search(Search *search, WgArena *scratch) {
     search->first_way =
         wg_arena_alloc(scratch, search->function->instruction_count, sizeof *search->first_way);
     search->reunions = wg_arena_alloc(scratch, search->function->instruction_count, sizeof *search->reunions);
-    return search->opened && search->ways && search->is_open && search->ends_ways && search->in_region && search->first_way &&
-           search->reunions && wg_walk_open(&search->walk, &search->flow->graph, scratch);
+    return search->opened && search->ways && search->is_open && search->ends_ways && search->in_region &&
+           search->first_way && search->reunions &&
+           wg_walk_open(&search->walk, &search->flow->graph, scratch);
 }
 
 static void search_forks(Search *search, const Branch *branch) {

@@ -186,12 +186,14 @@ static bool waits(const WgMatcher *matcher, const WgInstruction *access) {
         const WgCodeBlock *block = matcher->code.graph.block_of[at];
         if (!wg_loop_holds(loop, block))
             continue;
-        bool depends = instruction == access || (instruction->guard && reads_any(instruction->guard, &followed));
+        bool depends =
+            instruction == access || (instruction->guard && reads_any(instruction->guard, &followed));
         for (uint32_t i = 0; i < instruction->operand_count; i++)
             depends |= reads_any(&instruction->operands[i], &followed);
         for (uint32_t i = 0; depends && i < instruction->operand_count; i++)
             follow(&instruction->operands[i], &followed);
-        for (uint32_t i = 0; depends && wg_instruction_does(instruction, WG_JUMPS) && i < block->next_count; i++)
+        for (uint32_t i = 0; depends && wg_instruction_does(instruction, WG_JUMPS) && i < block->next_count;
+             i++)
             if (!wg_loop_holds(loop, block->next[i]))
                 return true;
     }
