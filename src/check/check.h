@@ -12,6 +12,7 @@ typedef struct WgCheckContext {
     const bool *reached;               // by function index: the kernel and all that it may call
     const bool *in_library;            // by instruction id: in a library function that was not inlined
     const struct WgKernelFacts *facts; // NULL unless its shared variables may have parts; see parts.h
+    const WgMap *inlined_calls;        // with facts, for parts.c
 
     uint64_t serial;
     WgDim3 grid, block, cluster; // a cluster is 1 x 1 x 1 where there are none

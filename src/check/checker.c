@@ -40,6 +40,7 @@ struct WgChecker {
     uint32_t most_dynamic_bytes;
     WgLaunchFootprint footprint;
     uint32_t *part_starts, *earlier_starts;
+    WgMap inlined_calls;
     bool *part_moves, has_launched;
     WgArena arena;
 };
@@ -198,6 +199,9 @@ static bool learn_parts(WgChecker *checker) {
     WgCheckContext *context = &checker->context;
     if (!wg_facts_if_parts(context, &context->facts))
         return false;
+    if (context->facts && !wg_list_inlined_calls(context, &checker->inlined_calls, &checker->arena))
+        return false;
+    context->inlined_calls = &checker->inlined_calls;
     size_t count = context->facts ? context->facts->part_count + 1 : 1;
     context->part_starts = checker->part_starts = wg_arena_alloc(&checker->arena, count, sizeof(uint32_t));
     checker->earlier_starts = wg_arena_alloc(&checker->arena, count, sizeof(uint32_t));
@@ -247,6 +251,7 @@ void wg_checker_free(WgChecker *checker) {
     free(checker->instances.items);
     wg_launch_footprint_clear(&checker->footprint);
     free(checker->footprint.uses.items);
+    wg_map_free(&checker->inlined_calls);
     wg_arena_free(&checker->arena);
     free(checker);
 }

@@ -109,7 +109,10 @@ static const WgVariablePart *part_of_site(const WgCheckContext *context, const u
             : NULL;
     while (part && part->period)
         part = part->parent;
-    return part && !is_whole(part) ? part : NULL;
+    if (!part || is_whole(part))
+        return NULL;
+    uint32_t offset = worst->address[__builtin_ctz(worst->active)] - starts[part - facts->parts];
+    return offset < (part->bytes ?: INT32_MAX) ? part : NULL;
 }
 
 bool wg_name_sites(const WgCheckContext *context, const bool *moves, WgRecord *record,
@@ -126,6 +129,24 @@ bool wg_name_sites(const WgCheckContext *context, const bool *moves, WgRecord *r
         if (!(site->part = wg_store_part(record, &variable)))
             return false;
     }
+    return true;
+}
+
+// A pointer's type is part of the kernel's symbol, so it holds even where the facts are in doubt. Members may
+// not.
+bool wg_name_argument(const WgCheckContext *context, uint32_t parameter, uint64_t offset, uint32_t bytes,
+                      const char **name, WgText *element) {
+    const WgKernelFacts *facts = wg_facts_in_any_case(context);
+    if (!facts || facts->parameter_count != context->kernel.function->parameter_count ||
+        !*facts->parameters[parameter].name)
+        return false;
+    WgSharedVariable array = {.name = facts->parameters[parameter].name,
+                              .declaration = facts->parameters[parameter].declaration};
+    *name = array.name;
+    bool is_mangled = !strncmp(context->kernel.function->name, "_Z", 2);
+    if (!wg_variable_has_elements(&array) || (facts->doubt && (array.declaration.is_struct || !is_mangled)))
+        return false;
+    wg_element_text(element, &array, (int64_t)offset, bytes);
     return true;
 }
 

@@ -2,6 +2,7 @@
 // variables are plain, the compiler is asked only once a finding depends on the answer.
 #pragma once
 
+#include "base/text.h"
 #include "check/parts.h"
 
 // An access, as the source knows it.
@@ -27,6 +28,11 @@ bool wg_name_access(const WgCheckContext *context, const WgThreadAccess *access,
 // not started at one address in all launches.
 bool wg_name_sites(const WgCheckContext *context, const bool *moves, WgRecord *record,
                    WgKernelRecord *kernel);
+
+// Appends "bins[3]" for bytes at an offset from the kernel's pointer parameter, or else gives false. Sets
+// `name` if that at least is known.
+bool wg_name_argument(const WgCheckContext *context, uint32_t parameter, uint64_t offset, uint32_t bytes,
+                      const char **name, WgText *element);
 
 // NULL when it is not known for sure.
 const WgDeclaration *wg_declaration_of(const WgCheckContext *context, uint32_t variable);

@@ -185,35 +185,106 @@ static bool are_alike(const WgSourceAccess *a, const WgSourceAccess *b) {
            (a->indices == b->indices || json_equal(a->indices, b->indices));
 }
 
-WgCandidates wg_line_candidates(const WgCheckContext *context, const WgKernelFacts *facts,
-                                WgSourcePlace place, WgInlineChain chain, bool writes, uint32_t variable) {
-    WgCandidates candidates = {0};
-    Path path = path_of(facts, place, chain);
+// What is sought, and what has been found.
+typedef struct Search {
+    const WgCheckContext *context;
+    const WgKernelFacts *facts;
+    bool writes;
+    uint32_t variable;
+    unsigned steps;
+    WgCandidates found;
+} Search;
+
+static void add_candidates(Search *search, const Path *path) {
+    const WgKernelFacts *facts = search->facts;
+    WgCandidates *found = &search->found;
     for (const WgSourceAccess *access = facts->accesses; access < facts->accesses + facts->access_count;
          access++) {
-        if (access->writes != writes || !is_on(&path, access))
+        if (access->writes != search->writes || !is_on(path, access))
             continue;
         size_t known = 0;
-        while (known < candidates.count && !are_alike(candidates.accesses[known], access))
+        while (known < found->count && !are_alike(found->accesses[known], access))
             known++;
         if (!access->part || known == WG_MOST_CANDIDATES)
-            candidates.is_open = true;
-        else if (known == candidates.count && wg_part_is_in(context, facts, access->part, variable))
-            candidates.accesses[candidates.count++] = access;
+            found->is_open = true;
+        else if (known == found->count &&
+                 wg_part_is_in(search->context, facts, access->part, search->variable))
+            found->accesses[found->count++] = access;
     }
-    return candidates;
+}
+
+WgCandidates wg_line_candidates(const WgCheckContext *context, const WgKernelFacts *facts,
+                                WgSourcePlace place, WgInlineChain chain, bool writes, uint32_t variable) {
+    Search search = {.context = context, .facts = facts, .writes = writes, .variable = variable};
+    Path path = path_of(facts, place, chain);
+    add_candidates(&search, &path);
+    return search.found;
+}
+
+// A `.loc` names the call that it is inlined at only by file, line and column. Where one call is inlined by
+// several ways, any of them may be the true one, whichever the parser chose.
+typedef struct Namesake {
+    const WgPlace *call;
+    const struct Namesake *next;
+} Namesake;
+
+typedef struct Coordinates {
+    uintptr_t file, line, column;
+} Coordinates;
+
+static Coordinates coordinates_of(const WgPlace *place) {
+    return (Coordinates){(uintptr_t)place->file, place->line, place->column};
+}
+
+static const Namesake *namesakes_of(const WgMap *calls, const WgPlace *call) {
+    Coordinates key = coordinates_of(call);
+    return wg_map_get(calls, &key, sizeof key);
+}
+
+bool wg_list_inlined_calls(const WgCheckContext *context, WgMap *calls, WgArena *arena) {
+    WG_EACH_INSTRUCTION (instruction, context) {
+        for (const WgPlace *call = instruction->place ? instruction->place->inlined_at : NULL;
+             call && !wg_map_get(calls, (const void *)&call, sizeof call); call = call->inlined_at) {
+            Coordinates key = coordinates_of(call);
+            Namesake *entry =
+                wg_arena_copy(arena, &(Namesake){call, namesakes_of(calls, call)}, 1, sizeof *entry);
+            if (!entry || !wg_map_put(calls, &key, sizeof key, entry) ||
+                !wg_map_put(calls, (const void *)&call, sizeof call, entry))
+                return false;
+        }
+    }
+    return true;
+}
+
+// `path` holds the user's lines that lead from `place` inwards.
+static void search_outwards(Search *search, const WgPlace *place, Path path) {
+    enum { MOST_STEPS = 512 };
+    if (place->line && !wg_is_library_file(place->file) && path.count < WG_COUNT(path.lines))
+        path.lines[path.count++] =
+            (WgLineRange){wg_facts_file(search->facts, place->file), place->line, place->line};
+    const WgMap *calls = search->context->inlined_calls;
+    if (!place->inlined_at) {
+        search->found.is_open |= !path.count;
+        if (path.count)
+            add_candidates(search, &path);
+        return;
+    }
+    const Namesake only = {place->inlined_at, NULL};
+    for (const Namesake *way = namesakes_of(calls, only.call) ?: &only; way; way = way->next) {
+        search->found.is_open |= ++search->steps > MOST_STEPS;
+        if (search->steps <= MOST_STEPS)
+            search_outwards(search, way->call, path);
+    }
 }
 
 WgCandidates wg_candidates(const WgCheckContext *context, const WgKernelFacts *facts, WgCallSite call_site,
                            bool writes, uint32_t variable) {
-    WgArena arena = {0};
-    WgSourcePlace place;
-    WgInlineChain chain;
-    WgCandidates candidates = {.is_open = true};
-    if (wg_call_site_place(context, call_site, &arena, &place, &chain))
-        candidates = wg_line_candidates(context, facts, place, chain, writes, variable);
-    wg_arena_free(&arena);
-    return candidates;
+    Search search = {.context = context, .facts = facts, .writes = writes, .variable = variable};
+    const WgPlace *place = (call_site.call ?: call_site.instruction)->place;
+    if (!place)
+        return (WgCandidates){.is_open = true};
+    search_outwards(&search, place, (Path){0});
+    return search.found;
 }
 
 static bool may_access_shared(const WgInstruction *instruction, bool writes) {

@@ -45,6 +45,9 @@ typedef struct WgCandidates {
     bool is_open; // the line also makes accesses of which nothing is known
 } WgCandidates;
 
+// Fills the context's `inlined_calls`. False when memory runs out.
+bool wg_list_inlined_calls(const WgCheckContext *context, WgMap *calls, WgArena *arena);
+
 // What a line, reached by these callers, may read or write of one variable.
 WgCandidates wg_line_candidates(const WgCheckContext *context, const WgKernelFacts *facts,
                                 WgSourcePlace place, WgInlineChain chain, bool writes, uint32_t variable);

@@ -114,7 +114,7 @@ class Wording(ProgramTest):
         for case, phrase in {
             "index_without_block": "check that the index depends on `blockIdx`",
             "sum_on_two_lines": "make the update atomic",
-            "stencil_in_place": "thread 0 of block 1 reads bytes 128..131 of argument 2",
+            "stencil_in_place": "thread 0 of block 1 reads out[32]",
             "exchange_without_barrier": "put `__syncthreads()` between line {out[me] =} and line {out[1024}",
             "last_block_does_not_acquire": "this thread has not acquired it",
             "fence_of_the_block_only": "does not reach other blocks: make it `__threadfence()`",

@@ -132,9 +132,19 @@ static const char *say_argument(WgFindings *findings, uint32_t number) {
 static const char *say_bytes(WgFindings *findings, const WgRegion *region, const WgGlobalRace *found) {
     uint64_t start = region->start;
     uint32_t argument = region->name ? 0 : find_argument(findings->context, region, found->address, &start);
-    const char *whole = region->name ? wg_say_symbol(findings, region->name)
-                        : argument   ? say_argument(findings, argument)
-                                     : wg_say(findings, "an allocation of %" PRIu64 " bytes", region->size);
+    const char *name = NULL;
+    WgText element = {0};
+    if (argument && wg_name_argument(findings->context, argument - 1, found->address - start,
+                                     found->race.bytes, &name, &element)) {
+        name = wg_say(findings, "%s", wg_text_string(&element));
+        findings->failed |= element.failed;
+        wg_text_free(&element);
+        return name;
+    }
+    const char *whole = name           ? wg_say(findings, "`%s`", name)
+                        : region->name ? wg_say_symbol(findings, region->name)
+                        : argument     ? say_argument(findings, argument)
+                                       : wg_say(findings, "an allocation of %" PRIu64 " bytes", region->size);
     uint64_t first = found->address - start;
     if (found->race.bytes == 1)
         return wg_say(findings, "byte %" PRIu64 " of %s", first, whole);

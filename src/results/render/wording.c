@@ -140,7 +140,9 @@ void wg_add_checked(WgText *text, const WgRecord *record) {
         checked_blocks += totals->checked_blocks;
     }
     if (!launches) {
-        wg_text_add(text, "nothing");
+        wg_text_add(text, record->findings.count && !record->kernels.count
+                              ? "operations in streams, and no kernel"
+                              : "nothing");
         return;
     }
     wg_add_quantity(text, launches, "launch of ", "launches of ");

@@ -260,10 +260,10 @@ static const void *item_at(const json_t *object, const char *key, const void *it
                : NULL;
 }
 
-static bool read_variables(const json_t *list, WgKernelFacts *facts) {
+static bool read_variables(const json_t *list, const WgDeclaredVariable **all, size_t *count) {
     WgDeclaredVariable *variables =
         wg_arena_alloc(&known.arena, json_array_size(list) + 1, sizeof *variables);
-    facts->variables = variables;
+    *all = variables;
     for (size_t i = 0; variables && i < json_array_size(list); i++) {
         const json_t *object = json_array_get(list, i);
         variables[i] = (WgDeclaredVariable){.name = string(object, "name"),
@@ -272,7 +272,7 @@ static bool read_variables(const json_t *list, WgKernelFacts *facts) {
         if (wg_declaration_read(json_object_get(object, "declaration"), &known.arena,
                                 &variables[i].declaration))
             return false;
-        facts->variable_count++;
+        ++*count;
     }
     return variables;
 }
@@ -325,8 +325,11 @@ static bool read_kernel(const json_t *kernel, WgKernelFacts *facts) {
     const json_t *list = json_object_get(kernel, "accesses");
     WgSourceAccess *accesses = wg_arena_alloc(&known.arena, json_array_size(list) + 1, sizeof *accesses);
     facts->accesses = accesses;
-    bool done = accesses && read_variables(json_object_get(kernel, "variables"), facts) &&
-                read_parts(json_object_get(kernel, "parts"), facts);
+    bool done =
+        accesses &&
+        read_variables(json_object_get(kernel, "parameters"), &facts->parameters, &facts->parameter_count) &&
+        read_variables(json_object_get(kernel, "variables"), &facts->variables, &facts->variable_count) &&
+        read_parts(json_object_get(kernel, "parts"), facts);
     while (done && facts->access_count < json_array_size(list)) {
         done = read_access(json_array_get(list, facts->access_count), facts, &accesses[facts->access_count]);
         facts->access_count++;

@@ -57,7 +57,8 @@ typedef struct WgKernelFacts {
     const WgDeclaredVariable *variables;
     const WgVariablePart *parts;
     const WgSourceAccess *accesses;
-    size_t variable_count, part_count, access_count;
+    const WgDeclaredVariable *parameters; // a pointer is declared as an array of what it points to
+    size_t parameter_count, variable_count, part_count, access_count;
     const json_t *files;
 } WgKernelFacts;
 

@@ -225,6 +225,24 @@ CASE(members_through_one_helper, 1, 64) {
   out[threadIdx.x] = total;
 }
 
+// In the later copies of the loop, PTX does not say which of the two calls an instruction belongs to.
+__device__ void start_copies(Two &to, const int *from) {
+  for (int i = threadIdx.x; i < 16; i += 2) {
+    __pipeline_memcpy_async(&to.a[4 * i], from + 4 * i, 16);
+    __pipeline_memcpy_async(&to.b[4 * i], from + 4 * i, 16);
+  }
+  __pipeline_commit();
+}
+
+CASE(members_through_one_library_call, 1, 2) {
+  __shared__ __align__(16) Two stages[2];
+  start_copies(stages[0], in);
+  start_copies(stages[n / 4], in);
+  __pipeline_wait_prior(0);
+  __syncthreads();
+  out[threadIdx.x] = stages[0].a[7] + stages[1].b[7];
+}
+
 // ---- Carved arrays: wrong ----
 
 extern __shared__ int pool[];

@@ -783,6 +783,24 @@ static void execute(Walker *walker, WgClangCursor statement) {
     walker->nesting--;
 }
 
+static json_t *parameters_json(WgTranslationUnit *unit, WgClangCursor kernel) {
+    json_t *parameters = json_array();
+    for (int i = 0; i < unit->clang.Cursor_getNumArguments(kernel); i++) {
+        WgClangCursor parameter = unit->clang.Cursor_getArgument(kernel, (unsigned)i);
+        WgClangType type = wg_cursor_type(unit, parameter);
+        // The type of `int bins[]` is given as it was written.
+        json_t *declaration =
+            type.kind == WG_CLANG_POINTER
+                ? wg_clang_declaration(unit, parameter, unit->clang.getPointeeType(type), true)
+            : wg_clang_type_is_array(type) ? wg_clang_declaration(unit, parameter, type, false)
+                                           : json_null();
+        parameters = wg_json_append(parameters, json_pack("{s:o, s:o}", "name",
+                                                          wg_json_bytes(wg_tu_name(unit, parameter)),
+                                                          "declaration", declaration));
+    }
+    return parameters;
+}
+
 json_t *wg_walk_kernel(WgTranslationUnit *unit, WgClangCursor kernel) {
     Call call = {.statement = wg_tu_lines(unit, kernel)};
     Walker walker = {.unit = unit,
@@ -796,8 +814,9 @@ json_t *wg_walk_kernel(WgTranslationUnit *unit, WgClangCursor kernel) {
     free((void *)walker.locals.items);
     free(walker.parts.seen.items);
     wg_map_free(&walker.parts.by_identity);
-    json_t *facts = json_pack("{s:o, s:o, s:o}", "variables", walker.parts.variables, "parts",
-                              walker.parts.parts, "accesses", walker.accesses);
+    json_t *facts =
+        json_pack("{s:o, s:o, s:o, s:o}", "parameters", parameters_json(unit, kernel), "variables",
+                  walker.parts.variables, "parts", walker.parts.parts, "accesses", walker.accesses);
     return walker.steps < MOST_STEPS && !walker.has_goto
                ? facts
                : wg_json_set(facts, "doubt",

@@ -3,5 +3,5 @@
 
 #include "results/source/clang/unit.h"
 
-// Its variables, parts and accesses, as JSON. NULL when memory runs out.
+// Its parameters, variables, parts and accesses, as JSON. NULL when memory runs out.
 json_t *wg_walk_kernel(WgTranslationUnit *unit, WgClangCursor kernel);
