@@ -2,6 +2,7 @@
 
 #include "base/bits.h"
 #include "host/cuda/runtime.h"
+#include "host/cuda/served.h"
 
 #include <limits.h>
 #include <math.h>
@@ -394,25 +395,59 @@ static bool open_operands(const WgBlasTask *task, int64_t batch, WgBlasTask *ope
     }
 }
 
-void wg_task_run(const WgBlasTask *task, const WgOpenblas *openblas, unsigned threads) {
+static void run_batch(const WgBlasTask *task, const WgOpenblas *openblas, unsigned threads) {
     const WgStrip one = {.count = 1};
-    WgBlasTask opened;
-    for (int64_t batch = 0; batch < task->batch && open_operands(task, batch, &opened); batch++) {
-        switch (task->kind) {
-        case WG_TASK_PRODUCT: multiply(&opened, openblas, threads); break;
-        case WG_TASK_SOLVE: solve(&opened, openblas); break;
-        case WG_TASK_SUM:
-        case WG_TASK_SCALE: sum(&opened); break;
-        case WG_TASK_ROTATE: rotate(&opened); break;
-        case WG_TASK_COPY:
-        case WG_TASK_SWAP: move(&opened); break;
-        case WG_TASK_DOT:
-        case WG_TASK_NORM:
-        case WG_TASK_SUM_OF_MAGNITUDES: wg_strip_store(&opened.d, one, &(double){total(&opened)}); break;
-        case WG_TASK_INDEX_OF_LARGEST:
-        case WG_TASK_INDEX_OF_SMALLEST:
-            wg_strip_store(&opened.d, one, &(double){extreme_index(&opened)});
-            break;
-        }
+    switch (task->kind) {
+    case WG_TASK_PRODUCT: multiply(task, openblas, threads); break;
+    case WG_TASK_SOLVE: solve(task, openblas); break;
+    case WG_TASK_SUM:
+    case WG_TASK_SCALE: sum(task); break;
+    case WG_TASK_ROTATE: rotate(task); break;
+    case WG_TASK_COPY:
+    case WG_TASK_SWAP: move(task); break;
+    case WG_TASK_DOT:
+    case WG_TASK_NORM:
+    case WG_TASK_SUM_OF_MAGNITUDES: wg_strip_store(&task->d, one, &(double){total(task)}); break;
+    case WG_TASK_INDEX_OF_LARGEST:
+    case WG_TASK_INDEX_OF_SMALLEST: wg_strip_store(&task->d, one, &(double){extreme_index(task)}); break;
     }
+}
+
+// ---- All batches ----
+
+// These have no padding, as they are compared by their bytes.
+typedef struct MatrixDescription {
+    int64_t words[13];
+} MatrixDescription;
+typedef struct ProductDescription {
+    double alpha, beta;
+    int64_t batch, in_doubles, epilogue;
+    MatrixDescription matrices[8];
+} ProductDescription;
+
+static MatrixDescription describe(const WgMatrix *matrix) {
+    return (MatrixDescription){{(int64_t)matrix->address, matrix->type, matrix->rows, matrix->columns,
+                                matrix->row_step, matrix->column_step, matrix->batch_step, matrix->is_listed,
+                                matrix->skipped, matrix->is_on_host, matrix->part, matrix->is_symmetric,
+                                matrix->has_unit_diagonal}};
+}
+
+static bool is_repeated_product(const WgBlasTask *task) {
+    ProductDescription description = {
+        task->alpha.value, task->beta.value, task->batch, task->in_doubles, task->epilogue,
+        {describe(&task->alpha.on_device), describe(&task->beta.on_device), describe(&task->a), describe(&task->b),
+         describe(&task->c), describe(&task->d), describe(&task->bias), describe(&task->auxiliary)}};
+    return task->kind == WG_TASK_PRODUCT && warpgrind_is_repeat(&description, sizeof description);
+}
+
+void wg_task_run(const WgBlasTask *task, const WgOpenblas *openblas, unsigned threads) {
+    WgBlasTask *batches = calloc((size_t)WG_MAX(task->batch, 1), sizeof *batches);
+    wg_need_memory(batches);
+    int64_t opened = 0;
+    while (opened < task->batch && open_operands(task, opened, &batches[opened]))
+        opened++;
+    if (opened == task->batch && !is_repeated_product(task))
+        for (int64_t batch = 0; batch < task->batch; batch++)
+            run_batch(&batches[batch], openblas, threads);
+    free(batches);
 }

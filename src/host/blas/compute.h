@@ -8,5 +8,5 @@ static inline bool wg_task_needs_openblas(const WgBlasTask *task) {
     return task->kind == WG_TASK_PRODUCT || task->kind == WG_TASK_SOLVE;
 }
 
-// From a served call's `run`. The results do not depend on `threads`. It stops at an operand that is wild.
+// From a served call's `run`. The results do not depend on `threads`. It does nothing if an operand is wild.
 void wg_task_run(const WgBlasTask *task, const WgOpenblas *openblas, unsigned threads);

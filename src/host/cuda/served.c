@@ -53,6 +53,13 @@ void *warpgrind_access(const WgStridedRange *range) {
     return bytes;
 }
 
+int warpgrind_is_repeat(const void *description, size_t size) {
+    wg_lock();
+    bool is_repeat = wg_queue_is_repeat(description, size);
+    wg_unlock();
+    return is_repeat;
+}
+
 static cudaError_t await_turn(cudaStream_t stream) {
     if (stream->capture)
         return wg_capture_spoil(stream->capture, cudaErrorStreamCaptureUnsupported);

@@ -3,7 +3,7 @@
 // kernel's accesses are.
 //
 // The library exports these functions. They take the lock themselves, `stream` is a cudaStream_t as the
-// program gave it, and an `int` is a cudaError_t.
+// program gave it, and an `int` is a cudaError_t unless it answers a question.
 #pragma once
 
 #include "host/device/range.h"
@@ -30,6 +30,9 @@ int warpgrind_serve(void *stream, const WgServedCall *call);
 // Within `run`, and on its thread: declares one more range, before it is touched and what is read first.
 // Gives where its `address` lies in this process, or NULL when it is wild or freed.
 void *warpgrind_access(const WgStridedRange *range);
+// Within `run`, after its last range, for work that updates none and whose writes follow from the description
+// and what it reads. True when it need not run, as all that it touched last time still stands.
+int warpgrind_is_repeat(const void *description, size_t size);
 // Blocks until what the stream's next operation comes after is done, and orders nothing. The caller may then
 // do that operation's work itself, and declare it with a NULL `run`. Not for a stream that is capturing.
 int warpgrind_await_turn(void *stream);

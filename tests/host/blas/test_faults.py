@@ -48,6 +48,11 @@ class Faults(CommandTest):
                 self.assertEqual((run.stdout, without_notes(report)), (output + "\n", []))
                 self.assertEqual("not bit-equal" in run.stderr, "random" not in topic)
 
+    def test_a_product_runs_again_when_that_could_change_something(self) -> None:
+        for plain in "", "repeats":
+            run, _ = self.ask("repeats", WARPGRIND_PLAIN=plain)
+            self.assertEqual(run.stdout.split(), ["16", "64", "64", "256", "768", "256"])
+
     def test_a_bad_argument_is_named(self) -> None:
         run, _ = self.ask("bad_argument")
         self.assertIn(

@@ -301,6 +301,10 @@ void *wg_queue_declare(const WgStridedRange *range) {
                                                          : NULL;
 }
 
+bool wg_queue_is_repeat(const void *description, size_t size) {
+    return served_ranges && wg_declared_is_repeat(served_ranges, description, size);
+}
+
 static void run_served(const WgServedCall *call, WgDeclared *declared) {
     // What it reads must have been written before it.
     static const WgRangeUse uses[] = {WG_RANGE_READ, WG_RANGE_MOVED, WG_RANGE_UPDATED, WG_RANGE_WRITTEN};
@@ -347,7 +351,7 @@ static void run_at_once(WgOperation *operation) {
     default: break;
     }
     wg_declared_sort(&declared);
-    if (work->call && work->type != cudaGraphNodeTypeMemset && !declared.changed_nothing)
+    if (work->call && !declared.is_noted && !declared.changed_nothing)
         wg_device_note_writes(wg_the_device(), &declared.accesses);
     complete(operation, work->call ? &declared : NULL);
     wg_accesses_free(&declared.accesses);

@@ -43,8 +43,9 @@ void wg_queue_watch_early(WgOperation *operation);
 void wg_queue_run(void);
 // Call it when the host has waited for something.
 void wg_queue_retire(void);
-// warpgrind_access, for the served work that this thread is running.
+// warpgrind_access and warpgrind_is_repeat, for the served work that this thread is running.
 void *wg_queue_declare(const WgStridedRange *range);
+bool wg_queue_is_repeat(const void *description, size_t size);
 // Frees device memory as soon as no operation is left that might use it.
 void wg_queue_release_when_idle(void *memory);
 

@@ -113,3 +113,9 @@ void wg_declared_sort(WgDeclared *declared) {
     for (size_t i = 0; i < declared->accesses.list.count; i++)
         wg_byte_set_sort(&declared->accesses.list.items[i].bytes);
 }
+
+bool wg_declared_is_repeat(WgDeclared *declared, const void *description, size_t size) {
+    wg_declared_sort(declared);
+    declared->is_noted = true;
+    return !wg_device_begin_fill(wg_the_device(), description, size, &declared->accesses);
+}

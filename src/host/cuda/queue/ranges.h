@@ -9,6 +9,7 @@ typedef struct WgDeclared {
     WgOperationTag tag; // whose `call` is a WgHostCall
     WgAccesses accesses;
     bool changed_nothing;
+    bool is_noted; // the device knows of its writes
 } WgDeclared;
 
 // Only adds it to the accesses.
@@ -21,3 +22,5 @@ uint8_t *wg_declare_range(WgDeclared *declared, const WgStridedRange *range);
 uint8_t *wg_declare_served_range(WgDeclared *declared, const WgStridedRange *range);
 // Call it after the last range.
 void wg_declared_sort(WgDeclared *declared);
+// Once all is declared: whether work of this description has run, and the bytes that it touched still stand.
+bool wg_declared_is_repeat(WgDeclared *declared, const void *description, size_t size);

@@ -199,9 +199,8 @@ void wg_fill_run(const struct cudaMemsetParams *fill, WgDeclared *declared) {
                             {fill->height}, {(int64_t)fill->pitch}};
     uint8_t *bytes = wg_declare_range(declared, &range);
     declared->tag.values = UINT64_C(1) << 32 | pattern_of(fill);
-    wg_declared_sort(declared);
     uint64_t description[] = {range.address, width, fill->height, fill->pitch, pattern_of(fill)};
-    if (!wg_device_begin_fill(wg_the_device(), description, sizeof description, &declared->accesses))
+    if (wg_declared_is_repeat(declared, description, sizeof description))
         return;
     for (size_t y = 0; width && y < fill->height; y++) {
         uint8_t *row = bytes + y * fill->pitch;

@@ -59,6 +59,17 @@ void same_stream() {
   cudaDeviceSynchronize();
   show_last(c);
 }
+// Each product comes again, with and without a change to what it touched.
+void repeats() {
+  float two = 2;
+  auto again = [](const float *beta) { square(a, beta, c), square(a, beta, c), show_last(c); };
+  again(&zero);
+  fill<<<1, N * N>>>(a, 2), again(&zero);
+  cudaMemset(c, 0, BYTES), again(&zero);
+  cublasSscal(handle, N * N, &two, a, 1), again(&zero);
+  again(&one);
+  again(&zero);
+}
 void bad_argument() { square(a, &zero, c, N - 1); }
 void complex() { cublasCscal(handle, 1, (const cuComplex *)host, (cuComplex *)a, 1); }
 void complex_type() { cublasGemmEx(handle, PLAIN, PLAIN, 2, 2, 2, host, a, CUDA_C_32F, 2, a, CUDA_C_32F, 2, host, c, CUDA_C_32F, 2, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT); }
@@ -92,6 +103,7 @@ int main(int argc, char **argv) {
 #define TOPIC(name) {#name, name}
   const Topic topics[] = {TOPIC(unwritten_result), TOPIC(unwritten_input), TOPIC(unwritten_addend), TOPIC(unwritten_triangle), TOPIC(overrun),
                           TOPIC(host_pointer), TOPIC(freed), TOPIC(other_stream), TOPIC(same_stream), TOPIC(bad_argument), TOPIC(complex),
-                          TOPIC(complex_type), TOPIC(only_vectors), TOPIC(random_input), TOPIC(random_overrun), TOPIC(twister), TOPIC(by_handle)};
+                          TOPIC(complex_type), TOPIC(only_vectors), TOPIC(random_input), TOPIC(random_overrun), TOPIC(twister), TOPIC(by_handle),
+                          TOPIC(repeats)};
   return ask_topic(topics, argc, argv);
 }
