@@ -359,6 +359,8 @@ static void on_range(WgObserver *self, const WgAccess *access) {
     uint32_t needed = wg_instruction_does(access->instruction, WG_READS_TENSOR_MAP) ? 128 : 16;
     if (access->instruction->opcode->async == WG_ASYNC_MBARRIER)
         needed = WG_MIN(access->bytes, 16);
+    if (wg_instruction_is(access->instruction, WG_OP_ST_BULK))
+        needed = sizeof(uint64_t);
     if (is_promised(alignment, access->variable, needed))
         return;
     uint32_t thread = wg_mask_first(access->mask);

@@ -178,7 +178,7 @@ void wg_detector_range_access(WgDetector *detector, const WgAccess *access, cons
                                         .order = access->kind == WG_ATOMIC ? WG_RELAXED : WG_WEAK,
                                         .scope = WG_SCOPE_DEVICE,
                                         .async = access->async,
-                                        .async_proxy = true});
+                                        .async_proxy = access->async != WG_SYNCHRONOUS});
     if (!site)
         return;
     const WgMbarrierOrder *mbarrier = signal_mbarrier(detector, site, access->block, access->mask,

@@ -27,7 +27,7 @@ WgTraits wg_race_traits(const WgCheckContext *context) {
         if (instruction->opcode->family == WG_FAMILY_ARITHMETIC)
             continue;
         WgAsync async = instruction->opcode->async;
-        traits.bulk |= async == WG_ASYNC_BULK;
+        traits.bulk |= async == WG_ASYNC_BULK || wg_instruction_is(instruction, WG_OP_ST_BULK);
         traits.copies |= async == WG_ASYNC_COPY;
         traits.mma |= async == WG_ASYNC_MMA;
         traits.mbarriers |= wg_instruction_does(instruction, WG_USES_MBARRIER);

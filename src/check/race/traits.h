@@ -5,7 +5,7 @@
 
 typedef struct WgTraits {
     bool copies; // cp.async
-    bool bulk;   // bulk copies
+    bool bulk;   // bulk copies and stores
     bool mma;    // wgmma
     bool mbarriers;
     bool flags;      // fences, or accesses that acquire or release
