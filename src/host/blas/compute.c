@@ -1,6 +1,7 @@
 #include "host/blas/compute.h"
 
 #include "base/bits.h"
+#include "host/blas/tensor_cores.h"
 #include "host/cuda/runtime.h"
 #include "host/cuda/served.h"
 
@@ -183,11 +184,22 @@ typedef struct Product {
     _Atomic int64_t next_panel;
 } Product;
 
+// Larger products go to OpenBLAS, which is far quicker.
+static bool uses_tensor_cores(const WgBlasTask *task) {
+    static const double most_terms = 2048.0 * 2048 * 2048;
+    return (task->a.type == CUDA_R_16F || task->a.type == CUDA_R_16BF) && task->b.type == task->a.type &&
+           (double)task->batch * (double)task->d.rows * (double)task->d.columns * (double)task->a.columns <=
+               most_terms;
+}
+
 static void call_gemm(const Product *product, int64_t first_column, const WgMatrix *panel) {
     const Dense *a = &product->a, *b = &product->b;
     int m = (int)panel->rows, n = (int)panel->columns, k = (int)a->matrix.columns;
-    const void *left = a->matrix.address, *right = wg_element_address(&b->matrix, 0, first_column);
-    if (product->task.in_doubles)
+    WgMatrix columns = wg_matrix_from(b->matrix, 0, first_column);
+    const void *left = a->matrix.address, *right = columns.address;
+    if (uses_tensor_cores(&product->task))
+        wg_tensor_cores_multiply(&a->matrix, &columns, panel);
+    else if (product->task.in_doubles)
         product->openblas->dgemm(WG_CBLAS_COLUMN_MAJOR, cblas_operation(a), cblas_operation(b), m, n, k, 1,
                                  left, leading_dimension(a), right, leading_dimension(b), 0,
                                  (double *)panel->address, m);
@@ -266,8 +278,9 @@ static void multiply(const WgBlasTask *task, const WgOpenblas *openblas, unsigne
     Product product = {openblas, *task, .is_zero = is_zero(&task->alpha) || !task->a.columns,
                        .panels = (task->d.columns + PANEL_COLUMNS - 1) / PANEL_COLUMNS};
     if (!product.is_zero) {
-        product.a = as_dense(&task->a, working_type(task), task->a.address == task->d.address);
-        product.b = as_dense(&task->b, working_type(task), task->b.address == task->d.address);
+        cudaDataType type = uses_tensor_cores(task) ? task->a.type : working_type(task);
+        product.a = as_dense(&task->a, type, task->a.address == task->d.address);
+        product.b = as_dense(&task->b, type, task->b.address == task->d.address);
     }
     if (task->epilogue & WG_BIAS_GRADIENT_OF_D)
         product.row_sums = allocate_dense(CUDA_R_64F, task->d.rows, product.panels);
@@ -433,10 +446,15 @@ static MatrixDescription describe(const WgMatrix *matrix) {
 }
 
 static bool is_repeated_product(const WgBlasTask *task) {
-    ProductDescription description = {
-        task->alpha.value, task->beta.value, task->batch, task->in_doubles, task->epilogue,
-        {describe(&task->alpha.on_device), describe(&task->beta.on_device), describe(&task->a), describe(&task->b),
-         describe(&task->c), describe(&task->d), describe(&task->bias), describe(&task->auxiliary)}};
+    ProductDescription description = {task->alpha.value,
+                                      task->beta.value,
+                                      task->batch,
+                                      task->in_doubles,
+                                      task->epilogue,
+                                      {describe(&task->alpha.on_device), describe(&task->beta.on_device),
+                                       describe(&task->a), describe(&task->b), describe(&task->c),
+                                       describe(&task->d), describe(&task->bias),
+                                       describe(&task->auxiliary)}};
     return task->kind == WG_TASK_PRODUCT && warpgrind_is_repeat(&description, sizeof description);
 }
 

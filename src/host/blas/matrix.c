@@ -119,6 +119,13 @@ bool wg_next_strip(const WgMatrix *matrix, WgStrip *strip) {
     return strip->count && strip->column < matrix->columns;
 }
 
+WgMatrix wg_matrix_from(WgMatrix matrix, int64_t row, int64_t column) {
+    matrix.address = wg_element_address(&matrix, row, column);
+    matrix.rows -= row;
+    matrix.columns -= column;
+    return matrix;
+}
+
 // cuBLAS does not promise to work on elements that are not aligned, but a wrong program must not crash here.
 #define LOAD(Element, expression)                          \
     for (int64_t i = 0; i < count; i++) {                  \

@@ -42,6 +42,8 @@ typedef struct WgStrip {
 // Starts from a zeroed strip, and goes through the matrix column by column. False after the last.
 bool wg_next_strip(const WgMatrix *matrix, WgStrip *strip);
 char *wg_element_address(const WgMatrix *matrix, int64_t row, int64_t column);
+// The part of a whole matrix whose first element is that one.
+WgMatrix wg_matrix_from(WgMatrix matrix, int64_t row, int64_t column);
 void wg_strip_load(const WgMatrix *matrix, WgStrip strip, double *values);
 // Rounds to nearest even; 8-bit integers saturate.
 void wg_strip_store(const WgMatrix *matrix, WgStrip strip, const double *values);

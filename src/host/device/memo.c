@@ -199,19 +199,22 @@ static bool writes_what_it_reads(const WgAccesses *accesses) {
     const WgOperationAccess *first = accesses->list.items, *end = first + accesses->list.count;
     for (const WgOperationAccess *read = first; read < end; read++)
         for (const WgOperationAccess *write = first; read->site.kind == WG_READ && write < end; write++)
-            if (write->site.kind != WG_READ && write->allocation == read->allocation && !wg_byte_run_is_empty(wg_byte_set_overlap(&read->bytes, &write->bytes)))
+            if (write->site.kind != WG_READ && write->allocation == read->allocation &&
+                !wg_byte_run_is_empty(wg_byte_set_overlap(&read->bytes, &write->bytes)))
                 return true;
     return false;
 }
 
 void wg_memo_keep_fill(WgLaunchMemos *memos, WgLaunchMemo *memo, const WgAccesses *accesses) {
-    bool can_hold = !accesses->is_partial && accesses->list.count && accesses->list.count <= WG_TRIAL_ALLOCATIONS &&
-                    memos->kept_bytes < MOST_KEPT_BYTES && !writes_what_it_reads(accesses);
+    bool can_hold = !accesses->is_partial && accesses->list.count &&
+                    accesses->list.count <= WG_TRIAL_ALLOCATIONS && memos->kept_bytes < MOST_KEPT_BYTES &&
+                    !writes_what_it_reads(accesses);
     for (size_t i = 0; can_hold && i < accesses->list.count; i++) {
         const WgOperationAccess *access = &accesses->list.items[i];
         WgAllocation allocation;
-        can_hold = wg_memory_find(memos->memory, access->allocation, &allocation) && !host_can_reach(&allocation) &&
-                   WG_PUSH(&memo->allocations, allocation) && wg_byte_set_unite(&memo->touched, &access->bytes);
+        can_hold = wg_memory_find(memos->memory, access->allocation, &allocation) &&
+                   !host_can_reach(&allocation) && WG_PUSH(&memo->allocations, allocation) &&
+                   wg_byte_set_unite(&memo->touched, &access->bytes);
     }
     if (can_hold)
         hold(memos, memo);

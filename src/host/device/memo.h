@@ -64,7 +64,8 @@ WgLaunchMemo *wg_memos_find(WgLaunchMemos *memos, const void *description, size_
                             size_t argument_bytes);
 // If it holds, the work counts as done.
 bool wg_memo_use(WgLaunchMemos *memos, WgLaunchMemo *memo);
-// For work that is about to run, and whose writes follow from its description and its reads: a fill, a product.
+// For work that is about to run, and whose writes follow from its description and its reads: a fill, a
+// product.
 void wg_memo_keep_fill(WgLaunchMemos *memos, WgLaunchMemo *memo, const WgAccesses *accesses);
 
 // Puts the launch that is about to run on trial, if that is due.

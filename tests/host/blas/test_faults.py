@@ -53,6 +53,9 @@ class Faults(CommandTest):
             run, _ = self.ask("repeats", WARPGRIND_PLAIN=plain)
             self.assertEqual(run.stdout.split(), ["16", "64", "64", "256", "768", "256"])
 
+    def test_halves_are_summed_as_a_kernel_sums_them(self) -> None:
+        self.assertEqual(self.ask("same_bits")[0].stdout, "same\n")
+
     def test_a_bad_argument_is_named(self) -> None:
         run, _ = self.ask("bad_argument")
         self.assertIn(

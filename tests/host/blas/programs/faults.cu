@@ -4,6 +4,7 @@
 #include <cublas_v2.h>
 #include <curand.h>
 #include <dlfcn.h>
+#include <mma.h>
 
 enum { N = 16, BYTES = N * N * sizeof(float) };
 const cublasOperation_t PLAIN = CUBLAS_OP_N;
@@ -70,6 +71,29 @@ void repeats() {
   again(&one);
   again(&zero);
 }
+enum { DEPTH = 256 };
+__global__ void fill_unevenly(half *values) { values[blockIdx.x * DEPTH + threadIdx.x] = sinf(blockIdx.x * DEPTH + threadIdx.x); }
+__global__ void gram(const half *rows, float *product) {
+  using namespace nvcuda::wmma;
+  fragment<matrix_a, N, N, N, half, row_major> left;
+  fragment<matrix_b, N, N, N, half, col_major> right;
+  fragment<accumulator, N, N, N, float> sums;
+  fill_fragment(sums, 0);
+  for (int k = 0; k < DEPTH; k += N) {
+    load_matrix_sync(left, rows + k, DEPTH), load_matrix_sync(right, rows + k, DEPTH);
+    mma_sync(sums, left, right, sums);
+  }
+  store_matrix_sync(product, sums, N, mem_col_major);
+}
+void same_bits() {
+  half *rows;
+  float own[N * N];
+  cudaMalloc(&rows, N * DEPTH * sizeof(half));
+  fill_unevenly<<<N, DEPTH>>>(rows), gram<<<1, 32>>>(rows, a);
+  cublasSgemmEx(handle, CUBLAS_OP_T, PLAIN, N, N, DEPTH, &one, rows, CUDA_R_16F, DEPTH, rows, CUDA_R_16F, DEPTH, &zero, c, CUDA_R_32F, N);
+  cudaMemcpy(own, a, BYTES, cudaMemcpyDeviceToHost), cudaMemcpy(host, c, BYTES, cudaMemcpyDeviceToHost);
+  puts(memcmp(own, host, BYTES) ? "different" : "same");
+}
 void bad_argument() { square(a, &zero, c, N - 1); }
 void complex() { cublasCscal(handle, 1, (const cuComplex *)host, (cuComplex *)a, 1); }
 void complex_type() { cublasGemmEx(handle, PLAIN, PLAIN, 2, 2, 2, host, a, CUDA_C_32F, 2, a, CUDA_C_32F, 2, host, c, CUDA_C_32F, 2, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT); }
@@ -104,6 +128,6 @@ int main(int argc, char **argv) {
   const Topic topics[] = {TOPIC(unwritten_result), TOPIC(unwritten_input), TOPIC(unwritten_addend), TOPIC(unwritten_triangle), TOPIC(overrun),
                           TOPIC(host_pointer), TOPIC(freed), TOPIC(other_stream), TOPIC(same_stream), TOPIC(bad_argument), TOPIC(complex),
                           TOPIC(complex_type), TOPIC(only_vectors), TOPIC(random_input), TOPIC(random_overrun), TOPIC(twister), TOPIC(by_handle),
-                          TOPIC(repeats)};
+                          TOPIC(repeats), TOPIC(same_bits)};
   return ask_topic(topics, argc, argv);
 }
