@@ -6,6 +6,7 @@
 #include "host/cuda/streams.h"
 #include "host/cuda/submit.h"
 #include "host/cuda/waits.h"
+#include "host/preload/notice.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -53,9 +54,11 @@ cudaError_t wg_launch_validate(const WgKernelWork *launch) {
     WgLaunchProblem problem = wg_kernel_validate(launch->kernel, &launch->request, &reason);
     if (!problem)
         return cudaSuccess;
+    WgError message;
+    wg_error_set(&message, "%.400s did not run: %.500s", wg_kernel_name(launch->kernel), reason.message);
+    wg_notice_failed_launch("a launch", 0, message.message); // first, as only one is sent
     wg_note_lost_launch(launch, "CUDA refuses its launch");
-    return wg_because(problem_codes[problem], "%.700s did not run: %s", wg_kernel_name(launch->kernel),
-                      reason.message);
+    return wg_because(problem_codes[problem], "%s", message.message);
 }
 
 cudaError_t wg_work_launch(WgWork *work, const void *function, WgLaunchRequest request, void **arguments,

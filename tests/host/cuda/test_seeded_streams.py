@@ -130,7 +130,11 @@ class SeededStreams(CommandTest):
         _, report = self.report("run", source, status=1)
         found = {frozenset(place["line"] for place in finding["locations"]) for finding in report["findings"]}
         with_host = {pair for pair in found if pair & host.keys()}
-        self.assertEqual(found - with_host, races)
+        # Races that share a line and a cure are one finding.
+        groups = found - with_host
+        self.assertEqual({race for race in races if not any(race <= group for group in groups)}, set())
+        for group in groups:
+            self.assertEqual(group, {line for race in races if race <= group for line in race})
         # The host's access may fault for only one of several operations.
         self.assertEqual({max(pair) for pair in with_host}, {line for line, others in host.items() if others})
         for pair in with_host:

@@ -108,7 +108,7 @@ class MachineCode(CommandTest):
     def built(self, *codes: str, flags: tuple[str, ...] = ()) -> Path:
         """Each of `codes` is such as "75:sm_90": the virtual architecture, and what is made of it."""
         targets = (f"-gencode=arch=compute_{code.replace(':', ',code=')}" for code in codes)
-        return compiled(PROGRAMS / "older_ptx.cu", flags=("-lineinfo", *targets, *flags))
+        return compiled(PROGRAMS / "older_ptx.cu", flags=(*targets, *flags))
 
     def test_it_was_built_from_other_ptx(self) -> None:
         for wanted, program in (
@@ -119,6 +119,10 @@ class MachineCode(CommandTest):
             with self.subTest(wanted):
                 run = self.warpgrind("run", program, status=2)
                 self.assertIn(f"-gencode arch=compute_{wanted},code=compute_{wanted} ", words(run.stderr))
+
+    def test_with_line_information_it_holds_its_own_ptx(self) -> None:
+        program = self.built("90:sm_90", "75:compute_75", flags=("-lineinfo",))
+        self.assertIn("error[race]", self.warpgrind("run", program, status=1).stderr)
 
     def test_another_gpu_would_run_the_ptx(self) -> None:
         self.warpgrind("run", "--arch=sm_75", self.built("90:sm_90", "75:compute_75"))
