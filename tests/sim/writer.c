@@ -4,9 +4,15 @@
 
 #include <stdlib.h>
 
+// `pick` returns by two ways, and `fetch` takes a pointer and a parameter that stays in memory.
 const char program_functions[] =
-    ".func (.param .b32 y) twice(.param .b32 x) { .reg .b32 t; ld.param.b32 t, [x]; "
-    "add.s32 t, t, t; st.param.b32 [y], t; ret; }";
+    ".func (.param .b32 y) twice(.param .b32 x) { .reg .b32 t; ld.param.b32 t, [x]; add.s32 t, t, t; st.param.b32 [y], t; ret; }\n"
+    ".func (.param .b64 y) pick(.param .b32 x, .param .b64 z) { .reg .b32 t; .reg .b64 w; .reg .pred p; ld.param.b32 t, [x];\n"
+    "setp.lt.s32 p, t, 20; @p bra low; ld.param.b64 w, [z]; st.param.b64 [y], w; ret;\n"
+    "low: { .param .b32 a; .param .b32 b; st.param.b32 [a], t; call (b), twice, (a); ld.param.b32 t, [b]; }\n"
+    "ld.param.b32 t, [x]; cvt.u64.u32 w, t; st.param.b64 [y], w; ret; }\n"
+    ".func (.param .b32 y) fetch(.param .b64 x, .param .b32 z) { .reg .b32 t, u; .reg .b64 w; ld.param.b64 w, [x];\n"
+    "ld.param.u8 u, [z+1]; ld.u32 t, [w]; add.s32 t, t, u; st.param.b32 [y], t; ret; }";
 
 unsigned seed_count(unsigned by_default) {
     const char *asked = getenv("WARPGRIND_SEEDS");
@@ -147,6 +153,12 @@ static const char *const others[] = {
     "activemask.b32 %r2; shfl.sync.up.b32 R|P, R, A, 0x1800, %r2;",
     "activemask.b32 %r2; shfl.sync.down.b32 R, R, A, 0x101f, %r2;",
     "activemask.b32 R;",
+    ("{ .param .b32 a; .param .b64 b; .param .b64 c; st.param.b32 [a], A; st.param.b64 [b], D; "
+     "call (c), pick, (a, b); ld.param.b64 D, [c]; }"),
+    ("{ .param .b32 a; .param .b64 b; .param .b64 c; st.param.b32 [a], A; st.param.v2.b32 [b], {R, R}; "
+     "call (c), pick, (a, b); ld.param.b32 R, [c+4]; }"),
+    ("{ .param .b64 a; .param .b32 b; .param .b32 c; st.param.b64 [a], %d3; st.param.b32 [b], R; "
+     "call (c), fetch, (a, b); ld.param.b32 R, [c]; }"),
     "activemask.b32 %r2; and.b32 %r3, R, 5; match.any.sync.b32 R, %r3, %r2;",
     "activemask.b32 %r2; redux.sync.add.s32 R, R, %r2; redux.sync.and.b32 R, R, %r2;",
     "activemask.b32 %r2; redux.sync.min.s32 R, R, %r2; redux.sync.max.u32 R, R, %r2;",

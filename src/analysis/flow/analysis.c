@@ -27,15 +27,10 @@ bool wg_flow_graph(WgAnalysis *analysis, WgArena *arena, WgGraph *graph) {
     return wg_graph_find_blocks(&(WgCode){count, stops, jumps, jump_count}, arena, graph);
 }
 
-static bool has_items(const WgOperand *operand) {
-    return operand->kind == WG_OPERAND_ADDRESS || operand->kind == WG_OPERAND_VECTOR ||
-           operand->kind == WG_OPERAND_PAIR;
-}
-
 // Only counts while `list` has no items.
 static void collect(const WgOperand *operands, uint32_t count, bool read, bool written, WgIndices *list) {
     for (const WgOperand *operand = operands; operand < operands + count; operand++) {
-        if (has_items(operand)) {
+        if (wg_has_items(operand)) {
             collect(operand->items, operand->count, read, written, list);
         } else if (operand->kind == WG_OPERAND_REGISTER && (operand->written ? written : read)) {
             if (list->items)

@@ -34,9 +34,15 @@ typedef struct WgAnalysis {
     uint32_t *fixed_number;     // by register: which hoisted step writes it, or WG_NOWHERE
 } WgAnalysis;
 
+static inline bool wg_has_items(const WgOperand *operand) {
+    return operand->kind == WG_OPERAND_ADDRESS || operand->kind == WG_OPERAND_VECTOR ||
+           operand->kind == WG_OPERAND_PAIR || operand->kind == WG_OPERAND_LIST;
+}
+
 bool wg_flow_order_steps(WgAnalysis *analysis);
 bool wg_flow_list_registers(WgAnalysis *analysis);
 bool wg_flow_fuse(WgAnalysis *analysis);
+bool wg_flow_promote_parameters(WgAnalysis *analysis);
 bool wg_flow_hoist(WgAnalysis *analysis);
 bool wg_flow_assign_slots(WgAnalysis *analysis);
 bool wg_flow_classify_loops(WgAnalysis *analysis);

@@ -42,8 +42,10 @@ typedef struct WgFlow {
     const WgStep *steps;
     uint32_t step_count;
     WgGraph graph;               // the basic blocks of the steps
-    const WgRegister *registers; // the function's, then those that fusing added
+    const WgRegister *registers; // the function's, then those that fusing and promoting added
     const uint32_t *slot_of;     // by register
+    // NULL, or for each parameter of a function its register; UINT32_MAX for one that lies in the frame.
+    const uint32_t *parameter_registers;
     const WgSlotClass *slot_classes;
     uint32_t slot_count;
     uint32_t live_words; // the length of each `live`
@@ -57,6 +59,7 @@ typedef bool WgLaunchInvariance(const WgInstruction *instruction);
 
 typedef struct WgFlowOptions {
     bool fuses;                              // multiplications into additions, where ptxas does
+    bool promotes_parameters; // of calls, to registers
     WgLaunchInvariance *is_launch_invariant; // nothing is hoisted if it is NULL
 } WgFlowOptions;
 

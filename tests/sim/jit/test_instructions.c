@@ -62,6 +62,7 @@ static const char *const forms[] = {
     "<add.rn|sub.rn|mul.rn|min|max>.<f16x2|bf16x2> %r12, %r8, %r9;",
     "<add.rn|sub.rn|mul.rn|min|max>.<f16|bf16> %h3, %h0, %h1;",
     "<neg|abs>.<f16x2|bf16x2> %r12, %r8; fma.rn.f16x2 %r13, %r8, %r9, %r10; fma.rn.f16 %h3, %h0, %h1, %h2;",
+    "fma.rn.bf16x2 %r12, %r8, %r9, <%r10|%r8>; fma.rn.bf16 %h3, %h0, %h1, %h2;",
     "mul.rn.<f16x2|bf16x2> %r11, %r8, %r9; add.rn.<f16x2|bf16x2> %r12, %r11, %r10;",
 };
 

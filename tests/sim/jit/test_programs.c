@@ -1,6 +1,5 @@
 // Seeded programs, races and faults among them, give the same memory and the same events in the same order
-// with the JIT and without, on each instruction set that the processor has. WARPGRIND_SEEDS sets how many
-// there are.
+// with the JIT and without, on each instruction set that the processor has. WARPGRIND_SEEDS sets how many there are, and WARPGRIND_FIRST_SEED where they start.
 #include "base/simd.h"
 #include "rig.h"
 #include "sim/jit/jit.h"
@@ -28,8 +27,9 @@ static void the_jit_changes_nothing(void **state) {
     static Run without;
     if (best_level == WG_SIMD_PORTABLE)
         skip();
-    unsigned seeds = seed_count(300);
-    for (unsigned seed = 0; seed < seeds; seed++) {
+    const char *asked = getenv("WARPGRIND_FIRST_SEED");
+    unsigned seeds = seed_count(300), first = asked ? (unsigned)strtoul(asked, NULL, 10) : 0;
+    for (unsigned seed = first; seed < first + seeds; seed++) {
         WgText text = write_program(seed, true);
         Setup setup = {.functions = program_functions,
                        .body = text.items,

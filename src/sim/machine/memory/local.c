@@ -72,3 +72,7 @@ uint64_t wg_local_load(const WgBlock *block, uint32_t thread, uint32_t from, uin
         memcpy(&bits, block->local.bytes + thread * block->local_stride + from, bytes);
     return bits;
 }
+
+WgProvenance wg_local_provenance_at(const WgBlock *block, uint32_t thread, uint32_t at) {
+    return block->local.has_provenances ? block->local.provenances[(thread * block->local_stride + at) / 4] : WG_NO_PROVENANCE;
+}

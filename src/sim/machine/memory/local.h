@@ -14,3 +14,4 @@ void wg_local_copy(WgBlock *block, uint32_t thread, uint32_t to, uint32_t from, 
 // Up to 8 bytes between a thread's stack and its lane of a register.
 void wg_local_store(WgBlock *block, uint32_t thread, uint32_t to, const WgValue *value, uint32_t bytes);
 uint64_t wg_local_load(const WgBlock *block, uint32_t thread, uint32_t from, uint32_t bytes);
+WgProvenance wg_local_provenance_at(const WgBlock *block, uint32_t thread, uint32_t at);
