@@ -14,7 +14,9 @@ static bool analyse(const WgFunction *function, WgText *result) {
     WgArena arena = {0};
     WgFlow flow;
     WgError error;
-    WgFlowOptions options = {.fuses = true, .promotes_parameters = true, .is_launch_invariant = function->is_kernel ? computes : NULL};
+    WgFlowOptions options = {.fuses = true,
+                             .promotes_parameters = true,
+                             .is_launch_invariant = function->is_kernel ? computes : NULL};
     bool done = wg_flow_analyse(function, options, &arena, &flow, &error);
     if (done)
         wg_text_printf(result, "%s: %u steps, %u slots\n", function->name, flow.step_count, flow.slot_count);

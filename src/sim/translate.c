@@ -243,7 +243,7 @@ static bool analyse_routines(WgProgram *program, const WgFunction *kernel, WgLau
             return wg_out_of_memory(error);
         routine->function = module->functions[i];
         WgFlowOptions options = {.fuses = !routine->function->source->debug,
- .promotes_parameters = hoists,
+                                 .promotes_parameters = hoists,
                                  .is_launch_invariant = routine->function == kernel ? hoists : NULL};
         if (!wg_flow_analyse(routine->function, options, &program->arena, &routine->flow, error))
             return false;

@@ -6,12 +6,15 @@
 
 // `pick` returns by two ways, and `fetch` takes a pointer and a parameter that stays in memory.
 const char program_functions[] =
-    ".func (.param .b32 y) twice(.param .b32 x) { .reg .b32 t; ld.param.b32 t, [x]; add.s32 t, t, t; st.param.b32 [y], t; ret; }\n"
-    ".func (.param .b64 y) pick(.param .b32 x, .param .b64 z) { .reg .b32 t; .reg .b64 w; .reg .pred p; ld.param.b32 t, [x];\n"
+    ".func (.param .b32 y) twice(.param .b32 x) { .reg .b32 t; ld.param.b32 t, [x]; add.s32 t, t, t; "
+    "st.param.b32 [y], t; ret; }\n"
+    ".func (.param .b64 y) pick(.param .b32 x, .param .b64 z) { .reg .b32 t; .reg .b64 w; .reg .pred p; "
+    "ld.param.b32 t, [x];\n"
     "setp.lt.s32 p, t, 20; @p bra low; ld.param.b64 w, [z]; st.param.b64 [y], w; ret;\n"
     "low: { .param .b32 a; .param .b32 b; st.param.b32 [a], t; call (b), twice, (a); ld.param.b32 t, [b]; }\n"
     "ld.param.b32 t, [x]; cvt.u64.u32 w, t; st.param.b64 [y], w; ret; }\n"
-    ".func (.param .b32 y) fetch(.param .b64 x, .param .b32 z) { .reg .b32 t, u; .reg .b64 w; ld.param.b64 w, [x];\n"
+    ".func (.param .b32 y) fetch(.param .b64 x, .param .b32 z) { .reg .b32 t, u; .reg .b64 w; ld.param.b64 "
+    "w, [x];\n"
     "ld.param.u8 u, [z+1]; ld.u32 t, [w]; add.s32 t, t, u; st.param.b32 [y], t; ret; }";
 
 unsigned seed_count(unsigned by_default) {

@@ -59,7 +59,7 @@ typedef bool WgLaunchInvariance(const WgInstruction *instruction);
 
 typedef struct WgFlowOptions {
     bool fuses;                              // multiplications into additions, where ptxas does
-    bool promotes_parameters; // of calls, to registers
+    bool promotes_parameters;                // of calls, to registers
     WgLaunchInvariance *is_launch_invariant; // nothing is hoisted if it is NULL
 } WgFlowOptions;
 

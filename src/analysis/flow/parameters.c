@@ -1,6 +1,6 @@
-// Puts into registers the arguments and results of calls, which PTX passes in .param variables. That takes a variable of
-// 4 or 8 bytes which is only ever loaded or stored whole, or named in a call. Its loads and stores become moves, a call
-// names its register, and a `ret` gets the function's results as its operands.
+// Puts into registers the arguments and results of calls, which PTX passes in .param variables. That takes a
+// variable of 4 or 8 bytes which is only ever loaded or stored whole, or named in a call. Its loads and
+// stores become moves, a call names its register, and a `ret` gets the function's results as its operands.
 #include "analysis/flow/analysis.h"
 #include "base/map.h"
 
@@ -20,13 +20,16 @@ typedef struct Promotion {
 
 // NULL for a variable that is no candidate.
 static Candidate *candidate_of(Promotion *promotion, const WgVariable *variable) {
-    if (variable->space != WG_PARAM || variable->is_kernel_parameter || (variable->size != 4 && variable->size != 8))
+    if (variable->space != WG_PARAM || variable->is_kernel_parameter ||
+        (variable->size != 4 && variable->size != 8))
         return NULL;
     Candidate *candidate = wg_map_get(&promotion->candidates, (const void *)&variable, sizeof(WgVariable *));
     if (candidate)
         return candidate;
-    candidate = wg_arena_copy(&promotion->analysis->scratch, &(Candidate){.reg = WG_NOWHERE}, 1, sizeof *candidate);
-    promotion->failed |= !candidate || !wg_map_put(&promotion->candidates, (const void *)&variable, sizeof(WgVariable *), candidate);
+    candidate =
+        wg_arena_copy(&promotion->analysis->scratch, &(Candidate){.reg = WG_NOWHERE}, 1, sizeof *candidate);
+    promotion->failed |= !candidate || !wg_map_put(&promotion->candidates, (const void *)&variable,
+                                                   sizeof(WgVariable *), candidate);
     return candidate;
 }
 
@@ -34,7 +37,8 @@ static Candidate *candidate_of(Promotion *promotion, const WgVariable *variable)
 
 static void keep_in_memory(Promotion *promotion, const WgOperand *operands, uint32_t count) {
     for (const WgOperand *operand = operands; operand < operands + count; operand++) {
-        Candidate *candidate = operand->kind == WG_OPERAND_VARIABLE ? candidate_of(promotion, operand->variable) : NULL;
+        Candidate *candidate =
+            operand->kind == WG_OPERAND_VARIABLE ? candidate_of(promotion, operand->variable) : NULL;
         if (candidate)
             candidate->stays_in_memory = true;
         if (wg_has_items(operand))
@@ -52,10 +56,11 @@ static const WgVariable *moved_variable(const Promotion *promotion, const WgInst
     unsigned bits = wg_type_bits(instruction->types[0]);
     bool fits = data->kind == WG_OPERAND_REGISTER
                     ? wg_type_bits(promotion->analysis->function->registers[data->index].type) == bits
-                    : stores && (data->kind == WG_OPERAND_INTEGER || data->kind == WG_OPERAND_FLOAT32 || data->kind == WG_OPERAND_FLOAT64);
+                    : stores && (data->kind == WG_OPERAND_INTEGER || data->kind == WG_OPERAND_FLOAT32 ||
+                                 data->kind == WG_OPERAND_FLOAT64);
     const WgOperand *base = address->items;
-    return fits && address->count == 1 && !address->value && base->kind == WG_OPERAND_VARIABLE && !base->value &&
-                   base->variable->size * 8 == bits
+    return fits && address->count == 1 && !address->value && base->kind == WG_OPERAND_VARIABLE &&
+                   !base->value && base->variable->size * 8 == bits
                ? base->variable
                : NULL;
 }
@@ -67,19 +72,22 @@ static bool is_own_parameter(const WgFunction *function, const WgVariable *varia
     return false;
 }
 
-// A register that is written somewhere holds nothing at the function's entry, so a parameter must only be read.
+// A register that is written somewhere holds nothing at the function's entry, so a parameter must only be
+// read.
 static void survey(Promotion *promotion, const WgInstruction *instruction) {
     const WgVariable *moved = moved_variable(promotion, instruction);
     Candidate *candidate = moved ? candidate_of(promotion, moved) : NULL;
     if (candidate) {
         candidate->is_moved = true;
-        candidate->stays_in_memory |= wg_instruction_is(instruction, WG_OP_ST) && is_own_parameter(promotion->function, moved);
+        candidate->stays_in_memory |=
+            wg_instruction_is(instruction, WG_OP_ST) && is_own_parameter(promotion->function, moved);
     } else if (!wg_instruction_is(instruction, WG_OP_CALL)) {
         keep_in_memory(promotion, instruction->operands, instruction->operand_count);
     } else {
         const WgOperand *results = instruction->operands;
         for (const WgOperand *result = results->items; result < results->items + results->count; result++)
-            if (result->kind == WG_OPERAND_VARIABLE && is_own_parameter(promotion->function, result->variable))
+            if (result->kind == WG_OPERAND_VARIABLE &&
+                is_own_parameter(promotion->function, result->variable))
                 keep_in_memory(promotion, result, 1);
     }
 }
@@ -93,15 +101,17 @@ static uint32_t register_of(Promotion *promotion, const WgVariable *variable) {
         return WG_NOWHERE;
     if (candidate->reg == WG_NOWHERE) {
         candidate->reg = promotion->register_count++;
-        promotion->registers[candidate->reg] = (WgRegister){"%parameter", variable->size == 8 ? WG_B64 : WG_B32};
+        promotion->registers[candidate->reg] =
+            (WgRegister){"%parameter", variable->size == 8 ? WG_B64 : WG_B32};
     }
     return candidate->reg;
 }
 
 static WgOperand operand_for(Promotion *promotion, const WgVariable *variable, bool written) {
     uint32_t reg = register_of(promotion, variable);
-    return reg == WG_NOWHERE ? (WgOperand){.kind = WG_OPERAND_VARIABLE, .written = written, .variable = variable}
-                             : (WgOperand){.kind = WG_OPERAND_REGISTER, .written = written, .index = reg};
+    return reg == WG_NOWHERE
+               ? (WgOperand){.kind = WG_OPERAND_VARIABLE, .written = written, .variable = variable}
+               : (WgOperand){.kind = WG_OPERAND_REGISTER, .written = written, .index = reg};
 }
 
 static void *keep(Promotion *promotion, const void *items, size_t count, size_t size) {
@@ -162,9 +172,11 @@ static void rewrite(Promotion *promotion, WgStep *step) {
 static bool promote(Promotion *promotion) {
     WgAnalysis *analysis = promotion->analysis;
     WgFunction *function = wg_arena_copy(&analysis->scratch, analysis->function, 1, sizeof *function);
-    uint32_t *parameters = wg_arena_alloc(analysis->result, analysis->function->parameter_count + 1, sizeof *parameters);
+    uint32_t *parameters =
+        wg_arena_alloc(analysis->result, analysis->function->parameter_count + 1, sizeof *parameters);
     promotion->register_count = analysis->function->register_count;
-    promotion->registers = wg_arena_alloc(analysis->result, promotion->register_count + promotion->candidates.count, sizeof(WgRegister));
+    promotion->registers = wg_arena_alloc(
+        analysis->result, promotion->register_count + promotion->candidates.count, sizeof(WgRegister));
     if (!function || !parameters || !promotion->registers)
         return false;
     for (uint32_t reg = 0; reg < promotion->register_count; reg++)

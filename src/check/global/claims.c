@@ -546,25 +546,77 @@ static bool add_runs(WgByteSet *bytes, const WgBitSet *set, uint32_t shift) {
     return ok;
 }
 
-static bool add_use(WgClaims *const *workers, size_t count, size_t index, bool before_wait,
-                    WgLaunchFootprint *footprint) {
-    WgGlobalUse use = {.before_wait = before_wait};
-    WgBitSet all = {0};
+typedef struct UseCells {
+    WgGlobalUse use;
+    WgBitSet cells;
+    uint64_t runs;
+} UseCells;
+
+// Of the union of two pages, of which the second may be NULL.
+static uint64_t count_page_runs(const uint64_t *words, const uint64_t *others) {
+    uint64_t runs = 0, before = 0;
+    for (size_t i = 0; i < WG_BIT_PAGE_WORDS; i++) {
+        uint64_t word = words[i] | (others ? others[i] : 0), starts = word & ~(word << 1 | before >> 63);
+        runs += starts ? (uint64_t)__builtin_popcountll(starts) : 0;
+        before = word;
+    }
+    return runs;
+}
+
+static uint64_t count_runs(const WgBitSet *a, const WgBitSet *b) {
+    uint64_t runs = 0;
+    WG_EACH_BIT_PAGE(page, a)
+    runs += count_page_runs(page->words, wg_bits_page(b, page->number));
+    WG_EACH_BIT_PAGE(page, b)
+    runs += wg_bits_page(a, page->number) ? 0 : count_page_runs(page->words, NULL);
+    return runs;
+}
+
+static UseCells gather_use(WgClaims *const *workers, size_t count, size_t index, bool before_wait) {
+    UseCells all = {0};
     for (size_t worker = 0; worker < count; worker++) {
         const WgClaims *claims = workers[worker];
         if (index >= claims->sites.count || !claims->sites.items[index].site)
             continue;
         const WgSiteCells *cells = &claims->sites.items[index];
         const WgRaceSite *site = &cells->site->race;
-        use = (WgGlobalUse){site->call_site, site->kind, site->order, site->scope, before_wait, use.bytes};
+        all.use = (WgGlobalUse){site->call_site, site->kind, site->order, site->scope, before_wait, {0}};
         for (WgCellRole role = 0; role < WG_CELL_ROLES; role++)
-            wg_bits_unite(&all, &cells->sets[before_wait][role]);
+            wg_bits_unite(&all.cells, &cells->sets[before_wait][role]);
     }
-    bool ok = add_runs(&use.bytes, &all, workers[0]->survey->cell_shift);
-    wg_bits_free(&all);
-    if (ok && (!use.bytes.count || WG_PUSH(&footprint->uses, use)))
+    all.runs = count_runs(&all.cells, &(WgBitSet){0});
+    return all;
+}
+
+static bool races_alike(const WgGlobalUse *a, const WgGlobalUse *b) {
+    return a->kind == b->kind && a->order == b->order && a->scope == b->scope &&
+           a->before_wait == b->before_wait;
+}
+
+// x[2 * i] and x[2 * i + 1] each have a run for every thread, and together one.
+static void join_interleaved(UseCells *uses, size_t count) {
+    enum { MANY_RUNS = 1 << 14, REACH = 32 };
+    for (size_t i = 0; i < count; i++) {
+        for (size_t j = i - WG_MIN(i, REACH); uses[i].runs > MANY_RUNS && j < WG_MIN(count, i + REACH); j++) {
+            if (j == i || !uses[j].runs || !races_alike(&uses[i].use, &uses[j].use))
+                continue;
+            uint64_t together = count_runs(&uses[i].cells, &uses[j].cells);
+            if (together > (uses[j].runs > MANY_RUNS ? WG_MAX(uses[i].runs, uses[j].runs) : uses[i].runs / 2))
+                continue;
+            wg_bits_unite(&uses[j].cells, &uses[i].cells);
+            wg_bits_free(&uses[i].cells);
+            uses[j].runs = together;
+            uses[i].runs = 0;
+        }
+    }
+}
+
+static bool add_use(WgLaunchFootprint *footprint, UseCells *use, uint32_t shift) {
+    WgByteSet *bytes = &use->use.bytes;
+    if (WG_RESERVE(bytes, use->runs) && add_runs(bytes, &use->cells, shift) &&
+        (!bytes->count || WG_PUSH(&footprint->uses, use->use)))
         return true;
-    wg_byte_set_free(&use.bytes);
+    wg_byte_set_free(bytes);
     return false;
 }
 
@@ -572,9 +624,23 @@ bool wg_claims_footprint(WgClaims *const *workers, size_t count, WgLaunchFootpri
     size_t site_count = 0;
     for (size_t worker = 0; worker < count; worker++)
         site_count = WG_MAX(site_count, workers[worker]->sites.count);
-    for (size_t index = 0; index < site_count; index++)
-        if (!add_use(workers, count, index, false, footprint) ||
-            !add_use(workers, count, index, true, footprint))
-            return false;
-    return true;
+    UseCells *uses = calloc(2 * site_count + 1, sizeof *uses);
+    if (!uses)
+        return false;
+    size_t used = 0;
+    for (size_t i = 0; i < 2 * site_count; i++) {
+        uses[used] = gather_use(workers, count, i / 2, i % 2);
+        if (uses[used].runs || uses[used].cells.failed)
+            used++;
+        else
+            wg_bits_free(&uses[used].cells);
+    }
+    join_interleaved(uses, used);
+    bool ok = true;
+    for (size_t i = 0; i < used; i++) {
+        ok = ok && add_use(footprint, &uses[i], workers[0]->survey->cell_shift);
+        wg_bits_free(&uses[i].cells);
+    }
+    free(uses);
+    return ok;
 }

@@ -6,7 +6,8 @@
 #include "sim/events.h"
 
 // The bytes that one access of the source touched. In a kernel that has no access narrower than 2 or 4 bytes,
-// they are whole cells of that size.
+// they are whole cells of that size. An access that touched over 16,384 separate runs may be counted to
+// another of its kind that fills its gaps.
 typedef struct WgGlobalUse {
     WgCallSite call_site;
     WgAccessKind kind;

@@ -148,7 +148,8 @@ HALF(abs_half, 1, half_abs)
 HALF(min_half, 2, half_min)
 HALF(max_half, 2, half_max)
 
-// A function of 16 bits is looked up. Its table has each result plus 1, or 0 until the lane function has been asked.
+// A function of 16 bits is looked up. Its table has each result plus 1, or 0 until the lane function has been
+// asked.
 typedef _Atomic u32 HalfTable[1 << 16];
 
 static __attribute__((noinline)) u32 fill_in(const WgAluOp *op, _Atomic u32 *entry, u64 bits) {
@@ -164,7 +165,8 @@ INLINE u32 look_up(const WgAluOp *op, HalfTable table, u32 bits) {
 }
 
 // There is a table for each of the two formats, without .ftz and with it.
-static void look_up_halves(const WgAluOp *op, HalfTable tables[2][2], u32 *out, WgWarpsInput in, unsigned warps) {
+static void look_up_halves(const WgAluOp *op, HalfTable tables[2][2], u32 *out, WgWarpsInput in,
+                           unsigned warps) {
     _Atomic u32 *table = tables[op->mode.type == WG_BF16][(op->mode.flags & FTZ) != 0];
     bool is_pair = op->output_types[0] != op->mode.type;
     for (size_t warp = 0; warp < warps; warp++) {

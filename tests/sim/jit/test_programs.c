@@ -1,5 +1,6 @@
 // Seeded programs, races and faults among them, give the same memory and the same events in the same order
-// with the JIT and without, on each instruction set that the processor has. WARPGRIND_SEEDS sets how many there are, and WARPGRIND_FIRST_SEED where they start.
+// with the JIT and without, on each instruction set that the processor has. WARPGRIND_SEEDS sets how many
+// there are, and WARPGRIND_FIRST_SEED where they start.
 #include "base/simd.h"
 #include "rig.h"
 #include "sim/jit/jit.h"

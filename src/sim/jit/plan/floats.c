@@ -178,7 +178,8 @@ static WgNodeId approximate_divisor(WgDataflow *graph, WgNodeId b) {
     return choose(graph, is_huge, infinite, b);
 }
 
-// For halves. Their product is exact wherever that could decide how the sum is rounded. An inexact sum goes to its odd neighbour, as in sum_to_odd.
+// For halves. Their product is exact wherever that could decide how the sum is rounded. An inexact sum goes
+// to its odd neighbour, as in sum_to_odd.
 static WgNodeId fused_to_odd(WgDataflow *graph, WgNodeId a, WgNodeId b, WgNodeId c) {
     WgNodeId product = wg_binary(graph, WG_V_MUL_F32, a, b), sum = wg_ternary(graph, WG_V_FMA_F32, a, b, c);
     WgNodeId c_part = wg_binary(graph, WG_V_SUB_F32, sum, product);
@@ -214,8 +215,7 @@ static WgNodeId compute_floats(const WgLowering *lowering, WgNodeId a, WgNodeId 
     case WG_OP_MUL: return wg_binary(graph, WG_V_MUL_F32, a, b);
     case WG_OP_MAD:
     case WG_OP_FMA:
-        return type == WG_F32   ? wg_ternary(graph, WG_V_FMA_F32, a, b, c)
-               : fused_to_odd(graph, a, b, c);
+        return type == WG_F32 ? wg_ternary(graph, WG_V_FMA_F32, a, b, c) : fused_to_odd(graph, a, b, c);
     case WG_OP_DIV:
         return wg_binary(graph, WG_V_DIV_F32, a,
                          wg_has_flags(lowering, APPROX) ? approximate_divisor(graph, b) : b);

@@ -74,5 +74,6 @@ uint64_t wg_local_load(const WgBlock *block, uint32_t thread, uint32_t from, uin
 }
 
 WgProvenance wg_local_provenance_at(const WgBlock *block, uint32_t thread, uint32_t at) {
-    return block->local.has_provenances ? block->local.provenances[(thread * block->local_stride + at) / 4] : WG_NO_PROVENANCE;
+    return block->local.has_provenances ? block->local.provenances[(thread * block->local_stride + at) / 4]
+                                        : WG_NO_PROVENANCE;
 }

@@ -1,4 +1,5 @@
-// Calls and returns. Each argument and result is copied between the two frames, where it lies in a register or in local memory.
+// Calls and returns. Each argument and result is copied between the two frames, where it lies in a register
+// or in local memory.
 #include "sim/machine/branch_log.h"
 #include "sim/machine/frame.h"
 #include "sim/machine/grid.h"
@@ -41,12 +42,16 @@ static void pass_to_register(WgBlock *block, const WgOp *op, WgValue *to, Passed
     block->live_in_others = block->worker->all_slots;
     wg_open_lanes(block, to);
     WG_EACH_THREAD (thread, block->mask) {
-        wg_set_lane(to, thread, from.value ? wg_lane(from.value, thread) : wg_local_load(block, thread, from.address, bytes));
-        provenances[thread] = from.value ? wg_provenance(from.value, thread) : wg_local_provenance_at(block, thread, from.address);
+        wg_set_lane(to, thread,
+                    from.value ? wg_lane(from.value, thread)
+                               : wg_local_load(block, thread, from.address, bytes));
+        provenances[thread] = from.value ? wg_provenance(from.value, thread)
+                                         : wg_local_provenance_at(block, thread, from.address);
         if (block->tainted)
             wg_set_taint(block, to, thread,
                          from.value ? wg_taint(from.value, thread)
-                                    : wg_load_taint(block, op, thread, wg_stack_location(block, thread, from.address), bytes));
+                                    : wg_load_taint(block, op, thread,
+                                                    wg_stack_location(block, thread, from.address), bytes));
     }
     wg_set_provenances(block, to, provenances);
     block->live_in_others = block->live_in_suspended;
@@ -73,7 +78,8 @@ static void pass_arguments(WgBlock *block, const WgOp *op, const WgFrame *callee
     const WgFlow *flow = &callee->routine->flow;
     for (unsigned i = 0; i < WG_MIN(function->parameter_count, op->operands[WG_CALL_ARGUMENTS].count); i++) {
         uint32_t reg = flow->parameter_registers ? flow->parameter_registers[i] : UINT32_MAX;
-        Passed parameter = reg == UINT32_MAX ? in_memory(callee, function->parameters[i]) : in_register(callee, flow->slot_of[reg]);
+        Passed parameter = reg == UINT32_MAX ? in_memory(callee, function->parameters[i])
+                                             : in_register(callee, flow->slot_of[reg]);
         pass(block, op, parameter, listed(block->frame, op, WG_CALL_ARGUMENTS, i), true);
     }
 }
@@ -117,7 +123,8 @@ void wg_run_return(WgBlock *block, const WgOp *op) {
         Passed result = i < ret->operand_count && ret->operands[i].kind == WG_OPERAND_REGISTER
                             ? in_register(frame, op->operands[i].slots[0])
                             : in_memory(frame, function->results[i]);
-        pass(block, op, listed(caller, call, WG_CALL_RESULTS, i), result, thread_count == caller->thread_count);
+        pass(block, op, listed(caller, call, WG_CALL_RESULTS, i), result,
+             thread_count == caller->thread_count);
     }
     wg_suspend(block, &block->running, caller, frame->call_pc + 1, WG_READY, 0);
     wg_frame_leave(block, frame, thread_count);
