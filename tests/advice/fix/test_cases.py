@@ -33,8 +33,11 @@ class Cases(FixTest):
         self.assertRegex(fix.stderr, r"no patch: `total`.*\n.*\n.*same atomic counter")
         self.assertEqual(self.warpgrind("fix", name).stdout, "")
 
-    def test_a_tile_that_no_pad_cures(self):
-        self.assert_added(self.check("bank_transpose_16x16_padded")[1].stdout, "out[g] = sq_at(sq, x, y);")
+    def test_a_pad_that_leaves_conflicts_wins_over_a_dear_swizzle(self):
+        """With rows of 18, each of 16 warps takes one wavefront to load and two to store."""
+        _, fix = self.check("bank_transpose_16x16_padded", {"sq"})
+        self.assert_added(fix.stdout, "float sq[16][17 + 1];")
+        self.assertRegex(fix.stderr, r"after:  48 wavefronts.*\n.*\n  tried: .*swizzle.*\n  but: .*instructions")
 
     def test_strides_of_a_tree(self):
         self.check("bank_scan_tree_strides")
