@@ -72,7 +72,7 @@ uint32_t wg_part_of(const WgPitches *pitches, const WgPathStep *last) {
 static bool could_carve(const WgSyntax *syntax, const WgPathStep *step) {
     for (; step; step = step->previous)
         if (!step->index || step->is_backward || step->may_be_other ||
-            !wg_is_launch_invariant(syntax, step->index))
+            !wg_is_same_for_launch(syntax, step->index))
             return false;
     return true;
 }
@@ -169,7 +169,7 @@ static void consider_factors(Guess *guess, const WgNode *node, double bytes, uin
         double size = is_product && wg_value_of(other)->kind == WG_NODE_SIZEOF
                           ? wg_range_of(guess->scope, other).low
                           : 1;
-        if (is_product && wg_is_launch_invariant(syntax, other) && !wg_is_launch_invariant(syntax, side) &&
+        if (is_product && wg_is_same_for_launch(syntax, other) && !wg_is_same_for_launch(syntax, side) &&
             size == 1)
             consider(guess, other, bytes);
         consider_factors(guess, side, bytes * size, depth);

@@ -45,7 +45,7 @@ static bool is_invariant(const WgSyntax *syntax, const WgNode *node, uint32_t de
     return holds;
 }
 
-bool wg_is_launch_invariant(const WgSyntax *syntax, const WgNode *expression) {
+bool wg_is_same_for_launch(const WgSyntax *syntax, const WgNode *expression) {
     return is_invariant(syntax, expression, 0);
 }
 

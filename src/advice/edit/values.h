@@ -11,7 +11,7 @@ const WgNode *wg_definition_of(const WgSyntax *syntax, const WgNode *name);
 // False where that cannot be shown.
 bool wg_same_value(const WgSyntax *syntax, const WgNode *a, const WgNode *b);
 // Whether it is made only of constants, template parameters, blockDim and a kernel's parameters.
-bool wg_is_launch_invariant(const WgSyntax *syntax, const WgNode *expression);
+bool wg_is_same_for_launch(const WgSyntax *syntax, const WgNode *expression);
 // Whether its text can be written a second time: it reads no memory, and changes nothing.
 bool wg_is_pure(const WgNode *expression);
 // Whether its text would mean the same at `site`.

@@ -68,7 +68,7 @@ static bool add_definition(Widening *widening, const WgNode *name) {
     const WgSyntax *syntax = widening->rewriter->usage->syntax;
     const WgNode *definition = wg_definition_of(syntax, name);
     const WgNode *product = definition ? wg_value_of(definition) : name;
-    if (!has_operator(product, "*") || !wg_is_launch_invariant(syntax, product) ||
+    if (!has_operator(product, "*") || !wg_is_same_for_launch(syntax, product) ||
         !wg_is_visible(syntax, product, name))
         return false;
     const WgNode *rows = wg_value_of(product->first_child), *pitch = wg_value_of(product->last_child);

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 from common import PROGRAMS, column_totals, totals
-from support.command import BUILD, CommandTest, Process, compiled, compiled_ptx, nvcc
+from support.command import CommandTest, Process, compiled, compiled_ptx, nvcc
 
 TOOLKIT = nvcc().parents[1]
 INCLUDE = next(
@@ -25,9 +25,7 @@ int main() { tell<<<1, 1>>>(); cudaDeviceSynchronize(); }
 
 class Calls(CommandTest):
     def ask(self, topic: str, status: int = 0, stdin: str = "") -> Process:
-        program = compiled(
-            PROGRAMS / "releases.cu", f"-L{BUILD}/lib/warpgrind", "-l:libcuda.so.1", "-Xlinker=--allow-shlib-undefined"
-        )
+        program = compiled(PROGRAMS / "releases.cu", "-lcuda")
         return self.warpgrind("run", program, "--", topic, status=status, stdin=stdin)
 
     def test_a_launch_may_say_what_is_portable(self) -> None:
