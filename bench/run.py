@@ -274,6 +274,15 @@ def checks(options: Options) -> None:
             show_ratio(f"{workload.name}, {name.split(',')[0]}", seconds, none)
 
 
+def unwritten(options: Options) -> None:
+    """Kernels that fill fresh memory: kernel time with all checks, over that without the check of unwritten bytes"""
+    others = ",".join(name for name in [*CHECKS, "uncoalesced"] if name != "uninitialized")
+    for name, most in (("copy", 1.5), ("tiles", 1.5), ("scatter", 3), ("stack", 3)):
+        workload = Workload(name, 2048, "0", PROGRAMS / "fresh.cu")
+        on, off = least(options.repeats, kernel_time(workload), kernel_time(workload, checks=others))
+        show_ratio(name, on, off, most=most)
+
+
 def banks(options: Options) -> None:
     """The `banks` command, the library and the layout search"""
     command = wall_time(WARPGRIND, "banks", "--block", "32,32", "float t[32][48]; t[threadIdx.x][threadIdx.y]")
@@ -326,6 +335,7 @@ ROWS = {
         startup,
         launches,
         checks,
+        unwritten,
         banks,
         python,
     )

@@ -86,6 +86,13 @@ static void on_undefined_use(WgObserver *self, const WgUndefinedUse *use) {
     TELL_CHECKS(self, undefined_use, use);
 }
 
+static bool knows_unwritten(WgObserver *self, const WgInstruction *load, WgSpace space, uint32_t address) {
+    for (WgCheck **check = ((Panel *)self)->checks; *check; check++)
+        if ((*check)->events.knows_unwritten)
+            return (*check)->events.knows_unwritten(&(*check)->events, load, space, address);
+    return false;
+}
+
 static void on_stall(WgObserver *self, const WgStall *stall) {
     TELL_CHECKS(self, stall, stall);
 }
@@ -146,6 +153,7 @@ static Panel *open_panel(const WgCheckContext *context, const Panel *first) {
                                    .sync = on_sync,
                                    .fault = on_fault,
                                    .undefined_use = on_undefined_use,
+                                   .knows_unwritten = knows_unwritten,
                                    .stall = on_stall,
                                    .finish = on_finish,
                                    .branch = on_branch};

@@ -72,7 +72,7 @@ bool wg_findings_repeat(WgFindings *findings, const WgCause *cause, uint64_t cou
     findings->step++;
     WgFinding *known = wg_map_get(&findings->causes, cause, sizeof *cause);
     if (known)
-        known->count += count;
+        known->count = wg_add_occurrences(cause->kind, known->count, count);
     return known || findings->failed;
 }
 

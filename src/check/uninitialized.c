@@ -21,6 +21,9 @@ typedef struct Uninitialized {
     WgMap positions;  // in `uses`, from 1
     WgMap calls;      // by load of a library function and variable: the user's call that first ran it
     WgMap load_calls; // likewise for other loads and for shuffles, by thread too: the call that last ran it
+    WgMap tallies;    // by Line: the uses that this instance has reported
+    bool has_enough;  // for some line
+    const WgPlace **own_places; // by instruction id; each is found when first needed
 } Uninitialized;
 
 static const char *const consequences[] = {
@@ -245,6 +248,10 @@ static void on_access(WgObserver *self, const WgAccess *access) {
     check->check.failed |= !wg_map_put(&check->calls, key, sizeof key, (void *)call_site.call);
 }
 
+static uint64_t most_count(void) {
+    return wg_kind_info(WG_FINDING_UNINITIALIZED)->most_count;
+}
+
 static void on_undefined_use(WgObserver *self, const WgUndefinedUse *use) {
     Uninitialized *check = (Uninitialized *)self;
     WgFindings *findings = check->findings;
@@ -259,7 +266,8 @@ static void on_undefined_use(WgObserver *self, const WgUndefinedUse *use) {
                 !wg_map_put(&check->load_calls, loader, sizeof loader, (void *)call_site.call);
         return;
     }
-    Uses these = {*use, call_site, wg_map_get(&check->load_calls, loader, sizeof loader), use->count};
+    Uses these = {*use, call_site, wg_map_get(&check->load_calls, loader, sizeof loader),
+                  WG_MIN(use->count, most_count())};
     uintptr_t key[] = {(uintptr_t)use->load, use->space, address, (uintptr_t)these.load_call};
     uintptr_t position = (uintptr_t)wg_map_get(&check->positions, key, sizeof key);
     if (!position) {
@@ -268,10 +276,58 @@ static void on_undefined_use(WgObserver *self, const WgUndefinedUse *use) {
         return;
     }
     Uses *known = &check->uses.items[position - 1];
-    these.count = known->count += use->count;
+    these.count = known->count = WG_MIN(known->count + use->count, most_count());
     if (compare_uses(use, &known->first) < 0)
         *known = these;
 }
+
+// ---- Findings that come again ----
+//
+// Following undefined bits is slow. A finding's count stops at a limit, so once one instance has come to
+// that, it loses nothing by not following that line's loads any more, and the count is the same for any
+// number of instances.
+
+typedef struct Line {
+    const char *file;
+    uint32_t number;
+    uint16_t space, variable;
+} Line;
+
+// False for a load whose finding also depends on its callers.
+static bool find_line(Uninitialized *check, const WgInstruction *load, WgSpace space, uint64_t address,
+                      Line *line) {
+    const WgCheckContext *context = check->findings->context;
+    if (!check->own_places)
+        check->own_places =
+            (const WgPlace **)calloc(context->kernel.module->instruction_count, sizeof *check->own_places);
+    if (!check->own_places || context->in_library[load->id])
+        return false;
+    const WgPlace *place = check->own_places[load->id] = check->own_places[load->id] ?: wg_own_place(load);
+    if (!place)
+        return false;
+    uint32_t variable = space == WG_SHARED ? wg_variable_at(context, (uint32_t)address) : WG_NO_VARIABLE;
+    *line = (Line){place->file, place->line, (uint16_t)space, (uint16_t)variable};
+    return true;
+}
+
+static void tally(Uninitialized *check, const Uses *uses) {
+    Line line;
+    if (is_from_shuffle(&uses->first) ||
+        !find_line(check, uses->first.load, uses->first.space, uses->first.address, &line))
+        return;
+    uintptr_t count = (uintptr_t)wg_map_get(&check->tallies, &line, sizeof line) + uses->count;
+    check->has_enough |= count >= most_count();
+    check->check.failed |= !wg_map_put(&check->tallies, &line, sizeof line, (void *)count);
+}
+
+static bool knows_unwritten(WgObserver *self, const WgInstruction *load, WgSpace space, uint32_t address) {
+    Uninitialized *check = (Uninitialized *)self;
+    Line line;
+    return check->has_enough && find_line(check, load, space, address, &line) &&
+           (uintptr_t)wg_map_get(&check->tallies, &line, sizeof line) >= most_count();
+}
+
+// ---- The end of a cluster ----
 
 static void report_without_variable(WgFindings *findings, const Uses *uses) {
     const WgUndefinedUse *use = &uses->first;
@@ -295,6 +351,7 @@ static void report_uses(void *context) {
     for (size_t i = 0; i < check->uses.count; i++) {
         const Uses *uses = &check->uses.items[i];
         if (!is_from_shared(&uses->first)) {
+            tally(check, uses);
             report_without_variable(findings, uses);
             continue;
         }
@@ -303,9 +360,11 @@ static void report_uses(void *context) {
         WgCause cause = {.call_sites = {{uses->first.load, wg_map_get(&check->calls, key, sizeof key)}},
                          .kind = WG_FINDING_UNINITIALIZED,
                          .variable = variable};
-        if (!wg_is_cascade(&findings->cascades, WG_FINDING_UNINITIALIZED, uses->first.load,
-                           uses->first.address) &&
-            !wg_findings_repeat(findings, &cause, uses->count))
+        if (wg_is_cascade(&findings->cascades, WG_FINDING_UNINITIALIZED, uses->first.load,
+                          uses->first.address))
+            continue;
+        tally(check, uses);
+        if (!wg_findings_repeat(findings, &cause, uses->count))
             describe_shared(findings, &cause, uses);
     }
     if (check->uses.count)
@@ -327,6 +386,8 @@ static void close_check(WgCheck *self) {
     wg_map_free(&check->positions);
     wg_map_free(&check->calls);
     wg_map_free(&check->load_calls);
+    wg_map_free(&check->tallies);
+    free((void *)check->own_places);
     free(check);
 }
 
@@ -334,8 +395,10 @@ WgCheck *wg_uninitialized_check_open(const WgCheckContext *context, WgFindings *
     Uninitialized *check = calloc(1, sizeof *check);
     if (!check)
         return NULL;
-    check->check =
-        (WgCheck){.events = {.undefined_use = on_undefined_use, .finish = on_finish}, .close = close_check};
+    check->check = (WgCheck){.events = {.undefined_use = on_undefined_use,
+                                        .knows_unwritten = knows_unwritten,
+                                        .finish = on_finish},
+                             .close = close_check};
     check->findings = findings;
     WG_EACH_INSTRUCTION (instruction, context)
         if (context->in_library[instruction->id])

@@ -287,6 +287,9 @@ struct WgObserver {
     void (*sync)(WgObserver *self, const WgSync *sync);
     void (*fault)(WgObserver *self, const WgFault *fault);
     void (*undefined_use)(WgObserver *self, const WgUndefinedUse *use);
+    // Asked when `load` meets unwritten bytes. True says that the observer has heard enough of them, and they
+    // are taken as written. `address` matters only in shared memory.
+    bool (*knows_unwritten)(WgObserver *self, const WgInstruction *load, WgSpace space, uint32_t address);
     void (*stall)(WgObserver *self, const WgStall *stall);
     void (*finish)(WgObserver *self);
     // The lanes of some warp go different ways.

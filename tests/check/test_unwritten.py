@@ -22,6 +22,12 @@ class Kernels(test_programs.ProgramTest):
         one, many = (self.run_cases("unwritten.cu", threads=threads)[1]["findings"] for threads in (1, 4))
         self.assertEqual(one, many)
 
+    def test_a_count_stops_at_its_limit(self) -> None:
+        for threads in (1, 3):
+            text, report = self.run_cases("unwritten.cu", "in_every_block", threads=threads)
+            self.assertEqual([finding["count"] for finding in report["findings"]], [256, 64])
+            self.assertIn("seen 256 times or more", text)
+
     def test_wording(self) -> None:
         for case, space, *phrases in (
             ("added_to", "global", "thread 0 reads byte 0 of an allocation of 16384 bytes", "`cudaMemset`"),
@@ -62,7 +68,7 @@ class Copies(CommandTest):
     def test_what_skipped_blocks_leave_is_no_finding(self) -> None:
         self.assertEqual(self.findings("unwritten_copies.cu", "--sample-blocks", "2", "--skip-unsampled"), [])
 
-    def test_no_check_global_leaves_local_memory_checked(self) -> None:
+    def test_no_check_global_leaves_other_memory_checked(self) -> None:
         self.assertEqual(
-            {finding["space"] for finding in self.findings("unwritten.cu", "--no-check", "global")}, {"local"}
+            {finding["space"] for finding in self.findings("unwritten.cu", "--no-check", "global")}, {"local", "shared"}
         )

@@ -50,6 +50,11 @@ static void on_undefined(WgObserver *self, const WgUndefinedUse *use) {
     add(&result.trace, use->count * wg_hash_mix(use->instruction->id, use->load->id));
 }
 
+static bool knows_unwritten(WgObserver *self, const WgInstruction *load, WgSpace space, uint32_t address) {
+    (void)self, (void)load, (void)space, (void)address;
+    return false;
+}
+
 static void on_fault(WgObserver *self, const WgFault *fault) {
     (void)self;
     add(&result.faults, fault->count);
@@ -80,6 +85,7 @@ static WgObserver observer = {.landed = on_finish,
                               .sync = on_sync,
                               .fault = on_fault,
                               .undefined_use = on_undefined,
+                              .knows_unwritten = knows_unwritten,
                               .stall = on_stall,
                               .finish = on_finish};
 

@@ -135,9 +135,9 @@ static void an_endless_loop_runs_out_of_time(void **state) {
 
 static void an_address_keeps_its_variable_through_a_shuffle(void **state) {
     (void)state;
-    const Run *result =
-        run((Setup){.body = SHARED "shfl.sync.idx.b32 %r2, %r5, 0, 31, -1; st.shared.u32 [%r2+256], 1;",
-                    .block = {.x = 32}});
+    const Run *result = run((Setup){
+        .body = SHARED "mov.u32 %r7, b; shfl.sync.idx.b32 %r2, %r5, 0, 31, -1; st.shared.u32 [%r2+256], 1;",
+        .block = {.x = 32}});
     assert_int_equal(result->outside_variable, 32);
 }
 

@@ -246,8 +246,9 @@ WgCheck *wg_cost_check_open(const WgCheckContext *context, WgFindings *findings)
     cost->memoise = context->kernel.fast_paths & WG_FAST_MEMO;
     cost->sites.arch = context->kernel.arch;
     cost->memo.sites = &cost->sites;
-    cost->memo.loops = WG_SIMD_BEST(wg_cost_loops);
-    cost->sectors.loops = cost->memoise ? WG_SIMD_BEST(wg_sector_loops) : NULL;
+    WgSimdLevel level = context->kernel.fast_paths & WG_FAST_VECTORS ? wg_simd_level() : WG_SIMD_PORTABLE;
+    cost->memo.loops = WG_SIMD_AT(wg_cost_loops, level);
+    cost->sectors.loops = cost->memoise ? WG_SIMD_AT(wg_sector_loops, level) : NULL;
     cost->dram.memoise = cost->memoise;
     cost->sector_maps.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     uint32_t count = kernel->module->instruction_count;

@@ -1,6 +1,7 @@
 #include "results/finish/finish.h"
 
 #include "base/hash.h"
+#include "results/finish/cascades.h"
 #include "results/finish/costs.h"
 #include "results/finish/element.h"
 #include "results/python/python.h"
@@ -243,6 +244,7 @@ static bool set_fingerprints(WgRecord *record) {
 }
 
 bool wg_record_finish(WgRecord *record, WgError *error) {
+    wg_drop_cascades(record);
     sort_entries(record);
     bool done = record->has_sources || (wg_record_read_sources(record) && wg_record_declare(record) &&
                                         wg_record_place_in_scripts(record));

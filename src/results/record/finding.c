@@ -173,7 +173,7 @@ WgFinding *wg_record_finding(WgRecord *record, const WgFinding *finding) {
     if (!kept)
         return NULL;
     bool is_listed = kept->message;
-    uint64_t count = kept->count + finding->count;
+    uint64_t count = wg_add_occurrences(finding->kind, kept->count, finding->count);
     bool is_shown = is_listed && (!kept->suppression || !finding->suppression);
     WgFinding lesser = *finding;
     if (!is_listed || is_better_example(finding, kept)) {

@@ -1,6 +1,8 @@
 // What a finding can be: its kind, its severity and the memory that it is about. kinds.def is the table.
 #pragma once
 
+#include "base/bits.h"
+
 #include <stdbool.h>
 
 typedef enum WgFindingKind {
@@ -53,11 +55,18 @@ typedef struct WgKindInfo {
     const char *name;    // in reports, options and suppressions, and of its `explain` topic
     WgSeverity severity; // the usual one
     bool is_cost;        // it is about speed, and stands for one line of one kernel
+    unsigned most_count; // where a finding's count stops; 0 if it does not
     const char *subject; // in the report's "checked" line; NULL where another kind's covers it
     const char *rule, *title, *description, *cure; // for SARIF
 } WgKindInfo;
 
 const WgKindInfo *wg_kind_info(WgFindingKind kind);
+
+// A count that is past its kind's limit already, as in an old report, stays as it is.
+static inline uint64_t wg_add_occurrences(WgFindingKind kind, uint64_t count, uint64_t more) {
+    uint64_t most = wg_kind_info(kind)->most_count;
+    return most && count + more > most ? WG_MAX(most, WG_MAX(count, more)) : count + more;
+}
 
 // The names that reports use: "bank-conflict", "warning", "global".
 const char *wg_finding_kind_name(WgFindingKind kind);

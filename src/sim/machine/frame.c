@@ -100,7 +100,7 @@ WgFrame *wg_frame_enter(WgBlock *block, const WgRoutine *routine, WgFrame *calle
     frame->depth = caller ? caller->depth + 1 : 0;
     frame->local_start = (uint32_t)start;
     frame->local_end = (uint32_t)end;
-    frame->thread_count = wg_mask_count(threads);
+    frame->thread_count = caller ? wg_mask_count(threads) : block->thread_count;
     wg_start_stack(block, frame, threads);
     start_values(block, frame);
     return frame;

@@ -1,6 +1,6 @@
 wg_component(sim IMPORTS wg_plain)
 if(WARPGRIND_PLAIN_EXECUTOR)
-  target_compile_definitions(wg_sim PUBLIC WG_PLAIN_EXECUTOR)
+  target_compile_definitions(wg_sim PRIVATE WG_PLAIN_EXECUTOR)
 else()
   target_link_libraries(wg_sim PRIVATE wg_fast)
 endif()

@@ -76,6 +76,21 @@ CASE(from_the_heap, 1, 1) {
   free((void *)cells);
 }
 
+// The last block's other line is found, although the first line has long been counted to its limit.
+CASE(in_every_block, 64, 64) {
+  __shared__ int s[64];
+  if (t < 32) s[t] = in[t];
+  __syncthreads();
+  int i = blockIdx.x * 64 + t, sum = s[63 - t]; // expect: uninitialized
+  out[i] = sum + 1;
+  if (blockIdx.x == 63) fresh[i]++; // expect: uninitialized
+}
+
+CASE(read_before_another_block_writes, 2, 32) {
+  if (blockIdx.x == 0) out[t] = fresh[t] + 1; // expect: race
+  if (blockIdx.x == 1) fresh[t] = in[t]; // expect: race
+}
+
 // ---- Copies carry the state, and are no finding ----
 
 CASE(copied, 1, 32) {

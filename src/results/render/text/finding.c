@@ -251,6 +251,9 @@ static void show_count(const Diagnostic *diagnostic, const WgFinding *finding) {
     WgText text = {0};
     wg_text_add(&text, "seen ");
     wg_add_quantity(&text, finding->count, "time", "times");
+    unsigned most = wg_kind_info(finding->kind)->most_count;
+    if (most && finding->count >= most)
+        wg_text_add(&text, " or more");
     frame(diagnostic, " = ");
     wg_terminal_take(diagnostic->terminal, WG_INK_PLAIN, &text);
     wg_terminal_end_line(diagnostic->terminal);

@@ -25,9 +25,7 @@ static bool is_written(const WgBlock *block, WgLocation at, uint64_t bytes) {
         return !at.storage->defined ||
                wg_bitmap_covers(at.storage->defined, address, address + (uint32_t)bytes);
     uint32_t thread = address / block->local_stride, start = address % block->local_stride;
-    return !(wg_unwritten_lanes(block, thread / WG_WARP_SIZE, start, start + (uint32_t)bytes) >>
-                 thread % WG_WARP_SIZE &
-             1);
+    return wg_stack_is_written(block, thread, start, start + (uint32_t)bytes);
 }
 
 bool wg_is_defined(const WgBlock *block, WgLocation at, uint64_t bytes) {
@@ -53,13 +51,24 @@ void wg_define(WgLocation at, uint64_t bytes) {
     }
 }
 
+// Shared memory then counts as written for the rest of the block, which keeps it on the quick paths. Other
+// memory must not, since later launches would see a state that depends on which worker ran which block.
+static bool is_excused(WgBlock *block, const WgOp *op, WgLocation byte, uint32_t bytes) {
+    if (!block->observer->knows_unwritten(block->observer, op->instruction, byte.space,
+                                          (uint32_t)byte.address))
+        return false;
+    if (byte.space == WG_SHARED)
+        wg_define(byte, byte.storage->has_taints ? 1 : bytes);
+    return true;
+}
+
 // The lowest undefined byte gives the source, unless a later one has more to say.
 WgTaint wg_load_taint(WgBlock *block, const WgOp *op, uint32_t thread, WgLocation at, uint32_t bytes) {
     WgTaint taint = {0};
     for (uint32_t i = 0; i < bytes; i++) {
         WgLocation byte = wg_location_plus(at, i);
         uint64_t entry = at.storage && at.storage->has_taints ? at.storage->taints[byte.address] : 0;
-        if (!entry && is_written(block, byte, 1))
+        if (!entry && (is_written(block, byte, 1) || is_excused(block, op, byte, bytes - i)))
             continue;
         bool has_source = taint.bits && !(taint.source & WG_CARRIED && at.space == WG_SHARED);
         uint64_t source = entry        ? entry >> 8
@@ -174,40 +183,6 @@ static void define_shared_span(const WgSpan *span) {
     }
 }
 
-// From the lowest byte that any thread touches in its own stack to the highest.
-static WgLocalArray stack_range(const WgBlock *block, const WgSpan *span) {
-    uint32_t start = wg_span_start(span);
-    return (WgLocalArray){start, start + wg_span_length(span) - (block->local.size - block->local_stride)};
-}
-
-static bool local_span_is_defined(const WgBlock *block, const WgSpan *span) {
-    WgLocalArray range = stack_range(block, span);
-    if (span->storage->has_taints)
-        return each_thread_is_defined(block, span);
-    if (wg_stacks_are_written(block, range.start, range.end))
-        return true;
-    WG_EACH_BIT (warp, span->mask->warps) {
-        uint32_t lanes = span->mask->lanes[warp];
-        if (range.end - range.start == span->bytes)
-            lanes &= wg_unwritten_lanes(block, warp, range.start, range.end);
-        WG_EACH_BIT (lane, lanes) {
-            uint32_t thread = warp * WG_WARP_SIZE + lane;
-            uint32_t start = wg_span_address(span, thread) - thread * block->local_stride;
-            if (wg_unwritten_lanes(block, warp, start, start + span->bytes) >> lane & 1)
-                return false;
-        }
-    }
-    return true;
-}
-
-static void define_local_span(WgBlock *block, const WgSpan *span) {
-    WgLocalArray range = stack_range(block, span);
-    if (range.end - range.start == span->bytes)
-        wg_write_stacks(block, span->mask, range.start, range.end);
-    else if (!wg_stacks_are_written(block, range.start, range.end))
-        define_each_thread(span);
-}
-
 // Neighbouring threads mostly touch neighbouring bytes, so the record of global memory is asked a run at a
 // time.
 typedef struct Runs {
@@ -277,7 +252,9 @@ bool wg_span_is_defined_by_thread(WgBlock *block, const WgOp *op, const WgSpan *
     (void)op;
     switch (span->space) {
     case WG_SHARED: return shared_span_is_defined(span);
-    case WG_LOCAL: return local_span_is_defined(block, span);
+    case WG_LOCAL:
+        return span->storage->has_taints ? each_thread_is_defined(block, span)
+                                         : wg_stacks_are_written(block, span);
     default:
         return !block->follows_definedness || is_written_throughout(span) || go_through_runs(span, false);
     }
@@ -290,7 +267,7 @@ void wg_define_span_by_thread(WgBlock *block, const WgOp *op, const WgSpan *span
     else if (span->space == WG_SHARED)
         define_shared_span(span);
     else if (span->space == WG_LOCAL)
-        define_local_span(block, span);
+        wg_write_stacks(block, span);
     else if (!is_written_throughout(span))
         go_through_runs(span, true);
 }
