@@ -76,6 +76,12 @@ class Marks(ProgramTest):
     def test_overruns_inside_variables(self) -> None:
         self.check("parts.cu")
 
+    def test_overruns_inside_variables_in_a_debug_build(self) -> None:
+        """A helper is then not inlined, so some overruns cannot be told from its other calls. None is invented."""
+        found = named(self.run_cases("parts.cu", flags=DEBUG_FLAGS)[1])
+        self.assertLessEqual(found, marks(PROGRAMS / "parts.cu"))
+        self.assertGreater(len(found), len(marks(PROGRAMS / "parts.cu")) / 2)
+
     def test_undefined_uses(self) -> None:
         self.check("undefined.cu")
 

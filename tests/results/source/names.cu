@@ -63,6 +63,12 @@ KERNEL(same_name_twice) {
   USE(helper(n) + t[1][1]);
 }
 
+// clang takes this for an error, which is nothing to the other kernels.
+__global__ void unread(int *out) {
+  extern __shared__ Inner single;
+  *out = single.a;
+}
+
 KERNEL(member) {
   __shared__ struct {
     int keys[8], values[2][4];
@@ -76,6 +82,7 @@ extern __shared__ int pool[];
 KERNEL(carved) {
   float *weights = reinterpret_cast<float *>(pool + 100 * n);
   pool[n] = 0;
+  __stcs(out + 1, n);
   USE(weights[3]);
 }
 

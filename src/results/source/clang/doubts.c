@@ -8,18 +8,20 @@
 
 enum { MOST_NESTING = 64 };
 
+static const char ask_for_flags[] = "; give nvcc's flags in WARPGRIND_SOURCE_FLAGS";
+
 typedef struct Doubter {
     WgTranslationUnit *unit;
     bool has_flags;
-    const WgLineRange *host_functions;
-    size_t host_function_count;
+    const WgLineRange *functions;
+    size_t function_count;
     WgMap defined; // the macros that the files define outside any condition that is open to a flag
     const char *doubt;
 } Doubter;
 
-static bool is_host_code(const Doubter *doubter, WgLineRange lines) {
-    for (size_t i = 0; i < doubter->host_function_count; i++) {
-        const WgLineRange *function = &doubter->host_functions[i];
+static bool is_in_a_function(const Doubter *doubter, WgLineRange lines) {
+    for (size_t i = 0; i < doubter->function_count; i++) {
+        const WgLineRange *function = &doubter->functions[i];
         if (function->file == lines.file && function->first <= lines.first && lines.last <= function->last)
             return true;
     }
@@ -30,6 +32,14 @@ static const char *file_name(const Doubter *doubter, uint32_t file) {
     return basename(doubter->unit->files.items[file].path);
 }
 
+static void add_doubt(Doubter *doubter, WgLineRange lines, bool may_be_local, const char *words) {
+    doubter->unit->failed |= !words;
+    if (may_be_local && is_in_a_function(doubter, lines))
+        doubter->unit->failed |= !WG_PUSH(&doubter->unit->doubts, (WgLocalDoubt){lines, words});
+    else
+        doubter->doubt = doubter->doubt ?: words;
+}
+
 // An error in a library's header matters only if it leads to one in the user's own code.
 static void find_errors(Doubter *doubter) {
     WgTranslationUnit *unit = doubter->unit;
@@ -38,11 +48,12 @@ static void find_errors(Doubter *doubter) {
         void *diagnostic = clang->getDiagnostic(unit->parsed, i);
         WgLineRange line = wg_tu_line(unit, clang->getDiagnosticLocation(diagnostic));
         if (clang->getDiagnosticSeverity(diagnostic) >= WG_CLANG_ERROR && line.file != UINT32_MAX &&
-            !unit->files.items[line.file].is_library && !is_host_code(doubter, line))
-            doubter->doubt = wg_arena_printf(
-                &unit->arena, "libclang cannot read %s:%u (%s)%s", file_name(doubter, line.file), line.first,
-                wg_tu_string(unit, clang->formatDiagnostic(diagnostic, 0)),
-                doubter->has_flags ? "" : "; give nvcc's flags in WARPGRIND_SOURCE_FLAGS");
+            !unit->files.items[line.file].is_library)
+            add_doubt(doubter, line, true,
+                      wg_arena_printf(&unit->arena, "libclang cannot read %s:%u (%s)%s",
+                                      file_name(doubter, line.file), line.first,
+                                      wg_tu_string(unit, clang->formatDiagnostic(diagnostic, 0)),
+                                      doubter->has_flags ? "" : ask_for_flags));
         clang->disposeDiagnostic(diagnostic);
     }
 }
@@ -50,8 +61,7 @@ static void find_errors(Doubter *doubter) {
 // ---- Conditions that a flag could change ----
 
 static bool tells_compilers_apart(const WgSourceToken *name) {
-    return wg_source_is_any(name, "__NVCC__ __clang__ __CUDA__ __CUDACC_VER_MAJOR__ __CUDACC_VER_MINOR__ "
-                                  "__CUDACC_DEBUG__ __CUDACC_RDC__");
+    return wg_source_is_any(name, "__NVCC__ __clang__ __CUDA__ __CUDACC_DEBUG__ __CUDACC_RDC__");
 }
 
 static bool is_open(const Doubter *doubter, const WgSourceToken *name) {
@@ -66,19 +76,20 @@ static bool is_open(const Doubter *doubter, const WgSourceToken *name) {
 typedef struct Condition {
     uint32_t line;
     const WgSourceToken *open; // the first name in it that a flag may define, or NULL
+    bool defines;              // a macro, which outlasts any function
 } Condition;
 
 static void close_condition(Doubter *doubter, uint32_t file, Condition condition, uint32_t last) {
     WgLineRange lines = {file, condition.line, last};
-    if (!condition.open || is_host_code(doubter, lines))
+    const WgSourceToken *name = condition.open;
+    if (!name)
         return;
     doubter->unit->failed |= !WG_PUSH(&doubter->unit->switched, lines);
-    if (!doubter->doubt)
-        doubter->doubt = wg_arena_printf(
-            &doubter->unit->arena, "%s:%u depends on `%.*s`%s", file_name(doubter, file), condition.line,
-            (int)condition.open->length, condition.open->text,
-            tells_compilers_apart(condition.open) ? ", which libclang may not define as nvcc does"
-                                                  : "; give nvcc's flags in WARPGRIND_SOURCE_FLAGS");
+    add_doubt(doubter, lines, !condition.defines,
+              wg_arena_printf(&doubter->unit->arena, "%s:%u depends on `%.*s`%s", file_name(doubter, file),
+                              condition.line, (int)name->length, name->text,
+                              tells_compilers_apart(name) ? ", which libclang may not define as nvcc does"
+                                                          : ask_for_flags));
 }
 
 // `#ifndef X`, then a `#define X` with no value.
@@ -114,6 +125,8 @@ static void scan_directives(Doubter *doubter, uint32_t file, const WgSourceToken
             stack[depth - 1].open = first_open_name(doubter, word);
         if (wg_source_is(word, "define") && are_settled(stack, depth))
             doubter->unit->failed |= !wg_map_put(&doubter->defined, word[1].text, word[1].length, doubter);
+        for (size_t i = 0; i < depth; i++)
+            stack[i].defines |= wg_source_is_any(word, "define undef");
         if (!wg_source_is(word, "endif") || !depth)
             continue;
         depth--;
@@ -136,10 +149,8 @@ static void find_switches(Doubter *doubter, bool judges) {
     }
 }
 
-const char *wg_tu_doubt(WgTranslationUnit *unit, bool has_flags, const WgLineRange *host_functions,
-                        size_t count) {
-    Doubter doubter = {
-        .unit = unit, .has_flags = has_flags, .host_functions = host_functions, .host_function_count = count};
+const char *wg_tu_doubt(WgTranslationUnit *unit, bool has_flags, const WgLineRange *functions, size_t count) {
+    Doubter doubter = {.unit = unit, .has_flags = has_flags, .functions = functions, .function_count = count};
     find_errors(&doubter);
     find_switches(&doubter, false);
     find_switches(&doubter, true);

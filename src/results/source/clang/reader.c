@@ -26,10 +26,24 @@ typedef struct Finder {
     json_t *files;
     WgMap visited; // functions, by their full names
     WG_VEC(WgClangCursor) pending, kernels;
-    WG_VEC(WgLineRange) host_functions;
+    WG_VEC(WgLineRange) functions;
 } Finder;
 
 // ---- Parsing ----
+
+// What nvcc declares and clang's own headers leave out. Templates give way to any that they do have.
+static const char prelude_path[] = "/warpgrind/prelude.h";
+static const char prelude[] =
+    "#pragma clang system_header\n"
+    "#define __CUDACC_VER_MAJOR__ (CUDA_VERSION / 1000)\n"
+    "#define __CUDACC_VER_MINOR__ (CUDA_VERSION % 1000 / 10)\n"
+    "#define _CG_CLUSTER_INTRINSICS_AVAILABLE\n"
+
+    "#define WG_LOAD(name) template <class T> __device__ T name(const T *);\n"
+    "#define WG_STORE(name) template <class T, class V> __device__ void name(T *, V);\n"
+    "WG_LOAD(__ldca) WG_LOAD(__ldcg) WG_LOAD(__ldcs) WG_LOAD(__ldcv) WG_LOAD(__ldlu)\n"
+    "WG_STORE(__stcg) WG_STORE(__stcs) WG_STORE(__stwb) WG_STORE(__stwt)\n"
+    "#undef WG_LOAD\n#undef WG_STORE\n";
 
 // Without the flags, headers are sought where projects keep them.
 static void add_likely_folders(WgWords *flags, const char *file) {
@@ -57,11 +71,12 @@ static void add_instance(WgText *source, const char *name) {
 
 static void *parse_text(WgTranslationUnit *unit, void *index, const char *path, const WgText *text,
                         const WgWords *flags, unsigned options) {
-    WgClangUnsavedFile unsaved = {path, wg_text_string(text), text->count};
+    WgClangUnsavedFile unsaved[] = {{path, wg_text_string(text), text->count},
+                                    {prelude_path, prelude, sizeof prelude - 1}};
     if (flags->failed || text->failed)
         return NULL;
     return unit->clang.parseTranslationUnit(index, path, (const char *const *)flags->list.items,
-                                            (int)flags->list.count, &unsaved, 1, options);
+                                            (int)flags->list.count, unsaved, 2, options);
 }
 
 // CUDA's own headers take nine tenths of the time, so they are precompiled, once for each toolkit, target and
@@ -126,6 +141,7 @@ static bool parse(WgTranslationUnit *unit, void *index, char *const *words, size
                        (uint32_t)strtoul(words[SM_WORD], NULL, 10));
     if (count <= FOLDER_WORD)
         add_likely_folders(&flags, words[FILE_WORD]);
+    wg_words_add(&flags, "-include", prelude_path);
     parse_quickly(unit, index, words[FILE_WORD], &source, &flags);
     free((void *)flags.list.items);
     wg_text_free(&source);
@@ -191,9 +207,7 @@ static int find_in_file(WgClangCursor cursor, WgClangCursor parent, void *contex
         return WG_CLANG_NEXT_SIBLING;
     if (!wg_cursor_is_function(cursor) && cursor.kind != WG_CURSOR_FUNCTION_TEMPLATE)
         return find_in_body(cursor, parent, context);
-    if (!wg_tu_has_child(unit, cursor, WG_CURSOR_GLOBAL_ATTRIBUTE) &&
-        !wg_tu_has_child(unit, cursor, WG_CURSOR_DEVICE_ATTRIBUTE))
-        unit->failed |= !WG_PUSH(&finder->host_functions, wg_tu_lines(unit, cursor));
+    unit->failed |= !WG_PUSH(&finder->functions, wg_tu_lines(unit, cursor));
     reach(finder, cursor);
     return WG_CLANG_NEXT_SIBLING;
 }
@@ -213,8 +227,7 @@ static json_t *read_kernels(WgTranslationUnit *unit, bool has_flags) {
     clang->visitChildren(clang->getTranslationUnitCursor(unit->parsed), find_in_file, &finder);
     while (finder.pending.count)
         clang->visitChildren(finder.pending.items[--finder.pending.count], find_in_body, &finder);
-    const char *doubt =
-        wg_tu_doubt(unit, has_flags, finder.host_functions.items, finder.host_functions.count);
+    const char *doubt = wg_tu_doubt(unit, has_flags, finder.functions.items, finder.functions.count);
     json_t *kernels = json_object();
     for (size_t i = 0; i < finder.kernels.count; i++)
         kernels = wg_json_set(kernels, wg_tu_full_name(unit, finder.kernels.items[i]),
@@ -222,7 +235,7 @@ static json_t *read_kernels(WgTranslationUnit *unit, bool has_flags) {
     wg_map_free(&finder.visited);
     free(finder.pending.items);
     free(finder.kernels.items);
-    free(finder.host_functions.items);
+    free(finder.functions.items);
     json_t *answer = json_pack("{s:o, s:o}", "files", finder.files, "kernels", kernels);
     return doubt ? wg_json_set(answer, "doubt", wg_json_bytes(doubt)) : answer;
 }
@@ -246,6 +259,7 @@ void wg_read_source_facts(char *const *words, size_t count, WgText *answer) {
     answer->failed |= unit.failed;
     free(unit.files.items);
     free(unit.switched.items);
+    free(unit.doubts.items);
     json_decref(unit.kept);
     wg_arena_free(&unit.arena);
 }

@@ -13,10 +13,17 @@ WgClangType wg_cursor_type(const WgTranslationUnit *unit, WgClangCursor cursor) 
     return wg_clang_type_is_reference(type) ? unit->clang.getPointeeType(type) : type;
 }
 
+// libclang crashes when it is asked the size of a placeholder, such as a bound method's type.
+static bool has_size(WgClangType type) {
+    enum { LONG_DOUBLE = 23, FLOAT128 = 30, FLOAT16 = 32, BFLOAT16 = 39, VECTOR = 113 };
+    int kind = type.kind;
+    return (kind >= WG_CLANG_BOOL && kind <= LONG_DOUBLE) || (kind >= FLOAT128 && kind <= FLOAT16) ||
+           kind == BFLOAT16 || kind == WG_CLANG_POINTER || kind == WG_CLANG_RECORD || kind == WG_CLANG_ENUM ||
+           kind == WG_CLANG_ARRAY || kind == VECTOR;
+}
+
 uint32_t wg_clang_type_bytes(const WgTranslationUnit *unit, WgClangType type) {
-    long long bytes = type.kind > WG_CLANG_UNEXPOSED && type.kind != WG_CLANG_DEPENDENT
-                          ? unit->clang.Type_getSizeOf(type)
-                          : 0;
+    long long bytes = has_size(type) ? unit->clang.Type_getSizeOf(type) : 0;
     return bytes > 0 && bytes <= MOST_BYTES ? (uint32_t)bytes : 0;
 }
 

@@ -93,12 +93,22 @@ bool wg_tu_is_own(const WgTranslationUnit *unit, WgClangCursor cursor) {
     return file != UINT32_MAX && !unit->files.items[file].is_library;
 }
 
+static bool overlap(WgLineRange a, WgLineRange b) {
+    return a.file == b.file && a.first <= b.last && b.first <= a.last;
+}
+
+const char *wg_tu_doubt_in(const WgTranslationUnit *unit, WgClangCursor function) {
+    WgLineRange lines = wg_tu_lines(unit, function);
+    for (size_t i = 0; i < unit->doubts.count; i++)
+        if (overlap(unit->doubts.items[i].lines, lines))
+            return unit->doubts.items[i].words;
+    return NULL;
+}
+
 bool wg_tu_is_switched(const WgTranslationUnit *unit, WgClangCursor cursor) {
     WgLineRange lines = wg_tu_lines(unit, cursor);
-    for (size_t i = 0; i < unit->switched.count; i++) {
-        const WgLineRange *range = &unit->switched.items[i];
-        if (range->file == lines.file && range->first <= lines.last && lines.first <= range->last)
+    for (size_t i = 0; i < unit->switched.count; i++)
+        if (overlap(unit->switched.items[i], lines))
             return true;
-    }
     return false;
 }

@@ -63,12 +63,19 @@ typedef struct WgIncludedFile {
     bool is_library;
 } WgIncludedFile;
 
+// Something in one function's body that libclang may have read otherwise than nvcc.
+typedef struct WgLocalDoubt {
+    WgLineRange lines;
+    const char *words;
+} WgLocalDoubt;
+
 typedef struct WgTranslationUnit {
     WgLibclang clang;
     void *parsed;
     WG_VEC(WgIncludedFile) files; // all but the system's headers
     WG_VEC(WgLineRange) switched; // lines that a flag of which we do not know may switch on or off
-    json_t *kept;                 // see wg_tu_keep
+    WG_VEC(WgLocalDoubt) doubts;
+    json_t *kept; // see wg_tu_keep
     WgArena arena;
     bool failed;
 } WgTranslationUnit;
@@ -96,6 +103,8 @@ WgLineRange wg_tu_line(const WgTranslationUnit *unit, WgClangLocation location);
 WgLineRange wg_tu_lines(const WgTranslationUnit *unit, WgClangCursor cursor);
 // Whether it lies outside the system's and the libraries' headers.
 bool wg_tu_is_own(const WgTranslationUnit *unit, WgClangCursor cursor);
+// The first of the unit's doubts that lies in the function, or NULL.
+const char *wg_tu_doubt_in(const WgTranslationUnit *unit, WgClangCursor function);
 bool wg_tu_is_switched(const WgTranslationUnit *unit, WgClangCursor cursor);
 
 static inline bool wg_cursor_is_function(WgClangCursor cursor) {

@@ -50,7 +50,7 @@ typedef struct Walker {
     WG_VEC(Local *) locals; // of all calls in progress, since a lambda uses those around it
     Call *call;
     unsigned arm, arm_count, nesting, steps;
-    bool has_goto;
+    const char *doubt;
 } Walker;
 
 static Operand evaluate(Walker *walker, WgClangCursor expression);
@@ -534,6 +534,7 @@ static Operand call_library(Walker *walker, WgClangCursor call, WgClangCursor ca
 
 // Its parameters are the newest locals. A constructor's initialisers come before its body.
 static void run_body(Walker *walker, WgClangCursor function) {
+    walker->doubt = walker->doubt ?: wg_tu_doubt_in(walker->unit, function);
     WgCursors children = wg_tu_children(walker->unit, function);
     for (size_t i = 0; i < children.count; i++) {
         WgClangCursor child = children.items[i];
@@ -774,7 +775,8 @@ static void execute(Walker *walker, WgClangCursor statement) {
         !may_enter(walker))
         return;
     walker->call->statement = wg_tu_lines(walker->unit, statement);
-    walker->has_goto |= statement.kind == WG_CURSOR_LABEL;
+    if (statement.kind == WG_CURSOR_LABEL)
+        walker->doubt = "the kernel has a `goto`, which is not followed";
     walker->nesting++;
     if (is_expression)
         evaluate(walker, statement);
@@ -817,9 +819,6 @@ json_t *wg_walk_kernel(WgTranslationUnit *unit, WgClangCursor kernel) {
     json_t *facts =
         json_pack("{s:o, s:o, s:o, s:o}", "parameters", parameters_json(unit, kernel), "variables",
                   walker.parts.variables, "parts", walker.parts.parts, "accesses", walker.accesses);
-    return walker.steps < MOST_STEPS && !walker.has_goto
-               ? facts
-               : wg_json_set(facts, "doubt",
-                             json_string(walker.has_goto ? "the kernel has a `goto`, which is not followed"
-                                                         : "the kernel is too large to follow"));
+    const char *doubt = walker.steps < MOST_STEPS ? walker.doubt : "the kernel is too large to follow";
+    return doubt ? wg_json_set(facts, "doubt", wg_json_bytes(doubt)) : facts;
 }
