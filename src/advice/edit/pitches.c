@@ -78,6 +78,7 @@ static bool list_contexts(Proof *proof) {
     for (size_t i = 0; is_whole && i < list.count; i++)
         add_launch(proof, &list.items[i], holder);
     free(list.items);
+    is_whole &= proof->contexts.count > 0; // it ran, so some launch is out of sight
     for (size_t i = 0; !is_whole && i < proof->recorded->array.instance_count; i++)
         usage->failed |=
             !WG_PUSH(&proof->contexts, (Context){wg_instance_scope(usage, proof->recorded, i), NULL, i});
@@ -499,15 +500,15 @@ static double most_rows(const Proof *proof, const Context *context, uint32_t ind
 
 static void count_rows(Proof *proof) {
     WgPitches *pitches = proof->pitches;
-    const Context *context = proof->contexts.items;
+    size_t next = 0; // each launch but an opt-in has a context
     for (WgLaunchRows *launch = pitches->launches.items;
          launch < pitches->launches.items + pitches->launches.count; launch++) {
-        if (wg_read_launch(launch->name).kind == WG_KERNEL_OPT_IN)
+        if (wg_read_launch(launch->name).kind == WG_KERNEL_OPT_IN || next == proof->contexts.count)
             continue;
+        const Context *context = &proof->contexts.items[next++];
         for (uint32_t part = 0; part < pitches->count; part++)
             launch->rows[part] =
                 pitches->parts[part].pitch ? most_rows(proof, context, part, launch->size.high) : 0;
-        context++;
     }
     for (size_t i = 0; i < proof->recorded->array.instance_count; i++)
         pitches->static_bytes =
