@@ -53,12 +53,14 @@ static uint32_t forcing_bits_of_predicate(ValueFlow *flow, const WgInstruction *
     uint32_t other;
     if (wg_instruction_is(writer, WG_OP_AND))
         return forcing_bits(flow, &operands[1], UINT32_MAX) | forcing_bits(flow, &operands[2], UINT32_MAX);
-    bool tests_for_zero = wg_instruction_is(writer, WG_OP_SETP) && writer->operand_count == 3 &&
-                          wg_instruction_has(writer, WG_MOD_EQ) && is_constant(&operands[2], &other) &&
-                          !other;
-    return tests_for_zero && wg_type_bits(writer->types[0]) == 32
-               ? forcing_bits(flow, &operands[1], UINT32_MAX)
-               : 0;
+    if (!wg_instruction_is(writer, WG_OP_SETP) || writer->operand_count != 3 ||
+        !is_constant(&operands[2], &other) || wg_type_bits(writer->types[0]) != 32)
+        return 0;
+    if (wg_instruction_has(writer, WG_MOD_EQ) && !other)
+        return forcing_bits(flow, &operands[1], UINT32_MAX);
+    bool is_below_a_power =
+        wg_instruction_has(writer, WG_MOD_LT) && writer->types[0] == WG_U32 && __builtin_popcount(other) == 1;
+    return is_below_a_power ? forcing_bits(flow, &operands[1], ~(other - 1)) : 0;
 }
 
 static uint32_t forcing_bits_of_number(ValueFlow *flow, const WgInstruction *writer, uint32_t wanted) {
@@ -131,10 +133,42 @@ static const WgOperand *original_of(const ValueFlow *flow, const WgOperand *oper
     return is_copy ? &copy->operands[1] : operand;
 }
 
+typedef struct Arm {
+    uint32_t steps[MOST_STEPS], count;
+} Arm;
+
+// The instructions from `at` on, up to the first that does more than compute or jump.
+static void trace_arm(const WgFunction *function, uint32_t at, Arm *arm) {
+    for (arm->count = 0; arm->count < MOST_STEPS && at < function->instruction_count;) {
+        const WgInstruction *step = &function->instructions[arm->steps[arm->count++] = at];
+        bool jumps = wg_instruction_is(step, WG_OP_BRA) && !step->guard;
+        if (!jumps && step->opcode->family != WG_FAMILY_ARITHMETIC)
+            return;
+        at = jumps ? step->operands[0].index : at + 1;
+    }
+}
+
+// As in tanh: a branch whose two arms only compute, and meet again, passes the value on to what they compute.
+static bool only_selects(ValueFlow *flow, const WgInstruction *branch) {
+    const WgInstruction *code = flow->function->instructions;
+    Arm arms[2];
+    trace_arm(flow->function, (uint32_t)(branch - code) + 1, &arms[0]);
+    trace_arm(flow->function, branch->operands[0].index, &arms[1]);
+    uint32_t shared = 0;
+    while (shared < WG_MIN(arms[0].count, arms[1].count) &&
+           arms[0].steps[arms[0].count - 1 - shared] == arms[1].steps[arms[1].count - 1 - shared])
+        shared++;
+    for (const Arm *arm = arms; shared && arm < arms + WG_COUNT(arms); arm++)
+        for (uint32_t i = 0; i < arm->count - shared; i++)
+            pass_on(flow, code[arm->steps[i]].operands, code[arm->steps[i]].operand_count);
+    return shared;
+}
+
 // The bits for which this use of the value, by a thread that has them, stays without effect.
 static uint32_t harmless_bits(ValueFlow *flow, const WgInstruction *use) {
     flow->steps_left = MOST_STEPS;
-    if (use->opcode->family == WG_FAMILY_ARITHMETIC)
+    if (use->opcode->family == WG_FAMILY_ARITHMETIC ||
+        (wg_instruction_is(use, WG_OP_BRA) && only_selects(flow, use)))
         return UINT32_MAX;
     if (use->opcode->family == WG_FAMILY_MEMORY)
         return use->guard ? forcing_bits(flow, use->guard, UINT32_MAX) : 0;

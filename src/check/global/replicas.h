@@ -8,6 +8,6 @@
 
 #include "isa/ptx/module.h"
 
-// Bits of %tid.x: in a thread that has any of them set, the loaded value can reach no memory and no branch. 0
-// unless that is certain.
+// Bits of %tid.x: in a thread that has any of them set, the loaded value can reach no memory and decide no
+// more than a value. 0 unless that is certain.
 uint32_t wg_discarding_threads(const WgInstruction *load);

@@ -9,6 +9,7 @@ import triton.language as tl
 from torch import nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.testing import assert_close
+from triton.language.extra import libdevice
 
 
 @triton.jit
@@ -160,9 +161,17 @@ def centre_in_place(x, sums, rows, BLOCK: tl.constexpr):
     tl.store(sums + at, total)
 
 
+@triton.jit
+def squash_in_place(x, BLOCK: tl.constexpr):
+    at = x + tl.arange(0, BLOCK)
+    tl.store(at, libdevice.tanh(tl.load(at)))
+
+
 @pytest.mark.parametrize("width", [1, 8, 32, 64])
 def test_in_place_on_fewer_elements_than_threads(width):
     x, sums = torch.randn(3, width, device="cuda"), torch.empty(width, device="cuda")
     wanted = x - x.mean(1, keepdim=True), x.sum(0)
     centre_in_place[(1,)](x, sums, 3, width)
     assert_close((x, sums), wanted)
+    squash_in_place[(1,)](sums, width, num_warps=32)
+    assert_close(sums, wanted[1].tanh())
