@@ -25,15 +25,17 @@ WgWritten *wg_written_open(uint64_t size) {
     WgWritten *written = calloc(1, sizeof *written + (maps ? 0 : tables_size(size)));
     if (!written)
         return NULL;
-    uint8_t *tables = maps ? mmap(NULL, tables_size(size), PROT_READ | PROT_WRITE,
-                                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0)
-                           : (void *)(written + 1);
-    if (tables == MAP_FAILED) {
-        free(written);
-        return NULL;
+    uint8_t *tables = (uint8_t *)(written + 1);
+    if (maps) {
+        void *mapped = mmap(NULL, tables_size(size), PROT_READ | PROT_WRITE,
+                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        if (mapped == MAP_FAILED) {
+            free(written);
+            return NULL;
+        }
+        madvise(mapped, tables_size(size), MADV_NOHUGEPAGE);
+        tables = mapped;
     }
-    if (maps)
-        madvise(tables, tables_size(size), MADV_NOHUGEPAGE);
     *written = (WgWritten){.size = size,
                            .bits = (atomic_uint_fast64_t *)tables,
                            .full = (atomic_bool *)(tables + bits_size(size)),

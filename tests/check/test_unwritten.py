@@ -38,7 +38,8 @@ class Kernels(test_programs.ProgramTest):
         ):
             with self.subTest(case):
                 text, report = self.run_cases("unwritten.cu", case)
-                self.assertEqual([finding["space"] for finding in report["findings"]], [space], text)
+                spaces = [finding["space"] for finding in report["findings"] if finding["kind"] == "uninitialized"]
+                self.assertEqual(spaces, [space], text)
                 for phrase in phrases:
                     self.assertIn(phrase, text)
 

@@ -41,7 +41,7 @@ static void cover(WgBlock *block, const WgOp *op, const WgSpan *span) {
     const WgFootprint *footprint = span->footprint;
     if (footprint->dense) {
         wg_define(wg_location_in(span, span->memory + span->lowest), wg_span_length(span));
-    } else if (footprint->map && span->space == WG_SHARED) {
+    } else if (footprint->map && span->storage) {
         wg_change_version(span->storage);
         wg_fast_worker(block)->moves->cover(span->storage->defined, wg_span_start(span), footprint);
     } else {

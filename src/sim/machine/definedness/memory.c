@@ -262,12 +262,14 @@ bool wg_span_is_defined_by_thread(WgBlock *block, const WgOp *op, const WgSpan *
 
 void wg_define_span_by_thread(WgBlock *block, const WgOp *op, const WgSpan *span) {
     (void)op;
-    if (span->storage && span->storage->has_taints)
+    if (!span->storage) {
+        if (!is_written_throughout(span))
+            go_through_runs(span, true);
+    } else if (span->storage->has_taints) {
         define_each_thread(span);
-    else if (span->space == WG_SHARED)
+    } else if (span->space == WG_SHARED) {
         define_shared_span(span);
-    else if (span->space == WG_LOCAL)
+    } else {
         wg_write_stacks(block, span);
-    else if (!is_written_throughout(span))
-        go_through_runs(span, true);
+    }
 }

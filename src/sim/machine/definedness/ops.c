@@ -64,15 +64,16 @@ static bool is_defined_in_shared(const WgSpan *span, uint32_t thread) {
 
 void wg_load_taints(WgBlock *block, const WgOp *op, const WgSpan *span) {
     const WgMove *move = op->detail;
-    bool has_taints = span->storage && span->storage->has_taints;
-    if (span->space != WG_SHARED && !has_taints &&
+    bool has_taints = span->storage && span->storage->has_taints,
+         is_shared = span->storage && span->space == WG_SHARED;
+    if (!is_shared && !has_taints &&
         block->observer->knows_unwritten(block->observer, op->instruction, span->space, 0))
         return;
     WG_EACH_THREAD (thread, span->mask) {
-        if (span->space == WG_SHARED && is_defined_in_shared(span, thread))
+        if (is_shared && is_defined_in_shared(span, thread))
             continue;
         WgLocation at = wg_span_location(span, thread);
-        if (span->space != WG_SHARED && wg_is_defined(block, at, span->bytes))
+        if (!is_shared && wg_is_defined(block, at, span->bytes))
             continue;
         for (uint32_t i = 0; i < move->count; i++) {
             WgElement element = move->elements[i];
