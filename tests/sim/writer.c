@@ -187,8 +187,8 @@ static const char *const wild[] = {
     "add.s32 %r2, %r7, %r0; ld.shared.s8 R, [%r2]; ld.shared.u8 R, [%r2+3];",
     "mad.lo.s32 %r2, %r0, 2, %r7; ld.shared.s16 R, [%r2]; ld.shared.u16 R, [%r2+6];",
     "and.b32 %r2, %r0, 127; mad.lo.s32 %r2, %r2, 16, %r7; ld.shared.v4.u32 {%r9, %r10, %r16, %r12}, [%r2];",
-    "and.b32 %r2, %r0, 240; add.s32 %r2, %r2, %r7; ld.shared.v2.u32 {%r13, %r8}, [%r2]; ld.shared.u64 D, "
-    "[%r2+8];",
+    ("and.b32 %r2, %r0, 240; add.s32 %r2, %r2, %r7; ld.shared.v2.u32 {%r13, %r8}, [%r2]; ld.shared.u64 D, "
+     "[%r2+8];"),
     "and.b32 %r2, R, 508; add.s32 %r2, %r2, %r6; ld.shared.u32 R, [%r2];",
     "and.b32 %r2, R, 508; add.s32 %r2, %r2, %r7; st.shared.u32 [%r2], R;",
     "and.b32 %r2, R, -4; add.s32 %r2, %r2, %r7; and.b32 %r2, %r2, 2044; ld.shared.u32 R, [%r2+1024];",

@@ -67,7 +67,7 @@ static void compute_uniform(const WgOp *op, const WgSymbolic *in, uint64_t *out)
 static void compute_all_threads(WgBlock *block, const WgOp *op, const WgSymbolic *in, WgValue *result) {
     const WgArithmetic *arithmetic = op->detail;
     _Alignas(64) uint64_t buffers[WG_SYMBOLIC_INPUTS][WG_MAX_THREADS];
-    WgValue inputs[WG_SYMBOLIC_INPUTS];
+    WgValue inputs[WG_SYMBOLIC_INPUTS] = {{0}};
     WgWarpsInput warps[WG_SYMBOLIC_INPUTS];
     for (unsigned i = 0; i < arithmetic->alu.input_count; i++) {
         inputs[i] = (WgValue){.lane_offsets = in[i].lane_offsets,
@@ -361,7 +361,7 @@ INLINE bool read_symbolic(const WgBlock *block, const WgOp *op, unsigned count, 
 }
 
 INLINE void run_rule(WgBlock *block, const WgOp *op, WgSymbolicRule *rule, unsigned count) {
-    WgSymbolic in[WG_SYMBOLIC_INPUTS];
+    WgSymbolic in[WG_SYMBOLIC_INPUTS] = {{0}};
     pass_provenances(block, op);
     WgSymbolic result = read_symbolic(block, op, count, in) ? rule(block, op, in) : no_result;
     if (result.lane_offsets)
@@ -399,7 +399,7 @@ TREATMENT(any_other, fast_detail(op)->plain.alu.input_count,
 
 static void run_with_many_results(WgBlock *block, const WgOp *op) {
     const WgArithmetic *arithmetic = op->detail;
-    WgSymbolic in[WG_SYMBOLIC_INPUTS];
+    WgSymbolic in[WG_SYMBOLIC_INPUTS] = {{0}};
     wg_derive_provenances(block, op);
     if (!read_symbolic(block, op, arithmetic->alu.input_count, in) || !are_uniform(op, in)) {
         wg_compute_lanes(block, op);

@@ -12,14 +12,14 @@ static WgCodeMapping *find_room(WgCodePages *pages, size_t size) {
     WgCodeMapping *last = pages->mappings.count ? &pages->mappings.items[pages->mappings.count - 1] : NULL;
     if (last && last->used + size <= last->size)
         return last;
-    if (!WG_RESERVE(&pages->mappings, pages->mappings.count + 1))
-        return NULL;
     WgCodeMapping mapping = {.size = WG_MAX(size, MAPPING_BYTES)};
     mapping.start = mmap(NULL, mapping.size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapping.start == MAP_FAILED)
         return NULL;
-    pages->mappings.items[pages->mappings.count] = mapping;
-    return &pages->mappings.items[pages->mappings.count++];
+    if (WG_PUSH(&pages->mappings, mapping))
+        return &pages->mappings.items[pages->mappings.count - 1];
+    munmap(mapping.start, mapping.size);
+    return NULL;
 }
 
 const uint8_t *wg_install_code(WgCodePages *pages, const uint8_t *code, size_t size) {

@@ -131,7 +131,7 @@ WgNodeId wg_join_halves(WgDataflow *graph, WgNodeId lower, WgNodeId upper) {
 // Each 16 bytes first get two words of each vector, and then the pairs are put in order.
 WgNodeId wg_alternate_words(WgDataflow *graph, WgVector pair, bool odd) {
     enum { EVEN_WORDS = 0x88, ODD_WORDS = 0xdd };
-    uint32_t places[WG_MOST_VECTOR_LANES], half = graph->lanes / 2;
+    uint32_t places[WG_MOST_VECTOR_LANES] = {0}, half = graph->lanes / 2;
     for (uint32_t i = 0; i < graph->lanes; i++)
         places[i] = i % half / 2 * 4 + i / half * 2 + i % 2;
     WgNodeId mixed =

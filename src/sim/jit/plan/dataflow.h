@@ -6,10 +6,10 @@
 #include "isa/ptx/module.h"
 
 // Memory that compiled code can name without a pointer.
-typedef enum WgArea { WG_AREA_BLOCK, WG_AREA_REGISTERS, WG_AREA_SCRATCH, WG_AREA_CONSTANTS } WgArea;
+typedef enum WgCellArea { WG_AREA_BLOCK, WG_AREA_REGISTERS, WG_AREA_SCRATCH, WG_AREA_CONSTANTS } WgCellArea;
 
 typedef struct WgCell {
-    WgArea area : 4;
+    WgCellArea area : 4;
     uint32_t offset : 28;
 } WgCell;
 
