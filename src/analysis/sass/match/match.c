@@ -133,7 +133,7 @@ static bool depends_on(const WgCodeBlock *block, const WgCodeBlock *fork) {
 }
 
 // ptxas may put a load after a branch that skips its uses, or before one that would skip it. With several
-// copies, a branch may be another iteration's.
+// copies or iterations, a branch may be another iteration's.
 static bool was_moved_across_branch(const WgMatcher *matcher, const WgInstruction *load) {
     uint32_t copy = wg_first_copy(matcher, load), count = 0;
     WG_EACH_COPY (other, matcher->code.copies, load)
@@ -224,7 +224,7 @@ static WgMatchVerdict match_access(WgMatcher *matcher, const WgInstruction *acce
         WgCodeRegion whole = {.iterations = WG_MAX(inlined, wg_count_paths(matcher, access))};
         verdict = wg_verdict_of(wg_version_in(matcher, access, &whole), true);
     }
-    if (was_moved_across_branch(matcher, access))
+    if (verdict.versions[0].iterations <= 1 && was_moved_across_branch(matcher, access))
         doubt(&verdict);
     uint32_t sharers = count_on_line(access);
     return sharers > 1 ? share_line(access, verdict, sharers) : verdict;
