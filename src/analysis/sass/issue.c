@@ -510,18 +510,24 @@ static WgIssued work_out(WgIssueCounter *counter) {
                       (uint64_t)sum.tensor_fmas};
 }
 
+// Moves a count to where it is kept, and gives the bits that changed there.
+static inline uint64_t take(uint64_t *kept, uint64_t *count) {
+    uint64_t changed = *kept ^ *count;
+    *kept = *count;
+    *count = 0;
+    return changed;
+}
+
 WgIssued wg_count_issued(WgIssueCounter *counter, WgBranchCount *counts, uint64_t warps) {
-    bool repeats = warps == counter->warps;
-    counter->warps = warps;
-    for (size_t i = 0; i < counter->model->blocks.count; i++) {
-        const Block *block = &counter->model->blocks.items[i];
-        WgBranchCount count = counts[block->last_id];
-        count.entered = counts[block->first_id].entered;
-        counts[block->last_id] = counts[block->first_id] = (WgBranchCount){0};
-        repeats = repeats && !memcmp(&count, &counter->counts[i], sizeof count);
-        counter->counts[i] = count;
+    uint64_t changed = take(&counter->warps, &warps);
+    const Block *blocks = counter->model->blocks.items;
+    for (size_t i = 0, count = counter->model->blocks.count; i < count; i++) {
+        WgBranchCount *kept = &counter->counts[i], *last = &counts[blocks[i].last_id];
+        changed |= take(&kept->fallen, &last->fallen) | take(&kept->taken, &last->taken) |
+                   take(&kept->split, &last->split) |
+                   take(&kept->entered, &counts[blocks[i].first_id].entered);
     }
-    if (!repeats)
+    if (changed)
         counter->issued = work_out(counter);
     return counter->issued;
 }
