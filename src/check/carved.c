@@ -100,16 +100,21 @@ static uint32_t highest(Arrays arrays) {
     return 31 - (uint32_t)__builtin_clz(arrays);
 }
 
-static Arrays arrays_of(const Carved *carved, const WgCandidates *candidates) {
+// 0 where one instruction may go to several: in a function that was not inlined, or for the branches of one
+// line.
+static Arrays arrays_of(const Carved *carved, const WgCandidates *candidates,
+                        const WgInstruction *instruction) {
     Arrays arrays = 0;
+    bool may_mix = !instruction->function->is_kernel;
     for (size_t i = 0; i < candidates->count; i++) {
         uint32_t start = root_start(carved, candidates->accesses[i]->part);
         Arrays below = arrays_below(carved, start);
         if (!below || carved->starts[highest(below)] != start)
             return 0;
         arrays |= 1u << highest(below);
+        may_mix |= candidates->accesses[i]->arm != candidates->accesses[0]->arm;
     }
-    return candidates->is_open ? 0 : arrays;
+    return candidates->is_open || (may_mix && arrays & (arrays - 1)) ? 0 : arrays;
 }
 
 // The candidates that start at or below all that the site has touched; of these it is most likely the
@@ -157,7 +162,7 @@ static Site *site_of(Carved *carved, const WgAccess *access, WgCallSite call_sit
     if (site->cluster == carved->cluster)
         return site;
     site->cluster = carved->cluster;
-    site->arrays = arrays_of(carved, &site->candidates);
+    site->arrays = arrays_of(carved, &site->candidates, access->instruction);
     site->lowest = UINT32_MAX;
     site->end = 0;
     site->passes = site->stores_data = false;
@@ -308,6 +313,35 @@ static bool is_deliberate(const Carved *carved, uint32_t low, uint32_t high, Cla
     return covers && !(clash == HIGHER_LOST && lower.stores_data && !is_pool_itself && 2 * excess <= room);
 }
 
+// Whether the instruction may also make an access to the higher array, which the optimiser has joined to its
+// own.
+static bool may_be_joined(const Carved *carved, const Site *site, uint32_t start) {
+    const WgKernelFacts *facts = carved->facts;
+    for (const WgSourceAccess *other = facts->accesses; other < facts->accesses + facts->access_count;
+         other++) {
+        if (!other->part || other->writes != site->writes || root_start(carved, other->part) != start)
+            continue;
+        bool is_branch = other->arm != site->candidates.accesses[0]->arm && other->bytes;
+        bool is_neighbour = site->end - start < site->farthest.bytes &&
+                            site->farthest.bytes > site->candidates.accesses[0]->bytes;
+        if ((is_branch && wg_address_is_chosen(site->farthest.call_site.instruction)) ||
+            ((is_branch || is_neighbour || site->lowest >= start) &&
+             !wg_has_instruction(carved->context, facts, other)))
+            return true;
+    }
+    return false;
+}
+
+static bool passes_by_itself(const Carved *carved, uint32_t low, uint32_t start) {
+    for (size_t i = 0; i < carved->seen.count; i++) {
+        const Site *site = carved->seen.items[i];
+        if (goes_to(carved, site, low) && site->end > start && site->passes &&
+            !may_be_joined(carved, site, start))
+            return true;
+    }
+    return false;
+}
+
 static const char *say_consequence(WgFindings *findings, Clash clash, const char *lower, const char *higher) {
     if (clash == READ_ON)
         return wg_say(findings, "so it reads what was written through `%s`", higher);
@@ -365,7 +399,8 @@ static void on_finish(WgObserver *self) {
     for (uint32_t low = 0; low < carved->count; low++) {
         for (uint32_t high = low + 1; high < carved->count; high++) {
             Use lower = carved->clashes[low][high] ? use_of(carved, low, carved->starts[high]) : (Use){0};
-            if (lower.first && !is_deliberate(carved, low, high, carved->clashes[low][high], lower)) {
+            if (lower.first && !is_deliberate(carved, low, high, carved->clashes[low][high], lower) &&
+                passes_by_itself(carved, low, carved->starts[high])) {
                 report(carved, low, high, lower);
                 break;
             }

@@ -15,6 +15,7 @@ typedef struct Site {
     uint32_t fitting; // a bit for each candidate that all its accesses have fitted
     uint32_t blamed;  // the candidate, once none fits
     bool was_inside;
+    enum { UNEXAMINED, IS_CHOSEN, IS_FIXED } address; // see wg_address_is_chosen
 } Site;
 
 // One line's strays from one member in the current cluster.
@@ -120,12 +121,15 @@ static bool is_excused(Members *members, const Site *site, const WgAccess *acces
             return true;
     const WgKernelFacts *facts = members->facts;
     for (const WgSourceAccess *other = facts->accesses; other < facts->accesses + facts->access_count;
-         other++)
-        if (other->part && other->part->variable == blamed->part->variable &&
-            other->writes == blamed->writes && other->bytes &&
-            (!site->was_inside || other->arm != blamed->arm) &&
-            !member_left_by(members, other, access, thread) && !has_instruction(members, other))
+         other++) {
+        if (!other->part || other->part->variable != blamed->part->variable ||
+            other->writes != blamed->writes || member_left_by(members, other, access, thread))
+            continue;
+        bool is_branch = other->arm != blamed->arm && other->bytes;
+        if ((is_branch && site->address == IS_CHOSEN) ||
+            ((is_branch || !site->was_inside) && !has_instruction(members, other)))
             return true;
+    }
     return false;
 }
 
@@ -157,6 +161,8 @@ static void check_each_thread(Members *members, Site *site, const WgAccess *acce
     const WgSourceAccess *source = site->candidates.accesses[site->blamed];
     uint32_t offset = members->context->kernel.placement->variables[access->variable].offset,
              size = wg_variable_bytes(members->context, access->variable);
+    if (site->address == UNEXAMINED)
+        site->address = wg_address_is_chosen(access->instruction) ? IS_CHOSEN : IS_FIXED;
     site->was_inside |= threads_inside(members, source, access) > 0;
     WG_EACH_THREAD (thread, access->mask) {
         uint32_t address = access->base + access->offsets[thread];
@@ -215,7 +221,9 @@ static void on_access(WgObserver *self, const WgAccess *access) {
             wg_check_settle(&members->check, access);
         return;
     }
-    if (site->cluster != members->cluster) {
+    // A function that was not inlined may be given another member at each call.
+    if (site->cluster != members->cluster ||
+        (!access->instruction->function->is_kernel && site->candidates.count > 1)) {
         site->cluster = members->cluster;
         site->fitting = (uint32_t)wg_low_bits(site->candidates.count);
         site->was_inside = false;

@@ -312,6 +312,39 @@ bool wg_has_instruction(const WgCheckContext *context, const WgKernelFacts *fact
     return found;
 }
 
+static bool is_register(const WgOperand *operand, uint32_t index) {
+    return operand->kind == WG_OPERAND_REGISTER && operand->index == index;
+}
+
+// By a `selp`, or by being set on several paths. A loop that steps a register along makes no choice.
+static bool is_chosen(const WgFunction *function, uint32_t index, int depth) {
+    unsigned settings = 0;
+    for (const WgInstruction *at = function->instructions;
+         at < function->instructions + function->instruction_count; at++) {
+        if (at->operand_count < 2 || !at->operands->written || !is_register(at->operands, index) ||
+            is_register(&at->operands[1], index))
+            continue;
+        if (settings++ || wg_instruction_is(at, WG_OP_SELP))
+            return true;
+        for (uint32_t i = 1; depth && i < at->operand_count; i++)
+            if (at->operands[i].kind == WG_OPERAND_REGISTER &&
+                is_chosen(function, at->operands[i].index, depth - 1))
+                return true;
+    }
+    return false;
+}
+
+bool wg_address_is_chosen(const WgInstruction *instruction) {
+    enum { DEPTH = 2 };
+    for (uint32_t i = 0; i < instruction->operand_count; i++) {
+        const WgOperand *address = &instruction->operands[i];
+        if (address->kind == WG_OPERAND_ADDRESS)
+            return address->items->kind == WG_OPERAND_REGISTER &&
+                   is_chosen(instruction->function, address->items->index, DEPTH);
+    }
+    return false;
+}
+
 // One that holds the address by its declaration comes first, and then the one that starts nearest below it.
 const WgVariablePart *wg_likeliest_part(const WgKernelFacts *facts, const WgCandidates *candidates,
                                         const uint32_t *starts, uint32_t address) {

@@ -57,6 +57,10 @@ WgCandidates wg_candidates(const WgCheckContext *context, const WgKernelFacts *f
 bool wg_has_instruction(const WgCheckContext *context, const WgKernelFacts *facts,
                         const WgSourceAccess *access);
 
+// Whether an instruction's address may be one of several, as when the optimiser has joined two branches'
+// accesses.
+bool wg_address_is_chosen(const WgInstruction *instruction);
+
 // The candidate part that an address most likely belongs to, or NULL. `starts` is by the index of each part,
 // with UINT32_MAX for one that has none.
 const WgVariablePart *wg_likeliest_part(const WgKernelFacts *facts, const WgCandidates *candidates,

@@ -225,6 +225,40 @@ CASE(members_through_one_helper, 1, 64) {
   out[threadIdx.x] = total;
 }
 
+__device__ __noinline__ void put_apart(int *to, int value) { to[threadIdx.x] = value; }
+
+CASE(members_through_a_function_that_is_not_inlined, 1, 64) {
+  __shared__ Two s;
+  put_apart(s.b, 1);
+  put_apart(s.a, 2);
+  __syncthreads();
+  out[threadIdx.x] = s.a[63 - threadIdx.x] + s.b[63 - threadIdx.x];
+}
+
+CASE(branches_joined_in_some_copies_of_a_loop, 1, 64) {
+  __shared__ Two s;
+  T;
+  s.a[t] = s.b[t] = 0;
+  for (int i = 0; i < 3 * n + 1; i++) {
+    int value = in[t + i];
+    if (value & 1) {
+      s.a[t] += value;
+      continue;
+    }
+    s.b[t] += value;
+  }
+  __syncthreads();
+  out[t] = s.a[63 - t] + s.b[63 - t];
+}
+
+CASE(memset_has_no_line_of_its_own, 1, 1) {
+  __shared__ Two s;
+  s.a[n] = in[0];
+  memset(s.b, 0, sizeof s.b);
+  __syncthreads();
+  out[0] = s.a[4] + s.b[n];
+}
+
 // In the later copies of the loop, PTX does not say which of the two calls an instruction belongs to.
 __device__ void start_copies(Two &to, const int *from) {
   for (int i = threadIdx.x; i < 16; i += 2) {
@@ -368,6 +402,29 @@ DYNAMIC_CASE(upper_half_as_a_view, 1, 64, 64 * sizeof(int)) {
   if (t < 32) upper[t] += sums[t];
   __syncthreads();
   out[t] = sums[63 - t];
+}
+
+DYNAMIC_CASE(array_chosen_by_a_condition, 1, 64, 128 * sizeof(int)) {
+  int *a = pool, *b = pool + 16 * n;
+  T;
+  a[t] = in[t];
+  b[t] = in[t] + 1;
+  __syncthreads();
+  out[t] = t < 40 ? a[63 - t] : b[63 - t];
+  if (t < 40)
+    out[64 + t] = a[t / 2];
+  else
+    out[64 + t] = b[t / 2];
+}
+
+DYNAMIC_CASE(arrays_through_a_function_that_is_not_inlined, 1, 64, 192 * sizeof(int)) {
+  int *a = pool, *b = pool + 16 * n;
+  T;
+  b[t] = b[64 + t] = in[t];
+  put_apart(a, 1);
+  put_apart(b, 2);
+  __syncthreads();
+  out[t] = a[63 - t] + b[127 - t] + b[63 - t];
 }
 
 // ---- Padding ----
