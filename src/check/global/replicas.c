@@ -1,11 +1,11 @@
 #include "check/global/replicas.h"
 
+#include "base/arena.h"
 #include "base/bits.h"
 
-#include <stdlib.h>
 #include <string.h>
 
-enum { MOST_STEPS = 256, LANE_BITS = 31 };
+enum { MOST_STEPS = 256, LANE_BITS = 31, MOST_VISITS = 1 << 22 };
 
 // The instructions that write one register. Another path may give it another value.
 typedef struct Writers {
@@ -15,10 +15,16 @@ typedef struct Writers {
 
 typedef struct ValueFlow {
     const WgFunction *function;
-    Writers *writers;  // by register
-    bool *holds_value; // likewise: the loaded one, or anything computed from it
-    bool has_grown;
-    int steps_left; // for tracing one guard
+    Writers *writers; // by register
+    int steps_left;   // for tracing one guard
+
+    // The load, and the instructions that compute from it. All these arrays have a place for each
+    // instruction.
+    uint32_t *carriers, carrier_count;
+    bool *is_carrier;
+    uint32_t *pending, *visited_in, walks, visits;
+    uint32_t bits; // the answer so far
+    bool is_stored;
 } ValueFlow;
 
 static bool nests(const WgOperand *operand) {
@@ -106,22 +112,19 @@ static uint32_t forcing_bits(ValueFlow *flow, const WgOperand *operand, uint32_t
 
 // ---- Where the value goes ----
 
-static bool reads_value(const ValueFlow *flow, const WgOperand *operands, uint32_t count) {
+static bool names(const WgOperand *operands, uint32_t count, uint32_t index, bool as_written) {
     for (const WgOperand *operand = operands; operand < operands + count; operand++)
-        if (nests(operand) ? reads_value(flow, operand->items, operand->count)
-                           : operand->kind == WG_OPERAND_REGISTER && !operand->written &&
-                                 flow->holds_value[operand->index])
+        if (nests(operand) ? names(operand->items, operand->count, index, as_written)
+                           : operand->kind == WG_OPERAND_REGISTER && operand->written == as_written &&
+                                 operand->index == index)
             return true;
     return false;
 }
 
-static void pass_on(ValueFlow *flow, const WgOperand *operands, uint32_t count) {
-    for (const WgOperand *operand = operands; operand < operands + count; operand++) {
-        if (nests(operand))
-            pass_on(flow, operand->items, operand->count);
-        if (operand->kind == WG_OPERAND_REGISTER && operand->written && !flow->holds_value[operand->index])
-            flow->has_grown = flow->holds_value[operand->index] = true;
-    }
+static void pass_on(ValueFlow *flow, uint32_t instruction) {
+    if (!flow->is_carrier[instruction])
+        flow->carriers[flow->carrier_count++] = instruction;
+    flow->is_carrier[instruction] = true;
 }
 
 // What a register is a copy of, or else the operand itself.
@@ -160,7 +163,7 @@ static bool only_selects(ValueFlow *flow, const WgInstruction *branch) {
         shared++;
     for (const Arm *arm = arms; shared && arm < arms + WG_COUNT(arms); arm++)
         for (uint32_t i = 0; i < arm->count - shared; i++)
-            pass_on(flow, code[arm->steps[i]].operands, code[arm->steps[i]].operand_count);
+            pass_on(flow, arm->steps[i]);
     return shared;
 }
 
@@ -179,25 +182,40 @@ static uint32_t harmless_bits(ValueFlow *flow, const WgInstruction *use) {
     return use->opcode->family == WG_FAMILY_WARP ? ~(uint32_t)LANE_BITS : 0;
 }
 
-// It follows registers, not paths, which can only make it say less.
-static uint32_t follow(ValueFlow *flow, const WgInstruction *load) {
-    const WgFunction *function = flow->function;
-    uint32_t bits = UINT32_MAX;
-    bool is_stored = false;
-    pass_on(flow, load->operands, load->operand_count);
-    while (flow->has_grown && bits) {
-        flow->has_grown = false;
-        for (uint32_t i = 0; i < function->instruction_count && bits; i++) {
-            const WgInstruction *use = &function->instructions[i];
-            if (!reads_value(flow, use->operands, use->operand_count) &&
-                !(use->guard && reads_value(flow, use->guard, 1)))
-                continue;
-            bits &= harmless_bits(flow, use);
-            is_stored |= use->opcode->family == WG_FAMILY_MEMORY;
-            pass_on(flow, use->operands, use->operand_count);
+// Visits all that can run after an instruction while a register still holds what that wrote.
+static void follow_register(ValueFlow *flow, uint32_t from, uint32_t index) {
+    uint32_t count = 0;
+    flow->walks++;
+    flow->pending[count++] = from + 1;
+    while (count && flow->bits) {
+        for (uint32_t at = flow->pending[--count];
+             at < flow->function->instruction_count && flow->visited_in[at] != flow->walks; at++) {
+            const WgInstruction *use = &flow->function->instructions[at];
+            flow->visited_in[at] = flow->walks;
+            if (names(use->operands, use->operand_count, index, false) ||
+                (use->guard && use->guard->index == index)) {
+                flow->bits &= harmless_bits(flow, use);
+                flow->is_stored |= use->opcode->family == WG_FAMILY_MEMORY;
+                pass_on(flow, at);
+            }
+            bool jumps = wg_instruction_is(use, WG_OP_BRA);
+            if (jumps)
+                flow->pending[count++] = use->operands[0].index;
+            if (++flow->visits > MOST_VISITS || (!jumps && wg_instruction_does(use, WG_JUMPS)))
+                flow->bits = 0;
+            if (!use->guard && (jumps || wg_instruction_does(use, WG_LEAVES) ||
+                                names(use->operands, use->operand_count, index, true)))
+                break;
         }
     }
-    return is_stored ? bits : 0;
+}
+
+static void follow_results(ValueFlow *flow, uint32_t from, const WgOperand *operands, uint32_t count) {
+    for (const WgOperand *operand = operands; operand < operands + count; operand++)
+        if (nests(operand))
+            follow_results(flow, from, operand->items, operand->count);
+        else if (operand->kind == WG_OPERAND_REGISTER && operand->written)
+            follow_register(flow, from, operand->index);
 }
 
 // Without memory it knows nothing, and the race is reported.
@@ -205,19 +223,24 @@ uint32_t wg_discarding_threads(const WgInstruction *load) {
     const WgFunction *function = load->function;
     if (!wg_instruction_is(load, WG_OP_LD) || load->order != WG_WEAK || !function->is_kernel)
         return 0;
-    size_t count = function->register_count + 1;
+    const WgInstruction *code = function->instructions;
+    size_t count = function->instruction_count + 1;
+    WgArena arena = {0};
     ValueFlow flow = {.function = function,
-                      .writers = calloc(count, sizeof *flow.writers),
-                      .holds_value = calloc(count, sizeof *flow.holds_value)};
-    uint32_t bits = 0;
-    if (flow.writers && flow.holds_value) {
-        for (uint32_t i = 0; i < function->instruction_count; i++) {
-            const WgInstruction *instruction = &function->instructions[i];
-            note_writes(&flow, instruction, instruction->operands, instruction->operand_count);
-        }
-        bits = follow(&flow, load);
+                      .writers = wg_arena_alloc(&arena, function->register_count + 1, sizeof *flow.writers),
+                      .carriers = wg_arena_alloc(&arena, count, sizeof *flow.carriers),
+                      .is_carrier = wg_arena_alloc(&arena, count, sizeof *flow.is_carrier),
+                      .pending = wg_arena_alloc(&arena, count, sizeof *flow.pending),
+                      .visited_in = wg_arena_alloc(&arena, count, sizeof *flow.visited_in),
+                      .bits = UINT32_MAX};
+    if (flow.writers && flow.carriers && flow.is_carrier && flow.pending && flow.visited_in) {
+        for (uint32_t i = 0; i < function->instruction_count; i++)
+            note_writes(&flow, &code[i], code[i].operands, code[i].operand_count);
+        pass_on(&flow, (uint32_t)(load - code));
     }
-    free(flow.writers);
-    free(flow.holds_value);
-    return bits;
+    for (uint32_t i = 0; i < flow.carrier_count && flow.bits; i++)
+        follow_results(&flow, flow.carriers[i], code[flow.carriers[i]].operands,
+                       code[flow.carriers[i]].operand_count);
+    wg_arena_free(&arena);
+    return flow.is_stored ? flow.bits : 0;
 }
