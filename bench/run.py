@@ -141,7 +141,8 @@ def pipelines(options: Options) -> None:
     for workload in (TENSOR_GEMM, HOPPER_GEMM):
         if options.baseline:
             theirs = kernel_time(workload, command=options.baseline)
-            show_ratio(workload, *least(options.repeats, theirs, kernel_time(workload)), fewest=2)
+            first, second = least(options.repeats, theirs, kernel_time(workload))
+            show_ratio(workload, first, second, fewest=2)
         else:
             show(workload, 2e-9 * workload.size**3 / least(options.repeats, kernel_time(workload))[0], "", "GFLOP/s")
 
@@ -157,7 +158,8 @@ def faults(options: Options) -> None:
         ("racy_loop", "race", "meeting", 4),
         ("unwritten", "uninitialized", "written", 256),
     ):
-        show_ratio(faulty, *least(options.repeats, cliff(faulty, blocks, finds), cliff(correct, blocks)), most=3)
+        first, second = least(options.repeats, cliff(faulty, blocks, finds), cliff(correct, blocks))
+        show_ratio(faulty, first, second, most=3)
 
 
 def instructions(options: Options) -> None:
@@ -173,7 +175,8 @@ def debug(options: Options) -> None:
     """The kernel time of a -G build over that of the optimised one"""
     for workload in options.among([REGULAR[2], IRREGULAR[0], IRREGULAR[3]]):
         unoptimised = kernel_time(replace(workload, flag="-G"))
-        show_ratio(workload, *least(min(options.repeats, 2), unoptimised, kernel_time(workload)), most=5)
+        first, second = least(min(options.repeats, 2), unoptimised, kernel_time(workload))
+        show_ratio(workload, first, second, most=5)
 
 
 def many_kernels(count: int) -> float:
@@ -184,7 +187,8 @@ def many_kernels(count: int) -> float:
 
 def growth(options: Options) -> None:
     """Ten times the blocks of a cooperative launch, and the kernels of a file with nothing cached"""
-    show_ratio("1,000 blocks", *least(options.repeats, cliff("cooperative", 1000), cliff("cooperative", 100)), most=12)
+    first, second = least(options.repeats, cliff("cooperative", 1000), cliff("cooperative", 100))
+    show_ratio("1,000 blocks", first, second, most=12)
     show_ratio("300 kernels", many_kernels(300), many_kernels(30), most=12)
 
 

@@ -66,10 +66,11 @@ static void compute_uniform(const WgOp *op, const WgSymbolic *in, uint64_t *out)
 // For an instruction whose registers fit.
 static void compute_all_threads(WgBlock *block, const WgOp *op, const WgSymbolic *in, WgValue *result) {
     const WgArithmetic *arithmetic = op->detail;
+    unsigned count = arithmetic->alu.input_count;
     _Alignas(64) uint64_t buffers[WG_SYMBOLIC_INPUTS][WG_MAX_THREADS];
-    WgValue inputs[WG_SYMBOLIC_INPUTS] = {{0}};
+    WgValue inputs[WG_SYMBOLIC_INPUTS];
     WgWarpsInput warps[WG_SYMBOLIC_INPUTS];
-    for (unsigned i = 0; i < arithmetic->alu.input_count; i++) {
+    for (unsigned i = 0; i < count; i++) {
         inputs[i] = (WgValue){.lane_offsets = in[i].lane_offsets,
                               .base = in[i].base,
                               .lanes = buffers[i],
@@ -83,7 +84,7 @@ static void compute_all_threads(WgBlock *block, const WgOp *op, const WgSymbolic
     }
     for (uint32_t thread = 0; thread < block->warp_count * WG_WARP_SIZE; thread++) {
         uint64_t bits[WG_ALU_MAX_OPERANDS] = {0}, out;
-        for (unsigned i = 0; i < arithmetic->alu.input_count; i++)
+        for (unsigned i = 0; i < count; i++)
             bits[i] = wg_arithmetic_input(arithmetic, &inputs[i], i, thread);
         arithmetic->alu.lane(&arithmetic->alu, &out, bits);
         wg_set_lane(result, thread, out);

@@ -9,9 +9,9 @@
 enum { PAGE_BYTES = 4096, LINE_BYTES = 64, MAPPING_BYTES = 256 << 10, MOST_BYTES = 16 << 20 };
 
 static WgCodeMapping *find_room(WgCodePages *pages, size_t size) {
-    WgCodeMapping *last = pages->mappings.count ? &pages->mappings.items[pages->mappings.count - 1] : NULL;
-    if (last && last->used + size <= last->size)
-        return last;
+    for (size_t i = pages->mappings.count; i--;)
+        if (pages->mappings.items[i].used + size <= pages->mappings.items[i].size)
+            return &pages->mappings.items[i];
     WgCodeMapping mapping = {.size = WG_MAX(size, MAPPING_BYTES)};
     mapping.start = mmap(NULL, mapping.size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (mapping.start == MAP_FAILED)
