@@ -103,10 +103,10 @@ bool wg_announce_global(WgBlock *block, const WgOp *op, const WgTransfer *transf
     return is_heard;
 }
 
-static void announce_as_range(WgBlock *block, WgAccess access, uint32_t bytes_before) {
-    access.is_range = true;
-    access.bytes_before = bytes_before;
-    block->observer->access(block->observer, &access);
+static inline void announce_as_range(WgBlock *block, WgAccess *access, uint32_t bytes_before) {
+    access->is_range = true;
+    access->bytes_before = bytes_before;
+    block->observer->access(block->observer, access);
 }
 
 void wg_announce_range(WgBlock *block, const WgOp *op, const WgTransfer *transfer, WgSharedRange range) {
@@ -119,8 +119,8 @@ void wg_announce_range(WgBlock *block, const WgOp *op, const WgTransfer *transfe
                    .owner = range.owner,
                    .storage = &range.owner->shared,
                    .base = range.address};
-    announce_as_range(block, wg_access_event(block, op, transfer, &span, range.variable, NULL),
-                      range.bytes_before);
+    WgAccess access = wg_access_event(block, op, transfer, &span, range.variable, NULL);
+    announce_as_range(block, &access, range.bytes_before);
 }
 
 static void announce_extent(WgBlock *block, const WgOp *op, uint32_t thread, const WgExtent *extent,
@@ -142,8 +142,10 @@ static void announce_extent(WgBlock *block, const WgOp *op, uint32_t thread, con
                    .bytes = (uint32_t)extent->bytes,
                    .space = WG_GLOBAL,
                    .region = piece->region};
-    if (span.bytes && is_heard_in_global(block, &transfer, &span))
-        announce_as_range(block, wg_access_event(block, op, &transfer, &span, WG_NO_VARIABLE, NULL), 0);
+    if (span.bytes && is_heard_in_global(block, &transfer, &span)) {
+        WgAccess access = wg_access_event(block, op, &transfer, &span, WG_NO_VARIABLE, NULL);
+        announce_as_range(block, &access, 0);
+    }
 }
 
 static __attribute__((noinline)) void visit_local(const WgMemoryVisit *visit, WgSpan *span) {
