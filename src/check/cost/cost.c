@@ -97,7 +97,8 @@ static void count_lanes(WgCostCheck *cost, WgCounter *counter, const WgAccess *a
 
 // Bulk copies and wgmma are taken to move whole rows of banks, with no conflict.
 static void count_range(WgCostCheck *cost, WgCounter *counter, const WgAccess *range) {
-    if (!counter->range_site || counter->range_variable != range->variable || !counter->range_site->totals.inexact)
+    if (!counter->range_site || counter->range_variable != range->variable ||
+        !counter->range_site->totals.inexact)
         counter->range_site = wg_cost_range_site(&cost->sites, range, counter->path);
     counter->range_variable = range->variable;
     WgCostSite *site = counter->range_site;

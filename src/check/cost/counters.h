@@ -36,7 +36,8 @@ typedef struct WgCounter {
     uint32_t row_step;      // likewise; see WgSpreadHints
     bool is_global;
     const WgCallPath *path;
-    WgCostSite *range_site; // of its latest range, in `range_variable`; its totals are inexact until they are gathered
+    WgCostSite *range_site; // of its latest range, in `range_variable`; its totals are inexact until they are
+                            // gathered
     uint16_t range_variable;
     WgSectorCursor cursor;
     struct WgCounter *next; // of the same instruction

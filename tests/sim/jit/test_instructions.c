@@ -48,7 +48,7 @@ static const char *const forms[] = {
     "fma.rn<|.ftz><|.sat>.f32 %r12, %r8, %r9, <%r10|%r8>;",
     "<neg|abs|rcp.rn|rcp.approx|sqrt.rn|sqrt.approx|rsqrt.approx|ex2.approx><|.ftz>.f32 %r12, %r8;",
     ("add.rn.f32 %r11, %r8, %r9; <neg.f32 %r12|abs.f32 %r12|mov.b32 %r12|cvt.f64.f32 %d12|cvt.rn.f16.f32 "
-    "%h3>, %r11;"),
+     "%h3>, %r11;"),
     "sub.rn.f32 %r11, %r8, %r9; copysign.f32 %r12, %r11, %r10; min.f32 %r13, %r11, %r10;",
     "cvt<|.ftz>.sat.f32.f32 %r11, %r8; fma.rm<|.ftz>.f32 %r12, %r11, 0f437C0000, 0f4B400001;",
     "setp.<eq|ne|lt|le|gt|ge|equ|neu|ltu|leu|gtu|geu|num|nan><|.ftz>.f32 %p12, %r8, %r9;",
