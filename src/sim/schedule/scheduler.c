@@ -112,6 +112,18 @@ static void take_group(WgBlock *block, const WgGroup *leader, uint32_t warps) {
     }
 }
 
+// A warp that runs by itself stops short of the next barrier until the others have come as far. As when warps
+// run together, those who skip that barrier then stand past it when the first arrive (ops/control/skips.c).
+static void stop_before_barrier(WgBlock *block) {
+    uint32_t end = WG_MIN(block->limit, block->frame->routine->flow.step_count);
+    for (uint32_t pc = block->pc + 1; pc < end; pc++) {
+        if (block->ops[pc].kind == WG_KIND_BLOCK_BARRIER) {
+            block->limit = pc;
+            return;
+        }
+    }
+}
+
 static bool choose_group(WgBlock *block, bool patient) {
     uint32_t held = 0;
     for (size_t i = 0; patient && i < block->groups.count; i++)
@@ -129,6 +141,8 @@ static bool choose_group(WgBlock *block, bool patient) {
         warps = 1u << __builtin_ctz(best->mask.warps & ~held);
     take_group(block, best, warps);
     survey_others(block, held);
+    if (!block->worker->program->warps_run_together)
+        stop_before_barrier(block);
     return true;
 }
 
