@@ -65,8 +65,16 @@ __global__ void sweep(int *out) {
   out[threadIdx.x] = mine + cell[0];
 }
 
+__global__ void early(int *fresh, int *out) {
+  if (blockIdx.x == 0)
+    *out = *fresh + 1;
+  else
+    *fresh = 1;
+}
+
 int main(int, char **argv) {
-  int *out;
+  int *out, *fresh;
+  cudaMalloc(&fresh, 4);
   cudaMalloc(&out, 4096);
   cudaMemset(out, 0, 4096);
   auto is = [&](const char *name) { return !strcmp(argv[1], name); };
@@ -77,6 +85,7 @@ int main(int, char **argv) {
   if (is("three_mistakes")) three_mistakes<<<1, 64>>>(out);
   if (is("too_small")) too_small<<<1, 64>>>(out);
   if (is("in_global")) in_global<1><<<1, 64>>>(out), in_global<2><<<1, 64>>>(out);
+  if (is("early")) early<<<2, 1>>>(fresh, out);
   if (is("sweep")) sweep<<<1, 32>>>(out), sweep<<<1, 128>>>(out);
   return cudaDeviceSynchronize();
 }

@@ -74,6 +74,11 @@ class Groups(CommandTest):
         (finding,) = self.run_case("in_global")[1]["findings"]
         self.assertEqual((finding["space"], lines(finding), len(finding["instances"])), ("global", [51, 53, 55], 2))
 
+    def test_a_read_that_comes_too_early_is_only_a_race(self) -> None:
+        self.assertEqual([one["kind"] for one in self.run_case("early")[1]["findings"]], ["race"])
+        alone = self.run_case("early", "--no-check", "race")[1]["findings"]
+        self.assertEqual([one["kind"] for one in alone], ["uninitialized"])
+
     def test_the_cure_does_for_every_launch(self) -> None:
         (finding,) = self.run_case("sweep")[1]["findings"]
         self.assertIn("put `__syncthreads()` between", finding["help"])

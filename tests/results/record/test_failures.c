@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "results/finish/conflicts.h"
 #include "results/finish/finish.h"
+#include "results/finish/groups.h"
 #include "results/finish/suppress.h"
 #include "results/record/json.h"
 #include "results/record/json_write.h"
@@ -87,7 +88,12 @@ static bool make_record(WgRecord *record) {
                       .notes = {"why"},
                       .help = "how",
                       .ptx = "st.shared"};
+    WgFindingLocation pair[] = {location, {.place = {"/none/a.cu", 1, 1}}};
+    WgFinding chained = race;
+    chained.locations = pair;
+    chained.location_count = 2;
     return tile && add_column_read(record, kernel, tile) && wg_record_finding(record, &race) &&
+           wg_record_finding(record, &chained) &&
            wg_record_reach(record, kernel, &(WgReach){.place = place}) &&
            wg_record_remark(record,
                             &(WgRemark){.kind = WG_REMARK_STOPPED, .message = "stopped", .place = place}) &&
@@ -99,7 +105,8 @@ static bool render(WgRecord *record, WgText *reports, WgError *error) {
     WgSuppressions patterns = {0};
     bool done = wg_record_finish(record, error) &&
                 wg_suppressions_parse(&patterns, "known", "race line=2\n* line=9", 20, error) &&
-                wg_record_suppress(record, &patterns, error);
+                wg_record_suppress(record, &patterns, error) &&
+                (wg_record_group(record) || wg_out_of_memory(error));
     wg_suppressions_free(&patterns);
     if (!done)
         return false;
@@ -130,7 +137,7 @@ static void a_failed_allocation_gives_an_error_or_changes_nothing(void **state) 
     WgText expected = {0};
     WgError error;
     assert_true(go_the_whole_way(&expected, &error));
-    assert_non_null(strstr(wg_text_string(&expected), "reads tile[0][0].x"));
+    assert_non_null(strstr(wg_text_string(&expected), "reads byte 0 of tile"));
     bool reached = true;
     for (long position = 0; reached; position++) {
         WgText reports = {0};

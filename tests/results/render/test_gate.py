@@ -209,7 +209,7 @@ class Sarif(RecordTest):
     def test_it_stays_within_the_limits_of_code_scanning(self) -> None:
         crowded = race()
         crowded["locations"] += [{"file": "flip.cu", "line": line} for line in range(200)]
-        lesser = [race(shift=shift) | {"severity": "warning"} for shift in range(1, 5100)]
+        lesser = [race(shift=shift) | {"severity": "warning", "cause": str(shift)} for shift in range(1, 5100)]
         found = self.sarif(run(findings=[*lesser, crowded]))
         self.assertEqual(len(found["results"]), 5000)
         self.assertEqual(len(found["results"][0]["relatedLocations"]), 99)

@@ -33,6 +33,16 @@ class Page(RecordTest):
     def banks(self) -> list[int]:
         return self.browser.each(".array .cell", "Number(node.dataset.bank)")
 
+    def test_a_finding_lists_its_instances_and_one_may_have_no_kernel(self) -> None:
+        copies = {"kind": "race", "severity": "error", "space": "global", "kernel": None, "count": 1, "order": [9, 0, 0],
+                  "message": "two copies race", "locations": [{"file": "flip.cu", "line": 1, "label": "a copy"}]}  # fmt: skip
+        page = self.open(run([kernel(), kernel("flop")], [race(), race(launch=1) | {"kernel": "_Z4flopPi"}, copies]))
+        self.assertEqual(page.each(".finding details code"), ["flip(int*)", "flop(int*)"])
+        self.assertEqual(page.each("#kernels .error"), ["✖ 1 error · "] * 3)
+        page.press("f")
+        self.assertEqual(page.text("#kernel"), "the host and its streams")
+        self.assertIn("two copies race", page.text(".finding"))
+
     def test_kernels_are_ranked_and_the_worst_line_is_open(self) -> None:
         page = self.open(run([kernel("mild", ways=2), kernel("free", ways=1), kernel()]))
         self.assertEqual(page.each("#kernels code"), ["flip(int*)", "mild(int*)", "free(int*)"])
