@@ -8,7 +8,7 @@
 
 #include <string.h>
 
-enum { MOST_ARRAYS = 16, SCALAR_BYTES = 16 };
+enum { MOST_ARRAYS = 16, SCALAR_BYTES = 16, WRITES_REMEMBERED = 4 };
 
 // A set of arrays, by their rank in memory. Pointers to one address are one array.
 typedef uint16_t Arrays;
@@ -18,12 +18,21 @@ typedef struct Cell {
     Arrays owner, loser;
 } Cell;
 
+// To make it again changes nothing while `changes` stands.
+typedef struct Write {
+    uint64_t pattern, changes, base, target, owner;
+} Write;
+
 // One instruction's accesses.
 typedef struct Site {
     WgCandidates candidates;
     uint64_t cluster; // for which the rest holds; from 1
     Arrays arrays;
+    uint16_t variable;
     uint32_t lowest, end;
+    uint32_t quiet_end; // reads from `lowest` to here tell nothing new while no array has lost a byte
+    Write recent[WRITES_REMEMBERED];
+    unsigned write_count;
     WgThreadAccess farthest;          // once it has passed the start of another array
     bool passes, writes, stores_data; // the last: it passed with something other than zeros
 } Site;
@@ -41,6 +50,8 @@ typedef struct Carved {
     WG_VEC(Cell) cells;                      // of each block of the cluster in turn
     uint32_t block_cells;
     bool has_losers;
+    uint64_t changes; // of a cell's owner to another, and of the cluster
+    Site **latest;    // by instruction id, in the kernel itself
     uint64_t cluster, serial;
     WgMap sites;         // by instruction, call and variable
     WG_VEC(Site *) seen; // in this cluster
@@ -143,6 +154,7 @@ static void on_start(WgObserver *self, const WgClusterStart *start) {
     }
     memset(carved->cells.items, 0, count * sizeof(Cell));
     carved->has_losers = false;
+    carved->changes++;
     carved->seen.count = 0;
 }
 
@@ -155,6 +167,7 @@ static Site *site_of(Carved *carved, const WgAccess *access, WgCallSite call_sit
         site = wg_arena_alloc(&carved->arena, 1, sizeof *site);
         if (!site || !wg_map_put(&carved->sites, key, sizeof key, site))
             return NULL;
+        site->variable = access->variable;
         site->writes = access->kind != WG_READ;
         site->candidates =
             wg_findings_candidates(carved->findings, call_site, site->writes, access->variable);
@@ -173,6 +186,7 @@ static void write_cells(Carved *carved, Cell *cells, uint32_t address, uint32_t 
     uint32_t last = WG_MIN((address + bytes - 1) >> carved->shift, carved->block_cells - 1);
     for (uint32_t i = address >> carved->shift; i <= last; i++) {
         bool takes = owner && cells[i].owner && !(cells[i].owner & owner);
+        carved->changes += cells[i].owner && cells[i].owner != owner;
         cells[i] = (Cell){owner, takes ? cells[i].owner : owner ? cells[i].loser : 0};
         carved->has_losers |= takes;
     }
@@ -226,10 +240,30 @@ static void note_passing(Site *site, const WgAccess *access, WgCallSite call_sit
     }
 }
 
+// Two instructions that write the same cells for different owners count a change each time.
+static void write_lanes(Carved *carved, Cell *cells, Site *site, Arrays owner, const WgAccess *access) {
+    Write write = {access->pattern, carved->changes, access->base, access->target, owner};
+    for (size_t i = 0; owner && write.pattern && i < WRITES_REMEMBERED; i++)
+        if (!memcmp(&site->recent[i], &write, sizeof write))
+            return;
+    WG_EACH_THREAD (thread, access->mask)
+        write_cells(carved, cells, access->base + access->offsets[thread], access->bytes, owner);
+    write.changes = carved->changes;
+    site->recent[site->write_count++ % WRITES_REMEMBERED] = write;
+}
+
+static bool is_quiet(const Carved *carved, const WgAccess *access) {
+    const Site *site = carved->latest[access->instruction->id];
+    return site && site->cluster == carved->cluster && access->kind == WG_READ && !carved->has_losers &&
+           site->variable == access->variable && access->lowest >= site->lowest &&
+           access->highest + access->bytes <= site->quiet_end;
+}
+
 static void on_access(WgObserver *self, const WgAccess *access) {
     Carved *carved = (Carved *)self;
     uint32_t end = access->highest + access->bytes;
-    if (!carved->block_cells || !access->mask->warps || (!access->is_range && end <= carved->starts[0]))
+    if (!carved->block_cells || !access->mask->warps || is_quiet(carved, access) ||
+        (!access->is_range && end <= carved->starts[0]))
         return;
     Cell *cells = carved->cells.items + (size_t)access->target * carved->block_cells;
     if (access->is_range) {
@@ -253,8 +287,10 @@ static void on_access(WgObserver *self, const WgAccess *access) {
     if (arrays && access->kind != WG_WRITE && (passes || carved->has_losers))
         read_cells(carved, cells, site, highest(arrays), access);
     if (access->kind != WG_READ)
-        WG_EACH_THREAD (thread, access->mask)
-            write_cells(carved, cells, access->base + access->offsets[thread], access->bytes, arrays);
+        write_lanes(carved, cells, site, arrays, access);
+    site->quiet_end = arrays ? WG_MIN(site->end, carved->starts[highest(arrays) + 1]) : 0;
+    if (access->instruction->function->is_kernel)
+        carved->latest[access->instruction->id] = site;
 }
 
 // ---- Findings ----
@@ -429,5 +465,10 @@ WgCheck *wg_carved_check_open(const WgCheckContext *context, WgFindings *finding
         if (context->facts->parts[i].is_carved)
             carved->check.events = (WgObserver){
                 .start = on_start, .access = on_access, .hears = WG_HEAR_SHARED, .finish = on_finish};
-    return &carved->check;
+    if (!carved->check.events.access ||
+        (carved->latest = (Site **)wg_arena_alloc(&carved->arena, context->kernel.module->instruction_count,
+                                                  sizeof(Site *))))
+        return &carved->check;
+    close_check(&carved->check);
+    return NULL;
 }

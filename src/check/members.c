@@ -11,9 +11,11 @@
 // One instruction's accesses to one variable.
 typedef struct Site {
     WgCandidates candidates;
-    uint64_t cluster; // for which the rest holds; from 1
-    uint32_t fitting; // a bit for each candidate that all its accesses have fitted
-    uint32_t blamed;  // the candidate, once none fits
+    uint64_t cluster;              // for which the rest holds; from 1
+    uint32_t fitting;              // a bit for each candidate that all its accesses have fitted
+    uint32_t blamed;               // the candidate, once none fits
+    uint32_t safe_start, safe_end; // addresses that are known to fit all of those
+    uint16_t variable;
     bool was_inside;
     enum { UNEXAMINED, IS_CHOSEN, IS_FIXED } address; // see wg_address_is_chosen
 } Site;
@@ -37,6 +39,7 @@ typedef struct Members {
     WgFindings *findings;
     uint64_t cluster;
     WgMap sites;         // by instruction, call and variable
+    Site **latest;       // by instruction id, in the kernel itself
     Presence *presences; // by the source's access
     WG_VEC(Overrun) overruns;
     WgArena arena;
@@ -199,6 +202,7 @@ static Site *site_of(Members *members, const WgAccess *access, WgCallSite call_s
     site = wg_arena_alloc(&members->arena, 1, sizeof *site);
     if (!site || !wg_map_put(&members->sites, key, sizeof key, site))
         return NULL;
+    site->variable = access->variable;
     site->candidates =
         wg_findings_candidates(members->findings, call_site, access->kind != WG_READ, access->variable);
     if (site->candidates.is_open || !has_bound(&site->candidates))
@@ -206,9 +210,31 @@ static Site *site_of(Members *members, const WgAccess *access, WgCallSite call_s
     return site;
 }
 
+// A bound that recurs is not one range, and leaves none.
+static void find_safe_range(const Members *members, Site *site) {
+    site->safe_start = 0;
+    site->safe_end = site->fitting ? UINT32_MAX : 0;
+    WG_EACH_BIT (i, site->fitting) {
+        for (const WgVariablePart *part = site->candidates.accesses[i]->part; part->parent;
+             part = part->parent) {
+            if (!part->bytes || start_of(members, part) == UINT32_MAX)
+                continue;
+            site->safe_start = WG_MAX(site->safe_start, start_of(members, part));
+            site->safe_end = WG_MIN(site->safe_end, part->period ? 0 : start_of(members, part) + part->bytes);
+        }
+    }
+}
+
+static bool is_known_to_fit(const Members *members, const WgAccess *access) {
+    const Site *site = members->latest[access->instruction->id];
+    return site && site->cluster == members->cluster && site->variable == access->variable &&
+           access->lowest >= site->safe_start && access->highest + access->bytes <= site->safe_end;
+}
+
 static void on_access(WgObserver *self, const WgAccess *access) {
     Members *members = (Members *)self;
-    if (access->variables || access->variable == WG_NO_VARIABLE || !access->mask->warps)
+    if (access->variables || access->variable == WG_NO_VARIABLE || !access->mask->warps ||
+        is_known_to_fit(members, access))
         return;
     WgCallSite call_site = wg_findings_call_site(members->findings, access->instruction, access->block,
                                                  wg_mask_first(access->mask));
@@ -234,8 +260,13 @@ static void on_access(WgObserver *self, const WgAccess *access) {
     site->was_inside |= site->fitting != 0;
     if (fitted && !site->fitting)
         site->blamed = choose_blamed(members, site, fitted, access);
+    find_safe_range(members, site);
+    if (access->instruction->function->is_kernel)
+        members->latest[access->instruction->id] = site;
     if (!site->fitting)
         check_each_thread(members, site, access, call_site);
+    else if (is_own && site->candidates.count == 1)
+        wg_check_settle(&members->check, access);
 }
 
 static void on_start(WgObserver *self, const WgClusterStart *start) {
@@ -324,9 +355,12 @@ WgCheck *wg_members_check_open(const WgCheckContext *context, WgFindings *findin
     for (size_t i = 0; wg_are_sure(context->facts) && i < context->facts->part_count; i++)
         if (context->facts->parts[i].is_bounded)
             members->check.events = (WgObserver){.start = on_start, .access = on_access, .finish = on_finish};
-    if (!members->check.events.access ||
-        (members->presences =
-             wg_arena_alloc(&members->arena, context->facts->access_count + 1, sizeof(Presence))))
+    if (!members->check.events.access)
+        return &members->check;
+    members->presences = wg_arena_alloc(&members->arena, context->facts->access_count + 1, sizeof(Presence));
+    members->latest =
+        (Site **)wg_arena_alloc(&members->arena, context->kernel.module->instruction_count, sizeof(Site *));
+    if (members->presences && members->latest)
         return &members->check;
     close_check(&members->check);
     return NULL;

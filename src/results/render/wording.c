@@ -157,7 +157,7 @@ void wg_add_checked(WgText *text, const WgRecord *record) {
     if (missing & WG_GLOBAL_CHECKS || missing >> WG_FINDING_RACE & 1)
         return;
     wg_text_add(text, record->on_gpu ? "; races in shared and global memory"
-                                     : "; races in shared and global memory, and between streams");
+                                     : "; in shared, global and local memory, and between streams");
 }
 
 const char *wg_never_checked(const WgRecord *record) {

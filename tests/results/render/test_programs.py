@@ -91,8 +91,8 @@ __global__ void k(int *out) {
         (race,) = (finding for finding in report["findings"] if finding["kind"] == "race")
         self.assertEqual(callers(race["locations"]), {1: [7], 2: [3, 6]})
         self.assertRegex(process.stderr, r"called from k.cu:3\n +\| +k.cu:6\n")
-        # The cost of line 1 is that of both its calls.
-        self.assertEqual(callers(report["kernels"][0]["sites"]), {1: [], 2: [3, 6]})
+        sites = [callers([site]) for site in report["kernels"][0]["sites"]]
+        self.assertEqual(sites, [{1: [7]}, {1: [9]}, {2: [3, 6]}])
 
 
 class Sources(CommandTest):

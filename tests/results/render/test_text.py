@@ -89,9 +89,15 @@ class Text(RecordTest):
             "90 of 100 blocks did not run",
             "flip.cu:4: this shared store never ran",
             "not exact:   flip.cu:5: counted as the PTX is written",
-            "races in global memory",
+            "races and unwritten bytes in global memory, which the release that made this report did not check",
         ):
             self.assertIn(phrase, text)
+
+    def test_the_memory_that_was_checked_is_said(self) -> None:
+        self.assertIn("in shared, global and local memory, and between streams", self.text(run()))
+        text = self.text(run(checks={"global": False, "uncoalesced": True}))
+        self.assertNotIn("between streams", text)
+        self.assertIn("not checked: races and unwritten bytes in global memory and streams", text)
 
     def test_a_run_without_kernels_is_never_called_clean(self) -> None:
         text = self.text(run([]))

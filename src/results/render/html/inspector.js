@@ -65,7 +65,8 @@ function threadName(kernel, { thread }) {
   return rank > 1 ? `(${thread.slice(0, rank)})` : thread[0];
 }
 
-function faultFigures(kernel, finding) {
+function faultFigures(finding) {
+  const kernel = report.kernels[finding.kernel_index]; // that of its example
   const touching = finding.locations.filter((location) => location.access);
   return distinct(touching.map(({ access }) => access.variable_index)).map((index) => {
     const markers = touching
@@ -196,7 +197,7 @@ function showInspector(kernel, view, act) {
     topic.finding ? findingBlock(topic.finding) : topic.site ? siteBlock(topic.site) : globalSiteBlock(topic.globalSite),
     topic.globalSite
       ? globalSiteFigures(topic.globalSite)
-      : kernel.rule && (topic.site ? siteFigures(kernel, topic.site, view, act) : faultFigures(kernel, topic.finding)),
+      : kernel.rule && (topic.site ? siteFigures(kernel, topic.site, view, act) : faultFigures(topic.finding)),
   );
   if (focused) byId(focused)?.focus({ preventScroll: true });
   show("announcement", (byId("outcome") ?? byId("inspector").querySelector("h3")).textContent);
