@@ -341,7 +341,7 @@ static bool read_kernel(const json_t *kernel, WgKernelFacts *facts) {
 static bool is_newer_than_program(const json_t *files) {
     struct stat program, reader;
     if (strstr(program_invocation_short_name, "python") || stat("/proc/self/exe", &program) ||
-        stat(getenv(READER_VARIABLE), &reader) || program.st_ino == reader.st_ino)
+        stat(getenv(READER_VARIABLE) ?: "", &reader) || program.st_ino == reader.st_ino)
         return false;
     for (size_t i = 0; i < json_array_size(files); i++)
         if (json_integer_value(json_array_get(json_array_get(files, i), 2)) > program.st_mtim.tv_sec)

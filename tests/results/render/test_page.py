@@ -34,8 +34,16 @@ class Page(RecordTest):
         return self.browser.each(".array .cell", "Number(node.dataset.bank)")
 
     def test_a_finding_lists_its_instances_and_one_may_have_no_kernel(self) -> None:
-        copies = {"kind": "race", "severity": "error", "space": "global", "kernel": None, "count": 1, "order": [9, 0, 0],
-                  "message": "two copies race", "locations": [{"file": "flip.cu", "line": 1, "label": "a copy"}]}  # fmt: skip
+        copies = {
+            "kind": "race",
+            "severity": "error",
+            "space": "global",
+            "kernel": None,
+            "count": 1,
+            "order": [9, 0, 0],
+            "message": "two copies race",
+            "locations": [{"file": "flip.cu", "line": 1, "label": "a copy"}],
+        }
         page = self.open(run([kernel(), kernel("flop")], [race(), race(launch=1) | {"kernel": "_Z4flopPi"}, copies]))
         self.assertEqual(page.each(".finding details code"), ["flip(int*)", "flop(int*)"])
         self.assertEqual(page.each("#kernels .error"), ["✖ 1 error · "] * 3)

@@ -74,9 +74,9 @@ static bool is_open(const Doubter *doubter, const WgSourceToken *name) {
 }
 
 typedef struct Condition {
-    uint32_t line;
     const WgSourceToken *open; // the first name in it that a flag may define, or NULL
-    bool defines;              // a macro, which outlasts any function
+    uint32_t line;
+    bool defines; // a macro, which outlasts any function
 } Condition;
 
 static void close_condition(Doubter *doubter, uint32_t file, Condition condition, uint32_t last) {

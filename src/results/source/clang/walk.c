@@ -467,11 +467,9 @@ static void call_unseen(Walker *walker, const Argument *arguments, size_t count,
     WgKnown target = {0};
     for (const Argument *argument = arguments; argument < arguments + count; argument++) {
         Operand operand = argument->operand;
-        WgKnown value = {0};
-        if (operand.kind == IN_MEMORY && argument->type.kind == WG_CLANG_RECORD && operand.known.part)
-            value = operand.known;
-        else
-            value = load(walker, operand, argument->type);
+        bool is_shared_struct =
+            operand.kind == IN_MEMORY && argument->type.kind == WG_CLANG_RECORD && operand.known.part;
+        WgKnown value = is_shared_struct ? operand.known : load(walker, operand, argument->type);
         if (!argument->is_read_only && operand.kind == IN_MEMORY && !value.part)
             store(walker, operand, argument->type, (WgKnown){0});
         if (!argument->is_read_only)
