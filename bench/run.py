@@ -155,7 +155,7 @@ def faults(options: Options) -> None:
     """The time of a kernel with a race or an unwritten value, over that of its correct version"""
     for faulty, finds, correct, blocks in (
         ("racy_histogram", "race", "atomic", 256),
-        ("racy_loop", "race", "meeting", 4),
+        ("racy_loop", "race", "meeting", 1),
         ("unwritten", "uninitialized", "written", 256),
     ):
         first, second = least(options.repeats, cliff(faulty, blocks, finds), cliff(correct, blocks))
