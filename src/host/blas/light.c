@@ -163,7 +163,8 @@ static cublasStatus_t read_problem(cublasLtMatmulDesc_t matmul, cublasLtMatrixLa
 
 static cublasStatus_t describe_algorithm(cublasLtMatmulHeuristicResult_t *result, int *count) {
     *result = (cublasLtMatmulHeuristicResult_t){.wavesCount = 1};
-    *count = 1;
+    if (count)
+        *count = 1;
     return SUCCESS;
 }
 
@@ -172,7 +173,7 @@ cublasStatus_t cublasLtMatmulAlgoGetHeuristic(cublasLtHandle_t handle, cublasLtM
                                               cublasLtMatrixLayout_t c, cublasLtMatrixLayout_t d,
                                               cublasLtMatmulPreference_t preference, int wanted,
                                               cublasLtMatmulHeuristicResult_t results[], int *count) {
-    Problem problem;
+    Problem problem = {0};
     if (count)
         *count = 0;
     return WG_BLAS_CALL(handle, wg_check_least("requestedAlgoCount", wanted, 1) ?: wg_check_given("preference", preference)
@@ -185,9 +186,9 @@ cublasStatus_t cublasLtMatmulAlgoCheck(cublasLtHandle_t handle, cublasLtMatmulDe
                                        cublasLtMatrixLayout_t c, cublasLtMatrixLayout_t d,
                                        const cublasLtMatmulAlgo_t *algorithm,
                                        cublasLtMatmulHeuristicResult_t *result) {
-    Problem problem;
+    Problem problem = {0};
     return WG_BLAS_CALL(handle, wg_check_given("algo", algorithm) ?: wg_check_given("result", result)
-                                    ?: read_problem(matmul, a, b, c, d, &problem) ?: describe_algorithm(result, &(int){0}));
+                                    ?: read_problem(matmul, a, b, c, d, &problem) ?: describe_algorithm(result, NULL));
 }
 
 // ---- The product ----
@@ -267,7 +268,7 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t matm
                               const cublasLtMatmulAlgo_t *algorithm, void *workspace, size_t workspace_size,
                               cudaStream_t stream) {
     (void)algorithm, (void)workspace, (void)workspace_size;
-    Problem problem;
+    Problem problem = {0};
     return WG_BLAS_CALL(handle, read_problem(matmul, a_layout, b_layout, c_layout, d_layout, &problem)
                                     ?: submit(&problem, alpha, a, b, beta, c, d, stream));
 }
