@@ -110,7 +110,12 @@ static const WgInstruction *find_caller(const void *context, uint32_t rank, uint
             frame = block->groups.items[i].frame;
     for (; frame && depth; depth--)
         frame = frame->caller;
-    return frame && frame->caller ? frame->caller->routine->ops[frame->call_pc].instruction : NULL;
+    if (!frame || !frame->caller)
+        return NULL;
+    // The op may hold a rewritten copy, and observers look at the instructions around the module's own.
+    const WgInstruction *call = frame->caller->routine->ops[frame->call_pc].instruction,
+                        *first = call->function->instructions;
+    return first + (call->id - first->id);
 }
 
 void wg_cluster_start(WgCluster *cluster, uint64_t index, WgObserver *observer) {
