@@ -136,7 +136,7 @@ static bool renumber(WgRecord *record, const char **words, int64_t distance) {
         char *end = (char *)found + strlen(before);
         wg_text_append(&text, rest, (size_t)(end - rest));
         if (isdigit((unsigned char)*end))
-            wg_text_printf(&text, "%lld", (long long)(strtoul(end, &end, 10) % UINT32_MAX + distance));
+            wg_text_printf(&text, "%lld", strtoll(end, &end, 10) % UINT32_MAX + distance);
         rest = end;
     }
     wg_text_add(&text, rest);
