@@ -23,7 +23,7 @@ typedef struct WgCheckedKernel {
     const WgArch *arch;
     uint32_t disabled_checks; // bit N turns off WgFindingKind N
     unsigned fast_paths;      // of WgFastPath
-    bool joins_calls;         // costs in a function that was not inlined are not split by its callers
+    bool is_replay;           // a GPU counts too, which tells no calls apart and rejoins lanes in its own way
     bool records_touches;     // see WgSharedVariable
 } WgCheckedKernel;
 

@@ -131,7 +131,7 @@ static bool find_dead_steps(Fusion *fusion) {
         uint32_t block = wg_liveness_block(&fusion->liveness, step);
         facts->is_dead =
             instruction && instruction->opcode->family == WG_FAMILY_ARITHMETIC && !facts->outlives_block;
-        for (uint32_t i = 0; i < registers->written.count; i++) {
+        for (uint32_t i = 0; instruction && i < registers->written.count; i++) {
             uint32_t reg = registers->written.items[i];
             facts->is_dead &= wanted_in[reg] != block && !instruction->guard;
             if (!instruction->guard)

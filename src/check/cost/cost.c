@@ -84,9 +84,10 @@ static __attribute__((noinline)) void count_apart(WgCostCheck *cost, WgCounter *
     } else {
         count_together(cost, counter, access);
     }
-    WgCarried *carried = partition.is_unsure || (partition.warps && !can_split)
-                             ? wg_carried_by(cost, counter, access->block)
-                             : NULL;
+    WgCarried *carried =
+        partition.is_unsure || (partition.warps && (!can_split || cost->context->kernel.is_replay))
+            ? wg_carried_by(cost, counter, access->block)
+            : NULL;
     if (carried)
         carried->is_unsure = true;
 }

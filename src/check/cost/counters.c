@@ -48,9 +48,8 @@ static WgCounter *make_counter(WgCostCheck *cost, const WgInstruction *instructi
 WgCounter *wg_find_counter(WgCostCheck *cost, const WgAccess *access) {
     const WgInstruction *instruction = access->instruction;
     bool is_global = access->space == WG_GLOBAL;
-    const WgCallPath *path = instruction->function->is_kernel || cost->context->kernel.joins_calls
-                                 ? NULL
-                                 : find_path(cost, access);
+    const WgCallPath *path =
+        instruction->function->is_kernel || cost->context->kernel.is_replay ? NULL : find_path(cost, access);
     WgCounter *counter = cost->counters[instruction->id];
     while (counter && (counter->is_global != is_global || counter->path != path))
         counter = counter->next;

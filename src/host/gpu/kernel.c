@@ -38,7 +38,7 @@ bool wg_gpu_kernel_describe(WgGpuKernel *gpu_kernel, WgKernel *kernel, const WgM
                                           .arch = wg_arch_for_sm(target->sm),
                                           .disabled_checks = settings->disabled_checks,
                                           .fast_paths = wg_fast_paths(),
-                                          .joins_calls = true};
+                                          .is_replay = true};
     gpu_kernel->reached =
         wg_arena_alloc(&gpu_kernel->arena, module->function_count, sizeof *gpu_kernel->reached);
     if (!gpu_kernel->reached || !wg_module_reach(module, function, gpu_kernel->reached) ||

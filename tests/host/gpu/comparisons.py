@@ -112,7 +112,8 @@ class Comparisons(command.CommandTest):
 
     def test_cases(self) -> None:
         """Small grids are counted by the replay, so each case runs again instrumented, and must count alike."""
-        cases = [case for case in sorted(CASES.glob("*/*.cu")) if case.with_suffix(".json").exists()]
+        sources = (case for folder in ("classic", "modern") for case in sorted((CASES / folder).glob("*.cu")))
+        cases = [case for case in sources if case.with_suffix(".json").exists()]
         self.assertGreater(len(cases), 30)
         with ThreadPoolExecutor(self.jobs) as pool:
             for case, result in [(case, pool.submit(self.check_case, case)) for case in cases]:
@@ -140,6 +141,10 @@ class Comparisons(command.CommandTest):
         self.assertEqual(copies(gpu), copies(cpu))
         self.assertEqual([exact for _, exact in copies(gpu)], [True] * 5 + [False] * 2)
         self.assertTrue(all(extra for extra, _ in copies(gpu)))
+
+    def test_lanes_that_are_apart_are_not_exact(self) -> None:
+        gpu = self.on_gpu(compiled(CASES / "runtime" / "lanes_rejoin_late.cu", flags=self.flags), **ALWAYS_COUNT)
+        self.assertEqual([site["exact"] for site in gpu.report["kernels"][0]["sites"] if site["op"] == "load"], [False])
 
     def test_conflict_outside_the_sample_is_counted(self) -> None:
         gpu, _ = self.scene("rare", options=("--all",))
