@@ -347,10 +347,16 @@ static bool perform(Machine *machine, Group *group) {
     }
 }
 
+static bool is_own(const Program *program, uint32_t thread, uint32_t at) {
+    const Operation *operation = &program->operations[at % program->count];
+    uint32_t only_round = operation->rounds == FIRST_ROUND ? 0 : program->rounds - 1;
+    return wg_mask_has(&operation->threads, thread) &&
+           (operation->rounds == EVERY_ROUND || at / program->count == only_round);
+}
+
 // Moves a thread to the next operation that is its own, or to the end.
 static void advance(const Program *program, Block *block, uint32_t thread, uint32_t from) {
-    while (from < program->rounds * program->count &&
-           !wg_mask_has(&program->operations[from % program->count].threads, thread))
+    while (from < program->rounds * program->count && !is_own(program, thread, from))
         from++;
     block->at[thread] = from;
 }

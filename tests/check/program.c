@@ -456,3 +456,34 @@ void generate_program(Program *program, uint64_t seed) {
         (only_warps ? add_warp_step : add_something)(&generator);
     compile(program);
 }
+
+static void add_loop_part(Generator *generator, Rounds rounds, uint32_t length) {
+    Program *program = generator->program;
+    uint32_t first = program->count;
+    while (program->count < first + length) {
+        if (one_in(generator, 8))
+            add_fence(generator, &program->live);
+        else
+            add_warp_step(generator);
+    }
+    for (uint32_t i = first; i < program->count; i++) {
+        Operation *operation = &program->operations[i];
+        operation->rounds = rounds;
+        operation->patterned = true;
+        operation->sometimes = false;
+        operation->values = UINT8_MAX;
+        if (operation->kind == SYNCTHREADS)
+            operation->kind = SYNCWARP;
+    }
+}
+
+void generate_long_loop(Program *program, uint64_t seed) {
+    *program = (Program){0};
+    Generator generator = {.program = program, .random = seed, .features = WARPS, .bytes = 4};
+    program->rounds = one_in(&generator, 4) ? 60 : 12 + below(&generator, 8);
+    choose_threads(&generator, 3);
+    add_loop_part(&generator, FIRST_ROUND, below(&generator, 3));
+    add_loop_part(&generator, EVERY_ROUND, 2 + below(&generator, 5));
+    add_loop_part(&generator, LAST_ROUND, below(&generator, 4));
+    compile(program);
+}

@@ -32,9 +32,12 @@ typedef enum Kind {
     EXIT,
 } Kind;
 
+typedef enum Rounds { EVERY_ROUND, FIRST_ROUND, LAST_ROUND } Rounds;
+
 typedef struct Operation {
     Kind kind;
     const WgInstruction *instruction;
+    Rounds rounds;
     WgMask threads, waiters;
     WgAccessKind access;
     WgMemoryOrder order;
@@ -64,3 +67,5 @@ typedef struct Program {
 
 // Operation i is on line i + 1.
 void generate_program(Program *program, uint64_t seed);
+// Many rounds with no barrier of the block, between some operations before and some after.
+void generate_long_loop(Program *program, uint64_t seed);

@@ -32,6 +32,7 @@ typedef struct Trial {
     WgObserver *oracle;
     Verdicts expected;
     uint64_t runs, clean_runs, pairs[ERROR + 1], too_early, too_late;
+    bool values_are_left_out; // of a loop's later rounds, so two stores may get the other severity
 } Trial;
 
 static void compare(Trial *trial, const Program *program, const Verdicts *found, uint64_t seed,
@@ -40,7 +41,10 @@ static void compare(Trial *trial, const Program *program, const Verdicts *found,
     for (uint32_t a = 0; a < program->count; a++)
         for (uint32_t b = a; b < program->count; b++) {
             Verdict expected = trial->expected.pairs[a][b];
-            if (found->pairs[a][b] != expected)
+            bool is_excused = trial->values_are_left_out && fast_paths && expected != NO_RACE &&
+                              found->pairs[a][b] != NO_RACE && program->operations[a].access == WG_WRITE &&
+                              program->operations[b].access == WG_WRITE;
+            if (found->pairs[a][b] != expected && !is_excused)
                 fail_msg("seed %lu, fast paths %u: verdict %d, not %d, for lines %u `%s` and %u `%s`", seed,
                          fast_paths, found->pairs[a][b], expected, a + 1,
                          program->operations[a].instruction->text, b + 1,
@@ -117,9 +121,24 @@ static void finds_the_oracles_pairs(void **state) {
     assert_true(trial.pairs[WARNING] > count / 2);
 }
 
+static void finds_the_pairs_of_long_loops(void **state) {
+    uint64_t count = *(uint64_t *)*state / 4;
+    Trial trial = {.values_are_left_out = true};
+    trial.oracle = open_oracle(&trial.expected);
+    for (uint64_t seed = 1; seed <= count; seed++) {
+        Program program;
+        generate_long_loop(&program, seed);
+        try_program(&trial, &program, seed, WG_FAST_ALL);
+        wg_module_free(program.module);
+    }
+    close_oracle(trial.oracle);
+    assert_true(trial.clean_runs > trial.runs / 20 && trial.pairs[ERROR] > count / 2);
+}
+
 int main(int argc, char **argv) {
     uint64_t count = argc > 1 ? strtoull(argv[1], NULL, 10) : 800;
     const struct CMUnitTest tests[] = {cmocka_unit_test(keeps_the_values_of_relaxed_stores),
-                                       cmocka_unit_test_prestate(finds_the_oracles_pairs, &count)};
+                                       cmocka_unit_test_prestate(finds_the_oracles_pairs, &count),
+cmocka_unit_test_prestate(finds_the_pairs_of_long_loops, &count)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -29,7 +29,7 @@ void wg_detector_free(WgDetector *detector) {
 void wg_detector_restart(WgDetector *detector) {
     const WgCheckContext *context = detector->context;
     detector->block_words = (uint32_t)wg_align_up(context->shared_end, GRANULE) / 4;
-    detector->found = detector->listing = detector->outlasting = detector->forgetful = false;
+    detector->found = detector->equal_stores = detector->listing = detector->outlasting = detector->forgetful = false;
     if (detector->volatile_lines.count)
         wg_map_free(&detector->volatile_lines);
     wg_race_list_clear(&detector->listed);
@@ -125,7 +125,7 @@ static void end_access(WgDetector *detector, const WgRaceSite *site) {
     end_event(detector);
 }
 
-void wg_detector_access(WgDetector *detector, const WgAccess *access, const WgInstruction *call) {
+void wg_detector_access(WgDetector *detector, const WgAccess *access, const WgMask *threads, const WgInstruction *call) {
     WgOrdering *ordering = &detector->ordering;
     const WgRaceSite *site =
         site_of(detector, &(WgRaceSite){.call_site = {access->instruction, call},
@@ -144,7 +144,7 @@ void wg_detector_access(WgDetector *detector, const WgAccess *access, const WgIn
     if (site->order == WG_VOLATILE)
         wg_detector_note_volatile(detector, site, access->lowest);
     WgProbe probe = {.trail = {.site = site, .block = (uint8_t)access->block}, .target = access->target};
-    WG_EACH_THREAD (index, access->mask) {
+    WG_EACH_THREAD (index, threads) {
         uint32_t thread = access->block * ordering->stride + index,
                  address = access->base + access->offsets[index];
         WgFlagAccess flag = {wg_shared_flag(access->target, address), thread, site->order,

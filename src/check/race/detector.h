@@ -28,6 +28,7 @@ typedef struct WgDetector {
     bool outlasting;      // some access may go on after its block has ended
     bool forgetful;       // the clocks were reset in the middle of the cluster
     bool found;           // a race, since the last restart
+    bool equal_stores;    // among those races, or the doubtful ones
     bool failed;          // memory ran out; it must be given no more events
 } WgDetector;
 
@@ -37,8 +38,8 @@ void wg_detector_free(WgDetector *detector);
 // Starts a cluster, or an interval after a barrier that ordered all before it.
 void wg_detector_restart(WgDetector *detector);
 
-// `call` is that of the instruction's call site.
-void wg_detector_access(WgDetector *detector, const WgAccess *access, const WgInstruction *call);
+// `call` is that of the instruction's call site, and `threads` are some or all of the access's.
+void wg_detector_access(WgDetector *detector, const WgAccess *access, const WgMask *threads, const WgInstruction *call);
 void wg_detector_range_access(WgDetector *detector, const WgAccess *access, const WgInstruction *call);
 void wg_detector_global_access(WgDetector *detector, const WgAccess *access);
 void wg_detector_sync(WgDetector *detector, const WgSync *sync, const WgInstruction *call);

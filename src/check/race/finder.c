@@ -8,8 +8,10 @@
 //
 // Each mode first catches up from the log. Clusters, mbarriers and the async proxy carry state through
 // barriers: with those, a cluster's whole run is one interval, which is recalled or else detected. Without
-// WG_FAST_MEMO everything is detected.
+// WG_FAST_MEMO everything is detected, and no event is left out (loops.h, thinning.h).
 #include "check/race/detector.h"
+#include "check/race/loops.h"
+#include "check/race/thinning.h"
 #include "check/race/widen.h"
 
 typedef enum Mode { RECALLING, PREFILTERING, PREFILTERING_WARPS, DETECTING } Mode;
@@ -30,22 +32,40 @@ typedef struct Finder {
     size_t recalled;    // entries of the log up to there
     uint32_t exiting;   // blocks with `exits`
     WgLog log;
+    WgRaceLoop loop;
     WgRaceMemo memo;
     WgPrefilter prefilter;
     WgWarpPrefilter warp_prefilter;
     WgWidening widening;
+    WgThinning thinning;
     WgDetector detector;
     WgMask exits[WG_MAX_CLUSTER]; // held back, since they matter only to a later synchronisation
 } Finder;
 
 // ---- Modes ----
 
+static bool can_thin(const Finder *finder, const WgAccess *access) {
+    const WgTraits *traits = &finder->traits;
+    return !access->pattern && access->order != WG_VOLATILE &&
+           finder->context->kernel.fast_paths & WG_FAST_MEMO && !finder->undivided && !traits->copies &&
+           !traits->flags && !traits->meetings;
+}
+
+static void detect_news(Finder *finder, const WgRaceStep *step) {
+    WgMask news;
+    wg_thin(&finder->thinning, step->access, step->call, finder->context->shared_end, &news);
+    if (news.warps)
+        wg_detector_access(&finder->detector, step->access, &news, step->call);
+}
+
 static void detect(Finder *finder, const WgRaceStep *step) {
     WgDetector *detector = &finder->detector;
     if (detector->failed)
         return;
-    if (step->type == WG_STEP_ACCESS)
-        wg_detector_access(detector, step->access, step->call);
+    if (step->type == WG_STEP_ACCESS && can_thin(finder, step->access))
+        detect_news(finder, step);
+    else if (step->type == WG_STEP_ACCESS)
+        wg_detector_access(detector, step->access, step->access->mask, step->call);
     else if (step->type == WG_STEP_RANGE_ACCESS)
         wg_detector_range_access(detector, step->access, step->call);
     else if (step->type == WG_STEP_GLOBAL_ACCESS)
@@ -58,6 +78,7 @@ static void detect(Finder *finder, const WgRaceStep *step) {
 static void start_detecting(Finder *finder, size_t count) {
     finder->mode = DETECTING;
     wg_detector_restart(&finder->detector);
+    wg_thinning_start(&finder->thinning);
     finder->detector.listing = finder->logging && finder->memorable && !finder->memo.refused;
     for (size_t i = 0; i < count; i++) {
         const WgLogEntry *entry = &finder->log.entries.items[i];
@@ -132,13 +153,28 @@ static const WgRaceStep *log_step(Finder *finder, const WgRaceStep *step) {
     return finder->logging ? kept : NULL;
 }
 
-static void take(Finder *finder, const WgRaceStep *step) {
+// What later rounds store could turn a race of equal stores into an error. A widened step has lost its base.
+static bool enter_loop(Finder *finder, const WgRaceStep *step) {
+    if (!finder->logging || finder->at->after_widening ||
+        (finder->mode == DETECTING && finder->detector.equal_stores) ||
+        !wg_race_loop_find(&finder->loop, &finder->log, step, finder->traits.flags))
+        return false;
+    if (!wg_log_save_values(&finder->log))
+        wg_race_loop_reset(&finder->loop);
+    return finder->loop.period;
+}
+
+static void judge(Finder *finder, const WgRaceStep *step, bool may_loop) {
     finder->warps_meet |= step->type == WG_STEP_SYNC && step->sync->kind == WG_SYNC_WARP;
-    if (finder->mode == RECALLING) {
-        if (recall(finder, step))
-            return;
+    bool was_recalling = finder->mode == RECALLING;
+    if (was_recalling && recall(finder, step))
+        return;
+    // The memo holds a loop as it was shortened, so its path ends where the rounds were left out.
+    if (may_loop && (was_recalling || finder->log.entries.count >= finder->loop.next_search) &&
+ enter_loop(finder, step))
+        return;
+    if (was_recalling)
         stop_recalling(finder);
-    }
     size_t earlier = finder->log.entries.count;
     const WgRaceStep *kept = log_step(finder, step);
     if (finder->mode != DETECTING) {
@@ -149,11 +185,37 @@ static void take(Finder *finder, const WgRaceStep *step) {
     detect(finder, step);
 }
 
+static void leave_loop(Finder *finder) {
+    WgRaceLoop *loop = &finder->loop;
+    size_t matched = loop->period ? loop->matched : 0;
+    loop->period = 0;
+    for (size_t i = 0; i < matched; i++) {
+        WgRaceStep step = *finder->log.entries.items[loop->first + i].step;
+        WgAccess access;
+        if (step.type == WG_STEP_ACCESS) {
+            access = *step.access;
+            access.memory = finder->log.memory[access.target];
+            step.access = &access;
+        }
+        judge(finder, &step, false);
+    }
+}
+
+static void take(Finder *finder, const WgRaceStep *step) {
+    if (finder->loop.period) {
+        if (wg_race_loop_follow(&finder->loop, &finder->log, step))
+            return;
+        leave_loop(finder);
+    }
+    judge(finder, step, true);
+}
+
 // ---- Intervals ----
 
 static void start_interval(Finder *finder) {
     WgLog *log = &finder->log;
     wg_log_start(log);
+    wg_race_loop_reset(&finder->loop);
     finder->exiting = 0;
     finder->logging = finder->context->kernel.fast_paths & WG_FAST_MEMO;
     finder->memorable = true;
@@ -202,6 +264,7 @@ static void repeat_races(Finder *finder, WgRecalledRaces *races) {
 // Gives whether the interval was free of races.
 static bool judge_interval(Finder *finder) {
     WgDetector *detector = &finder->detector;
+    leave_loop(finder);
     if (finder->mode == RECALLING) {
         if (!finder->log.entries.count)
             return true;
@@ -297,7 +360,7 @@ static void on_access(WgObserver *self, const WgAccess *access) {
     }
     WgRaceMemoNode *guess = finder->at->guess;
     finder->log.memory[access->target] = access->memory;
-    if (finder->mode == RECALLING && guess && wg_race_memo_is_access(guess, access, NULL) &&
+    if (finder->mode == RECALLING && !finder->loop.period && guess && wg_race_memo_is_access(guess, access, NULL) &&
         wg_log_add_access(&finder->log, &guess->step, access))
         finder->at = guess;
     else
@@ -357,6 +420,7 @@ static void close_finder(WgCheck *self) {
     wg_warp_prefilter_free(&finder->warp_prefilter);
     wg_race_memo_free(&finder->memo);
     wg_log_free(&finder->log);
+    wg_thinning_free(&finder->thinning);
     free(finder->widening.steps.items);
     free(finder);
 }

@@ -12,6 +12,12 @@ static bool orders_memory(const WgInstruction *instruction) {
             (wg_acquires(instruction->order) || wg_releases(instruction->order)));
 }
 
+static bool is_partial_barrier(const WgInstruction *instruction) {
+    return wg_instruction_is(instruction, WG_OP_BAR_WARP_SYNC) ||
+           (wg_instruction_does(instruction, WG_BLOCK_BARRIER) &&
+            instruction->operand_count > (wg_instruction_has(instruction, WG_MOD_RED) ? 3 : 1));
+}
+
 static bool quits_pipeline(const WgInstruction *instruction) {
     for (const WgPlace *place = instruction->place; place && wg_instruction_is(instruction, WG_OP_MATCH);
          place = place->inlined_at)
@@ -31,6 +37,7 @@ WgTraits wg_race_traits(const WgCheckContext *context) {
         traits.copies |= async == WG_ASYNC_COPY;
         traits.mma |= async == WG_ASYNC_MMA;
         traits.mbarriers |= wg_instruction_does(instruction, WG_USES_MBARRIER);
+        traits.meetings |= is_partial_barrier(instruction);
         traits.pipelines |= quits_pipeline(instruction);
         traits.flags |= orders_memory(instruction);
         if (wg_instruction_does(instruction, WG_WAITS_FOR_GROUPS))

@@ -9,6 +9,7 @@ typedef struct WgTraits {
     bool mma;    // wgmma
     bool mbarriers;
     bool flags;      // fences, or accesses that acquire or release
+    bool meetings;   // barriers of a warp, or with a count
     bool pipelines;  // a cuda::pipeline with shared state
     uint32_t groups; // one more than the most that any wait leaves pending
 } WgTraits;

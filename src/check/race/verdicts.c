@@ -36,6 +36,7 @@ void wg_detector_report(WgDetector *detector, const WgRace *race) {
     // What lies before the first variable is the runtime's own.
     if (race->address < detector->context->kernel.placement->first_offset)
         return;
+    detector->equal_stores |= race->same_value;
     if (wg_race_is_volatile(race->form))
         detector->failed |= !add_to_list(&detector->doubtful, race);
     else
