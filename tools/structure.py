@@ -62,7 +62,7 @@ def includes(texts: Texts) -> Graph:
 def calls(texts: Texts) -> Graph:
     """From each unit to those that define the functions that its code names."""
     homes = {name: unit(path) for path, text in texts.items() for name in FUNCTION.findall(text)}
-    graph = defaultdict(set)
+    graph: Graph = defaultdict(set)
     for path, text in texts.items():
         code = "".join(re.findall(r"(?ms)^(?:static|INLINE) .*?^\}", text)) if path.endswith(".h") else text
         graph[unit(path)] |= {homes[name] for name in re.findall(r"\bwg_\w+", code) if name in homes} - {unit(path)}
