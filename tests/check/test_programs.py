@@ -35,7 +35,7 @@ class ProgramTest(CommandTest):
         self, name: str, *cases: str, flags: tuple[str, ...] = NVCC_FLAGS, threads: int = 2, plain: str = ""
     ) -> tuple[str, Json]:
         program = compiled(PROGRAMS / name, flags=flags)
-        options = ("--no-check", "bank-conflict", "--threads", str(threads))
+        options = ("--no-check", "bank-conflict,uncoalesced", "--threads", str(threads))
         process, report = self.report(
             "run", *options, program, "--", *cases, status=None, env={"WARPGRIND_PLAIN": plain}
         )

@@ -9,7 +9,7 @@ from support.command import CASES, CommandTest, compiled, without_notes
 
 class Advice(CommandTest):
     def test_each_finding_has_a_layout_or_the_reason_for_none(self):
-        process, report = self.report("run", compiled(CASES / "classic/layouts_to_fix.cu"))
+        process, report = self.report("run", "--all", compiled(CASES / "classic/layouts_to_fix.cu"))
         # A request that is free of conflicts takes one wavefront, or four if it is of 16 bytes.
         expected = {
             8: ("pad", 32),

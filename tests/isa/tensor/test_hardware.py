@@ -6,7 +6,7 @@ from pathlib import Path
 from support.command import CommandTest, without_notes
 
 HERE = Path(__file__).resolve().parent
-OPTIONS = ("--no-check", "bank-conflict")  # assembling 500 kernels one by one would take minutes
+OPTIONS = ("--no-check", "bank-conflict,uncoalesced")  # assembling 500 kernels one by one would take minutes
 
 
 def table(text: str) -> dict[str, str]:

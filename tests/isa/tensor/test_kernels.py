@@ -21,7 +21,7 @@ def marks(source: Path) -> Iterator[tuple[str, str, int]]:
 
 class Kernels(CommandTest):
     def test_correct_protocols(self) -> None:
-        for plain, options in (("", ()), ("all", ("--no-check", "bank-conflict"))):
+        for plain, options in (("", ()), ("all", ("--no-check", "bank-conflict,uncoalesced"))):
             with self.subTest(plain=plain):
                 process, report = self.report(
                     "run", *options, compiled(HERE / "protocols.cu"), env={"WARPGRIND_PLAIN": plain}
@@ -37,7 +37,7 @@ class Kernels(CommandTest):
         for kernel, kind, line in expected:
             with self.subTest(kernel):
                 process, report = self.report(
-                    "run", "--no-check", "bank-conflict", compiled(source), "--", kernel, status=1
+                    "run", "--no-check", "bank-conflict,uncoalesced", compiled(source), "--", kernel, status=1
                 )
                 findings = without_notes(report)
                 self.assertEqual({each["kind"] for each in findings}, {kind}, process.stderr)
