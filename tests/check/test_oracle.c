@@ -139,6 +139,6 @@ int main(int argc, char **argv) {
     uint64_t count = argc > 1 ? strtoull(argv[1], NULL, 10) : 800;
     const struct CMUnitTest tests[] = {cmocka_unit_test(keeps_the_values_of_relaxed_stores),
                                        cmocka_unit_test_prestate(finds_the_oracles_pairs, &count),
-cmocka_unit_test_prestate(finds_the_pairs_of_long_loops, &count)};
+                                       cmocka_unit_test_prestate(finds_the_pairs_of_long_loops, &count)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -29,7 +29,8 @@ void wg_detector_free(WgDetector *detector) {
 void wg_detector_restart(WgDetector *detector) {
     const WgCheckContext *context = detector->context;
     detector->block_words = (uint32_t)wg_align_up(context->shared_end, GRANULE) / 4;
-    detector->found = detector->equal_stores = detector->listing = detector->outlasting = detector->forgetful = false;
+    detector->found = detector->equal_stores = detector->listing = detector->outlasting =
+        detector->forgetful = false;
     if (detector->volatile_lines.count)
         wg_map_free(&detector->volatile_lines);
     wg_race_list_clear(&detector->listed);
@@ -125,7 +126,8 @@ static void end_access(WgDetector *detector, const WgRaceSite *site) {
     end_event(detector);
 }
 
-void wg_detector_access(WgDetector *detector, const WgAccess *access, const WgMask *threads, const WgInstruction *call) {
+void wg_detector_access(WgDetector *detector, const WgAccess *access, const WgMask *threads,
+                        const WgInstruction *call) {
     WgOrdering *ordering = &detector->ordering;
     const WgRaceSite *site =
         site_of(detector, &(WgRaceSite){.call_site = {access->instruction, call},

@@ -39,7 +39,8 @@ void wg_detector_free(WgDetector *detector);
 void wg_detector_restart(WgDetector *detector);
 
 // `call` is that of the instruction's call site, and `threads` are some or all of the access's.
-void wg_detector_access(WgDetector *detector, const WgAccess *access, const WgMask *threads, const WgInstruction *call);
+void wg_detector_access(WgDetector *detector, const WgAccess *access, const WgMask *threads,
+                        const WgInstruction *call);
 void wg_detector_range_access(WgDetector *detector, const WgAccess *access, const WgInstruction *call);
 void wg_detector_global_access(WgDetector *detector, const WgAccess *access);
 void wg_detector_sync(WgDetector *detector, const WgSync *sync, const WgInstruction *call);

@@ -171,7 +171,7 @@ static void judge(Finder *finder, const WgRaceStep *step, bool may_loop) {
         return;
     // The memo holds a loop as it was shortened, so its path ends where the rounds were left out.
     if (may_loop && (was_recalling || finder->log.entries.count >= finder->loop.next_search) &&
- enter_loop(finder, step))
+        enter_loop(finder, step))
         return;
     if (was_recalling)
         stop_recalling(finder);
@@ -360,8 +360,8 @@ static void on_access(WgObserver *self, const WgAccess *access) {
     }
     WgRaceMemoNode *guess = finder->at->guess;
     finder->log.memory[access->target] = access->memory;
-    if (finder->mode == RECALLING && !finder->loop.period && guess && wg_race_memo_is_access(guess, access, NULL) &&
-        wg_log_add_access(&finder->log, &guess->step, access))
+    if (finder->mode == RECALLING && !finder->loop.period && guess &&
+        wg_race_memo_is_access(guess, access, NULL) && wg_log_add_access(&finder->log, &guess->step, access))
         finder->at = guess;
     else
         take_access(finder, access);

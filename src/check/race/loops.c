@@ -60,7 +60,8 @@ bool wg_race_loop_find(WgRaceLoop *loop, const WgLog *log, const WgRaceStep *ste
         if (!are_alike(log->entries.items[count - period].step, step))
             continue;
         tried++;
-        if (ends_in_rounds(log, period, 2) && ends_in_rounds(log, period, steady_rounds(log, period, flags))) {
+        if (ends_in_rounds(log, period, 2) &&
+            ends_in_rounds(log, period, steady_rounds(log, period, flags))) {
             *loop = (WgRaceLoop){.first = count - period,
                                  .period = period,
                                  .matched = 1 % period,

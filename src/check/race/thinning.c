@@ -45,10 +45,12 @@ static Table *create_table(WgThinning *thinning, uint32_t cells) {
 }
 
 // NULL where there is no room for one; the detector then gets every lane.
-static Table *table_of(WgThinning *thinning, const WgAccess *access, const WgInstruction *call, uint32_t end) {
+static Table *table_of(WgThinning *thinning, const WgAccess *access, const WgInstruction *call,
+                       uint32_t end) {
     uint32_t cells = WG_MIN(end / access->bytes, MAX_CELLS);
-    uintptr_t key[] = {wg_identity(access->instruction), wg_identity(call), (uintptr_t)access->instruction->opcode,
- access->kind | access->order << 4 | access->scope << 8 | access->bytes << 16, cells};
+    uintptr_t key[] = {wg_identity(access->instruction), wg_identity(call),
+                       (uintptr_t)access->instruction->opcode,
+                       access->kind | access->order << 4 | access->scope << 8 | access->bytes << 16, cells};
     Table *table = wg_map_get(&thinning->tables, key, sizeof key);
     if (!table) {
         table = thinning->tables.count < MAX_TABLES ? create_table(thinning, cells) : NULL;
