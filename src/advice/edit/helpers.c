@@ -5,8 +5,6 @@
 
 #include <string.h>
 
-enum { SHORT_EXPRESSION = 24 }; // characters that fit on the line of a helper's name
-
 // ---- Where they go ----
 
 static const WgNode *outermost_within(const WgNode *scope, const WgNode *node) {
@@ -115,17 +113,12 @@ bool wg_define_index_helper(WgRewriter *rewriter) {
     add_array_names(&code, usage);
     wg_text_printf(&code, " is kept: %s to avoid bank conflicts.\n",
                    rewriter->layout->kind == WG_LAYOUT_SKEW ? "skewed" : "swizzled");
-    WgText moved = {0};
-    wg_layout_index_text(&moved, rewriter->layout);
-    bool is_short = moved.count <= SHORT_EXPRESSION;
     // A pointer to a row may be indexed backwards, into the rows before it.
     const char *type = usage->reading == WG_READ_AS_ROWS ? "int" : "unsigned";
-    wg_text_printf(&code, "__host__ __device__ constexpr %s %s(%s i) {%sreturn ", type, rewriter->names.index,
-                   type, is_short ? " " : "\n\t");
-    wg_text_add(&code, wg_text_string(&moved));
-    code.failed |= moved.failed;
-    wg_text_free(&moved);
-    wg_text_add(&code, is_short ? "; }\n" : ";\n}\n");
+    wg_text_printf(&code, "__host__ __device__ constexpr %s %s(%s i) {\n\treturn ", type,
+                   rewriter->names.index, type);
+    wg_layout_index_text(&code, rewriter->layout);
+    wg_text_add(&code, ";\n}\n");
     const char *index = rewriter->names.index;
     uint32_t run = rewriter->joined_run;
     if (rewriter->has_steps)

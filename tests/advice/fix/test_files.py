@@ -16,14 +16,17 @@ __global__ void flip(int *out, int seed) {
 }"""
 PATCHED = """\
 // Where element i of `cell` is kept: skewed to avoid bank conflicts.
-__host__ __device__ constexpr unsigned cell_index(unsigned i) { return i + i / 32; }
+__host__ __device__ constexpr unsigned cell_index(unsigned i) {
+\treturn i + i / 32;
+}
 
 // Élan
 __global__ void flip(int *out, int seed) {
 \t__shared__ int cell[cell_index(SIDE * SIDE)];
 \tcell[cell_index(threadIdx.y * SIDE + threadIdx.x)] = seed + threadIdx.x;
 \t__syncthreads();
-\tout[threadIdx.y * SIDE + threadIdx.x] = cell[cell_index(threadIdx.x * SIDE + threadIdx.y)];
+\tout[threadIdx.y * SIDE + threadIdx.x] =
+\t    cell[cell_index(threadIdx.x * SIDE + threadIdx.y)];
 }"""
 
 
@@ -42,6 +45,10 @@ int main(int argc, char **argv) {{
   return cudaDeviceSynchronize();
 }}
 """
+
+
+def renamed(text):
+    return text.replace("flip", "flop").replace("cell", "slot")
 
 
 def as_on_windows(text):
@@ -65,32 +72,26 @@ class Files(FixTest):
         self.apply(patch)
         self.assertEqual(header.read_bytes(), as_on_windows(PATCHED))
 
-    def test_write_follows_a_link_and_keeps_the_mode(self):
-        target = self.write("real/kernel.cuh", KERNEL)
+    def test_write_keeps_links_modes_and_owners(self):
+        """One header is behind a symbolic link. The other has a second name and, if that can be, another owner."""
+        target, header = self.write("real/kernel.cuh", KERNEL), self.write("flop.cuh", renamed(KERNEL))
         target.chmod(0o640)
         (self.folder / "flip.cuh").symlink_to("real/kernel.cuh")
-        self.write("main.cu", program())
+        os.link(header, self.folder / "linked.cuh")
+        if os.geteuid() == 0:
+            os.chown(header, 1234, 5678)
+        before = header.stat()
+        launch = "cudaMalloc(&out, 4096); flop<<<1, dim3(32, 32)>>>(out, seed);"
+        self.write("main.cu", '#include "flop.cuh"\n' + program(launch))
         with target.open() as opened_before:
             self.warpgrind("fix", "--write", "main.cu", "-DSIDE=32")
             self.assertEqual(opened_before.read(), KERNEL, "the old file was written into, not replaced")
         self.assertTrue((self.folder / "flip.cuh").is_symlink())
         self.assertEqual((target.read_text(), target.stat().st_mode & 0o777), (PATCHED, 0o640))
         self.assertEqual(os.listdir(target.parent), ["kernel.cuh"])
-
-    def test_write_keeps_hard_links_and_the_owner(self):
-        header, other_name = self.write("flip.cuh", KERNEL), self.folder / "linked.cuh"
-        os.link(header, other_name)
-        if os.geteuid() == 0:
-            os.chown(header, 1234, 5678)
-        before = header.stat()
-        self.write("main.cu", program())
-        self.warpgrind("fix", "--write", "main.cu", "-DSIDE=32")
         after = header.stat()
         self.assertEqual((after.st_uid, after.st_gid, after.st_nlink), (before.st_uid, before.st_gid, 2))
-        self.assertEqual(other_name.read_text(), PATCHED)
-
-    def test_it_says_first_that_the_program_will_run_again(self):
-        self.assertRegex(self.fix("return 1;", status=1).stderr, r"\AThe program will be run more than once")
+        self.assertEqual((self.folder / "linked.cuh").read_text(), renamed(PATCHED))
 
     def test_what_a_kernel_prints_is_a_result(self):
         self.write(
@@ -124,6 +125,7 @@ class Files(FixTest):
 
     def test_a_program_that_fails_gets_no_patch(self):
         process = self.fix("atexit([] { _exit(3); });", status=1)
+        self.assertRegex(process.stderr, r"\AThe program will be run more than once")
         self.assertIn("only on a run that succeeds", process.stderr)
         self.assertEqual(process.stdout, "")
 
