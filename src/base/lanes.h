@@ -54,40 +54,6 @@ static inline void wg_low_halves(uint32_t *to, const uint64_t *from) {
 #endif
 }
 
-// For 8 lanes: the words at `memory + offsets[i]`, for those offsets that lie in the 64 bytes from `start`.
-// All of those bytes are read.
-static inline void wg_pick_words(uint32_t *to, const uint8_t *memory, int32_t start,
-                                 const uint32_t *offsets) {
-    const uint32_t *window = (const uint32_t *)(memory + start);
-#ifdef __AVX2__
-    __m256i bytes = _mm256_sub_epi32(_mm256_loadu_si256((const __m256i *)offsets), _mm256_set1_epi32(start));
-    __m256i words = _mm256_srli_epi32(bytes, 2);
-    __m256 low = _mm256_permutevar8x32_ps(_mm256_loadu_ps((const float *)window), words);
-    __m256 high = _mm256_permutevar8x32_ps(_mm256_loadu_ps((const float *)window + 8), words);
-    _mm256_storeu_ps((float *)to,
-                     _mm256_blendv_ps(low, high, _mm256_castsi256_ps(_mm256_slli_epi32(words, 28))));
-#else
-    for (size_t lane = 0; lane < 8; lane++)
-        to[lane] = window[(offsets[lane] - (uint32_t)start) / 4 % 16];
-#endif
-}
-
-// For 8 words: each takes that of its writer, if that is a lane whose bit is set in `active`. A writer of 32
-// is none. All the words are read and written.
-static inline void wg_place_words(uint32_t *to, const uint32_t *from, const uint8_t *writers,
-                                  uint32_t active) {
-#ifdef __AVX2__
-    __m256i sources = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)writers));
-    __m256i chosen = _mm256_slli_epi32(_mm256_srlv_epi32(_mm256_set1_epi32((int)active), sources), 31);
-    __m256 words = _mm256_permutevar8x32_ps(_mm256_loadu_ps((const float *)from), sources);
-    _mm256_storeu_ps((float *)to, _mm256_blendv_ps(_mm256_loadu_ps((const float *)to), words,
-                                                   _mm256_castsi256_ps(chosen)));
-#else
-    for (size_t i = 0; i < 8; i++)
-        to[i] = (uint64_t)active >> writers[i] & 1 ? from[writers[i]] : to[i];
-#endif
-}
-
 // Those of one byte, in rising order, and then zeros.
 typedef struct WgSetBits {
     uint8_t places[8];

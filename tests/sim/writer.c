@@ -1,7 +1,9 @@
 #include "writer.h"
 
+#include "base/bits.h"
 #include "base/hash.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 // `pick` returns by two ways, and `fetch` takes a pointer and a parameter that stays in memory.
@@ -235,6 +237,47 @@ static void write_wild_run(Writer *writer) {
     }
 }
 
+// Threads store one, two or four words a regular distance apart, where only lanes of one warp can collide,
+// and then load likewise. Each thread has 40 bytes for this, in `strided` and from %d5.
+static void write_strided(Writer *writer) {
+    static const char *const places[] = {"mov.b32 %r2, %r0;",
+                                         "xor.b32 %r2, %r0, 21;",
+                                         "and.b32 %r2, %r0, -17;",
+                                         "and.b32 %r2, %r0, -9;",
+                                         "and.b32 %r2, %r0, -2;",
+                                         "mad.lo.s32 %r2, %r1, %r1, 31; rem.u32 %r2, %r0, %r2; and.b32 %r2, "
+                                         "%r2, 31; and.b32 %r3, %r0, -32; add.s32 %r2, %r2, %r3;",
+                                         NULL};
+    static const struct {
+        unsigned bytes;
+        const char *type, *stored, *loaded;
+    } forms[] = {{4, "u32", "A", "R"},
+                 {4, "u32", "R", "R"},
+                 {8, "u64", "D", "D"},
+                 {8, "v2.u32", "{R, A}", "{%r9, %r12}"},
+                 {16, "v4.u32", "{R, R, A, R}", "{%r8, %r11, %r13, %r17}"}};
+    bool is_global = below(writer, 2);
+    const char *space = is_global ? "global" : "shared", *address = is_global ? "%d2" : "%r2";
+    for (unsigned loads = 0; loads < 2; loads++) {
+        unsigned form = below(writer, WG_COUNT(forms)), bytes = forms[form].bytes;
+        unsigned stride = bytes * (below(writer, 3) ? 1 + below(writer, 40 / bytes) : 1);
+        const char *guard = below(writer, 3) ? "@P" : "";
+        char access[128];
+        emit(writer, one_of(writer, places));
+        wg_text_printf(&writer->text,
+                       is_global ? "mad.wide.u32 %%d2, %%r2, %u, %%d5;"
+                                 : "mov.u32 %%r3, strided; mad.lo.s32 %%r2, %%r2, %u, %%r3;",
+                       stride);
+        if (loads)
+            snprintf(access, sizeof access, "%s ld.%s.%s %s, [%s]; bar.sync 0;", guard, space,
+                     forms[form].type, forms[form].loaded, address);
+        else
+            snprintf(access, sizeof access, "%s st.%s.%s [%s], %s; bar.sync 0;", guard, space,
+                     forms[form].type, address, forms[form].stored);
+        emit(writer, access);
+    }
+}
+
 static void write_statements(Writer *writer, unsigned count);
 
 static void write_nested(Writer *writer) {
@@ -265,6 +308,8 @@ static void write_statements(Writer *writer, unsigned count) {
             emit(writer, one_of(writer, others));
         } else if (kind == 5 && !writer->depth) {
             emit(writer, "bar.sync 0; @P st.shared.u32 [%r6], R; bar.red.popc.u32 R, 0, P;");
+        } else if (kind == 7 && !writer->depth) {
+            write_strided(writer);
         } else if (kind > 13 && writer->is_wild) {
             write_wild_run(writer);
         } else {
@@ -290,6 +335,13 @@ static void write_kernel(Writer *writer) {
                           "[%r3+-1024], %r4;\n"
                           "mov.u32 %r3, %ntid.x; mov.u32 %r4, %ntid.y; mad.lo.s32 %r2, %r3, %r4, %r2; "
                           "setp.lt.u32 %p0, %r2, 768; @%p0 bra fill; bar.sync 0;\n");
+    wg_text_add(
+        text,
+        ".shared .align 16 .b8 strided[10240]; mad.wide.u32 %d5, %r1, 10240, %d0; add.s64 %d5, %d5, 16384;\n"
+        "mov.u32 %r3, %ntid.x; mov.u32 %r4, %ntid.y; mul.lo.s32 %r4, %r3, %r4; mov.u32 %r2, %r0;\n"
+        "clear: mov.u32 %r3, strided; mad.lo.s32 %r3, %r2, 16, %r3; st.shared.v4.u32 [%r3], {%r2, 1, %r3, "
+        "2};\n"
+        "add.s32 %r2, %r2, %r4; setp.lt.u32 %p0, %r2, 640; @%p0 bra clear; bar.sync 0;\n");
     for (unsigned i = FIRST; i < FIRST + NARROW; i++)
         wg_text_printf(text, "mad.lo.s32 %%r%u, %%r%u, %u, %d;\n", i, i % 2, below(writer, 5),
                        (int)below(writer, 20) - 5);

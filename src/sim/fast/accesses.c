@@ -113,8 +113,7 @@ INLINE void load_words(WgBlock *block, const WgOp *op, const WgSpan *span) {
     if (span->lowest == span->highest)
         wg_write_offsets(block, result, &wg_uniform, *(const uint32_t *)(span->memory + span->lowest));
     else
-        wg_fast_worker(block)->moves->load_words(wg_open_lanes(block, result), span,
-                                                 wg_is_live_in_others(block, result));
+        wg_fast_worker(block)->moves->load_words(wg_open_lanes(block, result), span);
 }
 
 INLINE void store_words(WgBlock *block, const WgOp *op, const WgSpan *span) {

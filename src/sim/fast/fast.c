@@ -79,7 +79,9 @@ static bool open_worker(WgWorker *worker) {
     fast->paths = *paths;
     fast->loops = WG_SIMD_AT(wg_vector_loops, paths->level);
     fast->moves = WG_SIMD_AT(wg_move_loops, paths->level);
-    fast->pool = (WgOffsetPool){.lane_count = wg_mask_count(&worker->all_lanes), .loops = fast->loops};
+    fast->pool = (WgOffsetPool){.lane_count = wg_mask_count(&worker->all_lanes),
+                                .window_lanes = fast->moves->window_lanes,
+                                .loops = fast->loops};
     return true;
 }
 

@@ -50,27 +50,6 @@ static bool same_offsets(const void *item, const void *key) {
     return a->words == b->words && !memcmp(a->by_thread, b->by_thread, a->words * sizeof *a->by_thread);
 }
 
-static void plan_stores(WgOffsetPool *pool, WgLaneOffsets *lane_offsets) {
-    WgStoreWindow windows[WG_MAX_THREADS / WG_WINDOW_LANES];
-    uint32_t count = lane_offsets->words / WG_WINDOW_LANES;
-    for (size_t i = 0; i < count; i++) {
-        const int32_t *offsets = (const int32_t *)lane_offsets->by_thread + i * WG_WINDOW_LANES;
-        WgStoreWindow *window = &windows[i];
-        window->offset = offsets[0];
-        for (uint32_t lane = 1; lane < WG_WINDOW_LANES; lane++)
-            window->offset = WG_MIN(window->offset, offsets[lane]);
-        memset(window->writers, WG_NO_WRITER, sizeof window->writers);
-        for (uint32_t lane = 0; lane < WG_WINDOW_LANES; lane++) {
-            uint32_t word = ((uint32_t)offsets[lane] - (uint32_t)window->offset) / 4;
-            if (word >= WG_COUNT(window->writers) || window->writers[word] != WG_NO_WRITER)
-                return;
-            window->writers[word] = (uint8_t)lane;
-            lane_offsets->window_halves = WG_MAX(lane_offsets->window_halves, word / WG_WINDOW_LANES + 1);
-        }
-    }
-    lane_offsets->store_windows = wg_pool_keep(pool, windows, count * sizeof *windows);
-}
-
 static const WgLaneOffsets *intern(WgOffsetPool *pool, const uint32_t *offsets, uint32_t words) {
     WgLaneOffsets lane_offsets = {.by_thread = offsets, .words = words};
     lane_offsets.hash = pool->loops->hash_words(offsets, words / WG_WARP_SIZE);
@@ -87,8 +66,6 @@ static const WgLaneOffsets *intern(WgOffsetPool *pool, const uint32_t *offsets, 
         lane_offsets.highest = WG_MAX(lane_offsets.highest, (int32_t)offsets[i]);
         lane_offsets.bits |= offsets[i];
     }
-    if (lane_offsets.bits % 4 == 0)
-        plan_stores(pool, &lane_offsets);
     lane_offsets.number = next_number();
     lane_offsets.by_thread = wg_pool_keep(pool, offsets, words * sizeof *offsets);
     const WgLaneOffsets *kept =
@@ -166,40 +143,66 @@ static void map_bytes(WgOffsetPool *pool, WgFootprint *footprint) {
     }
 }
 
-// Gives how many there are, or 0 if some group's words lie too far apart.
-static uint32_t find_windows(const WgFootprint *footprint, WgWindow *windows) {
-    const int32_t *offsets = (const int32_t *)footprint->lane_offsets->by_thread;
-    uint32_t count = 0;
-    for (uint32_t first = 0; first < WG_MAX_THREADS; first += WG_WINDOW_LANES) {
-        int64_t lowest = INT32_MAX, highest = INT32_MIN;
-        uint32_t lanes = footprint->mask.lanes[first / WG_WARP_SIZE] >> first % WG_WARP_SIZE;
-        WG_EACH_BIT (lane, lanes & wg_low_bits(WG_WINDOW_LANES)) {
-            lowest = WG_MIN(lowest, offsets[first + lane]);
-            highest = WG_MAX(highest, offsets[first + lane]);
+static const uint8_t *find_writers(WgOffsetPool *pool, const uint32_t *offsets, const WgWindows *windows) {
+    uint8_t writers[WG_MAX_THREADS * WG_MOST_WINDOW_VECTORS];
+    uint32_t lanes = pool->window_lanes, size = pool->lane_count * windows->vectors;
+    memset(writers, WG_NO_WRITER, size);
+    for (uint32_t first = 0; first < pool->lane_count; first += lanes) {
+        uint32_t start = (uint32_t)windows->starts[first / lanes];
+        for (uint32_t lane = 0; lane < lanes; lane++) {
+            uint8_t *writer = &writers[first * windows->vectors + (offsets[first + lane] - start) / 4];
+            if (*writer != WG_NO_WRITER)
+                return NULL;
+            *writer = (uint8_t)lane;
         }
-        if (highest - lowest >= WG_WINDOW_BYTES)
-            return 0;
-        if (lowest <= highest)
-            windows[count++] = (WgWindow){first, (int32_t)lowest};
     }
-    return count;
+    return wg_pool_keep(pool, writers, size);
 }
 
-// For words, unless whole warps move them in one piece.
-static void plan_moves(WgOffsetPool *pool, WgFootprint *footprint) {
-    enum { THREADS_WORTH_A_WINDOW = 3 };
-    if (footprint->bytes != 4 || (!footprint->partial && footprint->spread != WG_SCATTERED))
+// With more vectors than half its threads, a window is slower than taking each thread by itself.
+void wg_plan_windows(WgOffsetPool *pool, const WgLaneOffsets *lane_offsets) {
+    uint32_t lanes = pool->window_lanes, vectors = 0;
+    if (lane_offsets->has_planned_windows || lane_offsets == &wg_uniform || lane_offsets->bits % 4 || !lanes)
+        return;
+    WgLaneOffsets *own = (WgLaneOffsets *)lane_offsets; // the pool's
+    own->has_planned_windows = true;
+    int32_t starts[WG_MAX_THREADS / 8], last_start = INT32_MIN;
+    for (uint32_t first = 0; first < pool->lane_count; first += lanes) {
+        int32_t lowest = INT32_MAX, highest = INT32_MIN;
+        for (uint32_t thread = first; thread < first + lanes; thread++) {
+            lowest = WG_MIN(lowest, (int32_t)own->by_thread[thread]);
+            highest = WG_MAX(highest, (int32_t)own->by_thread[thread]);
+        }
+        starts[first / lanes] = lowest;
+        last_start = WG_MAX(last_start, lowest);
+        vectors = WG_MAX(vectors, ((uint32_t)highest - (uint32_t)lowest) / (4 * lanes) + 1);
+        if (vectors > lanes / 2)
+            return;
+    }
+    size_t size = pool->lane_count / lanes * sizeof *starts;
+    WgWindows *windows = wg_pool_allocate(pool, sizeof *windows + size);
+    if (!windows)
+        return;
+    windows->vectors = vectors;
+    windows->last_start = last_start;
+    memcpy(windows->starts, starts, size);
+    windows->writers = find_writers(pool, own->by_thread, windows);
+    own->windows = windows;
+}
+
+static void list_threads(WgOffsetPool *pool, WgFootprint *footprint) {
+    if (footprint->bytes != 4 || !footprint->partial)
         return;
     uint16_t threads[WG_MAX_THREADS];
     WG_EACH_STORING_THREAD (thread, &footprint->mask, 4)
         threads[footprint->thread_count++] = (uint16_t)thread;
-    if (footprint->partial)
-        footprint->threads = wg_pool_keep(pool, threads, footprint->thread_count * sizeof *threads);
-    WgWindow windows[WG_MAX_THREADS / WG_WINDOW_LANES];
-    footprint->window_count = find_windows(footprint, windows);
-    if (footprint->window_count &&
-        footprint->window_count * THREADS_WORTH_A_WINDOW <= footprint->thread_count)
-        footprint->windows = wg_pool_keep(pool, windows, footprint->window_count * sizeof *windows);
+    footprint->threads = wg_pool_keep(pool, threads, footprint->thread_count * sizeof *threads);
+    const WgWindows *windows = footprint->lane_offsets->windows;
+    if (!windows || !footprint->threads)
+        return;
+    // A window takes about as long as one thread, and one more for each of its vectors.
+    uint32_t count = (uint32_t)__builtin_popcount(footprint->mask.warps) * WG_WARP_SIZE / pool->window_lanes;
+    footprint->has_few_threads = footprint->thread_count < count * (1 + windows->vectors);
 }
 
 static void list_lines(WgOffsetPool *pool, WgFootprint *footprint) {
@@ -268,8 +271,9 @@ const WgFootprint *wg_find_footprint(WgOffsetPool *pool, WgOpMemo *memo, const W
     if (!fresh)
         return NULL;
     measure(pool, fresh);
+    wg_plan_windows(pool, lane_offsets);
     if (!mask_follows_data) {
-        plan_moves(pool, fresh);
+        list_threads(pool, fresh);
         list_lines(pool, fresh);
     }
     return memo->memory.footprint = wg_pool_table_add(&pool->footprints, hash, fresh);

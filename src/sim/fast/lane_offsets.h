@@ -18,19 +18,15 @@ typedef struct WgSymbolic {
 // How each half of a whole warp lies in memory.
 typedef enum WgHalfLayout { WG_SCATTERED, WG_ADJACENT, WG_BROADCAST } WgHalfLayout;
 
-// Eight neighbouring threads, whose active ones find their words in the 64 bytes from `offset`.
-enum { WG_WINDOW_LANES = 8, WG_WINDOW_BYTES = 64 };
-typedef struct WgWindow {
-    uint32_t thread;
-    int32_t offset;
-} WgWindow;
-
-// The other way round: for each word of the window, the one thread of the eight that has it.
-enum { WG_NO_WRITER = 32 };
-typedef struct WgStoreWindow {
-    int32_t offset;
-    uint8_t writers[WG_WINDOW_BYTES / 4];
-} WgStoreWindow;
+// Where the words of each vector's worth of threads lie close together, they move by permutations, under any
+// mask. A window is a few vectors of memory, from the lowest of those threads' offsets.
+enum { WG_NO_WRITER = 32, WG_MOST_WINDOW_VECTORS = 8 };
+typedef struct WgWindows {
+    uint32_t vectors;       // in each window
+    const uint8_t *writers; // for each word of each window, the one lane that has it; NULL if two share one
+    int32_t last_start;     // the highest
+    int32_t starts[];
+} WgWindows;
 
 // The bytes that the threads of a mask touch at addresses of the same lane offsets, apart from the base.
 typedef struct WgFootprint {
@@ -46,10 +42,10 @@ typedef struct WgFootprint {
     const uint64_t
         *map; // otherwise a bit for each byte, between two words of 0; NULL if the span is too long
     uint32_t map_words;
-    // Quicker ways to move words; either may be NULL.
-    const uint16_t *threads; // in the order in which they store
-    const WgWindow *windows;
-    uint32_t thread_count, window_count;
+    // For words in partial warps, in the order in which they store; or NULL.
+    const uint16_t *threads;
+    uint32_t thread_count;
+    bool has_few_threads; // too few for windows to pay
     // An offset in each cache line, where those are few enough to ask for in advance; or NULL.
     const int32_t *lines;
     uint32_t line_count;
@@ -126,7 +122,8 @@ static inline const void *wg_pool_table_find(const WgPoolTable *table, uint64_t 
 const void *wg_pool_table_add(WgPoolTable *table, uint64_t hash, const void *item);
 
 typedef struct WgOffsetPool {
-    uint32_t lane_count; // the block's threads, in whole warps
+    uint32_t lane_count;   // the block's threads, in whole warps
+    uint32_t window_lanes; // the words in a vector, or 0 if windows are not used
     const struct WgVectorLoops *loops;
     WgPoolTable interned, answers, footprints, repeats;
     WgArena arena;
@@ -139,6 +136,7 @@ void *wg_pool_keep(WgOffsetPool *pool, const void *item, size_t size);
 const WgLaneOffsets *wg_intern_offsets(WgOffsetPool *pool, const uint32_t *offsets);
 // `truth` has a word for each of WG_MAX_WARPS warps.
 const WgLaneOffsets *wg_intern_predicate(WgOffsetPool *pool, const uint32_t *truth);
+void wg_plan_windows(WgOffsetPool *pool, const WgLaneOffsets *lane_offsets);
 const WgFootprint *wg_find_footprint(WgOffsetPool *pool, WgOpMemo *memo, const WgLaneOffsets *lane_offsets,
                                      const WgMask *mask, uint32_t bytes, bool mask_follows_data);
 

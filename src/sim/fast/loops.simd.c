@@ -1,7 +1,7 @@
 // Plain loops of fixed length, which the compiler turns into vector instructions.
 #include "sim/fast/loops.h"
 
-#include "base/lanes.h"
+#include "sim/fast/words.h"
 
 #define INLINE static inline __attribute__((always_inline))
 
@@ -163,24 +163,22 @@ static void stagger(uint32_t *offsets, const uint32_t *from, uint32_t stride, ui
 }
 
 static void split(const WgMask *mask, const uint32_t *truth, uint32_t flip, WgMask *yes, WgMask *no) {
-    uint32_t yes_warps = 0, no_warps = 0;
-#pragma omp simd reduction(| : yes_warps, no_warps)
+    _Alignas(64) uint32_t chosen[WG_MAX_WARPS], rest[WG_MAX_WARPS];
     for (size_t warp = 0; warp < WG_MAX_WARPS; warp++) {
-        uint32_t chosen = mask->lanes[warp] & (truth[warp] ^ flip), rest = mask->lanes[warp] ^ chosen;
-        yes->lanes[warp] = chosen;
-        no->lanes[warp] = rest;
-        yes_warps |= wg_lane_bit[warp] & -(uint32_t)(chosen != 0);
-        no_warps |= wg_lane_bit[warp] & -(uint32_t)(rest != 0);
+        chosen[warp] = mask->lanes[warp] & (truth[warp] ^ flip);
+        rest[warp] = mask->lanes[warp] ^ chosen[warp];
     }
-    yes->warps = yes_warps;
-    no->warps = no_warps;
+    yes->warps = wg_words_other_than(chosen, 0);
+    no->warps = wg_words_other_than(rest, 0);
+#pragma omp simd
+    for (size_t warp = 0; warp < WG_MAX_WARPS; warp++) {
+        yes->lanes[warp] = chosen[warp];
+        no->lanes[warp] = rest[warp];
+    }
 }
 
 static uint32_t partial_warps(const WgMask *mask) {
-    uint32_t partial = 0;
-    for (size_t warp = 0; warp < WG_MAX_WARPS; warp++)
-        partial |= wg_lane_bit[warp] & -(uint32_t)(mask->lanes[warp] != UINT32_MAX);
-    return partial & mask->warps;
+    return wg_words_other_than(mask->lanes, UINT32_MAX) & mask->warps;
 }
 
 static uint64_t hash_words(const uint32_t *words, uint32_t warps) {
@@ -228,16 +226,6 @@ INLINE WgDistances join_bounds(const Bounds *bounds) {
     return (WgDistances){.lowest = low, .highest = high, .bits = bits, .fit = true};
 }
 
-// Whether wide lanes lie in the 2^32 bytes from `least`: those of the mask, or else all of its warps.
-INLINE bool lanes_fit(const uint64_t *lanes, uint64_t least, const WgMask *mask, bool masked) {
-    uint64_t bits = 0;
-    WG_EACH_BIT (warp, mask->warps)
-        for (size_t i = 0; i < LANES; i++)
-            bits |= (lanes[(size_t)warp * LANES + i] - least) &
-                    (masked ? (uint64_t)wg_lane_selector(mask->lanes[warp], i) : UINT64_MAX);
-    return !(bits >> 32);
-}
-
 // Inactive lanes get a distance of 0, which the first thread has too.
 INLINE WgDistances distances_of(const void *lanes, bool wide, uint32_t first, const WgMask *mask,
                                 uint32_t *restrict out) {
@@ -262,15 +250,54 @@ INLINE WgDistances distances_of(const void *lanes, bool wide, uint32_t first, co
     return join_bounds(&bounds);
 }
 
+#ifdef __AVX512F__
+// The same in one pass. A distance fits if its upper word repeats the sign of the lower.
+static WgDistances wide_distances(const uint64_t *lanes, uint64_t first, const WgMask *mask, uint32_t *out) {
+    const __m512i start = _mm512_set1_epi64((int64_t)first), lower = (__m512i)(2 * wg_lane_numbers()),
+                  upper = (__m512i)(2 * wg_lane_numbers() + 1);
+    __m512i lowest = _mm512_setzero_si512(), highest = lowest, bits = lowest, excess = lowest;
+    WG_EACH_BIT (warp, mask->warps) {
+#pragma GCC unroll 2
+        for (size_t lane = 0; lane < LANES; lane += HALF) {
+            size_t thread = (size_t)warp * LANES + lane;
+            WgChoice active = wg_choose_by_bits(mask->lanes[warp] >> lane);
+            __m512i a = _mm512_sub_epi64(_mm512_loadu_si512(lanes + thread), start),
+                    b = _mm512_sub_epi64(_mm512_loadu_si512(lanes + thread + HALF / 2), start);
+            __m512i distance = _mm512_maskz_permutex2var_epi32(active, a, lower, b);
+            excess |= _mm512_maskz_permutex2var_epi32(active, a, upper, b) ^ _mm512_srai_epi32(distance, 31);
+            lowest = _mm512_min_epi32(lowest, distance);
+            highest = _mm512_max_epi32(highest, distance);
+            bits |= distance;
+            _mm512_storeu_si512(out + thread, distance);
+        }
+    }
+    return (WgDistances){_mm512_reduce_min_epi32(lowest), _mm512_reduce_max_epi32(highest),
+                         (uint32_t)_mm512_reduce_or_epi32(bits), !_mm512_test_epi32_mask(excess, excess)};
+}
+#else
+// Whether wide lanes lie in the 2^32 bytes from `least`: those of the mask, or else all of its warps.
+INLINE bool lanes_fit(const uint64_t *lanes, uint64_t least, const WgMask *mask, bool masked) {
+    uint64_t bits = 0;
+    WG_EACH_BIT (warp, mask->warps)
+        for (size_t i = 0; i < LANES; i++)
+            bits |= (lanes[(size_t)warp * LANES + i] - least) &
+                    (masked ? (uint64_t)wg_lane_selector(mask->lanes[warp], i) : UINT64_MAX);
+    return !(bits >> 32);
+}
+
 // Inactive lanes mostly hold addresses that are as near as the others, and then need no masking.
-static WgDistances distances(const void *lanes, bool wide, uint64_t first, const WgMask *mask,
-                             uint32_t *out) {
-    if (!wide)
-        return distances_of(lanes, false, (uint32_t)first, mask, out);
+static WgDistances wide_distances(const uint64_t *lanes, uint64_t first, const WgMask *mask, uint32_t *out) {
     uint64_t least = first - (1u << 31);
     if (!lanes_fit(lanes, least, mask, false) && !lanes_fit(lanes, least, mask, true))
         return (WgDistances){.fit = false};
     return distances_of(lanes, true, (uint32_t)first, mask, out);
+}
+#endif
+
+static WgDistances distances(const void *lanes, bool wide, uint64_t first, const WgMask *mask,
+                             uint32_t *out) {
+    return wide ? wide_distances(lanes, first, mask, out)
+                : distances_of(lanes, false, (uint32_t)first, mask, out);
 }
 
 static WgDistances extent(const WgLaneOffsets *lane_offsets, const WgMask *mask) {

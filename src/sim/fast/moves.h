@@ -4,16 +4,13 @@
 #include "sim/fast/lane_offsets.h"
 #include "sim/machine/move.h"
 
-_Static_assert((int)WG_WINDOW_BYTES <= WG_SHARED_SLACK,
-               "a window may start at the last word of shared memory");
-
 typedef struct WgMoveLoops {
+    uint32_t window_lanes; // as in the pool
     // With `spoils`, a load may be made for inactive lanes too.
     void (*load)(void *lanes, const WgSpan *span, WgElement element, bool spoils);
     void (*store)(const void *lanes, size_t warp_stride, const WgSpan *span, WgElement element);
-    // The same for one word a thread, at a span with a footprint. A load may spoil the lanes of other
-    // threads, unless it `blends`.
-    void (*load_words)(uint32_t *lanes, const WgSpan *span, bool blends);
+    // The same for one word a thread, at a span with a footprint.
+    void (*load_words)(uint32_t *lanes, const WgSpan *span);
     void (*store_words)(const uint32_t *lanes, const WgSpan *span);
     // Two or four neighbouring words of each thread, as the span's size says, and as many narrow registers.
     void (*load_vectors)(uint32_t *const lanes[], const WgSpan *span);

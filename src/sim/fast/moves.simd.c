@@ -1,11 +1,8 @@
 // Plain loops of fixed length, which the compiler turns into vector instructions.
 #include "sim/fast/moves.h"
 
-#include "base/lanes.h"
 #include "sim/fast/few_lanes.h"
-#include "sim/machine/memory/store_order.h"
-
-#define INLINE static inline __attribute__((always_inline))
+#include "sim/fast/windows.h"
 
 enum { LANES = WG_WARP_SIZE, HALF = WG_WARP_SIZE / 2, BATCH = 8 };
 // With fewer active lanes, taking each by itself beats taking the whole warp without a branch.
@@ -114,6 +111,9 @@ INLINE void load_form(void *lanes, const WgSpan *span, uint32_t offset, WgElemen
 }
 
 static void load(void *lanes, const WgSpan *span, WgElement element, bool spoils) {
+    if (span->bytes == 4 && element.bytes == 4 && !element.wide &&
+        wg_load_windows((uint32_t *[]){lanes}, span, 1))
+        return;
     if (element.bytes == 4 && !element.wide)
         load_form(lanes, span, element.offset, (WgElement){.bytes = 4}, spoils);
     else if (element.bytes == 8)
@@ -153,6 +153,15 @@ INLINE void store_form(const void *lanes, size_t warp_stride, const WgSpan *span
     WG_EACH_BIT (warp, mask->warps) {
         const void *from = (const uint8_t *)lanes + warp * warp_stride;
         const int32_t *offsets = (const int32_t *)span->offsets + (size_t)warp * LANES;
+#ifdef __AVX512F__
+        if (adjacent && form.bytes == 8) {
+            for (size_t first = 0; first < LANES; first += BATCH)
+                _mm512_mask_storeu_epi64(wg_window_bytes(memory, offsets[first], 0),
+                                         (__mmask8)(mask->lanes[warp] >> first),
+                                         _mm512_loadu_si512((const uint64_t *)from + first));
+            continue;
+        }
+#endif
         if (mask->lanes[warp] != UINT32_MAX) {
             WG_EACH_BIT (turn, wg_store_turns(mask->lanes[warp], flip))
                 store_one(from, turn ^ flip, memory + offsets[turn ^ flip], form);
@@ -234,45 +243,8 @@ static void store_packed(const uint32_t *lanes, const WgSpan *span) {
         scatter(words, end - BATCH, memory, (const int32_t *)offsets, (WgElement){.bytes = 4});
 }
 
-// Windows write back the words between, and those of inactive threads: all must be the block's own.
-INLINE bool has_store_windows(const WgSpan *span) {
-    const WgLaneOffsets *lane_offsets = span->lane_offsets;
-    if (span->space != WG_SHARED || !lane_offsets || !lane_offsets->store_windows)
-        return false;
-    int64_t base = (int64_t)(span->base + (uint32_t)span->lowest) - span->lowest;
-    return base + lane_offsets->lowest >= 0 && base + lane_offsets->highest < span->storage->capacity;
-}
-
-INLINE void store_windows_of(const uint32_t *lanes, const WgSpan *span, size_t halves) {
-    uint8_t *memory = span->memory;
-    const WgStoreWindow *windows = span->lane_offsets->store_windows;
-    const WgMask *mask = span->mask;
-    WG_EACH_BIT (warp, mask->warps) {
-        uint32_t active = mask->lanes[warp];
-#pragma GCC unroll 4
-        for (size_t end = LANES; end; end -= WG_WINDOW_LANES) { // no two lanes of a window collide
-            size_t lane = end - WG_WINDOW_LANES, thread = (size_t)warp * LANES + lane;
-            const WgStoreWindow *window = &windows[thread / WG_WINDOW_LANES];
-            uint32_t *words = (uint32_t *)(memory + window->offset);
-#pragma GCC unroll 2
-            for (size_t word = 0; word < halves * WG_WINDOW_LANES; word += WG_WINDOW_LANES)
-                wg_place_words(words + word, lanes + thread, window->writers + word, active >> lane);
-        }
-    }
-}
-
-static void store_windows(const uint32_t *lanes, const WgSpan *span) {
-    if (span->lane_offsets->window_halves == 1)
-        store_windows_of(lanes, span, 1);
-    else
-        store_windows_of(lanes, span, 2);
-}
-
 INLINE bool has_partial_warps(const WgMask *mask) {
-    uint32_t all = UINT32_MAX;
-    WG_EACH_BIT (warp, mask->warps)
-        all &= mask->lanes[warp];
-    return all != UINT32_MAX;
+    return wg_words_other_than(mask->lanes, UINT32_MAX) & mask->warps;
 }
 
 static void store_by_thread(const void *lanes, size_t warp_stride, const WgSpan *span, WgElement element) {
@@ -282,10 +254,10 @@ static void store_by_thread(const void *lanes, size_t warp_stride, const WgSpan 
 }
 
 static void store(const void *lanes, size_t warp_stride, const WgSpan *span, WgElement element) {
-    bool words = span->bytes == 4 && element.bytes == 4 && !element.wide && warp_stride;
-    if (words && has_store_windows(span))
-        store_windows(lanes, span);
-    else if (words && has_partial_warps(span->mask))
+    bool words = span->bytes == 4 && element.bytes == 4 && !element.wide;
+    if (words && wg_store_windows(&(WgWarpsInput){lanes, warp_stride}, span, 1))
+        return;
+    if (words && warp_stride && has_partial_warps(span->mask))
         store_packed(lanes, span);
     else if (span->bytes > 16)
         store_by_thread(lanes, warp_stride, span, element);
@@ -302,15 +274,6 @@ static void store(const void *lanes, size_t warp_stride, const WgSpan *span, WgE
 }
 
 // ---- One word a thread ----
-
-// A window can reach past the last byte that is touched, for which only shared memory has room.
-static void load_windows(uint32_t *lanes, const WgSpan *span) {
-    const uint8_t *memory = span->memory;
-    const uint32_t *offsets = span->offsets;
-    const WgWindow *window = span->footprint->windows, *end = window + span->footprint->window_count;
-    for (; window < end; window++)
-        wg_pick_words(lanes + window->thread, memory, window->offset, offsets + window->thread);
-}
 
 // A loop would become a call of memmove.
 INLINE void copy_half(void *to, const void *from) {
@@ -339,33 +302,36 @@ INLINE void move_halves(uint32_t *lanes, const WgSpan *span, bool stores) {
 }
 
 static __attribute__((noinline)) void load_any_words(uint32_t *lanes, const WgSpan *span) {
-    load_form(lanes, span, 0, (WgElement){.bytes = 4}, false);
+    const WgFootprint *footprint = span->footprint;
+    if (!footprint->has_few_threads && wg_load_windows(&lanes, span, 1))
+        return;
+    if (footprint->threads)
+        move_listed(lanes, span, footprint->threads, footprint->thread_count, false);
+    else
+        load_form(lanes, span, 0, (WgElement){.bytes = 4}, false);
 }
 
 static __attribute__((noinline)) void store_any_words(const uint32_t *lanes, const WgSpan *span) {
-    store_form(lanes, LANES * sizeof *lanes, span, 0, (WgElement){.bytes = 4});
+    const WgFootprint *footprint = span->footprint;
+    WgWarpsInput in = {lanes, LANES * sizeof *lanes};
+    if (!footprint->has_few_threads && wg_store_windows(&in, span, 1))
+        return;
+    if (footprint->threads)
+        move_listed((uint32_t *)lanes, span, footprint->threads, footprint->thread_count, true);
+    else
+        store_form(lanes, in.stride, span, 0, (WgElement){.bytes = 4});
 }
 
-static void load_words(uint32_t *lanes, const WgSpan *span, bool blends) {
-    const WgFootprint *footprint = span->footprint;
-    if (!footprint->partial && footprint->spread == WG_ADJACENT)
+static void load_words(uint32_t *lanes, const WgSpan *span) {
+    if (!span->footprint->partial && span->footprint->spread == WG_ADJACENT)
         move_halves(lanes, span, false);
-    else if (footprint->windows && span->space == WG_SHARED && (!blends || !footprint->partial))
-        load_windows(lanes, span);
-    else if (footprint->threads)
-        move_listed(lanes, span, footprint->threads, footprint->thread_count, false);
     else
         load_any_words(lanes, span);
 }
 
 static void store_words(const uint32_t *lanes, const WgSpan *span) {
-    const WgFootprint *footprint = span->footprint;
-    if (!footprint->partial && footprint->spread == WG_ADJACENT)
+    if (!span->footprint->partial && span->footprint->spread == WG_ADJACENT)
         move_halves((uint32_t *)lanes, span, true);
-    else if (footprint->threads)
-        move_listed((uint32_t *)lanes, span, footprint->threads, footprint->thread_count, true);
-    else if (has_store_windows(span))
-        store_windows(lanes, span);
     else
         store_any_words(lanes, span);
 }
@@ -374,6 +340,8 @@ static void store_words(const uint32_t *lanes, const WgSpan *span) {
 
 // Each thread's vector moves in one piece, by way of a buffer that vector instructions transpose.
 INLINE void load_vectors_of(uint32_t *const lanes[], const WgSpan *span, size_t words) {
+    if (wg_load_windows(lanes, span, words))
+        return;
     const uint8_t *memory = span->memory;
     WG_EACH_BIT (warp, span->mask->warps) {
         size_t first = (size_t)warp * LANES;
@@ -414,6 +382,8 @@ static void load_vectors(uint32_t *const lanes[], const WgSpan *span) {
 }
 
 INLINE void store_vectors_of(const WgWarpsInput in[], const WgSpan *span, size_t words) {
+    if (wg_store_windows(in, span, words))
+        return;
     uint8_t *memory = span->memory;
     WG_EACH_BIT (warp, span->mask->warps) {
         const uint32_t *x = wg_input_warp(in[0], warp), *y = wg_input_warp(in[1], warp),
@@ -474,6 +444,9 @@ static void fetch_for_update(const WgSpan *span) {
 }
 
 const WgMoveLoops WG_SIMD_NAME(wg_move_loops) = {
+#ifdef __AVX2__
+    .window_lanes = WG_VECTOR_WORDS,
+#endif
     .load = load,
     .store = store,
     .load_words = load_words,

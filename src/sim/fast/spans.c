@@ -30,6 +30,7 @@ static __attribute__((noinline)) bool visit_by_distances(const WgMemoryVisit *vi
 static __attribute__((noinline)) bool visit_by_offsets(const WgMemoryVisit *visit) {
     const WgTransfer *transfer = visit->transfer;
     const WgLaneOffsets *lane_offsets = transfer->address->lane_offsets;
+    wg_plan_windows(&wg_fast_worker(visit->block)->pool, lane_offsets);
     WgDistances extent = wg_fast_worker(visit->block)->loops->extent(lane_offsets, transfer->mask);
     WgSpan span = {.mask = transfer->mask,
                    .offsets = lane_offsets->by_thread,

@@ -39,7 +39,7 @@ static __attribute__((noinline)) void stage(WgBlock *block, const WgLoadSite *si
         are_words &= move->elements[i].bytes == 4 && !move->elements[i].wide;
     }
     if (are_words && move->count == 1)
-        moves->load_words(arrays[0], span, false);
+        moves->load_words(arrays[0], span);
     else if (are_words && (move->count == 2 || move->count == 4))
         moves->load_vectors(arrays, span);
     else

@@ -15,9 +15,9 @@ typedef struct WgLaneOffsets {
     uint64_t hash;
     uint64_t number; // WgAccess.lane offsets
     bool rises;      // no thread's offset is below that of the one before
-    // For storing words, under any mask: one for each eight threads, or NULL. The most halves that one uses.
-    const struct WgStoreWindow *store_windows;
-    uint32_t window_halves;
+    // The fast paths work this out at the first access. It may stay NULL.
+    bool has_planned_windows;
+    const struct WgWindows *windows;
 } WgLaneOffsets;
 
 // The lane offsets of a value that is the same in all threads.
