@@ -6,6 +6,19 @@
 
 #include <stdlib.h>
 
+// The check of races in global memory marks every cell that a launch touches. Where it runs, the cost check
+// takes the distinct sectors from it, and need not mark them again.
+typedef struct WgClaimedSectors {
+    bool are_counted; // set before any event
+    uint64_t count;   // of the launches since the cost check last took it
+} WgClaimedSectors;
+
+// Of an access to global memory. Constant memory has a cache of its own, and a tensor map or a format string
+// is no data.
+static inline bool wg_takes_sectors(const WgInstruction *instruction, bool is_range, WgAsync async) {
+    return is_range ? async != WG_SYNCHRONOUS : instruction->space != WG_CONST;
+}
+
 // The same for every instance. The launch's fields change only between launches.
 typedef struct WgCheckContext {
     WgCheckedKernel kernel;
@@ -25,6 +38,7 @@ typedef struct WgCheckContext {
     uint32_t bank_bytes;
     bool is_sampled;              // some clusters go unobserved
     WgLaunchFootprint *footprint; // for the check that makes it
+    WgClaimedSectors *claimed_sectors;
 } WgCheckContext;
 
 // Runs the body with `instruction` at each one that the kernel may reach.

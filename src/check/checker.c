@@ -39,6 +39,7 @@ struct WgChecker {
     size_t panels_in_use;        // in the current launch
     uint32_t most_dynamic_bytes;
     WgLaunchFootprint footprint;
+    WgClaimedSectors claimed_sectors;
     uint32_t *part_starts, *earlier_starts;
     WgMap inlined_calls;
     bool *part_moves, has_launched;
@@ -244,6 +245,7 @@ WgChecker *wg_checker_create(const WgCheckedKernel *kernel) {
         return NULL;
     checker->context.kernel = *kernel;
     checker->context.footprint = &checker->footprint;
+    checker->context.claimed_sectors = &checker->claimed_sectors;
     if (survey_code(checker) && learn_parts(checker))
         return checker;
     wg_checker_free(checker);

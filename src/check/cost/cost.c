@@ -18,6 +18,7 @@ static void on_start(WgObserver *self, const WgClusterStart *start) {
     WgCostCheck *cost = (WgCostCheck *)self;
     cost->cluster = *start;
     cost->dram.maps = &((WgCostCheck *)cost->check.leader)->sector_maps;
+    cost->dram.marks = !cost->context->claimed_sectors->are_counted;
     cost->sectors.has_rows = cost->context->block.y > 1;
     cost->memo.has_high_addresses |= cost->context->shared_end >= WG_BATCH_ADDRESS_LIMIT;
     uint32_t bank_bytes = cost->context->bank_bytes;
@@ -34,6 +35,9 @@ static void count_plainly(WgCostCheck *cost, WgCounter *counter, const WgAccess 
     for (uint32_t f = 0; f < version->form_count; f++)
         wg_count_warps(cost, counter, access, &version->forms[f], access->mask->warps,
                        version->forms[f].count);
+    if (counter->is_global && cost->memoise && counter->instruction->function->is_kernel &&
+        version->form_count == 1)
+        counter->plain_account = wg_find_account(cost, counter, version->forms, WG_NO_VARIABLE, false);
     if (!access->slot || !cost->memoise || counter->path || counter->is_global || version->form_count > 1 ||
         counter->assembled.exact_unless_divergent)
         return;
@@ -140,10 +144,9 @@ static void count_global(WgCostCheck *cost, WgCounter *counter, const WgAccess *
     count_lanes(cost, counter, &absolute);
 }
 
-// Constant memory has a cache of its own, and a tensor map or a format string is no data.
 static bool is_priced(const WgAccess *access) {
     return access->space != WG_GLOBAL ||
-           (access->is_range ? access->async != WG_SYNCHRONOUS : access->instruction->space != WG_CONST);
+           wg_takes_sectors(access->instruction, access->is_range, access->async);
 }
 
 static __attribute__((noinline)) void count_access(WgCostCheck *cost, const WgAccess *access) {
@@ -158,11 +161,29 @@ static __attribute__((noinline)) void count_access(WgCostCheck *cost, const WgAc
         count_lanes(cost, counter, access);
 }
 
+// The short way, for a pattern that this instruction has had before.
+static __attribute__((noinline)) void count_global_again(WgCostCheck *cost, const WgAccess *access) {
+    WgCounter *counter = cost->counters[access->instruction->id];
+    const WgAccount *account = counter ? counter->plain_account : NULL;
+    if (!account || access->is_range || cost->branches.hears_all ||
+        !wg_count_priced_event(&cost->sectors, &account->requester, account->site, access,
+                               access->base + (uint32_t)(access->region->start + access->window))) {
+        count_access(cost, access);
+        return;
+    }
+    if (counter->assembled.exact_unless_divergent)
+        wg_carried_by(cost, counter, access->block);
+    if (cost->dram.marks || !wg_cursor_is_at(&cost->dram, &counter->cursor, access->region))
+        cost->check.failed |= !wg_dram_mark(&cost->dram, &counter->cursor, access);
+}
+
 static void on_access(WgObserver *self, const WgAccess *access) {
     WgCostCheck *cost = (WgCostCheck *)self;
     const WgAccessNote *note = wg_note_of(access);
     if (note && note->tally && note->age == cost->memo.age && !cost->branches.hears_all)
         *note->tally += note->weight;
+    else if (access->space == WG_GLOBAL && access->pattern)
+        count_global_again(cost, access);
     else
         count_access(cost, access);
 }
@@ -206,7 +227,8 @@ static void end_launch(WgCheck *const *instances, size_t count) {
 // A bound that left shared memory out would name the wrong unit.
 static bool gather(WgCheck *self, WgRecord *record, WgKernelRecord *kernel) {
     WgCostCheck *cost = (WgCostCheck *)self;
-    cost->work.dram_sectors = cost->dram.sectors;
+    cost->work.dram_sectors = cost->dram.sectors + cost->context->claimed_sectors->count;
+    cost->context->claimed_sectors->count = 0;
     cost->work.allocated_sectors = cost->dram.allocated;
     if (self->events.hears & WG_HEAR_SHARED)
         wg_add_work(&kernel->work, &cost->work);

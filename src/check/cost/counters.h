@@ -40,6 +40,9 @@ typedef struct WgCounter {
                             // gathered
     uint16_t range_variable;
     WgSectorCursor cursor;
+    // In global memory, where each execution in the kernel itself makes requests of just one form: their
+    // account.
+    const WgAccount *plain_account;
     struct WgCounter *next; // of the same instruction
     WgCarried *carried[WG_MAX_CLUSTER];
 } WgCounter;

@@ -30,14 +30,15 @@ typedef struct WgSectorRuns {
 
 // ---- Bitmaps ----
 
-static WgSectorMap *find_map(WgSectorMaps *maps, const WgRegion *region, bool writes) {
+static WgSectorMap *find_map(WgSectorMaps *maps, const WgRegion *region, bool writes, bool has_bits) {
     const uint64_t key[] = {region->start, region->size, writes};
     WgSectorMap *map = wg_map_get(&maps->index, key, sizeof key);
     if (map || !WG_RESERVE(&maps->all, maps->all.count + 1))
         return map;
     uint64_t sectors =
         wg_align_up(region->start % WG_SECTOR_BYTES + region->size, WG_SECTOR_BYTES) / WG_SECTOR_BYTES;
-    if (!(map = calloc(1, sizeof *map + (sectors / WORD_BITS + 1) * sizeof *map->words)))
+    size_t words = has_bits ? sectors / WORD_BITS + 1 : 0;
+    if (!(map = calloc(1, sizeof *map + words * sizeof *map->words)))
         return NULL;
     map->sectors = sectors;
     maps->all.items[maps->all.count++] = map;
@@ -47,7 +48,7 @@ static WgSectorMap *find_map(WgSectorMaps *maps, const WgRegion *region, bool wr
 static __attribute__((noinline)) bool move_cursor(WgDramCounter *counter, WgSectorCursor *cursor,
                                                   const WgAccess *access) {
     pthread_mutex_lock(&counter->maps->lock);
-    WgSectorMap *map = find_map(counter->maps, access->region, access->kind != WG_READ);
+    WgSectorMap *map = find_map(counter->maps, access->region, access->kind != WG_READ, counter->marks);
     pthread_mutex_unlock(&counter->maps->lock);
     *cursor =
         (WgSectorCursor){map, counter->launch, access->region->start, access->region->size, .solid_end = 0};
@@ -177,10 +178,10 @@ static bool mark_pattern(WgDramCounter *counter, WgSectorMap *map, const WgAcces
 
 bool wg_dram_mark(WgDramCounter *counter, WgSectorCursor *cursor, const WgAccess *access) {
     const WgRegion *region = access->region;
-    if ((!cursor->map || cursor->launch != counter->launch || cursor->start != region->start ||
-         cursor->size != region->size) &&
-        !move_cursor(counter, cursor, access))
+    if (!wg_cursor_is_at(counter, cursor, region) && !move_cursor(counter, cursor, access))
         return false;
+    if (!counter->marks)
+        return true;
     uint64_t start = region->start % WG_SECTOR_BYTES + access->window + access->lowest;
     uint64_t first = start / WG_SECTOR_BYTES;
     uint64_t end = (start + (access->highest - access->lowest) + access->bytes - 1) / WG_SECTOR_BYTES + 1;

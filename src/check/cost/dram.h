@@ -30,12 +30,19 @@ typedef struct WgSectorCursor {
 typedef struct WgDramCounter {
     WgSectorMaps *maps;
     bool memoise;
+    bool marks;                  // otherwise it counts only the allocations; see WgClaimedSectors
     uint64_t launch;             // counts them
     uint64_t sectors, allocated; // that this instance was the first to touch; the latter whole allocations'
     WG_VEC(_Atomic uint64_t *) touched; // the words of which that holds
     struct WgSectorRuns *runs;          // of patterns, by hash; NULL until there is one
     WgArena arena;
-} WgDramCounter; // starts as {0}, with `maps` and `memoise` set
+} WgDramCounter; // starts as {0}, with `maps`, `memoise` and `marks` set
+
+static inline bool wg_cursor_is_at(const WgDramCounter *counter, const WgSectorCursor *cursor,
+                                   const WgRegion *region) {
+    return cursor->map && cursor->launch == counter->launch && cursor->start == region->start &&
+           cursor->size == region->size;
+}
 
 // False when memory runs out.
 bool wg_dram_mark(WgDramCounter *counter, WgSectorCursor *cursor, const WgAccess *access);

@@ -2,16 +2,6 @@
 
 #include <stdlib.h>
 
-enum { PRICED_EVENTS = 2048 };
-
-// A pattern costs the same wherever it lies, as long as it starts at the same place in a line.
-typedef struct WgPricedEvent {
-    const WgRequester *requester;
-    uint64_t pattern;
-    uint32_t warps, start;
-    WgSectorCost cost;
-} WgPricedEvent;
-
 static WgWarpAccess access_of(const WgWarpLanes *lanes, uint32_t bytes) {
     WgWarpAccess access = {.bytes = bytes, .active = lanes->active};
     WG_EACH_BIT (lane, lanes->active)
@@ -59,19 +49,9 @@ static inline WgSectorCost price(const WgSectorCounter *counter, const WgRequest
     return cost;
 }
 
-// The wavefronts of a cp.async are counted on its shared side.
-static void add_cost(WgCostSite *site, WgSectorCost cost, uint64_t requests, uint64_t count) {
-    WgSectorTotals *totals = &site->global.totals;
-    totals->requests += count * requests;
-    totals->sectors += count * cost.sectors;
-    totals->ideal_sectors += count * cost.ideal_sectors;
-    totals->lookups += count * cost.lookups;
-    totals->wavefronts += site->global.op == WG_SITE_ASYNC_COPY ? 0 : count * cost.wavefronts;
-}
-
 void wg_count_sectors(const WgSectorCounter *counter, const WgRequester *requester, WgCostSite *site,
                       const WgWarpLanes *lanes, uint32_t count) {
-    add_cost(site, price(counter, requester, site, lanes), 1, count);
+    wg_add_sector_cost(site, price(counter, requester, site, lanes), 1, count);
 }
 
 static WgSectorCost price_warps(const WgSectorCounter *counter, const WgRequester *requester,
@@ -92,20 +72,18 @@ static WgSectorCost price_warps(const WgSectorCounter *counter, const WgRequeste
 bool wg_count_event_sectors(WgSectorCounter *counter, const WgRequester *requester, WgCostSite *site,
                             const WgAccess *access, uint32_t warps, uint32_t count) {
     if (!counter->loops || !access->pattern) {
-        add_cost(site, price_warps(counter, requester, site, access, warps), __builtin_popcount(warps),
-                 count);
+        wg_add_sector_cost(site, price_warps(counter, requester, site, access, warps),
+                           __builtin_popcount(warps), count);
         return true;
     }
-    if (!counter->events && !(counter->events = calloc(PRICED_EVENTS, sizeof *counter->events)))
+    if (!counter->events && !(counter->events = calloc(WG_PRICED_EVENTS, sizeof *counter->events)))
         return false;
-    uint32_t start = access->base % WG_LINE_BYTES;
-    uint64_t mixed = (uintptr_t)requester ^ access->pattern << 40 ^ (uint64_t)start << 32 ^ warps;
-    WgPricedEvent *event = &counter->events[(wg_hash_mix(0, mixed) >> 40) % PRICED_EVENTS];
-    if (event->requester != requester || event->pattern != access->pattern || event->warps != warps ||
-        event->start != start)
-        *event = (WgPricedEvent){requester, access->pattern, warps, start,
+    WgPricedKey key = {requester, access->pattern, warps, access->base % WG_LINE_BYTES};
+    WgPricedEvent *event = wg_priced_event(counter, key);
+    if (!wg_is_priced_as(event, key))
+        *event = (WgPricedEvent){key, (uint32_t)__builtin_popcount(warps),
                                  price_warps(counter, requester, site, access, warps)};
-    add_cost(site, event->cost, __builtin_popcount(warps), count);
+    wg_add_sector_cost(site, event->cost, event->requests, count);
     return true;
 }
 

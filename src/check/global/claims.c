@@ -1,5 +1,6 @@
 #include "check/global/claims.h"
 
+#include "banks/sectors.h"
 #include "base/hash.h"
 
 #include <string.h>
@@ -12,16 +13,16 @@ struct WgArea {
     bool needs_owners;
 };
 
-typedef enum Way { DIRECT, WITH_OTHER_WRITERS, COVERED, BY_OWNERS, UNCLAIMED } Way;
+typedef enum Way { DIRECT, FOLDED, WITH_OTHER_WRITERS, COVERED, BY_OWNERS, UNCLAIMED } Way;
 
 void wg_claims_free(WgClaims *claims) {
     for (size_t i = 0; i < claims->sites.count; i++)
         for (size_t set = 0; set < 2 * WG_CELL_ROLES; set++)
-            wg_bits_free(&claims->sites.items[i].sets[set / WG_CELL_ROLES][set % WG_CELL_ROLES]);
+            wg_cell_set_free(&claims->sites.items[i].sets[set / WG_CELL_ROLES][set % WG_CELL_ROLES]);
     for (size_t claim = 0; claim < WG_CLAIMS; claim++)
-        wg_bits_free(&claims->unsited[claim]);
+        wg_cell_set_free(&claims->unsited[claim]);
     wg_bits_free(&claims->suspects);
-    free(claims->marked);
+    free(claims->sweeps.items);
     free(claims->sites.items);
     free(claims->areas.items);
     free(claims->table.items);
@@ -31,7 +32,7 @@ void wg_claims_free(WgClaims *claims) {
 }
 
 // NULL when memory runs out.
-static WgBitSet *set_of(WgClaims *claims, const WgSeries *series, WgCellRole role) {
+static WgCellSet *set_of(WgClaims *claims, const WgSeries *series, WgCellRole role) {
     uint32_t index = series->site->index;
     while (claims->sites.count <= index)
         if (!WG_PUSH(&claims->sites, (WgSiteCells){0}))
@@ -40,152 +41,74 @@ static WgBitSet *set_of(WgClaims *claims, const WgSeries *series, WgCellRole rol
     return &claims->sites.items[index].sets[series->before_wait][role];
 }
 
-// ---- Marking cells ----
+// ---- Sweeps ----
 
-static inline void mark_bytes(WgBitSet *set, uint32_t shift, uint64_t start, uint64_t bytes,
-                              WgBitSet *repeats) {
-    uint64_t first = start >> shift, count = ((start + bytes - 1) >> shift) + 1 - first;
-    if (first % 64 + count > 64) {
-        wg_bits_add_run(set, first, count, repeats);
+struct WgSweep {
+    WgSeries next; // as the next cluster would have it; its site is NULL at first
+    Way way;
+    uint32_t length, unclaimed; // clusters: all so far, and the last ones
+    int64_t step;
+};
+
+// `series` is the first cluster's.
+static void claim_series(WgClaims *claims, const WgSeries *series, Way way, WgRepetition clusters) {
+    WgCellSet *set = set_of(claims, series,
+                            way == DIRECT   ? WG_CLAIMED
+                            : way == FOLDED ? WG_FOLDED
+                                            : WG_COVERED);
+    uint32_t shift = claims->survey->cell_shift;
+    claims->failed |= !set;
+    if (set)
+        wg_mark_series(set, shift, series, clusters,
+                       way == DIRECT && series->site->claim == WG_PLAIN_WRITE ? &claims->suspects : NULL);
+    if (way == WITH_OTHER_WRITERS)
+        wg_mark_series(&claims->unsited[WG_PLAIN_WRITE], shift, series, clusters, &claims->suspects);
+}
+
+static void claim_sweep(WgClaims *claims, WgSweep *sweep) {
+    if (!sweep->unclaimed)
         return;
-    }
-    uint64_t repeated = wg_bits_add_word(set, first / 64, UINT64_MAX >> (64 - count) << first % 64);
-    if (repeated && repeats)
-        wg_bits_add_word(repeats, first / 64, repeated);
+    WgSeries first = sweep->next;
+    first.address -= (uint64_t)sweep->step * sweep->unclaimed;
+    claim_series(claims, &first, sweep->way, (WgRepetition){sweep->step, sweep->unclaimed});
+    sweep->unclaimed = 0;
 }
 
-// Runs that follow one another without a gap are one.
-static void mark_run(WgBitSet *set, uint32_t shift, const WgSeries *series, uint32_t count, uint32_t offset,
-                     uint32_t bytes, WgBitSet *repeats) {
-    uint64_t distance = series->stride < 0 ? -(uint64_t)series->stride : (uint64_t)series->stride;
-    if (count > 1 && (distance == bytes || (distance < bytes && !repeats))) {
-        uint64_t start = WG_MIN(series->address, wg_series_address(series, count - 1));
-        mark_bytes(set, shift, start + offset, distance * (count - 1) + bytes, repeats);
-        return;
-    }
-    for (uint32_t i = 0; i < count; i++)
-        mark_bytes(set, shift, wg_series_address(series, i) + offset, bytes, repeats);
+static bool continues(const WgSweep *sweep, const WgSeries *series, Way way) {
+    const WgSeries *next = &sweep->next;
+    return next->site == series->site && next->layout == series->layout && next->count == series->count &&
+           next->stride == series->stride && next->before_wait == series->before_wait && sweep->way == way &&
+           (sweep->length == 1 || next->address == series->address) && sweep->length < UINT32_MAX;
 }
 
-// The pages of a set that one series has touched, so that few are looked up twice.
-enum { NEAR_PAGES = 32 };
-typedef struct NearPages {
-    WgBitSet *set;
-    uint32_t known; // a bit for each
-    WgBitPage pages[NEAR_PAGES];
-} NearPages;
-
-// NULL when memory runs out.
-static inline uint64_t *word_of(NearPages *near, uint64_t cell) {
-    uint64_t number = cell >> WG_BIT_PAGE_SHIFT;
-    WgBitPage *page = &near->pages[number % NEAR_PAGES];
-    if (!(near->known >> number % NEAR_PAGES & 1) || page->number != number) {
-        *page = (WgBitPage){number, wg_bits_open_page(near->set, number)};
-        if (!page->words)
-            return NULL;
-        near->known |= 1u << number % NEAR_PAGES;
+// If a sweep's writes meet each other, its first two clusters mostly show it. Those are claimed at once, for
+// the sake of `prefers_owners`.
+static void add_to_sweep(WgClaims *claims, WgSweep *sweep, const WgSeries *series, Way way) {
+    if (!continues(sweep, series, way)) {
+        claim_sweep(claims, sweep);
+        *sweep = (WgSweep){*series, way, .length = 0};
+    } else if (sweep->length == 1) {
+        sweep->step = (int64_t)(series->address - sweep->next.address);
     }
-    return &page->words[cell / 64 % WG_BIT_PAGE_WORDS];
+    sweep->next.address = series->address + (uint64_t)sweep->step;
+    sweep->unclaimed++;
+    if (++sweep->length <= 2 && series->site->claim == WG_PLAIN_WRITE)
+        claim_sweep(claims, sweep);
 }
 
-static inline bool mark_word(NearPages *near, uint64_t cell, uint64_t bits, WgBitSet *repeats) {
-    uint64_t *word = word_of(near, cell);
-    if (!word)
-        return false;
-    if (repeats && *word & bits)
-        wg_bits_add_word(repeats, cell / 64, *word & bits);
-    *word |= bits;
+// False when memory runs out.
+static bool open_sweeps(WgClaims *claims, size_t count) {
+    enum { MOST_SWEEPS = 4096 };
+    while (claims->context->kernel.fast_paths & WG_FAST_MEMO &&
+           claims->sweeps.count < WG_MIN(count, MOST_SWEEPS))
+        if (!WG_PUSH(&claims->sweeps, (WgSweep){.length = 0}))
+            return false;
     return true;
 }
 
-static void mark_patches(WgBitSet *set, uint32_t shift, const WgSeries *series, uint32_t count,
-                         WgBitSet *repeats) {
-    NearPages near;
-    near.set = set;
-    near.known = 0;
-    const WgCellPatch *patches = wg_layout_patches(series->layout),
-                      *end = patches + series->layout->patch_count;
-    for (uint32_t i = 0; i < count; i++) {
-        uint64_t start = wg_series_address(series, i) >> shift;
-        for (const WgCellPatch *patch = patches; patch < end; patch++) {
-            uint64_t cell = start + patch->first, beyond = (uint64_t)patch->cells >> 1 >> (63 - cell % 64);
-            if (!mark_word(&near, cell, (uint64_t)patch->cells << cell % 64, repeats) ||
-                (beyond && !mark_word(&near, cell + 64, beyond, repeats)))
-                return;
-        }
-    }
-}
-
-// The commonest scattered access: one cell for each thread.
-static void mark_single_cells(WgBitSet *set, uint32_t shift, uint64_t address, const WgLaneLayout *layout,
-                              WgBitSet *repeats) {
-    NearPages near;
-    near.set = set;
-    near.known = 0;
-    const uint32_t *offsets = wg_layout_offsets(layout), *end = offsets + layout->threads;
-    for (; offsets < end; offsets++) {
-        uint64_t cell = (address + *offsets) >> shift;
-        if (!mark_word(&near, cell, UINT64_C(1) << cell % 64, repeats))
-            return;
-    }
-}
-
-// Cells that are marked twice go into `repeats`, unless that is NULL.
-static void mark(WgClaims *claims, WgBitSet *set, const WgSeries *series, WgBitSet *repeats) {
-    if (!set) {
-        claims->failed = true;
-        return;
-    }
-    const WgLaneLayout *layout = series->layout;
-    uint32_t shift = claims->survey->cell_shift;
-    // A thread does not race with itself, but its asynchronous writes do.
-    uint32_t count =
-        series->stride ? series->count : WG_MIN(series->count, series->site->race.async ? 2u : 1u);
-    const uint32_t *runs = wg_layout_runs(layout), *offsets = wg_layout_offsets(layout);
-    bool is_aligned = (series->address | (uint64_t)series->stride) % (1u << shift) == 0;
-    // A series whose runs join up is a few long ones.
-    bool joins = count > 1 && layout->run_count && (uint64_t)llabs(series->stride) <= runs[1];
-    if (layout->patch_count && is_aligned && !joins && !(repeats && layout->collides)) {
-        mark_patches(set, shift, series, count, repeats);
-    } else if (layout->run_count) {
-        for (size_t i = 0; i < layout->run_count; i++) {
-            mark_run(set, shift, series, count, runs[2 * i], runs[2 * i + 1], repeats);
-            if (repeats && layout->collides)
-                mark_run(repeats, shift, series, count, runs[2 * i], runs[2 * i + 1], NULL);
-        }
-    } else if (count == 1 && is_aligned && layout->bytes == 1u << shift) {
-        mark_single_cells(set, shift, series->address, layout, repeats);
-    } else {
-        for (uint32_t i = 0; i < layout->threads; i++)
-            mark_run(set, shift, series, count, offsets[i], layout->bytes, repeats);
-    }
-}
-
-enum { REMEMBERED_MARKS = 512 };
-typedef struct WgMarked {
-    const WgLaneLayout *layout;
-    uint64_t address;
-    int64_t stride;
-    uint32_t count, set;
-} WgMarked;
-
-// Every block may read the same table.
-static bool is_marked_again(WgClaims *claims, const WgSeries *series, WgCellRole role) {
-    if (series->is_scattered ||
-        (!claims->marked && !(claims->marked = calloc(REMEMBERED_MARKS, sizeof *claims->marked))))
-        return false;
-    uint32_t set = (series->site->index * 2 + series->before_wait) * WG_CELL_ROLES + role;
-    WgMarked *known = &claims->marked[(wg_hash_mix(set, series->address) >> 40) % REMEMBERED_MARKS];
-    if (known->address == series->address && known->layout == series->layout &&
-        known->stride == series->stride && known->count == series->count && known->set == set)
-        return true;
-    *known = (WgMarked){series->layout, series->address, series->stride, series->count, set};
-    return false;
-}
-
-static void mark_site(WgClaims *claims, const WgSeries *series, WgCellRole role, WgBitSet *repeats) {
-    if (repeats || !is_marked_again(claims, series, role))
-        mark(claims, set_of(claims, series, role), series, repeats);
+void wg_claims_end_sweeps(WgClaims *claims) {
+    for (size_t i = 0; i < claims->sweeps.count; i++)
+        claim_sweep(claims, &claims->sweeps.items[i]);
 }
 
 // ---- Owners ----
@@ -283,7 +206,7 @@ static void claim_group(WgClaims *claims, const WgOwnerGroup *group) {
     uint64_t written = claimed[WG_PLAIN_WRITE] | (claimed[WG_PLAIN_READ] & claimed[WG_ATOMIC_WRITE]);
     for (WgClaim claim = 0; claim < WG_CLAIMS; claim++) {
         uint64_t cells = claim == WG_PLAIN_WRITE ? written : claimed[claim] & ~written;
-        uint64_t repeated = cells ? wg_bits_add_word(&claims->unsited[claim], group->index, cells) : 0;
+        uint64_t repeated = cells ? wg_bits_add_word(&claims->unsited[claim].bits, group->index, cells) : 0;
         if (repeated && claim == WG_PLAIN_WRITE)
             wg_bits_add_word(&claims->suspects, group->index, repeated);
     }
@@ -417,9 +340,35 @@ static void find_covered(WgClaims *claims, const WgTrace *trace) {
     }
 }
 
+// Whether each area has one series to itself, which is the rule. Then they all go the direct way.
+static bool go_direct(WgClaims *claims, const WgTrace *trace) {
+    const WgArea *areas = claims->areas.items;
+    size_t count = claims->areas.count, writers = 0;
+    for (size_t i = 0; i < count; i++)
+        if (areas[i].needs_owners)
+            return false;
+    WgByteRun written = count ? (WgByteRun){areas[0].run.start, areas[count - 1].run.end} : (WgByteRun){0};
+    uint8_t *way = claims->ways.items;
+    for (const WgSeries *series = trace->series; series < trace->series + trace->count; series++) {
+        bool is_global = wg_series_is_global(series);
+        *way++ = is_global ? DIRECT : UNCLAIMED;
+        if (!is_global)
+            continue;
+        WgByteRun hull = wg_series_hull(series);
+        if (series->site->race.kind != WG_READ)
+            writers++;
+        else if (wg_runs_overlap(hull, written) && area_from(claims, hull.start)->run.start < hull.end)
+            return false;
+    }
+    return writers == count;
+}
+
 static bool choose_ways(WgClaims *claims, const WgTrace *trace) {
-    if (!WG_RESERVE(&claims->ways, trace->count) || !find_areas(claims, trace) ||
-        !clear_table(claims, trace->count))
+    if (!WG_RESERVE(&claims->ways, trace->count) || !find_areas(claims, trace))
+        return false;
+    if (go_direct(claims, trace))
+        return true;
+    if (!clear_table(claims, trace->count))
         return false;
     find_covered(claims, trace);
     for (size_t i = 0; i < trace->count; i++) {
@@ -445,7 +394,7 @@ static bool can_fold(const WgClaims *claims, const WgSeries *series) {
 }
 
 void wg_claims_add(WgClaims *claims, WgTrace *trace, bool folds) {
-    if (!choose_ways(claims, trace)) {
+    if (!choose_ways(claims, trace) || !open_sweeps(claims, trace->count)) {
         claims->failed = true;
         return;
     }
@@ -456,15 +405,13 @@ void wg_claims_add(WgClaims *claims, WgTrace *trace, bool folds) {
     for (size_t i = 0; i < trace->count; i++) {
         const WgSeries *series = &trace->series[i];
         Way way = claims->ways.items[i];
-        bool is_folded = way == DIRECT && folds && can_fold(claims, series);
-        if (way == DIRECT)
-            mark_site(claims, series, is_folded ? WG_FOLDED : WG_CLAIMED,
-                      series->site->claim == WG_PLAIN_WRITE ? &claims->suspects : NULL);
+        if (way == DIRECT && folds && can_fold(claims, series))
+            way = FOLDED;
+        if (way != UNCLAIMED && !series->is_scattered && i < claims->sweeps.count)
+            add_to_sweep(claims, &claims->sweeps.items[i], series, way);
         else if (way != UNCLAIMED)
-            mark_site(claims, series, WG_COVERED, NULL);
-        if (way == WITH_OTHER_WRITERS)
-            mark(claims, &claims->unsited[WG_PLAIN_WRITE], series, &claims->suspects);
-        if (!is_folded)
+            claim_series(claims, series, way, (WgRepetition){.count = 1});
+        if (way != FOLDED)
             trace->series[kept++] = *series;
     }
     trace->count = kept;
@@ -488,13 +435,13 @@ static void search_set(Search *search, const WgBitSet *set, WgClaim claim) {
 }
 
 static void search_worker(Search *search, const WgClaims *claims, WgClaim claim) {
-    search_set(search, &claims->unsited[claim], claim);
+    search_set(search, &claims->unsited[claim].bits, claim);
     for (size_t i = 0; i < claims->sites.count; i++) {
         const WgSiteCells *cells = &claims->sites.items[i];
         for (int before_wait = 0; cells->site && cells->site->claim == claim && before_wait < 2;
              before_wait++) {
-            search_set(search, &cells->sets[before_wait][WG_CLAIMED], claim);
-            search_set(search, &cells->sets[before_wait][WG_FOLDED], claim);
+            search_set(search, &cells->sets[before_wait][WG_CLAIMED].bits, claim);
+            search_set(search, &cells->sets[before_wait][WG_FOLDED].bits, claim);
         }
     }
 }
@@ -514,6 +461,57 @@ bool wg_claims_find_suspects(WgClaims *const *workers, size_t count, WgBitSet *s
         wg_bits_free(&search.claimed[claim]);
     }
     return !suspects->failed;
+}
+
+typedef WG_VEC(const WgBitSet *) Sets;
+
+// False when memory runs out.
+static bool list_priced_sets(const WgClaims *claims, bool writes, Sets *sets) {
+    for (size_t i = 0; i < claims->sites.count; i++) {
+        const WgSiteCells *cells = &claims->sites.items[i];
+        const WgRaceSite *site = cells->site ? &cells->site->race : NULL;
+        if (!site || (site->kind != WG_READ) != writes ||
+            !wg_takes_sectors(site->call_site.instruction, !site->bytes, site->async))
+            continue;
+        for (size_t set = 0; set < 2 * WG_CELL_ROLES; set++) {
+            const WgBitSet *bits = &cells->sets[set / WG_CELL_ROLES][set % WG_CELL_ROLES].bits;
+            if (bits->count && !WG_PUSH(sets, bits))
+                return false;
+        }
+    }
+    return true;
+}
+
+// The sectors of a page of the union, or 0 if a set before `owner` has that page too.
+static uint64_t count_page_sectors(const WgKernelSurvey *survey, const Sets *sets, size_t owner,
+                                   const WgBitPage *page) {
+    for (size_t i = 0; i < owner; i++)
+        if (wg_bits_page(sets->items[i], page->number))
+            return 0;
+    uint64_t united[WG_BIT_PAGE_WORDS];
+    memcpy(united, page->words, sizeof united);
+    for (size_t i = owner + 1; i < sets->count; i++) {
+        const uint64_t *words = wg_bits_page(sets->items[i], page->number);
+        for (size_t word = 0; words && word < WG_BIT_PAGE_WORDS; word++)
+            united[word] |= words[word];
+    }
+    return survey->loops->count_groups(united, WG_BIT_PAGE_WORDS,
+                                       (uint32_t)__builtin_ctz(WG_SECTOR_BYTES) - survey->cell_shift);
+}
+
+bool wg_claims_count_sectors(WgClaims *const *workers, size_t count, uint64_t *sectors) {
+    Sets sets = {0};
+    bool ok = true;
+    for (int writes = 0; writes < 2; writes++) {
+        sets.count = 0;
+        for (size_t worker = 0; worker < count; worker++)
+            ok = ok && list_priced_sets(workers[worker], writes, &sets);
+        for (size_t i = 0; i < sets.count; i++)
+            WG_EACH_BIT_PAGE(page, sets.items[i])
+        *sectors += count_page_sectors(workers[0]->survey, &sets, i, page);
+    }
+    free((void *)sets.items);
+    return ok;
 }
 
 static int compare_pages(const void *left, const void *right) {
@@ -572,17 +570,27 @@ static uint64_t count_runs(const WgBitSet *a, const WgBitSet *b) {
     return runs;
 }
 
+// Leaves `from` empty.
+static void take_cells(WgBitSet *into, WgCellSet *from) {
+    if (!into->capacity && !into->failed) {
+        *into = from->bits;
+        from->bits = (WgBitSet){0};
+    }
+    wg_bits_unite(into, &from->bits);
+    wg_cell_set_free(from);
+}
+
 static UseCells gather_use(WgClaims *const *workers, size_t count, size_t index, bool before_wait) {
     UseCells all = {0};
     for (size_t worker = 0; worker < count; worker++) {
         const WgClaims *claims = workers[worker];
         if (index >= claims->sites.count || !claims->sites.items[index].site)
             continue;
-        const WgSiteCells *cells = &claims->sites.items[index];
+        WgSiteCells *cells = &claims->sites.items[index];
         const WgRaceSite *site = &cells->site->race;
         all.use = (WgGlobalUse){site->call_site, site->kind, site->order, site->scope, before_wait, {0}};
         for (WgCellRole role = 0; role < WG_CELL_ROLES; role++)
-            wg_bits_unite(&all.cells, &cells->sets[before_wait][role]);
+            take_cells(&all.cells, &cells->sets[before_wait][role]);
     }
     all.runs = count_runs(&all.cells, &(WgBitSet){0});
     return all;

@@ -3,12 +3,12 @@
 // A worker claims the cells of each cluster that ends. A cell that is claimed twice in ways that can race is
 // a *suspect*. Most kernels have none, and then nothing more is done. Where a cluster both reads and writes
 // an area, a table of the cells' owners first sets aside what is one thread's own or is kept apart by
-// barriers.
+// barriers. Neighbouring clusters mostly have the same series, each a step further on. Such a *sweep* is
+// claimed when it ends, since its rows then join up into long runs.
 #pragma once
 
-#include "base/bit_set.h"
 #include "check/global/footprint.h"
-#include "check/global/trace.h"
+#include "check/global/marking.h"
 
 typedef enum WgCellRole {
     WG_CLAIMED,
@@ -19,10 +19,11 @@ typedef enum WgCellRole {
 
 typedef struct WgSiteCells {
     const WgTracedSite *site;
-    WgBitSet sets[2][WG_CELL_ROLES]; // by `before_wait`
+    WgCellSet sets[2][WG_CELL_ROLES]; // by `before_wait`
 } WgSiteCells;
 
 typedef struct WgArea WgArea;
+typedef struct WgSweep WgSweep;
 typedef struct WgOwnerGroup WgOwnerGroup;
 
 // One worker's.
@@ -30,9 +31,9 @@ typedef struct WgClaims {
     const WgCheckContext *context;
     const WgKernelSurvey *survey;
     WG_VEC(WgSiteCells) sites; // by index
-    WgBitSet unsited[WG_CLAIMS];
+    WgCellSet unsited[WG_CLAIMS];
     WgBitSet suspects;
-    struct WgMarked *marked; // patterns that need not be marked again, by hash; NULL until there is one
+    WG_VEC(WgSweep) sweeps; // by the place of their series in a trace
     bool prefers_owners;
     bool failed;
 
@@ -48,7 +49,12 @@ void wg_claims_free(WgClaims *claims);
 
 // With `folds`, it takes out of the trace the reads and atomics that only other clusters can race with.
 void wg_claims_add(WgClaims *claims, WgTrace *trace, bool folds);
+// After the worker's last cluster.
+void wg_claims_end_sweeps(WgClaims *claims);
 
 // These look at all the workers' claims. False when memory runs out.
 bool wg_claims_find_suspects(WgClaims *const *workers, size_t count, WgBitSet *suspects);
+// Adds the distinct sectors that were read, and those that were written, to `sectors`.
+bool wg_claims_count_sectors(WgClaims *const *workers, size_t count, uint64_t *sectors);
+// It takes the cells out of the claims.
 bool wg_claims_footprint(WgClaims *const *workers, size_t count, WgLaunchFootprint *footprint);

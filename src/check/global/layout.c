@@ -11,26 +11,16 @@ size_t wg_layout_room(const WgAccess *access, uint32_t value_words) {
     return sizeof(WgLaneLayout) / sizeof(uint32_t) + WG_MAX_WARPS + threads * (5 + value_words);
 }
 
-void wg_layout_make(WgLaneLayout *layout, const WgAccess *access, uint32_t value_words) {
+void wg_layout_make(const WgTraceLoops *loops, WgLaneLayout *layout, const WgAccess *access,
+                    uint32_t value_words) {
     const WgMask *mask = access->mask;
-    uint32_t *word = layout->words, shift = access->base - access->lowest;
+    uint32_t *word = layout->words;
     WG_EACH_BIT (warp, mask->warps)
         *word++ = mask->lanes[warp];
-    const uint32_t *first = word;
-    WG_EACH_BIT (warp, mask->warps) {
-        const uint32_t *restrict offsets = access->offsets + warp * WG_WARP_SIZE;
-        if (mask->lanes[warp] == UINT32_MAX) {
-            uint32_t *restrict whole = word;
-            for (size_t lane = 0; lane < WG_WARP_SIZE; lane++)
-                whole[lane] = offsets[lane] + shift;
-            word += WG_WARP_SIZE;
-        } else {
-            WG_EACH_BIT (lane, mask->lanes[warp])
-                *word++ = offsets[lane] + shift;
-        }
-    }
+    uint32_t threads = loops->pack(word, mask, access->offsets, access->base - access->lowest, UINT32_MAX);
     *layout = (WgLaneLayout){.warps = mask->warps,
-                             .threads = (uint32_t)(word - first),
+                             .warp_count = (uint16_t)(word - layout->words),
+                             .threads = (uint16_t)threads,
                              .bytes = access->bytes,
                              .extent = access->highest - access->lowest + access->bytes,
                              .value_words = value_words};
@@ -89,12 +79,16 @@ const uint32_t *wg_stored_words(const WgAccess *access, uint32_t word, uint32_t 
     return room;
 }
 
-void wg_layout_keep_values(WgLaneLayout *layout, const WgAccess *access) {
+void wg_layout_keep_values(const WgTraceLoops *loops, WgLaneLayout *layout, const WgAccess *access) {
     uint32_t room[WG_MAX_THREADS], bits = (uint32_t)wg_low_bits(8 * access->bytes),
                                    step = layout->value_words;
     for (uint32_t word = 0; word < WG_MIN(step, wg_words_of(access->bytes)); word++) {
         const uint32_t *stored = wg_stored_words(access, word, room);
         uint32_t *value = (uint32_t *)wg_layout_values(layout) + word;
+        if (step == 1) {
+            loops->pack(value, access->mask, stored, 0, bits);
+            return;
+        }
         WG_EACH_THREAD (thread, access->mask) {
             *value = stored[thread] & bits;
             value += step;

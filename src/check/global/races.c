@@ -6,7 +6,8 @@
 //     replay     after the launch, only if there are suspects: the traces again, with vector clocks
 //     report     races into findings
 //
-// The claims are also the launch's footprint, which the check of races between operations takes.
+// The claims are also the launch's footprint, which the check of races between operations takes, and they
+// tell the cost check its distinct sectors.
 #include "check/global/report.h"
 
 typedef struct GlobalRaces {
@@ -145,8 +146,13 @@ static void end_launch(WgCheck *const *instances, size_t count) {
     _Static_assert(offsetof(WgRecording, claims) == 0, "a worker's recording stands for its claims");
     WgClaims *const *claims = (WgClaims *const *)recordings->workers.items;
     WgBitSet suspects = {0};
+    for (size_t i = 0; i < recordings->workers.count; i++)
+        wg_claims_end_sweeps(claims[i]);
+    WgClaimedSectors *sectors = context->claimed_sectors;
     bool ok = wg_claims_find_suspects(claims, recordings->workers.count, &suspects) &&
               (!suspects.count || judge(races, &suspects)) &&
+              (!sectors->are_counted ||
+               wg_claims_count_sectors(claims, recordings->workers.count, &sectors->count)) &&
               wg_claims_footprint(claims, recordings->workers.count, context->footprint);
     if (recordings->lost_accesses)
         say_past_limit(races);
@@ -169,6 +175,10 @@ WgCheck *wg_global_race_check_open(const WgCheckContext *context, WgFindings *fi
         return NULL;
     races->findings = findings;
     wg_recordings_init(&races->recordings, context);
+    // Memory that a kernel frees may come back as another allocation, with sectors of its own.
+    if (context->kernel.fast_paths & WG_FAST_MEMO && wg_counts_costs(context->kernel.disabled_checks) &&
+        !races->recordings.sites.survey.frees && !context->claimed_sectors->are_counted)
+        context->claimed_sectors->are_counted = true;
     races->check = (WgCheck){
         .events = {.hears = WG_HEAR_GLOBAL | races->recordings.sites.survey.observes_shared
                                                  << WG_SHARED_LANES,

@@ -13,6 +13,7 @@ enum { LAST_TICK = 1 << 28 };
 enum { DIGEST_BYTES = 1 << 15, FOLDING_BYTES = 1 << 20 };
 // Synchronisations that have no instruction come after the module's.
 enum { SYNC_KINDS = WG_SYNC_WAIT_GROUP + 1 };
+enum { NO_BLOCK = WG_MAX_CLUSTER };
 
 // What one instruction did last.
 typedef struct WgRecent {
@@ -24,6 +25,8 @@ typedef struct WgRecent {
     const WgLaneLayout *layout;
     uint64_t region;
     const WgSync *sync;
+    // The pattern came as a weak, synchronous access of the kernel's own, and its values were not kept.
+    bool is_plain;
 } Recent;
 
 // ---- Workers ----
@@ -103,6 +106,7 @@ void wg_recorder_start(WgRecorder *recorder, WgRecordings *recordings, const WgF
     recorder->cluster = start->index;
     recorder->series.count = recorder->words.count = 0;
     recorder->tick = 0;
+    recorder->just_met = NO_BLOCK;
     recorder->some_waited = recorder->all_waited = false;
 }
 
@@ -112,6 +116,10 @@ void wg_recorder_free(WgRecorder *recorder) {
 }
 
 // ---- Series ----
+
+static const WgTraceLoops *loops_of(const WgRecorder *recorder) {
+    return recorder->recordings->sites.survey.loops;
+}
 
 static void fail(WgRecorder *recorder) {
     recorder->failed = recorder->is_full = true;
@@ -131,37 +139,45 @@ static WgSeries *latest_of(const WgRecorder *recorder, const Recent *recent) {
     return recent->cluster == recorder->serial ? &recorder->series.items[recent->series] : NULL;
 }
 
-static bool extend(WgSeries *series, const WgSeries *next) {
-    if (series->site != next->site || series->layout_at != next->layout_at ||
-        series->is_scattered != next->is_scattered || series->turn != next->turn ||
-        series->block != next->block || series->before_wait != next->before_wait ||
-        series->mbarrier != next->mbarrier || series->mbarrier_block != next->mbarrier_block ||
-        series->count == UINT32_MAX)
-        return false;
+// By one more time, if that keeps its strides.
+static inline bool extend(WgSeries *series, uint64_t address, uint32_t tick) {
     if (series->count == 1) {
-        series->stride = (int64_t)(next->address - series->address);
-        series->tick_stride = next->tick - series->tick;
-    } else if (next->address != wg_series_address(series, series->count) ||
-               next->tick != series->tick + series->count * series->tick_stride) {
+        series->stride = (int64_t)(address - series->address);
+        series->tick_stride = tick - series->tick;
+    } else if (address != wg_series_address(series, series->count) ||
+               tick != series->tick + series->count * series->tick_stride || series->count == UINT32_MAX) {
         return false;
     }
     series->count++;
     return true;
 }
 
-// Gives the series that now ends with `next`, or NULL.
-static WgSeries *append(WgRecorder *recorder, Recent *recent, const WgSeries *next) {
-    WgSeries *latest = latest_of(recorder, recent);
-    if (latest && extend(latest, next))
-        return latest;
-    if (!WG_PUSH(&recorder->series, *next)) {
+// For the caller to fill in. NULL when memory runs out.
+static inline WgSeries *new_series(WgRecorder *recorder, Recent *recent) {
+    if (!WG_RESERVE(&recorder->series, recorder->series.count + 1)) {
         fail(recorder);
         return NULL;
     }
     recent->cluster = recorder->serial;
-    recent->series = recorder->series.count - 1;
+    recent->series = recorder->series.count++;
     recorder->is_full |= trace_bytes(recorder) > WG_MAX_TRACE_BYTES;
     return &recorder->series.items[recent->series];
+}
+
+static inline bool are_alike(const WgSeries *a, const WgSeries *b) {
+    return a->site == b->site && a->layout_at == b->layout_at && a->is_scattered == b->is_scattered &&
+           a->turn == b->turn && a->block == b->block && a->before_wait == b->before_wait &&
+           a->mbarrier == b->mbarrier && a->mbarrier_block == b->mbarrier_block;
+}
+
+// Gives the series that now ends with `next`, or NULL.
+static WgSeries *append(WgRecorder *recorder, Recent *recent, const WgSeries *next) {
+    WgSeries *series = latest_of(recorder, recent);
+    recorder->just_met = NO_BLOCK;
+    if ((!series || !are_alike(series, next) || !extend(series, next->address, next->tick)) &&
+        (series = new_series(recorder, recent)))
+        *series = *next;
+    return series;
 }
 
 static void advance(WgRecorder *recorder) {
@@ -181,7 +197,7 @@ static WgLaneLayout *draft_layout(WgRecorder *recorder, const WgAccess *access, 
         return NULL;
     }
     WgLaneLayout *layout = (WgLaneLayout *)(recorder->words.items + recorder->words.count);
-    wg_layout_make(layout, access, value_words);
+    wg_layout_make(loops_of(recorder), layout, access, value_words);
     return layout;
 }
 
@@ -216,6 +232,7 @@ static const WgLaneLayout *pattern_layout(WgRecorder *recorder, Recent *recent, 
         }
     }
     recent->pattern = access->pattern;
+    recent->is_plain = false;
     return recent->layout = layout;
 }
 
@@ -240,6 +257,7 @@ static const WgTracedSite *site_of(WgRecorder *recorder, Recent *recent, const W
         site->is_shared == (access->space == WG_SHARED) &&
         site->race.bytes == (access->is_range ? 0 : access->bytes))
         return site;
+    recent->is_plain = false;
     recent->site = wg_traced_site(&recorder->recordings->sites, access, call);
     if (!recent->site)
         fail(recorder);
@@ -264,29 +282,43 @@ static bool is_before_wait(const WgRecorder *recorder, const WgAccess *access) {
     return others.warps;
 }
 
+static bool keeps_values(const WgRecorder *recorder, const WgTracedSite *site, const WgAccess *access) {
+    return site->race.has_values &&
+           !passes(recorder, (size_t)wg_warps_end(access->mask->warps) * WG_WARP_SIZE * 8, DIGEST_BYTES);
+}
+
+static void add_digest(const WgRecorder *recorder, WgSeries *series, const WgAccess *access,
+                       uint64_t address) {
+    uint32_t room[WG_MAX_THREADS];
+    for (uint32_t word = 0; word < wg_words_of(access->bytes); word++)
+        series->digest = loops_of(recorder)->digest(series->digest, address, access->mask,
+                                                    wg_stored_words(access, word, room), access->bytes);
+}
+
 // A pattern keeps only a digest of what it stores. That cannot tell colliding threads apart.
 static void record_values(WgRecorder *recorder, Recent *recent, const WgAccess *access, WgSeries *next) {
-    bool has_values = next->site->race.has_values;
-    bool needs_values =
-        has_values &&
-        !passes(recorder, (size_t)wg_warps_end(access->mask->warps) * WG_WARP_SIZE * 8, DIGEST_BYTES);
-    const WgLaneLayout *pattern =
-        access->pattern && !needs_values ? pattern_layout(recorder, recent, access) : NULL;
+    const WgTracedSite *site = next->site;
+    bool has_values = site->race.has_values;
+    const WgLaneLayout *pattern = access->pattern && !keeps_values(recorder, site, access)
+                                      ? pattern_layout(recorder, recent, access)
+                                      : NULL;
     if (!pattern || (has_values && pattern->collides && !wg_stores_one_value(access))) {
         WgLaneLayout *layout = draft_layout(recorder, access, has_values ? wg_words_of(access->bytes) : 0);
         if (!layout)
             return;
-        wg_layout_keep_values(layout, access);
+        wg_layout_keep_values(loops_of(recorder), layout, access);
         keep_scattered(recorder, recent, next);
         append(recorder, recent, next);
         return;
     }
     next->layout = pattern;
     WgSeries *series = append(recorder, recent, next);
-    uint32_t room[WG_MAX_THREADS];
-    for (uint32_t word = 0; series && has_values && word < wg_words_of(access->bytes); word++)
-        series->digest = wg_digest(series->digest, next->address, access->mask,
-                                   wg_stored_words(access, word, room), access->bytes);
+    if (series && has_values)
+        add_digest(recorder, series, access, next->address);
+    const WgCheckContext *context = recorder->recordings->context;
+    recent->is_plain = context->kernel.fast_paths & WG_FAST_MEMO && access->order == WG_WEAK &&
+                       !access->async && !access->is_range && !context->in_library[access->instruction->id] &&
+                       !(has_values && pattern->collides);
 }
 
 // Blocks that are not checked take no turns, so they may be writing.
@@ -330,7 +362,7 @@ static void begin_turn(WgRecorder *recorder, Recent *recent, const WgAccess *acc
     if (!next->layout)
         return;
     if (site->race.has_values)
-        wg_layout_keep_values((WgLaneLayout *)next->layout, access);
+        wg_layout_keep_values(loops_of(recorder), (WgLaneLayout *)next->layout, access);
     recorder->turn.series = *next;
     recorder->turn.recent = recent;
     recorder->turn.memory = access->memory + access->lowest;
@@ -355,7 +387,7 @@ void wg_recorder_landed(WgRecorder *recorder) {
     advance(recorder);
 }
 
-void wg_recorder_access(WgRecorder *recorder, const WgAccess *access) {
+static __attribute__((noinline)) void record_access(WgRecorder *recorder, const WgAccess *access) {
     if (recorder->is_full || !access->mask->warps)
         return;
     Recent *recent = recent_at(recorder, access->instruction->id);
@@ -386,6 +418,34 @@ void wg_recorder_access(WgRecorder *recorder, const WgAccess *access) {
     record_values(recorder, recent, access, &next);
     if (has_own_tick)
         advance(recorder);
+}
+
+// Most accesses differ from their instruction's last in nothing but their place.
+void wg_recorder_access(WgRecorder *recorder, const WgAccess *access) {
+    Recent *recent = recorder->is_full ? NULL : &recorder->worker->recents[access->instruction->id];
+    if (!recent || !recent->is_plain || recent->pattern != access->pattern ||
+        recent->launch != recorder->recordings->launches || access->space != WG_GLOBAL ||
+        recent->region != access->region->start || recorder->some_waited ||
+        keeps_values(recorder, recent->site, access)) {
+        record_access(recorder, access);
+        return;
+    }
+    uint64_t address = recent->region + access->window + access->lowest;
+    WgSeries *series = latest_of(recorder, recent);
+    recorder->just_met = NO_BLOCK;
+    // As `append`, but that the series is made in its place: copying one that has just been made stalls.
+    if ((!series || series->layout != recent->layout || series->site != recent->site ||
+         series->block != access->block || !extend(series, address, recorder->tick)) &&
+        (series = new_series(recorder, recent)))
+        *series = (WgSeries){.site = recent->site,
+                             .layout = recent->layout,
+                             .address = address,
+                             .count = 1,
+                             .tick = recorder->tick,
+                             .block = (uint8_t)access->block,
+                             .before_wait = true};
+    if (series && recent->site->race.has_values)
+        add_digest(recorder, series, access, address);
 }
 
 // ---- Synchronisation ----
@@ -460,10 +520,7 @@ static void note_wait(WgRecorder *recorder, const WgSync *sync) {
 }
 
 // A barrier with no count is one of the whole block, whoever has exited and however its threads arrived.
-void wg_recorder_sync(WgRecorder *recorder, const WgSync *sync) {
-    note_wait(recorder, sync);
-    if (recorder->is_full || !matters(recorder, sync))
-        return;
+static __attribute__((noinline)) void record_sync(WgRecorder *recorder, const WgSync *sync) {
     WgSync whole = {.kind = WG_SYNC_BLOCK, .block = sync->block};
     if (sync->kind == WG_SYNC_BLOCK || (sync->kind == WG_SYNC_BARRIER_PASS && !sync->thread_count))
         sync = &whole;
@@ -480,6 +537,16 @@ void wg_recorder_sync(WgRecorder *recorder, const WgSync *sync) {
         recorder, recent,
         &(WgSeries){.sync = recent->sync, .count = 1, .tick = recorder->tick, .block = (uint8_t)sync->block});
     advance(recorder);
+    if (sync == &whole && recorder->recordings->context->kernel.fast_paths & WG_FAST_MEMO)
+        recorder->just_met = sync->block;
+}
+
+// Of several barriers with no step between them, the first orders all that the others do.
+void wg_recorder_sync(WgRecorder *recorder, const WgSync *sync) {
+    note_wait(recorder, sync);
+    if ((sync->kind != WG_SYNC_BLOCK || sync->block != recorder->just_met) && !recorder->is_full &&
+        matters(recorder, sync))
+        record_sync(recorder, sync);
 }
 
 // ---- The end of a cluster ----

@@ -50,6 +50,7 @@ typedef struct WgRecorder {
     WG_VEC(WgSeries) series;
     WG_VEC(uint32_t) words; // its scattered layouts
     uint32_t tick;
+    uint32_t just_met; // the block whose barrier is the trace's last step, if that is one
     // Threads that have passed a `griddepcontrol.wait`, or may have heard from one that has.
     WgMask waited[WG_MAX_CLUSTER];
     bool some_waited, all_waited;

@@ -76,7 +76,7 @@ static bool has_stayed(const Replay *replay, WgSeries *series) {
         for (uint32_t word = 0; word < wg_words_of(layout->bytes); word++) {
             for (uint32_t i = 0; i < layout->threads; i++)
                 memcpy(&values[threads[i]], bytes + offsets[i] + 4 * word, WG_MIN(layout->bytes, 4));
-            digest = wg_digest(digest, address, &mask, values, layout->bytes);
+            digest = replay->survey->loops->digest(digest, address, &mask, values, layout->bytes);
         }
     }
     series->stayed = digest == series->digest ? STAYED : WAS_REPLACED;
@@ -327,7 +327,7 @@ static void judge_slice(Replay *replay) {
         replay->failed = true;
     EACH_SITE_CELLS(cells, replay)
     for (int before_wait = 0; before_wait < 2; before_wait++)
-        probe_folded(replay, cells->site, &cells->sets[before_wait][WG_FOLDED]);
+        probe_folded(replay, cells->site, &cells->sets[before_wait][WG_FOLDED].bits);
     run_clusters(replay);
     goes_on(replay);
     wg_cell_history_end_slice(history);
@@ -338,7 +338,7 @@ static void judge_slice(Replay *replay) {
 
 static bool has_page(const WgSiteCells *cells, uint64_t number) {
     for (size_t set = 0; set < 2 * WG_CELL_ROLES; set++)
-        if (wg_bits_page(&cells->sets[set / WG_CELL_ROLES][set % WG_CELL_ROLES], number))
+        if (wg_bits_page(&cells->sets[set / WG_CELL_ROLES][set % WG_CELL_ROLES].bits, number))
             return true;
     return false;
 }
@@ -383,7 +383,7 @@ static void judge_slices(Replay *replay, WgBitPage *pages, WgTraceVerdict *resul
 static void find_observed(Replay *replay) {
     EACH_SITE_CELLS(cells, replay)
     for (size_t set = 0; cells->site->race.observes && set < 2 * WG_CELL_ROLES; set++)
-        wg_bits_unite(&replay->observed, &cells->sets[set / WG_CELL_ROLES][set % WG_CELL_ROLES]);
+        wg_bits_unite(&replay->observed, &cells->sets[set / WG_CELL_ROLES][set % WG_CELL_ROLES].bits);
     replay->failed |= replay->observed.failed;
 }
 

@@ -43,7 +43,10 @@ static void survey_instruction(WgKernelSurvey *survey, const WgInstruction *inst
 }
 
 void wg_traced_sites_init(WgTracedSites *sites, const WgCheckContext *context) {
-    *sites = (WgTracedSites){.survey = {.traits = wg_race_traits(context), .cell_shift = 2},
+    WgSimdLevel level = context->kernel.fast_paths & WG_FAST_VECTORS ? wg_simd_level() : WG_SIMD_PORTABLE;
+    *sites = (WgTracedSites){.survey = {.traits = wg_race_traits(context),
+                                        .loops = WG_SIMD_AT(wg_trace_loops, level),
+                                        .cell_shift = 2},
                              .race_sites.context = context};
     pthread_mutex_init(&sites->lock, NULL);
     WG_EACH_INSTRUCTION (instruction, context)

@@ -1,6 +1,7 @@
 // What the check of global memory knows of a kernel's code, and of each access in it.
 #pragma once
 
+#include "check/global/lanes.h"
 #include "check/race/sites.h"
 #include "check/race/traits.h"
 
@@ -36,6 +37,7 @@ typedef struct WgTracedSite {
 
 typedef struct WgKernelSurvey {
     WgTraits traits;
+    const WgTraceLoops *loops;
     uint32_t cell_shift;  // a cell is as wide as the narrowest access that may be global, and at most 4 bytes
     bool observes;        // some strong read of global memory has a result that is used
     bool observes_shared; // likewise of shared memory, in a kernel that has flags

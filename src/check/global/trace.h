@@ -12,7 +12,8 @@
 // offset; for each thread `value_words` of what it stored; for each run its start and its length; and the
 // patches.
 typedef struct WgLaneLayout {
-    uint32_t warps, threads;
+    uint32_t warps;
+    uint16_t warp_count, threads;
     uint32_t bytes, extent; // of one thread; from the lowest address to the end of the highest access
     uint32_t value_words;
     uint32_t run_count;   // of a pattern, which many series share; 0 in a scattered layout, which has one
@@ -22,7 +23,7 @@ typedef struct WgLaneLayout {
 } WgLaneLayout;
 
 static inline const uint32_t *wg_layout_offsets(const WgLaneLayout *layout) {
-    return layout->words + __builtin_popcount(layout->warps);
+    return layout->words + layout->warp_count;
 }
 
 static inline const uint32_t *wg_layout_values(const WgLaneLayout *layout) {
@@ -72,8 +73,8 @@ typedef struct WgSeries {
     uint32_t mbarrier; // that an asynchronous access signals
     uint8_t block, mbarrier_block;
     bool before_wait;
-    bool is_scattered;
-    uint8_t stayed; // the replay's: whether memory still holds what a pattern stored
+    bool is_scattered : 1;
+    uint8_t stayed : 2; // the replay's: whether memory still holds what a pattern stored
 } WgSeries;
 
 static inline bool wg_series_is_global(const WgSeries *series) {
@@ -112,8 +113,3 @@ bool wg_steps_add(WgTraceSteps *steps, const WgTrace *trace, size_t series, WgBy
 void wg_steps_sort(WgTraceSteps *steps);
 
 #define WG_ALL_ADDRESSES ((WgByteRun){0, UINT64_MAX})
-
-// Adds to a series' digest word `word` of what one time stored. `values` is by thread, and has all the lanes
-// of the mask's warps.
-uint32_t wg_digest(uint32_t digest, uint64_t address, const WgMask *mask, const uint32_t *values,
-                   uint32_t bytes);

@@ -1,0 +1,77 @@
+#include "check/global/lanes.h"
+
+#include "base/hash.h"
+#include "base/lanes.h"
+
+enum { LANES = WG_WARP_SIZE, HALF = LANES / 2 };
+
+// The NH hash, whose products every processor makes in vectors. Each warp has keys of its own.
+static uint32_t digest(uint32_t before, uint64_t address, const WgMask *mask, const uint32_t *values,
+                       uint32_t bytes) {
+    static const uint32_t keys[LANES] = {
+        0x243f6a89, 0x85a308d3, 0x13198a2f, 0x03707345, 0xa4093823, 0x299f31d1, 0x082efa99, 0xec4e6c89,
+        0x452821e7, 0x38d01377, 0xbe5466cf, 0x34e90c6d, 0xc0ac29b7, 0xc97c50dd, 0x3f84d5b5, 0xb5470917,
+        0x9216d5d9, 0x8979fb1b, 0xd1310ba7, 0x98dfb5ad, 0x2ffd72db, 0xd01adfb7, 0xb8e1afed, 0x6a267e97,
+        0xba7c9045, 0xf12c7f99, 0x24a19947, 0xb3916cf7, 0x0801f2e3, 0x858efc17, 0x636920d9, 0x71574e69};
+    uint32_t bits = (uint32_t)wg_low_bits(8 * bytes);
+    uint64_t sums[HALF] = {0}, sum = 0;
+    WG_EACH_BIT (warp, mask->warps) {
+        const uint32_t *own = values + (size_t)warp * LANES;
+        uint32_t active = mask->lanes[warp], salt = (uint32_t)wg_hash_mix(0, warp + 1) | 1, terms[LANES];
+#pragma omp simd
+        for (size_t i = 0; i < LANES; i++)
+            terms[i] = (own[i] & bits & (uint32_t)wg_lane_selector(active, i)) + keys[i] * salt;
+#pragma omp simd
+        for (size_t i = 0; i < HALF; i++)
+            sums[i] += (uint64_t)terms[i] * terms[HALF + i];
+    }
+    for (size_t i = 0; i < HALF; i++)
+        sum += sums[i];
+    return (uint32_t)wg_hash_mix(wg_hash_mix(before, address), sum);
+}
+
+static inline uint32_t *pack_warp(uint32_t *restrict to, uint32_t active, const uint32_t *restrict from,
+                                  uint32_t addend, uint32_t bits) {
+#ifdef __AVX512F__
+    for (size_t first = 0; first < LANES; first += HALF, active >>= HALF) {
+        __m512i words = _mm512_add_epi32(_mm512_loadu_si512(from + first), _mm512_set1_epi32((int)addend));
+        words = _mm512_and_si512(words, _mm512_set1_epi32((int)bits));
+        _mm512_storeu_si512(to, _mm512_mask_compress_epi32(words, (__mmask16)active, words));
+        to += __builtin_popcount(active & UINT16_MAX);
+    }
+#else
+    if (active == UINT32_MAX) {
+        for (size_t lane = 0; lane < LANES; lane++)
+            to[lane] = (from[lane] + addend) & bits;
+        return to + LANES;
+    }
+    WG_EACH_BIT (lane, active)
+        *to++ = (from[lane] + addend) & bits;
+#endif
+    return to;
+}
+
+static uint32_t pack(uint32_t *packed, const WgMask *mask, const uint32_t *by_thread, uint32_t addend,
+                     uint32_t bits) {
+    uint32_t *next = packed;
+    WG_EACH_BIT (warp, mask->warps)
+        next = pack_warp(next, mask->lanes[warp], by_thread + (size_t)warp * LANES, addend, bits);
+    return (uint32_t)(next - packed);
+}
+
+// Adding all ones to a group's lower bits carries into its highest if any is set.
+static uint64_t count_groups(const uint64_t *words, size_t count, uint32_t shift) {
+    uint32_t width = 1u << shift;
+    uint64_t lowest = UINT64_MAX / wg_low_bits(width), highest = lowest << (width - 1), groups = 0;
+#pragma omp simd reduction(+ : groups)
+    for (size_t i = 0; i < count; i++) {
+        uint64_t flags = ((((words[i] & ~highest) + ~highest) | words[i]) & highest) >> (width - 1);
+        flags += flags >> 32;
+        flags += flags >> 16;
+        groups += (flags + (flags >> 8)) & UINT8_MAX;
+    }
+    return groups;
+}
+
+const WgTraceLoops WG_SIMD_NAME(wg_trace_loops) = {
+    .digest = digest, .pack = pack, .count_groups = count_groups};
