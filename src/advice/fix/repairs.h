@@ -34,8 +34,9 @@ typedef struct WgRepair {
 
     bool is_chosen;
     size_t choice;
-    WgProofFault fault; // of the first option that was dropped
-    size_t dropped;     // that option
+    WgProofFault
+        fault;      // of the first option that was dropped; one that lost to the bound says more than no gain
+    size_t dropped; // that option
     WgCostTotals before, after;
     WgLimit limit_before, limit_after; // of the slowest kernel that has it
     WgLimit dropped_limit;

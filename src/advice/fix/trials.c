@@ -1,6 +1,7 @@
 // Builds are slow, so each trial tries the next option of every repair that has one, on top of those already
 // accepted. A fault drops the option that is to blame; where several may be, some of them wait for a later
-// trial. Options are accepted only from a sound trial, so the last such trial is of the whole patch.
+// trial. Repairs that share a kernel form a group, and a fault in one group's costs does not hold up the
+// others. Only a trial without any fault proves a patch, so the last may have to try nothing new.
 //
 // No trial is accepted that raises a kernel's bound. A repair's first option must lower its wavefronts. A
 // later one must also lower the bound or, where another unit sets that, the cycles of issue and L1 together.
@@ -11,6 +12,7 @@
 #include <stdlib.h>
 
 enum { MAX_OPTIONS_TRIED = 6 };
+_Static_assert(WG_COUNT((WgRepair){0}.options) <= 64, "each option has a bit");
 
 // A prediction from sampled patterns is met when it is missed by less than this.
 static const double SAMPLING_ERROR = 1.02;
@@ -19,12 +21,19 @@ static const double SAMPLING_ERROR = 1.02;
 // has slow paths that no count sees, as a division does, so each added instruction counts as more than one.
 static const double STEEP_GROWTH = 1.75, ADDED_INSTRUCTION = 1.5;
 
+// A kernel with the options that were accepted so far.
+typedef struct Standing {
+    WgLimit limit;
+    uint32_t resident_blocks;
+} Standing;
+
 typedef struct Trials {
     WgRepairs *repairs;
     const WgProver *prover;
     bool one_thread;
-    WgRecord repeated; // the original again, once `one_thread` is set
-    WgRecord accepted; // the last sound trial's, if it has kernels
+    WgRecord repeated;   // the original again, once `one_thread` is set
+    Standing *standings; // for each kernel of the original
+    bool is_proved;      // all that was accepted has been in one sound trial
     WgError *error;
 } Trials;
 
@@ -118,15 +127,27 @@ static bool run_trial(Trials *trials, Trial *trial) {
 
 // ---- Choosing ----
 
+// An option that was accepted, and what it gave.
+typedef struct Best {
+    bool is_found;
+    size_t option;
+    WgCostTotals costs;
+    WgLimit limit;
+} Best;
+
+// Until those have had their options accepted, or have nothing left to try.
+typedef enum Wait { FOR_NONE, FOR_ITS_GROUP, FOR_ALL } Wait;
+
 // Where the choice among one repair's options stands.
 typedef struct Progress {
     WgRepair *repair;
+    size_t group;
     size_t next, tries; // the option to try, and how many were
-    bool has_best;
-    size_t best;
-    bool is_tried;   // `next` is in the present trial
-    bool is_waiting; // until a trial is sound, or nothing else is left to try
-    bool is_judged;  // by a verdict of the present trial
+    Best best, proved;  // the second as of the last sound trial
+    uint64_t too_dear;  // a bit for each option whose instructions outweighed its gain
+    Wait wait;
+    bool is_tried;  // `next` is in the present trial
+    bool is_judged; // by a verdict of the present trial
 } Progress;
 
 typedef struct Choices {
@@ -137,25 +158,70 @@ static const WgRepairOption *next_option(const Progress *progress) {
     return &progress->repair->options[progress->next];
 }
 
+static void form_groups(Choices all, const WgRecord *original) {
+    for (Progress *progress = all.first; progress < all.end; progress++)
+        progress->group = progress - all.first;
+    for (size_t i = 0; i < original->kernels.count; i++) {
+        const Progress *first = NULL;
+        for (const Progress *progress = all.first; progress < all.end; progress++) {
+            if (!wg_repair_concerns(progress->repair, original->kernels.items[i], NULL))
+                continue;
+            first = first ?: progress;
+            size_t joined = progress->group;
+            for (Progress *other = all.first; other < all.end; other++)
+                other->group = other->group == joined ? first->group : other->group;
+        }
+    }
+}
+
+// Whether an option would take the same sort of instructions as another, and no fewer, to save no more.
+static bool is_no_better(const WgRepairOption *option, const WgRepairOption *other) {
+    const WgCandidate *own = option->candidate, *theirs = other->candidate;
+    return wg_layout_adds_arithmetic(&own->layout) && own->layout.kind == theirs->layout.kind &&
+           own->prediction.splits == theirs->prediction.splits &&
+           wg_layout_term_count(&own->layout) >= wg_layout_term_count(&theirs->layout) &&
+           option->wavefronts >= other->wavefronts;
+}
+
 // After a first success, only options that promise fewer wavefronts than were measured. That includes those
 // of which the compiler undid a part, as when a swizzle hides that two loads are adjacent.
+static bool is_promising(const Progress *progress) {
+    const WgRepairOption *option = next_option(progress);
+    const Best *best = &progress->best;
+    for (size_t i = 0; i < progress->next; i++)
+        if (progress->too_dear >> i & 1 && is_no_better(option, &progress->repair->options[i]))
+            return false;
+    return !best->is_found ||
+           (option->wavefronts * SAMPLING_ERROR < (double)best->costs.wavefronts &&
+            option->is_last_resort <= progress->repair->options[best->option].is_last_resort);
+}
+
 static bool find_option_to_try(Progress *progress) {
-    const WgRepair *repair = progress->repair;
-    while (progress->has_best && progress->next < repair->option_count &&
-           (next_option(progress)->wavefronts * SAMPLING_ERROR >= (double)repair->after.wavefronts ||
-            next_option(progress)->is_last_resort > repair->options[progress->best].is_last_resort))
+    while (progress->next < progress->repair->option_count && !is_promising(progress))
         progress->next++;
-    return progress->next < repair->option_count && progress->tries < MAX_OPTIONS_TRIED;
+    return progress->next < progress->repair->option_count && progress->tries < MAX_OPTIONS_TRIED;
+}
+
+static bool has_someone_to_wait_for(Choices all, const Progress *waiting) {
+    for (Progress *other = all.first; other < all.end; other++)
+        if (other->is_tried && (waiting->wait == FOR_ALL || other->group == waiting->group))
+            return true;
+    return false;
 }
 
 // Gives how many options are tried.
 static size_t choose_options(Choices all) {
+    for (Progress *progress = all.first; progress < all.end; progress++)
+        progress->is_tried = !progress->wait && find_option_to_try(progress);
+    for (Progress *progress = all.first; progress < all.end; progress++)
+        if (progress->wait && !has_someone_to_wait_for(all, progress))
+            progress->wait = FOR_NONE;
     size_t tried = 0;
     for (Progress *progress = all.first; progress < all.end; progress++) {
-        progress->is_tried = !progress->is_waiting && find_option_to_try(progress);
+        progress->is_tried = !progress->wait && find_option_to_try(progress);
         progress->is_judged = false;
-        progress->repair->is_chosen = progress->is_tried || progress->has_best;
-        progress->repair->choice = progress->is_tried ? progress->next : progress->best;
+        progress->repair->is_chosen = progress->is_tried || progress->best.is_found;
+        progress->repair->choice = progress->is_tried ? progress->next : progress->best.option;
         tried += progress->is_tried;
     }
     return tried;
@@ -163,18 +229,21 @@ static size_t choose_options(Choices all) {
 
 static void drop_option(const Trials *trials, Progress *progress, const Trial *trial, WgProofFault fault) {
     WgRepair *repair = progress->repair;
-    if (!repair->fault) {
+    if (!repair->fault || (repair->fault == WG_PROOF_NO_GAIN && fault > WG_PROOF_NO_GAIN)) {
         repair->fault = fault;
         repair->dropped = progress->next;
         repair->dropped_limit = wg_repair_limit(repair, trials->prover->original, &trial->record);
     }
+    if (repair->array && (fault == WG_PROOF_HIGHER_BOUND || fault == WG_PROOF_TOO_DEAR))
+        progress->too_dear |= UINT64_C(1) << progress->next;
     progress->next++;
     progress->tries++;
     progress->is_judged = true;
 }
 
+// Only layouts are weighed.
 static bool is_suspect(const Progress *progress, const WgVerdict *verdict) {
-    return progress->is_tried &&
+    return progress->is_tried && (progress->repair->array || verdict->fault < WG_PROOF_HIGHER_BOUND) &&
            (!verdict->kernel || wg_repair_concerns(progress->repair, verdict->kernel, verdict->variable));
 }
 
@@ -207,27 +276,24 @@ static void blame(const Trials *trials, Choices all, const Trial *trial, WgVerdi
             continue;
         if (suspects == 1)
             drop_option(trials, progress, trial, verdict.fault);
-        else
-            progress->is_waiting =
-                dear && dear < suspects ? adds_arithmetic(progress) : 2 * seen++ >= suspects;
+        else if (dear && dear < suspects ? adds_arithmetic(progress) : 2 * seen++ >= suspects)
+            progress->wait = verdict.kernel ? FOR_ITS_GROUP : FOR_ALL;
         progress->is_judged = true;
     }
 }
 
-// Gives whether there were any.
-static bool drop_useless(const Trials *trials, Choices all, const Trial *trial) {
-    bool dropped = false;
+static void drop_useless(const Trials *trials, Choices all, const Trial *trial) {
     for (Progress *progress = all.first; progress < all.end; progress++) {
         const WgRepair *repair = progress->repair;
-        if (!progress->is_tried || (progress->has_best ? wg_repair_costs(repair, &trial->record).wavefronts <
-                                                             repair->after.wavefronts
-                                                       : wg_repair_gains(repair, &trial->record)))
-            continue;
-        drop_option(trials, progress, trial, WG_PROOF_NO_GAIN);
-        dropped = true;
+        bool gains = progress->best.is_found ? wg_repair_costs(repair, &trial->record).wavefronts <
+                                                   progress->best.costs.wavefronts
+                                             : wg_repair_gains(repair, &trial->record);
+        if (progress->is_tried && !gains)
+            drop_option(trials, progress, trial, WG_PROOF_NO_GAIN);
     }
-    return dropped;
 }
+
+// ---- Weighing ----
 
 static double busy_cycles(const WgLimit *limit) {
     return limit->cycles[WG_UNIT_ISSUE] + limit->cycles[WG_UNIT_L1];
@@ -235,7 +301,7 @@ static double busy_cycles(const WgLimit *limit) {
 
 // The bound knows nothing of latency, which few warps cannot hide. Where one register more or a pad takes a
 // large part of those, the kernel is taken to slow down in proportion.
-static double slowdown(const WgLaunchTotals *before, const WgLaunchTotals *after) {
+static double slowdown(const Standing *before, const WgLaunchTotals *after) {
     enum { ENOUGH_THREADS = 1024 };
     uint32_t threads = after->resident_blocks * after->block[0] * after->block[1] * after->block[2];
     bool is_large = 4 * after->resident_blocks <= 3 * before->resident_blocks;
@@ -245,23 +311,21 @@ static double slowdown(const WgLaunchTotals *before, const WgLaunchTotals *after
 }
 
 // An alignment is declared whatever it costs, and a bound that is not known decides nothing.
-static WgProofFault weigh_kernel(const WgRecord *accepted, Choices all, const WgRecord *record,
+static WgProofFault weigh_kernel(const Standing *old, Choices all, const WgRecord *record,
                                  const WgKernelRecord *kernel) {
-    const WgKernelRecord *old = wg_matching_kernel(accepted, kernel);
-    WgLimit before = old ? wg_kernel_limit(accepted, old) : (WgLimit){0},
-            after = wg_kernel_limit(record, wg_matching_kernel(record, kernel));
+    WgLimit before = old->limit, after = wg_kernel_limit(record, kernel);
     bool has_layout = false, has_first = false;
     for (const Progress *progress = all.first; progress < all.end; progress++) {
         if (!progress->repair->array || !is_suspect(progress, &(WgVerdict){.kernel = kernel}))
             continue;
         has_layout = true;
-        has_first |= !progress->has_best;
+        has_first |= !progress->best.is_found;
     }
-    if (!has_layout || !old || !before.card || !after.card)
+    if (!has_layout || !before.card || !after.card)
         return WG_PROOF_SOUND;
     if (after.bound > before.bound)
         return WG_PROOF_HIGHER_BOUND;
-    if (after.bound * slowdown(&old->totals, &kernel->totals) > before.bound)
+    if (after.bound * slowdown(old, &kernel->totals) > before.bound)
         return WG_PROOF_FEWER_BLOCKS;
     double issue = before.cycles[WG_UNIT_ISSUE], new_issue = after.cycles[WG_UNIT_ISSUE];
     if (new_issue > STEEP_GROWTH * issue && issue + ADDED_INSTRUCTION * (new_issue - issue) > before.bound)
@@ -272,31 +336,85 @@ static WgProofFault weigh_kernel(const WgRecord *accepted, Choices all, const Wg
 }
 
 static bool weigh(const Trials *trials, Choices all, Trial *trial) {
-    const WgRecord *accepted = trials->accepted.kernels.count ? &trials->accepted : trials->prover->original;
-    for (size_t i = 0; i < trial->record.kernels.count; i++) {
-        const WgKernelRecord *kernel = trial->record.kernels.items[i];
-        WgProofFault fault = weigh_kernel(accepted, all, &trial->record, kernel);
+    const WgRecord *original = trials->prover->original;
+    for (size_t i = 0; i < original->kernels.count; i++) {
+        const WgKernelRecord *kernel = wg_matching_kernel(&trial->record, original->kernels.items[i]);
+        WgProofFault fault =
+            kernel ? weigh_kernel(&trials->standings[i], all, &trial->record, kernel) : WG_PROOF_SOUND;
         if (fault && !add_verdict(trials, trial, (WgVerdict){fault, kernel, NULL}))
             return false;
     }
     return true;
 }
 
-static void accept(Trials *trials, Choices all, Trial *trial) {
-    for (Progress *progress = all.first; progress < all.end; progress++) {
-        WgRepair *repair = progress->repair;
-        repair->after = wg_repair_costs(repair, &trial->record);
-        repair->limit_after = wg_repair_limit(repair, trials->prover->original, &trial->record);
-        progress->is_waiting = false;
-        if (progress->is_tried) {
-            progress->has_best = true;
-            progress->best = progress->next++;
-            progress->tries++;
-        }
+// ---- Accepting ----
+
+static Standing standing_in(const WgRecord *record, const WgKernelRecord *kernel) {
+    kernel = wg_matching_kernel(record, kernel);
+    return kernel ? (Standing){wg_kernel_limit(record, kernel), kernel->totals.resident_blocks}
+                  : (Standing){0};
+}
+
+static bool is_group_judged(Choices all, size_t group) {
+    for (const Progress *progress = all.first; progress < all.end; progress++)
+        if (progress->group == group && progress->is_judged)
+            return true;
+    return false;
+}
+
+// Whether each fault is in a kernel with an option to blame for it.
+static bool are_faults_local(Choices all, const Trial *trial) {
+    for (size_t i = 0; i < trial->verdicts.count; i++) {
+        const WgKernelRecord *kernel = trial->verdicts.items[i].kernel;
+        if (!kernel || !count_suspects(all, &(WgVerdict){.kernel = kernel}))
+            return false;
     }
-    wg_record_free(&trials->accepted);
-    trials->accepted = trial->record;
-    trial->record = (WgRecord){0};
+    return true;
+}
+
+static void accept(Trials *trials, Progress *progress, const WgRecord *record) {
+    const WgRecord *original = trials->prover->original;
+    for (size_t i = 0; i < original->kernels.count; i++)
+        if (wg_repair_concerns(progress->repair, original->kernels.items[i], NULL))
+            trials->standings[i] = standing_in(record, original->kernels.items[i]);
+    progress->best.costs = wg_repair_costs(progress->repair, record);
+    progress->best.limit = wg_repair_limit(progress->repair, original, record);
+    if (progress->wait == FOR_ITS_GROUP)
+        progress->wait = FOR_NONE;
+    if (progress->is_tried) {
+        progress->best.is_found = true;
+        progress->best.option = progress->next++;
+        progress->tries++;
+        trials->is_proved = false;
+    }
+}
+
+static void accept_sound_groups(Trials *trials, Choices all, const Trial *trial) {
+    bool is_sound = true;
+    for (Progress *progress = all.first; progress < all.end; progress++) {
+        if (is_group_judged(all, progress->group))
+            is_sound = false;
+        else
+            accept(trials, progress, &trial->record);
+    }
+    trials->is_proved |= is_sound;
+    for (Progress *progress = all.first; is_sound && progress < all.end; progress++) {
+        progress->proved = progress->best;
+        progress->wait = FOR_NONE;
+    }
+}
+
+// Options that were sound apart have failed together.
+static void go_back_to_proved(Trials *trials, Choices all, WgProofFault fault) {
+    for (Progress *progress = all.first; progress < all.end; progress++) {
+        if (progress->best.is_found && !progress->proved.is_found) {
+            progress->repair->fault = fault;
+            progress->repair->dropped = progress->best.option;
+        }
+        progress->best = progress->proved;
+        progress->tries = MAX_OPTIONS_TRIED;
+    }
+    trials->is_proved = true;
 }
 
 static bool judge(Trials *trials, Choices all) {
@@ -304,38 +422,45 @@ static bool judge(Trials *trials, Choices all) {
     bool done = run_trial(trials, &trial);
     WgProofFault fault = first_fault(&trial);
     bool has_costs = !fault || fault == WG_PROOF_NEW_FINDING || fault == WG_PROOF_MORE_WAVEFRONTS;
-    bool has_useless = done && has_costs && drop_useless(trials, all, &trial);
-    done = done && (!has_costs || weigh(trials, all, &trial));
+    if (done && has_costs) {
+        drop_useless(trials, all, &trial);
+        done = weigh(trials, all, &trial);
+    }
     for (size_t i = 0; done && i < trial.verdicts.count; i++)
         blame(trials, all, &trial, trial.verdicts.items[i]);
-    if (done && !has_useless && !trial.verdicts.count)
-        accept(trials, all, &trial);
+    if (done && has_costs && are_faults_local(all, &trial))
+        accept_sound_groups(trials, all, &trial);
+    else if (done && !count_suspects(all, &(WgVerdict){0}))
+        go_back_to_proved(trials, all, fault);
     free_trial(&trial);
     return done;
 }
 
 static bool try_all(Trials *trials, Choices all) {
-    for (;;) {
-        if (!choose_options(all))
-            for (Progress *progress = all.first; progress < all.end; progress++)
-                progress->is_waiting = false;
-        if (!choose_options(all))
-            return true;
+    form_groups(all, trials->prover->original);
+    while (choose_options(all) || !trials->is_proved)
         if (!judge(trials, all))
             return false;
+    for (const Progress *progress = all.first; progress < all.end; progress++) {
+        progress->repair->after = progress->best.costs;
+        progress->repair->limit_after = progress->best.limit;
     }
+    return true;
 }
 
 bool wg_repairs_prove(WgRepairs *repairs, const WgProver *prover, WgError *error) {
-    Trials trials = {.repairs = repairs, .prover = prover, .error = error};
+    const WgRecord *original = prover->original;
+    Trials trials = {.repairs = repairs, .prover = prover, .is_proved = true, .error = error};
+    trials.standings = calloc(original->kernels.count + 1, sizeof *trials.standings);
     Progress *all = calloc(repairs->list.count + 1, sizeof *all);
-    if (!all)
-        return wg_out_of_memory(error);
-    for (size_t i = 0; i < repairs->list.count; i++)
+    for (size_t i = 0; trials.standings && i < original->kernels.count; i++)
+        trials.standings[i] = standing_in(original, original->kernels.items[i]);
+    for (size_t i = 0; all && i < repairs->list.count; i++)
         all[i].repair = &repairs->list.items[i];
-    bool done = try_all(&trials, (Choices){all, all + repairs->list.count});
+    bool done = all && trials.standings ? try_all(&trials, (Choices){all, all + repairs->list.count})
+                                        : wg_out_of_memory(error);
     free(all);
+    free(trials.standings);
     wg_record_free(&trials.repeated);
-    wg_record_free(&trials.accepted);
     return done;
 }
