@@ -130,15 +130,22 @@ def compiled_ptx(*arguments: Argument, flags: tuple[str, ...] = NVCC_FLAGS) -> P
     return compiled("-ptx", *arguments, flags=flags, name="program.ptx")
 
 
+def kept_sources(files: Mapping[str, str]) -> Path:
+    """Generated sources, in a folder whose path depends only on them, so that `compiled` finds its work again."""
+    texts = "\0".join(files[name] for name in sorted(files))
+    folder = USER_CACHE / "test-programs" / hashlib.sha256(texts.encode()).hexdigest()[:24]
+    for name, text in files.items():
+        path = folder / name
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            draft = path.with_suffix(f".{os.getpid()}")
+            draft.write_text(text)
+            draft.rename(path)
+    return folder
+
+
 def kept_source(name: str, text: str) -> Path:
-    """A generated source, in a file whose path depends only on the text, so that `compiled` finds its work again."""
-    path = USER_CACHE / "test-programs" / hashlib.sha256(text.encode()).hexdigest()[:24] / name
-    if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_suffix(f".{os.getpid()}")
-        draft.write_text(text)
-        draft.rename(path)
-    return path
+    return kept_sources({name: text}) / name
 
 
 def without_notes(report: Json) -> list[Json]:

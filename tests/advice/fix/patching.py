@@ -6,7 +6,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from support.command import CASES, CommandTest, Json, Process, warpgrind
+from support.command import CASES, CommandTest, Json, Process, compiled, kept_sources, warpgrind
 
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 
@@ -34,11 +34,16 @@ class FixTest(CommandTest):
         content = patch.encode() if isinstance(patch, str) else patch
         subprocess.run(["git", "apply", "--whitespace=nowarn"], input=content, cwd=self.folder, check=True)
 
+    def built(self, name: str) -> Path:
+        """The program as it now stands in the test's folder. The same sources are compiled only once."""
+        files = {str(file.relative_to(self.folder)): file.read_text() for file in self.folder.rglob("*.cu*")}
+        return compiled(kept_sources(files) / name)
+
     def fix_and_run(self, name: str) -> tuple[Process, Process, Json]:
         """Gives the fix, and the run and report of the patched program."""
         fix = self.warpgrind("fix", name)
         self.apply(fix.stdout)
-        return fix, *self.report("run", name)
+        return fix, *self.report("run", self.built(name))
 
     def assert_findings(self, report: Json, variables: set[str], fix: Process | None = None) -> None:
         """With `fix`, leaves out the arrays for which a sound layout lost to the bound, or to a cheaper one."""

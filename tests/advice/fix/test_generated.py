@@ -17,7 +17,7 @@ KERNELS_IN_A_FILE = 100
 
 class Generated(FixTest):
     def results(self):
-        return self.warpgrind("run", "--checks=none", "kernels.cu", "--", "all").stdout.splitlines()
+        return self.warpgrind("run", "--checks=none", self.built("kernels.cu"), "--", "all").stdout.splitlines()
 
     def test_patches_hold_on_other_inputs(self):
         patched = 0

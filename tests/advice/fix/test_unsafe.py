@@ -4,23 +4,28 @@ import re
 import shutil
 
 from patching import FixTest
-from support.command import CASES
+from support.command import CASES, compiled
 
 
 class Unsafe(FixTest):
     def check(self, case, reason):
         """Requires the reason, or with None a patch."""
         source = CASES / "unsafe-patches" / case
-        shutil.copytree(source.parent, self.folder, dirs_exist_ok=True)
+        for file in (source, *source.parent.glob("*.cuh")):
+            shutil.copy(file, self.folder)
         fix = self.warpgrind("fix", source.name)
         if reason:
             self.assertRegex(fix.stderr, rf"reason: .*{reason}")
             self.assertEqual(fix.stdout, "")
             return
         runs = [[], *map(str.split, re.findall(r"^// also with: (.*)", source.read_text(), re.M))]
-        before = [self.warpgrind("run", source.name, "--", *words).stdout for words in runs]
         self.apply(fix.stdout)
-        self.assertEqual([self.warpgrind("run", source.name, "--", *words).stdout for words in runs], before)
+        for words in runs:
+            before, after = (
+                self.warpgrind("run", program, "--", *words).stdout
+                for program in (compiled(source), self.built(source.name))
+            )
+            self.assertEqual(after, before)
 
     def test_a_step_on_a_path_not_taken(self):
         self.check("row_pointer_path.cu", None)
