@@ -41,7 +41,7 @@ static void add_comment(const Wrapper *wrapper, const char *indent, size_t margi
     } while (*words);
 }
 
-// How gladly a line breaks after a token that a blank follows; 0 for not at all.
+// How gladly a line breaks after a token; 0 for not at all.
 static int rank_of(const WgSourceToken *token, int depth) {
     enum { FOR_EACH_LEVEL = 4, OUTERMOST = 1000 };
     int rank = wg_source_is_any(token, "; {")                                                        ? 6
@@ -49,28 +49,50 @@ static int rank_of(const WgSourceToken *token, int depth) {
                : wg_source_is_any(token, "=")                                                        ? 4
                : wg_source_is_any(token, ", ? : & |")                                                ? 3
                : wg_source_is_any(token, "+ - ^")                                                    ? 2
-                                                  : wg_source_is_any(token, "* / % ) >");
+                                                  : wg_source_is_any(token, "* / % ( ) >");
     return rank ? OUTERMOST - FOR_EACH_LEVEL * depth + rank : 0;
 }
 
-// The blank at which to break, or NULL. A break is best if the rest then fits too.
-static const char *find_break(const char *code, size_t room, size_t next_room) {
-    enum { SHORTEST = 8, IF_THE_REST_FITS = 12 };
+typedef struct Break {
+    const char *at; // NULL for none
+    int indent;     // of what follows, past the line's margin
+} Break;
+
+// By how much the token nests what follows. A launch's <<<...>>> binds tighter than its arguments.
+static int nesting_of(const WgSourceToken *token) {
+    return wg_source_is_any(token, "( [") - wg_source_is_any(token, ") ]") +
+           2 * (!strncmp(token->text, "<<<", 3) - !strncmp(token->text, ">>>", 3));
+}
+
+static bool opens_arguments(const WgSourceToken *token) {
+    char before = token->text[-1];
+    return wg_source_is(token, "(") && token->text[1] != ')' &&
+           (isalnum((unsigned char)before) || before == '_' || before == '>');
+}
+
+// A break is best if the rest then fits too. Within the parenthesis that starts a line, the rest aligns to
+// it.
+static Break find_break(const char *code, size_t room, size_t next_room) {
+    enum { SHORTEST = 8, SHORTEST_REST = 4, IF_THE_REST_FITS = 12 };
     WgSourceLexer lexer = {.cursor = code, .line = 1};
-    const char *best = NULL;
+    Break best = {0};
     int depth = 0, best_rank = 0;
+    bool is_aligned = *code == '(';
     for (WgSourceToken token;
          (token = wg_source_next(&lexer)).kind != WG_SOURCE_END && token.kind != WG_SOURCE_COMMENT;) {
         const char *after = token.text + token.length;
-        depth += wg_source_is_any(&token, "( [") - wg_source_is_any(&token, ") ]");
-        int rank =
-            *after == ' ' && after - code >= SHORTEST && strncmp(after + strspn(after, " "), "//", 2) != 0
-                ? rank_of(&token, depth)
-                : 0;
-        if (rank && strlen(after) <= next_room)
+        depth += nesting_of(&token);
+        is_aligned &= depth > 0;
+        bool fits = strlen(after) <= next_room;
+        if (after - code < SHORTEST || strlen(after) < SHORTEST_REST ||
+            strncmp(after + strspn(after, " "), "//", 2) == 0 ||
+            (*after != ' ' && !(fits && opens_arguments(&token))))
+            continue;
+        int rank = rank_of(&token, depth);
+        if (rank && fits)
             rank += IF_THE_REST_FITS;
-        if (rank && rank >= best_rank && ((size_t)(after - code) <= room || !best)) {
-            best = after;
+        if (rank && rank >= best_rank && ((size_t)(after - code) <= room || !best.at)) {
+            best = (Break){after, is_aligned && depth == 1 ? 1 : CONTINUATION};
             best_rank = rank;
         }
     }
@@ -79,15 +101,17 @@ static const char *find_break(const char *code, size_t room, size_t next_room) {
 
 static void add_code(const Wrapper *wrapper, const char *line, size_t margin) {
     size_t width = wrapper->width - (wrapper->is_directive ? strlen(" \\") : 0), used = margin;
-    const char *rest = line + margin, *blank;
+    const char *rest = line + margin;
     wg_text_append(wrapper->text, line, margin);
-    while (used + strlen(rest) > wrapper->width && margin + CONTINUATION < width &&
-           (blank = find_break(rest, width - used, width - margin - CONTINUATION))) {
-        wg_text_printf(wrapper->text, "%.*s%s%s%.*s%*s", (int)(blank - rest), rest,
-                       wrapper->is_directive ? " \\" : "", wrapper->ending, (int)margin, line, CONTINUATION,
-                       "");
-        rest = blank + strspn(blank, " ");
-        used = margin + CONTINUATION;
+    while (used + strlen(rest) > wrapper->width && margin + CONTINUATION < width) {
+        Break next = find_break(rest, width - used, width - margin - CONTINUATION);
+        if (!next.at)
+            break;
+        int indent = used == margin ? next.indent : CONTINUATION;
+        wg_text_printf(wrapper->text, "%.*s%s%s%.*s%*s", (int)(next.at - rest), rest,
+                       wrapper->is_directive ? " \\" : "", wrapper->ending, (int)margin, line, indent, "");
+        rest = next.at + strspn(next.at, " ");
+        used = margin + indent;
     }
     wg_text_add(wrapper->text, rest);
 }

@@ -32,6 +32,25 @@ static void code_breaks_at_the_outermost_operator(void **state) {
     assert_wrapped("  tile[column@] = 0;\n", " + 1", "  tile[column + 1] = 0;\n");
 }
 
+static void arguments_stay_together(void **state) {
+    (void)state;
+    assert_wrapped("        __cvta_generic_to_shared(&at(first_tile, lane % 16, (lane / 16) * 8@));\n",
+                   " + offset",
+                   "        __cvta_generic_to_shared(\n"
+                   "            &at(first_tile, lane % 16, (lane / 16) * 8 + offset));\n");
+    assert_wrapped("  attend<<<blocks_in_the_grid, threads_in_a_block, bytes@>>>(queries_and_keys);\n",
+                   " + 4096",
+                   "  attend<<<blocks_in_the_grid, threads_in_a_block, bytes + 4096>>>(\n"
+                   "      queries_and_keys);\n");
+}
+
+static void the_rest_of_a_parenthesis_aligns_to_it(void **state) {
+    (void)state;
+    assert_wrapped("         (stage * elements_in_a_stage + own_row * (Columns + Pad@) + column) *\n", " + 8",
+                   "         (stage * elements_in_a_stage + own_row * (Columns + Pad + 8) +\n"
+                   "          column) *\n");
+}
+
 static void a_macro_goes_on_after_a_backslash(void **state) {
     (void)state;
     assert_wrapped("#define STORE(row, column) out[(row) * 32 + (column)] = tile[(row) * 32@]\n",
@@ -56,6 +75,8 @@ static void a_remark_moves_above_and_a_string_stays_whole(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(code_breaks_at_the_outermost_operator),
+        cmocka_unit_test(arguments_stay_together),
+        cmocka_unit_test(the_rest_of_a_parenthesis_aligns_to_it),
         cmocka_unit_test(a_macro_goes_on_after_a_backslash),
         cmocka_unit_test(a_remark_moves_above_and_a_string_stays_whole),
     };
