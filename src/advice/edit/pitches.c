@@ -35,7 +35,8 @@ typedef struct Proof {
     WgIdentities closed;
     WG_VEC(Visit) visits;
     WgSplitter splitter;
-    uint32_t widest; // access, in bytes
+    uint32_t widest;   // access, in bytes
+    uint32_t unedited; // a bit for each part that is to stay as it is
     WgRefusal refusal;
 } Proof;
 
@@ -359,6 +360,12 @@ static bool close_shared_local(Proof *proof) {
     return false;
 }
 
+// Gives false, for this proof. Another may do without the part.
+static bool leave_unedited(Proof *proof, uint32_t part) {
+    proof->unedited |= 1u << part;
+    return false;
+}
+
 static bool list_edits(Proof *proof) {
     WgPitches *pitches = proof->pitches;
     const WgUsage *usage = proof->usage;
@@ -366,13 +373,13 @@ static bool list_edits(Proof *proof) {
         pitches->edits.count = proof->visits.count = 0;
         for (size_t i = 0; i < pitches->carvings.count; i++)
             if (!edit_carving(proof, &pitches->carvings.items[i]))
-                return false;
+                return leave_unedited(proof, pitches->carvings.items[i].part);
         for (size_t i = 0; i < usage->steps.count; i++)
             if (!wg_is_carving(pitches, usage->steps.items[i]) && !edit_step(proof, usage->steps.items[i]))
-                return false;
+                return leave_unedited(proof, wg_part_of(pitches, usage->steps.items[i]));
         for (size_t i = 0; i < usage->strides.count; i++)
             if (!edit_stride(proof, &usage->strides.items[i]))
-                return false;
+                return leave_unedited(proof, wg_part_of(pitches, usage->strides.items[i].steps));
     } while (close_shared_local(proof));
     return true;
 }
@@ -515,9 +522,20 @@ static void count_rows(Proof *proof) {
             WG_MAX(pitches->static_bytes, proof->recorded->origins[i].kernel->totals.static_bytes);
 }
 
+// Gives whether any part still has a pitch.
+static bool drop_unedited(const Proof *proof) {
+    bool has_pitch = false;
+    for (uint32_t i = 0; i < proof->pitches->count; i++) {
+        WgPitchedPart *part = &proof->pitches->parts[i];
+        part->pitch = proof->unedited >> i & 1 ? NULL : part->pitch;
+        has_pitch |= part->pitch != NULL;
+    }
+    return has_pitch;
+}
+
 static bool prove(Proof *proof, WgGrouping grouping) {
     WgPitches *pitches = proof->pitches;
-    if (!wg_parts_find(pitches, proof->usage, proof->recorded, grouping) ||
+    if (!wg_parts_find(pitches, proof->usage, proof->recorded, grouping) || !drop_unedited(proof) ||
         !wg_parts_describe(pitches, proof->usage, proof->recorded))
         return refuse(proof, NULL, "its indices name no length of a row");
     if (!list_contexts(proof) || !list_edits(proof) || !check_edits(proof) || !check_ends(proof))
@@ -540,12 +558,21 @@ bool wg_pitches_find(WgPitches *pitches, WgUsage *usage, const WgRecordedArray *
         widest = WG_MAX(widest, wg_instance_widest_use(&recorded->array.instances[i]));
     WgRefusal first = {0};
     bool is_proved = false;
-    for (WgGrouping grouping = 0; grouping < WG_GROUPING_COUNT && !is_proved && !usage->failed; grouping++) {
+    // Each grouping is tried whole, and then again for as long as it loses a part that cannot be edited.
+    uint32_t unedited[WG_GROUPING_COUNT] = {0}, pending = (1u << WG_GROUPING_COUNT) - 1;
+    for (WgGrouping grouping = 0; pending && !is_proved && !usage->failed;
+         grouping = (grouping + 1) % WG_GROUPING_COUNT) {
+        if (!(pending >> grouping & 1))
+            continue;
         wg_pitches_free(pitches);
-        Proof proof = {pitches, usage, recorded, .widest = WG_MIN(wg_lowest_bit(widest), WIDEST_ACCESS)};
+        Proof proof = {pitches, usage, recorded, .widest = WG_MIN(wg_lowest_bit(widest), WIDEST_ACCESS),
+                       .unedited = unedited[grouping]};
         proof.splitter = (WgSplitter){.scope = &scope, .closed = &proof.closed};
         is_proved = prove(&proof, grouping);
         first = first.reason ? first : proof.refusal;
+        if (proof.unedited == unedited[grouping])
+            pending &= ~(1u << grouping);
+        unedited[grouping] = proof.unedited;
         usage->failed |= proof.splitter.failed;
         free(proof.contexts.items);
         free(proof.closed.items);

@@ -164,6 +164,22 @@ static void add_refused(WgTerminal *terminal, const char *label, const char *why
     wg_terminal_labelled(terminal, why, &text);
 }
 
+// Why conflicts remain under the layout that was chosen.
+static const char *why_left(const WgRepair *repair, const WgRepairOption *chosen) {
+    const WgPrediction *prediction = &chosen->candidate->prediction;
+    bool is_by_pitch = chosen->array != repair->array;
+    WgObstacle obstacle = is_by_pitch ? repair->pitch_search.obstacle : repair->search.obstacle;
+    if (prediction->spoils)
+        return "an access that had no conflict now has some, and the others gain more";
+    if (obstacle)
+        return wg_obstacle_text(obstacle);
+    if (prediction->conflicts > 0)
+        return "no layout that the code can follow removes them";
+    if (is_by_pitch && repair->pitch_search.before.conflicts + 1 < repair->search.before.conflicts)
+        return "another array that is carved from it has no rows that could be made longer";
+    return "the assembler or a copy's global addresses add conflicts that no layout decides";
+}
+
 static void add_chosen(WgTerminal *terminal, const WgRepair *repair, const WgSyntax *syntax) {
     const WgRepairOption *chosen = &repair->options[repair->choice];
     add_edit(terminal, "  edit:   ", repair, chosen->array, chosen->candidate);
@@ -179,7 +195,6 @@ static void add_chosen(WgTerminal *terminal, const WgRepair *repair, const WgSyn
     if (!repair->after.conflicts)
         return;
     double wavefronts = (double)repair->after.wavefronts;
-    const WgPrediction *prediction = &chosen->candidate->prediction;
     const WgRepairOption *dropped = &repair->options[repair->dropped];
     if (repair->fault && dropped->wavefronts < wavefronts &&
         (repair->fault != WG_PROOF_NO_GAIN ||
@@ -189,16 +204,8 @@ static void add_chosen(WgTerminal *terminal, const WgRepair *repair, const WgSyn
                repair->search.candidates->prediction.trusted_wavefronts < chosen->wavefronts) {
         add_refused(terminal, "  better: ", "  but:    ", repair, syntax);
     } else {
-        WgObstacle obstacle =
-            chosen->array == repair->array ? repair->search.obstacle : repair->pitch_search.obstacle;
         text = (WgText){0};
-        wg_text_add(&text,
-                    prediction->spoils
-                        ? "an access that had no conflict now has some, and the others gain more"
-                    : obstacle ? wg_obstacle_text(obstacle)
-                    : prediction->conflicts > 0
-                        ? "no layout that the code can follow removes them"
-                        : "the assembler or a copy's global addresses add conflicts that no layout decides");
+        wg_text_add(&text, why_left(repair, chosen));
         wg_terminal_labelled(terminal, "  left:   ", &text);
     }
 }

@@ -18,7 +18,7 @@ class Programs(FixTest):
 
     def assert_same_on_other_inputs(self, name, program):
         original = self.warpgrind("run", compiled(PROGRAMS / program), "--", "more")
-        self.assertEqual(self.warpgrind("run", name, "--", "more").stdout, original.stdout)
+        self.assertEqual(self.warpgrind("run", self.built(name), "--", "more").stdout, original.stdout)
 
     def test_the_usual_kinds(self):
         _, fix = self.check("usual_kinds.cu")
@@ -59,6 +59,13 @@ class Programs(FixTest):
             "__shared__ float cells[SIDE * (SIDE + 1)];",
         )
         self.assert_same_on_other_inputs(name, "pitches.cu")
+
+    def test_neighbours_do_not_hold_up_an_edit(self):
+        _, fix = self.check("neighbours.cu", {"store", "pairs"})
+        self.assert_added(
+            fix.stdout, "*ring = store + 32 * 33;", "square[x * 33 + i] =", "PAIR(pairs_at(pairs, row, column)) ="
+        )
+        self.assertRegex(fix.stderr, "left: .*carved from it has no rows")
 
     def test_members_of_structs_and_instances_of_templates(self):
         _, fix = self.check("members.cu", {"saved"})

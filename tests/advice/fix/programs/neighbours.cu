@@ -1,0 +1,31 @@
+// Arrays that can be cured, beside something that an edit moves but must not be held up by.
+#include "../../../cases/harness.cuh"
+
+// The second index of `ring` names no row, so that array only moves.
+__global__ void beside_a_ring(const float *in, float *out, int shift) {
+  extern __shared__ float store[];
+  float *square = store, *ring = store + 32 * 32;
+  unsigned x = threadIdx.x;
+#pragma unroll 1
+  for (int i = 0; i < 32; i++) square[x * 32 + i] = in[i * 32 + x];
+  ring[x * 4] = in[x];
+  __syncthreads();
+  for (int i = 0; i < 32; i++) out[i * 32 + x] = square[i * 32 + x] + ring[(x * 4 + shift * 4 + 8) % 128];
+}
+
+// The load from global memory is uncoalesced, and with the edit nvcc gives it the other line of its statement.
+#define PAIR(first) (reinterpret_cast<float2 *>(&(first))[0])
+__global__ void beside_a_load(float *in, float *out) {
+  __shared__ __align__(8) float pairs[2][128];
+  int x = threadIdx.x, row = x / 64, column = x % 64 * 2;
+  PAIR(pairs[row][column]) =
+      PAIR(in[x * 16]);
+  __syncthreads();
+  out[x] = PAIR(pairs[row][x % 32 * 4]).x * PAIR(pairs[1 - row][x % 32 * 4]).y + pairs[0][x % 32 * 4 + 2];
+}
+
+int main(int argc, char **) {
+  float *in = input<float>(2048, 10), *out = input<float>(1024, 1);
+  beside_a_ring<<<1, 32, (32 * 32 + 128) * sizeof(float)>>>(in, out, argc), print_checksum(out, 1024);
+  beside_a_load<<<1, 128>>>(in, out), print_checksum(out, 128);
+}
