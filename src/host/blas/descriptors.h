@@ -1,5 +1,5 @@
 // cuBLASLt's descriptors, as they lie in the memory that the program gives them. A descriptor only keeps its
-// attributes; light.c checks them when they are used.
+// attributes; cublaslt.c checks them when they are used.
 #pragma once
 
 #include "host/blas/api.h"

@@ -1,8 +1,8 @@
 // The stand-in for cuBLAS and cuBLASLt. A call takes three steps:
 //
-//   exports.c, light.c  the exported names, which only gather their arguments
-//   routines.c          checks them as cuBLAS does, and describes the work as one of the few tasks below
-//   compute.c           runs a task when its stream or graph comes to it, with OpenBLAS for the heavy parts
+//   exports.c, cublaslt.c  the exported names, which only gather their arguments
+//   routines.c             checks them as cuBLAS does, and describes the work as one of the few tasks below
+//   compute.c              runs a task when its stream or graph comes to it, with OpenBLAS for the heavy parts
 //
 // Few kinds of task suffice because every operand is a strided matrix (matrix.h): gemv, ger, symm, syrk and
 // trmm are all products.
