@@ -89,7 +89,8 @@ static bool is_reduction(WgCollective kind) {
 static bool try_reduction_or_match(WgBlock *block, const WgWarpOp *op) {
     WgValue *value = &block->values[op->inputs[WG_VALUE]], *result = &block->values[op->result];
     if (value->slot_class != WG_SLOT_NARROW || result->slot_class != WG_SLOT_NARROW ||
-        wg_type_bits(op->type) != 32 || op->truth != WG_NO_SLOT || !names_all_present(block, op))
+        wg_type_bits(op->type) != 32 || wg_type_is_float(op->type) || op->truth != WG_NO_SLOT ||
+        !names_all_present(block, op))
         return false;
     const WgVectorLoops *loops = wg_fast_worker(block)->loops;
     WgWarpsInput values = wg_read_warps(block, value, (WgWarpRun){0, block->warp_count}, 4);
