@@ -46,7 +46,7 @@ const WgRaceSite *wg_race_site(WgRaceSites *sites, const WgRaceSite *description
         return NULL;
     site->line = line_number(sites, site->call_site);
     site->observes = !site->role && wg_polls(instruction);
-    site->awaited = site->observes && wg_is_awaited(instruction);
+    site->awaited = site->observes && wg_is_awaited(sites->context, instruction);
     site->needs_no_proxy_fence = site->async_proxy && is_memcpy_async(instruction);
     return site->line && wg_map_put(&sites->by_identity, key, sizeof key, site) ? site : NULL;
 }

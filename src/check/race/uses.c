@@ -1,6 +1,6 @@
 #include "check/race/uses.h"
 
-enum { MAX_DISTANCE = 128, MAX_REGISTERS = 2 * MAX_DISTANCE };
+enum { MAX_DISTANCE = 128, MAX_REGISTERS = 2 * MAX_DISTANCE, MAX_CALLERS = 3 };
 
 typedef struct Registers {
     uint32_t items[MAX_REGISTERS];
@@ -72,6 +72,11 @@ static bool changes_memory(const WgInstruction *instruction) {
            wg_instruction_is(instruction, WG_OP_RED) || wg_instruction_is(instruction, WG_OP_ATOM);
 }
 
+static bool is_parameter_access(const WgInstruction *instruction, WgOpcodeId opcode) {
+    return wg_instruction_is(instruction, opcode) && instruction->space == WG_PARAM;
+}
+
+// `load` may also take a call's result, whose address is then among the arguments.
 static bool loop_awaits(const WgInstruction *top, const WgInstruction *load, const WgInstruction *bottom) {
     Registers varying = {0}, polled = {0};
     for (const WgInstruction *at = top; at <= bottom; at++) {
@@ -79,8 +84,11 @@ static bool loop_awaits(const WgInstruction *top, const WgInstruction *load, con
             return false;
         set_results(&varying, at, true);
     }
-    for (const WgInstruction *at = top; at < load; at++)
+    for (const WgInstruction *at = top; at < load; at++) {
+        if (load->space == WG_PARAM && is_parameter_access(at, WG_OP_ST) && reads_any(at, &varying))
+            return false;
         propagate(&varying, at);
+    }
     if (reads_any(load, &varying))
         return false;
     // A loop may test at its top what it loaded at its bottom.
@@ -104,13 +112,43 @@ static bool is_in_waiting_loop(const WgInstruction *load) {
     return false;
 }
 
-// The compiler peels a loop's first turn, so the copy in the loop may never run.
-bool wg_is_awaited(const WgInstruction *load) {
+static bool is_returned(const WgInstruction *load) {
+    Registers loaded = {0};
+    set_results(&loaded, load, true);
+    for (const WgInstruction *at = load + 1; at < end_of_reach(load) && !changes_memory(at); at++) {
+        if (is_parameter_access(at, WG_OP_ST) && reads_any(at, &loaded))
+            return !load->function->is_kernel;
+        propagate(&loaded, at);
+    }
+    return false;
+}
+
+// The load of the result, if `call` is a direct call of `callee`.
+static const WgInstruction *result_of_call(const WgInstruction *call, const WgFunction *callee) {
+    if (!wg_instruction_is(call, WG_OP_CALL) || call->operands[1].kind != WG_OPERAND_FUNCTION ||
+        call->operands[1].function != callee)
+        return NULL;
+    return is_parameter_access(call + 1, WG_OP_LD) ? call + 1 : NULL;
+}
+
+static bool is_awaited(const WgCheckContext *context, const WgInstruction *load, unsigned callers) {
+    // The compiler peels a loop's first turn, so the copy in the loop may never run.
     const WgFunction *function = load->function;
     for (uint32_t i = 0; i < function->instruction_count; i++)
         if (is_copy_of(&function->instructions[i], load) && is_in_waiting_loop(&function->instructions[i]))
             return true;
+    if (callers == MAX_CALLERS || !is_returned(load))
+        return false;
+    WG_EACH_INSTRUCTION (call, context) {
+        const WgInstruction *result = result_of_call(call, function);
+        if (result && is_awaited(context, result, callers + 1))
+            return true;
+    }
     return false;
+}
+
+bool wg_is_awaited(const WgCheckContext *context, const WgInstruction *load) {
+    return is_awaited(context, load, 0);
 }
 
 bool wg_is_tested(const WgInstruction *load) {

@@ -4,8 +4,8 @@
 #include "check/naming.h"
 
 // Whether a loop that changes no memory repeats the load at one address, and its value decides a branch
-// there.
-bool wg_is_awaited(const WgInstruction *load);
+// there. The loop may be in a caller of the function that returns the value.
+bool wg_is_awaited(const WgCheckContext *context, const WgInstruction *load);
 
 // Whether its value decides a branch soon after.
 bool wg_is_tested(const WgInstruction *load);

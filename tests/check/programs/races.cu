@@ -480,3 +480,26 @@ CASE(search_is_no_wait, 1, 64) {
   while (i < 16 * n && s[i] != 9) i++; // expect: race warning
   out[t] = i;
 }
+
+__device__ __noinline__ int peek(volatile int *flag) { return *flag; }
+__device__ __noinline__ bool is_set(volatile int *flag) { return peek(flag) != 0; }
+
+CASE(wait_through_calls, 1, 64) {
+  __shared__ volatile int ready;
+  if (t == 0) ready = 0;
+  __syncthreads();
+  if (t == 32) ready = 1;
+  while (!is_set(&ready)) {}
+}
+
+__device__ __noinline__ int element(volatile int *s, int i) { return s[i]; } // expect: race warning
+
+CASE(search_through_a_call_is_no_wait, 1, 64) {
+  __shared__ volatile int s[64];
+  s[t] = 0;
+  __syncthreads();
+  s[t] = in[t]; // expect: race warning
+  int i = 0;
+  while (i < 16 * n && element(s, i) != 9) i++;
+  out[t] = i;
+}
