@@ -19,4 +19,5 @@ class SupportPage(unittest.TestCase):
         section = PAGE.read_text().partition("<!-- runtime -->")[2].partition("## Limits")[0]
         listed = set(re.findall(r"`(cu\w+)`", section))
         self.assertIn("cudaMalloc", listed)
+        self.assertNotIn("cudaMemcpyToArray", listed)  # refused, though its per-thread version is defined
         self.assertEqual(listed - calls(BUILD), set(), REMEDY)
