@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from support.command import CommandTest, Json
 
 THREADS, WORDS, ROUNDS, BLOCKS, SEEDS = 64, 64, 2, 3, 40
+Lines = tuple[str, frozenset[int]]  # of a finding of this kind
 
 # Which threads take a step: PTX that sets %p from the thread %t, and the same in Python.
 CHOICES: list[tuple[str, Callable[[int], bool]]] = [
@@ -79,7 +80,7 @@ def write_kernel(steps: list[Step]) -> str:
         }}"""
 
 
-def model(steps: list[Step]) -> set[tuple[str, frozenset[int]]]:
+def model(steps: list[Step]) -> set[Lines]:
     """Every thread runs every barrier, so two accesses are ordered if one that joins their threads lies between."""
     run = list(enumerate(steps, 1)) * ROUNDS
     findings = set()
@@ -99,7 +100,7 @@ def model(steps: list[Step]) -> set[tuple[str, frozenset[int]]]:
     return findings
 
 
-def counts(findings: list[Json]) -> dict[tuple[str, frozenset[int]], int]:
+def counts(findings: list[Json]) -> dict[Lines, int]:
     return {(one["kind"], frozenset(place["line"] for place in one["locations"])): one["count"] for one in findings}
 
 
@@ -112,6 +113,15 @@ class Generated(CommandTest):
             "findings"
         ]
 
+    def assert_grouping(self, findings: set[Lines], faults: set[Lines]) -> None:
+        """Faults with one cure are one finding, which names just their lines."""
+        left = set(faults)
+        for kind, lines in findings:
+            within = {fault for fault in faults if fault[0] == kind and fault[1] <= lines}
+            self.assertEqual({line for _, pair in within for line in pair}, lines)
+            left -= within
+        self.assertEqual(left, set())
+
     def test_findings_match_the_model(self) -> None:
         verdicts = set()
         for seed in range(SEEDS):
@@ -122,6 +132,7 @@ class Generated(CommandTest):
             with self.subTest(seed=seed):
                 fast, plain = self.launch(1, ""), self.launch(1, "all")
                 self.assertEqual(self.launch(3, ""), fast)
-                self.assertEqual(set(counts(fast)), expected)
+                self.assert_grouping(set(counts(fast)), expected)
+                self.assertEqual(sum(len(one["fingerprints"]) for one in fast), len(expected))
                 self.assertEqual(counts(plain), counts(fast))
         self.assertEqual(verdicts, {"race", "out-of-bounds", "clean"})

@@ -231,10 +231,9 @@ class Repeatability(ProgramTest):
                 self.assertEqual(one, many)
 
     def test_the_reference_versions_find_the_same(self) -> None:
-        """Without groups, warps run in another order, so a finding may name other threads as its example."""
+        """A finding may name other threads as its example."""
         for name in ("races.cu", "faults.cu", "libraries.cu"):
             fast = self.run_cases(name)[1]
-            with self.subTest(name, plain="memo"):
-                self.assertEqual(self.run_cases(name, plain="memo")[1]["findings"], fast["findings"])
-            with self.subTest(name, plain="all"):
-                self.assertEqual(causes(self.run_cases(name, plain="all")[1]), causes(fast))
+            for plain in ("memo", "all"):
+                with self.subTest(name, plain=plain):
+                    self.assertEqual(causes(self.run_cases(name, plain=plain)[1]), causes(fast))

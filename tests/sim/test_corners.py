@@ -13,7 +13,8 @@ class Corners(CommandTest):
 
     def test_blocks_may_wait_for_each_other_with_weak_loads(self):
         for threads in (1, 2):
-            run = self.warpgrind("run", "--threads", threads, compiled(CORNERS), "--", "chain")
+            run, report = self.report("run", "--threads", threads, compiled(CORNERS), "--", "chain", status=1)
+            self.assertEqual([finding["kind"] for finding in report["findings"]], ["race"])
             self.assertEqual(run.stdout, f"0 {20 - 5}\n")
 
     def test_copies_in_a_ragged_loop(self):

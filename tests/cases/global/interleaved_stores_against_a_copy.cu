@@ -19,3 +19,4 @@ int main() {
   cudaMemcpyAsync(taken + 1, records + 4 * 20000 + 3, sizeof(int), cudaMemcpyDeviceToDevice, second);
   printf("%s\n", cudaGetErrorName(cudaDeviceSynchronize()));
 }
+// flags: -Xcompiler=-g1

@@ -72,8 +72,9 @@ class InvalidPtx(CommandTest):
         self.assertRegex(self.launch(text, "k", status=2), r"a\.ptx: ptxas refuses this PTX: .*constant data")
 
     def test_ptx_that_the_installed_ptxas_cannot_judge(self) -> None:
+        """A newer version number alone does not keep ptxas from assembling it."""
         shared = ".shared .b32 cell; st.volatile.shared.b32 [cell], 1;"
-        self.assertIn("counted as written", self.launch(module(shared, version="99.0"), "k", status=0))
+        self.assertNotIn("counted as written", self.launch(module(shared, version="99.0"), "k", status=0))
         self.assertIn("counted as written", self.launch(module(shared), "k", status=0, with_ptxas=False))
         self.launch(module(shared, target="sm_35"), "k", status=0)
 

@@ -19,7 +19,8 @@ class Hardware(CommandTest):
         process, report = self.report("run", *OPTIONS, sys.executable, "--", "-B", script, pattern, env=env)
         measured, ours = table((HERE / "hopper.tsv").read_text()), table(process.stdout)
         self.assertEqual([name for name, digest in ours.items() if digest != measured[name]], [])
-        self.assertEqual(without_notes(report), [])
+        # Some cases start a swizzled tile within its pattern, to see what the hardware does.
+        self.assertEqual([one["message"] for one in without_notes(report) if one["cause"] != "swizzle"], [])
         return len(ours)
 
     def test_every_case(self) -> None:
