@@ -3,7 +3,7 @@
 import json
 
 import cases
-from support.command import CASES, PLAIN_PTX_FLAGS, compiled
+from support.command import CASES, compiled
 
 
 class ModernCases(cases.CaseTest):
@@ -14,6 +14,6 @@ class ModernCases(cases.CaseTest):
         case = CASES / "modern" / "cp_async_sources.cu"
         (kernel,) = json.loads(case.with_suffix(".json").read_text())["kernels"].values()
         excess = sum(site["wavefronts"] - site["ideal"] for site in kernel["sites"])
-        self.warpgrind("run", "--json", "run.json", compiled(case, flags=PLAIN_PTX_FLAGS))
+        self.warpgrind("run", "--json", "run.json", compiled(case))
         printed = self.warpgrind("report", "run.json").stderr
         self.assertRegex(printed, rf"cp\.async: +{excess} wavefronts are due to .*cp_async_sources\.cu:14")

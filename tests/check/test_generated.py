@@ -108,7 +108,16 @@ class Generated(CommandTest):
     maxDiff = None
 
     def launch(self, threads: int, plain: str) -> list[Json]:
-        options = ("--no-check", "bank-conflict,uncoalesced", "--threads", threads, "--grid", BLOCKS, "--block", THREADS)
+        options = (
+            "--no-check",
+            "bank-conflict,uncoalesced",
+            "--threads",
+            threads,
+            "--grid",
+            BLOCKS,
+            "--block",
+            THREADS,
+        )
         return self.report("launch", "generated.ptx", *options, status=None, env={"WARPGRIND_PLAIN": plain})[1][
             "findings"
         ]

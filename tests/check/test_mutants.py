@@ -4,7 +4,7 @@ import re
 import unittest
 
 import mutate
-from support.command import CASES, PLAIN_PTX_FLAGS, compiled
+from support.command import CASES, compiled
 
 NEEDLESS = {
     # Lanes read the upper half of what is left and write the lower, so nobody writes what was just read.
@@ -18,7 +18,7 @@ class Mutants(unittest.TestCase):
         for case in [*CASES.glob("classic/*.cu"), *CASES.glob("modern/clean_*.cu"), *CASES.glob("modern/bank_*.cu")]:
             kinds = set(re.findall(r"\S.*// expect: ([a-z-]+)", case.read_text()))
             if kinds <= {"bank-conflict", "fragile-alignment"}:
-                for chain, found in mutate.mutants(compiled(case, flags=PLAIN_PTX_FLAGS), []):
+                for chain, found in mutate.mutants(compiled(case), []):
                     verdicts[chain[-1].rpartition(":")[0]] = found
         self.assertGreater(len(verdicts), 40)
         self.assertEqual({place for place, found in verdicts.items() if "race" not in found}, NEEDLESS)

@@ -33,7 +33,9 @@ Table = dict[str, list[str]]
 def calls(build: Path) -> set[str]:
     """Those that the stand-in refuses lie in a section of their own. Versions for per-thread streams only forward."""
     symbols = subprocess.check_output(["objdump", "-T", build / "lib" / "warpgrind" / "libcudart.so.13"], text=True)
-    return set(re.findall(r" \.text\s.* (cu(?:da|blas|rand)?[A-Z][A-Za-z0-9]*)(?:_v\d)?(?:_64)?$", symbols, re.MULTILINE))
+    return set(
+        re.findall(r" \.text\s.* (cu(?:da|blas|rand)?[A-Z][A-Za-z0-9]*)(?:_v\d)?(?:_64)?$", symbols, re.MULTILINE)
+    )
 
 
 def tables(build: Path) -> dict[str, Table]:

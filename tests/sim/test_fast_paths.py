@@ -3,7 +3,7 @@
 import itertools
 from pathlib import Path
 
-from support.command import CASES, ROOT, CommandTest, case_arguments, compiled
+from support.command import ALL_PLAIN, CASES, ROOT, CommandTest, case_arguments, compiled
 
 LEVELS = ("avx512", "avx2", "portable")
 # Large enough that the sample of patterns overflows, and that memos give up.
@@ -29,7 +29,7 @@ class FastPaths(CommandTest):
         for case, level in zip(cases, itertools.cycle(LEVELS)):
             with self.subTest(case.stem):
                 *options, program = case_arguments(case)
-                plain_output, plain = self.outcome(program, [], 1, options, WARPGRIND_PLAIN="all")
+                plain_output, plain = self.outcome(program, [], 1, options, WARPGRIND_PLAIN=ALL_PLAIN)
                 output, fast = self.outcome(program, [], 1, options, WARPGRIND_SIMD=level, WARPGRIND_JIT="eager")
                 self.assertEqual(fast["kernels"], plain["kernels"])
                 self.assertEqual(*([(f["fingerprint"], f["count"]) for f in r["findings"]] for r in (fast, plain)))
@@ -40,7 +40,7 @@ class FastPaths(CommandTest):
     def test_irregular_kernels(self):
         program = compiled("-O2", ROOT / "bench" / "programs" / "kernels.cu")
         for arguments in IRREGULAR.items():
-            plain_output, plain = self.outcome(program, arguments, 1, WARPGRIND_PLAIN="all")
+            plain_output, plain = self.outcome(program, arguments, 1, WARPGRIND_PLAIN=ALL_PLAIN)
             for threads, level in enumerate(LEVELS, 1):
                 with self.subTest(arguments, level=level):
                     output, fast = self.outcome(program, arguments, threads, WARPGRIND_SIMD=level)
@@ -59,11 +59,11 @@ class FastPaths(CommandTest):
 
     def test_loops_that_the_assembler_unrolls(self):
         program = compiled(Path(__file__).parent / "unrolled.cu")
-        self.assertEqual(self.outcome(program, [], 2), self.outcome(program, [], 1, WARPGRIND_PLAIN="all"))
+        self.assertEqual(self.outcome(program, [], 2), self.outcome(program, [], 1, WARPGRIND_PLAIN=ALL_PLAIN))
 
     def test_stores_of_threads_that_the_data_chooses(self):
         program = compiled(Path(__file__).parent / "chosen_stores.cu")
-        plain = self.outcome(program, [], 1, WARPGRIND_PLAIN="all")
+        plain = self.outcome(program, [], 1, WARPGRIND_PLAIN=ALL_PLAIN)
         self.assertEqual(plain[0], "0 wrong\n")
         for level in LEVELS:
             self.assertEqual(self.outcome(program, [], 1, WARPGRIND_SIMD=level), plain)

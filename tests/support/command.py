@@ -23,9 +23,10 @@ if "WARPGRIND_TEST_TOOLKIT" in os.environ:
     os.environ["CUDA_HOME"] = os.environ["WARPGRIND_TEST_TOOLKIT"]
 USER_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "warpgrind"
 # The flags with which the cases were measured, but for PTX alone: the tests never run machine code.
-NVCC_FLAGS = ("-std=c++17", "-gencode=arch=compute_90a,code=compute_90a", "-lineinfo")
-# With these the PTX stands in the program as text, where a test can change it.
-PLAIN_PTX_FLAGS = (*NVCC_FLAGS, "--no-compress")
+# The PTX stands in the program as text, where a test can change it.
+NVCC_FLAGS = ("-std=c++17", "-gencode=arch=compute_90a,code=compute_90a", "-lineinfo", "--no-compress")
+# WARPGRIND_PLAIN=all but for `cubin`, with which each kernel waits for nvdisasm. test_cubins.py compares that path.
+ALL_PLAIN = "jit,vectors,groups,shapes,memo,hoist,repeats"
 
 Argument = str | int | Path
 Json = dict[str, Any]
@@ -163,7 +164,7 @@ def case_arguments(case: Path) -> list[Argument]:
     flags = " ".join(directives(case, "flags")).split()
     sm = next((flag.removeprefix("-arch=sm_") for flag in flags if flag.startswith("-arch=")), "90a")
     own = [flag for flag in flags if not flag.startswith("-arch=")]
-    usual = [flag.replace("90a", sm) for flag in PLAIN_PTX_FLAGS]
+    usual = [flag.replace("90a", sm) for flag in NVCC_FLAGS]
     return ["--arch", f"sm_{sm.rstrip('af')}", compiled(case, flags=(*usual, *own))]
 
 

@@ -2,7 +2,7 @@
 //
 //   exports.c, cublaslt.c  the exported names, which only gather their arguments
 //   routines.c             checks them as cuBLAS does, and describes the work as one of the few tasks below
-//   compute.c              runs a task when its stream or graph comes to it, with OpenBLAS for the heavy parts
+//   compute.c              runs a task when its stream or graph comes to it, by OpenBLAS where it is heavy
 //
 // Few kinds of task suffice because every operand is a strided matrix (matrix.h): gemv, ger, symm, syrk and
 // trmm are all products.

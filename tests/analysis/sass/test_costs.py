@@ -8,7 +8,7 @@ import os
 from pathlib import Path
 
 import divergent
-from support.command import CommandTest, Json, compiled, kept_source
+from support.command import ALL_PLAIN, CommandTest, Json, compiled, kept_source
 
 HERE = Path(__file__).resolve().parent
 # One for each reason in docs/costs.md that a plain kernel can meet.
@@ -70,7 +70,7 @@ class Costs(CommandTest):
 
     def test_lanes_meet_where_they_do_on_a_gpu(self) -> None:
         source = kept_source("divergent.cu", divergent.program(0, DIVERGENT))
-        for plain in ("", "all"):
+        for plain in ("", ALL_PLAIN):
             kernels = self.kernels(source, env={"WARPGRIND_PLAIN": plain})
             self.assertEqual(len(kernels), DIVERGENT)
             self.assertLess(len(self.compare(kernels, measured("divergent"))), DIVERGENT)  # of four counts each
