@@ -43,7 +43,7 @@ static WgCellSet *set_of(WgClaims *claims, const WgSeries *series, WgCellRole ro
 
 // ---- Sweeps ----
 
-struct WgSweep {
+struct WgClusterSweep {
     WgSeries next; // as the next cluster would have it; its site is NULL at first
     Way way;
     uint32_t length, unclaimed; // clusters: all so far, and the last ones
@@ -65,7 +65,7 @@ static void claim_series(WgClaims *claims, const WgSeries *series, Way way, WgRe
         wg_mark_series(&claims->unsited[WG_PLAIN_WRITE], shift, series, clusters, &claims->suspects);
 }
 
-static void claim_sweep(WgClaims *claims, WgSweep *sweep) {
+static void claim_sweep(WgClaims *claims, WgClusterSweep *sweep) {
     if (!sweep->unclaimed)
         return;
     WgSeries first = sweep->next;
@@ -74,7 +74,7 @@ static void claim_sweep(WgClaims *claims, WgSweep *sweep) {
     sweep->unclaimed = 0;
 }
 
-static bool continues(const WgSweep *sweep, const WgSeries *series, Way way) {
+static bool continues(const WgClusterSweep *sweep, const WgSeries *series, Way way) {
     const WgSeries *next = &sweep->next;
     return next->site == series->site && next->layout == series->layout && next->count == series->count &&
            next->stride == series->stride && next->before_wait == series->before_wait && sweep->way == way &&
@@ -83,10 +83,10 @@ static bool continues(const WgSweep *sweep, const WgSeries *series, Way way) {
 
 // If a sweep's writes meet each other, its first two clusters mostly show it. Those are claimed at once, for
 // the sake of `prefers_owners`.
-static void add_to_sweep(WgClaims *claims, WgSweep *sweep, const WgSeries *series, Way way) {
+static void add_to_sweep(WgClaims *claims, WgClusterSweep *sweep, const WgSeries *series, Way way) {
     if (!continues(sweep, series, way)) {
         claim_sweep(claims, sweep);
-        *sweep = (WgSweep){*series, way, .length = 0};
+        *sweep = (WgClusterSweep){*series, way, .length = 0};
     } else if (sweep->length == 1) {
         sweep->step = (int64_t)(series->address - sweep->next.address);
     }
@@ -101,7 +101,7 @@ static bool open_sweeps(WgClaims *claims, size_t count) {
     enum { MOST_SWEEPS = 4096 };
     while (claims->context->kernel.fast_paths & WG_FAST_MEMO &&
            claims->sweeps.count < WG_MIN(count, MOST_SWEEPS))
-        if (!WG_PUSH(&claims->sweeps, (WgSweep){.length = 0}))
+        if (!WG_PUSH(&claims->sweeps, (WgClusterSweep){.length = 0}))
             return false;
     return true;
 }

@@ -23,7 +23,7 @@ typedef struct WgSiteCells {
 } WgSiteCells;
 
 typedef struct WgArea WgArea;
-typedef struct WgSweep WgSweep;
+typedef struct WgClusterSweep WgClusterSweep;
 typedef struct WgOwnerGroup WgOwnerGroup;
 
 // One worker's.
@@ -33,7 +33,7 @@ typedef struct WgClaims {
     WG_VEC(WgSiteCells) sites; // by index
     WgCellSet unsited[WG_CLAIMS];
     WgBitSet suspects;
-    WG_VEC(WgSweep) sweeps; // by the place of their series in a trace
+    WG_VEC(WgClusterSweep) sweeps; // by the place of their series in a trace
     bool prefers_owners;
     bool failed;
 
