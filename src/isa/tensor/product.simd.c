@@ -9,6 +9,7 @@
 #include "isa/alu/formats.h"
 #include "isa/alu/numbers.h"
 #include "isa/tensor/dot.h"
+#include "isa/tensor/halves.h"
 
 #include <fenv.h>
 #include <math.h>
@@ -397,6 +398,10 @@ static bool multiply(const WgMma *mma, const WgMmaOperands *operands) {
     return true;
 }
 
+static bool multiply_halves(const WgMma *mma, const WgMmaOperands *operands) {
+    return WG_SIMD_NAME(wg_multiply_halves)(mma, operands) || multiply(mma, operands);
+}
+
 // Which NaN comes out is left to the reference version.
 static bool multiply_doubles(const WgMma *mma, const WgMmaOperands *operands) {
     size_t halves = mma->m / 8;
@@ -424,5 +429,7 @@ WgFastMma *WG_SIMD_NAME(wg_fast_mma)(const WgMma *mma) {
     if (mma->summation == WG_SUM_CHAINED)
         return mma->rounding == FE_TONEAREST ? multiply_doubles : NULL;
     bool is_regular = !mma->is_sparse && mma->m >= ROWS && mma->c == mma->d;
+    if (is_regular && mma->summation == WG_SUM_FUSED && wg_type_bits(mma->a) == 16 && mma->d == WG_F32)
+        return multiply_halves;
     return is_regular && wg_type_bits(mma->a) >= 8 ? multiply : NULL;
 }

@@ -19,6 +19,7 @@ static const Form forms[] = {
     {WG_MMA, {WG_F16, WG_F16, WG_F16, WG_F16, 16, 8, .k = 16}},
     {WG_MMA, {WG_F16, WG_F16, WG_F16, WG_F16, 16, 8, .k = 8}},
     {WG_MMA, {WG_F32, WG_BF16, WG_BF16, WG_F32, 16, 8, .k = 8}},
+    {WG_MMA, {WG_F32, WG_F16, WG_F16, WG_F32, 16, 8, .k = 8}},
     {WG_MMA, {WG_F32, WG_TF32, WG_TF32, WG_F32, 16, 8, .k = 4}},
     {WG_MMA, {WG_F32, WG_E4M3, WG_E5M2, WG_F32, 16, 8, .k = 32}},
     {WG_MMA, {WG_F16, WG_E5M2, WG_E4M3, WG_F16, 16, 8, .k = 16}},
@@ -27,6 +28,7 @@ static const Form forms[] = {
     {WG_WMMA, {WG_F32, WG_TF32, WG_TF32, WG_F32, 16, 16, .k = 8}},
     {WG_WMMA, {WG_S32, WG_U8, WG_U8, WG_S32, 8, 32, .k = 16}},
     {WG_WGMMA, {WG_F16, WG_F16, WG_F16, WG_F16, 64, 16, .k = 16, .negates = true}},
+    {WG_WGMMA, {WG_F32, WG_BF16, WG_BF16, WG_F32, 64, 16, .k = 16, .negates = true}},
     {WG_WGMMA, {WG_F32, WG_E4M3, WG_E4M3, WG_F32, 64, 16, .k = 32}},
     {WG_WGMMA, {WG_F16, WG_E5M2, WG_E4M3, WG_F16, 64, 8, .k = 32}},
 };
@@ -107,6 +109,38 @@ static void terms_are_cut_off_25_bits_below_the_largest(void **state) {
     assert_true(sum_of_sixteen(two_to_minus_13, two_to_minus_13, 1) == 1);
 }
 
+// Each element of D is c + 16 * a * b, on every instruction set.
+static void expect_everywhere(uint16_t a, uint16_t b, float c, uint32_t expected) {
+    WgMma mma = forms[0].mma;
+    assert_true(wg_mma_classify(&mma, WG_MMA));
+    uint32_t lanes[3][WG_LANES], d[4 * WG_LANES];
+    for (unsigned lane = 0; lane < WG_LANES; lane++) {
+        lanes[0][lane] = a * 0x10001u;
+        lanes[1][lane] = b * 0x10001u;
+        lanes[2][lane] = f32_bits(c);
+    }
+    const void *registers[3][4];
+    for (unsigned i = 0; i < 3 * 4; i++)
+        registers[i / 4][i % 4] = lanes[i / 4];
+    for (WgSimdLevel level = WG_SIMD_PORTABLE; level <= wg_simd_level(); level++) {
+        wg_mma_vectorise(&mma, level);
+        wg_mma_run(&mma, &(WgMmaOperands){registers[0], registers[1], registers[2], .d = d});
+        for (unsigned i = 0; i < WG_COUNT(d); i++)
+            assert_int_equal(d[i], expected);
+    }
+}
+
+static void extreme_sums_are_right_on_vectors(void **state) {
+    (void)state;
+    const uint16_t nearly_two = 0x3fff, one = 0x3c00, infinity = 0x7c00;
+    // In units of 2^-25 this sum needs 33 bits: 16 * (2 - 2^-10)^2 = 64 - 2^-4 + 2^-16.
+    expect_everywhere(nearly_two, nearly_two, 1.5f, f32_bits(65.5f - 0x1p-4f + 0x1p-16f));
+    expect_everywhere(one, infinity, 1, 0x7f800000);
+    expect_everywhere(infinity, 0, 1, 0x7fffffff);
+    expect_everywhere(one, one, -16, 0);
+    expect_everywhere(0, one, 0x1p-120f, f32_bits(0x1p-120f));
+}
+
 static void shapes_that_do_not_exist_are_refused(void **state) {
     (void)state;
     Form wrong[] = {
@@ -126,6 +160,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(vector_paths_agree_with_the_plain_simd_version),
         cmocka_unit_test(terms_are_cut_off_25_bits_below_the_largest),
+        cmocka_unit_test(extreme_sums_are_right_on_vectors),
         cmocka_unit_test(shapes_that_do_not_exist_are_refused),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

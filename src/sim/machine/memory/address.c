@@ -103,24 +103,23 @@ bool wg_announce_global(WgBlock *block, const WgOp *op, const WgTransfer *transf
     return is_heard;
 }
 
-static inline void announce_as_range(WgBlock *block, WgAccess *access, uint32_t bytes_before) {
-    access->is_range = true;
-    access->bytes_before = bytes_before;
-    block->observer->access(block->observer, access);
+WgAccess wg_range_event(const WgBlock *block, const WgOp *op, const WgTransfer *transfer, WgBlock *owner,
+                        uint16_t variable) {
+    WgSpan span = {.mask = transfer->mask,
+                   .offsets = wg_uniform.by_thread,
+                   .space = WG_SHARED,
+                   .owner = owner,
+                   .storage = &owner->shared};
+    WgAccess event = wg_access_event(block, op, transfer, &span, variable, NULL);
+    event.is_range = true;
+    return event;
 }
 
 void wg_announce_range(WgBlock *block, const WgOp *op, const WgTransfer *transfer, WgSharedRange range) {
     if (!range.bytes || !wg_is_heard(block, WG_SHARED_RANGES))
         return;
-    WgSpan span = {.mask = transfer->mask,
-                   .offsets = wg_uniform.by_thread,
-                   .bytes = range.bytes,
-                   .space = WG_SHARED,
-                   .owner = range.owner,
-                   .storage = &range.owner->shared,
-                   .base = range.address};
-    WgAccess access = wg_access_event(block, op, transfer, &span, range.variable, NULL);
-    announce_as_range(block, &access, range.bytes_before);
+    WgAccess event = wg_range_event(block, op, transfer, range.owner, range.variable);
+    wg_announce_range_at(block, &event, range.address, range.bytes);
 }
 
 static void announce_extent(WgBlock *block, const WgOp *op, uint32_t thread, const WgExtent *extent,
@@ -144,7 +143,8 @@ static void announce_extent(WgBlock *block, const WgOp *op, uint32_t thread, con
                    .region = piece->region};
     if (span.bytes && is_heard_in_global(block, &transfer, &span)) {
         WgAccess access = wg_access_event(block, op, &transfer, &span, WG_NO_VARIABLE, NULL);
-        announce_as_range(block, &access, 0);
+        access.is_range = true;
+        block->observer->access(block->observer, &access);
     }
 }
 

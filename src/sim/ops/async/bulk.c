@@ -66,16 +66,10 @@ typedef struct Part {
     uint32_t start, bytes;
 } Part;
 
-static WgLocation locate_global_part(WgBlock *block, const WgOp *op, uint32_t thread, uint64_t address,
-                                     Part part) {
+WgExtent wg_global_side(WgBlock *block, const WgOp *op, uint32_t thread) {
     const WgBulk *bulk = op->detail;
-    WgExtent extent = {WG_GLOBAL,      bulk->reduction ? WG_ATOMIC : WG_WRITE,
-                       address,        part.bytes,
-                       WG_CHUNK_BYTES, .async = WG_ASYNC_BULK};
-    if (address % WG_CHUNK_BYTES == 0) {
-        extent.address += part.start;
-        extent.alignment = 1;
-    }
+    WgExtent extent = {WG_GLOBAL, bulk->reduction ? WG_ATOMIC : WG_WRITE, .alignment = WG_CHUNK_BYTES,
+                       .async = WG_ASYNC_BULK};
     if (bulk->to_shared) {
         uint32_t first_receiver =
             (uint32_t)__builtin_ctz(wg_receivers(block, op, thread) | 1u << WG_MAX_CLUSTER);
@@ -84,12 +78,19 @@ static WgLocation locate_global_part(WgBlock *block, const WgOp *op, uint32_t th
         extent.mbarrier =
             (uint32_t)receiver_extent(block, op, bulk->mbarrier_operand, thread, first_receiver).address;
     }
-    return wg_locate(block, op, thread, extent);
+    return extent;
 }
 
-WgLocation wg_locate_global_side(WgBlock *block, const WgOp *op, uint32_t thread, uint64_t address,
-                                 uint32_t bytes) {
-    return locate_global_part(block, op, thread, address, (Part){0, bytes});
+static WgLocation locate_global_part(WgBlock *block, const WgOp *op, uint32_t thread, uint64_t address,
+                                     Part part) {
+    WgExtent extent = wg_global_side(block, op, thread);
+    extent.address = address;
+    extent.bytes = part.bytes;
+    if (address % WG_CHUNK_BYTES == 0) {
+        extent.address += part.start;
+        extent.alignment = 1;
+    }
+    return wg_locate(block, op, thread, extent);
 }
 
 void wg_deliver_run(const WgDelivery *delivery, uint32_t address, uint32_t bytes) {

@@ -29,9 +29,8 @@ uint32_t wg_receivers(WgBlock *block, const WgOp *op, uint32_t thread);
 // Finds one receiver's mbarrier, and `bytes` from the target address.
 void wg_open_delivery(WgDelivery *delivery, WgBlock *block, const WgOp *op, uint32_t thread, uint32_t rank,
                       uint64_t bytes, uint32_t alignment);
-// Finds the bytes that a copy reads or writes in global memory, and tells the observer.
-WgLocation wg_locate_global_side(WgBlock *block, const WgOp *op, uint32_t thread, uint64_t address,
-                                 uint32_t bytes);
+// What a copy does to global memory, but for its address and its size.
+WgExtent wg_global_side(WgBlock *block, const WgOp *op, uint32_t thread);
 // Tells the observer of a run that was written, and marks it as defined.
 void wg_deliver_run(const WgDelivery *delivery, uint32_t address, uint32_t bytes);
 // Tells the observer of a run of the block's own memory that was read. `mbarrier` is NULL for a bulk group.

@@ -10,6 +10,7 @@ typedef struct TensorCopy {
     const WgOp *op;
     uint32_t thread;
     WgBox box;
+    WgExtent row;   // in global memory: the latest
     uint32_t start; // of the box in shared memory
     WgChunks chunks;
     bool faulted; // in global memory; the other rows would only repeat it
@@ -57,11 +58,9 @@ static bool open_box(TensorCopy *copy, unsigned operand) {
 
 // The part of a row that lies inside the tensor; it may have no memory.
 static WgLocation find_row(TensorCopy *copy, uint64_t row) {
-    uint64_t address;
-    if (copy->faulted || !wg_box_row(&copy->box, row, &address))
+    if (copy->faulted || !wg_box_row(&copy->box, row, &copy->row.address))
         return (WgLocation){0};
-    WgLocation found =
-        wg_locate_global_side(copy->block, copy->op, copy->thread, address, copy->box.end - copy->box.begin);
+    WgLocation found = wg_locate(copy->block, copy->op, copy->thread, copy->row);
     copy->faulted = !found.memory;
     return found;
 }
@@ -187,7 +186,10 @@ void wg_run_tensor_copy(WgBlock *block, const WgOp *op) {
     const WgBulk *bulk = op->detail;
     WG_EACH_THREAD (thread, block->mask) {
         TensorCopy copy = {.block = block, .op = op, .thread = thread};
-        if (open_box(&copy, bulk->to_shared ? WG_BULK_SOURCE : WG_BULK_TARGET))
-            (bulk->to_shared ? load_box : store_box)(&copy);
+        if (!open_box(&copy, bulk->to_shared ? WG_BULK_SOURCE : WG_BULK_TARGET))
+            continue;
+        copy.row = wg_global_side(block, op, thread);
+        copy.row.bytes = copy.box.end - copy.box.begin;
+        (bulk->to_shared ? load_box : store_box)(&copy);
     }
 }

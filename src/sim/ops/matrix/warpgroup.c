@@ -39,11 +39,11 @@ static uint32_t find_rows(const Factor *factor, WgDescriptor matrix, Pieces *pie
     for (unsigned down = 0; down < factor->lines / 8; down++) {
         for (unsigned across = 0; across < factor->across; across++) {
             uint32_t *rows = pieces->rows[piece_number(factor, down, across)];
-            for (unsigned row = 0; row < WG_PIECE_ROWS; row++) {
+            for (unsigned row = 0; row < WG_PIECE_ROWS; row++)
                 rows[row] = wg_piece_row_address(&matrix, factor->is_transposed, down, across, row);
-                lowest = WG_MIN(lowest, rows[row]);
-                highest = WG_MAX(highest, rows[row]);
-            }
+            // Each row is in a later span than the one before, and a swizzle keeps it there.
+            lowest = WG_MIN(lowest, rows[0]);
+            highest = WG_MAX(highest, rows[WG_PIECE_ROWS - 1]);
         }
     }
     *end = highest + WG_PIECE_ROW_BYTES;
@@ -78,15 +78,17 @@ static void load_factor(WgBlock *block, const WgOp *op, const Factor *factor, co
     if (!block->observer)
         return;
     pieces->is_defined = wg_is_defined(block, location, end - start);
+    if (!wg_is_heard(block, WG_SHARED_RANGES))
+        return;
     WgChunks chunks;
     wg_chunks_begin(&chunks, start, end);
-    for (unsigned piece = 0; piece < count; piece++)
-        for (unsigned row = 0; row < WG_PIECE_ROWS; row++)
+    for (unsigned row = 0; row < WG_PIECE_ROWS; row++) // this way round, neighbours set different words
+        for (unsigned piece = 0; piece < count; piece++)
             wg_chunks_add(&chunks, pieces->rows[piece][row]);
     WgTransfer transfer = {.kind = WG_READ, .async = WG_ASYNC_MMA, .mask = threads};
-    WgSharedRange range = {block, .variable = wg_provenance_variable(provenance)};
-    for (; wg_chunks_take(&chunks, &range.address, &range.bytes); range.bytes_before += range.bytes)
-        wg_announce_range(block, op, &transfer, range);
+    WgAccess event = wg_range_event(block, op, &transfer, block, wg_provenance_variable(provenance));
+    for (uint32_t address, bytes; wg_chunks_take(&chunks, &address, &bytes); event.bytes_before += bytes)
+        wg_announce_range_at(block, &event, address, bytes);
 }
 
 // Of `count` lines from the `first`.
