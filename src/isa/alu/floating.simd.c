@@ -1,8 +1,6 @@
 // SIMD versions of the common instructions of floating.c.
 #include "isa/alu/warps.h"
 
-#include <stdatomic.h>
-
 // `variant` is .ftz in these.
 #define F32(name, count, expression) WARPS_IF(FTZ, name, count, u32, u32, f32_out(expression, variant))
 #define A f32_in(a, variant)
@@ -33,11 +31,11 @@ F32(max_f32, 2, greatest(A, B))
 F32(rcp_f32, 1, 1 / A)
 F32(sqrt_f32, 1, sqrtf(A))
 F32(rsqrt_f32, 1, 1 / sqrtf(A))
-F32(ex2_f32, 1, (float)exp2_series(A))
+F32(ex2_f32, 1, exp2_series(A))
 F32(lg2_f32, 1, (float)log2_series(A))
 F32(sin_f32, 1, (float)sine_series(A, 0))
 F32(cos_f32, 1, (float)sine_series(A, 1))
-F32(tanh_f32, 1, (float)tanh_series(A))
+F32(tanh_f32, 1, tanh_series(A))
 WARPS(copysign_f32, 2, u32, u32, select_bits(0x80000000, a, b))
 
 INLINE double least_f64(double a, double b) {
@@ -106,6 +104,20 @@ INLINE float half_max(float a, float b, float c) {
     return greatest(a, b);
 }
 
+INLINE float half_ex2(float a, float b, float c) {
+    (void)b, (void)c;
+    return exp2_series(a);
+}
+
+INLINE float half_ex2_flushed(float a, float b, float c) {
+    return f32_in(f32_bits(half_ex2(a, b, c)), true);
+}
+
+INLINE float half_tanh(float a, float b, float c) {
+    (void)b, (void)c;
+    return tanh_series(a);
+}
+
 // So that only the last rounding counts.
 INLINE float rounded_to_odd(double value) {
     float nearest = (float)value;
@@ -147,46 +159,9 @@ HALF(neg_half, 1, half_neg)
 HALF(abs_half, 1, half_abs)
 HALF(min_half, 2, half_min)
 HALF(max_half, 2, half_max)
-
-// A function of 16 bits is looked up. Its table has each result plus 1, or 0 until the lane function has been
-// asked.
-typedef _Atomic u32 HalfTable[1 << 16];
-
-static __attribute__((noinline)) u32 fill_in(const WgAluOp *op, _Atomic u32 *entry, u64 bits) {
-    u64 result, in[WG_ALU_MAX_OPERANDS] = {bits};
-    op->lane(op, &result, in);
-    atomic_store_explicit(entry, (result & 0xffff) + 1, memory_order_relaxed);
-    return result & 0xffff;
-}
-
-INLINE u32 look_up(const WgAluOp *op, HalfTable table, u32 bits) {
-    u32 known = atomic_load_explicit(&table[bits], memory_order_relaxed);
-    return known ? known - 1 : fill_in(op, &table[bits], bits);
-}
-
-// There is a table for each of the two formats, without .ftz and with it.
-static void look_up_halves(const WgAluOp *op, HalfTable tables[2][2], u32 *out, WgWarpsInput in,
-                           unsigned warps) {
-    _Atomic u32 *table = tables[op->mode.type == WG_BF16][(op->mode.flags & FTZ) != 0];
-    bool is_pair = op->output_types[0] != op->mode.type;
-    for (size_t warp = 0; warp < warps; warp++) {
-        const u32 *a = wg_input_warp(in, warp);
-        for (size_t lane = 0; lane < LANES; lane++) {
-            u32 high = is_pair ? look_up(op, table, a[lane] >> 16) : 0;
-            out[warp * LANES + lane] = high << 16 | look_up(op, table, a[lane] & 0xffff);
-        }
-    }
-}
-
-static void ex2_half(const WgAluOp *op, void *out, const WgWarpsInput *in, unsigned warps) {
-    static HalfTable tables[2][2];
-    look_up_halves(op, tables, out, in[0], warps);
-}
-
-static void tanh_half(const WgAluOp *op, void *out, const WgWarpsInput *in, unsigned warps) {
-    static HalfTable tables[2][2];
-    look_up_halves(op, tables, out, in[0], warps);
-}
+HALF(ex2_half, 1, half_ex2)
+HALF(ex2_flushed_half, 1, half_ex2_flushed)
+HALF(tanh_half, 1, half_tanh)
 
 // A SIMD version whose row allows a directed rounding is called with the host's set to it.
 const WgWarpsForm WG_SIMD_NAME(wg_float_warps)[] = {
@@ -235,7 +210,8 @@ const WgWarpsForm WG_SIMD_NAME(wg_float_warps)[] = {
     {{"abs", HALVES | HALF_PAIRS, ALONE, 0, 0}, 1, abs_half},
     {{"min", HALVES | HALF_PAIRS, ALONE, 0, 0}, 2, min_half},
     {{"max", HALVES | HALF_PAIRS, ALONE, 0, 0}, 2, max_half},
-    {{"ex2", HALVES | HALF_PAIRS, ALONE, APPROX, FTZ}, 1, ex2_half},
+    {{"ex2", HALVES | HALF_PAIRS, ALONE, APPROX, 0}, 1, ex2_half},
+    {{"ex2", TYPE(BF16) | TYPE(BF16X2), ALONE, APPROX | FTZ, 0}, 1, ex2_flushed_half},
     {{"tanh", HALVES | HALF_PAIRS, ALONE, APPROX, 0}, 1, tanh_half},
     {{0}, 0, NULL},
 };

@@ -96,40 +96,38 @@ INLINE double sum_to_odd(double a, double b) {
     return fabs(error) > 0 ? as_f64(toward_zero | 1) : sum;
 }
 
-// The series of 2^y: ln(2)^k / k!.
-enum { EXP2_TERMS = 9, EXP2_BOUND = 200 };
-#define LN2_SQUARED (M_LN2 * M_LN2)
-#define LN2_FOURTH (LN2_SQUARED * LN2_SQUARED)
-static const double exp2_terms[EXP2_TERMS] = {1,
-                                              M_LN2,
-                                              LN2_SQUARED / 2,
-                                              LN2_SQUARED *M_LN2 / 6,
-                                              LN2_FOURTH / 24,
-                                              LN2_FOURTH *M_LN2 / 120,
-                                              LN2_FOURTH *LN2_SQUARED / 720,
-                                              LN2_FOURTH *LN2_SQUARED *M_LN2 / 5040,
-                                              LN2_FOURTH *LN2_FOURTH / 40320};
+// The polynomial that meets (2^y - 1) / y at Chebyshev's six nodes, for y within a half of zero.
+enum { EXP2_TERMS = 6, EXP2_BOUND = 200 };
+static const float exp2_terms[EXP2_TERMS] = {0x1.62e430p-1F, 0x1.ebfbe0p-3F,  0x1.c6af6cp-5F,
+                                             0x1.3b2a54p-7F, 0x1.5f0890p-10F, 0x1.44138ap-13F};
 
-// Two to the power x, far closer than a float can tell: the series, for y within a half of zero.
-INLINE double bounded_exp2(double x) {
-    const double integer_shift = 0x1.8p52;
-    double shifted = x + integer_shift, y = x - (shifted - integer_shift), sum = exp2_terms[EXP2_TERMS - 1];
+// Adding this to a number rounds it to an integer, which is then in the low bits with twice a float's bias.
+#define EXP2_SHIFT (0x1.8p23F + 254)
+
+INLINE float exp2_slope(float y) {
+    float sum = exp2_terms[EXP2_TERMS - 1];
 #pragma GCC unroll 8
     for (int term = EXP2_TERMS - 2; term >= 0; term--)
-        sum = fma(sum, y, exp2_terms[term]);
-    return sum * as_f64((f64_bits(shifted) + 1023) << 52);
+        sum = fmaf(sum, y, exp2_terms[term]);
+    return sum;
 }
 
-INLINE double exp2_series(float x) {
-    float bounded = x < -EXP2_BOUND ? -EXP2_BOUND : x;
-    return bounded_exp2(bounded > EXP2_BOUND ? EXP2_BOUND : bounded);
+// Within one unit in the last place, where a GPU is within two. The integer's power comes as two factors, so
+// that a subnormal result is rounded once.
+INLINE float exp2_series(float x) {
+    float above = x < -EXP2_BOUND ? -EXP2_BOUND : x, bounded = above > EXP2_BOUND ? EXP2_BOUND : above;
+    float shifted = bounded + EXP2_SHIFT, y = bounded - (shifted - EXP2_SHIFT);
+    uint32_t first = f32_bits(shifted) >> 1 << 23, second = (f32_bits(shifted) << 23) - first;
+    return fmaf(exp2_slope(y), y, 1) * as_f32(first) * as_f32(second);
 }
 
-// Below 2^-13 it is x itself, and above 20 it is 1, to a float's precision.
-INLINE double tanh_series(float x) {
-    float size = fabsf(x) > 20 ? 20 : fabsf(x);
-    double power = bounded_exp2(size * (2 * M_LOG2E));
-    return size < 0x1p-13F ? x : copysign((power - 1) / (power + 1), x);
+// From e^2x - 1, which is found without cancellation. Below 2^-13 it is x itself, and above 10 it is 1, to a
+// float's precision.
+INLINE float tanh_series(float x) {
+    float size = fabsf(x) > 10 ? 10 : fabsf(x), exponent = size * (float)(2 * M_LOG2E);
+    float shifted = exponent + EXP2_SHIFT, y = exponent - (shifted - EXP2_SHIFT);
+    float power = as_f32((f32_bits(shifted) - 127) << 23), rise = fmaf(exp2_slope(y) * y, power, power - 1);
+    return size < 0x1p-13F ? x : copysignf(rise / (rise + 2), x);
 }
 
 // The series of atanh, for a fraction within a factor of the root of 2 from 1.

@@ -10,8 +10,7 @@
 
 enum {
     // Compiling an op takes about as long as interpreting it this often for one warp. Each later attempt
-    // waits twice as
-    // long.
+    // waits twice as long.
     HOT = 384,
     MOST_ATTEMPTS = 12,
     MOST_VERSIONS = 8,
@@ -35,7 +34,8 @@ typedef struct Jit {
     pthread_mutex_t lock;
     WgArena arena;
     WgCodePages pages;
-    Entry entries[]; // by the op's index
+    WgEncodings *encodings; // made when first needed
+    Entry entries[];        // by the op's index
 } Jit;
 
 static atomic_uint_fast64_t total_regions, total_ops, total_declined, total_failures;
@@ -122,7 +122,9 @@ static bool is_new_version(Jit *jit, Entry *entry, uint64_t fingerprint) {
 }
 
 static void install(Jit *jit, WgOp *op, WgPlan *plan) {
-    WgAssembler assembler = {0};
+    if (!jit->encodings && !(jit->encodings = wg_make_encodings()))
+        return;
+    WgAssembler assembler = {.encodings = jit->encodings};
     size_t entry = wg_emit_region(&assembler, plan, (WgSideExits){op->run, run_cold}, &jit->arena);
     const uint8_t *code =
         assembler.failed ? NULL : wg_install_code(&jit->pages, assembler.code.items, assembler.code.count);
@@ -227,6 +229,7 @@ static void release(WgProgram *program) {
     if (!jit)
         return;
     wg_code_pages_free(&jit->pages);
+    free(jit->encodings);
     wg_arena_free(&jit->arena);
     pthread_mutex_destroy(&jit->lock);
     free(jit);

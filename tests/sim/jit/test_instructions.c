@@ -26,6 +26,7 @@ static const char *const forms[] = {
     "and.b32 %r11, %r9, 127; <shl.b64|shr.u64|shr.s64> %d12, %d8, <%r9|%r11|0|37|64|300>;",
     "and.b32 %r11, %r9, 31; <shl.b16|shr.u16|shr.s16> %h3, %h0, <%r11|3|16>;",
     "and.b32 %r11, %r10, 63; shf.<l|r>.<wrap|clamp>.b32 %r12, %r8, %r9, <%r11|0|13|32|45>;",
+    "shf.<l|r>.<wrap|clamp>.b32 %r12, %r8, %r8, <0|13|32|45>;",
     "bfe.<u32|s32> %r12, %r8, <0, 32|4, 4|31, 1|9, 23>;",
     "prmt.b32 %r12, %r8, %r9, <0x3210|0x7531|0x0044|0x16452>;",
     "lop3.b32 %r12, %r8, %r9, %r10, <0|0xff|0x96|0xe8|0xca|0xea|0x01|0x6a|0x3c|0x55>;",
@@ -62,6 +63,10 @@ static const char *const forms[] = {
     "<add.rn|sub.rn|mul.rn|min|max>.<f16x2|bf16x2> %r12, %r8, %r9;",
     "<add.rn|sub.rn|mul.rn|min|max>.<f16|bf16> %h3, %h0, %h1;",
     "<neg|abs>.<f16x2|bf16x2> %r12, %r8; fma.rn.f16x2 %r13, %r8, %r9, %r10; fma.rn.f16 %h3, %h0, %h1, %h2;",
+    "ex2.approx.f16x2 %r12, %r8; ex2.approx.f16 %h3, %h0;",
+    "mul.f32 %r11, %r8, 0f00800000; cvt.rn.f32.s32 %r13, %r9; fma.rn.f32 %r11, %r13, 0f33A00000, %r11; "
+    "ex2.approx<|.ftz>.f32 %r12, %r11;",
+    "fma.rn.bf16x2 %r11, %r8, %r9, %r10; <fma.rn.bf16x2 %r12, %r10|min.bf16x2 %r12>, %r11, %r9;",
     "fma.rn.bf16x2 %r12, %r8, %r9, <%r10|%r8>; fma.rn.bf16 %h3, %h0, %h1, %h2;",
     "mul.rn.<f16x2|bf16x2> %r11, %r8, %r9; add.rn.<f16x2|bf16x2> %r12, %r11, %r10;",
 };

@@ -91,6 +91,10 @@ typedef struct WgVector {
 bool wg_dataflow_open(WgDataflow *graph, uint32_t lanes);
 void wg_dataflow_free(WgDataflow *graph);
 
+static inline bool wg_has_avx512(const WgDataflow *graph) {
+    return graph->lanes == WG_MOST_VECTOR_LANES;
+}
+
 // The pointer lasts until the next node is made.
 static inline WgVectorNode *wg_node(const WgDataflow *graph, WgNodeId id) {
     return &graph->nodes.items[id];

@@ -39,7 +39,9 @@ static WgNodeId magnitude(WgDataflow *graph, WgNodeId a) {
 
 static WgNodeId zero_where(WgDataflow *graph, WgNodeId mask, WgNodeId a) {
     WgNodeId result =
-        wg_binary(graph, WG_V_AND_NOT, wg_with_immediate(graph, WG_V_SHR_U32_BY, mask, 0, 1), a);
+        wg_has_avx512(graph)
+            ? choose(graph, mask, wg_and_constant(graph, a, SIGN), a)
+            : wg_binary(graph, WG_V_AND_NOT, wg_with_immediate(graph, WG_V_SHR_U32_BY, mask, 0, 1), a);
     wg_node(graph, result)->is_flushed = true;
     return result;
 }
@@ -50,9 +52,11 @@ static WgNodeId flush(WgDataflow *graph, WgNodeId a) {
         return wg_constant_32(graph, flushed(known, true));
     if (wg_node(graph, a)->is_flushed)
         return a;
-    WgNodeId exponent = wg_and_constant(graph, a, EXPONENT);
-    WgNodeId result =
-        zero_where(graph, wg_binary(graph, WG_V_EQUAL_32, exponent, wg_constant_32(graph, 0)), a);
+    WgNodeId is_tiny =
+        wg_has_avx512(graph)
+            ? wg_binary(graph, WG_V_TEST_NONE_32, a, wg_constant_32(graph, EXPONENT))
+            : wg_binary(graph, WG_V_EQUAL_32, wg_and_constant(graph, a, EXPONENT), wg_constant_32(graph, 0));
+    WgNodeId result = zero_where(graph, is_tiny, a);
     wg_node(graph, result)->is_in_unit_interval = wg_node(graph, a)->is_in_unit_interval;
     return result;
 }
@@ -91,13 +95,16 @@ static WgVector read_floats(WgDataflow *graph, WgNodeId a, WgType type) {
 }
 
 // Gives the bits of one element of each lane, and in `rounded` its value. Those of an f16 fill half a vector;
-// those of a bf16 are the upper half of each lane.
-static WgNodeId round_element(WgDataflow *graph, WgNodeId value, WgType type, WgNodeId *rounded) {
+// those of a bf16 are the upper half of each lane. A NaN that came from bf16s has no low bits to be rounded.
+static WgNodeId round_element(WgDataflow *graph, WgNodeId value, WgType type, bool from_halves,
+                              WgNodeId *rounded) {
     if (type == WG_BF16 || type == WG_BF16X2) {
         WgNodeId odd = wg_and_constant(graph, wg_with_immediate(graph, WG_V_SHR_U32_BY, value, 0, 16), 1);
         WgNodeId raised = wg_binary(graph, WG_V_ADD_32, value, wg_constant_32(graph, 0x7fff));
         WgNodeId cut = wg_and_constant(graph, wg_binary(graph, WG_V_ADD_32, raised, odd), 0xffff0000);
-        return *rounded = replace_nan(graph, value, cut, CANONICAL_NAN & 0xffff0000);
+        WgNodeId bits = replace_nan(graph, value, cut, CANONICAL_NAN & 0xffff0000);
+        *rounded = from_halves ? cut : bits;
+        return bits;
     }
     WgNodeId canonical = replace_nan(graph, value, value, CANONICAL_NAN);
     *rounded = value;
@@ -108,9 +115,9 @@ static WgNodeId round_element(WgDataflow *graph, WgNodeId value, WgType type, Wg
     return wg_with_immediate(graph, WG_V_F16_FROM_F32, canonical, 0, TO_NEAREST);
 }
 
-static WgNodeId write_floats(WgDataflow *graph, WgVector values, WgType type) {
-    WgNodeId rounded[2] = {0}, bits = round_element(graph, values.low, type, &rounded[0]);
-    WgNodeId other = values.high ? round_element(graph, values.high, type, &rounded[1]) : 0;
+static WgNodeId write_floats(WgDataflow *graph, WgVector values, WgType type, bool from_halves) {
+    WgNodeId rounded[2] = {0}, bits = round_element(graph, values.low, type, from_halves, &rounded[0]);
+    WgNodeId other = values.high ? round_element(graph, values.high, type, from_halves, &rounded[1]) : 0;
     if (type == WG_BF16 || type == WG_BF16X2)
         bits = wg_with_immediate(graph, WG_V_SHR_U32_BY, bits, 0, 16);
     bits = type == WG_F16      ? wg_unary(graph, WG_V_U32_FROM_U16, bits)
@@ -131,7 +138,7 @@ static WgNodeId read_f32(const WgLowering *lowering, unsigned i) {
 
 static bool give(WgLowering *lowering, WgNodeId value, WgType type) {
     if (value)
-        lowering->out[0].low = write_floats(lowering->graph, (WgVector){value, 0}, type);
+        lowering->out[0].low = write_floats(lowering->graph, (WgVector){value, 0}, type, false);
     return value;
 }
 
@@ -151,24 +158,21 @@ static WgNodeId real(WgDataflow *graph, double value) {
 }
 
 // Step for step as exp2_series.
-static WgNodeId exp2_of_doubles(WgDataflow *graph, WgNodeId x) {
-    WgNodeId integer_shift = real(graph, 0x1.8p52),
-             shifted = wg_binary(graph, WG_V_ADD_F64, x, integer_shift);
-    WgNodeId part = wg_binary(graph, WG_V_SUB_F64, x, wg_binary(graph, WG_V_SUB_F64, shifted, integer_shift));
-    WgNodeId sum = real(graph, exp2_terms[EXP2_TERMS - 1]);
-    for (int term = EXP2_TERMS - 2; term >= 0; term--)
-        sum = wg_ternary(graph, WG_V_FMA_F64, sum, part, real(graph, exp2_terms[term]));
-    WgNodeId exponent = wg_binary(graph, WG_V_ADD_64, shifted, wg_constant_64(graph, 1023));
-    WgNodeId power = wg_with_immediate(graph, WG_V_SHL_64_BY, exponent, 0, 52);
-    return wg_unary(graph, WG_V_F32_FROM_F64, wg_binary(graph, WG_V_MUL_F64, sum, power));
-}
-
 static WgNodeId exp2_of(WgDataflow *graph, WgNodeId x) {
     WgNodeId above = wg_binary(graph, WG_V_MAX_F32, number(graph, -EXP2_BOUND), x);
-    WgVector bounded =
-        wg_widen(graph, WG_V_F64_FROM_F32, wg_binary(graph, WG_V_MIN_F32, number(graph, EXP2_BOUND), above));
-    WgNodeId lower = exp2_of_doubles(graph, bounded.low);
-    return wg_join_halves(graph, lower, exp2_of_doubles(graph, bounded.high));
+    WgNodeId bounded = wg_binary(graph, WG_V_MIN_F32, number(graph, EXP2_BOUND), above);
+    WgNodeId shift = number(graph, EXP2_SHIFT), shifted = wg_binary(graph, WG_V_ADD_F32, bounded, shift);
+    WgNodeId y = wg_binary(graph, WG_V_SUB_F32, bounded, wg_binary(graph, WG_V_SUB_F32, shifted, shift));
+    WgNodeId sum = number(graph, exp2_terms[EXP2_TERMS - 1]);
+    for (int term = EXP2_TERMS - 2; term >= -1; term--)
+        sum = wg_ternary(graph, WG_V_FMA_F32, sum, y, number(graph, term < 0 ? 1 : exp2_terms[term]));
+    if (wg_has_avx512(graph))
+        return wg_binary(graph, WG_V_SCALE_F32, sum, wg_binary(graph, WG_V_SUB_F32, shifted, shift));
+    WgNodeId halved = wg_with_immediate(graph, WG_V_SHR_U32_BY, shifted, 0, 1);
+    WgNodeId first = wg_with_immediate(graph, WG_V_SHL_32_BY, halved, 0, 23);
+    WgNodeId second =
+        wg_binary(graph, WG_V_SUB_32, wg_with_immediate(graph, WG_V_SHL_32_BY, shifted, 0, 23), first);
+    return wg_binary(graph, WG_V_MUL_F32, wg_binary(graph, WG_V_MUL_F32, sum, first), second);
 }
 
 static WgNodeId approximate_divisor(WgDataflow *graph, WgNodeId b) {
@@ -178,9 +182,20 @@ static WgNodeId approximate_divisor(WgDataflow *graph, WgNodeId b) {
     return choose(graph, is_huge, infinite, b);
 }
 
+// Only AVX-512 has this.
+static WgNodeId fused_towards(WgDataflow *graph, WgNodeId a, WgNodeId b, WgNodeId c, unsigned rounding) {
+    return wg_make_node(
+        graph, (WgVectorOperation){.op = WG_V_FMA_F32, .in = {a, b, c}, .immediate = (uint8_t)rounding});
+}
+
 // For halves. Their product is exact wherever that could decide how the sum is rounded. An inexact sum goes
 // to its odd neighbour, as in sum_to_odd.
 static WgNodeId fused_to_odd(WgDataflow *graph, WgNodeId a, WgNodeId b, WgNodeId c) {
+    if (wg_has_avx512(graph)) {
+        WgNodeId below = fused_towards(graph, a, b, c, DOWNWARD),
+                 above = fused_towards(graph, a, b, c, UPWARD);
+        return choose(graph, wg_binary(graph, WG_V_TEST_32, below, wg_constant_32(graph, 1)), below, above);
+    }
     WgNodeId product = wg_binary(graph, WG_V_MUL_F32, a, b), sum = wg_ternary(graph, WG_V_FMA_F32, a, b, c);
     WgNodeId c_part = wg_binary(graph, WG_V_SUB_F32, sum, product);
     WgNodeId product_error =
@@ -201,6 +216,8 @@ static WgNodeId fused_downward(WgDataflow *graph, WgNodeId a, WgNodeId b, WgNode
         !wg_is_constant_32(graph, c, &addend) ||
         !(as_f32(factor) >= 1 && as_f32(addend) >= 2 * as_f32(factor) && as_f32(addend) < 0x1p100F))
         return 0;
+    if (wg_has_avx512(graph))
+        return fused_towards(graph, a, b, c, DOWNWARD);
     WgNodeId nearest = wg_ternary(graph, WG_V_FMA_F32, a, b, c);
     WgNodeId error = wg_ternary(graph, WG_V_FMA_F32, a, b, wg_binary(graph, WG_V_SUB_F32, c, nearest));
     return wg_binary(graph, WG_V_ADD_32, nearest, holds(graph, error, LESS, number(graph, 0)));
@@ -227,7 +244,7 @@ static WgNodeId compute_floats(const WgLowering *lowering, WgNodeId a, WgNodeId 
     case WG_OP_SQRT: return wg_unary(graph, WG_V_SQRT_F32, a);
     case WG_OP_RSQRT:
         return wg_binary(graph, WG_V_DIV_F32, number(graph, 1), wg_unary(graph, WG_V_SQRT_F32, a));
-    case WG_OP_EX2: return type == WG_F32 ? exp2_of(graph, a) : 0;
+    case WG_OP_EX2: return exp2_of(graph, a);
     default: return 0;
     }
 }
@@ -270,7 +287,7 @@ static bool lower_f32(WgLowering *lowering) {
 static bool lower_halves(WgLowering *lowering) {
     WgType type = lowering->alu->output_types[0];
     WgVector in[WG_ALU_MAX_OPERANDS] = {{0}}, result = {0};
-    if (!wg_has_only_flags(lowering, RN))
+    if (!wg_has_only_flags(lowering, RN | APPROX))
         return false;
     for (unsigned i = 0; i < lowering->alu->input_count; i++)
         in[i] = read_floats(lowering->graph, lowering->in[i].low, type);
@@ -279,7 +296,7 @@ static bool lower_halves(WgLowering *lowering) {
         return false;
     if (in[0].high)
         result.high = compute_floats(lowering, in[0].high, in[1].high, in[2].high);
-    lowering->out[0].low = write_floats(lowering->graph, result, type);
+    lowering->out[0].low = write_floats(lowering->graph, result, type, true);
     return true;
 }
 
@@ -398,7 +415,7 @@ static bool convert_from_f32(WgLowering *lowering, WgType type) {
         WgNodeId halves[2];
         for (unsigned i = 0; i < 2; i++)
             halves[i] = write_floats(graph, (WgVector){read_f32(lowering, i), 0},
-                                     type == WG_F16X2 ? WG_F16 : WG_BF16);
+                                     type == WG_F16X2 ? WG_F16 : WG_BF16, false);
         WgNodeId upper = wg_with_immediate(graph, WG_V_SHL_32_BY, halves[0], 0, 16);
         lowering->out[0].low = wg_binary(graph, WG_V_OR, upper, halves[1]);
     }

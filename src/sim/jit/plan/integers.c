@@ -31,6 +31,9 @@ static WgNodeId shift(WgDataflow *graph, WgVectorOp by_lanes, WgVectorOp by_cons
 }
 
 static WgNodeId greater(WgDataflow *graph, WgNodeId a, WgNodeId b, bool is_wide, bool is_signed) {
+    enum { ABOVE = 6 };
+    if (!is_signed && !is_wide && wg_has_avx512(graph))
+        return wg_with_immediate(graph, WG_V_COMPARE_U32, a, b, ABOVE);
     if (!is_signed) {
         WgNodeId sign = is_wide ? wg_constant_64(graph, SIGN_64) : wg_constant_32(graph, SIGN_32);
         a = wg_binary(graph, WG_V_XOR, a, sign);
@@ -85,18 +88,19 @@ static WgNodeId product_32(const WgLowering *lowering, WgNodeId a, WgNodeId b) {
 
 static WgNodeId funnel(const WgLowering *lowering, WgNodeId low, WgNodeId high, WgNodeId count) {
     WgDataflow *graph = lowering->graph;
-    bool clamps = wg_has_flags(lowering, CLAMP);
+    bool clamps = wg_has_flags(lowering, CLAMP), left = wg_has_flags(lowering, LEFT);
     WgNodeId rest, width = wg_constant_32(graph, 32);
     uint32_t known;
     if (wg_is_constant_32(graph, count, &known)) {
         known = clamps ? WG_MIN(known, 32) : known & 31;
+        if (low == high && wg_has_avx512(graph))
+            return shift_by(graph, WG_V_ROTATE_32_BY, low, (left ? known : 32 - known) % 32);
         count = wg_constant_32(graph, known);
         rest = wg_constant_32(graph, 32 - known);
     } else {
         count = clamps ? wg_binary(graph, WG_V_MIN_U32, count, width) : wg_and_constant(graph, count, 31);
         rest = wg_binary(graph, WG_V_SUB_32, width, count);
     }
-    bool left = wg_has_flags(lowering, LEFT);
     low = shift(graph, WG_V_SHR_U32, WG_V_SHR_U32_BY, low, left ? rest : count);
     return wg_binary(graph, WG_V_OR, low,
                      shift(graph, WG_V_SHL_32, WG_V_SHL_32_BY, high, left ? count : rest));

@@ -1,5 +1,5 @@
-// From what a run of ops was seen to do, to a plan of the code for them. Nothing here knows an instruction
-// set, but for the number of lanes in a vector.
+// From what a run of ops was seen to do, to a plan of the code for them. Nothing here encodes an
+// instruction, but it knows the lanes of a vector, and which operations only AVX-512 has.
 #pragma once
 
 #include "sim/jit/plan/dataflow.h"

@@ -12,8 +12,13 @@
 #define WG_SCRATCH_REGISTER ZYDIS_REGISTER_R13
 #define WG_CONSTANTS_REGISTER ZYDIS_REGISTER_R14
 
+// Zydis takes longer than all the rest of the compiler, so its answers are kept.
+typedef struct WgEncodings WgEncodings;
+WgEncodings *wg_make_encodings(void); // for free()
+
 typedef struct WgAssembler {
     WG_VEC(uint8_t) code;
+    WgEncodings *encodings;
     bool failed; // out of memory, or there is no such instruction
 } WgAssembler;
 
@@ -49,6 +54,9 @@ void wg_emit(WgAssembler *assembler, ZydisMnemonic mnemonic, const WgArgument *a
 // The same, clearing the lanes that the mask leaves out.
 void wg_emit_zeroing(WgAssembler *assembler, ZydisMnemonic mnemonic, const WgArgument *arguments,
                      size_t count);
+// The same with registers alone, and a rounding of its own.
+void wg_emit_rounding(WgAssembler *assembler, ZydisMnemonic mnemonic, ZydisRoundingMode rounding,
+                      const WgArgument *arguments, size_t count);
 
 static inline size_t wg_here(const WgAssembler *assembler) {
     return assembler->code.count;

@@ -1,6 +1,7 @@
 // Each turn takes 8, 16 or 32 neighbouring threads through the whole graph, and turns with no active thread
 // are skipped. Vector registers are given out in one pass: when none is free, the one that is needed last is
-// taken.
+// taken. With AVX-512 the result of a comparison stays in a mask register, if one is free, and becomes a
+// vector only for what needs one.
 #include "sim/jit/x86/loop.h"
 
 #include <stdlib.h>
@@ -39,6 +40,8 @@ enum { MOST_REGISTERS = 32, NEVER = UINT16_MAX };
 
 typedef struct Whereabouts {
     uint8_t in_register; // 1 + its number, or 0
+    uint8_t in_mask;     // the number of a mask register, or 0
+    bool has_wide_mask;  // a bit for each 64
     bool is_overwritten; // a source that cannot be read again
     uint16_t spill;      // 1 + its number, or 0
     uint16_t next_use;   // a place in the schedule
@@ -54,7 +57,8 @@ typedef struct Loop {
     uint16_t (*later_uses)[3]; // for each place in the schedule, the next use of each input
     uint16_t place;
     WgNodeId holders[MOST_REGISTERS];
-    uint32_t pinned; // registers that the present instruction reads
+    uint32_t pinned;     // registers that the present instruction reads
+    uint32_t free_masks; // k0 is no mask, and k1 serves within one operation
     bool spill_is_taken[WG_MOST_SPILLS];
     struct {
         uint64_t key, used;
@@ -70,6 +74,10 @@ static WgArgument whole(const Loop *loop, unsigned number) {
 
 static WgArgument half(const Loop *loop, unsigned number) {
     return wg_register((loop->is_avx512 ? ZYDIS_REGISTER_YMM0 : ZYDIS_REGISTER_XMM0) + number);
+}
+
+static WgArgument mask_register(unsigned number) {
+    return wg_register(ZYDIS_REGISTER_K0 + number);
 }
 
 // Adds the empty mask that AVX-512 wants.
@@ -147,7 +155,7 @@ static const WgVectorOperation *operation_of(const Loop *loop, WgNodeId id) {
 }
 
 static bool can_be_read_again(const Loop *loop, WgNodeId id) {
-    return loop->nodes[id].spill ||
+    return loop->nodes[id].spill || loop->nodes[id].in_mask ||
            (wg_is_source(wg_node(loop->graph, id)) && !loop->nodes[id].is_overwritten);
 }
 
@@ -219,6 +227,11 @@ static void read_bits(Loop *loop, const WgVectorOperation *source, WgArgument to
     WG_EMIT(loop->assembler, VPCMPEQD, to, to, own_bit);
 }
 
+static void expand_mask(Loop *loop, WgArgument to, unsigned mask, bool is_wide) {
+    wg_emit(loop->assembler, is_wide ? ZYDIS_MNEMONIC_VPMOVM2Q : ZYDIS_MNEMONIC_VPMOVM2D,
+            WG_ARGUMENTS(to, mask_register(mask)));
+}
+
 static void read_into(Loop *loop, WgNodeId id, unsigned number) {
     static const ZydisMnemonic fillers[] = {
         [WG_FILL_ONE_32] = ZYDIS_MNEMONIC_VBROADCASTSS, [WG_FILL_ONE_64] = ZYDIS_MNEMONIC_VBROADCASTSD,
@@ -228,6 +241,8 @@ static void read_into(Loop *loop, WgNodeId id, unsigned number) {
     WgArgument to = whole(loop, number);
     if (loop->nodes[id].in_register) {
         EMIT_VECTOR(loop, VMOVAPS, to, whole(loop, loop->nodes[id].in_register - 1u));
+    } else if (loop->nodes[id].in_mask) {
+        expand_mask(loop, to, loop->nodes[id].in_mask, loop->nodes[id].has_wide_mask);
     } else if (lies_in_memory(loop, id)) {
         EMIT_VECTOR(loop, VMOVUPS, to, memory_of(loop, id));
     } else if (source->op == WG_V_BITS) {
@@ -252,6 +267,21 @@ static unsigned fetch(Loop *loop, WgNodeId id) {
     }
     loop->pinned |= 1u << (loop->nodes[id].in_register - 1);
     return loop->nodes[id].in_register - 1u;
+}
+
+static bool is_in_narrow_mask(const Loop *loop, WgNodeId id) {
+    return loop->nodes[id].in_mask && !loop->nodes[id].has_wide_mask;
+}
+
+// The same for a mask register, with a bit for each word. It may be k1, so fetch the other inputs first.
+static WgArgument fetch_mask(Loop *loop, WgNodeId id) {
+    if (is_in_narrow_mask(loop, id))
+        return mask_register(loop->nodes[id].in_mask);
+    if (operation_of(loop, id)->op == WG_V_BITS && !loop->nodes[id].is_overwritten)
+        WG_EMIT(loop->assembler, KMOVW, WG_X86(K1), address_of(loop, operation_of(loop, id), 2));
+    else
+        WG_EMIT(loop->assembler, VPMOVD2M, WG_X86(K1), whole(loop, fetch(loop, id)));
+    return WG_X86(K1);
 }
 
 static uint16_t use_after(const Loop *loop, const WgVectorOperation *operation, WgNodeId id) {
@@ -280,6 +310,8 @@ static void pass_inputs(Loop *loop, const WgVectorOperation *operation) {
     for (unsigned i = 0; i < input_count(operation); i++) {
         Whereabouts *input = &loop->nodes[operation->in[i]];
         input->next_use = loop->later_uses[loop->place][i];
+        if (input->next_use == NEVER && input->in_mask)
+            loop->free_masks |= 1u << input->in_mask;
         if (input->next_use == NEVER && input->in_register) {
             loop->pinned &= ~(1u << (input->in_register - 1));
             vacate(loop, input->in_register - 1u);
@@ -305,6 +337,15 @@ static unsigned place_result(Loop *loop, WgNodeId id) {
     return number;
 }
 
+// One must be free.
+static WgArgument place_mask(Loop *loop, WgNodeId id, bool is_wide) {
+    pass_inputs(loop, operation_of(loop, id));
+    loop->nodes[id].in_mask = (uint8_t)__builtin_ctz(loop->free_masks);
+    loop->nodes[id].has_wide_mask = is_wide;
+    loop->free_masks &= loop->free_masks - 1;
+    return mask_register(loop->nodes[id].in_mask);
+}
+
 // ---- Operations ----
 
 static ZydisMnemonic mnemonic_of(const Loop *loop, const WgVectorOperation *operation) {
@@ -327,24 +368,55 @@ static void emit_regular(Loop *loop, WgNodeId id) {
             shape == JOINING ? half(loop, fetch(loop, b)) : fetch_or_address(loop, operation, swaps ? a : b);
     if (operation->has_immediate)
         arguments[count++] = wg_immediate(operation->immediate);
-    WgArgument result = (shape == NARROWING ? half : whole)(loop, place_result(loop, id));
     bool gives_mask = loop->is_avx512 && (shape == COMPARISON_32 || shape == COMPARISON_64);
+    if (gives_mask && loop->free_masks) {
+        arguments[0] = place_mask(loop, id, shape == COMPARISON_64);
+        emit_vector(loop, mnemonic_of(loop, operation), arguments, count);
+        return;
+    }
+    WgArgument result = (shape == NARROWING ? half : whole)(loop, place_result(loop, id));
     arguments[0] = gives_mask ? WG_X86(K1) : result;
     emit_vector(loop, mnemonic_of(loop, operation), arguments, count);
     if (gives_mask)
-        wg_emit(loop->assembler, shape == COMPARISON_32 ? ZYDIS_MNEMONIC_VPMOVM2D : ZYDIS_MNEMONIC_VPMOVM2Q,
-                WG_ARGUMENTS(result, WG_X86(K1)));
+        expand_mask(loop, result, 1, shape == COMPARISON_64);
+}
+
+// False, with nothing done, unless it is logic on inputs that are in mask registers.
+static bool emit_mask_logic(Loop *loop, WgNodeId id) {
+    const WgVectorOperation *operation = operation_of(loop, id);
+    WgNodeId a = operation->in[0], b = operation->in[1];
+    ZydisMnemonic mnemonic = operation->op == WG_V_AND       ? ZYDIS_MNEMONIC_KANDW
+                             : operation->op == WG_V_OR      ? ZYDIS_MNEMONIC_KORW
+                             : operation->op == WG_V_XOR     ? ZYDIS_MNEMONIC_KXORW
+                             : operation->op == WG_V_AND_NOT ? ZYDIS_MNEMONIC_KANDNW
+                                                             : ZYDIS_MNEMONIC_INVALID;
+    uint32_t bits;
+    bool negates =
+        operation->op == WG_V_XOR && wg_is_constant_32(loop->graph, b, &bits) && bits == UINT32_MAX;
+    if (!mnemonic || !loop->free_masks || !is_in_narrow_mask(loop, a) ||
+        !(negates || is_in_narrow_mask(loop, b)))
+        return false;
+    WgArgument first = fetch_mask(loop, a), second = fetch_mask(loop, negates ? a : b);
+    WgArgument result = place_mask(loop, id, false);
+    if (negates)
+        WG_EMIT(loop->assembler, KNOTW, result, first);
+    else
+        wg_emit(loop->assembler, mnemonic, WG_ARGUMENTS(result, first, second));
+    return true;
 }
 
 static void emit_selection(Loop *loop, WgNodeId id) {
     const WgVectorOperation *operation = operation_of(loop, id);
-    WgArgument mask = whole(loop, fetch(loop, operation->in[0])),
-               no = whole(loop, fetch(loop, operation->in[2]));
-    WgArgument yes = fetch_or_address(loop, operation, operation->in[1]),
-               result = whole(loop, place_result(loop, id));
+    const Whereabouts *choice = &loop->nodes[operation->in[0]];
+    WgArgument no = whole(loop, fetch(loop, operation->in[2]));
+    WgArgument yes = fetch_or_address(loop, operation, operation->in[1]);
+    WgArgument mask = !loop->is_avx512  ? whole(loop, fetch(loop, operation->in[0]))
+                      : choice->in_mask ? mask_register(choice->in_mask)
+                                        : fetch_mask(loop, operation->in[0]);
+    WgArgument result = whole(loop, place_result(loop, id));
     if (loop->is_avx512) {
-        WG_EMIT(loop->assembler, VPMOVD2M, WG_X86(K1), mask);
-        WG_EMIT(loop->assembler, VPBLENDMD, result, WG_X86(K1), no, yes);
+        wg_emit(loop->assembler, choice->has_wide_mask ? ZYDIS_MNEMONIC_VPBLENDMQ : ZYDIS_MNEMONIC_VPBLENDMD,
+                WG_ARGUMENTS(result, mask, no, yes));
     } else {
         mask.reg.is4 = true;
         WG_EMIT(loop->assembler, VBLENDVPS, result, no, yes, mask);
@@ -377,42 +449,48 @@ static void emit_fused(Loop *loop, WgNodeId id) {
     }
     unsigned result = fetch_to_overwrite(loop, operation, replaces_factor ? a : c);
     WgArgument second = whole(loop, fetch(loop, replaces_factor ? b : a));
-    WgArgument third = fetch_or_address(loop, operation, replaces_factor ? c : b);
+    WgNodeId last = replaces_factor ? c : b;
+    WgArgument third =
+        operation->immediate ? whole(loop, fetch(loop, last)) : fetch_or_address(loop, operation, last);
     pass_inputs(loop, operation);
     hold(loop, id, result);
     ZydisMnemonic onto_factor =
         operation->op == WG_V_FMA_F32 ? ZYDIS_MNEMONIC_VFMADD213PS : ZYDIS_MNEMONIC_VFMADD213PD;
-    emit_vector(loop, replaces_factor ? onto_factor : mnemonic_of(loop, operation),
-                WG_ARGUMENTS(whole(loop, result), second, third));
+    ZydisMnemonic mnemonic = replaces_factor ? onto_factor : mnemonic_of(loop, operation);
+    if (operation->immediate)
+        wg_emit_rounding(loop->assembler, mnemonic, ZYDIS_ROUNDING_MODE_RN + operation->immediate,
+                         WG_ARGUMENTS(whole(loop, result), WG_X86(K0), second, third));
+    else
+        emit_vector(loop, mnemonic, WG_ARGUMENTS(whole(loop, result), second, third));
 }
 
 static void emit_masked_load(Loop *loop, WgNodeId id) {
     const WgVectorOperation *operation = operation_of(loop, id);
-    WgArgument mask = whole(loop, fetch(loop, operation->in[0])),
-               result = whole(loop, place_result(loop, id));
+    WgArgument mask =
+        loop->is_avx512 ? fetch_mask(loop, operation->in[0]) : whole(loop, fetch(loop, operation->in[0]));
+    WgArgument result = whole(loop, place_result(loop, id));
     WgArgument memory = address_of(loop, operation, loop->vector_bytes);
-    if (loop->is_avx512) {
-        WG_EMIT(loop->assembler, VPMOVD2M, WG_X86(K1), mask);
-        wg_emit_zeroing(loop->assembler, ZYDIS_MNEMONIC_VMOVUPS, WG_ARGUMENTS(result, WG_X86(K1), memory));
-    } else {
+    if (loop->is_avx512)
+        wg_emit_zeroing(loop->assembler, ZYDIS_MNEMONIC_VMOVUPS, WG_ARGUMENTS(result, mask, memory));
+    else
         WG_EMIT(loop->assembler, VMASKMOVPS, result, mask, memory);
-    }
 }
 
 static void emit_store(Loop *loop, WgNodeId id) {
     const WgVectorOperation *operation = operation_of(loop, id),
                             *target = operation_of(loop, operation->in[1]);
-    WgArgument value = whole(loop, fetch(loop, operation->in[0]));
     Whereabouts *old = &loop->nodes[operation->in[1]];
     if (old->next_use != NEVER)
         fetch(loop, operation->in[1]);
+    WgArgument value = loop->is_avx512 && operation->op == WG_V_STORE_BITS
+                           ? fetch_mask(loop, operation->in[0])
+                           : whole(loop, fetch(loop, operation->in[0]));
     old->is_overwritten = true;
     pass_inputs(loop, operation);
     if (operation->op == WG_V_STORE_LANES) {
         EMIT_VECTOR(loop, VMOVUPS, address_of(loop, target, loop->vector_bytes), value);
     } else if (loop->is_avx512) {
-        WG_EMIT(loop->assembler, VPMOVD2M, WG_X86(K1), value);
-        WG_EMIT(loop->assembler, KMOVW, address_of(loop, target, 2), WG_X86(K1));
+        WG_EMIT(loop->assembler, KMOVW, address_of(loop, target, 2), value);
     } else {
         WG_EMIT(loop->assembler, VMOVMSKPS, WG_X86(EAX), value);
         WG_EMIT(loop->assembler, MOV, address_of(loop, target, 1), WG_X86(AL));
@@ -445,7 +523,7 @@ static void emit_turn(Loop *loop, const WgVectorSchedule *schedule) {
             emit_selection(loop, id);
         else if (encodings[operation->op].shape == FUSED)
             emit_fused(loop, id);
-        else
+        else if (!emit_mask_logic(loop, id))
             emit_regular(loop, id);
         release_spills(loop, operation);
     }
@@ -504,7 +582,8 @@ void wg_emit_loop(WgAssembler *assembler, const WgPlan *plan, WgCell lane_bits) 
     uint32_t lanes = plan->graph.lanes;
     Loop loop = {.assembler = assembler,
                  .graph = &plan->graph,
-                 .is_avx512 = lanes == 16,
+                 .is_avx512 = wg_has_avx512(&plan->graph),
+                 .free_masks = 0xfc,
                  .vector_bytes = 4 * lanes,
                  .register_count = 2 * lanes,
                  .lane_bits = lane_bits,
