@@ -133,12 +133,37 @@ static uint32_t reduce(const uint32_t *values, uint32_t active, WgCollective kin
     return total ^ flip;
 }
 
-static void match(uint32_t *lanes, const uint32_t *values, uint32_t active) {
-    uint32_t alike[LANES] = {0};
+INLINE void compare_all(uint32_t *alike, const uint32_t *values) {
+    memset(alike, 0, LANES * sizeof *alike);
     for (size_t other = 0; other < LANES; other++)
 #pragma omp simd
         for (size_t i = 0; i < LANES; i++)
             alike[i] |= wg_lane_bit[other] & -(uint32_t)(values[i] == values[other]);
+}
+
+// A ballot for each bit in which some values differ.
+INLINE void compare_bits(uint32_t *alike, const uint32_t *values, uint32_t differing) {
+    memset(alike, 0xff, LANES * sizeof *alike);
+    for (; differing; differing &= differing - 1) {
+        uint32_t own[LANES];
+        for (size_t i = 0; i < LANES; i++)
+            own[i] = values[i] & differing & -differing;
+        uint32_t ballot = wg_words_other_than(own, 0);
+#pragma omp simd
+        for (size_t i = 0; i < LANES; i++)
+            alike[i] &= own[i] ? ballot : ~ballot;
+    }
+}
+
+static void match(uint32_t *lanes, const uint32_t *values, uint32_t active) {
+    enum { FEW_BITS = 10 }; // as the digits of a radix sort have
+    uint32_t alike[LANES], differing = 0;
+    for (size_t i = 0; i < LANES; i++)
+        differing |= values[i] ^ values[0];
+    if (__builtin_popcount(differing) <= FEW_BITS)
+        compare_bits(alike, values, differing);
+    else
+        compare_all(alike, values);
 #pragma omp simd
     for (size_t i = 0; i < LANES; i++)
         lanes[i] ^= (lanes[i] ^ (alike[i] & active)) & (uint32_t)wg_lane_selector(active, i);
