@@ -50,9 +50,9 @@ static bool same_offsets(const void *item, const void *key) {
     return a->words == b->words && !memcmp(a->by_thread, b->by_thread, a->words * sizeof *a->by_thread);
 }
 
-static const WgLaneOffsets *intern(WgOffsetPool *pool, const uint32_t *offsets, uint32_t words) {
-    WgLaneOffsets lane_offsets = {.by_thread = offsets, .words = words};
-    lane_offsets.hash = pool->loops->hash_words(offsets, words / WG_WARP_SIZE);
+static const WgLaneOffsets *intern(WgOffsetPool *pool, const uint32_t *offsets, uint32_t words,
+                                   uint64_t hash) {
+    WgLaneOffsets lane_offsets = {.by_thread = offsets, .words = words, .hash = hash};
     if (!lane_offsets.hash && !memcmp(offsets, wg_uniform.by_thread, words * sizeof *offsets))
         return &wg_uniform;
     const WgLaneOffsets *known =
@@ -74,11 +74,21 @@ static const WgLaneOffsets *intern(WgOffsetPool *pool, const uint32_t *offsets, 
 }
 
 const WgLaneOffsets *wg_intern_offsets(WgOffsetPool *pool, const uint32_t *offsets) {
-    return intern(pool, offsets, pool->lane_count);
+    return intern(pool, offsets, pool->lane_count,
+                  pool->loops->hash_words(offsets, pool->lane_count / WG_WARP_SIZE));
+}
+
+const WgLaneOffsets *wg_recognise_offsets(WgOffsetPool *pool, const uint32_t *offsets) {
+    uint64_t hash = pool->loops->hash_words(offsets, pool->lane_count / WG_WARP_SIZE);
+    uint16_t *sighting = &pool->sightings[hash % WG_COUNT(pool->sightings)], mark = (uint16_t)(hash >> 48);
+    if (*sighting == mark)
+        return intern(pool, offsets, pool->lane_count, hash);
+    *sighting = mark;
+    return NULL;
 }
 
 const WgLaneOffsets *wg_intern_predicate(WgOffsetPool *pool, const uint32_t *truth) {
-    return intern(pool, truth, WG_MAX_WARPS);
+    return intern(pool, truth, WG_MAX_WARPS, pool->loops->hash_words(truth, 1));
 }
 
 static uint64_t hash_query(const WgOffsetQuery *query) {

@@ -67,6 +67,7 @@ typedef struct WgOpMemo {
         struct {
             struct WgRepeat *repeat, *expected; // the latest, and what followed it the time before
             uint32_t new_repeats;
+            uint32_t strange_lanes; // accesses whose addresses were lanes, less those that had come before
             const WgFootprint *footprint;
             // Its bytes from `defined_base` were defined in the block with that epoch.
             const WgFootprint *defined;
@@ -126,6 +127,7 @@ typedef struct WgOffsetPool {
     uint32_t window_lanes; // the words in a vector, or 0 if windows are not used
     const struct WgVectorLoops *loops;
     WgPoolTable interned, answers, footprints, repeats;
+    uint16_t sightings[256]; // more bits of the hashes of offsets that were met
     WgArena arena;
 } WgOffsetPool;
 
@@ -134,6 +136,8 @@ void *wg_pool_allocate(WgOffsetPool *pool, size_t size);
 void *wg_pool_keep(WgOffsetPool *pool, const void *item, size_t size);
 // `offsets` has `lane_count` entries, the first being 0.
 const WgLaneOffsets *wg_intern_offsets(WgOffsetPool *pool, const uint32_t *offsets);
+// The same, but NULL too unless they seem to have come before.
+const WgLaneOffsets *wg_recognise_offsets(WgOffsetPool *pool, const uint32_t *offsets);
 // `truth` has a word for each of WG_MAX_WARPS warps.
 const WgLaneOffsets *wg_intern_predicate(WgOffsetPool *pool, const uint32_t *truth);
 void wg_plan_windows(WgOffsetPool *pool, const WgLaneOffsets *lane_offsets);

@@ -11,6 +11,32 @@ static bool visit_by_footprint(const WgMemoryVisit *visit) {
     return true;
 }
 
+// Addresses that were computed lane by lane, as by a division or from a table, may still lie alike in block
+// after block. They then get lane offsets for this access. `offsets` is set in the warps of the mask.
+static bool visit_as_before(const WgMemoryVisit *visit, uint64_t base, uint32_t *offsets) {
+    enum { PATIENCE = 256 };
+    WgBlock *block = visit->block;
+    WgFastWorker *fast = wg_fast_worker(block);
+    WgOpMemo *memo = wg_memo(block, visit->op);
+    if (!fast->paths.lane_offsets || memo->memory.strange_lanes > PATIENCE || wg_memo_gave_up(memo))
+        return false;
+    WgTransfer transfer = *visit->transfer;
+    WG_EACH_BIT (warp, block->worker->all_lanes.warps & ~transfer.mask->warps)
+        memset(offsets + warp * WG_WARP_SIZE, 0, WG_WARP_SIZE * sizeof *offsets);
+    WgValue address = *transfer.address;
+    address.lane_offsets = wg_recognise_offsets(&fast->pool, offsets);
+    if (!address.lane_offsets) {
+        memo->memory.strange_lanes++;
+        return false;
+    }
+    memo->memory.strange_lanes -= memo->memory.strange_lanes > 0;
+    address.base = base;
+    transfer.address = &address;
+    WgMemoryVisit alike = *visit;
+    alike.transfer = &transfer;
+    return visit_by_footprint(&alike);
+}
+
 static __attribute__((noinline)) bool visit_by_distances(const WgMemoryVisit *visit) {
     const WgTransfer *transfer = visit->transfer;
     const WgValue *address = transfer->address;
@@ -24,7 +50,8 @@ static __attribute__((noinline)) bool visit_by_distances(const WgMemoryVisit *vi
                    .lowest = distances.lowest,
                    .highest = distances.highest,
                    .pads_offsets = true};
-    return distances.fit && wg_visit_span(visit, base + transfer->offset, distances.bits, &span);
+    return distances.fit && (visit_as_before(visit, base, offsets) ||
+                             wg_visit_span(visit, base + transfer->offset, distances.bits, &span));
 }
 
 static __attribute__((noinline)) bool visit_by_offsets(const WgMemoryVisit *visit) {

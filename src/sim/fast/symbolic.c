@@ -181,14 +181,6 @@ INLINE WgSymbolic nonlinear(WgBlock *block, const WgOp *op, const WgSymbolic *in
     return result.lane_offsets ? result : unexpected(block, op, in);
 }
 
-// A loop's counter is often halved.
-INLINE WgSymbolic shifted_right(WgBlock *block, const WgOp *op, const WgSymbolic *in) {
-    if (in[0].lane_offsets == &wg_uniform && in[1].lane_offsets == &wg_uniform && in[0].base <= INT32_MAX &&
-        in[1].base < 32)
-        return (WgSymbolic){&wg_uniform, in[0].base >> in[1].base};
-    return nonlinear(block, op, in, 2);
-}
-
 // The lowest and highest that a value takes as an integer. False where it wraps round, or may.
 static inline bool range_of(WgSymbolic value, unsigned size, bool is_signed, int64_t *lowest,
                             int64_t *highest) {
@@ -325,6 +317,45 @@ INLINE WgSymbolic linear(WgBlock *block, const WgOp *op, const WgSymbolic *in, L
     return result.lane_offsets ? result : nonlinear(block, op, in, count);
 }
 
+// ---- Dividing by a uniform value ----
+
+typedef enum Division { QUOTIENT, REMAINDER, SHIFTED, ROUNDED_DOWN } Division;
+
+// 0 if the second input is no divisor. A mask rounds down if it clears low bits alone.
+INLINE uint64_t divisor_of(Division division, uint64_t operand, unsigned size) {
+    uint64_t cleared = ~operand & wg_low_bits(8 * size);
+    uint64_t divisor = division == SHIFTED        ? (operand < 8 * size ? UINT64_C(1) << operand : 0)
+                       : division == ROUNDED_DOWN ? (cleared & (cleared + 1) ? 0 : cleared + 1)
+                                                  : operand;
+    return divisor <= wg_low_bits(8 * size - 1) ? divisor : 0;
+}
+
+// A global index has another base in every block. Once whole multiples of the divisor are taken out, few
+// bases are left, and mostly all threads have one quotient.
+INLINE WgSymbolic divided(WgBlock *block, const WgOp *op, const WgSymbolic *in, Division division) {
+    const WgFastArithmetic *fast = fast_detail(op);
+    unsigned size = fast->plain.out_size;
+    uint64_t divisor = in[1].lane_offsets == &wg_uniform ? divisor_of(division, in[1].base, size) : 0;
+    int64_t lowest, highest;
+    if (!divisor || !range_of(in[0], size, fast->is_signed, &lowest, &highest) || lowest < 0)
+        return nonlinear(block, op, in, 2);
+    uint64_t times = division == SHIFTED || division == ROUNDED_DOWN
+                         ? (uint64_t)lowest >> __builtin_ctzll(divisor)
+                         : (uint64_t)lowest / divisor;
+    uint64_t taken = times * divisor;
+    WgSymbolic rest[WG_SYMBOLIC_INPUTS] = {{in[0].lane_offsets, in[0].base - taken}, in[1]}, result;
+    if ((uint64_t)highest - taken < divisor) {
+        wg_memo(block, op)->hits += wg_memo(block, op)->hits < UINT32_MAX;
+        result = division == REMAINDER ? rest[0] : (WgSymbolic){&wg_uniform, 0};
+    } else {
+        result = nonlinear(block, op, rest, 2);
+    }
+    result.base += division == REMAINDER ? 0 : division == ROUNDED_DOWN ? taken : times;
+    return cut_to_result(op, result);
+}
+
+// ---- Comparing ----
+
 // Decides a comparison for all threads at once when the two ranges do not overlap.
 static __attribute__((noinline)) WgSymbolic compare_ranges(WgBlock *block, const WgOp *op,
                                                            const WgSymbolic *in) {
@@ -390,7 +421,10 @@ TREATMENT(subtraction, 2, linear(block, op, in, SUBTRACT, 2))
 TREATMENT(product, 2, linear(block, op, in, MULTIPLY, 2))
 TREATMENT(product_and_sum, 3, linear(block, op, in, MULTIPLY, 3))
 TREATMENT(left_shift, 2, linear(block, op, in, SHIFT, 2))
-TREATMENT(right_shift, 2, shifted_right(block, op, in))
+TREATMENT(right_shift, 2, divided(block, op, in, SHIFTED))
+TREATMENT(quotient, 2, divided(block, op, in, QUOTIENT))
+TREATMENT(residue, 2, divided(block, op, in, REMAINDER))
+TREATMENT(conjunction, 2, divided(block, op, in, ROUNDED_DOWN))
 TREATMENT(conversion, 1, linear(block, op, in, CONVERT, 1))
 TREATMENT(disjunction, 2, linear(block, op, in, DISJOINT_OR, 2))
 TREATMENT(ordering, 2, compared(block, op, in))
@@ -449,7 +483,8 @@ static const Treatment *word_treatment(const WgInstruction *instruction) {
     } rows[] = {
         {WG_OP_ADD, 0, &addition},    {WG_OP_SUB, 0, &subtraction},     {WG_OP_SHL, 0, &left_shift},
         {WG_OP_SHR, 0, &right_shift}, {WG_OP_CVT, 0, &conversion},      {WG_OP_OR, 0, &disjunction},
-        {WG_OP_MUL, 1, &product},     {WG_OP_MAD, 1, &product_and_sum},
+        {WG_OP_MUL, 1, &product},     {WG_OP_MAD, 1, &product_and_sum}, {WG_OP_DIV, 0, &quotient},
+        {WG_OP_REM, 0, &residue},     {WG_OP_AND, 0, &conjunction},
     };
     for (size_t i = 0; i < WG_COUNT(rows) && !wg_instruction_has(instruction, WG_MOD_HI); i++)
         if (instruction->modifier_count == rows[i].modifiers &&

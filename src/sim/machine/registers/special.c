@@ -163,20 +163,17 @@ static void read_by_thread(WgBlock *block, Special special, WgValue *value) {
         value->lane_offsets = worker->thread_offsets[special] = worker->primitives.intern(block, offsets);
 }
 
+static uint32_t along(const WgDim3 *triple, unsigned axis) {
+    return axis == 0 ? triple->x : axis == 1 ? triple->y : triple->z;
+}
+
 static uint32_t axis_value(const WgBlock *block, Special special) {
     const WgGrid *grid = block->worker->grid;
-    WgDim3 size = grid->cluster_size, index = block->index;
-    const WgDim3 triples[] = {
-        grid->launch->block,
-        index,
-        grid->launch->grid,
-        block->cluster->id,
-        grid->clusters,
-        {index.x % size.x, index.y % size.y, index.z % size.z},
-        size,
-    };
-    WgDim3 triple = triples[(special - NTID) / 3];
-    return (uint32_t[]){triple.x, triple.y, triple.z}[(special - NTID) % 3];
+    const WgDim3 *triples[] = {&grid->launch->block, &block->index, &grid->launch->grid, &block->cluster->id,
+                               &grid->clusters,      &block->index, &grid->cluster_size};
+    unsigned axis = (special - NTID) % 3;
+    uint32_t value = along(triples[(special - NTID) / 3], axis);
+    return special - axis == CLUSTER_CTAID ? value % along(&grid->cluster_size, axis) : value;
 }
 
 // The clock counts readings and turns of loops, so that a run gives the same results each time.
