@@ -24,7 +24,7 @@ struct WgRun {
     WgGrid *grid; // NULL once it has ended
     uint32_t bank_bytes;
     WgLaunchProgress progress;
-    double seconds; // of its turns
+    double seconds; // of its turns, and of the checks at its end
     WgOutcome outcome;
     WgAccesses accesses;
     bool failed;
@@ -394,10 +394,12 @@ static bool take_accesses(WgRun *run, WgLaunchFootprint *footprint, WgError *err
 static bool conclude(WgRun *run, WgError *error) {
     WgLaunchResult result;
     bool ok = wg_grid_close(run->grid, &result, error);
+    double start = wg_seconds();
     WgLaunchFootprint *footprint = run->checked ? wg_checker_end(run->checker) : NULL;
     run->grid = NULL;
     run->outcome = result.outcome;
     ok = ok && (!run->device->has_own_host || take_accesses(run, footprint, error));
+    run->seconds += wg_seconds() - start;
     unlist(run);
     enter_totals(run);
     if (!return_code(run, error) || !wg_checkpoint_touch(run->device, &run->kernel->checkpoint, error) ||
