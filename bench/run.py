@@ -7,12 +7,13 @@ import argparse
 import os
 import statistics
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, wraps
 from pathlib import Path
 
+import overheads
 from measure import PROGRAMS, Workload, least, on_pocl, on_warpgrind, require, timed
 from support import frameworks
 from support.command import BUILD, CASES, ROOT, USER_CACHE, WARPGRIND, compiled, nvcc
@@ -319,6 +320,15 @@ def python(options: Options) -> None:
         show_ratio(kernel, theirs, ours, fewest=30)
 
 
+def over_all_kernels(row: Callable[[int, list[Workload]], Iterator[overheads.Figure]]) -> Callable[[Options], None]:
+    @wraps(row)
+    def show_figures(options: Options) -> None:
+        for figure in row(options.repeats, options.among(REGULAR + IRREGULAR + WIDE)):
+            show(*figure)
+
+    return show_figures
+
+
 ROWS = {
     row.__name__: row
     for row in (
@@ -340,6 +350,7 @@ ROWS = {
         launches,
         checks,
         unwritten,
+        *map(over_all_kernels, (overheads.global_time, overheads.global_memory, overheads.counting)),
         banks,
         python,
     )
