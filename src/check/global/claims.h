@@ -7,7 +7,6 @@
 // claimed when it ends, since its rows then join up into long runs.
 #pragma once
 
-#include "check/global/footprint.h"
 #include "check/global/marking.h"
 
 typedef enum WgCellRole {
@@ -51,10 +50,3 @@ void wg_claims_free(WgClaims *claims);
 void wg_claims_add(WgClaims *claims, WgTrace *trace, bool folds);
 // After the worker's last cluster.
 void wg_claims_end_sweeps(WgClaims *claims);
-
-// These look at all the workers' claims. False when memory runs out.
-bool wg_claims_find_suspects(WgClaims *const *workers, size_t count, WgBitSet *suspects);
-// Adds the distinct sectors that were read, and those that were written, to `sectors`.
-bool wg_claims_count_sectors(WgClaims *const *workers, size_t count, uint64_t *sectors);
-// It takes the cells out of the claims.
-bool wg_claims_footprint(WgClaims *const *workers, size_t count, WgLaunchFootprint *footprint);

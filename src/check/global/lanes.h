@@ -1,4 +1,4 @@
-// The recorder's loops over lanes, compiled once for each instruction set.
+// The loops over lanes and over words of cells, compiled once for each instruction set.
 #pragma once
 
 #include "base/simd.h"
@@ -15,6 +15,8 @@ typedef struct WgTraceLoops {
                      uint32_t bits);
     // The groups of `1 << shift` neighbouring bits that have any set, for a shift from 3 to 5.
     uint64_t (*count_groups)(const uint64_t *words, size_t count, uint32_t shift);
+    // The runs of set bits in the union of two arrays, which are not empty.
+    uint64_t (*count_runs)(const uint64_t *words, const uint64_t *others, size_t count);
 } WgTraceLoops;
 
 WG_SIMD_DECLARE(const WgTraceLoops, wg_trace_loops);

@@ -59,19 +59,38 @@ static uint32_t pack(uint32_t *packed, const WgMask *mask, const uint32_t *by_th
     return (uint32_t)(next - packed);
 }
 
+// Each byte is at most 8.
+static inline uint64_t add_bytes(uint64_t bytes) {
+    bytes += bytes >> 32;
+    bytes += bytes >> 16;
+    return (bytes + (bytes >> 8)) & UINT8_MAX;
+}
+
 // Adding all ones to a group's lower bits carries into its highest if any is set.
 static uint64_t count_groups(const uint64_t *words, size_t count, uint32_t shift) {
     uint32_t width = 1u << shift;
     uint64_t lowest = UINT64_MAX / wg_low_bits(width), highest = lowest << (width - 1), groups = 0;
 #pragma omp simd reduction(+ : groups)
-    for (size_t i = 0; i < count; i++) {
-        uint64_t flags = ((((words[i] & ~highest) + ~highest) | words[i]) & highest) >> (width - 1);
-        flags += flags >> 32;
-        flags += flags >> 16;
-        groups += (flags + (flags >> 8)) & UINT8_MAX;
-    }
+    for (size_t i = 0; i < count; i++)
+        groups += add_bytes(((((words[i] & ~highest) + ~highest) | words[i]) & highest) >> (width - 1));
     return groups;
 }
 
+// No two neighbouring bits both start a run, which spares the count of bits its first step.
+static inline uint64_t count_starts(uint64_t word, uint64_t before) {
+    uint64_t starts = word & ~(word << 1 | before >> 63);
+    starts = (starts | starts >> 1) & 0x5555555555555555;
+    starts = (starts + (starts >> 2)) & 0x3333333333333333;
+    return add_bytes((starts + (starts >> 4)) & 0x0f0f0f0f0f0f0f0f);
+}
+
+static uint64_t count_runs(const uint64_t *words, const uint64_t *others, size_t count) {
+    uint64_t runs = count_starts(words[0] | others[0], 0);
+#pragma omp simd reduction(+ : runs)
+    for (size_t i = 1; i < count; i++)
+        runs += count_starts(words[i] | others[i], words[i - 1] | others[i - 1]);
+    return runs;
+}
+
 const WgTraceLoops WG_SIMD_NAME(wg_trace_loops) = {
-    .digest = digest, .pack = pack, .count_groups = count_groups};
+    .digest = digest, .pack = pack, .count_groups = count_groups, .count_runs = count_runs};

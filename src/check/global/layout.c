@@ -23,7 +23,7 @@ void wg_layout_make(const WgTraceLoops *loops, WgLaneLayout *layout, const WgAcc
                              .threads = (uint16_t)threads,
                              .bytes = access->bytes,
                              .extent = access->highest - access->lowest + access->bytes,
-                             .value_words = value_words};
+                             .value_words = (uint16_t)value_words};
 }
 
 static int compare_words(const void *a, const void *b) {
@@ -44,7 +44,7 @@ static void find_patches(WgLaneLayout *layout, const uint32_t *sorted, uint32_t 
             patches[count++] = (WgCellPatch){cell, 0};
         patches[count - 1].cells |= (uint32_t)wg_low_bits(width) << (cell - patches[count - 1].first);
     }
-    layout->patch_count = count;
+    layout->patch_count = (uint16_t)count;
 }
 
 void wg_layout_find_runs(WgLaneLayout *layout, uint32_t cell_shift) {

@@ -3,11 +3,13 @@
 //
 //     recorder   while a cluster runs: its accesses and synchronisation, as a short trace
 //     claims     when it ends: its cells, into sets; cells that are claimed twice are suspects
-//     replay     after the launch, only if there are suspects: the traces again, with vector clocks
+//     outcome    after the launch: the suspects among all the workers' claims
+//     replay     then, only if there are suspects: the traces again, with vector clocks
 //     report     races into findings
 //
 // The claims are also the launch's footprint, which the check of races between operations takes, and they
 // tell the cost check its distinct sectors.
+#include "check/global/outcome.h"
 #include "check/global/report.h"
 
 typedef struct GlobalRaces {
@@ -145,15 +147,18 @@ static void end_launch(WgCheck *const *instances, size_t count) {
     const WgCheckContext *context = recordings->context;
     _Static_assert(offsetof(WgRecording, claims) == 0, "a worker's recording stands for its claims");
     WgClaims *const *claims = (WgClaims *const *)recordings->workers.items;
-    WgBitSet suspects = {0};
-    for (size_t i = 0; i < recordings->workers.count; i++)
+    size_t workers = recordings->workers.count;
+    for (size_t i = 0; i < workers; i++)
         wg_claims_end_sweeps(claims[i]);
-    WgClaimedSectors *sectors = context->claimed_sectors;
-    bool ok = wg_claims_find_suspects(claims, recordings->workers.count, &suspects) &&
-              (!suspects.count || judge(races, &suspects)) &&
-              (!sectors->are_counted ||
-               wg_claims_count_sectors(claims, recordings->workers.count, &sectors->count)) &&
-              wg_claims_footprint(claims, recordings->workers.count, context->footprint);
+    WgClaimedPages pages = {0};
+    WgBitSet suspects = {0};
+    bool ok = wg_list_claimed_pages(claims, workers, &pages) &&
+              wg_find_suspects(claims, workers, &pages, &suspects);
+    if (context->claimed_sectors->are_counted)
+        context->claimed_sectors->count += wg_count_claimed_sectors(&recordings->sites.survey, &pages);
+    free(pages.items);
+    ok = ok && (!suspects.count || judge(races, &suspects)) &&
+         wg_take_footprint(claims, workers, context->footprint);
     if (recordings->lost_accesses)
         say_past_limit(races);
     context->footprint->is_complete = ok && !context->is_sampled && !recordings->lost_accesses;

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "check/global/layout.h"
+#include "check/global/packing.h"
 #include "check/race/flags.h"
 
 #include <string.h>
@@ -9,7 +10,7 @@
 // Times are signed, and a tick may take several.
 enum { LAST_TICK = 1 << 28 };
 // In a large launch, a cluster keeps digests in place of the values that patterns store, and in a larger one
-// it folds its reads. These are the sizes of trace from which it does.
+// it folds its reads and packs its scattered layouts. These are the sizes of trace from which it does.
 enum { DIGEST_BYTES = 1 << 15, FOLDING_BYTES = 1 << 20 };
 // Synchronisations that have no instruction come after the module's.
 enum { SYNC_KINDS = WG_SYNC_WAIT_GROUP + 1 };
@@ -43,6 +44,7 @@ void wg_recordings_clear(WgRecordings *recordings) {
         WgRecording *worker = recordings->workers.items[i];
         wg_claims_free(&worker->claims);
         free(worker->traces.items);
+        free(worker->packed.items);
         wg_map_free(&worker->regions);
         wg_map_free(&worker->layouts);
         wg_map_free(&worker->syncs);
@@ -551,12 +553,23 @@ void wg_recorder_sync(WgRecorder *recorder, const WgSync *sync) {
 
 // ---- The end of a cluster ----
 
-static bool keep_trace(WgRecording *worker, WgTrace trace) {
+// NULL when memory runs out.
+static const WgLaneLayout *keep_layout(WgRecording *worker, const WgLaneLayout *layout, bool packs) {
+    size_t size = wg_layout_size(layout);
+    if (packs && WG_RESERVE(&worker->packed, size / sizeof(uint32_t) + WG_PACKING_WORDS)) {
+        WgLaneLayout *packed = (WgLaneLayout *)worker->packed.items;
+        size_t packed_size = wg_layout_pack(packed, layout);
+        if (packed_size < size)
+            return wg_arena_copy(&worker->arena, packed, 1, packed_size);
+    }
+    return wg_arena_copy(&worker->arena, layout, 1, size);
+}
+
+static bool keep_trace(WgRecording *worker, WgTrace trace, bool packs) {
     trace.series = wg_arena_copy(&worker->arena, trace.series, trace.count, sizeof *trace.series);
     for (size_t i = 0; trace.series && i < trace.count; i++) {
         WgSeries *series = &trace.series[i];
-        if (series->is_scattered && !(series->layout = wg_arena_copy(&worker->arena, series->layout, 1,
-                                                                     wg_layout_size(series->layout))))
+        if (series->is_scattered && !(series->layout = keep_layout(worker, series->layout, packs)))
             return false;
     }
     return trace.series && WG_PUSH(&worker->traces, trace);
@@ -580,14 +593,15 @@ void wg_recorder_finish(WgRecorder *recorder) {
     for (WgSeries *series = trace.series; series < trace.series + trace.count; series++)
         if (series->is_scattered)
             series->layout = scattered_layout(recorder, series);
-    wg_claims_add(&worker->claims, &trace, passes(recorder, 0, FOLDING_BYTES));
+    bool is_large = passes(recorder, 0, FOLDING_BYTES);
+    wg_claims_add(&worker->claims, &trace, is_large);
     if (!has_access(&trace))
         return;
     if (atomic_load_explicit(&recordings->bytes, memory_order_relaxed) > WG_MAX_TRACE_BYTES) {
         recordings->lost_traces = true;
         return;
     }
-    recorder->failed = !keep_trace(worker, trace);
+    recorder->failed = !keep_trace(worker, trace, is_large);
     if (worker->arena.size != worker->counted_bytes)
         recordings->bytes += worker->arena.size - worker->counted_bytes;
     worker->counted_bytes = worker->arena.size;

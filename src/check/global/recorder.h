@@ -15,6 +15,7 @@ typedef struct WgRecording {
     WgMap regions; // by start: the WgRegions that it touched
     WgArena arena;
 
+    WG_VEC(uint32_t) packed;  // room for one layout
     WgMap layouts, syncs;     // by pattern; by content
     size_t counted_bytes;     // of the arena, in the launch's total
     uint64_t clusters;        // started so far, over all launches

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "check/global/hand_offs.h"
 #include "check/global/layout.h"
+#include "check/global/packing.h"
 
 #include <string.h>
 
@@ -39,6 +40,7 @@ typedef struct Replay {
     WG_VEC(Waiting) queue; // a heap
     WG_VEC(Runner *) idle;
     WG_VEC(const WgTracedSite *) sites; // that touch one page
+    WG_VEC(uint32_t) unpacked;          // room for one layout
     bool failed, gave_up;
 } Replay;
 
@@ -152,6 +154,16 @@ static void run_access(Replay *replay, Runner *runner, const WgSeries *series, u
     wg_hand_off_flush(&replay->hand_offs, &runner->order);
 }
 
+static void run_packed_access(Replay *replay, Runner *runner, WgSeries series, uint32_t index) {
+    if (!WG_RESERVE(&replay->unpacked, wg_layout_size(series.layout) / sizeof(uint32_t))) {
+        replay->failed = true;
+        return;
+    }
+    wg_layout_unpack((WgLaneLayout *)replay->unpacked.items, series.layout);
+    series.layout = (const WgLaneLayout *)replay->unpacked.items;
+    run_access(replay, runner, &series, index);
+}
+
 static void run_sync(Replay *replay, Runner *runner, WgSync sync) {
     if (sync.kind == WG_SYNC_BLOCK)
         sync.mask = &replay->all_threads;
@@ -165,10 +177,12 @@ static uint64_t run_until(Replay *replay, Runner *runner, uint64_t turn) {
         const WgSeries *series = &runner->trace->series[step.series];
         if (series->turn > turn)
             return series->turn;
-        if (series->site)
-            run_access(replay, runner, series, step.index);
-        else
+        if (!series->site)
             run_sync(replay, runner, *series->sync);
+        else if (series->layout->is_packed)
+            run_packed_access(replay, runner, *series, step.index);
+        else
+            run_access(replay, runner, series, step.index);
         const WgOrdering *ordering = &runner->order.ordering;
         replay->failed |= ordering->failed || ordering->clocks.failed;
         replay->gave_up |= ordering->now > INT32_MAX / 2;
@@ -392,6 +406,7 @@ static void free_replay(Replay *replay) {
         free_runner(replay->idle.items[i]);
     free((void *)replay->idle.items);
     free(replay->queue.items);
+    free(replay->unpacked.items);
     free((void *)replay->sites.items);
     free(replay->hand_offs.views);
     wg_bits_free(&replay->observed);

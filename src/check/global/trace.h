@@ -15,10 +15,11 @@ typedef struct WgLaneLayout {
     uint32_t warps;
     uint16_t warp_count, threads;
     uint32_t bytes, extent; // of one thread; from the lowest address to the end of the highest access
-    uint32_t value_words;
-    uint32_t run_count;   // of a pattern, which many series share; 0 in a scattered layout, which has one
-    uint32_t patch_count; // of a pattern that has several runs
-    uint32_t collides;    // in a pattern, some threads touch the same bytes
+    uint16_t value_words;
+    uint16_t run_count;   // of a pattern, which many series share; 0 in a scattered layout, which has one
+    uint16_t patch_count; // of a pattern that has several runs
+    bool collides;        // in a pattern, some threads touch the same bytes
+    bool is_packed;       // see packing.h
     uint32_t words[];
 } WgLaneLayout;
 
@@ -43,8 +44,11 @@ static inline const WgCellPatch *wg_layout_patches(const WgLaneLayout *layout) {
     return (const WgCellPatch *)(wg_layout_runs(layout) + 2 * (size_t)layout->run_count);
 }
 
+// As it is when it is not packed.
 static inline size_t wg_layout_size(const WgLaneLayout *layout) {
-    return (size_t)((const char *)(wg_layout_patches(layout) + layout->patch_count) - (const char *)layout);
+    size_t words = layout->warp_count + (size_t)layout->threads * (1 + layout->value_words) +
+                   2 * (size_t)layout->run_count;
+    return sizeof *layout + words * sizeof *layout->words + layout->patch_count * sizeof(WgCellPatch);
 }
 
 // Whether the same threads have the same offsets.

@@ -1,7 +1,8 @@
-// The marking of series and the recorder's vector loops, against loops over each thread and byte.
+// The marking of series, the vector loops and the packing of layouts, against loops over each thread and bit.
 #include "base/hash.h"
 #include "check/global/layout.h"
 #include "check/global/marking.h"
+#include "check/global/packing.h"
 #include "sim/mask.h"
 #include "support/unit.h"
 
@@ -133,7 +134,7 @@ static void check_digest(const WgTraceLoops *loops, uint64_t *seed) {
     assert_int_not_equal(loops->digest(0, middle, &mask, values, 2), digest);
 }
 
-static void check_groups(const WgTraceLoops *loops, uint64_t *seed) {
+static void check_counts(const WgTraceLoops *loops, uint64_t *seed) {
     uint64_t words[19], expected = 0;
     uint32_t shift = 3 + below(seed, 3), width = 1u << shift;
     for (size_t i = 0; i < WG_COUNT(words); i++) {
@@ -144,6 +145,14 @@ static void check_groups(const WgTraceLoops *loops, uint64_t *seed) {
             expected += (words[i] >> first & wg_low_bits(width)) != 0;
     }
     assert_int_equal(loops->count_groups(words, WG_COUNT(words), shift), expected);
+
+    uint64_t others[WG_COUNT(words)] = {[3] = wg_random(seed)}, runs = 0, before = 0;
+    for (size_t bit = 0; bit < 64 * WG_COUNT(words); bit++) {
+        uint64_t is_set = (words[bit / 64] | others[bit / 64]) >> bit % 64 & 1;
+        runs += is_set && !before;
+        before = is_set;
+    }
+    assert_int_equal(loops->count_runs(words, others, WG_COUNT(words)), runs);
 }
 
 static void vector_loops_equal_plain_ones(void **state) {
@@ -153,13 +162,45 @@ static void vector_loops_equal_plain_ones(void **state) {
         for (unsigned trial = 0; trial < TRIALS; trial++) {
             check_packing(WG_SIMD_AT(wg_trace_loops, level), &seed);
             check_digest(WG_SIMD_AT(wg_trace_loops, level), &seed);
-            check_groups(WG_SIMD_AT(wg_trace_loops, level), &seed);
+            check_counts(WG_SIMD_AT(wg_trace_loops, level), &seed);
         }
     }
 }
 
+// Its words differ in fields of every width and place.
+static void check_packed_layout(uint64_t *seed) {
+    WgLaneLayout head = {.warps = 1,
+                         .warp_count = 1,
+                         .threads = (uint16_t)(1 + below(seed, WG_WARP_SIZE)),
+                         .value_words = (uint16_t)below(seed, 3)};
+    size_t size = wg_layout_size(&head);
+    WgLaneLayout *layout = malloc(size), *packed = malloc(size + WG_PACKING_WORDS * sizeof(uint32_t)),
+                 *again = malloc(size);
+    assert_true(layout && packed && again);
+    *layout = head;
+    uint32_t width = below(seed, 33), field = (uint32_t)(wg_low_bits(width) << below(seed, 33 - width));
+    uint32_t common = (uint32_t)wg_random(seed), count = head.threads * (1u + head.value_words);
+    for (size_t i = 0; i <= count; i++)
+        layout->words[i] = common ^ ((uint32_t)wg_random(seed) & field);
+    assert_in_range(wg_layout_pack(packed, layout), sizeof head,
+                    sizeof head + 4 * (1 + WG_PACKING_WORDS + 2) + count * width / 8);
+    wg_layout_unpack(again, packed);
+    assert_memory_equal(again, layout, size);
+    free(layout);
+    free(packed);
+    free(again);
+}
+
+static void a_packed_layout_is_small_and_loses_nothing(void **state) {
+    (void)state;
+    uint64_t seed = 1;
+    for (unsigned trial = 0; trial < TRIALS; trial++)
+        check_packed_layout(&seed);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_series_marks_the_cells_of_its_threads),
-                                       cmocka_unit_test(vector_loops_equal_plain_ones)};
+                                       cmocka_unit_test(vector_loops_equal_plain_ones),
+                                       cmocka_unit_test(a_packed_layout_is_small_and_loses_nothing)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
