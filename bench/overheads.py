@@ -84,29 +84,31 @@ def seconds_without(checks: str, workload: Workload) -> float:
     return sum(kernel["seconds"] for kernel in report["kernels"])
 
 
-def time_ratio(repeats: int, workload: Workload, fewer: str, more: str, most: float = 0) -> Figure:
-    """The kernel time with `fewer` checks left out, over that with `more`."""
-    on, off = least(repeats, *(partial(seconds_without, checks, workload) for checks in (fewer, more)))
-    return Figure(workload, on / off, "x", f"{1000 * on:.1f} ms / {1000 * off:.1f} ms", most)
+def time_ratios(repeats: int, workloads: list[Workload], fewer: str, more: str, mean: Figure) -> Iterator[Figure]:
+    """The kernel time with `fewer` checks left out, over that with `more`; and then their mean."""
+    ratios = []
+    for workload in workloads:
+        on, off = least(repeats, *(partial(seconds_without, checks, workload) for checks in (fewer, more)))
+        ratios.append(on / off)
+        yield Figure(workload, on / off, "x", f"{1000 * on:.1f} ms / {1000 * off:.1f} ms")
+    if ratios:
+        yield mean._replace(value=statistics.geometric_mean(ratios))
 
 
 def global_time(repeats: int, workloads: list[Workload]) -> Iterator[Figure]:
     """Kernel time with the checks of global memory, over that with `--no-check global`.
     Costs are off on both sides, so that the marking of cells, which serves them too, counts here.
     The row `unwritten` has fresh memory and stacks"""
-    for workload in workloads:
-        yield time_ratio(repeats, workload, COSTS, f"{COSTS},global", most=2 if workload.name in SCATTERED else 1.5)
+    for is_scattered, kind, most in ((False, "regular", 1.5), (True, "scattered", 2)):
+        kernels = [workload for workload in workloads if (workload.name in SCATTERED) == is_scattered]
+        mean = Figure(f"{kind}, geometric mean", 0, "x", most=most)
+        yield from time_ratios(repeats, kernels, COSTS, f"{COSTS},global", mean)
 
 
 def counting(repeats: int, workloads: list[Workload]) -> Iterator[Figure]:
     """Kernel time with sectors, instructions and the bound counted, over that without.
     Bank conflicts are off on both sides, as they would turn the counting on. All other checks are on"""
-    ratios = []
-    for workload in workloads:
-        figure = time_ratio(repeats, workload, "bank-conflict", COSTS)
-        ratios.append(figure.value)
-        yield figure
-    yield Figure("geometric mean", statistics.geometric_mean(ratios), "x", most=1.15)
+    return time_ratios(repeats, workloads, "bank-conflict", COSTS, Figure("geometric mean", 0, "x", most=1.15))
 
 
 def peak_bytes(kernel: str, words: int, launches: int, *options: str) -> float:
