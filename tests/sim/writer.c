@@ -210,6 +210,12 @@ static const char *const wild[] = {
     "ld.global.u32 R, [%d0+8];",
     "mad.wide.u32 %d2, %r0, 8, %d0; ld.global.u64 D, [%d2]; ld.global.v2.u32 {%r11, %r14}, [%d2+8];",
     "and.b32 %r2, R, 1023; mad.wide.s32 %d2, %r2, 4, %d1; ld.global.u32 R, [%d2];",
+    ("mad.wide.u32 %d2, %r0, 20, %d5; ld.global.u32 R, [%d2]; ld.global.u32 R, [%d2+4]; ld.global.u32 R, "
+     "[%d2+8]; "
+     "ld.global.u32 R, [%d2+12]; ld.global.u32 R, [%d2+16]; add.s32 R, R, R;"),
+    ("mad.wide.u32 %d2, %r0, 16, %d5; ld.global.u32 R, [%d2+-4]; ld.global.u32 R, [%d2]; ld.global.u32 R, "
+     "[%d2+4]; "
+     "ld.global.u32 R, [%d2+-16]; add.s32 R, R, R;"),
     "fma.rn.f32 R, R, R, R;",
     "mul.f32 R, R, R;",
     "sub.ftz.f32 R, R, R;",
@@ -235,9 +241,13 @@ static const char *const wild_and_converged[] = {
     "shfl.sync.bfly.b32 R|P, R, K, 31, -1;", "shfl.sync.down.b32 R|P, R, K, 0x101f, -1;",
     "shfl.sync.up.b32 R, R, K, 0, -1;", "shfl.sync.idx.b32 R, R, K, 0x181f, -1;", NULL};
 
-static const char *const faults[] = {"ld.shared.u32 R, [%r6+2];", "ld.shared.u32 R, [%r5+2048];",
+static const char *const faults[] = {"ld.shared.u32 R, [%r6+2];",
+                                     "ld.shared.u32 R, [%r5+2048];",
                                      "ld.global.u32 R, [%d1+63000];",
-                                     "ld.shared.u32 R, [unwritten]; ld.shared.u32 R, [%r6+3072];", NULL};
+                                     "ld.global.u32 R, [%d1]; ld.global.u32 R, [%d1+-8];",
+                                     "ld.global.u32 R, [%d1]; ld.global.u32 R, [%d1+64000];",
+                                     "ld.shared.u32 R, [unwritten]; ld.shared.u32 R, [%r6+3072];",
+                                     NULL};
 
 static void write_wild_run(Writer *writer) {
     for (unsigned count = 1 + below(writer, below(writer, 8) ? 8 : 60); count--;) {

@@ -147,7 +147,7 @@ static void map_bytes(WgOffsetPool *pool, WgFootprint *footprint) {
     }
     footprint->dense = touched == length;
     // Past a few words a thread, asking thread by thread is quicker.
-    if (!footprint->dense && words <= 8 * wg_mask_count(&footprint->mask)) {
+    if (!footprint->dense && words <= 2 * wg_mask_count(&footprint->mask)) {
         footprint->map = wg_pool_keep(pool, map, (words + 2) * sizeof *map);
         footprint->map_words = words;
     }

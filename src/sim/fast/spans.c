@@ -7,7 +7,7 @@ static bool visit_by_footprint(const WgMemoryVisit *visit) {
         !wg_visit_span(visit, transfer->address->base + transfer->offset, span.footprint->bits, &span))
         return false;
     if (span.space == WG_GLOBAL)
-        wg_fetch_ahead(visit->block, visit->op, &span);
+        wg_fetch_ahead(visit->block, visit->op, (uintptr_t)span.memory, span.footprint);
     return true;
 }
 

@@ -70,16 +70,15 @@ static inline void wg_keep_pace(WgPace *pace, uintptr_t address) {
 
 // Processors foresee neither the rows of a tile nor a run that is read in bursts. An instruction that has
 // twice moved on by the same step, or else from block to block, is taken to go on so.
-static inline void wg_fetch_ahead(const WgBlock *block, const WgOp *op, const WgSpan *span) {
+static inline void wg_fetch_ahead(const WgBlock *block, const WgOp *op, uintptr_t memory,
+                                  const WgFootprint *footprint) {
     enum { STEPS_AHEAD = 2 };
     WgOpMemo *memo = wg_memo(block, op);
-    uintptr_t memory = (uintptr_t)span->memory;
     wg_keep_pace(&memo->memory.pace, memory);
     if (memo->memory.paced_epoch != block->epoch)
         wg_keep_pace(&memo->memory.block_pace, memory);
     memo->memory.paced_epoch = block->epoch;
     const WgPace *pace = memo->memory.pace.regular ? &memo->memory.pace : &memo->memory.block_pace;
-    const WgFootprint *footprint = span->footprint;
     uintptr_t ahead = memory + STEPS_AHEAD * pace->step;
     for (uint32_t i = 0; pace->regular && i < footprint->line_count; i++)
         __builtin_prefetch((void *)(ahead + (uint64_t)footprint->lines[i]), 0, 2);
@@ -103,6 +102,6 @@ static inline bool wg_global_span(WgBlock *block, const WgOp *op, const WgTransf
     span->owner = NULL;
     span->storage = NULL;
     span->region = region;
-    wg_fetch_ahead(block, op, span);
+    wg_fetch_ahead(block, op, (uintptr_t)span->memory, span->footprint);
     return true;
 }

@@ -28,23 +28,33 @@ unsigned wg_ways_to_load(WgBlock *block, const WgOp *op, const WgValue *address)
                : 0;
 }
 
-static __attribute__((noinline)) void stage(WgBlock *block, const WgLoadSite *site, const WgSpan *span) {
+static inline uint32_t *staging_of(const WgBlock *block, uint32_t number) {
+    return (uint32_t *)scratch_of(block)->stagings[number];
+}
+
+static __attribute__((noinline)) void stage_elements(WgBlock *block, const WgLoadSite *site,
+                                                     const WgSpan *span) {
     const WgMove *move = site->op->detail;
     const WgMoveLoops *moves = wg_fast_worker(block)->moves;
     uint32_t *arrays[WG_MOST_ELEMENTS], next = site->first_staging;
     bool are_words = true;
     for (uint32_t i = 0; i < move->count; i++) {
-        arrays[i] = (uint32_t *)scratch_of(block)->stagings[next];
+        arrays[i] = staging_of(block, next);
         next += 1 + move->elements[i].wide;
         are_words &= move->elements[i].bytes == 4 && !move->elements[i].wide;
     }
-    if (are_words && move->count == 1)
-        moves->load_words(arrays[0], span);
-    else if (are_words && (move->count == 2 || move->count == 4))
+    if (are_words && (move->count == 2 || move->count == 4))
         moves->load_vectors(arrays, span);
     else
         for (uint32_t i = 0; i < move->count; i++)
             moves->load(arrays[i], span, move->elements[i], false);
+}
+
+static inline void stage(WgBlock *block, const WgLoadSite *site, const WgSpan *span) {
+    if (site->is_word)
+        wg_fast_worker(block)->moves->load_words(staging_of(block, site->first_staging), span);
+    else
+        stage_elements(block, site, span);
 }
 
 static inline const uint8_t *finish_preparing(WgBlock *block, const WgLoadSite *site, const WgSpan *span) {
@@ -158,60 +168,99 @@ const uint8_t *wg_prepare_shared_load(WgBlock *block, const WgLoadSite *first,
 
 // ---- Global memory ----
 
-static inline bool is_written(WgBlock *block, const WgLoadSite *site, const WgSpan *span) {
-    return wg_is_wholly_written(span->region->written) || wg_footprint_is_defined(block, site->op, span);
+// The later loads of a bundle have the first one's span, moved by a multiple of their size.
+static inline WgSpan moved(WgSpan span, const WgLoadSite *site) {
+    span.memory = (uint8_t *)((uintptr_t)span.memory + (uint64_t)site->distance);
+    return span;
 }
 
-// The later loads of a bundle have the first one's span, moved by a multiple of their size.
-static bool test_follower(WgBlock *block, const WgLoadSite *site, const WgSpan *first) {
-    WgPendingLoad *pending = &scratch_of(block)->loads[site->number];
-    WgSpan *span = &pending->span;
-    pending->repeat = NULL;
-    *span = *first;
-    span->memory = (uint8_t *)((uintptr_t)span->memory + (uint64_t)site->distance);
-    uint64_t at = (uintptr_t)span->memory + (uint64_t)span->lowest - (uintptr_t)span->region->bytes;
-    uint64_t length = (uint64_t)((int64_t)span->highest - span->lowest) + span->bytes;
-    if (at >= span->region->size || length > span->region->size - at || !is_written(block, site, span))
-        return false;
-    if (site->starts_line)
-        wg_fetch_ahead(block, site->op, span);
-    if (site->way == WG_LOAD_STAGED)
-        stage(block, site, span);
+static bool bundle_fits(const WgLoadSite *first, const WgSpan *span) {
+    int64_t at = (int64_t)((uintptr_t)span->memory - (uintptr_t)span->region->bytes);
+    return at + span->lowest + first->least_distance >= 0 &&
+           (uint64_t)(at + span->highest + first->greatest_distance) + span->bytes <= span->region->size;
+}
+
+static __attribute__((noinline)) bool bundle_is_written(WgBlock *block, const WgLoadSite *first,
+                                                        const WgSpan *span) {
+    for (const WgLoadSite *site = first; site; site = next_in_bundle(site)) {
+        WgSpan own = moved(*span, site);
+        if (!wg_footprint_is_defined(block, site->op, &own))
+            return false;
+    }
     return true;
+}
+
+// Neighbouring words, as of a structure, are staged as if they were one vector.
+static __attribute__((noinline)) void stage_bundle(WgBlock *block, const WgLoadSite *site,
+                                                   const WgSpan *span) {
+    while (site) {
+        uint32_t *arrays[4], count = 0;
+        for (const WgLoadSite *word = site; word && count < WG_COUNT(arrays) && word->is_word &&
+                                            word->distance == site->distance + 4 * (int32_t)count;
+             word = next_in_bundle(word))
+            arrays[count++] = staging_of(block, word->first_staging);
+        count = count == 4 ? 4 : count >= 2 ? 2 : 1;
+        WgSpan own = moved(*span, site);
+        own.bytes *= count;
+        if (count == 1)
+            stage(block, site, &own);
+        else
+            wg_fast_worker(block)->moves->load_vectors(arrays, &own);
+        while (count--)
+            site = next_in_bundle(site);
+    }
 }
 
 const uint8_t *wg_prepare_global_load(WgBlock *block, const WgLoadSite *first,
                                       const WgLaneOffsets *lane_offsets, uint64_t base) {
     const WgValue address = {.lane_offsets = lane_offsets, .base = base};
     const WgMove *move = first->op->detail;
-    WgPendingLoad *pending = &scratch_of(block)->loads[first->number];
-    WgSpan *span = &pending->span;
-    pending->repeat = NULL;
+    WgSpan *span = &scratch_of(block)->loads[first->number].span;
     if (may_load_pointer(block, move) || !wg_global_span(block, first->op, &move->transfer, &address, span) ||
-        !is_written(block, first, span))
+        (first->next && !bundle_fits(first, span)) ||
+        (!wg_is_wholly_written(span->region->written) && !bundle_is_written(block, first, span)))
         return NULL;
-    const uint8_t *memory = finish_preparing(block, first, span);
-    for (const WgLoadSite *site = first; memory && (site = next_in_bundle(site));)
-        if (!test_follower(block, site, span))
-            return NULL;
-    return memory;
+    if (!first->next)
+        return finish_preparing(block, first, span);
+    for (const WgLoadSite *site = first; (site = next_in_bundle(site));)
+        if (site->starts_line)
+            wg_fetch_ahead(block, site->op, (uintptr_t)span->memory + (uint64_t)site->distance,
+                           span->footprint);
+    if (first->way != WG_LOAD_STAGED)
+        return finish_preparing(block, first, span);
+    stage_bundle(block, first, span);
+    return span->memory;
 }
 
 // ---- Effects ----
 
+static inline void announce_global(WgBlock *block, const WgLoadSite *site, WgPendingLoad *first) {
+    const WgSpan *span = &first->span;
+    const WgTransfer *transfer = &((const WgMove *)site->op->detail)->transfer;
+    WgAccess *event = &first->event;
+    if (!wg_is_heard_in_global(block, transfer, span))
+        return;
+    if (site->leader == site->number) {
+        *event = wg_access_event(block, site->op, transfer, span, WG_NO_VARIABLE, NULL);
+    } else {
+        event->instruction = site->op->instruction;
+        event->scope = transfer->scope;
+        event->memory = span->memory + ((int64_t)span->lowest + site->distance);
+        event->window = (uint64_t)(event->memory - span->region->bytes);
+    }
+    block->observer->access(block->observer, event);
+}
+
 void wg_announce_loads(WgBlock *block, const WgLoadSite *sites, uint32_t count) {
-    const WgPendingLoad *pending = scratch_of(block)->loads;
+    WgPendingLoad *loads = scratch_of(block)->loads, *pending = loads;
     for (const WgLoadSite *site = sites; site < sites + count; site++, pending++) {
-        if (pending->repeat) {
+        if (!site->is_shared)
+            announce_global(block, site, &loads[site->leader]);
+        else if (pending->repeat)
             wg_announce_repeat(block, pending->repeat);
-            continue;
-        }
-        const WgTransfer *transfer = &((const WgMove *)site->op->detail)->transfer;
-        if (pending->span.space == WG_GLOBAL)
-            wg_announce_global(block, site->op, transfer, &pending->span);
         else if (wg_is_heard(block, WG_SHARED_LANES))
-            wg_announce(block, site->op, transfer, &pending->span, wg_provenance_variable(site->provenance),
-                        NULL);
+            wg_announce(block, site->op, &((const WgMove *)site->op->detail)->transfer, &pending->span,
+                        wg_provenance_variable(site->provenance), NULL);
     }
 }
 

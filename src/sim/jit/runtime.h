@@ -19,15 +19,20 @@ typedef struct WgLoadSite {
     uint32_t first_staging; // its registers take one array each from here on, or two if they are wide
     uint32_t next;          // the number of the next in its bundle, or 0
     int32_t distance;       // from the first in its bundle
-    bool starts_line;       // no earlier one of the bundle is within a line of the cache
+    uint32_t leader;        // the number of that one
+    int32_t least_distance, greatest_distance; // in the bundle that it leads
+    bool starts_line;                          // no earlier one of the bundle is within a line of the cache
+    bool is_shared, is_word;
     WgLoadWay way;
     WgProvenance provenance; // of its address
 } WgLoadSite;
 
-// One that has passed its tests, and that the observer is yet to hear of.
+// One that has passed its tests, and that the observer is yet to hear of. In global memory, the first of a
+// bundle has the span and the event for all.
 typedef struct WgPendingLoad {
-    WgRepeat *repeat; // or NULL, and then see `span`
+    WgRepeat *repeat; // in shared memory; or NULL, and then see `span`
     WgSpan span;
+    WgAccess event;
 } WgPendingLoad;
 
 enum {

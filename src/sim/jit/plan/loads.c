@@ -127,6 +127,9 @@ static void append_to_bundle(WgPlan *plan, WgLoadSite *site, WgLoadSite *member)
     enum { LINE_BYTES = 64 };
     const WgMove *own = site->op->detail, *first = member->op->detail;
     site->distance = (int32_t)(own->transfer.offset - first->transfer.offset);
+    site->leader = member->number;
+    member->least_distance = WG_MIN(member->least_distance, site->distance);
+    member->greatest_distance = WG_MAX(member->greatest_distance, site->distance);
     for (;; member = &plan->loads.items[member->next]) {
         site->starts_line &= abs(site->distance - member->distance) >= LINE_BYTES;
         if (!member->next)
@@ -165,6 +168,9 @@ bool wg_plan_load(WgPlanner *planner, const WgOp *op, const WgSeenOp *seen) {
                        .number = (uint32_t)plan->loads.count,
                        .first_staging = planner->staging_count,
                        .starts_line = true,
+                       .leader = (uint32_t)plan->loads.count,
+                       .is_shared = move->transfer.space == WG_SHARED,
+                       .is_word = move->count == 1 && are_words(move),
                        .way = choose_way(planner, move, address, seen->ways),
                        .provenance = address->provenance};
     Loading loading = {.planner = planner, .move = move, .memory = bundle(planner, &site, address)};

@@ -214,7 +214,7 @@ static void emit_symbolic(const Emitter *emitter, const WgScalarStep *step) {
 
 static void emit_preparing(const Emitter *emitter, const WgScalarStep *step) {
     WgAssembler *assembler = emitter->assembler;
-    bool is_shared = ((const WgMove *)step->op->detail)->transfer.space == WG_SHARED;
+    bool is_shared = emitter->plan->loads.items[step->number].is_shared;
     set_address(assembler, ZYDIS_REGISTER_RSI, (uintptr_t)&emitter->sites[step->number]);
     WG_EMIT(assembler, MOV, WG_X86(RDX), wg_cell_argument(step->lane_offsets[0], 8));
     WG_EMIT(assembler, MOV, WG_X86(RCX), wg_cell_argument(step->in[0], 8));

@@ -91,13 +91,8 @@ static __attribute__((noinline)) void announce_mixed(WgBlock *block, const WgOp 
     wg_announce(block, op, transfer, span, wg_provenance_variable(first), differing ? variables : NULL);
 }
 
-static bool is_heard_in_global(const WgBlock *block, const WgTransfer *transfer, const WgSpan *span) {
-    return wg_is_heard(block, transfer->order == WG_WEAK ? WG_WEAK_GLOBAL : WG_STRONG_GLOBAL) &&
-           span->region->start != block->worker->grid->parameters.start;
-}
-
 bool wg_announce_global(WgBlock *block, const WgOp *op, const WgTransfer *transfer, const WgSpan *span) {
-    bool is_heard = is_heard_in_global(block, transfer, span);
+    bool is_heard = wg_is_heard_in_global(block, transfer, span);
     if (is_heard)
         wg_announce(block, op, transfer, span, WG_NO_VARIABLE, NULL);
     return is_heard;
@@ -141,7 +136,7 @@ static void announce_extent(WgBlock *block, const WgOp *op, uint32_t thread, con
                    .bytes = (uint32_t)extent->bytes,
                    .space = WG_GLOBAL,
                    .region = piece->region};
-    if (span.bytes && is_heard_in_global(block, &transfer, &span)) {
+    if (span.bytes && wg_is_heard_in_global(block, &transfer, &span)) {
         WgAccess access = wg_access_event(block, op, &transfer, &span, WG_NO_VARIABLE, NULL);
         access.is_range = true;
         block->observer->access(block->observer, &access);

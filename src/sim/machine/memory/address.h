@@ -2,6 +2,7 @@
 // access is told to the observer before its bytes move.
 #pragma once
 
+#include "sim/machine/grid.h"
 #include "sim/machine/memory/span.h"
 
 // Every event of memory is made here. `variable` and `variables` matter only in shared memory.
@@ -44,6 +45,12 @@ static inline WgAccess wg_access_event(const WgBlock *block, const WgOp *op, con
 
 static inline bool wg_is_heard(const WgBlock *block, WgAccessSort sort) {
     return block->observer && block->observer->hears >> sort & 1;
+}
+
+static inline bool wg_is_heard_in_global(const WgBlock *block, const WgTransfer *transfer,
+                                         const WgSpan *span) {
+    return wg_is_heard(block, transfer->order == WG_WEAK ? WG_WEAK_GLOBAL : WG_STRONG_GLOBAL) &&
+           span->region->start != block->worker->grid->parameters.start;
 }
 
 // For a sort of access that is heard.
