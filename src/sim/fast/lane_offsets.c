@@ -216,19 +216,29 @@ static void list_threads(WgOffsetPool *pool, WgFootprint *footprint) {
 }
 
 static void list_lines(WgOffsetPool *pool, WgFootprint *footprint) {
-    enum { LINE_BYTES = 64, MOST_LINES = 128 };
-    int32_t lines[MOST_LINES];
+    enum { MOST_LINES = 128 };
+    int32_t lines[2 * MOST_LINES], ends[MOST_LINES];
     uint32_t count = 0;
     WG_EACH_THREAD (thread, &footprint->mask) {
         int32_t offset = (int32_t)footprint->lane_offsets->by_thread[thread];
-        if (count && (uint32_t)offset - (uint32_t)lines[count - 1] < LINE_BYTES)
-            continue;
-        if (count == MOST_LINES)
-            return;
-        lines[count++] = offset;
+        if (!count || (uint32_t)offset - (uint32_t)lines[count - 1] >= WG_LINE_BYTES) {
+            if (count == MOST_LINES)
+                return;
+            lines[count++] = offset;
+        }
+        ends[count - 1] = offset;
     }
-    footprint->lines = wg_pool_keep(pool, lines, count * sizeof *lines);
-    footprint->line_count = footprint->lines ? count : 0;
+    uint32_t total = count;
+    for (uint32_t i = 0; i < count; i++) {
+        bool is_continued = i + 1 < count && (uint32_t)lines[i + 1] - (uint32_t)lines[i] == WG_LINE_BYTES;
+        if (!is_continued && (uint32_t)ends[i] - (uint32_t)lines[i] >= WG_LINE_BYTES / 2)
+            lines[total++] = ends[i];
+    }
+    footprint->lines = wg_pool_keep(pool, lines, total * sizeof *lines);
+    if (footprint->lines) {
+        footprint->line_counts[0] = count;
+        footprint->line_counts[1] = total;
+    }
 }
 
 static void measure(WgOffsetPool *pool, WgFootprint *footprint) {

@@ -28,6 +28,8 @@ typedef struct WgWindows {
     int32_t starts[];
 } WgWindows;
 
+enum { WG_LINE_BYTES = 64 }; // of the processor's caches
+
 // The bytes that the threads of a mask touch at addresses of the same lane offsets, apart from the base.
 typedef struct WgFootprint {
     WgMask mask;
@@ -48,7 +50,7 @@ typedef struct WgFootprint {
     bool has_few_threads; // too few for windows to pay
     // An offset in each cache line, where those are few enough to ask for in advance; or NULL.
     const int32_t *lines;
-    uint32_t line_count;
+    uint32_t line_counts[2]; // if the lowest byte starts a line, and if not
 } WgFootprint;
 
 // The latest of a series of addresses, and how far it lay from the one before.

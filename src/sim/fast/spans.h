@@ -69,7 +69,8 @@ static inline void wg_keep_pace(WgPace *pace, uintptr_t address) {
 }
 
 // Processors foresee neither the rows of a tile nor a run that is read in bursts. An instruction that has
-// twice moved on by the same step, or else from block to block, is taken to go on so.
+// twice moved on by the same step, or else from block to block, is taken to go on so. Neighbouring
+// instructions often want the same lines, which are asked for once.
 static inline void wg_fetch_ahead(const WgBlock *block, const WgOp *op, uintptr_t memory,
                                   const WgFootprint *footprint) {
     enum { STEPS_AHEAD = 2 };
@@ -79,8 +80,17 @@ static inline void wg_fetch_ahead(const WgBlock *block, const WgOp *op, uintptr_
         wg_keep_pace(&memo->memory.block_pace, memory);
     memo->memory.paced_epoch = block->epoch;
     const WgPace *pace = memo->memory.pace.regular ? &memo->memory.pace : &memo->memory.block_pace;
-    uintptr_t ahead = memory + STEPS_AHEAD * pace->step;
-    for (uint32_t i = 0; pace->regular && i < footprint->line_count; i++)
+    if (!pace->regular || !pace->step)
+        return;
+    WgFastWorker *fast = wg_fast_worker(block);
+    uintptr_t ahead = memory + STEPS_AHEAD * pace->step, lowest = ahead + (uint64_t)footprint->lowest;
+    bool is_shifted = lowest % WG_LINE_BYTES;
+    uint32_t mark = (uint32_t)(lowest / WG_LINE_BYTES * 2 + is_shifted) * 0x9e3779b1;
+    uint32_t *fetched = &fast->fetched[(mark >> 24) % WG_COUNT(fast->fetched)];
+    if (*fetched == mark)
+        return;
+    *fetched = mark;
+    for (uint32_t i = 0; i < footprint->line_counts[is_shifted]; i++)
         __builtin_prefetch((void *)(ahead + (uint64_t)footprint->lines[i]), 0, 2);
 }
 

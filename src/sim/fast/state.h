@@ -14,7 +14,8 @@ typedef struct WgFastWorker {
     const WgVectorLoops *loops;
     const WgMoveLoops *moves;
     WgOffsetPool pool;
-    WgOpMemo memos[]; // by the op's index
+    uint32_t fetched[64]; // see wg_fetch_ahead
+    WgOpMemo memos[];     // by the op's index
 } WgFastWorker;
 
 static inline WgFastWorker *wg_fast_worker(const WgBlock *block) {

@@ -223,7 +223,8 @@ const uint8_t *wg_prepare_global_load(WgBlock *block, const WgLoadSite *first,
     if (!first->next)
         return finish_preparing(block, first, span);
     for (const WgLoadSite *site = first; (site = next_in_bundle(site));)
-        if (site->starts_line)
+        if (site->starts_line || site->distance == first->least_distance ||
+            site->distance == first->greatest_distance)
             wg_fetch_ahead(block, site->op, (uintptr_t)span->memory + (uint64_t)site->distance,
                            span->footprint);
     if (first->way != WG_LOAD_STAGED)

@@ -124,14 +124,13 @@ static bool can_follow(const WgLoadSite *site, const WgLoadSite *first) {
 }
 
 static void append_to_bundle(WgPlan *plan, WgLoadSite *site, WgLoadSite *member) {
-    enum { LINE_BYTES = 64 };
     const WgMove *own = site->op->detail, *first = member->op->detail;
     site->distance = (int32_t)(own->transfer.offset - first->transfer.offset);
     site->leader = member->number;
     member->least_distance = WG_MIN(member->least_distance, site->distance);
     member->greatest_distance = WG_MAX(member->greatest_distance, site->distance);
     for (;; member = &plan->loads.items[member->next]) {
-        site->starts_line &= abs(site->distance - member->distance) >= LINE_BYTES;
+        site->starts_line &= abs(site->distance - member->distance) >= WG_LINE_BYTES;
         if (!member->next)
             break;
     }
