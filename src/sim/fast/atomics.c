@@ -131,8 +131,6 @@ static void update_words(WgBlock *block, WordUpdate update, const WgSpan *span, 
         count_in_shared(block, span, (uint32_t)operand->base);
         return;
     }
-    if (span->space == WG_GLOBAL && !span->footprint)
-        wg_fast_worker(block)->moves->fetch_for_update(span);
     uint32_t unused[WG_MAX_THREADS];
     results = results ? results : unused;
     if (span->space == WG_GLOBAL)

@@ -15,8 +15,8 @@ typedef struct WgMoveLoops {
     // Two or four neighbouring words of each thread, as the span's size says, and as many narrow registers.
     void (*load_vectors)(uint32_t *const lanes[], const WgSpan *span);
     void (*store_vectors)(const WgWarpsInput in[], const WgSpan *span);
-    // Asks for the lines of all threads at once, which locked instructions would wait for one by one.
-    void (*fetch_for_update)(const WgSpan *span);
+    // Asks for the line of each thread, at `memory` plus its offset.
+    void (*fetch)(uintptr_t memory, const uint32_t *offsets, const WgMask *mask);
 
     // Whether the bits of a footprint's map, moved to `address`, are all set in `bitmap`; and setting them.
     bool (*covers)(const uint64_t *bitmap, uint32_t address, const WgFootprint *footprint);

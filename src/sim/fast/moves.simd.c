@@ -436,11 +436,11 @@ static void cover(uint64_t *bitmap, uint32_t address, const WgFootprint *footpri
         bitmap[address / 64 + word] |= moved_word(footprint->map, word, address % 64);
 }
 
-static void fetch_for_update(const WgSpan *span) {
+static void fetch(uintptr_t memory, const uint32_t *offsets, const WgMask *mask) {
     WgThreadList list;
-    wg_list_threads(span->mask, &list);
+    wg_list_threads(mask, &list);
     for (size_t i = 0; i < list.count; i++)
-        __builtin_prefetch(wg_span_bytes(span, list.threads[i]), 1);
+        __builtin_prefetch((void *)(memory + (uint64_t)(int32_t)offsets[list.threads[i]]));
 }
 
 const WgMoveLoops WG_SIMD_NAME(wg_move_loops) = {
@@ -453,7 +453,7 @@ const WgMoveLoops WG_SIMD_NAME(wg_move_loops) = {
     .store_words = store_words,
     .load_vectors = load_vectors,
     .store_vectors = store_vectors,
-    .fetch_for_update = fetch_for_update,
+    .fetch = fetch,
     .covers = covers,
     .cover = cover,
 };

@@ -37,6 +37,22 @@ static bool visit_as_before(const WgMemoryVisit *visit, uint64_t base, uint32_t 
     return visit_by_footprint(&alike);
 }
 
+// Scattered addresses miss the processor's caches if they lie far apart, or are the block's first. Their
+// lines can be on the way while the observer hears of them, and locked instructions would wait for them one
+// by one.
+static void fetch_scattered(const WgMemoryVisit *visit, uint64_t base, const WgSpan *span) {
+    enum { FAR_APART = 256 << 10 };
+    WgBlock *block = visit->block;
+    const WgRegion *region = &block->regions[visit->op->index];
+    WgOpMemo *memo = wg_memo(block, visit->op);
+    bool is_first = memo->memory.paced_epoch != block->epoch;
+    memo->memory.paced_epoch = block->epoch;
+    if (base - region->start < region->size &&
+        (is_first || (int64_t)span->highest - span->lowest > FAR_APART))
+        wg_fast_worker(block)->moves->fetch((uintptr_t)region->bytes + (base - region->start), span->offsets,
+                                            span->mask);
+}
+
 static __attribute__((noinline)) bool visit_by_distances(const WgMemoryVisit *visit) {
     const WgTransfer *transfer = visit->transfer;
     const WgValue *address = transfer->address;
@@ -50,8 +66,12 @@ static __attribute__((noinline)) bool visit_by_distances(const WgMemoryVisit *vi
                    .lowest = distances.lowest,
                    .highest = distances.highest,
                    .pads_offsets = true};
-    return distances.fit && (visit_as_before(visit, base, offsets) ||
-                             wg_visit_span(visit, base + transfer->offset, distances.bits, &span));
+    if (!distances.fit)
+        return false;
+    if (visit_as_before(visit, base, offsets))
+        return true;
+    fetch_scattered(visit, base + transfer->offset, &span);
+    return wg_visit_span(visit, base + transfer->offset, distances.bits, &span);
 }
 
 static __attribute__((noinline)) bool visit_by_offsets(const WgMemoryVisit *visit) {
