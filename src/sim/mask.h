@@ -62,10 +62,20 @@ static inline uint32_t wg_mask_last(const WgMask *mask) {
     return end * WG_WARP_SIZE - 1 - (uint32_t)__builtin_clz(mask->lanes[end - 1]);
 }
 
+// Where the processor's instruction cannot be counted on, compilers call a function. Most sets of lanes or
+// of warps start at the first and have no gap.
+static inline uint32_t wg_count_bits(uint32_t bits) {
+#ifndef __POPCNT__
+    if (!(bits & (bits + 1)))
+        return (uint32_t)__builtin_ctzll((uint64_t)bits + 1);
+#endif
+    return (uint32_t)__builtin_popcount(bits);
+}
+
 static inline uint32_t wg_mask_count(const WgMask *mask) {
     uint32_t count = 0;
     WG_EACH_BIT (warp, mask->warps)
-        count += (uint32_t)__builtin_popcount(mask->lanes[warp]);
+        count += wg_count_bits(mask->lanes[warp]);
     return count;
 }
 

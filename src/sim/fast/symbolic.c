@@ -41,6 +41,10 @@ static inline void pass_provenances(WgBlock *block, const WgOp *op) {
         wg_derive_provenances(block, op);
 }
 
+static inline void count_hit(WgOpMemo *memo) {
+    memo->hits += memo->hits < UINT32_MAX;
+}
+
 static const WgSymbolic no_result;
 
 static inline WgSymbolic cut_to_result(const WgOp *op, WgSymbolic result) {
@@ -138,7 +142,7 @@ static WgSymbolic remembered(WgBlock *block, const WgOp *op, const WgSymbolic *i
     WgSymbolic result =
         answer ? (WgSymbolic){answer->lane_offsets, answer->base} : compute_offsets(block, op, in);
     if (answer) {
-        memo->hits += memo->hits < UINT32_MAX;
+        count_hit(memo);
     } else {
         memo->misses++;
         fresh.lane_offsets = result.lane_offsets;
@@ -163,7 +167,7 @@ INLINE WgSymbolic expected(WgBlock *block, const WgOp *op, const WgSymbolic *in,
             answer->query.bases[i] != relevant_base(op, in[i]))
             return no_result;
     memo->arithmetic.answer = answer;
-    memo->hits += memo->hits < UINT32_MAX;
+    count_hit(memo);
     return (WgSymbolic){answer->lane_offsets, answer->base};
 }
 
@@ -229,7 +233,7 @@ static __attribute__((noinline)) const WgOffsetAnswer *find_combination(WgBlock 
     WgOffsetAnswer fresh = {.query = {operation, {scaled, added}, {factor}}};
     WgOffsetAnswer *answer = wg_pool_recall(pool, &fresh.query);
     if (answer) {
-        memo->hits += memo->hits < UINT32_MAX;
+        count_hit(memo);
     } else if (!wg_memo_gave_up(memo)) {
         memo->misses++;
         fresh.lane_offsets = combine(pool, wide, scaled, factor, added);
@@ -250,7 +254,7 @@ INLINE const WgLaneOffsets *combined_offsets(WgBlock *block, const WgOp *op, con
     if (expected && expected->query.lane_offsets[0] == scaled && expected->query.lane_offsets[1] == added &&
         expected->query.bases[0] == factor) {
         memo->arithmetic.combination = expected;
-        memo->hits += memo->hits < UINT32_MAX;
+        count_hit(memo);
         return expected->lane_offsets;
     }
     const WgOffsetAnswer *answer = find_combination(block, op, scaled, factor, added);
@@ -324,10 +328,11 @@ typedef enum Division { QUOTIENT, REMAINDER, SHIFTED, ROUNDED_DOWN } Division;
 // 0 if the second input is no divisor. A mask rounds down if it clears low bits alone.
 INLINE uint64_t divisor_of(Division division, uint64_t operand, unsigned size) {
     uint64_t cleared = ~operand & wg_low_bits(8 * size);
-    uint64_t divisor = division == SHIFTED        ? (operand < 8 * size ? UINT64_C(1) << operand : 0)
-                       : division == ROUNDED_DOWN ? (cleared & (cleared + 1) ? 0 : cleared + 1)
-                                                  : operand;
-    return divisor <= wg_low_bits(8 * size - 1) ? divisor : 0;
+    if (division == SHIFTED)
+        return operand < 8 * size ? UINT64_C(1) << operand : 0;
+    if (division == ROUNDED_DOWN)
+        return cleared & (cleared + 1) ? 0 : cleared + 1;
+    return operand <= wg_low_bits(8 * size - 1) ? operand : 0;
 }
 
 // A global index has another base in every block. Once whole multiples of the divisor are taken out, few
@@ -345,7 +350,7 @@ INLINE WgSymbolic divided(WgBlock *block, const WgOp *op, const WgSymbolic *in, 
     uint64_t taken = times * divisor;
     WgSymbolic rest[WG_SYMBOLIC_INPUTS] = {{in[0].lane_offsets, in[0].base - taken}, in[1]}, result;
     if ((uint64_t)highest - taken < divisor) {
-        wg_memo(block, op)->hits += wg_memo(block, op)->hits < UINT32_MAX;
+        count_hit(wg_memo(block, op));
         result = division == REMAINDER ? rest[0] : (WgSymbolic){&wg_uniform, 0};
     } else {
         result = nonlinear(block, op, rest, 2);
@@ -377,6 +382,19 @@ static __attribute__((noinline)) WgSymbolic compare_ranges(WgBlock *block, const
 INLINE WgSymbolic compared(WgBlock *block, const WgOp *op, const WgSymbolic *in) {
     WgSymbolic result = expected(block, op, in, 2);
     return result.lane_offsets ? result : compare_ranges(block, op, in);
+}
+
+// An index that is clamped to an array is mostly inside it, in all threads.
+INLINE WgSymbolic extreme(WgBlock *block, const WgOp *op, const WgSymbolic *in, bool is_greatest) {
+    const WgFastArithmetic *fast = fast_detail(op);
+    int64_t lowest[2], highest[2];
+    if (range_of(in[0], fast->plain.out_size, fast->is_signed, &lowest[0], &highest[0]) &&
+        range_of(in[1], fast->plain.out_size, fast->is_signed, &lowest[1], &highest[1]) &&
+        (highest[0] <= lowest[1] || highest[1] <= lowest[0])) {
+        count_hit(wg_memo(block, op));
+        return cut_to_result(op, in[(highest[0] <= lowest[1]) == is_greatest]);
+    }
+    return nonlinear(block, op, in, 2);
 }
 
 // ---- Handlers ----
@@ -428,6 +446,8 @@ TREATMENT(conjunction, 2, divided(block, op, in, ROUNDED_DOWN))
 TREATMENT(conversion, 1, linear(block, op, in, CONVERT, 1))
 TREATMENT(disjunction, 2, linear(block, op, in, DISJOINT_OR, 2))
 TREATMENT(ordering, 2, compared(block, op, in))
+TREATMENT(minimum, 2, extreme(block, op, in, false))
+TREATMENT(maximum, 2, extreme(block, op, in, true))
 TREATMENT(any_binary, 2, nonlinear(block, op, in, 2))
 TREATMENT(any_other, fast_detail(op)->plain.alu.input_count,
           nonlinear(block, op, in, fast_detail(op)->plain.alu.input_count))
@@ -484,7 +504,8 @@ static const Treatment *word_treatment(const WgInstruction *instruction) {
         {WG_OP_ADD, 0, &addition},    {WG_OP_SUB, 0, &subtraction},     {WG_OP_SHL, 0, &left_shift},
         {WG_OP_SHR, 0, &right_shift}, {WG_OP_CVT, 0, &conversion},      {WG_OP_OR, 0, &disjunction},
         {WG_OP_MUL, 1, &product},     {WG_OP_MAD, 1, &product_and_sum}, {WG_OP_DIV, 0, &quotient},
-        {WG_OP_REM, 0, &residue},     {WG_OP_AND, 0, &conjunction},
+        {WG_OP_REM, 0, &residue},     {WG_OP_AND, 0, &conjunction},     {WG_OP_MIN, 0, &minimum},
+        {WG_OP_MAX, 0, &maximum},
     };
     for (size_t i = 0; i < WG_COUNT(rows) && !wg_instruction_has(instruction, WG_MOD_HI); i++)
         if (instruction->modifier_count == rows[i].modifiers &&

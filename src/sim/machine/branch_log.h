@@ -8,11 +8,6 @@ static inline WgBranchLog *wg_branch_log(const WgBlock *block) {
     return block->observer ? block->observer->branches : NULL;
 }
 
-static inline uint32_t wg_count_warps_of(const WgBlock *block, uint32_t warps) {
-    return warps == block->worker->all_threads.warps ? block->warp_count
-                                                     : (uint32_t)__builtin_popcount(warps);
-}
-
 static inline void wg_tell_branch(WgBlock *block, const WgOp *op, const WgMask *one, const WgMask *other) {
     if (one->warps & other->warps || block->observer->branches->hears_all)
         block->observer->branch(block->observer, &(WgBranch){op->instruction, block->rank, {one, other}});
@@ -25,7 +20,7 @@ static inline void wg_log_uniform_branch(WgBlock *block, const WgOp *op, bool is
     if (!log)
         return;
     WgBranchCount *count = &log->counts[op->instruction->id];
-    *(is_taken ? &count->taken : &count->fallen) += wg_count_warps_of(block, block->running.warps);
+    *(is_taken ? &count->taken : &count->fallen) += wg_count_bits(block->running.warps);
     wg_tell_branch(block, op, &block->running, &none);
 }
 
@@ -34,9 +29,9 @@ static inline void wg_log_branch(WgBlock *block, const WgOp *op, const WgMask *t
     if (!log)
         return;
     WgBranchCount *count = &log->counts[op->instruction->id];
-    count->taken += taken->warps ? wg_count_warps_of(block, taken->warps) : 0;
-    count->fallen += fallen->warps ? wg_count_warps_of(block, fallen->warps) : 0;
-    count->split += taken->warps & fallen->warps ? wg_count_warps_of(block, taken->warps & fallen->warps) : 0;
+    count->taken += wg_count_bits(taken->warps);
+    count->fallen += wg_count_bits(fallen->warps);
+    count->split += wg_count_bits(taken->warps & fallen->warps);
     wg_tell_branch(block, op, taken, fallen);
 }
 
@@ -44,5 +39,5 @@ static inline void wg_log_branch(WgBlock *block, const WgOp *op, const WgMask *t
 static inline void wg_log_entry(WgBlock *block, const WgInstruction *target) {
     WgBranchLog *log = wg_branch_log(block);
     if (log)
-        log->counts[target->id].entered += wg_count_warps_of(block, block->running.warps);
+        log->counts[target->id].entered += wg_count_bits(block->running.warps);
 }

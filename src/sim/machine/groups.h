@@ -14,6 +14,13 @@ static inline void wg_suspend_here(WgBlock *block, const WgMask *mask, uint32_t 
         wg_suspend(block, mask, block->frame, pc, state, 0);
 }
 
+static inline void wg_stand_at(WgBlock *block, WgFrame *frame, uint32_t pc) {
+    block->pc = pc;
+    block->frame = frame;
+    block->ops = frame->routine->ops;
+    block->values = frame->values;
+}
+
 // Hands control back to the scheduler after this instruction.
 static inline void wg_reschedule(WgBlock *block) {
     block->limit = 0;

@@ -91,10 +91,7 @@ static void survey_others(WgBlock *block, uint32_t held_warps) {
 
 // Moves to `running` those of the given warps that are ready where `leader` is.
 static void take_group(WgBlock *block, const WgGroup *leader, uint32_t warps) {
-    block->pc = leader->pc;
-    block->frame = leader->frame;
-    block->ops = block->frame->routine->ops;
-    block->values = block->frame->values;
+    wg_stand_at(block, leader->frame, leader->pc);
     block->running = (WgMask){0};
     for (size_t i = block->groups.count; i--;) {
         WgGroup *group = &block->groups.items[i];

@@ -84,6 +84,16 @@ static void pass_arguments(WgBlock *block, const WgOp *op, const WgFrame *callee
     }
 }
 
+// The running threads go on in another frame. If they are the only ones, the scheduler has no choice to make.
+static void switch_frame(WgBlock *block, WgFrame *frame, uint32_t pc, WgGroupState state) {
+    if (state == WG_READY && !block->groups.count && block->worker->program->warps_run_together) {
+        wg_stand_at(block, frame, pc);
+        return;
+    }
+    wg_suspend(block, &block->running, frame, pc, state, 0);
+    wg_stop_running(block);
+}
+
 static void enter(WgBlock *block, const WgOp *op, const WgRoutine *routine) {
     WgFrame *frame = routine ? wg_frame_enter(block, routine, block->frame, &block->running) : NULL;
     if (!frame) {
@@ -94,8 +104,7 @@ static void enter(WgBlock *block, const WgOp *op, const WgRoutine *routine) {
     pass_arguments(block, op, frame);
     wg_log_entry(block, routine->function->instructions);
     wg_count_outer_iteration(block);
-    wg_suspend(block, &block->running, frame, 0, wg_burn_fuel(block) ? WG_YIELDED : WG_READY, 0);
-    wg_stop_running(block);
+    switch_frame(block, frame, 0, wg_burn_fuel(block) ? WG_YIELDED : WG_READY);
 }
 
 static void run_direct_call(WgBlock *block, const WgOp *op) {
@@ -126,9 +135,8 @@ void wg_run_return(WgBlock *block, const WgOp *op) {
         pass(block, op, listed(caller, call, WG_CALL_RESULTS, i), result,
              thread_count == caller->thread_count);
     }
-    wg_suspend(block, &block->running, caller, frame->call_pc + 1, WG_READY, 0);
+    switch_frame(block, caller, frame->call_pc + 1, WG_READY);
     wg_frame_leave(block, frame, thread_count);
-    wg_stop_running(block);
 }
 
 // Each item is one slot, and each variable lies in the caller's frame.
