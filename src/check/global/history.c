@@ -338,6 +338,13 @@ static void push_visit(WgCellHistory *history, uint32_t *list, Visit visit) {
     history->visits.items[ *list = index] = visit;
 }
 
+static void drop_visit(WgCellHistory *history, uint32_t *link) {
+    uint32_t index = *link;
+    *link = history->visits.items[index].next;
+    history->visits.items[index].next = history->free_visits;
+    history->free_visits = index;
+}
+
 // Whatever races with a visit that comes before the probe races with the probe too; and a cluster that has
 // ended races with all later ones alike. Of such visits, two with different values are enough.
 static void prune(WgCellHistory *history, Trail *trail, const WgCellProbe *probe, bool clusters_ended) {
@@ -351,10 +358,7 @@ static void prune(WgCellHistory *history, Trail *trail, const WgCellProbe *probe
         Visit *visit = &visits[*link];
         bool is_needless = clusters_ended || (follows && is_known(history, probe, visit, WG_SYNCHRONOUS));
         if (is_needless && (spared == 2 || (spared && visit->value == value))) {
-            uint32_t index = *link;
-            *link = visit->next;
-            visit->next = history->free_visits;
-            history->free_visits = index;
+            drop_visit(history, link);
             continue;
         }
         if (is_needless && !spared++)
@@ -376,7 +380,14 @@ static Visit visit_of(const WgCellProbe *probe) {
                    .scope = probe->site->race.scope};
 }
 
-static void add_visit(WgCellHistory *history, Trail *trail, const WgCellProbe *probe) {
+// Where nothing orders clusters, find_unordered gets no further than the first visit of another cluster than
+// the probe's, unless values matter, or an observer may have seen that visit and not the older ones.
+static bool stops_at_other_cluster(const WgCellHistory *history, const Cell *cell, const WgRaceSite *site) {
+    return history->has_ended && !history->ignores_clusters && !site->has_values &&
+           (site->kind == WG_READ || !cell->stored_at);
+}
+
+static void add_visit(WgCellHistory *history, const Cell *cell, Trail *trail, const WgCellProbe *probe) {
     enum { SHORT_TRAIL = 4 };
     Visit visit = visit_of(probe), *head = trail->visits ? &history->visits.items[trail->visits] : NULL;
     trail->known_to = 0;
@@ -391,6 +402,11 @@ static void add_visit(WgCellHistory *history, Trail *trail, const WgCellProbe *p
             return;
         }
     }
+    if (head && head->cluster != visit.cluster && stops_at_other_cluster(history, cell, &trail->site->race)) {
+        while (head->next)
+            drop_visit(history, &head->next);
+        trail->length = 1;
+    }
     bool clusters_ended = head && history->one_at_a_time && head->cluster != visit.cluster;
     if (clusters_ended || trail->length > 2 * trail->pruned_length + SHORT_TRAIL)
         prune(history, trail, probe, clusters_ended);
@@ -399,6 +415,9 @@ static void add_visit(WgCellHistory *history, Trail *trail, const WgCellProbe *p
 }
 
 static void add_observer(WgCellHistory *history, Cell *cell, const WgCellProbe *probe) {
+    while (history->has_ended && cell->observers &&
+           history->has_ended[history->visits.items[cell->observers].cluster])
+        drop_visit(history, &cell->observers);
     Visit visit = visit_of(probe), *head = cell->observers ? &history->visits.items[cell->observers] : NULL;
     visit.value = cell->stored_at;
     // A thread that polls again has seen nothing new.
@@ -423,9 +442,9 @@ void wg_cell_history_probe(WgCellHistory *history, Cell *cell, uint64_t index, c
         }
         own = cell->trails = (uint32_t)history->trails.count - 1;
     }
-    add_visit(history, &history->trails.items[own], probe);
+    add_visit(history, cell, &history->trails.items[own], probe);
     if (site->race.kind == WG_WRITE && site->takes_turns)
         cell->stored_at = probe->sequence;
-    if (site->race.observes)
+    if (site->race.observes && probe->ordering)
         add_observer(history, cell, probe);
 }

@@ -49,6 +49,8 @@ typedef struct WgCellHistory {
     const WgViewPool *views;
     bool one_at_a_time;    // each cluster is replayed to its end before the next
     bool ignores_clusters; // what orders them was not all seen, so races between them are not judged
+    // NULL, or nothing orders clusters, so what one has observed is of no use once it has ended. By cluster.
+    bool *has_ended;
     WgGlobalRaceSink *sink;
     void *sink_context;
 

@@ -297,6 +297,8 @@ static void run_clusters(Replay *replay) {
             free_runner(next.runner);
             replay->failed = true;
         }
+        if (replay->history.has_ended)
+            replay->history.has_ended[next.cluster] = !next.turn;
     }
     while (replay->queue.count)
         free_runner(dequeue(replay).runner);
@@ -333,6 +335,8 @@ static void judge_slice(Replay *replay) {
     replay->window = (WgByteRun){history->pages.items[0].number << shift,
                                  (history->pages.items[history->pages.count - 1].number + 1) << shift};
     replay->writes = 0;
+    if (history->has_ended)
+        memset(history->has_ended, false, replay->input->trace_count);
     WgViewPool *views = replay->hand_offs.views;
     if (views &&
         !wg_view_pool_init(views, (uint32_t)replay->input->trace_count,
@@ -409,6 +413,7 @@ static void free_replay(Replay *replay) {
     free(replay->unpacked.items);
     free((void *)replay->sites.items);
     free(replay->hand_offs.views);
+    free(replay->history.has_ended);
     wg_bits_free(&replay->observed);
     wg_cell_history_free(&replay->history);
 }
@@ -435,6 +440,9 @@ bool wg_replay_traces(const WgTraceInput *input, WgTraceVerdict *result) {
         wg_mask_add(&replay.all_threads, thread);
     WgBitPage *pages = calloc(input->suspects->count, sizeof *pages);
     replay.failed = !pages || (needs_views && !views);
+    // Without it, the history only keeps more.
+    if (survey->observes && !needs_views && context->kernel.fast_paths & WG_FAST_MEMO)
+        replay.history.has_ended = calloc(input->trace_count + 1, sizeof(bool));
     find_observed(&replay);
     *result = (WgTraceVerdict){0};
     if (!replay.failed)

@@ -44,9 +44,10 @@ typedef struct Finder {
 
 // ---- Modes ----
 
+// The races that are listed for the memo must not depend on values, as thinning does.
 static bool can_thin(const Finder *finder, const WgAccess *access) {
     const WgTraits *traits = &finder->traits;
-    return !access->pattern && access->order != WG_VOLATILE &&
+    return (!access->pattern || !finder->detector.listing) && access->order != WG_VOLATILE &&
            finder->context->kernel.fast_paths & WG_FAST_MEMO && !finder->undivided && !traits->copies &&
            !traits->flags && !traits->meetings;
 }
