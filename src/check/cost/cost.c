@@ -29,15 +29,27 @@ static void on_start(WgObserver *self, const WgClusterStart *start) {
     cost->sites.arch = arch;
 }
 
+// After the event has been counted.
+static void open_tally(WgCostCheck *cost, WgCounter *counter, const WgAccess *access) {
+    const WgRequestForm *form = counter->assembled.versions->forms;
+    const WgAccount *account = wg_find_account(cost, counter, form, WG_NO_VARIABLE, false);
+    if (!account)
+        return;
+    WgTallyPrice price = {account->site, cost->sectors.latest,
+                          (uint32_t)__builtin_popcount(access->mask->warps), form->count};
+    bool must_hear = cost->dram.marks || counter->assembled.exact_unless_divergent;
+    cost->check.failed |= !wg_open_tally(&cost->tallies, access, price, must_hear ? counter : NULL);
+}
+
 // Where an access always makes the same requests, its note comes to point at their count.
 static void count_plainly(WgCostCheck *cost, WgCounter *counter, const WgAccess *access) {
     const WgCodeVersion *version = counter->assembled.versions;
     for (uint32_t f = 0; f < version->form_count; f++)
         wg_count_warps(cost, counter, access, &version->forms[f], access->mask->warps,
                        version->forms[f].count);
-    if (counter->is_global && cost->memoise && counter->instruction->function->is_kernel &&
-        version->form_count == 1)
-        counter->plain_account = wg_find_account(cost, counter, version->forms, WG_NO_VARIABLE, false);
+    if (counter->is_global && cost->memoise && access->pattern && version->form_count == 1 &&
+        counter->instruction->function->is_kernel)
+        open_tally(cost, counter, access);
     if (!access->slot || !cost->memoise || counter->path || counter->is_global || version->form_count > 1 ||
         counter->assembled.exact_unless_divergent)
         return;
@@ -161,20 +173,19 @@ static __attribute__((noinline)) void count_access(WgCostCheck *cost, const WgAc
         count_lanes(cost, counter, access);
 }
 
-// The short way, for a pattern that this instruction has had before.
-static __attribute__((noinline)) void count_global_again(WgCostCheck *cost, const WgAccess *access) {
-    WgCounter *counter = cost->counters[access->instruction->id];
-    const WgAccount *account = counter ? counter->plain_account : NULL;
-    if (!account || access->is_range || cost->branches.hears_all ||
-        !wg_count_priced_event(&cost->sectors, &account->requester, account->site, access,
-                               access->base + (uint32_t)(access->region->start + access->window))) {
-        count_access(cost, access);
-        return;
-    }
+static __attribute__((noinline)) void hear_tallied(WgCostCheck *cost, WgCounter *counter,
+                                                   const WgAccess *access) {
     if (counter->assembled.exact_unless_divergent)
         wg_carried_by(cost, counter, access->block);
-    if (cost->dram.marks || !wg_cursor_is_at(&cost->dram, &counter->cursor, access->region))
-        cost->check.failed |= !wg_dram_mark(&cost->dram, &counter->cursor, access);
+    cost->check.failed |= !wg_dram_mark(&cost->dram, &counter->cursor, access);
+}
+
+static __attribute__((noinline)) void count_global_pattern(WgCostCheck *cost, const WgAccess *access) {
+    const WgEventTally *tally = wg_tally_event(&cost->tallies, access);
+    if (!tally)
+        count_access(cost, access);
+    else if (tally->counter)
+        hear_tallied(cost, tally->counter, access);
 }
 
 static void on_access(WgObserver *self, const WgAccess *access) {
@@ -182,8 +193,8 @@ static void on_access(WgObserver *self, const WgAccess *access) {
     const WgAccessNote *note = wg_note_of(access);
     if (note && note->tally && note->age == cost->memo.age && !cost->branches.hears_all)
         *note->tally += note->weight;
-    else if (access->space == WG_GLOBAL && access->pattern)
-        count_global_again(cost, access);
+    else if (access->space == WG_GLOBAL && access->pattern && !cost->branches.hears_all)
+        count_global_pattern(cost, access);
     else
         count_access(cost, access);
 }
@@ -219,8 +230,10 @@ static void on_finish(WgObserver *self) {
 }
 
 static void end_launch(WgCheck *const *instances, size_t count) {
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        wg_settle_tallies(&((WgCostCheck *)instances[i])->tallies);
         wg_dram_end_launch(&((WgCostCheck *)instances[i])->dram);
+    }
     wg_sector_maps_trim(&((WgCostCheck *)instances[0])->sector_maps);
 }
 
@@ -245,6 +258,7 @@ static void close_check(WgCheck *self) {
     free((void *)cost->counters);
     wg_apart_free(&cost->apart);
     wg_sector_counter_free(&cost->sectors);
+    wg_event_tallies_free(&cost->tallies);
     wg_dram_counter_free(&cost->dram);
     wg_sector_maps_free(&cost->sector_maps);
     free(cost->branches.counts);

@@ -5,7 +5,7 @@
 #include "check/cost/dram.h"
 #include "check/cost/lockstep.h"
 #include "check/cost/memo.h"
-#include "check/cost/sectors.h"
+#include "check/cost/tallies.h"
 
 // A requester with its site. An instruction has few, so they are found in a list.
 typedef struct WgAccount {
@@ -40,9 +40,6 @@ typedef struct WgCounter {
                             // gathered
     uint16_t range_variable;
     WgSectorCursor cursor;
-    // In global memory, where each execution in the kernel itself makes requests of just one form: their
-    // account.
-    const WgAccount *plain_account;
     struct WgCounter *next; // of the same instruction
     WgCarried *carried[WG_MAX_CLUSTER];
 } WgCounter;
@@ -62,6 +59,7 @@ typedef struct WgCostCheck {
     WgCostSites sites;
     WgCostMemo memo;
     WgSectorCounter sectors;
+    WgEventTallies tallies;
     WgDramCounter dram;
     WgSectorMaps sector_maps;           // the leader's serve all
     struct WgPricedCopy *priced_copies; // by hash; NULL until the first cp.async

@@ -178,7 +178,9 @@ static bool mark_pattern(WgDramCounter *counter, WgSectorMap *map, const WgAcces
 
 bool wg_dram_mark(WgDramCounter *counter, WgSectorCursor *cursor, const WgAccess *access) {
     const WgRegion *region = access->region;
-    if (!wg_cursor_is_at(counter, cursor, region) && !move_cursor(counter, cursor, access))
+    if ((!cursor->map || cursor->launch != counter->launch || cursor->start != region->start ||
+         cursor->size != region->size) &&
+        !move_cursor(counter, cursor, access))
         return false;
     if (!counter->marks)
         return true;

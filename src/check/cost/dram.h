@@ -38,12 +38,6 @@ typedef struct WgDramCounter {
     WgArena arena;
 } WgDramCounter; // starts as {0}, with `maps`, `memoise` and `marks` set
 
-static inline bool wg_cursor_is_at(const WgDramCounter *counter, const WgSectorCursor *cursor,
-                                   const WgRegion *region) {
-    return cursor->map && cursor->launch == counter->launch && cursor->start == region->start &&
-           cursor->size == region->size;
-}
-
 // False when memory runs out.
 bool wg_dram_mark(WgDramCounter *counter, WgSectorCursor *cursor, const WgAccess *access);
 // When a launch has ended: the first for each instance that watched it, and then the second.

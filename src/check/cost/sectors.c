@@ -2,6 +2,16 @@
 
 #include <stdlib.h>
 
+enum { PRICED_EVENTS = 2048 };
+
+// A pattern costs the same wherever it lies, as long as it starts at the same place in a line.
+typedef struct WgPricedEvent {
+    const WgRequester *requester;
+    uint64_t pattern;
+    uint32_t warps, start;
+    WgSectorCost cost;
+} WgPricedEvent;
+
 static WgWarpAccess access_of(const WgWarpLanes *lanes, uint32_t bytes) {
     WgWarpAccess access = {.bytes = bytes, .active = lanes->active};
     WG_EACH_BIT (lane, lanes->active)
@@ -49,6 +59,16 @@ static inline WgSectorCost price(const WgSectorCounter *counter, const WgRequest
     return cost;
 }
 
+// The wavefronts of a cp.async are counted on its shared side.
+void wg_add_sector_cost(WgCostSite *site, WgSectorCost cost, uint64_t requests, uint64_t count) {
+    WgSectorTotals *totals = &site->global.totals;
+    totals->requests += count * requests;
+    totals->sectors += count * cost.sectors;
+    totals->ideal_sectors += count * cost.ideal_sectors;
+    totals->lookups += count * cost.lookups;
+    totals->wavefronts += site->global.op == WG_SITE_ASYNC_COPY ? 0 : count * cost.wavefronts;
+}
+
 void wg_count_sectors(const WgSectorCounter *counter, const WgRequester *requester, WgCostSite *site,
                       const WgWarpLanes *lanes, uint32_t count) {
     wg_add_sector_cost(site, price(counter, requester, site, lanes), 1, count);
@@ -76,14 +96,17 @@ bool wg_count_event_sectors(WgSectorCounter *counter, const WgRequester *request
                            __builtin_popcount(warps), count);
         return true;
     }
-    if (!counter->events && !(counter->events = calloc(WG_PRICED_EVENTS, sizeof *counter->events)))
+    if (!counter->events && !(counter->events = calloc(PRICED_EVENTS, sizeof *counter->events)))
         return false;
-    WgPricedKey key = {requester, access->pattern, warps, access->base % WG_LINE_BYTES};
-    WgPricedEvent *event = wg_priced_event(counter, key);
-    if (!wg_is_priced_as(event, key))
-        *event = (WgPricedEvent){key, (uint32_t)__builtin_popcount(warps),
+    uint32_t start = access->base % WG_LINE_BYTES;
+    uint64_t mixed = (uintptr_t)requester ^ access->pattern << 40 ^ (uint64_t)start << 32 ^ warps;
+    WgPricedEvent *event = &counter->events[(wg_hash_mix(0, mixed) >> 40) % PRICED_EVENTS];
+    if (event->requester != requester || event->pattern != access->pattern || event->warps != warps ||
+        event->start != start)
+        *event = (WgPricedEvent){requester, access->pattern, warps, start,
                                  price_warps(counter, requester, site, access, warps)};
-    wg_add_sector_cost(site, event->cost, event->requests, count);
+    counter->latest = event->cost;
+    wg_add_sector_cost(site, event->cost, __builtin_popcount(warps), count);
     return true;
 }
 
