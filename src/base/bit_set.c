@@ -34,38 +34,12 @@ uint64_t *wg_bits_new_page(WgBitSet *set, uint64_t number) {
     return words;
 }
 
-void wg_bits_add_run(WgBitSet *set, uint64_t first, uint64_t count, WgBitSet *repeats) {
-    uint64_t last = first + count - 1, bits = UINT64_MAX << first % 64;
-    uint64_t *words = NULL;
-    for (uint64_t index = first / 64; count && index <= last / 64; index++, bits = UINT64_MAX) {
-        if (!words || index % WG_BIT_PAGE_WORDS == 0)
-            words = wg_bits_open_page(set, index / WG_BIT_PAGE_WORDS);
-        if (!words)
-            return;
-        if (index == last / 64)
-            bits &= UINT64_MAX >> (63 - last % 64);
-        uint64_t *word = &words[index % WG_BIT_PAGE_WORDS];
-        if (repeats && *word & bits)
-            wg_bits_add_word(repeats, index, *word & bits);
-        *word |= bits;
-    }
-}
-
 void wg_bits_unite(WgBitSet *set, const WgBitSet *other) {
     set->failed |= other->failed;
     WG_EACH_BIT_PAGE(page, other) {
         uint64_t *words = wg_bits_open_page(set, page->number);
         for (size_t i = 0; words && i < WG_BIT_PAGE_WORDS; i++)
             words[i] |= page->words[i];
-    }
-}
-
-void wg_bits_add_common(WgBitSet *set, const WgBitSet *a, const WgBitSet *b) {
-    WG_EACH_BIT_PAGE(page, a) {
-        const uint64_t *other = wg_bits_page(b, page->number);
-        for (size_t i = 0; other && i < WG_BIT_PAGE_WORDS; i++)
-            if (page->words[i] & other[i])
-                wg_bits_add_word(set, page->number * WG_BIT_PAGE_WORDS + i, page->words[i] & other[i]);
     }
 }
 

@@ -63,11 +63,7 @@ static inline uint64_t wg_bits_add_word(WgBitSet *set, uint64_t index, uint64_t 
     return repeated;
 }
 
-// Adds `count` members from `first` on. Those that were there already go into `repeats`, unless that is NULL.
-void wg_bits_add_run(WgBitSet *set, uint64_t first, uint64_t count, WgBitSet *repeats);
 void wg_bits_unite(WgBitSet *set, const WgBitSet *other);
-// Adds the members that `a` and `b` have in common.
-void wg_bits_add_common(WgBitSet *set, const WgBitSet *a, const WgBitSet *b);
 
 // The first index from `from` on, within a page, whose bit is `value`; 1 << WG_BIT_PAGE_SHIFT if there is
 // none.

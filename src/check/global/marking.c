@@ -1,6 +1,7 @@
 #include "check/global/marking.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define INLINE static inline __attribute__((always_inline))
 
@@ -49,12 +50,31 @@ INLINE void mark_word(Marker marker, uint64_t cell, uint64_t bits) {
     *word |= bits;
 }
 
+// Whole words, which are mostly clear or need no look.
+static void mark_words(Marker marker, uint64_t index, uint64_t end) {
+    for (uint64_t count; index < end; index += count) {
+        count = WG_MIN(end - index, WG_BIT_PAGE_WORDS - index % WG_BIT_PAGE_WORDS);
+        uint64_t *words = wg_bits_open_page(marker.set, index / WG_BIT_PAGE_WORDS);
+        if (!words)
+            return;
+        words += index % WG_BIT_PAGE_WORDS;
+        for (size_t i = 0; marker.repeats && i < count; i++)
+            if (words[i])
+                wg_bits_add_word(marker.repeats, index + i, words[i]);
+        memset(words, UINT8_MAX, count * sizeof *words);
+    }
+}
+
 INLINE void mark_bytes(Marker marker, uint64_t start, uint64_t bytes) {
-    uint64_t first = start >> marker.shift, count = ((start + bytes - 1) >> marker.shift) + 1 - first;
-    if (first % 64 + count > 64)
-        wg_bits_add_run(marker.set, first, count, marker.repeats);
-    else
-        mark_word(marker, first, UINT64_MAX >> (64 - count) << first % 64);
+    uint64_t first = start >> marker.shift, last = (start + bytes - 1) >> marker.shift;
+    uint64_t head = UINT64_MAX << first % 64, tail = UINT64_MAX >> (63 - last % 64);
+    if (first / 64 == last / 64) {
+        mark_word(marker, first, head & tail);
+        return;
+    }
+    mark_word(marker, first, head);
+    mark_words(marker, first / 64 + 1, last / 64);
+    mark_word(marker, last, tail);
 }
 
 // ---- Runs ----
