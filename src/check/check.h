@@ -76,8 +76,9 @@ struct WgCheck {
 // What the checks keep in the slot of an access that comes again.
 typedef struct WgAccessNote {
     uint32_t settled; // a bit for each check that need not hear of it again
-    uint32_t weight;  // the rest is the cost check's
+    uint32_t weight;  // with the next two, the cost check's
     uint64_t *tally, age;
+    uint64_t read_number; // the race check's; see WgRaceMemoNode
 } WgAccessNote;
 _Static_assert(sizeof(WgAccessNote) <= WG_ACCESS_SLOT_BYTES, "a note fits its slot");
 

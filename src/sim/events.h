@@ -118,7 +118,7 @@ struct WgAccess {
     const WgCopySource *copy; // NULL unless it is the write of a cp.async
 };
 
-enum { WG_ACCESS_SLOT_BYTES = 24 };
+enum { WG_ACCESS_SLOT_BYTES = 32 };
 
 static inline uint64_t wg_global_address(const WgAccess *access, uint32_t thread) {
     return access->region->start + access->window + (uint32_t)(access->base + access->offsets[thread]);

@@ -202,6 +202,20 @@ static WgTime witnessed_until(const WgWord *word, const WgTrail *trail, const Wg
     return witness.bytes & trail->bytes && times[witness.thread] >= witness.time ? witness.time - 1 : 0;
 }
 
+// Whether no later race of the two sites on this word can tell more. It could where some synchronisation may
+// be to blame, or where the sites touch several places in the word.
+static bool settles(const WgDetector *detector, const WgRaceSite *a, const WgRaceSite *b, WgRaceForm form,
+                    int score) {
+    const WgTraits *traits = &detector->ordering.traits;
+    if (!(detector->context->kernel.fast_paths & WG_FAST_MEMO) || traits->copies || traits->mbarriers ||
+        traits->mma || traits->flags || traits->meetings || detector->ordering.block_count > 1 ||
+        a->bytes < 4 || b->bytes < 4)
+        return false;
+    bool has_read = a->kind == WG_READ || b->kind == WG_READ;
+    return score == (UNORDERED | TWO_WARPS | DIFFERENT_VALUES) &&
+           form == (has_read ? WG_RACE_PLAIN : WG_RACE_UPDATE);
+}
+
 // Gives whether all that it looked at was ordered.
 static bool check_trails(WgDetector *detector, const WgProbe *probe, const WgWord *word, uint32_t list,
                          uint32_t word_address) {
@@ -209,8 +223,10 @@ static bool check_trails(WgDetector *detector, const WgProbe *probe, const WgWor
     const WgRaceSite *site = probe->trail.site;
     bool needs_fence = site->async_proxy && !site->needs_no_proxy_fence, ordered = true;
     for (uint32_t index = list; index; index = detector->history.trails.items[index].next) {
-        const WgTrail *trail = &detector->history.trails.items[index];
-        if (!(trail->bytes & probe->trail.bytes) || are_atomic_together(trail, &probe->trail))
+        WgTrail *trail = &detector->history.trails.items[index];
+        ordered &= trail->settled != site;
+        if (trail->settled == site || !(trail->bytes & probe->trail.bytes) ||
+            are_atomic_together(trail, &probe->trail))
             continue;
         WgTime known_until = seen_by_probe(ordering, probe, trail, word_address);
         known_until = WG_MAX(known_until, witnessed_until(word, trail, probe->common));
@@ -218,11 +234,14 @@ static bool check_trails(WgDetector *detector, const WgProbe *probe, const WgWor
             known_until = WG_MAX(known_until, ordering->blocks.items[trail->block].floor);
         Example example = find_unordered(detector, probe, trail, wg_part_of(trail->site->async), known_until);
         ordered &= !example.score && trail->site->role != WG_ROLE_ARRIVAL; // it may be only observed
-        if (example.score)
-            report(detector, probe, trail, word_address,
-                   form_of(detector, word, trail, &probe->trail, example.score), example);
-        else if (needs_fence && !trail->site->async && !trail->site->role)
+        if (example.score) {
+            WgRaceForm form = form_of(detector, word, trail, &probe->trail, example.score);
+            report(detector, probe, trail, word_address, form, example);
+            if (settles(detector, trail->site, site, form, example.score))
+                trail->settled = site;
+        } else if (needs_fence && !trail->site->async && !trail->site->role) {
             check_proxy_fence(detector, probe, word, trail, word_address);
+        }
     }
     return ordered;
 }

@@ -22,7 +22,8 @@ typedef struct Finder {
     WgFindings *findings;
     WgTraits traits;
     Mode mode;
-    uint64_t serial;    // of the cluster, among those that this finder has seen
+    uint64_t serial; // of the cluster, among those that this finder has seen
+    uint64_t numbered_reads;
     bool undivided;     // the cluster is one interval
     bool warps_meet;    // in this interval
     bool logging;       // the log holds the whole interval
@@ -353,8 +354,16 @@ static __attribute__((noinline)) void take_other_access(Finder *finder, const Wg
     }
 }
 
-static void on_access(WgObserver *self, const WgAccess *access) {
-    Finder *finder = (Finder *)self;
+static void number_read(Finder *finder, WgRaceMemoNode *node, const WgAccess *access) {
+    WgAccessNote *note = wg_note_of(access);
+    if (!note || access->kind != WG_READ || access->async)
+        return;
+    if (!note->read_number)
+        note->read_number = ++finder->numbered_reads;
+    node->read_number = note->read_number;
+}
+
+static __attribute__((noinline)) void take_any_access(Finder *finder, const WgAccess *access) {
     if (wg_access_sort(access) != WG_SHARED_LANES) {
         take_other_access(finder, access);
         return;
@@ -362,10 +371,29 @@ static void on_access(WgObserver *self, const WgAccess *access) {
     WgRaceMemoNode *guess = finder->at->guess;
     finder->log.memory[access->target] = access->memory;
     if (finder->mode == RECALLING && !finder->loop.period && guess &&
-        wg_race_memo_is_access(guess, access, NULL) && wg_log_add_access(&finder->log, &guess->step, access))
+        wg_race_memo_is_access(guess, access, NULL) &&
+        wg_log_add_access(&finder->log, &guess->step, access)) {
         finder->at = guess;
-    else
+        number_read(finder, guess, access);
+    } else {
         take_access(finder, access);
+    }
+}
+
+// The commonest event is a read that the memo expects, which its note shows with no look at the event.
+static void on_access(WgObserver *self, const WgAccess *access) {
+    Finder *finder = (Finder *)self;
+    const WgAccessNote *note = wg_note_of(access);
+    WgRaceMemoNode *guess = finder->at->guess;
+    WgLog *log = &finder->log;
+    if (note && note->read_number && guess && guess->read_number == note->read_number &&
+        finder->mode == RECALLING && !finder->loop.period && log->entries.count < log->entries.capacity) {
+        log->entries.items[log->entries.count++] = (WgLogEntry){&guess->step, NULL, NULL};
+        finder->at = guess;
+        __builtin_prefetch(guess->guess);
+    } else {
+        take_any_access(finder, access);
+    }
 }
 
 static void hold_exit(Finder *finder, const WgSync *sync) {

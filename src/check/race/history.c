@@ -103,7 +103,7 @@ static WgTrail *find_trail(WgHistory *history, uint32_t *list, const WgTrail *li
         index = trail->next;
     }
     if (!WG_PUSH(&history->trails,
-                 (WgTrail){like->site, *list, 0, SPARE_VISITS, like->bytes, like->block, true})) {
+                 (WgTrail){like->site, NULL, *list, 0, SPARE_VISITS, like->bytes, like->block, true})) {
         history->failed = true;
         return NULL;
     }

@@ -24,6 +24,7 @@ typedef struct WgVisit {
 
 typedef struct WgTrail {
     const WgRaceSite *site;
+    const WgRaceSite *settled; // its race with this site has been told in the gravest form that it can take
     uint32_t next, visits;
     uint32_t room; // for visits, until it is next pruned
     uint8_t bytes; // a bit each

@@ -7,6 +7,7 @@ bool wg_links_reset(WgLinks *links, const WgOrdering *ordering) {
     if (!WG_RESERVE(&links->warps, count))
         return false;
     memset(links->warps.items, 0, count * sizeof *links->warps.items);
+    links->has_any = false;
     return true;
 }
 
@@ -32,6 +33,7 @@ void wg_links_note(WgLinks *links, WgOrdering *ordering, const WgSync *sync, WgC
     WgLinkSort sort = sort_of(sync);
     if (sort == WG_SORTS)
         return;
+    links->has_any = true;
     WgLink link = {.call_site = call_site, .time = ordering->now, .acquires = wg_acquires(sync->order)};
     if (wg_sync_names_mbarrier(sync)) {
         const WgMbarrierOrder *mbarrier = wg_ordering_mbarrier(ordering, sync->target, sync->number);
@@ -114,6 +116,8 @@ static WgWeakLink weak_barrier(const WgLinks *links, const WgRace *race, uint32_
 
 WgWeakLink wg_weak_link(const WgLinks *links, const WgOrdering *ordering, const WgRace *race, uint32_t agent,
                         WgTime time) {
+    if (!links->has_any)
+        return (WgWeakLink){0};
     uint32_t earlier = race->earlier.block * ordering->stride + race->earlier.thread;
     uint32_t later = race->later.block * ordering->stride + race->later.thread;
     WgAsync async = race->earlier.site->async;

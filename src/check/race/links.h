@@ -31,7 +31,8 @@ typedef struct WgWarpLinks {
 
 typedef struct WgLinks {
     WG_VEC(WgWarpLinks) warps; // through the cluster
-} WgLinks;                     // starts as {0}
+    bool has_any;
+} WgLinks; // starts as {0}
 
 // False when memory runs out.
 bool wg_links_reset(WgLinks *links, const WgOrdering *ordering);

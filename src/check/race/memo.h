@@ -15,6 +15,9 @@ typedef struct WgRecalledRaces {
 typedef struct WgRaceMemoNode {
     // The child that was last taken. An interval's end has none, and guesses the next interval's first event.
     struct WgRaceMemoNode *guess;
+    // Not 0: it is a synchronous read, and so is any access whose note has this number. Numbers are never
+    // used twice.
+    uint64_t read_number;
     const WgInstruction *instruction; // with the next two, of an access that is not widened
     uint64_t pattern;
     uint64_t position;

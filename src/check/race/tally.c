@@ -1,8 +1,11 @@
 // Gathers a cluster's races into causes: one for each pair of lines and variable, counted once for each cell
 // and block, so that neither the causes nor their counts depend on the order in which threads ran.
+#include "base/hash.h"
 #include "check/race/direction.h"
 #include "check/race/excerpt.h"
 #include "check/race/wording.h"
+
+#include <string.h>
 
 // Later ones count as one cell each, which bounds their memory.
 enum { CAUSES_COUNTED = 256 };
@@ -14,18 +17,28 @@ typedef struct Cause {
     bool write_stands_first;
 } Cause;
 
+// The cause of the last race of two sites, whose lines it has.
+typedef struct RecentCause {
+    const WgRaceSite *earlier, *later;
+    WgRaceForm form;
+    uint32_t variable, target;
+    Cause *cause;
+} RecentCause;
+
+enum { RECENT_CAUSES = 16 };
+
 typedef struct Tallies {
     WgRaceSink sink;
     WgFindings *findings;
     WG_VEC(Cause *) causes;
     WgMap by_lines;
+    RecentCause recent[RECENT_CAUSES];
     WgMap joined_lanes; // by a load and a store; kept from one cluster to the next
     WgArena arena;
 } Tallies;
 
 // Code that relies on lock step has one cause however many lines it has. NULL when memory runs out.
-static Cause *cause_of(Tallies *tallies, const WgRace *race) {
-    uint32_t variable = wg_variable_at(tallies->findings->context, race->address);
+static Cause *cause_of(Tallies *tallies, const WgRace *race, uint32_t variable) {
     uint32_t a = race->earlier.site->line, b = race->later.site->line;
     uintptr_t key[] = {WG_MIN(a, b), WG_MAX(a, b), variable, (uintptr_t)wg_race_cause_tag(race->form)};
     if (wg_race_is_volatile(race->form))
@@ -47,6 +60,24 @@ static Cause *cause_of(Tallies *tallies, const WgRace *race) {
     if (!cause->cells[race->target])
         cause->cells[race->target] = wg_cells_create(tallies->findings->context, &tallies->arena);
     return cause->cells[race->target] ? cause : NULL;
+}
+
+// As cause_of, and adds the race's lines.
+static Cause *enter_race(Tallies *tallies, const WgRace *race) {
+    const WgRaceSite *earlier = race->earlier.site, *later = race->later.site;
+    uint32_t variable = wg_variable_at(tallies->findings->context, race->address);
+    uint64_t hash = wg_hash_mix(wg_hash_mix(race->form, (uintptr_t)earlier), (uintptr_t)later);
+    RecentCause *recent = &tallies->recent[hash % RECENT_CAUSES];
+    if (recent->earlier == earlier && recent->later == later && recent->form == race->form &&
+        recent->variable == variable && recent->target == race->target)
+        return recent->cause;
+    Cause *cause = cause_of(tallies, race, variable);
+    if (cause && cause->tally.lines) {
+        wg_lines_add(cause->tally.lines, earlier->call_site);
+        wg_lines_add(cause->tally.lines, later->call_site);
+    }
+    *recent = (RecentCause){earlier, later, race->form, variable, race->target, cause};
+    return cause;
 }
 
 static bool is_better_example(const WgRace *a, const WgRace *b) {
@@ -102,16 +133,13 @@ static void on_race(WgRaceSink *self, const WgRace *race) {
         shuffled.form = WG_RACE_SHUFFLED;
         race = &shuffled;
     }
-    Cause *cause = cause_of(tallies, race);
+    Cause *cause = enter_race(tallies, race);
     if (!cause) {
         findings->failed = true;
         return;
     }
-    if (cause->tally.lines) {
+    if (cause->tally.lines)
         cause->tally.count += wg_cells_add(cause->cells[race->target], race->address);
-        wg_lines_add(cause->tally.lines, race->earlier.site->call_site);
-        wg_lines_add(cause->tally.lines, race->later.site->call_site);
-    }
     if (is_better_example(race, &cause->tally.example))
         cause->tally.example = *race;
     if (race->form == WG_RACE_PLAIN)
@@ -200,6 +228,7 @@ static void report_causes(void *context) {
         if (tallies->causes.items[i]->tally.count)
             wg_race_report(tallies->findings, &tallies->causes.items[i]->tally);
     tallies->causes.count = 0;
+    memset(tallies->recent, 0, sizeof tallies->recent);
     wg_map_free(&tallies->by_lines);
     wg_arena_free(&tallies->arena);
 }
