@@ -1,5 +1,6 @@
 // The check of global memory against brute force, on seeded kernels that the executor runs.
 // ORACLE_PROGRAMS and ORACLE_SEED choose others than the usual.
+#include "base/hash.h"
 #include "check/checker.h"
 #include "check/global/oracle.h"
 #include "support/unit.h"
@@ -23,7 +24,8 @@ static struct {
     WgChecker *checker;
     Tee tees[MAX_SEATS];
     size_t tee_count;
-    bool is_late; // the clusters pass for late ones of a large launch, which keep less
+    uint64_t footprint; // a hash of the last launch's
+    bool is_late;       // the clusters pass for late ones of a large launch, which keep less
 } rig;
 
 static void tee_start(WgObserver *self, const WgClusterStart *start) {
@@ -90,6 +92,16 @@ static bool find_region(void *context, uint64_t address, WgRegion *region) {
     return true;
 }
 
+// The order of the uses does not matter.
+static uint64_t hash_footprint(const WgLaunchFootprint *footprint) {
+    assert_true(footprint->is_complete);
+    uint64_t sum = 0;
+    for (const WgGlobalUse *use = footprint->uses.items;
+         use && use < footprint->uses.items + footprint->uses.count; use++)
+        sum += wg_hash_bytes(use->kind, use->bytes.items, use->bytes.count * sizeof *use->bytes.items);
+    return sum;
+}
+
 // With one worker the oracle listens too.
 static void find_races(const Program *program, unsigned fast_paths, unsigned workers, Verdicts *found) {
     WgError error;
@@ -129,7 +141,7 @@ static void find_races(const Program *program, unsigned fast_paths, unsigned wor
     wg_checker_begin(rig.checker, &launch, 4, false);
     WgLaunchResult result;
     assert_true(wg_launch(&launch, &result, &error));
-    assert_true(wg_checker_end(rig.checker)->is_complete);
+    rig.footprint = hash_footprint(wg_checker_end(rig.checker));
     WgRecord record = {0};
     assert_true(wg_checker_gather(rig.checker, &record, &error));
     memset(found, 0, sizeof *found);
@@ -195,8 +207,10 @@ static void finds_the_oracles_pairs(void **state) {
         if (is_judged)
             compare(seed, &program, &expected, &found, &totals);
         if (is_judged && !program.observes && seed % 8 == 1) {
-            find_races(&program, WG_FAST_ALL, 2, &found);
+            uint64_t footprint = rig.footprint;
+            find_races(&program, seed % 16 == 1 ? WG_FAST_ALL : 0, 2, &found);
             compare(seed, &program, &expected, &found, &unused);
+            assert_int_equal(rig.footprint, footprint);
         }
         wg_text_free(&program.ptx);
     }
