@@ -31,7 +31,7 @@ static size_t compare_table(const char *path) {
         WgWarpAccess access;
         char *figures = read_access(row, &access);
         WgSectorCost cost = wg_sector_cost(&access);
-        bool is_atomic = strncmp(row, "ld.", 3) && strncmp(row, "st.", 3);
+        bool is_atomic = strncmp(row, "ld.", 3) != 0 && strncmp(row, "st.", 3) != 0;
         assert_int_equal(cost.sectors + (is_atomic ? wg_repeated_sectors(&access) : 0),
                          strtoul(figures, &figures, 10));
         if (*figures && !strncmp(row, "ld.", 3))

@@ -26,7 +26,7 @@ typedef struct Generator {
 } Generator;
 
 static uint32_t below(Generator *generator, uint32_t limit) {
-    return (uint32_t)(wg_random(&generator->random) % limit);
+    return limit ? (uint32_t)(wg_random(&generator->random) % limit) : 0;
 }
 
 static bool one_in(Generator *generator, uint32_t chances) {

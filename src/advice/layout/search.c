@@ -312,7 +312,7 @@ static bool try_families(Search *search, WgError *error) {
 // Half of the sample goes by weight and half evenly, so that neither a hot access nor a rare one is missed.
 static bool sample_uses(Search *search, WgError *error) {
     search->sample =
-        (WgUses){.array = search->array, .items = calloc(search->all.count, sizeof(WgWeighedUse))};
+        (WgUses){.array = search->array, .items = calloc(search->all.count + 1, sizeof(WgWeighedUse))};
     if (!search->sample.items)
         return wg_out_of_memory(error);
     double total = 0;

@@ -38,7 +38,7 @@ static uint64_t number_values(WgWarpAccess *request, uint32_t base, const uint32
 // ---- A batch, in which each place of a vector is one request ----
 
 // Compilers keep these in registers, which they would not do with small arrays.
-enum { PLACES = WG_MIN(WG_VECTOR_BYTES, 32) / sizeof(uint16_t) };
+enum { PLACES = WG_MIN(WG_VECTOR_BYTES, 32) / sizeof(uint16_t) }; // NOLINT(bugprone-branch-clone): on AVX2
 typedef uint16_t Values __attribute__((vector_size(PLACES * sizeof(uint16_t)), aligned(2), may_alias));
 
 #ifdef __AVX2__

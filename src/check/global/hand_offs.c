@@ -99,6 +99,7 @@ static uint32_t follow_lock(WgHandOffs *hand_offs, WgClusterOrder *order, const 
             hand_offs->failed = true;
             return levels;
         }
+        // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): a cluster has threads
         memset(order->locks.items, 0, (order->locks.count = threads) * sizeof *order->locks.items);
     }
     order->locks.items[access->thread] =

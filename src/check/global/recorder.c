@@ -424,8 +424,10 @@ static __attribute__((noinline)) void record_access(WgRecorder *recorder, const 
 
 // Most accesses differ from their instruction's last in nothing but their place.
 void wg_recorder_access(WgRecorder *recorder, const WgAccess *access) {
-    Recent *recent = recorder->is_full ? NULL : &recorder->worker->recents[access->instruction->id];
-    if (!recent || !recent->is_plain || recent->pattern != access->pattern ||
+    if (recorder->is_full)
+        return;
+    Recent *recent = &recorder->worker->recents[access->instruction->id];
+    if (!recent->is_plain || recent->pattern != access->pattern ||
         recent->launch != recorder->recordings->launches || access->space != WG_GLOBAL ||
         recent->region != access->region->start || recorder->some_waited ||
         keeps_values(recorder, recent->site, access)) {

@@ -300,8 +300,9 @@ static void run_clusters(Replay *replay) {
         if (replay->history.has_ended)
             replay->history.has_ended[next.cluster] = !next.turn;
     }
-    while (replay->queue.count)
-        free_runner(dequeue(replay).runner);
+    for (size_t i = 0; i < replay->queue.count; i++)
+        free_runner(replay->queue.items[i].runner);
+    replay->queue.count = 0;
 }
 
 // ---- Slices ----
@@ -445,7 +446,7 @@ bool wg_replay_traces(const WgTraceInput *input, WgTraceVerdict *result) {
         replay.history.has_ended = calloc(input->trace_count + 1, sizeof(bool));
     find_observed(&replay);
     *result = (WgTraceVerdict){0};
-    if (!replay.failed)
+    if (pages && !replay.failed)
         judge_slices(&replay, pages, result);
     result->gave_up = replay.gave_up;
     free(pages);

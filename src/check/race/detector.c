@@ -91,6 +91,7 @@ static inline void probe_bytes(WgDetector *detector, WgProbe *probe, uint32_t ad
         if (values) {
             probe->visit.value = 0;
             for (uint32_t i = 0; i < count; i++)
+                // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): there are `size` values
                 probe->visit.value |= (uint32_t)*values++ << 8 * (first + i);
         }
         wg_detector_probe(detector, probe, address);

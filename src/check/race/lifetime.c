@@ -4,6 +4,7 @@
 
 static WgRace race_of(WgRaceForm form, const WgOrdering *ordering, const WgRaceSite *site, uint32_t thread,
                       uint32_t target, uint32_t address) {
+    // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): a block has threads
     WgRaceSide side = {site, thread / ordering->stride, thread % ordering->stride};
     uint32_t bytes = site->bytes ? site->bytes : 4;
     return (WgRace){.form = form,

@@ -210,8 +210,10 @@ static void drop_cascades(const Tallies *tallies, Cause *cause) {
     WgLines own = {{example->earlier.site->call_site, example->later.site->call_site}, 2};
     if (!is_explained(tallies, &own, example->address))
         return;
-    if (!cause->tally.lines)
+    if (!cause->tally.lines) {
         cause->tally.count = 0;
+        return;
+    }
     for (size_t block = 0; block < WG_MAX_CLUSTER; block++)
         for (uint32_t address = 0; cause->cells[block] && address < cause->cells[block]->end; address++)
             cause->tally.count -= wg_cells_have(cause->cells[block], address) &&

@@ -55,6 +55,7 @@ static const char *barrier_for(const WgRace *race) {
 }
 
 static const char *say_line(WgFindings *findings, WgSourcePlace place, WgSourcePlace other) {
+    // NOLINTNEXTLINE(clang-analyzer-core.NonNullParamChecker): every place has a file
     if (strcmp(place.file, other.file) == 0)
         return wg_say(findings, "line %u", place.line);
     const char *slash = strrchr(place.file, '/');

@@ -260,7 +260,7 @@ static void store(const void *lanes, size_t warp_stride, const WgSpan *span, WgE
     if (words && warp_stride && has_partial_warps(span->mask))
         store_packed(lanes, span);
     else if (span->bytes > 16)
-        store_by_thread(lanes, warp_stride, span, element);
+        store_by_thread(lanes, warp_stride, span, element); // NOLINT(bugprone-branch-clone): as in no form
     else if (element.bytes == 4 && !element.wide)
         store_form(lanes, warp_stride, span, element.offset, (WgElement){.bytes = 4});
     else if (element.bytes == 8)

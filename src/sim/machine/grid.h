@@ -15,7 +15,7 @@ typedef struct WgPrinted {
 typedef enum WgPassEvent { WG_PASS_ENDING, WG_PASS_MOVEMENT, WG_PASS_EVENTS } WgPassEvent;
 
 // How a worker is getting on, for the others to see whether all are stalled.
-// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): each has cache lines of its own
+// Each has cache lines of its own.
 typedef struct WgWorkerStatus {
     _Alignas(64) atomic_uint_fast64_t passes_with[WG_PASS_EVENTS];
     atomic_uint_fast64_t passes_without[WG_PASS_EVENTS];
@@ -28,7 +28,7 @@ typedef struct WgWorkerStatus {
     WgOutcome fault;             // of any such cluster
 } WgWorkerStatus;
 
-// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): what all workers write has cache lines of its own
+// What all workers write has cache lines of its own.
 struct WgGrid {
     const WgLaunch *launch;
     WgDim3 cluster_size, clusters;

@@ -39,7 +39,8 @@ static WgLaneLayout *make_layout(uint64_t *seed, uint32_t bytes, uint32_t shift)
             bytes * (scatters && thread ? below(seed, 300) : thread / width * pitch + thread % width);
         access.highest = WG_MAX(access.highest, offsets[thread]);
     }
-    WgLaneLayout *layout = calloc(wg_layout_room(&access, 0), sizeof(uint32_t));
+    size_t room = wg_layout_room(&access, 0) * sizeof(uint32_t);
+    WgLaneLayout *layout = calloc(1, room);
     assert_non_null(layout);
     wg_layout_make(WG_SIMD_BEST(wg_trace_loops), layout, &access, 0);
     if (below(seed, 3))

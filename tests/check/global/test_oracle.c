@@ -189,7 +189,8 @@ static void compare(uint64_t seed, const Program *program, const Verdicts *expec
 }
 
 static uint64_t setting(const char *name, uint64_t otherwise) {
-    return getenv(name) ? strtoull(getenv(name), NULL, 10) : otherwise;
+    const char *text = getenv(name);
+    return text ? strtoull(text, NULL, 10) : otherwise;
 }
 
 static void finds_the_oracles_pairs(void **state) {

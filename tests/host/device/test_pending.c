@@ -50,7 +50,7 @@ static unsigned pick(Program *program, unsigned choices) {
 }
 
 static Set only(unsigned member) {
-    return (Set)1 << member;
+    return (Set)1 << member % (8 * sizeof(Set));
 }
 
 // ---- The oracle ----

@@ -147,6 +147,7 @@ void wg_note_skips(WgBlock *block, const WgOp *barrier) {
         const WgGroup *group = &block->groups.items[i];
         const WgFrame *frame = block->frame;
         uint32_t pc = block->pc - 1;
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): only depth 0 has no caller
         for (; frame->depth > group->frame->depth; frame = frame->caller)
             pc = frame->call_pc;
         const WgOp *next = &group->frame->routine->ops[group->pc];
