@@ -461,22 +461,25 @@ static bool keeps_wide_accesses(const Proof *proof, const Context *context, WgRa
     return true;
 }
 
+// A part that is left as it is has indices which do not follow its size, so the run speaks for no other size.
 static bool check_bounds(Proof *proof, const Context *context) {
     const WgPitches *pitches = proof->pitches;
-    WgRangeScope scope;
-    if (!size_as_run(proof, context, &scope))
+    WgRangeScope as_run, any_size = context->scope;
+    any_size.natural_remainders = true;
+    if (!size_as_run(proof, context, &as_run))
         return refuse(proof, proof->usage->declaration, "the sizes of its arrays could not be worked out");
-    if (!keeps_wide_accesses(proof, context, &scope))
+    if (!keeps_wide_accesses(proof, context, &as_run))
         return refuse(proof, proof->usage->declaration, "a wide access could not be shown to lie in one row");
     for (size_t i = 0; pitches->count > 1 && i < proof->usage->steps.count; i++) {
         const WgPathStep *step = proof->usage->steps.items[i];
         uint32_t part = wg_part_of(pitches, step);
         const WgPathStep *exit = pitches->parts[part].exit;
-        WgInterval offset = offset_in(pitches, part, step, &scope);
-        double width = (double)llabs((int64_t)wg_step_bytes(step, &scope));
+        WgRangeScope *scope = proof->unedited >> part & 1 ? &any_size : &as_run;
+        WgInterval offset = offset_in(pitches, part, step, scope);
+        double width = (double)llabs((int64_t)wg_step_bytes(step, scope));
         if (!wg_is_carving(pitches, step) &&
             ((part && offset.low < 0) ||
-             (exit && offset.high + width > offset_in(pitches, part, exit, &scope).low)))
+             (exit && offset.high + width > offset_in(pitches, part, exit, scope).low)))
             return refuse(proof, step->node,
                           "this index could not be shown to stay in the array that it starts in");
     }

@@ -6,7 +6,7 @@ an argument it runs others. Every access stays inside its array, and many leave 
 """
 
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 MAIN = """\
@@ -150,14 +150,21 @@ class Writer:
         guard = self.guard()
         return f"  {guard}{{ {self.in_flat() if is_flat else self.in_matrix(not guard)} }}"
 
+    def carved_statement(self, first_pitch: str) -> str:
+        guard = self.guard()
+        matrix, pitch = self.random.choice([("a", first_pitch), ("b", "96")])
+        code = self.by_pitch(matrix, pitch)
+        # To run from `a` into `b` on the first input would be an error, which leaves the whole program unpatched.
+        has_last_row = "(x ^ 1)" in code or "(x + mode)" in code
+        if not guard and matrix == "a" and has_last_row and (self.is_wild or f"p[{pitch} + 1]" in code):
+            guard = "if (mode) "
+        return f"  {guard}{{ {code} }}"
+
     def carved_kernel(self) -> Kernel:
         """Two matrices in dynamic memory. The first one's pitch may be an argument, and may differ by input."""
         s, pitch = self.array, self.pick("32", "64", "width", "width")
         width = self.pick("32", "mode ? 16 : 64", "32 + mode * 8")
-        statements = [
-            f"  {self.guard()}{{ {self.by_pitch(*self.random.choice([('a', pitch), ('b', '96')]))} }}"
-            for _ in range(self.random.randint(1, 2))
-        ]
+        statements = [self.carved_statement(pitch) for _ in range(self.random.randint(1, 2))]
         lines = [
             *self.helpers,
             f"__global__ void {self.name}(const unsigned *in, unsigned *out, int mode, int shift, int width) {{",
@@ -219,7 +226,7 @@ class Writer:
         return Kernel(self.name, "\n".join(lines) + "\n\n", launch)
 
 
-def program(seeds: range) -> str:
+def program(seeds: Iterable[int]) -> str:
     kernels = [Writer(seed).kernel() for seed in seeds]
     launches = "".join(kernel.launch for kernel in kernels)
     return (
