@@ -271,8 +271,8 @@ static void write_strided(Writer *writer) {
                                          "and.b32 %r2, %r0, -17;",
                                          "and.b32 %r2, %r0, -9;",
                                          "and.b32 %r2, %r0, -2;",
-                                         "mad.lo.s32 %r2, %r1, %r1, 31; rem.u32 %r2, %r0, %r2; and.b32 %r2, "
-                                         "%r2, 31; and.b32 %r3, %r0, -32; add.s32 %r2, %r2, %r3;",
+                                         ("mad.lo.s32 %r2, %r1, %r1, 31; rem.u32 %r2, %r0, %r2; and.b32 %r2, "
+                                          "%r2, 31; and.b32 %r3, %r0, -32; add.s32 %r2, %r2, %r3;"),
                                          NULL};
     static const struct {
         unsigned bytes;

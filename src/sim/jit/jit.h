@@ -5,8 +5,8 @@
 // the threads may go through it one vector at a time with all their values in the processor's registers.
 //
 //   jit.c     counts how often each run is entered, records one pass of the interpreter through a hot one,
-//   and installs
-//             the code. A run has a version for each way in which its registers were seen to be held.
+//             and installs the code. A run has a version for each way in which its registers were seen to
+//             be held.
 //   plan/     decides what is done once for all threads, and builds the graph of the rest.
 //   x86/      turns a plan into instructions.
 //   runtime.c is what the code calls.

@@ -22,7 +22,7 @@ typedef struct WgLoadSite {
     uint32_t leader;        // the number of that one
     int32_t least_distance, greatest_distance; // in the bundle that it leads
     bool starts_line;                          // no earlier one of the bundle is within a line of the cache
-    bool is_shared, is_word;
+    bool is_shared, is_word;                   // the latter: it fills one narrow register with 4 bytes
     WgLoadWay way;
     WgProvenance provenance; // of its address
 } WgLoadSite;
