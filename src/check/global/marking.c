@@ -170,6 +170,22 @@ INLINE void mark_single_cells(Marker marker, uint64_t address, const WgLaneLayou
     }
 }
 
+// The same within one page, where nothing seeks repeats. Neighbouring threads mostly share a word, and would
+// wait for each other's stores, so this goes by bytes.
+static void mark_cells_in_page(Marker marker, uint64_t address, const WgLaneLayout *layout) {
+    _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "a word's first byte has its low bits");
+    static const uint8_t bits[8] = {1, 2, 4, 8, 16, 32, 64, 128};
+    uint64_t number = address >> marker.shift >> WG_BIT_PAGE_SHIFT;
+    uint8_t *bytes = (uint8_t *)wg_bits_open_page(marker.set, number);
+    uint32_t start = (uint32_t)(address - (number << WG_BIT_PAGE_SHIFT << marker.shift));
+    const uint32_t *offsets = wg_layout_offsets(layout), *end = offsets + (bytes ? layout->threads : 0);
+#pragma GCC unroll 2
+    for (; offsets < end; offsets++) {
+        uint32_t cell = (start + *offsets) >> marker.shift;
+        bytes[cell / 8] |= bits[cell % 8];
+    }
+}
+
 static void mark_threads(Marker marker, uint64_t address, const WgLaneLayout *layout, Lattice lattice) {
     const uint32_t *offsets = wg_layout_offsets(layout);
     for (uint32_t i = 0; i < layout->threads; i++)
@@ -178,20 +194,28 @@ static void mark_threads(Marker marker, uint64_t address, const WgLaneLayout *la
 
 // ---- Series ----
 
-INLINE void mark_layout(Marker marker, uint64_t address, const WgLaneLayout *layout, Lattice lattice) {
+INLINE void mark_scattered(Marker marker, uint64_t address, const WgLaneLayout *layout, Lattice lattice) {
     uint32_t cell_bytes = 1u << marker.shift;
-    bool is_aligned =
-        (address | (uint64_t)lattice.inner.stride | (uint64_t)lattice.outer.stride) % cell_bytes == 0;
+    if (is_one_run(layout))
+        mark_run(marker, address, layout->extent, lattice);
+    else if (lattice.inner.count > 1 || lattice.outer.count > 1 || address % cell_bytes ||
+             layout->bytes != cell_bytes)
+        mark_threads(marker, address, layout, lattice);
+    else if (marker.repeats ||
+             (address ^ (address + layout->extent - 1)) >> marker.shift >> WG_BIT_PAGE_SHIFT)
+        mark_single_cells(marker, address, layout);
+    else
+        mark_cells_in_page(marker, address, layout);
+}
+
+INLINE void mark_layout(Marker marker, uint64_t address, const WgLaneLayout *layout, Lattice lattice) {
     if (!layout->run_count) {
-        if (is_one_run(layout))
-            mark_run(marker, address, layout->extent, lattice);
-        else if (lattice.inner.count == 1 && lattice.outer.count == 1 && is_aligned &&
-                 layout->bytes == cell_bytes)
-            mark_single_cells(marker, address, layout);
-        else
-            mark_threads(marker, address, layout, lattice);
+        mark_scattered(marker, address, layout, lattice);
         return;
     }
+    bool is_aligned =
+        (address | (uint64_t)lattice.inner.stride | (uint64_t)lattice.outer.stride) % (1u << marker.shift) ==
+        0;
     // Runs that join up are a few long ones.
     uint32_t first_run = wg_layout_runs(layout)[1];
     if (layout->patch_count && is_aligned && !joins(lattice.inner, first_run, false) &&

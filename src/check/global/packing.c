@@ -4,7 +4,7 @@
 
 // An array is packed as its first word, a mask of the bits that differ, and then a field for each word.
 enum { FIRST_WORD, DIFFERING, FIELDS };
-_Static_assert(WG_PACKING_WORDS == 2 * FIELDS, "there are two arrays");
+_Static_assert(WG_PACKING_WORDS == 3 * FIELDS, "there are three arrays");
 
 typedef struct Field {
     uint32_t shift, width;
@@ -60,23 +60,20 @@ static const uint32_t *unpack_words(uint32_t *restrict words, const uint32_t *re
     return next;
 }
 
-static size_t head_size(const WgLaneLayout *layout) {
-    return sizeof *layout + layout->warp_count * sizeof *layout->words;
-}
-
 size_t wg_layout_pack(WgLaneLayout *packed, const WgLaneLayout *layout) {
-    memcpy(packed, layout, head_size(layout));
+    *packed = *layout;
     packed->is_packed = true;
-    uint32_t *next =
-        pack_words(packed->words + layout->warp_count, wg_layout_offsets(layout), layout->threads);
+    uint32_t *next = pack_words(packed->words, layout->words, layout->warp_count);
+    next = pack_words(next, wg_layout_offsets(layout), layout->threads);
     next = pack_words(next, wg_layout_values(layout), (size_t)layout->threads * layout->value_words);
     return (size_t)((char *)next - (char *)packed);
 }
 
 void wg_layout_unpack(WgLaneLayout *layout, const WgLaneLayout *packed) {
-    memcpy(layout, packed, head_size(packed));
+    *layout = *packed;
     layout->is_packed = false;
     uint32_t *offsets = layout->words + layout->warp_count;
-    const uint32_t *next = unpack_words(offsets, wg_layout_offsets(packed), layout->threads);
+    const uint32_t *next = unpack_words(layout->words, packed->words, layout->warp_count);
+    next = unpack_words(offsets, next, layout->threads);
     unpack_words(offsets + layout->threads, next, (size_t)layout->threads * layout->value_words);
 }

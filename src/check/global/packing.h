@@ -1,12 +1,11 @@
-// A scattered layout is most of what a large launch keeps, so there it is packed. Its header and its lanes
-// stay as they are. Of its offsets, and of its values, it keeps only the bits in which they differ from one
-// another.
+// A scattered layout is most of what a large launch keeps, so there it is packed. Its header stays as it is.
+// Of its lanes, its offsets and its values, it keeps only the bits in which the words of each array differ.
 #pragma once
 
 #include "check/global/trace.h"
 
 // The most words that a packed layout takes beyond those of the plain one.
-enum { WG_PACKING_WORDS = 4 };
+enum { WG_PACKING_WORDS = 6 };
 
 // Gives its size, which may be more than that of the plain one.
 size_t wg_layout_pack(WgLaneLayout *packed, const WgLaneLayout *layout);

@@ -555,20 +555,36 @@ void wg_recorder_sync(WgRecorder *recorder, const WgSync *sync) {
 
 // ---- The end of a cluster ----
 
-// NULL when memory runs out.
+// An arena would start each on a cache line of its own. NULL when memory runs out, here and below.
+static void *keep_closely(WgRecording *worker, const void *bytes, size_t size) {
+    enum { SLAB_BYTES = 1 << 19 };
+    size_t room = wg_align_up(size, _Alignof(WgSeries));
+    if (room > worker->slab_bytes) {
+        size_t slab_bytes = WG_MAX(room, WG_MIN(worker->arena.size, SLAB_BYTES));
+        if (!(worker->slab = wg_arena_alloc(&worker->arena, slab_bytes, 1))) {
+            worker->slab_bytes = 0;
+            return NULL;
+        }
+        worker->slab_bytes = slab_bytes;
+    }
+    worker->slab += room;
+    worker->slab_bytes -= room;
+    return memcpy(worker->slab - room, bytes, size);
+}
+
 static const WgLaneLayout *keep_layout(WgRecording *worker, const WgLaneLayout *layout, bool packs) {
     size_t size = wg_layout_size(layout);
     if (packs && WG_RESERVE(&worker->packed, size / sizeof(uint32_t) + WG_PACKING_WORDS)) {
         WgLaneLayout *packed = (WgLaneLayout *)worker->packed.items;
         size_t packed_size = wg_layout_pack(packed, layout);
         if (packed_size < size)
-            return wg_arena_copy(&worker->arena, packed, 1, packed_size);
+            return keep_closely(worker, packed, packed_size);
     }
-    return wg_arena_copy(&worker->arena, layout, 1, size);
+    return keep_closely(worker, layout, size);
 }
 
 static bool keep_trace(WgRecording *worker, WgTrace trace, bool packs) {
-    trace.series = wg_arena_copy(&worker->arena, trace.series, trace.count, sizeof *trace.series);
+    trace.series = keep_closely(worker, trace.series, trace.count * sizeof *trace.series);
     for (size_t i = 0; trace.series && i < trace.count; i++) {
         WgSeries *series = &trace.series[i];
         if (series->is_scattered && !(series->layout = keep_layout(worker, series->layout, packs)))

@@ -14,6 +14,8 @@ typedef struct WgRecording {
     WG_VEC(WgTrace) traces;
     WgMap regions; // by start: the WgRegions that it touched
     WgArena arena;
+    uint8_t *slab; // what is left of the part of it that holds traces
+    size_t slab_bytes;
 
     WG_VEC(uint32_t) packed;  // room for one layout
     WgMap layouts, syncs;     // by pattern; by content
