@@ -94,6 +94,8 @@ static Example find_unordered(const WgDetector *detector, const WgProbe *probe, 
                   trail->site->role == probe->trail.site->role;
     uint32_t compared = byte_mask(trail->bytes & probe->trail.bytes);
     uint32_t shift = part == WG_PART_PROXY ? ordering->first_agent[part] : 0;
+    // Whether they are two warps is then the same for all visits.
+    bool one_pair_of_warps = trail->one_group && !trail->site->async && !probe->others;
     Example best = {0};
     for (uint32_t index = trail->visits; index && visits[index].time > known_until;
          index = visits[index].next) {
@@ -111,7 +113,8 @@ static Example find_unordered(const WgDetector *detector, const WgProbe *probe, 
                 best = (Example){score, earlier, later, agent, visit->time};
             break;
         }
-        if (best.score & TWO_WARPS && (best.score & DIFFERENT_VALUES || trail->one_value))
+        if (best.score & (one_pair_of_warps ? UNORDERED : TWO_WARPS) &&
+            (best.score & DIFFERENT_VALUES || trail->one_value))
             break;
     }
     return best;

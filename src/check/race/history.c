@@ -103,7 +103,7 @@ static WgTrail *find_trail(WgHistory *history, uint32_t *list, const WgTrail *li
         index = trail->next;
     }
     if (!WG_PUSH(&history->trails,
-                 (WgTrail){like->site, NULL, *list, 0, SPARE_VISITS, like->bytes, like->block, true})) {
+                 (WgTrail){like->site, NULL, *list, 0, SPARE_VISITS, like->bytes, like->block, true, true})) {
         history->failed = true;
         return NULL;
     }
@@ -120,6 +120,7 @@ void wg_history_add(WgHistory *history, WgWord *word, const WgTrail *like, const
         if (merge(newest, visit))
             return;
         trail->one_value &= newest->value == visit->value;
+        trail->one_group &= newest->group == visit->group;
     }
     if (trail->room-- == 0)
         prune(history, trail);

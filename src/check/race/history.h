@@ -29,7 +29,7 @@ typedef struct WgTrail {
     uint32_t room; // for visits, until it is next pruned
     uint8_t bytes; // a bit each
     uint8_t block;
-    bool one_value;
+    bool one_value, one_group; // in all its visits
 } WgTrail;
 
 // A store that came after all earlier accesses to its bytes. Who knows of it knows of those.
