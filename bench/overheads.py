@@ -39,10 +39,12 @@ __global__ void tiles(unsigned *in, unsigned *out, unsigned) {
 __global__ void update(unsigned *in, unsigned *out, unsigned) { out[INDEX] = in[INDEX]++; }
 __global__ void gather(unsigned *in, unsigned *out, unsigned n) { out[INDEX] = in[mixed(INDEX, n)]; }
 __global__ void scatter(unsigned *in, unsigned *out, unsigned n) { out[mixed(INDEX, n)] = in[INDEX]; }
+__global__ void invert(unsigned *in, unsigned *out, unsigned n) { out[mixed(INDEX, n)] = INDEX; }
 
 int main(int, char **argv) {
   const std::map<std::string, decltype(&copy)> kernels = {
-      {"copy", copy}, {"tiles", tiles}, {"update", update}, {"gather", gather}, {"scatter", scatter}};
+      {"copy", copy},     {"tiles", tiles},   {"update", update},
+      {"gather", gather}, {"invert", invert}, {"scatter", scatter}};
   auto kernel = kernels.at(argv[1]);
   unsigned n = std::stoi(argv[2]), launches = std::stoi(argv[3]), *in, *out, wrong = 0;
   cudaMalloc(&in, 4 * n);
@@ -57,9 +59,11 @@ int main(int, char **argv) {
   status >> word;
   std::vector<unsigned> results(n);
   cudaMemcpy(results.data(), out, 4 * n, cudaMemcpyDeviceToHost);
-  for (unsigned i = 0; i < n; i++)
-    wrong += results[kernel == scatter ? mixed(i, n) : i] !=
-             value(kernel == gather ? mixed(i, n) : i) + (kernel == update ? launches - 1 : 0);
+  for (unsigned i = 0; i < n; i++) {
+    unsigned expected = kernel == invert ? i : value(kernel == gather ? mixed(i, n) : i);
+    if (kernel == update) expected += launches - 1;
+    wrong += results[kernel == scatter || kernel == invert ? mixed(i, n) : i] != expected;
+  }
   printf("%u %ld\n", wrong, std::stol(word) * 1024);
 }
 """
@@ -121,15 +125,16 @@ def peak_bytes(kernel: str, words: int, launches: int, *options: str) -> float:
 def global_memory(repeats: int, _: list[Workload]) -> Iterator[Figure]:
     """Peak resident memory with every check on, less that with `--no-check global`.
     It is given over the bytes that a regular kernel touches, and for each word that is gathered or scattered.
-    The output is fresh from cudaMalloc, and no two stored values are alike"""
-    for kernel in ("copy", "tiles", "update", "gather", "scatter"):
+    The output is fresh from cudaMalloc. `invert` scatters indices, and `scatter` words of 32 random bits"""
+    regular = ("copy", "tiles", "update")
+    for kernel in (*regular, "gather", "invert", "scatter"):
         run = partial(peak_bytes, kernel, WORDS, 1)
         on, off = least(repeats, run, partial(run, "--no-check", "global"))
         detail = f"{on / MB:.1f} MB - {off / MB:.1f} MB"
-        if kernel in ("gather", "scatter"):
-            yield Figure(kernel, (on - off) / WORDS, "B", detail, most=8)
-        else:
+        if kernel in regular:
             yield Figure(kernel, (on - off) / (2 * 4 * WORDS), "x", detail, most=0.25)
+        else:
+            yield Figure(kernel, (on - off) / WORDS, "B", detail, most=8)
     for kernel in ("update", "scatter"):
         many, few = least(repeats, *(partial(peak_bytes, kernel, WORDS // 16, launches) for launches in (100, 10)))
         # Resident sizes differ by a few pages from run to run.
