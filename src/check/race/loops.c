@@ -1,9 +1,11 @@
 #include "check/race/loops.h"
 
+#include "check/naming.h"
+
 // Rounds after which nobody learns more of anybody. Where the lanes that meet differ from one meeting to the
 // next, news may take a round for each lane to cross the warp.
 enum { STEADY_ROUNDS = 4, STEADY_ROUNDS_OF_A_CHAIN = STEADY_ROUNDS + WG_WARP_SIZE };
-enum { MAX_TRIED_PERIODS = 8 };
+enum { MAX_TRIED_PERIODS = 64 };
 
 static bool can_repeat(const WgRaceStep *step, bool flags) {
     if (step->type == WG_STEP_SYNC)
@@ -12,16 +14,22 @@ static bool can_repeat(const WgRaceStep *step, bool flags) {
            (step->access->order == WG_WEAK || !flags);
 }
 
+// Copies that unrolling made are one site, so a round is one of the source's loop.
+static bool are_copies(const WgInstruction *a, const WgInstruction *b) {
+    return a == b || (a && b && wg_identity(a) == wg_identity(b) && a->opcode == b->opcode &&
+                      a->order == b->order && a->scope == b->scope);
+}
+
 static bool are_alike(const WgRaceStep *a, const WgRaceStep *b) {
     if (a->type != b->type || a->call != b->call)
         return false;
     if (a->type == WG_STEP_SYNC)
-        return a->sync->instruction == b->sync->instruction && a->sync->kind == b->sync->kind &&
+        return a->sync->kind == b->sync->kind && are_copies(a->sync->instruction, b->sync->instruction) &&
                a->sync->block == b->sync->block && a->sync->mask && b->sync->mask &&
                wg_mask_equal(a->sync->mask, b->sync->mask);
     const WgAccess *x = a->access, *y = b->access;
-    return x->instruction == y->instruction && x->pattern == y->pattern && x->base == y->base &&
-           x->block == y->block && x->target == y->target;
+    return x->pattern == y->pattern && x->base == y->base && x->block == y->block && x->target == y->target &&
+           are_copies(x->instruction, y->instruction);
 }
 
 // For the round at the end of the log; 0 if it cannot be left out.
