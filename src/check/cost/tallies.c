@@ -9,7 +9,7 @@ static void settle(WgEventTallies *all, size_t place) {
 
 bool wg_open_tally(WgEventTallies *all, const WgAccess *access, WgTallyPrice price,
                    struct WgCounter *counter) {
-    if ((!all->prices && !(all->prices = malloc(WG_TALLIES * sizeof *all->prices))) ||
+    if ((!all->prices && !(all->prices = calloc(WG_TALLIES, sizeof *all->prices))) ||
         (!all->tallies && !(all->tallies = calloc(WG_TALLIES, sizeof *all->tallies))))
         return false;
     uint32_t start = access->base % WG_LINE_BYTES;

@@ -415,13 +415,14 @@ static void add_visit(WgCellHistory *history, const Cell *cell, Trail *trail, co
 }
 
 static void add_observer(WgCellHistory *history, Cell *cell, const WgCellProbe *probe) {
-    while (history->has_ended && cell->observers &&
-           history->has_ended[history->visits.items[cell->observers].cluster])
+    const Visit *visits = history->visits.items;
+    while (history->has_ended && cell->observers && history->has_ended[visits[cell->observers].cluster])
         drop_visit(history, &cell->observers);
-    Visit visit = visit_of(probe), *head = cell->observers ? &history->visits.items[cell->observers] : NULL;
+    Visit visit = visit_of(probe);
     visit.value = cell->stored_at;
     // A thread that polls again has seen nothing new.
-    if (!head || head->cluster != visit.cluster || head->agent != visit.agent ||
+    const Visit *head = &visits[cell->observers];
+    if (!cell->observers || head->cluster != visit.cluster || head->agent != visit.agent ||
         head->sequence != visit.sequence || head->scope < visit.scope)
         push_visit(history, &cell->observers, visit);
 }
