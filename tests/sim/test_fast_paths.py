@@ -5,6 +5,8 @@ from pathlib import Path
 
 from support.command import ALL_PLAIN, CASES, ROOT, CommandTest, case_arguments, compiled
 
+# Without groups, warps take turns in another order, so waits and races go another way.
+IN_THE_SAME_ORDER = ALL_PLAIN.replace("groups,", "")
 LEVELS = ("avx512", "avx2", "portable")
 # Large enough that the sample of patterns overflows, and that memos give up.
 IRREGULAR = {"histogram": 524288, "bitonic": 16384, "scan": 8192, "stencil": 64, "sparse": 8192}
@@ -14,6 +16,8 @@ WIDE |= {"attention": 128, "quantised": 4, "tiled": 64, "diffuse": 32, "mandelbr
 
 
 class FastPaths(CommandTest):
+    maxDiff = None
+
     def outcome(self, program, arguments, threads, options=(), **env):
         words = ("--threads", threads, *options, program, "--", *arguments)
         run, report = self.report("run", *words, status=None, env=env)
@@ -21,6 +25,8 @@ class FastPaths(CommandTest):
         self.assertTrue(report["kernels"])
         for kernel in report["kernels"]:
             del kernel["seconds"]
+            for site in kernel["global_sites"]:
+                (site.get("worst") or {}).pop("row_step", None)  # known only where warps run together
         return run.stdout, report
 
     def test_cases(self):
@@ -29,13 +35,11 @@ class FastPaths(CommandTest):
         for case, level in zip(cases, itertools.cycle(LEVELS)):
             with self.subTest(case.stem):
                 *options, program = case_arguments(case)
-                plain_output, plain = self.outcome(program, [], 1, options, WARPGRIND_PLAIN=ALL_PLAIN)
+                plain_output, plain = self.outcome(program, [], 1, options, WARPGRIND_PLAIN=IN_THE_SAME_ORDER)
                 output, fast = self.outcome(program, [], 1, options, WARPGRIND_SIMD=level, WARPGRIND_JIT="eager")
                 self.assertEqual(fast["kernels"], plain["kernels"])
                 self.assertEqual(*([(f["fingerprint"], f["count"]) for f in r["findings"]] for r in (fast, plain)))
-                # What a race leaves behind depends on the order of warps.
-                if not any(finding["kind"] == "race" for finding in plain["findings"]):
-                    self.assertEqual(output, plain_output)
+                self.assertEqual(output, plain_output)
 
     def test_irregular_kernels(self):
         program = compiled("-O2", ROOT / "bench" / "programs" / "kernels.cu")

@@ -150,6 +150,12 @@ static bool is_below_user_code(const char *object) {
     return false;
 }
 
+// It stands between the program and libc.
+static bool is_sanitizer(const char *object) {
+    return !strncmp(object, "libasan.", strlen("libasan.")) ||
+           !strncmp(object, "libtsan.", strlen("libtsan."));
+}
+
 WgSourcePlace wg_caller_place(const WgCaller *caller, WgArena *arena) {
     if (caller->script)
         return (WgSourcePlace){caller->script, caller->script_line, 0};
@@ -160,7 +166,8 @@ WgSourcePlace wg_caller_place(const WgCaller *caller, WgArena *arena) {
             break;
         while (end < count && wg_object_at(caller->frames[end]) == wg_object_at(caller->frames[i]))
             end++;
-        look_up(&search, caller->frames + i, end - i);
+        if (!is_sanitizer(wg_object_name(caller->frames[i])))
+            look_up(&search, caller->frames + i, end - i);
     }
     return search.place;
 }

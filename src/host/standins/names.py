@@ -67,9 +67,9 @@ def sources(facts: set[str]) -> dict[str, list[str]]:
             "};",
             f"const size_t wg_revisions_count = {len(revisions)};",
         ],
-        # Never run: the preloaded names come first, and a jump to them is written over each of these.
+        # Never run: the preloaded names come first, and a jump to them is written over the start of each.
         "cublas_names.c": [
-            f'__attribute__((visibility("default"), aligned(16))) void {call}(void) {{ __builtin_trap(); }}'
+            f'__attribute__((visibility("default"))) void {call}(void) {{ __asm__(".skip 16"); __builtin_trap(); }}'
             for call in calls
             if call.startswith("cublas")
         ],

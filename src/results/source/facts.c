@@ -159,15 +159,22 @@ static const json_t *ask(const Question *question) {
     return answer;
 }
 
+static uint32_t find_file(const json_t *files, const char *name) {
+    for (uint32_t i = 0; i < json_array_size(files); i++)
+        if (!strcmp(json_string_value(json_array_get(json_array_get(files, i), 0)) ?: "", name))
+            return i;
+    return UINT32_MAX;
+}
+
+// Files are listed by their real paths. Most paths are such already, and resolving one is slow.
 static uint32_t file_number(const json_t *files, const char *path) {
+    uint32_t found = *path ? find_file(files, path) : UINT32_MAX;
     char real[PATH_MAX];
+    if (found != UINT32_MAX || !realpath(path, real))
+        return found;
     WgText name = {0};
-    if (realpath(path, real))
-        wg_unicode_add_bytes(&name, real, strlen(real));
-    uint32_t found = UINT32_MAX;
-    for (uint32_t i = 0; name.count && i < json_array_size(files); i++)
-        if (!strcmp(json_string_value(json_array_get(json_array_get(files, i), 0)) ?: "", name.items))
-            found = i;
+    wg_unicode_add_bytes(&name, real, strlen(real));
+    found = name.count ? find_file(files, name.items) : UINT32_MAX;
     wg_text_free(&name);
     return found;
 }

@@ -5,13 +5,14 @@ import subprocess
 from pathlib import Path
 
 from common import PROGRAMS, column_totals, lives, totals
-from support.command import CommandTest, compiled, nvcc
+from support.command import NVCC_FLAGS, CommandTest, compiled, nvcc
 
 PLAIN = PROGRAMS / "plain.cu"
 TOOLKIT = nvcc().parents[1]
 TOOLKIT_LIBRARIES = {"LD_LIBRARY_PATH": f"{TOOLKIT}/lib64:{TOOLKIT}/lib"}
 FATBIN_MAGIC = struct.pack("<I", 0xBA55ED50)
 LZ4, ZSTD = 0x2000, 0x8000
+COMPRESSED = tuple(flag for flag in NVCC_FLAGS if flag != "--no-compress")
 
 
 def ptx_entries(program: bytes) -> list[int]:
@@ -65,7 +66,7 @@ class Builds(CommandTest):
     def test_each_compression(self) -> None:
         for flag, expected in ("--no-compress", 0), ("--compress-mode=speed", LZ4), ("--compress-mode=size", ZSTD):
             with self.subTest(flag):
-                program = compiled(PLAIN, flag)
+                program = compiled(PLAIN, flag, flags=COMPRESSED)
                 content = program.read_bytes()
                 (flags,) = struct.unpack_from("<Q", content, ptx_entries(content)[0] + 40)
                 self.assertEqual(flags & (LZ4 | ZSTD), expected)
@@ -125,7 +126,7 @@ class Refusals(CommandTest):
         self.refused(compiled("-rdc=true", PROGRAMS / "nested.cu"), "nested.cu:4", "cannot launch kernels")
 
     def test_damaged_fat_binary(self) -> None:
-        whole = compiled(PLAIN, "--compress-mode=size").read_bytes()
+        whole = compiled(PLAIN, "--compress-mode=size", flags=COMPRESSED).read_bytes()
         entry = ptx_entries(whole)[0]
         (header_size,) = struct.unpack_from("<I", whole, entry + 4)
         for name, offset in {"magic": -16, "total": -4, "header": 4, "payload": 12, "data": header_size}.items():
