@@ -131,12 +131,15 @@ static uint8_t *map_span(WgMemory *memory, Span *span, uint64_t size) {
     return mapped + margin;
 }
 
+// The place within a line of 128 bytes is fixed, so that each run counts the same sectors.
 static uint8_t *heap_span(Span *span, uint64_t size) {
-    uint64_t alignment = span->allocation.flags;
-    span->size = size + 2 * HEAP_MARGIN + alignment;
+    enum { LINE = 128 };
+    uint64_t alignment = WG_MAX(span->allocation.flags, (uint64_t)LINE),
+             offset = span->allocation.flags % LINE;
+    span->size = size + 2 * HEAP_MARGIN + alignment + offset;
     uint8_t *bytes = calloc(1, span->size);
     span->start = (uint64_t)bytes;
-    return bytes ? (uint8_t *)wg_align_up(span->start + HEAP_MARGIN, alignment) : NULL;
+    return bytes ? (uint8_t *)wg_align_up(span->start + HEAP_MARGIN, alignment) + offset : NULL;
 }
 
 static uint8_t *place_span(WgMemory *memory, Span *span) {
