@@ -77,15 +77,42 @@ static void vector_costs_equal_the_plain_rule(void **state) {
 }
 
 // Some bases lie just below 4 GiB, where the low halves of addresses wrap around.
-static void check_sectors(const WgSectorLoops *loops, uint64_t *seed) {
-    uint32_t offsets[WG_WARP_LANES];
+static WgSectorCost make_global_request(uint64_t *seed, uint32_t bytes, uint32_t *offsets,
+                                        WgWarpLanes *lanes) {
     make_offsets(seed, offsets);
-    WgWarpLanes lanes = {.active = make_active(seed), .base = below(seed, 10000) - 5000, .offsets = offsets};
-    WgWarpAccess plain = {.bytes = 1u << below(seed, 5), .active = lanes.active};
+    *lanes =
+        (WgWarpLanes){.active = make_active(seed), .base = below(seed, 10000) - 5000, .offsets = offsets};
+    WgWarpAccess plain = {.bytes = bytes, .active = lanes->active};
     for (uint32_t lane = 0; lane < WG_WARP_LANES; lane++)
-        plain.address[lane] = (lanes.base + offsets[lane]) & -plain.bytes;
-    WgSectorCost cost = loops->price(&lanes, plain.bytes), expected = wg_sector_cost(&plain);
+        plain.address[lane] = (lanes->base + offsets[lane]) & -bytes;
+    return wg_sector_cost(&plain);
+}
+
+static void check_sectors(const WgSectorLoops *loops, uint64_t *seed) {
+    uint32_t offsets[WG_WARP_LANES], bytes = 1u << below(seed, 5);
+    WgWarpLanes lanes;
+    WgSectorCost expected = make_global_request(seed, bytes, offsets, &lanes),
+                 cost = loops->price(&lanes, bytes);
     assert_memory_equal(&cost, &expected, sizeof cost);
+}
+
+static void check_gathers(const WgGatherLoops *loops, uint64_t *seed, bool is_few) {
+    WgGatherBatch batch = {0};
+    WgSectorCost expected[WG_GATHERS];
+    uint32_t offsets[WG_WARP_LANES], bytes[WG_GATHERS];
+    for (size_t i = 0; i < WG_GATHERS; i++) {
+        WgWarpLanes lanes;
+        bytes[i] = 1u << below(seed, 3);
+        do
+            expected[i] = make_global_request(seed, bytes[i], offsets, &lanes);
+        while (is_few && !wg_has_few_lanes(lanes.active));
+        (is_few ? wg_add_few_lanes : loops->add)(&batch, i, &lanes, bytes[i]);
+    }
+    (is_few ? loops->price_few : loops->price)(&batch);
+    for (size_t i = 0; i < WG_GATHERS; i++) {
+        WgSectorCost cost = wg_gather_cost(&batch, i, bytes[i]);
+        assert_memory_equal(&cost, &expected[i], sizeof cost);
+    }
 }
 
 static void vector_sectors_equal_the_plain_rule(void **state) {
@@ -94,6 +121,8 @@ static void vector_sectors_equal_the_plain_rule(void **state) {
         uint64_t seed = level;
         for (unsigned trial = 0; trial < 20 * TRIALS; trial++)
             check_sectors(WG_SIMD_AT(wg_sector_loops, level), &seed);
+        for (unsigned trial = 0; trial < TRIALS; trial++)
+            check_gathers(WG_SIMD_AT(wg_gather_loops, level), &seed, trial % 8 == 0);
     }
 }
 

@@ -5,6 +5,9 @@
 //       │      (which    (forms of   (loops)   │ (banks)    │                                      │
 //       │       lanes)    request)             └─▶ sectors ─┘                                      │
 //       └─▶ dram ──────────────────────────────────────────────────────────────────────────────────┘
+//
+// A global access that comes again goes straight to its tally, and scattered ones are priced in batches of
+// gathers.
 #include "check/cost/copies.h"
 #include "check/cost/unrolled.h"
 #include "sim/mask.h"
@@ -231,6 +234,7 @@ static void on_finish(WgObserver *self) {
 
 static void end_launch(WgCheck *const *instances, size_t count) {
     for (size_t i = 0; i < count; i++) {
+        wg_price_gathers(&((WgCostCheck *)instances[i])->sectors);
         wg_settle_tallies(&((WgCostCheck *)instances[i])->tallies);
         wg_dram_end_launch(&((WgCostCheck *)instances[i])->dram);
     }
@@ -290,6 +294,7 @@ WgCheck *wg_cost_check_open(const WgCheckContext *context, WgFindings *findings)
     WgSimdLevel level = context->kernel.fast_paths & WG_FAST_VECTORS ? wg_simd_level() : WG_SIMD_PORTABLE;
     cost->memo.loops = WG_SIMD_AT(wg_cost_loops, level);
     cost->sectors.loops = cost->memoise ? WG_SIMD_AT(wg_sector_loops, level) : NULL;
+    cost->sectors.gather_loops = WG_SIMD_AT(wg_gather_loops, level);
     cost->dram.memoise = cost->memoise;
     cost->sector_maps.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     uint32_t count = kernel->module->instruction_count;

@@ -79,7 +79,8 @@ INLINE Values lesser(Values a, Values b) {
 
 // Gives a quarter of the lanes of PLACES requests, a vector for each lane, with the queue above the row.
 // Interleaving the upper half of the vectors with the lower, three times over, transposes them.
-INLINE void load_keys(Values keys[QUARTER], const uint16_t *first) {
+INLINE void load_keys(Values keys[QUARTER], const void *values, size_t lane) {
+    const uint16_t *first = (const uint16_t *)values + lane;
     Values rounds[4][QUARTER];
 #pragma GCC unroll 8
     for (size_t i = 0; i < QUARTER; i++)
@@ -94,45 +95,7 @@ INLINE void load_keys(Values keys[QUARTER], const uint16_t *first) {
         keys[i] = rounds[3][i] << ROW_BITS | rounds[3][i] >> QUEUE_BITS;
 }
 
-// Batcher's odd-even merge of two sorted runs, of 2^order keys each, that lie end to end. Their keys are
-// `stride` apart.
-INLINE void merge_runs(Values *keys, size_t stride, unsigned order) {
-    size_t run = (size_t)1 << order;
-#pragma GCC unroll 4
-    for (unsigned halvings = 0; halvings <= order; halvings++) {
-        size_t distance = run >> halvings;
-#pragma GCC unroll 16
-        for (size_t i = 0; i < 2 * run - distance; i++) {
-            if ((i & distance) != (halvings ? distance : 0))
-                continue;
-            Values a = keys[i * stride], b = keys[(i + distance) * stride];
-            keys[i * stride] = lesser(a, b);
-            keys[(i + distance) * stride] = greater(a, b);
-        }
-    }
-}
-
-// In an order that mostly keeps to what registers can hold.
-INLINE void sort_keys(Values keys[LANES], const uint16_t *values) {
-#pragma GCC unroll 4
-    for (size_t first = 0; first < LANES; first += QUARTER) {
-        load_keys(keys + first, values + first);
-#pragma GCC unroll 4
-        for (size_t pair = first; pair < first + QUARTER; pair += 2)
-            merge_runs(keys + pair, 1, 0);
-        merge_runs(keys + first, 1, 1);
-        merge_runs(keys + first + 4, 1, 1);
-        merge_runs(keys + first, 1, 2);
-        if (first & QUARTER)
-            merge_runs(keys + first - QUARTER, 1, 3);
-    }
-    // The same merge, with the even keys and the odd ones taken apart.
-    merge_runs(keys, 2, 3);
-    merge_runs(keys + 1, 2, 3);
-#pragma GCC unroll 16
-    for (size_t i = 1; i + 1 < LANES; i += 2)
-        merge_runs(keys + i, 1, 0);
-}
+#include "check/cost/sorting.h"
 
 // Once sorted, each phase still has the places of its own lanes, and each queue is in one piece.
 static void count_ways(WgRequestBatch *batch) {

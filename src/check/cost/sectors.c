@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#define INLINE static inline __attribute__((always_inline))
+
 enum { PRICED_EVENTS = 2048 };
 
 // A pattern costs the same wherever it lies, as long as it starts at the same place in a line.
@@ -20,12 +22,12 @@ static WgWarpAccess access_of(const WgWarpLanes *lanes, uint32_t bytes) {
 }
 
 static __attribute__((noinline)) void offer(const WgSectorCounter *counter, WgCostSite *site,
-                                            const WgWarpLanes *lanes, WgSectorCost cost) {
+                                            const WgWarpLanes *lanes, WgSectorCost cost, uint32_t row_step) {
     WgGlobalRequest request = {access_of(lanes, site->global.bytes),
                                lanes->warp,
                                cost.sectors,
                                cost.ideal_sectors,
-                               counter->row_step,
+                               row_step,
                                counter->has_rows};
     request.access.op = site->global.op == WG_SITE_STORE    ? WG_BANK_STORE
                         : site->global.op == WG_SITE_ATOMIC ? WG_BANK_ATOMIC
@@ -45,13 +47,20 @@ static uint32_t count_repeats(const WgRequester *requester, const WgWarpLanes *l
     return wg_repeated_sectors(&access);
 }
 
-static inline WgSectorCost price(const WgSectorCounter *counter, const WgRequester *requester,
-                                 WgCostSite *site, const WgWarpLanes *lanes) {
-    uint32_t bytes = site->global.bytes;
-    WgSectorCost cost = counter->loops ? counter->loops->price(lanes, bytes) : price_plainly(lanes, bytes);
-    if (wg_may_be_worst_request(&site->global, cost.sectors - cost.ideal_sectors, lanes->warp, lanes->active))
-        offer(counter, site, lanes, cost);
-    if (site->global.op == WG_SITE_ATOMIC && cost.sectors < (uint32_t)__builtin_popcount(lanes->active)) {
+static inline bool may_be_worst(const WgCostSite *site, WgSectorCost cost, uint32_t warp, uint32_t active) {
+    return wg_may_be_worst_request(&site->global, cost.sectors - cost.ideal_sectors, warp, active);
+}
+
+static inline bool may_take_turns(const WgCostSite *site, WgSectorCost cost, uint32_t active) {
+    return site->global.op == WG_SITE_ATOMIC && cost.sectors < (uint32_t)__builtin_popcount(active);
+}
+
+// Offers a priced request as its site's example, and adds the turns that an atomic's lanes take.
+static WgSectorCost review(const WgSectorCounter *counter, const WgRequester *requester, WgCostSite *site,
+                           const WgWarpLanes *lanes, WgSectorCost cost, uint32_t row_step) {
+    if (may_be_worst(site, cost, lanes->warp, lanes->active))
+        offer(counter, site, lanes, cost, row_step);
+    if (may_take_turns(site, cost, lanes->active)) {
         uint32_t repeats = count_repeats(requester, lanes);
         cost.sectors += repeats;
         cost.ideal_sectors += repeats;
@@ -59,8 +68,16 @@ static inline WgSectorCost price(const WgSectorCounter *counter, const WgRequest
     return cost;
 }
 
+static __attribute__((noinline)) WgSectorCost price(const WgSectorCounter *counter,
+                                                    const WgRequester *requester, WgCostSite *site,
+                                                    const WgWarpLanes *lanes) {
+    uint32_t bytes = site->global.bytes;
+    WgSectorCost cost = counter->loops ? counter->loops->price(lanes, bytes) : price_plainly(lanes, bytes);
+    return review(counter, requester, site, lanes, cost, counter->row_step);
+}
+
 // The wavefronts of a cp.async are counted on its shared side.
-void wg_add_sector_cost(WgCostSite *site, WgSectorCost cost, uint64_t requests, uint64_t count) {
+inline void wg_add_sector_cost(WgCostSite *site, WgSectorCost cost, uint64_t requests, uint64_t count) {
     WgSectorTotals *totals = &site->global.totals;
     totals->requests += count * requests;
     totals->sectors += count * cost.sectors;
@@ -69,17 +86,78 @@ void wg_add_sector_cost(WgCostSite *site, WgSectorCost cost, uint64_t requests, 
     totals->wavefronts += site->global.op == WG_SITE_ASYNC_COPY ? 0 : count * cost.wavefronts;
 }
 
-void wg_count_sectors(const WgSectorCounter *counter, const WgRequester *requester, WgCostSite *site,
+static __attribute__((noinline)) WgSectorCost
+review_gather(const WgSectorCounter *counter, WgGatherQueue *queue, size_t index, WgSectorCost cost) {
+    const WgBatchedGather *gather = &queue->gathers[index];
+    bool is_few = wg_has_few_lanes(gather->active);
+    uint32_t addresses[WG_WARP_LANES] = {0}, count = 0;
+    WG_EACH_BIT (lane, gather->active) {
+        uint32_t place = is_few ? count++ : lane;
+        addresses[lane] = wg_gathered_quad(&queue->batch, index, place / WG_QUAD)[place % WG_QUAD];
+    }
+    return review(counter, gather->requester, gather->site,
+                  &(WgWarpLanes){gather->warp, gather->active, 0, addresses}, cost, gather->row_step);
+}
+
+static void price_queue(WgSectorCounter *counter, bool is_few) {
+    WgGatherQueue *queue = &counter->queues[is_few];
+    if (queue->count)
+        (is_few ? counter->gather_loops->price_few : counter->gather_loops->price)(&queue->batch);
+    for (size_t i = 0; i < queue->count; i++) {
+        const WgBatchedGather *gather = &queue->gathers[i];
+        WgSectorCost cost = wg_gather_cost(&queue->batch, i, gather->site->global.bytes);
+        if (may_be_worst(gather->site, cost, gather->warp, gather->active) ||
+            may_take_turns(gather->site, cost, gather->active))
+            cost = review_gather(counter, queue, i, cost);
+        wg_add_sector_cost(gather->site, cost, 1, gather->count);
+    }
+    queue->count = 0;
+}
+
+void wg_price_gathers(WgSectorCounter *counter) {
+    price_queue(counter, false);
+    price_queue(counter, true);
+}
+
+// `is_few` is a constant, so that no store's address waits for it.
+INLINE void enqueue(WgSectorCounter *counter, WgBatchedGather gather, const WgWarpLanes *lanes, bool is_few) {
+    WgGatherQueue *queue = &counter->queues[is_few];
+    size_t index = queue->count++;
+    queue->gathers[index] = gather;
+    if (is_few)
+        wg_add_few_lanes(&queue->batch, index, lanes, gather.site->global.bytes);
+    else
+        counter->gather_loops->add(&queue->batch, index, lanes, gather.site->global.bytes);
+    if (index + 1 == WG_GATHERS)
+        price_queue(counter, is_few);
+}
+
+INLINE void count_request(WgSectorCounter *counter, const WgRequester *requester, WgCostSite *site,
+                          const WgWarpLanes *lanes, uint32_t count) {
+    WgBatchedGather gather = {requester, site, lanes->warp, lanes->active, count, counter->row_step};
+    if (!counter->loops || site->global.bytes > sizeof(uint32_t))
+        wg_add_sector_cost(site, price(counter, requester, site, lanes), 1, count);
+    else if (wg_has_few_lanes(lanes->active))
+        enqueue(counter, gather, lanes, true);
+    else
+        enqueue(counter, gather, lanes, false);
+}
+
+void wg_count_sectors(WgSectorCounter *counter, const WgRequester *requester, WgCostSite *site,
                       const WgWarpLanes *lanes, uint32_t count) {
-    wg_add_sector_cost(site, price(counter, requester, site, lanes), 1, count);
+    count_request(counter, requester, site, lanes, count);
+}
+
+static inline WgWarpLanes lanes_of(const WgAccess *access, uint32_t warp) {
+    return (WgWarpLanes){warp, access->mask->lanes[warp], access->base,
+                         access->offsets + (size_t)warp * WG_WARP_SIZE};
 }
 
 static WgSectorCost price_warps(const WgSectorCounter *counter, const WgRequester *requester,
                                 WgCostSite *site, const WgAccess *access, uint32_t warps) {
     WgSectorCost sum = {0};
     WG_EACH_BIT (warp, warps) {
-        WgWarpLanes lanes = {warp, access->mask->lanes[warp], access->base,
-                             access->offsets + (size_t)warp * WG_WARP_SIZE};
+        WgWarpLanes lanes = lanes_of(access, warp);
         WgSectorCost cost = price(counter, requester, site, &lanes);
         sum.sectors += cost.sectors;
         sum.ideal_sectors += cost.ideal_sectors;
@@ -92,8 +170,10 @@ static WgSectorCost price_warps(const WgSectorCounter *counter, const WgRequeste
 bool wg_count_event_sectors(WgSectorCounter *counter, const WgRequester *requester, WgCostSite *site,
                             const WgAccess *access, uint32_t warps, uint32_t count) {
     if (!counter->loops || !access->pattern) {
-        wg_add_sector_cost(site, price_warps(counter, requester, site, access, warps),
-                           __builtin_popcount(warps), count);
+        WG_EACH_BIT (warp, warps) {
+            WgWarpLanes lanes = lanes_of(access, warp);
+            count_request(counter, requester, site, &lanes, count);
+        }
         return true;
     }
     if (!counter->events && !(counter->events = calloc(PRICED_EVENTS, sizeof *counter->events)))

@@ -324,7 +324,12 @@ void wg_cell_history_end_slice(WgCellHistory *history) {
 
 // ---- Adding visits ----
 
-static void push_visit(WgCellHistory *history, uint32_t *list, Visit visit) {
+static WgTime time_of(const WgCellProbe *probe) {
+    return probe->ordering ? probe->ordering->now : 0;
+}
+
+static inline void push_visit(WgCellHistory *history, uint32_t *list, const WgCellProbe *probe,
+                              uint32_t value) {
     uint32_t index = history->free_visits;
     if (index) {
         history->free_visits = history->visits.items[index].next;
@@ -334,8 +339,16 @@ static void push_visit(WgCellHistory *history, uint32_t *list, Visit visit) {
         history->failed = true;
         return;
     }
-    visit.next = *list;
-    history->visits.items[ *list = index] = visit;
+    history->visits.items[index] = (Visit){.next = *list,
+                                           .cluster = probe->cluster,
+                                           .time = time_of(probe),
+                                           .agent = probe->agent,
+                                           .agents = 1,
+                                           .thread = (uint16_t)probe->thread,
+                                           .value = value,
+                                           .sequence = probe->sequence,
+                                           .scope = probe->site->race.scope};
+    *list = index;
 }
 
 static void drop_visit(WgCellHistory *history, uint32_t *link) {
@@ -369,17 +382,6 @@ static void prune(WgCellHistory *history, Trail *trail, const WgCellProbe *probe
     trail->pruned_length = trail->length;
 }
 
-static Visit visit_of(const WgCellProbe *probe) {
-    return (Visit){.cluster = probe->cluster,
-                   .time = probe->ordering ? probe->ordering->now : 0,
-                   .agent = probe->agent,
-                   .agents = 1,
-                   .thread = (uint16_t)probe->thread,
-                   .value = probe->value,
-                   .sequence = probe->sequence,
-                   .scope = probe->site->race.scope};
-}
-
 // Where nothing orders clusters, find_unordered gets no further than the first visit of another cluster than
 // the probe's, unless values matter, or an observer may have seen that visit and not the older ones.
 static bool stops_at_other_cluster(const WgCellHistory *history, const Cell *cell, const WgRaceSite *site) {
@@ -389,28 +391,29 @@ static bool stops_at_other_cluster(const WgCellHistory *history, const Cell *cel
 
 static void add_visit(WgCellHistory *history, const Cell *cell, Trail *trail, const WgCellProbe *probe) {
     enum { SHORT_TRAIL = 4 };
-    Visit visit = visit_of(probe), *head = trail->visits ? &history->visits.items[trail->visits] : NULL;
+    Visit *head = trail->visits ? &history->visits.items[trail->visits] : NULL;
     trail->known_to = 0;
-    trail->has_other_values |= head && head->value != visit.value;
-    if (head && head->cluster == visit.cluster && head->value == visit.value) {
-        bool is_next = head->time == visit.time && visit.agent == head->agent + head->agents &&
-                       visit.thread % stride_of(history);
-        if (is_next || (head->agents == 1 && head->agent == visit.agent)) {
+    trail->has_other_values |= head && head->value != probe->value;
+    if (head && head->cluster == probe->cluster && head->value == probe->value) {
+        bool is_next = head->time == time_of(probe) && probe->agent == head->agent + head->agents &&
+                       probe->thread % stride_of(history);
+        if (is_next || (head->agents == 1 && head->agent == probe->agent)) {
             head->agents += is_next;
-            head->time = visit.time;
-            head->sequence = visit.sequence;
+            head->time = time_of(probe);
+            head->sequence = probe->sequence;
             return;
         }
     }
-    if (head && head->cluster != visit.cluster && stops_at_other_cluster(history, cell, &trail->site->race)) {
+    if (head && head->cluster != probe->cluster &&
+        stops_at_other_cluster(history, cell, &trail->site->race)) {
         while (head->next)
             drop_visit(history, &head->next);
         trail->length = 1;
     }
-    bool clusters_ended = head && history->one_at_a_time && head->cluster != visit.cluster;
+    bool clusters_ended = head && history->one_at_a_time && head->cluster != probe->cluster;
     if (clusters_ended || trail->length > 2 * trail->pruned_length + SHORT_TRAIL)
         prune(history, trail, probe, clusters_ended);
-    push_visit(history, &trail->visits, visit);
+    push_visit(history, &trail->visits, probe, probe->value);
     trail->length++;
 }
 
@@ -418,13 +421,11 @@ static void add_observer(WgCellHistory *history, Cell *cell, const WgCellProbe *
     const Visit *visits = history->visits.items;
     while (history->has_ended && cell->observers && history->has_ended[visits[cell->observers].cluster])
         drop_visit(history, &cell->observers);
-    Visit visit = visit_of(probe);
-    visit.value = cell->stored_at;
     // A thread that polls again has seen nothing new.
     const Visit *head = &visits[cell->observers];
-    if (!cell->observers || head->cluster != visit.cluster || head->agent != visit.agent ||
-        head->sequence != visit.sequence || head->scope < visit.scope)
-        push_visit(history, &cell->observers, visit);
+    if (!cell->observers || head->cluster != probe->cluster || head->agent != probe->agent ||
+        head->sequence != probe->sequence || head->scope < probe->site->race.scope)
+        push_visit(history, &cell->observers, probe, cell->stored_at);
 }
 
 void wg_cell_history_probe(WgCellHistory *history, Cell *cell, uint64_t index, const WgCellProbe *probe) {
