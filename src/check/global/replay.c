@@ -9,6 +9,9 @@
 
 // The first slice is one page, since the races in it often settle all the others.
 enum { SLICE_CELLS = 1 << 19 };
+// A launch that was stopped has mostly repeated one loop, and replaying all that takes ten times as long
+// again.
+enum { LANES_AFTER_A_STOP = 1 << 22 };
 
 typedef enum Stayed { NOT_ASKED, STAYED, WAS_REPLACED } Stayed;
 
@@ -37,6 +40,7 @@ typedef struct Replay {
     WgByteRun window; // of the slice
     WgMask all_threads;
     uint32_t writes;
+    uint64_t lanes;        // of all accesses so far
     WG_VEC(Waiting) queue; // a heap
     WG_VEC(Runner *) idle;
     WG_VEC(const WgTracedSite *) sites; // that touch one page
@@ -183,6 +187,8 @@ static uint64_t run_until(Replay *replay, Runner *runner, uint64_t turn) {
             run_packed_access(replay, runner, *series, step.index);
         else
             run_access(replay, runner, series, step.index);
+        replay->lanes += series->site ? series->layout->threads : 0;
+        replay->gave_up |= replay->input->recordings->was_cut_short && replay->lanes > LANES_AFTER_A_STOP;
         const WgOrdering *ordering = &runner->order.ordering;
         replay->failed |= ordering->failed || ordering->clocks.failed;
         replay->gave_up |= ordering->now > INT32_MAX / 2;

@@ -21,7 +21,7 @@ typedef struct WgTraceInput {
 
 typedef struct WgTraceVerdict {
     bool skipped_cells; // on which only settled races were possible
-    bool gave_up;       // what clusters know of one another grew past WG_MAX_TRACE_BYTES
+    bool gave_up; // what clusters know of one another grew past WG_MAX_TRACE_BYTES, or the launch was stopped
 } WgTraceVerdict;
 
 // False when memory runs out.

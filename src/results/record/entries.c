@@ -10,7 +10,7 @@
 
 WgKernelRecord *wg_record_kernel(WgRecord *record, const char *symbol, const char *name,
                                  WgSourcePlace place) {
-    if (!wg_store_place(record, &place))
+    if (!wg_store_place(record, &place) || !WG_RESERVE(&record->kernels, record->kernels.count + 1))
         return NULL;
     WgKey key = wg_key_start('K');
     wg_key_string(&key, symbol);
@@ -21,9 +21,12 @@ WgKernelRecord *wg_record_kernel(WgRecord *record, const char *symbol, const cha
     if (!kernel || !is_new)
         return kernel;
     *kernel = (WgKernelRecord){.name = name, .symbol = symbol, .place = place};
-    bool kept = wg_store_string(record, &kernel->name) && wg_store_string(record, &kernel->symbol) &&
-                WG_PUSH(&record->kernels, kernel);
-    return kept ? kernel : NULL;
+    // It is in the index, where a later call finds it, so it must be freed even if this one fails.
+    record->kernels.items[record->kernels.count++] = kernel;
+    if (wg_store_string(record, &kernel->name) && wg_store_string(record, &kernel->symbol))
+        return kernel;
+    kernel->name = kernel->symbol = "";
+    return NULL;
 }
 
 static int compare_blocks(const uint32_t a[3], const uint32_t b[3]) {

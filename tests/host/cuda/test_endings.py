@@ -68,6 +68,11 @@ class Endings(CommandTest):
         self.assertIn("cudaErrorLaunchTimeout", run.stdout)
         self.assertIn(f"lives.cu:{line_of('spins')}", run.stderr)
 
+    def test_a_stopped_loop_is_not_replayed_to_its_end(self) -> None:
+        run, report = self.report("run", "--timeout=4", lives(), "--", "spin", status=2)
+        self.assertIn("race", kinds(report))
+        self.assertIn("only at the start of the stopped launch", " ".join(run.stderr.split()))
+
     def test_progress_line_on_a_terminal(self) -> None:
         for options, expected in ((), True), (("--no-progress",), False):
             screen, terminal = pty.openpty()
