@@ -1,4 +1,4 @@
-"""PyTorch's operators, and what the report says of tuners, of frameworks' own kernels and of what cannot be served."""
+"""PyTorch's and CuPy's operators, and what the report says of tuners, of their own kernels and of what is refused."""
 
 import json
 
@@ -18,6 +18,11 @@ class Scripts(FrameworkTest):
         self.assertEqual(
             [finding for finding in report["findings"] if finding["kind"] != "bank-conflict"], [], run.stderr
         )
+
+    def test_cupy_products_and_random_numbers(self) -> None:
+        run, report = self.run_python(SCRIPTS / "cupy_libraries.py", status=0)
+        self.assertEqual(run.stdout.split(), ["products", "distributions", "seeds"])
+        self.assertEqual(report["findings"], [], run.stderr)
 
     def test_faults_between_operators_and_kernels(self) -> None:
         script = SCRIPTS / "faults.py"
