@@ -133,9 +133,9 @@ static uint8_t *map_span(WgMemory *memory, Span *span, uint64_t size) {
 
 // The place within a line of 128 bytes is fixed, so that each run counts the same sectors.
 static uint8_t *heap_span(Span *span, uint64_t size) {
-    enum { LINE = 128 };
-    uint64_t alignment = WG_MAX(span->allocation.flags, (uint64_t)LINE),
-             offset = span->allocation.flags % LINE;
+    enum { LINE = 128, LEAST_ALIGNMENT = 16 };
+    uint64_t asked = WG_MAX(span->allocation.flags, (uint64_t)LEAST_ALIGNMENT);
+    uint64_t alignment = WG_MAX(asked, (uint64_t)LINE), offset = asked % LINE;
     span->size = size + 2 * HEAP_MARGIN + alignment + offset;
     uint8_t *bytes = calloc(1, span->size);
     span->start = (uint64_t)bytes;
