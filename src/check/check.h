@@ -37,6 +37,7 @@ typedef struct WgCheckContext {
     uint32_t shared_end; // one past a block's last shared address
     uint32_t bank_bytes;
     bool is_sampled;              // some clusters go unobserved
+    bool was_stopped;             // at its end: by a timeout or a signal, so someone is waiting
     WgLaunchFootprint *footprint; // for the check that makes it
     WgClaimedSectors *claimed_sectors;
 } WgCheckContext;

@@ -30,6 +30,7 @@ typedef struct Panel {
     uint32_t hear_access[WG_ACCESS_SORTS], hear_sync;
     WgObserver *hears_branches; // only one check can have a log of them
     WgFindings findings;
+    uint64_t clusters; // that have started in this launch
 } Panel;
 
 struct WgChecker {
@@ -54,6 +55,7 @@ struct WgChecker {
     (*check)->events.event(&(*check)->events, ##__VA_ARGS__)
 
 static void on_start(WgObserver *self, const WgClusterStart *start) {
+    ((Panel *)self)->clusters++;
     wg_findings_start(&((Panel *)self)->findings, start);
     TELL_CHECKS(self, start, start);
 }
@@ -310,10 +312,20 @@ WgObserver *wg_checker_open_observer(WgChecker *checker) {
             return NULL;
         checker->panels.items[checker->panels.count++] = panel;
     }
-    return &checker->panels.items[checker->panels_in_use++]->observer;
+    Panel *panel = checker->panels.items[checker->panels_in_use++];
+    panel->clusters = 0;
+    return &panel->observer;
 }
 
-WgLaunchFootprint *wg_checker_end(WgChecker *checker) {
+uint64_t wg_checker_started_blocks(const WgChecker *checker) {
+    uint64_t clusters = 0;
+    for (size_t i = 0; i < checker->panels_in_use; i++)
+        clusters += checker->panels.items[i]->clusters;
+    return clusters * checker->context.cluster_blocks;
+}
+
+WgLaunchFootprint *wg_checker_end(WgChecker *checker, bool was_stopped) {
+    checker->context.was_stopped = was_stopped;
     Panel *const *panels = checker->panels.items;
     for (size_t i = 0; checker->panels_in_use && panels[0]->checks[i]; i++) {
         if (!panels[0]->checks[i]->end_launch)

@@ -40,8 +40,10 @@ void wg_checker_begin(WgChecker *checker, WgLaunch *launch, uint32_t bank_bytes,
 WgObserver *wg_checker_open_observer(WgChecker *checker);
 // After the launch, while its memory is as it left it: makes the checks that look across clusters. The
 // footprint lasts until the next launch begins; it is empty and incomplete if races in global memory are not
-// checked.
-WgLaunchFootprint *wg_checker_end(WgChecker *checker);
+// checked. After a timeout or a signal, `was_stopped` keeps those checks short.
+WgLaunchFootprint *wg_checker_end(WgChecker *checker, bool was_stopped);
+// Of the latest launch, which may have ended before all had started.
+uint64_t wg_checker_started_blocks(const WgChecker *checker);
 
 // Between launches: moves into `record` the kernel's variables, and the sites, findings and coverage of the
 // launches since the last call. Launch totals are the caller's to add. False if memory ran out, now or in

@@ -126,7 +126,7 @@ static bool judge(GlobalRaces *races, const WgBitSet *suspects) {
         races->findings->cluster.index = INT32_MAX;
         races->findings->step = 0;
         wg_global_causes_report(&causes, races->findings, &input, result.skipped_cells);
-        if (result.gave_up && recordings->was_cut_short)
+        if (result.gave_up && recordings->context->was_stopped)
             say_unchecked(
                 races, "races in global memory were checked only at the start of the stopped launch", NULL);
         else if (result.gave_up || recordings->lost_traces)

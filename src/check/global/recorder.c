@@ -57,7 +57,7 @@ void wg_recordings_clear(WgRecordings *recordings) {
     recordings->launches++;
     recordings->changes = 0;
     recordings->bytes = 0;
-    recordings->lost_traces = recordings->lost_accesses = recordings->was_cut_short = false;
+    recordings->lost_traces = recordings->lost_accesses = false;
 }
 
 void wg_recordings_free(WgRecordings *recordings) {
@@ -548,8 +548,6 @@ static __attribute__((noinline)) void record_sync(WgRecorder *recorder, const Wg
 // Of several barriers with no step between them, the first orders all that the others do.
 void wg_recorder_sync(WgRecorder *recorder, const WgSync *sync) {
     note_wait(recorder, sync);
-    if (sync->kind == WG_SYNC_ABORT)
-        recorder->recordings->was_cut_short = true;
     if ((sync->kind != WG_SYNC_BLOCK || sync->block != recorder->just_met) && !recorder->is_full &&
         matters(recorder, sync))
         record_sync(recorder, sync);

@@ -35,7 +35,7 @@ typedef struct WgRecordings {
     pthread_mutex_t turn_lock;
     uint64_t changes;
     atomic_size_t bytes;
-    atomic_bool lost_traces, lost_accesses, was_cut_short;
+    atomic_bool lost_traces, lost_accesses;
 } WgRecordings;
 
 void wg_recordings_init(WgRecordings *recordings, const WgCheckContext *context);

@@ -188,7 +188,7 @@ static uint64_t run_until(Replay *replay, Runner *runner, uint64_t turn) {
         else
             run_access(replay, runner, series, step.index);
         replay->lanes += series->site ? series->layout->threads : 0;
-        replay->gave_up |= replay->input->recordings->was_cut_short && replay->lanes > LANES_AFTER_A_STOP;
+        replay->gave_up |= replay->context->was_stopped && replay->lanes > LANES_AFTER_A_STOP;
         const WgOrdering *ordering = &runner->order.ordering;
         replay->failed |= ordering->failed || ordering->clocks.failed;
         replay->gave_up |= ordering->now > INT32_MAX / 2;

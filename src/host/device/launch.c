@@ -96,6 +96,8 @@ static void enter_totals(WgRun *run) {
     uint64_t checked = run->sampled ? run->chosen[WG_CHECK_CLUSTER] * run->cluster_blocks : blocks;
     if (!run->checked)
         checked = 0;
+    else if (run->outcome == WG_TIMED_OUT || run->outcome == WG_INTERRUPTED)
+        checked = wg_checker_started_blocks(run->checker);
     wg_kernel_add_launches(
         kernel->entry,
         &(WgLaunchTotals){
@@ -395,7 +397,8 @@ static bool conclude(WgRun *run, WgError *error) {
     WgLaunchResult result;
     bool ok = wg_grid_close(run->grid, &result, error);
     double start = wg_seconds();
-    WgLaunchFootprint *footprint = run->checked ? wg_checker_end(run->checker) : NULL;
+    bool was_stopped = result.outcome == WG_TIMED_OUT || result.outcome == WG_INTERRUPTED;
+    WgLaunchFootprint *footprint = run->checked ? wg_checker_end(run->checker, was_stopped) : NULL;
     run->grid = NULL;
     run->outcome = result.outcome;
     ok = ok && (!run->device->has_own_host || take_accesses(run, footprint, error));

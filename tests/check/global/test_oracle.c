@@ -141,7 +141,7 @@ static void find_races(const Program *program, unsigned fast_paths, unsigned wor
     wg_checker_begin(rig.checker, &launch, 4, false);
     WgLaunchResult result;
     assert_true(wg_launch(&launch, &result, &error));
-    rig.footprint = hash_footprint(wg_checker_end(rig.checker));
+    rig.footprint = hash_footprint(wg_checker_end(rig.checker, false));
     WgRecord record = {0};
     assert_true(wg_checker_gather(rig.checker, &record, &error));
     memset(found, 0, sizeof *found);

@@ -152,7 +152,7 @@ static bool execute(Run *run, WgLaunchResult *result, WgError *why) {
     };
     wg_checker_begin(run->checker, &launch, 4, is_partial(run));
     bool ran = wg_launch(&launch, result, why);
-    wg_checker_end(run->checker);
+    wg_checker_end(run->checker, ran && result->outcome == WG_TIMED_OUT);
     return ran && wg_mirror_is_true(run->mirror, why);
 }
 
