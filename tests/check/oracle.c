@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_NODES = 8192, MAX_ACCESSES = 2048, MAX_ISSUERS = 8, CLUSTER_THREADS = MAX_BLOCKS * MAX_THREADS };
+enum { MAX_NODES = 12288, MAX_ACCESSES = 2048, MAX_ISSUERS = 8, CLUSTER_THREADS = MAX_BLOCKS * MAX_THREADS };
 
 // Node 0 is none.
 typedef struct Nodes {
