@@ -386,10 +386,33 @@ static bool choose_ways(WgClaims *claims, const WgTrace *trace) {
     return true;
 }
 
-// Who reads an atomic's result has seen the atomics before it, so those must stay.
-static bool can_fold(const WgClaims *claims, const WgSeries *series) {
+// Where a cluster's strong reads look: a hull for each site, though sites may share one.
+typedef struct Observed {
+    WgByteRun hulls[8];
+} Observed;
+
+static Observed find_observed(const WgTrace *trace) {
+    Observed observed = {0};
+    for (const WgSeries *series = trace->series; series < trace->series + trace->count; series++) {
+        if (!wg_series_is_global(series) || !series->site->race.observes)
+            continue;
+        WgByteRun run = wg_series_hull(series);
+        WgByteRun *hull = &observed.hulls[series->site->index % WG_COUNT(observed.hulls)];
+        *hull = hull->end ? (WgByteRun){WG_MIN(hull->start, run.start), WG_MAX(hull->end, run.end)} : run;
+    }
+    return observed;
+}
+
+// Who reads an atomic's result has seen the atomics before it. So those must stay, and so must the reader's
+// other accesses to that cell, which come after them.
+static bool can_fold(const WgClaims *claims, const WgSeries *series, const Observed *observed) {
     const WgTracedSite *site = series->site;
-    return !wg_orders_clusters(claims->survey) && site->claim != WG_PLAIN_WRITE && !site->takes_turns;
+    if (wg_orders_clusters(claims->survey) || site->claim == WG_PLAIN_WRITE || site->takes_turns)
+        return false;
+    for (size_t i = 0; claims->survey->observes && i < WG_COUNT(observed->hulls); i++)
+        if (wg_runs_overlap(observed->hulls[i], wg_series_hull(series)))
+            return false;
+    return true;
 }
 
 void wg_claims_add(WgClaims *claims, WgTrace *trace, bool folds) {
@@ -400,11 +423,12 @@ void wg_claims_add(WgClaims *claims, WgTrace *trace, bool folds) {
     uint32_t suspect_pages = claims->suspects.count;
     if (memchr(claims->ways.items, BY_OWNERS, trace->count))
         claims->failed |= !claim_by_owners(claims, trace);
+    Observed observed = folds && claims->survey->observes ? find_observed(trace) : (Observed){0};
     size_t kept = 0;
     for (size_t i = 0; i < trace->count; i++) {
         const WgSeries *series = &trace->series[i];
         Way way = claims->ways.items[i];
-        if (way == DIRECT && folds && can_fold(claims, series))
+        if (way == DIRECT && folds && can_fold(claims, series, &observed))
             way = FOLDED;
         if (way != UNCLAIMED && !series->is_scattered && i < claims->sweeps.count)
             add_to_sweep(claims, &claims->sweeps.items[i], series, way);

@@ -397,7 +397,9 @@ static void add_visit(WgCellHistory *history, const Cell *cell, Trail *trail, co
     if (head && head->cluster == probe->cluster && head->value == probe->value) {
         bool is_next = head->time == time_of(probe) && probe->agent == head->agent + head->agents &&
                        probe->thread % stride_of(history);
-        if (is_next || (head->agents == 1 && head->agent == probe->agent)) {
+        // Whoever observes this atomic has not observed one from before the latest store.
+        bool is_replaced = trail->site->race.kind == WG_ATOMIC && head->sequence < cell->stored_at;
+        if (is_next || (head->agents == 1 && head->agent == probe->agent && !is_replaced)) {
             head->agents += is_next;
             head->time = time_of(probe);
             head->sequence = probe->sequence;

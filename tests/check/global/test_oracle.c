@@ -193,28 +193,41 @@ static uint64_t setting(const char *name, uint64_t otherwise) {
     return text ? strtoull(text, NULL, 10) : otherwise;
 }
 
+static void judge_program(uint64_t seed, Totals *totals) {
+    static Verdicts expected, found;
+    Totals unused = {0};
+    Program program = generate_program(seed);
+    memset(&expected, 0, sizeof expected);
+    oracle_start(&program);
+    rig.is_late = seed % 3 == 0;
+    find_races(&program, seed % 4 ? WG_FAST_ALL : 0, 1, &found);
+    bool is_judged = oracle_judge(&expected);
+    if (is_judged)
+        compare(seed, &program, &expected, &found, totals);
+    if (is_judged && !program.observes && seed % 8 == 1) {
+        uint64_t footprint = rig.footprint;
+        find_races(&program, seed % 16 == 1 ? WG_FAST_ALL : 0, 2, &found);
+        compare(seed, &program, &expected, &found, &unused);
+        assert_int_equal(rig.footprint, footprint);
+    }
+    wg_text_free(&program.ptx);
+}
+
+// An atomic that a store has replaced, and a plain read after an observing one in a large launch.
+static void finds_the_pairs_of_rare_programs(void **state) {
+    (void)state;
+    Totals totals = {0};
+    judge_program(66483, &totals);
+    judge_program(83223, &totals);
+    assert_int_equal(totals.compared, 2);
+}
+
 static void finds_the_oracles_pairs(void **state) {
     (void)state;
-    static Verdicts expected, found;
-    Totals totals = {0}, unused = {0};
+    Totals totals = {0};
     uint64_t first = setting("ORACLE_SEED", 1), count = setting("ORACLE_PROGRAMS", 2000);
-    for (uint64_t seed = first; seed < first + count; seed++) {
-        Program program = generate_program(seed);
-        memset(&expected, 0, sizeof expected);
-        oracle_start(&program);
-        rig.is_late = seed % 3 == 0;
-        find_races(&program, seed % 4 ? WG_FAST_ALL : 0, 1, &found);
-        bool is_judged = oracle_judge(&expected);
-        if (is_judged)
-            compare(seed, &program, &expected, &found, &totals);
-        if (is_judged && !program.observes && seed % 8 == 1) {
-            uint64_t footprint = rig.footprint;
-            find_races(&program, seed % 16 == 1 ? WG_FAST_ALL : 0, 2, &found);
-            compare(seed, &program, &expected, &found, &unused);
-            assert_int_equal(rig.footprint, footprint);
-        }
-        wg_text_free(&program.ptx);
-    }
+    for (uint64_t seed = first; seed < first + count; seed++)
+        judge_program(seed, &totals);
     printf("%" PRIu64 " programs (%" PRIu64 " clean), %" PRIu64 " pairs with an error, %" PRIu64
            " with a warning, of which %" PRIu64 " were called errors in large launches\n",
            totals.compared, totals.clean, totals.errors, totals.warnings, totals.graver);
@@ -223,6 +236,7 @@ static void finds_the_oracles_pairs(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(finds_the_oracles_pairs)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(finds_the_oracles_pairs),
+                                       cmocka_unit_test(finds_the_pairs_of_rare_programs)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
