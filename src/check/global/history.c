@@ -170,16 +170,16 @@ static Example find_unordered(const WgCellHistory *history, const Cell *cell, Tr
     bool is_volatile = earlier->order == WG_VOLATILE || later->order == WG_VOLATILE;
     bool compares = earlier->has_values && later->has_values, known_to_clock = true;
     const Visit *visits = history->visits.items, *observer;
-    Example example = {0};
+    Example example = {0}, within_scope = {0};
     for (const Visit *visit = &visits[trail->visits]; visit != visits; visit = &visits[visit->next]) {
         uint32_t end = visit->agent + visit->agents;
         if (first_unknown(history, probe, visit, earlier->async, false) == end)
             continue;
         known_to_clock = false;
         uint32_t agent = first_unknown(history, probe, visit, earlier->async, true);
-        if (agent == end || (!is_volatile && are_morally_strong(earlier, later,
-                                                                scope_between(history, visit, probe->cluster,
-                                                                              probe->thread))))
+        bool is_strong =
+            are_morally_strong(earlier, later, scope_between(history, visit, probe->cluster, probe->thread));
+        if (agent == end || (!is_volatile && is_strong))
             continue;
         if ((observer = find_observer(history, cell, probe, earlier, visit))) {
             if (!observer->value && WG_MIN(earlier->scope, observer->scope) == WG_SCOPE_DEVICE)
@@ -187,6 +187,12 @@ static Example find_unordered(const WgCellHistory *history, const Cell *cell, Tr
             continue;
         }
         bool same_value = compares && visit->value == probe->value;
+        // A visit from outside a narrow scope would be graver.
+        if (is_strong && WG_MIN(earlier->scope, later->scope) < WG_SCOPE_DEVICE) {
+            if (!within_scope.visit || !same_value)
+                within_scope = (Example){visit, agent, same_value};
+            continue;
+        }
         if (!example.visit || !same_value)
             example = (Example){visit, agent, same_value};
         if (!same_value || !trail->has_other_values)
@@ -196,7 +202,7 @@ static Example find_unordered(const WgCellHistory *history, const Cell *cell, Tr
         trail->known_in = probe->cluster;
         trail->known_to = probe->ordering->threads.items[probe->thread].clock->version;
     }
-    return example;
+    return example.visit ? example : within_scope;
 }
 
 // A read of the cell from which the store's value comes, or NULL.

@@ -213,13 +213,15 @@ static void judge_program(uint64_t seed, Totals *totals) {
     wg_text_free(&program.ptx);
 }
 
-// An atomic that a store has replaced, and a plain read after an observing one in a large launch.
+// An atomic that a store has replaced; a plain read after an observing one, in a large launch; a volatile
+// store that races with atomics both inside and outside their scope.
 static void finds_the_pairs_of_rare_programs(void **state) {
     (void)state;
     Totals totals = {0};
     judge_program(66483, &totals);
     judge_program(83223, &totals);
-    assert_int_equal(totals.compared, 2);
+    judge_program(104989, &totals);
+    assert_int_equal(totals.compared, 3);
 }
 
 static void finds_the_oracles_pairs(void **state) {
