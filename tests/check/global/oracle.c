@@ -17,6 +17,7 @@ typedef struct Knowledge {
 typedef struct Thread {
     Knowledge knowledge;
     Set issued, committed; // bulk copies
+    bool has_synchronised; // since its last access
 } Thread;
 
 typedef struct Access {
@@ -152,8 +153,9 @@ static void add_access(uint32_t block, uint32_t index, const WgAccess *event) {
         .has_value = event->stored,
         .before = knowledge->known,
     };
-    if (repeats_a_poll(access))
+    if (!thread->has_synchronised && repeats_a_poll(access))
         return;
+    thread->has_synchronised = false;
     if (event->stored)
         event->stored(event, index, access->value);
     if (is_strong(access) && result_is_read(event->instruction))
@@ -191,6 +193,7 @@ static void fence(Knowledge *knowledge, const WgSync *sync) {
 }
 
 static void sync_thread(uint32_t first_block, uint32_t block, Thread *thread, const WgSync *sync) {
+    thread->has_synchronised = true;
     switch (sync->kind) {
     case WG_SYNC_BLOCK:
     case WG_SYNC_WARP:
