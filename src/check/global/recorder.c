@@ -583,11 +583,42 @@ static const WgLaneLayout *keep_layout(WgRecording *worker, const WgLaneLayout *
     return keep_closely(worker, layout, size);
 }
 
+// Values that differ do not pack well, so a weak store keeps their digest, as a pattern does.
+static bool digest_values(const WgKernelSurvey *survey, WgSeries *series) {
+    const WgLaneLayout *layout = series->layout;
+    const uint32_t *values = wg_layout_values(layout);
+    size_t step = layout->value_words, rest = (layout->threads - 1) * step;
+    if (!step || series->count > 1 || series->site->takes_turns || survey->frees ||
+        !memcmp(values, values + step, rest * sizeof *values))
+        return false;
+    uint16_t threads[WG_MAX_THREADS];
+    uint32_t by_thread[WG_MAX_THREADS] = {0};
+    WgMask mask = wg_layout_mask(layout);
+    wg_layout_threads(layout, threads);
+    for (size_t word = 0; word < step; word++) {
+        for (size_t i = 0; i < layout->threads; i++)
+            by_thread[threads[i]] = values[i * step + word];
+        series->digest =
+            survey->loops->digest(series->digest, series->address, &mask, by_thread, layout->bytes);
+    }
+    return true;
+}
+
+static const WgLaneLayout *keep_scattered_layout(WgRecording *worker, WgSeries *series, bool packs) {
+    WgLaneLayout *layout = (WgLaneLayout *)series->layout; // which later series may share
+    uint16_t value_words = layout->value_words;
+    if (packs && digest_values(worker->claims.survey, series))
+        layout->value_words = 0;
+    const WgLaneLayout *kept = keep_layout(worker, layout, packs);
+    layout->value_words = value_words;
+    return kept;
+}
+
 static bool keep_trace(WgRecording *worker, WgTrace trace, bool packs) {
     trace.series = keep_closely(worker, trace.series, trace.count * sizeof *trace.series);
     for (size_t i = 0; trace.series && i < trace.count; i++) {
         WgSeries *series = &trace.series[i];
-        if (series->is_scattered && !(series->layout = keep_layout(worker, series->layout, packs)))
+        if (series->is_scattered && !(series->layout = keep_scattered_layout(worker, series, packs)))
             return false;
     }
     return trace.series && WG_PUSH(&worker->traces, trace);

@@ -69,12 +69,10 @@ static bool has_stayed(const Replay *replay, WgSeries *series) {
     if (series->stayed != NOT_ASKED || replay->survey->frees)
         return series->stayed == STAYED;
     const WgLaneLayout *layout = series->layout;
-    const uint32_t *offsets = wg_layout_offsets(layout), *lanes = layout->words;
+    const uint32_t *offsets = wg_layout_offsets(layout);
     uint16_t threads[WG_MAX_THREADS];
     wg_layout_threads(layout, threads);
-    WgMask mask = {.warps = layout->warps};
-    WG_EACH_BIT (warp, layout->warps)
-        mask.lanes[warp] = *lanes++;
+    WgMask mask = wg_layout_mask(layout);
     uint32_t digest = 0, values[WG_MAX_THREADS] = {0};
     for (uint32_t index = 0; index < series->count; index++) {
         uint64_t address = wg_series_address(series, index);
@@ -89,15 +87,17 @@ static bool has_stayed(const Replay *replay, WgSeries *series) {
     return series->stayed == STAYED;
 }
 
-// Where the value itself is lost, gives a number that is the same for series that stored all the same.
+// Where the value itself is lost, gives a number that is the same for series that stored all the same. The
+// lanes of a scattered one may have collided, so each has its own.
 static uint32_t stored_value(const Replay *replay, const WgLaneAccess *access, uint64_t cell) {
     const WgSeries *series = access->series;
     const WgLaneLayout *layout = series->layout;
     uint32_t cell_bytes = 1u << replay->survey->cell_shift, value = 0;
     uint64_t address = cell * cell_bytes, offset = address - access->address;
-    if (!series->is_scattered) {
+    if (!layout->value_words) {
         if (!has_stayed(replay, (WgSeries *)series))
-            return (uint32_t)wg_hash_mix(wg_hash_mix(series->digest, cell), access->index);
+            return (uint32_t)wg_hash_mix(wg_hash_mix(series->digest, cell),
+                                         series->is_scattered ? access->lane : access->index);
         memcpy(&value, bytes_at(replay, address), cell_bytes);
         return value;
     }

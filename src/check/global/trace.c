@@ -9,6 +9,14 @@ bool wg_layouts_match(const WgLaneLayout *a, const WgLaneLayout *b) {
             !memcmp(a->words, b->words, (size_t)(wg_layout_values(a) - a->words) * sizeof *a->words));
 }
 
+WgMask wg_layout_mask(const WgLaneLayout *layout) {
+    WgMask mask = {.warps = layout->warps};
+    const uint32_t *lanes = layout->words;
+    WG_EACH_BIT (warp, layout->warps)
+        mask.lanes[warp] = *lanes++;
+    return mask;
+}
+
 void wg_layout_threads(const WgLaneLayout *layout, uint16_t threads[WG_MAX_THREADS]) {
     const uint32_t *lanes = layout->words;
     WG_EACH_BIT (warp, layout->warps)

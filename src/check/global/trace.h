@@ -53,6 +53,7 @@ static inline size_t wg_layout_size(const WgLaneLayout *layout) {
 
 // Whether the same threads have the same offsets.
 bool wg_layouts_match(const WgLaneLayout *a, const WgLaneLayout *b);
+WgMask wg_layout_mask(const WgLaneLayout *layout);
 // Gives their indices in the block, in rising order.
 void wg_layout_threads(const WgLaneLayout *layout, uint16_t threads[WG_MAX_THREADS]);
 
@@ -73,12 +74,12 @@ typedef struct WgSeries {
     // and one more unless it changed memory itself. Otherwise 0.
     uint64_t turn;
     uint32_t count, tick, tick_stride;
-    uint32_t digest;   // of all that a pattern stored
+    uint32_t digest;   // of all that it stored, if its layout has no values
     uint32_t mbarrier; // that an asynchronous access signals
     uint8_t block, mbarrier_block;
     bool before_wait;
     bool is_scattered : 1;
-    uint8_t stayed : 2; // the replay's: whether memory still holds what a pattern stored
+    uint8_t stayed : 2; // the replay's: whether memory still holds what the digest is of
 } WgSeries;
 
 static inline bool wg_series_is_global(const WgSeries *series) {

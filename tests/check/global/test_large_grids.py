@@ -27,6 +27,12 @@ class LargeGrids(CommandTest):
         self.assertEqual((race["space"], race["severity"], race["count"]), ("global", "error", 1))
         self.assertEqual(self.lines(race), {"int", "(i"})
 
+    def test_scattered_stores_are_judged_by_their_values(self):
+        for other in (5, 400_000, (1 << 19) - 2):  # in the first block, a late one, and the last thread's own
+            for difference, severity in (0, "warning"), (1, "error"):
+                (race,) = self.findings(f"scatter,{other},{difference}")
+                self.assertEqual((race["severity"], race["count"]), (severity, 1), other)
+
     def test_a_race_on_every_cell_is_not_counted_to_the_end(self):
         (race,) = self.findings("shift")
         self.assertIn("more cells race than were counted", race["notes"])

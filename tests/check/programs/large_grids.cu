@@ -20,6 +20,12 @@ __global__ void shift(int *x) {
   x[i] = x[(i + 256) % N] + 1; // expect: race
 }
 
+// Each thread has a cell of its own, but for the last, which shares that of thread `other`.
+__global__ void scatter(int *x, unsigned other, int difference) {
+  unsigned i = blockIdx.x * blockDim.x + threadIdx.x, key = i == N - 1 ? other : i;
+  x[(key ^ key >> 7) * 2654435761u % N] = key * 2246822519u + (i == N - 1) * difference; // expect: race
+}
+
 template <bool SYNCS> __global__ void relax(int *x, int *y) {
   auto grid = cooperative_groups::this_grid();
   for (int round = 0; round < 3; round++) {
@@ -37,6 +43,9 @@ int main(int, char **argv) {
   fill<<<N / 256, 256>>>(x);
   void *arguments[] = {&x, &y};
   if (!strcmp(argv[1], "gather")) gather<<<N / 256, 256>>>(x, y);
+  unsigned other;
+  int difference;
+  if (sscanf(argv[1], "scatter,%u,%d", &other, &difference) == 2) scatter<<<N / 256, 256>>>(x, other, difference);
   if (!strcmp(argv[1], "shift")) shift<<<N / 256, 256>>>(x);
   if (!strcmp(argv[1], "grid_barrier")) cudaLaunchCooperativeKernel((void *)relax<true>, 16, 128, arguments);
   if (!strcmp(argv[1], "missing_grid_barrier")) cudaLaunchCooperativeKernel((void *)relax<false>, 16, 128, arguments);
