@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { MAX_TABLES = 32, MAX_CELLS = 1 << 16 };
+enum { MAX_TABLES = 32, MAX_CELLS = 1 << 16, NO_CELL = MAX_CELLS };
 enum {
     VISITED = 1,
     TWO_THREADS = 2,
@@ -19,6 +19,7 @@ enum {
 typedef struct Visits {
     uint64_t values[2];
     uint16_t threads[2];
+    uint64_t stale_pattern; // of a read that starts at this cell, and has been no news
 } Visits;
 
 // What one instruction has done to each cell of its own width.
@@ -110,6 +111,15 @@ static void note_saturation(Table *table, WgHull hull, uint32_t shift) {
     table->saturated = wg_hulls_overlap(hull, table->saturated) ? wg_hull_join(hull, table->saturated) : hull;
 }
 
+// The cell of a read's first thread, which with the pattern says all that it touches. NO_CELL if there is
+// none, or it has not been visited.
+static uint32_t first_cell(const Table *table, const WgAccess *access, uint32_t shift) {
+    if (access->kind != WG_READ || !access->pattern)
+        return NO_CELL;
+    uint32_t address = access->base + access->offsets[wg_mask_first(access->mask)], cell = address >> shift;
+    return cell < table->cells && cell << shift == address && table->states[cell] ? cell : NO_CELL;
+}
+
 void wg_thin(WgThinning *thinning, const WgAccess *access, const WgInstruction *call, uint32_t end,
              WgMask *news) {
     Table *table = access->bytes <= sizeof(uint64_t) ? table_of(thinning, access, call, end) : NULL;
@@ -118,12 +128,19 @@ void wg_thin(WgThinning *thinning, const WgAccess *access, const WgInstruction *
     if (!table || (hull.start >= table->saturated.start && hull.end <= table->saturated.end))
         return;
     uint32_t shift = (uint32_t)__builtin_ctz(access->bytes);
+    // Cells that only one thread or one warp reads never saturate.
+    uint32_t first = first_cell(table, access, shift);
+    if (first != NO_CELL && table->visits[first].stale_pattern == access->pattern)
+        return;
     WG_EACH_THREAD (thread, access->mask) {
         uint32_t address = access->base + access->offsets[thread], cell = address >> shift;
         if (cell >= table->cells || cell << shift != address ||
             (table->states[cell] != SATURATED && visit(table, cell, access, thread)))
             wg_mask_add(news, thread);
     }
-    if (!news->warps)
-        note_saturation(table, hull, shift);
+    if (news->warps)
+        return;
+    note_saturation(table, hull, shift);
+    if (first != NO_CELL)
+        table->visits[first].stale_pattern = access->pattern;
 }
