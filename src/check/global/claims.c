@@ -164,6 +164,19 @@ static WgOwnerGroup *group_at(WgClaims *claims, uint64_t index) {
     return &claims->groups.items[claims->groups.count - 1];
 }
 
+// What consecutive threads of an access have done in one group, a bit for each cell.
+typedef struct GroupVisit {
+    WgOwnerGroup *group;
+    uint64_t index, cells, suspects;
+} GroupVisit;
+
+static inline void end_visit(WgClaims *claims, GroupVisit visit, WgClaim claim) {
+    if (visit.group)
+        visit.group->claimed[claim] |= visit.cells;
+    if (visit.suspects)
+        wg_bits_add_word(&claims->suspects, visit.index, visit.suspects);
+}
+
 static bool visit_owners(WgClaims *claims, const WgSeries *series, uint64_t address, uint32_t interval) {
     const WgLaneLayout *layout = series->layout;
     const WgTracedSite *site = series->site;
@@ -176,26 +189,33 @@ static bool visit_owners(WgClaims *claims, const WgSeries *series, uint64_t addr
     unsigned bit = 1u << claim, rivals = wg_rivals(claim), pending = site->race.async ? bit : 0;
     uint16_t threads[WG_MAX_THREADS];
     wg_layout_threads(layout, threads);
-    WgOwnerGroup *group = NULL;
-    for (uint32_t i = 0; i < layout->threads; i++) {
-        uint16_t thread = (uint16_t)(series->block * WG_MAX_THREADS + threads[i]);
-        uint64_t last = (address + offsets[i] + layout->bytes - 1) >> shift;
-        for (uint64_t cell = (address + offsets[i]) >> shift; cell <= last; cell++) {
-            if ((!group || group->index != cell / GROUP_CELLS) &&
-                !(group = group_at(claims, cell / GROUP_CELLS)))
-                return false;
-            Owner *owner = &group->owners[cell % GROUP_CELLS];
-            if (owner->interval != interval)
-                *owner = (Owner){interval, thread, 0, owner->pending};
-            else if (owner->thread != thread)
-                owner->thread = SEVERAL_THREADS;
-            if (rivals & (owner->pending | (owner->thread == SEVERAL_THREADS ? owner->claims : 0)))
-                wg_bits_add_word(&claims->suspects, group->index, UINT64_C(1) << cell % GROUP_CELLS);
-            owner->claims |= bit;
-            owner->pending |= pending;
-            group->claimed[site->claim] |= UINT64_C(1) << cell % GROUP_CELLS;
+    // Copies, since the compiler must assume that a store to an owner's bytes changes the originals.
+    const uint32_t count = layout->threads, bytes = layout->bytes,
+                   first_thread = series->block * WG_MAX_THREADS;
+    GroupVisit visit = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        uint16_t thread = (uint16_t)(first_thread + threads[i]);
+        uint64_t start = address + offsets[i], last = (start + bytes - 1) >> shift;
+        for (uint64_t cell = start >> shift; cell <= last; cell++) {
+            if (!visit.group || visit.index != cell / GROUP_CELLS) {
+                end_visit(claims, visit, site->claim);
+                visit = (GroupVisit){group_at(claims, cell / GROUP_CELLS), .index = cell / GROUP_CELLS};
+                if (!visit.group)
+                    return false;
+            }
+            Owner *owner = &visit.group->owners[cell % GROUP_CELLS];
+            bool is_fresh = owner->interval != interval;
+            bool is_alone = is_fresh || owner->thread == thread;
+            unsigned earlier = is_fresh ? 0 : owner->claims;
+            uint64_t cell_bit = UINT64_C(1) << cell % GROUP_CELLS;
+            if (rivals & (owner->pending | (is_alone ? 0 : earlier)))
+                visit.suspects |= cell_bit;
+            visit.cells |= cell_bit;
+            *owner = (Owner){interval, is_alone ? thread : SEVERAL_THREADS, (uint8_t)(earlier | bit),
+                             (uint8_t)(owner->pending | pending)};
         }
     }
+    end_visit(claims, visit, site->claim);
     return true;
 }
 
