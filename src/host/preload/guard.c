@@ -112,11 +112,10 @@ static void save_last(void) {
         guard.last_words();
     WgError error;
     int signal = guard.signal;
-    if (!wg_device_checkpoint(guard.device, true, &error))
+    if (!wg_device_checkpoint(guard.device, true, &error) ||
+        (signal && !mark_incomplete("was stopped by SIG", sigabbrev_np(signal), &error)))
         tell_unsaved(error.message);
-    else if (signal)
-        mark_incomplete("was stopped by SIG", sigabbrev_np(signal), &error);
-    else
+    else if (!signal)
         unlink(guard.marker.text);
     guard.finished = true;
     pthread_mutex_unlock(&guard.ending);
