@@ -50,8 +50,9 @@ typedef struct Carved {
     WG_VEC(Cell) cells;                      // of each block of the cluster in turn
     uint32_t block_cells;
     bool has_losers;
-    uint64_t changes; // of a cell's owner to another, and of the cluster
-    Site **latest;    // by instruction id, in the kernel itself
+    uint32_t range_start, range_end; // around all that bulk copies and wgmma have read
+    uint64_t changes;                // of a cell's owner to another, and of the cluster
+    Site **latest;                   // by instruction id, in the kernel itself
     uint64_t cluster, serial;
     WgMap sites;         // by instruction, call and variable
     WG_VEC(Site *) seen; // in this cluster
@@ -154,6 +155,8 @@ static void on_start(WgObserver *self, const WgClusterStart *start) {
     }
     memset(carved->cells.items, 0, count * sizeof(Cell));
     carved->has_losers = false;
+    carved->range_start = UINT32_MAX;
+    carved->range_end = 0;
     carved->changes++;
     carved->seen.count = 0;
 }
@@ -267,8 +270,12 @@ static void on_access(WgObserver *self, const WgAccess *access) {
         return;
     Cell *cells = carved->cells.items + (size_t)access->target * carved->block_cells;
     if (access->is_range) {
-        if (access->kind != WG_READ)
+        if (access->kind != WG_READ) {
             write_cells(carved, cells, access->base, access->bytes, 0);
+            return;
+        }
+        carved->range_start = WG_MIN(carved->range_start, access->base);
+        carved->range_end = WG_MAX(carved->range_end, access->base + access->bytes);
         return;
     }
     WgCallSite call_site = wg_findings_call_site(carved->findings, access->instruction, access->block,
@@ -336,6 +343,42 @@ static const WgVariablePart *name_of(const Carved *carved, uint32_t array) {
     return NULL;
 }
 
+// What is written through a pointer that nothing reads, as to a halo, is meant for the array below.
+static bool is_only_written(const Carved *carved, uint32_t start, uint32_t end) {
+    const WgKernelFacts *facts = carved->facts;
+    for (const WgSourceAccess *at = facts->accesses; at < facts->accesses + facts->access_count; at++)
+        if (at->part && !at->writes && root_start(carved, at->part) == start)
+            return false;
+    for (size_t i = 0; i < carved->seen.count; i++) {
+        const Site *site = carved->seen.items[i];
+        if (!site->arrays && !site->writes && site->lowest < end && site->end > start)
+            return false;
+    }
+    return carved->range_start >= end || carved->range_end <= start;
+}
+
+// Of all the pointers to `start` that the source uses; 0 if they differ, or are bytes or structs.
+static uint32_t element_bytes_at(const Carved *carved, uint32_t start) {
+    const WgKernelFacts *facts = carved->facts;
+    uint32_t bytes = 0;
+    for (const WgSourceAccess *at = facts->accesses; at < facts->accesses + facts->access_count; at++) {
+        if (!at->part || root_start(carved, at->part) != start)
+            continue;
+        const WgDeclaration *declaration = &wg_part_root(at->part)->declaration;
+        if (at->is_cast || declaration->is_struct || declaration->element_bytes <= 1 ||
+            (bytes && bytes != declaration->element_bytes))
+            return 0;
+        bytes = declaration->element_bytes;
+    }
+    return bytes;
+}
+
+// An array whose room was worked out with the size of the next one's elements is no run of both.
+static bool has_wider_elements(const Carved *carved, uint32_t low, uint32_t high) {
+    uint32_t higher = element_bytes_at(carved, carved->starts[high]);
+    return higher && element_bytes_at(carved, carved->starts[low]) > higher;
+}
+
 // Programs also point into the middle of an array, as past a halo, and fill several arrays as one run. Then
 // the lower covers all of the higher, or lies mostly beyond its start. And the pool's own name may reach
 // anywhere by an explicit offset.
@@ -345,6 +388,10 @@ static bool is_deliberate(const Carved *carved, uint32_t low, uint32_t high, Cla
     bool is_pool_itself = !root_at(carved, lower.first, low)->is_carved;
     if ((clash == READ_ON && excess > room) || (is_pool_itself && !lower.straddles))
         return true;
+    if (clash != HIGHER_LOST && is_only_written(carved, start, higher_end))
+        return true;
+    if (clash != READ_ON && lower.stores_data && has_wider_elements(carved, low, high))
+        return false;
     bool covers = lower.end >= higher_end && higher_end > start + SCALAR_BYTES;
     return covers && !(clash == HIGHER_LOST && lower.stores_data && !is_pool_itself && 2 * excess <= room);
 }

@@ -65,9 +65,10 @@ class Marks(ProgramTest):
         self.check("global.cu")
 
     def test_global_memory_in_a_debug_build(self) -> None:
-        """There an atomic is a call that returns its result, so the result that nobody reads is not told apart."""
+        """There an atomic is a call that returns its result, so what becomes of that is not seen."""
         _, report = self.run_cases("global.cu", flags=DEBUG_FLAGS)
-        _, unseen = self.run_cases("global.cu", "flag_that_nobody_reads")
+        cases = ("flag_that_nobody_reads", "count_read_by_the_highest_thread", "count_cleared_by_the_highest_thread")
+        _, unseen = self.run_cases("global.cu", *cases)
         self.assertEqual(named(report), marks(PROGRAMS / "global.cu") - named(unseen))
 
     def test_faults(self) -> None:

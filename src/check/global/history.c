@@ -140,11 +140,25 @@ static bool are_morally_strong(const WgRaceSite *a, const WgRaceSite *b, WgScope
     return a->order != WG_WEAK && b->order != WG_WEAK && a->scope >= needed && b->scope >= needed;
 }
 
+// A plain access that is made whatever the cell's observers have read could as well have come too early.
+static bool heeds_an_observer(const WgCellHistory *history, const Cell *cell, const WgRaceSite *site) {
+    const WgInstruction *access = site->call_site.instruction;
+    const Trail *trails = history->trails.items;
+    for (const Trail *trail = &trails[cell->trails]; trail != trails; trail = &trails[trail->next]) {
+        const WgFunction *function = trail->site->race.call_site.instruction->function;
+        if (trail->site->race.observes && (!trail->site->decided || function != access->function ||
+                                           trail->site->decided[access - function->instructions]))
+            return true;
+    }
+    return site->order != WG_WEAK;
+}
+
 // A strong write comes before all that follows a read of it, or of an atomic after it, even with no fence.
 // That is what lets the last block reset a counter. Gives such a read, or NULL.
 static const Visit *find_observer(const WgCellHistory *history, const Cell *cell, const WgCellProbe *probe,
                                   const WgRaceSite *site, const Visit *write) {
-    if (site->order == WG_WEAK || site->kind == WG_READ || site->async || write->cluster == WG_SOME_CLUSTER)
+    if (site->order == WG_WEAK || site->kind == WG_READ || site->async || write->cluster == WG_SOME_CLUSTER ||
+        !heeds_an_observer(history, cell, &probe->site->race))
         return NULL;
     const Visit *visits = history->visits.items;
     for (const Visit *read = &visits[cell->observers]; read != visits && read->sequence >= write->sequence;

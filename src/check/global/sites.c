@@ -89,6 +89,8 @@ static const WgTracedSite *add_site(WgTracedSites *sites, const WgRaceSite *race
     };
     // An atomic whose result nobody reads could have come at any time, so what it happened to see is no edge.
     site->race.observes &= wg_result_is_used(instruction);
+    if (site->race.observes && !is_shared)
+        site->decided = wg_decided_instructions(instruction, &sites->race_sites.arena);
     return WG_PUSH(&sites->all, site) ? site : NULL;
 }
 

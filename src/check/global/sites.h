@@ -27,10 +27,11 @@ typedef struct WgTracedSite {
     uint32_t index; // from 0, within the kernel
     WgClaim claim;
     WgClaim claim_in_cluster; // against the cluster's own threads
-    bool is_shared;   // a strong access to shared memory, which matters only for the order that it gives
-    bool takes_turns; // a strong access whose order among those of other clusters matters
-    bool may_lock;    // a compare-and-swap, an exchange or a strong store
-    bool is_tested;   // its value decides a branch
+    bool is_shared;      // a strong access to shared memory, which matters only for the order that it gives
+    bool takes_turns;    // a strong access whose order among those of other clusters matters
+    bool may_lock;       // a compare-and-swap, an exchange or a strong store
+    bool is_tested;      // its value decides a branch
+    const bool *decided; // if it observes: see wg_decided_instructions
     bool knows_discarding;
     uint32_t discarding; // see wg_site_discarding
 } WgTracedSite;

@@ -182,6 +182,81 @@ bool wg_result_is_used(const WgInstruction *load) {
     return false;
 }
 
+// ---- What a result decides ----
+
+typedef struct Influence {
+    bool *registers, *instructions;
+    bool grew;
+} Influence;
+
+static bool is_influenced(const Influence *influence, const WgOperand *operand) {
+    for (uint32_t i = 0; has_items(operand) && i < operand->count; i++)
+        if (is_influenced(influence, &operand->items[i]))
+            return true;
+    return operand->kind == WG_OPERAND_REGISTER && influence->registers[operand->index];
+}
+
+static void raise_flag(Influence *influence, bool *flag) {
+    influence->grew |= !*flag;
+    *flag = true;
+}
+
+static void influence_register(Influence *influence, const WgOperand *operand) {
+    for (uint32_t i = 0; has_items(operand) && i < operand->count; i++)
+        influence_register(influence, &operand->items[i]);
+    if (operand->kind == WG_OPERAND_REGISTER)
+        raise_flag(influence, &influence->registers[operand->index]);
+}
+
+// False unless it only skips the instructions up to its target. Branches among them come here in their turn.
+static bool influence_branch(Influence *influence, const WgInstruction *branch) {
+    uint32_t from = (uint32_t)(branch - branch->function->instructions);
+    if (!wg_instruction_is(branch, WG_OP_BRA) || branch->operands[0].index <= from)
+        return false;
+    for (uint32_t i = from + 1; i < branch->operands[0].index; i++)
+        raise_flag(influence, &influence->instructions[i]);
+    return true;
+}
+
+// False if the influence goes where it cannot be followed.
+static bool spread_influence(Influence *influence, const WgInstruction *at) {
+    bool *is_decided = &influence->instructions[at - at->function->instructions];
+    if (at->guard && is_influenced(influence, at->guard))
+        raise_flag(influence, is_decided);
+    bool reads = *is_decided;
+    for (uint32_t i = 0; i < at->operand_count; i++)
+        reads |= !at->operands[i].written && is_influenced(influence, &at->operands[i]);
+    if (!reads)
+        return true;
+    for (uint32_t i = 0; i < at->operand_count; i++)
+        if (at->operands[i].written)
+            influence_register(influence, &at->operands[i]);
+    if (at->opcode->family == WG_FAMILY_CONTROL)
+        return influence_branch(influence, at);
+    return at->opcode->family == WG_FAMILY_ARITHMETIC || at->opcode->family == WG_FAMILY_WARP ||
+           wg_instruction_is(at, WG_OP_CVTA) ||
+           (at->order == WG_WEAK &&
+            (wg_instruction_is(at, WG_OP_LD) || (wg_instruction_is(at, WG_OP_ST) && at->space == WG_GLOBAL)));
+}
+
+const bool *wg_decided_instructions(const WgInstruction *load, WgArena *arena) {
+    const WgFunction *function = load->function;
+    Influence influence = {wg_arena_alloc(arena, function->register_count + 1, sizeof(bool)),
+                           wg_arena_alloc(arena, function->instruction_count, sizeof(bool)), true};
+    if (!influence.registers || !influence.instructions)
+        return NULL;
+    for (uint32_t i = 0; i < function->instruction_count; i++)
+        if (is_copy_of(&function->instructions[i], load))
+            influence_register(&influence, function->instructions[i].operands);
+    while (influence.grew) {
+        influence.grew = false;
+        for (uint32_t i = 0; i < function->instruction_count; i++)
+            if (!spread_influence(&influence, &function->instructions[i]))
+                return NULL;
+    }
+    return influence.instructions;
+}
+
 // ---- Shuffles and votes ----
 
 // 0 when only the run knows. `activemask` names the lanes that run the code together.

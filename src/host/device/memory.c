@@ -4,7 +4,8 @@
 //
 // A search tree of the spans finds the allocation for any address in them. Spans are taken from a rising
 // cursor, so that a program sees the same addresses in every run and a freed address does not come back. A
-// hidden allocation has a second span of the same shape for its bytes, at a fixed distance.
+// hidden allocation has a second span of the same shape for its bytes, at a fixed distance. The heap's spans
+// are never mapped, and their bytes come from malloc.
 #include "host/device/memory.h"
 
 #include "base/hash.h"
@@ -21,6 +22,7 @@
 // Linux leaves this range empty. Where it cannot be had, mmap picks another.
 #define FIRST_ADDRESS (UINT64_C(0x20) << 40)
 #define LAST_ADDRESS (UINT64_C(0x38) << 40)
+#define FIRST_HEAP_ADDRESS (UINT64_C(0x18) << 40)
 #define HIDDEN_DISTANCE (LAST_ADDRESS - FIRST_ADDRESS)
 #define HUGE_PAGE (2 * MIB)
 #define SMALLEST_MARGIN (MIB / 4)
@@ -32,7 +34,7 @@ enum { QUARANTINE_COUNT = 4096, KIND_COUNT = WG_MEMORY_HEAP + 1 };
 
 typedef struct Span {
     uint64_t start, size;
-    uint8_t *hidden; // the second span, or NULL
+    uint8_t *hidden; // where its bytes lie, if not at `start`
     WgAllocation allocation;
     uint64_t hash;     // of its bytes, at the last digest
     struct Span *next; // in the quarantine, or in a list to release
@@ -41,7 +43,7 @@ typedef struct Span {
 struct WgMemory {
     pthread_rwlock_t lock;
     void *spans; // the root for tsearch
-    uint64_t capacity, cursor, serial;
+    uint64_t capacity, cursor, heap_cursor, serial;
     uint64_t used[KIND_COUNT];
     bool hides, tracks_writes;
     struct {
@@ -66,12 +68,13 @@ static Span *find_span(const WgMemory *memory, uint64_t start, uint64_t size) {
 static void free_span(void *pointer) {
     Span *span = pointer;
     wg_written_close(span->allocation.region.written);
-    if (span->allocation.kind == WG_MEMORY_HEAP)
-        free((void *)span->start);
-    else if (span->allocation.kind != WG_MEMORY_REGISTERED)
+    if (span->allocation.kind == WG_MEMORY_HEAP) {
+        free(span->hidden);
+    } else if (span->allocation.kind != WG_MEMORY_REGISTERED) {
         munmap((void *)span->start, span->size);
-    if (span->hidden)
-        munmap(span->hidden, span->size);
+        if (span->hidden)
+            munmap(span->hidden, span->size);
+    }
     free(span);
 }
 
@@ -132,20 +135,24 @@ static uint8_t *map_span(WgMemory *memory, Span *span, uint64_t size) {
 }
 
 // The place within a line of 128 bytes is fixed, so that each run counts the same sectors.
-static uint8_t *heap_span(Span *span, uint64_t size) {
+static uint8_t *heap_span(WgMemory *memory, Span *span, uint64_t size) {
     enum { LINE = 128, LEAST_ALIGNMENT = 16 };
     uint64_t asked = WG_MAX(span->allocation.flags, (uint64_t)LEAST_ALIGNMENT);
     uint64_t alignment = WG_MAX(asked, (uint64_t)LINE), offset = asked % LINE;
     span->size = size + 2 * HEAP_MARGIN + alignment + offset;
-    uint8_t *bytes = calloc(1, span->size);
-    span->start = (uint64_t)bytes;
-    return bytes ? (uint8_t *)wg_align_up(span->start + HEAP_MARGIN, alignment) + offset : NULL;
+    if (!(span->hidden = calloc(1, span->size)))
+        return NULL;
+    if (memory->heap_cursor + span->size + LINE > FIRST_ADDRESS - FIRST_HEAP_ADDRESS)
+        memory->heap_cursor = 0;
+    span->start = FIRST_HEAP_ADDRESS + memory->heap_cursor + (uint64_t)span->hidden % LINE;
+    memory->heap_cursor += wg_align_up(span->size, LINE) + LINE;
+    return (uint8_t *)wg_align_up(span->start + HEAP_MARGIN, alignment) + offset;
 }
 
 static uint8_t *place_span(WgMemory *memory, Span *span) {
     const WgRegion *region = &span->allocation.region;
     switch (span->allocation.kind) {
-    case WG_MEMORY_HEAP: return heap_span(span, region->size);
+    case WG_MEMORY_HEAP: return heap_span(memory, span, region->size);
     case WG_MEMORY_REGISTERED:
         span->start = (uint64_t)region->bytes;
         span->size = region->size;

@@ -164,7 +164,7 @@ const char *wg_never_checked(const WgRecord *record) {
     if (record->absent_checks & WG_GLOBAL_CHECKS)
         return "other inputs and launch shapes, and races and unwritten bytes in global memory, which the "
                "release that made this report did not check";
-    return "other inputs and launch shapes";
+    return "other inputs and launch shapes, and paths that another timing of the threads would take";
 }
 
 void wg_add_cost_basis(WgText *text, const WgRecord *record) {

@@ -250,7 +250,9 @@ Program generate_program(uint64_t seed) {
         add_operation(&generator, has_flags);
     uint32_t rounds = one_in(&generator, 3) ? 2 + below(&generator, 2) : 1,
              step = 1 + below(&generator, 2) * 7;
-    EMIT(&generator, "add.u32 %%step, %%step, %u; setp.lt.u32 %%p1, %%step, %u; @%%p1 bra again;\nret;\n}\n",
-         step, step * rounds);
+    EMIT(&generator, "add.u32 %%step, %%step, %u; setp.lt.u32 %%p1, %%step, %u; @%%p1 bra again;\n", step,
+         step * rounds);
+    // The oracle takes it that whatever was read may have decided any later access.
+    EMIT(&generator, "{ .local .u32 kept; st.local.u32 [kept], %%sum; }\nret;\n}\n");
     return generator.program;
 }

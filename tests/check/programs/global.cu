@@ -92,6 +92,32 @@ CASE(last_block_resets_the_counter, 8, 32) {
   if (t == 0 && atomicAdd(out, 1) == gridDim.x - 1) out[0] = 0;
 }
 
+CASE(last_block_tells_its_threads, 8, 32) {
+  __shared__ bool last;
+  if (t == 0) last = false;
+  if (t == 0 && atomicAdd(out, 1) >= gridDim.x - 1) last = true;
+  __syncthreads();
+  if (last && t == 5) out[0] = 0;
+}
+
+CASE(last_ticket_resets_the_queue, 4, 1) {
+  int ticket;
+  while ((ticket = atomicAdd(out, 1)) < 4 * n) out[64 + ticket] = in[ticket];
+  if (ticket >= 4 * n + 3) out[0] = 0;
+}
+
+// The highest thread comes last here, which need not be so on a GPU.
+CASE(count_read_by_the_highest_thread, 4, 32) {
+  out[64 + atomicAdd(out, 1)] = me; // expect: race
+  if (me == 127) out[1] = out[0];   // expect: race
+}
+
+CASE(count_cleared_by_the_highest_thread, 4, 32) {
+  int slot = atomicAdd(out, 1); // expect: race
+  if (slot < 25 * n) out[64 + slot] = me;
+  if (me == 127) out[0] = 0; // expect: race
+}
+
 // ---- Hand-offs ----
 
 template <bool RELEASES, bool ACQUIRES> __device__ bool is_last(int *counter) {
@@ -220,4 +246,16 @@ CASE(bulk_store_awaited, 1, 32) {
 CASE(bulk_store_has_only_read_its_source, 1, 32) {
   store_in_bulk<true>(in, out);
   out[64 + t] = out[t]; // expect: race
+}
+
+// ---- The heap ----
+
+// Far more allocations than are remembered once freed. No two threads ever share one.
+CASE(each_thread_has_its_own_allocation, 64, 256) {
+  volatile int *own = new int[n];
+  own[t % n] = in[t];
+  int *plain = const_cast<int *>(own);
+  plain[(t + 1) % n] = b;
+  atomicAdd(out, own[t % n] + own[(t + 1) % n]);
+  delete[] plain;
 }

@@ -324,7 +324,54 @@ DYNAMIC_CASE(carved_after_the_pool_itself, 1, 64, 128 * sizeof(int)) {
   out[64 + t] = pool[63 - t];  // expect: out-of-bounds
 }
 
+DYNAMIC_CASE(room_of_floats_for_doubles, 1, 32, 32 * (sizeof(double) + sizeof(float))) {
+  double *sums = reinterpret_cast<double *>(pool);
+  float *weights = reinterpret_cast<float *>(pool) + blockDim.x;
+  T;
+  sums[t] = in[t] + 0.1;  // expect: out-of-bounds
+  __syncthreads();
+  weights[t] = in[t];
+  __syncthreads();
+  double sum = sums[31 - t];  // expect: out-of-bounds
+  out[t] = sum * weights[31 - t];
+}
+
 // ---- Carved arrays: right ----
+
+DYNAMIC_CASE(halos_filled_through_their_own_pointers, 2, 64, 68 * sizeof(int)) {
+  int radius = n / 2, *body = pool + radius, *right = body + blockDim.x;
+  T;
+  body[t] = in[radius + t];
+  if (t < radius) {
+    pool[t] = in[t];
+    right[t] = in[radius + 64 + t];
+  }
+  __syncthreads();
+  int sum = 0;
+  for (int i = -radius; i <= radius; i++) sum += body[t + i];
+  block_out[t] = sum;
+}
+
+DYNAMIC_CASE(halo_read_through_the_pool, 2, 64, 65 * sizeof(int)) {
+  int *halo = pool + blockDim.x;
+  T;
+  pool[t] = in[t];
+  if (t == 0) halo[0] = in[64];
+  __syncthreads();
+  int sum = pool[t];
+  block_out[t] = sum + pool[t + 1];
+}
+
+DYNAMIC_CASE(arrays_copied_in_wider_words, 1, 32, 64 * sizeof(int)) {
+  long long *words = reinterpret_cast<long long *>(pool);
+  int *a = pool, *b = a + blockDim.x;
+  T;
+  words[t] = reinterpret_cast<const long long *>(in)[t];
+  __syncthreads();
+  b[t] += a[31 - t];
+  __syncthreads();
+  reinterpret_cast<long long *>(out)[t] = words[t];
+}
 
 DYNAMIC_CASE(pool_carved_anew_for_each_phase, 2, 64, 128 * sizeof(int)) {
   T;

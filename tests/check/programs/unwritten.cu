@@ -180,6 +180,41 @@ CASE(bit_fields, 1, 32) {
   out[t] = fields[31 - t].low + fields[31 - t].flag + fields[31 - t].high;
 }
 
+CASE(bits_cleared_and_set, 1, 32) {
+  for (int i = 0; i < 8 * n; i++) {
+    fresh[t] = fresh[t] & ~(1 << i) | (in[t + i] % 3 == 0) << i;
+    __syncthreads();
+  }
+  out[t] = __popc(fresh[31 - t]);
+}
+
+CASE(bits_set_or_cleared, 1, 32) {
+  unsigned char *bytes = (unsigned char *)fresh;
+  for (int i = 0; i < 2 * n; i++) {
+    if (in[t + i] % 3)
+      bytes[t] |= 1 << i;
+    else
+      bytes[t] &= ~(1 << i);
+    __syncthreads();
+  }
+  out[t] = __popc(bytes[31 - t]);
+}
+
+CASE(bits_set_or_cleared_by_atomics, 8, 32) {
+  if (in[t + blockIdx.x] % 3)
+    atomicOr(fresh + blockIdx.x, 1 << t);
+  else
+    atomicAnd(fresh + blockIdx.x, ~(1 << t));
+  __syncthreads();
+  out[32 * blockIdx.x + t] = __popc(fresh[blockIdx.x]);
+}
+
+CASE(bits_of_one_byte_assigned, 1, 32) {
+  fresh[t] = fresh[t] & ~(1 << n) | (in[t] % 2) << n;
+  __syncthreads();
+  out[t] = fresh[31 - t] + 1; // expect: uninitialized
+}
+
 CASE(copied_asynchronously, 1, 32) {
   __shared__ __align__(16) int s[128];
   fresh[4 * t] = in[t];

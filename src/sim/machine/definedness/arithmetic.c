@@ -5,6 +5,8 @@
 #include "sim/machine/definedness/definedness.h"
 #include "sim/machine/definedness/taints.h"
 
+#include <stdlib.h>
+
 typedef enum Spread {
     ALL,     // any undefined bit spoils the whole result
     PACKED,  // the same for each element of packed values
@@ -141,6 +143,40 @@ bool wg_are_whole_bytes(uint64_t bits) {
     return bits == (bits & UINT64_C(0x0101010101010101)) * 0xff;
 }
 
+static bool reads_register(const WgInstruction *instruction, const WgOperand *operand) {
+    for (unsigned i = 1; operand->kind == WG_OPERAND_REGISTER && i < instruction->operand_count; i++)
+        if (instruction->operands[i].kind == WG_OPERAND_REGISTER &&
+            instruction->operands[i].index == operand->index)
+            return true;
+    return false;
+}
+
+// An unoptimised build loads the word anew in each branch.
+static bool may_be_other_branch(const WgInstruction *a, const WgInstruction *b) {
+    enum { MOST_LINES = 4 };
+    return a->function->source->debug && a->place && b->place && a->place->file == b->place->file &&
+           abs((int)a->place->line - (int)b->place->line) <= MOST_LINES &&
+           b->operands[2].kind == WG_OPERAND_REGISTER && !reads_register(a, b->operands);
+}
+
+// Whether code near an `and` or an `or` can give the word's bits the other value too. Then it assigns them,
+// as `word = word & ~mask | bit` does, while `word |= bit` alone counts on the others.
+static bool assigns_bits(const WgInstruction *instruction, const WgOperand *word) {
+    enum { REACH = 32 };
+    const WgFunction *function = instruction->function;
+    bool clears = wg_instruction_is(instruction, WG_OP_AND);
+    uint32_t index = (uint32_t)(instruction - function->instructions);
+    for (uint32_t i = index - WG_MIN(index, REACH); i < WG_MIN(index + REACH, function->instruction_count);
+         i++) {
+        const WgInstruction *other = &function->instructions[i];
+        if (wg_instruction_is(other, clears ? WG_OP_OR : WG_OP_AND) &&
+            (reads_register(other, word) || (clears && reads_register(other, instruction->operands)) ||
+             may_be_other_branch(instruction, other)))
+            return true;
+    }
+    return false;
+}
+
 // Compilers copy small members, and set bit fields, with the same instructions that programs compute with.
 // What tells them apart is whether whole bytes move, or a constant mask cuts them.
 static bool only_moves(const WgInstruction *instruction, const Inputs *inputs, uint64_t result) {
@@ -160,7 +196,9 @@ static bool only_moves(const WgInstruction *instruction, const Inputs *inputs, u
     case WG_OP_OR:
         return instruction->operands[2].kind == WG_OPERAND_INTEGER ||
                (!(undefined[0] & undefined[1]) && result == (undefined[0] | undefined[1]) &&
-                (wg_instruction_is(instruction, WG_OP_OR) || wg_are_whole_bytes(result)));
+                (wg_instruction_is(instruction, WG_OP_OR) || wg_are_whole_bytes(result))) ||
+               (!(undefined[0] && undefined[1]) &&
+                assigns_bits(instruction, &instruction->operands[undefined[0] ? 1 : 2]));
     default: return false;
     }
 }

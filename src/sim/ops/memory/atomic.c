@@ -89,7 +89,14 @@ static WgTaint update_taint(WgBlock *block, const WgOp *op, const WgSpan *span, 
     uint32_t count = atomic->operands[0].count, bytes = span->bytes / count;
     WgLocation at = wg_location_plus(wg_span_location(span, thread), element * bytes);
     WgTaint old = wg_load_taint(block, op, thread, at, bytes);
-    WgTaint new = {old.bits & ~decided_bits(atomic, &operands[element], thread), old.source};
+    uint64_t decided = decided_bits(atomic, &operands[element], thread);
+    if (atomic->assigns_bits && span->space == WG_GLOBAL && !wg_taint(&operands[element], thread).bits) {
+        for (uint32_t i = 0; i < bytes; i++)
+            if ((uint8_t)(decided >> 8 * i))
+                wg_define(wg_location_plus(at, i), 1);
+        return old;
+    }
+    WgTaint new = {old.bits & ~decided, old.source};
     for (uint32_t i = element; i < count + atomic->operands[1].count; i += count) {
         WgTaint given = wg_taint(&operands[i], thread);
         new = wg_join_taints(new, (WgTaint){given.bits & wg_low_bits(8 * bytes), given.source});
@@ -157,6 +164,24 @@ static bool is_dead_after(const WgDecoder *decoder, const WgOp *op, uint32_t slo
            !(next->live[slot / 64] >> slot % 64 & 1);
 }
 
+static bool has_atomic(const WgFunction *function, WgModifier operation) {
+    for (const WgInstruction *at = function->instructions;
+         at < function->instructions + function->instruction_count; at++)
+        if ((wg_instruction_is(at, WG_OP_ATOM) || wg_instruction_is(at, WG_OP_RED)) &&
+            wg_instruction_has(at, operation) && (at->space == WG_GLOBAL || at->space == WG_GENERIC))
+            return true;
+    return false;
+}
+
+// In an unoptimised build each atomic has a function of its own.
+static bool has_opposite(const WgModule *module, const WgInstruction *atomic) {
+    WgModifier opposite = wg_instruction_has(atomic, WG_MOD_OR) ? WG_MOD_AND : WG_MOD_OR;
+    for (uint32_t i = 0; !atomic->function->is_kernel && i < module->function_count; i++)
+        if (!module->functions[i]->is_kernel && has_atomic(module->functions[i], opposite))
+            return true;
+    return has_atomic(atomic->function, opposite);
+}
+
 bool wg_decode_atomic(WgDecoder *decoder, WgOp *op) {
     const WgInstruction *instruction = op->instruction;
     WgAtomic *atomic = wg_decode_detail(decoder, op, sizeof *atomic);
@@ -194,6 +219,8 @@ bool wg_decode_atomic(WgDecoder *decoder, WgOp *op) {
                      : wg_instruction_has(instruction, WG_MOD_AND) ? WG_ANDS
                      : wg_instruction_has(instruction, WG_MOD_OR)  ? WG_ORS
                                                                    : WG_SPREADS;
+    atomic->assigns_bits = (atomic->mixing == WG_ANDS || atomic->mixing == WG_ORS) &&
+                           has_opposite(decoder->program->module, instruction);
     // An old value that nobody reads is not worth keeping, and the atomic then polls nothing.
     if (atomic->results.count == 1 && is_dead_after(decoder, op, atomic->results.slots[0]))
         atomic->results.count = 0;

@@ -15,6 +15,7 @@ typedef struct WgAtomic {
     WgSlots results; // none for red, or where nothing reads them
     WgSlots operands[2];
     WgMixing mixing;
+    bool assigns_bits; // an `and` or an `or` in code that has both, and so counts on no earlier value
 } WgAtomic;
 
 // The handler. The visitor's context is copies of the operands; for each span it starts the update, and then
