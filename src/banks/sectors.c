@@ -138,16 +138,16 @@ static void add_stride(WgText *cause, WgText *cure, uint32_t elements, uint32_t 
     wg_text_add(cause, "a stride of ");
     wg_text_count(cause, elements);
     if (step > WG_SECTOR_BYTES) {
-        wg_text_add(cause, " elements: each lane is in a row of its own");
+        wg_text_add(cause, " elements, as where each lane is in a row or a large struct of its own");
         wg_text_add(
             cure, "let a warp share each row, with neighbouring lanes at neighbouring elements; or store the "
                   "array transposed, or read its rows through shared memory");
     } else {
         wg_text_add(cause,
                     " elements, as in an array of structs, or where each thread takes a run of elements");
-        wg_text_add(
-            cure, "let neighbouring lanes take neighbouring elements, or move a thread's run as one aligned "
-                  "vector such as `float4`");
+        wg_text_add(cure, "let neighbouring lanes take neighbouring elements");
+        if (step / elements < 4 * sizeof(float))
+            wg_text_add(cure, ", or move a thread's run as one aligned vector such as `float4`");
     }
 }
 
@@ -157,8 +157,8 @@ void wg_spread_text(WgText *cause_text, WgText *cure_text, const WgWarpAccess *a
     case WG_SPREAD_AXES: add_axes(cause_text, cure_text, hints); break;
     case WG_SPREAD_STRIDE: add_stride(cause_text, cure_text, cause.step / access->bytes, cause.step); break;
     case WG_SPREAD_STRUCTS:
-        wg_text_printf(cause_text, "an array of structs: each lane takes %u bytes of a struct of %u",
-                       access->bytes, cause.step);
+        wg_text_printf(cause_text, "an array of structs: each lane takes %u byte%s of a struct of %u",
+                       access->bytes, access->bytes == 1 ? "" : "s", cause.step);
         wg_text_add(cure_text, "keep each member in an array of its own");
         if (cause.step <= 2 * sizeof(uint64_t))
             wg_text_printf(cure_text, ", or declare the struct `alignas(%u)` and copy it whole",

@@ -463,8 +463,9 @@ static void report(Carved *carved, uint32_t low, uint32_t high, Use lower) {
         .count = 1,
         .locations = locations,
         .location_count = 1,
-        .notes = {wg_say(findings, "`%s` starts %u bytes after `%s`, of which this block uses %u", next->name,
-                         start - carved->starts[low], part->name, lower.end - carved->starts[low]),
+        .notes = {wg_say(findings, "this block uses %u bytes of `%s`, but `%s` starts after %u",
+                         lower.end - carved->starts[low], part->name, next->name,
+                         start - carved->starts[low]),
                   say_consequence(findings, carved->clashes[low][high], part->name, next->name)},
         .help = wg_say(findings,
                        "start `%s` after all of `%s`, padding included, and launch with that many more "

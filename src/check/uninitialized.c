@@ -173,7 +173,7 @@ static void describe_global_atomic(WgFindings *findings, const WgCause *cause, c
 
 static const char *cure_elsewhere(const WgUndefinedUse *use) {
     if (use->space == WG_LOCAL)
-        return "give the variable a starting value, as in `float sums[8] = {0};`, or read only what was "
+        return "give the variable a starting value, as in `float sums[8] = {};`, or read only what was "
                "written";
     if (is_part_of_update(use->load))
         return "clear the memory first, as with `cudaMemset`, or let the first update store with `=`";

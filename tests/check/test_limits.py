@@ -51,6 +51,7 @@ class Limits(CommandTest):
         self.assertEqual(self.findings("streaming"), [])
         causes = {
             "one_member": "an array of structs",
+            "stride_beside_a_member": "a stride of 4 elements",
             "own_rows": "a stride of 64 elements",
             "swapped_axes": "swapped axes",
             "scattered_atomics": "scattered addresses",

@@ -125,6 +125,8 @@ class Wording(ProgramTest):
             "exchange_without_barrier": "put `__syncthreads()` between line {out[me] =} and line {out[1024}",
             "last_block_does_not_acquire": "this thread has not acquired it",
             "fence_of_the_block_only": "does not reach other blocks: make it `__threadfence()`",
+            "counted_before_the_others_have_written": "put `__syncthreads()` before it sets the flag",
+            "turns_without_a_barrier_after_the_wait": "help: thread 0 has waited for the other block",
             "bulk_store_has_only_read_its_source": "not `.read`",
         }.items():
             self.expect("global.cu", case, phrase)

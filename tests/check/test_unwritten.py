@@ -34,7 +34,7 @@ class Kernels(test_programs.ProgramTest):
             ("last_element_left_out", "global", "thread 0 reads byte 252 of"),
             ("one_byte_left_out", "global", "thread 0 reads byte 3 of"),
             ("counted_into", "global", "an atomic starts from an unwritten value", "seen 8 times"),
-            ("counts_not_cleared", "local", "unwritten local memory", "a starting value"),
+            ("counts_not_cleared", "local", "unwritten local memory", "a starting value, as in `float sums[8] = {};`"),
         ):
             with self.subTest(case):
                 text, report = self.run_cases("unwritten.cu", case)

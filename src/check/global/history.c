@@ -255,16 +255,32 @@ static WgRaceSide side_of(const WgCellHistory *history, const WgTracedSite *site
     return (WgRaceSide){&site->race, block, thread % stride};
 }
 
+static bool views_hold(const WgCellHistory *history, const WgViews *views, const Visit *visit,
+                       uint32_t agent) {
+    return wg_views_first_unknown(history->views, views, visit->cluster, agent, agent + 1, visit->time) !=
+           agent;
+}
+
+static uint32_t first_of_block(const WgCellHistory *history, uint32_t thread) {
+    return thread - thread % stride_of(history);
+}
+
 static WgMissing find_missing(const WgCellHistory *history, const WgCellProbe *probe, Example example) {
     const WgOrdering *ordering = probe->ordering;
     if (!ordering || !history->views || example.visit->cluster == WG_SOME_CLUSTER)
         return WG_MISSING_ORDER;
     const WgViews *observed =
         wg_fence_state(ordering, probe->thread, ordering->levels[WG_SCOPE_DEVICE])->observed->views;
-    return wg_views_first_unknown(history->views, observed, example.visit->cluster, example.agent,
-                                  example.agent + 1, example.visit->time) == example.agent
-               ? WG_MISSING_ORDER
-               : WG_MISSING_ACQUIRE;
+    const WgKnowledge *threads = ordering->threads.items;
+    const Visit *visit = example.visit;
+    if (views_hold(history, observed, visit, example.agent))
+        return WG_MISSING_ACQUIRE;
+    if (views_hold(history, threads[first_of_block(history, probe->thread)].clock->views, visit,
+                   example.agent))
+        return WG_MISSING_BARRIER_AFTER;
+    uint32_t leader = wg_agent(ordering, WG_PART_THREAD, first_of_block(history, visit->thread));
+    return views_hold(history, threads[probe->thread].clock->views, visit, leader) ? WG_MISSING_BARRIER_BEFORE
+                                                                                   : WG_MISSING_ORDER;
 }
 
 static void hold_back(WgCellHistory *history, const WgGlobalRace *found) {

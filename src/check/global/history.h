@@ -13,7 +13,12 @@
 enum { WG_SOME_CLUSTER = UINT32_MAX }; // of a folded access
 
 // What is missing between two clusters, as far as the run shows.
-typedef enum WgMissing { WG_MISSING_ORDER, WG_MISSING_ACQUIRE } WgMissing;
+typedef enum WgMissing {
+    WG_MISSING_ORDER,
+    WG_MISSING_ACQUIRE,
+    WG_MISSING_BARRIER_BEFORE, // the first thread of the earlier block has released only its own accesses
+    WG_MISSING_BARRIER_AFTER,  // that of the later block has acquired for itself alone
+} WgMissing;
 
 typedef struct WgGlobalRace {
     // Its sites are those within WgTracedSites. A side's block is `cluster * blocks in a cluster + rank`, by

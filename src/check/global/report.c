@@ -173,6 +173,13 @@ static const char *cure_hand_off(WgFindings *findings, const WgKernelSurvey *sur
                                  const WgGlobalRace *found, const WgFinding *finding) {
     if (has_grid_barrier(findings->context))
         return "put `grid.sync()` between the two, where all threads of the grid reach it";
+    if (found->missing == WG_MISSING_BARRIER_BEFORE)
+        return "thread 0 of the other block hands over only its own accesses: put `__syncthreads()` before "
+               "it "
+               "sets the flag or the counter, or gives the lock back";
+    if (found->missing == WG_MISSING_BARRIER_AFTER)
+        return "thread 0 has waited for the other block, but the others of its block have not: put "
+               "`__syncthreads()` after its wait";
     if (survey->narrow_fence && (found->missing == WG_MISSING_ACQUIRE || !survey->device_fence))
         return wg_say(findings, "%s does not reach other blocks: make it `__threadfence()`",
                       say_at(findings, survey->narrow_fence, "fence", finding));
@@ -205,7 +212,11 @@ static void word_across_clusters(WgFindings *findings, const WgKernelSurvey *sur
                         "both before it is set "
                         "and after it is seen; for other data, order the blocks with such a flag";
     } else if (found->race.form == WG_RACE_UPDATE && wg_orders_clusters(survey)) {
-        wg_finding_note(finding, cure_hand_off(findings, survey, found, finding));
+        const char *cure = cure_hand_off(findings, survey, found, finding);
+        if (found->missing == WG_MISSING_ORDER)
+            wg_finding_note(finding, cure);
+        else
+            finding->help = cure;
     } else if (found->race.form != WG_RACE_PLAIN || finding->severity != WG_SEVERITY_ERROR) {
         return;
     } else if (earlier->order != WG_WEAK && later->order != WG_WEAK &&

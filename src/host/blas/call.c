@@ -2,6 +2,7 @@
 
 #include "base/vec.h"
 #include "host/blas/compute.h"
+#include "host/cuda/allocation.h"
 #include "host/cuda/refusal.h"
 #include "host/cuda/served.h"
 #include "host/preload/caller.h"
@@ -70,8 +71,8 @@ cublasStatus_t wg_blas_enter(WgApiCall call, const void *handle) {
                                  "the handle was never created, or is destroyed");
 }
 
-// cuBLAS prints such mistakes itself. Finding the line is slow, so each call site is noted once.
-static void note_failure(cublasStatus_t status) {
+// Finding the line is slow, so each call site is noted once.
+static void note_call(const char *what, const char *why, const char *help) {
     const void *site = wg_current_call().caller;
     for (size_t i = 0; i < library.noted_callers.count; i++)
         if (library.noted_callers.items[i] == site)
@@ -79,12 +80,30 @@ static void note_failure(cublasStatus_t status) {
     wg_need_memory(WG_PUSH(&library.noted_callers, site));
     WgArena arena = {0};
     WgCaller caller = wg_caller_here();
-    const char *message = wg_arena_printf(&arena, "%s failed with %s: %s", call_name().message,
-                                          cublasGetStatusName(status), reason.message);
+    const char *message = wg_arena_printf(&arena, "%s %s: %s", call_name().message, what, why);
     wg_need_memory(message);
-    wg_remark(
-        &(WgRemark){.kind = WG_REMARK_NOTE, .message = message, .place = wg_caller_place(&caller, &arena)});
+    wg_remark(&(WgRemark){
+        .kind = WG_REMARK_NOTE, .message = message, .help = help, .place = wg_caller_place(&caller, &arena)});
     wg_arena_free(&arena);
+}
+
+// cuBLAS prints such mistakes itself.
+static void note_failure(cublasStatus_t status) {
+    WgError what;
+    wg_error_set(&what, "failed with %s", cublasGetStatusName(status));
+    note_call(what.message, reason.message, NULL);
+}
+
+// The access itself is the finding, which cannot know of the mode.
+static void note_pointer_mode(const char *name, const void *pointer, bool is_on_device) {
+    WgAllocation allocation;
+    bool is_known = wg_find_allocation(pointer, &allocation);
+    if (!pointer || wg_is_forked() || (is_on_device ? is_known : !is_known || allocation.is_host_visible))
+        return;
+    WgError why;
+    wg_error_set(&why, "%s is not in the memory of the %s", name, is_on_device ? "device" : "host");
+    note_call("is in the wrong pointer mode", why.message,
+              "choose the other with cublasSetPointerMode, or in cuBLASLt with the product's descriptor");
 }
 
 cublasStatus_t wg_blas_leave(cublasStatus_t answer) {
@@ -177,6 +196,7 @@ cublasStatus_t wg_read_factor(const char *name, const void *pointer, cudaDataTyp
                               WgFactor *factor) {
     WgMatrix number = {name, (char *)pointer, type, .rows = 1, .columns = 1};
     *factor = (WgFactor){0};
+    note_pointer_mode(name, pointer, is_on_device);
     if (is_on_device)
         factor->on_device = number;
     else if (pointer)
@@ -217,14 +237,17 @@ cublasStatus_t wg_task_submit(cudaStream_t stream, const WgBlasTask *task) {
         load_openblas();
     }
     note_rounding();
+    if (task->kind >= WG_TASK_DOT)
+        note_pointer_mode(task->d.name, task->d.address, !task->d.is_on_host);
     WgBlasTask *kept = malloc(sizeof *kept);
     wg_need_memory(kept);
     *kept = *task;
     WgError name = call_name();
-    if (warpgrind_serve(stream,
-                        &(WgServedCall){.name = name.message, .run = run, .release = free, .context = kept}))
-        return CUBLAS_STATUS_EXECUTION_FAILED;
-    cudaError_t code = task->d.is_on_host ? cudaStreamSynchronize(stream) : cudaSuccess;
+    cudaError_t code = warpgrind_serve(
+        stream, &(WgServedCall){.name = name.message, .run = run, .release = free, .context = kept});
+    if (code)
+        return wg_blas_because(CUBLAS_STATUS_EXECUTION_FAILED, "its stream gave %s", cudaGetErrorName(code));
+    code = task->d.is_on_host ? cudaStreamSynchronize(stream) : cudaSuccess;
     if (code == cudaErrorStreamCaptureUnsupported)
         return wg_blas_because(
             CUBLAS_STATUS_INTERNAL_ERROR,

@@ -458,12 +458,28 @@ static bool is_repeated_product(const WgBlasTask *task) {
     return task->kind == WG_TASK_PRODUCT && warpgrind_is_repeat(&description, sizeof description);
 }
 
+static bool is_triangular(const WgMatrix *matrix) {
+    return matrix->part != WG_WHOLE_MATRIX && !matrix->is_symmetric;
+}
+
+// Of all products, only those with a triangle may work in place.
+static void require_separate_result(const WgBlasTask *task) {
+    const WgMatrix *d = &task->d;
+    if (task->kind != WG_TASK_PRODUCT || is_triangular(&task->a) || is_triangular(&task->b))
+        return;
+    uint64_t elements = d->part == WG_WHOLE_MATRIX ? (uint64_t)(d->rows * d->columns * task->batch) : 0;
+    warpgrind_require_apart(
+        &(WgSeparateResult){d->name, {task->a.name, task->b.name}, elements * wg_element_bytes(d->type)});
+}
+
 void wg_task_run(const WgBlasTask *task, const WgOpenblas *openblas, unsigned threads) {
     WgBlasTask *batches = calloc((size_t)WG_MAX(task->batch, 1), sizeof *batches);
     wg_need_memory(batches);
     int64_t opened = 0;
     while (opened < task->batch && open_operands(task, opened, &batches[opened]))
         opened++;
+    if (opened == task->batch)
+        require_separate_result(task);
     if (opened == task->batch && !is_repeated_product(task))
         for (int64_t batch = 0; batch < task->batch; batch++)
             run_batch(&batches[batch], openblas, threads);

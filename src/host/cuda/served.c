@@ -53,6 +53,12 @@ void *warpgrind_access(const WgStridedRange *range) {
     return bytes;
 }
 
+void warpgrind_require_apart(const WgSeparateResult *result) {
+    wg_lock();
+    wg_queue_require_apart(result);
+    wg_unlock();
+}
+
 int warpgrind_is_repeat(const void *description, size_t size) {
     wg_lock();
     bool is_repeat = wg_queue_is_repeat(description, size);

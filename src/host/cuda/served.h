@@ -30,6 +30,8 @@ int warpgrind_serve(void *stream, const WgServedCall *call);
 // Within `run`, and on its thread: declares one more range, before it is touched and what is read first.
 // Gives where its `address` lies in this process, or NULL when it is wild or freed.
 void *warpgrind_access(const WgStridedRange *range);
+// Within `run`, after its last range: an overlap is a race within the call.
+void warpgrind_require_apart(const WgSeparateResult *result);
 // Within `run`, after its last range, for work that updates none and whose writes follow from the description
 // and what it reads. True when it need not run, as all that it touched last time still stands.
 int warpgrind_is_repeat(const void *description, size_t size);

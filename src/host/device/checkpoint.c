@@ -73,6 +73,14 @@ bool wg_device_remark(WgDevice *device, const WgRemark *remark, WgError *error) 
     return ok;
 }
 
+bool wg_device_count_operations(WgDevice *device, uint64_t count, WgError *error) {
+    pthread_mutex_lock(&device->lock);
+    bool ok = wg_checkpoint_touch(device, &device->remarks, error);
+    device->remarks.record.operations += count;
+    pthread_mutex_unlock(&device->lock);
+    return ok;
+}
+
 bool wg_device_add_finding(WgDevice *device, const WgKernel *kernel, const WgFinding *finding,
                            WgError *error) {
     WgRecord *record = &device->remarks.record;

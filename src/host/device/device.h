@@ -170,6 +170,8 @@ void wg_device_end_launches(WgDevice *device);
 // ---- Results ----
 
 bool wg_device_remark(WgDevice *device, const WgRemark *remark, WgError *error);
+// Of those that are no kernel.
+bool wg_device_count_operations(WgDevice *device, uint64_t count, WgError *error);
 // A finding that no check of a launch made. `kernel` may be NULL.
 bool wg_device_add_finding(WgDevice *device, const WgKernel *kernel, const WgFinding *finding,
                            WgError *error);

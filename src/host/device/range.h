@@ -32,3 +32,9 @@ uint64_t wg_range_run_count(const WgStridedRange *range);
 bool wg_range_visit(const WgStridedRange *range, bool (*visit)(void *context, WgByteRun run), void *context);
 // As wg_byte_set_add.
 bool wg_range_add_to(const WgStridedRange *range, WgByteSet *set);
+
+// A result that may share no byte with the operands from which it is computed. All go by their ranges' names.
+typedef struct WgSeparateResult {
+    const char *name, *operands[2];
+    uint64_t bytes; // that it has if no two of its own ranges overlap
+} WgSeparateResult;

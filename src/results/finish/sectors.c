@@ -60,17 +60,24 @@ static void add_example(WgText *text, const WgGlobalSite *site, WgSpreadHints hi
     wg_text_printf(text, "in %u sectors", site->worst.sectors);
 }
 
-// As `points[i].x` and `point->x` do. PTX has no types that would tell.
-static bool names_member(const WgRecord *record, WgSourcePlace place) {
+// As `points[i].x` does, or `point->x` with no subscript near, on the access's side of an assignment. PTX has
+// no types that would tell.
+static bool names_member(const WgRecord *record, const WgGlobalSite *site) {
     size_t length;
-    const char *line = wg_record_line(record, place, &length);
-    return line && (memmem(line, length, "].", 2) || memmem(line, length, "->", 2));
+    const char *text = wg_record_line(record, site->place, &length);
+    if (!text)
+        return false;
+    const char *equals = memmem(text, length, " = ", 3), *end = text + length;
+    if (equals && !memchr(equals, ';', (size_t)(end - equals - 1)))
+        *(site->op == WG_SITE_STORE ? &end : &text) = equals;
+    length = (size_t)(end - text);
+    return memmem(text, length, "].", 2) || (memmem(text, length, "->", 2) && !memchr(text, '[', length));
 }
 
 void wg_word_sectors(WgCostText *text, const WgRecord *record, const WgFinding *finding) {
     const WgGlobalSite *site = finding->global_site;
     const WgGlobalRequest *worst = &site->worst;
-    WgSpreadHints hints = {worst->has_rows, worst->row_step, names_member(record, site->place)};
+    WgSpreadHints hints = {worst->has_rows, worst->row_step, names_member(record, site)};
     add_headline(&text->headline, site);
     add_cost(&text->cost, &site->totals);
     if (worst->sectors > worst->ideal_sectors) {

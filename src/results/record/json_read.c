@@ -552,6 +552,7 @@ static void read_root(Reader *reader, const json_t *root) {
     record->on_gpu = get_flag(reader, root, "gpu", false);
     record->has_sources = get_flag(reader, root, "finished", true);
     record->program_exit = (int)json_integer_value(get(reader, root, "program_exit", JSON_INTEGER));
+    record->operations = get_number(reader, root, "operations");
     json_t *checks = get(reader, root, "checks", JSON_OBJECT);
     // Every release has had the kinds up to `barrier`.
     for (unsigned bit = 0; checks && bit <= WG_FINDING_KIND_COUNT; bit++) {

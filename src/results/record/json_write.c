@@ -461,6 +461,8 @@ json_t *wg_record_json(const WgRecord *record, bool with_patterns) {
         "{s:i, s:s, s:s, s:i, s:b, s:b, s:b, s:i}", "format", WG_JSON_FORMAT, "version", WG_VERSION, "arch",
         record->arch, "bank_bytes", record->bank_bytes == 8 ? 8 : 4, "gpu", record->on_gpu, "finished",
         record->has_sources, "complete", wg_record_is_complete(record), "program_exit", record->program_exit);
+    if (record->operations)
+        object = wg_json_set(object, "operations", json_integer((json_int_t)record->operations));
     object = wg_json_set(object, "checks", checks_json(record));
     object = wg_json_set(object, "unchecked", gaps_json(record));
     object = wg_json_set(object, "remarks", remarks);

@@ -20,6 +20,7 @@ static bool merge_header(WgRecord *into, const WgRecord *from, WgError *error) {
     }
     into->disabled_checks |= from->disabled_checks;
     into->absent_checks |= from->absent_checks;
+    into->operations += from->operations;
     into->on_gpu |= from->on_gpu;
     into->has_sources |= from->has_sources;
     if ((unsigned)from->program_exit > (unsigned)into->program_exit)

@@ -318,6 +318,7 @@ typedef struct WgRecord {
     bool wants_declarations;  // of all variables, also where no finding needs them
     bool has_sources;         // it was finished where it ran, so the disk has nothing to add
     int program_exit;         // as a shell gives it: 128 + N after signal N
+    uint64_t operations;      // other than kernels: copies, memsets, calls that the CPU served
     const char *folder;       // if set, files beneath it are made relative as they enter; not owned
     WG_VEC(WgKernelRecord *) kernels;
     WG_VEC(WgFinding *) findings;

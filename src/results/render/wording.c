@@ -139,10 +139,15 @@ void wg_add_checked(WgText *text, const WgRecord *record) {
         blocks += totals->blocks;
         checked_blocks += totals->checked_blocks;
     }
+    if (!launches && record->operations && !record->kernels.count) {
+        wg_add_quantity(text, record->operations, "copy, memset or library call",
+                        "copies, memsets or library calls");
+        wg_text_add(text, ", and no kernel");
+        return;
+    }
     if (!launches) {
-        wg_text_add(text, record->findings.count && !record->kernels.count
-                              ? "operations in streams, and no kernel"
-                              : "nothing");
+        wg_text_add(text,
+                    record->findings.count && !record->kernels.count ? "the host, and no kernel" : "nothing");
         return;
     }
     wg_add_quantity(text, launches, "launch of ", "launches of ");

@@ -157,6 +157,13 @@ CASE(counted_before_the_others_have_written, 4, 64) {
   if (last) out[1024 + t] = out[64 + t] + out[128 + t]; // expect: race
 }
 
+CASE(turns_without_a_barrier_after_the_wait, 4, 64) {
+  while (t == 0 && DeviceInt(out[0]).load(cuda::memory_order_acquire) != b) {}
+  out[64 + t] += in[t]; // expect: race
+  __syncthreads();
+  if (t == 0) DeviceInt(out[0]).store(b + 1, cuda::memory_order_release);
+}
+
 CASE(chained_scan, 16, 32) {
   __shared__ int before;
   if (t == 0) {

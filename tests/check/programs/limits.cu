@@ -16,6 +16,10 @@ KERNEL(streaming) { out[global_index()] = in[global_index()]; }
 
 KERNEL(one_member) { out[global_index()] = ((const Particle *)in)[global_index()].mass; }
 
+KERNEL(stride_beside_a_member) {
+    out[global_index()] = in[4 * global_index()] * ((const Particle *)in)->mass;
+}
+
 KERNEL(own_rows) {
     float sum = 0;
     for (int i = 0; i < rounds; i++)
@@ -114,7 +118,7 @@ int main(int argc, char **) {
     float *in, *out;
     cudaMalloc(&in, ELEMENTS * sizeof *in), cudaMemset(in, 0, ELEMENTS * sizeof *in);
     cudaMalloc(&out, ELEMENTS * sizeof *out), cudaMemset(out, 0, ELEMENTS * sizeof *out);
-    for (auto kernel : {streaming, streaming, one_member, own_rows, scattered_atomics, crowded_atomics, doubles, special_functions, products,
+    for (auto kernel : {streaming, streaming, one_member, stride_beside_a_member, own_rows, scattered_atomics, crowded_atomics, doubles, special_functions, products,
                         busy_elsewhere, helpers})
         kernel<<<BLOCKS, THREADS>>>(in, out, 64);
     bulk_copies<<<BLOCKS, THREADS>>>(in, out, argc > 1 ? 33 : 64);

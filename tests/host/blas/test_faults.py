@@ -16,7 +16,7 @@ class Faults(CommandTest):
     def ask(self, topic: str, status: int = 0, **environment: str) -> tuple[Process, Json]:
         flags = f"-L{LIBRARIES}", "-lcublas", "-lcurand", "-Xcompiler=-g1", "-Xlinker=--export-dynamic"
         program = compiled(SOURCE, *flags)
-        return self.report("run", program, "--", topic, status=status, env=toolkit_libraries() | environment)
+        return self.report("run", program, "--", *topic.split(), status=status, env=toolkit_libraries() | environment)
 
     def test_each_mistake_is_found_at_its_call(self) -> None:
         kinds = {
@@ -26,6 +26,7 @@ class Faults(CommandTest):
             "host_pointer": "out-of-bounds",
             "freed": "out-of-bounds",
             "other_stream": "race",
+            "in_place": "race",
             "random_overrun": "out-of-bounds",
         }
         for topic, kind in kinds.items():
@@ -47,6 +48,20 @@ class Faults(CommandTest):
                 run, report = self.ask(topic)
                 self.assertEqual((run.stdout, without_notes(report)), (output + "\n", []))
                 self.assertEqual("not bit-equal" in run.stderr, "random" not in topic)
+
+    def test_batches_may_interleave_but_not_overlap(self) -> None:
+        self.assertEqual(self.ask("interleaved_batches")[0].stdout, "16\n")
+        run, _ = self.ask("overlapping_batches", status=1)
+        self.assertIn("cublasSgemmStridedBatched writes some bytes of C more than once", run.stderr)
+
+    def test_the_pointer_mode_and_a_bad_stream_are_named(self) -> None:
+        self.assertIn("beta is not in the memory of the host", self.ask("factor_on_device", status=1)[0].stderr)
+        self.assertIn("CUBLAS_STATUS_EXECUTION_FAILED: its stream gave", self.ask("destroyed_stream")[0].stderr)
+
+    def test_calls_count_as_checked_where_no_kernel_runs(self) -> None:
+        run, report = self.ask("only_vectors without_a_kernel")
+        self.assertEqual(report["operations"], 3)
+        self.assertIn("3 copies, memsets or library calls, and no kernel", run.stderr)
 
     def test_a_product_runs_again_when_that_could_change_something(self) -> None:
         for plain in "", "repeats":

@@ -65,6 +65,10 @@ class Options(CommandTest):
         _, report = self.report("run", "--kernel=add", "--stop-after=2", program(), "--", "loop")
         self.assertEqual(self.launches(report), {"turn": (2, 0), "add": (2, 0)})
 
+    def test_stop_after_lets_a_launch_wait_for_a_later_one(self) -> None:
+        run = self.warpgrind("run", "--stop-after=1", program(), "--", "hand_off", status=0)
+        self.assertNotIn("interrupted", run.stderr)
+
     def test_stop_after_more_than_there_are(self) -> None:
         self.assertNotIn("--stop-after", self.warpgrind("run", "--stop-after=9", program(), "--", "loop").stderr)
 

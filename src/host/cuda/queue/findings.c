@@ -7,9 +7,18 @@
 
 #include <inttypes.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
 
-typedef enum Form { OPERATION_RACE, HOST_RACE, HOST_ON_DEVICE, OUT_OF_BOUNDS, UNWRITTEN, UNCHECKED } Form;
+typedef enum Form {
+    OPERATION_RACE,
+    HOST_RACE,
+    HOST_ON_DEVICE,
+    WITHIN_CALL,
+    OUT_OF_BOUNDS,
+    UNWRITTEN,
+    UNCHECKED
+} Form;
 
 enum { MORE_LINES = 16 };
 
@@ -31,6 +40,7 @@ static struct {
     Causes all;
     WgMap by_key;
     WgArena arena;
+    _Atomic uint64_t operations;
 } causes = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 // ---- Counting ----
@@ -98,6 +108,14 @@ bool wg_find_range_out_of_bounds(const WgParty *operation, const WgBytesAt *byte
 
 bool wg_find_range_unwritten(const WgParty *operation, const WgBytesAt *bytes) {
     return count(&(Cause){.form = UNWRITTEN, .race = {.earlier = *operation, .bytes = *bytes}});
+}
+
+bool wg_find_race_within_call(const WgOperationRace *race) {
+    return count(&(Cause){.form = WITHIN_CALL, .race = *race});
+}
+
+void wg_count_operation(void) {
+    causes.operations++;
 }
 
 bool wg_note_unchecked(const char *what) {
@@ -233,7 +251,8 @@ static void locate_party(Wording *wording, const WgParty *party, const char *obj
 static void locate_launch(Wording *wording, const WgParty *party) {
     if (call_of(party)->kernel)
         locate_too(wording, place_of(wording, &call_of(party)->caller),
-                   SAY(wording, "%s is launched here", name_of(wording, party)));
+                   SAY(wording, "%s is launched here, %s", name_of(wording, party),
+                       whereabouts(wording, &party->tag)));
 }
 
 static void locate_host(Wording *wording, const Cause *cause) {
@@ -356,6 +375,23 @@ static const char *operand_of(const WgParty *party) {
     return party->site.operand ? party->site.operand : "an operand";
 }
 
+static void word_within_call(Wording *wording, const Cause *cause) {
+    const WgParty *result = &cause->race.earlier, *other = &cause->race.later;
+    WgFinding *finding = &wording->finding;
+    const char *call = call_of(result)->name, *name = operand_of(result);
+    finding->cause = SAY(wording, "%s and %s", name, operand_of(other));
+    locate_party(wording, result, bytes_of(wording, &cause->race.bytes));
+    wg_finding_note(finding, "on a GPU, many blocks compute parts of the result at once");
+    if (other->site.kind == WG_READ) {
+        finding->message =
+            SAY(wording, "%s writes %s over %s, which it reads", call, name, operand_of(other));
+        finding->help = "this call cannot work in place: give the result memory of its own";
+    } else {
+        finding->message = SAY(wording, "%s writes some bytes of %s more than once", call, name);
+        finding->help = "check the stride or the pointers of the batches, which must not overlap";
+    }
+}
+
 static void word_out_of_bounds(Wording *wording, const Cause *cause) {
     const WgParty *operation = &cause->race.earlier;
     const WgBytesAt *bytes = &cause->race.bytes;
@@ -393,7 +429,7 @@ static void record(WgDevice *device, const Cause *cause, uint64_t position, Plac
     static void (*const words[])(Wording * wording, const Cause *cause) = {
         [OPERATION_RACE] = word_operation_race, [HOST_RACE] = word_host_race,
         [HOST_ON_DEVICE] = word_host_on_device, [OUT_OF_BOUNDS] = word_out_of_bounds,
-        [UNWRITTEN] = word_unwritten,
+        [UNWRITTEN] = word_unwritten,           [WITHIN_CALL] = word_within_call,
     };
     WgError ignored; // the checkpoint that follows will fail too, and say so
     if (cause->form == UNCHECKED) {
@@ -427,6 +463,10 @@ void wg_record_operation_findings(WgDevice *device) {
     wg_map_free(&causes.by_key);
     causes.by_key = (WgMap){0};
     pthread_mutex_unlock(&causes.lock);
+    WgError ignored;
+    uint64_t operations = atomic_exchange(&causes.operations, 0);
+    if (operations)
+        wg_device_count_operations(device, operations, &ignored);
     Places places = {0};
     for (size_t i = 0; i < total; i++)
         record(device, all[i], i, &places);

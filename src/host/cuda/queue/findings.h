@@ -34,6 +34,10 @@ bool wg_find_host_access_to_device(const WgCaller *caller, bool writes, const Wg
 // Of served work.
 bool wg_find_range_out_of_bounds(const WgParty *operation, const WgBytesAt *bytes);
 bool wg_find_range_unwritten(const WgParty *operation, const WgBytesAt *bytes);
+// The earlier side is its result, and the later an operand, or the result again.
+bool wg_find_race_within_call(const WgOperationRace *race);
+// One more operation other than a kernel has been checked.
+void wg_count_operation(void);
 // Something that was not checked. The text is a literal.
 bool wg_note_unchecked(const char *what);
 

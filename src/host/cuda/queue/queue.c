@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "host/cuda/allocation.h"
 #include "host/cuda/queue/event.h"
+#include "host/cuda/queue/findings.h"
 #include "host/cuda/queue/races.h"
 #include "host/cuda/queue/transfer.h"
 #include "host/cuda/queue/watch.h"
@@ -35,7 +36,8 @@ static struct {
     WgStreamsOrder order;
     WG_VEC(Fifo) fifos; // by chain
     WgStamps done;
-    uint64_t added, completed, selected_launches;
+    uint64_t added, completed;
+    uint64_t selected_launches, awaited_launches; // that have started; that have ended, of the first of those
     size_t running_kernels, signalled_kernels;
     size_t talkers;          // queued operations that may exchange news with the host
     WG_VEC(void *) unwanted; // memory to free when the queues are empty
@@ -236,7 +238,7 @@ static void finish_launch(WgOperation *operation) {
     wg_fail_device(outcome_codes[outcome]);
     declared.tag.values = values_of(&operation->work.launch);
     queue.running_kernels--;
-    queue.selected_launches += wg_kernel_is_selected(operation->work.launch.kernel);
+    queue.awaited_launches += operation->is_awaited_to_stop;
     complete(operation, &declared);
     wg_accesses_free(&declared.accesses);
     wg_allocations_unpin();
@@ -244,7 +246,7 @@ static void finish_launch(WgOperation *operation) {
 
 static void stop_if_asked(void) {
     uint64_t limit = wg_device_settings(wg_the_device())->stop_after;
-    if (!limit || queue.selected_launches < limit)
+    if (!limit || queue.awaited_launches < limit)
         return;
     WgError message;
     wg_error_set(&message, "whatever comes after launch %" PRIu64 ", where --stop-after ended the program",
@@ -301,6 +303,11 @@ void *wg_queue_declare(const WgStridedRange *range) {
                                                          : NULL;
 }
 
+void wg_queue_require_apart(const WgSeparateResult *result) {
+    if (served_ranges)
+        wg_declared_require_apart(served_ranges, result);
+}
+
 bool wg_queue_is_repeat(const void *description, size_t size) {
     return served_ranges && wg_declared_is_repeat(served_ranges, description, size);
 }
@@ -351,6 +358,8 @@ static void run_at_once(WgOperation *operation) {
     default: break;
     }
     wg_declared_sort(&declared);
+    if (work->call)
+        wg_count_operation();
     if (work->call && !declared.is_noted && !declared.changed_nothing)
         wg_device_note_writes(wg_the_device(), &declared.accesses);
     complete(operation, work->call ? &declared : NULL);
@@ -371,6 +380,9 @@ static void start(WgOperation *operation) {
     }
     if (work->type == cudaGraphNodeTypeKernel) {
         operation->run = start_launch(&work->launch);
+        operation->is_awaited_to_stop =
+            wg_kernel_is_selected(work->launch.kernel) &&
+            queue.selected_launches++ < wg_device_settings(wg_the_device())->stop_after;
         queue.running_kernels++;
         wg_allocations_pin();
         give_turn(operation);

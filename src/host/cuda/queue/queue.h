@@ -29,8 +29,9 @@ typedef struct WgOperation {
     uint64_t sequence; // over all streams
     struct WgOperation *next;
     bool started;
-    bool may_be_signalled; // it is a kernel that was suspended, and waits or has the means to
-    WgRun *run;            // of a kernel that has started
+    bool is_awaited_to_stop; // among the launches that --stop-after leaves
+    bool may_be_signalled;   // it is a kernel that was suspended, and waits or has the means to
+    WgRun *run;              // of a kernel that has started
 } WgOperation;
 
 WgStreamsOrder *wg_queue_order(void);
@@ -43,8 +44,10 @@ void wg_queue_watch_early(WgOperation *operation);
 void wg_queue_run(void);
 // Call it when the host has waited for something.
 void wg_queue_retire(void);
-// warpgrind_access and warpgrind_is_repeat, for the served work that this thread is running.
+// warpgrind_access, warpgrind_require_apart and warpgrind_is_repeat, for the served work that this thread is
+// running.
 void *wg_queue_declare(const WgStridedRange *range);
+void wg_queue_require_apart(const WgSeparateResult *result);
 bool wg_queue_is_repeat(const void *description, size_t size);
 // Frees device memory as soon as no operation is left that might use it.
 void wg_queue_release_when_idle(void *memory);

@@ -114,6 +114,43 @@ void wg_declared_sort(WgDeclared *declared) {
         wg_byte_set_sort(&declared->accesses.list.items[i].bytes);
 }
 
+static WgByteSet bytes_of_operand(const WgDeclared *declared, WgAccessSite site) {
+    WgByteSet bytes = {0};
+    for (size_t i = 0; i < declared->accesses.list.count; i++) {
+        const WgOperationAccess *access = &declared->accesses.list.items[i];
+        if (access->site.operand == site.operand && access->site.kind == site.kind)
+            wg_need_memory(wg_byte_set_add_part(&bytes, &access->bytes, (WgByteRun){0, UINT64_MAX}));
+    }
+    wg_byte_set_sort(&bytes);
+    return bytes;
+}
+
+static void find_overlap(const WgDeclared *declared, WgAccessSite result, WgAccessSite other, WgByteRun run) {
+    WgOperationRace race = {{declared->tag, result}, {declared->tag, other}, .bytes.run = run};
+    if (!wg_byte_run_is_empty(run) && wg_memory_find(wg_the_memory(), run.start, &race.bytes.allocation))
+        wg_need_memory(wg_find_race_within_call(&race));
+}
+
+void wg_declared_require_apart(WgDeclared *declared, const WgSeparateResult *result) {
+    if (!wg_races_are_checked() || declared->accesses.is_partial)
+        return;
+    wg_declared_sort(declared);
+    WgAccessSite own = site_of(&(WgStridedRange){.name = result->name, .use = WG_RANGE_WRITTEN});
+    WgByteSet written = bytes_of_operand(declared, own);
+    uint64_t distinct = 0;
+    for (size_t i = 0; i < written.count; i++)
+        distinct += written.items[i].end - written.items[i].start;
+    if (written.count && distinct < result->bytes)
+        find_overlap(declared, own, own, written.items[0]);
+    for (size_t i = 0; i < WG_COUNT(result->operands); i++) {
+        WgAccessSite operand = site_of(&(WgStridedRange){.name = result->operands[i], .use = WG_RANGE_READ});
+        WgByteSet read = bytes_of_operand(declared, operand);
+        find_overlap(declared, own, operand, wg_byte_set_overlap(&written, &read));
+        wg_byte_set_free(&read);
+    }
+    wg_byte_set_free(&written);
+}
+
 bool wg_declared_is_repeat(WgDeclared *declared, const void *description, size_t size) {
     wg_declared_sort(declared);
     declared->is_noted = true;

@@ -22,5 +22,6 @@ uint8_t *wg_declare_range(WgDeclared *declared, const WgStridedRange *range);
 uint8_t *wg_declare_served_range(WgDeclared *declared, const WgStridedRange *range);
 // Call it after the last range.
 void wg_declared_sort(WgDeclared *declared);
+void wg_declared_require_apart(WgDeclared *declared, const WgSeparateResult *result);
 // Once all is declared: whether work of this description has run, and the bytes that it touched still stand.
 bool wg_declared_is_repeat(WgDeclared *declared, const void *description, size_t size);

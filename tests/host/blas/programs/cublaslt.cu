@@ -268,6 +268,7 @@ void missing() {
   ASK(m.c_data = nullptr);
   ASK(m.beta_value = Scalar(CUDA_R_32F, 0), m.c_data = nullptr, m.c = nullptr);
   ASK(m.set(MATMUL(FILL_MODE), 0));
+  ASK(m.set(MATMUL(BIAS_POINTER), m.C.at()));
 }
 
 void lists() {

@@ -46,6 +46,14 @@ void unwritten_triangle() {
   show_last(a);
 }
 void overrun() { square(a, &zero, c, N + 1); }
+void in_place() { square(a, &zero, a); }
+void halves_in_batches(long long stride) {
+  cublasSgemmStridedBatched(handle, PLAIN, PLAIN, N / 2, N, N, &one, a, N, N / 2, a, N, 0, &zero, c, N, stride, 2); // the batches
+}
+void overlapping_batches() { halves_in_batches(N / 2 - 1); }
+void interleaved_batches() { halves_in_batches(N / 2), show_last(c); }
+void factor_on_device() { square(a, a, c); }
+void destroyed_stream() { cublasSetStream(handle, other), cudaStreamDestroy(other), square(a, &zero, c); }
 void host_pointer() { square(host, &zero, c); }
 void freed() { cudaFree(a), square(a, &zero, c); }
 void other_stream() {
@@ -122,12 +130,16 @@ int main(int argc, char **argv) {
   cublasCreate(&handle);
   cudaStreamCreateWithFlags(&other, cudaStreamNonBlocking);
   a = fresh(), c = fresh();
-  fill<<<1, N * N>>>(a, 1);
+  if (argc > 2)
+    cudaMemset(a, 0, BYTES);
+  else
+    fill<<<1, N * N>>>(a, 1);
   cudaDeviceSynchronize();
 #define TOPIC(name) {#name, name}
   const Topic topics[] = {TOPIC(unwritten_result), TOPIC(unwritten_input), TOPIC(unwritten_addend), TOPIC(unwritten_triangle), TOPIC(overrun),
                           TOPIC(host_pointer), TOPIC(freed), TOPIC(other_stream), TOPIC(same_stream), TOPIC(bad_argument), TOPIC(complex),
                           TOPIC(complex_type), TOPIC(only_vectors), TOPIC(random_input), TOPIC(random_overrun), TOPIC(twister), TOPIC(by_handle),
-                          TOPIC(repeats), TOPIC(same_bits)};
+                          TOPIC(repeats), TOPIC(same_bits), TOPIC(in_place), TOPIC(overlapping_batches), TOPIC(interleaved_batches),
+                          TOPIC(factor_on_device), TOPIC(destroyed_stream)};
   return ask_topic(topics, argc, argv);
 }

@@ -136,7 +136,20 @@ static void untouched() {
   printf("%ld\n", (after.ru_maxrss - before.ru_maxrss) / 1024);
 }
 
+__global__ void waits(int *flag) {
+  while (!atomicAdd(flag, 0)) {}
+}
+__global__ void signals(int *flag) { atomicExch(flag, 1); }
+
+static void hand_off() {
+  int *flag;
+  cudaStream_t first, second;
+  cudaMalloc(&flag, 4), cudaMemset(flag, 0, 4), cudaStreamCreate(&first), cudaStreamCreate(&second);
+  waits<<<1, 1, 0, first>>>(flag), signals<<<1, 1, 0, second>>>(flag);
+}
+
 int main(int, char **argv) {
+  if (!strcmp(argv[1], "hand_off")) hand_off();
   if (!strcmp(argv[1], "seeded"))
     for (int i = 0; i < atoi(argv[3]); i++) seeded(atoi(argv[2]) + i);
   if (!strcmp(argv[1], "benchmark")) benchmark(atoi(argv[2]));
