@@ -68,6 +68,12 @@ CASE(one_byte_left_out, 1, 32) {
   out[t] = ((volatile int *)fresh)[t] + 1; // expect: uninitialized
 }
 
+CASE(one_byte_left_out_of_a_dot_product, 1, 32) {
+  for (int i = 0; i < n - 1; i++) ((volatile char *)(fresh + t))[i] = 1;
+  out[t] = __dp4a(((volatile int *)fresh)[t], 0x00010101, 0);
+  out[32 + t] = __dp4a(((volatile int *)fresh)[t], 0x01000101, 0); // expect: uninitialized
+}
+
 CASE(from_the_heap, 1, 1) {
   volatile int *cells = (int *)malloc(n * sizeof(int));
   cells[0] = 1;

@@ -14,6 +14,7 @@ typedef enum Spread {
     BITWISE, // each bit of the result depends on at most one bit of each data input
     CARRY,   // an undefined bit spoils those above it
     PRODUCT, // the same, but a factor of 0 decides
+    DOT,     // of bytes: all is spoiled, but not by a byte whose factor is 0
 } Spread;
 
 typedef struct Rule {
@@ -44,6 +45,7 @@ static Rule integer_rule(const WgInstruction *instruction) {
     case WG_OP_SUB: return (Rule){.spread = CARRY};
     case WG_OP_MUL:
     case WG_OP_MAD: return (Rule){.spread = PRODUCT};
+    case WG_OP_DP4A: return (Rule){.spread = DOT};
     default: return (Rule){.spread = ALL};
     }
 }
@@ -113,6 +115,15 @@ static bool is_zero(const WgAluOp *alu, const Inputs *inputs, unsigned input) {
            !(inputs->values[input] & wg_low_bits(wg_type_bits(alu->input_types[input])));
 }
 
+static bool spoils_dot(const Inputs *inputs) {
+    const uint64_t *undefined = inputs->undefined, *values = inputs->values;
+    for (uint64_t byte = 0xff; byte <= UINT32_MAX; byte <<= 8)
+        if ((undefined[0] | undefined[1]) & byte && (undefined[0] | values[0]) & byte &&
+            (undefined[1] | values[1]) & byte)
+            return true;
+    return undefined[2];
+}
+
 static void derive(const WgAluOp *alu, Rule rule, const Inputs *inputs, WgTaint *taints) {
     const uint64_t *undefined = inputs->undefined;
     uint64_t any = undefined[0] | undefined[1] | undefined[2], bits = UINT64_MAX;
@@ -133,6 +144,7 @@ static void derive(const WgAluOp *alu, Rule rule, const Inputs *inputs, WgTaint 
         bits = any | -any;
         break;
     case CARRY: bits = any | -any; break;
+    case DOT: bits = spoil(spoils_dot(inputs), UINT64_MAX); break;
     case ALL: break;
     }
     for (unsigned i = 0; i < alu->output_count; i++)
@@ -207,7 +219,7 @@ static bool only_moves(const WgInstruction *instruction, const Inputs *inputs, u
 static Inputs read_inputs(const WgBlock *block, const WgOp *op, Rule rule, const uint64_t *widths,
                           uint32_t thread) {
     const WgArithmetic *arithmetic = op->detail;
-    bool needs_values = rule.spread == BITWISE || rule.spread == PRODUCT;
+    bool needs_values = rule.spread == BITWISE || rule.spread == PRODUCT || rule.spread == DOT;
     Inputs inputs = {0};
     for (unsigned i = 0; i < arithmetic->alu.input_count; i++) {
         const WgValue *value = &block->values[op->in[i]];
