@@ -1,8 +1,10 @@
 // `warpgrind fix`: runs the program, plans repairs, proves them, and prints or writes the patch.
+#include "advice/edit/instances.h"
 #include "advice/fix/summary.h"
 #include "advice/fix/trials.h"
 #include "cli/commands.h"
 #include "cli/compile.h"
+#include "cli/idle.h"
 #include "cli/input.h"
 #include "cli/output.h"
 #include "cli/process.h"
@@ -18,6 +20,7 @@ typedef struct Fix {
     WgRunOptions run;
     WgOutputOptions output;
     bool write;
+    const WgArch *arch;
     WgInput input;
     WgSyntax syntax;
     WgRecord record;
@@ -56,14 +59,22 @@ static bool read_sources(Fix *fix, WgError *error) {
                        "--skip-unsampled makes the program's results wrong, so a patch could not be proved");
     if (fix->run.settings.disabled_checks)
         return WG_FAIL(error, "a patch is proved with every check on; to pass over a finding, suppress it");
-    const WgArch *arch = wg_compile_arch(fix->run.settings.arch, fix->run.words, fix->run.word_count, error);
+    fix->arch = wg_compile_arch(fix->run.settings.arch, fix->run.words, fix->run.word_count, error);
     WgLibclang clang;
     WgPath toolkit;
-    if (!arch || !wg_libclang_load(&clang, error))
+    if (!fix->arch || !wg_libclang_load(&clang, error))
         return false;
     // Without a toolkit there is no nvcc, which the run reports.
     return !wg_toolkit_folder(&toolkit) ||
-           wg_build_parse(build_of(fix), &clang, toolkit.text, arch->sm, &fix->syntax, error);
+           wg_build_parse(build_of(fix), &clang, toolkit.text, fix->arch->sm, &fix->syntax, error);
+}
+
+// The costs of a member are told by its place in the struct, even when no finding is left to ask for that.
+static bool has_members(const WgRepairs *repairs) {
+    for (size_t i = 0; i < repairs->list.count; i++)
+        if (repairs->list.items[i].origin.member)
+            return true;
+    return false;
 }
 
 static WgRunEnd run_again(void *context, WgBuild build, bool one_thread, WgRecord *record, WgError *error) {
@@ -76,6 +87,7 @@ static WgRunEnd run_again(void *context, WgBuild build, bool one_thread, WgRecor
         options.settings.threads = 1;
     wg_input_rewind(&fix->input);
     wg_output_start(record);
+    record->wants_declarations = has_members(&fix->repairs);
     bool ran = wg_run_program(&options, record, error);
     if (!wg_child_was_interrupted())
         return ran ? WG_RUN_DONE : WG_RUN_NO_BUILD;
@@ -87,7 +99,7 @@ static bool prove(Fix *fix, WgError *error) {
     WgPath folder;
     if (!wg_scratch_create(&folder, error))
         return false;
-    WgProver prover = {build_of(fix), &fix->record, &fix->syntax.sources, folder.text, run_again, fix};
+    WgProver prover = {.build = build_of(fix), .original = &fix->record, .sources = &fix->syntax.sources, .idle = &fix->syntax.idle, .arch = fix->arch, .folder = folder.text, .run = run_again, .list_idle = wg_list_idle_kernels, .context = fix};
     bool done = wg_repairs_prove(&fix->repairs, &prover, error);
     wg_scratch_remove(&folder);
     return done;
@@ -128,6 +140,8 @@ static const char *next_step(const Fix *fix) {
 }
 
 static bool repair(Fix *fix, WgError *error) {
+    if (fix->record.findings.count && wg_may_have_idle_kernels(&fix->syntax, &fix->record))
+        wg_list_idle_kernels(build_of(fix), fix->arch, &fix->record, &fix->syntax.idle);
     if (!wg_repairs_find(&fix->repairs, &fix->record, &fix->syntax, error) || !prove(fix, error))
         return false;
     wg_forget_touches(&fix->record);

@@ -3,7 +3,6 @@
 #include "advice/edit/spelling.h"
 #include "base/bits.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum { MAX_BLOCK_THREADS = 1024 };
@@ -119,45 +118,4 @@ WgRangeScope wg_instance_scope(const WgUsage *usage, const WgRecordedArray *reco
     for (uint32_t axis = 0; axis < 3; axis++)
         scope.block[axis] = largest_block(usage, origin.kernel, axis);
     return scope;
-}
-
-// Whether the source asks for values of a kernel's template parameters that no instance of the array has.
-static bool has_unseen_values(const WgUsage *usage, const WgRecordedArray *recorded, const WgNode *kernel) {
-    WgInstantiations list = {0};
-    bool is_seen = wg_list_instantiations(usage->syntax, kernel, &list);
-    for (size_t i = 0; is_seen && i < list.count; i++) {
-        is_seen = false;
-        for (size_t j = 0; !is_seen && j < recorded->array.instance_count; j++) {
-            WgRangeScope run = {.syntax = usage->syntax};
-            wg_bind_template_arguments(&run, kernel, recorded->origins[j].kernel);
-            is_seen = wg_same_instance(kernel, &list.items[i].scope, &run);
-        }
-    }
-    free(list.items);
-    return !is_seen;
-}
-
-bool wg_has_unseen_instances(const WgUsage *usage, const WgRecordedArray *recorded) {
-    const WgSyntax *syntax = usage->syntax;
-    const WgNode *function = usage->kernel ? usage->kernel : wg_node_function(usage->root);
-    if (usage->root->kind == WG_NODE_FIELD)
-        function = wg_kernel_of(syntax, recorded->origins->kernel);
-    if (wg_has_unseen_launches(syntax, function) ||
-        (function->is_kernel && has_unseen_values(usage, recorded, function)))
-        return true;
-    WG_VEC(const WgNode *) spellings = {0};
-    bool failed = false;
-    for (size_t i = 0; i < syntax->nodes.count; i++) {
-        const WgNode *name = syntax->nodes.items[i];
-        bool is_new = wg_node_is(name, WG_NODE_NAME, function->name);
-        for (size_t j = 0; is_new && j < spellings.count; j++)
-            is_new = !wg_spelt_alike(name, spellings.items[j]);
-        failed |= is_new && !WG_PUSH(&spellings, name);
-    }
-    free((void *)spellings.items);
-    size_t instances = 0;
-    for (size_t i = 0; i < recorded->array.instance_count; i++)
-        instances += recorded->origins[i].member ||
-                     strcmp(recorded->origins[i].variable->name, usage->declaration->name) == 0;
-    return failed || spellings.count > instances;
 }

@@ -16,8 +16,6 @@ WgLaunchSite wg_read_launch(const WgNode *name);
 // The definition of a kernel that ran, or else its declaration; or NULL.
 const WgNode *wg_kernel_of(const WgSyntax *syntax, const WgKernelRecord *kernel);
 bool wg_has_unseen_launches(const WgSyntax *syntax, const WgNode *kernel);
-// Whether a template that holds the array may have instances that did not run.
-bool wg_has_unseen_instances(const WgUsage *usage, const WgRecordedArray *recorded);
 
 // Sets the most that blockDim can be at one launch.
 void wg_bind_block(WgRangeScope *scope, WgLaunchSite launch);

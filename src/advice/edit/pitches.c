@@ -5,6 +5,7 @@
 // parts as large as they were in the run, with no remainder taken to be negative.
 #include "advice/edit/pitches.h"
 
+#include "advice/edit/instances.h"
 #include "advice/edit/spelling.h"
 #include "advice/edit/values.h"
 #include "base/bits.h"
@@ -88,6 +89,8 @@ static bool list_contexts(Proof *proof) {
         is_template |= child->kind == WG_NODE_TEMPLATE_PARAMETER;
     if (!is_whole && (usage->kernel || (is_template && wg_has_unseen_instances(usage, proof->recorded))))
         refuse(proof, holder, "its kernel may have launches or instances that this build does not show");
+    else if (wg_has_unseen_sizes(usage, proof->recorded))
+        refuse(proof, usage->root, WG_OTHER_SIZE);
     return !proof->refusal.reason;
 }
 

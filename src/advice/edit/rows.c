@@ -4,7 +4,7 @@
 // - A step of a pointer must be shown to stay in its row, whatever the input.
 // - So must a subscript that never ran, and one after a constant row, the idiom for a flat index.
 // - Any other subscript stayed within its dimension in the run, and is trusted to, as C++ requires.
-#include "advice/edit/launches.h"
+#include "advice/edit/instances.h"
 #include "advice/edit/spelling.h"
 #include "advice/edit/values.h"
 #include "base/bits.h"
@@ -189,7 +189,17 @@ static void check_stride(Instance *instance, const WgNode *stride) {
         wg_usage_escape(usage, stride, "the stride that wmma is given could not be shown to be one row");
 }
 
-static void check_instance(WgUsage *usage, const WgRecordedArray *recorded, size_t index) {
+static void check_instance(Instance *instance) {
+    const WgUsage *usage = instance->usage;
+    // A swizzle of each row repeats from row to row, and the other views are mapped as flat.
+    for (size_t i = 0; usage->reading != WG_READ_AS_ROWS && i < usage->elements.count; i++)
+        if (usage->elements.items[i].view.kind == WG_VIEW_ARRAY)
+            check_subscripts(instance, &usage->elements.items[i]);
+    for (size_t i = 0; usage->reading != WG_READ_BY_PITCH && i < usage->steps.count; i++)
+        check_step(instance, usage->steps.items[i]);
+}
+
+static void check_as_run(WgUsage *usage, const WgRecordedArray *recorded, size_t index) {
     Instance instance = {.usage = usage,
                          .recorded = recorded,
                          .shape = &recorded->array.instances[index],
@@ -197,35 +207,74 @@ static void check_instance(WgUsage *usage, const WgRecordedArray *recorded, size
     instance.as_run = instance.any_launch;
     for (uint32_t axis = 0; axis < 3; axis++)
         instance.as_run.block[axis] = recorded->origins[index].kernel->totals.block[axis];
-    // A swizzle of each row repeats from row to row, and the other views are mapped as flat.
-    for (size_t i = 0; usage->reading != WG_READ_AS_ROWS && i < usage->elements.count; i++)
-        if (usage->elements.items[i].view.kind == WG_VIEW_ARRAY)
-            check_subscripts(&instance, &usage->elements.items[i]);
-    for (size_t i = 0; usage->reading != WG_READ_BY_PITCH && i < usage->steps.count; i++)
-        check_step(&instance, usage->steps.items[i]);
+    check_instance(&instance);
     for (size_t i = 0; i < usage->strides.count; i++)
         check_stride(&instance, usage->strides.items[i].node);
+}
+
+// ---- Instances that did not run ----
+
+// A dimension that cannot be worked out is 0, so that nothing is shown to stay in it.
+static WgArrayInstance shape_in(const WgUsage *usage, const WgRecordedArray *recorded, WgRangeScope *scope) {
+    WgArrayInstance shape = *recorded->array.instances;
+    shape.element_bytes = scope->element_bytes ? scope->element_bytes : shape.element_bytes;
+    for (uint32_t i = 1; i < shape.rank; i++) {
+        const WgNode *dimension = wg_dimension_node(usage->root, shape.rank - 1 - i);
+        WgInterval range = dimension ? wg_range_of(scope, dimension) : (WgInterval){0, 0};
+        shape.dimensions[i] = usage->root->type->dimensions[i];
+        if (!shape.dimensions[i] && wg_is_exact(range) && range.low > 0)
+            shape.dimensions[i] = (uint32_t)range.low;
+    }
+    return shape;
+}
+
+static void check_unseen(WgUsage *usage, const WgRecordedArray *recorded) {
+    Instance instance = {.usage = usage, .recorded = recorded};
+    for (size_t position = 0;
+         !usage->escape.reason && wg_next_unseen_instance(usage, recorded, &position, &instance.any_launch);) {
+        WgArrayInstance shape = shape_in(usage, recorded, &instance.any_launch);
+        instance.shape = &shape;
+        instance.as_run = instance.any_launch;
+        check_instance(&instance);
+    }
+}
+
+static bool has_dependent_cast(const WgUsage *usage) {
+    for (size_t i = 0; i < usage->unknown_widths.count; i++)
+        if (usage->unknown_widths.items[i]->kind == WG_NODE_CAST)
+            return true;
+    return false;
+}
+
+// Whether a layout that suits the instances that ran could tear or misalign an access of another.
+static bool rests_on_instance(const WgUsage *usage, const WgRecordedArray *recorded) {
+    const WgNodeType *type = usage->root->type;
+    bool is_wide = usage->widest_cast || usage->unknown_widths.count || usage->strides.count;
+    bool has_open_rows = type->rank > 1 && !type->dimensions[type->rank - 1];
+    return has_dependent_cast(usage) || (is_wide && wg_has_unseen_sizes(usage, recorded)) ||
+           (has_open_rows && usage->reading == WG_READ_AS_ROWS);
 }
 
 void wg_usage_check_rows(WgUsage *usage, const WgRecordedArray *recorded) {
     enum { WIDEST_ACCESS = 16 };
     if (usage->escape.reason)
         return;
+    bool has_unseen = wg_is_in_template(usage, recorded) && wg_has_unseen_instances(usage, recorded);
     for (size_t i = 0; i < usage->unknown_widths.count; i++)
-        if (!has_run(usage, recorded, usage->unknown_widths.items[i], 0))
+        if (has_unseen || !has_run(usage, recorded, usage->unknown_widths.items[i], 0))
             usage->widest_cast = WG_MAX(usage->widest_cast, WIDEST_ACCESS);
     for (size_t i = 0; i < usage->strides.count; i++)
         if (!has_run(usage, recorded, usage->strides.items[i].node->parent, 0))
             wg_usage_escape(usage, usage->strides.items[i].node,
                             "this fragment was not seen to move, so it may reach past the end of its rows");
-    const WgNodeType *type = usage->root->type;
-    bool rests_on_instance = (!type->element_bytes && (usage->widest_cast || usage->unknown_widths.count)) ||
-                             (type->rank > 1 && !type->dimensions[type->rank - 1] && usage->steps.count &&
-                              usage->reading != WG_READ_BY_PITCH);
-    if (rests_on_instance && wg_has_unseen_instances(usage, recorded))
+    if (has_unseen && rests_on_instance(usage, recorded))
         wg_usage_escape(
             usage, usage->declaration,
             "its pointers were checked for the template's instances that ran, and there may be others");
-    for (size_t i = 0; type->rank > 1 && i < recorded->array.instance_count && !usage->escape.reason; i++)
-        check_instance(usage, recorded, i);
+    if (usage->root->type->rank == 1)
+        return;
+    for (size_t i = 0; i < recorded->array.instance_count && !usage->escape.reason; i++)
+        check_as_run(usage, recorded, i);
+    if (has_unseen)
+        check_unseen(usage, recorded);
 }

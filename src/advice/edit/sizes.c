@@ -1,6 +1,6 @@
 // The size of a launch's dynamic shared memory, which an edit may have to change and must never push past a
 // limit.
-#include "advice/edit/launches.h"
+#include "advice/edit/instances.h"
 #include "advice/edit/rewriter.h"
 #include "base/bits.h"
 
@@ -244,7 +244,7 @@ typedef struct Budget {
 static bool still_fits(const WgSyntax *syntax, const Budget *budget, const WgNode *size, double limit) {
     WgRangeScope scope = {.syntax = syntax};
     double bytes = size ? wg_range_of(&scope, size).high : 0;
-    if (bytes == 0 && !budget->has_run) // the compiler checks the static bytes
+    if (bytes == 0 && !budget->has_run) // a trial checks the static bytes
         return true;
     // Rounding up cannot cross a limit that is itself a multiple.
     if (budget->scale == 1 && budget->added_bytes == 0 &&
@@ -363,9 +363,32 @@ static bool holds(const WgSyntax *syntax, const WgNode *declaration, const WgNod
     return declaration == field;
 }
 
+// How much a static array grows in these is not known.
+static WgRefusal check_idle_instances(const WgUsage *usage, const WgNode *kernel, Budget budget) {
+    const WgIdleKernels *idle = &usage->syntax->idle;
+    if (idle->is_unknown)
+        return (WgRefusal){"the layout takes more memory, and nvcc could not list the kernels that did not run", NULL};
+    WgRefusal refusal = {0};
+    budget.has_run = usage->kernel;
+    for (size_t i = 0; !refusal.reason && i < idle->list.count; i++) {
+        budget.static_bytes = (double)wg_align_up(idle->list.items[i].static_bytes, 16);
+        if (wg_is_idle_instance(&idle->list.items[i], kernel))
+            refusal = check_kernel(usage->syntax, kernel, &budget);
+    }
+    return refusal;
+}
+
+// A skew is a share of any size, but these count in the bytes of an element.
+static bool needs_element_size(const WgUsage *usage, const WgLayout *layout) {
+    return layout->kind == WG_LAYOUT_PAD_STRUCT ||
+           (usage->kernel && usage->root->type->rank == 1 && layout->kind == WG_LAYOUT_SWIZZLE);
+}
+
 WgRefusal wg_check_launches(const WgUsage *usage, const WgRecordedArray *recorded, const WgLayout *layout) {
     WgRefusal refusal = {0};
     bool grows = false;
+    if (needs_element_size(usage, layout) && wg_has_unseen_sizes(usage, recorded))
+        return (WgRefusal){WG_OTHER_SIZE, usage->root};
     if (usage->kernel && usage->reading == WG_READ_BY_PITCH && usage->root->type->rank == 1)
         return refusal; // wg_grow_launches has seen to it
     for (size_t i = 0; !refusal.reason && i < recorded->array.instance_count; i++) {
@@ -379,6 +402,8 @@ WgRefusal wg_check_launches(const WgUsage *usage, const WgRecordedArray *recorde
             refusal = check_kernel(usage->syntax, function, &budget);
         else if (budget.has_dynamic)
             refusal.reason = "its kernel has dynamic shared memory, and is not in the program's own sources";
+        if (function && !refusal.reason)
+            refusal = check_idle_instances(usage, function, budget);
     }
     for (size_t i = 0; grows && !usage->kernel && !refusal.reason && i < usage->syntax->nodes.count; i++) {
         const WgNode *node = usage->syntax->nodes.items[i];

@@ -358,7 +358,14 @@ bool wg_syntax_parse(WgSyntax *syntax, const WgLibclang *clang, const char *path
     return done;
 }
 
+void wg_idle_kernels_free(WgIdleKernels *idle) {
+    free(idle->list.items);
+    wg_arena_free(&idle->arena);
+    *idle = (WgIdleKernels){0};
+}
+
 void wg_syntax_free(WgSyntax *syntax) {
+    wg_idle_kernels_free(&syntax->idle);
     wg_sources_free(&syntax->sources);
     free((void *)syntax->nodes.items);
     wg_arena_free(&syntax->arena);

@@ -71,11 +71,27 @@ typedef struct WgNode {
     struct WgNode *parent, *first_child, *last_child, *next;
 } WgNode;
 
+// A kernel, or an instance of one, that nvcc built and that did not run.
+typedef struct WgIdleKernel {
+    const char *name, *symbol; // the first is demangled
+    const char *variables;     // the symbols of its shared ones, each after a space
+    uint32_t static_bytes;
+} WgIdleKernel;
+
+typedef struct WgIdleKernels {
+    WG_VEC(WgIdleKernel) list;
+    bool is_unknown; // there may be others
+    WgArena arena;
+} WgIdleKernels; // starts as {0}
+
+void wg_idle_kernels_free(WgIdleKernels *idle);
+
 typedef struct WgSyntax {
     WgSources sources;
     WgNode root;             // its children are the units
     WG_VEC(WgNode *) nodes;  // in the order of the text
     const char *first_error; // that libclang met, or NULL; it parses on
+    WgIdleKernels idle;      // for the caller to fill, after the run
     WgArena arena;
 } WgSyntax; // starts as {0}, and must not move
 

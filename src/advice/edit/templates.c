@@ -1,5 +1,8 @@
-// Only values are followed. Of a type, libclang shows nothing where it is a built-in one.
+// In the source only values are followed, since libclang shows nothing of a built-in type. Types are read
+// from the names of the kernels that nvcc built.
 #include "advice/edit/templates.h"
+
+#include "base/bits.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -72,12 +75,47 @@ static const char *next_argument(const char *at) {
     return NULL;
 }
 
-void wg_bind_template_arguments(WgRangeScope *scope, const WgNode *function, const WgKernelRecord *kernel) {
-    const char *at = kernel->name;
+// In a demangled name; NULL for a function that is no template.
+static const char *first_argument(const WgNode *function, const char *name) {
     size_t length = strlen(function->name);
-    while ((at = strstr(at, function->name)) && at[length] != '<')
-        at += length;
-    at = at ? at + length + 1 : NULL;
+    while ((name = strstr(name, function->name)) && name[length] != '<')
+        name += length;
+    return name ? name + length + 1 : NULL;
+}
+
+// Of the type with which the text starts; 0 for any but these.
+static uint32_t type_bytes(const char *text) {
+    static const struct {
+        const char *name;
+        uint32_t bytes;
+    } types[] = {{"char", 1},   {"signed char", 1}, {"short", 2},         {"__half", 2}, {"__nv_bfloat16", 2},
+                 {"int", 4},    {"float", 4},       {"__half2", 4},       {"long", 8},   {"long long", 8},
+                 {"double", 8}, {"float2", 8},      {"int2", 8},          {"float4", 16}, {"int4", 16},
+                 {"uint4", 16}, {"double2", 16}};
+    text += strncmp(text, "unsigned ", strlen("unsigned ")) == 0 ? strlen("unsigned ") : 0;
+    size_t length = strcspn(text, ",>");
+    for (size_t i = 0; i < WG_COUNT(types); i++)
+        if (strlen(types[i].name) == length && strncmp(text, types[i].name, length) == 0)
+            return types[i].bytes;
+    return 0;
+}
+
+uint32_t wg_element_bytes_in(const WgNode *variable, const char *kernel_name) {
+    static const char prefix[] = "type-parameter-0-";
+    const WgNode *function = wg_node_function(variable);
+    const char *element = variable->type->element;
+    if (variable->type->element_bytes || !function || !function->is_kernel ||
+        strncmp(element, prefix, strlen(prefix)) != 0)
+        return variable->type->element_bytes;
+    char *end;
+    const char *at = first_argument(function, kernel_name);
+    for (unsigned long position = strtoul(element + strlen(prefix), &end, 10); at && position; position--)
+        at = next_argument(at);
+    return at && !*end ? type_bytes(at) : 0;
+}
+
+void wg_bind_template_arguments(WgRangeScope *scope, const WgNode *function, const WgKernelRecord *kernel) {
+    const char *at = first_argument(function, kernel->name);
     for (const WgNode *parameter = next_parameter(function->first_child); parameter && at;
          parameter = next_parameter(parameter->next), at = next_argument(at)) {
         const char *digits = *at == '(' && strchr(at, ')') ? strchr(at, ')') + 1 : at;

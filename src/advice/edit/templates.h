@@ -17,5 +17,7 @@ bool wg_list_instantiations(const WgSyntax *syntax, const WgNode *function, WgIn
 
 // Binds the values that the kernel's demangled name has.
 void wg_bind_template_arguments(WgRangeScope *scope, const WgNode *function, const WgKernelRecord *kernel);
-// Whether two scopes give a function's template parameters the same values, and give them all one.
+// The size of a variable's elements in the kernel with that demangled name; 0 when it cannot be told.
+uint32_t wg_element_bytes_in(const WgNode *variable, const char *kernel_name);
+// Whether two scopes give a function's integer parameters the same values, and give them all one.
 bool wg_same_instance(const WgNode *function, const WgRangeScope *a, const WgRangeScope *b);

@@ -1,6 +1,7 @@
 // Questions about an array's usage, and what it tells the search about the array.
 #include "advice/edit/usage.h"
 
+#include "advice/edit/templates.h"
 #include "base/bits.h"
 
 #include <stdlib.h>
@@ -43,14 +44,15 @@ void wg_usage_free(WgUsage *usage) {
 
 // ---- The shape ----
 
-static bool correct_instance(const WgUsage *usage, const WgNodeType *type, WgArrayInstance *instance) {
+static bool correct_instance(const WgUsage *usage, const WgKernelRecord *kernel, WgArrayInstance *instance) {
+    const WgNodeType *type = usage->root->type;
     for (uint32_t i = 1; i < type->rank; i++)
         if (!type->dimensions[i] && instance->rank != type->rank)
             return false;
     if (type->element_bytes)
         instance->element_bytes = type->element_bytes;
     else if (usage->root != usage->declaration)
-        instance->element_bytes = wg_instance_narrowest_use(instance);
+        instance->element_bytes = wg_element_bytes_in(usage->root, kernel->name) ?: wg_instance_narrowest_use(instance);
     uint32_t rows = instance->bytes / instance->element_bytes;
     for (uint32_t i = 1; i < type->rank; i++) {
         instance->dimensions[i] = type->dimensions[i] ? type->dimensions[i] : instance->dimensions[i];
@@ -61,7 +63,8 @@ static bool correct_instance(const WgUsage *usage, const WgNodeType *type, WgArr
     return true;
 }
 
-bool wg_usage_correct_shape(const WgUsage *usage, WgArray *array) {
+bool wg_usage_correct_shape(const WgUsage *usage, WgRecordedArray *recorded) {
+    WgArray *array = &recorded->array;
     if (!usage->root || usage->root->kind == WG_NODE_FIELD)
         return true;
     const WgNodeType *type = usage->root->type;
@@ -73,7 +76,7 @@ bool wg_usage_correct_shape(const WgUsage *usage, WgArray *array) {
         array->type = NULL;
     }
     for (size_t i = 0; i < array->instance_count; i++)
-        if (!correct_instance(usage, type, &array->instances[i]))
+        if (!correct_instance(usage, recorded->origins[i].kernel, &array->instances[i]))
             return false;
     wg_array_number_variants(array);
     return true;

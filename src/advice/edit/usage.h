@@ -101,7 +101,7 @@ void wg_usage_free(WgUsage *usage);
 
 // Replaces the shape that was guessed from the text with the compiler's, where that is known. False when
 // neither knows it.
-bool wg_usage_correct_shape(const WgUsage *usage, WgArray *array);
+bool wg_usage_correct_shape(const WgUsage *usage, WgRecordedArray *recorded);
 
 // The compiler joins accesses too, which the PTX does not tell from a vector that the program wrote.
 void wg_usage_correct_widths(const WgUsage *usage, WgArray *array);

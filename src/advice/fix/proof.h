@@ -25,6 +25,7 @@ typedef struct WgComparison {
 typedef enum WgProofFault {
     WG_PROOF_SOUND,
     WG_PROOF_NO_BUILD, // for the caller to find
+    WG_PROOF_NO_ROOM,  // likewise
     WG_PROOF_NO_RUN,
     WG_PROOF_OTHER_RESULTS,
     WG_PROOF_OTHER_ELEMENTS,

@@ -152,7 +152,7 @@ static bool find_usages(WgRepair *repair, const WgSyntax *syntax) {
     return true;
 }
 
-static void correct_shape(WgRepair *repair, const WgUsage *usage, WgArray *array) {
+static void correct_shape(WgRepair *repair, const WgUsage *usage, WgRecordedArray *array) {
     if (!wg_usage_correct_shape(usage, array))
         for (size_t i = 0; i < WG_COUNT(repair->usages); i++)
             wg_usage_escape(&repair->usages[i], usage->declaration,
@@ -179,7 +179,7 @@ static bool join_partners(WgRepairs *repairs, WgRepair *repair, const WgSyntax *
         wg_usage_find_root(&usage, *other->origins);
         if (!usage.root || usage.kernel != own->kernel || !wg_usage_view(own, usage.root->identity))
             continue;
-        correct_shape(repair, &usage, &other->array);
+        correct_shape(repair, &usage, other);
         if (!wg_arrays_join(&repairs->arrays, repair->array, other))
             return false;
     }
@@ -192,7 +192,7 @@ static bool add_layout(WgRepairs *repairs, WgRecordedArray *array, const WgSynta
     WgRepair *repair = &repairs->list.items[repairs->list.count - 1];
     if (!find_usages(repair, syntax))
         return false;
-    correct_shape(repair, repair->usages, &array->array);
+    correct_shape(repair, repair->usages, array);
     return join_partners(repairs, repair, syntax);
 }
 

@@ -7,9 +7,11 @@
 // later one must also lower the bound or, where another unit sets that, the cycles of issue and L1 together.
 #include "advice/fix/trials.h"
 
+#include "base/bits.h"
 #include "results/finish/finish.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { MAX_OPTIONS_TRIED = 6 };
 _Static_assert(WG_COUNT((WgRepair){0}.options) <= 64, "each option has a bit");
@@ -77,16 +79,49 @@ static void free_trial(Trial *trial) {
     wg_record_free(&trial->record);
 }
 
+// Some targets allow more than 48 KiB, which a kernel can be taken to use only if it did before.
+static bool has_outgrown(const WgProver *prover, const WgIdleKernel *kernel) {
+    enum { STATIC_LIMIT = 48 * 1024 };
+    for (size_t i = 0; i < prover->idle->list.count; i++) {
+        const WgIdleKernel *old = &prover->idle->list.items[i];
+        uint32_t limit = old->static_bytes > STATIC_LIMIT ? prover->arch->block_kib * 1024 : STATIC_LIMIT;
+        if (strcmp(old->name, kernel->name) == 0 && kernel->static_bytes > WG_MAX(limit, old->static_bytes))
+            return true;
+    }
+    return false;
+}
+
+// A trial's build stops at PTX, so no assembler refuses a kernel that has grown too large.
+static WgProofFault check_idle_kernels(const WgProver *prover, WgBuild copy) {
+    bool has_static = false, fits = true;
+    for (size_t i = 0; i < prover->idle->list.count; i++)
+        has_static |= prover->idle->list.items[i].static_bytes > 0;
+    WgIdleKernels idle = {0};
+    if (has_static)
+        prover->list_idle(copy, prover->arch, prover->original, &idle);
+    for (size_t i = 0; i < idle.list.count; i++)
+        fits &= !has_outgrown(prover, &idle.list.items[i]);
+    WgProofFault fault = !fits ? WG_PROOF_NO_ROOM : idle.is_unknown && !prover->idle->is_unknown ? WG_PROOF_NO_BUILD : WG_PROOF_SOUND;
+    wg_idle_kernels_free(&idle);
+    return fault;
+}
+
 static bool run_patched(const Trials *trials, const WgPatch *patch, Trial *trial) {
     const WgProver *prover = trials->prover;
     WgArena arena = {0};
     WgBuild copy;
     WgRunEnd end = WG_RUN_ABANDONED;
-    if (wg_build_copy(prover->build, prover->sources, patch, prover->folder, &arena, &copy, trials->error))
+    WgProofFault fault = WG_PROOF_SOUND;
+    if (wg_build_copy(prover->build, prover->sources, patch, prover->folder, &arena, &copy, trials->error)) {
+        // First, since a run's findings are read with the flags of the last compilation.
+        fault = check_idle_kernels(prover, copy);
         end = prover->run(prover->context, copy, trials->one_thread, &trial->record, trials->error);
+    }
     wg_arena_free(&arena);
-    if (end != WG_RUN_DONE)
-        return end == WG_RUN_NO_BUILD && add_verdict(trials, trial, (WgVerdict){.fault = WG_PROOF_NO_BUILD});
+    if (end == WG_RUN_ABANDONED)
+        return false;
+    if (end == WG_RUN_NO_BUILD || fault)
+        return add_verdict(trials, trial, (WgVerdict){.fault = fault ? fault : WG_PROOF_NO_BUILD});
     if (!wg_record_finish(&trial->record, trials->error))
         return false;
     const WgRecord *before = trials->one_thread ? &trials->repeated : prover->original;

@@ -14,9 +14,12 @@ typedef struct WgProver {
     WgBuild build;
     const WgRecord *original; // finished, and with digests
     const WgSources *sources;
+    const WgIdleKernels *idle; // of the original
+    const WgArch *arch;
     const char *folder; // empty, for the copies
     // Builds a program and runs it as the original was run, silently.
     WgRunEnd (*run)(void *context, WgBuild build, bool one_thread, WgRecord *record, WgError *error);
+    void (*list_idle)(WgBuild build, const WgArch *arch, const WgRecord *run, WgIdleKernels *idle);
     void *context;
 } WgProver;
 
