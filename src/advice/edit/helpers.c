@@ -3,6 +3,7 @@
 #include "advice/layout/describe.h"
 #include "base/bits.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 // ---- Where they go ----
@@ -64,14 +65,50 @@ static WgSourceSpot above_comments(WgSourceSpot line) {
     return in_run && lexer.line <= last_line + 1 ? first : line;
 }
 
-// In `code`, "\t" stands for one level of indentation. Frees it.
-static bool define(WgRewriter *rewriter, WgText *code) {
-    const WgNode *declaration = rewriter->usage->root,
-                 *user = first_user(rewriter->usage, unit_of(declaration));
-    if (!user->start.source) {
-        wg_text_free(code);
-        return wg_refuse(rewriter, declaration, "there is no place for a helper before it");
+static bool is_name_taken(const WgRewriter *rewriter) {
+    const WgHelpers *written = rewriter->names.written;
+    for (size_t i = 0; written && i < written->count; i++)
+        if (written->items[i].owner != rewriter->usage && strcmp(written->items[i].index, rewriter->names.index) == 0)
+            return true;
+    return false;
+}
+
+// In the same scope and file, and under the same #if.
+static bool is_declared_for(const WgHelper *helper, const WgNode *user) {
+    if (!precedes(helper->user, user) || helper->user->start.source != user->start.source)
+        return false;
+    int depth = 0;
+    for (const WgSourceToken *token = wg_spot_token(helper->user->start), *end = wg_spot_token(user->start);
+         token < end; token++) {
+        if (!wg_source_is(token, "#"))
+            continue;
+        if (!depth && wg_source_is_any(token + 1, "else elif endif"))
+            return false;
+        depth += wg_source_is_any(token + 1, "if ifdef ifndef") - wg_source_is(token + 1, "endif");
     }
+    return true;
+}
+
+// Uses the helper of another array, which must have all of this code.
+static bool borrow(WgRewriter *rewriter, const WgNode *user, const char *code) {
+    const WgHelpers *written = rewriter->names.written;
+    for (const WgHelper *helper = written->items; helper < written->items + written->count; helper++)
+        if (strstr(helper->code, code) && is_declared_for(helper, user))
+            return true;
+    return wg_refuse(rewriter, user, "another helper has its name");
+}
+
+static void remember(WgRewriter *rewriter, const WgNode *user, const char *code) {
+    WgHelper helper = {rewriter->usage, rewriter->names.index, user, strdup(code)};
+    if (!helper.code || !WG_PUSH(rewriter->names.written, helper)) {
+        free(helper.code);
+        rewriter->patch->failed = true;
+    }
+}
+
+// In `code`, "\t" stands for one level of indentation.
+static void insert(WgRewriter *rewriter, const WgNode *user, const char *code) {
+    const WgNode *declaration = rewriter->usage->root;
     WgSourceSpot line = wg_line_start(user->start);
     int margin = (int)wg_line_indent(line);
     WgSourceSpot inner = wg_line_start(
@@ -80,7 +117,7 @@ static bool define(WgRewriter *rewriter, WgText *code) {
         inner = wg_line_start(declaration->start);
     int level = (int)wg_line_indent(inner) - margin;
     WgText text = {0};
-    for (const char *at = wg_text_string(code); *at; at += strcspn(at, "\n") + 1) {
+    for (const char *at = code; *at; at += strcspn(at, "\n") + 1) {
         wg_text_append(&text, line.source->text + line.offset, margin);
         if (*at == '\t')
             wg_text_printf(&text, "%.*s", level > 0 ? level : 4,
@@ -90,10 +127,25 @@ static bool define(WgRewriter *rewriter, WgText *code) {
     }
     WgSourceSpot place = line.offset + margin == user->start.offset ? above_comments(line) : user->start;
     wg_patch_replace(rewriter->patch, place, place, "%s%s", wg_text_string(&text), wg_line_ending(line));
-    rewriter->patch->failed |= text.failed || code->failed;
+    rewriter->patch->failed |= text.failed;
     wg_text_free(&text);
+}
+
+// Frees the code.
+static bool define(WgRewriter *rewriter, WgText *code) {
+    const WgNode *declaration = rewriter->usage->root,
+                 *user = first_user(rewriter->usage, unit_of(declaration));
+    bool done = user->start.source || wg_refuse(rewriter, declaration, "there is no place for a helper before it");
+    if (done && is_name_taken(rewriter)) {
+        done = borrow(rewriter, user, wg_text_string(code));
+    } else if (done) {
+        insert(rewriter, user, wg_text_string(code));
+        if (rewriter->names.written)
+            remember(rewriter, user, wg_text_string(code));
+    }
+    rewriter->patch->failed |= code->failed;
     wg_text_free(code);
-    return true;
+    return done;
 }
 
 // ---- What they say ----
@@ -132,7 +184,8 @@ bool wg_define_index_helper(WgRewriter *rewriter) {
         wg_text_printf(
             &code,
             "// The same, for an element of an array that is carved from it.\n"
-            "template <class T, class Element> __device__ Element &%s(T *whole, Element *element) {\n"
+            "template <class T, class Element>\n"
+"__device__ Element &%s(T *whole, Element *element) {\n"
             "\treturn *(Element *)&whole[%s((T *)element - whole)];\n}\n",
             rewriter->names.element, rewriter->names.index);
     return define(rewriter, &code);

@@ -64,7 +64,8 @@ void wg_bind_block(WgRangeScope *scope, WgLaunchSite launch) {
         block[axis] = launch.block ? wg_range_of_dim3(scope, launch.block, axis).high : MAX_BLOCK_THREADS;
     }
     for (uint32_t axis = 0; axis < 3; axis++)
-        scope->block[axis] = WG_MIN(block[axis], MAX_BLOCK_THREADS);
+        if (!scope->is_block_exact[axis])
+            scope->block[axis] = WG_MIN(block[axis], MAX_BLOCK_THREADS);
 }
 
 static uint32_t largest_block(const WgUsage *usage, const WgKernelRecord *kernel, uint32_t axis) {

@@ -33,8 +33,10 @@ typedef struct WgPitchEdit {
 // A launch of the kernel, or an opt-in for it, in one instance.
 typedef struct WgLaunchRows {
     const WgNode *name;
+    WgRangeScope scope;
     WgInterval size;
     double rows[WG_MAX_VARIANTS]; // the most that each part can have
+    bool ends_with_accesses;      // the last part's were counted by its indices, and not by the size
 } WgLaunchRows;
 
 typedef struct WgPitches {
@@ -43,7 +45,7 @@ typedef struct WgPitches {
     WG_VEC(WgCarving) carvings;
     WG_VEC(WgPitchEdit) edits;
     WG_VEC(WgLaunchRows) launches; // for dynamic memory
-    uint32_t static_bytes;         // beside that
+    WgInterval static_bytes;       // beside that, over all instances
     WgRecordedArray padded;        // each part that has a pitch is a variant, with the part's number
 } WgPitches;
 

@@ -60,7 +60,7 @@ static void add_launch(Proof *proof, const WgInstantiation *instantiation, const
         wg_bind_template_arguments(&run, kernel, proof->recorded->origins[i].kernel);
         context.instance = wg_same_instance(kernel, &run, &context.scope) ? i : context.instance;
     }
-    WgLaunchRows rows = {.name = instantiation->name};
+    WgLaunchRows rows = {.name = instantiation->name, .scope = context.scope};
     if (site.size)
         rows.size = wg_range_of(&context.scope, site.size);
     if (site.kind != WG_KERNEL_QUERY && site.kind != WG_KERNEL_OPT_IN)
@@ -109,25 +109,31 @@ static const WgNode *find_input(WgRangeScope *scope, const WgNode *node, uint32_
     return found;
 }
 
-// The variable that the host passes for a parameter has the same value, and may give the block its size.
+// What the host passes for a parameter, or gives as a side of the block; or NULL.
+static const WgNode *given_for(const WgSyntax *syntax, const WgNode *launch, const WgNode *input) {
+    int axis = wg_builtin_axis(input, "blockDim");
+    const WgNode *parameter = wg_node_declaration(syntax, input), *call = wg_node_wrapped(launch)->parent, *side;
+    if (axis >= 0)
+        return wg_dim3_axis(syntax, wg_read_launch(launch).block, axis, &side) ? side : NULL;
+    return parameter && parameter->kind == WG_NODE_PARAMETER && wg_node_configuration(call)
+               ? wg_node_argument(call, wg_parameter_position(parameter))
+               : NULL;
+}
+
+// The host's variable has the same value, and may give the block its sides.
 static void bind_input(const Context *context, WgRangeScope *scope, const WgNode *input, double value) {
     int axis = wg_builtin_axis(input, "blockDim");
-    if (axis >= 0) {
-        scope->block[axis] = value;
-        scope->is_block_exact[axis] = true;
-        return;
-    }
-    wg_range_bind(scope, input->identity, value);
-    const WgNode *parameter = wg_node_declaration(scope->syntax, input);
-    const WgNode *call = context->launch ? wg_node_wrapped(context->launch)->parent : NULL;
-    const WgNode *argument =
-        parameter && parameter->kind == WG_NODE_PARAMETER && call && wg_node_configuration(call)
-            ? wg_node_argument(call, wg_parameter_position(parameter))
-            : NULL;
-    const WgNode *passed = argument ? wg_node_declaration(scope->syntax, wg_value_of(argument)) : NULL;
+    const WgNode *given = context->launch ? given_for(scope->syntax, context->launch, input) : NULL;
+    const WgNode *passed = given ? wg_node_declaration(scope->syntax, wg_value_of(given)) : NULL;
+    if (axis < 0)
+        wg_range_bind(scope, input->identity, value);
     if (passed && wg_is_unchanging(scope->syntax, passed)) {
         wg_range_bind(scope, passed->identity, value);
         wg_bind_block(scope, wg_read_launch(context->launch));
+    }
+    if (axis >= 0) {
+        scope->block[axis] = value;
+        scope->is_block_exact[axis] = true;
     }
 }
 
@@ -490,22 +496,25 @@ static bool check_bounds(Proof *proof, const Context *context) {
 }
 
 // The last part ends with the launch's size, and also after its furthest access, unless that is a fragment.
-static double most_rows(const Proof *proof, const Context *context, uint32_t index, double size) {
+static double most_rows(const Proof *proof, const Context *context, uint32_t index, WgLaunchRows *launch) {
     const WgPitches *pitches = proof->pitches;
     const WgPitchedPart *part = &pitches->parts[index];
     double most = 0;
     WgRangeScope scope;
     for (double value = 0; next_pitch(context, part->pitch, &value, &scope);) {
-        double bytes = part->exit ? offset_in(pitches, index, part->exit, &scope).high : size, reach = 1;
+        double bytes = part->exit ? offset_in(pitches, index, part->exit, &scope).high : launch->size.high, reach = 1;
         for (uint32_t before = 0; !part->exit && before < index; before++)
             bytes -= WG_MAX(offset_in(pitches, before, pitches->parts[before].exit, &scope).low, 0);
         for (size_t i = 0; i < proof->usage->steps.count; i++)
             if (wg_part_of(pitches, proof->usage->steps.items[i]) == index)
                 reach =
                     WG_MAX(reach, offset_in(pitches, index, proof->usage->steps.items[i], &scope).high + 1);
-        if (!part->exit && !proof->usage->strides.count)
-            bytes = WG_MIN(bytes, reach);
-        double rows = bytes / (WG_MAX(wg_range_of(&scope, part->pitch).low, 1) * part->unit_bytes);
+        double row = WG_MAX(wg_range_of(&scope, part->pitch).low, 1) * part->unit_bytes;
+        if (!part->exit && !proof->usage->strides.count && reach + row <= bytes) {
+            bytes = reach;
+            launch->ends_with_accesses = true;
+        }
+        double rows = bytes / row;
         most = WG_MAX(most, rows < INT32_MAX ? (uint32_t)rows + (rows > (uint32_t)rows) : INFINITY);
     }
     return most;
@@ -521,11 +530,23 @@ static void count_rows(Proof *proof) {
         const Context *context = &proof->contexts.items[next++];
         for (uint32_t part = 0; part < pitches->count; part++)
             launch->rows[part] =
-                pitches->parts[part].pitch ? most_rows(proof, context, part, launch->size.high) : 0;
+                pitches->parts[part].pitch ? most_rows(proof, context, part, launch) : 0;
     }
-    for (size_t i = 0; i < proof->recorded->array.instance_count; i++)
-        pitches->static_bytes =
-            WG_MAX(pitches->static_bytes, proof->recorded->origins[i].kernel->totals.static_bytes);
+}
+
+static WgInterval including(WgInterval range, double value) {
+    return (WgInterval){WG_MIN(range.low, value), WG_MAX(range.high, value)};
+}
+
+static WgInterval static_bytes(const WgUsage *usage, const WgRecordedArray *recorded) {
+    const WgIdleKernels *idle = &usage->syntax->idle;
+    WgInterval range = {INFINITY, 0};
+    for (size_t i = 0; i < recorded->array.instance_count; i++)
+        range = including(range, recorded->origins[i].kernel->totals.static_bytes);
+    for (size_t i = 0; usage->kernel && i < idle->list.count; i++)
+        if (wg_is_idle_instance(&idle->list.items[i], usage->kernel))
+            range = including(range, idle->list.items[i].static_bytes);
+    return range;
 }
 
 // Gives whether any part still has a pitch.
@@ -550,6 +571,7 @@ static bool prove(Proof *proof, WgGrouping grouping) {
         if (!check_bounds(proof, &proof->contexts.items[i]))
             return false;
     count_rows(proof);
+    pitches->static_bytes = static_bytes(proof->usage, proof->recorded);
     pitches->padded.array.granule = WG_MAX(pitches->padded.array.granule, proof->widest);
     return true;
 }

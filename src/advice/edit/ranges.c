@@ -449,28 +449,39 @@ WgInterval wg_range_of(WgRangeScope *scope, const WgNode *expression) {
     return wg_range_at(scope, expression, expression);
 }
 
-WgInterval wg_range_of_dim3(WgRangeScope *scope, const WgNode *expression, uint32_t axis) {
-    if (expression->is_integer)
-        return axis ? exactly(1) : range_at(scope, expression, expression);
-    const WgNode *inner = NULL, *variable = wg_node_declaration(scope->syntax, expression);
-    if (variable && variable->kind == WG_NODE_VARIABLE && wg_is_unchanging(scope->syntax, variable))
-        inner = wg_node_initialiser(variable);
-    else if (expression->kind == WG_NODE_WRAPPER || expression->kind == WG_NODE_CAST)
-        inner = expression->last_child;
-    if (wg_node_is(expression, WG_NODE_CALL, "dim3")) {
-        inner = expression->first_child;
-        if (inner && inner->kind == WG_NODE_TYPE_NAME)
-            inner = inner->next;
-        if (!inner || inner->is_integer) {
-            for (; inner && axis; axis--)
-                inner = inner->next;
-            return inner ? range_at(scope, inner, inner) : exactly(1);
+// What a dim3 is copied or converted from; NULL where that is not known.
+static const WgNode *source_of_dim3(const WgSyntax *syntax, const WgNode *expression) {
+    const WgNode *variable = wg_node_declaration(syntax, expression);
+    if (variable && variable->kind == WG_NODE_VARIABLE && wg_is_unchanging(syntax, variable))
+        return wg_node_initialiser(variable);
+    return expression->kind == WG_NODE_WRAPPER || expression->kind == WG_NODE_CAST ? expression->last_child : NULL;
+}
+
+bool wg_dim3_axis(const WgSyntax *syntax, const WgNode *expression, uint32_t axis, const WgNode **length) {
+    for (uint32_t depth = 0; expression && depth < MAX_DEPTH; depth++) {
+        if (expression->is_integer) {
+            *length = axis ? NULL : expression;
+            return true;
+        }
+        if (!wg_node_is(expression, WG_NODE_CALL, "dim3")) {
+            expression = source_of_dim3(syntax, expression);
+            continue;
+        }
+        expression = expression->first_child;
+        if (expression && expression->kind == WG_NODE_TYPE_NAME)
+            expression = expression->next;
+        if (!expression || expression->is_integer) {
+            for (*length = expression; *length && axis; axis--)
+                *length = (*length)->next;
+            return true;
         }
     }
-    if (!inner || scope->depth == MAX_DEPTH)
+    return false;
+}
+
+WgInterval wg_range_of_dim3(WgRangeScope *scope, const WgNode *expression, uint32_t axis) {
+    const WgNode *length;
+    if (!wg_dim3_axis(scope->syntax, expression, axis, &length))
         return from_input(scope, expression);
-    scope->depth++;
-    WgInterval range = wg_range_of_dim3(scope, inner, axis);
-    scope->depth--;
-    return range;
+    return length ? range_at(scope, length, length) : exactly(1);
 }

@@ -41,6 +41,8 @@ WgInterval wg_range_of(WgRangeScope *scope, const WgNode *expression);
 WgInterval wg_range_at(WgRangeScope *scope, const WgNode *expression, const WgNode *site);
 // Of one axis of an expression that is a dim3, or is made into one.
 WgInterval wg_range_of_dim3(WgRangeScope *scope, const WgNode *expression, uint32_t axis);
+// Finds the expression of that axis, or NULL for one that is left at 1. False when it cannot be told.
+bool wg_dim3_axis(const WgSyntax *syntax, const WgNode *expression, uint32_t axis, const WgNode **length);
 // Whether code beneath `within` may change the variable.
 bool wg_is_written(const WgSyntax *syntax, const WgNode *variable, const WgNode *within);
 // Whether a variable or parameter keeps the value that it starts with.

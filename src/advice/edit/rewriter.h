@@ -4,11 +4,23 @@
 #include "advice/edit/parts.h"
 #include "advice/edit/spelling.h"
 
-// The names that an array's edit may add, which nothing else in the program has.
+// A helper that is in the patch.
+typedef struct WgHelper {
+    const WgUsage *owner;
+    const char *index;  // the first of the owner's names
+    const WgNode *user; // the declaration before which it stands
+    char *code;         // to be freed
+} WgHelper;
+
+typedef WG_VEC(WgHelper) WgHelpers;
+
+// The names that an array's edit may add, which nothing in the program has. If another array's edit has them
+// too, this one is refused unless that one's helpers serve it.
 typedef struct WgHelperNames {
     const char *index;   // node_index(i), for a flat array
     const char *element; // tile_at(tile, row, column)
     const char *padded;  // a struct derived from the element's
+    WgHelpers *written; // NULL for a draft
 } WgHelperNames;
 
 typedef struct WgRewriter {

@@ -11,6 +11,8 @@
 
 #include <string.h>
 
+enum { WIDEST_ACCESS = 16 };
+
 // ---- What ran ----
 
 static const WgNode *enclosing_code(const WgNode *node) {
@@ -233,6 +235,10 @@ static void check_unseen(WgUsage *usage, const WgRecordedArray *recorded) {
     for (size_t position = 0;
          !usage->escape.reason && wg_next_unseen_instance(usage, recorded, &position, &instance.any_launch);) {
         WgArrayInstance shape = shape_in(usage, recorded, &instance.any_launch);
+        uint32_t row_bytes = wg_instance_columns(&shape) * shape.element_bytes;
+        if (usage->widest_cast && row_bytes % WG_MIN(wg_lowest_bit(usage->widest_cast), WIDEST_ACCESS))
+            wg_usage_escape(usage, usage->declaration,
+                            "in an instance of the template that did not run, a wide access may lie across two rows");
         instance.shape = &shape;
         instance.as_run = instance.any_launch;
         check_instance(&instance);
@@ -256,7 +262,6 @@ static bool rests_on_instance(const WgUsage *usage, const WgRecordedArray *recor
 }
 
 void wg_usage_check_rows(WgUsage *usage, const WgRecordedArray *recorded) {
-    enum { WIDEST_ACCESS = 16 };
     if (usage->escape.reason)
         return;
     bool has_unseen = wg_is_in_template(usage, recorded) && wg_has_unseen_instances(usage, recorded);

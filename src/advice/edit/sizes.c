@@ -1,10 +1,11 @@
 // The size of a launch's dynamic shared memory, which an edit may have to change and must never push past a
 // limit.
+#include "advice/edit/growth.h"
 #include "advice/edit/instances.h"
-#include "advice/edit/rewriter.h"
 #include "base/bits.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { DEFAULT_BLOCK_BYTES = 48 * 1024, MAX_CALL_DEPTH = 16 };
@@ -86,26 +87,30 @@ bool wg_resize_launches(WgRewriter *rewriter) {
     return true;
 }
 
-// ---- Longer rows in dynamic memory: each launch gets so many more bytes ----
+// ---- Longer rows in dynamic memory: each launch grows as growth.h says ----
 
-static double added_bytes(const WgRewriter *rewriter, const WgLaunchRows *launch) {
-    const WgPitches *pitches = rewriter->pitches;
-    double bytes = 0;
-    for (uint32_t part = 0; part < pitches->count; part++)
-        if (pitches->parts[part].pitch && wg_layout_pad(rewriter->layout, part))
-            bytes +=
-                launch->rows[part] * wg_layout_pad(rewriter->layout, part) * pitches->parts[part].unit_bytes;
-    return bytes;
+typedef struct Launches {
+    WgRewriter *rewriter;
+    const WgLaunchRows *items; // with the opt-ins
+    WgGrowth *growths;         // one for each; all 0 for an opt-in
+    size_t count;
+    double most;           // dynamic bytes that a block can opt in to
+    double added, largest; // the most of any launch; the second before the edit
+    double least_limit;    // that is opted in to
+    bool has_limit;
+} Launches;
+
+static WgLaunchSite site_of(const Launches *all, size_t index) {
+    return wg_read_launch(all->items[index].name);
 }
 
-// The most, over the launches whose size is this very text; with NULL, over all.
-static double most_added(const WgRewriter *rewriter, const WgNode *size) {
+// The most, over the launches whose size is this very text.
+static double most_added(const Launches *all, const WgNode *size) {
     double most = 0;
-    for (size_t i = 0; i < rewriter->pitches->launches.count; i++) {
-        const WgLaunchRows *launch = &rewriter->pitches->launches.items[i];
-        const WgNode *own = wg_read_launch(launch->name).size;
-        if (!size || (own && wg_same_spot(own->spelt, size->spelt)))
-            most = WG_MAX(most, added_bytes(rewriter, launch));
+    for (size_t i = 0; size && i < all->count; i++) {
+        const WgNode *own = site_of(all, i).size;
+        if (own && (wg_same_spot(own->spelt, size->spelt) || wg_same_spot(own->start, size->start)))
+            most = WG_MAX(most, all->growths[i].most);
     }
     return most;
 }
@@ -147,13 +152,14 @@ static bool dominates(const WgNode *earlier, const WgNode *later) {
     return node && wg_node_contains(node, later);
 }
 
-static bool has_opted_in(const WgRewriter *rewriter, const WgNode *name) {
-    for (size_t i = 0; i < rewriter->pitches->launches.count; i++) {
-        const WgNode *other = rewriter->pitches->launches.items[i].name;
-        if (wg_read_launch(other).kind == WG_KERNEL_OPT_IN && dominates(other, name) &&
-            wg_spelt_alike(other, name))
+static bool is_opt_in_for(const WgNode *other, const WgNode *launch) {
+    return wg_read_launch(other).kind == WG_KERNEL_OPT_IN && dominates(other, launch) && wg_spelt_alike(other, launch);
+}
+
+static bool has_opted_in(const Launches *all, const WgNode *launch) {
+    for (size_t i = 0; i < all->count; i++)
+        if (is_opt_in_for(all->items[i].name, launch))
             return true;
-    }
     return false;
 }
 
@@ -186,48 +192,85 @@ static bool opt_in(WgRewriter *rewriter, const WgNode *name, double bytes) {
     return true;
 }
 
+// The growth of the one launch that relies on an opt-in; or NULL.
+static const WgGrowth *only_user(const Launches *all, const WgNode *limit) {
+    const WgGrowth *only = NULL;
+    for (size_t i = 0; i < all->count; i++) {
+        const WgNode *name = all->items[i].name;
+        if (site_of(all, i).kind != WG_KERNEL_LAUNCH)
+            continue;
+        if (!has_opted_in(all, name) || (is_opt_in_for(limit, name) && only && only->expander.name != name))
+            return NULL;
+        only = is_opt_in_for(limit, name) ? &all->growths[i] : only;
+    }
+    return only;
+}
+
+static bool grow_opt_in(const Launches *all, size_t index) {
+    const WgLaunchRows *limit = &all->items[index];
+    const WgNode *size = site_of(all, index).size;
+    const WgGrowth *user = size ? only_user(all, limit->name) : NULL;
+    bool follows = user && user->kind <= WG_GROW_BY_SHARE && wg_is_same_size(user, size);
+    if (!follows && all->largest + all->added <= all->least_limit)
+        return true;
+    if (limit->size.high + all->added > all->most)
+        return wg_refuse(all->rewriter, limit->name, "with a pad, what is opted in to here might be too much");
+    return (follows && wg_write_growth(all->rewriter, user, size)) || add_bytes(all->rewriter, size, all->added);
+}
+
+static bool grow_launch(const Launches *all, size_t index) {
+    WgRewriter *rewriter = all->rewriter;
+    const WgLaunchRows *launch = &all->items[index];
+    const WgGrowth *growth = &all->growths[index];
+    WgLaunchSite site = site_of(all, index);
+    WgInterval fixed = rewriter->pitches->static_bytes;
+    double own = most_added(all, site.size);
+    bool fits = launch->size.high + own + fixed.high <= DEFAULT_BLOCK_BYTES ||
+                launch->size.low + fixed.low > DEFAULT_BLOCK_BYTES || has_opted_in(all, launch->name);
+    if (site.is_cooperative || (!fits && (all->has_limit || DEFAULT_BLOCK_BYTES + all->added > all->most)))
+        return wg_refuse(rewriter, launch->name, "with a pad, a launch that fitted might fail here");
+    bool has_grown = growth->kind == WG_GROW_BY_BYTES
+                         ? add_bytes(rewriter, site.size, own)
+                         : (growth->kind != WG_GROW_UNKNOWN && wg_write_growth(rewriter, growth, site.size)) ||
+                               wg_refuse(rewriter, launch->name,
+                                         "the bytes that a pad adds depend on a macro, and could not be written in the terms of this launch");
+    return has_grown && (fits || opt_in(rewriter, launch->name, all->added));
+}
+
+static void plan_launches(Launches *all) {
+    for (size_t i = 0; i < all->count; i++) {
+        if (site_of(all, i).kind == WG_KERNEL_OPT_IN) {
+            all->has_limit = true;
+            all->least_limit = WG_MIN(all->least_limit, all->items[i].size.low);
+        }
+    }
+    double limit = all->has_limit ? all->rewriter->array->arch->block_kib * 1024.0 : DEFAULT_BLOCK_BYTES;
+    for (size_t i = 0; i < all->count; i++) {
+        if (site_of(all, i).kind == WG_KERNEL_OPT_IN)
+            continue;
+        all->growths[i] = wg_plan_growth(all->rewriter, &all->items[i], limit);
+        all->added = WG_MAX(all->added, all->growths[i].most);
+        all->largest = WG_MAX(all->largest, all->items[i].size.high);
+    }
+}
+
 bool wg_grow_launches(WgRewriter *rewriter) {
-    const WgLaunchRows *first = rewriter->pitches->launches.items,
-                       *end = first + rewriter->pitches->launches.count;
-    double fixed = rewriter->pitches->static_bytes, most = rewriter->array->arch->block_kib * 1024.0 - fixed;
-    double added = most_added(rewriter, NULL), largest = 0, least_limit = INFINITY;
-    if (!isfinite(added))
-        return wg_refuse(
-            rewriter, rewriter->usage->kernel,
-            "nothing bounds the number of its rows, so with a pad a launch that fitted might fail");
-    for (const WgLaunchRows *launch = first; launch < end; launch++) {
-        if (wg_read_launch(launch->name).kind == WG_KERNEL_OPT_IN)
-            least_limit = WG_MIN(least_limit, launch->size.low);
-        else
-            largest = WG_MAX(largest, launch->size.high);
+    const WgPitches *pitches = rewriter->pitches;
+    Launches all = {rewriter, pitches->launches.items, calloc(pitches->launches.count + 1, sizeof(WgGrowth)),
+                    pitches->launches.count, .most = rewriter->array->arch->block_kib * 1024.0 - pitches->static_bytes.high,
+                    .least_limit = INFINITY};
+    if (!all.growths) {
+        rewriter->patch->failed = true;
+        return false;
     }
-    bool has_limit = false;
-    for (const WgLaunchRows *launch = first; launch < end; launch++) {
-        WgLaunchSite site = wg_read_launch(launch->name);
-        if (site.kind != WG_KERNEL_OPT_IN)
-            continue;
-        has_limit = true;
-        if (largest + added <= least_limit)
-            continue;
-        if (launch->size.high + added > most)
-            return wg_refuse(rewriter, launch->name,
-                             "with a pad, what is opted in to here might be too much");
-        if (!add_bytes(rewriter, site.size, added))
-            return false;
-    }
-    for (const WgLaunchRows *launch = first; launch < end; launch++) {
-        WgLaunchSite site = wg_read_launch(launch->name);
-        if (site.kind != WG_KERNEL_LAUNCH)
-            continue;
-        double own = most_added(rewriter, site.size);
-        bool fits = launch->size.high + own + fixed <= DEFAULT_BLOCK_BYTES ||
-                    launch->size.low + fixed > DEFAULT_BLOCK_BYTES || has_opted_in(rewriter, launch->name);
-        if (site.is_cooperative || (!fits && (has_limit || DEFAULT_BLOCK_BYTES + added > most)))
-            return wg_refuse(rewriter, launch->name, "with a pad, a launch that fitted might fail here");
-        if (!add_bytes(rewriter, site.size, own) || (!fits && !opt_in(rewriter, launch->name, added)))
-            return false;
-    }
-    return true;
+    plan_launches(&all);
+    bool done = isfinite(all.added) ||
+                wg_refuse(rewriter, rewriter->usage->kernel,
+                          "nothing bounds the number of its rows, so with a pad a launch that fitted might fail");
+    for (size_t i = 0; done && i < all.count; i++)
+        done = site_of(&all, i).kind == WG_KERNEL_OPT_IN ? grow_opt_in(&all, i) : grow_launch(&all, i);
+    free(all.growths);
+    return done;
 }
 
 // ---- Launches that did not run ----

@@ -22,7 +22,7 @@ static bool has_values(const WgNode *function) {
     return false;
 }
 
-static bool bind_arguments(WgRangeScope *scope, const WgNode *function, const WgNode *name) {
+const WgNode *wg_template_argument(const WgNode *function, const WgNode *name, uint64_t identity) {
     const WgNode *argument = name->first_child;
     for (const WgNode *parameter = next_parameter(function->first_child); parameter;
          parameter = next_parameter(parameter->next)) {
@@ -30,13 +30,24 @@ static bool bind_arguments(WgRangeScope *scope, const WgNode *function, const Wg
             continue;
         for (; argument && !argument->is_integer && !argument->is_dependent; argument = argument->next)
             if (argument->kind == WG_NODE_TEMPLATE_NAME) // whose own arguments would be taken for these
-                return false;
-        const WgNode *value = argument ? argument : parameter->last_child;
+                return NULL;
+        if (parameter->identity == identity)
+            return argument ? argument : parameter->last_child;
+        argument = argument ? argument->next : NULL;
+    }
+    return NULL;
+}
+
+static bool bind_arguments(WgRangeScope *scope, const WgNode *function, const WgNode *name) {
+    for (const WgNode *parameter = next_parameter(function->first_child); parameter;
+         parameter = next_parameter(parameter->next)) {
+        if (!parameter->is_integer)
+            continue;
+        const WgNode *value = wg_template_argument(function, name, parameter->identity);
         WgInterval range = value ? wg_range_of(scope, value) : (WgInterval){0, 1};
         if (!wg_is_exact(range))
             return false;
         wg_range_bind(scope, parameter->identity, range.low);
-        argument = argument ? argument->next : NULL;
     }
     return true;
 }

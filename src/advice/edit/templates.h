@@ -15,6 +15,9 @@ typedef WG_VEC(WgInstantiation) WgInstantiations;
 // Adds them all, also for a function that is no template. False when there may be others, or memory runs out.
 bool wg_list_instantiations(const WgSyntax *syntax, const WgNode *function, WgInstantiations *list);
 
+// What one naming of a function gives the integer parameter with that identity; or NULL.
+const WgNode *wg_template_argument(const WgNode *function, const WgNode *name, uint64_t identity);
+
 // Binds the values that the kernel's demangled name has.
 void wg_bind_template_arguments(WgRangeScope *scope, const WgNode *function, const WgKernelRecord *kernel);
 // The size of a variable's elements in the kernel with that demangled name; 0 when it cannot be told.

@@ -41,10 +41,16 @@ static void add_comment(const Wrapper *wrapper, const char *indent, size_t margi
     } while (*words);
 }
 
+// Each character of `==` is a token.
+static bool ends_comparison(const WgSourceToken *token) {
+    return wg_source_is(token, "=") && strchr("=!<>", token->text[-1]);
+}
+
 // How gladly a line breaks after a token; 0 for not at all.
 static int rank_of(const WgSourceToken *token, int depth) {
     enum { FOR_EACH_LEVEL = 4, OUTERMOST = 1000 };
     int rank = wg_source_is_any(token, "; {")                                                        ? 6
+               : ends_comparison(token) ? 2
                : !depth && wg_source_is_any(token, ", )") && !ispunct((unsigned char)token->text[2]) ? 5
                : wg_source_is_any(token, "=")                                                        ? 4
                : wg_source_is_any(token, ", ? : & |")                                                ? 3

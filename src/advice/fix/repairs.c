@@ -2,6 +2,7 @@
 #include "advice/fix/repairs.h"
 
 #include "base/bits.h"
+#include "results/record/store.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -18,19 +19,63 @@ const WgFinding *wg_blocking_finding(const WgRecord *record) {
     return NULL;
 }
 
-static WgRefusal write_option(const WgRepair *repair, const WgRepairOption *option, WgPatch *patch) {
-    if (!repair->array)
-        return wg_rewrite_alignment(patch, repair->declaration, repair->alignment);
-    return wg_rewrite_layout(patch, option->usage, &repair->pitches, &option->array->array,
-                             &option->candidate->layout, repair->names);
+// ---- Writing ----
+
+// tile_at; if the program has that, tile_at2 and so on. Of a long name, only the initials or the start are kept.
+static const char *free_name(WgArena *arena, const WgUsage *usage, const char *ending, size_t skipped) {
+    enum { LONGEST_STEM = 8 };
+    const char *own = usage->root ? usage->root->name : "";
+    char stem[LONGEST_STEM + 1] = "";
+    size_t initials = 0;
+    for (const char *at = own; *at && initials < LONGEST_STEM; at++)
+        if (isalpha((unsigned char)*at) &&
+            (at == own || at[-1] == '_' || (isupper((unsigned char)*at) && islower((unsigned char)at[-1]))))
+            stem[initials++] = (char)tolower((unsigned char)*at);
+    if (strlen(own) <= LONGEST_STEM || initials < 2)
+        snprintf(stem, sizeof stem, "%s", own);
+    const char *name = wg_arena_printf(arena, "%s_%s", stem, ending);
+    for (unsigned number = 2; name && (wg_sources_use_name(&usage->syntax->sources, name) || skipped--); number++)
+        name = wg_arena_printf(arena, "%s_%s%u", stem, ending, number);
+    return name;
 }
 
-void wg_repairs_patch(const WgRepairs *repairs, WgPatch *patch) {
-    for (size_t i = 0; i < repairs->list.count; i++) {
-        const WgRepair *repair = &repairs->list.items[i];
-        if (repair->is_chosen)
-            write_option(repair, &repair->options[repair->choice], patch);
+// With the first names that no other helper has, or that have just the helpers that it needs.
+static WgRefusal write_option(const WgRepair *repair, const WgRepairOption *option, WgHelpers *written, WgPatch *patch) {
+    if (!repair->array)
+        return wg_rewrite_alignment(patch, repair->declaration, repair->alignment);
+    const WgUsage *usage = option->usage;
+    WgRefusal refusal = {.reason = ""};
+    for (size_t skipped = 0, most = written ? written->count : 0; refusal.reason && skipped <= most; skipped++) {
+        WgHelperNames names = {free_name(&patch->arena, usage, "index", skipped), free_name(&patch->arena, usage, "at", skipped),
+                               free_name(&patch->arena, usage, "element", skipped), written};
+        patch->failed |= !names.index || !names.element || !names.padded;
+        if (patch->failed || patch->overlaps)
+            break;
+        refusal = wg_rewrite_layout(patch, usage, &repair->pitches, &option->array->array, &option->candidate->layout, names);
     }
+    return refusal;
+}
+
+static int compare_places(const void *left, const void *right) {
+    const WgRepair *a = *(const WgRepair *const *)left, *b = *(const WgRepair *const *)right;
+    int order = wg_compare_numbers(a->declaration->start.offset, b->declaration->start.offset);
+    return order ? order : (a > b) - (a < b);
+}
+
+// In the order of the text, so that a helper can serve the arrays after it.
+void wg_repairs_patch(const WgRepairs *repairs, WgPatch *patch) {
+    WG_VEC(const WgRepair *) chosen = {0};
+    WgHelpers written = {0};
+    for (size_t i = 0; i < repairs->list.count; i++)
+        patch->failed |= repairs->list.items[i].is_chosen && !WG_PUSH(&chosen, &repairs->list.items[i]);
+    if (chosen.count)
+        qsort((void *)chosen.items, chosen.count, sizeof *chosen.items, compare_places);
+    for (size_t i = 0; i < chosen.count; i++)
+        write_option(chosen.items[i], &chosen.items[i]->options[chosen.items[i]->choice], &written, patch);
+    for (size_t i = 0; i < written.count; i++)
+        free(written.items[i].code);
+    free(written.items);
+    free((void *)chosen.items);
     wg_patch_wrap(patch);
 }
 
@@ -52,44 +97,6 @@ bool wg_repairs_moves(const WgRepairs *repairs, WgMoves *moves) {
 
 // ---- Layouts ----
 
-static bool is_taken(const WgRepairs *repairs, const WgSyntax *syntax, const char *name) {
-    for (size_t i = 0; i < repairs->list.count; i++) {
-        WgHelperNames names = repairs->list.items[i].names;
-        if (names.padded && (strcmp(names.index, name) == 0 || strcmp(names.element, name) == 0 ||
-                             strcmp(names.padded, name) == 0))
-            return true;
-    }
-    return wg_sources_use_name(&syntax->sources, name);
-}
-
-// tile_at; if that is taken, tile_at2 and so on. Of a long name, only the initials or the start are kept.
-static const char *free_name(WgRepairs *repairs, const WgUsage *usage, const char *ending) {
-    enum { LONGEST_STEM = 8 };
-    const char *own = usage->root->name;
-    char stem[LONGEST_STEM + 1] = "";
-    size_t initials = 0;
-    for (const char *at = own; *at && initials < LONGEST_STEM; at++)
-        if (isalpha((unsigned char)*at) &&
-            (at == own || at[-1] == '_' || (isupper((unsigned char)*at) && islower((unsigned char)at[-1]))))
-            stem[initials++] = (char)tolower((unsigned char)*at);
-    if (strlen(own) <= LONGEST_STEM || initials < 2)
-        snprintf(stem, sizeof stem, "%s", own);
-    const char *name = wg_arena_printf(&repairs->arena, "%s_%s", stem, ending);
-    for (unsigned number = 2; name && is_taken(repairs, usage->syntax, name); number++)
-        name = wg_arena_printf(&repairs->arena, "%s_%s%u", stem, ending, number);
-    return name;
-}
-
-static bool choose_names(WgRepairs *repairs, WgRepair *repair) {
-    const WgUsage *usage = repair->usages;
-    WgHelperNames names = {free_name(repairs, usage, "index"), free_name(repairs, usage, "at"),
-                           free_name(repairs, usage, "element")};
-    if (!names.index || !names.element || !names.padded)
-        return false;
-    repair->names = names;
-    return true;
-}
-
 // Layouts that are free to index come first, and those that give an access new conflicts late.
 static int turn_of(const WgRepairOption *option) {
     return 4 * option->is_last_resort + 2 * option->candidate->prediction.spoils +
@@ -98,7 +105,7 @@ static int turn_of(const WgRepairOption *option) {
 
 static WgRefusal add_option(WgRepair *repair, WgRepairOption option, bool *failed) {
     WgPatch draft = {0};
-    WgRefusal refusal = write_option(repair, &option, &draft);
+    WgRefusal refusal = write_option(repair, &option, NULL, &draft);
     *failed |= draft.failed;
     wg_patch_free(&draft);
     if (!refusal.reason)
@@ -218,7 +225,7 @@ static bool plan_layout(WgRepairs *repairs, WgRepair *repair, WgError *error) {
         repair->array->array.granule = WG_MIN(wg_lowest_bit(sure->widest_cast), 16);
     if (!wg_layout_search(&repair->array->array, &repair->search, error) || !plan_pitches(repair, error))
         return false;
-    if ((repair->usages->root && !choose_names(repairs, repair)) || !list_options(repair))
+    if (!list_options(repair))
         return wg_out_of_memory(error);
     if (repair->option_count)
         wg_arrays_reserve(&repairs->arrays, repair->options->array, &repair->options->candidate->layout);
@@ -311,7 +318,6 @@ void wg_repairs_free(WgRepairs *repairs) {
         free_repair(&repairs->list.items[i]);
     free(repairs->list.items);
     wg_arrays_free(&repairs->arrays);
-    wg_arena_free(&repairs->arena);
     *repairs = (WgRepairs){0};
 }
 

@@ -25,7 +25,6 @@ typedef struct WgRepair {
 
     WgUsage usages[WG_READING_COUNT];
     WgPitches pitches;
-    WgHelperNames names;
     WgSearchResult search, pitch_search;
     WgRepairOption options[2 * WG_MAX_CANDIDATES]; // in the order to try them
     size_t option_count;                           // an alignment has one, which is empty
@@ -40,12 +39,12 @@ typedef struct WgRepair {
     WgCostTotals before, after;
     WgLimit limit_before, limit_after; // of the slowest kernel that has it
     WgLimit dropped_limit;
+    int64_t launch_growth; // in bytes of its first kernel's dynamic memory
 } WgRepair;
 
 typedef struct WgRepairs {
     WG_VEC(WgRepair) list;
     WgRecordedArrays arrays;
-    WgArena arena;
 } WgRepairs; // starts as {0}
 
 // A race or an error must be cured first: nothing can be proved about a program that has one.

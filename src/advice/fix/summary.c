@@ -180,11 +180,27 @@ static const char *why_left(const WgRepair *repair, const WgRepairOption *chosen
     return "the assembler or a copy's global addresses add conflicts that no layout decides";
 }
 
+// Where the source does not tell how many rows there are, a launch gets more than this input needs.
+static void add_launch_growth(WgTerminal *terminal, const WgRepair *repair, const WgRepairOption *chosen) {
+    int64_t needed = 0;
+    for (size_t i = 0; i < chosen->array->array.instance_count; i++)
+        if (chosen->array->origins[i].kernel == repair->origin.kernel)
+            needed += wg_layout_extra_bytes(&chosen->candidate->layout, &chosen->array->array.instances[i]);
+    if (!repair->origin.variable->dynamic || repair->launch_growth <= needed)
+        return;
+    WgText text = {0};
+    wg_text_add(&text, "its dynamic memory grows by ");
+    wg_add_quantity(&text, repair->launch_growth, "byte", "bytes");
+    wg_text_add(&text, " in all, so that it is enough for other inputs too");
+    wg_terminal_labelled(terminal, "  launch: ", &text);
+}
+
 static void add_chosen(WgTerminal *terminal, const WgRepair *repair, const WgSyntax *syntax) {
     const WgRepairOption *chosen = &repair->options[repair->choice];
     add_edit(terminal, "  edit:   ", repair, chosen->array, chosen->candidate);
     if (!repair->array)
         return;
+    add_launch_growth(terminal, repair, chosen);
     add_costs(terminal, "  before: ", repair->before);
     add_costs(terminal, "  after:  ", repair->after);
     WgText text = {0};

@@ -168,6 +168,7 @@ typedef struct Best {
     size_t option;
     WgCostTotals costs;
     WgLimit limit;
+    int64_t launch_growth;
 } Best;
 
 // Until those have had their options accepted, or have nothing left to try.
@@ -414,6 +415,8 @@ static void accept(Trials *trials, Progress *progress, const WgRecord *record) {
             trials->standings[i] = standing_in(record, original->kernels.items[i]);
     progress->best.costs = wg_repair_costs(progress->repair, record);
     progress->best.limit = wg_repair_limit(progress->repair, original, record);
+    const WgKernelRecord *before = progress->repair->origin.kernel, *after = wg_matching_kernel(record, before);
+    progress->best.launch_growth = after ? (int64_t)after->totals.dynamic_bytes - before->totals.dynamic_bytes : 0;
     if (progress->wait == FOR_ITS_GROUP)
         progress->wait = FOR_NONE;
     if (progress->is_tried) {
@@ -479,6 +482,7 @@ static bool try_all(Trials *trials, Choices all) {
     for (const Progress *progress = all.first; progress < all.end; progress++) {
         progress->repair->after = progress->best.costs;
         progress->repair->limit_after = progress->best.limit;
+        progress->repair->launch_growth = progress->best.launch_growth;
     }
     return true;
 }
