@@ -69,14 +69,6 @@ static bool read_sources(Fix *fix, WgError *error) {
            wg_build_parse(build_of(fix), &clang, toolkit.text, fix->arch->sm, &fix->syntax, error);
 }
 
-// The costs of a member are told by its place in the struct, even when no finding is left to ask for that.
-static bool has_members(const WgRepairs *repairs) {
-    for (size_t i = 0; i < repairs->list.count; i++)
-        if (repairs->list.items[i].origin.member)
-            return true;
-    return false;
-}
-
 static WgRunEnd run_again(void *context, WgBuild build, bool one_thread, WgRecord *record, WgError *error) {
     Fix *fix = context;
     WgRunOptions options = fix->run;
@@ -87,7 +79,6 @@ static WgRunEnd run_again(void *context, WgBuild build, bool one_thread, WgRecor
         options.settings.threads = 1;
     wg_input_rewind(&fix->input);
     wg_output_start(record);
-    record->wants_declarations = has_members(&fix->repairs);
     bool ran = wg_run_program(&options, record, error);
     if (!wg_child_was_interrupted())
         return ran ? WG_RUN_DONE : WG_RUN_NO_BUILD;

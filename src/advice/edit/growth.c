@@ -57,18 +57,20 @@ static bool try_lengthening(const WgRewriter *rewriter, WgExpander *expander, co
     return false;
 }
 
-// From the right, where a pitch is usually written.
-static void lengthen_factors(const WgRewriter *rewriter, WgExpander *expander, const WgNode *size,
+// At most one in each product, from the right, where a pitch is usually written. Gives whether it found any.
+static bool lengthen_factors(const WgRewriter *rewriter, WgExpander *expander, const WgNode *size,
                              WgPolynomial wanted, const WgNode *node) {
     if (wg_is_macro_constant(node))
-        return;
+        return false;
     node = wg_value_of(node);
-    bool is_product = wg_node_is(node, WG_NODE_BINARY, "*");
+    bool is_product = wg_node_is(node, WG_NODE_BINARY, "*"), is_sum = wg_node_is(node, WG_NODE_BINARY, "+");
+    bool found = false;
     const WgNode *sides[] = {node->last_child, node->first_child};
-    for (unsigned i = 0; i < 2 && (is_product || wg_node_is(node, WG_NODE_BINARY, "+")); i++)
-        if (!is_product || wg_value_of(sides[i])->kind == WG_NODE_SIZEOF ||
-            !try_lengthening(rewriter, expander, size, wanted, sides[i]))
-            lengthen_factors(rewriter, expander, size, wanted, sides[i]);
+    for (unsigned i = 0; i < 2 && (is_sum || (is_product && !found)); i++)
+        found |= (is_product && wg_value_of(sides[i])->kind != WG_NODE_SIZEOF &&
+                  try_lengthening(rewriter, expander, size, wanted, sides[i])) ||
+                 lengthen_factors(rewriter, expander, size, wanted, sides[i]);
+    return found;
 }
 
 static void write_longer(WgPatch *patch, const WgNode *factor, uint32_t pad) {

@@ -35,9 +35,14 @@ bool wg_is_idle_instance(const WgIdleKernel *idle, const WgNode *kernel) {
     return wg_is_kernel_of(kernel, &(WgKernelRecord){.symbol = idle->symbol});
 }
 
+// NULL for an array outside any.
+static const WgNode *function_of(const WgUsage *usage) {
+    return usage->kernel ? usage->kernel : wg_node_function(usage->overlay ? usage->overlay : usage->root);
+}
+
 // The function that declares the array or, where none does, the first kernel that has it.
 static const WgNode *holder_of(const WgUsage *usage, const WgRecordedArray *recorded) {
-    const WgNode *function = usage->kernel ? usage->kernel : wg_node_function(usage->root);
+    const WgNode *function = function_of(usage);
     return function ? function : wg_kernel_of(usage->syntax, recorded->origins->kernel);
 }
 
@@ -49,7 +54,7 @@ bool wg_is_in_template(const WgUsage *usage, const WgRecordedArray *recorded) {
 }
 
 static bool has_array(const WgUsage *usage, const WgRecordedArray *recorded, const WgIdleKernel *idle) {
-    const WgNode *function = usage->kernel ? usage->kernel : wg_node_function(usage->root);
+    const WgNode *function = function_of(usage);
     if (function && function->is_kernel)
         return wg_is_idle_instance(idle, function);
     return usage->root->kind == WG_NODE_FIELD ? *idle->variables
@@ -116,7 +121,7 @@ bool wg_next_unseen_instance(const WgUsage *usage, const WgRecordedArray *record
         return (*position)++ == all->list.count && may_have_more(usage, recorded);
     const WgIdleKernel *idle = &all->list.items[(*position)++];
     WgKernelRecord as_record = {.name = idle->name, .symbol = idle->symbol};
-    const WgNode *kernel = usage->kernel ? usage->kernel : wg_node_function(usage->root);
+    const WgNode *kernel = function_of(usage);
     if (!kernel || !kernel->is_kernel)
         kernel = wg_kernel_of(usage->syntax, &as_record);
     if (kernel) {

@@ -1,6 +1,6 @@
 // An array that is a member of a shared struct can grow where nothing knows the struct's size or layout: the
-// struct is only ever a shared variable, which is only ever asked for its members, or passed by reference.
-#include "advice/edit/usage.h"
+// struct is only ever a shared variable or an overlay (overlays.c), which is only ever asked for its members, or passed by reference.
+#include "advice/edit/overlays.h"
 
 #include <string.h>
 
@@ -57,7 +57,7 @@ static void check_holder(WgUsage *usage, const WgNode *holder, const WgNode *def
     if (holder->kind == WG_NODE_FIELD && !is_alias && !holder->type->rank)
         check_struct(usage, holder->parent, depth + 1);
     else if (is_alias ? !function || !(function->is_device || holder->kind == WG_NODE_VARIABLE)
-                      : !holder->is_shared || holder->type->rank)
+                      : !holder->is_shared || holder->type->rank || usage->overlay)
         wg_usage_escape(usage, holder,
                         "its struct is also the type of other memory, which the edit would change");
     for (size_t i = 0; i < usage->syntax->nodes.count; i++) {
@@ -65,7 +65,7 @@ static void check_holder(WgUsage *usage, const WgNode *holder, const WgNode *def
         if (wg_usage_names(usage, name, holder) && !is_plain_use(usage->syntax, name, definition))
             wg_usage_escape(usage, name, "its struct is used as a whole here, which the edit would change");
     }
-    const WgNode *value = is_alias ? wg_node_initialiser(holder) : NULL;
+    const WgNode *value = is_alias && holder != usage->overlay ? wg_node_initialiser(holder) : NULL;
     for (const WgNode *node = value; node; node = wg_node_following(node, value))
         if (node->kind == WG_NODE_CAST)
             wg_usage_escape(usage, node, "other memory is cast to its struct, which the edit would change");
@@ -85,7 +85,7 @@ static void check_struct(WgUsage *usage, const WgNode *definition, uint32_t dept
             check_holder(usage, node, definition, depth);
         else if (node->kind == WG_NODE_METHOD && node->parent == definition)
             wg_usage_escape(usage, node, "its struct has methods, whose use of it is not followed");
-        else if (names_it && !is_holder(syntax, node->parent, definition) &&
+        else if (names_it && !is_holder(syntax, node->parent, definition) && !(usage->overlay && wg_serves_overlay(usage, node)) &&
                  (node->parent->kind != WG_NODE_TYPEDEF || node->kind == WG_NODE_TEMPLATE_NAME))
             wg_usage_escape(usage, node,
                             "its struct is named here, for something that the edit would change");

@@ -249,7 +249,7 @@ static void add_edit(Proof *proof, int kind, const WgNode *node, uint32_t part, 
 
 static bool can_name_pitch(const Proof *proof, uint32_t part, const WgNode *site) {
     const WgNode *pitch = proof->pitches->parts[part].pitch;
-    return pitch->is_constant || (wg_has_own_text(pitch) && wg_is_visible(proof->usage->syntax, pitch, site));
+    return wg_is_fixed(proof->usage->syntax, pitch) || (wg_has_own_text(pitch) && wg_is_visible(proof->usage->syntax, pitch, site));
 }
 
 static bool edit_rows(Proof *proof, uint32_t part, const WgPathStep *step, const WgIndexTerms *terms) {
@@ -285,7 +285,7 @@ static bool can_map(Proof *proof, uint32_t part, const WgPathStep *step) {
     const WgNode *index = step->index ? wg_value_of(step->index) : NULL;
     WgSpelling spelling;
     uint32_t bytes = (uint32_t)llabs((int64_t)wg_step_bytes(step, proof->splitter.scope));
-    bool is_whole = own->pitch->is_constant
+    bool is_whole = wg_is_fixed(proof->usage->syntax, own->pitch)
                         ? bytes <= WIDEST_ACCESS && own->pitch->value * own->unit_bytes % bytes == 0
                         : bytes == own->unit_bytes;
     if (!index || !is_whole || step->is_backward || step->may_be_other ||

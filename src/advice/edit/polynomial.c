@@ -90,7 +90,7 @@ bool wg_polynomial_is_natural(WgPolynomial a) {
     return !a.is_unknown;
 }
 
-// ---- Macros ----
+// ---- Expanding ----
 
 bool wg_is_macro_constant(const WgNode *node) {
     WgSpelling spelling;
@@ -99,66 +99,6 @@ bool wg_is_macro_constant(const WgNode *node) {
         return false;
     return !wg_same_spot(node->spelt, node->start) && wg_has_own_text(node);
 }
-
-// One of the command line or the system has no text here.
-static bool is_from_plain_macro(const WgNode *leaf) {
-    if (!leaf->spelt.source)
-        return leaf->kind == WG_NODE_NUMBER && leaf->start.source;
-    const WgSourceToken *hash = wg_spot_token(leaf->spelt);
-    if (!hash->directive)
-        return false;
-    while (hash > leaf->spelt.source->tokens.items && hash[-1].directive == hash->directive)
-        hash--;
-    return hash[2].text[hash[2].length] != '(';
-}
-
-typedef WG_VEC(const WgNode *) Pieces;
-
-static bool add_piece(Pieces *pieces, const WgNode *node) {
-    for (size_t i = 0; i < pieces->count; i++)
-        if (pieces->items[i] == node)
-            return true;
-    return WG_PUSH(pieces, node);
-}
-
-// What gives a parameter its value: the template's arguments, or one of the function's.
-static bool add_arguments(const WgSyntax *syntax, Pieces *pieces, const WgNode *parameter) {
-    bool done = true;
-    for (size_t i = 0; done && i < syntax->nodes.count; i++) {
-        const WgNode *name = syntax->nodes.items[i];
-        if (!wg_node_is(name, WG_NODE_NAME, parameter->parent->name))
-            continue;
-        const WgNode *given = parameter->kind == WG_NODE_PARAMETER
-                                  ? wg_node_argument(wg_node_wrapped(name)->parent, wg_parameter_position(parameter))
-                                  : name;
-        done = !given || add_piece(pieces, given);
-    }
-    return done;
-}
-
-// Adds the code from which a name has its value.
-static bool add_sources(const WgSyntax *syntax, Pieces *pieces, const WgNode *name) {
-    for (size_t i = 0; name->kind == WG_NODE_NAME && name->identity && i < syntax->nodes.count; i++) {
-        const WgNode *node = syntax->nodes.items[i];
-        bool is_parameter = node->kind == WG_NODE_PARAMETER || node->kind == WG_NODE_TEMPLATE_PARAMETER;
-        if (node->identity == name->identity && (is_parameter || node->kind == WG_NODE_VARIABLE))
-            return add_piece(pieces, node) && (!is_parameter || add_arguments(syntax, pieces, node));
-    }
-    return true;
-}
-
-bool wg_depends_on_macro(const WgSyntax *syntax, const WgNode *code) {
-    Pieces pieces = {0};
-    bool depends = !add_piece(&pieces, code);
-    for (size_t i = 0; !depends && i < pieces.count; i++)
-        for (const WgNode *top = pieces.items[i], *node = top; node && !depends; node = wg_node_following(node, top))
-            depends = (node->is_constant && !node->first_child && is_from_plain_macro(node)) ||
-                      !add_sources(syntax, &pieces, node);
-    free((void *)pieces.items);
-    return depends;
-}
-
-// ---- Expanding ----
 
 static const WgNode *launch_call(const WgExpander *expander) {
     const WgNode *call = expander->name;
@@ -243,7 +183,7 @@ static WgPolynomial expand_name(WgExpander *expander, const WgNode *name, uint32
         return expand(expander, definition, depth);
     if (is_in_kernel || (variable && !lasts_until_launch(expander, name, variable)))
         return UNKNOWN;
-    if (expander->folds_constants && name->is_constant && !wg_depends_on_macro(syntax, name))
+    if (expander->folds_constants && wg_is_fixed(syntax, name))
         return wg_polynomial_constant(name->value);
     return unknown_for(expander, name);
 }
@@ -264,6 +204,8 @@ static WgPolynomial expand_member(WgExpander *expander, const WgNode *member, ui
 }
 
 static WgPolynomial expand_as_written(WgExpander *expander, const WgNode *node, uint32_t depth) {
+    if (expander->folds_constants && wg_is_macro_constant(node) && wg_is_fixed(expander->scope.syntax, node))
+        return wg_polynomial_constant(node->value);
     if (wg_is_macro_constant(node))
         return unknown_for(expander, node);
     if (wg_value_of(node) != node)
@@ -277,7 +219,7 @@ static WgPolynomial expand_as_written(WgExpander *expander, const WgNode *node, 
         return expand_name(expander, node, depth);
     if (node->kind == WG_NODE_SIZEOF)
         return expand_sizeof(expander, node);
-    if (node->is_constant && !wg_depends_on_macro(expander->scope.syntax, node))
+    if (wg_is_fixed(expander->scope.syntax, node))
         return wg_polynomial_constant(node->value);
     return node->kind == WG_NODE_MEMBER ? expand_member(expander, node, depth) : UNKNOWN;
 }

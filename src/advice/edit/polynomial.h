@@ -22,7 +22,7 @@ typedef struct WgPolynomial {
 typedef struct WgExpander {
     WgRangeScope scope;
     const WgNode *kernel, *name; // the second is the kernel's, at the launch
-    bool folds_constants;        // a named constant is taken for its value, unless a macro decides that
+    bool folds_constants;        // a named constant is taken for its value, if every build gives it that
     const WgNode *unknowns[WG_MAX_UNKNOWNS]; // each where it was first met
     uint32_t unknown_count;
     const WgNode *size_of; // the first sizeof that was met
@@ -51,5 +51,3 @@ bool wg_polynomial_text(WgText *text, const WgExpander *expander, WgPolynomial a
 
 // Whether the node is all that a macro without parameters gives, and that is a constant.
 bool wg_is_macro_constant(const WgNode *node);
-// Whether such a macro has a part in the code's values, so that another build could give it others.
-bool wg_depends_on_macro(const WgSyntax *syntax, const WgNode *code);

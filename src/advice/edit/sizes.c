@@ -2,6 +2,7 @@
 // limit.
 #include "advice/edit/growth.h"
 #include "advice/edit/instances.h"
+#include "advice/edit/overlays.h"
 #include "base/bits.h"
 
 #include <math.h>
@@ -430,6 +431,8 @@ static bool needs_element_size(const WgUsage *usage, const WgLayout *layout) {
 WgRefusal wg_check_launches(const WgUsage *usage, const WgRecordedArray *recorded, const WgLayout *layout) {
     WgRefusal refusal = {0};
     bool grows = false;
+    if (usage->overlay)
+        return wg_check_overlay_launches(usage, recorded, layout);
     if (needs_element_size(usage, layout) && wg_has_unseen_sizes(usage, recorded))
         return (WgRefusal){WG_OTHER_SIZE, usage->root};
     if (usage->kernel && usage->reading == WG_READ_BY_PITCH && usage->root->type->rank == 1)

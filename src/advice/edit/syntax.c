@@ -202,6 +202,10 @@ static void describe(Copier *copier, WgClangCursor cursor, WgNode *node) {
         node->identity = identity_of(copier, refers ? clang->getCursorReferenced(cursor) : cursor);
     if (is_object || kind == WG_NODE_CAST || kind == WG_NODE_TYPE_NAME)
         node->type = copy_type(copier, cursor);
+    if (kind == WG_NODE_FIELD) {
+        long long bits = clang->Cursor_getOffsetOfField(cursor);
+        node->value = bits < 0 ? -1 : bits / CHAR_BIT;
+    }
 }
 
 static WgNode *add_node(Copier *copier, WgNode *parent) {

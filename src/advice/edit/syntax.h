@@ -67,7 +67,7 @@ typedef struct WgNode {
     // Of an expression's type. Narrow is less than an int; dependent is known only in a template's instance.
     bool is_integer, is_unsigned, is_narrow, is_array, is_dependent;
     bool is_constant; // an integer that the compiler knows:
-    int64_t value;
+    int64_t value;    // or the offset of a field, which is negative where a template leaves it open
     struct WgNode *parent, *first_child, *last_child, *next;
 } WgNode;
 
@@ -149,3 +149,10 @@ bool wg_is_in_header(const WgSyntax *syntax, const WgNode *declaration);
 // Whether code that is not in the tree has the name, itself or through a macro.
 bool wg_is_left_out(const WgSyntax *syntax, const WgSource *source, WgSourceSpan span, const char *name);
 bool wg_is_left_out_anywhere(const WgSyntax *syntax, const char *name);
+
+// ---- macros.c ----
+
+// Whether a macro that another build may define otherwise has a part in the code's values.
+bool wg_depends_on_macro(const WgSyntax *syntax, const WgNode *code);
+// Whether it is a constant, and the same in every build.
+bool wg_is_fixed(const WgSyntax *syntax, const WgNode *expression);

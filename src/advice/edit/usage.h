@@ -79,6 +79,7 @@ typedef struct WgUsage {
     const WgNode *root; // what gives the elements their type: the declaration, or the pointer that raw bytes
                         // are cast to
     const WgNode *kernel; // that a dynamic array belongs to; otherwise NULL
+    const WgNode *overlay; // for a member of a struct that is laid over dynamic memory, the variable that does so
     // The root comes first. Other shared arrays among them go through the same pointers, and so must get the
     // same layout.
     WG_VEC(WgView) views;
@@ -119,6 +120,9 @@ const WgView *wg_usage_view(const WgUsage *usage, uint64_t identity);
 // The declaration of a variable of the record, or NULL.
 const WgNode *wg_find_declaration(const WgSyntax *syntax, const WgSharedVariable *variable);
 bool wg_is_kernel_of(const WgNode *function, const WgKernelRecord *kernel);
+// The reference or pointer to a struct by which alone a kernel uses its dynamic memory; or NULL. Sets
+// `declaration` and `kernel`.
+const WgNode *wg_find_overlay(WgUsage *usage, WgInstanceOrigin origin);
 // Sets `declaration`, `root` and `kernel`, or else `escape`.
 void wg_usage_find_root(WgUsage *usage, WgInstanceOrigin origin);
 

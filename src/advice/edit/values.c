@@ -1,6 +1,7 @@
 #include "advice/edit/values.h"
 
 #include "advice/edit/ranges.h"
+#include "advice/edit/spelling.h"
 
 #include <string.h>
 
@@ -52,8 +53,12 @@ bool wg_is_same_for_launch(const WgSyntax *syntax, const WgNode *expression) {
 static bool is_same(const WgSyntax *syntax, const WgNode *a, const WgNode *b, uint32_t depth) {
     a = wg_value_of(a);
     b = wg_value_of(b);
-    if (a->is_constant || b->is_constant)
-        return a->is_constant && b->is_constant && a->value == b->value;
+    if ((a->is_constant || b->is_constant) && (a->is_constant != b->is_constant || a->value != b->value))
+        return false;
+    if (wg_is_fixed(syntax, a) && wg_is_fixed(syntax, b))
+        return true;
+    if (a->kind == WG_NODE_NUMBER && b->kind == WG_NODE_NUMBER) // of which one is a macro's
+        return wg_same_spot(a->spelt, b->spelt) && (a->spelt.source || wg_spelt_alike(a, b));
     if (wg_builtin_axis(a, "blockDim") >= 0 &&
         wg_builtin_axis(a, "blockDim") == wg_builtin_axis(b, "blockDim"))
         return true;

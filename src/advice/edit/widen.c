@@ -91,7 +91,7 @@ static void add_for_constant(Widening *widening, const WgPitchEdit *edit) {
         add_divided(text, node, NULL, row, pad);
     } else if (is_literal(node)) {
         wg_text_printf(text, "%" PRId64, node->value / row * (row + pad));
-    } else if (node->is_constant && node->value == row) {
+    } else if (wg_is_fixed(widening->rewriter->usage->syntax, node) && node->value == row) {
         add_longer(text, node, pad, takes_sum(node));
     } else if (edit->unit_bytes != widening->part->unit_bytes || !add_definition(widening, node)) {
         add_operand(text, node, "*");
@@ -123,7 +123,7 @@ void wg_widen_rows(WgRewriter *rewriter) {
             rewriter, &pitches->parts[edit->part], wg_layout_pad(rewriter->layout, edit->part), {0}};
         if (!widening.pad)
             continue;
-        (widening.part->pitch->is_constant ? add_for_constant : add_for_variable)(&widening, edit);
+        (wg_is_fixed(rewriter->usage->syntax, widening.part->pitch) ? add_for_constant : add_for_variable)(&widening, edit);
         wg_patch_replace(rewriter->patch, edit->node->start, edit->node->end, "%s",
                          wg_text_string(&widening.text));
         rewriter->patch->failed |= widening.text.failed;

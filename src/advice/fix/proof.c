@@ -63,14 +63,10 @@ bool wg_same_results(const WgRecord *a, const WgRecord *b) {
     return a->kernels.count == b->kernels.count;
 }
 
-// The part of a site's costs that falls on the member of that name, by its patterns.
-static WgCostTotals member_costs(const WgArch *arch, const WgSite *site, const char *name) {
-    const WgDeclaration *declaration = &site->variable->declaration;
-    const WgMember *member = declaration->members, *end = member + declaration->member_count;
-    while (member < end && strcmp(member->name, name) != 0)
-        member++;
+// The part of a site's costs that falls on a member, by its patterns.
+static WgCostTotals member_costs(const WgArch *arch, const WgSite *site, const WgMember *member) {
     double sampled = 0, requests = 0, wavefronts = 0, conflicts = 0;
-    for (size_t i = 0; member < end && i < site->patterns.sample.count; i++) {
+    for (size_t i = 0; i < site->patterns.sample.count; i++) {
         const WgPattern *pattern = &site->patterns.sample.items[i];
         uint32_t address =
             pattern->access.active ? pattern->access.address[__builtin_ctz(pattern->access.active)] : 0;
@@ -97,7 +93,7 @@ WgCostTotals wg_variable_costs(const WgRecord *record, const WgKernelRecord *ker
         const WgSite *site = kernel->sites.items[i];
         if (!site->variable || strcmp(site->variable->name, variable) != 0)
             continue;
-        WgCostTotals own = member ? member_costs(wg_record_arch(record, kernel), site, member->name)
+        WgCostTotals own = member ? member_costs(wg_record_arch(record, kernel), site, member)
                                   : (WgCostTotals){site->requests, site->wavefronts, site->conflicts};
         costs.requests += own.requests;
         costs.wavefronts += own.wavefronts;

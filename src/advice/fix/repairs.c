@@ -1,6 +1,7 @@
 // Searches each array with the shape that the compiler gives it, and keeps the layouts that can be written.
 #include "advice/fix/repairs.h"
 
+#include "advice/edit/overlays.h"
 #include "base/bits.h"
 #include "results/record/store.h"
 
@@ -291,6 +292,9 @@ static void drop_joined(WgRepairs *repairs) {
 bool wg_repairs_find(WgRepairs *repairs, const WgRecord *record, const WgSyntax *syntax, WgError *error) {
     if (!wg_arrays_collect(&repairs->arrays, record, error))
         return false;
+    for (size_t i = 0, count = repairs->arrays.list.count; i < count; i++)
+        if (!wg_split_overlay(&repairs->arrays, i, syntax))
+            return wg_out_of_memory(error);
     for (size_t i = 0; i < record->findings.count; i++) {
         const WgFinding *finding = record->findings.items[i];
         if (is_fragile(finding) && !finding->suppression && !add_alignment(repairs, finding, syntax))
@@ -305,7 +309,7 @@ bool wg_repairs_find(WgRepairs *repairs, const WgRecord *record, const WgSyntax 
     // Options point into their repair, so the list must be whole by now.
     for (size_t i = 0; i < repairs->list.count; i++) {
         WgRepair *repair = &repairs->list.items[i];
-        repair->before = wg_repair_costs(repair, record);
+        repair->before = wg_repair_costs(repairs, repair, record);
         repair->limit_before = wg_repair_limit(repair, record, record);
         if (repair->array && !plan_layout(repairs, repair, error))
             return false;
@@ -341,15 +345,33 @@ bool wg_repair_concerns(const WgRepair *repair, const WgKernelRecord *kernel, co
     return is_among(origins, count, kernel, variable);
 }
 
-WgCostTotals wg_repair_costs(const WgRepair *repair, const WgRecord *record) {
+// Where a member lies under the layouts that are chosen.
+static WgMember moved_member(const WgRepairs *repairs, WgInstanceOrigin origin) {
+    WgMember moved = *origin.member;
+    for (const WgRepair *other = repairs->list.items; other < repairs->list.items + repairs->list.count; other++) {
+        const WgRepairOption *option = &other->options[other->choice];
+        for (size_t i = 0; other->is_chosen && other->array && i < option->array->array.instance_count; i++) {
+            WgInstanceOrigin own = option->array->origins[i];
+            if (own.variable != origin.variable || !own.member)
+                continue;
+            uint32_t extra = wg_layout_extra_bytes(&option->candidate->layout, &option->array->array.instances[i]);
+            moved.offset += own.member->offset < origin.member->offset ? extra : 0;
+            moved.length += own.member == origin.member ? extra / WG_MAX(moved.bytes, 1) : 0;
+        }
+    }
+    return moved;
+}
+
+WgCostTotals wg_repair_costs(const WgRepairs *repairs, const WgRepair *repair, const WgRecord *record) {
     WgCostTotals total = {0};
     size_t count;
     const WgInstanceOrigin *origins = origins_of(repair, &count);
     for (size_t i = 0; i < count; i++) {
         if (is_among(origins, i, origins[i].kernel, origins[i].variable->name))
             continue;
+        WgMember member = origins[i].member ? moved_member(repairs, origins[i]) : (WgMember){0};
         WgCostTotals costs = wg_variable_costs(record, wg_matching_kernel(record, origins[i].kernel),
-                                               origins[i].variable->name, origins[i].member);
+                                               origins[i].variable->name, origins[i].member ? &member : NULL);
         total.requests += costs.requests;
         total.wavefronts += costs.wavefronts;
         total.conflicts += costs.conflicts;
@@ -368,9 +390,9 @@ WgLimit wg_repair_limit(const WgRepair *repair, const WgRecord *original, const 
     return slowest ? wg_kernel_limit(record, slowest) : (WgLimit){0};
 }
 
-bool wg_repair_gains(const WgRepair *repair, const WgRecord *record) {
+bool wg_repair_gains(const WgRepairs *repairs, const WgRepair *repair, const WgRecord *record) {
     if (repair->array)
-        return wg_repair_costs(repair, record).wavefronts < repair->before.wavefronts;
+        return wg_repair_costs(repairs, repair, record).wavefronts < repair->before.wavefronts;
     const WgKernelRecord *kernel = wg_matching_kernel(record, repair->origin.kernel);
     for (size_t i = 0; i < record->findings.count; i++) {
         const WgFinding *finding = record->findings.items[i];

@@ -62,9 +62,9 @@ bool wg_repairs_moves(const WgRepairs *repairs, WgMoves *moves);
 
 // Whether it edits that variable of the kernel; with NULL, any variable.
 bool wg_repair_concerns(const WgRepair *repair, const WgKernelRecord *kernel, const char *variable);
-// What the repair's variable costs in a run.
-WgCostTotals wg_repair_costs(const WgRepair *repair, const WgRecord *record);
+// What the repair's variable costs in a run, of the program with the repairs that are chosen.
+WgCostTotals wg_repair_costs(const WgRepairs *repairs, const WgRepair *repair, const WgRecord *record);
 // Of the kernel among its own that was slowest at first.
 WgLimit wg_repair_limit(const WgRepair *repair, const WgRecord *original, const WgRecord *record);
 // Whether a run shows what the repair is for.
-bool wg_repair_gains(const WgRepair *repair, const WgRecord *record);
+bool wg_repair_gains(const WgRepairs *repairs, const WgRepair *repair, const WgRecord *record);

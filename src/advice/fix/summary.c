@@ -186,7 +186,7 @@ static void add_launch_growth(WgTerminal *terminal, const WgRepair *repair, cons
     for (size_t i = 0; i < chosen->array->array.instance_count; i++)
         if (chosen->array->origins[i].kernel == repair->origin.kernel)
             needed += wg_layout_extra_bytes(&chosen->candidate->layout, &chosen->array->array.instances[i]);
-    if (!repair->origin.variable->dynamic || repair->launch_growth <= needed)
+    if (!repair->origin.variable->dynamic || repair->origin.member || repair->launch_growth <= needed)
         return;
     WgText text = {0};
     wg_text_add(&text, "its dynamic memory grows by ");

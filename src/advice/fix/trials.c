@@ -91,19 +91,29 @@ static bool has_outgrown(const WgProver *prover, const WgIdleKernel *kernel) {
     return false;
 }
 
+// Another instance of its template, whose edit is then to blame; or NULL.
+static const WgKernelRecord *sibling_that_ran(const WgRecord *record, const WgIdleKernel *kernel) {
+    size_t length = strcspn(kernel->name, "<") + 1;
+    for (size_t i = 0; i < record->kernels.count; i++)
+        if (strncmp(record->kernels.items[i]->name, kernel->name, length) == 0)
+            return record->kernels.items[i];
+    return NULL;
+}
+
 // A trial's build stops at PTX, so no assembler refuses a kernel that has grown too large.
-static WgProofFault check_idle_kernels(const WgProver *prover, WgBuild copy) {
-    bool has_static = false, fits = true;
+static WgVerdict check_idle_kernels(const WgProver *prover, WgBuild copy) {
+    bool has_static = false;
     for (size_t i = 0; i < prover->idle->list.count; i++)
         has_static |= prover->idle->list.items[i].static_bytes > 0;
     WgIdleKernels idle = {0};
-    if (has_static)
+    if (has_static && !prover->idle->is_unknown)
         prover->list_idle(copy, prover->arch, prover->original, &idle);
-    for (size_t i = 0; i < idle.list.count; i++)
-        fits &= !has_outgrown(prover, &idle.list.items[i]);
-    WgProofFault fault = !fits ? WG_PROOF_NO_ROOM : idle.is_unknown && !prover->idle->is_unknown ? WG_PROOF_NO_BUILD : WG_PROOF_SOUND;
+    WgVerdict verdict = {.fault = idle.is_unknown ? WG_PROOF_NO_BUILD : WG_PROOF_SOUND};
+    for (size_t i = 0; !verdict.fault && i < idle.list.count; i++)
+        if (has_outgrown(prover, &idle.list.items[i]))
+            verdict = (WgVerdict){WG_PROOF_NO_ROOM, sibling_that_ran(prover->original, &idle.list.items[i]), NULL};
     wg_idle_kernels_free(&idle);
-    return fault;
+    return verdict;
 }
 
 static bool run_patched(const Trials *trials, const WgPatch *patch, Trial *trial) {
@@ -111,17 +121,17 @@ static bool run_patched(const Trials *trials, const WgPatch *patch, Trial *trial
     WgArena arena = {0};
     WgBuild copy;
     WgRunEnd end = WG_RUN_ABANDONED;
-    WgProofFault fault = WG_PROOF_SOUND;
+    WgVerdict idle = {0};
     if (wg_build_copy(prover->build, prover->sources, patch, prover->folder, &arena, &copy, trials->error)) {
         // First, since a run's findings are read with the flags of the last compilation.
-        fault = check_idle_kernels(prover, copy);
+        idle = check_idle_kernels(prover, copy);
         end = prover->run(prover->context, copy, trials->one_thread, &trial->record, trials->error);
     }
     wg_arena_free(&arena);
     if (end == WG_RUN_ABANDONED)
         return false;
-    if (end == WG_RUN_NO_BUILD || fault)
-        return add_verdict(trials, trial, (WgVerdict){.fault = fault ? fault : WG_PROOF_NO_BUILD});
+    if (end == WG_RUN_NO_BUILD || idle.fault)
+        return add_verdict(trials, trial, idle.fault ? idle : (WgVerdict){.fault = WG_PROOF_NO_BUILD});
     if (!wg_record_finish(&trial->record, trials->error))
         return false;
     const WgRecord *before = trials->one_thread ? &trials->repeated : prover->original;
@@ -321,9 +331,9 @@ static void blame(const Trials *trials, Choices all, const Trial *trial, WgVerdi
 static void drop_useless(const Trials *trials, Choices all, const Trial *trial) {
     for (Progress *progress = all.first; progress < all.end; progress++) {
         const WgRepair *repair = progress->repair;
-        bool gains = progress->best.is_found ? wg_repair_costs(repair, &trial->record).wavefronts <
+        bool gains = progress->best.is_found ? wg_repair_costs(trials->repairs, repair, &trial->record).wavefronts <
                                                    progress->best.costs.wavefronts
-                                             : wg_repair_gains(repair, &trial->record);
+                                             : wg_repair_gains(trials->repairs, repair, &trial->record);
         if (progress->is_tried && !gains)
             drop_option(trials, progress, trial, WG_PROOF_NO_GAIN);
     }
@@ -413,7 +423,7 @@ static void accept(Trials *trials, Progress *progress, const WgRecord *record) {
     for (size_t i = 0; i < original->kernels.count; i++)
         if (wg_repair_concerns(progress->repair, original->kernels.items[i], NULL))
             trials->standings[i] = standing_in(record, original->kernels.items[i]);
-    progress->best.costs = wg_repair_costs(progress->repair, record);
+    progress->best.costs = wg_repair_costs(trials->repairs, progress->repair, record);
     progress->best.limit = wg_repair_limit(progress->repair, original, record);
     const WgKernelRecord *before = progress->repair->origin.kernel, *after = wg_matching_kernel(record, before);
     progress->best.launch_growth = after ? (int64_t)after->totals.dynamic_bytes - before->totals.dynamic_bytes : 0;

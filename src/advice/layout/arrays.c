@@ -175,23 +175,24 @@ static bool has_member_arrays(const WgRecordedArray *whole) {
     return has_array;
 }
 
+// `name` is that of the struct that `declaration` describes.
 static bool add_member(WgArena *arena, WgRecordedArray *parts, const WgRecordedArray *whole, size_t index,
-                       size_t position) {
+                       const char *name, const WgDeclaration *declaration, size_t position) {
     enum { WIDEST_ACCESS = 16 };
     const WgSharedVariable *variable = whole->origins[index].variable;
-    const WgMember *member = &variable->declaration.members[position];
+    const WgMember *member = &declaration->members[position];
     WgArrayInstance shape = {.address = variable->offset + member->offset,
                              .bytes = member->bytes * member->length,
                              .element_bytes = WG_MAX(member->bytes, 1),
                              .rank = WG_MIN(member->declaration->rank, WG_LAYOUT_MAX_RANK),
-                             .part = wg_arena_printf(arena, "`%s.%s`", variable->name, member->name)};
+                             .part = wg_arena_printf(arena, "`%s.%s`", name, member->name)};
     for (uint32_t i = 0; i < shape.rank; i++)
         shape.dimensions[i] = WG_MAX(member->declaration->dimensions[i], 1);
     if (!shape.part || !wg_array_add_part(arena, parts, whole, index, shape))
         return false;
     parts->origins[index].member = member;
     parts->array.type = member->declaration->type;
-    parts->array.growth_multiple = position + 1 < variable->declaration.member_count ? WIDEST_ACCESS : 0;
+    parts->array.growth_multiple = position + 1 < declaration->member_count ? WIDEST_ACCESS : 0;
     return true;
 }
 
@@ -204,7 +205,7 @@ static bool add_members(WgRecordedArrays *arrays, const WgRecordedArray *whole) 
         if (!is_array(&declaration->members[position]))
             continue;
         for (size_t i = 0; i < whole->array.instance_count; i++)
-            if (!add_member(&arrays->arena, &parts, whole, i, position))
+            if (!add_member(&arrays->arena, &parts, whole, i, whole->origins[i].variable->name, &whole->origins[i].variable->declaration, position))
                 return false;
         wg_array_number_variants(&parts.array);
         conflicts += parts.conflicts;
@@ -257,6 +258,22 @@ bool wg_arrays_collect(WgRecordedArrays *arrays, const WgRecord *record, WgError
     if (arrays->list.count)
         qsort(arrays->list.items, arrays->list.count, sizeof *arrays->list.items, compare_conflicts);
     return done || wg_out_of_memory(error);
+}
+
+bool wg_arrays_split(WgRecordedArrays *arrays, size_t index, const char *name, const WgDeclaration *declaration) {
+    WgRecordedArray whole = arrays->list.items[index];
+    for (size_t position = 0; position < declaration->member_count; position++) {
+        WgRecordedArray parts = {0};
+        for (size_t i = 0; is_array(&declaration->members[position]) && i < whole.array.instance_count; i++)
+            if (!add_member(&arrays->arena, &parts, &whole, i, name, declaration, position))
+                return false;
+        if (!parts.conflicts)
+            continue;
+        arrays->list.items[index].array.instance_count = 0;
+        if (!WG_PUSH(&arrays->list, parts))
+            return false;
+    }
+    return true;
 }
 
 void wg_arrays_free(WgRecordedArrays *arrays) {

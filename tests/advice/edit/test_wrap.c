@@ -44,6 +44,12 @@ static void arguments_stay_together(void **state) {
                    "      queries_and_keys);\n");
 }
 
+static void a_comparison_is_no_assignment(void **state) {
+    (void)state;
+    assert_wrapped("  static_assert((Columns & (Columns - 1)) == 0@);\n", ", \"the swizzle needs a power of two\"",
+                   "  static_assert((Columns & (Columns - 1)) == 0,\n      \"the swizzle needs a power of two\");\n");
+}
+
 static void the_rest_of_a_parenthesis_aligns_to_it(void **state) {
     (void)state;
     assert_wrapped("         (stage * elements_in_a_stage + own_row * (Columns + Pad@) + column) *\n", " + 8",
@@ -76,6 +82,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(code_breaks_at_the_outermost_operator),
         cmocka_unit_test(arguments_stay_together),
+        cmocka_unit_test(a_comparison_is_no_assignment),
         cmocka_unit_test(the_rest_of_a_parenthesis_aligns_to_it),
         cmocka_unit_test(a_macro_goes_on_after_a_backslash),
         cmocka_unit_test(a_remark_moves_above_and_a_string_stays_whole),

@@ -34,10 +34,10 @@ class FixTest(CommandTest):
         content = patch.encode() if isinstance(patch, str) else patch
         subprocess.run(["git", "apply", "--whitespace=nowarn"], input=content, cwd=self.folder, check=True)
 
-    def built(self, name: str) -> Path:
+    def built(self, name: str, *flags: str) -> Path:
         """The program as it now stands in the test's folder. The same sources are compiled only once."""
         files = {str(file.relative_to(self.folder)): file.read_text() for file in self.folder.rglob("*.cu*")}
-        return compiled(kept_sources(files) / name)
+        return compiled(kept_sources(files) / name, *flags)
 
     def fix_and_run(self, name: str) -> tuple[Process, Process, Json]:
         """Gives the fix, and the run and report of the patched program."""

@@ -16,9 +16,9 @@ class Programs(FixTest):
         self.assertEqual([line for line in fix.stdout.splitlines() if len(line) > longest + 1], [])
         return name, fix
 
-    def assert_same_on_other_inputs(self, name, program):
-        original = self.warpgrind("run", compiled(PROGRAMS / program), "--", "more")
-        self.assertEqual(self.warpgrind("run", self.built(name), "--", "more").stdout, original.stdout)
+    def assert_same_on_other_inputs(self, name, program, *flags):
+        original = self.warpgrind("run", compiled(PROGRAMS / program, *flags), "--", "more")
+        self.assertEqual(self.warpgrind("run", self.built(name, *flags), "--", "more").stdout, original.stdout)
 
     def test_the_usual_kinds(self):
         _, fix = self.check("usual_kinds.cu")
@@ -34,7 +34,7 @@ class Programs(FixTest):
             "__shared__ float grid[grid_index(WIDTH * WIDTH)]; /* row after row */",
             "const float (*matrix)[32 + 1]",
             "wmma::load_matrix_sync(b, &factors[0][16], 64 + 8);",
-            "carved<<<1, square, pool_bytes + 256>>>",
+            "carved<<<1, square, pool_bytes + 64 * sizeof(float)>>>",
         )
 
     def test_indices_that_stay_in_their_rows_on_any_input(self):
@@ -51,14 +51,24 @@ class Programs(FixTest):
             "float *keys = &pool[count * (depth + 1)];",
             "keys[(x * (depth + 1)) + i] = in[tile_size + x * depth + i];",
             "scores[(count + 1) * x + y] = sum;",
-            # 96 rows, each one float longer.
-            "cudaFuncSetAttribute(attend, cudaFuncAttributeMaxDynamicSharedMemorySize, 48 * 1024 + 384);",
+            # Three times as many rows as a block can have threads, each one float longer.
+            "cudaFuncSetAttribute(attend, cudaFuncAttributeMaxDynamicSharedMemorySize, 48 * 1024 + 12288);",
+            "(2 * 32 * (depth + 1) + 32 * 33) * sizeof(float)>>>",
+            "attend<<<1, count, bytes + 3 * count * sizeof(float)>>>",
+            "*second = pair + (D + 1) * ROWS;",
+            "by_macro<<<1, ROWS, 2 * ROWS * (D + 1) * sizeof(float)>>>",
+            # 768 threads fitted in 48 KiB.
+            "cudaFuncSetAttribute(per_thread, cudaFuncAttributeMaxDynamicSharedMemorySize, 48 * 1024 + 3072);",
+            "per_thread<<<1, threads, threads * 17 * sizeof(float)>>>",
+            "sized_by_call<<<1, threads, bytes_for(threads) * 17 / 16>>>",
+            "= square[x * (blockDim.x + 1) + y];",
+            "from_bytes<T><<<1, 32, 32 * 36 * sizeof(T)>>>",
             "half ring[Stages][Rows][Columns + 8];",
             "constexpr int stage_size = Rows * (Columns + 8);",
             "wmma::load_matrix_sync(b, right + k * 136 + n, 136);",
             "__shared__ float cells[SIDE * (SIDE + 1)];",
         )
-        self.assert_same_on_other_inputs(name, "pitches.cu")
+        self.assert_same_on_other_inputs(name, "pitches.cu", "-DROWS=64")
 
     def test_neighbours_do_not_hold_up_an_edit(self):
         _, fix = self.check("neighbours.cu", {"store", "pairs"})
@@ -66,6 +76,11 @@ class Programs(FixTest):
             fix.stdout, "*ring = store + 32 * 33;", "square[x * 33 + i] =", "PAIR(pairs_at(pairs, row, column)) ="
         )
         self.assertRegex(fix.stderr, "left: .*carved from it has no rows")
+        self.assertEqual(re.findall(r"constexpr unsigned (line_\w+)", fix.stdout), ["line_index", "line_index2"])
+        self.assertEqual(fix.stderr.count("fixed: `line`"), 3)
+        # 1,024 rows, each one float longer.
+        self.assert_added(fix.stdout, "bytes_for(threads, width) + 4096>>>")
+        self.assertRegex(fix.stderr, r"fixed: `rows`.*\n.*\n  launch: its dynamic memory grows by 4,096 bytes")
 
     def test_members_of_structs_and_instances_of_templates(self):
         _, fix = self.check("members.cu", {"saved"})
@@ -75,7 +90,14 @@ class Programs(FixTest):
             "float right[32][32 + 1];",
             "T square[Side][Side + 1];",
             "float wide[32][Columns + (Columns == 31 ? 0 : 1)];",
+            "float upper[128][64 + 1];",
+            "float lower[128][64 + 1];",
+            "sum += full_at(full, threadIdx.x, c) * c;",
         )
+        self.assertNotRegex(fix.stdout, r"(?m)^\+.*float full\[")
+        # Each of 32 warps stores once and loads once; in the overlay, each of 2 stores 128 times and loads 64 times.
+        for member, wavefronts in ("tiles.left", 64), ("tiles.right", 64), ("both.upper", 384), ("both.lower", 384):
+            self.assertRegex(fix.stderr, rf"fixed: `{member}`.*\n.*\n.*\n  after:  {wavefronts} wavefronts, 0 conf")
         self.assertRegex(fix.stderr, r"no patch: `saved.grid`.*\n.*\n.*\n.*also the type of other memory")
 
     def test_a_pad_that_halves_the_resident_blocks_is_not_given(self):
@@ -85,7 +107,7 @@ class Programs(FixTest):
 
     def test_what_other_inputs_would_break_gets_the_reason(self):
         """Each kernel's comment names its array, and words from the reason."""
-        reasons = re.findall(r"^// `(\w+)`: (.*)", (PROGRAMS / "other_inputs.cu").read_text(), re.M)
+        reasons = re.findall(r"^// `([\w.]+)`: (.*)", (PROGRAMS / "other_inputs.cu").read_text(), re.M)
         fix = self.warpgrind("fix", self.copy(PROGRAMS / "other_inputs.cu"))
         self.assertEqual(len(reasons), fix.stderr.count("no patch: "))
         for variable, reason in reasons:

@@ -24,8 +24,47 @@ __global__ void beside_a_load(float *in, float *out) {
   out[x] = PAIR(pairs[row][x % 32 * 4]).x * PAIR(pairs[1 - row][x % 32 * 4]).y + pairs[0][x % 32 * 4 + 2];
 }
 
+// The three need the same helper, which the last cannot see.
+#define REVERSED __brev(threadIdx.x) >> 24
+namespace first {
+__global__ void gather(const float *in, float *out) {
+  __shared__ float line[256];
+  line[threadIdx.x] = in[threadIdx.x];
+  __syncthreads();
+  out[threadIdx.x] = line[REVERSED];
+}
+
+__global__ void scatter(const float *in, float *out) {
+  __shared__ float line[256];
+  line[REVERSED] = in[threadIdx.x];
+  __syncthreads();
+  out[threadIdx.x] = line[threadIdx.x];
+}
+}
+
+__global__ void outside(const float *in, float *out) {
+  __shared__ float line[256];
+  line[threadIdx.x] = in[threadIdx.x];
+  __syncthreads();
+  out[threadIdx.x] = line[REVERSED];
+}
+
+// Nothing tells the host that the memory has rows of `width`, so it gets a pad for each thread that a block can have.
+size_t bytes_for(int threads, int width) { return threads * width * sizeof(float); }
+__global__ void unknown_rows(const float *in, float *out, int width) {
+  extern __shared__ float rows[];
+#pragma unroll 1
+  for (int i = 0; i < width; i++) rows[threadIdx.x * width + i] = in[i];
+  out[threadIdx.x] = rows[threadIdx.x * width];
+}
+
 int main(int argc, char **) {
   float *in = input<float>(2048, 10), *out = input<float>(1024, 1);
   beside_a_ring<<<1, 32, (32 * 32 + 128) * sizeof(float)>>>(in, out, argc), print_checksum(out, 1024);
+  first::gather<<<1, 256>>>(in, out), print_checksum(out, 256);
+  first::scatter<<<1, 256>>>(in, out), print_checksum(out, 256);
+  outside<<<1, 256>>>(in, out), print_checksum(out, 256);
+  int threads = atoi("32"), width = atoi("32");
+  unknown_rows<<<1, threads, bytes_for(threads, width)>>>(in, out, width), print_checksum(out, 32);
   beside_a_load<<<1, 128>>>(in, out), print_checksum(out, 128);
 }

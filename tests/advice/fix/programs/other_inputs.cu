@@ -1,6 +1,7 @@
 // A layout would cure each of these, and pass on the input that is run, but not on another or in another program.
 #include "../../../cases/harness.cuh"
 #include "other_inputs.cuh"
+#include <mma.h>
 
 #define RESULT out[threadIdx.y * 32 + threadIdx.x]
 #define FILL(tile) tile[threadIdx.y][threadIdx.x] = in[threadIdx.y * 32 + threadIdx.x], __syncthreads()
@@ -106,6 +107,88 @@ KERNEL(no_room_on_other_inputs) {
   RESULT = row[1];
 }
 
+// Of the templates below, the instance that a layout would break runs only with an argument.
+
+// `vectors`: instances that ran
+template <class T> __global__ void vector_rows(const T *in, T *out) {
+  __shared__ __align__(16) T vectors[32][32];
+  constexpr int V = 16 / sizeof(T);
+  if (threadIdx.x < 32 / V) *(int4 *)&vectors[threadIdx.y][threadIdx.x * V] = ((const int4 *)in)[threadIdx.x];
+  __syncthreads();
+  RESULT = vectors[threadIdx.x][threadIdx.y];
+}
+template <class T> void launch_vector_rows(void *in, void *out) { vector_rows<<<1, dim3(32, 32)>>>((T *)in, (T *)out); }
+
+// `raw`: elements of another size
+template <class T> __global__ void typed_rows(float *out) {
+  extern __shared__ __align__(16) unsigned char raw[];
+  T *typed = reinterpret_cast<T *>(raw);
+#pragma unroll 1
+  for (int c = 0; c < 32; c++) typed[threadIdx.x * 32 + c] = c;
+  out[threadIdx.x] = typed[threadIdx.x * 32 + threadIdx.x];
+}
+template <class T> void launch_typed_rows(float *out) { typed_rows<T><<<1, 32, 32 * 32 * sizeof(T)>>>(out); }
+
+// A pad of 8 halves would give the chars a stride that is no multiple of 16 bytes.
+// `operand`: instances that ran
+template <class T, class Sum> __global__ void fragment_rows(Sum *out) {
+  using namespace nvcuda::wmma;
+  __shared__ __align__(32) T operand[16][64];
+  for (int i = 0; i < 32; i++) operand[i / 2][i % 2 * 32 + threadIdx.x] = T(1.0f);
+  __syncthreads();
+  fragment<matrix_a, 16, 16, 16, T, row_major> a;
+  fragment<matrix_b, 16, 16, 16, T, col_major> b;
+  fragment<accumulator, 16, 16, 16, Sum> c;
+  fill_fragment(c, 0);
+  load_matrix_sync(a, &operand[0][0], 64);
+  load_matrix_sync(b, &operand[0][32], 64);
+  mma_sync(c, a, b, c);
+  store_matrix_sync(out, c, 16, mem_row_major);
+}
+
+// `packs`: instances that ran
+template <int N> struct alignas(4 * N) Pack { float items[N]; };
+template <int N> __global__ void packed_rows(const float *in, float *out) {
+  __shared__ __align__(16) float packs[32][32];
+  if (threadIdx.x < 32 / N) *(Pack<N> *)&packs[threadIdx.y][threadIdx.x * N] = ((const Pack<N> *)in)[threadIdx.x];
+  __syncthreads();
+  RESULT = packs[threadIdx.x][threadIdx.y];
+}
+
+// `shifted`: could not be shown to stay in that row
+template <int Shift> __global__ void shifted_rows(const float *in, float *out) {
+  __shared__ float shifted[33][32];
+  FILL(shifted);
+  RESULT = (&shifted[threadIdx.x][threadIdx.y % 16])[Shift];
+}
+
+// `across`: may lie across two rows
+template <int N> __global__ void filled_across(const float *in, float *out) {
+  __shared__ __align__(16) float across[32][N];
+  unsigned i = (threadIdx.y * 32 + threadIdx.x) * 4;
+  if (i < 32 * N) *(float4 *)&across[i / N][i % N] = *(const float4 *)&in[i];
+  __syncthreads();
+  RESULT = across[threadIdx.x][threadIdx.y % 16];
+}
+
+// `inner`: cast to a wider type
+template <class T> __device__ float turned_as(const float *in) {
+  __shared__ __align__(16) T inner[32][32];
+  if (threadIdx.x < 2 * sizeof(T)) *(int4 *)&inner[threadIdx.y][threadIdx.x * 16 / sizeof(T)] = ((const int4 *)in)[threadIdx.x];
+  __syncthreads();
+  return inner[threadIdx.x][threadIdx.y];
+}
+KERNEL(either_type) { RESULT = more ? turned_as<short>(in) : turned_as<float>(in); }
+
+// `over.cell`: not the `sizeof` of its struct
+struct Laid { float cell[32][32]; };
+KERNEL(laid_over) {
+  extern __shared__ char bytes[];
+  Laid &over = *reinterpret_cast<Laid *>(bytes);
+  FILL(over.cell);
+  RESULT = over.cell[threadIdx.x][threadIdx.y];
+}
+
 int main(int argc, char **) {
   float *in = input<float>(1024, 100), *out = input<float>(2048, 1);
   dim3 square(32, 32);
@@ -122,5 +205,21 @@ int main(int argc, char **) {
   header_macro<<<1, square>>>(in, out, more);
   in_header<<<1, square, 4096>>>(in, out);
   no_room_on_other_inputs<<<1, square, more * 1024>>>(in, out, more);
+  (more ? launch_vector_rows<short> : launch_vector_rows<float>)(in, out);
+  (more ? launch_typed_rows<double> : launch_typed_rows<float>)(out);
+  either_type<<<1, square>>>(in, out, more);
+  if (more) {
+    fragment_rows<signed char><<<1, 32>>>((int *)out);
+    packed_rows<4><<<1, square>>>(in, out);
+    shifted_rows<20><<<1, square>>>(in, out);
+    filled_across<30><<<1, square>>>(in, out);
+    laid_over<<<1, square, 4096>>>(in, out, more);
+  } else {
+    fragment_rows<half><<<1, 32>>>(out);
+    packed_rows<2><<<1, square>>>(in, out);
+    shifted_rows<1><<<1, square>>>(in, out);
+    filled_across<32><<<1, square>>>(in, out);
+    laid_over<<<1, square, sizeof(Laid)>>>(in, out, more);
+  }
   print_checksum(out, 1024);
 }

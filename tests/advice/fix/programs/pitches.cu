@@ -82,12 +82,77 @@ __global__ void flat(const float *in, float *out, bool below) {
   out[own] = below && x < 31 ? cells[(x + 1) * SIDE + y] : cells[turned];
 }
 
+// ROWS is as large as a row, until a build says otherwise.
+#ifndef ROWS
+#define ROWS 32
+#endif
+constexpr int D = 32;
+__global__ void by_macro(const float *in, float *out) {
+  extern __shared__ float pair[];
+  float *first = pair, *second = pair + D * ROWS;
+  int x = threadIdx.x;
+#pragma unroll 1
+  for (int c = 0; c < D; c++) first[x * D + c] = in[x + c], second[x * D + c] = in[x * c];
+  __syncthreads();
+  float sum = 0;
+#pragma unroll 1
+  for (int c = 0; c < D; c++) sum += first[x * D + c] * second[(ROWS - 1 - x) * D + c];
+  out[x] = sum;
+}
+
+__global__ void per_thread(const float *in, float *out) {
+  extern __shared__ float slots[];
+  float *mine = slots + threadIdx.x * 16;
+#pragma unroll 1
+  for (int c = 0; c < 16; c++) mine[c] = in[threadIdx.x + c];
+  out[threadIdx.x] = mine[3] + mine[12];
+}
+
+// Its size comes from a function.
+size_t bytes_for(int threads) { return threads * 16 * sizeof(float); }
+__global__ void sized_by_call(const float *in, float *out) {
+  extern __shared__ float lots[];
+#pragma unroll 1
+  for (int c = 0; c < 16; c++) lots[threadIdx.x * 16 + c] = in[threadIdx.x + c];
+  out[threadIdx.x] = lots[threadIdx.x * 16 + 3];
+}
+
+// Only the size of the block says that y is less than blockDim.x.
+__global__ void by_block(const float *in, float *out) {
+  extern __shared__ float square[];
+  int x = threadIdx.x, y = threadIdx.y;
+  square[y * blockDim.x + x] = in[y * blockDim.x + x];
+  __syncthreads();
+  out[y * blockDim.x + x] = square[x * blockDim.x + y];
+}
+
+// The compiler joins four accesses into one, which says nothing about the size of T.
+template <class T> __global__ void from_bytes(float *out) {
+  extern __shared__ __align__(16) unsigned char raw[];
+  T *typed = reinterpret_cast<T *>(raw);
+  int x = threadIdx.x;
+  for (int c = 0; c < 32; c++) typed[x * 32 + c] = x + c;
+  __syncthreads();
+  float sum = 0;
+  for (int c = 0; c < 32; c++) sum += typed[(31 - x) * 32 + c];
+  out[x] = sum;
+}
+template <class T> void launch_from_bytes(float *out) { from_bytes<T><<<1, 32, 32 * 32 * sizeof(T)>>>(out); }
+
 int main(int argc, char **) {
   float *in = input<float>(16384, 10), *out = input<float>(1024, 1);
   half *halves = input<half>(4096, 7);
   // With an argument this is just 48 KiB, so that the longer rows need an opt-in.
   int depth = atoi(argc > 1 ? "176" : "32");
   attend<<<1, 32, (2 * 32 * depth + 32 * 32) * sizeof(float)>>>(in, out, 32, depth), print_checksum(out, 1024);
+  int count = atoi(argc > 1 ? "20" : "32"), threads = atoi(argc > 1 ? "768" : "64");
+  size_t bytes = (2 * count * depth + count * count) * sizeof(float);
+  attend<<<1, count, bytes>>>(in, out, count, depth), print_checksum(out, 1024);
+  by_macro<<<1, ROWS, 2 * ROWS * D * sizeof(float)>>>(in, out), print_checksum(out, ROWS);
+  per_thread<<<1, threads, threads * 16 * sizeof(float)>>>(in, out), print_checksum(out, threads);
+  sized_by_call<<<1, threads, bytes_for(threads)>>>(in, out), print_checksum(out, threads);
+  by_block<<<1, dim3(count, count), count * count * sizeof(float)>>>(in, out), print_checksum(out, 400);
+  launch_from_bytes<float>(out), print_checksum(out, 32);
   if (argc > 1)
     staged<3, 64><<<1, 32>>>(halves, (unsigned *)out);
   else
