@@ -90,7 +90,15 @@ static bool prove(Fix *fix, WgError *error) {
     WgPath folder;
     if (!wg_scratch_create(&folder, error))
         return false;
-    WgProver prover = {.build = build_of(fix), .original = &fix->record, .sources = &fix->syntax.sources, .idle = &fix->syntax.idle, .arch = fix->arch, .folder = folder.text, .run = run_again, .list_idle = wg_list_idle_kernels, .context = fix};
+    WgProver prover = {.build = build_of(fix),
+                       .original = &fix->record,
+                       .sources = &fix->syntax.sources,
+                       .idle = &fix->syntax.idle,
+                       .arch = fix->arch,
+                       .folder = folder.text,
+                       .run = run_again,
+                       .list_idle = wg_list_idle_kernels,
+                       .context = fix};
     bool done = wg_repairs_prove(&fix->repairs, &prover, error);
     wg_scratch_remove(&folder);
     return done;

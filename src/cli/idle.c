@@ -50,7 +50,8 @@ static bool compile_alone(WgBuild build, const char *file, const WgArch *arch, W
             done = WG_PUSH(&words, build.words[first]);
     }
     WgError ignored;
-    done = done && wg_compile_ptx(&(WgCompilation){words.items, words.count, arch, true, false}, ptx, &ignored);
+    done =
+        done && wg_compile_ptx(&(WgCompilation){words.items, words.count, arch, true, false}, ptx, &ignored);
     free((void *)words.items);
     return done;
 }
@@ -61,8 +62,8 @@ static bool add_file(WgBuild build, const char *file, const WgArch *arch, const 
     WgModule *module = NULL;
     WgError ignored;
     if (compile_alone(build, file, arch, &ptx))
-        module = wg_module_parse(&(WgPtxSource){.name = file, .text = wg_text_string(&ptx), .size = ptx.count},
-                                 1, &ignored);
+        module = wg_module_parse(
+            &(WgPtxSource){.name = file, .text = wg_text_string(&ptx), .size = ptx.count}, 1, &ignored);
     wg_text_free(&ptx);
     if (!module)
         return false;

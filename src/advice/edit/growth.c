@@ -35,8 +35,10 @@ static WgPolynomial added_by_rows(const WgRewriter *rewriter, WgExpander *expand
         added.is_unknown |= !wg_polynomial_is_natural(bytes);
         if (!pad_of(rewriter, i))
             continue;
-        WgPolynomial row = wg_polynomial_add((WgPolynomial){0}, wg_expand(expander, part->pitch), part->unit_bytes);
-        added = wg_polynomial_add(added, wg_polynomial_divide(bytes, row), (int64_t)pad_of(rewriter, i) * part->unit_bytes);
+        WgPolynomial row =
+            wg_polynomial_add((WgPolynomial){0}, wg_expand(expander, part->pitch), part->unit_bytes);
+        added = wg_polynomial_add(added, wg_polynomial_divide(bytes, row),
+                                  (int64_t)pad_of(rewriter, i) * part->unit_bytes);
     }
     return added;
 }
@@ -44,9 +46,11 @@ static WgPolynomial added_by_rows(const WgRewriter *rewriter, WgExpander *expand
 // Pads a factor that is a pitch, unless the size would then have more of anything than `wanted` has.
 static bool try_lengthening(const WgRewriter *rewriter, WgExpander *expander, const WgNode *size,
                             WgPolynomial wanted, const WgNode *factor) {
-    for (uint32_t i = 0; i < rewriter->pitches->count && expander->lengthened_count < WG_MAX_LENGTHENED; i++) {
+    for (uint32_t i = 0; i < rewriter->pitches->count && expander->lengthened_count < WG_MAX_LENGTHENED;
+         i++) {
         if (!pad_of(rewriter, i) || !wg_has_own_text(factor) ||
-            !wg_polynomial_equals(wg_expand(expander, factor), wg_expand(expander, rewriter->pitches->parts[i].pitch)))
+            !wg_polynomial_equals(wg_expand(expander, factor),
+                                  wg_expand(expander, rewriter->pitches->parts[i].pitch)))
             continue;
         expander->lengthened[expander->lengthened_count].node = factor;
         expander->lengthened[expander->lengthened_count++].pad = pad_of(rewriter, i);
@@ -155,7 +159,8 @@ static bool write_share(WgRewriter *rewriter, WgGrowth growth, const WgNode *siz
     if (done)
         wg_patch_replace(rewriter->patch, wg_spelling_start(whole), wg_spelling_end(whole),
                          "%s%.*s%s * (%s + %u) / %s%s%s", binds ? "" : "(", WG_SPELT(whole), binds ? "" : ")",
-                         wg_text_string(&text), pad, is_product ? "(" : "", wg_text_string(&text), is_product ? ")" : "");
+                         wg_text_string(&text), pad, is_product ? "(" : "", wg_text_string(&text),
+                         is_product ? ")" : "");
     rewriter->patch->failed |= text.failed;
     wg_text_free(&text);
     return done;
@@ -231,7 +236,8 @@ WgGrowth wg_plan_growth(const WgRewriter *rewriter, const WgLaunchRows *launch, 
     WgGrowth growth = {.kind = WG_GROW_BY_ROWS};
     double most = most_by_share(rewriter, launch->scope, WG_MAX(WG_MIN(launch->size.high, limit), 0));
     for (unsigned folds = 0; size && folds < 2; folds++) {
-        growth.expander = (WgExpander){launch->scope, rewriter->usage->kernel, launch->name, .folds_constants = folds};
+        growth.expander =
+            (WgExpander){launch->scope, rewriter->usage->kernel, launch->name, .folds_constants = folds};
         growth.size = wg_expand(&growth.expander, size);
         growth.added = added_by_rows(rewriter, &growth.expander, growth.size);
         if (wg_polynomial_is_natural(growth.added) && can_write(rewriter, &growth, size)) {

@@ -19,8 +19,8 @@ typedef struct WgGrowth {
 
 // `limit` is the most that the launch could have had before.
 WgGrowth wg_plan_growth(const WgRewriter *rewriter, const WgLaunchRows *launch, double limit);
-// Edits the launch's size or another expression, by rows or by share. False, with no edit, unless that has the
-// same value.
+// Edits the launch's size or another expression, by rows or by share. False, with no edit, unless that has
+// the same value.
 bool wg_write_growth(WgRewriter *rewriter, const WgGrowth *growth, const WgNode *size);
 // Whether an expression is the launch's size, whatever the macros and inputs.
 bool wg_is_same_size(const WgGrowth *growth, const WgNode *size);

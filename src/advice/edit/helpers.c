@@ -68,7 +68,8 @@ static WgSourceSpot above_comments(WgSourceSpot line) {
 static bool is_name_taken(const WgRewriter *rewriter) {
     const WgHelpers *written = rewriter->names.written;
     for (size_t i = 0; written && i < written->count; i++)
-        if (written->items[i].owner != rewriter->usage && strcmp(written->items[i].index, rewriter->names.index) == 0)
+        if (written->items[i].owner != rewriter->usage &&
+            strcmp(written->items[i].index, rewriter->names.index) == 0)
             return true;
     return false;
 }
@@ -135,7 +136,8 @@ static void insert(WgRewriter *rewriter, const WgNode *user, const char *code) {
 static bool define(WgRewriter *rewriter, WgText *code) {
     const WgNode *declaration = rewriter->usage->root,
                  *user = first_user(rewriter->usage, unit_of(declaration));
-    bool done = user->start.source || wg_refuse(rewriter, declaration, "there is no place for a helper before it");
+    bool done =
+        user->start.source || wg_refuse(rewriter, declaration, "there is no place for a helper before it");
     if (done && is_name_taken(rewriter)) {
         done = borrow(rewriter, user, wg_text_string(code));
     } else if (done) {
@@ -181,13 +183,12 @@ bool wg_define_index_helper(WgRewriter *rewriter) {
             "\treturn first %% %u ? %s(first + step) : %s(first + step / %u * %u) + step %% %u;\n}\n",
             run, type, index, run, index, index, run, run, run);
     if (rewriter->has_parts)
-        wg_text_printf(
-            &code,
-            "// The same, for an element of an array that is carved from it.\n"
-            "template <class T, class Element>\n"
-"__device__ Element &%s(T *whole, Element *element) {\n"
-            "\treturn *(Element *)&whole[%s((T *)element - whole)];\n}\n",
-            rewriter->names.element, rewriter->names.index);
+        wg_text_printf(&code,
+                       "// The same, for an element of an array that is carved from it.\n"
+                       "template <class T, class Element>\n"
+                       "__device__ Element &%s(T *whole, Element *element) {\n"
+                       "\treturn *(Element *)&whole[%s((T *)element - whole)];\n}\n",
+                       rewriter->names.element, rewriter->names.index);
     return define(rewriter, &code);
 }
 

@@ -57,12 +57,14 @@ static bool has_array(const WgUsage *usage, const WgRecordedArray *recorded, con
     const WgNode *function = function_of(usage);
     if (function && function->is_kernel)
         return wg_is_idle_instance(idle, function);
-    return usage->root->kind == WG_NODE_FIELD ? *idle->variables
-                                              : strstr(idle->variables, recorded->origins->variable->name) != NULL;
+    return usage->root->kind == WG_NODE_FIELD
+               ? *idle->variables
+               : strstr(idle->variables, recorded->origins->variable->name) != NULL;
 }
 
 static bool may_have_more(const WgUsage *usage, const WgRecordedArray *recorded) {
-    return usage->syntax->idle.is_unknown || wg_has_unseen_launches(usage->syntax, holder_of(usage, recorded));
+    return usage->syntax->idle.is_unknown ||
+           wg_has_unseen_launches(usage->syntax, holder_of(usage, recorded));
 }
 
 bool wg_has_unseen_instances(const WgUsage *usage, const WgRecordedArray *recorded) {

@@ -1,5 +1,5 @@
-// Constants that another build may change with -D. An edit must not rest on their present values: that ROWS is
-// as large as a row today does not make it the pitch.
+// Constants that another build may change with -D. An edit must not rest on their present values: that ROWS
+// is as large as a row today does not make it the pitch.
 #include "advice/edit/syntax.h"
 
 #include <stdlib.h>
@@ -54,9 +54,10 @@ static bool add_arguments(const WgSyntax *syntax, Pieces *pieces, const WgNode *
         const WgNode *name = syntax->nodes.items[i];
         if (!wg_node_is(name, WG_NODE_NAME, parameter->parent->name))
             continue;
-        const WgNode *given = parameter->kind == WG_NODE_PARAMETER
-                                  ? wg_node_argument(wg_node_wrapped(name)->parent, wg_parameter_position(parameter))
-                                  : name;
+        const WgNode *given =
+            parameter->kind == WG_NODE_PARAMETER
+                ? wg_node_argument(wg_node_wrapped(name)->parent, wg_parameter_position(parameter))
+                : name;
         done = !given || add_piece(pieces, given);
     }
     return done;
@@ -77,7 +78,8 @@ bool wg_depends_on_macro(const WgSyntax *syntax, const WgNode *code) {
     Pieces pieces = {0};
     bool depends = !add_piece(&pieces, code);
     for (size_t i = 0; !depends && i < pieces.count; i++)
-        for (const WgNode *top = pieces.items[i], *node = top; node && !depends; node = wg_node_following(node, top))
+        for (const WgNode *top = pieces.items[i], *node = top; node && !depends;
+             node = wg_node_following(node, top))
             depends = (node->is_constant && !node->first_child && is_from_open_macro(syntax, node)) ||
                       !add_sources(syntax, &pieces, node);
     free((void *)pieces.items);

@@ -1,19 +1,11 @@
 // An array that is a member of a shared struct can grow where nothing knows the struct's size or layout: the
-// struct is only ever a shared variable or an overlay (overlays.c), which is only ever asked for its members, or passed by reference.
+// struct is only ever a shared variable or an overlay (overlays.c), which is only ever asked for its members,
+// or passed by reference.
 #include "advice/edit/overlays.h"
 
 #include <string.h>
 
 enum { MAX_NESTING = 4 };
-
-const WgNode *wg_find_field(const WgSyntax *syntax, const WgNode *variable, const char *path) {
-    const WgNode *field = variable;
-    for (size_t length; field && *path; path += length + (path[length] == '.')) {
-        length = strcspn(path, ".");
-        field = field->type->rank ? NULL : wg_struct_field(wg_declared_struct(syntax, field), path, length);
-    }
-    return field;
-}
 
 static bool is_holder(const WgSyntax *syntax, const WgNode *node, const WgNode *definition) {
     return (node->kind == WG_NODE_VARIABLE || node->kind == WG_NODE_PARAMETER ||
@@ -85,7 +77,8 @@ static void check_struct(WgUsage *usage, const WgNode *definition, uint32_t dept
             check_holder(usage, node, definition, depth);
         else if (node->kind == WG_NODE_METHOD && node->parent == definition)
             wg_usage_escape(usage, node, "its struct has methods, whose use of it is not followed");
-        else if (names_it && !is_holder(syntax, node->parent, definition) && !(usage->overlay && wg_serves_overlay(usage, node)) &&
+        else if (names_it && !is_holder(syntax, node->parent, definition) &&
+                 !(usage->overlay && wg_serves_overlay(usage, node)) &&
                  (node->parent->kind != WG_NODE_TYPEDEF || node->kind == WG_NODE_TEMPLATE_NAME))
             wg_usage_escape(usage, node,
                             "its struct is named here, for something that the edit would change");

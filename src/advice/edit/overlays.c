@@ -1,5 +1,6 @@
-// A struct that is laid over dynamic memory: `Storage &st = *(Storage *)bytes`, launched with `sizeof(Storage)`.
-// Its arrays can grow like those of a shared struct, since the launches follow by themselves.
+// A struct that is laid over dynamic memory: `Storage &st = *(Storage *)bytes`, launched with
+// `sizeof(Storage)`. Its arrays can grow like those of a shared struct, since the launches follow by
+// themselves.
 #include "advice/edit/overlays.h"
 
 #include "advice/edit/instances.h"
@@ -40,7 +41,8 @@ bool wg_split_overlay(WgRecordedArrays *arrays, size_t index, const WgSyntax *sy
     WgDeclaration declaration = {.member_count = definition ? count_fields(definition) : 0};
     if (!declaration.member_count)
         return true;
-    WgMember *member = declaration.members = wg_arena_alloc(&arrays->arena, declaration.member_count, sizeof *member);
+    WgMember *member = declaration.members =
+        wg_arena_alloc(&arrays->arena, declaration.member_count, sizeof *member);
     for (const WgNode *field = definition->first_child; member && field; field = field->next)
         if (field->kind == WG_NODE_FIELD && !describe_field(&arrays->arena, field, member++))
             return false;
@@ -60,7 +62,9 @@ static bool is_size_of_struct(const WgUsage *usage, const WgNode *size) {
 static bool is_launch_size(const WgUsage *usage, const WgNode *value) {
     for (size_t i = 0; i < usage->syntax->nodes.count; i++) {
         const WgNode *name = usage->syntax->nodes.items[i];
-        const WgNode *size = wg_node_is(name, WG_NODE_NAME, wg_node_function(usage->overlay)->name) ? wg_read_launch(name).size : NULL;
+        const WgNode *size = wg_node_is(name, WG_NODE_NAME, wg_node_function(usage->overlay)->name)
+                                 ? wg_read_launch(name).size
+                                 : NULL;
         if (size && wg_value_of(size) == value)
             return true;
     }
@@ -77,13 +81,15 @@ bool wg_serves_overlay(const WgUsage *usage, const WgNode *type_name) {
         return is_launch_size(usage, size);
     for (size_t i = 0; i < usage->syntax->nodes.count; i++) {
         const WgNode *name = usage->syntax->nodes.items[i];
-        if (name->kind == WG_NODE_NAME && name->identity == variable->identity && !is_launch_size(usage, name))
+        if (name->kind == WG_NODE_NAME && name->identity == variable->identity &&
+            !is_launch_size(usage, name))
             return false;
     }
     return wg_node_function(variable) && !wg_is_left_out_anywhere(usage->syntax, variable->name);
 }
 
-WgRefusal wg_check_overlay_launches(const WgUsage *usage, const WgRecordedArray *recorded, const WgLayout *layout) {
+WgRefusal wg_check_overlay_launches(const WgUsage *usage, const WgRecordedArray *recorded,
+                                    const WgLayout *layout) {
     const WgNode *kernel = wg_node_function(usage->overlay);
     if (wg_has_unseen_instances(usage, recorded))
         return (WgRefusal){"its kernel may have launches or instances that did not run", kernel};
@@ -92,7 +98,8 @@ WgRefusal wg_check_overlay_launches(const WgUsage *usage, const WgRecordedArray 
         const WgArrayInstance *instance = &recorded->array.instances[i];
         const WgLaunchTotals *totals = &recorded->origins[i].kernel->totals;
         int64_t bytes = (int64_t)instance->block_bytes + wg_layout_extra_bytes(layout, instance);
-        if (totals->static_bytes + totals->dynamic_bytes <= DEFAULT_BLOCK_BYTES && bytes > DEFAULT_BLOCK_BYTES)
+        if (totals->static_bytes + totals->dynamic_bytes <= DEFAULT_BLOCK_BYTES &&
+            bytes > DEFAULT_BLOCK_BYTES)
             return (WgRefusal){"with a pad, a launch that fitted might fail", kernel};
         most = bytes > most ? bytes : most;
     }
@@ -101,11 +108,15 @@ WgRefusal wg_check_overlay_launches(const WgUsage *usage, const WgRecordedArray 
         if (!wg_node_is(name, WG_NODE_NAME, kernel->name))
             continue;
         WgLaunchSite launch = wg_read_launch(name);
-        bool is_ample = launch.kind == WG_KERNEL_OPT_IN && launch.size && launch.size->is_constant && launch.size->value >= most;
+        bool is_ample = launch.kind == WG_KERNEL_OPT_IN && launch.size && launch.size->is_constant &&
+                        launch.size->value >= most;
         if (launch.is_cooperative)
-            return (WgRefusal){"its kernel is launched cooperatively, and fewer blocks might fit on the GPU", name};
+            return (WgRefusal){"its kernel is launched cooperatively, and fewer blocks might fit on the GPU",
+                               name};
         if (launch.kind != WG_KERNEL_QUERY && !is_ample && !is_size_of_struct(usage, launch.size))
-            return (WgRefusal){"the size that is given here is not the `sizeof` of its struct, and would not grow with it", name};
+            return (WgRefusal){
+                "the size that is given here is not the `sizeof` of its struct, and would not grow with it",
+                name};
     }
     return (WgRefusal){0};
 }

@@ -8,4 +8,5 @@ bool wg_split_overlay(WgRecordedArrays *arrays, size_t index, const WgSyntax *sy
 // Whether the struct is named only to be laid over the memory, or to give that its size.
 bool wg_serves_overlay(const WgUsage *usage, const WgNode *type_name);
 // Against a launch that would not grow with the struct, or no longer fit.
-WgRefusal wg_check_overlay_launches(const WgUsage *usage, const WgRecordedArray *recorded, const WgLayout *layout);
+WgRefusal wg_check_overlay_launches(const WgUsage *usage, const WgRecordedArray *recorded,
+                                    const WgLayout *layout);

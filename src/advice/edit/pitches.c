@@ -112,7 +112,8 @@ static const WgNode *find_input(WgRangeScope *scope, const WgNode *node, uint32_
 // What the host passes for a parameter, or gives as a side of the block; or NULL.
 static const WgNode *given_for(const WgSyntax *syntax, const WgNode *launch, const WgNode *input) {
     int axis = wg_builtin_axis(input, "blockDim");
-    const WgNode *parameter = wg_node_declaration(syntax, input), *call = wg_node_wrapped(launch)->parent, *side;
+    const WgNode *parameter = wg_node_declaration(syntax, input), *call = wg_node_wrapped(launch)->parent,
+                 *side;
     if (axis >= 0)
         return wg_dim3_axis(syntax, wg_read_launch(launch).block, axis, &side) ? side : NULL;
     return parameter && parameter->kind == WG_NODE_PARAMETER && wg_node_configuration(call)
@@ -249,7 +250,8 @@ static void add_edit(Proof *proof, int kind, const WgNode *node, uint32_t part, 
 
 static bool can_name_pitch(const Proof *proof, uint32_t part, const WgNode *site) {
     const WgNode *pitch = proof->pitches->parts[part].pitch;
-    return wg_is_fixed(proof->usage->syntax, pitch) || (wg_has_own_text(pitch) && wg_is_visible(proof->usage->syntax, pitch, site));
+    return wg_is_fixed(proof->usage->syntax, pitch) ||
+           (wg_has_own_text(pitch) && wg_is_visible(proof->usage->syntax, pitch, site));
 }
 
 static bool edit_rows(Proof *proof, uint32_t part, const WgPathStep *step, const WgIndexTerms *terms) {
@@ -502,7 +504,8 @@ static double most_rows(const Proof *proof, const Context *context, uint32_t ind
     double most = 0;
     WgRangeScope scope;
     for (double value = 0; next_pitch(context, part->pitch, &value, &scope);) {
-        double bytes = part->exit ? offset_in(pitches, index, part->exit, &scope).high : launch->size.high, reach = 1;
+        double bytes = part->exit ? offset_in(pitches, index, part->exit, &scope).high : launch->size.high,
+               reach = 1;
         for (uint32_t before = 0; !part->exit && before < index; before++)
             bytes -= WG_MAX(offset_in(pitches, before, pitches->parts[before].exit, &scope).low, 0);
         for (size_t i = 0; i < proof->usage->steps.count; i++)
@@ -529,8 +532,7 @@ static void count_rows(Proof *proof) {
             continue;
         const Context *context = &proof->contexts.items[next++];
         for (uint32_t part = 0; part < pitches->count; part++)
-            launch->rows[part] =
-                pitches->parts[part].pitch ? most_rows(proof, context, part, launch) : 0;
+            launch->rows[part] = pitches->parts[part].pitch ? most_rows(proof, context, part, launch) : 0;
     }
 }
 

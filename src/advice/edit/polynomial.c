@@ -94,8 +94,8 @@ bool wg_polynomial_is_natural(WgPolynomial a) {
 
 bool wg_is_macro_constant(const WgNode *node) {
     WgSpelling spelling;
-    if (!node->is_constant || !wg_spell_node(node, &spelling) || spelling.tokens.first + 1 != spelling.tokens.end ||
-        spelling.tokens.first->kind != WG_SOURCE_NAME)
+    if (!node->is_constant || !wg_spell_node(node, &spelling) ||
+        spelling.tokens.first + 1 != spelling.tokens.end || spelling.tokens.first->kind != WG_SOURCE_NAME)
         return false;
     return !wg_same_spot(node->spelt, node->start) && wg_has_own_text(node);
 }
@@ -115,7 +115,8 @@ static bool lasts_until_launch(const WgExpander *expander, const WgNode *name, c
         return true;
     if (wg_node_contains(call, name))
         return !wg_is_written(syntax, variable, call);
-    if (variable->type->is_reference || !wg_node_function(variable) || !wg_node_contains(wg_node_function(variable), call))
+    if (variable->type->is_reference || !wg_node_function(variable) ||
+        !wg_node_contains(wg_node_function(variable), call))
         return false;
     while (!wg_node_contains(statement->parent, call))
         statement = statement->parent;
@@ -128,8 +129,8 @@ static bool lasts_until_launch(const WgExpander *expander, const WgNode *name, c
 static bool is_same_unknown(const WgNode *a, const WgNode *b) {
     if (wg_is_macro_constant(a) || wg_is_macro_constant(b))
         return a->is_constant && b->is_constant && a->value == b->value && wg_spelt_alike(a, b);
-    return a == b || (a->kind == WG_NODE_NAME && b->kind == WG_NODE_NAME && a->identity && a->identity == b->identity &&
-                      wg_spelt_alike(a, b));
+    return a == b || (a->kind == WG_NODE_NAME && b->kind == WG_NODE_NAME && a->identity &&
+                      a->identity == b->identity && wg_spelt_alike(a, b));
 }
 
 static WgPolynomial unknown_for(WgExpander *expander, const WgNode *node) {
@@ -211,7 +212,8 @@ static WgPolynomial expand_as_written(WgExpander *expander, const WgNode *node, 
     if (wg_value_of(node) != node)
         return expand(expander, node->last_child, depth);
     if (is_arithmetic(node)) {
-        WgPolynomial a = expand(expander, node->first_child, depth), b = expand(expander, node->last_child, depth);
+        WgPolynomial a = expand(expander, node->first_child, depth),
+                     b = expand(expander, node->last_child, depth);
         return *node->name == '*' ? add_product((WgPolynomial){0}, a, b)
                                   : wg_polynomial_add(a, b, *node->name == '-' ? -1 : 1);
     }

@@ -1,6 +1,7 @@
-// Sizes as polynomials in the names that the host uses at one launch: `2 * ROWS * D * sizeof(float)` is 8 times
-// ROWS times D. A kernel's parameters and blockDim stand for what that launch gives them, so an expression
-// of the kernel can be compared with one of the host, and holds for any value of a macro or an input.
+// Sizes as polynomials in the names that the host uses at one launch: `2 * ROWS * D * sizeof(float)` is 8
+// times ROWS times D. A kernel's parameters and blockDim stand for what that launch gives them, so an
+// expression of the kernel can be compared with one of the host, and holds for any value of a macro or an
+// input.
 #pragma once
 
 #include "advice/edit/launches.h"
@@ -46,7 +47,8 @@ bool wg_polynomial_equals(WgPolynomial a, WgPolynomial b);
 bool wg_polynomial_is_natural(WgPolynomial a);
 // The most that a natural one can be at a launch that works.
 double wg_polynomial_most(WgExpander *expander, WgPolynomial a);
-// Writes a natural one, in parentheses if it is a sum. False if its names would mean something else at `site`.
+// Writes a natural one, in parentheses if it is a sum. False if its names would mean something else at
+// `site`.
 bool wg_polynomial_text(WgText *text, const WgExpander *expander, WgPolynomial a, const WgNode *site);
 
 // Whether the node is all that a macro without parameters gives, and that is a constant.

@@ -454,7 +454,8 @@ static const WgNode *source_of_dim3(const WgSyntax *syntax, const WgNode *expres
     const WgNode *variable = wg_node_declaration(syntax, expression);
     if (variable && variable->kind == WG_NODE_VARIABLE && wg_is_unchanging(syntax, variable))
         return wg_node_initialiser(variable);
-    return expression->kind == WG_NODE_WRAPPER || expression->kind == WG_NODE_CAST ? expression->last_child : NULL;
+    return expression->kind == WG_NODE_WRAPPER || expression->kind == WG_NODE_CAST ? expression->last_child
+                                                                                   : NULL;
 }
 
 bool wg_dim3_axis(const WgSyntax *syntax, const WgNode *expression, uint32_t axis, const WgNode **length) {

@@ -240,7 +240,8 @@ static bool move_linear(WgRewriter *rewriter) {
     if (!is_swizzle && rewriter->layout->kind != WG_LAYOUT_PAD_ROWS)
         return wg_refuse(rewriter, usage->declaration, "it is also indexed as a flat array");
     if (rewriter->layout->pads_vary)
-        return wg_refuse(rewriter, usage->declaration, "it is also indexed as a flat array, which needs one pad for all instances");
+        return wg_refuse(rewriter, usage->declaration,
+                         "it is also indexed as a flat array, which needs one pad for all instances");
     if (!(is_swizzle ? swizzle_rows(rewriter) : pad_dimension(rewriter, 0)))
         return false;
     rewriter->joined_run = 1;

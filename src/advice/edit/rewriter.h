@@ -20,7 +20,7 @@ typedef struct WgHelperNames {
     const char *index;   // node_index(i), for a flat array
     const char *element; // tile_at(tile, row, column)
     const char *padded;  // a struct derived from the element's
-    WgHelpers *written; // NULL for a draft
+    WgHelpers *written;  // NULL for a draft
 } WgHelperNames;
 
 typedef struct WgRewriter {

@@ -165,8 +165,21 @@ static void find_dynamic_root(WgUsage *usage, WgInstanceOrigin origin) {
                         "it is dynamic memory that the kernel reaches only through another function");
 }
 
+// ---- Members ----
+
+// The FIELD of the struct that a variable is, along a path such as "tiles.a"; or NULL.
+static const WgNode *find_field(const WgSyntax *syntax, const WgNode *variable, const char *path) {
+    const WgNode *field = variable;
+    for (size_t length; field && *path; path += length + (path[length] == '.')) {
+        length = strcspn(path, ".");
+        field = field->type->rank ? NULL : wg_struct_field(wg_declared_struct(syntax, field), path, length);
+    }
+    return field;
+}
+
 const WgNode *wg_find_overlay(WgUsage *usage, WgInstanceOrigin origin) {
-    usage->declaration = origin.variable->dynamic ? wg_find_declaration(usage->syntax, origin.variable) : NULL;
+    usage->declaration =
+        origin.variable->dynamic ? wg_find_declaration(usage->syntax, origin.variable) : NULL;
     usage->kernel = usage->declaration ? find_kernel(usage->syntax, origin.kernel) : NULL;
     const WgNode *use = usage->kernel ? only_use(usage) : NULL, *variable = use ? above_casts(use) : NULL;
     if (!use || wg_node_function(use) != usage->kernel || wg_node_wrapped(use)->parent->kind != WG_NODE_CAST)
@@ -184,10 +197,12 @@ static const WgNode *find_overlaid_field(WgUsage *usage, WgInstanceOrigin origin
     usage->overlay = wg_find_overlay(usage, origin);
     usage->kernel = NULL; // its launches are not edited
     for (size_t i = 0; i < origin.kernel->variables.count; i++)
-        if (origin.kernel->variables.items[i] != origin.variable && origin.kernel->variables.items[i]->dynamic)
+        if (origin.kernel->variables.items[i] != origin.variable &&
+            origin.kernel->variables.items[i]->dynamic)
             wg_usage_escape(usage, usage->declaration, "the kernel's dynamic memory has another name too");
     if (wg_is_left_out_anywhere(usage->syntax, usage->declaration->name))
-        wg_usage_escape(usage, usage->declaration, "it is also named in code that the preprocessor or the parser left out");
+        wg_usage_escape(usage, usage->declaration,
+                        "it is also named in code that the preprocessor or the parser left out");
     const WgNode *definition = usage->overlay ? wg_declared_struct(usage->syntax, usage->overlay) : NULL;
     return wg_struct_field(definition, origin.member->name, strlen(origin.member->name));
 }
@@ -195,7 +210,7 @@ static const WgNode *find_overlaid_field(WgUsage *usage, WgInstanceOrigin origin
 static void find_member_root(WgUsage *usage, WgInstanceOrigin origin) {
     const WgNode *field = origin.variable->dynamic && usage->declaration->type->rank
                               ? find_overlaid_field(usage, origin)
-                              : wg_find_field(usage->syntax, usage->declaration, origin.member->name);
+                              : find_field(usage->syntax, usage->declaration, origin.member->name);
     if (field && field->type->rank == origin.member->declaration->rank && !field->type->is_pointer)
         usage->root = usage->declaration = field;
     else

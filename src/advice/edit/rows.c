@@ -232,13 +232,14 @@ static WgArrayInstance shape_in(const WgUsage *usage, const WgRecordedArray *rec
 
 static void check_unseen(WgUsage *usage, const WgRecordedArray *recorded) {
     Instance instance = {.usage = usage, .recorded = recorded};
-    for (size_t position = 0;
-         !usage->escape.reason && wg_next_unseen_instance(usage, recorded, &position, &instance.any_launch);) {
+    for (size_t position = 0; !usage->escape.reason &&
+                              wg_next_unseen_instance(usage, recorded, &position, &instance.any_launch);) {
         WgArrayInstance shape = shape_in(usage, recorded, &instance.any_launch);
         uint32_t row_bytes = wg_instance_columns(&shape) * shape.element_bytes;
         if (usage->widest_cast && row_bytes % WG_MIN(wg_lowest_bit(usage->widest_cast), WIDEST_ACCESS))
-            wg_usage_escape(usage, usage->declaration,
-                            "in an instance of the template that did not run, a wide access may lie across two rows");
+            wg_usage_escape(
+                usage, usage->declaration,
+                "in an instance of the template that did not run, a wide access may lie across two rows");
         instance.shape = &shape;
         instance.as_run = instance.any_launch;
         check_instance(&instance);

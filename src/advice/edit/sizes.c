@@ -154,7 +154,8 @@ static bool dominates(const WgNode *earlier, const WgNode *later) {
 }
 
 static bool is_opt_in_for(const WgNode *other, const WgNode *launch) {
-    return wg_read_launch(other).kind == WG_KERNEL_OPT_IN && dominates(other, launch) && wg_spelt_alike(other, launch);
+    return wg_read_launch(other).kind == WG_KERNEL_OPT_IN && dominates(other, launch) &&
+           wg_spelt_alike(other, launch);
 }
 
 static bool has_opted_in(const Launches *all, const WgNode *launch) {
@@ -215,8 +216,10 @@ static bool grow_opt_in(const Launches *all, size_t index) {
     if (!follows && all->largest + all->added <= all->least_limit)
         return true;
     if (limit->size.high + all->added > all->most)
-        return wg_refuse(all->rewriter, limit->name, "with a pad, what is opted in to here might be too much");
-    return (follows && wg_write_growth(all->rewriter, user, size)) || add_bytes(all->rewriter, size, all->added);
+        return wg_refuse(all->rewriter, limit->name,
+                         "with a pad, what is opted in to here might be too much");
+    return (follows && wg_write_growth(all->rewriter, user, size)) ||
+           add_bytes(all->rewriter, size, all->added);
 }
 
 static bool grow_launch(const Launches *all, size_t index) {
@@ -230,11 +233,13 @@ static bool grow_launch(const Launches *all, size_t index) {
                 launch->size.low + fixed.low > DEFAULT_BLOCK_BYTES || has_opted_in(all, launch->name);
     if (site.is_cooperative || (!fits && (all->has_limit || DEFAULT_BLOCK_BYTES + all->added > all->most)))
         return wg_refuse(rewriter, launch->name, "with a pad, a launch that fitted might fail here");
-    bool has_grown = growth->kind == WG_GROW_BY_BYTES
-                         ? add_bytes(rewriter, site.size, own)
-                         : (growth->kind != WG_GROW_UNKNOWN && wg_write_growth(rewriter, growth, site.size)) ||
-                               wg_refuse(rewriter, launch->name,
-                                         "the bytes that a pad adds depend on a macro, and could not be written in the terms of this launch");
+    bool has_grown =
+        growth->kind == WG_GROW_BY_BYTES
+            ? add_bytes(rewriter, site.size, own)
+            : (growth->kind != WG_GROW_UNKNOWN && wg_write_growth(rewriter, growth, site.size)) ||
+                  wg_refuse(rewriter, launch->name,
+                            "the bytes that a pad adds depend on a macro, and could not be written in the "
+                            "terms of this launch");
     return has_grown && (fits || opt_in(rewriter, launch->name, all->added));
 }
 
@@ -257,17 +262,21 @@ static void plan_launches(Launches *all) {
 
 bool wg_grow_launches(WgRewriter *rewriter) {
     const WgPitches *pitches = rewriter->pitches;
-    Launches all = {rewriter, pitches->launches.items, calloc(pitches->launches.count + 1, sizeof(WgGrowth)),
-                    pitches->launches.count, .most = rewriter->array->arch->block_kib * 1024.0 - pitches->static_bytes.high,
+    Launches all = {rewriter,
+                    pitches->launches.items,
+                    calloc(pitches->launches.count + 1, sizeof(WgGrowth)),
+                    pitches->launches.count,
+                    .most = rewriter->array->arch->block_kib * 1024.0 - pitches->static_bytes.high,
                     .least_limit = INFINITY};
     if (!all.growths) {
         rewriter->patch->failed = true;
         return false;
     }
     plan_launches(&all);
-    bool done = isfinite(all.added) ||
-                wg_refuse(rewriter, rewriter->usage->kernel,
-                          "nothing bounds the number of its rows, so with a pad a launch that fitted might fail");
+    bool done =
+        isfinite(all.added) ||
+        wg_refuse(rewriter, rewriter->usage->kernel,
+                  "nothing bounds the number of its rows, so with a pad a launch that fitted might fail");
     for (size_t i = 0; done && i < all.count; i++)
         done = site_of(&all, i).kind == WG_KERNEL_OPT_IN ? grow_opt_in(&all, i) : grow_launch(&all, i);
     free(all.growths);
@@ -411,7 +420,8 @@ static bool holds(const WgSyntax *syntax, const WgNode *declaration, const WgNod
 static WgRefusal check_idle_instances(const WgUsage *usage, const WgNode *kernel, Budget budget) {
     const WgIdleKernels *idle = &usage->syntax->idle;
     if (idle->is_unknown)
-        return (WgRefusal){"the layout takes more memory, and nvcc could not list the kernels that did not run", NULL};
+        return (WgRefusal){
+            "the layout takes more memory, and nvcc could not list the kernels that did not run", NULL};
     WgRefusal refusal = {0};
     budget.has_run = usage->kernel;
     for (size_t i = 0; !refusal.reason && i < idle->list.count; i++) {

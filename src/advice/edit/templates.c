@@ -99,9 +99,9 @@ static uint32_t type_bytes(const char *text) {
     static const struct {
         const char *name;
         uint32_t bytes;
-    } types[] = {{"char", 1},   {"signed char", 1}, {"short", 2},         {"__half", 2}, {"__nv_bfloat16", 2},
-                 {"int", 4},    {"float", 4},       {"__half2", 4},       {"long", 8},   {"long long", 8},
-                 {"double", 8}, {"float2", 8},      {"int2", 8},          {"float4", 16}, {"int4", 16},
+    } types[] = {{"char", 1},   {"signed char", 1}, {"short", 2},   {"__half", 2},  {"__nv_bfloat16", 2},
+                 {"int", 4},    {"float", 4},       {"__half2", 4}, {"long", 8},    {"long long", 8},
+                 {"double", 8}, {"float2", 8},      {"int2", 8},    {"float4", 16}, {"int4", 16},
                  {"uint4", 16}, {"double2", 16}};
     text += strncmp(text, "unsigned ", strlen("unsigned ")) == 0 ? strlen("unsigned ") : 0;
     size_t length = strcspn(text, ",>");

@@ -41,15 +41,16 @@ static bool has_rows(const WgIndexTerms *terms, size_t first) {
 // Whether a constant, in such units, is whole rows that can each be made longer in the same units.
 static bool is_constant_multiple(const WgSplitter *splitter, int64_t value, double bytes) {
     int64_t unit = llabs((int64_t)bytes), row = splitter->pitch->value * splitter->unit_bytes;
-    return wg_is_fixed(splitter->scope->syntax, splitter->pitch) && row > 0 && value > 0 && value <= INT32_MAX &&
-           unit <= WIDEST_ACCESS && unit == wg_lowest_bit((uint32_t)unit) && row % unit == 0 &&
-           value * unit % row == 0;
+    return wg_is_fixed(splitter->scope->syntax, splitter->pitch) && row > 0 && value > 0 &&
+           value <= INT32_MAX && unit <= WIDEST_ACCESS && unit == wg_lowest_bit((uint32_t)unit) &&
+           row % unit == 0 && value * unit % row == 0;
 }
 
 static bool is_pitch(const WgSplitter *splitter, const WgNode *node, double bytes) {
-    bool has_value = wg_is_fixed(splitter->scope->syntax, node) ? is_constant_multiple(splitter, node->value, bytes)
-                                       : (int64_t)bytes % splitter->unit_bytes == 0 &&
-                                             wg_same_value(splitter->scope->syntax, node, splitter->pitch);
+    bool has_value = wg_is_fixed(splitter->scope->syntax, node)
+                         ? is_constant_multiple(splitter, node->value, bytes)
+                         : (int64_t)bytes % splitter->unit_bytes == 0 &&
+                               wg_same_value(splitter->scope->syntax, node, splitter->pitch);
     return has_value && wg_has_own_text(node);
 }
 

@@ -52,7 +52,8 @@ static bool correct_instance(const WgUsage *usage, const WgKernelRecord *kernel,
     if (type->element_bytes)
         instance->element_bytes = type->element_bytes;
     else if (usage->root != usage->declaration)
-        instance->element_bytes = wg_element_bytes_in(usage->root, kernel->name) ?: wg_instance_narrowest_use(instance);
+        instance->element_bytes =
+            wg_element_bytes_in(usage->root, kernel->name) ?: wg_instance_narrowest_use(instance);
     uint32_t rows = instance->bytes / instance->element_bytes;
     for (uint32_t i = 1; i < type->rank; i++) {
         instance->dimensions[i] = type->dimensions[i] ? type->dimensions[i] : instance->dimensions[i];

@@ -79,7 +79,8 @@ typedef struct WgUsage {
     const WgNode *root; // what gives the elements their type: the declaration, or the pointer that raw bytes
                         // are cast to
     const WgNode *kernel; // that a dynamic array belongs to; otherwise NULL
-    const WgNode *overlay; // for a member of a struct that is laid over dynamic memory, the variable that does so
+    const WgNode
+        *overlay; // for a member of a struct that is laid over dynamic memory, the variable that does so
     // The root comes first. Other shared arrays among them go through the same pointers, and so must get the
     // same layout.
     WG_VEC(WgView) views;
@@ -128,8 +129,6 @@ void wg_usage_find_root(WgUsage *usage, WgInstanceOrigin origin);
 
 // ---- members.c ----
 
-// The FIELD of the struct that a variable is, along a path such as "tiles.a"; or NULL.
-const WgNode *wg_find_field(const WgSyntax *syntax, const WgNode *variable, const char *path);
 // Makes an escape of anything but the root's own uses that a change of the root's size would show in.
 void wg_usage_check_struct(WgUsage *usage);
 

@@ -123,7 +123,8 @@ void wg_widen_rows(WgRewriter *rewriter) {
             rewriter, &pitches->parts[edit->part], wg_layout_pad(rewriter->layout, edit->part), {0}};
         if (!widening.pad)
             continue;
-        (wg_is_fixed(rewriter->usage->syntax, widening.part->pitch) ? add_for_constant : add_for_variable)(&widening, edit);
+        (wg_is_fixed(rewriter->usage->syntax, widening.part->pitch) ? add_for_constant
+                                                                    : add_for_variable)(&widening, edit);
         wg_patch_replace(rewriter->patch, edit->node->start, edit->node->end, "%s",
                          wg_text_string(&widening.text));
         rewriter->patch->failed |= widening.text.failed;

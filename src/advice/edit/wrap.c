@@ -50,7 +50,7 @@ static bool ends_comparison(const WgSourceToken *token) {
 static int rank_of(const WgSourceToken *token, int depth) {
     enum { FOR_EACH_LEVEL = 4, OUTERMOST = 1000 };
     int rank = wg_source_is_any(token, "; {")                                                        ? 6
-               : ends_comparison(token) ? 2
+               : ends_comparison(token)                                                              ? 2
                : !depth && wg_source_is_any(token, ", )") && !ispunct((unsigned char)token->text[2]) ? 5
                : wg_source_is_any(token, "=")                                                        ? 4
                : wg_source_is_any(token, ", ? : & |")                                                ? 3

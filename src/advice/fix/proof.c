@@ -13,7 +13,8 @@ const char *wg_proof_fault_text(WgProofFault fault) {
     static const char *const texts[] = {
         [WG_PROOF_SOUND] = "the patched copy is sound",
         [WG_PROOF_NO_BUILD] = "the patched copy does not compile",
-        [WG_PROOF_NO_ROOM] = "a kernel or an instance that did not run would have too much static shared memory",
+        [WG_PROOF_NO_ROOM] =
+            "a kernel or an instance that did not run would have too much static shared memory",
         [WG_PROOF_NO_RUN] = "the patched copy fails when it runs",
         [WG_PROOF_OTHER_RESULTS] =
             ("the patched copy leaves other bytes in global memory, or a kernel prints "

@@ -22,7 +22,8 @@ const WgFinding *wg_blocking_finding(const WgRecord *record) {
 
 // ---- Writing ----
 
-// tile_at; if the program has that, tile_at2 and so on. Of a long name, only the initials or the start are kept.
+// tile_at; if the program has that, tile_at2 and so on. Of a long name, only the initials or the start are
+// kept.
 static const char *free_name(WgArena *arena, const WgUsage *usage, const char *ending, size_t skipped) {
     enum { LONGEST_STEM = 8 };
     const char *own = usage->root ? usage->root->name : "";
@@ -35,24 +36,29 @@ static const char *free_name(WgArena *arena, const WgUsage *usage, const char *e
     if (strlen(own) <= LONGEST_STEM || initials < 2)
         snprintf(stem, sizeof stem, "%s", own);
     const char *name = wg_arena_printf(arena, "%s_%s", stem, ending);
-    for (unsigned number = 2; name && (wg_sources_use_name(&usage->syntax->sources, name) || skipped--); number++)
+    for (unsigned number = 2; name && (wg_sources_use_name(&usage->syntax->sources, name) || skipped--);
+         number++)
         name = wg_arena_printf(arena, "%s_%s%u", stem, ending, number);
     return name;
 }
 
 // With the first names that no other helper has, or that have just the helpers that it needs.
-static WgRefusal write_option(const WgRepair *repair, const WgRepairOption *option, WgHelpers *written, WgPatch *patch) {
+static WgRefusal write_option(const WgRepair *repair, const WgRepairOption *option, WgHelpers *written,
+                              WgPatch *patch) {
     if (!repair->array)
         return wg_rewrite_alignment(patch, repair->declaration, repair->alignment);
     const WgUsage *usage = option->usage;
     WgRefusal refusal = {.reason = ""};
-    for (size_t skipped = 0, most = written ? written->count : 0; refusal.reason && skipped <= most; skipped++) {
-        WgHelperNames names = {free_name(&patch->arena, usage, "index", skipped), free_name(&patch->arena, usage, "at", skipped),
+    for (size_t skipped = 0, most = written ? written->count : 0; refusal.reason && skipped <= most;
+         skipped++) {
+        WgHelperNames names = {free_name(&patch->arena, usage, "index", skipped),
+                               free_name(&patch->arena, usage, "at", skipped),
                                free_name(&patch->arena, usage, "element", skipped), written};
         patch->failed |= !names.index || !names.element || !names.padded;
         if (patch->failed || patch->overlaps)
             break;
-        refusal = wg_rewrite_layout(patch, usage, &repair->pitches, &option->array->array, &option->candidate->layout, names);
+        refusal = wg_rewrite_layout(patch, usage, &repair->pitches, &option->array->array,
+                                    &option->candidate->layout, names);
     }
     return refusal;
 }
@@ -348,13 +354,15 @@ bool wg_repair_concerns(const WgRepair *repair, const WgKernelRecord *kernel, co
 // Where a member lies under the layouts that are chosen.
 static WgMember moved_member(const WgRepairs *repairs, WgInstanceOrigin origin) {
     WgMember moved = *origin.member;
-    for (const WgRepair *other = repairs->list.items; other < repairs->list.items + repairs->list.count; other++) {
+    for (const WgRepair *other = repairs->list.items; other < repairs->list.items + repairs->list.count;
+         other++) {
         const WgRepairOption *option = &other->options[other->choice];
         for (size_t i = 0; other->is_chosen && other->array && i < option->array->array.instance_count; i++) {
             WgInstanceOrigin own = option->array->origins[i];
             if (own.variable != origin.variable || !own.member)
                 continue;
-            uint32_t extra = wg_layout_extra_bytes(&option->candidate->layout, &option->array->array.instances[i]);
+            uint32_t extra =
+                wg_layout_extra_bytes(&option->candidate->layout, &option->array->array.instances[i]);
             moved.offset += own.member->offset < origin.member->offset ? extra : 0;
             moved.length += own.member == origin.member ? extra / WG_MAX(moved.bytes, 1) : 0;
         }

@@ -93,7 +93,9 @@ static void add_layout(WgText *text, const WgRepair *repair, const WgRecordedArr
                  instance.element_bytes);
         if (!is_part)
             instance.part = layout->pads_vary ? shape : NULL;
-        wg_layout_text(text, array, &instance, layout);
+        WgArray typed = *array; // whose type is that of the first instance
+        typed.type = instance.element_bytes == array->instances->element_bytes ? array->type : NULL;
+        wg_layout_text(text, &typed, &instance, layout);
     }
 }
 

@@ -111,7 +111,8 @@ static WgVerdict check_idle_kernels(const WgProver *prover, WgBuild copy) {
     WgVerdict verdict = {.fault = idle.is_unknown ? WG_PROOF_NO_BUILD : WG_PROOF_SOUND};
     for (size_t i = 0; !verdict.fault && i < idle.list.count; i++)
         if (has_outgrown(prover, &idle.list.items[i]))
-            verdict = (WgVerdict){WG_PROOF_NO_ROOM, sibling_that_ran(prover->original, &idle.list.items[i]), NULL};
+            verdict =
+                (WgVerdict){WG_PROOF_NO_ROOM, sibling_that_ran(prover->original, &idle.list.items[i]), NULL};
     wg_idle_kernels_free(&idle);
     return verdict;
 }
@@ -331,9 +332,10 @@ static void blame(const Trials *trials, Choices all, const Trial *trial, WgVerdi
 static void drop_useless(const Trials *trials, Choices all, const Trial *trial) {
     for (Progress *progress = all.first; progress < all.end; progress++) {
         const WgRepair *repair = progress->repair;
-        bool gains = progress->best.is_found ? wg_repair_costs(trials->repairs, repair, &trial->record).wavefronts <
-                                                   progress->best.costs.wavefronts
-                                             : wg_repair_gains(trials->repairs, repair, &trial->record);
+        bool gains = progress->best.is_found
+                         ? wg_repair_costs(trials->repairs, repair, &trial->record).wavefronts <
+                               progress->best.costs.wavefronts
+                         : wg_repair_gains(trials->repairs, repair, &trial->record);
         if (progress->is_tried && !gains)
             drop_option(trials, progress, trial, WG_PROOF_NO_GAIN);
     }
@@ -425,8 +427,10 @@ static void accept(Trials *trials, Progress *progress, const WgRecord *record) {
             trials->standings[i] = standing_in(record, original->kernels.items[i]);
     progress->best.costs = wg_repair_costs(trials->repairs, progress->repair, record);
     progress->best.limit = wg_repair_limit(progress->repair, original, record);
-    const WgKernelRecord *before = progress->repair->origin.kernel, *after = wg_matching_kernel(record, before);
-    progress->best.launch_growth = after ? (int64_t)after->totals.dynamic_bytes - before->totals.dynamic_bytes : 0;
+    const WgKernelRecord *before = progress->repair->origin.kernel,
+                         *after = wg_matching_kernel(record, before);
+    progress->best.launch_growth =
+        after ? (int64_t)after->totals.dynamic_bytes - before->totals.dynamic_bytes : 0;
     if (progress->wait == FOR_ITS_GROUP)
         progress->wait = FOR_NONE;
     if (progress->is_tried) {

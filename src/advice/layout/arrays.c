@@ -205,7 +205,8 @@ static bool add_members(WgRecordedArrays *arrays, const WgRecordedArray *whole) 
         if (!is_array(&declaration->members[position]))
             continue;
         for (size_t i = 0; i < whole->array.instance_count; i++)
-            if (!add_member(&arrays->arena, &parts, whole, i, whole->origins[i].variable->name, &whole->origins[i].variable->declaration, position))
+            if (!add_member(&arrays->arena, &parts, whole, i, whole->origins[i].variable->name,
+                            &whole->origins[i].variable->declaration, position))
                 return false;
         wg_array_number_variants(&parts.array);
         conflicts += parts.conflicts;
@@ -260,7 +261,8 @@ bool wg_arrays_collect(WgRecordedArrays *arrays, const WgRecord *record, WgError
     return done || wg_out_of_memory(error);
 }
 
-bool wg_arrays_split(WgRecordedArrays *arrays, size_t index, const char *name, const WgDeclaration *declaration) {
+bool wg_arrays_split(WgRecordedArrays *arrays, size_t index, const char *name,
+                     const WgDeclaration *declaration) {
     WgRecordedArray whole = arrays->list.items[index];
     for (size_t position = 0; position < declaration->member_count; position++) {
         WgRecordedArray parts = {0};

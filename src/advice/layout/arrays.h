@@ -26,9 +26,10 @@ typedef struct WgRecordedArrays {
 bool wg_arrays_collect(WgRecordedArrays *arrays, const WgRecord *record, WgError *error);
 void wg_arrays_free(WgRecordedArrays *arrays);
 
-// Takes one for a struct with that name, and adds those of its arrays that have conflicts. If there are any, it is
-// left with no instance. The members must last as long as the list.
-bool wg_arrays_split(WgRecordedArrays *arrays, size_t index, const char *name, const WgDeclaration *declaration);
+// Takes one for a struct with that name, and adds those of its arrays that have conflicts. If there are any,
+// it is left with no instance. The members must last as long as the list.
+bool wg_arrays_split(WgRecordedArrays *arrays, size_t index, const char *name,
+                     const WgDeclaration *declaration);
 
 // Makes `from`'s instances those of `into`, for arrays that must get one layout. `from` is left with none.
 bool wg_arrays_join(WgRecordedArrays *arrays, WgRecordedArray *into, WgRecordedArray *from);

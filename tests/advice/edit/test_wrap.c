@@ -46,8 +46,9 @@ static void arguments_stay_together(void **state) {
 
 static void a_comparison_is_no_assignment(void **state) {
     (void)state;
-    assert_wrapped("  static_assert((Columns & (Columns - 1)) == 0@);\n", ", \"the swizzle needs a power of two\"",
-                   "  static_assert((Columns & (Columns - 1)) == 0,\n      \"the swizzle needs a power of two\");\n");
+    assert_wrapped(
+        "  static_assert((Columns & (Columns - 1)) == 0@);\n", ", \"the swizzle needs a power of two\"",
+        "  static_assert((Columns & (Columns - 1)) == 0,\n      \"the swizzle needs a power of two\");\n");
 }
 
 static void the_rest_of_a_parenthesis_aligns_to_it(void **state) {

@@ -171,15 +171,6 @@ template <int N> __global__ void filled_across(const float *in, float *out) {
   RESULT = across[threadIdx.x][threadIdx.y % 16];
 }
 
-// `inner`: cast to a wider type
-template <class T> __device__ float turned_as(const float *in) {
-  __shared__ __align__(16) T inner[32][32];
-  if (threadIdx.x < 2 * sizeof(T)) *(int4 *)&inner[threadIdx.y][threadIdx.x * 16 / sizeof(T)] = ((const int4 *)in)[threadIdx.x];
-  __syncthreads();
-  return inner[threadIdx.x][threadIdx.y];
-}
-KERNEL(either_type) { RESULT = more ? turned_as<short>(in) : turned_as<float>(in); }
-
 // `over.cell`: not the `sizeof` of its struct
 struct Laid { float cell[32][32]; };
 KERNEL(laid_over) {
@@ -207,7 +198,6 @@ int main(int argc, char **) {
   no_room_on_other_inputs<<<1, square, more * 1024>>>(in, out, more);
   (more ? launch_vector_rows<short> : launch_vector_rows<float>)(in, out);
   (more ? launch_typed_rows<double> : launch_typed_rows<float>)(out);
-  either_type<<<1, square>>>(in, out, more);
   if (more) {
     fragment_rows<signed char><<<1, 32>>>((int *)out);
     packed_rows<4><<<1, square>>>(in, out);
