@@ -61,12 +61,29 @@ static bool try_lengthening(const WgRewriter *rewriter, WgExpander *expander, co
     return false;
 }
 
+// The initialiser of a local that nothing but this name reads; or NULL.
+static const WgNode *own_definition(const WgSyntax *syntax, const WgNode *name) {
+    const WgNode *definition = wg_definition_of(syntax, name), *function = wg_node_function(name);
+    if (!definition || !function || wg_node_function(definition) != function ||
+        wg_node_contains(definition, name) || !function->start.source ||
+        function->start.source != function->end.source)
+        return NULL;
+    for (const WgNode *node = function; node; node = wg_node_following(node, function))
+        if (node != name && node->kind == WG_NODE_NAME && node->identity == name->identity)
+            return NULL;
+    WgSourceSpan text = {wg_spot_token(function->start), wg_spot_token(function->end)};
+    return wg_is_left_out(syntax, function->start.source, text, name->name) ? NULL : definition;
+}
+
 // At most one in each product, from the right, where a pitch is usually written. Gives whether it found any.
 static bool lengthen_factors(const WgRewriter *rewriter, WgExpander *expander, const WgNode *size,
                              WgPolynomial wanted, const WgNode *node) {
     if (wg_is_macro_constant(node))
         return false;
     node = wg_value_of(node);
+    const WgNode *definition = own_definition(expander->scope.syntax, node);
+    if (definition)
+        return lengthen_factors(rewriter, expander, size, wanted, definition);
     bool is_product = wg_node_is(node, WG_NODE_BINARY, "*"), is_sum = wg_node_is(node, WG_NODE_BINARY, "+");
     bool found = false;
     const WgNode *sides[] = {node->last_child, node->first_child};

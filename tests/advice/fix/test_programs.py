@@ -34,7 +34,7 @@ class Programs(FixTest):
             "__shared__ float grid[grid_index(WIDTH * WIDTH)]; /* row after row */",
             "const float (*matrix)[32 + 1]",
             "wmma::load_matrix_sync(b, &factors[0][16], 64 + 8);",
-            "carved<<<1, square, pool_bytes + 64 * sizeof(float)>>>",
+            "size_t pool_bytes = 2 * 32 * 33 * sizeof(float);",
         )
 
     def test_indices_that_stay_in_their_rows_on_any_input(self):
@@ -60,6 +60,8 @@ class Programs(FixTest):
             # 768 threads fitted in 48 KiB.
             "cudaFuncSetAttribute(per_thread, cudaFuncAttributeMaxDynamicSharedMemorySize, 48 * 1024 + 3072);",
             "per_thread<<<1, threads, threads * 17 * sizeof(float)>>>",
+            "const int floats = threads * (Width + 1), own_bytes = floats * sizeof(float);",
+            "<<<1, threads, logged_bytes + threads * sizeof(float)>>>",
             "sized_by_call<<<1, threads, bytes_for(threads) * 17 / 16>>>",
             "= square[x * (blockDim.x + 1) + y];",
             "from_bytes<T><<<1, 32, 32 * 36 * sizeof(T)>>>",

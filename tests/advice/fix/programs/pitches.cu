@@ -108,6 +108,23 @@ __global__ void per_thread(const float *in, float *out) {
   out[threadIdx.x] = mine[3] + mine[12];
 }
 
+// Only a local that nothing else reads, in any build, can take the pad itself.
+template <int Columns> __global__ void sized_by_local(const float *in, float *out) {
+  extern __shared__ float lines[];
+#pragma unroll 1
+  for (int c = 0; c < Columns; c++) lines[threadIdx.x * Columns + c] = in[threadIdx.x + c];
+  out[threadIdx.x] = lines[threadIdx.x * Columns + 3];
+}
+template <int Width> void launch_sized_by_local(const float *in, float *out, int threads) {
+  const int floats = threads * Width, own_bytes = floats * sizeof(float);
+  sized_by_local<Width><<<1, threads, own_bytes>>>(in, out);
+  const int logged_bytes = threads * Width * sizeof(float);
+  sized_by_local<Width><<<1, threads, logged_bytes>>>(in, out);
+#if ROWS > 32
+  printf("%d\n", logged_bytes);
+#endif
+}
+
 // Its size comes from a function.
 size_t bytes_for(int threads) { return threads * 16 * sizeof(float); }
 __global__ void sized_by_call(const float *in, float *out) {
@@ -148,8 +165,10 @@ int main(int argc, char **) {
   int count = atoi(argc > 1 ? "20" : "32"), threads = atoi(argc > 1 ? "768" : "64");
   size_t bytes = (2 * count * depth + count * count) * sizeof(float);
   attend<<<1, count, bytes>>>(in, out, count, depth), print_checksum(out, 1024);
+  printf("%zu\n", bytes);
   by_macro<<<1, ROWS, 2 * ROWS * D * sizeof(float)>>>(in, out), print_checksum(out, ROWS);
   per_thread<<<1, threads, threads * 16 * sizeof(float)>>>(in, out), print_checksum(out, threads);
+  launch_sized_by_local<16>(in, out, threads), print_checksum(out, threads);
   sized_by_call<<<1, threads, bytes_for(threads)>>>(in, out), print_checksum(out, threads);
   by_block<<<1, dim3(count, count), count * count * sizeof(float)>>>(in, out), print_checksum(out, 400);
   launch_from_bytes<float>(out), print_checksum(out, 32);
