@@ -292,6 +292,7 @@ typedef struct Budget {
     uint32_t multiple;                // to which that is rounded up
     double most;                      // that a block can opt in to
     bool has_dynamic, has_run;
+    bool is_worst_case; // it did not run, and `added_bytes` is the most that a trial lets it grow
 } Budget;
 
 static bool still_fits(const WgSyntax *syntax, const Budget *budget, const WgNode *size, double limit) {
@@ -304,7 +305,7 @@ static bool still_fits(const WgSyntax *syntax, const Budget *budget, const WgNod
         (uint64_t)(limit - budget->static_bytes) % budget->multiple == 0 &&
         (uint64_t)budget->most % budget->multiple == 0)
         return true;
-    return budget->has_run &&
+    return (budget->has_run || budget->is_worst_case) &&
            budget->static_bytes + budget->added_bytes + bytes * budget->scale + budget->multiple - 1 <= limit;
 }
 
@@ -343,7 +344,8 @@ static WgRefusal check_kernel(const WgSyntax *syntax, const WgNode *kernel, cons
                                name};
         // Past what was opted in to, a launch failed before.
         bool is_capped = launch.kind == WG_KERNEL_LAUNCH && opted_name && wg_spelt_alike(opted_name, name) &&
-                         opted_in + budget->static_bytes > DEFAULT_BLOCK_BYTES;
+                         opted_in + budget->static_bytes > DEFAULT_BLOCK_BYTES &&
+                         (!budget->is_worst_case || dominates(opted_name, name));
         bool must_have_opted = least + budget->static_bytes > DEFAULT_BLOCK_BYTES;
         if (budget->added_bytes == 0 && is_ample(syntax, kernel, launch, budget->scale, budget->multiple))
             continue;
@@ -416,7 +418,7 @@ static bool holds(const WgSyntax *syntax, const WgNode *declaration, const WgNod
     return declaration == field;
 }
 
-// How much a static array grows in these is not known.
+// How much a static array grows in these is not known, but a trial fails if it takes them past 48 KiB.
 static WgRefusal check_idle_instances(const WgUsage *usage, const WgNode *kernel, Budget budget) {
     const WgIdleKernels *idle = &usage->syntax->idle;
     if (idle->is_unknown)
@@ -426,6 +428,9 @@ static WgRefusal check_idle_instances(const WgUsage *usage, const WgNode *kernel
     budget.has_run = usage->kernel;
     for (size_t i = 0; !refusal.reason && i < idle->list.count; i++) {
         budget.static_bytes = (double)wg_align_up(idle->list.items[i].static_bytes, 16);
+        budget.is_worst_case = !usage->kernel && budget.static_bytes < DEFAULT_BLOCK_BYTES;
+        if (!usage->kernel)
+            budget.added_bytes = WG_MAX(DEFAULT_BLOCK_BYTES - budget.static_bytes, 1);
         if (wg_is_idle_instance(&idle->list.items[i], kernel))
             refusal = check_kernel(usage->syntax, kernel, &budget);
     }

@@ -77,6 +77,7 @@ class Programs(FixTest):
         self.assert_added(
             fix.stdout, "*ring = store + 32 * 33;", "square[x * 33 + i] =", "PAIR(pairs_at(pairs, row, column)) ="
         )
+        self.assert_added(fix.stdout, "__shared__ float sums[Rows][32 + 1];")
         self.assertRegex(fix.stderr, "left: .*carved from it has no rows")
         self.assertEqual(re.findall(r"constexpr unsigned (line_\w+)", fix.stdout), ["line_index", "line_index2"])
         self.assertEqual(fix.stderr.count("fixed: `line`"), 3)

@@ -58,6 +58,19 @@ __global__ void unknown_rows(const float *in, float *out, int width) {
   out[threadIdx.x] = rows[threadIdx.x * width];
 }
 
+// The instance that does not run has room for any static array beside what it opts in to.
+template <int Rows> __global__ void beside_dynamic(const float *in, float *out) {
+  extern __shared__ float spare[];
+  __shared__ float sums[Rows][32];
+  sums[threadIdx.y][threadIdx.x] = spare[threadIdx.y * 32 + threadIdx.x] = in[threadIdx.y * 32 + threadIdx.x];
+  __syncthreads();
+  out[threadIdx.y * 32 + threadIdx.x] = sums[threadIdx.x][threadIdx.y] + spare[threadIdx.x];
+}
+template <int Rows> void launch_beside_dynamic(const float *in, float *out) {
+  cudaFuncSetAttribute(beside_dynamic<Rows>, cudaFuncAttributeMaxDynamicSharedMemorySize, 96 * 1024);
+  beside_dynamic<Rows><<<1, dim3(32, 32), Rows * 1024>>>(in, out);
+}
+
 int main(int argc, char **) {
   float *in = input<float>(2048, 10), *out = input<float>(1024, 1);
   beside_a_ring<<<1, 32, (32 * 32 + 128) * sizeof(float)>>>(in, out, argc), print_checksum(out, 1024);
@@ -67,4 +80,6 @@ int main(int argc, char **) {
   int threads = atoi("32"), width = atoi("32");
   unknown_rows<<<1, threads, bytes_for(threads, width)>>>(in, out, width), print_checksum(out, 32);
   beside_a_load<<<1, 128>>>(in, out), print_checksum(out, 128);
+  if (argc > 1) launch_beside_dynamic<64>(in, out);
+  launch_beside_dynamic<32>(in, out), print_checksum(out, 1024);
 }

@@ -171,6 +171,14 @@ template <int N> __global__ void filled_across(const float *in, float *out) {
   RESULT = across[threadIdx.x][threadIdx.y % 16];
 }
 
+// 320 rows and the dynamic memory fill 48 KiB.
+// `tall`: a launch that fitted might fail
+template <int Rows> __global__ void beside_dynamic(const float *in, float *out) {
+  __shared__ float tall[Rows][32];
+  FILL(tall);
+  RESULT = tall[threadIdx.x][threadIdx.y];
+}
+
 // `over.cell`: not the `sizeof` of its struct
 struct Laid { float cell[32][32]; };
 KERNEL(laid_over) {
@@ -202,12 +210,14 @@ int main(int argc, char **) {
     fragment_rows<signed char><<<1, 32>>>((int *)out);
     packed_rows<4><<<1, square>>>(in, out);
     shifted_rows<20><<<1, square>>>(in, out);
+    beside_dynamic<320><<<1, square, 8192>>>(in, out);
     filled_across<30><<<1, square>>>(in, out);
     laid_over<<<1, square, 4096>>>(in, out, more);
   } else {
     fragment_rows<half><<<1, 32>>>(out);
     packed_rows<2><<<1, square>>>(in, out);
     shifted_rows<1><<<1, square>>>(in, out);
+    beside_dynamic<32><<<1, square, 8192>>>(in, out);
     filled_across<32><<<1, square>>>(in, out);
     laid_over<<<1, square, sizeof(Laid)>>>(in, out, more);
   }
