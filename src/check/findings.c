@@ -69,7 +69,8 @@ static WgSharedVariable *variable_entry(WgFindings *findings, uint32_t index) {
 }
 
 bool wg_findings_repeat(WgFindings *findings, const WgCause *cause, uint64_t count) {
-    findings->step++;
+    // Whether a count that has a limit is still kept depends on which blocks this worker has run.
+    findings->step += !wg_kind_info(cause->kind)->most_count;
     WgFinding *known = wg_map_get(&findings->causes, cause, sizeof *cause);
     if (known)
         known->count = wg_add_occurrences(cause->kind, known->count, count);

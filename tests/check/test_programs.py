@@ -69,7 +69,7 @@ class Marks(ProgramTest):
         _, report = self.run_cases("global.cu", flags=DEBUG_FLAGS)
         cases = ("flag_that_nobody_reads", "count_read_by_the_highest_thread", "count_cleared_by_the_highest_thread")
         _, unseen = self.run_cases("global.cu", *cases)
-        self.assertEqual(named(report), marks(PROGRAMS / "global.cu") - named(unseen))
+        self.assertEqual(named(report) | named(unseen), marks(PROGRAMS / "global.cu"))
 
     def test_faults(self) -> None:
         self.check("faults.cu")
@@ -126,10 +126,14 @@ class Wording(ProgramTest):
             "last_block_does_not_acquire": "this thread has not acquired it",
             "fence_of_the_block_only": "does not reach other blocks: make it `__threadfence()`",
             "counted_before_the_others_have_written": "put `__syncthreads()` before it sets the flag",
-            "turns_without_a_barrier_after_the_wait": "help: thread 0 has waited for the other block",
             "bulk_store_has_only_read_its_source": "not `.read`",
         }.items():
             self.expect("global.cu", case, phrase)
+
+    def test_a_barrier_is_missing_after_the_wait(self) -> None:
+        """That shows once thread 0 has had its turn, so the blocks run one after the other."""
+        text, _ = self.run_cases("global.cu", "turns_without_a_barrier_after_the_wait", threads=1)
+        self.assertIn("help: thread 0 has waited for the other block", text)
 
     def test_lost_updates(self) -> None:
         for case in ("count_by_increment", "count_on_two_lines", "greatest_by_comparing", "volatile_count"):

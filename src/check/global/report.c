@@ -195,7 +195,8 @@ static const char *cure_hand_off(WgFindings *findings, const WgKernelSurvey *sur
         findings,
         "a flag, a counter or a lock orders other data only with `__threadfence()`, or a release, between "
         "the "
-        "first access and setting it, and the same fence, or an acquire, between seeing it and the second%s",
+        "first access and setting it, and the same fence, or an acquire, between seeing it and the second; "
+        "where one thread does so for its block, `__syncthreads()` must stand on both sides%s",
         narrow);
 }
 

@@ -467,7 +467,8 @@ static void require_separate_result(const WgBlasTask *task) {
     const WgMatrix *d = &task->d;
     if (task->kind != WG_TASK_PRODUCT || is_triangular(&task->a) || is_triangular(&task->b))
         return;
-    uint64_t elements = d->part == WG_WHOLE_MATRIX ? (uint64_t)(d->rows * d->columns * task->batch) : 0;
+    bool is_dense = d->part == WG_WHOLE_MATRIX && d->row_step;
+    uint64_t elements = is_dense ? (uint64_t)(d->rows * d->columns * task->batch) : 0;
     warpgrind_require_apart(
         &(WgSeparateResult){d->name, {task->a.name, task->b.name}, elements * wg_element_bytes(d->type)});
 }

@@ -114,7 +114,7 @@ CASE(count_read_by_the_highest_thread, 4, 32) {
 
 CASE(count_cleared_by_the_highest_thread, 4, 32) {
   int slot = atomicAdd(out, 1); // expect: race
-  if (slot < 25 * n) out[64 + slot] = me;
+  if (slot < 25 * n) out[64 + me] = in[slot];
   if (me == 127) out[0] = 0; // expect: race
 }
 
