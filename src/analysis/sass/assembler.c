@@ -68,9 +68,36 @@ static const char *find_target_name(const WgPtxSource *source) {
     return NULL;
 }
 
+// ptxas reads all kernels even when asked for one, which in a large text takes most of its time. Debug
+// sections name labels in their bodies.
+static bool may_empty_others(const WgPtxSource *source) {
+    enum { LARGE_TEXT = 64 << 10 };
+    return source->size > LARGE_TEXT && !source->debug &&
+           !memmem(source->text, source->size, ".debug_info", strlen(".debug_info"));
+}
+
+// Copies the text from `rest` to the end of the last other kernel, without their bodies but with all line
+// ends. Gives what is left.
+static const char *copy_without_others(Job *job, const WgFunction *kernel, const char *rest) {
+    const char *text = job->source->text;
+    for (uint32_t f = 0; f < job->module->function_count; f++) {
+        const WgFunction *other = job->module->functions[f];
+        if (other == kernel || !other->is_kernel || !other->has_body || other->source != job->source ||
+            text + other->body.start < rest)
+            continue;
+        wg_text_append(&job->ptx, rest, (size_t)(text + other->body.start - rest));
+        wg_text_add(&job->ptx, "{ ret; }");
+        rest = text + other->body.end;
+        for (const char *at = text + other->body.start; (at = memchr(at, '\n', (size_t)(rest - at))); at++)
+            wg_text_add(&job->ptx, "\n");
+    }
+    return rest;
+}
+
 // ptxas refuses PTX that names a later target, or another generation's own features (sm_90a), even where it
-// uses none of them. Such PTX is given the name of the target; its lines stay where they are.
-static void copy_ptx(Job *job, const WgPtxSource *source) {
+// uses none of them. Such PTX is given the name of the target; its lines stay where they are. Without a
+// `kernel`, all are wanted.
+static void copy_ptx(Job *job, const WgPtxSource *source, const WgFunction *kernel) {
     bool specific =
         strchr(source->target, 'a') || (strchr(source->target, 'f') && source->sm / 10 != job->sm / 10);
     const char *name =
@@ -81,6 +108,8 @@ static void copy_ptx(Job *job, const WgPtxSource *source) {
         wg_text_printf(&job->ptx, "sm_%u", WG_MIN(job->sm, source->sm));
         rest = name + strlen(source->target);
     }
+    if (kernel && may_empty_others(source))
+        rest = copy_without_others(job, kernel, rest);
     wg_text_append(&job->ptx, rest, source->size - (size_t)(rest - source->text));
     job->failed |= job->ptx.failed;
     // ptxas takes only ASCII, even in comments and file names, which is where the parser allows anything
@@ -114,7 +143,7 @@ static WgAssemblerAnswer prepare(Job *job, const WgModule *module, const WgFunct
     job->source = source;
     job->sm = target->sm;
     job->reads_cubin = target->reads_cubin;
-    copy_ptx(job, source);
+    copy_ptx(job, source, kernel);
     add_argument(job, job->ptxas.text);
     add_user_flags(job, target->ptxas_flags);
     add_argument(job, source->sm == target->sm ? wg_arena_printf(&job->arena, "-arch=%s", source->target)
@@ -372,7 +401,7 @@ bool wg_kernel_resources(const WgModule *module, const WgFunction *kernel, const
 static WgAssemblerAnswer verify(Job *job, WgError *error) {
     if (!wg_tool_find("ptxas", &job->ptxas))
         return WG_NO_ANSWER;
-    copy_ptx(job, job->source);
+    copy_ptx(job, job->source, NULL);
     add_argument(job, job->ptxas.text);
     add_argument(job, wg_arena_printf(&job->arena, "-arch=compute%s", strchr(job->source->target, '_')));
     WgAssemblerAnswer answer = end_arguments(job);
