@@ -272,10 +272,10 @@ static void on_access(WgObserver *self, const WgAccess *access) {
     if (access->is_range) {
         if (access->kind != WG_READ) {
             write_cells(carved, cells, access->base, access->bytes, 0);
-            return;
+        } else {
+            carved->range_start = WG_MIN(carved->range_start, access->base);
+            carved->range_end = WG_MAX(carved->range_end, access->base + access->bytes);
         }
-        carved->range_start = WG_MIN(carved->range_start, access->base);
-        carved->range_end = WG_MAX(carved->range_end, access->base + access->bytes);
         return;
     }
     WgCallSite call_site = wg_findings_call_site(carved->findings, access->instruction, access->block,

@@ -5,8 +5,6 @@
 
 #include <string.h>
 
-enum { MAX_BLOCK_THREADS = 1024 };
-
 static bool is_attribute(const WgNode *call, const char *attribute) {
     const WgNode *argument = wg_node_argument(call, 1);
     return argument && wg_node_is(wg_node_unwrapped(argument), WG_NODE_NAME, attribute);
@@ -61,18 +59,18 @@ void wg_bind_block(WgRangeScope *scope, WgLaunchSite launch) {
     double block[3];
     for (uint32_t axis = 0; axis < 3; axis++) {
         scope->work = 0;
-        block[axis] = launch.block ? wg_range_of_dim3(scope, launch.block, axis).high : MAX_BLOCK_THREADS;
+        block[axis] = launch.block ? wg_range_of_dim3(scope, launch.block, axis).high : WG_MAX_BLOCK_THREADS;
     }
     for (uint32_t axis = 0; axis < 3; axis++)
         if (!scope->is_block_exact[axis])
-            scope->block[axis] = WG_MIN(block[axis], MAX_BLOCK_THREADS);
+            scope->block[axis] = WG_MIN(block[axis], WG_MAX_BLOCK_THREADS);
 }
 
 static uint32_t largest_block(const WgUsage *usage, const WgKernelRecord *kernel, uint32_t axis) {
     const WgSyntax *syntax = usage->syntax;
     const WgNode *function = wg_kernel_of(syntax, kernel);
     if (wg_has_unseen_launches(syntax, function))
-        return MAX_BLOCK_THREADS;
+        return WG_MAX_BLOCK_THREADS;
     double largest = kernel->totals.block[axis];
     for (size_t i = 0; i < syntax->nodes.count; i++) {
         if (!wg_node_is(syntax->nodes.items[i], WG_NODE_NAME, function->name))
@@ -81,9 +79,9 @@ static uint32_t largest_block(const WgUsage *usage, const WgKernelRecord *kernel
         WgRangeScope scope = {.syntax = syntax};
         double size = launch.block ? wg_range_of_dim3(&scope, launch.block, axis).high : 0;
         // What only a template's parameters leave open is as it was in this instance.
-        if (launch.kind == WG_KERNEL_ESCAPE || (size > MAX_BLOCK_THREADS && scope.met_input))
-            return MAX_BLOCK_THREADS;
-        if (size <= MAX_BLOCK_THREADS)
+        if (launch.kind == WG_KERNEL_ESCAPE || (size > WG_MAX_BLOCK_THREADS && scope.met_input))
+            return WG_MAX_BLOCK_THREADS;
+        if (size <= WG_MAX_BLOCK_THREADS)
             largest = WG_MAX(largest, size);
     }
     return (uint32_t)largest;

@@ -4,6 +4,8 @@
 #include "advice/edit/templates.h"
 #include "advice/edit/usage.h"
 
+enum { WG_MAX_BLOCK_THREADS = 1024 };
+
 // What one naming of a kernel does with it.
 typedef struct WgLaunchSite {
     enum { WG_KERNEL_LAUNCH, WG_KERNEL_OPT_IN, WG_KERNEL_QUERY, WG_KERNEL_ESCAPE } kind;

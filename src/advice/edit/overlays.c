@@ -6,8 +6,6 @@
 #include "advice/edit/instances.h"
 #include "advice/edit/values.h"
 
-enum { DEFAULT_BLOCK_BYTES = 48 * 1024 };
-
 // ---- Its members ----
 
 static bool describe_field(WgArena *arena, const WgNode *field, WgMember *member) {
@@ -98,8 +96,8 @@ WgRefusal wg_check_overlay_launches(const WgUsage *usage, const WgRecordedArray 
         const WgArrayInstance *instance = &recorded->array.instances[i];
         const WgLaunchTotals *totals = &recorded->origins[i].kernel->totals;
         int64_t bytes = (int64_t)instance->block_bytes + wg_layout_extra_bytes(layout, instance);
-        if (totals->static_bytes + totals->dynamic_bytes <= DEFAULT_BLOCK_BYTES &&
-            bytes > DEFAULT_BLOCK_BYTES)
+        if (totals->static_bytes + totals->dynamic_bytes <= WG_DEFAULT_BLOCK_BYTES &&
+            bytes > WG_DEFAULT_BLOCK_BYTES)
             return (WgRefusal){"with a pad, a launch that fitted might fail", kernel};
         most = bytes > most ? bytes : most;
     }

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_DEPTH = 32, MAX_POWER = 8, MAX_BLOCK_THREADS = 1024 };
+enum { MAX_DEPTH = 32, MAX_POWER = 8 };
 
 static const WgPolynomial UNKNOWN = {.is_unknown = true};
 
@@ -246,7 +246,7 @@ static double most_of(WgExpander *expander, const WgNode *unknown) {
     for (uint32_t axis = 0; axis < 3; axis++)
         if (wg_polynomial_equals(expand_axis(expander, wg_read_launch(expander->name).block, axis, 0),
                                  unknown_for(expander, unknown)))
-            most = WG_MIN(most, MAX_BLOCK_THREADS);
+            most = WG_MIN(most, WG_MAX_BLOCK_THREADS);
     return most;
 }
 

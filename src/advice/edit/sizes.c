@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DEFAULT_BLOCK_BYTES = 48 * 1024, MAX_CALL_DEPTH = 16 };
+enum { MAX_CALL_DEPTH = 16 };
 
 // ---- The edit ----
 
@@ -229,9 +229,9 @@ static bool grow_launch(const Launches *all, size_t index) {
     WgLaunchSite site = site_of(all, index);
     WgInterval fixed = rewriter->pitches->static_bytes;
     double own = most_added(all, site.size);
-    bool fits = launch->size.high + own + fixed.high <= DEFAULT_BLOCK_BYTES ||
-                launch->size.low + fixed.low > DEFAULT_BLOCK_BYTES || has_opted_in(all, launch->name);
-    if (site.is_cooperative || (!fits && (all->has_limit || DEFAULT_BLOCK_BYTES + all->added > all->most)))
+    bool fits = launch->size.high + own + fixed.high <= WG_DEFAULT_BLOCK_BYTES ||
+                launch->size.low + fixed.low > WG_DEFAULT_BLOCK_BYTES || has_opted_in(all, launch->name);
+    if (site.is_cooperative || (!fits && (all->has_limit || WG_DEFAULT_BLOCK_BYTES + all->added > all->most)))
         return wg_refuse(rewriter, launch->name, "with a pad, a launch that fitted might fail here");
     bool has_grown =
         growth->kind == WG_GROW_BY_BYTES
@@ -250,7 +250,7 @@ static void plan_launches(Launches *all) {
             all->least_limit = WG_MIN(all->least_limit, all->items[i].size.low);
         }
     }
-    double limit = all->has_limit ? all->rewriter->array->arch->block_kib * 1024.0 : DEFAULT_BLOCK_BYTES;
+    double limit = all->has_limit ? all->rewriter->array->arch->block_kib * 1024.0 : WG_DEFAULT_BLOCK_BYTES;
     for (size_t i = 0; i < all->count; i++) {
         if (site_of(all, i).kind == WG_KERNEL_OPT_IN)
             continue;
@@ -344,13 +344,13 @@ static WgRefusal check_kernel(const WgSyntax *syntax, const WgNode *kernel, cons
                                name};
         // Past what was opted in to, a launch failed before.
         bool is_capped = launch.kind == WG_KERNEL_LAUNCH && opted_name && wg_spelt_alike(opted_name, name) &&
-                         opted_in + budget->static_bytes > DEFAULT_BLOCK_BYTES &&
+                         opted_in + budget->static_bytes > WG_DEFAULT_BLOCK_BYTES &&
                          (!budget->is_worst_case || dominates(opted_name, name));
-        bool must_have_opted = least + budget->static_bytes > DEFAULT_BLOCK_BYTES;
+        bool must_have_opted = least + budget->static_bytes > WG_DEFAULT_BLOCK_BYTES;
         if (budget->added_bytes == 0 && is_ample(syntax, kernel, launch, budget->scale, budget->multiple))
             continue;
         double limit =
-            launch.kind == WG_KERNEL_OPT_IN || must_have_opted ? budget->most : DEFAULT_BLOCK_BYTES;
+            launch.kind == WG_KERNEL_OPT_IN || must_have_opted ? budget->most : WG_DEFAULT_BLOCK_BYTES;
         if (!is_capped && !still_fits(syntax, budget, launch.size, limit))
             return (WgRefusal){"the layout takes more shared memory, and with the size that is given here a "
                                "launch that fitted might fail",
@@ -428,9 +428,9 @@ static WgRefusal check_idle_instances(const WgUsage *usage, const WgNode *kernel
     budget.has_run = usage->kernel;
     for (size_t i = 0; !refusal.reason && i < idle->list.count; i++) {
         budget.static_bytes = (double)wg_align_up(idle->list.items[i].static_bytes, 16);
-        budget.is_worst_case = !usage->kernel && budget.static_bytes < DEFAULT_BLOCK_BYTES;
+        budget.is_worst_case = !usage->kernel && budget.static_bytes < WG_DEFAULT_BLOCK_BYTES;
         if (!usage->kernel)
-            budget.added_bytes = WG_MAX(DEFAULT_BLOCK_BYTES - budget.static_bytes, 1);
+            budget.added_bytes = WG_MAX(WG_DEFAULT_BLOCK_BYTES - budget.static_bytes, 1);
         if (wg_is_idle_instance(&idle->list.items[i], kernel))
             refusal = check_kernel(usage->syntax, kernel, &budget);
     }

@@ -81,10 +81,10 @@ static void free_trial(Trial *trial) {
 
 // Some targets allow more than 48 KiB, which a kernel can be taken to use only if it did before.
 static bool has_outgrown(const WgProver *prover, const WgIdleKernel *kernel) {
-    enum { STATIC_LIMIT = 48 * 1024 };
     for (size_t i = 0; i < prover->idle->list.count; i++) {
         const WgIdleKernel *old = &prover->idle->list.items[i];
-        uint32_t limit = old->static_bytes > STATIC_LIMIT ? prover->arch->block_kib * 1024 : STATIC_LIMIT;
+        uint32_t limit = old->static_bytes > WG_DEFAULT_BLOCK_BYTES ? prover->arch->block_kib * 1024
+                                                                    : WG_DEFAULT_BLOCK_BYTES;
         if (strcmp(old->name, kernel->name) == 0 && kernel->static_bytes > WG_MAX(limit, old->static_bytes))
             return true;
     }

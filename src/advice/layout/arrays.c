@@ -9,8 +9,6 @@
 #include <string.h>
 
 // The most that a block gets without opting in, and the most that static declarations may ever take.
-enum { DEFAULT_BLOCK_BYTES = 48 * 1024 };
-
 typedef WG_VEC(WgInstanceOrigin) Origins;
 
 static uint32_t rank_of(const WgSharedVariable *variable) {
@@ -59,10 +57,12 @@ static uint32_t room_of(const WgArch *arch, WgInstanceOrigin origin) {
              allowed = (uint64_t)totals->static_bytes + WG_MAX(totals->dynamic_bytes, totals->dynamic_limit);
     uint32_t most = arch->block_kib * 1024;
     if (origin.variable->dynamic)
-        return less_or_zero(allowed > DEFAULT_BLOCK_BYTES ? most : WG_MIN(most, DEFAULT_BLOCK_BYTES), taken);
-    uint32_t room = allowed > DEFAULT_BLOCK_BYTES ? less_or_zero(most, allowed)
-                                                  : less_or_zero(WG_MIN(most, DEFAULT_BLOCK_BYTES), taken);
-    return WG_MIN(room, less_or_zero(DEFAULT_BLOCK_BYTES, totals->static_bytes));
+        return less_or_zero(allowed > WG_DEFAULT_BLOCK_BYTES ? most : WG_MIN(most, WG_DEFAULT_BLOCK_BYTES),
+                            taken);
+    uint32_t room = allowed > WG_DEFAULT_BLOCK_BYTES
+                        ? less_or_zero(most, allowed)
+                        : less_or_zero(WG_MIN(most, WG_DEFAULT_BLOCK_BYTES), taken);
+    return WG_MIN(room, less_or_zero(WG_DEFAULT_BLOCK_BYTES, totals->static_bytes));
 }
 
 static WgArrayInstance describe_instance(const WgArch *arch, WgInstanceOrigin origin) {

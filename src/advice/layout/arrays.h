@@ -4,6 +4,8 @@
 #include "advice/layout/layout.h"
 #include "results/record/record.h"
 
+enum { WG_DEFAULT_BLOCK_BYTES = 48 * 1024 }; // of shared memory, without opting in
+
 typedef struct WgInstanceOrigin {
     WgKernelRecord *kernel;
     WgSharedVariable *variable;

@@ -89,6 +89,12 @@ void wg_cell_history_free(WgCellHistory *history) {
 
 // ---- Order ----
 
+static bool views_hold(const WgCellHistory *history, const WgViews *views, const Visit *visit,
+                       uint32_t agent) {
+    return wg_views_first_unknown(history->views, views, visit->cluster, agent, agent + 1, visit->time) !=
+           agent;
+}
+
 // The first of the visit's agents that the probe's clock does not know of, or their end. With `own`, what the
 // thread itself has done or waited for counts too.
 static uint32_t first_unknown(const WgCellHistory *history, const WgCellProbe *probe, const Visit *visit,
@@ -110,8 +116,7 @@ static uint32_t first_unknown(const WgCellHistory *history, const WgCellProbe *p
         WgTime known = own && async != WG_ASYNC_MBARRIER
                            ? wg_known_time(ordering, probe->thread, wg_part_of(async), agent)
                            : clock->times[agent];
-        if (known < visit->time && wg_views_first_unknown(history->views, clock->views, visit->cluster, agent,
-                                                          agent + 1, visit->time) == agent)
+        if (known < visit->time && !views_hold(history, clock->views, visit, agent))
             break;
     }
     return agent;
@@ -142,6 +147,8 @@ static bool are_morally_strong(const WgRaceSite *a, const WgRaceSite *b, WgScope
 
 // A plain access that is made whatever the cell's observers have read could as well have come too early.
 static bool heeds_an_observer(const WgCellHistory *history, const Cell *cell, const WgRaceSite *site) {
+    if (site->order != WG_WEAK)
+        return true;
     const WgInstruction *access = site->call_site.instruction;
     const Trail *trails = history->trails.items;
     for (const Trail *trail = &trails[cell->trails]; trail != trails; trail = &trails[trail->next]) {
@@ -150,15 +157,14 @@ static bool heeds_an_observer(const WgCellHistory *history, const Cell *cell, co
                                            trail->site->decided[access - function->instructions]))
             return true;
     }
-    return site->order != WG_WEAK;
+    return false;
 }
 
 // A strong write comes before all that follows a read of it, or of an atomic after it, even with no fence.
 // That is what lets the last block reset a counter. Gives such a read, or NULL.
 static const Visit *find_observer(const WgCellHistory *history, const Cell *cell, const WgCellProbe *probe,
                                   const WgRaceSite *site, const Visit *write) {
-    if (site->order == WG_WEAK || site->kind == WG_READ || site->async || write->cluster == WG_SOME_CLUSTER ||
-        !heeds_an_observer(history, cell, &probe->site->race))
+    if (site->order == WG_WEAK || site->kind == WG_READ || site->async || write->cluster == WG_SOME_CLUSTER)
         return NULL;
     const Visit *visits = history->visits.items;
     for (const Visit *read = &visits[cell->observers]; read != visits && read->sequence >= write->sequence;
@@ -166,7 +172,7 @@ static const Visit *find_observer(const WgCellHistory *history, const Cell *cell
         if (read->value <= write->sequence &&
             WG_MIN(site->scope, read->scope) >= scope_between(history, write, read->cluster, read->thread) &&
             is_known(history, probe, read, WG_SYNCHRONOUS))
-            return read;
+            return heeds_an_observer(history, cell, &probe->site->race) ? read : NULL;
     return NULL;
 }
 
@@ -253,12 +259,6 @@ static WgRaceSide side_of(const WgCellHistory *history, const WgTracedSite *site
     uint32_t block =
         cluster == WG_SOME_CLUSTER ? cluster : cluster * history->context->cluster_blocks + thread / stride;
     return (WgRaceSide){&site->race, block, thread % stride};
-}
-
-static bool views_hold(const WgCellHistory *history, const WgViews *views, const Visit *visit,
-                       uint32_t agent) {
-    return wg_views_first_unknown(history->views, views, visit->cluster, agent, agent + 1, visit->time) !=
-           agent;
 }
 
 static uint32_t first_of_block(const WgCellHistory *history, uint32_t thread) {

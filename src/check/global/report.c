@@ -174,9 +174,8 @@ static const char *cure_hand_off(WgFindings *findings, const WgKernelSurvey *sur
     if (has_grid_barrier(findings->context))
         return "put `grid.sync()` between the two, where all threads of the grid reach it";
     if (found->missing == WG_MISSING_BARRIER_BEFORE)
-        return "thread 0 of the other block hands over only its own accesses: put `__syncthreads()` before "
-               "it "
-               "sets the flag or the counter, or gives the lock back";
+        return "thread 0 of the other block hands over only its own accesses: put `__syncthreads()` "
+               "before it sets the flag or the counter, or gives the lock back";
     if (found->missing == WG_MISSING_BARRIER_AFTER)
         return "thread 0 has waited for the other block, but the others of its block have not: put "
                "`__syncthreads()` after its wait";

@@ -479,10 +479,11 @@ void wg_task_run(const WgBlasTask *task, const WgOpenblas *openblas, unsigned th
     int64_t opened = 0;
     while (opened < task->batch && open_operands(task, opened, &batches[opened]))
         opened++;
-    if (opened == task->batch)
+    if (opened == task->batch) {
         require_separate_result(task);
-    if (opened == task->batch && !is_repeated_product(task))
-        for (int64_t batch = 0; batch < task->batch; batch++)
-            run_batch(&batches[batch], openblas, threads);
+        if (!is_repeated_product(task))
+            for (int64_t batch = 0; batch < task->batch; batch++)
+                run_batch(&batches[batch], openblas, threads);
+    }
     free(batches);
 }

@@ -68,8 +68,11 @@ static bool names_member(const WgRecord *record, const WgGlobalSite *site) {
     if (!text)
         return false;
     const char *equals = memmem(text, length, " = ", 3), *end = text + length;
-    if (equals && !memchr(equals, ';', (size_t)(end - equals - 1)))
-        *(site->op == WG_SITE_STORE ? &end : &text) = equals;
+    bool is_one_assignment = equals && !memchr(equals, ';', (size_t)(end - equals - 1));
+    if (is_one_assignment && site->op == WG_SITE_STORE)
+        end = equals;
+    else if (is_one_assignment)
+        text = equals;
     length = (size_t)(end - text);
     return memmem(text, length, "].", 2) || (memmem(text, length, "->", 2) && !memchr(text, '[', length));
 }
