@@ -29,6 +29,22 @@ class Cases(FrameworkTest):
     def test_a_torch_extension(self) -> None:  # the longest starts first
         self.check("torch_extension", "torch_extension.py:14")
 
+    def test_a_copy_of_a_script_has_its_own_lines(self) -> None:
+        """The frameworks' caches must not serve the line information of the first copy."""
+        for name, line, shift in ("warp_kernel", 10, 2), ("triton_faults", None, 0), ("cute_dsl_kernel", 15, 2):
+            text = (CASES / "python" / f"{name}.py").read_text()
+            for copy, added in ("first", 0), ("second", shift):
+                with self.subTest(name=name, copy=copy):
+                    script = self.folder / copy / f"{name}.py"
+                    script.parent.mkdir(exist_ok=True)
+                    script.write_text("\n" * added + text)
+                    _, report = self.run_python(script, options=("--all",), status=int(line is None))
+                    places = [place for finding in report["findings"] for place in finding["locations"]]
+                    files = {self.folder / place["file"] for place in places}
+                    self.assertEqual({file for file in files if file.name == script.name}, {script})
+                    if line:
+                        self.assertIn(line + added, {place["line"] for place in places})
+
     def test_cuda_bindings(self) -> None:
         self.check("cuda_bindings_runtime")
 

@@ -1,6 +1,7 @@
 """Triton and Gluon: each kernel is loaded as PTX, and each candidate of an autotuner runs once."""
 
 import itertools
+import os
 import re
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import triton.testing
 from triton.compiler.compiler import CompiledKernel
 from triton.runtime.autotuner import Autotuner
+from triton.runtime.jit import DependenciesFinder
 
 from warpgrind.hooks import replace
 
@@ -69,6 +71,12 @@ def install() -> None:
         for option in "num_ctas", "maxnreg":
             names += [option] if len({getattr(config, option, None) for config in self.configs}) > 1 else []
         _tuned[self.base_fn] = list(dict.fromkeys(names))
+
+    # Its cache knows a function by its text and first line, and would name the file of a copy that stood elsewhere.
+    @replace(DependenciesFinder, "__init__", "globals")
+    def hash_file_too(original: Any, self: Any, *args: Any, **kwargs: Any) -> None:
+        original(self, *args, **kwargs)
+        self.hasher.update(os.fsencode(self.globals.get("__file__") or ""))
 
     # The cubin's copy of the PTX lacks the comments in which Triton names the caller of tl.sum and the like.
     @replace(CompiledKernel, "_init_handles")

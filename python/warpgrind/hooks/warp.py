@@ -20,6 +20,11 @@ def install() -> None:
     def use_own_cache(original: Any, path: str | None = None) -> None:
         original(cache)
 
+    # Its cache knows a function by its text alone, and would keep the lines of a copy that stood elsewhere.
+    @replace(warp._src.context.ModuleHasher, "hash_adjoint", "adj")
+    def hash_place_too(original: Any, self: Any, adj: Any) -> bytes:
+        return bytes(original(self, adj)) + os.fsencode(f"{adj.filename}:{adj.fun_lineno}")
+
     # It names the generated file without its folder.
     @replace(warp._src.build, "build_cuda", "cu_path")
     def keep_source(original: Any, cu_path: str, *args: Any, **kwargs: Any) -> Any:
