@@ -19,6 +19,11 @@ static inline bool wg_takes_sectors(const WgInstruction *instruction, bool is_ra
     return is_range ? async != WG_SYNCHRONOUS : instruction->space != WG_CONST;
 }
 
+static inline bool wg_may_be_global(const WgInstruction *instruction) {
+    WgSpace space = instruction->space;
+    return space == WG_GENERIC || space == WG_GLOBAL || space == WG_CONST;
+}
+
 // The same for every instance. The launch's fields change only between launches.
 typedef struct WgCheckContext {
     WgCheckedKernel kernel;
@@ -26,6 +31,7 @@ typedef struct WgCheckContext {
     const bool *in_library;            // by instruction id: in a library function that was not inlined
     const struct WgKernelFacts *facts; // NULL unless its shared variables may have parts; see parts.h
     const WgMap *inlined_calls;        // with facts, for parts.c
+    bool observes;                     // some strong read of global memory has a result that is used
 
     uint64_t serial;
     WgDim3 grid, block, cluster; // a cluster is 1 x 1 x 1 where there are none
@@ -63,6 +69,9 @@ static inline const WgInstruction *wg_next_instruction(const WgCheckContext *con
 typedef struct WgCheck WgCheck;
 struct WgCheck {
     WgObserver events;
+    // Its short way for a group of loads, which finds no fault. If this is NULL, or gives false with nothing
+    // done, it hears of each load. `events.loads` is not used.
+    bool (*take_loads)(WgCheck *self, const WgLoadGroup *group);
     // For a check that looks across clusters: called for the leader when a launch has ended, with the
     // instances that watched it, the leader first. May be NULL.
     void (*end_launch)(WgCheck *const *instances, size_t count);
@@ -86,6 +95,18 @@ _Static_assert(sizeof(WgAccessNote) <= WG_ACCESS_SLOT_BYTES, "a note fits its sl
 // Or NULL.
 static inline WgAccessNote *wg_note_of(const WgAccess *access) {
     return access->slot;
+}
+
+// The same for a group of loads.
+typedef struct WgGroupNote {
+    uint32_t settled;
+    struct WgGroupTally *tally;      // the cost check's
+    struct WgRecordedLoad *recorded; // that of races in global memory
+} WgGroupNote;
+_Static_assert(sizeof(WgGroupNote) <= WG_ACCESS_SLOT_BYTES, "a note fits its slot");
+
+static inline WgGroupNote *wg_group_note(const WgLoadGroup *group) {
+    return group->slot;
 }
 
 // Says that the same access, should it come again in this launch, would tell the check nothing new.

@@ -1,5 +1,6 @@
 // Opens the enabled checks for each cluster in flight, and hands every event to those that want it.
 #include "check/findings.h"
+#include "check/race/uses.h"
 
 #include <stdlib.h>
 
@@ -27,7 +28,7 @@ typedef struct Panel {
     WgObserver observer;
     WgCheck *checks[WG_COUNT(all_checks) + 1]; // ends with NULL
     // Those that have the most frequent events, by their bits.
-    uint32_t hear_access[WG_ACCESS_SORTS], hear_sync;
+    uint32_t hear_access[WG_ACCESS_SORTS], hear_sync, take_loads;
     WgObserver *hears_branches; // only one check can have a log of them
     WgFindings findings;
     uint64_t clusters; // that have started in this launch
@@ -60,12 +61,45 @@ static void on_start(WgObserver *self, const WgClusterStart *start) {
     TELL_CHECKS(self, start, start);
 }
 
-static void on_access(WgObserver *self, const WgAccess *access) {
-    Panel *panel = (Panel *)self;
-    uint32_t hearing = access->slot ? panel->hear_access[WG_SHARED_LANES] & ~wg_note_of(access)->settled
-                                    : panel->hear_access[wg_access_sort(access)];
-    WG_EACH_BIT (i, hearing)
+static inline uint32_t hearers_of(const Panel *panel, const WgAccess *access) {
+    return access->slot ? panel->hear_access[WG_SHARED_LANES] & ~wg_note_of(access)->settled
+                        : panel->hear_access[wg_access_sort(access)];
+}
+
+static inline void tell_access(const Panel *panel, uint32_t hearers, const WgAccess *access) {
+    WG_EACH_BIT (i, hearers)
         panel->checks[i]->events.access(&panel->checks[i]->events, access);
+}
+
+static void on_access(WgObserver *self, const WgAccess *access) {
+    tell_access((Panel *)self, hearers_of((Panel *)self, access), access);
+}
+
+static __attribute__((noinline)) void tell_each_load(const Panel *panel, uint32_t hearers,
+                                                     const WgLoadGroup *group) {
+    uint32_t settled = hearers;
+    for (uint32_t i = 0; i < group->count; i++) {
+        const WgAccess *first = group->loads[i].first;
+        uint32_t own = hearers & hearers_of(panel, first);
+        WgAccess room;
+        if (own)
+            tell_access(panel, own, wg_grouped_load(group, i, &room));
+        settled &= ~own;
+    }
+    wg_group_note(group)->settled |= settled;
+}
+
+static void on_loads(WgObserver *self, const WgLoadGroup *group) {
+    Panel *panel = (Panel *)self;
+    uint32_t hearers = 0;
+    WG_EACH_BIT (sort, group->sorts)
+        hearers |= panel->hear_access[sort];
+    hearers &= ~wg_group_note(group)->settled;
+    WG_EACH_BIT (i, hearers & panel->take_loads)
+        if (panel->checks[i]->take_loads(panel->checks[i], group))
+            hearers &= ~(1u << i);
+    if (hearers)
+        tell_each_load(panel, hearers, group);
 }
 
 static void on_landed(WgObserver *self) {
@@ -127,6 +161,7 @@ static void subscribe(Panel *panel, WgCheck *check) {
     WG_EACH_BIT (sort, sorts)
         panel->hear_access[sort] |= check->bit;
     panel->hear_sync |= check->events.sync ? check->bit : 0;
+    panel->take_loads |= check->take_loads ? check->bit : 0;
     if (check->events.branches) {
         panel->observer.branches = check->events.branches;
         panel->hears_branches = &check->events;
@@ -152,6 +187,7 @@ static Panel *open_panel(const WgCheckContext *context, const Panel *first) {
         return NULL;
     panel->observer = (WgObserver){.start = on_start,
                                    .access = on_access,
+                                   .loads = on_loads,
                                    .landed = on_landed,
                                    .sync = on_sync,
                                    .fault = on_fault,
@@ -203,6 +239,9 @@ static bool survey_code(WgChecker *checker) {
     WG_EACH_INSTRUCTION (instruction, &checker->context)
         in_library[instruction->id] = !instruction->function->is_kernel &&
                                       (instruction->place || has_lines) && !wg_own_place(instruction);
+    WG_EACH_INSTRUCTION (instruction, &checker->context)
+        if (!checker->context.observes && instruction->opcode->access && wg_polls(instruction))
+            checker->context.observes = wg_may_be_global(instruction) && wg_result_is_used(instruction);
     return true;
 }
 
@@ -296,6 +335,9 @@ void wg_checker_begin(WgChecker *checker, WgLaunch *launch, uint32_t bank_bytes,
     wg_launch_footprint_clear(&checker->footprint);
     launch->track_undefined = !(context->kernel.disabled_checks >> WG_FINDING_UNINITIALIZED & 1);
     launch->is_library_file = wg_is_library_file;
+    // The paths of blocks that see what others do follow their timing, and so would their races.
+    if (context->observes && !(context->kernel.disabled_checks & (WG_GLOBAL_CHECKS | 1 << WG_FINDING_RACE)))
+        launch->threads = 1;
 }
 
 const WgCheckContext *wg_checker_context(const WgChecker *checker) {

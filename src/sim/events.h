@@ -124,6 +124,34 @@ static inline uint64_t wg_global_address(const WgAccess *access, uint32_t thread
     return access->region->start + access->window + (uint32_t)(access->base + access->offsets[thread]);
 }
 
+// Weak, synchronous loads that the same threads make one after the other. It stands for their events. Each
+// has a pattern, and one in shared memory has a slot.
+typedef struct WgLoadGroup {
+    const struct WgGroupedLoad {
+        const WgAccess *first; // as it was when the group first came
+        // NULL in shared memory. Otherwise how far it lies from there now: a multiple of WG_GROUP_STEP,
+        // within the same region. The pointer lasts for the launch.
+        const uint64_t *shift;
+    } * loads;
+    uint32_t count;
+    uint32_t sorts;  // a bit for each WgAccessSort among them
+    uint64_t number; // never used twice
+    void *slot;      // as in an access
+} WgLoadGroup;
+
+enum { WG_GROUP_STEP = 128 };
+
+// The event of one of them, perhaps in `room`.
+static inline const WgAccess *wg_grouped_load(const WgLoadGroup *group, uint32_t index, WgAccess *room) {
+    const struct WgGroupedLoad *load = &group->loads[index];
+    if (!load->shift)
+        return load->first;
+    *room = *load->first;
+    room->window += *load->shift;
+    room->memory = room->region->bytes + room->window;
+    return room;
+}
+
 // An observer names the sorts of access that it hears of.
 typedef enum WgAccessSort {
     WG_SHARED_LANES,
@@ -282,6 +310,8 @@ struct WgObserver {
     WgBranchLog *branches; // or NULL, and there are no `branch` events
     void (*start)(WgObserver *self, const WgClusterStart *start);
     void (*access)(WgObserver *self, const WgAccess *access);
+    // Of some sort that it hears; it must leave out any others.
+    void (*loads)(WgObserver *self, const WgLoadGroup *group);
     // The bytes of the last access, of the sort WG_STRONG_GLOBAL and no range, have moved.
     void (*landed)(WgObserver *self);
     void (*sync)(WgObserver *self, const WgSync *sync);
@@ -295,3 +325,13 @@ struct WgObserver {
     // The lanes of some warp go different ways.
     void (*branch)(WgObserver *self, const WgBranch *branch);
 };
+
+// The `loads` of an observer that has no use for groups.
+static inline void wg_hear_each_load(WgObserver *self, const WgLoadGroup *group) {
+    for (uint32_t i = 0; i < group->count; i++) {
+        WgAccess room;
+        const WgAccess *load = wg_grouped_load(group, i, &room);
+        if (self->hears >> wg_access_sort(load) & 1)
+            self->access(self, load);
+    }
+}

@@ -9,4 +9,4 @@ class ProgressCases(cases.CaseTest):
         self.check_folder(CASES / "progress", "--threads", "1")
 
     def test_on_several_threads(self) -> None:
-        self.check_folder(CASES / "progress", "--threads", "3")
+        self.check_folder(CASES / "progress", "--threads", "3", "--no-check", "global")

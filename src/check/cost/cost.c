@@ -9,6 +9,7 @@
 // A global access that comes again goes straight to its tally, and scattered ones are priced in batches of
 // gathers.
 #include "check/cost/copies.h"
+#include "check/cost/load_groups.h"
 #include "check/cost/unrolled.h"
 #include "sim/mask.h"
 
@@ -176,19 +177,12 @@ static __attribute__((noinline)) void count_access(WgCostCheck *cost, const WgAc
         count_lanes(cost, counter, access);
 }
 
-static __attribute__((noinline)) void hear_tallied(WgCostCheck *cost, WgCounter *counter,
-                                                   const WgAccess *access) {
-    if (counter->assembled.exact_unless_divergent)
-        wg_carried_by(cost, counter, access->block);
-    cost->check.failed |= !wg_dram_mark(&cost->dram, &counter->cursor, access);
-}
-
 static __attribute__((noinline)) void count_global_pattern(WgCostCheck *cost, const WgAccess *access) {
     const WgEventTally *tally = wg_tally_event(&cost->tallies, access);
     if (!tally)
         count_access(cost, access);
     else if (tally->counter)
-        hear_tallied(cost, tally->counter, access);
+        wg_hear_tallied(cost, tally->counter, access);
 }
 
 static void on_access(WgObserver *self, const WgAccess *access) {
@@ -236,6 +230,7 @@ static void end_launch(WgCheck *const *instances, size_t count) {
     for (size_t i = 0; i < count; i++) {
         wg_price_gathers(&((WgCostCheck *)instances[i])->sectors);
         wg_settle_tallies(&((WgCostCheck *)instances[i])->tallies);
+        wg_settle_load_groups((WgCostCheck *)instances[i]);
         wg_dram_end_launch(&((WgCostCheck *)instances[i])->dram);
     }
     wg_sector_maps_trim(&((WgCostCheck *)instances[0])->sector_maps);
@@ -259,6 +254,7 @@ static void close_check(WgCheck *self) {
     wg_memo_free(&cost->memo);
     wg_cost_sites_free(&cost->sites);
     wg_arena_free(&cost->arena);
+    wg_arena_free(&cost->group_arena);
     free((void *)cost->counters);
     wg_apart_free(&cost->apart);
     wg_sector_counter_free(&cost->sectors);
@@ -283,6 +279,7 @@ WgCheck *wg_cost_check_open(const WgCheckContext *context, WgFindings *findings)
                    .finish = on_finish,
                    .branches = &cost->branches,
                    .branch = on_branch},
+        .take_loads = wg_count_load_group,
         .end_launch = end_launch,
         .gather = gather,
         .close = close_check,

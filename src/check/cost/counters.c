@@ -109,6 +109,12 @@ WgCarried *wg_carried_by(WgCostCheck *cost, WgCounter *counter, uint32_t block) 
     return carried;
 }
 
+void wg_hear_tallied(WgCostCheck *cost, WgCounter *counter, const WgAccess *access) {
+    if (counter->assembled.exact_unless_divergent)
+        wg_carried_by(cost, counter, access->block);
+    cost->check.failed |= !wg_dram_mark(&cost->dram, &counter->cursor, access);
+}
+
 // ---- Requests ----
 
 inline void wg_count_warp(WgCostCheck *cost, const WgAccount *account, const WgWarpLanes *lanes,

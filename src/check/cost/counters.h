@@ -60,6 +60,8 @@ typedef struct WgCostCheck {
     WgCostMemo memo;
     WgSectorCounter sectors;
     WgEventTallies tallies;
+    struct WgGroupTally *group_tallies; // of this launch, in `group_arena`
+    WgArena group_arena;
     WgDramCounter dram;
     WgSectorMaps sector_maps;           // the leader's serve all
     struct WgPricedCopy *priced_copies; // by hash; NULL until the first cp.async
@@ -71,6 +73,9 @@ WgCounter *wg_find_counter(WgCostCheck *cost, const WgAccess *access);
 WgAccount *wg_find_account(WgCostCheck *cost, WgCounter *counter, const WgRequestForm *form,
                            uint16_t variable, bool remote);
 WgCarried *wg_carried_by(WgCostCheck *cost, WgCounter *counter, uint32_t block);
+
+// What a tally of global memory leaves to be done for each event.
+void wg_hear_tallied(WgCostCheck *cost, WgCounter *counter, const WgAccess *access);
 
 // Of all the sites to which it has counted so far.
 void wg_mark_inexact(const WgCounter *counter);

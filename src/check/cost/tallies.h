@@ -36,12 +36,20 @@ static inline size_t wg_tally_place(const WgAccess *access, uint32_t start) {
     return wg_hash_mix(0, key) >> (64 - WG_TALLY_BITS);
 }
 
-// For an event with a pattern. Gives NULL, with nothing counted, unless it has a tally with room.
-static inline const WgEventTally *wg_tally_event(const WgEventTallies *all, const WgAccess *access) {
+// For an event with a pattern; NULL if it has none.
+static inline WgEventTally *wg_find_tally(const WgEventTallies *all, const WgAccess *access) {
     uint32_t start = (access->base + (uint32_t)(access->region->start + access->window)) % WG_LINE_BYTES;
     WgEventTally *tally = all->tallies ? &all->tallies[wg_tally_place(access, start)] : NULL;
     if (!tally || tally->pattern != access->pattern || tally->instruction != access->instruction->id ||
-        tally->start != start || tally->region != access->region->start || tally->count == UINT16_MAX)
+        tally->start != start || tally->region != access->region->start)
+        return NULL;
+    return tally;
+}
+
+// Gives NULL, with nothing counted, unless it has a tally with room.
+static inline const WgEventTally *wg_tally_event(const WgEventTallies *all, const WgAccess *access) {
+    WgEventTally *tally = wg_find_tally(all, access);
+    if (!tally || tally->count == UINT16_MAX)
         return NULL;
     tally->count++;
     return tally;

@@ -35,6 +35,10 @@ static void on_access(WgObserver *self, const WgAccess *access) {
         wg_check_settle(&races->check, access);
 }
 
+static bool take_loads(WgCheck *self, const WgLoadGroup *group) {
+    return wg_recorder_loads(&((GlobalRaces *)self)->recorder, group);
+}
+
 static void on_landed(WgObserver *self) {
     wg_recorder_landed(&((GlobalRaces *)self)->recorder);
 }
@@ -195,6 +199,7 @@ WgCheck *wg_global_race_check_open(const WgCheckContext *context, WgFindings *fi
                    .landed = on_landed,
                    .sync = on_sync,
                    .finish = on_finish},
+        .take_loads = take_loads,
         .end_launch = end_launch,
         .close = close_check,
     };

@@ -36,7 +36,6 @@ void wg_recordings_init(WgRecordings *recordings, const WgCheckContext *context)
     *recordings = (WgRecordings){.context = context};
     wg_traced_sites_init(&recordings->sites, context);
     pthread_mutex_init(&recordings->lock, NULL);
-    pthread_mutex_init(&recordings->turn_lock, NULL);
 }
 
 void wg_recordings_clear(WgRecordings *recordings) {
@@ -69,7 +68,6 @@ void wg_recordings_free(WgRecordings *recordings) {
     free((void *)recordings->workers.items);
     wg_traced_sites_free(&recordings->sites);
     pthread_mutex_destroy(&recordings->lock);
-    pthread_mutex_destroy(&recordings->turn_lock);
 }
 
 static bool add_worker(WgRecordings *recordings) {
@@ -323,7 +321,7 @@ static void record_values(WgRecorder *recorder, Recent *recent, const WgAccess *
                        !(has_values && pattern->collides);
 }
 
-// Blocks that are not checked take no turns, so they may be writing.
+// The host may be writing.
 static uint64_t peek(const uint8_t *bytes, uint32_t size) {
     switch (size) {
     case 1: return __atomic_load_n(bytes, __ATOMIC_RELAXED);
@@ -368,7 +366,6 @@ static void begin_turn(WgRecorder *recorder, Recent *recent, const WgAccess *acc
     recorder->turn.series = *next;
     recorder->turn.recent = recent;
     recorder->turn.memory = access->memory + access->lowest;
-    pthread_mutex_lock(&recorder->recordings->turn_lock);
     recorder->turn.found = look_at_cells(recorder, WG_WORD_FOUND);
 }
 
@@ -381,7 +378,6 @@ void wg_recorder_landed(WgRecorder *recorder) {
     bool changed = look_at_cells(recorder, WG_WORD_LEFT) != recorder->turn.found;
     recordings->changes += changed;
     series->turn = 2 * recordings->changes + !changed;
-    pthread_mutex_unlock(&recordings->turn_lock);
     recorder->turn.recent = NULL;
     if (series->is_scattered)
         keep_scattered(recorder, recent, series);
@@ -422,34 +418,84 @@ static __attribute__((noinline)) void record_access(WgRecorder *recorder, const 
         advance(recorder);
 }
 
+// A plain access, but for its place.
+typedef struct WgRecordedLoad {
+    Recent *recent; // NULL after a group's last
+    const WgTracedSite *site;
+    const WgLaneLayout *layout;
+    uint64_t address;
+    const uint64_t *shift;
+    uint32_t block;
+} RecordedLoad;
+
 // Most accesses differ from their instruction's last in nothing but their place.
+static inline bool is_as_before(const WgRecorder *recorder, const Recent *recent, const WgAccess *access) {
+    return recent->is_plain && recent->pattern == access->pattern &&
+           recent->launch == recorder->recordings->launches && access->space == WG_GLOBAL &&
+           recent->region == access->region->start;
+}
+
+// As `append`, but that the series is made in its place: copying one that has just been made stalls.
+static inline WgSeries *append_plain(WgRecorder *recorder, Recent *recent, const WgTracedSite *site,
+                                     const WgLaneLayout *layout, uint32_t block, uint64_t address) {
+    WgSeries *series = latest_of(recorder, recent);
+    recorder->just_met = NO_BLOCK;
+    if ((!series || series->layout != layout || series->site != site || series->block != block ||
+         !extend(series, address, recorder->tick)) &&
+        (series = new_series(recorder, recent)))
+        *series = (WgSeries){.site = site,
+                             .layout = layout,
+                             .address = address,
+                             .count = 1,
+                             .tick = recorder->tick,
+                             .block = (uint8_t)block,
+                             .before_wait = true};
+    return series;
+}
+
 void wg_recorder_access(WgRecorder *recorder, const WgAccess *access) {
     if (recorder->is_full)
         return;
     Recent *recent = &recorder->worker->recents[access->instruction->id];
-    if (!recent->is_plain || recent->pattern != access->pattern ||
-        recent->launch != recorder->recordings->launches || access->space != WG_GLOBAL ||
-        recent->region != access->region->start || recorder->some_waited ||
+    if (!is_as_before(recorder, recent, access) || recorder->some_waited ||
         keeps_values(recorder, recent->site, access)) {
         record_access(recorder, access);
         return;
     }
     uint64_t address = recent->region + access->window + access->lowest;
-    WgSeries *series = latest_of(recorder, recent);
-    recorder->just_met = NO_BLOCK;
-    // As `append`, but that the series is made in its place: copying one that has just been made stalls.
-    if ((!series || series->layout != recent->layout || series->site != recent->site ||
-         series->block != access->block || !extend(series, address, recorder->tick)) &&
-        (series = new_series(recorder, recent)))
-        *series = (WgSeries){.site = recent->site,
-                             .layout = recent->layout,
-                             .address = address,
-                             .count = 1,
-                             .tick = recorder->tick,
-                             .block = (uint8_t)access->block,
-                             .before_wait = true};
+    WgSeries *series = append_plain(recorder, recent, recent->site, recent->layout, access->block, address);
     if (series && recent->site->race.has_values)
         add_digest(recorder, series, access, address);
+}
+
+// NULL unless all the group's loads from global memory are as their instructions' last.
+static __attribute__((noinline)) RecordedLoad *learn_loads(WgRecorder *recorder, const WgLoadGroup *group) {
+    const struct WgGroupedLoad *load, *end = group->loads + group->count;
+    Recent *recents = recorder->worker->recents;
+    for (load = group->loads; load < end; load++)
+        if (load->shift && !is_as_before(recorder, &recents[load->first->instruction->id], load->first))
+            return NULL;
+    RecordedLoad *all = wg_arena_alloc(&recorder->worker->arena, group->count + 1, sizeof *all), *next = all;
+    for (load = group->loads; all && load < end; load++) {
+        const WgAccess *first = load->first;
+        Recent *recent = &recents[first->instruction->id];
+        if (load->shift)
+            *next++ = (RecordedLoad){recent,         recent->site,
+                                     recent->layout, recent->region + first->window + first->lowest,
+                                     load->shift,    first->block};
+    }
+    return all;
+}
+
+bool wg_recorder_loads(WgRecorder *recorder, const WgLoadGroup *group) {
+    WgGroupNote *note = wg_group_note(group);
+    if (recorder->is_full || recorder->some_waited ||
+        (!note->recorded && !(note->recorded = learn_loads(recorder, group))))
+        return false;
+    for (const RecordedLoad *load = note->recorded; load->recent; load++)
+        append_plain(recorder, load->recent, load->site, load->layout, load->block,
+                     load->address + *load->shift);
+    return true;
 }
 
 // ---- Synchronisation ----

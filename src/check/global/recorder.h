@@ -31,9 +31,7 @@ typedef struct WgRecordings {
     uint64_t launches; // that have ended
     pthread_mutex_t lock;
     WG_VEC(WgRecording *) workers;
-    // Strong accesses take this lock, so that `changes` tells the order in which they reached memory.
-    pthread_mutex_t turn_lock;
-    uint64_t changes;
+    uint64_t changes; // see WgSeries.turn. A kernel whose accesses take turns has one worker.
     atomic_size_t bytes;
     atomic_bool lost_traces, lost_accesses;
 } WgRecordings;
@@ -69,6 +67,8 @@ typedef struct WgRecorder {
 void wg_recorder_start(WgRecorder *recorder, WgRecordings *recordings, const WgFindings *findings,
                        const WgClusterStart *start);
 void wg_recorder_access(WgRecorder *recorder, const WgAccess *access);
+// False, with nothing done, if it must hear of each.
+bool wg_recorder_loads(WgRecorder *recorder, const WgLoadGroup *group);
 void wg_recorder_landed(WgRecorder *recorder);
 void wg_recorder_sync(WgRecorder *recorder, const WgSync *sync);
 void wg_recorder_finish(WgRecorder *recorder);

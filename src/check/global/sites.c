@@ -5,11 +5,6 @@
 
 #include <string.h>
 
-static bool may_be_global(const WgInstruction *instruction) {
-    WgSpace space = instruction->space;
-    return space == WG_GENERIC || space == WG_GLOBAL || space == WG_CONST;
-}
-
 static bool calls_free(const WgInstruction *instruction) {
     const WgOperand *callee = &instruction->operands[1];
     return wg_instruction_is(instruction, WG_OP_CALL) && callee->kind == WG_OPERAND_FUNCTION &&
@@ -18,18 +13,13 @@ static bool calls_free(const WgInstruction *instruction) {
 
 static void survey_instruction(WgKernelSurvey *survey, const WgInstruction *instruction) {
     const WgOpcode *opcode = instruction->opcode;
-    if (opcode->access && opcode->access != WG_COPIES && !opcode->async && may_be_global(instruction)) {
+    if (opcode->access && opcode->access != WG_COPIES && !opcode->async && wg_may_be_global(instruction)) {
         unsigned bytes = wg_type_bits(instruction->types[0]) * instruction->vector_size / 8;
         if (opcode->family == WG_FAMILY_MEMORY || opcode->access == WG_STORES)
             survey->cell_shift = WG_MIN(survey->cell_shift, bytes / 2);
     }
-    if (opcode->access && wg_polls(instruction)) {
-        bool global = !survey->observes && may_be_global(instruction);
-        bool shared = !survey->observes_shared && survey->traits.flags && instruction->space != WG_GLOBAL;
-        bool is_used = (global || shared) && wg_result_is_used(instruction);
-        survey->observes |= global && is_used;
-        survey->observes_shared |= shared && is_used;
-    }
+    if (!survey->observes_shared && survey->traits.flags && opcode->access && wg_polls(instruction))
+        survey->observes_shared = instruction->space != WG_GLOBAL && wg_result_is_used(instruction);
     if (wg_instruction_does(instruction, WG_FENCES) && !wg_instruction_has(instruction, WG_MOD_PROXY) &&
         !wg_instruction_has(instruction, WG_MOD_MBARRIER_INIT)) {
         const WgInstruction **fence =
@@ -46,7 +36,8 @@ void wg_traced_sites_init(WgTracedSites *sites, const WgCheckContext *context) {
     WgSimdLevel level = context->kernel.fast_paths & WG_FAST_VECTORS ? wg_simd_level() : WG_SIMD_PORTABLE;
     *sites = (WgTracedSites){.survey = {.traits = wg_race_traits(context),
                                         .loops = WG_SIMD_AT(wg_trace_loops, level),
-                                        .cell_shift = 2},
+                                        .cell_shift = 2,
+                                        .observes = context->observes},
                              .race_sites.context = context};
     pthread_mutex_init(&sites->lock, NULL);
     WG_EACH_INSTRUCTION (instruction, context)

@@ -40,7 +40,7 @@ typedef struct WgKernelSurvey {
     WgTraits traits;
     const WgTraceLoops *loops;
     uint32_t cell_shift;  // a cell is as wide as the narrowest access that may be global, and at most 4 bytes
-    bool observes;        // some strong read of global memory has a result that is used
+    bool observes;        // as in the context
     bool observes_shared; // likewise of shared memory, in a kernel that has flags
     bool counts_arrivals; // it has barriers to which it matters which threads have exited
     bool frees;           // so memory that it wrote may be gone when it ends

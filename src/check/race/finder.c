@@ -396,6 +396,25 @@ static void on_access(WgObserver *self, const WgAccess *access) {
     }
 }
 
+static bool take_loads(WgCheck *self, const WgLoadGroup *group) {
+    Finder *finder = (Finder *)self;
+    WgLog *log = &finder->log;
+    if (finder->mode != RECALLING || finder->loop.period)
+        return false;
+    const WgRaceLeap *leap = finder->at->leap;
+    if (!leap || leap->group != group->number)
+        leap = wg_race_memo_leap(&finder->memo, finder->at, group);
+    if (!leap || log->entries.capacity - log->entries.count < leap->count)
+        return false;
+    WgLogEntry *entries = log->entries.items + log->entries.count;
+    for (uint32_t i = 0; i < leap->count; i++)
+        entries[i] = (WgLogEntry){leap->steps[i], NULL, NULL};
+    log->entries.count += leap->count;
+    finder->at = leap->to;
+    __builtin_prefetch(leap->to);
+    return true;
+}
+
 static void hold_exit(Finder *finder, const WgSync *sync) {
     WgMask *exits = &finder->exits[sync->block];
     if (!(finder->exiting >> sync->block & 1))
@@ -464,6 +483,7 @@ WgCheck *wg_race_finder_open(const WgCheckContext *context, WgFindings *findings
     finder->findings = findings;
     finder->traits = wg_race_traits(context);
     finder->check.close = close_finder;
+    finder->check.take_loads = take_loads;
     finder->check.events = (WgObserver){
         .start = on_start,
         .access = on_access,

@@ -108,6 +108,28 @@ WgRaceMemoNode *wg_race_memo_follow(WgRaceMemo *memo, WgRaceMemoNode *at, const 
     return node;
 }
 
+const WgRaceLeap *wg_race_memo_leap(WgRaceMemo *memo, WgRaceMemoNode *at, const WgLoadGroup *group) {
+    WgRaceMemoNode *to = at;
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < group->count; i++) {
+        const WgAccessNote *note = wg_note_of(group->loads[i].first);
+        if (!note)
+            continue;
+        to = to->guess;
+        count++;
+        if (!to || !note->read_number || to->read_number != note->read_number)
+            return NULL;
+    }
+    WgRaceLeap *leap = at->leap;
+    uint32_t capacity = leap ? leap->capacity : 0;
+    if (capacity < count && !(leap = wg_store_take(&memo->store, sizeof *leap + count * sizeof *leap->steps)))
+        return NULL;
+    *leap = (WgRaceLeap){group->number, to, count, WG_MAX(capacity, count)};
+    for (const WgRaceMemoNode *node = to; count; node = node->parent)
+        leap->steps[--count] = &node->step;
+    return at->leap = leap;
+}
+
 static bool keep_step(WgRaceMemo *memo, WgRaceMemoNode *node) {
     if (node->step.type != WG_STEP_ACCESS)
         return wg_step_keep(&node->step, &memo->store, NULL);

@@ -12,9 +12,18 @@ typedef struct WgRecalledRaces {
     WgRace items[];
 } WgRecalledRaces;
 
+// The way from a node through all the reads of a group of loads.
+typedef struct WgRaceLeap {
+    uint64_t group; // its number
+    struct WgRaceMemoNode *to;
+    uint32_t count, capacity;
+    const WgRaceStep *steps[];
+} WgRaceLeap;
+
 typedef struct WgRaceMemoNode {
     // The child that was last taken. An interval's end has none, and guesses the next interval's first event.
     struct WgRaceMemoNode *guess;
+    WgRaceLeap *leap; // the last that was taken, or NULL
     // Not 0: it is a synchronous read, and so is any access whose note has this number. Numbers are never
     // used twice.
     uint64_t read_number;
@@ -61,6 +70,8 @@ static inline bool wg_race_memo_is_access(const WgRaceMemoNode *node, const WgAc
 WgRaceMemoNode *wg_race_memo_follow(WgRaceMemo *memo, WgRaceMemoNode *at, const WgRaceStep *step);
 // Makes that node, and gives NULL when the memo is full.
 WgRaceMemoNode *wg_race_memo_extend(WgRaceMemo *memo, WgRaceMemoNode *at, const WgRaceStep *step);
+// Makes the leap of `at`, if its guesses lead through the group's reads of shared memory. Otherwise NULL.
+const WgRaceLeap *wg_race_memo_leap(WgRaceMemo *memo, WgRaceMemoNode *at, const WgLoadGroup *group);
 // Marks that an interval with these races may end at `at`, and gives that end; NULL when the memo is full.
 WgRaceMemoNode *wg_race_memo_close(WgRaceMemo *memo, WgRaceMemoNode *at, const WgRace *races,
                                    size_t race_count);

@@ -8,7 +8,7 @@
 
 enum { POOL_BYTES = 12 << 20, LONGEST_MAP_BYTES = 256 << 10, DATA_MISS_WEIGHT = 256 };
 
-static uint64_t next_number(void) {
+uint64_t wg_next_number(void) {
     static atomic_uint_fast64_t last;
     return 1 + atomic_fetch_add_explicit(&last, 1, memory_order_relaxed);
 }
@@ -66,7 +66,7 @@ static const WgLaneOffsets *intern(WgOffsetPool *pool, const uint32_t *offsets, 
         lane_offsets.highest = WG_MAX(lane_offsets.highest, (int32_t)offsets[i]);
         lane_offsets.bits |= offsets[i];
     }
-    lane_offsets.number = next_number();
+    lane_offsets.number = wg_next_number();
     lane_offsets.by_thread = wg_pool_keep(pool, offsets, words * sizeof *offsets);
     const WgLaneOffsets *kept =
         lane_offsets.by_thread ? wg_pool_keep(pool, &lane_offsets, sizeof lane_offsets) : NULL;
@@ -244,7 +244,7 @@ static void list_lines(WgOffsetPool *pool, WgFootprint *footprint) {
 static void measure(WgOffsetPool *pool, WgFootprint *footprint) {
     const uint32_t *offsets = footprint->lane_offsets->by_thread;
     uint32_t first = offsets[wg_mask_first(&footprint->mask)];
-    footprint->number = next_number();
+    footprint->number = wg_next_number();
     footprint->lowest = footprint->highest = (int32_t)first;
     WG_EACH_THREAD (thread, &footprint->mask) {
         footprint->lowest = WG_MIN(footprint->lowest, (int32_t)offsets[thread]);
@@ -304,5 +304,6 @@ void wg_pool_free(WgOffsetPool *pool) {
     free(pool->answers.entries);
     free(pool->footprints.entries);
     free(pool->repeats.entries);
+    free(pool->known_loads.entries);
     wg_arena_free(&pool->arena);
 }

@@ -77,6 +77,9 @@ typedef struct WgOpMemo {
             uint32_t defined_base;
             WgPace pace, block_pace; // of its accesses to global memory, and of the first in each block
             uint64_t paced_epoch;
+            // The JIT's, at the first load of a region: how its loads came last, and how many ways are known.
+            struct WgKnownLoads *known_loads;
+            uint32_t known_count, known_misses;
         } memory;
     };
 } WgOpMemo;
@@ -128,10 +131,13 @@ typedef struct WgOffsetPool {
     uint32_t lane_count;   // the block's threads, in whole warps
     uint32_t window_lanes; // the words in a vector, or 0 if windows are not used
     const struct WgVectorLoops *loops;
-    WgPoolTable interned, answers, footprints, repeats;
+    WgPoolTable interned, answers, footprints, repeats, known_loads;
     uint16_t sightings[256]; // more bits of the hashes of offsets that were met
     WgArena arena;
 } WgOffsetPool;
+
+// For patterns and the like, which events name by numbers that are never used twice.
+uint64_t wg_next_number(void);
 
 // Each of these gives NULL when the pool is full.
 void *wg_pool_allocate(WgOffsetPool *pool, size_t size);

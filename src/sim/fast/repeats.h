@@ -11,8 +11,7 @@ typedef struct WgRepeat {
     uint64_t base; // of the address register
     const WgLaneOffsets *lane_offsets;
     WgProvenance provenance;
-    struct WgRepeat *next;   // of the same instruction
-    struct WgBundle *bundle; // the JIT's: the accesses that were tested together with it
+    struct WgRepeat *next; // of the same instruction
     WgSpan span;
     struct { // this holds until something undefined is stored
         uint64_t version,

@@ -9,14 +9,14 @@
 //             be held.
 //   plan/     decides what is done once for all threads, and builds the graph of the rest.
 //   x86/      turns a plan into instructions.
-//   runtime.c is what the code calls.
+//   runtime.c is what the code calls, and load_groups.c its short way for loads that come again.
 //
 // The code of a region has four steps. Only the last two have effects, so a side exit needs no repair of any
 // state: the interpreter simply starts at the region's first op.
 //
 //   1. Test how the inputs are held, and their provenance; if they differ, try the next older version.
-//   2. Compute uniform values and lane offsets, and test each load for bounds, alignment and definedness.
-//   3. Tell the observer of the loads, with the events that the interpreter would have made.
+//   2. Compute uniform values and lane offsets, and test the loads for bounds, alignment and definedness.
+//   3. Tell the observer of the loads, mostly as one group.
 //   4. Loop over the threads, and store the registers that are still needed.
 #pragma once
 

@@ -4,10 +4,6 @@
 #include "sim/fast/spans.h"
 #include "sim/ops/memory/load_store.h"
 
-static inline WgScratch *scratch_of(const WgBlock *block) {
-    return block->tiers[WG_TIER_JIT];
-}
-
 static inline unsigned ways_of(const WgFootprint *footprint) {
     return WG_LOAD_STAGED | (footprint->lowest == footprint->highest ? WG_LOAD_UNIFORM : 0) |
            (footprint->spread == WG_ADJACENT ? WG_LOAD_ADJACENT : 0) |
@@ -29,7 +25,7 @@ unsigned wg_ways_to_load(WgBlock *block, const WgOp *op, const WgValue *address)
 }
 
 static inline uint32_t *staging_of(const WgBlock *block, uint32_t number) {
-    return (uint32_t *)scratch_of(block)->stagings[number];
+    return (uint32_t *)wg_scratch(block)->stagings[number];
 }
 
 static __attribute__((noinline)) void stage_elements(WgBlock *block, const WgLoadSite *site,
@@ -50,7 +46,7 @@ static __attribute__((noinline)) void stage_elements(WgBlock *block, const WgLoa
             moves->load(arrays[i], span, move->elements[i], false);
 }
 
-static inline void stage(WgBlock *block, const WgLoadSite *site, const WgSpan *span) {
+void wg_stage_load(WgBlock *block, const WgLoadSite *site, const WgSpan *span) {
     if (site->is_word)
         wg_fast_worker(block)->moves->load_words(staging_of(block, site->first_staging), span);
     else
@@ -61,7 +57,7 @@ static inline const uint8_t *finish_preparing(WgBlock *block, const WgLoadSite *
     if (site->way == WG_LOAD_UNIFORM)
         return span->lowest == span->highest ? span->memory + span->lowest : NULL;
     if (site->way == WG_LOAD_STAGED)
-        stage(block, site, span);
+        wg_stage_load(block, site, span);
     else if (span->footprint->spread != (site->way == WG_LOAD_ADJACENT ? WG_ADJACENT : WG_BROADCAST))
         return NULL;
     return span->memory;
@@ -73,97 +69,30 @@ static inline const WgLoadSite *next_in_bundle(const WgLoadSite *site) {
 
 // ---- Shared memory ----
 
-// The repeats of a bundle's loads, which are the same whenever the first one's is.
-typedef struct WgBundle {
-    const WgLoadSite *first;
-    struct WgBundle *other; // of another version of the region
-    const uint8_t *memory;
-    uint64_t version, epoch; // in which all their bytes are defined, as for a repeat
-    WgRepeat *repeats[];
-} WgBundle;
-
-static inline WgBundle *find_bundle(const WgRepeat *leader, const WgLoadSite *first) {
-    WgBundle *bundle = leader->bundle;
-    while (bundle && bundle->first != first)
-        bundle = bundle->other;
-    return bundle;
-}
-
-// Gives its span, or NULL. `repeat` is the one that was expected, if that holds.
-static const WgSpan *test_shared_load(WgBlock *block, const WgLoadSite *site, const WgValue *address,
-                                      WgRepeat *repeat) {
+// Gives its span, or NULL.
+static const WgSpan *test_shared_load(WgBlock *block, const WgLoadSite *site, const WgValue *address) {
     const WgMove *move = site->op->detail;
-    WgPendingLoad *pending = &scratch_of(block)->loads[site->number];
-    if (!repeat && !wg_shared_span(block, site->op, &move->transfer, address, &pending->span))
-        return NULL;
-    pending->repeat =
-        repeat ? repeat : wg_find_repeat(block, site->op, &move->transfer, address, &pending->span);
+    WgPendingLoad *pending = &wg_scratch(block)->loads[site->number];
+    if (!(pending->repeat = wg_expected_repeat(block, site->op, address))) {
+        if (!wg_shared_span(block, site->op, &move->transfer, address, &pending->span))
+            return NULL;
+        pending->repeat = wg_find_repeat(block, site->op, &move->transfer, address, &pending->span);
+    }
     const WgSpan *span = pending->repeat ? &pending->repeat->span : &pending->span;
     return wg_is_known_defined(span) || wg_footprint_is_defined(block, site->op, span) ? span : NULL;
 }
 
-static void remember_bundle(WgBlock *block, const WgLoadSite *first, const uint8_t *memory) {
-    const WgPendingLoad *pending = scratch_of(block)->loads;
-    WgRepeat *leader = pending[first->number].repeat;
-    size_t count = 0;
-    for (const WgLoadSite *site = first; site; site = next_in_bundle(site), count++)
-        if (!pending[site->number].repeat)
-            return;
-    WgBundle *bundle = find_bundle(leader, first);
-    if (!bundle) {
-        if (!(bundle = wg_pool_allocate(&wg_fast_worker(block)->pool,
-                                        sizeof *bundle + count * sizeof *bundle->repeats)))
-            return;
-        *bundle = (WgBundle){.first = first, .other = leader->bundle, .memory = memory};
-        leader->bundle = bundle;
-    }
-    bundle->version = block->shared.has_taints ? 0 : block->shared.version;
-    bundle->epoch = block->epoch;
-    count = 0;
-    for (const WgLoadSite *site = first; site; site = next_in_bundle(site))
-        bundle->repeats[count++] = pending[site->number].repeat;
-}
-
-static __attribute__((noinline)) const uint8_t *test_shared_bundle(WgBlock *block, const WgLoadSite *first,
-                                                                   const WgLaneOffsets *lane_offsets,
-                                                                   uint64_t base, WgRepeat *repeat) {
-    const WgValue address = {.lane_offsets = lane_offsets, .base = base, .provenance = first->provenance};
+// This and its like for global memory give the bundle's memory, or NULL.
+static const uint8_t *test_shared_bundle(WgBlock *block, const WgLoadSite *first, const WgValue *address) {
     const uint8_t *memory = NULL;
     for (const WgLoadSite *site = first; site; site = next_in_bundle(site)) {
-        const WgSpan *span = test_shared_load(
-            block, site, &address, site == first ? repeat : wg_expected_repeat(block, site->op, &address));
+        const WgSpan *span = test_shared_load(block, site, address);
         const uint8_t *own = span ? finish_preparing(block, site, span) : NULL;
         if (!own || (memory && (intptr_t)own - (intptr_t)memory != site->distance))
             return NULL;
         memory = memory ? memory : own;
     }
-    if (first->next)
-        remember_bundle(block, first, memory);
     return memory;
-}
-
-const uint8_t *wg_prepare_shared_load(WgBlock *block, const WgLoadSite *first,
-                                      const WgLaneOffsets *lane_offsets, uint64_t base) {
-    if (block->pointers.highest && may_load_pointer(block, first->op->detail))
-        return NULL;
-    const WgValue address = {.lane_offsets = lane_offsets, .base = base, .provenance = first->provenance};
-    WgRepeat *repeat = wg_expected_repeat(block, first->op, &address);
-    if (repeat && !first->next && wg_is_known_defined(&repeat->span)) {
-        scratch_of(block)->loads[first->number].repeat = repeat;
-        return finish_preparing(block, first, &repeat->span);
-    }
-    WgBundle *bundle = repeat ? find_bundle(repeat, first) : NULL;
-    if (!bundle || block->shared.has_taints ||
-        (bundle->version != block->shared.version && bundle->epoch != block->epoch))
-        return test_shared_bundle(block, first, lane_offsets, base, repeat);
-    bundle->epoch = block->epoch;
-    WgRepeat *const *next = bundle->repeats;
-    for (const WgLoadSite *site = first; site; site = next_in_bundle(site), next++) {
-        scratch_of(block)->loads[site->number].repeat = *next;
-        if (site->way == WG_LOAD_STAGED)
-            stage(block, site, &(*next)->span);
-    }
-    return bundle->memory;
 }
 
 // ---- Global memory ----
@@ -191,9 +120,8 @@ static __attribute__((noinline)) bool bundle_is_written(WgBlock *block, const Wg
 }
 
 // Neighbouring words, as of a structure, are staged as if they were one vector.
-static __attribute__((noinline)) void stage_bundle(WgBlock *block, const WgLoadSite *site,
-                                                   const WgSpan *span) {
-    while (site) {
+void wg_stage_bundle(WgBlock *block, const WgLoadSite *first, const WgSpan *span) {
+    for (const WgLoadSite *site = first; site;) {
         uint32_t *arrays[4], count = 0;
         for (const WgLoadSite *word = site; word && count < WG_COUNT(arrays) && word->is_word &&
                                             word->distance == site->distance + 4 * (int32_t)count;
@@ -203,7 +131,7 @@ static __attribute__((noinline)) void stage_bundle(WgBlock *block, const WgLoadS
         WgSpan own = moved(*span, site);
         own.bytes *= count;
         if (count == 1)
-            stage(block, site, &own);
+            wg_stage_load(block, site, &own);
         else
             wg_fast_worker(block)->moves->load_vectors(arrays, &own);
         while (count--)
@@ -211,59 +139,68 @@ static __attribute__((noinline)) void stage_bundle(WgBlock *block, const WgLoadS
     }
 }
 
-const uint8_t *wg_prepare_global_load(WgBlock *block, const WgLoadSite *first,
-                                      const WgLaneOffsets *lane_offsets, uint64_t base) {
-    const WgValue address = {.lane_offsets = lane_offsets, .base = base};
-    const WgMove *move = first->op->detail;
-    WgSpan *span = &scratch_of(block)->loads[first->number].span;
-    if (may_load_pointer(block, move) || !wg_global_span(block, first->op, &move->transfer, &address, span) ||
-        (first->next && !bundle_fits(first, span)) ||
-        (!wg_is_wholly_written(span->region->written) && !bundle_is_written(block, first, span)))
-        return NULL;
-    if (!first->next)
-        return finish_preparing(block, first, span);
+void wg_fetch_for_bundle(WgBlock *block, const WgLoadSite *first, uintptr_t memory,
+                         const WgFootprint *footprint) {
     for (const WgLoadSite *site = first; (site = next_in_bundle(site));)
         if (site->starts_line || site->distance == first->least_distance ||
             site->distance == first->greatest_distance)
-            wg_fetch_ahead(block, site->op, (uintptr_t)span->memory + (uint64_t)site->distance,
-                           span->footprint);
+            wg_fetch_ahead(block, site->op, memory + (uint64_t)site->distance, footprint);
+}
+
+static const uint8_t *test_global_bundle(WgBlock *block, const WgLoadSite *first, const WgValue *address) {
+    const WgMove *move = first->op->detail;
+    WgSpan *span = &wg_scratch(block)->loads[first->number].span;
+    if (!wg_global_span(block, first->op, &move->transfer, address, span) || !bundle_fits(first, span) ||
+        (!wg_is_wholly_written(span->region->written) && !bundle_is_written(block, first, span)))
+        return NULL;
+    wg_fetch_for_bundle(block, first, (uintptr_t)span->memory, span->footprint);
     if (first->way != WG_LOAD_STAGED)
         return finish_preparing(block, first, span);
-    stage_bundle(block, first, span);
+    wg_stage_bundle(block, first, span);
     return span->memory;
 }
 
-// ---- Effects ----
-
-static inline void announce_global(WgBlock *block, const WgLoadSite *site, WgPendingLoad *first) {
-    const WgSpan *span = &first->span;
-    const WgTransfer *transfer = &((const WgMove *)site->op->detail)->transfer;
-    WgAccess *event = &first->event;
-    if (!wg_is_heard_in_global(block, transfer, span))
-        return;
-    if (site->leader == site->number) {
-        *event = wg_access_event(block, site->op, transfer, span, WG_NO_VARIABLE, NULL);
-    } else {
-        event->instruction = site->op->instruction;
-        event->scope = transfer->scope;
-        event->memory = span->memory + ((int64_t)span->lowest + site->distance);
-        event->window = (uint64_t)(event->memory - span->region->bytes);
-    }
-    block->observer->access(block->observer, event);
+WgAccess wg_bundled_event(const WgBlock *block, const WgLoadSite *site, const WgSpan *span) {
+    WgSpan own = moved(*span, site);
+    return wg_access_event(block, site->op, &((const WgMove *)site->op->detail)->transfer, &own,
+                           WG_NO_VARIABLE, NULL);
 }
 
-void wg_announce_loads(WgBlock *block, const WgLoadSite *sites, uint32_t count) {
-    WgPendingLoad *loads = scratch_of(block)->loads, *pending = loads;
-    for (const WgLoadSite *site = sites; site < sites + count; site++, pending++) {
-        if (!site->is_shared)
-            announce_global(block, site, &loads[site->leader]);
-        else if (pending->repeat)
+// ---- A region's loads ----
+
+bool wg_test_each_load(WgBlock *block, const WgRegionLoads *loads) {
+    WgScratch *scratch = wg_scratch(block);
+    for (const WgLoadSite *site = loads->sites; site < loads->sites + loads->count; site++) {
+        if (site->leader != site->number)
+            continue;
+        WgSymbolic given = scratch->addresses[site->bundle];
+        const WgValue address = {
+            .lane_offsets = given.lane_offsets, .base = given.base, .provenance = site->provenance};
+        if (!(scratch->memories[site->bundle] =
+                  (site->is_shared ? test_shared_bundle : test_global_bundle)(block, site, &address)))
+            return false;
+    }
+    return true;
+}
+
+void wg_announce_each_load(WgBlock *block, const WgRegionLoads *loads) {
+    for (const WgLoadSite *site = loads->sites; site < loads->sites + loads->count; site++) {
+        const WgTransfer *transfer = &((const WgMove *)site->op->detail)->transfer;
+        const WgPendingLoad *pending =
+            &wg_scratch(block)->loads[site->is_shared ? site->number : site->leader];
+        if (!site->is_shared && wg_is_heard_in_global(block, transfer, &pending->span)) {
+            WgAccess event = wg_bundled_event(block, site, &pending->span);
+            block->observer->access(block->observer, &event);
+        } else if (site->is_shared && pending->repeat) {
             wg_announce_repeat(block, pending->repeat);
-        else if (wg_is_heard(block, WG_SHARED_LANES))
-            wg_announce(block, site->op, &((const WgMove *)site->op->detail)->transfer, &pending->span,
-                        wg_provenance_variable(site->provenance), NULL);
+        } else if (site->is_shared && wg_is_heard(block, WG_SHARED_LANES)) {
+            wg_announce(block, site->op, transfer, &pending->span, wg_provenance_variable(site->provenance),
+                        NULL);
+        }
     }
 }
+
+// ---- Registers ----
 
 void wg_open_blended(WgBlock *block, WgValue *value, WgProvenance provenance) {
     wg_set_provenance(block, value, provenance);

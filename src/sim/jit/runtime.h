@@ -12,7 +12,7 @@ typedef enum WgLoadWay {
 } WgLoadWay;
 
 // A load of a region. Those through one register that differ only in their constant offsets are a bundle,
-// which is tested as one when its first is reached.
+// which is tested as one.
 typedef struct WgLoadSite {
     const WgOp *op;
     uint32_t number;        // in its region
@@ -20,6 +20,7 @@ typedef struct WgLoadSite {
     uint32_t next;          // the number of the next in its bundle, or 0
     int32_t distance;       // from the first in its bundle
     uint32_t leader;        // the number of that one
+    uint32_t bundle;        // its number in the region
     int32_t least_distance, greatest_distance; // in the bundle that it leads
     bool starts_line;                          // no earlier one of the bundle is within a line of the cache
     bool is_shared, is_word;                   // the latter: it fills one narrow register with 4 bytes
@@ -27,12 +28,17 @@ typedef struct WgLoadSite {
     WgProvenance provenance; // of its address
 } WgLoadSite;
 
+typedef struct WgRegionLoads {
+    const WgLoadSite *sites;
+    uint32_t count, bundle_count;
+    bool has_eight_bytes; // in one register
+} WgRegionLoads;
+
 // One that has passed its tests, and that the observer is yet to hear of. In global memory, the first of a
-// bundle has the span and the event for all.
+// bundle has the span for all.
 typedef struct WgPendingLoad {
     WgRepeat *repeat; // in shared memory; or NULL, and then see `span`
     WgSpan span;
-    WgAccess event;
 } WgPendingLoad;
 
 enum {
@@ -48,22 +54,38 @@ enum {
 typedef struct WgScratch {
     WgSymbolic arguments[WG_SYMBOLIC_INPUTS];
     uint64_t cells[WG_MOST_CELLS];
+    // By bundle: the address register; the memory from which its lane offsets count for the first load, or
+    // for a uniform load its bytes.
+    WgSymbolic addresses[WG_MOST_LOADS];
+    const uint8_t *memories[WG_MOST_LOADS];
+    struct WgKnownLoads *known; // or NULL, and then see `loads`
     WgPendingLoad loads[WG_MOST_LOADS];
     _Alignas(64) uint8_t spills[WG_MOST_SPILLS * 64];
     uint8_t stagings[WG_MOST_STAGINGS][WG_STAGING_BYTES];
 } WgScratch;
 
+static inline WgScratch *wg_scratch(const WgBlock *block) {
+    return block->tiers[WG_TIER_JIT];
+}
+
 // The ways in which the running threads could load from this address; 0 if they must leave it to the
 // interpreter.
 unsigned wg_ways_to_load(WgBlock *block, const WgOp *op, const WgValue *address);
 
-// Tests a bundle for all that the interpreter would find wrong or unusual, and changes nothing that a kernel
-// or an observer can see. Gives for the first load the memory from which the lane offsets count, or for a
-// uniform load its bytes; NULL if a test fails.
-typedef const uint8_t *WgPrepareLoad(WgBlock *block, const WgLoadSite *site,
-                                     const WgLaneOffsets *lane_offsets, uint64_t base);
-WgPrepareLoad wg_prepare_shared_load, wg_prepare_global_load;
-void wg_announce_loads(WgBlock *block, const WgLoadSite *sites, uint32_t count);
+// The reference version of load_groups.h. It tests each load for all that the interpreter would find wrong or
+// unusual, and changes nothing that a kernel or an observer can see. If all pass, it has staged them and set
+// `memories`.
+bool wg_test_each_load(WgBlock *block, const WgRegionLoads *loads);
+void wg_announce_each_load(WgBlock *block, const WgRegionLoads *loads);
+
+// Parts of the former. The last two take the first load of a bundle in global memory.
+void wg_stage_load(WgBlock *block, const WgLoadSite *site, const WgSpan *span);
+void wg_stage_bundle(WgBlock *block, const WgLoadSite *first, const WgSpan *span);
+void wg_fetch_for_bundle(WgBlock *block, const WgLoadSite *first, uintptr_t memory,
+                         const WgFootprint *footprint);
+
+// The event of a load in global memory, from the span of the first in its bundle.
+WgAccess wg_bundled_event(const WgBlock *block, const WgLoadSite *site, const WgSpan *span);
 
 // For registers in which waiting threads have values of their own.
 void wg_open_blended(WgBlock *block, WgValue *value, WgProvenance provenance);

@@ -44,6 +44,16 @@ class LargeGrids(CommandTest):
         (race,) = self.findings("missing_grid_barrier")
         self.assertIn("`grid.sync()`", race["help"])
 
+    def test_blocks_that_watch_each_other_take_the_same_paths_on_any_threads(self):
+        reports = [
+            self.report("run", "--threads", threads, "--", compiled(SOURCE), "ring", status=None)[1]
+            for threads in (1, 2, 2, 3)
+        ]
+        # Each poll is a request, so these count how long each block waited.
+        outcomes = [(report["findings"], report["kernels"][-1]["global_sites"]) for report in reports]
+        self.assertEqual(outcomes[1:], outcomes[:-1])
+        self.assertTrue(any("ring" in kernel["name"] for kernel in reports[0]["kernels"][-1:]))
+
     def test_the_check_can_be_turned_off(self):
         self.assertEqual(self.findings("shift", "--no-check", "global"), [])
 

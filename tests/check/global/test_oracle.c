@@ -42,6 +42,14 @@ static void tee_access(WgObserver *self, const WgAccess *access) {
     tee->checks->access(tee->checks, access);
 }
 
+static void tee_loads(WgObserver *self, const WgLoadGroup *group) {
+    Tee *tee = (Tee *)self;
+    WgAccess room;
+    for (uint32_t i = 0; i < group->count; i++)
+        oracle_access(tee->first_block, wg_grouped_load(group, i, &room));
+    tee->checks->loads(tee->checks, group);
+}
+
 static void tee_landed(WgObserver *self) {
     ((Tee *)self)->checks->landed(((Tee *)self)->checks);
 }
@@ -77,6 +85,7 @@ static WgObserver *open_tee(void *context) {
     *tee = (Tee){.observer = {.hears = WG_HEAR_SHARED | WG_HEAR_GLOBAL,
                               .start = tee_start,
                               .access = tee_access,
+                              .loads = tee_loads,
                               .landed = tee_landed,
                               .sync = tee_sync,
                               .fault = tee_fault,

@@ -1,5 +1,6 @@
 // Launches large enough for the check of global memory to keep less of them. The argument names one.
 #include <cooperative_groups.h>
+#include <cuda/atomic>
 
 #include <cstdio>
 #include <cstring>
@@ -36,6 +37,24 @@ template <bool SYNCS> __global__ void relax(int *x, int *y) {
   }
 }
 
+// Block 0 passes numbers to block 1 through a ring, and lets itself get one more ahead than the ring holds.
+// Whether that is a race depends on which block is the quicker.
+__global__ void ring(int *slots, int *counts, int *sum) {
+  constexpr int SLOTS = 4;
+  cuda::atomic_ref<int, cuda::thread_scope_device> put(counts[0]), taken(counts[1]);
+  for (int i = 0; i < 2000; i++) {
+    if (blockIdx.x == 0) {
+      while (i - taken.load(cuda::memory_order_acquire) > SLOTS) {}
+      slots[i % SLOTS] = i;
+      put.store(i + 1, cuda::memory_order_release);
+    } else {
+      while (put.load(cuda::memory_order_acquire) <= i) {}
+      *sum += slots[i % SLOTS];
+      taken.store(i + 1, cuda::memory_order_release);
+    }
+  }
+}
+
 int main(int, char **argv) {
   int *x, *y;
   cudaMalloc(&x, N * sizeof(int));
@@ -46,6 +65,7 @@ int main(int, char **argv) {
   unsigned other;
   int difference;
   if (sscanf(argv[1], "scatter,%u,%d", &other, &difference) == 2) scatter<<<N / 256, 256>>>(x, other, difference);
+  if (!strcmp(argv[1], "ring")) ring<<<2, 1>>>(x, x + 32, x + 64);
   if (!strcmp(argv[1], "shift")) shift<<<N / 256, 256>>>(x);
   if (!strcmp(argv[1], "grid_barrier")) cudaLaunchCooperativeKernel((void *)relax<true>, 16, 128, arguments);
   if (!strcmp(argv[1], "missing_grid_barrier")) cudaLaunchCooperativeKernel((void *)relax<false>, 16, 128, arguments);

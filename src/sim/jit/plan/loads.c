@@ -140,20 +140,20 @@ static void append_to_bundle(WgPlan *plan, WgLoadSite *site, WgLoadSite *member)
 // Puts the load into a bundle, perhaps a new one, and gives the cell of that bundle's memory.
 static WgCell bundle(WgPlanner *planner, WgLoadSite *site, const WgPlanned *address) {
     WgPlan *plan = planner->plan;
-    for (size_t i = 0; !planner->failed && i < plan->steps.count; i++) {
-        const WgScalarStep *step = &plan->steps.items[i];
-        if (step->kind == WG_S_PREPARE && are_same_cell(step->in[0], address->base) &&
-            are_same_cell(step->lane_offsets[0], address->lane_offsets) &&
-            can_follow(site, &plan->loads.items[step->number])) {
-            append_to_bundle(plan, site, &plan->loads.items[step->number]);
-            return step->out;
+    for (; !planner->failed && site->bundle < plan->bundles.count; site->bundle++) {
+        const WgBundlePlan *known = &plan->bundles.items[site->bundle];
+        WgLoadSite *leader = &plan->loads.items[known->leader];
+        if (are_same_cell(known->base, address->base) &&
+            are_same_cell(known->lane_offsets, address->lane_offsets) && can_follow(site, leader)) {
+            append_to_bundle(plan, site, leader);
+            break;
         }
     }
-    return wg_add_step(planner, (WgScalarStep){.kind = WG_S_PREPARE,
-                                               .number = site->number,
-                                               .op = site->op,
-                                               .in = {address->base},
-                                               .lane_offsets = {address->lane_offsets}});
+    if (site->bundle == plan->bundles.count)
+        planner->failed |=
+            !WG_PUSH(&plan->bundles, (WgBundlePlan){address->base, address->lane_offsets, site->number});
+    return (WgCell){WG_AREA_SCRATCH,
+                    (uint32_t)(offsetof(WgScratch, memories) + site->bundle * sizeof(void *))};
 }
 
 bool wg_plan_load(WgPlanner *planner, const WgOp *op, const WgSeenOp *seen) {
@@ -162,6 +162,9 @@ bool wg_plan_load(WgPlanner *planner, const WgOp *op, const WgSeenOp *seen) {
     const WgPlanned *address = wg_read_register(planner, move->address, seen->inputs[0]);
     if (!seen->ways || address->holding == WG_HELD_AS_LANES || address->provenance == WG_MIXED_PROVENANCE ||
         plan->loads.count == WG_MOST_LOADS)
+        return false;
+    // All the loads of a region are tested at once.
+    if (wg_follows_loads(planner, address->base) || wg_follows_loads(planner, address->lane_offsets))
         return false;
     WgLoadSite site = {.op = op,
                        .number = (uint32_t)plan->loads.count,

@@ -42,6 +42,7 @@ void wg_plan_free(WgPlan *plan) {
     free(plan->outputs.items);
     free(plan->steps.items);
     free(plan->loads.items);
+    free(plan->bundles.items);
     free(plan->schedule.order);
     wg_dataflow_free(&plan->graph);
 }

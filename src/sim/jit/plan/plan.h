@@ -72,18 +72,24 @@ typedef enum WgScalarOp {
     WG_S_TABLE,    // the array of the lane offsets in[0]
     WG_S_SYMBOLIC, // what the interpreter makes of `op`: the base, and in the next cell the lane offsets. It
                    // may fail.
-    WG_S_PREPARE,  // the bundle of the load `number`, at in[0] and lane_offsets[0]. It may fail.
     WG_S_READ,     // the element `number` of `op`, at `distance` from the pointer in[0]
 } WgScalarOp;
 
 typedef struct WgScalarStep {
     WgScalarOp kind;
     bool is_wide, is_signed;
+    bool follows_loads; // it needs a value that the region loads
     uint32_t number;
     int32_t distance;
     const WgOp *op;
     WgCell in[WG_SYMBOLIC_INPUTS], lane_offsets[WG_SYMBOLIC_INPUTS], out;
 } WgScalarStep;
+
+// Loads through one register; see WgLoadSite.
+typedef struct WgBundlePlan {
+    WgCell base, lane_offsets;
+    uint32_t leader; // the number of its first load
+} WgBundlePlan;
 
 typedef struct WgPlan {
     const WgOp *first_op;
@@ -93,6 +99,7 @@ typedef struct WgPlan {
     WG_VEC(WgRegisterPlan) inputs, outputs;
     WG_VEC(WgScalarStep) steps;
     WG_VEC(WgLoadSite) loads;
+    WG_VEC(WgBundlePlan) bundles;
     WgDataflow graph;
     WgVectorSchedule schedule;
 } WgPlan;

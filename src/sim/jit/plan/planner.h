@@ -23,6 +23,7 @@ typedef struct WgPlanner {
     uint32_t cell_count, staging_count;
     uint16_t
         tables[WG_MOST_CELLS]; // for a cell of lane offsets: the offset of the one that has their array, or 0
+    bool follows_loads[WG_MOST_CELLS];
     bool failed;
 } WgPlanner;
 
@@ -30,6 +31,7 @@ typedef struct WgPlanner {
 
 WgCell wg_new_cells(WgPlanner *planner, uint32_t count);
 WgCell wg_constant_cell(WgPlanner *planner, uint64_t bits);
+bool wg_follows_loads(const WgPlanner *planner, WgCell cell);
 // Gives the step a new cell for its result, and gives that.
 WgCell wg_add_step(WgPlanner *planner, WgScalarStep step);
 WgCell wg_table_of(WgPlanner *planner, WgCell lane_offsets);

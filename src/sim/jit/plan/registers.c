@@ -13,8 +13,22 @@ WgCell wg_constant_cell(WgPlanner *planner, uint64_t bits) {
     return wg_node(planner->graph, constant)->operation.cell;
 }
 
+static size_t number_of(WgCell cell) {
+    return (cell.offset - offsetof(WgScratch, cells)) / sizeof(uint64_t);
+}
+
+bool wg_follows_loads(const WgPlanner *planner, WgCell cell) {
+    return cell.area == WG_AREA_SCRATCH && planner->follows_loads[number_of(cell)];
+}
+
 WgCell wg_add_step(WgPlanner *planner, WgScalarStep step) {
-    step.out = wg_new_cells(planner, step.kind == WG_S_SYMBOLIC ? 2 : 1);
+    uint32_t count = step.kind == WG_S_SYMBOLIC ? 2 : 1;
+    step.out = wg_new_cells(planner, count);
+    step.follows_loads = step.kind == WG_S_READ;
+    for (size_t i = 0; !step.follows_loads && i < WG_SYMBOLIC_INPUTS; i++)
+        step.follows_loads =
+            wg_follows_loads(planner, step.in[i]) || wg_follows_loads(planner, step.lane_offsets[i]);
+    memset(&planner->follows_loads[number_of(step.out)], step.follows_loads, count);
     planner->failed |= !WG_PUSH(&planner->plan->steps, step);
     return step.out;
 }
@@ -23,7 +37,7 @@ WgCell wg_table_of(WgPlanner *planner, WgCell lane_offsets) {
     WgScalarStep step = {.kind = WG_S_TABLE, .in = {lane_offsets}};
     if (lane_offsets.area != WG_AREA_SCRATCH)
         return wg_add_step(planner, step);
-    uint16_t *table = &planner->tables[(lane_offsets.offset - offsetof(WgScratch, cells)) / sizeof(uint64_t)];
+    uint16_t *table = &planner->tables[number_of(lane_offsets)];
     if (!*table)
         *table = (uint16_t)wg_add_step(planner, step).offset;
     return (WgCell){WG_AREA_SCRATCH, *table};

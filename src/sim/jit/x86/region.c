@@ -1,6 +1,7 @@
 #include "sim/jit/x86/region.h"
 
 #include "sim/fast/vectors.h"
+#include "sim/jit/load_groups.h"
 #include "sim/jit/x86/loop.h"
 #include "sim/machine/move.h"
 
@@ -15,7 +16,7 @@ static const ZydisRegister saved_registers[] = {ZYDIS_REGISTER_RBX, ZYDIS_REGIST
 typedef struct Emitter {
     WgAssembler *assembler;
     const WgPlan *plan;
-    const WgLoadSite *sites;
+    const WgRegionLoads *loads;                // NULL if it has none
     size_t if_registers_differ, if_step_fails; // places in the code
 } Emitter;
 
@@ -145,7 +146,7 @@ static void read_inputs(const Emitter *emitter) {
     }
 }
 
-// This and the next four leave their result in rax.
+// This and the next three leave their result in rax.
 static void emit_integer(WgAssembler *assembler, const WgScalarStep *step) {
     static const ZydisMnemonic mnemonics[] = {
         [WG_S_ADD] = ZYDIS_MNEMONIC_ADD,    [WG_S_SUB] = ZYDIS_MNEMONIC_SUB, [WG_S_MUL] = ZYDIS_MNEMONIC_IMUL,
@@ -187,39 +188,26 @@ static void emit_float(WgAssembler *assembler, const WgScalarStep *step) {
     WG_EMIT(assembler, CMOVP, WG_X86(EAX), WG_X86(ECX));
 }
 
-static void fail_if_null(const Emitter *emitter) {
-    WG_EMIT(emitter->assembler, TEST, WG_X86(RAX), WG_X86(RAX));
-    wg_jump_to(emitter->assembler, ZYDIS_MNEMONIC_JZ, emitter->if_step_fails);
+static void write_symbolic(WgAssembler *assembler, size_t in_scratch, WgCell lane_offsets, WgCell base) {
+    copy_word(assembler, wg_memory_at(WG_SCRATCH_REGISTER, in_scratch, 8), wg_cell_argument(lane_offsets, 8));
+    copy_word(assembler, wg_memory_at(WG_SCRATCH_REGISTER, in_scratch + 8, 8), wg_cell_argument(base, 8));
 }
 
 static void emit_symbolic(const Emitter *emitter, const WgScalarStep *step) {
     _Static_assert(offsetof(WgSymbolic, base) == 8 && sizeof(WgSymbolic) == 16,
                    "it comes back in rax and rdx");
     WgAssembler *assembler = emitter->assembler;
-    for (size_t i = 0; i < step->number; i++) {
-        size_t argument = offsetof(WgScratch, arguments) + i * sizeof(WgSymbolic);
-        copy_word(assembler, wg_memory_at(WG_SCRATCH_REGISTER, argument, 8),
-                  wg_cell_argument(step->lane_offsets[i], 8));
-        copy_word(assembler, wg_memory_at(WG_SCRATCH_REGISTER, argument + 8, 8),
-                  wg_cell_argument(step->in[i], 8));
-    }
+    for (size_t i = 0; i < step->number; i++)
+        write_symbolic(assembler, offsetof(WgScratch, arguments) + i * sizeof(WgSymbolic),
+                       step->lane_offsets[i], step->in[i]);
     set_address(assembler, ZYDIS_REGISTER_RSI, (uintptr_t)step->op);
     WG_EMIT(assembler, LEA, WG_X86(RDX),
             wg_memory_at(WG_SCRATCH_REGISTER, offsetof(WgScratch, arguments), 8));
     call(assembler, (uintptr_t)((const WgFastArithmetic *)step->op->detail)->symbolic);
-    fail_if_null(emitter);
+    WG_EMIT(assembler, TEST, WG_X86(RAX), WG_X86(RAX));
+    wg_jump_to(assembler, ZYDIS_MNEMONIC_JZ, emitter->if_step_fails);
     WG_EMIT(assembler, MOV, wg_cell_argument((WgCell){step->out.area, step->out.offset + 8}, 8), WG_X86(RAX));
     WG_EMIT(assembler, MOV, WG_X86(RAX), WG_X86(RDX));
-}
-
-static void emit_preparing(const Emitter *emitter, const WgScalarStep *step) {
-    WgAssembler *assembler = emitter->assembler;
-    bool is_shared = emitter->plan->loads.items[step->number].is_shared;
-    set_address(assembler, ZYDIS_REGISTER_RSI, (uintptr_t)&emitter->sites[step->number]);
-    WG_EMIT(assembler, MOV, WG_X86(RDX), wg_cell_argument(step->lane_offsets[0], 8));
-    WG_EMIT(assembler, MOV, WG_X86(RCX), wg_cell_argument(step->in[0], 8));
-    call(assembler, (uintptr_t)(is_shared ? wg_prepare_shared_load : wg_prepare_global_load));
-    fail_if_null(emitter);
 }
 
 static void emit_reading(WgAssembler *assembler, const WgScalarStep *step) {
@@ -247,11 +235,29 @@ static void emit_step(const Emitter *emitter, const WgScalarStep *step) {
         WG_EMIT(assembler, MOV, WG_X86(RAX), FIELD(ZYDIS_REGISTER_RAX, WgLaneOffsets, by_thread));
         break;
     case WG_S_SYMBOLIC: emit_symbolic(emitter, step); break;
-    case WG_S_PREPARE: emit_preparing(emitter, step); break;
     case WG_S_READ: emit_reading(assembler, step); break;
     default: emit_integer(assembler, step);
     }
     WG_EMIT(assembler, MOV, wg_cell_argument(step->out, 8), WG_X86(RAX));
+}
+
+static void emit_steps(const Emitter *emitter, bool follow_loads) {
+    for (size_t i = 0; i < emitter->plan->steps.count; i++)
+        if (emitter->plan->steps.items[i].follows_loads == follow_loads)
+            emit_step(emitter, &emitter->plan->steps.items[i]);
+}
+
+static void emit_preparing(const Emitter *emitter) {
+    WgAssembler *assembler = emitter->assembler;
+    for (size_t i = 0; i < emitter->plan->bundles.count; i++) {
+        const WgBundlePlan *bundle = &emitter->plan->bundles.items[i];
+        write_symbolic(assembler, offsetof(WgScratch, addresses) + i * sizeof(WgSymbolic),
+                       bundle->lane_offsets, bundle->base);
+    }
+    set_address(assembler, ZYDIS_REGISTER_RSI, (uintptr_t)emitter->loads);
+    call(assembler, (uintptr_t)wg_prepare_loads);
+    WG_EMIT(assembler, TEST, WG_X86(AL), WG_X86(AL));
+    wg_jump_to(assembler, ZYDIS_MNEMONIC_JZ, emitter->if_step_fails);
 }
 
 // ---- Outputs ----
@@ -302,9 +308,8 @@ static void emit_effects(const Emitter *emitter, WgCell lane_bits) {
     WgAssembler *assembler = emitter->assembler;
     const WgPlan *plan = emitter->plan;
     WG_EMIT(assembler, MOV, FIELD(WG_BLOCK_REGISTER, WgBlock, pc), wg_immediate(plan->first + plan->count));
-    if (plan->loads.count) {
-        set_address(assembler, ZYDIS_REGISTER_RSI, (uintptr_t)emitter->sites);
-        WG_EMIT(assembler, MOV, WG_X86(EDX), wg_immediate((int64_t)plan->loads.count));
+    if (emitter->loads) {
+        set_address(assembler, ZYDIS_REGISTER_RSI, (uintptr_t)emitter->loads);
         call(assembler, (uintptr_t)wg_announce_loads);
     }
     for (size_t i = 0; i < plan->outputs.count; i++)
@@ -322,8 +327,8 @@ size_t wg_emit_region(WgAssembler *assembler, WgPlan *plan, WgSideExits exits, W
         wg_arena_copy(arena, plan->graph.constants.items, plan->graph.constants.count, sizeof(uint32_t));
     Emitter emitter = {.assembler = assembler, .plan = plan};
     if (plan->loads.count)
-        emitter.sites = wg_arena_copy(arena, plan->loads.items, plan->loads.count, sizeof *emitter.sites);
-    if (plan->graph.failed || !constants || (plan->loads.count && !emitter.sites)) {
+        emitter.loads = wg_keep_loads(plan->loads.items, (uint32_t)plan->loads.count, arena);
+    if (plan->graph.failed || !constants || (plan->loads.count && !emitter.loads)) {
         assembler->failed = true;
         return 0;
     }
@@ -339,8 +344,10 @@ size_t wg_emit_region(WgAssembler *assembler, WgPlan *plan, WgSideExits exits, W
             FIELD(WG_BLOCK_REGISTER, WgBlock, tiers[WG_TIER_JIT]));
     set_address(assembler, WG_CONSTANTS_REGISTER, (uintptr_t)constants);
     read_inputs(&emitter);
-    for (size_t i = 0; i < plan->steps.count; i++)
-        emit_step(&emitter, &plan->steps.items[i]);
+    emit_steps(&emitter, false);
+    if (emitter.loads)
+        emit_preparing(&emitter);
+    emit_steps(&emitter, true);
     emit_effects(&emitter, lane_bits);
     restore_registers(assembler);
     wg_emit(assembler, ZYDIS_MNEMONIC_RET, NULL, 0);
