@@ -3,16 +3,22 @@
 #include "base/bits.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 void wg_bits_free(WgBitSet *set) {
     WG_EACH_BIT_PAGE(page, set)
-    free(page->words);
+    if (page->words != set->full)
+        free(page->words);
+    free(set->full);
     free(set->slots);
     *set = (WgBitSet){0};
 }
 
 static bool grow(WgBitSet *set) {
-    WgBitSet larger = {.count = set->count, .capacity = WG_MAX(4, 2 * set->capacity), .failed = set->failed};
+    WgBitSet larger = {.full = set->full,
+                       .count = set->count,
+                       .capacity = WG_MAX(4, 2 * set->capacity),
+                       .failed = set->failed};
     larger.slots = calloc(larger.capacity, sizeof *larger.slots);
     if (!larger.slots)
         return false;
@@ -23,9 +29,12 @@ static bool grow(WgBitSet *set) {
     return true;
 }
 
-uint64_t *wg_bits_new_page(WgBitSet *set, uint64_t number) {
-    uint64_t *words =
-        2 * set->count < set->capacity || grow(set) ? calloc(WG_BIT_PAGE_WORDS, sizeof *words) : NULL;
+static bool has_room(WgBitSet *set) {
+    return 2 * set->count < set->capacity || grow(set);
+}
+
+// `words` is NULL if memory ran out.
+static uint64_t *add_page(WgBitSet *set, uint64_t number, uint64_t *words) {
     set->failed |= !words;
     if (words) {
         *wg_bit_slot(set, number) = (WgBitPage){number, words};
@@ -34,9 +43,29 @@ uint64_t *wg_bits_new_page(WgBitSet *set, uint64_t number) {
     return words;
 }
 
+uint64_t *wg_bits_new_page(WgBitSet *set, uint64_t number) {
+    return add_page(set, number, has_room(set) ? calloc(WG_BIT_PAGE_WORDS, sizeof(uint64_t)) : NULL);
+}
+
+void wg_bits_fill_page(WgBitSet *set, uint64_t number) {
+    uint64_t *words = wg_bits_page(set, number);
+    if (!words && set->full) {
+        add_page(set, number, has_room(set) ? set->full : NULL);
+        return;
+    }
+    if (!words)
+        words = set->full = wg_bits_new_page(set, number);
+    if (words)
+        memset(words, UINT8_MAX, WG_BIT_PAGE_WORDS * sizeof *words);
+}
+
 void wg_bits_unite(WgBitSet *set, const WgBitSet *other) {
     set->failed |= other->failed;
     WG_EACH_BIT_PAGE(page, other) {
+        if (page->words == other->full) {
+            wg_bits_fill_page(set, page->number);
+            continue;
+        }
         uint64_t *words = wg_bits_open_page(set, page->number);
         for (size_t i = 0; words && i < WG_BIT_PAGE_WORDS; i++)
             words[i] |= page->words[i];

@@ -15,6 +15,7 @@ typedef struct WgBitPage {
 // When memory runs out, `failed` is set and members are lost.
 typedef struct WgBitSet {
     WgBitPage *slots;
+    uint64_t *full; // the words of all pages that were filled at once, or NULL
     uint32_t count, capacity;
     bool failed;
 } WgBitSet; // starts as {0}
@@ -62,6 +63,9 @@ static inline uint64_t wg_bits_add_word(WgBitSet *set, uint64_t index, uint64_t 
     words[index % WG_BIT_PAGE_WORDS] |= bits;
     return repeated;
 }
+
+// Adds all the members of a page. One that had none then takes no memory.
+void wg_bits_fill_page(WgBitSet *set, uint64_t number);
 
 void wg_bits_unite(WgBitSet *set, const WgBitSet *other);
 

@@ -3,7 +3,22 @@
 #include "base/hash.h"
 #include "base/lanes.h"
 
-enum { LANES = WG_WARP_SIZE, HALF = LANES / 2 };
+enum { LANES = WG_WARP_SIZE, HALF = LANES / 2, PLACES = WG_VECTOR_BYTES / sizeof(uint32_t) };
+
+typedef uint32_t Words __attribute__((vector_size(WG_VECTOR_BYTES), aligned(4), may_alias));
+typedef uint64_t Pairs __attribute__((vector_size(WG_VECTOR_BYTES)));
+
+// Compilers would make a product of 64 bits of it.
+static inline Pairs multiply_neighbours(Words words) {
+    Pairs pairs = (Pairs)words;
+#ifdef __AVX512F__
+    return (Pairs)_mm512_mul_epu32((__m512i)pairs, (__m512i)(pairs >> 32));
+#elif defined __AVX2__
+    return (Pairs)_mm256_mul_epu32((__m256i)pairs, (__m256i)(pairs >> 32));
+#else
+    return (pairs & UINT32_MAX) * (pairs >> 32);
+#endif
+}
 
 // The NH hash, whose products every processor makes in vectors. Each warp has keys of its own.
 static uint32_t digest(uint32_t before, uint64_t address, const WgMask *mask, const uint32_t *values,
@@ -14,25 +29,27 @@ static uint32_t digest(uint32_t before, uint64_t address, const WgMask *mask, co
         0x9216d5d9, 0x8979fb1b, 0xd1310ba7, 0x98dfb5ad, 0x2ffd72db, 0xd01adfb7, 0xb8e1afed, 0x6a267e97,
         0xba7c9045, 0xf12c7f99, 0x24a19947, 0xb3916cf7, 0x0801f2e3, 0x858efc17, 0x636920d9, 0x71574e69};
     uint32_t bits = (uint32_t)wg_low_bits(8 * bytes);
-    uint64_t sums[HALF] = {0}, sum = 0;
+    Pairs sums = {0};
     WG_EACH_BIT (warp, mask->warps) {
         const uint32_t *own = values + (size_t)warp * LANES;
-        uint32_t active = mask->lanes[warp], salt = (uint32_t)wg_hash_mix(0, warp + 1) | 1, terms[LANES];
-#pragma omp simd
-        for (size_t i = 0; i < LANES; i++)
-            terms[i] = (own[i] & bits & (uint32_t)wg_lane_selector(active, i)) + keys[i] * salt;
-#pragma omp simd
-        for (size_t i = 0; i < HALF; i++)
-            sums[i] += (uint64_t)terms[i] * terms[HALF + i];
+        uint32_t active = mask->lanes[warp], salt = (uint32_t)wg_hash_mix(0, warp + 1) | 1;
+#pragma GCC unroll 8
+        for (size_t i = 0; i < LANES; i += PLACES) {
+            Words own_bit = *(const Words *)(wg_lane_bit + i);
+            Words chosen = *(const Words *)(own + i) & bits & (Words)((own_bit & active) == own_bit);
+            sums += multiply_neighbours(chosen + *(const Words *)(keys + i) * salt);
+        }
     }
-    for (size_t i = 0; i < HALF; i++)
+    uint64_t sum = 0;
+    for (size_t i = 0; i < PLACES / 2; i++)
         sum += sums[i];
     return (uint32_t)wg_hash_mix(wg_hash_mix(before, address), sum);
 }
 
 static inline uint32_t *pack_warp(uint32_t *restrict to, uint32_t active, const uint32_t *restrict from,
-                                  uint32_t addend, uint32_t bits) {
+                                  uint32_t addend, uint32_t bits, const WgSetBits *set_bits) {
 #ifdef __AVX512F__
+    (void)set_bits;
     for (size_t first = 0; first < LANES; first += HALF, active >>= HALF) {
         __m512i words = _mm512_add_epi32(_mm512_loadu_si512(from + first), _mm512_set1_epi32((int)addend));
         words = _mm512_and_si512(words, _mm512_set1_epi32((int)bits));
@@ -45,17 +62,24 @@ static inline uint32_t *pack_warp(uint32_t *restrict to, uint32_t active, const 
             to[lane] = (from[lane] + addend) & bits;
         return to + LANES;
     }
-    WG_EACH_BIT (lane, active)
-        *to++ = (from[lane] + addend) & bits;
+    // With no branch on the lanes, which a processor could not foresee.
+#pragma GCC unroll 4
+    for (size_t first = 0; first < LANES; first += 8, active >>= 8) {
+        WgEightWords words;
+        wg_pack_words(&words, from + first, set_bits[(uint8_t)active]);
+        *(WgEightWords *)to = (words + addend) & bits;
+        to += __builtin_popcount(active & UINT8_MAX);
+    }
 #endif
     return to;
 }
 
 static uint32_t pack(uint32_t *packed, const WgMask *mask, const uint32_t *by_thread, uint32_t addend,
                      uint32_t bits) {
+    const WgSetBits *set_bits = wg_set_bits();
     uint32_t *next = packed;
     WG_EACH_BIT (warp, mask->warps)
-        next = pack_warp(next, mask->lanes[warp], by_thread + (size_t)warp * LANES, addend, bits);
+        next = pack_warp(next, mask->lanes[warp], by_thread + (size_t)warp * LANES, addend, bits, set_bits);
     return (uint32_t)(next - packed);
 }
 

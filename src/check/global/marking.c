@@ -54,6 +54,10 @@ INLINE void mark_word(Marker marker, uint64_t cell, uint64_t bits) {
 static void mark_words(Marker marker, uint64_t index, uint64_t end) {
     for (uint64_t count; index < end; index += count) {
         count = WG_MIN(end - index, WG_BIT_PAGE_WORDS - index % WG_BIT_PAGE_WORDS);
+        if (count == WG_BIT_PAGE_WORDS && !wg_bits_page(marker.set, index / WG_BIT_PAGE_WORDS)) {
+            wg_bits_fill_page(marker.set, index / WG_BIT_PAGE_WORDS);
+            continue;
+        }
         uint64_t *words = wg_bits_open_page(marker.set, index / WG_BIT_PAGE_WORDS);
         if (!words)
             return;

@@ -180,7 +180,9 @@ static uint64_t count_runs(const WgTraceLoops *loops, const WgBitSet *a, const W
     uint64_t runs = 0;
     WG_EACH_BIT_PAGE(page, a) {
         const uint64_t *others = wg_bits_page(b, page->number);
-        runs += loops->count_runs(page->words, others ? others : page->words, WG_BIT_PAGE_WORDS);
+        runs += page->words == a->full
+                    ? 1
+                    : loops->count_runs(page->words, others ? others : page->words, WG_BIT_PAGE_WORDS);
     }
     WG_EACH_BIT_PAGE(page, b) {
         if (!wg_bits_page(a, page->number))

@@ -3,6 +3,7 @@
 //
 //     recorder   while a cluster runs: its accesses and synchronisation, as a short trace
 //     claims     when it ends: its cells, into sets; cells that are claimed twice are suspects
+//     archive    keeps the trace
 //     outcome    after the launch: the suspects among all the workers' claims
 //     replay     then, only if there are suspects: the traces again, with vector clocks
 //     report     races into findings
@@ -56,7 +57,7 @@ static void on_finish(WgObserver *self) {
 // ---- The end of a launch ----
 
 typedef struct Gathered {
-    WG_VEC(WgTrace) traces;
+    WgTraces traces;
     WG_VEC(WgRegion) regions;
 } Gathered;
 
@@ -72,10 +73,9 @@ static int compare_regions(const void *a, const void *b) {
 
 static bool gather_workers(const WgRecordings *recordings, Gathered *all) {
     for (size_t w = 0; w < recordings->workers.count; w++) {
-        const WgRecording *worker = recordings->workers.items[w];
-        for (size_t i = 0; i < worker->traces.count; i++)
-            if (!WG_PUSH(&all->traces, worker->traces.items[i]))
-                return false;
+        WgRecording *worker = recordings->workers.items[w];
+        if (!wg_archive_unfold(&worker->archive, &all->traces))
+            return false;
         for (size_t i = 0; i < worker->regions.capacity; i++)
             if (worker->regions.entries[i].key &&
                 !WG_PUSH(&all->regions, *(const WgRegion *)worker->regions.entries[i].value))

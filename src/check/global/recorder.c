@@ -2,7 +2,6 @@
 
 #include "base/hash.h"
 #include "check/global/layout.h"
-#include "check/global/packing.h"
 #include "check/race/flags.h"
 
 #include <string.h>
@@ -42,8 +41,7 @@ void wg_recordings_clear(WgRecordings *recordings) {
     for (size_t i = 0; i < recordings->workers.count; i++) {
         WgRecording *worker = recordings->workers.items[i];
         wg_claims_free(&worker->claims);
-        free(worker->traces.items);
-        free(worker->packed.items);
+        wg_archive_free(&worker->archive);
         wg_map_free(&worker->regions);
         wg_map_free(&worker->layouts);
         wg_map_free(&worker->syncs);
@@ -601,75 +599,6 @@ void wg_recorder_sync(WgRecorder *recorder, const WgSync *sync) {
 
 // ---- The end of a cluster ----
 
-// An arena would start each on a cache line of its own. NULL when memory runs out, here and below.
-static void *keep_closely(WgRecording *worker, const void *bytes, size_t size) {
-    enum { SLAB_BYTES = 1 << 19 };
-    size_t room = wg_align_up(size, _Alignof(WgSeries));
-    if (room > worker->slab_bytes) {
-        size_t slab_bytes = WG_MAX(room, WG_MIN(worker->arena.size, SLAB_BYTES));
-        if (!(worker->slab = wg_arena_alloc(&worker->arena, slab_bytes, 1))) {
-            worker->slab_bytes = 0;
-            return NULL;
-        }
-        worker->slab_bytes = slab_bytes;
-    }
-    worker->slab += room;
-    worker->slab_bytes -= room;
-    return memcpy(worker->slab - room, bytes, size);
-}
-
-static const WgLaneLayout *keep_layout(WgRecording *worker, const WgLaneLayout *layout, bool packs) {
-    size_t size = wg_layout_size(layout);
-    if (packs && WG_RESERVE(&worker->packed, size / sizeof(uint32_t) + WG_PACKING_WORDS)) {
-        WgLaneLayout *packed = (WgLaneLayout *)worker->packed.items;
-        size_t packed_size = wg_layout_pack(packed, layout);
-        if (packed_size < size)
-            return keep_closely(worker, packed, packed_size);
-    }
-    return keep_closely(worker, layout, size);
-}
-
-// Values that differ do not pack well, so a weak store keeps their digest, as a pattern does.
-static bool digest_values(const WgKernelSurvey *survey, WgSeries *series) {
-    const WgLaneLayout *layout = series->layout;
-    const uint32_t *values = wg_layout_values(layout);
-    size_t step = layout->value_words, rest = (layout->threads - 1) * step;
-    if (!step || series->count > 1 || series->site->takes_turns || survey->frees ||
-        !memcmp(values, values + step, rest * sizeof *values))
-        return false;
-    uint16_t threads[WG_MAX_THREADS];
-    uint32_t by_thread[WG_MAX_THREADS] = {0};
-    WgMask mask = wg_layout_mask(layout);
-    wg_layout_threads(layout, threads);
-    for (size_t word = 0; word < step; word++) {
-        for (size_t i = 0; i < layout->threads; i++)
-            by_thread[threads[i]] = values[i * step + word];
-        series->digest =
-            survey->loops->digest(series->digest, series->address, &mask, by_thread, layout->bytes);
-    }
-    return true;
-}
-
-static const WgLaneLayout *keep_scattered_layout(WgRecording *worker, WgSeries *series, bool packs) {
-    WgLaneLayout *layout = (WgLaneLayout *)series->layout; // which later series may share
-    uint16_t value_words = layout->value_words;
-    if (packs && digest_values(worker->claims.survey, series))
-        layout->value_words = 0;
-    const WgLaneLayout *kept = keep_layout(worker, layout, packs);
-    layout->value_words = value_words;
-    return kept;
-}
-
-static bool keep_trace(WgRecording *worker, WgTrace trace, bool packs) {
-    trace.series = keep_closely(worker, trace.series, trace.count * sizeof *trace.series);
-    for (size_t i = 0; trace.series && i < trace.count; i++) {
-        WgSeries *series = &trace.series[i];
-        if (series->is_scattered && !(series->layout = keep_scattered_layout(worker, series, packs)))
-            return false;
-    }
-    return trace.series && WG_PUSH(&worker->traces, trace);
-}
-
 static bool has_access(const WgTrace *trace) {
     for (size_t i = 0; i < trace->count; i++)
         if (wg_series_is_global(&trace->series[i]))
@@ -678,6 +607,7 @@ static bool has_access(const WgTrace *trace) {
 }
 
 void wg_recorder_finish(WgRecorder *recorder) {
+    enum { COUNTED_AT_ONCE = 1 << 20 };
     WgTrace trace = {recorder->cluster, recorder->series.items, recorder->series.count};
     if (recorder->failed || !has_access(&trace))
         return;
@@ -696,8 +626,10 @@ void wg_recorder_finish(WgRecorder *recorder) {
         recordings->lost_traces = true;
         return;
     }
-    recorder->failed = !keep_trace(worker, trace, is_large);
-    if (worker->arena.size != worker->counted_bytes)
-        recordings->bytes += worker->arena.size - worker->counted_bytes;
-    worker->counted_bytes = worker->arena.size;
+    recorder->failed = !wg_archive_add(&worker->archive, &recordings->sites.survey, trace, is_large);
+    size_t uncounted = worker->arena.size + worker->archive.unfolded_bytes - worker->counted_bytes;
+    if (uncounted > COUNTED_AT_ONCE) {
+        recordings->bytes += uncounted;
+        worker->counted_bytes += uncounted;
+    }
 }

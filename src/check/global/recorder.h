@@ -3,6 +3,7 @@
 #pragma once
 
 #include "check/findings.h"
+#include "check/global/archive.h"
 #include "check/global/claims.h"
 
 // Past this, a launch's traces are not kept, and the report says what went unchecked.
@@ -11,15 +12,12 @@
 // All that one worker has recorded in this launch.
 typedef struct WgRecording {
     WgClaims claims;
-    WG_VEC(WgTrace) traces;
+    WgArchive archive;
     WgMap regions; // by start: the WgRegions that it touched
     WgArena arena;
-    uint8_t *slab; // what is left of the part of it that holds traces
-    size_t slab_bytes;
 
-    WG_VEC(uint32_t) packed;  // room for one layout
     WgMap layouts, syncs;     // by pattern; by content
-    size_t counted_bytes;     // of the arena, in the launch's total
+    size_t counted_bytes;     // of the arena and the archive, in the launch's total
     uint64_t clusters;        // started so far, over all launches
     struct WgRecent *recents; // by instruction
 } WgRecording;

@@ -2,6 +2,7 @@
 #include "sim/fast/moves.h"
 
 #include "sim/fast/few_lanes.h"
+#include "sim/fast/transposes.h"
 #include "sim/fast/windows.h"
 
 enum { LANES = WG_WARP_SIZE, HALF = WG_WARP_SIZE / 2, BATCH = 8 };
@@ -338,39 +339,25 @@ static void store_words(const uint32_t *lanes, const WgSpan *span) {
 
 // ---- Vectors ----
 
-// Each thread's vector moves in one piece, by way of a buffer that vector instructions transpose.
+// Each thread's vector moves in one piece, and those of BATCH threads are transposed in registers.
 INLINE void load_vectors_of(uint32_t *const lanes[], const WgSpan *span, size_t words) {
-    if (wg_load_windows(lanes, span, words))
-        return;
     const uint8_t *memory = span->memory;
+    uint32_t *to[4];
+    memcpy(to, lanes, words * sizeof *to);
+    if (has_partial_warps(span->mask) && wg_load_windows(lanes, span, words))
+        return;
     WG_EACH_BIT (warp, span->mask->warps) {
         size_t first = (size_t)warp * LANES;
         const int32_t *offsets = (const int32_t *)span->offsets + first;
         if (span->mask->lanes[warp] != UINT32_MAX) {
             WG_EACH_BIT (lane, span->mask->lanes[warp])
                 for (size_t word = 0; word < words; word++)
-                    memcpy(&lanes[word][first + lane], memory + offsets[lane] + 4 * word, 4);
+                    memcpy(&to[word][first + lane], memory + offsets[lane] + 4 * word, 4);
             continue;
         }
-        _Alignas(64) uint32_t buffer[LANES * 4];
-        if (is_adjacent(offsets, 4 * words) && is_adjacent(offsets + HALF, 4 * words))
-            for (size_t half = 0; half < LANES; half += HALF)
-                memcpy(buffer + half * words, memory + offsets[half], HALF * 4 * words);
-        else
-#pragma GCC unroll 32
-            for (size_t i = 0; i < LANES; i++)
-                memcpy(buffer + i * words, memory + offsets[i], 4 * words);
-        uint32_t *x = lanes[0] + first, *y = lanes[1] + first, *z = lanes[words - 2] + first,
-                 *w = lanes[words - 1] + first;
-#pragma omp simd
-        for (size_t i = 0; i < LANES; i++) {
-            x[i] = buffer[i * words];
-            y[i] = buffer[i * words + 1];
-            if (words == 4) {
-                z[i] = buffer[i * words + 2];
-                w[i] = buffer[i * words + 3];
-            }
-        }
+#pragma GCC unroll 4
+        for (size_t lane = 0; lane < LANES; lane += BATCH)
+            wg_gather_vectors(to, first + lane, memory, offsets + lane, words);
     }
 }
 
@@ -382,32 +369,27 @@ static void load_vectors(uint32_t *const lanes[], const WgSpan *span) {
 }
 
 INLINE void store_vectors_of(const WgWarpsInput in[], const WgSpan *span, size_t words) {
-    if (wg_store_windows(in, span, words))
+    if (has_partial_warps(span->mask) && wg_store_windows(in, span, words))
         return;
     uint8_t *memory = span->memory;
+    bool adjacent = span->footprint && span->footprint->spread == WG_ADJACENT;
+    uint32_t flip = wg_store_flip(4 * words);
     WG_EACH_BIT (warp, span->mask->warps) {
-        const uint32_t *x = wg_input_warp(in[0], warp), *y = wg_input_warp(in[1], warp),
-                       *z = wg_input_warp(in[words - 2], warp), *w = wg_input_warp(in[words - 1], warp);
-        _Alignas(64) uint32_t buffer[LANES * 4];
-#pragma omp simd
-        for (size_t i = 0; i < LANES; i++) {
-            buffer[i * words] = x[i];
-            buffer[i * words + 1] = y[i];
-            if (words == 4) {
-                buffer[i * words + 2] = z[i];
-                buffer[i * words + 3] = w[i];
-            }
-        }
+        const uint32_t *from[4];
+        for (size_t word = 0; word < words; word++)
+            from[word] = wg_input_warp(in[word], warp);
         const int32_t *offsets = (const int32_t *)span->offsets + (size_t)warp * LANES;
-        uint32_t flip = wg_store_flip(4 * words);
         if (span->mask->lanes[warp] != UINT32_MAX) {
             WG_EACH_BIT (turn, wg_store_turns(span->mask->lanes[warp], flip))
-                memcpy(memory + offsets[turn ^ flip], buffer + (turn ^ flip) * words, 4 * words);
+                for (size_t word = 0; word < words; word++)
+                    memcpy(memory + offsets[turn ^ flip] + 4 * word, &from[word][turn ^ flip], 4);
             continue;
         }
-#pragma GCC unroll 32
-        for (size_t turn = 0; turn < LANES; turn++)
-            memcpy(memory + offsets[turn ^ flip], buffer + (turn ^ flip) * words, 4 * words);
+#pragma GCC unroll 4
+        for (size_t turn = 0; turn < LANES; turn += BATCH) {
+            size_t lane = turn ^ (flip & BATCH);
+            wg_scatter_vectors(memory, offsets + lane, from, lane, words, adjacent);
+        }
     }
 }
 

@@ -61,9 +61,14 @@ static void tell_stored(const WgAccess *access, uint32_t thread, uint8_t *bytes)
     gather_bytes(access->stored_context, thread, bytes);
 }
 
+// Two loops, so that compilers make vector instructions of each.
 static void take_halves(uint32_t *restrict words, const uint64_t *restrict lanes, bool upper) {
-    for (size_t lane = 0; lane < WG_WARP_SIZE; lane++)
-        words[lane] = (uint32_t)(lanes[lane] >> 32 * upper);
+    if (upper)
+        for (size_t lane = 0; lane < WG_WARP_SIZE; lane++)
+            words[lane] = (uint32_t)(lanes[lane] >> 32);
+    else
+        for (size_t lane = 0; lane < WG_WARP_SIZE; lane++)
+            words[lane] = (uint32_t)lanes[lane];
 }
 
 static const uint32_t *tell_stored_words(const WgAccess *access, uint32_t word, uint32_t *room) {
