@@ -32,11 +32,12 @@ void wg_claims_free(WgClaims *claims) {
 
 // NULL when memory runs out.
 static WgCellSet *set_of(WgClaims *claims, const WgSeries *series, WgCellRole role) {
-    uint32_t index = series->site->index;
+    const WgTracedSite *site = series->site->claims_with;
+    uint32_t index = site->index;
     while (claims->sites.count <= index)
         if (!WG_PUSH(&claims->sites, (WgSiteCells){0}))
             return NULL;
-    claims->sites.items[index].site = series->site;
+    claims->sites.items[index].site = site;
     return &claims->sites.items[index].sets[series->before_wait][role];
 }
 

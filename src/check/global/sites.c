@@ -49,6 +49,7 @@ void wg_traced_sites_free(WgTracedSites *sites) {
     pthread_mutex_destroy(&sites->lock);
     wg_race_sites_free(&sites->race_sites);
     wg_map_free(&sites->by_race_site);
+    wg_map_free(&sites->loads_by_place);
     free((void *)sites->all.items);
 }
 
@@ -57,6 +58,18 @@ static WgClaim claim_of(const WgRaceSite *site, WgScope needed) {
     if (site->kind == WG_READ)
         return is_atomic ? WG_ATOMIC_READ : WG_PLAIN_READ;
     return is_atomic ? WG_ATOMIC_WRITE : WG_PLAIN_WRITE;
+}
+
+// NULL when memory runs out.
+static const WgTracedSite *first_of_place(WgTracedSites *sites, WgTracedSite *site) {
+    const WgRaceSite *race = &site->race;
+    const WgInstruction *instruction = race->call_site.instruction;
+    if (race->kind != WG_READ || race->order != WG_WEAK || race->async || !instruction->place)
+        return site;
+    uintptr_t key[] = {(uintptr_t)instruction->place, (uintptr_t)race->call_site.call, instruction->space,
+                       race->bytes};
+    const WgTracedSite *first = wg_map_get(&sites->loads_by_place, key, sizeof key);
+    return first ? first : wg_map_put(&sites->loads_by_place, key, sizeof key, site) ? site : NULL;
 }
 
 static const WgTracedSite *add_site(WgTracedSites *sites, const WgRaceSite *race_site, bool is_shared) {
@@ -82,7 +95,8 @@ static const WgTracedSite *add_site(WgTracedSites *sites, const WgRaceSite *race
     site->race.observes &= wg_result_is_used(instruction);
     if (site->race.observes && !is_shared)
         site->decided = wg_decided_instructions(instruction, &sites->race_sites.arena);
-    return WG_PUSH(&sites->all, site) ? site : NULL;
+    site->claims_with = first_of_place(sites, site);
+    return site->claims_with && WG_PUSH(&sites->all, site) ? site : NULL;
 }
 
 uint32_t wg_site_discarding(const WgTracedSite *site) {

@@ -32,6 +32,9 @@ typedef struct WgTracedSite {
     bool may_lock;       // a compare-and-swap, an exchange or a strong store
     bool is_tested;      // its value decides a branch
     const bool *decided; // if it observes: see wg_decided_instructions
+    // Whose sets take its cells: the first of the weak loads that have its place in the source, as
+    // those of an unrolled loop do. Otherwise itself.
+    const struct WgTracedSite *claims_with;
     bool knows_discarding;
     uint32_t discarding; // see wg_site_discarding
 } WgTracedSite;
@@ -57,7 +60,7 @@ typedef struct WgTracedSites {
     WgKernelSurvey survey;
     pthread_mutex_t lock;
     WgRaceSites race_sites;
-    WgMap by_race_site;
+    WgMap by_race_site, loads_by_place;
     WG_VEC(const WgTracedSite *) all;
 } WgTracedSites;
 
