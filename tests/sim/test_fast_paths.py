@@ -83,3 +83,18 @@ class FastPaths(CommandTest):
             (kernel,) = [kernel for kernel in report["kernels"] if kernel["name"].startswith("conflicts")]
             # Each block has 2 warps, and those of the odd one have a stride of 2 words.
             self.assertEqual([(site["wavefronts"], site["conflicts"]) for site in kernel["sites"]], [(1202, 2)] * 2)
+
+    def test_a_late_block_whose_grouped_loads_differ(self):
+        source = Path(__file__).parent / "later_loads.cu"
+        lines = enumerate(source.read_text().splitlines(), 1)
+        marked = [(line.rsplit("; // ")[1], number) for number, line in lines if "; // " in line]
+        for threads, (side, overrun) in itertools.product((1, 3), (("end", marked[0]), ("start", marked[1]))):
+            _, report = self.outcome(compiled(source), [side], threads, WARPGRIND_JIT="eager")
+            errors = [finding for finding in report["findings"] if finding["severity"] == "error"]
+            found = {(error["kind"], place["line"]) for error in errors for place in error["locations"]}
+            self.assertEqual(found & set(marked), {overrun, *marked[2:]})
+            self.assertEqual(len(errors), len(marked) - 1)
+            (kernel,) = [kernel for kernel in report["kernels"] if kernel["name"].startswith("misaligns")]
+            # 600 blocks of 2 warps make 2 loads of 4 sectors each. In the odd block they take 5.
+            sectors = sum(site["sectors"] for site in kernel["global_sites"] if site["op"] == "load")
+            self.assertEqual(sectors, 600 * 2 * 2 * 4 + 2 * 2)
