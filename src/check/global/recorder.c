@@ -24,7 +24,7 @@ typedef struct WgRecent {
     uint64_t pattern;
     const WgLaneLayout *layout;
     uint64_t region;
-    const WgSync *sync;
+    struct KeptSync *sync;
     // The pattern came as a weak, synchronous access of the kernel's own, and its values were not kept.
     bool is_plain;
 } Recent;
@@ -525,9 +525,10 @@ static bool same_sync(const WgSync *a, const WgSync *b) {
 typedef struct KeptSync {
     WgSync sync;
     WgMask mask;
+    Recent recent; // its own series, since one instruction may go round several mbarriers and kinds of step
 } KeptSync;
 
-static const WgSync *intern_sync(WgRecording *worker, const WgSync *sync) {
+static KeptSync *intern_sync(WgRecording *worker, const WgSync *sync) {
     enum { FIELDS = 6 };
     uint32_t key[FIELDS + WG_MAX_WARPS] = {sync->instruction ? sync->instruction->id : UINT32_MAX,
                                            sync->kind,
@@ -541,7 +542,7 @@ static const WgSync *intern_sync(WgRecording *worker, const WgSync *sync) {
     size_t size = (FIELDS + (warps ? wg_warps_end(warps) : 0)) * sizeof *key;
     KeptSync *kept = wg_map_get(&worker->syncs, key, size);
     if (kept)
-        return &kept->sync;
+        return kept;
     kept = wg_arena_alloc(&worker->arena, 1, sizeof *kept);
     if (!kept || !wg_map_put(&worker->syncs, key, size, kept))
         return NULL;
@@ -550,7 +551,7 @@ static const WgSync *intern_sync(WgRecording *worker, const WgSync *sync) {
         kept->mask = *sync->mask;
         kept->sync.mask = &kept->mask;
     }
-    return &kept->sync;
+    return kept;
 }
 
 static void note_wait(WgRecorder *recorder, const WgSync *sync) {
@@ -575,15 +576,16 @@ static __attribute__((noinline)) void record_sync(WgRecorder *recorder, const Wg
     const WgModule *module = recorder->recordings->context->kernel.module;
     Recent *recent = recent_at(recorder, sync->instruction ? sync->instruction->id
                                                            : module->instruction_count + sync->kind);
-    if ((!recent->sync || !same_sync(recent->sync, sync)) &&
+    if ((!recent->sync || !same_sync(&recent->sync->sync, sync)) &&
         !(recent->sync = intern_sync(recorder->worker, sync))) {
         fail(recorder);
         return;
     }
     advance(recorder);
     append(
-        recorder, recent,
-        &(WgSeries){.sync = recent->sync, .count = 1, .tick = recorder->tick, .block = (uint8_t)sync->block});
+        recorder, &recent->sync->recent,
+        &(WgSeries){
+            .sync = &recent->sync->sync, .count = 1, .tick = recorder->tick, .block = (uint8_t)sync->block});
     advance(recorder);
     if (sync == &whole && recorder->recordings->context->kernel.fast_paths & WG_FAST_MEMO)
         recorder->just_met = sync->block;

@@ -188,18 +188,28 @@ static void stagger(uint32_t *offsets, const uint32_t *from, uint32_t stride, ui
 }
 
 static void split(const WgMask *mask, const uint32_t *truth, uint32_t flip, WgMask *yes, WgMask *no) {
-    _Alignas(64) uint32_t chosen[WG_MAX_WARPS], rest[WG_MAX_WARPS];
-    for (size_t warp = 0; warp < WG_MAX_WARPS; warp++) {
-        chosen[warp] = mask->lanes[warp] & (truth[warp] ^ flip);
-        rest[warp] = mask->lanes[warp] ^ chosen[warp];
+#ifdef __AVX2__
+    uint32_t without_yes = 0, without_no = 0;
+#pragma GCC unroll 4
+    for (size_t first = 0; first < WG_MAX_WARPS; first += WG_VECTOR_WORDS) {
+        WgWords all = *(const WgWords *)(mask->lanes + first);
+        WgWords chosen = all & (*(const WgWords *)(truth + first) ^ flip), rest = all ^ chosen;
+        *(WgWords *)(yes->lanes + first) = chosen;
+        *(WgWords *)(no->lanes + first) = rest;
+        without_yes |= wg_bits_of_choice(wg_choose_at_most(chosen, 0)) << first;
+        without_no |= wg_bits_of_choice(wg_choose_at_most(rest, 0)) << first;
     }
-    yes->warps = wg_words_other_than(chosen, 0);
-    no->warps = wg_words_other_than(rest, 0);
-#pragma omp simd
+    yes->warps = ~without_yes;
+    no->warps = ~without_no;
+#else
     for (size_t warp = 0; warp < WG_MAX_WARPS; warp++) {
-        yes->lanes[warp] = chosen[warp];
-        no->lanes[warp] = rest[warp];
+        uint32_t all = mask->lanes[warp];
+        yes->lanes[warp] = all & (truth[warp] ^ flip);
+        no->lanes[warp] = all ^ yes->lanes[warp];
     }
+    yes->warps = wg_words_other_than(yes->lanes, 0);
+    no->warps = wg_words_other_than(no->lanes, 0);
+#endif
 }
 
 static uint32_t partial_warps(const WgMask *mask) {

@@ -339,12 +339,18 @@ static void store_words(const uint32_t *lanes, const WgSpan *span) {
 
 // ---- Vectors ----
 
+// AVX-512 deals out a window with no gaps in fewer instructions than a transposition takes.
+INLINE bool prefers_windows(const WgSpan *span, size_t words) {
+    const WgWindows *windows = span->lane_offsets ? span->lane_offsets->windows : NULL;
+    return has_partial_warps(span->mask) || (WG_VECTOR_BYTES == 64 && windows && windows->vectors <= words);
+}
+
 // Each thread's vector moves in one piece, and those of BATCH threads are transposed in registers.
 INLINE void load_vectors_of(uint32_t *const lanes[], const WgSpan *span, size_t words) {
     const uint8_t *memory = span->memory;
     uint32_t *to[4];
     memcpy(to, lanes, words * sizeof *to);
-    if (has_partial_warps(span->mask) && wg_load_windows(lanes, span, words))
+    if (prefers_windows(span, words) && wg_load_windows(lanes, span, words))
         return;
     WG_EACH_BIT (warp, span->mask->warps) {
         size_t first = (size_t)warp * LANES;
@@ -369,7 +375,7 @@ static void load_vectors(uint32_t *const lanes[], const WgSpan *span) {
 }
 
 INLINE void store_vectors_of(const WgWarpsInput in[], const WgSpan *span, size_t words) {
-    if (has_partial_warps(span->mask) && wg_store_windows(in, span, words))
+    if (prefers_windows(span, words) && wg_store_windows(in, span, words))
         return;
     uint8_t *memory = span->memory;
     bool adjacent = span->footprint && span->footprint->spread == WG_ADJACENT;
