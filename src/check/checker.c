@@ -224,6 +224,31 @@ static bool gather_panel(Panel *panel, WgRecord *record, WgKernelRecord *kernel,
 
 // ---- The checker ----
 
+static bool may_poll_global(const WgInstruction *instruction) {
+    return instruction->opcode->access && wg_polls(instruction) && wg_may_be_global(instruction);
+}
+
+static bool observes(const WgInstruction *instruction) {
+    return may_poll_global(instruction) && wg_result_is_used(instruction);
+}
+
+static bool replaces_a_value(const WgInstruction *instruction) {
+    return may_poll_global(instruction) &&
+           (wg_instruction_has(instruction, WG_MOD_EXCH) || wg_instruction_has(instruction, WG_MOD_CAS));
+}
+
+bool wg_needs_one_thread(const WgModule *module, const WgFunction *kernel, uint32_t disabled_checks) {
+    if (disabled_checks & (WG_GLOBAL_CHECKS | 1 << WG_FINDING_RACE))
+        return false;
+    bool *reached = calloc(module->function_count, sizeof *reached);
+    bool needs_one = !reached || !wg_module_reach(module, kernel, reached); // which is always right
+    WgCheckContext context = {.kernel.module = module, .reached = reached};
+    for (const WgInstruction *at = NULL; !needs_one && (at = wg_next_instruction(&context, at));)
+        needs_one = replaces_a_value(at) || observes(at);
+    free(reached);
+    return needs_one;
+}
+
 static bool survey_code(WgChecker *checker) {
     const WgModule *module = checker->context.kernel.module;
     bool *reached = wg_arena_alloc(&checker->arena, module->function_count, sizeof(bool));
@@ -240,8 +265,7 @@ static bool survey_code(WgChecker *checker) {
         in_library[instruction->id] = !instruction->function->is_kernel &&
                                       (instruction->place || has_lines) && !wg_own_place(instruction);
     WG_EACH_INSTRUCTION (instruction, &checker->context)
-        if (!checker->context.observes && instruction->opcode->access && wg_polls(instruction))
-            checker->context.observes = wg_may_be_global(instruction) && wg_result_is_used(instruction);
+        checker->context.observes = checker->context.observes || observes(instruction);
     return true;
 }
 
@@ -335,9 +359,6 @@ void wg_checker_begin(WgChecker *checker, WgLaunch *launch, uint32_t bank_bytes,
     wg_launch_footprint_clear(&checker->footprint);
     launch->track_undefined = !(context->kernel.disabled_checks >> WG_FINDING_UNINITIALIZED & 1);
     launch->is_library_file = wg_is_library_file;
-    // The paths of blocks that see what others do follow their timing, and so would their races.
-    if (context->observes && !(context->kernel.disabled_checks & (WG_GLOBAL_CHECKS | 1 << WG_FINDING_RACE)))
-        launch->threads = 1;
 }
 
 const WgCheckContext *wg_checker_context(const WgChecker *checker) {

@@ -33,9 +33,13 @@ typedef struct WgChecker WgChecker;
 WgChecker *wg_checker_create(const WgCheckedKernel *kernel);
 void wg_checker_free(WgChecker *checker);
 
-// Reads the launch's shape and serial, which orders findings, and sets its `track_undefined`. It may lower
-// its `threads`. `bank_bytes` is 4, or 8 in Kepler's wide mode. `is_sampled` says that some clusters will go
-// unobserved.
+// Whether all of a kernel's launches, checked or not, must have one thread. They must for the check of races
+// in global memory if blocks can see what others do, or the last to come leaves its value: the paths of this
+// kernel or the next, and so the findings, would otherwise follow the threads' timing.
+bool wg_needs_one_thread(const WgModule *module, const WgFunction *kernel, uint32_t disabled_checks);
+
+// Reads the launch's shape and serial, which orders findings, and sets its `track_undefined`. `bank_bytes` is
+// 4, or 8 in Kepler's wide mode. `is_sampled` says that some clusters will go unobserved.
 void wg_checker_begin(WgChecker *checker, WgLaunch *launch, uint32_t bank_bytes, bool is_sampled);
 // For the launch's `open_observer`.
 WgObserver *wg_checker_open_observer(WgChecker *checker);

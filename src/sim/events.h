@@ -129,8 +129,8 @@ static inline uint64_t wg_global_address(const WgAccess *access, uint32_t thread
 typedef struct WgLoadGroup {
     const struct WgGroupedLoad {
         const WgAccess *first; // as it was when the group first came
-        // NULL in shared memory. Otherwise how far it lies from there now: a multiple of WG_GROUP_STEP,
-        // within the same region. The pointer lasts for the launch.
+        // In global memory it points, for the whole launch, to what must be added to that event's addresses
+        // now. That is a multiple of WG_GROUP_STEP, and keeps them in their region. NULL in shared memory.
         const uint64_t *shift;
     } * loads;
     uint32_t count;

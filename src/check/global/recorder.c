@@ -52,7 +52,6 @@ void wg_recordings_clear(WgRecordings *recordings) {
                           .recents = worker->recents};
     }
     recordings->launches++;
-    recordings->changes = 0;
     recordings->bytes = 0;
     recordings->lost_traces = recordings->lost_accesses = false;
 }
@@ -371,11 +370,10 @@ void wg_recorder_landed(WgRecorder *recorder) {
     Recent *recent = recorder->turn.recent;
     if (!recent)
         return;
-    WgRecordings *recordings = recorder->recordings;
     WgSeries *series = &recorder->turn.series;
     bool changed = look_at_cells(recorder, WG_WORD_LEFT) != recorder->turn.found;
-    recordings->changes += changed;
-    series->turn = 2 * recordings->changes + !changed;
+    recorder->worker->changes += changed;
+    series->turn = 2 * recorder->worker->changes + !changed;
     recorder->turn.recent = NULL;
     if (series->is_scattered)
         keep_scattered(recorder, recent, series);

@@ -16,9 +16,10 @@ typedef struct WgRecording {
     WgMap regions; // by start: the WgRegions that it touched
     WgArena arena;
 
-    WgMap layouts, syncs;     // by pattern; by content
-    size_t counted_bytes;     // of the arena and the archive, in the launch's total
-    uint64_t clusters;        // started so far, over all launches
+    WgMap layouts, syncs; // by pattern; by content
+    size_t counted_bytes; // of the arena and the archive, in the launch's total
+    uint64_t clusters;    // started so far, over all launches
+    uint64_t changes; // see WgSeries.turn. Where accesses take turns, wg_needs_one_thread leaves one worker.
     struct WgRecent *recents; // by instruction
 } WgRecording;
 
@@ -29,7 +30,6 @@ typedef struct WgRecordings {
     uint64_t launches; // that have ended
     pthread_mutex_t lock;
     WG_VEC(WgRecording *) workers;
-    uint64_t changes; // see WgSeries.turn. A kernel whose accesses take turns has one worker.
     atomic_size_t bytes;
     atomic_bool lost_traces, lost_accesses;
 } WgRecordings;

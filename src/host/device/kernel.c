@@ -218,6 +218,8 @@ static bool decode(WgKernel *kernel, WgError *error) {
     WgDeviceModule *module = kernel->module;
     if (!wg_module_prepare(module, kernel->function, error))
         return false;
+    kernel->needs_one_thread =
+        wg_needs_one_thread(module->ptx, kernel->function, module->device->settings.disabled_checks);
     kernel->program = wg_program_decode(module->ptx, kernel->function, &kernel->placement,
                                         &module->device->host, module->device->fast_paths, error);
     return kernel->program;

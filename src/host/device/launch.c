@@ -166,7 +166,7 @@ static WgLaunch describe(WgRun *run) {
         .multiprocessors = device->model.multiprocessors,
         .cooperative = request->cooperative,
         .serial = ++device->launches,
-        .threads = device->settings.threads,
+        .threads = run->kernel->needs_one_thread ? 1 : device->settings.threads,
         .deadline = device->settings.timeout ? wg_seconds() + device->settings.timeout : 0,
         .interrupt = &device->interrupted,
         .context = run,

@@ -68,9 +68,10 @@ struct WgKernel {
     WgKernelHabits habits;
     WgResources usage; // `registers` is 0 until it is asked for
     bool is_library_code;
-    bool skipped;      // by --skip-kernel
-    bool selected;     // by --kernel
-    uint64_t launches; // that have started
+    bool needs_one_thread; // once it has been decoded
+    bool skipped;          // by --skip-kernel
+    bool selected;         // by --kernel
+    uint64_t launches;     // that have started
     WgCheckpoint checkpoint;
     WgKernelRecord *entry;
 

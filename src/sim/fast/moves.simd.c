@@ -393,7 +393,7 @@ INLINE void store_vectors_of(const WgWarpsInput in[], const WgSpan *span, size_t
         }
 #pragma GCC unroll 4
         for (size_t turn = 0; turn < LANES; turn += BATCH) {
-            size_t lane = turn ^ (flip & BATCH);
+            size_t lane = turn ^ (flip & BATCH); // a phase is one batch or two
             wg_scatter_vectors(memory, offsets + lane, from, lane, words, adjacent);
         }
     }

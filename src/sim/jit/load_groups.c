@@ -4,8 +4,10 @@
 #include "sim/fast/spans.h"
 #include "sim/machine/move.h"
 
-// Past the first, a region makes no more ways known. Past the second, it no longer looks for those that are.
-enum { MOST_KNOWN = 512, MOST_MISSES = 1024 };
+enum {
+    MOST_KNOWN = 512,   // ways in which one region's loads come
+    MOST_MISSES = 1024, // beyond its hits, before it tries only the way that it expects
+};
 
 typedef struct KnownBundle {
     WgSymbolic address;
@@ -18,7 +20,7 @@ typedef struct GlobalBundle {
     const WgLoadSite *first;
     const uint64_t *shift;
     WgSpan span;
-    WgRegion region;
+    WgRegion region; // the host frees no allocation while a launch may use it
 } GlobalBundle;
 
 typedef struct StagedLoad {
@@ -51,8 +53,9 @@ const WgRegionLoads *wg_keep_loads(const WgLoadSite *sites, uint32_t count, WgAr
 
 // ---- Finding ----
 
-// If so, it has set their shifts and the scratch memory's `memories`.
-static inline bool have_come(KnownLoads *known, const WgBlock *block, const WgRegionLoads *loads) {
+// Sets the bundles' shifts, and the scratch memory's `memories`, for its `addresses`. False, with both
+// spoilt, if those are not of this way.
+static inline bool try_shifting(KnownLoads *known, const WgBlock *block, const WgRegionLoads *loads) {
     if (known->loads != loads || known->block != block)
         return false;
     WgScratch *scratch = wg_scratch(block);
@@ -74,7 +77,7 @@ typedef struct LoadsKey {
 } LoadsKey;
 
 static bool matches(const void *item, const void *key) {
-    return have_come((KnownLoads *)item, ((const LoadsKey *)key)->block, ((const LoadsKey *)key)->loads);
+    return try_shifting((KnownLoads *)item, ((const LoadsKey *)key)->block, ((const LoadsKey *)key)->loads);
 }
 
 static uint64_t hash_loads(const WgBlock *block, const WgRegionLoads *loads) {
@@ -234,7 +237,7 @@ bool wg_prepare_loads(WgBlock *block, const WgRegionLoads *loads) {
         return false;
     WgOpMemo *memo = wg_memo(block, loads->sites->op);
     KnownLoads *latest = memo->memory.known_loads, *known = latest ? latest->next : NULL;
-    if (known && !have_come(known, block, loads)) {
+    if (known && !try_shifting(known, block, loads)) {
         known = memo->memory.known_misses < MOST_MISSES ? look_up(block, loads) : NULL;
         memo->memory.known_misses -= known && memo->memory.known_misses;
     }

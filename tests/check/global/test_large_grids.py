@@ -54,6 +54,11 @@ class LargeGrids(CommandTest):
         self.assertEqual(outcomes[1:], outcomes[:-1])
         self.assertTrue(any("ring" in kernel["name"] for kernel in reports[0]["kernels"][-1:]))
 
+    def test_blocks_whose_order_shows_run_in_order_even_unchecked(self):
+        for options in (), ("--kernel", "fill*"):
+            process, _ = self.report("run", "--threads", 3, *options, "--", compiled(SOURCE), "order", status=None)
+            self.assertEqual(process.stdout, "0 0\n", options)
+
     def test_the_check_can_be_turned_off(self):
         self.assertEqual(self.findings("shift", "--no-check", "global"), [])
 

@@ -55,6 +55,12 @@ __global__ void ring(int *slots, int *counts, int *sum) {
   }
 }
 
+// What these two leave depends on the order of their blocks.
+__global__ void leave(int *x) { atomicExch(&x[(blockIdx.x * blockDim.x + threadIdx.x) % 4096], blockIdx.x); }
+__global__ void queue_up(int *x) {
+  if (threadIdx.x == 0) x[1 + blockIdx.x] = atomicAdd(x, 1);
+}
+
 int main(int, char **argv) {
   int *x, *y;
   cudaMalloc(&x, N * sizeof(int));
@@ -66,6 +72,17 @@ int main(int, char **argv) {
   int difference;
   if (sscanf(argv[1], "scatter,%u,%d", &other, &difference) == 2) scatter<<<N / 256, 256>>>(x, other, difference);
   if (!strcmp(argv[1], "ring")) ring<<<2, 1>>>(x, x + 32, x + 64);
+  if (!strcmp(argv[1], "order")) {
+    static int last[4096], tickets[1 + N / 256];
+    leave<<<N / 256, 256>>>(y);
+    queue_up<<<N / 256, 256>>>(x);
+    cudaMemcpy(last, y, sizeof last, cudaMemcpyDeviceToHost);
+    cudaMemcpy(tickets, x, sizeof tickets, cudaMemcpyDeviceToHost);
+    int out_of_order = 0;
+    for (int i = 0; i < 4096; i++) out_of_order += last[i] != (N - 4096 + i) / 256;
+    for (int block = 0; block < N / 256; block++) out_of_order += tickets[1 + block] != block;
+    printf("%d ", out_of_order);
+  }
   if (!strcmp(argv[1], "shift")) shift<<<N / 256, 256>>>(x);
   if (!strcmp(argv[1], "grid_barrier")) cudaLaunchCooperativeKernel((void *)relax<true>, 16, 128, arguments);
   if (!strcmp(argv[1], "missing_grid_barrier")) cudaLaunchCooperativeKernel((void *)relax<false>, 16, 128, arguments);

@@ -18,7 +18,8 @@ static size_t number_of(WgCell cell) {
 }
 
 bool wg_follows_loads(const WgPlanner *planner, WgCell cell) {
-    return cell.area == WG_AREA_SCRATCH && planner->follows_loads[number_of(cell)];
+    return cell.area == WG_AREA_SCRATCH && number_of(cell) < WG_MOST_CELLS &&
+           planner->follows_loads[number_of(cell)];
 }
 
 WgCell wg_add_step(WgPlanner *planner, WgScalarStep step) {
