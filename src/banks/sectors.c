@@ -94,6 +94,19 @@ static uint32_t usual_step(const uint32_t *steps, uint32_t count) {
     return usual;
 }
 
+// A bit reversal takes one step at every other lane, as rows of two lanes do, but its other steps differ.
+static bool is_regular(const uint32_t *steps, uint32_t count, uint32_t usual) {
+    bool repeats = false, others_agree = true;
+    for (uint32_t i = 0, other = 0; i < count; i++) {
+        repeats |= i && steps[i] == usual && steps[i - 1] == usual;
+        if (steps[i] == usual)
+            continue;
+        others_agree &= !other || steps[i] == other;
+        other = steps[i];
+    }
+    return repeats || others_agree;
+}
+
 static WgSpread spread_of_rows(const WgWarpAccess *access, uint32_t row_bytes, bool is_one_row) {
     uint32_t start = access->address[__builtin_ctz(access->active)];
     bool straddles = start % WG_SECTOR_BYTES + row_bytes > WG_SECTOR_BYTES;
@@ -106,6 +119,8 @@ WgSpreadCause wg_find_spread(const WgWarpAccess *access, WgSpreadHints hints) {
     while (run < count && steps[run] == access->bytes)
         run++;
     WgSpreadCause cause = {.step = usual_step(steps, count), .row_bytes = (run + 1) * access->bytes};
+    if (cause.step != access->bytes && !is_regular(steps, count, cause.step))
+        cause.step = 0;
     if (!cause.step)
         cause.spread = WG_SPREAD_SCATTERED;
     else if (cause.step == access->bytes)
@@ -178,9 +193,11 @@ void wg_spread_text(WgText *cause_text, WgText *cure_text, const WgWarpAccess *a
         wg_text_add(cure_text, "start each run at a multiple of 32 bytes: pad the rows, or move the offset");
         break;
     case WG_SPREAD_SCATTERED:
-        wg_text_add(cause_text, "scattered addresses, as from an index that is itself data");
+        wg_text_add(cause_text,
+                    "scattered addresses, as from an index that is itself data, or has its bits reversed");
         wg_text_add(cure_text,
-                    "sort or group the indices so that a warp's lie together, or let a warp share each item");
+                    "sort or group the indices so that a warp's lie together, let a warp share each item, or "
+                    "reorder them in shared memory");
         break;
     }
 }

@@ -92,6 +92,15 @@ static void each_cause_is_told_from_the_others(void **state) {
     for (uint32_t lane = 0; lane < WG_WARP_LANES; lane++)
         gather.address[lane] = lane * lane * 4;
     assert_int_equal(spread_of(gather, false, WG_UNKNOWN_STEP, false), WG_SPREAD_SCATTERED);
+    // Lanes 0, 1, 2, 3 take rows 0, 16, 8, 24: every other step is 16 rows, and yet that is no stride.
+    for (uint32_t lane = 0; lane < WG_WARP_LANES; lane++) {
+        gather.address[lane] = 0;
+        for (uint32_t bit = 0; bit < 5; bit++)
+            gather.address[lane] += (lane >> bit & 1) * (16 >> bit) * 128;
+    }
+    assert_int_equal(spread_of(gather, false, WG_UNKNOWN_STEP, false), WG_SPREAD_SCATTERED);
+    assert_int_equal(wg_find_spread(&gather, (WgSpreadHints){0}).step, 0);
+    assert_int_equal(spread_of(tile(0, 256, 2, 4), true, 4, false), WG_SPREAD_AXES);
 }
 
 int main(void) {
