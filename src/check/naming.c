@@ -68,7 +68,6 @@ static size_t list_inlined(const WgInstruction *instruction, const WgPlace *end,
     return count;
 }
 
-// Calls are told apart by line alone, as sites are.
 static bool list_callers(const WgPlace *own, WgArena *arena, WgInlineChain *chain) {
     size_t depth = 0;
     for (const WgPlace *call = own->inlined_at; call; call = call->inlined_at)
@@ -78,7 +77,7 @@ static bool list_callers(const WgPlace *own, WgArena *arena, WgInlineChain *chai
     WgSourcePlace *callers = wg_arena_alloc(arena, depth, sizeof *callers);
     for (const WgPlace *call = own->inlined_at; callers && call; call = call->inlined_at)
         if (call->line && !wg_is_library_file(call->file))
-            callers[chain->caller_count++] = (WgSourcePlace){call->file, call->line, 0};
+            callers[chain->caller_count++] = source_place(call);
     chain->callers = callers;
     return callers;
 }

@@ -24,10 +24,23 @@ static WgPolynomial extent_of(const WgPitches *pitches, WgExpander *expander, ui
     return bytes;
 }
 
-// The last part has all that the others leave of the launch's size.
-static WgPolynomial added_by_rows(const WgRewriter *rewriter, WgExpander *expander, WgPolynomial rest) {
+static WgPolynomial indivisible_terms(WgPolynomial bytes, WgPolynomial row) {
+    WgPolynomial rest = {0};
+    for (uint32_t i = 0; i < bytes.count; i++) {
+        WgPolynomial term = {.terms = {bytes.terms[i]}, .count = 1};
+        if (wg_polynomial_divide(term, row).is_unknown)
+            rest = wg_polynomial_add(rest, term, 1);
+    }
+    return rest;
+}
+
+// The last part has all that the others leave of the launch's size. Indices that are divided may reach all of
+// it, in whole rows or not.
+static void count_by_rows(const WgRewriter *rewriter, WgGrowth *growth) {
     const WgPitches *pitches = rewriter->pitches;
-    WgPolynomial added = {0};
+    WgExpander *expander = &growth->expander;
+    WgPolynomial added = {0}, rest = growth->size;
+    growth->spare = (WgPolynomial){0};
     for (uint32_t i = 0; i < pitches->count; i++) {
         const WgPitchedPart *part = &pitches->parts[i];
         WgPolynomial bytes = part->exit ? extent_of(pitches, expander, i) : rest;
@@ -37,10 +50,14 @@ static WgPolynomial added_by_rows(const WgRewriter *rewriter, WgExpander *expand
             continue;
         WgPolynomial row =
             wg_polynomial_add((WgPolynomial){0}, wg_expand(expander, part->pitch), part->unit_bytes);
+        if (!part->exit && pitches->divides && !part->pitch->is_constant) {
+            growth->spare = indivisible_terms(bytes, row);
+            bytes = wg_polynomial_add(bytes, growth->spare, -1);
+        }
         added = wg_polynomial_add(added, wg_polynomial_divide(bytes, row),
                                   (int64_t)pad_of(rewriter, i) * part->unit_bytes);
     }
-    return added;
+    growth->added = added;
 }
 
 // Pads a factor that is a pitch, unless the size would then have more of anything than `wanted` has.
@@ -122,6 +139,21 @@ static bool write_in_place(WgRewriter *rewriter, WgGrowth growth, const WgNode *
     return true;
 }
 
+// ` + 32 / (w ? w : 1)`
+static bool add_spare_share(WgText *text, const WgRewriter *rewriter, WgGrowth *growth, const WgNode *size) {
+    uint32_t last = rewriter->pitches->count - 1;
+    WgPolynomial pitch = wg_expand(&growth->expander, rewriter->pitches->parts[last].pitch),
+                 padded = wg_polynomial_add((WgPolynomial){0}, growth->spare, pad_of(rewriter, last));
+    WgText row = {0};
+    wg_text_add(text, " + ");
+    bool done = wg_polynomial_is_natural(pitch) && wg_polynomial_text(&row, &growth->expander, pitch, size) &&
+                wg_polynomial_text(text, &growth->expander, padded, size);
+    wg_text_printf(text, " / (%s ? %s : 1)", wg_text_string(&row), wg_text_string(&row));
+    text->failed |= row.failed;
+    wg_text_free(&row);
+    return done;
+}
+
 // In the unit that the size has, if it has just one.
 static bool write_term(WgRewriter *rewriter, WgGrowth growth, const WgNode *size) {
     WgExpander *expander = &growth.expander;
@@ -136,6 +168,7 @@ static bool write_term(WgRewriter *rewriter, WgGrowth growth, const WgNode *size
                 wg_polynomial_text(&term, expander, count.is_unknown ? growth.added : count, size);
     if (done && !count.is_unknown)
         wg_text_printf(&term, " * %.*s", WG_SPELT(spelt_unit));
+    done = done && (!growth.spare.count || add_spare_share(&term, rewriter, &growth, size));
     if (done)
         wg_spelling_add_term(rewriter->patch, whole, wg_text_string(&term));
     rewriter->patch->failed |= term.failed;
@@ -145,14 +178,14 @@ static bool write_term(WgRewriter *rewriter, WgGrowth growth, const WgNode *size
 
 // ---- By share ----
 
-// The first that is padded, if all that are have one constant pitch and one pad; otherwise NULL.
+// The first that is padded, if all that are have one pitch and one pad; otherwise NULL.
 static const WgPitchedPart *common_part(const WgRewriter *rewriter, WgExpander *expander) {
     const WgPitchedPart *parts = rewriter->pitches->parts, *first = NULL;
     for (uint32_t i = 0; i < rewriter->pitches->count; i++) {
         if (!pad_of(rewriter, i))
             continue;
         first = first ? first : &parts[i];
-        if (!parts[i].pitch->is_constant || pad_of(rewriter, i) != pad_of(rewriter, first - parts) ||
+        if (pad_of(rewriter, i) != pad_of(rewriter, first - parts) ||
             !wg_polynomial_equals(wg_expand(expander, parts[i].pitch), wg_expand(expander, first->pitch)))
             return NULL;
     }
@@ -166,19 +199,24 @@ static bool write_share(WgRewriter *rewriter, WgGrowth growth, const WgNode *siz
     if (!part || !wg_spell_node(size, &whole) || !wg_polynomial_is_natural(pitch))
         return false;
     uint32_t pad = pad_of(rewriter, part - rewriter->pitches->parts);
-    if (wg_polynomial_equals(pitch, wg_polynomial_constant(part->pitch->value))) {
+    if (part->pitch->is_constant && wg_polynomial_equals(pitch, wg_polynomial_constant(part->pitch->value))) {
         wg_spelling_scale(rewriter->patch, whole, part->pitch->value + pad, part->pitch->value);
         return true;
     }
     WgText text = {0};
     bool done = wg_polynomial_text(&text, &growth.expander, pitch, size), binds = wg_binds_as_product(whole);
-    bool is_product = pitch.count == 1 && strchr(wg_text_string(&text), '*');
+    const char *row = wg_text_string(&text);
+    WgText share = {0};
+    if (!part->pitch->is_constant) // an input may be 0, or so large that an int overflows
+        wg_text_printf(&share, "(%s + %uL) / (%s ? %s : 1)", row, pad, row, row);
+    else
+        wg_text_printf(&share, pitch.count == 1 && strchr(row, '*') ? "(%s + %u) / (%s)" : "(%s + %u) / %s",
+                       row, pad, row);
     if (done)
-        wg_patch_replace(rewriter->patch, wg_spelling_start(whole), wg_spelling_end(whole),
-                         "%s%.*s%s * (%s + %u) / %s%s%s", binds ? "" : "(", WG_SPELT(whole), binds ? "" : ")",
-                         wg_text_string(&text), pad, is_product ? "(" : "", wg_text_string(&text),
-                         is_product ? ")" : "");
-    rewriter->patch->failed |= text.failed;
+        wg_patch_replace(rewriter->patch, wg_spelling_start(whole), wg_spelling_end(whole), "%s%.*s%s * %s",
+                         binds ? "" : "(", WG_SPELT(whole), binds ? "" : ")", wg_text_string(&share));
+    rewriter->patch->failed |= text.failed || share.failed;
+    wg_text_free(&share);
     wg_text_free(&text);
     return done;
 }
@@ -224,7 +262,8 @@ bool wg_write_growth(WgRewriter *rewriter, const WgGrowth *growth, const WgNode 
     if (growth->kind == WG_GROW_BY_SHARE)
         return write_share(rewriter, *growth, size);
     return growth->kind == WG_GROW_BY_ROWS &&
-           (write_in_place(rewriter, *growth, size) || write_term(rewriter, *growth, size));
+           ((!growth->spare.count && write_in_place(rewriter, *growth, size)) ||
+            write_term(rewriter, *growth, size));
 }
 
 static bool can_write(const WgRewriter *rewriter, const WgGrowth *growth, const WgNode *size) {
@@ -248,6 +287,23 @@ static double most_by_share(const WgRewriter *rewriter, WgRangeScope scope, doub
     return (double)(uint64_t)most;
 }
 
+// Over a number of bytes that is enough for any input.
+static bool prefers_share(const WgRewriter *rewriter, const WgLaunchRows *launch, bool is_fixed) {
+    const WgPitches *pitches = rewriter->pitches;
+    bool is_constant = true, moves_others = pitches->grouping == WG_GROUP_ALL;
+    for (uint32_t i = 0; i < pitches->count; i++) {
+        is_constant &= !pad_of(rewriter, i) || pitches->parts[i].pitch->is_constant;
+        moves_others |= i && pad_of(rewriter, i - 1) && !pad_of(rewriter, i);
+    }
+    if (is_constant)
+        return !is_fixed || !isfinite(launch->size.high);
+    // With a pitch of 0 a share adds nothing, and yet the arrays after the empty rows move.
+    if (moves_others)
+        return false;
+    // An index that is divided may reach the end of the memory in rows of 1, so the number would double it.
+    return !is_fixed || pitches->divides || !isfinite(most_bytes(rewriter, launch));
+}
+
 WgGrowth wg_plan_growth(const WgRewriter *rewriter, const WgLaunchRows *launch, double limit) {
     const WgNode *size = wg_read_launch(launch->name).size;
     WgGrowth growth = {.kind = WG_GROW_BY_ROWS};
@@ -256,9 +312,11 @@ WgGrowth wg_plan_growth(const WgRewriter *rewriter, const WgLaunchRows *launch, 
         growth.expander =
             (WgExpander){launch->scope, rewriter->usage->kernel, launch->name, .folds_constants = folds};
         growth.size = wg_expand(&growth.expander, size);
-        growth.added = added_by_rows(rewriter, &growth.expander, growth.size);
+        count_by_rows(rewriter, &growth);
         if (wg_polynomial_is_natural(growth.added) && can_write(rewriter, &growth, size)) {
-            growth.most = wg_polynomial_most(&growth.expander, growth.added);
+            uint32_t pad = pad_of(rewriter, rewriter->pitches->count - 1);
+            growth.most =
+                wg_polynomial_most(&growth.expander, wg_polynomial_add(growth.added, growth.spare, pad));
             growth.most = WG_MIN(growth.most, most);
             return growth;
         }
@@ -266,7 +324,7 @@ WgGrowth wg_plan_growth(const WgRewriter *rewriter, const WgLaunchRows *launch, 
     bool is_fixed = is_same_in_every_build(rewriter, launch);
     growth.kind = WG_GROW_BY_SHARE;
     growth.most = most;
-    if (size && (!is_fixed || !isfinite(launch->size.high)) && can_write(rewriter, &growth, size))
+    if (size && prefers_share(rewriter, launch, is_fixed) && can_write(rewriter, &growth, size))
         return growth;
     growth.kind = is_fixed ? WG_GROW_BY_BYTES : WG_GROW_UNKNOWN;
     growth.most = most_bytes(rewriter, launch);

@@ -14,6 +14,7 @@ typedef struct WgGrowth {
     } kind;
     WgExpander expander;
     WgPolynomial size, added; // by rows
+    WgPolynomial spare;       // bytes of the last part that are no whole rows, and grow by their share
     double most;              // bytes that it adds
 } WgGrowth;
 

@@ -192,6 +192,19 @@ bool wg_define_index_helper(WgRewriter *rewriter) {
     return define(rewriter, &code);
 }
 
+bool wg_define_pitch_helper(WgRewriter *rewriter) {
+    bool follows_unpadded = rewriter->pitches->before_start == WG_BEFORE_UNPADDED;
+    WgText code = {0};
+    wg_text_printf(&code,
+                   "// Where element i is kept, in rows that are padded to avoid bank conflicts.\n"
+                   "// A negative i is %s.\n"
+                   "__device__ constexpr int %s(int i, int width, int pad = 1) {\n"
+                   "\treturn width ? i + (i < 0 ? %s : i) / width * pad : i;\n}\n",
+                   follows_unpadded ? "before the first row" : "in the rows before", rewriter->names.index,
+                   follows_unpadded ? "0" : "i - width + 1");
+    return define(rewriter, &code);
+}
+
 uint32_t wg_helper_subscripts(const WgRewriter *rewriter) {
     uint32_t row_bits = wg_layout_read_bits(rewriter->layout) >> rewriter->layout->column_bits;
     for (size_t i = 0; i < rewriter->array->instance_count; i++) {

@@ -3,8 +3,6 @@
 
 #include "advice/edit/usage.h"
 
-// Where one of the arrays is such a struct, puts its members in its stead. False when memory runs out.
-bool wg_split_overlay(WgRecordedArrays *arrays, size_t index, const WgSyntax *syntax);
 // Whether the struct is named only to be laid over the memory, or to give that its size.
 bool wg_serves_overlay(const WgUsage *usage, const WgNode *type_name);
 // Against a launch that would not grow with the struct, or no longer fit.

@@ -7,6 +7,7 @@
 #include "base/bits.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { SHORTEST_ROW_BYTES = 16, MAX_DEPTH = 8 };
@@ -77,6 +78,13 @@ static bool could_carve(const WgSyntax *syntax, const WgPathStep *step) {
     return true;
 }
 
+bool wg_is_carved(const WgUsage *usage) {
+    for (const WgView *view = usage->views.items; view < usage->views.items + usage->views.count; view++)
+        if (view->pointer.steps && could_carve(usage->syntax, view->pointer.steps))
+            return true;
+    return false;
+}
+
 static bool add_terms(WgPitches *pitches, WgRangeScope *scope, const WgPathStep *step, const WgNode *sum,
                       double *offset) {
     const WgNode *value = wg_value_of(sum);
@@ -141,14 +149,31 @@ typedef struct Guess {
     uint32_t lane_stride;
     WgPitchedPart *part;
     double row_bytes;
+    const WgPitches *as_one; // where all the carved arrays are to have this pitch; or NULL
 } Guess;
 
-// The longest row wins, of those that the lanes step over whole.
+static bool carves_whole_rows(const Guess *guess, const WgNode *pitch, uint32_t unit_bytes) {
+    WgSplitter splitter = {guess->scope, pitch, unit_bytes, .closed = &(WgIdentities){0}};
+    bool is_whole = true;
+    for (size_t i = 0; is_whole && i < guess->as_one->carvings.count; i++) {
+        const WgCarving *term = &guess->as_one->carvings.items[i];
+        wg_split_index(&splitter, term->node, wg_step_bytes(term->step, guess->scope));
+        is_whole = wg_is_whole_rows(&splitter.terms);
+    }
+    free(splitter.terms.items);
+    return is_whole;
+}
+
+// The longest row wins, of those that the lanes step over whole. One for all arrays need not suit the lanes
+// of each, but must divide their offsets.
 static void consider(Guess *guess, const WgNode *factor, double bytes) {
     WgInterval range = wg_range_of(guess->scope, factor);
     double row = range.low * bytes;
     if (!wg_is_exact(range) || row < SHORTEST_ROW_BYTES || row <= guess->row_bytes ||
-        row > guess->lane_stride || guess->lane_stride % (uint32_t)row)
+        row > guess->lane_stride)
+        return;
+    if (guess->as_one ? !carves_whole_rows(guess, wg_value_of(factor), (uint32_t)bytes)
+                      : guess->lane_stride % (uint32_t)row != 0)
         return;
     guess->row_bytes = row;
     guess->part->pitch = wg_value_of(factor);
@@ -184,7 +209,7 @@ static void guess_pitch(WgPitches *pitches, const WgUsage *usage, const WgRecord
     Guess guess = {scope,
                    wg_instance_lane_stride(recorded->array.arch, instance,
                                            instance->address + (uint32_t)own->start, instance->address + end),
-                   own, 0};
+                   own, 0, pitches->divides && pitches->count == 1 ? pitches : NULL};
     for (const WgStride *stride = usage->strides.items; stride < usage->strides.items + usage->strides.count;
          stride++)
         if (wg_part_of(pitches, stride->steps) == part)
@@ -210,7 +235,7 @@ static void join_alike(WgPitches *pitches, const WgSyntax *syntax) {
     pitches->count = kept;
 }
 
-bool wg_parts_find(WgPitches *pitches, WgUsage *usage, const WgRecordedArray *recorded, WgGrouping grouping) {
+bool wg_parts_find(WgPitches *pitches, WgUsage *usage, const WgRecordedArray *recorded) {
     WgRangeScope scope = wg_run_scope(usage, recorded, 0);
     pitches->count = 1;
     if (usage->root->type->rank > 1) {
@@ -223,14 +248,14 @@ bool wg_parts_find(WgPitches *pitches, WgUsage *usage, const WgRecordedArray *re
             !add_chain(pitches, &scope, view->pointer.steps))
             return false;
     if ((!usage->kernel && !add_size(pitches, usage, &scope)) ||
-        (grouping != WG_GROUP_ALL && !add_parts(pitches, usage)))
+        (pitches->grouping != WG_GROUP_ALL && !add_parts(pitches, usage)))
         return false;
     bool has_pitch = false;
     for (uint32_t part = 0; part < pitches->count; part++) {
         guess_pitch(pitches, usage, recorded, &scope, part);
         has_pitch |= pitches->parts[part].pitch != NULL;
     }
-    if (grouping == WG_GROUP_ALIKE)
+    if (pitches->grouping == WG_GROUP_ALIKE)
         join_alike(pitches, usage->syntax);
     for (size_t i = 0; i < pitches->carvings.count; i++)
         pitches->carvings.items[i].part = part_at(pitches, pitches->carvings.items[i].start);

@@ -25,6 +25,7 @@ typedef struct WgPitchEdit {
         WG_EDIT_PITCH,    // P becomes P + pad
         WG_EDIT_MULTIPLE, // M becomes M / P * (P + pad)
         WG_EDIT_INDEX,    // i becomes i + i / P * pad
+        WG_EDIT_CALL,     // i becomes padded(i, P, pad), which is the same for any i
     } kind;
     const WgNode *node;
     uint32_t part, unit_bytes;
@@ -39,7 +40,18 @@ typedef struct WgLaunchRows {
     bool ends_with_accesses;      // the last part's were counted by its indices, and not by the size
 } WgLaunchRows;
 
+// How many of the carved arrays are taken as one matrix.
+typedef enum WgGrouping { WG_GROUP_ALIKE, WG_GROUP_NONE, WG_GROUP_ALL, WG_GROUPING_COUNT } WgGrouping;
+
+// Where the negative indices of the calls lead.
+typedef enum WgBeforeStart { WG_BEFORE_NOTHING, WG_BEFORE_PADDED_ROWS, WG_BEFORE_UNPADDED } WgBeforeStart;
+
 typedef struct WgPitches {
+    WgGrouping grouping;
+    bool divides;      // any number of indices may be divided by the pitch, in calls too
+    WgRefusal refusal; // with a reason, nothing else holds
+    bool leaves_parts; // as they are, though they may have rows
+    WgBeforeStart before_start;
     WgPitchedPart parts[WG_MAX_VARIANTS];
     uint32_t count;
     WG_VEC(WgCarving) carvings;
@@ -49,17 +61,16 @@ typedef struct WgPitches {
     WgRecordedArray padded;        // each part that has a pitch is a variant, with the part's number
 } WgPitches;
 
-// How many of the carved arrays are taken as one matrix.
-typedef enum WgGrouping { WG_GROUP_ALIKE, WG_GROUP_NONE, WG_GROUP_ALL, WG_GROUPING_COUNT } WgGrouping;
-
 // Sets `parts` and `carvings`. False when they cannot be told.
-bool wg_parts_find(WgPitches *pitches, WgUsage *usage, const WgRecordedArray *recorded, WgGrouping grouping);
+bool wg_parts_find(WgPitches *pitches, WgUsage *usage, const WgRecordedArray *recorded);
 // Sets `padded`. False when the instances that ran do not all have such parts.
 bool wg_parts_describe(WgPitches *pitches, WgUsage *usage, const WgRecordedArray *recorded);
 
 // All that is known of one instance as it ran: its arguments and its block too.
 WgRangeScope wg_run_scope(const WgUsage *usage, const WgRecordedArray *recorded, size_t index);
 bool wg_is_carving(const WgPitches *pitches, const WgPathStep *step);
+// Whether any pointer is carved out of the memory past its start.
+bool wg_is_carved(const WgUsage *usage);
 // The part that a chain of steps ends in.
 uint32_t wg_part_of(const WgPitches *pitches, const WgPathStep *last);
 // For each unit of the step's index; negative for a step back.

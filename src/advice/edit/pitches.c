@@ -226,7 +226,8 @@ static void list_columns(Proof *proof, uint32_t part, const WgPathStep *last, Co
     }
 }
 
-static bool fits_row(const Proof *proof, const WgPitchedPart *part, const Columns *columns, double width) {
+static bool fits_row(const Proof *proof, const WgPitchedPart *part, const Columns *columns,
+                     const WgNode *site, double width) {
     for (const Context *context = proof->contexts.items;
          context < proof->contexts.items + proof->contexts.count; context++) {
         WgRangeScope scope;
@@ -234,7 +235,8 @@ static bool fits_row(const Proof *proof, const WgPitchedPart *part, const Column
             WgInterval sum = {0, width};
             for (const Column *column = columns->items; column < columns->items + columns->count; column++)
                 sum = add_scaled(sum, wg_range_at(&scope, column->node, column->site), column->bytes);
-            if (sum.low < 0 || sum.high > wg_range_of(&scope, part->pitch).low * part->unit_bytes)
+            if ((sum.low < 0 || sum.high > wg_range_of(&scope, part->pitch).low * part->unit_bytes) &&
+                !wg_is_never_reached(&scope, site))
                 return false;
         }
     }
@@ -281,25 +283,86 @@ static bool has_later_step(const WgUsage *usage, const WgPathStep *step) {
     return false;
 }
 
+static bool may_be_negative(const Proof *proof, const WgNode *index) {
+    for (size_t i = 0; i < proof->contexts.count; i++)
+        if (wg_range_of(&proof->contexts.items[i].scope, index).low < 0)
+            return true;
+    return false;
+}
+
 // An index that runs through many rows, as when a tile is filled, can be divided instead.
-static bool can_map(Proof *proof, uint32_t part, const WgPathStep *step) {
+static bool can_divide(Proof *proof, uint32_t part, const WgPathStep *step) {
     const WgPitchedPart *own = &proof->pitches->parts[part];
     const WgNode *index = step->index ? wg_value_of(step->index) : NULL;
-    WgSpelling spelling;
     uint32_t bytes = (uint32_t)llabs((int64_t)wg_step_bytes(step, proof->splitter.scope));
     bool is_whole = wg_is_fixed(proof->usage->syntax, own->pitch)
-                        ? bytes <= WIDEST_ACCESS && own->pitch->value * own->unit_bytes % bytes == 0
+                        ? bytes <= WIDEST_ACCESS && bytes == wg_lowest_bit(bytes) &&
+                              own->pitch->value * own->unit_bytes % bytes == 0
                         : bytes == own->unit_bytes;
-    if (!index || !is_whole || step->is_backward || step->may_be_other ||
-        has_later_step(proof->usage, step) ||
-        (step->previous && !wg_is_carving(proof->pitches, step->previous)) || !wg_is_pure(index) ||
-        !wg_has_own_text(index) || !wg_spell_node(index, &spelling) ||
-        spelling.tokens.end - spelling.tokens.first > MAX_MAPPED_TOKENS ||
-        !can_name_pitch(proof, part, index))
+    return index && is_whole && !step->is_backward && !step->may_be_other &&
+           !has_later_step(proof->usage, step) && wg_has_own_text(index) &&
+           can_name_pitch(proof, part, index);
+}
+
+// The index is then written twice, and C's division is right only from 0 on.
+static bool can_divide_in_place(Proof *proof, uint32_t part, const WgPathStep *step) {
+    if (!can_divide(proof, part, step))
         return false;
-    for (size_t i = 0; step->previous && i < proof->contexts.count; i++)
-        if (wg_range_of(&proof->contexts.items[i].scope, index).low < 0)
-            return false;
+    const WgNode *index = wg_value_of(step->index);
+    WgSpelling spelling;
+    return (!step->previous ||
+            (wg_is_carving(proof->pitches, step->previous) && !may_be_negative(proof, index))) &&
+           wg_is_pure(index) && wg_spell_node(index, &spelling) &&
+           spelling.tokens.end - spelling.tokens.first <= MAX_MAPPED_TOKENS;
+}
+
+static bool can_divide_in_call(Proof *proof, uint32_t part, const WgPathStep *step) {
+    if (!proof->pitches->divides || !can_divide(proof, part, step) ||
+        wg_node_is(wg_value_of(step->index), WG_NODE_BINARY, ","))
+        return false;
+    Columns columns = {0}; // the pointer that it steps must be at the start of a row
+    list_columns(proof, part, step->previous, &columns);
+    free(columns.items);
+    return !columns.count;
+}
+
+// Whether the step starts at the start of the last part, and no other has a pitch. Nothing before that moves,
+// so a negative index can stay as it is.
+static bool follows_unpadded(const Proof *proof, const WgPathStep *step) {
+    const WgPitches *pitches = proof->pitches;
+    uint32_t last = pitches->count - 1;
+    bool follows = pitches->divides && last && wg_part_of(pitches, step) == last &&
+                   wg_is_carving(pitches, step->previous);
+    for (uint32_t i = 0; i < last; i++)
+        follows &= !pitches->parts[i].pitch;
+    for (const WgPathStep *before = step->previous; before; before = before->previous)
+        for (size_t i = 0; i < pitches->carvings.count; i++)
+            follows &= pitches->carvings.items[i].step != before || pitches->carvings.items[i].part != last;
+    return follows;
+}
+
+static bool may_precede_part(const Proof *proof, uint32_t part, const WgPathStep *step) {
+    for (size_t i = 0; i < proof->contexts.count; i++) {
+        WgRangeScope as_run;
+        if (!size_as_run(proof, &proof->contexts.items[i], &as_run) ||
+            offset_in(proof->pitches, part, step, &as_run).low < 0)
+            return true;
+    }
+    return false;
+}
+
+// One helper serves all calls, so they must agree on what lies before their arrays.
+static bool add_call(Proof *proof, uint32_t part, const WgPathStep *step, double bytes) {
+    WgPitches *pitches = proof->pitches;
+    const WgNode *index = wg_value_of(step->index);
+    add_edit(proof, WG_EDIT_CALL, index, part, bytes);
+    if (!step->previous || !may_be_negative(proof, index))
+        return true;
+    WgBeforeStart before = follows_unpadded(proof, step) ? WG_BEFORE_UNPADDED : WG_BEFORE_PADDED_ROWS;
+    if (pitches->before_start && pitches->before_start != before)
+        return refuse(proof, step->node,
+                      "this index could not be shown to stay in the array that it starts in");
+    pitches->before_start = before;
     return true;
 }
 
@@ -310,9 +373,17 @@ static bool edit_step(Proof *proof, const WgPathStep *step) {
     Columns columns = {0};
     list_columns(proof, part, step, &columns);
     double bytes = wg_step_bytes(step, proof->splitter.scope);
-    bool fits = fits_row(proof, &proof->pitches->parts[part], &columns, bytes < 0 ? -bytes : bytes);
+    bool fits =
+        fits_row(proof, &proof->pitches->parts[part], &columns, step->node, bytes < 0 ? -bytes : bytes) &&
+        !(follows_unpadded(proof, step) && may_precede_part(proof, part, step));
     free(columns.items);
-    if (!fits && !can_map(proof, part, step))
+    bool is_short = !fits && can_divide_in_place(proof, part, step);
+    // A plain name, as of the loop that fills a part, follows that part's size; see follows_size.
+    bool stays_short =
+        is_short && proof->pitches->count > 1 && wg_value_of(step->index)->kind == WG_NODE_NAME;
+    if (!fits && !stays_short && can_divide_in_call(proof, part, step))
+        return add_call(proof, part, step, bytes);
+    if (!fits && !is_short)
         return refuse(proof, step->node,
                       "this index could not be shown to be whole rows and a column within one");
     if (!fits)
@@ -382,6 +453,7 @@ static bool list_edits(Proof *proof) {
     const WgUsage *usage = proof->usage;
     do {
         pitches->edits.count = proof->visits.count = 0;
+        pitches->before_start = WG_BEFORE_NOTHING;
         for (size_t i = 0; i < pitches->carvings.count; i++)
             if (!edit_carving(proof, &pitches->carvings.items[i]))
                 return leave_unedited(proof, pitches->carvings.items[i].part);
@@ -395,7 +467,7 @@ static bool list_edits(Proof *proof) {
     return true;
 }
 
-// Each piece of text must be edited for one part, and no division may take the place of most edits.
+// Each piece of text must be edited for one part. Divisions take the place of most edits only when asked to.
 static bool check_edits(Proof *proof) {
     const WgPitchEdit *first = proof->pitches->edits.items, *end = first + proof->pitches->edits.count;
     WgArray *padded = &proof->pitches->padded.array;
@@ -408,7 +480,7 @@ static bool check_edits(Proof *proof) {
             if (other->part != edit->part && other->node == edit->node)
                 return refuse(proof, edit->node, "this indexes two arrays that need different pads");
     }
-    return 2 * divisions <= end - first ||
+    return proof->pitches->divides || 2 * divisions <= end - first ||
            refuse(proof, first->node, "few of its indices name the length of a row");
 }
 
@@ -472,7 +544,28 @@ static bool keeps_wide_accesses(const Proof *proof, const Context *context, WgRa
     return true;
 }
 
-// A part that is left as it is has indices which do not follow its size, so the run speaks for no other size.
+static bool is_called(const WgPitches *pitches, const WgPathStep *step) {
+    for (size_t i = 0; step->index && i < pitches->edits.count; i++)
+        if (pitches->edits.items[i].kind == WG_EDIT_CALL &&
+            pitches->edits.items[i].node == wg_value_of(step->index))
+            return true;
+    return false;
+}
+
+// The run speaks for other sizes only where an index follows its part's size. None does in a part that is
+// left as it is, nor one that goes to the helper and names no row.
+static bool follows_size(Proof *proof, uint32_t part, const WgPathStep *step) {
+    if (proof->unedited >> part & 1)
+        return false;
+    if (!is_called(proof->pitches, step))
+        return true;
+    const WgIndexTerms *terms = split(proof, part, step, step->index);
+    for (size_t i = 0; i < terms->count; i++)
+        if (terms->items[i].kind != WG_TERM_COLUMN)
+            return true;
+    return false;
+}
+
 static bool check_bounds(Proof *proof, const Context *context) {
     const WgPitches *pitches = proof->pitches;
     WgRangeScope as_run, any_size = context->scope;
@@ -485,11 +578,12 @@ static bool check_bounds(Proof *proof, const Context *context) {
         const WgPathStep *step = proof->usage->steps.items[i];
         uint32_t part = wg_part_of(pitches, step);
         const WgPathStep *exit = pitches->parts[part].exit;
-        WgRangeScope *scope = proof->unedited >> part & 1 ? &any_size : &as_run;
+        WgRangeScope *scope = follows_size(proof, part, step) ? &as_run : &any_size;
         WgInterval offset = offset_in(pitches, part, step, scope);
         double width = (double)llabs((int64_t)wg_step_bytes(step, scope));
+        bool may_precede = !part || (is_called(pitches, step) && follows_unpadded(proof, step));
         if (!wg_is_carving(pitches, step) &&
-            ((part && offset.low < 0) ||
+            ((!may_precede && offset.low < 0) ||
              (exit && offset.high + width > offset_in(pitches, part, exit, scope).low)))
             return refuse(proof, step->node,
                           "this index could not be shown to stay in the array that it starts in");
@@ -562,9 +656,9 @@ static bool drop_unedited(const Proof *proof) {
     return has_pitch;
 }
 
-static bool prove(Proof *proof, WgGrouping grouping) {
+static bool prove(Proof *proof) {
     WgPitches *pitches = proof->pitches;
-    if (!wg_parts_find(pitches, proof->usage, proof->recorded, grouping) || !drop_unedited(proof) ||
+    if (!wg_parts_find(pitches, proof->usage, proof->recorded) || !drop_unedited(proof) ||
         !wg_parts_describe(pitches, proof->usage, proof->recorded))
         return refuse(proof, NULL, "its indices name no length of a row");
     if (!list_contexts(proof) || !list_edits(proof) || !check_edits(proof) || !check_ends(proof))
@@ -578,9 +672,7 @@ static bool prove(Proof *proof, WgGrouping grouping) {
     return true;
 }
 
-bool wg_pitches_find(WgPitches *pitches, WgUsage *usage, const WgRecordedArray *recorded) {
-    if (usage->escape.reason)
-        return true;
+bool wg_pitches_find(WgPitches *pitches, WgUsage *usage, const WgRecordedArray *recorded, bool divides) {
     WgRangeScope scope = wg_instance_scope(usage, recorded, 0);
     uint32_t widest = WG_MAX(usage->widest_cast, scope.element_bytes);
     for (size_t i = 0;
@@ -595,10 +687,11 @@ bool wg_pitches_find(WgPitches *pitches, WgUsage *usage, const WgRecordedArray *
         if (!(pending >> grouping & 1))
             continue;
         wg_pitches_free(pitches);
+        *pitches = (WgPitches){.grouping = grouping, .divides = divides, .leaves_parts = unedited[grouping]};
         Proof proof = {pitches, usage, recorded, .widest = WG_MIN(wg_lowest_bit(widest), WIDEST_ACCESS),
                        .unedited = unedited[grouping]};
         proof.splitter = (WgSplitter){.scope = &scope, .closed = &proof.closed};
-        is_proved = prove(&proof, grouping);
+        is_proved = prove(&proof);
         first = first.reason ? first : proof.refusal;
         if (proof.unedited == unedited[grouping])
             pending &= ~(1u << grouping);
@@ -610,7 +703,7 @@ bool wg_pitches_find(WgPitches *pitches, WgUsage *usage, const WgRecordedArray *
         free(proof.splitter.terms.items);
     }
     if (!is_proved)
-        wg_usage_escape(usage, first.node, first.reason);
+        pitches->refusal = first;
     return !usage->failed;
 }
 

@@ -6,10 +6,13 @@
 // are seen to step by. An index is then rows times that pitch plus a column (terms.h), and the edit lengthens
 // only the pitch. That is right wherever the column is less than the pitch and the row lies in its part,
 // which pitches.c shows for each launch and instance in the source, whether it ran or not.
+//
+// Any other index is divided by the pitch, which is right wherever it stays in its part. If that cannot be
+// shown either, all the carved arrays are taken as one part, which no index can leave.
 #pragma once
 
 #include "advice/edit/parts.h"
 
-// Makes an escape of the usage, which is read by pitch, unless it can be padded. False when memory runs out.
-bool wg_pitches_find(WgPitches *pitches, WgUsage *usage, const WgRecordedArray *recorded);
+// The usage is read by pitch, and has no escape. False when memory runs out.
+bool wg_pitches_find(WgPitches *pitches, WgUsage *usage, const WgRecordedArray *recorded, bool divides);
 void wg_pitches_free(WgPitches *pitches);

@@ -120,8 +120,15 @@ static bool is_same_variable(const WgNode *a, const WgNode *b) {
 // In a template, an argument is not yet converted, so only the function can tell that it takes a copy.
 static bool takes_copies(const WgSyntax *syntax, const WgNode *call) {
     const char *callee = wg_node_callee(call);
-    static const char *const cuda_prefixes[] = {"__cvta_", "__shfl", "__pipeline_",      "__ld",
-                                                "__st",    "atomic", "load_matrix_sync", "store_matrix_sync"};
+    static const char *const cuda_prefixes[] = {"__cvta_",
+                                                "__shfl",
+                                                "__pipeline_",
+                                                "__ld",
+                                                "__st",
+                                                "atomic",
+                                                "load_matrix_sync",
+                                                "store_matrix_sync",
+                                                "cudaFuncSetAttribute"};
     bool is_known = strcmp(callee, "min") == 0 || strcmp(callee, "max") == 0;
     for (size_t i = 0; i < WG_COUNT(cuda_prefixes); i++)
         is_known |= strncmp(callee, cuda_prefixes[i], strlen(cuda_prefixes[i])) == 0;
@@ -280,6 +287,31 @@ static WgInterval counter_range(WgRangeScope *scope, const WgNode *name, const W
     if (stride > 0 && first.low == first.high && range.high >= first.low)
         range.high = first.low + truncated((range.high - first.low) / stride) * stride;
     return range;
+}
+
+static bool cannot_start(WgRangeScope *scope, const WgNode *loop) {
+    const WgNode *second = loop->first_child->next;
+    const WgNode *condition = second && second != loop->last_child ? wg_node_unwrapped(second) : NULL;
+    if (!condition || !is_operator(condition, "< <= > >="))
+        return false;
+    const WgNode *name = wg_node_unwrapped(condition->first_child);
+    const WgNode *variable = name->is_narrow ? NULL : wg_node_declaration(scope->syntax, name);
+    const WgNode *start = variable && variable->parent == loop->first_child ? start_of(loop, variable) : NULL;
+    if (!start || wg_is_written(scope->syntax, variable, loop->first_child))
+        return false;
+    WgInterval range = wg_range_of(scope, start);
+    if (range.low < 0) // which an unsigned counter would not be
+        return false;
+    assume(scope, condition, true, name, &range);
+    return range.low > range.high;
+}
+
+bool wg_is_never_reached(WgRangeScope *scope, const WgNode *site) {
+    for (const WgNode *node = site; node->parent; node = node->parent)
+        if (node->parent->kind == WG_NODE_FOR && node == node->parent->last_child &&
+            cannot_start(scope, node->parent))
+            return true;
+    return false;
 }
 
 // ---- Names ----

@@ -39,6 +39,8 @@ void wg_range_bind(WgRangeScope *scope, uint64_t identity, double value);
 WgInterval wg_range_of(WgRangeScope *scope, const WgNode *expression);
 // Where its value is used at `site`, under the conditions around that.
 WgInterval wg_range_at(WgRangeScope *scope, const WgNode *expression, const WgNode *site);
+// Whether a `for` loop around the site cannot start, as one up to `n - 1` where n is 1.
+bool wg_is_never_reached(WgRangeScope *scope, const WgNode *site);
 // Of one axis of an expression that is a dim3, or is made into one.
 WgInterval wg_range_of_dim3(WgRangeScope *scope, const WgNode *expression, uint32_t axis);
 // Finds the expression of that axis, or NULL for one that is left at 1. False when it cannot be told.

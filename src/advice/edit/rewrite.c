@@ -151,7 +151,8 @@ static bool pad_dimension(WgRewriter *rewriter, uint32_t from_end) {
 
 static bool pad_by_pitch(WgRewriter *rewriter) {
     const WgUsage *usage = rewriter->usage;
-    wg_widen_rows(rewriter);
+    if (!wg_widen_rows(rewriter))
+        return false;
     if (usage->root->type->rank > 1)
         return pad_dimension(rewriter, 0);
     add_remark(rewriter, usage->declaration, usage->kernel ? "rows padded" : "padded");

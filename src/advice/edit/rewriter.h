@@ -17,7 +17,7 @@ typedef WG_VEC(WgHelper) WgHelpers;
 // The names that an array's edit may add, which nothing in the program has. If another array's edit has them
 // too, this one is refused unless that one's helpers serve it.
 typedef struct WgHelperNames {
-    const char *index;   // node_index(i), for a flat array
+    const char *index;   // node_index(i), for a flat array; padded(i, width), for one that is read by pitch
     const char *element; // tile_at(tile, row, column)
     const char *padded;  // a struct derived from the element's
     WgHelpers *written;  // NULL for a draft
@@ -62,6 +62,7 @@ bool wg_swizzle_each_row(WgRewriter *rewriter);
 uint32_t wg_helper_subscripts(const WgRewriter *rewriter);
 // Each defines one of `names`, before the first code that uses it.
 bool wg_define_index_helper(WgRewriter *rewriter);
+bool wg_define_pitch_helper(WgRewriter *rewriter);
 bool wg_define_element_helper(WgRewriter *rewriter);
 bool wg_define_linear_helper(WgRewriter *rewriter);
 bool wg_define_row_helper(WgRewriter *rewriter);
@@ -81,7 +82,7 @@ bool wg_pad_struct(WgRewriter *rewriter);
 
 // ---- widen.c ----
 
-void wg_widen_rows(WgRewriter *rewriter);
+bool wg_widen_rows(WgRewriter *rewriter);
 
 // ---- sizes.c ----
 

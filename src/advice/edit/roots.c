@@ -167,34 +167,32 @@ static void find_dynamic_root(WgUsage *usage, WgInstanceOrigin origin) {
 
 // ---- Members ----
 
-// The FIELD of the struct that a variable is, along a path such as "tiles.a"; or NULL.
-static const WgNode *find_field(const WgSyntax *syntax, const WgNode *variable, const char *path) {
-    const WgNode *field = variable;
-    for (size_t length; field && *path; path += length + (path[length] == '.')) {
-        length = strcspn(path, ".");
-        field = field->type->rank ? NULL : wg_struct_field(wg_declared_struct(syntax, field), path, length);
-    }
-    return field;
+// The FIELD of a struct, along a path such as "tiles.a"; or NULL.
+static const WgNode *find_field(const WgSyntax *syntax, const WgNode *definition, const char *path) {
+    size_t length = strcspn(path, ".");
+    const WgNode *field = wg_struct_field(definition, path, length);
+    if (!field || !path[length])
+        return field;
+    return field->type->rank ? NULL
+                             : find_field(syntax, wg_declared_struct(syntax, field), path + length + 1);
 }
 
-const WgNode *wg_find_overlay(WgUsage *usage, WgInstanceOrigin origin) {
-    usage->declaration =
-        origin.variable->dynamic ? wg_find_declaration(usage->syntax, origin.variable) : NULL;
-    usage->kernel = usage->declaration ? find_kernel(usage->syntax, origin.kernel) : NULL;
+// The reference or pointer to a struct by which alone a kernel uses its dynamic memory; or NULL.
+static const WgNode *find_overlay(WgUsage *usage, WgInstanceOrigin origin) {
+    usage->kernel = find_kernel(usage->syntax, origin.kernel);
     const WgNode *use = usage->kernel ? only_use(usage) : NULL, *variable = use ? above_casts(use) : NULL;
     if (!use || wg_node_function(use) != usage->kernel || wg_node_wrapped(use)->parent->kind != WG_NODE_CAST)
         return NULL;
     if (variable->kind == WG_NODE_DEREFERENCE)
         variable = wg_node_wrapped(variable)->parent;
-    bool is_alias = variable->kind == WG_NODE_VARIABLE && variable->type->record &&
+    bool is_alias = wg_node_is(variable, WG_NODE_VARIABLE, origin.variable->overlay->name) &&
                     variable->type->rank == variable->type->is_pointer &&
                     variable->type->is_pointer != variable->type->is_reference;
-    // A pointer to an array of small structs is no overlay.
-    return is_alias && origin.variable->bytes / 2 < variable->type->element_bytes ? variable : NULL;
+    return is_alias ? variable : NULL;
 }
 
 static const WgNode *find_overlaid_field(WgUsage *usage, WgInstanceOrigin origin) {
-    usage->overlay = wg_find_overlay(usage, origin);
+    usage->overlay = find_overlay(usage, origin);
     usage->kernel = NULL; // its launches are not edited
     for (size_t i = 0; i < origin.kernel->variables.count; i++)
         if (origin.kernel->variables.items[i] != origin.variable &&
@@ -204,13 +202,15 @@ static const WgNode *find_overlaid_field(WgUsage *usage, WgInstanceOrigin origin
         wg_usage_escape(usage, usage->declaration,
                         "it is also named in code that the preprocessor or the parser left out");
     const WgNode *definition = usage->overlay ? wg_declared_struct(usage->syntax, usage->overlay) : NULL;
-    return wg_struct_field(definition, origin.member->name, strlen(origin.member->name));
+    return find_field(usage->syntax, definition, origin.member->name);
 }
 
 static void find_member_root(WgUsage *usage, WgInstanceOrigin origin) {
-    const WgNode *field = origin.variable->dynamic && usage->declaration->type->rank
-                              ? find_overlaid_field(usage, origin)
-                              : find_field(usage->syntax, usage->declaration, origin.member->name);
+    const WgNode *field =
+        origin.variable->overlay
+            ? find_overlaid_field(usage, origin)
+            : find_field(usage->syntax, wg_declared_struct(usage->syntax, usage->declaration),
+                         origin.member->name);
     if (field && field->type->rank == origin.member->declaration->rank && !field->type->is_pointer)
         usage->root = usage->declaration = field;
     else

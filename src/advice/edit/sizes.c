@@ -173,6 +173,22 @@ static bool holds_statements(const WgNode *node) {
     return node->kind == WG_NODE_BLOCK || (is_label && holds_statements(node->parent));
 }
 
+// An opt-in must spell out the arguments of a template that its launch deduces. The kernel's demangled name
+// has them, if there is only one instance. Empty where none are needed; NULL where they cannot be told.
+static const char *deduced_arguments(const WgRewriter *rewriter, WgSpelling kernel, int *length) {
+    const WgRecordedArray *parts = &rewriter->pitches->padded;
+    const char *arguments =
+        wg_instance_arguments(rewriter->usage->kernel, parts->origins->kernel->name, length);
+    if (!arguments || wg_source_is_any(kernel.tokens.end - 1, "> >>")) {
+        *length = 0;
+        return "";
+    }
+    for (size_t i = 0; i < parts->array.instance_count; i++)
+        if (parts->origins[i].kernel != parts->origins->kernel)
+            return NULL;
+    return wg_has_unseen_instances(rewriter->usage, parts) ? NULL : arguments;
+}
+
 // One limit for all launches, so that it does not matter which thread of the host sets it last.
 static bool opt_in(WgRewriter *rewriter, const WgNode *name, double bytes) {
     const WgNode *statement = name;
@@ -184,13 +200,19 @@ static bool opt_in(WgRewriter *rewriter, const WgNode *name, double bytes) {
         !wg_spell_node(name, &kernel) || wg_node_function(name)->is_kernel)
         return wg_refuse(rewriter, name,
                          "a launch that fitted might fail here, and there is no place to opt in");
+    int length;
+    const char *arguments = deduced_arguments(rewriter, kernel, &length);
+    if (!arguments)
+        return wg_refuse(
+            rewriter, name,
+            "a launch that fitted might fail here, and it does not name the instance to opt in for");
     WgSourceSpot line = wg_line_start(start);
     bool starts_line = line.offset + wg_line_indent(line) == start.offset;
-    wg_patch_replace(
-        rewriter->patch, start, start,
-        "cudaFuncSetAttribute(%.*s, cudaFuncAttributeMaxDynamicSharedMemorySize, 48 * 1024 + %.0f);%s%.*s",
-        WG_SPELT(kernel), bytes, starts_line ? wg_line_ending(line) : " ",
-        starts_line ? (int)wg_line_indent(line) : 0, line.source->text + line.offset);
+    wg_patch_replace(rewriter->patch, start, start,
+                     "cudaFuncSetAttribute(%.*s%.*s, cudaFuncAttributeMaxDynamicSharedMemorySize, 48 * 1024 "
+                     "+ %.0f);%s%.*s",
+                     WG_SPELT(kernel), length, arguments, bytes, starts_line ? wg_line_ending(line) : " ",
+                     starts_line ? (int)wg_line_indent(line) : 0, line.source->text + line.offset);
     return true;
 }
 

@@ -94,6 +94,16 @@ static const char *first_argument(const WgNode *function, const char *name) {
     return name ? name + length + 1 : NULL;
 }
 
+const char *wg_instance_arguments(const WgNode *function, const char *kernel_name, int *length) {
+    const char *first = first_argument(function, kernel_name), *end = first;
+    if (!first)
+        return NULL;
+    for (int depth = 1; *end && depth; end++)
+        depth += (*end == '<') - (*end == '>');
+    *length = (int)(end - first) + 1;
+    return first - 1;
+}
+
 // Of the type with which the text starts; 0 for any but these.
 static uint32_t type_bytes(const char *text) {
     static const struct {

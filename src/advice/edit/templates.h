@@ -20,6 +20,8 @@ const WgNode *wg_template_argument(const WgNode *function, const WgNode *name, u
 
 // Binds the values that the kernel's demangled name has.
 void wg_bind_template_arguments(WgRangeScope *scope, const WgNode *function, const WgKernelRecord *kernel);
+// "<float, 16>" within a demangled name; NULL for a function that is no template.
+const char *wg_instance_arguments(const WgNode *function, const char *kernel_name, int *length);
 // The size of a variable's elements in the kernel with that demangled name; 0 when it cannot be told.
 uint32_t wg_element_bytes_in(const WgNode *variable, const char *kernel_name);
 // Whether two scopes give a function's integer parameters the same values, and give them all one.

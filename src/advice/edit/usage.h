@@ -121,9 +121,6 @@ const WgView *wg_usage_view(const WgUsage *usage, uint64_t identity);
 // The declaration of a variable of the record, or NULL.
 const WgNode *wg_find_declaration(const WgSyntax *syntax, const WgSharedVariable *variable);
 bool wg_is_kernel_of(const WgNode *function, const WgKernelRecord *kernel);
-// The reference or pointer to a struct by which alone a kernel uses its dynamic memory; or NULL. Sets
-// `declaration` and `kernel`.
-const WgNode *wg_find_overlay(WgUsage *usage, WgInstanceOrigin origin);
 // Sets `declaration`, `root` and `kernel`, or else `escape`.
 void wg_usage_find_root(WgUsage *usage, WgInstanceOrigin origin);
 

@@ -115,19 +115,45 @@ static void add_for_variable(Widening *widening, const WgPitchEdit *edit) {
     }
 }
 
-void wg_widen_rows(WgRewriter *rewriter) {
+// Adds around the index, which may hold edits of its own.
+static void call_helper(Widening *widening, const WgPitchEdit *edit) {
+    WgRewriter *rewriter = widening->rewriter;
+    const WgPitchedPart *part = widening->part;
+    WgText *text = &widening->text;
+    uint32_t pad = widening->pad * part->unit_bytes / edit->unit_bytes;
+    if (wg_is_fixed(rewriter->usage->syntax, part->pitch))
+        wg_text_printf(text, "%" PRId64, part->pitch->value * part->unit_bytes / edit->unit_bytes);
+    else
+        add_operand(text, part->pitch, "+-*/%");
+    if (pad > 1)
+        wg_text_printf(text, ", %u", pad);
+    wg_patch_replace(rewriter->patch, edit->node->start, edit->node->start, "%s(", rewriter->names.index);
+    wg_patch_replace(rewriter->patch, edit->node->end, edit->node->end, ", %s)", wg_text_string(text));
+}
+
+static void rewrite_node(Widening *widening, const WgPitchEdit *edit) {
+    WgRewriter *rewriter = widening->rewriter;
+    if (wg_is_fixed(rewriter->usage->syntax, widening->part->pitch))
+        add_for_constant(widening, edit);
+    else
+        add_for_variable(widening, edit);
+    wg_patch_replace(rewriter->patch, edit->node->start, edit->node->end, "%s",
+                     wg_text_string(&widening->text));
+}
+
+bool wg_widen_rows(WgRewriter *rewriter) {
     const WgPitches *pitches = rewriter->pitches;
+    bool has_calls = false;
     for (const WgPitchEdit *edit = pitches->edits.items; edit < pitches->edits.items + pitches->edits.count;
          edit++) {
         Widening widening = {
             rewriter, &pitches->parts[edit->part], wg_layout_pad(rewriter->layout, edit->part), {0}};
         if (!widening.pad)
             continue;
-        (wg_is_fixed(rewriter->usage->syntax, widening.part->pitch) ? add_for_constant
-                                                                    : add_for_variable)(&widening, edit);
-        wg_patch_replace(rewriter->patch, edit->node->start, edit->node->end, "%s",
-                         wg_text_string(&widening.text));
+        has_calls |= edit->kind == WG_EDIT_CALL;
+        (edit->kind == WG_EDIT_CALL ? call_helper : rewrite_node)(&widening, edit);
         rewriter->patch->failed |= widening.text.failed;
         wg_text_free(&widening.text);
     }
+    return !has_calls || wg_define_pitch_helper(rewriter);
 }

@@ -175,8 +175,11 @@ static uint32_t original_line(const WgComparison *comparison, WgSourcePlace plac
     return source ? wg_patch_old_line(comparison->patch, source, place.line) : place.line;
 }
 
-// No edit changes a global access, but the compiler may give it to another line of an edited statement.
+// No edit changes a global access. But on another line of an edited statement, away from the accesses that
+// it was counted with, it may get a note.
 static bool is_known(const WgComparison *comparison, const WgFinding *finding) {
+    if (finding->kind == WG_FINDING_UNCOALESCED)
+        return true;
     WgSourcePlace place = wg_finding_place(finding);
     uint32_t line = original_line(comparison, place);
     for (size_t i = 0; i < comparison->before->findings.count; i++) {
@@ -185,8 +188,7 @@ static bool is_known(const WgComparison *comparison, const WgFinding *finding) {
         if (old->kind == finding->kind && old->severity >= finding->severity &&
             (old->kernel && finding->kernel ? wg_same_kernel(old->kernel, finding->kernel)
                                             : old->kernel == finding->kernel) &&
-            (old_place.line == line || finding->kind == WG_FINDING_UNCOALESCED) &&
-            strcmp(file_name(old_place), file_name(place)) == 0 &&
+            old_place.line == line && strcmp(file_name(old_place), file_name(place)) == 0 &&
             wg_compare_strings(old->variable ? old->variable->name : NULL,
                                finding->variable ? finding->variable->name : NULL) == 0)
             return true;

@@ -1,7 +1,6 @@
 // Searches each array with the shape that the compiler gives it, and keeps the layouts that can be written.
 #include "advice/fix/repairs.h"
 
-#include "advice/edit/overlays.h"
 #include "base/bits.h"
 #include "results/record/store.h"
 
@@ -22,8 +21,16 @@ const WgFinding *wg_blocking_finding(const WgRecord *record) {
 
 // ---- Writing ----
 
-// tile_at; if the program has that, tile_at2 and so on. Of a long name, only the initials or the start are
-// kept.
+// If the program has the name, it gets a 2, and so on.
+static const char *unused_name(WgArena *arena, const WgUsage *usage, const char *wanted, size_t skipped) {
+    const char *name = wanted;
+    for (unsigned number = 2; name && (wg_sources_use_name(&usage->syntax->sources, name) || skipped--);
+         number++)
+        name = wg_arena_printf(arena, "%s%u", wanted, number);
+    return name;
+}
+
+// tile_at. Of a long name, only the initials or the start are kept.
 static const char *free_name(WgArena *arena, const WgUsage *usage, const char *ending, size_t skipped) {
     enum { LONGEST_STEM = 8 };
     const char *own = usage->root ? usage->root->name : "";
@@ -35,11 +42,7 @@ static const char *free_name(WgArena *arena, const WgUsage *usage, const char *e
             stem[initials++] = (char)tolower((unsigned char)*at);
     if (strlen(own) <= LONGEST_STEM || initials < 2)
         snprintf(stem, sizeof stem, "%s", own);
-    const char *name = wg_arena_printf(arena, "%s_%s", stem, ending);
-    for (unsigned number = 2; name && (wg_sources_use_name(&usage->syntax->sources, name) || skipped--);
-         number++)
-        name = wg_arena_printf(arena, "%s_%s%u", stem, ending, number);
-    return name;
+    return unused_name(arena, usage, wg_arena_printf(arena, "%s_%s", stem, ending), skipped);
 }
 
 // With the first names that no other helper has, or that have just the helpers that it needs.
@@ -51,14 +54,15 @@ static WgRefusal write_option(const WgRepair *repair, const WgRepairOption *opti
     WgRefusal refusal = {.reason = ""};
     for (size_t skipped = 0, most = written ? written->count : 0; refusal.reason && skipped <= most;
          skipped++) {
-        WgHelperNames names = {free_name(&patch->arena, usage, "index", skipped),
+        WgHelperNames names = {option->plan ? unused_name(&patch->arena, usage, "padded", skipped)
+                                            : free_name(&patch->arena, usage, "index", skipped),
                                free_name(&patch->arena, usage, "at", skipped),
                                free_name(&patch->arena, usage, "element", skipped), written};
         patch->failed |= !names.index || !names.element || !names.padded;
         if (patch->failed || patch->overlaps)
             break;
-        refusal = wg_rewrite_layout(patch, usage, &repair->pitches, &option->array->array,
-                                    &option->candidate->layout, names);
+        refusal = wg_rewrite_layout(patch, usage, option->plan ? &option->plan->pitches : NULL,
+                                    &option->array->array, &option->candidate->layout, names);
     }
     return refusal;
 }
@@ -107,7 +111,7 @@ bool wg_repairs_moves(const WgRepairs *repairs, WgMoves *moves) {
 // Layouts that are free to index come first, and those that give an access new conflicts late.
 static int turn_of(const WgRepairOption *option) {
     return 4 * option->is_last_resort + 2 * option->candidate->prediction.spoils +
-           wg_layout_adds_arithmetic(&option->candidate->layout);
+           wg_option_adds_arithmetic(option);
 }
 
 static WgRefusal add_option(WgRepair *repair, WgRepairOption option, bool *failed) {
@@ -117,7 +121,7 @@ static WgRefusal add_option(WgRepair *repair, WgRepairOption option, bool *faile
     wg_patch_free(&draft);
     if (!refusal.reason)
         refusal = wg_check_launches(option.usage, option.array, &option.candidate->layout);
-    if (refusal.reason)
+    if (refusal.reason || repair->option_count == WG_COUNT(repair->options))
         return refusal;
     for (size_t i = 0; i < option.usage->views.count; i++)
         option.is_last_resort |= option.usage->views.items[i].kind == WG_VIEW_OFFSET && option.usage->kernel;
@@ -128,26 +132,40 @@ static WgRefusal add_option(WgRepair *repair, WgRepairOption option, bool *faile
     return refusal;
 }
 
+static WgRefusal add_pitch_option(WgRepair *repair, const WgPitchPlan *plan, size_t index, bool *failed) {
+    const WgCandidate *candidate = &plan->search.candidates[index];
+    double gain = plan->search.before.wavefronts - candidate->prediction.trusted_wavefronts;
+    WgRepairOption option = {candidate,
+                             &plan->pitches.padded,
+                             &repair->usages[WG_READ_BY_PITCH],
+                             plan,
+                             repair->search.before.wavefronts - gain,
+                             false};
+    return add_option(repair, option, failed);
+}
+
 static bool list_options(WgRepair *repair) {
     bool failed = false;
-    const WgSearchResult *search = &repair->pitch_search;
-    for (const WgCandidate *candidate = search->candidates; candidate < search->candidates + search->count;
-         candidate++) {
-        double gain = search->before.wavefronts - candidate->prediction.trusted_wavefronts;
-        WgRepairOption option = {candidate, &repair->pitches.padded, &repair->usages[WG_READ_BY_PITCH],
-                                 repair->search.before.wavefronts - gain, false};
-        WgRefusal refusal = add_option(repair, option, &failed);
-        if (candidate == search->candidates)
-            repair->pitch_refusal = refusal;
+    for (size_t i = 0; i < repair->by_pitch.search.count; i++) {
+        WgRefusal refusal = add_pitch_option(repair, &repair->by_pitch, i, &failed);
+        repair->pitch_refusal = i ? repair->pitch_refusal : refusal;
     }
-    search = &repair->search;
+    // Divisions cost the same with any pad, so one is enough to try.
+    for (size_t i = 0; i < repair->by_division.search.count; i++)
+        if (!add_pitch_option(repair, &repair->by_division, i, &failed).reason)
+            break;
+    const WgSearchResult *search = &repair->search;
     for (const WgCandidate *candidate = search->candidates; candidate < search->candidates + search->count;
          candidate++) {
         // The plain reading gives the plainest edit, and the better reason for having none.
         WgRefusal first = {0}, refusal = {.reason = ""};
         for (WgReading reading = 0; refusal.reason && reading < WG_READING_COUNT; reading++) {
-            WgRepairOption option = {candidate, repair->array, &repair->usages[reading],
-                                     candidate->prediction.trusted_wavefronts, false};
+            WgRepairOption option = {candidate,
+                                     repair->array,
+                                     &repair->usages[reading],
+                                     NULL,
+                                     candidate->prediction.trusted_wavefronts,
+                                     false};
             if (reading != WG_READ_BY_PITCH)
                 refusal = add_option(repair, option, &failed);
             first = first.reason ? first : refusal;
@@ -210,17 +228,32 @@ static bool add_layout(WgRepairs *repairs, WgRecordedArray *array, const WgSynta
     return join_partners(repairs, repair, syntax);
 }
 
+static bool make_plan(WgRepair *repair, WgPitchPlan *plan, bool divides, WgError *error) {
+    if (!wg_pitches_find(&plan->pitches, &repair->usages[WG_READ_BY_PITCH], repair->array, divides))
+        return wg_out_of_memory(error);
+    return plan->pitches.refusal.reason ||
+           wg_layout_search(&plan->pitches.padded.array, &plan->search, error);
+}
+
 // A matrix needs this only where its pointers are stepped from row to row.
 static bool plan_pitches(WgRepair *repair, WgError *error) {
     WgUsage *usage = &repair->usages[WG_READ_BY_PITCH];
     if (usage->escape.reason || (usage->root->type->rank > 1 && !repair->usages->escape.reason))
         return true;
-    if (!wg_pitches_find(&repair->pitches, usage, repair->array))
-        return wg_out_of_memory(error);
-    if (usage->escape.node)
-        repair->pitch_refusal = usage->escape;
-    return usage->escape.reason ||
-           wg_layout_search(&repair->pitches.padded.array, &repair->pitch_search, error);
+    const WgPitches *plain = &repair->by_pitch.pitches;
+    if (!make_plan(repair, &repair->by_pitch, false, error))
+        return false;
+    // An array that is not carved has a skew or a swizzle of its own index to fall back on.
+    bool divides =
+        (plain->refusal.reason || plain->leaves_parts) && usage->root->type->rank == 1 && wg_is_carved(usage);
+    if (divides && !make_plan(repair, &repair->by_division, true, error))
+        return false;
+    if (!plain->refusal.reason || repair->by_division.search.count)
+        return true;
+    wg_usage_escape(usage, plain->refusal.node, plain->refusal.reason);
+    if (plain->refusal.node)
+        repair->pitch_refusal = plain->refusal;
+    return true;
 }
 
 static bool plan_layout(WgRepairs *repairs, WgRepair *repair, WgError *error) {
@@ -281,7 +314,8 @@ static bool is_fragile(const WgFinding *finding) {
 static void free_repair(WgRepair *repair) {
     for (size_t i = 0; i < WG_COUNT(repair->usages); i++)
         wg_usage_free(&repair->usages[i]);
-    wg_pitches_free(&repair->pitches);
+    wg_pitches_free(&repair->by_pitch.pitches);
+    wg_pitches_free(&repair->by_division.pitches);
 }
 
 // Those whose array a later repair took in.
@@ -298,9 +332,6 @@ static void drop_joined(WgRepairs *repairs) {
 bool wg_repairs_find(WgRepairs *repairs, const WgRecord *record, const WgSyntax *syntax, WgError *error) {
     if (!wg_arrays_collect(&repairs->arrays, record, error))
         return false;
-    for (size_t i = 0, count = repairs->arrays.list.count; i < count; i++)
-        if (!wg_split_overlay(&repairs->arrays, i, syntax))
-            return wg_out_of_memory(error);
     for (size_t i = 0; i < record->findings.count; i++) {
         const WgFinding *finding = record->findings.items[i];
         if (is_fragile(finding) && !finding->suppression && !add_alignment(repairs, finding, syntax))

@@ -7,14 +7,26 @@
 #include "advice/layout/search.h"
 #include "results/record/limit.h"
 
+// Longer rows for an array that is indexed by pitch.
+typedef struct WgPitchPlan {
+    WgPitches pitches;
+    WgSearchResult search;
+} WgPitchPlan;
+
 // A layout that can be written.
 typedef struct WgRepairOption {
     const WgCandidate *candidate;
     const WgRecordedArray *array; // the repair's, or its parts
     const WgUsage *usage;
-    double wavefronts;   // predicted for all of the repair's array
-    bool is_last_resort; // for its looks
+    const WgPitchPlan *plan; // or NULL
+    double wavefronts;       // predicted for all of the repair's array
+    bool is_last_resort;     // for its looks
 } WgRepairOption;
+
+static inline bool wg_option_adds_arithmetic(const WgRepairOption *option) {
+    return wg_layout_adds_arithmetic(&option->candidate->layout) ||
+           (option->plan && option->plan->pitches.divides);
+}
 
 // A layout for an array with conflicts, or an alignment for a variable whose accesses are aligned by luck.
 typedef struct WgRepair {
@@ -24,8 +36,8 @@ typedef struct WgRepair {
     const WgNode *declaration;
 
     WgUsage usages[WG_READING_COUNT];
-    WgPitches pitches;
-    WgSearchResult search, pitch_search;
+    WgSearchResult search;
+    WgPitchPlan by_pitch, by_division;             // the second where the first leaves out a carved array
     WgRepairOption options[2 * WG_MAX_CANDIDATES]; // in the order to try them
     size_t option_count;                           // an alignment has one, which is empty
     WgRefusal refusal;                             // of the best candidate

@@ -169,15 +169,14 @@ static void add_refused(WgTerminal *terminal, const char *label, const char *why
 // Why conflicts remain under the layout that was chosen.
 static const char *why_left(const WgRepair *repair, const WgRepairOption *chosen) {
     const WgPrediction *prediction = &chosen->candidate->prediction;
-    bool is_by_pitch = chosen->array != repair->array;
-    WgObstacle obstacle = is_by_pitch ? repair->pitch_search.obstacle : repair->search.obstacle;
+    WgObstacle obstacle = chosen->plan ? chosen->plan->search.obstacle : repair->search.obstacle;
     if (prediction->spoils)
         return "an access that had no conflict now has some, and the others gain more";
     if (obstacle)
         return wg_obstacle_text(obstacle);
     if (prediction->conflicts > 0)
         return "no layout that the code can follow removes them";
-    if (is_by_pitch && repair->pitch_search.before.conflicts + 1 < repair->search.before.conflicts)
+    if (chosen->plan && chosen->plan->search.before.conflicts + 1 < repair->search.before.conflicts)
         return "another array that is carved from it has no rows that could be made longer";
     return "the assembler or a copy's global addresses add conflicts that no layout decides";
 }

@@ -302,7 +302,7 @@ static size_t count_suspects(Choices all, const WgVerdict *verdict) {
 }
 
 static bool adds_arithmetic(const Progress *progress) {
-    return progress->repair->array && wg_layout_adds_arithmetic(&next_option(progress)->candidate->layout);
+    return progress->repair->array && wg_option_adds_arithmetic(next_option(progress));
 }
 
 // Of several suspects, those that add arithmetic wait if there are others, or else the later half.

@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-// The most that a block gets without opting in, and the most that static declarations may ever take.
 typedef WG_VEC(WgInstanceOrigin) Origins;
 
 static uint32_t rank_of(const WgSharedVariable *variable) {
@@ -155,14 +154,21 @@ static bool is_array(const WgMember *member) {
     return member->length && member->declaration && member->declaration->rank;
 }
 
+// What has the members, if anything has.
+static const WgSharedVariable *struct_of(const WgSharedVariable *variable) {
+    return variable->overlay ? variable->overlay : variable;
+}
+
 // Members that overlap, as in a union, share their accesses.
 static bool has_member_arrays(const WgRecordedArray *whole) {
-    const WgDeclaration *first = &whole->origins->variable->declaration;
+    const WgDeclaration *first = &struct_of(whole->origins->variable)->declaration;
     bool has_array = false;
     for (size_t i = 0; i < whole->array.instance_count; i++) {
-        const WgDeclaration *declaration = &whole->origins[i].variable->declaration;
+        const WgSharedVariable *variable = whole->origins[i].variable;
+        const WgDeclaration *declaration = &struct_of(variable)->declaration;
         uint32_t end = 0;
-        if (!holds_arrays(declaration) || declaration->member_count != first->member_count)
+        if ((!variable->overlay && !holds_arrays(declaration)) ||
+            declaration->member_count != first->member_count)
             return false;
         for (size_t j = 0; j < declaration->member_count; j++) {
             const WgMember *member = &declaration->members[j];
@@ -175,17 +181,18 @@ static bool has_member_arrays(const WgRecordedArray *whole) {
     return has_array;
 }
 
-// `name` is that of the struct that `declaration` describes.
 static bool add_member(WgArena *arena, WgRecordedArray *parts, const WgRecordedArray *whole, size_t index,
-                       const char *name, const WgDeclaration *declaration, size_t position) {
+                       size_t position) {
     enum { WIDEST_ACCESS = 16 };
     const WgSharedVariable *variable = whole->origins[index].variable;
+    const WgDeclaration *declaration = &struct_of(variable)->declaration;
     const WgMember *member = &declaration->members[position];
     WgArrayInstance shape = {.address = variable->offset + member->offset,
                              .bytes = member->bytes * member->length,
                              .element_bytes = WG_MAX(member->bytes, 1),
                              .rank = WG_MIN(member->declaration->rank, WG_LAYOUT_MAX_RANK),
-                             .part = wg_arena_printf(arena, "`%s.%s`", name, member->name)};
+                             .part = wg_arena_printf(arena, "`%s%s%s`", struct_of(variable)->name,
+                                                     declaration->rank ? "->" : ".", member->name)};
     for (uint32_t i = 0; i < shape.rank; i++)
         shape.dimensions[i] = WG_MAX(member->declaration->dimensions[i], 1);
     if (!shape.part || !wg_array_add_part(arena, parts, whole, index, shape))
@@ -198,15 +205,14 @@ static bool add_member(WgArena *arena, WgRecordedArray *parts, const WgRecordedA
 
 // The struct itself stays where no array in it has the conflicts.
 static bool add_members(WgRecordedArrays *arrays, const WgRecordedArray *whole) {
-    const WgDeclaration *declaration = &whole->origins->variable->declaration;
+    const WgDeclaration *declaration = &struct_of(whole->origins->variable)->declaration;
     uint64_t conflicts = 0;
     for (size_t position = 0; position < declaration->member_count; position++) {
         WgRecordedArray parts = {0};
         if (!is_array(&declaration->members[position]))
             continue;
         for (size_t i = 0; i < whole->array.instance_count; i++)
-            if (!add_member(&arrays->arena, &parts, whole, i, whole->origins[i].variable->name,
-                            &whole->origins[i].variable->declaration, position))
+            if (!add_member(&arrays->arena, &parts, whole, i, position))
                 return false;
         wg_array_number_variants(&parts.array);
         conflicts += parts.conflicts;
@@ -259,23 +265,6 @@ bool wg_arrays_collect(WgRecordedArrays *arrays, const WgRecord *record, WgError
     if (arrays->list.count)
         qsort(arrays->list.items, arrays->list.count, sizeof *arrays->list.items, compare_conflicts);
     return done || wg_out_of_memory(error);
-}
-
-bool wg_arrays_split(WgRecordedArrays *arrays, size_t index, const char *name,
-                     const WgDeclaration *declaration) {
-    WgRecordedArray whole = arrays->list.items[index];
-    for (size_t position = 0; position < declaration->member_count; position++) {
-        WgRecordedArray parts = {0};
-        for (size_t i = 0; is_array(&declaration->members[position]) && i < whole.array.instance_count; i++)
-            if (!add_member(&arrays->arena, &parts, &whole, i, name, declaration, position))
-                return false;
-        if (!parts.conflicts)
-            continue;
-        arrays->list.items[index].array.instance_count = 0;
-        if (!WG_PUSH(&arrays->list, parts))
-            return false;
-    }
-    return true;
 }
 
 void wg_arrays_free(WgRecordedArrays *arrays) {

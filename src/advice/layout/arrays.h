@@ -24,14 +24,9 @@ typedef struct WgRecordedArrays {
 } WgRecordedArrays; // starts as {0}
 
 // The record must be finished. Variables are instances of one array when they have one declaration. Each
-// array in a struct is listed in its stead.
+// array in a struct, shared or laid over dynamic memory, is listed in its stead.
 bool wg_arrays_collect(WgRecordedArrays *arrays, const WgRecord *record, WgError *error);
 void wg_arrays_free(WgRecordedArrays *arrays);
-
-// Takes one for a struct with that name, and adds those of its arrays that have conflicts. If there are any,
-// it is left with no instance. The members must last as long as the list.
-bool wg_arrays_split(WgRecordedArrays *arrays, size_t index, const char *name,
-                     const WgDeclaration *declaration);
 
 // Makes `from`'s instances those of `into`, for arrays that must get one layout. `from` is left with none.
 bool wg_arrays_join(WgRecordedArrays *arrays, WgRecordedArray *into, WgRecordedArray *from);

@@ -20,7 +20,11 @@ const WgCallPath *wg_call_path(WgCostSites *sites, const WgInstruction *call, co
 static WgCostSite *find_site(WgCostSites *sites, const WgRequester *requester, WgSiteOp op, uint32_t bytes) {
     const WgInstruction *instruction = requester->instruction;
     const void *place = instruction->place ? (const void *)instruction->place : instruction;
+    uint32_t call_number;
+    if (!wg_call_number(&sites->call_numbers, instruction, &call_number))
+        return NULL;
     const uint64_t key[] = {(uintptr_t)place,
+                            call_number,
                             (uintptr_t)requester->path,
                             instruction->function->index,
                             requester->variable,
@@ -38,6 +42,7 @@ static WgCostSite *find_site(WgCostSites *sites, const WgRequester *requester, W
     *site = (WgCostSite){.instruction = instruction,
                          .variable = requester->variable,
                          .path = requester->path,
+                         .call_number = call_number,
                          .totals = {.op = op, .bytes = bytes, .is_wmma = is_wmma},
                          .global = {.op = op, .bytes = bytes, .is_wmma = is_wmma},
                          .highest_hash = UINT64_MAX};
@@ -145,7 +150,6 @@ static bool add_caller(const WgCheckContext *context, const WgInstruction *call,
         return false;
     size_t inner = chain->caller_count, count = inner + 1 + outer.caller_count;
     WgSourcePlace *callers = wg_arena_alloc(arena, count, sizeof *callers);
-    place.column = 0;
     for (size_t i = 0; callers && i < count; i++)
         callers[i] = i < inner ? chain->callers[i] : i == inner ? place : outer.callers[i - inner - 1];
     chain->callers = callers;
@@ -161,6 +165,7 @@ static bool place_site(const WgCostSite *site, const WgCheckContext *context, Wg
     for (; path && context->in_library[site->instruction->id] && !call_site.call; path = path->outer)
         call_site.call = wg_own_place(path->call) ? path->call : NULL;
     bool done = wg_call_site_place(context, call_site, arena, place, chain);
+    chain->call_number = chain->caller_count ? site->call_number : 0;
     for (; done && path; path = path->outer)
         done = !wg_own_place(path->call) || add_caller(context, path->call, arena, chain);
     return done;
@@ -210,5 +215,6 @@ void wg_cost_sites_free(WgCostSites *sites) {
         wg_patterns_free(&sites->all.items[i]->totals.patterns);
     free((void *)sites->all.items);
     wg_map_free(&sites->index);
+    wg_call_numbers_free(&sites->call_numbers);
     wg_arena_free(&sites->arena);
 }

@@ -3,6 +3,7 @@
 
 #include "analysis/sass/sass.h"
 #include "check/check.h"
+#include "check/cost/calls.h"
 
 // The calls by which a function was reached that was not inlined, innermost first. Equal ones are one object.
 typedef struct WgCallPath {
@@ -43,8 +44,9 @@ typedef struct WgCostSite {
     const WgInstruction *instruction; // one of those at its place
     uint16_t variable;
     const WgCallPath *path;
-    WgSite totals;       // without place and variable
-    WgGlobalSite global; // likewise, for global memory; but whether it is exact, `totals` says
+    uint32_t call_number; // as calls.h has it
+    WgSite totals;        // without place and variable
+    WgGlobalSite global;  // likewise, for global memory; but whether it is exact, `totals` says
     // For pending.h: no pattern with a higher hash can get into its sample, and how many are held.
     uint64_t highest_hash;
     uint32_t pending;
@@ -54,6 +56,7 @@ typedef struct WgCostSites {
     const WgArch *arch;
     WG_VEC(WgCostSite *) all;
     WgMap index;
+    WgCallNumbers call_numbers;
     WgArena arena;
 } WgCostSites; // starts as {0}, with `arch` set
 

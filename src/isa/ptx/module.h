@@ -156,10 +156,11 @@ typedef struct WgInstruction {
     const WgOperand *operands;
     const WgOperand *guard; // or NULL
     uint8_t modifier_count, operand_count, type_count;
-    uint8_t vector_size; // 1, 2, 4 or 8
-    WgType types[5];     // in the order written
-    WgSpace space;       // the first that is named
-    WgMemoryOrder order; // as named, or else the default; ld.cv is volatile
+    uint8_t vector_size;  // 1, 2, 4 or 8
+    uint8_t opened_calls; // of the inlined calls in its place, how many start here, from the innermost
+    WgType types[5];      // in the order written
+    WgSpace space;        // the first that is named
+    WgMemoryOrder order;  // as named, or else the default; ld.cv is volatile
     WgScope scope;
     uint32_t id; // from 0 up, over the whole module
     uint32_t ptx_line;

@@ -21,6 +21,12 @@ static bool same_own_fingerprint(Runs runs, const WgFinding *a, const WgFinding 
     return a->fingerprint == b->fingerprint;
 }
 
+// As when a line has gained a call of a helper, and the older finding stood for the whole line.
+static bool has_older_fingerprint(Runs runs, const WgFinding *a, const WgFinding *b) {
+    (void)runs;
+    return wg_kind_info(a->kind)->is_cost && wg_finding_has_fingerprint(b, a->fingerprint);
+}
+
 static bool same_fingerprint(Runs runs, const WgFinding *a, const WgFinding *b) {
     (void)runs;
     for (size_t i = 0; i < a->fingerprint_count; i++)
@@ -85,13 +91,23 @@ static bool joins_calls(const WgRecord *record) {
     return record->absent_checks >> WG_FINDING_UNCOALESCED & 1;
 }
 
-static double rate_of_all_calls(const WgFinding *finding) {
-    const WgSite *own = finding->site;
+// A report whose callers have no columns has one site for the calls on a line.
+static bool joins_calls_on_a_line(const WgFinding *finding) {
+    const WgInlineChain *chain = &finding->locations->inlined;
+    return chain->caller_count && !chain->callers->column;
+}
+
+// Over all the calls that the older finding's site would have counted.
+static double comparable_rate(Runs runs, const WgFinding *before, const WgFinding *after) {
+    const WgSite *own = after->site;
+    if (!joins_calls(runs.before) && !joins_calls_on_a_line(before))
+        return wg_conflicts_per_request(own);
     WgSite all = {0};
-    for (size_t i = 0; i < finding->kernel->sites.count; i++) {
-        const WgSite *site = finding->kernel->sites.items[i];
+    for (size_t i = 0; i < after->kernel->sites.count; i++) {
+        const WgSite *site = after->kernel->sites.items[i];
         if (wg_is_same_line(site->place, own->place) && site->variable == own->variable &&
-            site->op == own->op && site->bytes == own->bytes) {
+            site->op == own->op && site->bytes == own->bytes &&
+            (joins_calls(runs.before) || wg_have_same_calling_lines(site->inlined, own->inlined))) {
             all.requests += site->requests;
             all.conflicts += site->conflicts;
         }
@@ -99,12 +115,18 @@ static double rate_of_all_calls(const WgFinding *finding) {
     return wg_conflicts_per_request(&all);
 }
 
-// So one of its findings may stand for several of today's.
-static void pair_calls(WgChange *changes, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        for (size_t j = 0; !changes[i].before && j < count; j++)
-            if (wg_differ_by_call(changes[i].after, changes[j].after))
-                changes[i].before = changes[j].before;
+// So one finding of such a report may stand for several of today's.
+static void pair_calls(Runs runs, WgChange *changes, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        for (size_t j = 0; !changes[i].before && j < count; j++) {
+            const WgFinding *own = changes[i].after, *other = changes[j].after, *old = changes[j].before;
+            if (old && wg_differ_by_call(own, other) &&
+                (joins_calls(runs.before) ||
+                 (joins_calls_on_a_line(old) &&
+                  wg_have_same_calling_lines(own->locations->inlined, other->locations->inlined))))
+                changes[i].before = old;
+        }
+    }
 }
 
 static WgChangeKind judge(Runs runs, const WgFinding *before, const WgFinding *after, double tolerance) {
@@ -112,9 +134,7 @@ static WgChangeKind judge(Runs runs, const WgFinding *before, const WgFinding *a
         return after->severity > before->severity ? WG_CHANGE_WORSE : WG_CHANGE_BETTER;
     if (!before->site || !after->site)
         return WG_CHANGE_NONE;
-    double old_rate = wg_conflicts_per_request(before->site),
-           new_rate =
-               joins_calls(runs.before) ? rate_of_all_calls(after) : wg_conflicts_per_request(after->site);
+    double old_rate = wg_conflicts_per_request(before->site), new_rate = comparable_rate(runs, before, after);
     if (new_rate > old_rate * (1 + tolerance))
         return WG_CHANGE_WORSE;
     return new_rate * (1 + tolerance) < old_rate ? WG_CHANGE_BETTER : WG_CHANGE_NONE;
@@ -194,9 +214,11 @@ bool wg_records_compare(const WgRecord *before, const WgRecord *after, double to
             changes->items[changes->count++] = (WgChange){WG_CHANGE_NEW, NULL, after->findings.items[i]};
     Runs runs = {before, after};
     pair_up(runs, changes->items + first, changes->count - first, unmatched, old_count, same_own_fingerprint);
+    pair_up(runs, changes->items + first, changes->count - first, unmatched, old_count,
+            has_older_fingerprint);
+    pair_calls(runs, changes->items + first, changes->count - first);
     pair_up(runs, changes->items + first, changes->count - first, unmatched, old_count, same_fingerprint);
-    if (joins_calls(before))
-        pair_calls(changes->items + first, changes->count - first);
+    pair_calls(runs, changes->items + first, changes->count - first);
     size_t end = changes->count;
     pair_groups(runs, changes, first, unmatched, old_count);
     pair_up(runs, changes->items + first, end - first, unmatched, old_count, same_but_edited);

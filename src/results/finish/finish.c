@@ -204,14 +204,41 @@ static uint64_t hash_callers(const WgRecord *record, const WgFinding *finding) {
     return hash;
 }
 
-// The calls of a helper share its line's fingerprint. If there are several, each also has one of its own.
-static bool share_fingerprint(WgRecord *record, WgFinding **calls, size_t count, uint64_t shared) {
+// How many of the first `end` calls come from the same lines as this one.
+static size_t count_alike(WgFinding *const *calls, size_t end, const WgFinding *call) {
+    size_t rank = 0;
+    for (size_t i = 0; i < end; i++)
+        rank += wg_have_same_calling_lines(calls[i]->locations->inlined, call->locations->inlined);
+    return rank;
+}
+
+// Gives each call the fingerprint of its calling lines, which is the helper's own if there are no others.
+static void fingerprint_lines(const WgRecord *record, WgFinding **calls, size_t count, uint64_t shared) {
+    bool has_several = count_alike(calls, count, *calls) < count;
     for (size_t i = 0; i < count; i++) {
-        uint64_t own = count > 1 ? wg_hash_mix(shared, hash_callers(record, calls[i])) : shared;
-        for (size_t earlier = 0; earlier < i; earlier++)
+        uint64_t own = has_several ? wg_hash_mix(shared, hash_callers(record, calls[i])) : shared;
+        for (size_t earlier = 0; earlier < i; earlier++) {
+            if (wg_have_same_calling_lines(calls[earlier]->locations->inlined,
+                                           calls[i]->locations->inlined)) {
+                own = calls[earlier]->fingerprint;
+                break;
+            }
             own = calls[earlier]->fingerprint == own ? wg_hash_mix(own, 1) : own;
+        }
         calls[i]->fingerprint = own;
-        if (!wg_store_fingerprints(record, calls[i], (uint64_t[]){own, shared}, 2))
+    }
+}
+
+// The calls of a helper share its line's fingerprint, and those from one line share another. Several on one
+// line are numbered, since their columns change with the spacing.
+static bool share_fingerprint(WgRecord *record, WgFinding **calls, size_t count, uint64_t shared) {
+    fingerprint_lines(record, calls, count, shared);
+    for (size_t i = 0; i < count; i++) {
+        uint64_t of_line = calls[i]->fingerprint;
+        if (count_alike(calls, count, calls[i]) > 1)
+            calls[i]->fingerprint =
+                wg_hash_mix(wg_hash_string(of_line, "call"), count_alike(calls, i, calls[i]));
+        if (!wg_store_fingerprints(record, calls[i], (uint64_t[]){calls[i]->fingerprint, of_line, shared}, 3))
             return false;
     }
     return true;

@@ -72,18 +72,12 @@ static void key_variable(WgKey *key, const WgFinding *finding) {
     wg_key_string(key, finding->variable ? finding->variable->name : NULL);
 }
 
-static bool have_same_callers(WgInlineChain a, WgInlineChain b) {
-    for (size_t i = 0; a.caller_count == b.caller_count && i < a.caller_count; i++)
-        if (!wg_is_same_line(a.callers[i], b.callers[i]))
-            return false;
-    return a.caller_count == b.caller_count;
-}
-
 // A race between two lines of one call is the helper's fault, whoever calls it.
 static bool is_within_helper(const WgFinding *finding) {
     const WgFindingLocation *at = finding->locations;
     return finding->kind == WG_FINDING_RACE && finding->location_count > 1 && at->inlined.caller_count &&
-           !wg_is_same_line(at[0].place, at[1].place) && have_same_callers(at[0].inlined, at[1].inlined);
+           !wg_is_same_line(at[0].place, at[1].place) &&
+           wg_have_same_calling_lines(at[0].inlined, at[1].inlined);
 }
 
 static void join_instances(Grouper *grouper, size_t index) {
@@ -177,7 +171,7 @@ static bool goes_back(const Gap *gap) {
 // that is after the last earlier line.
 static bool narrow_gap(Gap *a, const Gap *b) {
     if (goes_back(a) != goes_back(b) || wg_compare_strings(a->later.file, b->later.file) ||
-        !have_same_callers(a->callers, b->callers))
+        !wg_have_same_calling_lines(a->callers, b->callers))
         return false;
     bool meet = goes_back(a) ? a->later.line <= b->earlier.line && b->later.line <= a->earlier.line
                              : a->earlier.line < b->later.line && b->earlier.line < a->later.line;

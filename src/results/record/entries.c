@@ -68,6 +68,7 @@ void wg_kernel_add_launches(WgKernelRecord *kernel, const WgLaunchTotals *launch
 static bool keep_variable(WgRecord *record, WgSharedVariable *variable) {
     return wg_store_string(record, &variable->name) && wg_store_string(record, &variable->symbol) &&
            wg_store_declaration(record, &variable->declaration) &&
+           (!variable->overlay || (variable->overlay = wg_store_part(record, variable->overlay))) &&
            wg_store_string(record, &variable->advice.text) &&
            wg_store_string(record, &variable->advice.layout) &&
            wg_store_string(record, &variable->advice.cute);

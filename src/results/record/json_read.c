@@ -140,6 +140,7 @@ static WgInlineChain get_chain(Reader *reader, const json_t *object) {
     WgInlineChain chain;
     chain.places = get_places(reader, object, "inlined", &chain.count);
     chain.callers = get_places(reader, object, "callers", &chain.caller_count);
+    chain.call_number = get_number(reader, object, "call");
     return chain;
 }
 
@@ -321,6 +322,7 @@ static void read_variable(Reader *reader, const json_t *object, WgKernelRecord *
         .alignment = get_number(reader, object, "alignment"),
         .dynamic = get_flag(reader, object, "dynamic", false),
         .declaration = read_declaration(reader, get(reader, object, "declaration", JSON_OBJECT)),
+        .overlay = read_part(reader, get(reader, object, "overlay", JSON_OBJECT)),
     };
     if (reader->failed)
         return;

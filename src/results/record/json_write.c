@@ -76,7 +76,13 @@ static json_t *places_json(const WgSourcePlace *places, size_t count) {
 
 static json_t *with_chain(json_t *object, WgInlineChain chain) {
     object = wg_json_set(object, "inlined", places_json(chain.places, chain.count));
-    return wg_json_set(object, "callers", places_json(chain.callers, chain.caller_count));
+    object = wg_json_set(object, "callers", places_json(chain.callers, chain.caller_count));
+    return chain.call_number ? wg_json_set(object, "call", json_integer(chain.call_number)) : object;
+}
+
+static json_t *part_json(const WgSharedVariable *part) {
+    return json_pack("{s:s, s:I, s:I, s:o}", "name", part->name, "offset", (json_int_t)part->offset, "bytes",
+                     (json_int_t)part->bytes, "declaration", wg_declaration_json(&part->declaration));
 }
 
 // Names need not be unique, so a reference has the index as well.
@@ -139,10 +145,7 @@ static json_t *site_json(const WgKernelRecord *kernel, const WgSite *site, bool 
                               !site->inexact, "ways", (json_int_t)site->patterns.worst_ways);
     json_t *object = with_variable(with_place(site->place, costs), kernel, site->variable);
     if (site->part)
-        object = wg_json_set(object, "part",
-                             json_pack("{s:s, s:I, s:I, s:o}", "name", site->part->name, "offset",
-                                       (json_int_t)site->part->offset, "bytes", (json_int_t)site->part->bytes,
-                                       "declaration", wg_declaration_json(&site->part->declaration)));
+        object = wg_json_set(object, "part", part_json(site->part));
     object = wg_json_set(object, "written_bytes", json_integer(site->written_bytes));
     if (site->is_wmma)
         object = wg_json_set(object, "wmma", json_true());
@@ -229,11 +232,13 @@ static json_t *advice_json(const WgAdvice *advice, uint64_t wavefronts, uint64_t
 
 static json_t *variable_json(const WgSharedVariable *variable) {
     const WgAdvice *advice = &variable->advice;
-    return json_pack("{s:s, s:s, s:I, s:I, s:I, s:b, s:o, s:o}", "name", variable->name, "symbol",
-                     variable->symbol, "offset", (json_int_t)variable->offset, "bytes",
-                     (json_int_t)variable->bytes, "alignment", (json_int_t)variable->alignment, "dynamic",
-                     variable->dynamic, "declaration", wg_declaration_json(&variable->declaration), "advice",
-                     advice_json(advice, advice->wavefronts, advice->conflicts));
+    json_t *object =
+        json_pack("{s:s, s:s, s:I, s:I, s:I, s:b, s:o, s:o}", "name", variable->name, "symbol",
+                  variable->symbol, "offset", (json_int_t)variable->offset, "bytes",
+                  (json_int_t)variable->bytes, "alignment", (json_int_t)variable->alignment, "dynamic",
+                  variable->dynamic, "declaration", wg_declaration_json(&variable->declaration), "advice",
+                  advice_json(advice, advice->wavefronts, advice->conflicts));
+    return variable->overlay ? wg_json_set(object, "overlay", part_json(variable->overlay)) : object;
 }
 
 // Runs of equal hashes: a length, then the hash.

@@ -73,6 +73,9 @@ typedef struct WgSharedVariable {
     uint32_t alignment; // as declared
     bool dynamic;
     WgDeclaration declaration;
+    // The struct that is laid over the start of dynamic memory, named as its reference or pointer is; or
+    // NULL.
+    const struct WgSharedVariable *overlay;
     WgAdvice advice;
     // For `fix`, and otherwise empty: for each byte, a hash of the threads that touch it. Merging adds.
     uint32_t *touches;
@@ -100,6 +103,7 @@ typedef struct WgInlineChain {
     size_t count;
     const WgSourcePlace *callers; // the calls by which it is itself inlined into the kernel
     size_t caller_count;
+    uint32_t call_number; // of a cost, where several calls have these callers: which one, from 1; otherwise 0
 } WgInlineChain;
 
 typedef struct WgCostTotals {

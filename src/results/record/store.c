@@ -45,9 +45,11 @@ void wg_key_call(WgKey *key, WgSourcePlace place, WgInlineChain chain) {
     wg_key_string(key, place.file);
     wg_key_number(key, place.line);
     wg_key_number(key, chain.caller_count);
+    wg_key_number(key, chain.call_number);
     for (size_t i = 0; i < chain.caller_count; i++) {
         wg_key_string(key, chain.callers[i].file);
         wg_key_number(key, chain.callers[i].line);
+        wg_key_number(key, chain.callers[i].column);
     }
 }
 
@@ -176,11 +178,19 @@ static int compare_lists(const WgSourcePlace *a, size_t a_count, const WgSourceP
 }
 
 int wg_compare_callers(WgInlineChain a, WgInlineChain b) {
-    return compare_lists(a.callers, a.caller_count, b.callers, b.caller_count);
+    int order = compare_lists(a.callers, a.caller_count, b.callers, b.caller_count);
+    return order ? order : wg_compare_numbers(a.call_number, b.call_number);
 }
 
 bool wg_is_same_line(WgSourcePlace a, WgSourcePlace b) {
     return a.line == b.line && !wg_compare_strings(a.file, b.file);
+}
+
+bool wg_have_same_calling_lines(WgInlineChain a, WgInlineChain b) {
+    for (size_t i = 0; a.caller_count == b.caller_count && i < a.caller_count; i++)
+        if (!wg_is_same_line(a.callers[i], b.callers[i]))
+            return false;
+    return a.caller_count == b.caller_count;
 }
 
 bool wg_is_same_call(WgSourcePlace a, WgInlineChain a_chain, WgSourcePlace b, WgInlineChain b_chain) {

@@ -24,7 +24,7 @@ WgKey wg_key_start(char kind);
 void wg_key_number(WgKey *key, uint64_t number);
 void wg_key_pointer(WgKey *key, const void *pointer);
 void wg_key_string(WgKey *key, const char *string);
-// A line, and the lines of its callers.
+// A line, and the calls that lead to it. Two on one line differ in their columns or their numbers.
 void wg_key_call(WgKey *key, WgSourcePlace place, WgInlineChain chain);
 
 // The entry under the key, which this frees. When there is none, makes a zeroed one and sets `*is_new`.
@@ -49,6 +49,7 @@ int wg_compare_places(WgSourcePlace a, WgSourcePlace b);
 int wg_compare_callers(WgInlineChain a, WgInlineChain b);
 
 bool wg_is_same_line(WgSourcePlace a, WgSourcePlace b);
+bool wg_have_same_calling_lines(WgInlineChain a, WgInlineChain b);
 bool wg_is_same_call(WgSourcePlace a, WgInlineChain a_chain, WgSourcePlace b, WgInlineChain b_chain);
 // Which of two accesses on a line stands for both.
 bool wg_comes_first_in_line(WgSourcePlace a, WgInlineChain a_chain, WgSourcePlace b, WgInlineChain b_chain);

@@ -4,6 +4,9 @@
 #include "results/record/store.h"
 #include "results/record/unicode.h"
 #include "results/source/facts.h"
+#include "results/source/formula.h"
+
+#include <string.h>
 
 static bool shows_elements(const WgRecord *record, const WgKernelRecord *kernel) {
     for (size_t i = 0; i < kernel->sites.count; i++)
@@ -36,6 +39,37 @@ static WgDeclaration untyped(const WgKernelRecord *kernel, const WgSharedVariabl
                            .dimensions = {variable->bytes / WG_MAX(bytes, 1)}};
 }
 
+// A pointer to structs of which the memory holds several is an array, and no overlay.
+static bool is_overlay(const WgVariablePart *part, const WgSharedVariable *variable) {
+    const WgDeclaration *type = &part->declaration;
+    bool is_one =
+        !type->rank || (type->rank == 1 && !type->dimensions[0] && variable->bytes / 2 < type->element_bytes);
+    int64_t start;
+    return !part->parent && !part->variable->bytes && !strcmp(part->variable->name, variable->name) &&
+           type->is_struct && type->member_count && is_one && type->element_bytes <= variable->bytes &&
+           wg_formula_value(part->start, &(WgFormulaInputs){0}, &start) && start == 0;
+}
+
+// By the first reference or pointer to the struct, unless the memory is also taken for another.
+static bool find_overlay(WgRecord *record, const WgKernelFacts *facts, WgSharedVariable *variable) {
+    const WgVariablePart *first = NULL;
+    for (const WgVariablePart *part = facts->parts; part < facts->parts + facts->part_count; part++) {
+        if (!is_overlay(part, variable))
+            continue;
+        if (first && (first->declaration.element_bytes != part->declaration.element_bytes ||
+                      strcmp(first->declaration.members->name, part->declaration.members->name) != 0))
+            return true;
+        first = first && first->is_carved ? first : part;
+    }
+    if (!first)
+        return true;
+    WgSharedVariable overlay = {.name = first->name,
+                                .offset = variable->offset,
+                                .bytes = first->declaration.element_bytes,
+                                .declaration = first->declaration};
+    return (variable->overlay = wg_store_part(record, &overlay));
+}
+
 static bool declare(WgRecord *record, const WgKernelRecord *kernel, const WgKernelFacts *facts,
                     WgSharedVariable *variable) {
     const WgDeclaredVariable *declared = facts ? wg_facts_variable(facts, variable) : NULL;
@@ -45,7 +79,8 @@ static bool declare(WgRecord *record, const WgKernelRecord *kernel, const WgKern
         *declaration = untyped(kernel, variable, declaration->place);
     else if (variable->dynamic && declaration->rank)
         declaration->dimensions[0] = variable->bytes / wg_declared_stride(declaration, 0);
-    return wg_store_declaration(record, declaration);
+    return wg_store_declaration(record, declaration) &&
+           (!declared || !variable->dynamic || find_overlay(record, facts, variable));
 }
 
 static bool declare_kernel(WgRecord *record, const WgKernelRecord *kernel) {

@@ -43,6 +43,7 @@ class Writer:
         self.array = f"s{seed}"
         self.columns = self.random.choice([32, 32, 64])
         self.helpers: list[str] = []
+        self.crosses = seed % 3 == 0
         # The others are meant to stay in their rows, so that many kernels get a patch.
         self.is_wild = self.random.random() < 0.45
 
@@ -160,6 +161,16 @@ class Writer:
             guard = "if (mode) "
         return f"  {guard}{{ {code} }}"
 
+    def crossing_statement(self, first_pitch: str) -> str:
+        """On other inputs it runs from one carved array into the other, forwards or backwards."""
+        return self.pick(
+            "  v += b[x * 96 + (x & 7) - shift];",
+            "  v += b[(x - mode) * 96 + 1];",
+            "  v += b[x * 96 + in[x] % 8 + shift];",
+            f"  v += a[x * {first_pitch} + x % 16 + shift * 8];",
+            f"  {{ const unsigned *p = b + x * 96; v += p[3 - shift] + a[(x + mode) * {first_pitch} + 2]; }}",
+        )
+
     def carved_kernel(self) -> Kernel:
         """Two matrices in dynamic memory. The first one's pitch may be an argument, and may differ by input."""
         s, pitch = self.array, self.pick("32", "64", "width", "width")
@@ -184,6 +195,8 @@ class Writer:
             "}",
         ]
         size = self.pick("(32 * 64 + 96 * 96) * 4", "spare ? 49152 : 45056", "45056 + spare * 4096")
+        if self.crosses:
+            lines.insert(-2, self.crossing_statement(pitch))
         launch = f'    {self.name}<<<1, 32, {size}>>>(in, out, mode, shift, {width}), show("{self.name}");\n'
         return Kernel(self.name, "\n".join(lines) + "\n\n", launch)
 

@@ -72,6 +72,50 @@ class Programs(FixTest):
         )
         self.assert_same_on_other_inputs(name, "pitches.cu", "-DROWS=64")
 
+    def test_carved_arrays_whose_indices_leave_their_rows(self):
+        name, fix = self.check("carved.cu")
+        self.assertNotRegex(fix.stdout, r"_at\d*\(|_index\d*\(")
+        self.assert_added(
+            fix.stdout,
+            "*B = alike + rows * (w + 1), *C = B + rows * (w + 1);",
+            "B[padded(x * w + y + mode, w)]",
+            "E[(x + mode) * (w + 1) + y]",
+            "S[x * (n + 1) + y] = Q[x * (d + 1)]",
+            "*P = joined + (n + 1) * d, *sums = P + n * (n + 1);",
+            "K[padded(x * d + y, n)]",
+            # The 288 floats after the 32 rows are 1,152 bytes.
+            "(32 * wide + 288) * sizeof(float) + 32 * sizeof(float) +",
+            "1152 / (wide ? wide : 1)>>>",
+            "M[padded2(x * w + y + mode, w)]",
+            "bytes_for(w) * (w + 1L) / (w ? w : 1)>>>",
+            "&H[padded(x * 32 + 4 * y + 4 * mode, 32, 4)]",
+            "V[x * (w + 1) + y + 1] * W[padded(at, w)]",
+            "cudaFuncSetAttribute(deduced<float>,",
+        )
+        # To run into the next array is an error, which must not end the comparison.
+        original, patched = (
+            self.warpgrind("run", "--checks=none", program, "--", "more").stdout
+            for program in (compiled(PROGRAMS / "carved.cu"), self.built(name))
+        )
+        self.assertEqual(len(original.splitlines()), 8 * (1 + 5 * 4))
+        self.assertEqual(patched, original)
+
+    def test_structs_that_are_laid_over_dynamic_memory(self):
+        name, fix = self.check("overlays.cu", {"bytes"})
+        self.assert_added(fix.stdout, "T square[Side][Side + 1];", "T cells[32][32 + 1];", "float grid[32][32 + 1];")
+        self.assertRegex(fix.stderr, r"no patch: `shaped.rows`.*\n.*\n.*\n.*not the `sizeof` of its struct")
+        self.assert_same_on_other_inputs(name, "overlays.cu")
+
+    def test_run_advises_the_members_of_such_a_struct(self):
+        run, report = self.report("run", "--all", compiled(PROGRAMS / "overlays.cu"))
+        advice = [kernel["variables"][0]["advice"] for kernel in report["kernels"]]
+        # Each of 32 warps stores once and loads once, and 32 rows gain 4 bytes each.
+        self.assertEqual({(one["layout"], one["wavefronts"], one["extra_bytes"]) for one in advice}, {("pad", 64, 128)})
+        saved = self.warpgrind("report", "--all", "report.json")
+        for member in "generic.square", "chosen->cells", "outer.inner.grid", "shaped.rows":
+            for text in run.stderr, saved.stderr:
+                self.assertIn(f"help: in `{member}`, pad each row by one", text)
+
     def test_neighbours_do_not_hold_up_an_edit(self):
         _, fix = self.check("neighbours.cu", {"store", "pairs"})
         self.assert_added(

@@ -90,7 +90,7 @@ __global__ void k(int *out) {
 
         (race,) = (finding for finding in report["findings"] if finding["kind"] == "race")
         self.assertEqual(callers(race["locations"]), {1: [7], 2: [3, 6]})
-        self.assertRegex(process.stderr, r"called from k.cu:3\n +\| +k.cu:6\n")
+        self.assertRegex(process.stderr, r"called from k.cu:3:\d+\n +\| +k.cu:6:\d+\n")
         sites = [callers([site]) for site in report["kernels"][0]["sites"]]
         self.assertEqual(sites, [{1: [7]}, {1: [9]}, {2: [3, 6]}])
 

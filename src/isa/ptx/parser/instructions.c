@@ -22,6 +22,7 @@ static WgInstruction begin(WgParser *p, const WgMnemonic *form, uint32_t line, c
     instruction.ptx_line = line;
     instruction.text = form->name;
     instruction.place = p->places.current;
+    instruction.opened_calls = wg_ptx_take_opened_calls(p);
     instruction.function = p->body.function;
     return instruction;
 }

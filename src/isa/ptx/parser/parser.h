@@ -115,7 +115,9 @@ typedef struct WgPlaces {
     WG_VEC(char) strings; // .debug_str
     const WgPlace *current;
     bool at_line_zero;
-    WgMap final_by_key; // over all texts
+    const struct WgDraftPlace *unused; // of the last .loc, until an instruction follows it
+    uint8_t opened_calls;              // for that instruction
+    WgMap final_by_key;                // over all texts
 } WgPlaces;
 
 typedef struct WgParser {
@@ -226,6 +228,8 @@ WgOperand wg_ptx_items(WgParser *p, WgOperandKind kind, char closer);
 // places.c
 void wg_ptx_file(WgParser *p);
 void wg_ptx_loc(WgParser *p);
+// For the instruction that is being read.
+uint8_t wg_ptx_take_opened_calls(WgParser *p);
 void wg_ptx_section(WgParser *p);
 // Makes final the places of the text that has just ended.
 void wg_ptx_finish_places(WgParser *p);

@@ -132,11 +132,25 @@ static WgSlice rest_of_line(const WgParser *p) {
     return (WgSlice){gap.start, end ? (size_t)(end - gap.start) : gap.length};
 }
 
+// Where the code of an inlined call first starts, nvcc gives the call a .loc with no instruction of its own.
+// Text that was rebuilt from a line table does so at every .loc, and has no columns.
+static bool opens_call(const WgPlaces *places, const DraftKey *key) {
+    return key->caller && key->caller == places->unused && key->caller->key.position.column &&
+           key->position.line;
+}
+
+uint8_t wg_ptx_take_opened_calls(WgParser *p) {
+    uint8_t count = p->places.unused ? p->places.opened_calls : 0;
+    p->places.unused = NULL;
+    return count;
+}
+
 void wg_ptx_loc(WgParser *p) {
     wg_ptx_next(p);
     DraftKey key = {.position = parse_position(p)};
     while (wg_ptx_accept(p, ','))
         parse_inlining(p, &key);
+    p->places.opened_calls = opens_call(&p->places, &key) ? p->places.opened_calls + 1 : 0;
     if (!key.caller)
         key.caller = callers_in_comment(p, rest_of_line(p));
     // When nvcc comes back from line 0 to the place before it, it leaves out where that was inlined.
@@ -145,7 +159,7 @@ void wg_ptx_loc(WgParser *p) {
         memcmp(&current->key.position, &key.position, sizeof key.position) == 0)
         key = current->key;
     p->places.at_line_zero = !key.position.line;
-    const Draft *draft = draft_for(p, key);
+    const Draft *draft = p->places.unused = draft_for(p, key);
     wg_ptx_put(p, &p->places.latest_at, &key.position, sizeof key.position, draft);
     // Line 0 marks code that the compiler made or merged. It stays with the line before it.
     if (key.position.line)

@@ -12,6 +12,7 @@ const quantity = (count, one, many = one + "s") => `${figure(count)} ${count ===
 const sum = (items, key) => items.reduce((total, item) => total + item[key], 0);
 const distinct = (items) => [...new Set(items)];
 const placeName = (place) => (place.line ? `${place.file}:${place.line}` : place.file);
+const callName = (place) => (place.column ? `${placeName(place)}:${place.column}` : placeName(place));
 const share = (part, whole) => `--share:${whole ? (100 * part) / whole : 0}%`;
 
 function visible(text) {

@@ -11,7 +11,7 @@ function findingBlock(finding) {
     html("code", {}, placeName(location)),
     location.label && [": ", prose(location.label)],
     location.inlined.toReversed().map((place) => html("div", { class: "quiet" }, `through ${placeName(place)}`)),
-    location.callers.map((place) => html("div", { class: "quiet" }, `called from ${placeName(place)}`)),
+    location.callers.map((place) => html("div", { class: "quiet" }, `called from ${callName(place)}`)),
   ];
   const labelled = finding.locations.filter((location) => location.label || location.inlined.length || location.callers.length);
   const [located, further] = [labelled.slice(0, MOST_LOCATIONS), labelled.slice(MOST_LOCATIONS)];
@@ -48,8 +48,10 @@ function siteBlock(site) {
 function topicName({ site, globalSite, finding }) {
   if (!site && !globalSite) return finding.kind;
   const name = site ? `${site.bytes}-byte ${site.op} of ${site.part?.name ?? site.variable ?? "shared memory"}` : globalTopicName(globalSite);
-  const [caller] = (site ?? globalSite).callers;
-  return caller ? `${name}, from line ${caller.line}` : name;
+  const { callers, call } = site ?? globalSite;
+  if (!callers.length) return name;
+  const { line, column } = callers[0];
+  return `${name}, from line ${line}${column ? `:${column}` : ""}${call ? `, call ${call} as compiled` : ""}`;
 }
 
 function arrayFigure(memory, markers, legend) {

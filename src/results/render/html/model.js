@@ -48,7 +48,7 @@ function linesOf(kernel) {
 
 // What the inspector can show for a line: each fault, then each site with its finding, the costliest first.
 function topicsOf(line) {
-  const callsOf = ({ callers }) => callers.map(placeName).join();
+  const callsOf = ({ callers, call }) => [...callers.map(callName), call].join();
   const findingAt = (site, kind) =>
     line.findings.find(
       (finding) =>

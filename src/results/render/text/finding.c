@@ -108,12 +108,19 @@ static void show_label(const Diagnostic *diagnostic, size_t column, WgInk ink, c
     wg_terminal_end_line(diagnostic->terminal);
 }
 
+// The compiler may have put the calls in another order than the text has.
+static void add_call_number(WgText *text, uint32_t number) {
+    if (number)
+        wg_text_printf(text, " (call %u there, as compiled)", number);
+}
+
 // `words` introduce the first place, and the others stand beneath it.
 static void show_chain_link(const Diagnostic *diagnostic, size_t column, const char *words, bool is_first,
-                            WgSourcePlace place) {
+                            WgSourcePlace place, uint32_t call_number) {
     WgText text = {0};
     wg_text_printf(&text, "%*s", (int)strlen(words), is_first ? words : "");
     wg_add_place(&text, place);
+    add_call_number(&text, call_number);
     frame(diagnostic, " | ");
     wg_terminal_spaces(diagnostic->terminal, column + 2);
     wg_terminal_take(diagnostic->terminal, WG_INK_PLAIN, &text);
@@ -133,9 +140,9 @@ static void show_library_code(const Diagnostic *diagnostic, size_t column, WgInl
     for (size_t i = chain.count; i-- > 0;) {
         bool is_first = i + 1 == chain.count;
         if (is_first || !is_long)
-            show_chain_link(diagnostic, column, "through ", is_first, chain.places[i]);
+            show_chain_link(diagnostic, column, "through ", is_first, chain.places[i], 0);
         else if (i == 0)
-            show_chain_link(diagnostic, column, "    ... ", true, chain.places[i]);
+            show_chain_link(diagnostic, column, "    ... ", true, chain.places[i], 0);
     }
 }
 
@@ -145,7 +152,8 @@ static void show_chain(const Diagnostic *diagnostic, size_t column, WgInlineChai
     if (!are_same_places(chain.places, chain.count, above.places, above.count))
         show_library_code(diagnostic, column, chain);
     for (size_t i = 0; i < chain.caller_count; i++)
-        show_chain_link(diagnostic, column, "called from ", i == 0, chain.callers[i]);
+        show_chain_link(diagnostic, column, "called from ", i == 0, chain.callers[i],
+                        i + 1 == chain.caller_count ? chain.call_number : 0);
 }
 
 static void show_location(const Diagnostic *diagnostic, const WgFindingLocation *location,
@@ -320,6 +328,7 @@ void wg_show_finding_briefly(WgTerminal *terminal, const WgFinding *finding) {
     if (wg_kind_info(finding->kind)->is_cost && finding->locations->inlined.caller_count) {
         wg_text_add(&text, ", called from ");
         wg_add_place(&text, finding->locations->inlined.callers[0]);
+        add_call_number(&text, finding->locations->inlined.call_number);
     }
     wg_terminal_take(terminal, WG_INK_PLAIN, &text);
     wg_terminal_end_line(terminal);

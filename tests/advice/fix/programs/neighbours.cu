@@ -1,7 +1,8 @@
 // Arrays that can be cured, beside something that an edit moves but must not be held up by.
 #include "../../../cases/harness.cuh"
 
-// The second index of `ring` names no row, so that array only moves.
+// The second index of `ring` names no row, and a macro hides it, so that array only moves.
+#define AROUND(i) ring[(i) % 128]
 __global__ void beside_a_ring(const float *in, float *out, int shift) {
   extern __shared__ float store[];
   float *square = store, *ring = store + 32 * 32;
@@ -10,7 +11,7 @@ __global__ void beside_a_ring(const float *in, float *out, int shift) {
   for (int i = 0; i < 32; i++) square[x * 32 + i] = in[i * 32 + x];
   ring[x * 4] = in[x];
   __syncthreads();
-  for (int i = 0; i < 32; i++) out[i * 32 + x] = square[i * 32 + x] + ring[(x * 4 + shift * 4 + 8) % 128];
+  for (int i = 0; i < 32; i++) out[i * 32 + x] = square[i * 32 + x] + AROUND(x * 4 + shift * 4 + 8);
 }
 
 // The load from global memory is uncoalesced, and with the edit nvcc gives it the other line of its statement.
