@@ -17,7 +17,8 @@ typedef struct GlobalRaces {
     WgCheck check;
     WgFindings *findings;
     WgRecorder recorder;
-    WgRecordings recordings; // only the leader's are used
+    // Only the leader's are used. All workers read them, so they share no cache line with its recorder.
+    _Alignas(128) WgRecordings recordings;
 } GlobalRaces;
 
 // ---- Events ----
@@ -182,10 +183,10 @@ static void close_check(WgCheck *self) {
 }
 
 WgCheck *wg_global_race_check_open(const WgCheckContext *context, WgFindings *findings) {
-    GlobalRaces *races = calloc(1, sizeof *races);
+    GlobalRaces *races = aligned_alloc(_Alignof(GlobalRaces), sizeof *races);
     if (!races)
         return NULL;
-    races->findings = findings;
+    *races = (GlobalRaces){.findings = findings};
     wg_recordings_init(&races->recordings, context);
     // Memory that a kernel frees may come back as another allocation, with sectors of its own.
     if (context->kernel.fast_paths & WG_FAST_MEMO && wg_counts_costs(context->kernel.disabled_checks) &&
