@@ -30,7 +30,7 @@ class Calls(CommandTest):
         for name, costs in expected.items():
             sites = [site for site in self.kernels[name]["global_sites"] if site["callers"]]
             self.assertEqual(sorted((site["requests"], site["sectors"]) for site in sites), costs, name)
-        self.assertRegex(self.text, r"called from \S*calls.cu:7:5 \(call \d there, as compiled\)\n")
+        self.assertRegex(self.text, r"called from \S*calls.cu:7:5 \(call \d by this path, as compiled\)\n")
 
     def test_each_call_has_its_own_conflicts_and_fingerprint(self) -> None:
         sites = [site for site in self.kernels["in_shared"]["sites"] if site["callers"]]

@@ -139,7 +139,7 @@ static bool write_in_place(WgRewriter *rewriter, WgGrowth growth, const WgNode *
     return true;
 }
 
-// ` + 32 / (w ? w : 1)`
+// ` + 32 / (w > 0 ? long(w) : 1)`, which divides with a sign whatever the type of `w`.
 static bool add_spare_share(WgText *text, const WgRewriter *rewriter, WgGrowth *growth, const WgNode *size) {
     uint32_t last = rewriter->pitches->count - 1;
     WgPolynomial pitch = wg_expand(&growth->expander, rewriter->pitches->parts[last].pitch),
@@ -148,7 +148,7 @@ static bool add_spare_share(WgText *text, const WgRewriter *rewriter, WgGrowth *
     wg_text_add(text, " + ");
     bool done = wg_polynomial_is_natural(pitch) && wg_polynomial_text(&row, &growth->expander, pitch, size) &&
                 wg_polynomial_text(text, &growth->expander, padded, size);
-    wg_text_printf(text, " / (%s ? %s : 1)", wg_text_string(&row), wg_text_string(&row));
+    wg_text_printf(text, " / (%s > 0 ? long(%s) : 1)", wg_text_string(&row), wg_text_string(&row));
     text->failed |= row.failed;
     wg_text_free(&row);
     return done;
@@ -207,8 +207,8 @@ static bool write_share(WgRewriter *rewriter, WgGrowth growth, const WgNode *siz
     bool done = wg_polynomial_text(&text, &growth.expander, pitch, size), binds = wg_binds_as_product(whole);
     const char *row = wg_text_string(&text);
     WgText share = {0};
-    if (!part->pitch->is_constant) // an input may be 0, or so large that an int overflows
-        wg_text_printf(&share, "(%s + %uL) / (%s ? %s : 1)", row, pad, row, row);
+    if (!part->pitch->is_constant) // an input may be 0 or less, or so large that an int overflows
+        wg_text_printf(&share, "(%s > 0 ? %s + %uL : 1) / (%s > 0 ? %s : 1)", row, row, pad, row, row);
     else
         wg_text_printf(&share, pitch.count == 1 && strchr(row, '*') ? "(%s + %u) / (%s)" : "(%s + %u) / %s",
                        row, pad, row);
@@ -295,6 +295,8 @@ static bool prefers_share(const WgRewriter *rewriter, const WgLaunchRows *launch
         is_constant &= !pad_of(rewriter, i) || pitches->parts[i].pitch->is_constant;
         moves_others |= i && pad_of(rewriter, i - 1) && !pad_of(rewriter, i);
     }
+    for (size_t i = 0; pitches->used_without_rows && i < pitches->carvings.count; i++)
+        moves_others |= pad_of(rewriter, pitches->carvings.items[i].part) != 0;
     if (is_constant)
         return !is_fixed || !isfinite(launch->size.high);
     // With a pitch of 0 a share adds nothing, and yet the arrays after the empty rows move.

@@ -48,9 +48,10 @@ typedef enum WgBeforeStart { WG_BEFORE_NOTHING, WG_BEFORE_PADDED_ROWS, WG_BEFORE
 
 typedef struct WgPitches {
     WgGrouping grouping;
-    bool divides;      // any number of indices may be divided by the pitch, in calls too
-    WgRefusal refusal; // with a reason, nothing else holds
-    bool leaves_parts; // as they are, though they may have rows
+    bool divides;               // any number of indices may be divided by the pitch, in calls too
+    uint32_t used_without_rows; // a bit for each part that is accessed even if its pitch is 0
+    WgRefusal refusal;          // with a reason, nothing else holds
+    bool leaves_parts;          // as they are, though they may have rows
     WgBeforeStart before_start;
     WgPitchedPart parts[WG_MAX_VARIANTS];
     uint32_t count;

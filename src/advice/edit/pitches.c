@@ -243,6 +243,50 @@ static bool fits_row(const Proof *proof, const WgPitchedPart *part, const Column
     return true;
 }
 
+// ---- A pitch of 0 ----
+// Its rows all lie in one place, and those of `pitch + 1` do not. Only the call of the helper is right then.
+
+// False unless the input can make the part's pitch 0 in a launch that still has threads and memory.
+static bool empty_rows(const Context *context, const WgPitchedPart *part, WgRangeScope *scope) {
+    *scope = context->scope;
+    const WgNode *input = find_input(scope, part->pitch, 0);
+    if (!input || wg_range_of(scope, input).low > 0)
+        return false;
+    bind_input(context, scope, input, 0);
+    const WgNode *size = context->launch ? wg_read_launch(context->launch).size : NULL;
+    return wg_range_of(scope, part->pitch).low <= 0 && scope->block[0] && scope->block[1] &&
+           scope->block[2] && (!size || wg_range_of(scope, size).high > 0);
+}
+
+static bool is_reached_without_rows(const Proof *proof, uint32_t part, const WgPathStep *step) {
+    WgRangeScope scope;
+    for (size_t i = 0; i < proof->contexts.count; i++)
+        if (empty_rows(&proof->contexts.items[i], &proof->pitches->parts[part], &scope) &&
+            !wg_is_never_reached(&scope, step->node))
+            return true;
+    return false;
+}
+
+static bool is_stepped_from(const WgUsage *usage, const WgPathStep *step) {
+    for (size_t i = 0; i < usage->steps.count; i++)
+        if (usage->steps.items[i]->previous == step)
+            return true;
+    return false;
+}
+
+// A bit for each. A pointer that is only stepped further does no harm by itself.
+static uint32_t parts_used_without_rows(const Proof *proof) {
+    uint32_t parts = 0;
+    for (size_t i = 0; i < proof->usage->steps.count; i++) {
+        const WgPathStep *step = proof->usage->steps.items[i];
+        uint32_t part = wg_part_of(proof->pitches, step);
+        if (proof->pitches->parts[part].pitch && !wg_is_carving(proof->pitches, step) &&
+            !is_stepped_from(proof->usage, step) && is_reached_without_rows(proof, part, step))
+            parts |= 1u << part;
+    }
+    return parts;
+}
+
 // ---- The edits ----
 
 static void add_edit(Proof *proof, int kind, const WgNode *node, uint32_t part, double bytes) {
@@ -377,7 +421,10 @@ static bool edit_step(Proof *proof, const WgPathStep *step) {
         fits_row(proof, &proof->pitches->parts[part], &columns, step->node, bytes < 0 ? -bytes : bytes) &&
         !(follows_unpadded(proof, step) && may_precede_part(proof, part, step));
     free(columns.items);
-    bool is_short = !fits && can_divide_in_place(proof, part, step);
+    bool needs_call =
+        proof->pitches->used_without_rows >> part & 1 && is_reached_without_rows(proof, part, step);
+    fits &= !needs_call;
+    bool is_short = !fits && !needs_call && can_divide_in_place(proof, part, step);
     // A plain name, as of the loop that fills a part, follows that part's size; see follows_size.
     bool stays_short =
         is_short && proof->pitches->count > 1 && wg_value_of(step->index)->kind == WG_NODE_NAME;
@@ -661,7 +708,10 @@ static bool prove(Proof *proof) {
     if (!wg_parts_find(pitches, proof->usage, proof->recorded) || !drop_unedited(proof) ||
         !wg_parts_describe(pitches, proof->usage, proof->recorded))
         return refuse(proof, NULL, "its indices name no length of a row");
-    if (!list_contexts(proof) || !list_edits(proof) || !check_edits(proof) || !check_ends(proof))
+    if (!list_contexts(proof))
+        return false;
+    pitches->used_without_rows = parts_used_without_rows(proof);
+    if (!list_edits(proof) || !check_edits(proof) || !check_ends(proof))
         return false;
     for (size_t i = 0; i < proof->contexts.count; i++)
         if (!check_bounds(proof, &proof->contexts.items[i]))

@@ -80,14 +80,14 @@ class Programs(FixTest):
             "*B = alike + rows * (w + 1), *C = B + rows * (w + 1);",
             "B[padded(x * w + y + mode, w)]",
             "E[(x + mode) * (w + 1) + y]",
-            "S[x * (n + 1) + y] = Q[x * (d + 1)]",
+            "S[x * (n + 1) + y] = Q[padded(x * d, d)]",  # which is read even if d is 0
             "*P = joined + (n + 1) * d, *sums = P + n * (n + 1);",
             "K[padded(x * d + y, n)]",
             # The 288 floats after the 32 rows are 1,152 bytes.
             "(32 * wide + 288) * sizeof(float) + 32 * sizeof(float) +",
-            "1152 / (wide ? wide : 1)>>>",
+            "1152 / (wide > 0 ? long(wide) : 1)>>>",
             "M[padded2(x * w + y + mode, w)]",
-            "bytes_for(w) * (w + 1L) / (w ? w : 1)>>>",
+            "bytes_for(w) * (w > 0 ? w + 1L : 1) / (w > 0 ? w : 1)>>>",
             "&H[padded(x * 32 + 4 * y + 4 * mode, 32, 4)]",
             "V[x * (w + 1) + y + 1] * W[padded(at, w)]",
             "cudaFuncSetAttribute(deduced<float>,",
@@ -99,6 +99,11 @@ class Programs(FixTest):
         )
         self.assertEqual(len(original.splitlines()), 8 * (1 + 5 * 4))
         self.assertEqual(patched, original)
+
+    def test_carved_arrays_whose_width_may_be_zero_or_less(self):
+        name, fix = self.check("empty_rows.cu")
+        self.assertEqual(fix.stderr.count("fixed: "), 5)
+        self.assert_same_on_other_inputs(name, "empty_rows.cu")
 
     def test_structs_that_are_laid_over_dynamic_memory(self):
         name, fix = self.check("overlays.cu", {"bytes"})

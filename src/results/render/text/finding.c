@@ -111,7 +111,7 @@ static void show_label(const Diagnostic *diagnostic, size_t column, WgInk ink, c
 // The compiler may have put the calls in another order than the text has.
 static void add_call_number(WgText *text, uint32_t number) {
     if (number)
-        wg_text_printf(text, " (call %u there, as compiled)", number);
+        wg_text_printf(text, " (call %u by this path, as compiled)", number);
 }
 
 // `words` introduce the first place, and the others stand beneath it.

@@ -56,7 +56,7 @@ __global__ void unknown_rows(const float *in, float *out, int width) {
   extern __shared__ float rows[];
 #pragma unroll 1
   for (int i = 0; i < width; i++) rows[threadIdx.x * width + i] = in[i];
-  out[threadIdx.x] = rows[threadIdx.x * width];
+  if (width > 0) out[threadIdx.x] = rows[threadIdx.x * width];
 }
 
 // The instance that does not run has room for any static array beside what it opts in to.
