@@ -260,10 +260,14 @@ static bool empty_rows(const Context *context, const WgPitchedPart *part, WgRang
 
 static bool is_reached_without_rows(const Proof *proof, uint32_t part, const WgPathStep *step) {
     WgRangeScope scope;
-    for (size_t i = 0; i < proof->contexts.count; i++)
-        if (empty_rows(&proof->contexts.items[i], &proof->pitches->parts[part], &scope) &&
-            !wg_is_never_reached(&scope, step->node))
+    for (size_t i = 0; i < proof->contexts.count; i++) {
+        const Context *context = &proof->contexts.items[i];
+        WgRangeScope any = context->scope;
+        if (empty_rows(context, &proof->pitches->parts[part], &scope) &&
+            !wg_is_never_reached(&scope, step->node) &&
+            wg_range_at(&any, proof->pitches->parts[part].pitch, step->node).low <= 0)
             return true;
+    }
     return false;
 }
 

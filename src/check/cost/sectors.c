@@ -4,7 +4,7 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
-enum { PRICED_EVENTS = 2048 };
+enum { FEWEST_PRICED_EVENTS = 32, MOST_PRICED_EVENTS = 2048 };
 
 // A pattern costs the same wherever it lies, as long as it starts at the same place in a line.
 typedef struct WgPricedEvent {
@@ -167,6 +167,18 @@ static WgSectorCost price_warps(const WgSectorCounter *counter, const WgRequeste
     return sum;
 }
 
+// It starts small, since a cooperative launch has a table for each block. What it held is priced again.
+static bool grow_events(WgSectorCounter *counter) {
+    uint32_t capacity = WG_MAX(8 * counter->capacity, FEWEST_PRICED_EVENTS);
+    WgPricedEvent *events = calloc(capacity, sizeof *events);
+    if (!events)
+        return false;
+    free(counter->events);
+    counter->events = events;
+    counter->capacity = capacity;
+    return true;
+}
+
 bool wg_count_event_sectors(WgSectorCounter *counter, const WgRequester *requester, WgCostSite *site,
                             const WgAccess *access, uint32_t warps, uint32_t count) {
     if (!counter->loops || !access->pattern) {
@@ -176,15 +188,18 @@ bool wg_count_event_sectors(WgSectorCounter *counter, const WgRequester *request
         }
         return true;
     }
-    if (!counter->events && !(counter->events = calloc(PRICED_EVENTS, sizeof *counter->events)))
+    if (counter->priced >= counter->capacity && counter->capacity < MOST_PRICED_EVENTS &&
+        !grow_events(counter))
         return false;
     uint32_t start = access->base % WG_LINE_BYTES;
     uint64_t mixed = (uintptr_t)requester ^ access->pattern << 40 ^ (uint64_t)start << 32 ^ warps;
-    WgPricedEvent *event = &counter->events[(wg_hash_mix(0, mixed) >> 40) % PRICED_EVENTS];
+    WgPricedEvent *event = &counter->events[(wg_hash_mix(0, mixed) >> 40) & (counter->capacity - 1)];
     if (event->requester != requester || event->pattern != access->pattern || event->warps != warps ||
-        event->start != start)
+        event->start != start) {
         *event = (WgPricedEvent){requester, access->pattern, warps, start,
                                  price_warps(counter, requester, site, access, warps)};
+        counter->priced++;
+    }
     counter->latest = event->cost;
     wg_add_sector_cost(site, event->cost, __builtin_popcount(warps), count);
     return true;

@@ -28,6 +28,7 @@ typedef struct WgGatherQueue {
 typedef struct WgSectorCounter {
     const WgSectorLoops *loops;   // NULL for the reference version, which also prices each event anew
     struct WgPricedEvent *events; // by hash; NULL until there is one
+    uint32_t capacity, priced;    // of those; and how many have been priced
     WgSectorCost latest;          // of the last event with a pattern, in the fast version
     // Of the event at hand, for its example.
     uint32_t row_step;

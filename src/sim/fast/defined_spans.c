@@ -1,5 +1,6 @@
 #include "sim/fast/defined_spans.h"
 
+#include "sim/machine/definedness/bitmap.h"
 #include "sim/machine/definedness/definedness.h"
 
 // Until something undefined is stored, bytes that were defined stay so.
@@ -16,6 +17,8 @@ static inline void remember(WgOpMemo *memo, const WgSpan *span) {
 
 static bool bitmap_covers(WgBlock *block, const WgOp *op, const WgSpan *span) {
     const uint64_t *bitmap = span->storage->defined;
+    if (bitmap && span->footprint->dense)
+        return wg_bitmap_covers(bitmap, wg_span_start(span), wg_span_start(span) + wg_span_length(span));
     if (bitmap && span->footprint->map)
         return wg_fast_worker(block)->moves->covers(bitmap, wg_span_start(span), span->footprint);
     return wg_span_is_defined_by_thread(block, op, span);

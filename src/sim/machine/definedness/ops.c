@@ -69,6 +69,7 @@ void wg_load_taints(WgBlock *block, const WgOp *op, const WgSpan *span) {
     if (!is_shared && !has_taints &&
         block->observer->knows_unwritten(block->observer, op->instruction, span->space, 0))
         return;
+    bool is_first = true;
     WG_EACH_THREAD (thread, span->mask) {
         if (is_shared && is_defined_in_shared(span, thread))
             continue;
@@ -82,6 +83,10 @@ void wg_load_taints(WgBlock *block, const WgOp *op, const WgSpan *span) {
             taint.bits = wg_extend_element(taint.bits, element);
             wg_set_taint(block, &block->values[move->slots[i]], thread, taint);
         }
+        // Bytes that the observer has heard enough of are now defined, and are often the span's only others.
+        if (is_first && is_shared && wg_span_is_defined(block, op, span))
+            return;
+        is_first = false;
     }
 }
 
