@@ -122,7 +122,8 @@ const WgRaceLeap *wg_race_memo_leap(WgRaceMemo *memo, WgRaceMemoNode *at, const 
     }
     WgRaceLeap *leap = at->leap;
     uint32_t capacity = leap ? leap->capacity : 0;
-    if (capacity < count && !(leap = wg_store_take(&memo->store, sizeof *leap + count * sizeof *leap->steps)))
+    if ((!leap || capacity < count) &&
+        !(leap = wg_store_take(&memo->store, sizeof *leap + count * sizeof *leap->steps)))
         return NULL;
     *leap = (WgRaceLeap){group->number, to, count, WG_MAX(capacity, count)};
     for (const WgRaceMemoNode *node = to; count; node = node->parent)

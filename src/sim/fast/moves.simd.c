@@ -341,8 +341,9 @@ static void store_words(const uint32_t *lanes, const WgSpan *span) {
 
 // AVX-512 deals out a window with no gaps in fewer instructions than a transposition takes.
 INLINE bool prefers_windows(const WgSpan *span, size_t words) {
-    const WgWindows *windows = span->lane_offsets ? span->lane_offsets->windows : NULL;
-    return has_partial_warps(span->mask) || (WG_VECTOR_BYTES == 64 && windows && windows->vectors <= words);
+    return has_partial_warps(span->mask) ||
+           (WG_VECTOR_BYTES == 64 && span->lane_offsets && span->lane_offsets->windows &&
+            span->lane_offsets->windows->vectors <= words);
 }
 
 // Each thread's vector moves in one piece, and those of BATCH threads are transposed in registers.
