@@ -322,9 +322,8 @@ static bool edit_rows(Proof *proof, uint32_t part, const WgPathStep *step, const
 }
 
 static bool has_later_step(const WgUsage *usage, const WgPathStep *step) {
-    for (size_t i = 0; i < usage->steps.count; i++)
-        if (usage->steps.items[i]->previous == step)
-            return true;
+    if (is_stepped_from(usage, step))
+        return true;
     for (size_t i = 0; i < usage->strides.count; i++)
         if (usage->strides.items[i].steps == step)
             return true;

@@ -4,14 +4,21 @@
 
 #include "sim/fast/repeats.h"
 
+// Whether bytes that were defined in that version of the bitmap, or in the block of that epoch, still are. If
+// so, the epoch becomes the owner's.
+static inline bool wg_stays_defined(const WgStorage *storage, const WgBlock *owner, uint64_t version,
+                                    uint64_t *epoch) {
+    if (storage->has_taints || (version != storage->version && *epoch != owner->epoch))
+        return false;
+    *epoch = owner->epoch;
+    return true;
+}
+
 // For shared memory; false says nothing.
 static inline bool wg_is_known_defined(const WgSpan *span) {
     WgRepeat *repeat = span->repeat;
-    if (!repeat || span->storage->has_taints ||
-        (repeat->defined.version != span->storage->version && repeat->defined.epoch != span->owner->epoch))
-        return false;
-    repeat->defined.epoch = span->owner->epoch;
-    return true;
+    return repeat &&
+           wg_stays_defined(span->storage, span->owner, repeat->defined.version, &repeat->defined.epoch);
 }
 
 // The primitives.

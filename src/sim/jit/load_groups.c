@@ -1,6 +1,7 @@
 #include "sim/jit/load_groups.h"
 
 #include "base/hash.h"
+#include "sim/fast/defined_spans.h"
 #include "sim/fast/spans.h"
 #include "sim/machine/move.h"
 
@@ -178,12 +179,9 @@ static KnownLoads *make_known(WgBlock *block, const WgRegionLoads *loads) {
 // ---- Using ----
 
 static inline bool is_known_defined(const WgBlock *block, KnownLoads *known) {
-    if (known->event.sorts & 1 << WG_SHARED_LANES) {
-        if (block->shared.has_taints ||
-            (known->version != block->shared.version && known->epoch != block->epoch))
-            return false;
-        known->epoch = block->epoch;
-    }
+    if (known->event.sorts & 1 << WG_SHARED_LANES &&
+        !wg_stays_defined(&block->shared, block, known->version, &known->epoch))
+        return false;
     for (uint32_t i = 0; i < known->global_count; i++)
         if (!wg_is_wholly_written(known->global[i].region.written))
             return false;
