@@ -513,6 +513,7 @@ WgCheck *wg_carved_check_open(const WgCheckContext *context, WgFindings *finding
         if (context->facts->parts[i].is_carved)
             carved->check.events = (WgObserver){
                 .start = on_start, .access = on_access, .hears = WG_HEAR_SHARED, .finish = on_finish};
+    carved->check.forbids_tapes = carved->check.events.access; // what it finds depends on earlier blocks too
     if (!carved->check.events.access ||
         (carved->latest = (Site **)wg_arena_alloc(&carved->arena, context->kernel.module->instruction_count,
                                                   sizeof(Site *))))

@@ -72,6 +72,10 @@ struct WgCheck {
     // Its short way for a group of loads, which finds no fault. If this is NULL, or gives false with nothing
     // done, it hears of each load. `events.loads` is not used.
     bool (*take_loads)(WgCheck *self, const WgLoadGroup *group);
+    // Most checks find in a block what they found in another with the same events, and a tape's model had no
+    // finding. So only those that take tapes hear of their blocks, and no tape is made where a check forbids
+    // it.
+    bool takes_tapes, forbids_tapes;
     // For a check that looks across clusters: called for the leader when a launch has ended, with the
     // instances that watched it, the leader first. May be NULL.
     void (*end_launch)(WgCheck *const *instances, size_t count);
@@ -107,6 +111,15 @@ _Static_assert(sizeof(WgGroupNote) <= WG_ACCESS_SLOT_BYTES, "a note fits its slo
 
 static inline WgGroupNote *wg_group_note(const WgLoadGroup *group) {
     return group->slot;
+}
+
+// The same for a tape.
+typedef struct WgTapeNote {
+    struct WgTapeClasses *classes; // the cost check's
+} WgTapeNote;
+
+static inline WgTapeNote *wg_tape_note(const WgTape *tape) {
+    return tape->slot;
 }
 
 // Says that the same access, should it come again in this launch, would tell the check nothing new.

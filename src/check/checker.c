@@ -27,6 +27,8 @@ static const struct {
 typedef struct Panel {
     WgObserver observer;
     WgCheck *checks[WG_COUNT(all_checks) + 1]; // ends with NULL
+    uint32_t all, take_tapes, watching;        // by their bits; the last watch the present cluster
+    bool forbids_tapes;
     // Those that have the most frequent events, by their bits.
     uint32_t hear_access[WG_ACCESS_SORTS], hear_sync, take_loads;
     WgObserver *hears_branches; // only one check can have a log of them
@@ -50,20 +52,23 @@ struct WgChecker {
 
 // ---- Events ----
 
-#define TELL_CHECKS(self, event, ...)                                  \
-    for (WgCheck **check = ((Panel *)(self))->checks; *check; check++) \
-        if ((*check)->events.event)                                    \
-    (*check)->events.event(&(*check)->events, ##__VA_ARGS__)
+#define TELL_CHECKS(panel, event, ...)        \
+    WG_EACH_BIT (i, (panel)->watching)        \
+        if ((panel)->checks[i]->events.event) \
+    (panel)->checks[i]->events.event(&(panel)->checks[i]->events, ##__VA_ARGS__)
 
 static void on_start(WgObserver *self, const WgClusterStart *start) {
-    ((Panel *)self)->clusters++;
-    wg_findings_start(&((Panel *)self)->findings, start);
-    TELL_CHECKS(self, start, start);
+    Panel *panel = (Panel *)self;
+    panel->clusters++;
+    panel->watching = start->tape ? panel->take_tapes : panel->all;
+    if (!start->tape)
+        wg_findings_start(&panel->findings, start);
+    TELL_CHECKS(panel, start, start);
 }
 
 static inline uint32_t hearers_of(const Panel *panel, const WgAccess *access) {
     return access->slot ? panel->hear_access[WG_SHARED_LANES] & ~wg_note_of(access)->settled
-                        : panel->hear_access[wg_access_sort(access)];
+                        : panel->hear_access[wg_access_sort(access)] & panel->watching;
 }
 
 static inline void tell_access(const Panel *panel, uint32_t hearers, const WgAccess *access) {
@@ -116,11 +121,11 @@ static void on_sync(WgObserver *self, const WgSync *sync) {
 }
 
 static void on_fault(WgObserver *self, const WgFault *fault) {
-    TELL_CHECKS(self, fault, fault);
+    TELL_CHECKS((Panel *)self, fault, fault);
 }
 
 static void on_undefined_use(WgObserver *self, const WgUndefinedUse *use) {
-    TELL_CHECKS(self, undefined_use, use);
+    TELL_CHECKS((Panel *)self, undefined_use, use);
 }
 
 static bool knows_unwritten(WgObserver *self, const WgInstruction *load, WgSpace space, uint32_t address) {
@@ -131,17 +136,28 @@ static bool knows_unwritten(WgObserver *self, const WgInstruction *load, WgSpace
 }
 
 static void on_stall(WgObserver *self, const WgStall *stall) {
-    TELL_CHECKS(self, stall, stall);
+    TELL_CHECKS((Panel *)self, stall, stall);
 }
 
 static void on_finish(WgObserver *self) {
-    TELL_CHECKS(self, finish);
+    TELL_CHECKS((Panel *)self, finish);
     wg_findings_finish(&((Panel *)self)->findings);
 }
 
 static void on_branch(WgObserver *self, const WgBranch *branch) {
     WgObserver *check = ((Panel *)self)->hears_branches;
     check->branch(check, branch);
+}
+
+static bool accepts_model(WgObserver *self) {
+    const Panel *panel = (Panel *)self;
+    return panel->findings.is_clean && !panel->forbids_tapes;
+}
+
+static void retire(WgObserver *self, const WgTape *tape) {
+    Panel *panel = (Panel *)self;
+    panel->watching = panel->take_tapes;
+    TELL_CHECKS(panel, retire, tape);
 }
 
 // ---- Panels ----
@@ -160,6 +176,9 @@ static void subscribe(Panel *panel, WgCheck *check) {
     panel->observer.hears |= sorts;
     WG_EACH_BIT (sort, sorts)
         panel->hear_access[sort] |= check->bit;
+    panel->all |= check->bit;
+    panel->take_tapes |= check->takes_tapes ? check->bit : 0;
+    panel->forbids_tapes |= check->forbids_tapes;
     panel->hear_sync |= check->events.sync ? check->bit : 0;
     panel->take_loads |= check->take_loads ? check->bit : 0;
     if (check->events.branches) {
@@ -195,8 +214,11 @@ static Panel *open_panel(const WgCheckContext *context, const Panel *first) {
                                    .knows_unwritten = knows_unwritten,
                                    .stall = on_stall,
                                    .finish = on_finish,
-                                   .branch = on_branch};
+                                   .branch = on_branch,
+                                   .accepts_model = accepts_model,
+                                   .retire = retire};
     panel->findings.context = context;
+    panel->forbids_tapes = !(context->kernel.fast_paths & WG_FAST_MEMO);
     WgCheck **next = panel->checks;
     for (size_t i = 0; i < WG_COUNT(all_checks); i++) {
         if (!opens_check(context, i))

@@ -18,6 +18,7 @@ void wg_findings_start(WgFindings *findings, const WgClusterStart *cluster) {
     findings->serial = findings->context->serial;
     findings->cluster = *cluster;
     findings->step = 0;
+    findings->is_clean = true;
     memset(findings->races, 0, sizeof findings->races);
     if (findings->racy_lines.count)
         wg_map_free(&findings->racy_lines);
@@ -69,6 +70,7 @@ static WgSharedVariable *variable_entry(WgFindings *findings, uint32_t index) {
 }
 
 bool wg_findings_repeat(WgFindings *findings, const WgCause *cause, uint64_t count) {
+    findings->is_clean = false;
     // Whether a count that has a limit is still kept depends on which blocks this worker has run.
     findings->step += !wg_kind_info(cause->kind)->most_count;
     WgFinding *known = wg_map_get(&findings->causes, cause, sizeof *cause);
@@ -123,6 +125,7 @@ static void abridge(WgFindings *findings, WgFinding *race) {
 }
 
 void wg_findings_add(WgFindings *findings, const WgCause *cause, WgFinding *finding) {
+    findings->is_clean = false;
     finding->kind = cause->kind;
     finding->kernel = kernel_entry(findings);
     finding->variable = variable_entry(findings, cause->variable);

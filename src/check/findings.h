@@ -21,6 +21,7 @@ struct WgFindings {
     const WgCheckContext *context;
     WgClusterStart cluster; // the current one
     uint64_t step;          // occurrences in that cluster so far
+    bool is_clean;          // no check has had anything to say of it
     WgCascades cascades;    // of that cluster
     WG_VEC(WgDeferred) deferred;
     uint64_t serial;                        // of the launch for which this holds:

@@ -125,8 +125,10 @@ WgCheck *wg_touches_check_open(const WgCheckContext *context, WgFindings *findin
     Touches *touches = calloc(1, sizeof *touches);
     if (!touches)
         return NULL;
-    touches->check =
-        (WgCheck){.events = {.start = on_start, .access = on_access}, .gather = gather, .close = close_check};
+    touches->check = (WgCheck){.events = {.start = on_start, .access = on_access},
+                               .forbids_tapes = true,
+                               .gather = gather,
+                               .close = close_check};
     touches->context = context;
     touches->findings = findings;
     return &touches->check;

@@ -40,6 +40,7 @@ typedef struct WgClusterStart {
     // kernel.
     const WgInstruction *(*caller)(const void *context, uint32_t block, uint32_t thread, uint32_t depth);
     const void *context;
+    const struct WgTape *tape; // or NULL
 } WgClusterStart;
 
 typedef enum WgAccessKind { WG_READ, WG_WRITE, WG_ATOMIC } WgAccessKind;
@@ -303,7 +304,36 @@ typedef struct WgBranch {
     const WgMask *ways[2]; // in either order; one may be empty
 } WgBranch;
 
-// An observer watches one cluster at a time. It embeds this struct, and has every function.
+// The events of a block, the *model*, which later ones repeat but for the values that they move and for a
+// shift of their addresses in global memory. Its accesses are weak and synchronous, and none faults. A block
+// whose start names a tape has no other events than its stores to global memory and its `finish`.
+typedef struct WgTape {
+    const struct WgTapedEvent {
+        const WgAccess *access; // one of these three is not NULL
+        const WgSync *sync;
+        const WgBranch *branch;
+        uint32_t shift; // of an access: its index in `shifts`
+    } * events;
+    const struct WgTapedCount {
+        uint32_t instruction;
+        WgBranchCount count; // that the model added to the log
+    } * branch_counts;
+    uint32_t event_count, branch_count, shift_count;
+    // What this block adds to the model's addresses, which stay aligned and in their region. The first is 0.
+    const uint64_t *shifts;
+    uint64_t number; // never used twice
+    void *slot;      // as in an access
+} WgTape;
+
+static inline WgAccess wg_taped_access(const struct WgTapedEvent *event, const uint64_t *shifts) {
+    WgAccess access = *event->access;
+    access.window += shifts[event->shift];
+    access.memory += (int64_t)shifts[event->shift];
+    return access;
+}
+
+// An observer watches one cluster at a time. It embeds this struct, and has every function but perhaps the
+// last two.
 typedef struct WgObserver WgObserver;
 struct WgObserver {
     uint32_t hears;        // a bit for each WgAccessSort
@@ -324,6 +354,10 @@ struct WgObserver {
     void (*finish)(WgObserver *self);
     // The lanes of some warp go different ways.
     void (*branch)(WgObserver *self, const WgBranch *branch);
+    // Whether the cluster that has just finished may be the model of a tape.
+    bool (*accepts_model)(WgObserver *self);
+    // Between clusters, and before the launch ends: this tape is about to be freed.
+    void (*retire)(WgObserver *self, const WgTape *tape);
 };
 
 // The `loads` of an observer that has no use for groups.

@@ -34,7 +34,8 @@ typedef enum WgFastPath {
     WG_FAST_HOIST = 32,       // what is the same in every block is computed once
     WG_FAST_JIT = 64,         // hot regions are compiled to machine code
     WG_FAST_REPEATS = 128,    // the device does not run a launch that repeats an earlier one
-    WG_FAST_ALL = 255,
+    WG_FAST_TAPES = 256,      // blocks that do what an earlier one did are compiled whole
+    WG_FAST_ALL = 511,
 } WgFastPath;
 
 // Those that WARPGRIND_PLAIN does not name; it holds "all" or a list such as "shapes,memo".

@@ -10,6 +10,7 @@
 // gathers.
 #include "check/cost/copies.h"
 #include "check/cost/load_groups.h"
+#include "check/cost/tapes.h"
 #include "check/cost/unrolled.h"
 #include "sim/mask.h"
 
@@ -17,9 +18,16 @@
 
 enum { WAVEFRONT_BYTES = 128 };
 
+static WgPriceTaped price_taped;
+
 // A program can change Kepler's bank width from one launch to the next.
 static void on_start(WgObserver *self, const WgClusterStart *start) {
     WgCostCheck *cost = (WgCostCheck *)self;
+    cost->is_taped = start->tape;
+    if (start->tape) {
+        wg_count_taped_block(cost, start->tape, price_taped);
+        return;
+    }
     cost->cluster = *start;
     cost->dram.maps = &((WgCostCheck *)cost->check.leader)->sector_maps;
     cost->dram.marks = !cost->context->claimed_sectors->are_counted;
@@ -188,6 +196,8 @@ static __attribute__((noinline)) void count_global_pattern(WgCostCheck *cost, co
 static void on_access(WgObserver *self, const WgAccess *access) {
     WgCostCheck *cost = (WgCostCheck *)self;
     const WgAccessNote *note = wg_note_of(access);
+    if (cost->is_taped)
+        return;
     if (note && note->tally && note->age == cost->memo.age && !cost->branches.hears_all)
         *note->tally += note->weight;
     else if (access->space == WG_GLOBAL && access->pattern && !cost->branches.hears_all)
@@ -205,15 +215,14 @@ static void count_instructions(WgCostCheck *cost) {
     uint64_t warps =
         wg_align_up(cost->context->thread_count, WG_WARP_SIZE) / WG_WARP_SIZE * cost->cluster.block_count;
     WgIssued issued = wg_count_issued(cost->issue_counter, cost->branches.counts, warps);
-    wg_add_work(&cost->work, &(WgUnitCounts){.instructions = issued.instructions,
-                                             .fp64_instructions = issued.fp64,
-                                             .sfu_instructions = issued.sfu,
-                                             .tensor_fmas = issued.tensor_fmas,
+    wg_add_work(&cost->work, &(WgUnitCounts){.instructions = issued.instructions * cost->weight,
+                                             .fp64_instructions = issued.fp64 * cost->weight,
+                                             .sfu_instructions = issued.sfu * cost->weight,
+                                             .tensor_fmas = issued.tensor_fmas * cost->weight,
                                              .as_written = wg_sass_note(cost->context->kernel.sass)});
 }
 
-static void on_finish(WgObserver *self) {
-    WgCostCheck *cost = (WgCostCheck *)self;
+static void end_cluster(WgCostCheck *cost) {
     for (WgCarried *carried; (carried = cost->in_use); cost->in_use = carried->next_in_use) {
         const WgInstruction *branch = carried->counter->assembled.exact_unless_divergent;
         carried->in_use = false;
@@ -224,6 +233,36 @@ static void on_finish(WgObserver *self) {
     wg_apart_end_cluster(&cost->apart);
     if (cost->issue_counter)
         count_instructions(cost);
+}
+
+static void on_finish(WgObserver *self) {
+    if (!((WgCostCheck *)self)->is_taped)
+        end_cluster((WgCostCheck *)self);
+}
+
+static void price_taped(WgCostCheck *cost, const WgTape *tape, const uint64_t *shifts, uint32_t blocks) {
+    cost->weight = blocks;
+    for (const struct WgTapedEvent *event = tape->events; event < tape->events + tape->event_count; event++) {
+        if (event->access && cost->check.events.hears >> wg_access_sort(event->access) & 1) {
+            WgAccess access = wg_taped_access(event, shifts);
+            count_access(cost, &access);
+        } else if (event->branch) {
+            on_branch(&cost->check.events, event->branch);
+        }
+    }
+    for (const struct WgTapedCount *taped = tape->branch_counts;
+         taped < tape->branch_counts + tape->branch_count; taped++) {
+        WgBranchCount *count = &cost->branches.counts[taped->instruction];
+        count->fallen += taped->count.fallen;
+        count->taken += taped->count.taken;
+        count->split += taped->count.split;
+    }
+    end_cluster(cost);
+    cost->weight = 1;
+}
+
+static void retire(WgObserver *self, const WgTape *tape) {
+    wg_price_taped_blocks((WgCostCheck *)self, tape, price_taped);
 }
 
 static void end_launch(WgCheck *const *instances, size_t count) {
@@ -278,13 +317,16 @@ WgCheck *wg_cost_check_open(const WgCheckContext *context, WgFindings *findings)
                    .hears = WG_HEAR_GLOBAL | (counts_conflicts ? WG_HEAR_SHARED : 0),
                    .finish = on_finish,
                    .branches = &cost->branches,
-                   .branch = on_branch},
+                   .branch = on_branch,
+                   .retire = retire},
+        .takes_tapes = true,
         .take_loads = wg_count_load_group,
         .end_launch = end_launch,
         .gather = gather,
         .close = close_check,
     };
     cost->context = context;
+    cost->weight = 1;
     cost->memoise = context->kernel.fast_paths & WG_FAST_MEMO;
     cost->sites.arch = context->kernel.arch;
     cost->memo.sites = &cost->sites;

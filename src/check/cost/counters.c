@@ -121,6 +121,7 @@ inline void wg_count_warp(WgCostCheck *cost, const WgAccount *account, const WgW
                           uint32_t count) {
     if (!account)
         return;
+    count *= cost->weight;
     if (account->requester.is_global) {
         wg_count_sectors(&cost->sectors, &account->requester, account->site, lanes, count);
         return;
@@ -145,15 +146,17 @@ void wg_count_warps(WgCostCheck *cost, WgCounter *counter, const WgAccess *acces
     if (counter->is_global) {
         const WgAccount *account = wg_find_account(cost, counter, form, WG_NO_VARIABLE, false);
         cost->sectors.row_step = counter->row_step;
-        cost->check.failed |= account && !wg_count_event_sectors(&cost->sectors, &account->requester,
-                                                                 account->site, access, warps, count);
+        cost->check.failed |=
+            account && !wg_count_event_sectors(&cost->sectors, &account->requester, account->site, access,
+                                               warps, count * cost->weight);
         return;
     }
     bool remote = access->target != access->block;
     if (cost->memoise && !access->variables) {
         const WgAccount *account = wg_find_account(cost, counter, form, access->variable, remote);
-        if (account && !(access->pattern ? wg_memo_event : wg_memo_warps)(
-                           &cost->memo, &account->requester, account->site, access, warps, count))
+        if (account && !(access->pattern ? wg_memo_event : wg_memo_warps)(&cost->memo, &account->requester,
+                                                                          account->site, access, warps,
+                                                                          count * cost->weight))
             cost->check.failed = true;
         return;
     }

@@ -50,6 +50,8 @@ typedef struct WgCostCheck {
     WgCounter **counters; // by instruction id
     WgCarried *in_use;    // by the present cluster
     WgClusterStart cluster;
+    uint32_t weight; // the blocks that the present one stands for
+    bool is_taped;   // it is only counted; see tapes.h
     WgBranchLog branches;
     WgApartLanes apart;
     WgIssueCounter *issue_counter; // NULL if instructions are not counted

@@ -86,10 +86,6 @@ static bool start_run(WgArchive *archive, const WgKernelSurvey *survey, WgTrace 
 
 // ---- Runs ----
 
-static inline bool has_digest(const WgSeries *series) {
-    return series->site && series->site->race.has_values;
-}
-
 static inline bool differ_only_in_place(const WgSeries *a, const WgSeries *b) {
     return a->site == b->site && a->layout == b->layout && a->stride == b->stride && a->turn == b->turn &&
            a->count == b->count && a->tick == b->tick && a->tick_stride == b->tick_stride &&
@@ -119,7 +115,7 @@ static bool extend_run(WgArchive *archive, WgTraceRun *run, WgTrace trace) {
     if (!WG_RESERVE(&archive->digests, archive->digests.count + trace.count))
         return false;
     for (const WgSeries *series = trace.series; series < trace.series + trace.count; series++)
-        if (has_digest(series))
+        if (wg_series_has_digest(series))
             archive->digests.items[archive->digests.count++] = series->digest;
     archive->unfolded_bytes += trace.count * sizeof *trace.series;
     run->length++;
@@ -130,6 +126,21 @@ bool wg_archive_add(WgArchive *archive, const WgKernelSurvey *survey, WgTrace tr
     WgTraceRun *last = archive->runs.count ? &archive->runs.items[archive->runs.count - 1] : NULL;
     return last && continues(last, trace) ? extend_run(archive, last, trace)
                                           : start_run(archive, survey, trace, packs);
+}
+
+bool wg_archive_went_on(const WgArchive *archive) {
+    return archive->runs.items[archive->runs.count - 1].length > 1;
+}
+
+uint32_t *wg_archive_go_on(WgArchive *archive, uint32_t digest_count) {
+    WgTraceRun *run = &archive->runs.items[archive->runs.count - 1];
+    if (!WG_RESERVE(&archive->digests, archive->digests.count + digest_count + 1))
+        return NULL;
+    uint32_t *digests = archive->digests.items + archive->digests.count;
+    archive->digests.count += digest_count;
+    archive->unfolded_bytes += run->first.count * sizeof *run->first.series;
+    run->length++;
+    return memset(digests, 0, digest_count * sizeof *digests);
 }
 
 static bool unfold_run(WgArchive *archive, const WgTraceRun *run, WgTraces *traces) {
@@ -143,7 +154,7 @@ static bool unfold_run(WgArchive *archive, const WgTraceRun *run, WgTraces *trac
             return false;
         for (size_t i = 0; i < trace.count; i++) {
             trace.series[i].address += (uint64_t)run->steps[i];
-            if (has_digest(&trace.series[i]))
+            if (wg_series_has_digest(&trace.series[i]))
                 trace.series[i].digest = archive->digests.items[digest++];
         }
     }

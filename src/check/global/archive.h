@@ -27,6 +27,10 @@ typedef WG_VEC(WgTrace) WgTraces;
 
 // With `packs`, scattered layouts are packed. False when memory runs out, here and below.
 bool wg_archive_add(WgArchive *archive, const WgKernelSurvey *survey, WgTrace trace, bool packs);
+// Whether the last trace joined a run.
+bool wg_archive_went_on(const WgArchive *archive);
+// Adds one more to that run, and gives its digests as zeros, or NULL.
+uint32_t *wg_archive_go_on(WgArchive *archive, uint32_t digest_count);
 // Appends all its traces, which last as long as it does.
 bool wg_archive_unfold(WgArchive *archive, WgTraces *traces);
 void wg_archive_free(WgArchive *archive);

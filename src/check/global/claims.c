@@ -48,6 +48,7 @@ struct WgClusterSweep {
     Way way;
     uint32_t length, unclaimed; // clusters: all so far, and the last ones
     int64_t step;
+    uint64_t cluster; // the latest
 };
 
 // `series` is the first cluster's.
@@ -78,12 +79,14 @@ static bool continues(const WgClusterSweep *sweep, const WgSeries *series, Way w
     const WgSeries *next = &sweep->next;
     return next->site == series->site && next->layout == series->layout && next->count == series->count &&
            next->stride == series->stride && next->before_wait == series->before_wait && sweep->way == way &&
-           (sweep->length == 1 || next->address == series->address) && sweep->length < UINT32_MAX;
+           (sweep->length == 1 || next->address == series->address) && sweep->length < INT32_MAX;
 }
 
 // If a sweep's writes meet each other, its first two clusters mostly show it. Those are claimed at once, for
-// the sake of `prefers_owners`.
-static void add_to_sweep(WgClaims *claims, WgClusterSweep *sweep, const WgSeries *series, Way way) {
+// the sake of `prefers_owners`. Gives whether it went on from the cluster before.
+static bool add_to_sweep(WgClaims *claims, WgClusterSweep *sweep, const WgSeries *series, Way way,
+                         uint64_t cluster) {
+    bool follows = sweep->cluster + 1 == cluster;
     if (!continues(sweep, series, way)) {
         claim_sweep(claims, sweep);
         *sweep = (WgClusterSweep){*series, way, .length = 0};
@@ -94,6 +97,20 @@ static void add_to_sweep(WgClaims *claims, WgClusterSweep *sweep, const WgSeries
     sweep->unclaimed++;
     if (++sweep->length <= 2 && series->site->claim == WG_PLAIN_WRITE)
         claim_sweep(claims, sweep);
+    sweep->cluster = cluster;
+    return follows && sweep->length > 1;
+}
+
+void wg_claims_go_on(WgClaims *claims, uint64_t cluster, uint32_t count) {
+    for (WgClusterSweep *sweep = claims->sweeps.items; sweep < claims->sweeps.items + claims->sweeps.count;
+         sweep++) {
+        if (sweep->cluster != cluster || !sweep->length)
+            continue;
+        sweep->next.address += (uint64_t)sweep->step * count;
+        sweep->length += count;
+        sweep->unclaimed += count;
+        sweep->cluster += count;
+    }
 }
 
 // False when memory runs out.
@@ -436,13 +453,15 @@ static bool can_fold(const WgClaims *claims, const WgSeries *series, const Obser
     return true;
 }
 
-void wg_claims_add(WgClaims *claims, WgTrace *trace, bool folds) {
+bool wg_claims_add(WgClaims *claims, WgTrace *trace, bool folds) {
     if (!choose_ways(claims, trace) || !open_sweeps(claims, trace->count)) {
         claims->failed = true;
-        return;
+        return false;
     }
     uint32_t suspect_pages = claims->suspects.count;
-    if (memchr(claims->ways.items, BY_OWNERS, trace->count))
+    bool went_on = !memchr(claims->ways.items, BY_OWNERS, trace->count),
+         preferred_owners = claims->prefers_owners;
+    if (!went_on)
         claims->failed |= !claim_by_owners(claims, trace);
     Observed observed = folds && claims->survey->observes ? find_observed(trace) : (Observed){0};
     size_t kept = 0;
@@ -451,14 +470,17 @@ void wg_claims_add(WgClaims *claims, WgTrace *trace, bool folds) {
         Way way = claims->ways.items[i];
         if (way == DIRECT && folds && can_fold(claims, series, &observed))
             way = FOLDED;
-        if (way != UNCLAIMED && !series->is_scattered && i < claims->sweeps.count)
-            add_to_sweep(claims, &claims->sweeps.items[i], series, way);
-        else if (way != UNCLAIMED)
+        if (way != UNCLAIMED && !series->is_scattered && i < claims->sweeps.count) {
+            went_on &= add_to_sweep(claims, &claims->sweeps.items[i], series, way, trace->cluster);
+        } else if (way != UNCLAIMED) {
             claim_series(claims, series, way, (WgRepetition){.count = 1});
+            went_on = false;
+        }
         if (way != FOLDED)
             trace->series[kept++] = *series;
     }
     trace->count = kept;
     // The cause may be only that threads write their own cells again.
     claims->prefers_owners |= claims->suspects.count != suspect_pages;
+    return went_on && claims->prefers_owners == preferred_owners;
 }

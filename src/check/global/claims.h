@@ -47,6 +47,10 @@ typedef struct WgClaims {
 void wg_claims_free(WgClaims *claims);
 
 // With `folds`, it takes out of the trace the reads and atomics that only other clusters can race with.
-void wg_claims_add(WgClaims *claims, WgTrace *trace, bool folds);
+// Gives whether all its series went on with sweeps from the cluster before, and the next would be claimed
+// alike.
+bool wg_claims_add(WgClaims *claims, WgTrace *trace, bool folds);
+// After such a cluster: so many more, each a step further on.
+void wg_claims_go_on(WgClaims *claims, uint64_t cluster, uint32_t count);
 // After the worker's last cluster.
 void wg_claims_end_sweeps(WgClaims *claims);

@@ -4,6 +4,7 @@
 //     recorder   while a cluster runs: its accesses and synchronisation, as a short trace
 //     claims     when it ends: its cells, into sets; cells that are claimed twice are suspects
 //     archive    keeps the trace
+//     streak     spares blocks from a tape the three above
 //     outcome    after the launch: the suspects among all the workers' claims
 //     replay     then, only if there are suspects: the traces again, with vector clocks
 //     report     races into findings
@@ -31,7 +32,9 @@ static void on_start(WgObserver *self, const WgClusterStart *start) {
 
 static void on_access(WgObserver *self, const WgAccess *access) {
     GlobalRaces *races = (GlobalRaces *)self;
-    if (access->space == WG_GLOBAL || (access->order != WG_WEAK && !access->async))
+    if (races->recorder.tape)
+        wg_recorder_taped_store(&races->recorder, access);
+    else if (access->space == WG_GLOBAL || (access->order != WG_WEAK && !access->async))
         wg_recorder_access(&races->recorder, access);
     else
         wg_check_settle(&races->check, access);
@@ -157,7 +160,7 @@ static void end_launch(WgCheck *const *instances, size_t count) {
     WgClaims *const *claims = (WgClaims *const *)recordings->workers.items;
     size_t workers = recordings->workers.count;
     for (size_t i = 0; i < workers; i++)
-        wg_claims_end_sweeps(claims[i]);
+        wg_recording_end(recordings->workers.items[i]);
     WgClaimedPages pages = {0};
     WgBitSet suspects = {0};
     bool ok = wg_list_claimed_pages(claims, workers, &pages) &&
@@ -201,6 +204,7 @@ WgCheck *wg_global_race_check_open(const WgCheckContext *context, WgFindings *fi
                    .sync = on_sync,
                    .finish = on_finish},
         .take_loads = take_loads,
+        .takes_tapes = true,
         .end_launch = end_launch,
         .close = close_check,
     };

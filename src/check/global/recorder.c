@@ -42,6 +42,7 @@ void wg_recordings_clear(WgRecordings *recordings) {
         WgRecording *worker = recordings->workers.items[i];
         wg_claims_free(&worker->claims);
         wg_archive_free(&worker->archive);
+        wg_streak_free(&worker->streak);
         wg_map_free(&worker->regions);
         wg_map_free(&worker->layouts);
         wg_map_free(&worker->syncs);
@@ -90,6 +91,36 @@ static WgRecording *find_worker(WgRecordings *recordings, unsigned number) {
     return worker;
 }
 
+static void fail(WgRecorder *recorder) {
+    recorder->failed = recorder->is_full = true;
+}
+
+// Were the clusters so far all as large as this one, with `bytes`. That does not depend on the workers.
+static bool would_pass(const WgRecorder *recorder, size_t bytes, size_t limit) {
+    return (double)(recorder->cluster + 1) * (double)bytes > (double)limit &&
+           recorder->recordings->context->kernel.fast_paths & WG_FAST_MEMO;
+}
+
+static bool has_room(const WgRecordings *recordings) {
+    return atomic_load_explicit(&recordings->bytes, memory_order_relaxed) <= WG_MAX_TRACE_BYTES;
+}
+
+static void start_taped(WgRecorder *recorder) {
+    static uint32_t no_digests;
+    WgStreak *streak = &recorder->worker->streak;
+    if (would_pass(recorder, streak->trace_bytes, FOLDING_BYTES) != streak->is_large ||
+        !has_room(recorder->recordings) || !wg_streak_take(streak, recorder->tape, recorder->cluster)) {
+        wg_streak_end(streak, &recorder->worker->claims);
+        streak->digest_places.count = 0;
+        return;
+    }
+    recorder->digests = streak->is_archived
+                            ? wg_archive_go_on(&recorder->worker->archive, streak->digest_count)
+                            : &no_digests;
+    if (!recorder->digests)
+        fail(recorder);
+}
+
 void wg_recorder_start(WgRecorder *recorder, WgRecordings *recordings, const WgFindings *findings,
                        const WgClusterStart *start) {
     if (!recorder->worker || recorder->worker_number != start->worker)
@@ -105,6 +136,11 @@ void wg_recorder_start(WgRecorder *recorder, WgRecordings *recordings, const WgF
     recorder->tick = 0;
     recorder->just_met = NO_BLOCK;
     recorder->some_waited = recorder->all_waited = false;
+    recorder->tape = start->tape;
+    recorder->taped = 0;
+    recorder->digests = NULL;
+    if (start->tape && !recorder->failed)
+        start_taped(recorder);
 }
 
 void wg_recorder_free(WgRecorder *recorder) {
@@ -118,18 +154,8 @@ static const WgTraceLoops *loops_of(const WgRecorder *recorder) {
     return recorder->recordings->sites.survey.loops;
 }
 
-static void fail(WgRecorder *recorder) {
-    recorder->failed = recorder->is_full = true;
-}
-
 static size_t trace_bytes(const WgRecorder *recorder) {
     return recorder->series.count * sizeof(WgSeries) + recorder->words.count * sizeof(uint32_t);
-}
-
-// Were the clusters so far all as large as this one, with `more` bytes. That does not depend on the workers.
-static bool passes(const WgRecorder *recorder, size_t more, size_t limit) {
-    return (double)(recorder->cluster + 1) * (double)(trace_bytes(recorder) + more) > (double)limit &&
-           recorder->recordings->context->kernel.fast_paths & WG_FAST_MEMO;
 }
 
 static WgSeries *latest_of(const WgRecorder *recorder, const Recent *recent) {
@@ -281,15 +307,17 @@ static bool is_before_wait(const WgRecorder *recorder, const WgAccess *access) {
 
 static bool keeps_values(const WgRecorder *recorder, const WgTracedSite *site, const WgAccess *access) {
     return site->race.has_values &&
-           !passes(recorder, (size_t)wg_warps_end(access->mask->warps) * WG_WARP_SIZE * 8, DIGEST_BYTES);
+           !would_pass(recorder,
+                       trace_bytes(recorder) + (size_t)wg_warps_end(access->mask->warps) * WG_WARP_SIZE * 8,
+                       DIGEST_BYTES);
 }
 
-static void add_digest(const WgRecorder *recorder, WgSeries *series, const WgAccess *access,
+static void add_digest(const WgRecorder *recorder, uint32_t *digest, const WgAccess *access,
                        uint64_t address) {
     uint32_t room[WG_MAX_THREADS];
     for (uint32_t word = 0; word < wg_words_of(access->bytes); word++)
-        series->digest = loops_of(recorder)->digest(series->digest, address, access->mask,
-                                                    wg_stored_words(access, word, room), access->bytes);
+        *digest = loops_of(recorder)->digest(*digest, address, access->mask,
+                                             wg_stored_words(access, word, room), access->bytes);
 }
 
 // A pattern keeps only a digest of what it stores. That cannot tell colliding threads apart.
@@ -311,7 +339,7 @@ static void record_values(WgRecorder *recorder, Recent *recent, const WgAccess *
     next->layout = pattern;
     WgSeries *series = append(recorder, recent, next);
     if (series && has_values)
-        add_digest(recorder, series, access, next->address);
+        add_digest(recorder, &series->digest, access, next->address);
     const WgCheckContext *context = recorder->recordings->context;
     recent->is_plain = context->kernel.fast_paths & WG_FAST_MEMO && access->order == WG_WEAK &&
                        !access->async && !access->is_range && !context->in_library[access->instruction->id] &&
@@ -461,7 +489,7 @@ void wg_recorder_access(WgRecorder *recorder, const WgAccess *access) {
     uint64_t address = recent->region + access->window + access->lowest;
     WgSeries *series = append_plain(recorder, recent, recent->site, recent->layout, access->block, address);
     if (series && recent->site->race.has_values)
-        add_digest(recorder, series, access, address);
+        add_digest(recorder, &series->digest, access, address);
 }
 
 // NULL unless all the group's loads from global memory are as their instructions' last.
@@ -597,6 +625,39 @@ void wg_recorder_sync(WgRecorder *recorder, const WgSync *sync) {
         record_sync(recorder, sync);
 }
 
+// ---- Tapes ----
+
+// Records its events up to the next store to global memory, and passes over that.
+static void catch_up(WgRecorder *recorder) {
+    const WgTape *tape = recorder->tape;
+    while (recorder->taped < tape->event_count) {
+        const struct WgTapedEvent *event = &tape->events[recorder->taped++];
+        if (event->sync)
+            wg_recorder_sync(recorder, event->sync);
+        if (!event->access || event->access->space != WG_GLOBAL)
+            continue;
+        if (event->access->kind != WG_READ)
+            return;
+        WgAccess load = wg_taped_access(event, tape->shifts);
+        wg_recorder_access(recorder, &load);
+    }
+}
+
+void wg_recorder_taped_store(WgRecorder *recorder, const WgAccess *store) {
+    if (recorder->failed)
+        return;
+    WgStreak *streak = &recorder->worker->streak;
+    if (recorder->digests) {
+        add_digest(recorder, &recorder->digests[streak->digest_places.items[recorder->taped++]], store,
+                   store->region->start + store->window + store->lowest);
+        return;
+    }
+    catch_up(recorder);
+    wg_recorder_access(recorder, store);
+    if (!WG_PUSH(&streak->digest_places, (uint32_t)recorder->worker->recents[store->instruction->id].series))
+        fail(recorder);
+}
+
 // ---- The end of a cluster ----
 
 static bool has_access(const WgTrace *trace) {
@@ -606,30 +667,57 @@ static bool has_access(const WgTrace *trace) {
     return false;
 }
 
-void wg_recorder_finish(WgRecorder *recorder) {
+static void count_bytes(WgRecordings *recordings, WgRecording *worker) {
     enum { COUNTED_AT_ONCE = 1 << 20 };
-    WgTrace trace = {recorder->cluster, recorder->series.items, recorder->series.count};
-    if (recorder->failed || !has_access(&trace))
-        return;
-    WgRecordings *recordings = recorder->recordings;
-    WgRecording *worker = recorder->worker;
-    if (recorder->is_full)
-        recordings->lost_accesses = true;
-    for (WgSeries *series = trace.series; series < trace.series + trace.count; series++)
-        if (series->is_scattered)
-            series->layout = scattered_layout(recorder, series);
-    bool is_large = passes(recorder, 0, FOLDING_BYTES);
-    wg_claims_add(&worker->claims, &trace, is_large);
-    if (!has_access(&trace))
-        return;
-    if (atomic_load_explicit(&recordings->bytes, memory_order_relaxed) > WG_MAX_TRACE_BYTES) {
-        recordings->lost_traces = true;
-        return;
-    }
-    recorder->failed = !wg_archive_add(&worker->archive, &recordings->sites.survey, trace, is_large);
     size_t uncounted = worker->arena.size + worker->archive.unfolded_bytes - worker->counted_bytes;
     if (uncounted > COUNTED_AT_ONCE) {
         recordings->bytes += uncounted;
         worker->counted_bytes += uncounted;
     }
+}
+
+// Gives whether it went on with a run.
+static bool archive(WgRecorder *recorder, WgTrace trace, bool is_large) {
+    WgRecordings *recordings = recorder->recordings;
+    if (!has_room(recordings)) {
+        recordings->lost_traces = true;
+        return false;
+    }
+    recorder->failed =
+        !wg_archive_add(&recorder->worker->archive, &recordings->sites.survey, trace, is_large);
+    count_bytes(recordings, recorder->worker);
+    return !recorder->failed && wg_archive_went_on(&recorder->worker->archive);
+}
+
+void wg_recorder_finish(WgRecorder *recorder) {
+    WgRecording *worker = recorder->worker;
+    if (recorder->digests) {
+        count_bytes(recorder->recordings, worker);
+        return;
+    }
+    if (recorder->tape)
+        catch_up(recorder);
+    WgTrace trace = {recorder->cluster, recorder->series.items, recorder->series.count};
+    if (recorder->failed || !has_access(&trace))
+        return;
+    if (recorder->is_full)
+        recorder->recordings->lost_accesses = true;
+    for (WgSeries *series = trace.series; series < trace.series + trace.count; series++)
+        if (series->is_scattered)
+            series->layout = scattered_layout(recorder, series);
+    WgStreak *streak = &worker->streak;
+    wg_streak_end(streak, &worker->claims);
+    streak->trace_bytes = trace_bytes(recorder);
+    streak->is_large = would_pass(recorder, streak->trace_bytes, FOLDING_BYTES);
+    bool went_on = recorder->tape && !recorder->is_full && wg_place_digests(streak, &trace);
+    went_on &= wg_claims_add(&worker->claims, &trace, streak->is_large);
+    streak->is_archived = has_access(&trace);
+    went_on &= !streak->is_archived || archive(recorder, trace, streak->is_large);
+    if (recorder->tape)
+        wg_streak_follow(streak, recorder->tape, recorder->cluster, went_on);
+}
+
+void wg_recording_end(WgRecording *worker) {
+    wg_streak_end(&worker->streak, &worker->claims);
+    wg_claims_end_sweeps(&worker->claims);
 }

@@ -3,8 +3,7 @@
 #pragma once
 
 #include "check/findings.h"
-#include "check/global/archive.h"
-#include "check/global/claims.h"
+#include "check/global/streak.h"
 
 // Past this, a launch's traces are not kept, and the report says what went unchecked.
 #define WG_MAX_TRACE_BYTES ((size_t)1 << 30)
@@ -13,6 +12,7 @@
 typedef struct WgRecording {
     WgClaims claims;
     WgArchive archive;
+    WgStreak streak;
     WgMap regions; // by start: the WgRegions that it touched
     WgArena arena;
 
@@ -59,6 +59,9 @@ typedef struct WgRecorder {
         const uint8_t *memory;
         uint64_t found;
     } turn;
+    const WgTape *tape; // of the cluster, or NULL
+    uint32_t taped;     // its events that have been recorded; in a streak, its stores
+    uint32_t *digests;  // NULL unless it is in a streak
     bool is_full, failed;
 } WgRecorder; // starts as {0}
 
@@ -67,7 +70,11 @@ void wg_recorder_start(WgRecorder *recorder, WgRecordings *recordings, const WgF
 void wg_recorder_access(WgRecorder *recorder, const WgAccess *access);
 // False, with nothing done, if it must hear of each.
 bool wg_recorder_loads(WgRecorder *recorder, const WgLoadGroup *group);
+// The only event of a block from a tape.
+void wg_recorder_taped_store(WgRecorder *recorder, const WgAccess *store);
 void wg_recorder_landed(WgRecorder *recorder);
 void wg_recorder_sync(WgRecorder *recorder, const WgSync *sync);
 void wg_recorder_finish(WgRecorder *recorder);
+// After the worker's last cluster.
+void wg_recording_end(WgRecording *worker);
 void wg_recorder_free(WgRecorder *recorder);

@@ -86,6 +86,10 @@ static inline bool wg_series_is_global(const WgSeries *series) {
     return series->site && !series->site->is_shared;
 }
 
+static inline bool wg_series_has_digest(const WgSeries *series) {
+    return series->site && series->site->race.has_values;
+}
+
 static inline uint64_t wg_series_address(const WgSeries *series, uint32_t index) {
     return series->address + (uint64_t)series->stride * index;
 }

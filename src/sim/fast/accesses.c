@@ -257,9 +257,7 @@ bool wg_specialise_move(const WgSpecialising *specialising, WgOp *op) {
     if (!fast)
         return false;
     const WgMove *move = &fast->plain;
-    fast->is_word_vector = move->count == 2 || move->count == 4;
-    for (uint32_t i = 0; i < move->count; i++)
-        fast->is_word_vector &= move->elements[i].bytes == 4 && !move->elements[i].wide;
+    fast->is_word_vector = (move->count == 2 || move->count == 4) && wg_moves_words(move);
     wg_set_handler(op, choose_handler(specialising, fast));
     return true;
 }

@@ -15,6 +15,23 @@ typedef struct WgSymbolic {
     uint64_t base;
 } WgSymbolic;
 
+// The greatest integer of 4 or 8 bytes that ranges hold. Wide ones keep room for a difference.
+static inline int64_t wg_range_limit(unsigned size, bool is_signed) {
+    return size == 8 ? INT64_MAX / 2 : is_signed ? INT32_MAX : UINT32_MAX;
+}
+
+// The lowest and highest that a value takes as an integer. False where it wraps round, or may.
+static inline bool wg_range_of(WgSymbolic value, unsigned size, bool is_signed, int64_t *lowest,
+                               int64_t *highest) {
+    int64_t base = size == 8 || !is_signed ? (int64_t)value.base : (int32_t)value.base;
+    int64_t most = wg_range_limit(size, is_signed), least = is_signed ? -most - 1 : 0;
+    if (base < least || base > most)
+        return false;
+    *lowest = base + value.lane_offsets->lowest;
+    *highest = base + value.lane_offsets->highest;
+    return *lowest >= least && *highest <= most;
+}
+
 // How each half of a whole warp lies in memory.
 typedef enum WgHalfLayout { WG_SCATTERED, WG_ADJACENT, WG_BROADCAST } WgHalfLayout;
 

@@ -185,24 +185,9 @@ INLINE WgSymbolic nonlinear(WgBlock *block, const WgOp *op, const WgSymbolic *in
     return result.lane_offsets ? result : unexpected(block, op, in);
 }
 
-// The lowest and highest that a value takes as an integer. False where it wraps round, or may.
-static inline bool range_of(WgSymbolic value, unsigned size, bool is_signed, int64_t *lowest,
-                            int64_t *highest) {
-    int64_t base = size == 8 || !is_signed ? (int64_t)value.base : (int32_t)value.base;
-    int64_t most = size == 8   ? INT64_MAX / 2
-                   : is_signed ? INT32_MAX
-                               : UINT32_MAX,
-            least = is_signed ? -most - 1 : 0;
-    if (base < least || base > most)
-        return false;
-    *lowest = base + value.lane_offsets->lowest;
-    *highest = base + value.lane_offsets->highest;
-    return *lowest >= least && *highest <= most;
-}
-
 static inline bool widen(WgSymbolic *value, bool is_signed) {
     int64_t lowest, highest;
-    bool fits = range_of(*value, 4, is_signed, &lowest, &highest);
+    bool fits = wg_range_of(*value, 4, is_signed, &lowest, &highest);
     value->base = is_signed ? (uint64_t)(int32_t)value->base : value->base;
     return fits;
 }
@@ -277,7 +262,7 @@ static uint64_t possible_bits(WgSymbolic value, unsigned size) {
     int64_t lowest, highest;
     if (value.lane_offsets == &wg_uniform)
         return value.base;
-    if (!range_of(value, size, false, &lowest, &highest))
+    if (!wg_range_of(value, size, false, &lowest, &highest))
         return UINT64_MAX;
     // Above the highest bit in which the ends differ all threads agree, and so they do below the offsets'
     // lowest bit.
@@ -342,7 +327,7 @@ INLINE WgSymbolic divided(WgBlock *block, const WgOp *op, const WgSymbolic *in, 
     unsigned size = fast->plain.out_size;
     uint64_t divisor = in[1].lane_offsets == &wg_uniform ? divisor_of(division, in[1].base, size) : 0;
     int64_t lowest, highest;
-    if (!divisor || !range_of(in[0], size, fast->is_signed, &lowest, &highest) || lowest < 0)
+    if (!divisor || !wg_range_of(in[0], size, fast->is_signed, &lowest, &highest) || lowest < 0)
         return nonlinear(block, op, in, 2);
     uint64_t times = division == SHIFTED || division == ROUNDED_DOWN
                          ? (uint64_t)lowest >> __builtin_ctzll(divisor)
@@ -366,8 +351,8 @@ static __attribute__((noinline)) WgSymbolic compare_ranges(WgBlock *block, const
                                                            const WgSymbolic *in) {
     const WgFastArithmetic *fast = fast_detail(op);
     int64_t a_lowest, a_highest, b_lowest, b_highest;
-    if (!range_of(in[0], fast->plain.sizes[0], fast->is_signed, &a_lowest, &a_highest) ||
-        !range_of(in[1], fast->plain.sizes[0], fast->is_signed, &b_lowest, &b_highest))
+    if (!wg_range_of(in[0], fast->plain.sizes[0], fast->is_signed, &a_lowest, &a_highest) ||
+        !wg_range_of(in[1], fast->plain.sizes[0], fast->is_signed, &b_lowest, &b_highest))
         return unexpected(block, op, in);
     // Which of less (1), equal (2) and greater (4) may hold, and which of them each comparison accepts.
     static const uint8_t accepted[] = {
@@ -388,8 +373,8 @@ INLINE WgSymbolic compared(WgBlock *block, const WgOp *op, const WgSymbolic *in)
 INLINE WgSymbolic extreme(WgBlock *block, const WgOp *op, const WgSymbolic *in, bool is_greatest) {
     const WgFastArithmetic *fast = fast_detail(op);
     int64_t lowest[2], highest[2];
-    if (range_of(in[0], fast->plain.out_size, fast->is_signed, &lowest[0], &highest[0]) &&
-        range_of(in[1], fast->plain.out_size, fast->is_signed, &lowest[1], &highest[1]) &&
+    if (wg_range_of(in[0], fast->plain.out_size, fast->is_signed, &lowest[0], &highest[0]) &&
+        wg_range_of(in[1], fast->plain.out_size, fast->is_signed, &lowest[1], &highest[1]) &&
         (highest[0] <= lowest[1] || highest[1] <= lowest[0])) {
         count_hit(wg_memo(block, op));
         return cut_to_result(op, in[(highest[0] <= lowest[1]) == is_greatest]);
@@ -423,33 +408,34 @@ INLINE void run_rule(WgBlock *block, const WgOp *op, WgSymbolicRule *rule, unsig
 typedef struct Treatment {
     WgSymbolicRule *rule;
     WgHandler *handler;
+    WgIndexForm form;
 } Treatment;
 
-#define TREATMENT(name, count, expression)                                                \
+#define TREATMENT(name, form, count, expression)                                          \
     INLINE WgSymbolic name##_rule(WgBlock *block, const WgOp *op, const WgSymbolic *in) { \
         return expression;                                                                \
     }                                                                                     \
     static void run_##name(WgBlock *block, const WgOp *op) {                              \
         run_rule(block, op, name##_rule, count);                                          \
     }                                                                                     \
-    static const Treatment name = {name##_rule, run_##name};
+    static const Treatment name = {name##_rule, run_##name, WG_INDEX_##form};
 
-TREATMENT(addition, 2, linear(block, op, in, ADD, 2))
-TREATMENT(subtraction, 2, linear(block, op, in, SUBTRACT, 2))
-TREATMENT(product, 2, linear(block, op, in, MULTIPLY, 2))
-TREATMENT(product_and_sum, 3, linear(block, op, in, MULTIPLY, 3))
-TREATMENT(left_shift, 2, linear(block, op, in, SHIFT, 2))
-TREATMENT(right_shift, 2, divided(block, op, in, SHIFTED))
-TREATMENT(quotient, 2, divided(block, op, in, QUOTIENT))
-TREATMENT(residue, 2, divided(block, op, in, REMAINDER))
-TREATMENT(conjunction, 2, divided(block, op, in, ROUNDED_DOWN))
-TREATMENT(conversion, 1, linear(block, op, in, CONVERT, 1))
-TREATMENT(disjunction, 2, linear(block, op, in, DISJOINT_OR, 2))
-TREATMENT(ordering, 2, compared(block, op, in))
-TREATMENT(minimum, 2, extreme(block, op, in, false))
-TREATMENT(maximum, 2, extreme(block, op, in, true))
-TREATMENT(any_binary, 2, nonlinear(block, op, in, 2))
-TREATMENT(any_other, fast_detail(op)->plain.alu.input_count,
+TREATMENT(addition, SUM, 2, linear(block, op, in, ADD, 2))
+TREATMENT(subtraction, DIFFERENCE, 2, linear(block, op, in, SUBTRACT, 2))
+TREATMENT(product, PRODUCT, 2, linear(block, op, in, MULTIPLY, 2))
+TREATMENT(product_and_sum, PRODUCT, 3, linear(block, op, in, MULTIPLY, 3))
+TREATMENT(left_shift, SHIFT, 2, linear(block, op, in, SHIFT, 2))
+TREATMENT(right_shift, OTHER, 2, divided(block, op, in, SHIFTED))
+TREATMENT(quotient, OTHER, 2, divided(block, op, in, QUOTIENT))
+TREATMENT(residue, OTHER, 2, divided(block, op, in, REMAINDER))
+TREATMENT(conjunction, OTHER, 2, divided(block, op, in, ROUNDED_DOWN))
+TREATMENT(conversion, CONVERSION, 1, linear(block, op, in, CONVERT, 1))
+TREATMENT(disjunction, OTHER, 2, linear(block, op, in, DISJOINT_OR, 2))
+TREATMENT(ordering, COMPARISON, 2, compared(block, op, in))
+TREATMENT(minimum, MINIMUM, 2, extreme(block, op, in, false))
+TREATMENT(maximum, MAXIMUM, 2, extreme(block, op, in, true))
+TREATMENT(any_binary, OTHER, 2, nonlinear(block, op, in, 2))
+TREATMENT(any_other, OTHER, fast_detail(op)->plain.alu.input_count,
           nonlinear(block, op, in, fast_detail(op)->plain.alu.input_count))
 
 static void run_with_many_results(WgBlock *block, const WgOp *op) {
@@ -559,6 +545,7 @@ bool wg_specialise_arithmetic(const WgSpecialising *specialising, WgOp *op) {
     } else {
         const Treatment *treatment = choose_treatment(op, arithmetic);
         arithmetic->symbolic = treatment->rule;
+        arithmetic->form = treatment->form;
         wg_set_handler(op, treatment->handler);
     }
     return true;

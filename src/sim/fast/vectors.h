@@ -9,13 +9,28 @@
 // are NULL if the result has none.
 typedef WgSymbolic WgSymbolicRule(WgBlock *block, const WgOp *op, const WgSymbolic *in);
 
+// What an instruction on integers of 32 or 64 bits does, where that is simple enough to reason about.
+typedef enum WgIndexForm {
+    WG_INDEX_OTHER,
+    WG_INDEX_SUM,
+    WG_INDEX_DIFFERENCE,
+    WG_INDEX_PRODUCT, // with an addend if there is a third input; the factors may be half as wide as the
+                      // result
+    WG_INDEX_SHIFT,   // to the left
+    WG_INDEX_CONVERSION,
+    WG_INDEX_COMPARISON,
+    WG_INDEX_MINIMUM,
+    WG_INDEX_MAXIMUM,
+} WgIndexForm;
+
 typedef struct WgFastArithmetic {
     WgArithmetic plain;                                // its `alu` has the SIMD versions that may be used
     uint16_t strides[WG_ALU_MAX_OPERANDS], out_stride; // the bytes of a warp
 
     // For symbolic.c.
     WgSymbolicRule *symbolic; // or NULL
-    bool may_stay_symbolic;   // one integer or predicate result
+    WgIndexForm form;
+    bool may_stay_symbolic; // one integer or predicate result
     uint8_t comparison;
     bool is_signed;
     uint64_t ignored_bits; // of the inputs

@@ -1,6 +1,6 @@
 #include "sim/jit/jit.h"
 
-#include "sim/jit/pages.h"
+#include "sim/jit/tape/deck.h"
 #include "sim/jit/x86/region.h"
 #include "sim/machine/grid.h"
 #include "sim/machine/registers/access.h"
@@ -29,19 +29,16 @@ typedef struct Entry {
 } Entry;
 
 typedef struct Jit {
-    WgSimdLevel level;
-    bool is_eager; // compile at first sight
-    pthread_mutex_t lock;
-    WgArena arena;
-    WgCodePages pages;
-    WgEncodings *encodings; // made when first needed
-    Entry entries[];        // by the op's index
+    WgCodeStore store;
+    bool has_tapes;
+    WgTapeLibrary library;
+    Entry entries[]; // by the op's index
 } Jit;
 
-static atomic_uint_fast64_t total_regions, total_ops, total_declined, total_failures;
-
 WgJitTotals wg_jit_totals(void) {
-    return (WgJitTotals){total_regions, total_ops, total_declined, total_failures};
+    const WgJitTotals *totals = wg_running_totals();
+    return (WgJitTotals){totals->regions,  totals->ops,   totals->declined,
+                         totals->failures, totals->tapes, totals->taped_blocks};
 }
 
 static WgHandler run_cold;
@@ -111,7 +108,7 @@ static void allow_for_past(Jit *jit, WgSeenRun *trace) {
 
 static bool is_new_version(Jit *jit, Entry *entry, uint64_t fingerprint) {
     if (!entry->fingerprints)
-        entry->fingerprints = wg_arena_alloc(&jit->arena, MOST_VERSIONS, sizeof *entry->fingerprints);
+        entry->fingerprints = wg_arena_alloc(&jit->store.arena, MOST_VERSIONS, sizeof *entry->fingerprints);
     for (unsigned i = 0; i < entry->version_count; i++)
         if (entry->fingerprints[i] == fingerprint)
             return false;
@@ -122,18 +119,15 @@ static bool is_new_version(Jit *jit, Entry *entry, uint64_t fingerprint) {
 }
 
 static void install(Jit *jit, WgOp *op, WgPlan *plan) {
-    if (!jit->encodings && !(jit->encodings = wg_make_encodings()))
+    WgAssembler assembler;
+    if (!wg_start_code(&jit->store, &assembler))
         return;
-    WgAssembler assembler = {.encodings = jit->encodings};
-    size_t entry = wg_emit_region(&assembler, plan, (WgSideExits){op->run, run_cold}, &jit->arena);
-    const uint8_t *code =
-        assembler.failed ? NULL : wg_install_code(&jit->pages, assembler.code.items, assembler.code.count);
-    free(assembler.code.items);
-    total_failures += !code;
+    size_t entry = wg_emit_region(&assembler, plan, (WgSideExits){op->run, run_cold}, &jit->store.arena);
+    const uint8_t *code = wg_finish_code(&jit->store, &assembler);
     if (!code)
         return;
-    total_regions++;
-    total_ops += plan->count;
+    wg_running_totals()->regions++;
+    wg_running_totals()->ops += plan->count;
     wg_set_run(op, (WgHandler *)(code + entry));
 }
 
@@ -151,8 +145,8 @@ static void compile(Jit *jit, const WgProgram *program, WgSeenRun *trace) {
     Entry *entry = &jit->entries[op->index];
     WgPlan plan;
     allow_for_past(jit, trace);
-    uint32_t count = wg_plan(trace, jit->level, &plan) ? plan.count : 0;
-    total_declined += count < trace->count && op[count].kind == WG_KIND_ARITHMETIC;
+    uint32_t count = wg_plan(trace, jit->store.level, &plan) ? plan.count : 0;
+    wg_running_totals()->declined += count < trace->count && op[count].kind == WG_KIND_ARITHMETIC;
     if (count >= SHORTEST_REGION && is_new_version(jit, entry, wg_plan_fingerprint(&plan)))
         install(jit, op, &plan);
     else if (count < SHORTEST_REGION && op->run == run_cold)
@@ -166,9 +160,9 @@ static void compile(Jit *jit, const WgProgram *program, WgSeenRun *trace) {
 static __attribute__((noinline)) void record_and_compile(Jit *jit, WgBlock *block) {
     WgSeenRun trace;
     record(jit, block, &trace);
-    pthread_mutex_lock(&jit->lock);
+    pthread_mutex_lock(&jit->store.lock);
     compile(jit, block->worker->program, &trace);
-    pthread_mutex_unlock(&jit->lock);
+    pthread_mutex_unlock(&jit->store.lock);
 }
 
 // Runs the first op of a run that has no code, or none that serves. What happens in one block of a large grid
@@ -181,7 +175,7 @@ static void run_cold(WgBlock *block, const WgOp *op) {
     if (attempts < MOST_ATTEMPTS) {
         unsigned heat = atomic_load_explicit(&entry->heat, memory_order_relaxed) + 1 + block->warp_count / 2 +
                         (unsigned)WG_MIN(block->worker->grid->cluster_count / CLUSTERS_A_WEIGHT, MOST_WEIGHT);
-        bool is_hot = jit->is_eager || heat > (unsigned)HOT << attempts;
+        bool is_hot = jit->store.is_eager || heat > (unsigned)HOT << attempts;
         atomic_store_explicit(&entry->heat, is_hot ? 0 : heat, memory_order_relaxed);
         if (is_hot) {
             atomic_store_explicit(&entry->attempts, attempts + 1, memory_order_relaxed);
@@ -214,10 +208,9 @@ static bool specialise(WgProgram *program, unsigned fast_paths, WgError *error) 
         calloc(1, sizeof *jit + program->op_count * sizeof *jit->entries);
     if (!jit)
         return wg_out_of_memory(error);
-    const char *asked = getenv("WARPGRIND_JIT");
-    jit->level = wg_simd_level();
-    jit->is_eager = asked && !strcmp(asked, "eager");
-    pthread_mutex_init(&jit->lock, NULL);
+    wg_code_store_open(&jit->store);
+    jit->has_tapes = fast_paths & WG_FAST_TAPES;
+    jit->library.store = &jit->store;
     for (uint32_t i = 0; i < program->module->function_count; i++)
         if (program->routine_of[i])
             start_runs(jit, program, program->routine_of[i]);
@@ -228,20 +221,31 @@ static void release(WgProgram *program) {
     Jit *jit = program->tiers[WG_TIER_JIT];
     if (!jit)
         return;
-    wg_code_pages_free(&jit->pages);
-    free(jit->encodings);
-    wg_arena_free(&jit->arena);
-    pthread_mutex_destroy(&jit->lock);
+    wg_map_free(&jit->library.passes);
+    wg_code_store_close(&jit->store);
     free(jit);
 }
 
 static bool open_worker(WgWorker *worker) {
-    return !worker->program->tiers[WG_TIER_JIT] ||
-           (worker->tiers[WG_TIER_JIT] = aligned_alloc(_Alignof(WgScratch), sizeof(WgScratch)));
+    Jit *jit = worker->program->tiers[WG_TIER_JIT];
+    if (!jit)
+        return true;
+    WgScratch *scratch = worker->tiers[WG_TIER_JIT] = aligned_alloc(_Alignof(WgScratch), sizeof *scratch);
+    if (scratch)
+        scratch->deck = jit->has_tapes ? wg_deck_open(&jit->library, worker) : NULL;
+    return scratch;
 }
 
 static void close_worker(WgWorker *worker) {
-    free(worker->tiers[WG_TIER_JIT]);
+    WgScratch *scratch = worker->tiers[WG_TIER_JIT];
+    if (scratch && scratch->deck)
+        wg_deck_close(scratch->deck);
+    free(scratch);
 }
 
-const WgSpecialiser wg_jit_specialiser = {specialise, release, open_worker, close_worker};
+static bool run_block(WgBlock *block, WgClusterStart *start) {
+    const WgScratch *scratch = wg_scratch(block);
+    return scratch && scratch->deck && wg_deck_run(scratch->deck, block, start);
+}
+
+const WgSpecialiser wg_jit_specialiser = {specialise, release, open_worker, close_worker, run_block};

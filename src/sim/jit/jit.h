@@ -9,6 +9,7 @@
 //             be held.
 //   plan/     decides what is done once for all threads, and builds the graph of the rest.
 //   x86/      turns a plan into instructions.
+//   tape/     compiles whole blocks, where they do what an earlier one did; see deck.h.
 //   runtime.c is what the code calls, and load_groups.c its short way for loads that come again.
 //
 // The code of a region has four steps. Only the last two have effects, so a side exit needs no repair of any
@@ -26,9 +27,10 @@ extern const struct WgSpecialiser wg_jit_specialiser;
 
 // What has been compiled in this process, for tests.
 typedef struct WgJitTotals {
-    uint64_t regions, ops;
-    uint64_t declined; // arithmetic ops at which a region had to end
-    uint64_t failures; // plans that gave no code
+    _Atomic uint64_t regions, ops;
+    _Atomic uint64_t declined; // arithmetic ops at which a region had to end
+    _Atomic uint64_t failures; // plans that gave no code
+    _Atomic uint64_t tapes, taped_blocks;
 } WgJitTotals;
 
 WgJitTotals wg_jit_totals(void);

@@ -4,12 +4,6 @@
 #include "sim/fast/spans.h"
 #include "sim/ops/memory/load_store.h"
 
-static inline unsigned ways_of(const WgFootprint *footprint) {
-    return WG_LOAD_STAGED | (footprint->lowest == footprint->highest ? WG_LOAD_UNIFORM : 0) |
-           (footprint->spread == WG_ADJACENT ? WG_LOAD_ADJACENT : 0) |
-           (footprint->spread == WG_BROADCAST ? WG_LOAD_BROADCAST : 0);
-}
-
 // It may be one that has a provenance, which only the interpreter looks up.
 static inline bool may_load_pointer(const WgBlock *block, const WgMove *move) {
     return block->pointers.highest && move->elements[0].bytes == 8;
@@ -20,7 +14,7 @@ unsigned wg_ways_to_load(WgBlock *block, const WgOp *op, const WgValue *address)
     WgSpan span;
     return !may_load_pointer(block, move) &&
                    wg_start_span(block, op, address, block->mask, move->transfer.bytes, &span)
-               ? ways_of(span.footprint)
+               ? wg_ways_of(span.footprint)
                : 0;
 }
 
@@ -33,13 +27,11 @@ static __attribute__((noinline)) void stage_elements(WgBlock *block, const WgLoa
     const WgMove *move = site->op->detail;
     const WgMoveLoops *moves = wg_fast_worker(block)->moves;
     uint32_t *arrays[WG_MOST_ELEMENTS], next = site->first_staging;
-    bool are_words = true;
     for (uint32_t i = 0; i < move->count; i++) {
         arrays[i] = staging_of(block, next);
         next += 1 + move->elements[i].wide;
-        are_words &= move->elements[i].bytes == 4 && !move->elements[i].wide;
     }
-    if (are_words && (move->count == 2 || move->count == 4))
+    if (wg_moves_words(move) && (move->count == 2 || move->count == 4))
         moves->load_vectors(arrays, span);
     else
         for (uint32_t i = 0; i < move->count; i++)

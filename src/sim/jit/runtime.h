@@ -11,6 +11,12 @@ typedef enum WgLoadWay {
     WG_LOAD_UNIFORM = 8,   // all threads have one address
 } WgLoadWay;
 
+static inline unsigned wg_ways_of(const WgFootprint *footprint) {
+    return WG_LOAD_STAGED | (footprint->lowest == footprint->highest ? WG_LOAD_UNIFORM : 0) |
+           (footprint->spread == WG_ADJACENT ? WG_LOAD_ADJACENT : 0) |
+           (footprint->spread == WG_BROADCAST ? WG_LOAD_BROADCAST : 0);
+}
+
 // A load of a region. Those through one register that differ only in their constant offsets are a bundle,
 // which is tested as one.
 typedef struct WgLoadSite {
@@ -45,13 +51,16 @@ enum {
     WG_MOST_CELLS = 2048,
     WG_MOST_LOADS = 160,
     WG_MOST_SPILLS = 256,
+    WG_SPILL_BYTES = WG_MOST_SPILLS * 64,
     WG_MOST_STAGINGS = 16,
     WG_STAGING_BYTES =
         4 * WG_MAX_THREADS + 1088, // so that their starts fall into different sets of the cache
 };
 
-// Each worker has one, which holds nothing between regions.
+// Each worker has one, which holds nothing between regions but its tapes.
 typedef struct WgScratch {
+    _Alignas(64) uint8_t spills[WG_SPILL_BYTES]; // the workspace of a tape begins with these too
+    struct WgTapeDeck *deck;
     WgSymbolic arguments[WG_SYMBOLIC_INPUTS];
     uint64_t cells[WG_MOST_CELLS];
     // By bundle: the address register; the memory from which its lane offsets count for the first load, or
@@ -60,8 +69,7 @@ typedef struct WgScratch {
     const uint8_t *memories[WG_MOST_LOADS];
     struct WgKnownLoads *known; // or NULL, and then see `loads`
     WgPendingLoad loads[WG_MOST_LOADS];
-    _Alignas(64) uint8_t spills[WG_MOST_SPILLS * 64];
-    uint8_t stagings[WG_MOST_STAGINGS][WG_STAGING_BYTES];
+    _Alignas(64) uint8_t stagings[WG_MOST_STAGINGS][WG_STAGING_BYTES];
 } WgScratch;
 
 static inline WgScratch *wg_scratch(const WgBlock *block) {

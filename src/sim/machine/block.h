@@ -97,6 +97,7 @@ struct WgBlock {
     const uint64_t *live_in_others; // a bit for each slot in which other threads have a live value
     bool tainted;                   // some register or byte may hold an undefined value that was loaded
     bool diverged_by_data;          // the mask follows the data, and will hardly be seen again
+    WgHandler *tracer; // unless it is NULL or the block is tainted, it stands for each op's `run`
     WgFrame *frame;
     WgMask running;
     uint32_t fuel;      // backward branches until they yield, whatever the loop
@@ -139,6 +140,7 @@ typedef struct WgCluster {
     WgObserver *observer;
     WgLaunchResult result;
     WgText printed, asserted;
+    bool has_ended; // a specialiser has run all of it
 
     // What the scheduler needs to tell waiting from deadlock. Whatever may end another thread's spinning adds
     // to `changes`: an mbarrier's phase, a store that is not weak, an atomic that changes its cell.

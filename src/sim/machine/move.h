@@ -23,3 +23,11 @@ typedef struct WgMove {
 static inline uint64_t wg_extend_element(uint64_t bits, WgElement element) {
     return element.is_signed ? (uint64_t)wg_sign_extend(bits, 8u * element.bytes) : bits;
 }
+
+// Whether each register is narrow and moves 4 bytes.
+static inline bool wg_moves_words(const WgMove *move) {
+    bool words = true;
+    for (uint32_t i = 0; i < move->count; i++)
+        words &= move->elements[i].bytes == 4 && !move->elements[i].wide;
+    return words;
+}

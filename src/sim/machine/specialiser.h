@@ -30,6 +30,9 @@ typedef struct WgSpecialiser {
     // open.
     bool (*open_worker)(WgWorker *worker);
     void (*close_worker)(WgWorker *worker);
+    // For a block that is its own cluster, and has its index and its observer but no threads yet. True says
+    // that it has run all of it, and has told the observer all but the `finish`.
+    bool (*run_block)(WgBlock *block, WgClusterStart *start);
 } WgSpecialiser;
 
 static inline void wg_set_handler(WgOp *op, WgHandler *handler) {

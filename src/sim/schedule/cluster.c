@@ -5,6 +5,7 @@
 #include "sim/machine/grid.h"
 #include "sim/machine/groups.h"
 #include "sim/machine/provenance/provenance.h"
+#include "sim/machine/specialiser.h"
 
 #include <stdlib.h>
 
@@ -78,11 +79,25 @@ static void set_fixed_values(WgBlock *block) {
         worker->fixed_values = fixed;
 }
 
-static void start_block(WgBlock *block) {
-    WgWorker *worker = block->worker;
-    WgDim3 size = worker->grid->cluster_size, id = block->cluster->id, within = unflatten(block->rank, size);
+static void place_block(WgBlock *block) {
+    WgDim3 size = block->worker->grid->cluster_size, id = block->cluster->id,
+           within = unflatten(block->rank, size);
     block->index = (WgDim3){id.x * size.x + within.x, id.y * size.y + within.y, id.z * size.z + within.z};
     block->observer = block->cluster->observer;
+}
+
+static bool run_specialised(WgCluster *cluster, WgClusterStart *start) {
+    const WgProgram *program = cluster->blocks->worker->program;
+    for (WgTier tier = 0; cluster->block_count == 1 && tier < WG_TIERS; tier++) {
+        const WgSpecialiser *specialiser = program->specialisers[tier];
+        if (specialiser && specialiser->run_block && specialiser->run_block(cluster->blocks, start))
+            return true;
+    }
+    return false;
+}
+
+static void start_block(WgBlock *block) {
+    WgWorker *worker = block->worker;
     block->epoch = ++worker->epoch;
     block->clock = block->fuel = block->poll_fuel = block->barriers_in_use = 0;
     block->live = worker->all_threads;
@@ -132,10 +147,16 @@ void wg_cluster_start(WgCluster *cluster, uint64_t index, WgObserver *observer) 
     start.block_count = cluster->block_count;
     start.caller = find_caller;
     start.context = cluster;
+    start.tape = NULL;
     for (uint32_t rank = 0; rank < cluster->block_count; rank++) {
-        start_block(&cluster->blocks[rank]);
+        place_block(&cluster->blocks[rank]);
         start.blocks[rank] = cluster->blocks[rank].index;
     }
+    cluster->has_ended = run_specialised(cluster, &start);
+    if (cluster->has_ended)
+        return;
+    for (uint32_t rank = 0; rank < cluster->block_count; rank++)
+        start_block(&cluster->blocks[rank]);
     if (observer)
         observer->start(observer, &start);
 }

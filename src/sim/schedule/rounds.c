@@ -151,6 +151,8 @@ static WgClusterState judge_idle(WgCluster *cluster, bool any_can_run) {
 }
 
 WgClusterState wg_cluster_run(WgCluster *cluster, uint64_t slice) {
+    if (cluster->has_ended)
+        return WG_CLUSTER_ENDED;
     uint64_t end = wg_cluster_time(cluster) + slice;
     // Only a first round can find it waiting: any other follows one in which it may have done something.
     for (bool first = true; wg_cluster_time(cluster) < end; first = false) {

@@ -163,6 +163,8 @@ void wg_run_block(WgBlock *block, bool patient) {
                 const WgOp *op = &block->ops[block->pc++];
                 if (block->tainted)
                     run_tainted(block, op);
+                else if (block->tracer)
+                    block->tracer(block, op);
                 else
                     __atomic_load_n(&op->run, __ATOMIC_ACQUIRE)(block, op);
             }

@@ -46,7 +46,7 @@ unsigned wg_fast_paths(void) {
         {"groups", WG_FAST_GROUPS},   {"memo", WG_FAST_MEMO},
         {"cubin", WG_FAST_CUBIN},     {"hoist", WG_FAST_HOIST},
         {"repeats", WG_FAST_REPEATS}, {"jit", WG_FAST_JIT},
-        {"all", WG_FAST_ALL},
+        {"tapes", WG_FAST_TAPES},     {"all", WG_FAST_ALL},
     };
     const char *plain = getenv("WARPGRIND_PLAIN");
     unsigned paths = WG_FAST_ALL;

@@ -15,7 +15,7 @@ static bool fits(const WgPlanner *planner, uint32_t slot, WgType type) {
     WgSlotClass needed = type == WG_PRED           ? WG_SLOT_PREDICATE
                          : wg_type_bits(type) > 32 ? WG_SLOT_WIDE
                                                    : WG_SLOT_NARROW;
-    return wg_slot_class(planner->trace->routine, slot) == needed;
+    return wg_slot_class(planner->routine, slot) == needed;
 }
 
 // The rule is shown a uniform value only where that is a constant, so what it gives holds for any other.

@@ -5,7 +5,8 @@
 #include "base/vec.h"
 #include "isa/ptx/module.h"
 
-// Memory that compiled code can name without a pointer.
+// Memory that compiled code can name without a pointer. For a pass of a tape, the first two are its mask and
+// its own cells.
 typedef enum WgCellArea { WG_AREA_BLOCK, WG_AREA_REGISTERS, WG_AREA_SCRATCH, WG_AREA_CONSTANTS } WgCellArea;
 
 typedef struct WgCell {
@@ -52,7 +53,9 @@ typedef struct WgVectorOperation {
     uint8_t lane;      // from the first thread of the turn
     WgNodeId in[3];
     uint8_t lane_bytes; // of an array
-    bool is_direct;     // the array lies at `cell`, which otherwise holds a pointer to it
+    // The array lies at `cell`, which otherwise holds a pointer to it. In the kernel's memory: there is no
+    // table, and threads are `lane_bytes` apart.
+    bool is_direct;
     WgCell cell, table;
     int32_t displacement;
 } WgVectorOperation;

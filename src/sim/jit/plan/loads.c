@@ -5,22 +5,14 @@
 
 #include <stdlib.h>
 
-static bool are_words(const WgMove *move) {
-    bool words = true;
-    for (uint32_t i = 0; i < move->count; i++)
-        words &= move->elements[i].bytes == 4 && !move->elements[i].wide;
-    return words;
-}
-
 // Only a run of words or of wide registers can be read under a mask.
-static WgLoadWay choose_way(const WgPlanner *planner, const WgMove *move, const WgPlanned *address,
-                            unsigned ways) {
+WgLoadWay wg_choose_way(const WgMove *move, unsigned ways, bool is_whole) {
     WgElement element = move->elements[0];
-    bool is_whole = planner->trace->has_whole_warps, fills_lanes = are_words(move) || element.bytes == 8;
-    if (address->holding != WG_HELD_AS_OFFSETS || ways & WG_LOAD_UNIFORM)
+    bool fills_lanes = wg_moves_words(move) || element.bytes == 8;
+    if (ways & WG_LOAD_UNIFORM)
         return WG_LOAD_UNIFORM;
     if (ways & WG_LOAD_ADJACENT && (move->count == 1 ? fills_lanes || (is_whole && !element.wide)
-                                                     : is_whole && are_words(move) && move->count <= 4))
+                                                     : is_whole && wg_moves_words(move) && move->count <= 4))
         return WG_LOAD_ADJACENT;
     return ways & WG_LOAD_BROADCAST && is_whole && fills_lanes ? WG_LOAD_BROADCAST : WG_LOAD_STAGED;
 }
@@ -28,9 +20,9 @@ static WgLoadWay choose_way(const WgPlanner *planner, const WgMove *move, const 
 typedef struct Loading {
     WgPlanner *planner;
     const WgMove *move;
-    WgCell memory, table; // the former is that of the first load in its bundle
-    int32_t distance;     // from that one
-    WgPlanned results[WG_MOST_ELEMENTS];
+    WgLoadPlace place;
+    uint8_t lane_bytes; // from thread to thread, where it is direct
+    WgPlanned *results;
 } Loading;
 
 // `distance` counts bytes from the address of the first thread in the part's half of its warp.
@@ -38,13 +30,18 @@ static WgNodeId read_memory(const Loading *loading, uint32_t part, uint32_t dist
                             WgNodeId mask) {
     enum { HALF = WG_WARP_SIZE / 2 };
     WgDataflow *graph = loading->planner->graph;
-    return wg_make_node(graph, (WgVectorOperation){.op = mask ? WG_V_MASKED_MEMORY : WG_V_MEMORY,
-                                                   .immediate = (uint8_t)fill,
-                                                   .lane = (uint8_t)(part * graph->lanes / HALF * HALF),
-                                                   .in = {mask},
-                                                   .cell = loading->memory,
-                                                   .table = loading->table,
-                                                   .displacement = loading->distance + (int32_t)distance});
+    WgLoadPlace place = loading->place;
+    bool is_uniform = place.is_direct && !loading->lane_bytes;
+    return wg_make_node(
+        graph, (WgVectorOperation){.op = mask ? WG_V_MASKED_MEMORY : WG_V_MEMORY,
+                                   .immediate = (uint8_t)fill,
+                                   .lane = (uint8_t)(is_uniform ? 0 : part * graph->lanes / HALF * HALF),
+                                   .in = {mask},
+                                   .lane_bytes = loading->lane_bytes,
+                                   .is_direct = place.is_direct,
+                                   .cell = place.memory,
+                                   .table = place.table,
+                                   .displacement = place.distance + (int32_t)distance});
 }
 
 // Deals `count` vectors of interleaved words out to as many registers, `step` apart.
@@ -68,7 +65,7 @@ static void read_run(Loading *loading, uint32_t part) {
     WgElement element = move->elements[0];
     uint32_t vector_bytes = 4 * planner->graph->lanes;
     uint32_t start = part * planner->graph->lanes % (WG_WARP_SIZE / 2) * move->transfer.bytes;
-    WgVector masks = {planner->trace->has_whole_warps ? 0 : wg_active_lanes(planner, part), 0};
+    WgVector masks = {planner->has_whole_warps ? 0 : wg_active_lanes(planner, part), 0};
     if (element.bytes < 4) {
         WgVectorFill fill = (element.bytes == 1 ? WG_FILL_U8 : WG_FILL_U16) + element.is_signed;
         loading->results[0].parts[part].low = read_memory(loading, part, start, fill, 0);
@@ -95,15 +92,23 @@ static void read_broadcast(Loading *loading, uint32_t part) {
     }
 }
 
-static bool read_staged(Loading *loading) {
-    WgPlanner *planner = loading->planner;
-    for (uint32_t i = 0; i < loading->move->count; i++) {
-        bool is_wide = loading->move->elements[i].wide;
+void wg_read_in_place(WgPlanner *planner, const WgMove *move, WgLoadWay way, WgLoadPlace place,
+                      WgPlanned *results) {
+    bool is_run = way == WG_LOAD_ADJACENT;
+    Loading loading = {planner, move, place, (uint8_t)(is_run && place.is_direct ? move->transfer.bytes : 0),
+                       results};
+    for (uint32_t part = 0; part < planner->plan->parts; part++)
+        (is_run ? read_run : read_broadcast)(&loading, part);
+}
+
+static bool read_staged(WgPlanner *planner, const WgMove *move, WgPlanned *results) {
+    for (uint32_t i = 0; i < move->count; i++) {
+        bool is_wide = move->elements[i].wide;
         WgCell array = {WG_AREA_SCRATCH,
                         (uint32_t)offsetof(WgScratch, stagings) + planner->staging_count * WG_STAGING_BYTES};
         planner->staging_count += 1 + is_wide;
         for (uint32_t part = 0; part < planner->plan->parts; part++)
-            loading->results[i].parts[part] =
+            results[i].parts[part] =
                 wg_array_part(planner, array, true, is_wide ? WG_SLOT_WIDE : WG_SLOT_NARROW, part);
     }
     return planner->staging_count <= WG_MOST_STAGINGS;
@@ -166,34 +171,35 @@ bool wg_plan_load(WgPlanner *planner, const WgOp *op, const WgSeenOp *seen) {
     // All the loads of a region are tested at once.
     if (wg_follows_loads(planner, address->base) || wg_follows_loads(planner, address->lane_offsets))
         return false;
-    WgLoadSite site = {.op = op,
-                       .number = (uint32_t)plan->loads.count,
-                       .first_staging = planner->staging_count,
-                       .starts_line = true,
-                       .leader = (uint32_t)plan->loads.count,
-                       .is_shared = move->transfer.space == WG_SHARED,
-                       .is_word = move->count == 1 && are_words(move),
-                       .way = choose_way(planner, move, address, seen->ways),
-                       .provenance = address->provenance};
-    Loading loading = {.planner = planner, .move = move, .memory = bundle(planner, &site, address)};
-    loading.distance = site.distance;
+    WgLoadSite site = {
+        .op = op,
+        .number = (uint32_t)plan->loads.count,
+        .first_staging = planner->staging_count,
+        .starts_line = true,
+        .leader = (uint32_t)plan->loads.count,
+        .is_shared = move->transfer.space == WG_SHARED,
+        .is_word = move->count == 1 && wg_moves_words(move),
+        .way = wg_choose_way(move, address->holding == WG_HELD_AS_OFFSETS ? seen->ways : WG_LOAD_UNIFORM,
+                             planner->has_whole_warps),
+        .provenance = address->provenance};
+    WgCell memory = bundle(planner, &site, address);
+    WgPlanned results[WG_MOST_ELEMENTS] = {0};
     planner->failed |= !WG_PUSH(&plan->loads, site);
     if (site.way == WG_LOAD_UNIFORM) {
         for (uint32_t i = 0; i < move->count; i++) {
             WgScalarStep reading = {
-                .kind = WG_S_READ, .number = i, .distance = site.distance, .op = op, .in = {loading.memory}};
-            loading.results[i] = wg_known_uniform(planner, wg_add_step(planner, reading));
+                .kind = WG_S_READ, .number = i, .distance = site.distance, .op = op, .in = {memory}};
+            results[i] = wg_known_uniform(planner, wg_add_step(planner, reading));
         }
     } else if (site.way == WG_LOAD_STAGED) {
-        if (!read_staged(&loading))
+        if (!read_staged(planner, move, results))
             return false;
     } else {
-        plan->needs_whole_warps |= planner->trace->has_whole_warps;
-        loading.table = wg_table_of(planner, address->lane_offsets);
-        for (uint32_t part = 0; part < plan->parts; part++)
-            (site.way == WG_LOAD_ADJACENT ? read_run : read_broadcast)(&loading, part);
+        plan->needs_whole_warps |= planner->has_whole_warps;
+        WgLoadPlace place = {memory, wg_table_of(planner, address->lane_offsets), site.distance, false};
+        wg_read_in_place(planner, move, site.way, place, results);
     }
     for (uint32_t i = 0; i < move->count; i++)
-        wg_write_register(planner, move->slots[i], loading.results[i], WG_NO_PROVENANCE);
+        wg_write_register(planner, move->slots[i], results[i], WG_NO_PROVENANCE);
     return true;
 }

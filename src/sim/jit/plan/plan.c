@@ -37,6 +37,19 @@ WgSlots wg_inputs_of(const WgOp *op) {
     }
 }
 
+WgSlots wg_outputs_of(const WgOp *op) {
+    _Static_assert(offsetof(WgWarpOp, truth) == offsetof(WgWarpOp, result) + sizeof(uint32_t),
+                   "they are a pair");
+    const WgMove *move = op->detail;
+    const WgArithmetic *arithmetic = op->detail;
+    switch (op->kind) {
+    case WG_KIND_MOVE: return (WgSlots){move->slots, move->count};
+    case WG_KIND_WARP:
+        return (WgSlots){(const uint32_t *)((const char *)op->detail + offsetof(WgWarpOp, result)), 2};
+    default: return (WgSlots){arithmetic->outputs, arithmetic->alu.output_count};
+    }
+}
+
 void wg_plan_free(WgPlan *plan) {
     free(plan->inputs.items);
     free(plan->outputs.items);
@@ -55,7 +68,7 @@ static bool has_room(const WgPlanner *planner) {
 
 // Plans at most `count` ops. Gives how many are worth planning: a last load that is staged gains nothing. If
 // those are fewer, the plan is of no use.
-static uint32_t plan_ops(WgPlanner *planner, uint32_t count) {
+static uint32_t plan_ops(WgPlanner *planner, const WgSeenRun *trace, uint32_t count) {
     WgPlan *plan = planner->plan;
     uint32_t useful = 0;
     for (; plan->count < count && has_room(planner); plan->count++) {
@@ -65,7 +78,7 @@ static uint32_t plan_ops(WgPlanner *planner, uint32_t count) {
                                                        : wg_plan_arithmetic;
         plan->graph.op_number = (uint16_t)plan->count;
         uint32_t stagings = planner->staging_count;
-        if (!plan_op(planner, op, &planner->trace->ops[plan->count]))
+        if (!plan_op(planner, op, &trace->ops[plan->count]))
             break;
         useful = planner->staging_count == stagings ? plan->count + 1 : useful;
     }
@@ -75,17 +88,16 @@ static uint32_t plan_ops(WgPlanner *planner, uint32_t count) {
 static bool try_plan(const WgSeenRun *trace, uint32_t lanes, uint32_t parts, uint32_t *count, WgPlan *plan) {
     const WgRoutine *routine = trace->routine;
     wg_plan_free(plan);
-    *plan = (WgPlan){.first_op = &routine->ops[trace->first], .first = trace->first, .parts = parts};
-    WgPlanner planner = {.trace = trace, .plan = plan, .graph = &plan->graph};
-    planner.registers = calloc(routine->flow.slot_count + routine->binding_count, sizeof *planner.registers);
-    bool planned = planner.registers && wg_dataflow_open(&plan->graph, lanes);
-    if (planned) {
-        *count = plan_ops(&planner, *count);
-        wg_plan_exit(&planner);
-        planned = !planner.failed && !plan->graph.failed && wg_order_nodes(&plan->graph, &plan->schedule);
+    *plan = (WgPlan){.first_op = &routine->ops[trace->first],
+                     .first = trace->first,
+                     .mask_offset = offsetof(WgBlock, running),
+                     .parts = parts};
+    WgPlanner planner = {.routine = routine, .has_whole_warps = trace->has_whole_warps, .plan = plan};
+    if (wg_planner_open(&planner, lanes)) {
+        *count = plan_ops(&planner, trace, *count);
+        wg_plan_exit(&planner, trace->live_in_others);
     }
-    free(planner.registers);
-    return planned;
+    return wg_planner_close(&planner);
 }
 
 static bool has_shuffle(const WgSeenRun *trace, uint32_t count) {
@@ -97,15 +109,13 @@ static bool has_shuffle(const WgSeenRun *trace, uint32_t count) {
 
 // Several vectors at a time hide each other's latency, as long as there are registers for them. With partial
 // warps, fewer threads in a turn mean more turns that can be skipped.
-static uint32_t choose_parts(const WgSeenRun *trace, const WgPlan *plan, uint32_t most, uint32_t registers) {
+uint32_t wg_choose_parts(const WgPlan *plan, bool has_whole_warps) {
     enum { SPARE_REGISTERS = 2, SHORT_TURN = 32, NODES_A_CYCLE = 2 };
     uint32_t live = (plan->schedule.most_live + plan->parts - 1) / plan->parts,
              nodes = plan->schedule.count / plan->parts;
-    if (has_shuffle(trace, plan->count))
-        return most;
-    if (!trace->has_whole_warps && nodes < SHORT_TURN)
+    if (!has_whole_warps && nodes < SHORT_TURN)
         return 1;
-    uint32_t parts = most;
+    uint32_t parts = WG_WARP_SIZE / plan->graph.lanes, registers = 2 * plan->graph.lanes;
     // Spills cost less than waiting, and a processor overlaps only turns that are short.
     uint32_t to_keep_busy = nodes < SHORT_TURN ? 1 : NODES_A_CYCLE * plan->schedule.latency / nodes + 1;
     while (parts > 1 && ((live * parts + SPARE_REGISTERS > registers && parts > to_keep_busy) ||
@@ -115,7 +125,7 @@ static uint32_t choose_parts(const WgSeenRun *trace, const WgPlan *plan, uint32_
 }
 
 bool wg_plan(const WgSeenRun *trace, WgSimdLevel level, WgPlan *plan) {
-    uint32_t lanes = level == WG_SIMD_AVX512 ? 16 : 8, most = WG_WARP_SIZE / lanes;
+    uint32_t lanes = wg_vector_lanes(level), most = WG_WARP_SIZE / lanes;
     uint32_t count = trace->count, parts = has_shuffle(trace, count) ? most : 1;
     *plan = (WgPlan){0};
     for (bool is_first = true;; is_first = false) {
@@ -123,7 +133,7 @@ bool wg_plan(const WgSeenRun *trace, WgSimdLevel level, WgPlan *plan) {
         if (!try_plan(trace, lanes, parts, &count, plan))
             return false;
         if (is_first && count)
-            parts = choose_parts(trace, plan, most, 2 * lanes);
+            parts = has_shuffle(trace, plan->count) ? most : wg_choose_parts(plan, trace->has_whole_warps);
         if (count == asked && parts == plan->parts)
             return true;
     }

@@ -39,8 +39,13 @@ typedef struct WgSeenRun {
 
 // Whether a region may hold the op, if its inputs are held well.
 bool wg_may_compile(const WgProgram *program, const WgOp *op);
-// For such an op. A slot may be WG_NO_SLOT.
+// For arithmetic, a load or a warp's op. A slot may be WG_NO_SLOT.
 WgSlots wg_inputs_of(const WgOp *op);
+WgSlots wg_outputs_of(const WgOp *op);
+// Whether the slot is a literal, or a hoisted register that holds one.
+bool wg_find_literal(const WgRoutine *routine, uint32_t slot, uint64_t *bits, WgProvenance *provenance);
+// `ways` are those that its address allows.
+WgLoadWay wg_choose_way(const WgMove *move, unsigned ways, bool has_whole_warps);
 
 // A register as the region finds it, or leaves it.
 typedef struct WgRegisterPlan {
@@ -95,7 +100,8 @@ typedef struct WgPlan {
     const WgOp *first_op;
     uint32_t first, count;
     bool needs_whole_warps;
-    uint32_t parts; // the vectors of each register in one turn of the loop
+    uint32_t mask_offset; // in WG_AREA_BLOCK
+    uint32_t parts;       // the vectors of each register in one turn of the loop
     WG_VEC(WgRegisterPlan) inputs, outputs;
     WG_VEC(WgScalarStep) steps;
     WG_VEC(WgLoadSite) loads;

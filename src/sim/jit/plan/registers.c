@@ -1,6 +1,23 @@
 #include "sim/jit/plan/planner.h"
 #include "sim/machine/arithmetic.h"
 
+#include <stdlib.h>
+
+bool wg_planner_open(WgPlanner *planner, uint32_t lanes) {
+    const WgRoutine *routine = planner->routine;
+    planner->graph = &planner->plan->graph;
+    planner->registers =
+        calloc(routine->flow.slot_count + routine->binding_count, sizeof *planner->registers);
+    planner->failed = !planner->registers || !wg_dataflow_open(planner->graph, lanes);
+    return !planner->failed;
+}
+
+bool wg_planner_close(WgPlanner *planner) {
+    free(planner->registers);
+    return !planner->failed && !planner->graph->failed &&
+           wg_order_nodes(planner->graph, &planner->plan->schedule);
+}
+
 WgCell wg_new_cells(WgPlanner *planner, uint32_t count) {
     planner->failed |= planner->cell_count + count > WG_MOST_CELLS;
     uint32_t first = planner->failed ? 0 : planner->cell_count;
@@ -57,8 +74,7 @@ WgPlanned wg_known_constant(WgPlanner *planner, uint64_t bits) {
     return constant;
 }
 
-// A literal, or a hoisted register that holds one.
-static bool find_literal(const WgRoutine *routine, uint32_t slot, uint64_t *bits, WgProvenance *provenance) {
+bool wg_find_literal(const WgRoutine *routine, uint32_t slot, uint64_t *bits, WgProvenance *provenance) {
     const WgFlow *flow = &routine->flow;
     if (slot >= flow->slot_count) {
         const WgBinding *binding = &routine->bindings[slot - flow->slot_count];
@@ -73,7 +89,7 @@ static bool find_literal(const WgRoutine *routine, uint32_t slot, uint64_t *bits
             continue;
         uint64_t in[WG_ALU_MAX_OPERANDS] = {0};
         if (!arithmetic->copies || !arithmetic->registers_fit || op->instruction->guard ||
-            !find_literal(routine, op->in[0], &in[0], provenance) || *provenance)
+            !wg_find_literal(routine, op->in[0], &in[0], provenance) || *provenance)
             return false;
         arithmetic->alu.lane(&arithmetic->alu, bits, in);
         return true;
@@ -110,10 +126,10 @@ WgPlanned *wg_read_register(WgPlanner *planner, uint32_t slot, WgSeenInput seen)
     WgPlanned *known = &planner->registers[slot];
     if (known->is_known)
         return known;
-    WgSlotClass slot_class = wg_slot_class(planner->trace->routine, slot);
+    WgSlotClass slot_class = wg_slot_class(planner->routine, slot);
     WgProvenance provenance;
     uint64_t bits;
-    bool is_literal = find_literal(planner->trace->routine, slot, &bits, &provenance);
+    bool is_literal = wg_find_literal(planner->routine, slot, &bits, &provenance);
     *known = is_literal ? wg_known_constant(planner, cut_to_class(bits, slot_class))
                         : take_input(planner, slot, slot_class, seen);
     known->is_known = true;
@@ -125,7 +141,7 @@ WgPlanned *wg_read_register(WgPlanner *planner, uint32_t slot, WgSeenInput seen)
 }
 
 void wg_write_register(WgPlanner *planner, uint32_t slot, WgPlanned value, WgProvenance provenance) {
-    WgSlotClass slot_class = wg_slot_class(planner->trace->routine, slot);
+    WgSlotClass slot_class = wg_slot_class(planner->routine, slot);
     if (value.holding == WG_HELD_CONSTANT)
         value = wg_known_constant(planner, cut_to_class(value.bits, slot_class));
     value.is_known = value.is_written = true;
@@ -148,7 +164,7 @@ WgVector wg_array_part(WgPlanner *planner, WgCell cell, bool is_direct, WgSlotCl
 }
 
 WgNodeId wg_active_lanes(WgPlanner *planner, uint32_t part) {
-    WgCell mask = {WG_AREA_BLOCK, offsetof(WgBlock, running.lanes)};
+    WgCell mask = {WG_AREA_BLOCK, planner->plan->mask_offset + (uint32_t)offsetof(WgMask, lanes)};
     return wg_array_part(planner, mask, true, WG_SLOT_PREDICATE, part).low;
 }
 
@@ -162,13 +178,12 @@ static WgNodeId splat_base(WgDataflow *graph, const WgPlanned *value) {
     return is_predicate ? wg_binary(graph, WG_V_SUB_32, wg_constant_32(graph, 0), base) : base;
 }
 
-static WgVector spread_out(WgPlanner *planner, const WgPlanned *value, uint32_t part) {
+WgVector wg_spread_out(WgPlanner *planner, const WgPlanned *value, WgCell table, uint32_t part) {
     WgDataflow *graph = planner->graph;
     bool is_wide = value->slot_class == WG_SLOT_WIDE;
     WgNodeId base = splat_base(graph, value);
     if (value->holding != WG_HELD_AS_OFFSETS)
         return (WgVector){base, is_wide ? base : 0};
-    WgCell table = wg_table_of(planner, value->lane_offsets);
     WgNodeId offsets =
         wg_array_part(planner, table, false, is_wide ? WG_SLOT_NARROW : value->slot_class, part).low;
     if (!is_wide)
@@ -181,16 +196,18 @@ static WgVector spread_out(WgPlanner *planner, const WgPlanned *value, uint32_t 
 }
 
 WgVector wg_vector_part(WgPlanner *planner, WgPlanned *value, uint32_t part) {
-    if (!value->parts[part].low)
-        value->parts[part] = spread_out(planner, value, part);
-    return value->parts[part];
+    if (value->parts[part].low)
+        return value->parts[part];
+    WgCell table =
+        value->holding == WG_HELD_AS_OFFSETS ? wg_table_of(planner, value->lane_offsets) : (WgCell){0};
+    return value->parts[part] = wg_spread_out(planner, value, table, part);
 }
 
-static void store_lanes(WgPlanner *planner, uint32_t slot, const WgPlanned *value, bool blends) {
+void wg_store_array(WgPlanner *planner, WgCell cell, bool is_direct, WgPlanned *value, bool blends) {
     WgVectorOp store = value->slot_class == WG_SLOT_PREDICATE ? WG_V_STORE_BITS : WG_V_STORE_LANES;
     for (uint32_t part = 0; part < planner->plan->parts; part++) {
-        WgVector old = wg_array_part(planner, lanes_cell(slot), false, value->slot_class, part),
-                 new = value->parts[part];
+        WgVector old = wg_array_part(planner, cell, is_direct, value->slot_class, part),
+                 new = wg_vector_part(planner, value, part);
         if (blends)
             new = wg_select(planner->graph, wg_active_lanes(planner, part), new, old);
         wg_binary(planner->graph, store, new.low, old.low);
@@ -203,22 +220,22 @@ static bool has_bit(const uint64_t *bits, uint32_t slot) {
     return bits[slot / 64] >> slot % 64 & 1;
 }
 
-void wg_plan_exit(WgPlanner *planner) {
-    const WgSeenRun *trace = planner->trace;
-    const WgFlow *flow = &trace->routine->flow;
+void wg_plan_exit(WgPlanner *planner, const uint64_t *live_in_others) {
+    const WgFlow *flow = &planner->routine->flow;
     WgPlan *plan = planner->plan;
     plan->graph.first_of_exit = (WgNodeId)plan->graph.nodes.count;
     for (uint32_t slot = 0; slot < flow->slot_count; slot++) {
-        const WgPlanned *value = &planner->registers[slot];
+        WgPlanned *value = &planner->registers[slot];
         if (!value->is_written || !has_bit(flow->steps[plan->first + plan->count].live, slot))
             continue;
-        bool is_live_in_others = has_bit(trace->live_in_others, slot);
+        bool is_live_in_others = has_bit(live_in_others, slot);
         planner->failed |= !WG_PUSH(&plan->outputs, (WgRegisterPlan){slot, value->holding, value->slot_class,
                                                                      value->provenance, is_live_in_others,
                                                                      value->base, value->lane_offsets});
         if (value->holding != WG_HELD_AS_LANES)
             continue;
-        plan->needs_whole_warps |= is_live_in_others && trace->has_whole_warps;
-        store_lanes(planner, slot, value, is_live_in_others && !trace->has_whole_warps);
+        plan->needs_whole_warps |= is_live_in_others && planner->has_whole_warps;
+        wg_store_array(planner, lanes_cell(slot), false, value,
+                       is_live_in_others && !planner->has_whole_warps);
     }
 }

@@ -28,7 +28,7 @@ static WgNodeId permute(WgPlanner *planner, WgPlanned *value, const uint32_t *so
 
 bool wg_plan_shuffle(WgPlanner *planner, const WgOp *op, const WgSeenOp *seen) {
     const WgWarpOp *shuffle = op->detail;
-    const WgRoutine *routine = planner->trace->routine;
+    const WgRoutine *routine = planner->routine;
     WgDataflow *graph = planner->graph;
     WgPlanned *in[WG_WARP_INPUTS];
     for (unsigned i = 0; i < WG_WARP_INPUTS; i++) {
@@ -36,7 +36,7 @@ bool wg_plan_shuffle(WgPlanner *planner, const WgOp *op, const WgSeenOp *seen) {
         if (i != WG_VALUE && in[i]->holding != WG_HELD_CONSTANT)
             return false;
     }
-    if (!planner->trace->has_whole_warps || planner->plan->parts * graph->lanes != WG_WARP_SIZE ||
+    if (!planner->has_whole_warps || planner->plan->parts * graph->lanes != WG_WARP_SIZE ||
         (uint32_t)in[WG_MEMBERS]->bits != UINT32_MAX || in[WG_VALUE]->provenance ||
         in[WG_VALUE]->slot_class != WG_SLOT_NARROW ||
         wg_slot_class(routine, shuffle->result) != WG_SLOT_NARROW ||

@@ -145,3 +145,21 @@ void wg_jump_to(WgAssembler *assembler, ZydisMnemonic jump, size_t target) {
 void wg_land(WgAssembler *assembler, size_t jump) {
     aim(assembler, jump, wg_here(assembler));
 }
+
+void wg_set_address(WgAssembler *assembler, ZydisRegister name, uintptr_t address) {
+    WG_EMIT(assembler, MOV, wg_register(name), wg_immediate((int64_t)address));
+}
+
+static const ZydisRegister saved_registers[] = {ZYDIS_REGISTER_RBX, ZYDIS_REGISTER_RBP, ZYDIS_REGISTER_R12,
+                                                ZYDIS_REGISTER_R13, ZYDIS_REGISTER_R14, ZYDIS_REGISTER_R15,
+                                                ZYDIS_REGISTER_RAX}; // the last only aligns the stack
+
+void wg_save_registers(WgAssembler *assembler) {
+    for (size_t i = 0; i < WG_COUNT(saved_registers); i++)
+        WG_EMIT(assembler, PUSH, wg_register(saved_registers[i]));
+}
+
+void wg_restore_registers(WgAssembler *assembler) {
+    for (size_t i = WG_COUNT(saved_registers); i--;)
+        WG_EMIT(assembler, POP, wg_register(saved_registers[i]));
+}

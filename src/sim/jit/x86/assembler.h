@@ -66,3 +66,8 @@ void wg_jump_to(WgAssembler *assembler, ZydisMnemonic jump, size_t target);
 // Gives what wg_land takes, where the jump is to arrive.
 size_t wg_jump_ahead(WgAssembler *assembler, ZydisMnemonic jump);
 void wg_land(WgAssembler *assembler, size_t jump);
+
+void wg_set_address(WgAssembler *assembler, ZydisRegister name, uintptr_t address);
+// Those that a function must leave as it found them.
+void wg_save_registers(WgAssembler *assembler);
+void wg_restore_registers(WgAssembler *assembler);

@@ -129,6 +129,10 @@ static ZydisRegister lane_offset_in(Loop *loop, WgCell table, unsigned lane) {
 static WgArgument address_of(Loop *loop, const WgVectorOperation *source, unsigned bytes) {
     if (source->op == WG_V_MEMORY || source->op == WG_V_MASKED_MEMORY) {
         ZydisRegister memory = pointer_in(loop, source->cell);
+        if (source->is_direct)
+            return wg_indexed(memory, source->lane_bytes ? BYTE_OF_WORDS : ZYDIS_REGISTER_NONE,
+                              source->lane_bytes / 4,
+                              source->displacement + source->lane * source->lane_bytes, bytes);
         return wg_indexed(memory, lane_offset_in(loop, source->table, source->lane), 1, source->displacement,
                           bytes);
     }
@@ -543,7 +547,7 @@ static void emit_turns(Loop *loop, const WgPlan *plan) {
     WG_EMIT(assembler, XOR, WG_X86(R15D), WG_X86(R15D));
     size_t next_warps = wg_here(assembler);
     WgArgument mask =
-        wg_indexed(WG_BLOCK_REGISTER, ZYDIS_REGISTER_R15, 1, offsetof(WgBlock, running.lanes), 32);
+        wg_indexed(WG_BLOCK_REGISTER, ZYDIS_REGISTER_R15, 1, plan->mask_offset + offsetof(WgMask, lanes), 32);
     WG_EMIT(assembler, VPXOR, WG_X86(XMM0), WG_X86(XMM0), WG_X86(XMM0));
     wg_emit(assembler, by_bytes[bytes].comparison, WG_ARGUMENTS(WG_X86(YMM0), WG_X86(YMM0), mask));
     WG_EMIT(assembler, VPMOVMSKB, WG_X86(EBP), WG_X86(YMM0));
@@ -562,18 +566,22 @@ static void emit_turns(Loop *loop, const WgPlan *plan) {
     WG_EMIT(assembler, MOV, WG_X86(ECX), WG_X86(R15D));
     WG_EMIT(assembler, SHR, WG_X86(ECX), wg_immediate(2));
     WG_EMIT(assembler, MOV, WG_X86(EAX),
-            wg_memory_at(WG_BLOCK_REGISTER, offsetof(WgBlock, running.warps), 4));
+            wg_memory_at(WG_BLOCK_REGISTER, plan->mask_offset + offsetof(WgMask, warps), 4));
     WG_EMIT(assembler, SHR, WG_X86(RAX), WG_X86(CL));
     wg_jump_to(assembler, ZYDIS_MNEMONIC_JNZ, next_warps);
     wg_emit(assembler, ZYDIS_MNEMONIC_VZEROUPPER, NULL, 0);
 }
 
-WgCell wg_add_lane_bits(WgPlan *plan) {
+const void *wg_keep_constants(WgPlan *plan, WgArena *arena, WgCell *lane_bits) {
     uint32_t words[WG_MOST_VECTOR_LANES];
     for (uint32_t lane = 0; lane < WG_MOST_VECTOR_LANES; lane++)
         words[lane] = 1u << lane;
-    WgNodeId constant = wg_constant_words(&plan->graph, words);
-    return wg_node(&plan->graph, constant)->operation.cell;
+    WgDataflow *graph = &plan->graph;
+    WgNodeId constant = wg_constant_words(graph, words);
+    *lane_bits = wg_node(graph, constant)->operation.cell;
+    return graph->failed
+               ? NULL
+               : wg_arena_copy(arena, graph->constants.items, graph->constants.count, sizeof *words);
 }
 
 void wg_emit_loop(WgAssembler *assembler, const WgPlan *plan, WgCell lane_bits) {
@@ -595,4 +603,21 @@ void wg_emit_loop(WgAssembler *assembler, const WgPlan *plan, WgCell lane_bits) 
         assembler->failed = true;
     free(loop.nodes);
     free(loop.later_uses);
+}
+
+size_t wg_emit_pass(WgAssembler *assembler, WgPlan *plan, WgArena *arena) {
+    WgCell lane_bits;
+    const void *constants = wg_keep_constants(plan, arena, &lane_bits);
+    size_t entry = wg_here(assembler);
+    assembler->failed |= !constants;
+    wg_emit(assembler, ZYDIS_MNEMONIC_ENDBR64, NULL, 0);
+    wg_save_registers(assembler);
+    WG_EMIT(assembler, MOV, wg_register(WG_BLOCK_REGISTER), WG_X86(RDI));
+    WG_EMIT(assembler, MOV, wg_register(WG_VALUES_REGISTER), WG_X86(RSI));
+    WG_EMIT(assembler, MOV, wg_register(WG_SCRATCH_REGISTER), WG_X86(RDX));
+    wg_set_address(assembler, WG_CONSTANTS_REGISTER, (uintptr_t)constants);
+    wg_emit_loop(assembler, plan, lane_bits);
+    wg_restore_registers(assembler);
+    wg_emit(assembler, ZYDIS_MNEMONIC_RET, NULL, 0);
+    return entry;
 }

@@ -9,10 +9,6 @@
 #define VALUE_FIELD(base, slot, field) \
     wg_memory_at(base, (slot) * sizeof(WgValue) + offsetof(WgValue, field), sizeof((WgValue *)0)->field)
 
-static const ZydisRegister saved_registers[] = {ZYDIS_REGISTER_RBX, ZYDIS_REGISTER_RBP, ZYDIS_REGISTER_R12,
-                                                ZYDIS_REGISTER_R13, ZYDIS_REGISTER_R14, ZYDIS_REGISTER_R15,
-                                                ZYDIS_REGISTER_RAX}; // the last only aligns the stack
-
 typedef struct Emitter {
     WgAssembler *assembler;
     const WgPlan *plan;
@@ -20,20 +16,11 @@ typedef struct Emitter {
     size_t if_registers_differ, if_step_fails; // places in the code
 } Emitter;
 
-static void set_address(WgAssembler *assembler, ZydisRegister name, uintptr_t address) {
-    WG_EMIT(assembler, MOV, wg_register(name), wg_immediate((int64_t)address));
-}
-
 // The block is the first argument of all that is called.
 static void call(WgAssembler *assembler, uintptr_t function) {
     WG_EMIT(assembler, MOV, WG_X86(RDI), wg_register(WG_BLOCK_REGISTER));
-    set_address(assembler, ZYDIS_REGISTER_RAX, function);
+    wg_set_address(assembler, ZYDIS_REGISTER_RAX, function);
     WG_EMIT(assembler, CALL, WG_X86(RAX));
-}
-
-static void restore_registers(WgAssembler *assembler) {
-    for (size_t i = WG_COUNT(saved_registers); i--;)
-        WG_EMIT(assembler, POP, wg_register(saved_registers[i]));
 }
 
 static void copy_word(WgAssembler *assembler, WgArgument to, WgArgument from) {
@@ -45,12 +32,12 @@ static void emit_side_exits(Emitter *emitter, WgSideExits exits) {
     WgAssembler *assembler = emitter->assembler;
     emitter->if_step_fails = wg_here(assembler);
     WG_EMIT(assembler, MOV, WG_X86(RDI), wg_register(WG_BLOCK_REGISTER));
-    restore_registers(assembler);
-    set_address(assembler, ZYDIS_REGISTER_RSI, (uintptr_t)emitter->plan->first_op);
-    set_address(assembler, ZYDIS_REGISTER_RAX, (uintptr_t)exits.if_step_fails);
+    wg_restore_registers(assembler);
+    wg_set_address(assembler, ZYDIS_REGISTER_RSI, (uintptr_t)emitter->plan->first_op);
+    wg_set_address(assembler, ZYDIS_REGISTER_RAX, (uintptr_t)exits.if_step_fails);
     WG_EMIT(assembler, JMP, WG_X86(RAX));
     emitter->if_registers_differ = wg_here(assembler);
-    set_address(assembler, ZYDIS_REGISTER_RAX, (uintptr_t)exits.if_registers_differ);
+    wg_set_address(assembler, ZYDIS_REGISTER_RAX, (uintptr_t)exits.if_registers_differ);
     WG_EMIT(assembler, JMP, WG_X86(RAX));
 }
 
@@ -63,7 +50,7 @@ static WgArgument provenance_of(const WgRegisterPlan *plan) {
 static void test_inputs(const Emitter *emitter) {
     WgAssembler *assembler = emitter->assembler;
     WG_EMIT(assembler, MOV, WG_X86(RDX), FIELD(ZYDIS_REGISTER_RDI, WgBlock, values));
-    set_address(assembler, ZYDIS_REGISTER_RCX, (uintptr_t)&wg_uniform);
+    wg_set_address(assembler, ZYDIS_REGISTER_RCX, (uintptr_t)&wg_uniform);
     for (size_t i = 0; i < emitter->plan->inputs.count; i++) {
         const WgRegisterPlan *input = &emitter->plan->inputs.items[i];
         WG_EMIT(assembler, CMP, VALUE_FIELD(ZYDIS_REGISTER_RDX, input->slot, lane_offsets),
@@ -200,7 +187,7 @@ static void emit_symbolic(const Emitter *emitter, const WgScalarStep *step) {
     for (size_t i = 0; i < step->number; i++)
         write_symbolic(assembler, offsetof(WgScratch, arguments) + i * sizeof(WgSymbolic),
                        step->lane_offsets[i], step->in[i]);
-    set_address(assembler, ZYDIS_REGISTER_RSI, (uintptr_t)step->op);
+    wg_set_address(assembler, ZYDIS_REGISTER_RSI, (uintptr_t)step->op);
     WG_EMIT(assembler, LEA, WG_X86(RDX),
             wg_memory_at(WG_SCRATCH_REGISTER, offsetof(WgScratch, arguments), 8));
     call(assembler, (uintptr_t)((const WgFastArithmetic *)step->op->detail)->symbolic);
@@ -254,7 +241,7 @@ static void emit_preparing(const Emitter *emitter) {
         write_symbolic(assembler, offsetof(WgScratch, addresses) + i * sizeof(WgSymbolic),
                        bundle->lane_offsets, bundle->base);
     }
-    set_address(assembler, ZYDIS_REGISTER_RSI, (uintptr_t)emitter->loads);
+    wg_set_address(assembler, ZYDIS_REGISTER_RSI, (uintptr_t)emitter->loads);
     call(assembler, (uintptr_t)wg_prepare_loads);
     WG_EMIT(assembler, TEST, WG_X86(AL), WG_X86(AL));
     wg_jump_to(assembler, ZYDIS_MNEMONIC_JZ, emitter->if_step_fails);
@@ -309,7 +296,7 @@ static void emit_effects(const Emitter *emitter, WgCell lane_bits) {
     const WgPlan *plan = emitter->plan;
     WG_EMIT(assembler, MOV, FIELD(WG_BLOCK_REGISTER, WgBlock, pc), wg_immediate(plan->first + plan->count));
     if (emitter->loads) {
-        set_address(assembler, ZYDIS_REGISTER_RSI, (uintptr_t)emitter->loads);
+        wg_set_address(assembler, ZYDIS_REGISTER_RSI, (uintptr_t)emitter->loads);
         call(assembler, (uintptr_t)wg_announce_loads);
     }
     for (size_t i = 0; i < plan->outputs.count; i++)
@@ -322,13 +309,12 @@ static void emit_effects(const Emitter *emitter, WgCell lane_bits) {
 }
 
 size_t wg_emit_region(WgAssembler *assembler, WgPlan *plan, WgSideExits exits, WgArena *arena) {
-    WgCell lane_bits = wg_add_lane_bits(plan);
-    const void *constants =
-        wg_arena_copy(arena, plan->graph.constants.items, plan->graph.constants.count, sizeof(uint32_t));
+    WgCell lane_bits;
+    const void *constants = wg_keep_constants(plan, arena, &lane_bits);
     Emitter emitter = {.assembler = assembler, .plan = plan};
     if (plan->loads.count)
         emitter.loads = wg_keep_loads(plan->loads.items, (uint32_t)plan->loads.count, arena);
-    if (plan->graph.failed || !constants || (plan->loads.count && !emitter.loads)) {
+    if (!constants || (plan->loads.count && !emitter.loads)) {
         assembler->failed = true;
         return 0;
     }
@@ -336,20 +322,19 @@ size_t wg_emit_region(WgAssembler *assembler, WgPlan *plan, WgSideExits exits, W
     size_t entry = wg_here(assembler);
     wg_emit(assembler, ZYDIS_MNEMONIC_ENDBR64, NULL, 0);
     emit_tests(&emitter);
-    for (size_t i = 0; i < WG_COUNT(saved_registers); i++)
-        WG_EMIT(assembler, PUSH, wg_register(saved_registers[i]));
+    wg_save_registers(assembler);
     WG_EMIT(assembler, MOV, wg_register(WG_BLOCK_REGISTER), WG_X86(RDI));
     WG_EMIT(assembler, MOV, wg_register(WG_VALUES_REGISTER), FIELD(WG_BLOCK_REGISTER, WgBlock, values));
     WG_EMIT(assembler, MOV, wg_register(WG_SCRATCH_REGISTER),
             FIELD(WG_BLOCK_REGISTER, WgBlock, tiers[WG_TIER_JIT]));
-    set_address(assembler, WG_CONSTANTS_REGISTER, (uintptr_t)constants);
+    wg_set_address(assembler, WG_CONSTANTS_REGISTER, (uintptr_t)constants);
     read_inputs(&emitter);
     emit_steps(&emitter, false);
     if (emitter.loads)
         emit_preparing(&emitter);
     emit_steps(&emitter, true);
     emit_effects(&emitter, lane_bits);
-    restore_registers(assembler);
+    wg_restore_registers(assembler);
     wg_emit(assembler, ZYDIS_MNEMONIC_RET, NULL, 0);
     return entry;
 }
