@@ -13,6 +13,9 @@ IRREGULAR = {"histogram": 524288, "bitonic": 16384, "scan": 8192, "stencil": 64,
 
 WIDE = {"frontier": 8192, "cipher": 1024, "radix": 1024, "diagonals": 4, "fft": 2048, "convolve": 48, "softmax": 4}
 WIDE |= {"attention": 128, "quantised": 4, "tiled": 64, "diffuse": 32, "mandelbrot": 32}
+# With enough blocks that tapes are made unasked.
+TAPED = {"murmur": 65536, "diagonals": 160, "fft": 65536, "convolve": 208, "layernorm": 160, "gelu": 65536}
+TAPED |= {"quantised": 160, "diffuse": 192, "kmeans": 65536, "scan": 131072, "stencil": 208}
 
 
 class FastPaths(CommandTest):
@@ -55,11 +58,21 @@ class FastPaths(CommandTest):
         program = compiled("-O2", ROOT / "bench" / "programs" / "kernels.cu")
         for arguments in WIDE.items():
             plain_output, plain = self.outcome(program, arguments, 1, WARPGRIND_PLAIN="jit,shapes,memo")
-            for level in LEVELS[:2]:
-                with self.subTest(arguments, level=level):
-                    output, fast = self.outcome(program, arguments, 2, WARPGRIND_SIMD=level, WARPGRIND_JIT="eager")
+            for level, off in itertools.product(LEVELS[:2], ("tapes", "")):
+                with self.subTest(arguments, level=level, off=off):
+                    env = {"WARPGRIND_SIMD": level, "WARPGRIND_JIT": "eager", "WARPGRIND_PLAIN": off}
+                    output, fast = self.outcome(program, arguments, 2, **env)
                     self.assertEqual(output.split()[0], plain_output.split()[0])
                     self.assertEqual(fast, plain)
+
+    def test_everyday_kernels_from_tapes(self):
+        program = compiled("-O2", ROOT / "bench" / "programs" / "kernels.cu")
+        for arguments, threads in zip(TAPED.items(), itertools.cycle((1, 2))):
+            with self.subTest(arguments):
+                plain_output, plain = self.outcome(program, arguments, 1, WARPGRIND_PLAIN="jit")
+                output, fast = self.outcome(program, arguments, threads)
+                self.assertEqual(output.split()[0], plain_output.split()[0])
+                self.assertEqual(fast, plain)
 
     def test_loops_that_the_assembler_unrolls(self):
         program = compiled(Path(__file__).parent / "unrolled.cu")

@@ -24,13 +24,14 @@ unsigned seed_count(unsigned by_default) {
     return asked ? (unsigned)strtoul(asked, NULL, 10) : by_default;
 }
 
-enum { FIRST = 8, NARROW = 10, WIDE = 4, PREDICATES = 4, DEEPEST = 3 };
+enum { FIRST = 8, NARROW = 10, WIDE = 4, PREDICATES = 4, DEEPEST = 3, DATA = 12, DATA_NARROW = 40 };
 
 typedef struct Writer {
     WgText text;
     uint64_t state;
     unsigned labels, depth;
     bool is_wild;
+    bool on_data; // results go to a second set of registers, and inputs come from either
 } Writer;
 
 static unsigned below(Writer *writer, unsigned count) {
@@ -50,16 +51,18 @@ static void emit(Writer *writer, const char *pattern) {
     static const char *const constants[] = {"0",  "1",  "2",     "3",          "4",           "5",
                                             "7",  "16", "31",    "32",         "100",         "255",
                                             "-1", "-8", "65536", "2147483647", "-2147483648", NULL};
-    for (; *pattern; pattern++) {
+    for (bool is_result = true; *pattern; pattern++) {
         char symbol = *pattern;
+        bool is_data = writer->on_data && (is_result || below(writer, 3));
+        is_result = symbol == ';' || (is_result && symbol != ',');
         if (symbol == 'A')
             symbol = below(writer, 2) ? 'R' : 'K';
         if (symbol == 'R')
-            wg_text_printf(&writer->text, "%%r%u", FIRST + below(writer, NARROW));
+            wg_text_printf(&writer->text, "%%r%u", (is_data ? DATA_NARROW : FIRST) + below(writer, NARROW));
         else if (symbol == 'D')
-            wg_text_printf(&writer->text, "%%d%u", FIRST + below(writer, WIDE));
+            wg_text_printf(&writer->text, "%%d%u", (is_data ? DATA : FIRST) + below(writer, WIDE));
         else if (symbol == 'P')
-            wg_text_printf(&writer->text, "%%p%u", FIRST + below(writer, PREDICATES));
+            wg_text_printf(&writer->text, "%%p%u", (is_data ? DATA : FIRST) + below(writer, PREDICATES));
         else if (symbol == 'K')
             wg_text_add(&writer->text, one_of(writer, constants));
         else
@@ -385,5 +388,185 @@ static void write_kernel(Writer *writer) {
 WgText write_program(unsigned seed, bool is_wild) {
     Writer writer = {.state = seed, .is_wild = is_wild};
     write_kernel(&writer);
+    return writer.text;
+}
+
+// ---- Regular programs ----
+
+static void emit_on_data(Writer *writer, const char *pattern) {
+    writer->on_data = true;
+    emit(writer, pattern);
+    writer->on_data = false;
+}
+
+// Each leaves an index in %r2. %r21 is the block's number, and %r22 the thread's in the grid.
+static const char *const own_indices[] = {"mov.b32 %r2, %r22;",
+                                          "xor.b32 %r2, %r0, 5; mad.lo.s32 %r2, %r21, 256, %r2;",
+                                          "shl.b32 %r2, %r21, 8; or.b32 %r2, %r2, %r0;",
+                                          "mad.lo.s32 %r2, %r21, -257, %r0;",
+                                          "mad.lo.s32 %r2, %r0, 48, %r21;",
+                                          NULL};
+static const char *const any_indices[] = {"mov.b32 %r2, %r0;",
+                                          "mov.b32 %r2, %r21;",
+                                          "mad.lo.s32 %r2, %r21, 100, %r0;",
+                                          "shr.u32 %r2, %r22, 4;",
+                                          "add.s32 %r2, %r22, -700; max.s32 %r2, %r2, 0;",
+                                          "min.u32 %r2, %r22, 9000;",
+                                          "and.b32 %r2, %r22, 1023;",
+                                          "rem.s32 %r2, %r22, 768;",
+                                          "mul.lo.s32 %r2, %r1, %r20; mad.lo.s32 %r2, %r2, 64, %r0;",
+                                          "mad.lo.s32 %r2, %r20, 1000, %r0; mad.lo.s32 %r2, %r1, 16, %r2;",
+                                          "and.b32 %r2, R, 255; add.s32 %r2, %r2, %r22;",
+                                          "selp.b32 %r2, %r22, %r0, P;",
+                                          "mad.lo.s32 %r2, %r32, 256, %r22;",
+                                          "mad.lo.s32 %r2, %r21, 720, %r0;",
+                                          NULL};
+
+static const struct {
+    unsigned bytes;
+    const char *type, *loaded, *stored;
+} regular_forms[] = {{4, "u32", "R", "R"},
+                     {4, "u32", "R", "A"},
+                     {1, "s8", "R", "R"},
+                     {2, "u16", "R", "A"},
+                     {4, "s32", "D", "D"},
+                     {8, "u64", "D", "D"},
+                     {4, "v2.u16", "{%r41, %r45}", "{R, R}"},
+                     {8, "v2.u32", "{%r42, %r40}", "{R, A}"},
+                     {16, "v2.u64", "{%d12, %d15}", "{D, D}"},
+                     {16, "v4.u32", "{%r43, %r44, %r47, %r49}", "{R, R, A, R}"}};
+
+// Threads lie 16 bytes apart at most. `scaling` makes `address` of the index, and has a place for that
+// distance.
+static void write_regular_access(Writer *writer, const char *space, bool stores, const char *scaling,
+                                 const char *address) {
+    unsigned form = below(writer, WG_COUNT(regular_forms)), bytes = regular_forms[form].bytes;
+    unsigned count = bytes < 16 && !below(writer, 3) ? 2 << (bytes < 8 && below(writer, 2)) : 1,
+             flip = below(writer, count);
+    const char *guard = below(writer, 6) ? "" : "@%p8", *type = regular_forms[form].type;
+    char line[128];
+    wg_text_printf(&writer->text, scaling, bytes * count);
+    for (unsigned i = 0; i < count; i++) {
+        if (stores)
+            snprintf(line, sizeof line, "%s st%s.%s [%s+%u], %s;", guard, space, type, address,
+                     (i ^ flip) * bytes, regular_forms[form].stored);
+        else
+            snprintf(line, sizeof line, "%s ld%s.%s %s, [%s+%u];", guard, space, type,
+                     regular_forms[form].loaded, address, (i ^ flip) * bytes);
+        emit_on_data(writer, line);
+    }
+}
+
+static void write_global_access(Writer *writer) {
+    static const char *const scalings[] = {"mad.wide.s32 %%d2, %%r2, %u, %%d0;",
+                                           "mul.wide.s32 %%d2, %%r2, %u; add.s64 %%d2, %%d1, %%d2;",
+                                           "cvt.s64.s32 %%d2, %%r2; mad.lo.s64 %%d2, %%d2, %u, %%d3;"};
+    bool stores = !below(writer, 3);
+    unsigned array = below(writer, 4) && below(writer, 60) ? stores : 1 + (below(writer, 12) != 0);
+    emit(writer, one_of(writer, below(writer, stores ? 5 : 2) ? own_indices : any_indices));
+    write_regular_access(writer, below(writer, 5) ? ".global" : "", stores, scalings[array], "%d2");
+}
+
+static void write_shared_access(Writer *writer, bool stores) {
+    static const char *const indices[] = {"mov.b32 %r2, %r0;",      "xor.b32 %r2, %r0, 21;",
+                                          "sub.s32 %r2, 255, %r0;", "shr.u32 %r2, %r0, 4;",
+                                          "and.b32 %r2, R, 255;",   "mov.b32 %r2, 7;"};
+    emit(writer, indices[below(writer, stores ? 3 : WG_COUNT(indices))]);
+    write_regular_access(writer, ".shared", stores, "mad.lo.s32 %%r2, %%r2, %u, %%r5;", "%r2");
+}
+
+static void write_regular_statements(Writer *writer, unsigned count);
+
+static void write_regular_nest(Writer *writer) {
+    static const char *const conditions[] = {"setp.lt.s32 %p1, %r0, K;",
+                                             "setp.ge.u32 %p1, %r0, 64;",
+                                             "setp.lt.s32 %p1, %r22, 5000;",
+                                             "setp.eq.s32 %p1, %r1, 0;",
+                                             "and.b32 %r2, %r0, 3; setp.ne.s32 %p1, %r2, 0;",
+                                             "mov.pred %p1, P;",
+                                             "and.b32 %r2, %r40, 8191; setp.ne.s32 %p1, %r2, 77;",
+                                             NULL};
+    unsigned label = writer->labels++, counter = 32 + writer->depth++;
+    WgText *text = &writer->text;
+    if (below(writer, 3)) {
+        emit(writer, one_of(writer, conditions));
+        wg_text_printf(text, "@%%p1 bra else%u;\n", label);
+        write_regular_statements(writer, 1 + below(writer, 5));
+        wg_text_printf(text, "%s bra end%u;\nelse%u:\n", below(writer, 30) ? "" : "ret;", label, label);
+        write_regular_statements(writer, below(writer, 4));
+        wg_text_printf(text, "end%u:\n", label);
+    } else {
+        wg_text_printf(text, "and.b32 %%r%u, %s, 3;\nloop%u:\n", counter, below(writer, 3) ? "7" : "%r0",
+                       label);
+        write_regular_statements(writer, 1 + below(writer, 12));
+        wg_text_printf(text, "sub.s32 %%r%u, %%r%u, 1; setp.ge.s32 %%p0, %%r%u, 0; @%%p0 bra loop%u;\n",
+                       counter, counter, counter, label);
+    }
+    writer->depth--;
+}
+
+static void write_regular_statements(Writer *writer, unsigned count) {
+    static const char *const of_warps[] = {"shfl.sync.bfly.b32 R|P, R, K, 31, -1;",
+                                           "shfl.sync.down.b32 R, R, K, 0x101f, -1;",
+                                           "shfl.sync.idx.b32 R, R, R, 31, -1;",
+                                           "vote.sync.ballot.b32 R, P, -1;",
+                                           "redux.sync.add.s32 R, R, -1;",
+                                           "bar.warp.sync -1;",
+                                           NULL};
+    static const char *const floats[] = {"fma.rn.f32 R, R, R, R;",
+                                         "cvt.rn.f32.s32 R, R;",
+                                         "setp.ltu.f32 P, R, R;",
+                                         "cvt.rn.f64.s32 D, R;",
+                                         "fma.rn.f16x2 R, R, R, R;",
+                                         "sin.approx.f32 R, R;",
+                                         "add.cc.u32 R, R, A; addc.u32 R, R, A;",
+                                         NULL};
+    while (count--) {
+        unsigned kind = below(writer, 24);
+        if (kind < 2 && writer->depth < DEEPEST) {
+            write_regular_nest(writer);
+        } else if (kind < 6) {
+            write_global_access(writer);
+        } else if (kind < 8) {
+            write_shared_access(writer, false);
+        } else if (kind < 10 && !writer->depth) {
+            emit(writer, "bar.sync 0;");
+            write_shared_access(writer, true);
+            emit(writer, "bar.sync 0;");
+        } else if (kind == 10 && !writer->depth) {
+            (below(writer, 4) ? emit_on_data : emit)(writer, one_of(writer, of_warps));
+        } else {
+            if (kind == 11)
+                emit(writer, "@!P");
+            (kind % 3 ? emit_on_data : emit)(writer, one_of(writer, kind > 20 ? floats : arithmetic));
+        }
+    }
+}
+
+WgText write_regular_program(unsigned seed) {
+    Writer writer = {.state = seed};
+    WgText *text = &writer.text;
+    wg_text_add(text,
+                ".shared .align 16 .b8 tile[4096]; mov.u32 %r5, tile; mov.u32 %r2, %r0; mov.u32 %r32, 0;\n"
+                "mad.lo.s32 %r21, %r20, 8, %r1; mad.lo.s32 %r22, %r21, 256, %r0;\n"
+                "fill: mad.lo.s32 %r3, %r2, 16, %r5; st.shared.v4.u32 [%r3], {%r2, 1, %r21, %r22};\n"
+                "add.s32 %r2, %r2, %r23; setp.lt.u32 %p0, %r2, 256; @%p0 bra fill; bar.sync 0;\n"
+                "mad.wide.s32 %d2, %r22, 4, %d0; ld.global.u32 %r2, [%d2];\n");
+    for (unsigned i = 0; i < NARROW; i++)
+        wg_text_printf(text, "mad.lo.s32 %%r%u, %%r%u, %u, %d; mul.lo.s32 %%r%u, %%r2, %u;\n", FIRST + i,
+                       i % 4 == 3, below(&writer, 5), (int)below(&writer, 20) - 5, DATA_NARROW + i,
+                       2 * i + 1);
+    for (unsigned i = 0; i < WIDE; i++)
+        wg_text_printf(text,
+                       "cvt.s64.s32 %%d%u, %%r%u; setp.lt.s32 %%p%u, %%r%u, 40; mul.wide.s32 %%d%u, %%r2, "
+                       "%u; setp.lt.s32 %%p%u, %%r%u, 0;\n",
+                       FIRST + i, FIRST + i, FIRST + i, FIRST + i, DATA + i, 77 + i, DATA + i,
+                       DATA_NARROW + i);
+    write_regular_statements(&writer, 3 + below(&writer, 40));
+    wg_text_add(text, "mov.b32 %r2, 0;\n");
+    for (unsigned i = 0; i < 8; i++)
+        emit_on_data(&writer, i ? "mad.lo.u32 %r2, %r2, 31, R;"
+                                : "mov.b64 {%r3, %r2}, D; xor.b32 %r2, %r2, %r3; selp.b32 %r2, %r2, 5, P;");
+    wg_text_add(text, "mad.wide.s32 %d2, %r22, 4, %d1; st.global.u32 [%d2+400000], %r2;\n");
     return writer.text;
 }

@@ -26,7 +26,7 @@ USER_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / 
 # The PTX stands in the program as text, where a test can change it.
 NVCC_FLAGS = ("-std=c++17", "-gencode=arch=compute_90a,code=compute_90a", "-lineinfo", "--no-compress")
 # WARPGRIND_PLAIN=all but for `cubin`, with which each kernel waits for nvdisasm. test_cubins.py compares that path.
-ALL_PLAIN = "jit,vectors,groups,shapes,memo,hoist,repeats"
+ALL_PLAIN = "jit,tapes,vectors,groups,shapes,memo,hoist,repeats"
 
 Argument = str | int | Path
 Json = dict[str, Any]

@@ -133,6 +133,15 @@ static WgHalfLayout spread_of(const WgFootprint *footprint) {
     return adjacent ? WG_ADJACENT : broadcast ? WG_BROADCAST : WG_SCATTERED;
 }
 
+static bool has_pairs(const WgFootprint *footprint) {
+    const uint32_t *offsets = footprint->lane_offsets->by_thread;
+    uint32_t differing = 0;
+    WG_EACH_BIT (warp, footprint->mask.warps)
+        for (uint32_t thread = warp * WG_WARP_SIZE; thread < (warp + 1) * WG_WARP_SIZE; thread += 2)
+            differing |= offsets[thread] + footprint->bytes - offsets[thread + 1];
+    return !differing;
+}
+
 static void map_bytes(WgOffsetPool *pool, WgFootprint *footprint) {
     uint64_t length = (uint64_t)((int64_t)footprint->highest - footprint->lowest) + footprint->bytes;
     if (length > LONGEST_MAP_BYTES || footprint->bits % footprint->bytes || footprint->bytes > 64)
@@ -252,6 +261,7 @@ static void measure(WgOffsetPool *pool, WgFootprint *footprint) {
         footprint->bits |= offsets[thread] - first;
     }
     footprint->spread = spread_of(footprint);
+    footprint->has_pairs = footprint->bytes == 8 && has_pairs(footprint);
     footprint->partial = pool->loops->partial_warps(&footprint->mask);
     map_bytes(pool, footprint);
 }

@@ -56,8 +56,9 @@ typedef struct WgFootprint {
     int32_t lowest, highest;
     uint32_t bits; // set in some distance from the lowest
     WgHalfLayout spread;
-    bool partial; // some warp has only some of its lanes
-    bool dense;   // no gap from the lowest byte to the highest
+    bool has_pairs; // of 8 bytes: each odd lane's follow those of the one before
+    bool partial;   // some warp has only some of its lanes
+    bool dense;     // no gap from the lowest byte to the highest
     const uint64_t
         *map; // otherwise a bit for each byte, between two words of 0; NULL if the span is too long
     uint32_t map_words;

@@ -375,11 +375,10 @@ static void load_vectors(uint32_t *const lanes[], const WgSpan *span) {
         load_vectors_of(lanes, span, 2);
 }
 
-INLINE void store_vectors_of(const WgWarpsInput in[], const WgSpan *span, size_t words) {
+INLINE void store_vectors_of(const WgWarpsInput in[], const WgSpan *span, size_t words, bool has_pairs) {
     if (prefers_windows(span, words) && wg_store_windows(in, span, words))
         return;
     uint8_t *memory = span->memory;
-    bool adjacent = span->footprint && span->footprint->spread == WG_ADJACENT;
     uint32_t flip = wg_store_flip(4 * words);
     WG_EACH_BIT (warp, span->mask->warps) {
         const uint32_t *from[4];
@@ -395,16 +394,18 @@ INLINE void store_vectors_of(const WgWarpsInput in[], const WgSpan *span, size_t
 #pragma GCC unroll 4
         for (size_t turn = 0; turn < LANES; turn += BATCH) {
             size_t lane = turn ^ (flip & BATCH); // a phase is one batch or two
-            wg_scatter_vectors(memory, offsets + lane, from, lane, words, adjacent);
+            wg_scatter_vectors(memory, offsets + lane, from, lane, words, has_pairs);
         }
     }
 }
 
 static void store_vectors(const WgWarpsInput in[], const WgSpan *span) {
     if (span->bytes == 16)
-        store_vectors_of(in, span, 4);
+        store_vectors_of(in, span, 4, false);
+    else if (span->footprint && span->footprint->has_pairs)
+        store_vectors_of(in, span, 2, true);
     else
-        store_vectors_of(in, span, 2);
+        store_vectors_of(in, span, 2, false);
 }
 
 INLINE uint64_t moved_word(const uint64_t *map, size_t word, uint32_t shift) {

@@ -50,9 +50,9 @@ INLINE void wg_gather_vectors(uint32_t *const lanes[], size_t first, const uint8
         _mm256_storeu_ps((float *)(lanes[word] + first), rows[word]);
 }
 
-// The threads store downwards. `adjacent` says that each one's bytes follow those of the one before.
+// The threads store downwards. `has_pairs` is as in a footprint.
 INLINE void wg_scatter_vectors(uint8_t *memory, const int32_t *offsets, const uint32_t *const lanes[],
-                               size_t first, size_t words, bool adjacent) {
+                               size_t first, size_t words, bool has_pairs) {
     __m256 rows[4];
 #pragma GCC unroll 4
     for (size_t word = 0; word < words; word++)
@@ -69,7 +69,7 @@ INLINE void wg_scatter_vectors(uint8_t *memory, const int32_t *offsets, const ui
         __m256 row = rows[(quad - 1) % words];
         __m128 own = quad > words ? _mm256_extractf128_ps(row, 1) : _mm256_castps256_ps128(row);
         const int32_t *at = offsets + (quad - 1) * 4 / words;
-        if (words == 4 || adjacent) {
+        if (words == 4 || has_pairs) {
             _mm_storeu_ps((float *)(memory + at[0]), own);
         } else {
             _mm_storeh_pi((__m64 *)(memory + at[1]), own);
@@ -88,8 +88,8 @@ INLINE void wg_gather_vectors(uint32_t *const lanes[], size_t first, const uint8
 }
 
 INLINE void wg_scatter_vectors(uint8_t *memory, const int32_t *offsets, const uint32_t *const lanes[],
-                               size_t first, size_t words, bool adjacent) {
-    (void)adjacent;
+                               size_t first, size_t words, bool has_pairs) {
+    (void)has_pairs;
     for (size_t i = 8; i--;)
         for (size_t word = 0; word < words; word++)
             memcpy(memory + offsets[i] + 4 * word, &lanes[word][first + i], 4);

@@ -1,6 +1,6 @@
 if(TARGET wg_jit)
   add_library(wg_test_rig STATIC ../rig.c ../writer.c)
   target_include_directories(wg_test_rig PUBLIC .. "${PROJECT_SOURCE_DIR}/tests")
-  target_link_libraries(wg_test_rig PUBLIC wg_sim wg_jit PkgConfig::CMOCKA)
+  target_link_libraries(wg_test_rig PUBLIC wg_sim wg_jit wg_check PkgConfig::CMOCKA)
   wg_unit_tests(wg_test_rig)
 endif()

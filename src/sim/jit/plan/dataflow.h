@@ -26,6 +26,7 @@ typedef enum WgVectorOp {
     WG_V_MASKED_MEMORY, // the same for the lanes of its input alone; it is computed like any operation
     WG_V_STORE_LANES,   // its first input takes the place of the second, which is such a source
     WG_V_STORE_BITS,
+    WG_V_FETCH, // asks for the line at which a WG_V_MEMORY would start; like a store, it has no result
 #define OPERATION(NAME, ...) WG_V_##NAME,
 #include "sim/jit/plan/operations.def"
 #undef OPERATION
@@ -108,7 +109,7 @@ static inline bool wg_is_source(const WgVectorNode *node) {
 }
 
 static inline bool wg_is_store(const WgVectorNode *node) {
-    return node->operation.op == WG_V_STORE_LANES || node->operation.op == WG_V_STORE_BITS;
+    return node->operation.op >= WG_V_STORE_LANES && node->operation.op <= WG_V_FETCH;
 }
 
 WgNodeId wg_make_node(WgDataflow *graph, WgVectorOperation operation);

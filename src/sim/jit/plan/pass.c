@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-_Static_assert(sizeof(WgPassStep) == 20 + sizeof(WgPassOperand[WG_MOST_ELEMENTS]), "a step has no padding");
+_Static_assert(sizeof(WgPassStep) == 28 + sizeof(WgPassOperand[WG_MOST_ELEMENTS]), "a step has no padding");
 
 // What is to be stored, which comes last in the graph.
 typedef struct Outflow {
@@ -109,12 +109,22 @@ static bool plan_shuffle(PassPlanner *pass, const WgPassStep *step, const WgOp *
     return wg_plan_shuffle(&pass->planner, op, &unseen);
 }
 
+static void plan_fetch(const WgPlanner *planner, const WgPassStep *step) {
+    for (uint32_t lane = 0; lane < planner->plan->parts * planner->graph->lanes; lane += step->fetch_lanes)
+        wg_make_node(planner->graph, (WgVectorOperation){.op = WG_V_FETCH,
+                                                         .lane = (uint8_t)lane,
+                                                         .cell = own_cell(step->fetch),
+                                                         .table = own_cell(step->fetch_table)});
+}
+
 static bool plan_op(PassPlanner *pass, const WgPassStep *step, const WgOp *op) {
     static const WgSeenOp unseen;
     if (op->kind == WG_KIND_WARP)
         return plan_shuffle(pass, step, op);
     if (op->kind == WG_KIND_MOVE) {
         const WgMove *move = op->detail;
+        if (step->fetch)
+            plan_fetch(&pass->planner, step);
         (move->transfer.kind == WG_READ ? plan_load : plan_store)(pass, step, move);
         return true;
     }

@@ -37,8 +37,11 @@ typedef struct WgPassStep {
     // A bit for each output that a later pass needs, and for each in which other threads have values.
     uint8_t escapes, blends;
     uint16_t staging;
-    uint16_t memory, table; // of a load that is read in place: cells, the latter 0 if it is direct
-    uint8_t shuffle_distance, operand_count;
+    uint16_t memory, table;      // of a load that is read in place: cells, the latter 0 if it is direct
+    uint16_t fetch, fetch_table; // of an access: the cells of lines to ask for, or 0
+    uint8_t fetch_lanes;         // that share one of them
+    uint8_t shuffle_distance;
+    uint32_t operand_count;
     union {
         int32_t distance; // from `memory`
         uint32_t shuffle_bounds;

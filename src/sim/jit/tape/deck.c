@@ -1,5 +1,6 @@
 #include "sim/jit/tape/deck.h"
 
+#include "sim/jit/tape/fetches.h"
 #include "sim/jit/tape/passes.h"
 #include "sim/jit/tape/player.h"
 #include "sim/jit/tape/tracer.h"
@@ -10,6 +11,9 @@
 enum {
     FEWEST_BLOCKS = 24, // of a worker; tracing one takes about as long as playing the tape saves in ten
     FEWEST_WARPS = 256, // likewise, to repay the compiling
+    MANY_BLOCKS = 64,   // a long tape also takes fresh memory, which so many repay
+    SHORT_TAPE = 1 << 9,
+    LONGEST_TAPE = 1 << 15, // in ops
     MOST_TAPES = 24,
     MOST_BYTES = 8 << 20,
 };
@@ -52,6 +56,7 @@ static bool complete(WgTapeDeck *deck, WgBlockTape *tape) {
                           .slot = tape->slot};
     tape->next = tape;
     return deck->attempts != UINT32_MAX && tape->term_values && tape->shifts &&
+           wg_plan_fetches(&deck->tracer.draft, tape) &&
            wg_compile_tape(deck->library, &deck->tracer.draft, tape, deck->player.staging_slots);
 }
 
@@ -73,10 +78,14 @@ static void take_tape(WgTracer *tracer, WgBlockTape *tape, bool is_complete) {
     follow_latest(deck, tape);
 }
 
+static uint64_t blocks_of(const WgWorker *worker) {
+    return worker->grid->cluster_count / worker->grid->worker_count;
+}
+
 // After launches in which tapes did not pay, ever more are left alone.
 static bool may_pay(WgTapeLibrary *library, const WgWorker *worker) {
     enum { MOST_DOUBLINGS = 10 };
-    uint64_t blocks = worker->grid->cluster_count / worker->grid->worker_count;
+    uint64_t blocks = blocks_of(worker);
     WgDim3 size = worker->launch->block;
     if (blocks < FEWEST_BLOCKS || blocks * size.x * size.y * size.z < FEWEST_WARPS * WG_WARP_SIZE)
         return false;
@@ -149,7 +158,8 @@ bool wg_deck_run(WgTapeDeck *deck, WgBlock *block, WgClusterStart *start) {
         return false;
     deck->attempts++;
     WgBlockTape *tape = calloc(1, sizeof *tape);
-    if (tape && !wg_start_tracing(&deck->tracer, block, tape))
+    bool may_be_long = blocks_of(block->worker) >= MANY_BLOCKS || deck->library->store->is_eager;
+    if (tape && !wg_start_tracing(&deck->tracer, block, tape, may_be_long ? LONGEST_TAPE : SHORT_TAPE))
         free_tape(tape);
     return false;
 }

@@ -7,6 +7,7 @@
 //   deck.c     which blocks to trace, and which tape to play
 //   tracer.c   tells data from what is known, and drafts the steps
 //   drift.c    what is known of a block from its index, and whether a tape serves it
+//   fetches.c  which lines to ask for in advance
 //   passes.c   cuts the steps into passes, and finds or makes their code
 //   player.c   runs them
 //

@@ -1,12 +1,13 @@
 #include "sim/jit/tape/passes.h"
 
 #include "sim/fast/state.h"
+#include "sim/jit/tape/fetches.h"
 #include "sim/jit/x86/loop.h"
 #include "sim/ops/control/collective.h"
 
 #include <stdlib.h>
 
-enum { MOST_CELLS = 1 + 2 * WG_MOST_ELEMENTS * WG_LONGEST_PASS, NOT_COMPILED = -1 };
+enum { MOST_CELLS = 1 + 2 * (WG_MOST_ELEMENTS + 1) * WG_LONGEST_PASS, NOT_COMPILED = -1 };
 
 // The library's entry for a key.
 typedef struct Compiled {
@@ -33,12 +34,12 @@ typedef struct Builder {
     bool must_restart; // an op has turned out to need the interpreter
 
     // Of the pass that is being described.
-    WgPassKey key;
-    Cell cells[MOST_CELLS];
-    WgTapeMove loads[WG_PASS_STAGINGS], stores[WG_PASS_STAGINGS];
+    WgTapeMove loads[2 * WG_PASS_STAGINGS], stores[2 * WG_PASS_STAGINGS];
     WgTapeTest tests[WG_PASS_STAGINGS];
     WgTapePass pass;
     uint16_t cell_count, staging_count;
+    WgPassKey key; // these two are seldom full, and start unwritten
+    Cell cells[MOST_CELLS];
 } Builder;
 
 static const WgTapeOperand *operands_of(const Builder *builder, const WgTapeStep *step) {
@@ -265,24 +266,51 @@ static void describe_place(Builder *builder, const WgTapeStep *load, WgPassStep 
         builder, (uintptr_t)span->memory + (uint64_t)(start - described->distance), load->access->term);
 }
 
-static bool follows(const WgTapeMove *load, const WgTapeMove *earlier) {
-    const WgSpan *span = &load->access.span, *other = &earlier->access.span;
-    return load->words == earlier->words && load->words == 1 + (span->bytes == 8) &&
-           load->access.term == earlier->access.term && span->lane_offsets == other->lane_offsets &&
-           span->region == other->region &&
-           (uintptr_t)span->memory == (uintptr_t)other->memory + other->bytes &&
-           load->staging == earlier->staging + earlier->words;
+static void describe_fetch(Builder *builder, const WgTapeAccess *access, WgPassStep *described) {
+    described->fetch =
+        find_pointer(builder, (uintptr_t)access->span.memory + (uint64_t)access->ahead, access->term);
+    described->fetch_table = find_pointer(builder, (uintptr_t)access->span.offsets, 0);
+    described->fetch_lanes = wg_lanes_in_line(access->span.footprint);
 }
 
-// Neighbouring words, as of a structure, are staged as if they were one vector.
-static void add_staged_load(Builder *builder, WgTapeMove load) {
-    uint16_t *count = &builder->pass.load_count;
-    while (*count && follows(&load, &builder->loads[*count - 1])) {
-        load = builder->loads[--*count];
-        load.words *= 2;
-        load.access.span.bytes *= 2;
+static bool follows(const WgTapeMove *move, const WgTapeMove *other) {
+    const WgSpan *span = &move->access.span, *before = &other->access.span;
+    return move->moves && other->moves && move->words == other->words &&
+           move->words == 1 + (span->bytes == 8) && move->access.term == other->access.term &&
+           span->lane_offsets == before->lane_offsets && span->region == before->region &&
+           (uintptr_t)span->memory == (uintptr_t)before->memory + before->bytes;
+}
+
+// Neighbouring words, as of a structure, move as if they were one vector. Stores do only where no threads
+// collide.
+static bool join(const Builder *builder, const WgTapeMove *a, const WgTapeMove *b, WgTapeMove *joined) {
+    if (!follows(a, b) && !follows(b, a))
+        return false;
+    const WgTapeMove *high = follows(a, b) ? a : b;
+    *joined = high == a ? *b : *a;
+    memcpy(joined->stagings + high->words, high->stagings, high->words);
+    joined->words *= 2;
+    joined->is_access = false;
+    WgSpan *span = &joined->access.span;
+    span->bytes *= 2;
+    span->footprint = wg_find_footprint(&wg_fast_worker(builder->tape->block)->pool, &(WgOpMemo){0},
+                                        span->lane_offsets, span->mask, span->bytes, false);
+    return span->footprint && (a->move->transfer.kind == WG_READ || span->footprint->spread == WG_ADJACENT);
+}
+
+// Only the latest that moves can be joined, so that stores keep their order.
+static void add_move(const Builder *builder, WgTapeMove *moves, uint16_t *count, WgTapeMove move) {
+    for (uint16_t i = *count; i--;) {
+        WgTapeMove joined;
+        if (!moves[i].moves)
+            continue;
+        if (!join(builder, &moves[i], &move, &joined))
+            break;
+        moves[i].moves = move.moves = false;
+        moves[(*count)++] = move;
+        move = joined;
     }
-    builder->loads[(*count)++] = load;
+    moves[(*count)++] = move;
 }
 
 // Its event tells of the values in the stagings.
@@ -297,13 +325,17 @@ static const WgMove *store_from_stagings(const Builder *builder, const WgMove *m
 static bool describe_access(Builder *builder, const WgTapeStep *step, WgPassStep *described) {
     const WgMove *move = move_of(step);
     bool has_words = wg_moves_words(move) && move->count <= 4;
-    WgTapeMove staged = {*step->access, move, builder->staging_count,
-                         (uint16_t)(has_words ? move->count : 0)};
+    WgTapeMove staged = {*step->access, move, .words = (uint8_t)(has_words ? move->count : 0),
+                         .is_access = true, .moves = true};
+    for (uint32_t i = 0; i < move->count; i++)
+        staged.stagings[i] = (uint8_t)(builder->staging_count + i);
+    if (step->access->ahead)
+        describe_fetch(builder, step->access, described);
     if (is_store(step)) {
         staged.move = step->access->span.region ? store_from_stagings(builder, move) : move;
-        builder->stores[builder->pass.store_count++] = staged;
+        add_move(builder, builder->stores, &builder->pass.store_count, staged);
     } else if ((described->way = (uint8_t)way_of(step)) == WG_LOAD_STAGED) {
-        add_staged_load(builder, staged);
+        add_move(builder, builder->loads, &builder->pass.load_count, staged);
     } else {
         describe_place(builder, step, described);
     }
@@ -334,6 +366,15 @@ static bool describe_step(Builder *builder, const WgTapeStep *step) {
     return true;
 }
 
+static uint16_t keep_moves(WgTapeMove *kept, const WgTapeMove *moves, uint16_t count) {
+    uint16_t needed = 0;
+    for (const WgTapeMove *move = moves; move < moves + count; move++)
+        if (move->moves ||
+            (move->is_access && move->access.span.region && move->move->transfer.kind == WG_WRITE))
+            kept[needed++] = *move;
+    return needed;
+}
+
 // Moves what the description has made to the tape.
 static bool keep_pass(Builder *builder) {
     WgBlockTape *tape = builder->tape;
@@ -343,8 +384,9 @@ static bool keep_pass(Builder *builder) {
     pass->cells = wg_arena_alloc(&tape->arena, builder->cell_count, sizeof *pass->cells);
     if (!moves || !pass->tests || !pass->cells)
         return false;
-    pass->moves = memcpy(moves, builder->loads, pass->load_count * sizeof *moves);
-    memcpy(moves + pass->load_count, builder->stores, pass->store_count * sizeof *moves);
+    pass->moves = moves;
+    pass->load_count = keep_moves(moves, builder->loads, pass->load_count);
+    pass->store_count = keep_moves(moves + pass->load_count, builder->stores, pass->store_count);
     for (uint16_t i = 1; i < builder->cell_count; i++) {
         Cell cell = builder->cells[i];
         pass->cells[i] = cell.model;
@@ -439,9 +481,10 @@ static bool build(Builder *builder) {
 
 bool wg_compile_tape(WgTapeLibrary *library, WgTapeDraft *draft, WgBlockTape *tape, uint32_t staging_slots) {
     enum { MOST_RESTARTS = 16 };
-    Builder *builder = calloc(1, sizeof *builder);
+    Builder *builder = malloc(sizeof *builder);
     bool *live = calloc(staging_slots, 2), is_built = false;
     if (builder && live) {
+        memset(builder, 0, offsetof(Builder, key));
         builder->library = library;
         builder->draft = draft;
         builder->tape = tape;

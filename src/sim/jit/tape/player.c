@@ -80,31 +80,38 @@ static void commit(Playing *playing) {
 
 // ---- Passes ----
 
+static inline void *staging(const Playing *playing, const WgTapeMove *move, uint32_t element) {
+    return playing->player->stagings[move->stagings[element]];
+}
+
 static inline void load(const Playing *playing, const WgTapeMove *load, const WgSpan *span) {
-    uint8_t *const *arrays = playing->player->stagings + load->staging;
-    if (load->words == 1)
-        playing->moves->load_words((uint32_t *)arrays[0], span);
-    else if (load->words)
-        playing->moves->load_vectors((uint32_t *const *)arrays, span);
-    else
+    if (load->words == 1) {
+        playing->moves->load_words(staging(playing, load, 0), span);
+    } else if (load->words) {
+        uint32_t *arrays[4];
+        for (uint32_t i = 0; i < load->words; i++)
+            arrays[i] = staging(playing, load, i);
+        playing->moves->load_vectors(arrays, span);
+    } else {
         for (uint32_t i = 0; i < load->move->count; i++)
-            playing->moves->load(arrays[i], span, load->move->elements[i], false);
+            playing->moves->load(staging(playing, load, i), span, load->move->elements[i], false);
+    }
 }
 
 static inline void store(const Playing *playing, const WgTapeMove *store, const WgSpan *span) {
-    uint8_t *const *arrays = playing->player->stagings + store->staging;
     const size_t warp_bytes = WG_WARP_SIZE * sizeof(uint32_t);
     if (store->words == 1) {
-        playing->moves->store_words((const uint32_t *)arrays[0], span);
+        playing->moves->store_words(staging(playing, store, 0), span);
     } else if (store->words) {
         WgWarpsInput in[4];
         for (uint32_t i = 0; i < store->words; i++)
-            in[i] = (WgWarpsInput){arrays[i], warp_bytes};
+            in[i] = (WgWarpsInput){staging(playing, store, i), warp_bytes};
         playing->moves->store_vectors(in, span);
     } else {
-        for (const WgElement *element = store->move->elements;
-             element < store->move->elements + store->move->count; element++)
-            playing->moves->store(*arrays++, warp_bytes << element->wide, span, *element);
+        const WgElement *elements = store->move->elements;
+        for (uint32_t i = 0; i < store->move->count; i++)
+            playing->moves->store(staging(playing, store, i), warp_bytes << elements[i].wide, span,
+                                  elements[i]);
     }
 }
 
@@ -113,13 +120,15 @@ static void store_to_global(Playing *playing, const WgTapeMove *move) {
     WgBlockTape *tape = playing->tape;
     if (playing->start)
         commit(playing);
-    if (wg_is_heard(block, WG_WEAK_GLOBAL)) {
+    if (move->is_access && wg_is_heard(block, WG_WEAK_GLOBAL)) {
         WgAccess event = wg_taped_access(&tape->told.events[move->access.event], tape->shifts);
         WgStoring storing = {block, move->move};
         event.stored_context = &storing;
         block->observer->access(block->observer, &event);
     }
     WgSpan span = shifted_span(tape, &move->access);
+    if (!move->moves)
+        return;
     store(playing, move, &span);
     wg_define_span(block, move->access.op, &span);
 }

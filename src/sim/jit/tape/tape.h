@@ -9,6 +9,7 @@ typedef struct WgTapeAccess {
     const WgOp *op;
     uint32_t term;  // its shift
     uint32_t event; // its index
+    int64_t ahead;  // unless it is 0: lines at this distance are asked for along with it
 } WgTapeAccess;
 
 // ---- The draft: what the model did to data ----
@@ -21,7 +22,7 @@ typedef struct WgTapeOperand {
 typedef struct WgTapeStep {
     const WgOp *op; // NULL unless it is a WG_PASS_OP
     const WgMask *mask;
-    const WgTapeAccess *access;
+    WgTapeAccess *access;
     uint32_t first_operand;
     uint8_t kind; // a WgPassStepKind
     uint8_t operand_count;
@@ -37,12 +38,15 @@ typedef struct WgTapeDraft {
 
 // ---- Passes ----
 
-// Between memory and the stagings from `staging` on.
+// Between memory and stagings.
 typedef struct WgTapeMove {
     WgTapeAccess access;
     const WgMove *move; // for a store to global memory, its slots are those of its stagings
-    uint16_t staging;
-    uint16_t words; // 1, 2 or 4 if it moves so many words to as many stagings; otherwise 0
+    uint8_t stagings[WG_MOST_ELEMENTS];
+    uint8_t words; // 1, 2 or 4 if it moves so many words to as many stagings; otherwise 0
+    // Where neighbouring words of several accesses move as one vector, that is no access, and they move
+    // nothing.
+    bool is_access, moves;
 } WgTapeMove;
 
 typedef struct WgTapeTest {

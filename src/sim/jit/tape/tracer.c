@@ -9,7 +9,7 @@
 
 #include <stdlib.h>
 
-enum { MOST_OPS = 1 << 15, MOST_TAPE_BYTES = 4 << 20 };
+enum { MOST_TAPE_BYTES = 4 << 20 };
 
 typedef struct WgTracedSlot {
     bool is_data;
@@ -274,8 +274,9 @@ static bool trace_barrier(const Tracing *tracing) {
     return true;
 }
 
-// A guard that follows the data is taken to hold or fail for all threads again, if it does here. That can be
-// tested for as long as the block can start anew, which is until it has written global memory.
+// A guard that follows the data is taken to hold or fail for all threads again, if it does here and ends no
+// loop. That can be tested for as long as the block can start anew, which is until it has written global
+// memory.
 static bool trace_guard(Tracing *tracing) {
     WgBlock *block = tracing->block;
     const WgOp *op = tracing->op;
@@ -287,7 +288,8 @@ static bool trace_guard(Tracing *tracing) {
         return true;
     add_step(tracing, (WgTapeStep){.kind = WG_PASS_TEST, .expected = tracing->is_split == op->guard_negated},
              &block->running, (WgSlots){&op->guard, 1});
-    return !(tracing->mask.warps && failing.warps) && !tracing->tracer->has_stored;
+    bool closes_loop = op->kind == WG_KIND_BRANCH && block->ops + op->out <= op;
+    return !(tracing->mask.warps && failing.warps) && !closes_loop && !tracing->tracer->has_stored;
 }
 
 static bool trace_before(Tracing *tracing) {
@@ -391,7 +393,7 @@ static bool trace_access(Tracing *tracing, WgValue address) {
         return false;
     access.span.mask = &access.span.footprint->mask;
     add_access_event(tracing, &access, address.provenance);
-    const WgTapeAccess *kept = keep(tracer, &access, sizeof access);
+    WgTapeAccess *kept = keep(tracer, &access, sizeof access);
     if (tracing->has_step)
         tracer->draft.steps.items[tracer->draft.steps.count - 1].access = kept;
     bool stores = ((const WgMove *)tracing->op->detail)->transfer.kind == WG_WRITE;
@@ -428,7 +430,7 @@ static void run_branch(WgTracer *tracer, WgBlock *block, const WgOp *op) {
 static void trace(WgBlock *block, const WgOp *op) {
     WgTracer *tracer = (WgTracer *)block->observer;
     Tracing tracing = {tracer, block, op, .mask = block->running};
-    bool is_held = tracer->op_count++ < MOST_OPS && trace_before(&tracing);
+    bool is_held = tracer->ops_left-- && trace_before(&tracing);
     bool accesses = op->kind == WG_KIND_MOVE && tracing.mask.warps && op->instruction->space != WG_PARAM;
     WgValue address = accesses ? block->values[((const WgMove *)op->detail)->address] : (WgValue){0};
     if (op->kind == WG_KIND_BRANCH && op->instruction && wg_branch_log(block))
@@ -501,7 +503,7 @@ static void on_finish(WgObserver *self) {
                             observer->accepts_model(observer));
 }
 
-bool wg_start_tracing(WgTracer *tracer, WgBlock *block, WgBlockTape *tape) {
+bool wg_start_tracing(WgTracer *tracer, WgBlock *block, WgBlockTape *tape, uint32_t most_ops) {
     const WgRoutine *kernel = block->worker->program->kernel;
     free(tracer->slots);
     free(tracer->count_of);
@@ -524,7 +526,8 @@ bool wg_start_tracing(WgTracer *tracer, WgBlock *block, WgBlockTape *tape) {
                                .finish = on_finish,
                                .branch = on_branch};
     tracer->tape = tape;
-    tracer->draft.steps.count = tracer->draft.operands.count = tracer->regions.count = tracer->op_count = 0;
+    tracer->draft.steps.count = tracer->draft.operands.count = tracer->regions.count = 0;
+    tracer->ops_left = most_ops;
     tracer->mask = NULL;
     tracer->outer_iterations = NULL;
     tracer->has_looped = tracer->has_stored = tracer->failed = false;

@@ -16,7 +16,7 @@ struct WgTracer {
 
     struct WgTracedSlot *slots;
     uint32_t *count_of; // by step: 1 + the index of its branch counts
-    uint32_t op_count;
+    uint32_t ops_left;
     const WgMask *mask;               // of the latest step
     const uint32_t *outer_iterations; // of the latest access
     WG_VEC(const WgRegion *) regions;
@@ -24,5 +24,5 @@ struct WgTracer {
 }; // starts as {.library, .ended}
 
 // For a block that has an observer and has not started. The tape is zeros. False when memory runs out.
-bool wg_start_tracing(WgTracer *tracer, WgBlock *block, WgBlockTape *tape);
+bool wg_start_tracing(WgTracer *tracer, WgBlock *block, WgBlockTape *tape, uint32_t most_ops);
 void wg_tracer_free(WgTracer *tracer);

@@ -127,7 +127,7 @@ static ZydisRegister lane_offset_in(Loop *loop, WgCell table, unsigned lane) {
 }
 
 static WgArgument address_of(Loop *loop, const WgVectorOperation *source, unsigned bytes) {
-    if (source->op == WG_V_MEMORY || source->op == WG_V_MASKED_MEMORY) {
+    if (source->op == WG_V_MEMORY || source->op == WG_V_MASKED_MEMORY || source->op == WG_V_FETCH) {
         ZydisRegister memory = pointer_in(loop, source->cell);
         if (source->is_direct)
             return wg_indexed(memory, source->lane_bytes ? BYTE_OF_WORDS : ZYDIS_REGISTER_NONE,
@@ -305,7 +305,7 @@ static WgArgument fetch_or_address(Loop *loop, const WgVectorOperation *operatio
 
 static unsigned input_count(const WgVectorOperation *operation) {
     bool is_store = operation->op == WG_V_STORE_LANES || operation->op == WG_V_STORE_BITS;
-    return is_store || !operation->in[1] ? 1 : operation->in[2] ? 3 : 2;
+    return !operation->in[0] ? 0 : is_store || !operation->in[1] ? 1 : operation->in[2] ? 3 : 2;
 }
 
 // Call once the inputs have been fetched. What is needed no more gives up its register, and the result may
@@ -519,7 +519,9 @@ static void emit_turn(Loop *loop, const WgVectorSchedule *schedule) {
         WgNodeId id = schedule->order[loop->place];
         const WgVectorOperation *operation = operation_of(loop, id);
         loop->pinned = 0;
-        if (wg_is_store(wg_node(loop->graph, id)))
+        if (operation->op == WG_V_FETCH)
+            WG_EMIT(loop->assembler, PREFETCHT0, address_of(loop, operation, 1));
+        else if (wg_is_store(wg_node(loop->graph, id)))
             emit_store(loop, id);
         else if (operation->op == WG_V_MASKED_MEMORY)
             emit_masked_load(loop, id);
