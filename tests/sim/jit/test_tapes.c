@@ -22,7 +22,9 @@ static struct {
     WgWritten *written; // of the output
     WgChecker *checker;
     void (*start)(WgObserver *self, const WgClusterStart *start);
+    void (*access)(WgObserver *self, const WgAccess *access);
     uint64_t first_index;
+    bool has_scattered;
 } rig;
 
 // The arrays lie apart, so that no overrun of one reaches the next.
@@ -45,11 +47,18 @@ static void start_later(WgObserver *self, const WgClusterStart *start) {
     rig.start(self, &told);
 }
 
+static void note_access(WgObserver *self, const WgAccess *access) {
+    rig.has_scattered |= access->space == WG_GLOBAL && !access->pattern;
+    rig.access(self, access);
+}
+
 static WgObserver *open_observer(void *context) {
     (void)context;
     WgObserver *observer = wg_checker_open_observer(rig.checker);
     rig.start = observer->start;
+    rig.access = observer->access;
     observer->start = start_later;
+    observer->access = note_access;
     return observer;
 }
 
@@ -96,6 +105,25 @@ static uint64_t hash_footprint(const WgLaunchFootprint *footprint) {
     return sum;
 }
 
+// A tape may know the pattern of an access that the interpreter takes as scattered. The trace of a block then
+// has another size, and so a race in global memory may have another example.
+static char *write_record(const WgRecord *record) {
+    json_t *json = wg_record_json(record, true);
+    json_int_t findings = 0;
+    for (size_t i = 0; i < record->findings.count; i++) {
+        const WgFinding *finding = record->findings.items[i];
+        uint64_t lines = 0;
+        for (size_t j = 0; j < finding->location_count; j++)
+            lines += wg_hash_mix(finding->kind, finding->locations[j].place.line);
+        findings += (uint32_t)wg_hash_mix(0, lines);
+    }
+    if (rig.has_scattered)
+        json_object_set_new(json, "findings", json_integer(findings));
+    char *text = json_dumps(json, JSON_INDENT(1));
+    json_decref(json);
+    return text;
+}
+
 static Outcome run(const WgModule *module, unsigned seed, unsigned fast_paths) {
     static const WgDim3 blocks[] = {{256, 1, 1}, {16, 16, 1}, {64, 1, 1}, {33, 3, 1}, {32, 1, 1}};
     static const uint64_t first_indices[] = {0, 100, 1 << 20};
@@ -136,9 +164,7 @@ static Outcome run(const WgModule *module, unsigned seed, unsigned fast_paths) {
                        NULL};
     WgRecord record = {0};
     assert_true(wg_checker_gather(rig.checker, &record, &error));
-    json_t *json = wg_record_json(&record, true);
-    outcome.record = json_dumps(json, JSON_INDENT(1));
-    json_decref(json);
+    outcome.record = write_record(&record);
     wg_record_free(&record);
     wg_checker_free(rig.checker);
     wg_written_close(rig.written);
@@ -158,6 +184,7 @@ static void tapes_change_nothing(void **state) {
         WgText body = write_regular_program(seed);
         WgModule *module = parse(body.items);
         unsigned others = WG_FAST_ALL & ~(seed % 11 ? 0 : seed % 2 ? WG_FAST_HOIST : WG_FAST_GROUPS);
+        rig.has_scattered = false;
         Outcome without = run(module, seed, others & ~WG_FAST_JIT);
         for (WgSimdLevel level = WG_SIMD_AVX2; level <= best_level; level++, runs++) {
             setenv("WARPGRIND_SIMD", wg_simd_name(level), 1);

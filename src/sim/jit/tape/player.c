@@ -13,14 +13,16 @@ bool wg_player_open(WgPlayer *player, const WgBlock *block) {
     const WgRoutine *kernel = block->kernel_frame->routine;
     uint32_t homes = kernel->flow.slot_count - kernel->flow.fixed_count;
     uint32_t count = player->staging_slots = kernel->flow.slot_count + kernel->binding_count;
-    player->workspace =
-        aligned_alloc(WG_LINE_BYTES, wg_array_offset(block->warp_count, WG_PASS_STAGINGS + count));
+    size_t splats = wg_array_offset(block->warp_count, WG_PASS_STAGINGS + count),
+           splat_bytes = WG_WARP_SIZE * sizeof(uint64_t);
+    player->workspace = aligned_alloc(WG_LINE_BYTES, splats + count * splat_bytes);
     WgValue *values = player->values = calloc(count + 2 * WG_PASS_STAGINGS, sizeof *values);
     if (!player->workspace || !values)
         return false;
     for (uint32_t slot = 0; slot < count; slot++) {
         values[slot] = block->kernel_frame->values[slot];
         values[slot].provenance = WG_NO_PROVENANCE;
+        values[slot].splat = player->workspace + splats + slot * splat_bytes;
         if (slot < homes || slot >= kernel->flow.slot_count)
             values[slot].lanes =
                 player->workspace + wg_array_offset(block->warp_count, WG_PASS_STAGINGS + slot);
