@@ -85,7 +85,8 @@ static WgModule *parse(const char *body) {
 
 typedef struct Outcome {
     uint64_t memory, footprint; // hashes; the former of which bytes are written too
-    char *record;
+    uint64_t lines;             // a hash of those of each finding
+    json_t *record;
 } Outcome;
 
 static uint64_t hash_memory(void) {
@@ -105,23 +106,24 @@ static uint64_t hash_footprint(const WgLaunchFootprint *footprint) {
     return sum;
 }
 
-// A tape may know the pattern of an access that the interpreter takes as scattered. The trace of a block then
-// has another size, and so a race in global memory may have another example.
-static char *write_record(const WgRecord *record) {
-    json_t *json = wg_record_json(record, true);
-    json_int_t findings = 0;
+static uint64_t hash_lines(const WgRecord *record) {
+    uint64_t sum = 0;
     for (size_t i = 0; i < record->findings.count; i++) {
         const WgFinding *finding = record->findings.items[i];
         uint64_t lines = 0;
         for (size_t j = 0; j < finding->location_count; j++)
             lines += wg_hash_mix(finding->kind, finding->locations[j].place.line);
-        findings += (uint32_t)wg_hash_mix(0, lines);
+        sum += wg_hash_mix(0, lines);
     }
+    return sum;
+}
+
+// A tape may know the pattern of an access that the interpreter takes as scattered. The trace of a block then
+// has another size, and so a race in global memory may have another example.
+static bool have_same_record(Outcome a, Outcome b) {
     if (rig.has_scattered)
-        json_object_set_new(json, "findings", json_integer(findings));
-    char *text = json_dumps(json, JSON_INDENT(1));
-    json_decref(json);
-    return text;
+        json_object_set(a.record, "findings", json_object_get(b.record, "findings"));
+    return a.lines == b.lines && json_equal(a.record, b.record);
 }
 
 static Outcome run(const WgModule *module, unsigned seed, unsigned fast_paths) {
@@ -160,11 +162,12 @@ static Outcome run(const WgModule *module, unsigned seed, unsigned fast_paths) {
     wg_checker_begin(rig.checker, &launch, 4, false);
     WgLaunchResult result;
     assert_true(wg_launch(&launch, &result, &error));
-    Outcome outcome = {hash_memory() + result.outcome, hash_footprint(wg_checker_end(rig.checker, false)),
+    Outcome outcome = {hash_memory() + result.outcome, hash_footprint(wg_checker_end(rig.checker, false)), 0,
                        NULL};
     WgRecord record = {0};
     assert_true(wg_checker_gather(rig.checker, &record, &error));
-    outcome.record = write_record(&record);
+    outcome.lines = hash_lines(&record);
+    outcome.record = wg_record_json(&record, true);
     wg_record_free(&record);
     wg_checker_free(rig.checker);
     wg_written_close(rig.written);
@@ -189,17 +192,18 @@ static void tapes_change_nothing(void **state) {
         for (WgSimdLevel level = WG_SIMD_AVX2; level <= best_level; level++, runs++) {
             setenv("WARPGRIND_SIMD", wg_simd_name(level), 1);
             Outcome with = run(module, seed, others);
-            bool same_record = !strcmp(with.record, without.record);
+            bool same_record = have_same_record(with, without);
             if (with.memory != without.memory || with.footprint != without.footprint || !same_record) {
-                printf("%s\n%s\n%s\n", body.items, without.record, with.record);
+                printf("%s\n%s\n%s\n", body.items, json_dumps(without.record, JSON_INDENT(1)),
+                       json_dumps(with.record, JSON_INDENT(1)));
                 fail_msg("seed %u on %s: %s differ", seed, wg_simd_name(level),
                          with.memory != without.memory ? "results"
                          : same_record                 ? "footprints"
                                                        : "records");
             }
-            free(with.record);
+            json_decref(with.record);
         }
-        free(without.record);
+        json_decref(without.record);
         wg_module_free(module);
         wg_text_free(&body);
     }

@@ -118,8 +118,9 @@ uint32_t wg_choose_parts(const WgPlan *plan, bool has_whole_warps) {
     uint32_t parts = WG_WARP_SIZE / plan->graph.lanes, registers = 2 * plan->graph.lanes;
     // Spills cost less than waiting, and a processor overlaps only turns that are short.
     uint32_t to_keep_busy = nodes < SHORT_TURN ? 1 : NODES_A_CYCLE * plan->schedule.latency / nodes + 1;
-    while (parts > 1 && ((live * parts + SPARE_REGISTERS > registers && parts > to_keep_busy) ||
-                         nodes * parts > NODES_IN_A_TURN))
+    while (parts > 1 && (((live * parts + SPARE_REGISTERS > registers || nodes * parts > NODES_IN_A_TURN) &&
+                          parts > to_keep_busy) ||
+                         plan->graph.nodes.count / plan->parts * parts > WG_MOST_NODES / 2))
         parts /= 2;
     return parts;
 }
