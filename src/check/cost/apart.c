@@ -1,6 +1,7 @@
 #include "check/cost/apart.h"
 
 #include "base/hash.h"
+#include "base/sparse.h"
 #include "sim/mask.h"
 
 #include <stdlib.h>
@@ -20,13 +21,13 @@ typedef struct WgLateBranch {
 } WgLateBranch;
 
 bool wg_apart_open(WgApartLanes *apart, const WgSass *sass, WgBranchLog *log, uint32_t instruction_count) {
-    *apart = (WgApartLanes){sass, log,
-                            .branches = (WgLateBranch **)calloc(instruction_count, sizeof *apart->branches)};
+    *apart = (WgApartLanes){
+        sass, log, .branches = (WgLateBranch **)wg_sparse_alloc(instruction_count, sizeof *apart->branches)};
     return apart->branches;
 }
 
 void wg_apart_free(WgApartLanes *apart) {
-    free((void *)apart->branches);
+    wg_sparse_free((void *)apart->branches);
     free((void *)apart->open.items);
     wg_arena_free(&apart->arena);
 }

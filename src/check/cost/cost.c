@@ -8,6 +8,7 @@
 //
 // A global access that comes again goes straight to its tally, and scattered ones are priced in batches of
 // gathers.
+#include "base/sparse.h"
 #include "check/cost/copies.h"
 #include "check/cost/load_groups.h"
 #include "check/cost/tapes.h"
@@ -294,19 +295,19 @@ static void close_check(WgCheck *self) {
     wg_cost_sites_free(&cost->sites);
     wg_arena_free(&cost->arena);
     wg_arena_free(&cost->group_arena);
-    free((void *)cost->counters);
+    wg_sparse_free((void *)cost->counters);
     wg_apart_free(&cost->apart);
     wg_sector_counter_free(&cost->sectors);
     wg_event_tallies_free(&cost->tallies);
     wg_dram_counter_free(&cost->dram);
     wg_sector_maps_free(&cost->sector_maps);
-    free(cost->branches.counts);
-    free(cost);
+    wg_sparse_free(cost->branches.counts);
+    wg_sparse_free(cost);
 }
 
 WgCheck *wg_cost_check_open(const WgCheckContext *context, WgFindings *findings) {
     (void)findings;
-    WgCostCheck *cost = calloc(1, sizeof *cost);
+    WgCostCheck *cost = wg_sparse_alloc(1, sizeof *cost);
     if (!cost)
         return NULL;
     const WgCheckedKernel *kernel = &context->kernel;
@@ -337,8 +338,8 @@ WgCheck *wg_cost_check_open(const WgCheckContext *context, WgFindings *findings)
     cost->dram.memoise = cost->memoise;
     cost->sector_maps.lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     uint32_t count = kernel->module->instruction_count;
-    cost->counters = (WgCounter **)calloc(count, sizeof *cost->counters);
-    cost->branches.counts = calloc(count, sizeof *cost->branches.counts);
+    cost->counters = (WgCounter **)wg_sparse_alloc(count, sizeof *cost->counters);
+    cost->branches.counts = wg_sparse_alloc(count, sizeof *cost->branches.counts);
     if (kernel->sass)
         cost->issue_counter = wg_issue_counter_create(wg_sass_issue_model(kernel->sass), &cost->arena);
     if (cost->counters && cost->branches.counts && (cost->issue_counter || !kernel->sass) &&

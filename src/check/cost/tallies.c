@@ -1,5 +1,7 @@
 #include "check/cost/tallies.h"
 
+#include "base/sparse.h"
+
 static void settle(WgEventTallies *all, size_t place) {
     const WgTallyPrice *price = &all->prices[place];
     wg_add_sector_cost(price->site, price->cost, price->requests,
@@ -9,8 +11,8 @@ static void settle(WgEventTallies *all, size_t place) {
 
 bool wg_open_tally(WgEventTallies *all, const WgAccess *access, WgTallyPrice price,
                    struct WgCounter *counter) {
-    if ((!all->prices && !(all->prices = calloc(WG_TALLIES, sizeof *all->prices))) ||
-        (!all->tallies && !(all->tallies = calloc(WG_TALLIES, sizeof *all->tallies))))
+    if ((!all->prices && !(all->prices = wg_sparse_alloc(WG_TALLIES, sizeof *all->prices))) ||
+        (!all->tallies && !(all->tallies = wg_sparse_alloc(WG_TALLIES, sizeof *all->tallies))))
         return false;
     uint32_t start = access->base % WG_LINE_BYTES;
     size_t place = wg_tally_place(access, start);
@@ -31,7 +33,7 @@ void wg_settle_tallies(WgEventTallies *all) {
 }
 
 void wg_event_tallies_free(WgEventTallies *all) {
-    free(all->tallies);
-    free(all->prices);
+    wg_sparse_free(all->tallies);
+    wg_sparse_free(all->prices);
     free(all->used.items);
 }

@@ -123,9 +123,37 @@ static bool open_sweeps(WgClaims *claims, size_t count) {
     return true;
 }
 
+static bool are_sibling_reads(const WgClusterSweep *a, const WgClusterSweep *b) {
+    return a->unclaimed == b->unclaimed && a->step == b->step && a->way == b->way && b->next.count == 1 &&
+           a->next.site->claims_with == b->next.site->claims_with && a->next.layout == b->next.layout &&
+           a->next.before_wait == b->next.before_wait && a->next.site->claim == WG_PLAIN_READ;
+}
+
+// The loads of an unrolled loop are claimed as the one series that they were, whose rows may join up.
+static void roll_up(WgClusterSweep *sweep, const WgClusterSweep *end) {
+    enum { REACH = 16 };
+    const WgClusterSweep *latest = sweep;
+    for (WgClusterSweep *other = sweep + 1; other < end && other - latest <= REACH; other++) {
+        WgSeries *series = &sweep->next;
+        if (!are_sibling_reads(sweep, other))
+            continue;
+        if (series->count == 1)
+            series->stride = (int64_t)(other->next.address - series->address);
+        if (other->next.address == wg_series_address(series, series->count)) {
+            series->count++;
+            other->unclaimed = 0;
+            latest = other;
+        }
+    }
+}
+
 void wg_claims_end_sweeps(WgClaims *claims) {
-    for (size_t i = 0; i < claims->sweeps.count; i++)
-        claim_sweep(claims, &claims->sweeps.items[i]);
+    for (size_t i = 0; i < claims->sweeps.count; i++) {
+        WgClusterSweep *sweep = &claims->sweeps.items[i];
+        if (sweep->unclaimed)
+            roll_up(sweep, claims->sweeps.items + claims->sweeps.count);
+        claim_sweep(claims, sweep);
+    }
 }
 
 // ---- Owners ----

@@ -16,6 +16,7 @@ static bool list_set(WgClaimedPages *pages, const WgBitSet *set, WgClaimedPage l
     WG_EACH_BIT_PAGE(page, set) {
         like.number = page->number;
         like.words = page->words;
+        like.is_full = page->words == set->full;
         pages->items[pages->count++] = like;
     }
     return true;
@@ -116,6 +117,8 @@ static uint64_t count_page_sectors(const WgKernelSurvey *survey, const WgClaimed
     for (const WgClaimedPage *page = pages; page < pages + count; page++) {
         if (!page->is_priced || is_write(page->claim) != writes)
             continue;
+        if (page->is_full)
+            return (UINT64_C(1) << WG_BIT_PAGE_SHIFT << survey->cell_shift) / WG_SECTOR_BYTES;
         if (words && words != united)
             words = memcpy(united, words, sizeof united);
         if (words)
@@ -144,8 +147,11 @@ static int compare_pages(const void *left, const void *right) {
     return (a->number > b->number) - (a->number < b->number);
 }
 
-static bool add_page_runs(WgByteSet *bytes, WgBitPage page, uint32_t shift) {
+static bool add_page_runs(WgByteSet *bytes, WgBitPage page, bool is_full, uint32_t shift) {
     uint64_t base = page.number << WG_BIT_PAGE_SHIFT;
+    if (is_full)
+        return wg_byte_set_add(bytes,
+                               (WgByteRun){base << shift, (page.number + 1) << WG_BIT_PAGE_SHIFT << shift});
     for (uint32_t start, end = 0;
          (start = wg_bit_page_find(page.words, end, true)) >> WG_BIT_PAGE_SHIFT == 0;) {
         end = wg_bit_page_find(page.words, start, false);
@@ -164,7 +170,7 @@ static bool add_runs(WgByteSet *bytes, const WgBitSet *set, uint32_t shift) {
     if (pages.count)
         qsort(pages.items, pages.count, sizeof *pages.items, compare_pages);
     for (size_t i = 0; i < pages.count; i++)
-        ok = ok && add_page_runs(bytes, pages.items[i], shift);
+        ok = ok && add_page_runs(bytes, pages.items[i], pages.items[i].words == set->full, shift);
     free(pages.items);
     return ok;
 }

@@ -9,6 +9,7 @@ typedef struct WgClaimedPage {
     uint64_t number;
     const uint64_t *words;
     WgClaim claim;
+    bool is_full;
     bool is_covered; // see WG_COVERED
     bool is_priced;  // its accesses take sectors
 } WgClaimedPage;

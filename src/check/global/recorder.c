@@ -1,6 +1,7 @@
 #include "check/global/recorder.h"
 
 #include "base/hash.h"
+#include "base/sparse.h"
 #include "check/global/layout.h"
 #include "check/race/flags.h"
 
@@ -60,7 +61,7 @@ void wg_recordings_clear(WgRecordings *recordings) {
 void wg_recordings_free(WgRecordings *recordings) {
     wg_recordings_clear(recordings);
     for (size_t i = 0; i < recordings->workers.count; i++) {
-        free(recordings->workers.items[i]->recents);
+        wg_sparse_free(recordings->workers.items[i]->recents);
         free(recordings->workers.items[i]);
     }
     free((void *)recordings->workers.items);
@@ -71,10 +72,10 @@ void wg_recordings_free(WgRecordings *recordings) {
 static bool add_worker(WgRecordings *recordings) {
     WgRecording *worker = calloc(1, sizeof *worker);
     Recent *recents =
-        calloc(recordings->context->kernel.module->instruction_count + SYNC_KINDS, sizeof *recents);
+        wg_sparse_alloc(recordings->context->kernel.module->instruction_count + SYNC_KINDS, sizeof *recents);
     if (!worker || !recents || !WG_PUSH(&recordings->workers, worker)) {
         free(worker);
-        free(recents);
+        wg_sparse_free(recents);
         return false;
     }
     worker->claims = (WgClaims){.context = recordings->context, .survey = &recordings->sites.survey};

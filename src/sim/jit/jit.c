@@ -145,6 +145,7 @@ static void compile(Jit *jit, const WgProgram *program, WgSeenRun *trace) {
     Entry *entry = &jit->entries[op->index];
     WgPlan plan;
     allow_for_past(jit, trace);
+    trace->bit_uses = wg_bit_uses(&jit->store, trace->routine);
     uint32_t count = wg_plan(trace, jit->store.level, &plan) ? plan.count : 0;
     wg_running_totals()->declined += count < trace->count && op[count].kind == WG_KIND_ARITHMETIC;
     if (count >= SHORTEST_REGION && is_new_version(jit, entry, wg_plan_fingerprint(&plan)))
@@ -166,15 +167,17 @@ static __attribute__((noinline)) void record_and_compile(Jit *jit, WgBlock *bloc
 }
 
 // Runs the first op of a run that has no code, or none that serves. What happens in one block of a large grid
-// is likely to happen in the others, and so counts for more.
+// is likely to happen in the others, and so counts for more, unless those come from tapes.
 static void run_cold(WgBlock *block, const WgOp *op) {
     enum { CLUSTERS_A_WEIGHT = 8, MOST_WEIGHT = 128 };
     Jit *jit = block->worker->program->tiers[WG_TIER_JIT];
     Entry *entry = &jit->entries[op->index];
     unsigned attempts = atomic_load_explicit(&entry->attempts, memory_order_relaxed);
     if (attempts < MOST_ATTEMPTS) {
+        const WgTapeDeck *deck = wg_scratch(block)->deck;
+        uint64_t like_blocks = deck && wg_deck_is_promising(deck) ? 0 : block->worker->grid->cluster_count;
         unsigned heat = atomic_load_explicit(&entry->heat, memory_order_relaxed) + 1 + block->warp_count / 2 +
-                        (unsigned)WG_MIN(block->worker->grid->cluster_count / CLUSTERS_A_WEIGHT, MOST_WEIGHT);
+                        (unsigned)WG_MIN(like_blocks / CLUSTERS_A_WEIGHT, MOST_WEIGHT);
         bool is_hot = jit->store.is_eager || heat > (unsigned)HOT << attempts;
         atomic_store_explicit(&entry->heat, is_hot ? 0 : heat, memory_order_relaxed);
         if (is_hot) {

@@ -1,5 +1,7 @@
 #include "sim/jit/store.h"
 
+#include "sim/jit/plan/slices.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -18,8 +20,19 @@ void wg_code_store_open(WgCodeStore *store) {
 void wg_code_store_close(WgCodeStore *store) {
     wg_code_pages_free(&store->pages);
     free(store->encodings);
+    wg_map_free(&store->bit_uses);
     wg_arena_free(&store->arena);
     pthread_mutex_destroy(&store->lock);
+}
+
+const bool *wg_bit_uses(WgCodeStore *store, const WgRoutine *routine) {
+    const uint32_t *key = &routine->function->index;
+    const bool **known = wg_map_get(&store->bit_uses, key, sizeof *key);
+    if (known)
+        return *known;
+    const bool *uses = wg_find_bit_uses(routine, &store->arena);
+    known = wg_arena_copy(&store->arena, (const void *)&uses, 1, sizeof uses);
+    return known && wg_map_put(&store->bit_uses, key, sizeof *key, (void *)known) ? uses : NULL;
 }
 
 bool wg_start_code(WgCodeStore *store, WgAssembler *assembler) {

@@ -183,6 +183,8 @@ static bool compute_lanes(Planning *planning) {
         }
         for (unsigned i = 0; i < alu->output_count; i++)
             planning->out[i].parts[part] = lowering.out[i];
+        if (planner->bit_uses && !planner->bit_uses[planning->op - planner->routine->ops])
+            planning->out[0].parts[part].low = wg_any_nan(planner->graph, lowering.out[0].low);
     }
     return true;
 }

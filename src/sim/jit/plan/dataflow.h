@@ -104,6 +104,21 @@ static inline WgVectorNode *wg_node(const WgDataflow *graph, WgNodeId id) {
     return &graph->nodes.items[id];
 }
 
+// The same f32s, but that a NaN may have other bits.
+static inline WgNodeId wg_any_nan(const WgDataflow *graph, WgNodeId id) {
+    const WgVectorNode *node = wg_node(graph, id);
+    return node->floats[0] && node->float_type == WG_F32 ? node->floats[0] : id;
+}
+
+// Says that `floats` is that of a node.
+static inline WgNodeId wg_with_floats(WgDataflow *graph, WgNodeId id, WgNodeId floats) {
+    if (id != floats) {
+        wg_node(graph, id)->float_type = WG_F32;
+        wg_node(graph, id)->floats[0] = floats;
+    }
+    return id;
+}
+
 static inline bool wg_is_source(const WgVectorNode *node) {
     return node->operation.op <= WG_V_MEMORY;
 }

@@ -9,8 +9,7 @@ _Static_assert(sizeof(WgPassStep) == 28 + sizeof(WgPassOperand[WG_MOST_ELEMENTS]
 
 // What is to be stored, which comes last in the graph.
 typedef struct Outflow {
-    WgPlanned value;
-    uint32_t array;
+    WgPlanned value, target; // the latter as it would be read
     bool blends;
 } Outflow;
 
@@ -63,14 +62,19 @@ static WgPlanned *take_operand(PassPlanner *pass, WgPassOperand operand) {
 }
 
 static void add_outflow(PassPlanner *pass, WgPlanned value, uint32_t array, bool blends) {
-    pass->planner.failed |= !WG_PUSH(&pass->outflows, (Outflow){value, array, blends});
+    pass->planner.failed |=
+        !WG_PUSH(&pass->outflows, (Outflow){value, read_array(pass, array, value.slot_class), blends});
+}
+
+static void read_in_place(PassPlanner *pass, const WgPassStep *step, const WgMove *move, WgPlanned *results) {
+    WgLoadPlace place = {own_cell(step->memory), own_cell(step->table), step->distance, !step->table};
+    wg_read_in_place(&pass->planner, move, step->way, place, results);
 }
 
 static void plan_load(PassPlanner *pass, const WgPassStep *step, const WgMove *move) {
     WgPlanned results[WG_MOST_ELEMENTS] = {0};
-    WgLoadPlace place = {own_cell(step->memory), own_cell(step->table), step->distance, !step->table};
     if (step->way != WG_LOAD_STAGED)
-        wg_read_in_place(&pass->planner, move, step->way, place, results);
+        read_in_place(pass, step, move, results);
     for (uint32_t i = 0; i < move->count; i++) {
         if (step->way == WG_LOAD_STAGED)
             results[i] =
@@ -90,7 +94,13 @@ static void plan_store(PassPlanner *pass, const WgPassStep *step, const WgMove *
                     wg_alternate_words(planner->graph, wg_vector_part(planner, &value, part), false), 0};
             value.slot_class = WG_SLOT_NARROW;
         }
-        add_outflow(pass, value, step->staging + i, false);
+        if (step->is_staged)
+            add_outflow(pass, value, step->staging + i, false);
+        if (step->way == WG_LOAD_STAGED)
+            continue;
+        Outflow outflow = {.value = value};
+        read_in_place(pass, step, move, &outflow.target);
+        planner->failed |= !WG_PUSH(&pass->outflows, outflow);
     }
 }
 
@@ -152,37 +162,42 @@ static bool plan_step(PassPlanner *pass, const WgPassStep *step) {
     return true;
 }
 
-static bool try_plan(const WgRoutine *routine, const WgPassKey *key, uint32_t lanes, uint32_t parts,
-                     WgPlan *plan) {
+static bool try_plan(const WgRoutine *routine, const bool *bit_uses, const WgPassKey *key, uint32_t lanes,
+                     uint32_t parts, WgPlan *plan) {
     wg_plan_free(plan);
     *plan = (WgPlan){.parts = parts};
-    PassPlanner pass = {
-        .planner = {.routine = routine, .has_whole_warps = key->has_whole_warps, .plan = plan}, .key = key};
+    PassPlanner pass = {.planner = {.routine = routine,
+                                    .bit_uses = bit_uses,
+                                    .has_whole_warps = key->has_whole_warps,
+                                    .plan = plan},
+                        .key = key};
     if (wg_planner_open(&pass.planner, lanes)) {
         while (plan->count < key->count && plan_step(&pass, &key->steps[plan->count]))
             plan->graph.op_number = (uint16_t)++plan->count;
         plan->graph.first_of_exit = (WgNodeId)plan->graph.nodes.count;
         for (size_t i = 0; i < pass.outflows.count; i++) {
             Outflow *outflow = &pass.outflows.items[i];
-            wg_store_array(&pass.planner, array_cell(&pass, outflow->array), true, &outflow->value,
-                           outflow->blends);
+            for (uint32_t part = 0; part < parts; part++)
+                wg_write_part(&pass.planner, &outflow->value, outflow->target.parts[part], part,
+                              outflow->blends);
         }
     }
     free(pass.outflows.items);
     return wg_planner_close(&pass.planner);
 }
 
-bool wg_plan_pass(const WgRoutine *routine, const WgPassKey *key, WgSimdLevel level, WgPlan *plan) {
+bool wg_plan_pass(const WgRoutine *routine, const bool *bit_uses, const WgPassKey *key, WgSimdLevel level,
+                  WgPlan *plan) {
     uint32_t lanes = wg_vector_lanes(level);
     bool has_shuffle = false;
     for (uint32_t i = 0; i < key->count; i++)
         has_shuffle |=
             key->steps[i].kind == WG_PASS_OP && routine->ops[key->steps[i].pc].kind == WG_KIND_WARP;
     *plan = (WgPlan){0};
-    if (!try_plan(routine, key, lanes, has_shuffle ? WG_WARP_SIZE / lanes : 1, plan))
+    if (!try_plan(routine, bit_uses, key, lanes, has_shuffle ? WG_WARP_SIZE / lanes : 1, plan))
         return false;
     if (has_shuffle || plan->count < key->count || !plan->schedule.count)
         return true;
     uint32_t parts = wg_choose_parts(plan, key->has_whole_warps);
-    return parts == 1 || try_plan(routine, key, lanes, parts, plan);
+    return parts == 1 || try_plan(routine, bit_uses, key, lanes, parts, plan);
 }

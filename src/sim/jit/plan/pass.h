@@ -33,15 +33,17 @@ enum { WG_PASS_LITERAL = UINT16_MAX };
 typedef struct WgPassStep {
     uint32_t pc;  // of an op
     uint8_t kind; // a WgPassStepKind
-    uint8_t way;  // a load's WgLoadWay
+    uint8_t way;  // an access's WgLoadWay; a store is WG_LOAD_ADJACENT or WG_LOAD_STAGED
     // A bit for each output that a later pass needs, and for each in which other threads have values.
     uint8_t escapes, blends;
     uint16_t staging;
-    uint16_t memory, table;      // of a load that is read in place: cells, the latter 0 if it is direct
+    uint16_t memory, table;      // of an access that is not staged: cells, the latter 0 if it is direct
     uint16_t fetch, fetch_table; // of an access: the cells of lines to ask for, or 0
     uint8_t fetch_lanes;         // that share one of them
     uint8_t shuffle_distance;
-    uint32_t operand_count;
+    uint8_t operand_count;
+    bool is_staged; // a store goes to stagings, perhaps as well as to memory
+    uint16_t unused;
     union {
         int32_t distance; // from `memory`
         uint32_t shuffle_bounds;
@@ -58,4 +60,5 @@ typedef struct WgPassKey {
 
 // Gives how many steps the plan has: fewer than the key if the next has no code, and the plan is then of no
 // use. False when memory runs out. The plan is to be freed either way.
-bool wg_plan_pass(const WgRoutine *routine, const WgPassKey *key, WgSimdLevel level, WgPlan *plan);
+bool wg_plan_pass(const WgRoutine *routine, const bool *bit_uses, const WgPassKey *key, WgSimdLevel level,
+                  WgPlan *plan);

@@ -92,7 +92,10 @@ static bool try_plan(const WgSeenRun *trace, uint32_t lanes, uint32_t parts, uin
                      .first = trace->first,
                      .mask_offset = offsetof(WgBlock, running),
                      .parts = parts};
-    WgPlanner planner = {.routine = routine, .has_whole_warps = trace->has_whole_warps, .plan = plan};
+    WgPlanner planner = {.routine = routine,
+                         .bit_uses = trace->bit_uses,
+                         .has_whole_warps = trace->has_whole_warps,
+                         .plan = plan};
     if (wg_planner_open(&planner, lanes)) {
         *count = plan_ops(&planner, trace, *count);
         wg_plan_exit(&planner, trace->live_in_others);

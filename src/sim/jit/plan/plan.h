@@ -31,6 +31,7 @@ enum { WG_LONGEST_TRACE = 512 };
 // relies on.
 typedef struct WgSeenRun {
     const WgRoutine *routine;
+    const bool *bit_uses; // as in slices.h
     uint32_t first, count;
     bool has_whole_warps;
     const uint64_t *live_in_others;

@@ -17,6 +17,7 @@ typedef struct WgPlanned {
 
 typedef struct WgPlanner {
     const WgRoutine *routine;
+    const bool *bit_uses; // by step; NULL if all results may have some
     bool has_whole_warps;
     WgPlan *plan;
     WgDataflow *graph;
@@ -37,7 +38,7 @@ uint32_t wg_choose_parts(const WgPlan *plan, bool has_whole_warps);
 
 // ---- registers.c ----
 
-// The planner has its first three fields. It is to be closed either way, which orders the graph and gives
+// The planner has its first four fields. It is to be closed either way, which orders the graph and gives
 // whether all went well.
 bool wg_planner_open(WgPlanner *planner, uint32_t lanes);
 bool wg_planner_close(WgPlanner *planner);
@@ -62,8 +63,9 @@ WgVector wg_spread_out(WgPlanner *planner, const WgPlanned *value, WgCell table,
 WgVector wg_array_part(WgPlanner *planner, WgCell cell, bool is_direct, WgSlotClass slot_class,
                        uint32_t part);
 WgNodeId wg_active_lanes(WgPlanner *planner, uint32_t part);
-// To such an array. With `blends`, inactive lanes keep what they have.
-void wg_store_array(WgPlanner *planner, WgCell cell, bool is_direct, WgPlanned *value, bool blends);
+// In the place of `old`, which is such a part or a run in memory. With `blends`, inactive lanes keep what
+// they have.
+void wg_write_part(WgPlanner *planner, WgPlanned *value, WgVector old, uint32_t part, bool blends);
 // Makes outputs of the registers that were written and are still needed.
 void wg_plan_exit(WgPlanner *planner, const uint64_t *live_in_others);
 

@@ -203,17 +203,14 @@ WgVector wg_vector_part(WgPlanner *planner, WgPlanned *value, uint32_t part) {
     return value->parts[part] = wg_spread_out(planner, value, table, part);
 }
 
-void wg_store_array(WgPlanner *planner, WgCell cell, bool is_direct, WgPlanned *value, bool blends) {
+void wg_write_part(WgPlanner *planner, WgPlanned *value, WgVector old, uint32_t part, bool blends) {
     WgVectorOp store = value->slot_class == WG_SLOT_PREDICATE ? WG_V_STORE_BITS : WG_V_STORE_LANES;
-    for (uint32_t part = 0; part < planner->plan->parts; part++) {
-        WgVector old = wg_array_part(planner, cell, is_direct, value->slot_class, part),
-                 new = wg_vector_part(planner, value, part);
-        if (blends)
-            new = wg_select(planner->graph, wg_active_lanes(planner, part), new, old);
-        wg_binary(planner->graph, store, new.low, old.low);
-        if (old.high)
-            wg_binary(planner->graph, store, new.high, old.high);
-    }
+    WgVector new = wg_vector_part(planner, value, part);
+    if (blends)
+        new = wg_select(planner->graph, wg_active_lanes(planner, part), new, old);
+    wg_binary(planner->graph, store, new.low, old.low);
+    if (old.high)
+        wg_binary(planner->graph, store, new.high, old.high);
 }
 
 static bool has_bit(const uint64_t *bits, uint32_t slot) {
@@ -235,7 +232,9 @@ void wg_plan_exit(WgPlanner *planner, const uint64_t *live_in_others) {
         if (value->holding != WG_HELD_AS_LANES)
             continue;
         plan->needs_whole_warps |= is_live_in_others && planner->has_whole_warps;
-        wg_store_array(planner, lanes_cell(slot), false, value,
-                       is_live_in_others && !planner->has_whole_warps);
+        for (uint32_t part = 0; part < plan->parts; part++)
+            wg_write_part(planner, value,
+                          wg_array_part(planner, lanes_cell(slot), false, value->slot_class, part), part,
+                          is_live_in_others && !planner->has_whole_warps);
     }
 }

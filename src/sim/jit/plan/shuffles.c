@@ -2,8 +2,19 @@
 #include "sim/jit/plan/planner.h"
 #include "sim/ops/control/collective.h"
 
+// One that does the same within each 16 bytes is several times quicker.
+static WgNodeId permute_vector(WgDataflow *graph, WgNodeId vector, const uint32_t *places) {
+    unsigned picks = 0;
+    for (uint32_t lane = 0; lane < graph->lanes; lane++) {
+        if (places[lane] != lane / 4 * 4 + places[lane % 4] % 4)
+            return wg_binary(graph, WG_V_PERMUTE, wg_constant_words(graph, places), vector);
+        picks |= places[lane] % 4 << lane % 4 * 2;
+    }
+    return wg_with_immediate(graph, WG_V_PICK_WORDS, vector, vector, picks);
+}
+
 // `sources` has the lane of the warp that each lane of the result reads.
-static WgNodeId permute(WgPlanner *planner, WgPlanned *value, const uint32_t *sources) {
+static WgNodeId permute(WgPlanner *planner, WgPlanned *value, const uint32_t *sources, bool as_floats) {
     WgDataflow *graph = planner->graph;
     WgNodeId result = 0;
     for (uint32_t part = 0; part < planner->plan->parts; part++) {
@@ -18,8 +29,9 @@ static WgNodeId permute(WgPlanner *planner, WgPlanned *value, const uint32_t *so
         if (!is_read)
             continue;
         WgNodeId moved = wg_vector_part(planner, value, part).low;
+        moved = as_floats ? wg_any_nan(graph, moved) : moved;
         if (moves)
-            moved = wg_binary(graph, WG_V_PERMUTE, wg_constant_words(graph, places), moved);
+            moved = permute_vector(graph, moved, places);
         result =
             result ? wg_ternary(graph, WG_V_SELECT, wg_constant_words(graph, chosen), moved, result) : moved;
     }
@@ -49,7 +61,9 @@ bool wg_plan_shuffle(WgPlanner *planner, const WgOp *op, const WgSeenOp *seen) {
                                                    (uint32_t)in[WG_BOUNDS]->bits, &sources[lane]);
     WgPlanned result = {0}, truth = {0};
     for (size_t part = 0; part < planner->plan->parts; part++) {
-        result.parts[part].low = permute(planner, in[WG_VALUE], sources + part * graph->lanes);
+        WgNodeId bits = permute(planner, in[WG_VALUE], sources + part * graph->lanes, false);
+        result.parts[part].low =
+            wg_with_floats(graph, bits, permute(planner, in[WG_VALUE], sources + part * graph->lanes, true));
         truth.parts[part].low = wg_constant_words(graph, valid + part * graph->lanes);
     }
     wg_write_register(planner, shuffle->result, result, WG_NO_PROVENANCE);

@@ -23,7 +23,9 @@ struct WgTapeDeck {
     WgTapeLibrary *library;
     WgPlayer player;
     WgBlockTape *tapes[MOST_TAPES], *latest;
-    uint32_t count, attempts;
+    uint32_t count, attempts, failures;
+    const WgOp *obstacle; // that ended the latest of those
+    bool has_given_up;    // tracing
     uint64_t plays, misses;
     size_t bytes;
 };
@@ -43,7 +45,7 @@ static void free_tape(WgBlockTape *tape) {
 
 static bool complete(WgTapeDeck *deck, WgBlockTape *tape) {
     if (!deck->player.staging_slots && !wg_player_open(&deck->player, tape->block))
-        deck->attempts = UINT32_MAX;
+        deck->has_given_up = true;
     tape->term_values = wg_arena_alloc(&tape->arena, tape->terms.list.count + 1, sizeof *tape->term_values);
     tape->shifts = wg_arena_alloc(&tape->arena, tape->shift_terms.count, sizeof *tape->shifts);
     tape->told = (WgTape){.events = tape->events.items,
@@ -55,7 +57,7 @@ static bool complete(WgTapeDeck *deck, WgBlockTape *tape) {
                           .number = wg_next_number(),
                           .slot = tape->slot};
     tape->next = tape;
-    return deck->attempts != UINT32_MAX && tape->term_values && tape->shifts &&
+    return !deck->has_given_up && tape->term_values && tape->shifts &&
            wg_plan_fetches(&deck->tracer.draft, tape) &&
            wg_compile_tape(deck->library, &deck->tracer.draft, tape, deck->player.staging_slots);
 }
@@ -69,6 +71,10 @@ static void follow_latest(WgTapeDeck *deck, WgBlockTape *tape) {
 static void take_tape(WgTracer *tracer, WgBlockTape *tape, bool is_complete) {
     WgTapeDeck *deck = (WgTapeDeck *)tracer;
     if (!is_complete || !complete(deck, tape)) {
+        deck->failures++;
+        deck->has_given_up |= !deck->count && !deck->library->store->is_eager && tracer->obstacle &&
+                              tracer->obstacle == deck->obstacle;
+        deck->obstacle = tracer->obstacle;
         free_tape(tape);
         return;
     }
@@ -134,15 +140,30 @@ static bool play_any(WgTapeDeck *deck, WgBlock *block, WgClusterStart *start) {
     return tape;
 }
 
+bool wg_deck_is_promising(const WgTapeDeck *deck) {
+    enum { PATIENCE = 4 };
+    return deck->plays ? deck->misses < deck->plays + PATIENCE : !deck->failures && deck->misses < PATIENCE;
+}
+
+// Few others are like a block in a corner of the grid, or are left after one near its end.
+static bool may_be_model(const WgBlock *block) {
+    const WgGrid *grid = block->worker->grid;
+    WgDim3 at = block->index, size = grid->clusters;
+    bool is_in_corner =
+        size.x > 2 && size.y > 2 && (!at.x || at.x == size.x - 1) && (!at.y || at.y == size.y - 1);
+    return !is_in_corner && grid->cluster_count - block->cluster->index >= FEWEST_BLOCKS;
+}
+
 // Blocks at the edges of a grid have tapes of their own, which the others pay for. Where no model has served,
 // each attempt waits twice as long.
-static bool should_trace(const WgTapeDeck *deck) {
-    enum { FREE_ATTEMPTS = 2, PLAYS_AN_ATTEMPT = 8, MOST_DOUBLINGS = 30 };
+static bool should_trace(const WgTapeDeck *deck, const WgBlock *block) {
+    enum { FREE_ATTEMPTS = 3, PLAYS_AN_ATTEMPT = 16, MOST_DOUBLINGS = 30 };
+    if (deck->count == MOST_TAPES || deck->bytes > MOST_BYTES || deck->has_given_up)
+        return false;
     uint64_t earned = FREE_ATTEMPTS + deck->plays / PLAYS_AN_ATTEMPT;
     bool is_due =
-        deck->attempts < earned || deck->misses >> WG_MIN(deck->attempts - earned + 2, MOST_DOUBLINGS);
-    return (is_due || deck->library->store->is_eager) && deck->attempts != UINT32_MAX &&
-           deck->count < MOST_TAPES && deck->bytes < MOST_BYTES;
+        deck->attempts < earned || deck->misses >> WG_MIN(deck->attempts - earned + 3, MOST_DOUBLINGS);
+    return deck->library->store->is_eager || (is_due && may_be_model(block));
 }
 
 bool wg_deck_run(WgTapeDeck *deck, WgBlock *block, WgClusterStart *start) {
@@ -154,7 +175,8 @@ bool wg_deck_run(WgTapeDeck *deck, WgBlock *block, WgClusterStart *start) {
         return true;
     }
     deck->misses++;
-    if (deck->tracer.tape || !block->observer || !block->observer->accepts_model || !should_trace(deck))
+    if (deck->tracer.tape || !block->observer || !block->observer->accepts_model ||
+        !should_trace(deck, block))
         return false;
     deck->attempts++;
     WgBlockTape *tape = calloc(1, sizeof *tape);

@@ -25,5 +25,7 @@ typedef struct WgTapeDeck WgTapeDeck;
 // NULL if tapes would not pay, or memory runs out.
 WgTapeDeck *wg_deck_open(WgTapeLibrary *library, const WgWorker *worker);
 void wg_deck_close(WgTapeDeck *deck);
+// Whether most blocks are likely to come from tapes.
+bool wg_deck_is_promising(const WgTapeDeck *deck);
 // A specialiser's `run_block`.
 bool wg_deck_run(WgTapeDeck *deck, WgBlock *block, WgClusterStart *start);

@@ -36,6 +36,7 @@ typedef struct Builder {
     // Of the pass that is being described.
     WgTapeMove loads[2 * WG_PASS_STAGINGS], stores[2 * WG_PASS_STAGINGS];
     WgTapeTest tests[WG_PASS_STAGINGS];
+    const WgTapeStep *first, *end;
     WgTapePass pass;
     uint16_t cell_count, staging_count;
     WgPassKey key; // these two are seldom full, and start unwritten
@@ -250,11 +251,11 @@ static bool is_one_run(const WgSpan *span, int64_t *start) {
     return is_run;
 }
 
-// Loads through one register share a pointer.
-static void describe_place(Builder *builder, const WgTapeStep *load, WgPassStep *described) {
+// Accesses through one register share a pointer.
+static void describe_place(Builder *builder, const WgTapeStep *step, WgPassStep *described) {
     enum { FURTHEST = 1 << 28 };
-    const WgSpan *span = &load->access->span;
-    uint64_t offset = move_of(load)->transfer.offset;
+    const WgSpan *span = &step->access->span;
+    uint64_t offset = move_of(step)->transfer.offset;
     int64_t start = span->lowest;
     if (described->way != WG_LOAD_UNIFORM &&
         !(described->way == WG_LOAD_ADJACENT && is_one_run(span, &start))) {
@@ -263,7 +264,7 @@ static void describe_place(Builder *builder, const WgTapeStep *load, WgPassStep 
     }
     described->distance = offset + FURTHEST < 2 * FURTHEST ? (int32_t)offset : 0;
     described->memory = find_pointer(
-        builder, (uintptr_t)span->memory + (uint64_t)(start - described->distance), load->access->term);
+        builder, (uintptr_t)span->memory + (uint64_t)(start - described->distance), step->access->term);
 }
 
 static void describe_fetch(Builder *builder, const WgTapeAccess *access, WgPassStep *described) {
@@ -306,7 +307,7 @@ static void add_move(const Builder *builder, WgTapeMove *moves, uint16_t *count,
             continue;
         if (!join(builder, &moves[i], &move, &joined))
             break;
-        moves[i].moves = move.moves = false;
+        moves[i].moves = moves[i].defines = move.moves = move.defines = false;
         moves[(*count)++] = move;
         move = joined;
     }
@@ -322,17 +323,38 @@ static const WgMove *store_from_stagings(const Builder *builder, const WgMove *m
     return copy;
 }
 
+// Runs of whole registers can be stored by the loop, if nothing else in the pass may touch their bytes or
+// fail.
+static bool stores_in_place(const Builder *builder, const WgTapeStep *store) {
+    const WgSpan *span = &store->access->span;
+    const WgMove *move = move_of(store);
+    if (span->footprint->partial || span->footprint->spread != WG_ADJACENT || move->count != 1 ||
+        move->elements[0].bytes != (move->elements[0].wide ? 8 : 4))
+        return false;
+    for (const WgTapeStep *step = builder->first; step < builder->end; step++)
+        if (step->kind == WG_PASS_TEST ||
+            (step != store && step->access && may_overlap(span, &step->access->span) &&
+             (is_store(step) || way_of(step) != WG_LOAD_STAGED)))
+            return false;
+    return true;
+}
+
 static bool describe_access(Builder *builder, const WgTapeStep *step, WgPassStep *described) {
     const WgMove *move = move_of(step);
     bool has_words = wg_moves_words(move) && move->count <= 4;
-    WgTapeMove staged = {*step->access, move, .words = (uint8_t)(has_words ? move->count : 0),
-                         .is_access = true, .moves = true};
+    WgTapeMove staged = {*step->access,     move,          .words = (uint8_t)(has_words ? move->count : 0),
+                         .is_access = true, .moves = true, .defines = true};
     for (uint32_t i = 0; i < move->count; i++)
         staged.stagings[i] = (uint8_t)(builder->staging_count + i);
     if (step->access->ahead)
         describe_fetch(builder, step->access, described);
     if (is_store(step)) {
         staged.move = step->access->span.region ? store_from_stagings(builder, move) : move;
+        staged.moves = !stores_in_place(builder, step);
+        described->way = staged.moves ? WG_LOAD_STAGED : WG_LOAD_ADJACENT;
+        described->is_staged = staged.moves || step->access->span.region;
+        if (!staged.moves)
+            describe_place(builder, step, described);
         add_move(builder, builder->stores, &builder->pass.store_count, staged);
     } else if ((described->way = (uint8_t)way_of(step)) == WG_LOAD_STAGED) {
         add_move(builder, builder->loads, &builder->pass.load_count, staged);
@@ -401,7 +423,8 @@ static bool keep_pass(Builder *builder) {
 static bool compile(Builder *builder, Compiled *compiled) {
     WgCodeStore *store = builder->library->store;
     WgPlan plan;
-    bool is_planned = wg_plan_pass(builder->routine, &builder->key, store->level, &plan);
+    bool is_planned = wg_plan_pass(builder->routine, wg_bit_uses(store, builder->routine), &builder->key,
+                                   store->level, &plan);
     builder->must_restart = is_planned && plan.count < builder->key.count;
     if (builder->must_restart)
         builder->library->is_interpreted[builder->key.steps[plan.count].pc] = true;
@@ -437,6 +460,8 @@ static bool add_interpreted(Builder *builder, const WgTapeStep *step) {
 static bool add_pass(Builder *builder, const WgTapeStep *first, const WgTapeStep *end) {
     if (is_interpreted(builder, first))
         return add_interpreted(builder, first);
+    builder->first = first;
+    builder->end = end;
     builder->pass = (WgTapePass){.mask = first->mask};
     builder->cell_count = 1;
     builder->staging_count = 0;

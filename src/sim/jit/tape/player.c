@@ -129,10 +129,10 @@ static void store_to_global(Playing *playing, const WgTapeMove *move) {
         block->observer->access(block->observer, &event);
     }
     WgSpan span = shifted_span(tape, &move->access);
-    if (!move->moves)
-        return;
-    store(playing, move, &span);
-    wg_define_span(block, move->access.op, &span);
+    if (move->moves)
+        store(playing, move, &span);
+    if (move->defines)
+        wg_define_span(block, move->access.op, &span);
 }
 
 static bool passes_tests(const Playing *playing, const WgTapePass *pass) {

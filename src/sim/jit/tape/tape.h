@@ -44,9 +44,9 @@ typedef struct WgTapeMove {
     const WgMove *move; // for a store to global memory, its slots are those of its stagings
     uint8_t stagings[WG_MOST_ELEMENTS];
     uint8_t words; // 1, 2 or 4 if it moves so many words to as many stagings; otherwise 0
-    // Where neighbouring words of several accesses move as one vector, that is no access, and they move
-    // nothing.
-    bool is_access, moves;
+    // Where neighbouring words of several accesses move as one vector, that is no access, and they neither
+    // move nor define their bytes. A store that the loop makes does not move them.
+    bool is_access, moves, defines;
 } WgTapeMove;
 
 typedef struct WgTapeTest {

@@ -16,6 +16,11 @@ typedef struct WgTracedSlot {
     WgDrift drift; // otherwise
 } TracedSlot;
 
+typedef struct WgTracedOp {
+    uint32_t counts;      // 1 + the index of its branch counts
+    WgTapeAccess *shared; // its latest access, if that was to shared memory
+} TracedOp;
+
 // One op, before it runs.
 typedef struct Tracing {
     WgTracer *tracer;
@@ -361,7 +366,9 @@ static uint32_t find_shift(WgTracer *tracer, uint32_t term) {
     return index;
 }
 
-static void add_access_event(const Tracing *tracing, const WgTapeAccess *access, WgProvenance provenance) {
+// Loops mostly repeat their accesses to shared memory, which are kept once.
+static WgTapeAccess *keep_access(const Tracing *tracing, const WgTapeAccess *access,
+                                 WgProvenance provenance) {
     WgTracer *tracer = tracing->tracer;
     const WgBlock *block = tracing->block;
     WgAccess event =
@@ -371,8 +378,20 @@ static void add_access_event(const Tracing *tracing, const WgTapeAccess *access,
     if (!tracer->outer_iterations || memcmp(tracer->outer_iterations, block->outer_iterations, size) != 0)
         tracer->outer_iterations = keep(tracer, block->outer_iterations, size);
     event.outer_iterations = tracer->outer_iterations;
+    WgTapeAccess **latest = &tracer->by_pc[tracing->op - block->ops].shared;
+    const WgAccess *before =
+        *latest && !tracer->failed ? tracer->tape->events.items[(*latest)->event].access : NULL;
+    if (before && before->pattern == event.pattern && before->memory == event.memory &&
+        before->base == event.base && before->variable == event.variable &&
+        before->outer_iterations == event.outer_iterations) {
+        add_event(tracer, (struct WgTapedEvent){.access = before});
+        return *latest;
+    }
     add_event(tracer, (struct WgTapedEvent){.access = keep(tracer, &event, sizeof event),
                                             .shift = find_shift(tracer, access->term)});
+    WgTapeAccess *kept = keep(tracer, access, sizeof *access);
+    *latest = access->span.storage ? kept : NULL;
+    return kept;
 }
 
 static bool note_global_load(WgBlockTape *tape, const WgTapeAccess *load) {
@@ -392,8 +411,7 @@ static bool trace_access(Tracing *tracing, WgValue address) {
     if (!find_span(tracing, &address, &access))
         return false;
     access.span.mask = &access.span.footprint->mask;
-    add_access_event(tracing, &access, address.provenance);
-    WgTapeAccess *kept = keep(tracer, &access, sizeof access);
+    WgTapeAccess *kept = keep_access(tracing, &access, address.provenance);
     if (tracing->has_step)
         tracer->draft.steps.items[tracer->draft.steps.count - 1].access = kept;
     bool stores = ((const WgMove *)tracing->op->detail)->transfer.kind == WG_WRITE;
@@ -414,7 +432,7 @@ static void end_tracing(WgTracer *tracer, bool is_complete) {
 static void run_branch(WgTracer *tracer, WgBlock *block, const WgOp *op) {
     WgBranchCount *logged = &wg_branch_log(block)->counts[op->instruction->id], before = *logged;
     WgBlockTape *tape = tracer->tape;
-    uint32_t *number = &tracer->count_of[op - block->ops];
+    uint32_t *number = &tracer->by_pc[op - block->ops].counts;
     op->run_one(block, op);
     if (!*number && WG_PUSH(&tape->branch_counts, (struct WgTapedCount){.instruction = op->instruction->id}))
         *number = (uint32_t)tape->branch_counts.count;
@@ -438,8 +456,10 @@ static void trace(WgBlock *block, const WgOp *op) {
     else
         op->run_one(block, op);
     tracer->has_looped |= op->kind == WG_KIND_BRANCH && block->ops + block->pc <= op;
-    if (!is_held || tracer->failed || block->tainted || (accesses && !trace_access(&tracing, address)))
+    if (!is_held || tracer->failed || block->tainted || (accesses && !trace_access(&tracing, address))) {
+        tracer->obstacle = op;
         end_tracing(tracer, false);
+    }
 }
 
 // ---- The tap ----
@@ -506,10 +526,12 @@ static void on_finish(WgObserver *self) {
 bool wg_start_tracing(WgTracer *tracer, WgBlock *block, WgBlockTape *tape, uint32_t most_ops) {
     const WgRoutine *kernel = block->worker->program->kernel;
     free(tracer->slots);
-    free(tracer->count_of);
+    free(tracer->by_pc);
     tracer->slots = calloc(kernel->flow.slot_count + kernel->binding_count, sizeof *tracer->slots);
-    tracer->count_of = calloc(kernel->flow.step_count, sizeof *tracer->count_of);
-    if (!tracer->slots || !tracer->count_of || !WG_PUSH(&tape->shift_terms, 0))
+    tracer->by_pc = calloc(kernel->flow.step_count, sizeof *tracer->by_pc);
+    if (!tracer->slots || !tracer->by_pc || !WG_PUSH(&tape->shift_terms, 0) ||
+        !WG_RESERVE(&tracer->draft.steps, most_ops) ||
+        !WG_RESERVE(&tracer->draft.operands, 3 * (size_t)most_ops))
         return false;
     tape->block = block;
     tape->observer = block->observer;
@@ -529,6 +551,7 @@ bool wg_start_tracing(WgTracer *tracer, WgBlock *block, WgBlockTape *tape, uint3
     tracer->draft.steps.count = tracer->draft.operands.count = tracer->regions.count = 0;
     tracer->ops_left = most_ops;
     tracer->mask = NULL;
+    tracer->obstacle = NULL;
     tracer->outer_iterations = NULL;
     tracer->has_looped = tracer->has_stored = tracer->failed = false;
     block->observer = block->cluster->observer = &tracer->tap;
@@ -541,5 +564,5 @@ void wg_tracer_free(WgTracer *tracer) {
     free(tracer->draft.operands.items);
     free((void *)tracer->regions.items);
     free(tracer->slots);
-    free(tracer->count_of);
+    free(tracer->by_pc);
 }

@@ -15,11 +15,12 @@ struct WgTracer {
     WgTapeDraft draft;
 
     struct WgTracedSlot *slots;
-    uint32_t *count_of; // by step: 1 + the index of its branch counts
+    struct WgTracedOp *by_pc;
     uint32_t ops_left;
     const WgMask *mask;               // of the latest step
     const uint32_t *outer_iterations; // of the latest access
     WG_VEC(const WgRegion *) regions;
+    const WgOp *obstacle; // at which the latest block was given up, or NULL
     bool has_looped, has_stored, failed;
 }; // starts as {.library, .ended}
 
