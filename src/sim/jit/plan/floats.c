@@ -209,7 +209,8 @@ static WgNodeId fused_to_odd(WgDataflow *graph, WgNodeId a, WgNodeId b, WgNodeId
 }
 
 // CUDA's exponentials find their integer part as a * b + c, rounded down, with `a` saturated. Where c is the
-// larger by far, c less the nearest sum is exact, and one more fma tells on which side the true sum lies.
+// larger by far, c less the nearest sum is exact, and one more fma tells on which side the true sum lies. It
+// is no NaN.
 static WgNodeId fused_downward(WgDataflow *graph, WgNodeId a, WgNodeId b, WgNodeId c) {
     uint32_t factor, addend;
     if (!wg_node(graph, a)->is_in_unit_interval || !wg_is_constant_32(graph, b, &factor) ||
@@ -252,6 +253,8 @@ static WgNodeId compute_floats(const WgLowering *lowering, WgNodeId a, WgNodeId 
 // .ftz also flushes a result that was rounded up from the subnormals, which shows in twice the result.
 static WgNodeId flush_result(const WgLowering *lowering, WgNodeId result, const WgNodeId *in) {
     WgDataflow *graph = lowering->graph;
+    if (wg_lowers(lowering, WG_OP_EX2))
+        return wg_binary(graph, WG_V_AND_NOT, holds(graph, result, LESS, number(graph, 0x1p-126F)), result);
     bool multiplies =
         wg_lowers(lowering, WG_OP_MUL) || wg_lowers(lowering, WG_OP_FMA) || wg_lowers(lowering, WG_OP_MAD);
     if (!multiplies && (!wg_lowers(lowering, WG_OP_DIV) || wg_has_flags(lowering, APPROX)))
@@ -272,8 +275,10 @@ static bool lower_f32(WgLowering *lowering) {
     WgNodeId in[WG_ALU_MAX_OPERANDS] = {0};
     for (unsigned i = 0; i < lowering->alu->input_count; i++)
         in[i] = read_f32(lowering, i);
+    if (wg_lowers(lowering, WG_OP_EX2)) // of a subnormal it is 1, as of 0
+        in[0] = wg_any_nan(graph, lowering->in[0].low);
     if (wg_lowers(lowering, WG_OP_FMA) && wg_has_flags(lowering, RM) && wg_has_only_flags(lowering, RM | FTZ))
-        return give(lowering, fused_downward(graph, in[0], in[1], in[2]), WG_F32);
+        return (lowering->out[0].low = fused_downward(graph, in[0], in[1], in[2]));
     WgNodeId result = wg_has_only_flags(lowering, RN | FTZ | SAT | APPROX | FULL)
                           ? compute_floats(lowering, in[0], in[1], in[2])
                           : 0;

@@ -113,7 +113,7 @@ static bool has_shuffle(const WgSeenRun *trace, uint32_t count) {
 // Several vectors at a time hide each other's latency, as long as there are registers for them. With partial
 // warps, fewer threads in a turn mean more turns that can be skipped.
 uint32_t wg_choose_parts(const WgPlan *plan, bool has_whole_warps) {
-    enum { SPARE_REGISTERS = 2, SHORT_TURN = 32, NODES_A_CYCLE = 2 };
+    enum { SPARE_REGISTERS = 2, SHORT_TURN = 32, NODES_A_CYCLE = 3 };
     uint32_t live = (plan->schedule.most_live + plan->parts - 1) / plan->parts,
              nodes = plan->schedule.count / plan->parts;
     if (!has_whole_warps && nodes < SHORT_TURN)
