@@ -55,6 +55,8 @@ WIDE = [
 ]
 TENSOR_GEMM = Workload("tensor_gemm", 512, SGEMM.checksum, PROGRAMS / "tensor_gemm.cu")
 HOPPER_GEMM = Workload("hopper_gemm", 512, SGEMM.checksum, PROGRAMS / "hopper_gemm.cu")
+# On these the tensor cores must round. The checksum is an H200's.
+ROUNDED_GEMMS = [Workload("fractions", 512, "01badbaf", gemm.source) for gemm in (TENSOR_GEMM, HOPPER_GEMM)]
 TENFOLD = [
     (IRREGULAR[0], Workload("histogram", 41943040, "12f5bca1")),
     (IRREGULAR[2], Workload("scan", 20971520, "47a362ce")),
@@ -139,13 +141,14 @@ def tensor(options: Options) -> None:
 
 def pipelines(options: Options) -> None:
     """cp.async with mma, and tensor copies with wgmma: the kernel time of --baseline over ours"""
-    for workload in (TENSOR_GEMM, HOPPER_GEMM):
+    for workload in (TENSOR_GEMM, HOPPER_GEMM, *ROUNDED_GEMMS):
+        label = workload if workload.name == workload.source.stem else f"{workload.source.stem} {workload}"
         if options.baseline:
             theirs = kernel_time(workload, command=options.baseline)
             first, second = least(options.repeats, theirs, kernel_time(workload))
-            show_ratio(workload, first, second, fewest=2)
+            show_ratio(label, first, second, fewest=2)
         else:
-            show(workload, 2e-9 * workload.size**3 / least(options.repeats, kernel_time(workload))[0], "", "GFLOP/s")
+            show(label, 2e-9 * workload.size**3 / least(options.repeats, kernel_time(workload))[0], "", "GFLOP/s")
 
 
 def cliff(name: str, blocks: int, finds: str = "") -> Callable[[], float]:

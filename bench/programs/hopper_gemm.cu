@@ -1,6 +1,6 @@
-// usage: hopper_gemm N
+// usage: hopper_gemm [fractions] N
 // The product that `workloads sgemm N` computes, as on Hopper: tensor copies into two stages, mbarriers and wgmma.
-#include "../../tests/cases/harness.cuh"
+#include "factors.cuh"
 
 #include <cuda.h>
 #include <cuda/ptx>
@@ -82,9 +82,8 @@ static half *transposed(half *matrix, int n) {
 }
 
 int main(int argc, char **argv) {
-  int n = argc > 1 ? atoi(argv[1]) : 128;
+  auto [n, a, b] = factors(argc, argv);
   float *c = input<float>(n * n, 1);
-  hopper_gemm<<<dim3(n / 64, n / 64), 128>>>(tiles_of(input<half>(n * n, 9), n),
-                                             tiles_of(transposed(input<half>(n * n, 7, 2), n), n), c, n);
+  hopper_gemm<<<dim3(n / 64, n / 64), 128>>>(tiles_of(a, n), tiles_of(transposed(b, n), n), c, n);
   print_checksum(c, n * n);
 }

@@ -1,6 +1,6 @@
-// usage: tensor_gemm N
+// usage: tensor_gemm [fractions] N
 // The product that `workloads sgemm N` computes, on tensor cores: cp.async into two stages, ldmatrix and mma.
-#include "../../tests/cases/harness.cuh"
+#include "factors.cuh"
 
 #include <cuda_fp16.h>
 #include <cuda_pipeline.h>
@@ -69,8 +69,8 @@ __global__ void tensor_gemm(const half *a, const half *b, float *c, int n) {
 }
 
 int main(int argc, char **argv) {
-  int n = argc > 1 ? atoi(argv[1]) : 128;
+  auto [n, a, b] = factors(argc, argv);
   float *c = input<float>(n * n, 1);
-  tensor_gemm<<<dim3(n / 64, n / 64), 128>>>(input<half>(n * n, 9), input<half>(n * n, 7, 2), c, n);
+  tensor_gemm<<<dim3(n / 64, n / 64), 128>>>(a, b, c, n);
   print_checksum(c, n * n);
 }

@@ -366,9 +366,10 @@ static void on_range(WgObserver *self, const WgAccess *access) {
     uint32_t thread = wg_mask_first(access->mask);
     WgCallSite call_site =
         wg_findings_call_site(alignment->findings, access->instruction, access->block, thread);
-    WgThreadAccess first = {call_site,        access->block, thread,       access->kind,
-                            access->variable, access->base,  access->bytes};
-    report_fragile(alignment, &first, needed, 1);
+    for (WgAccess run = {0}; wg_next_run(access, &run);) {
+        WgThreadAccess first = {call_site, run.block, thread, run.kind, run.variable, run.base, run.bytes};
+        report_fragile(alignment, &first, needed, 1);
+    }
 }
 
 static void on_access(WgObserver *self, const WgAccess *access) {

@@ -67,8 +67,7 @@ static void check_each_thread(Bounds *bounds, const WgAccess *access) {
     }
 }
 
-static void on_range(WgObserver *self, const WgAccess *access) {
-    Bounds *bounds = (Bounds *)self;
+static void check_run(Bounds *bounds, const WgAccess *access) {
     if (fits(bounds, access->variable, access->base, access->base, access->bytes))
         return;
     uint32_t thread = wg_mask_first(access->mask);
@@ -81,15 +80,14 @@ static void on_range(WgObserver *self, const WgAccess *access) {
 }
 
 static void on_access(WgObserver *self, const WgAccess *access) {
-    if (access->is_range) {
-        on_range(self, access);
-        return;
-    }
     Bounds *bounds = (Bounds *)self;
-    if (access->variables || !fits(bounds, access->variable, access->lowest, access->highest, access->bytes))
+    if (!access->variables && fits(bounds, access->variable, access->lowest, access->highest, access->bytes))
+        wg_check_settle(&bounds->check, access);
+    else if (!access->is_range)
         check_each_thread(bounds, access);
     else
-        wg_check_settle(&bounds->check, access);
+        for (WgAccess run = {0}; wg_next_run(access, &run);)
+            check_run(bounds, &run);
 }
 
 // The element size by which the launch's size would just have had to be multiplied, or 0.

@@ -97,6 +97,9 @@ static bool overlaps(const Live *live, uint32_t block, uint32_t start, uint32_t 
 
 // WG_MAX_THREADS if none does.
 static uint32_t first_to_touch(const WgAccess *access, const Live *live) {
+    uint32_t chunk = (live->address - access->base) / WG_RANGE_CHUNK;
+    if (access->chunks && !(access->chunks[chunk / 64] >> chunk % 64 & 1))
+        return WG_MAX_THREADS;
     WG_EACH_THREAD (thread, access->mask) {
         uint32_t address = access->base + access->offsets[thread];
         if (overlaps(live, access->target, address, address + access->bytes))

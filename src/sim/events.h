@@ -52,7 +52,8 @@ enum { WG_NO_VARIABLE = 0xffff };
 typedef struct WgCopySource {
     // Gives the 32 global addresses of a warp. Those of lanes outside `whole` may be anything.
     void (*sources)(const struct WgCopySource *self, uint32_t warp, uint64_t *addresses);
-    const WgMask *whole; // the threads that read all that they write
+    const WgMask *whole;         // the threads that read all that they write
+    uint64_t lane_offsets, base; // as in an access, if the first is not 0
     bool bypasses_l1;
 } WgCopySource;
 
@@ -92,7 +93,9 @@ struct WgAccess {
     // One run of bytes, at `base`, for all the threads together: bulk copies, wgmma, a cp.async's partial
     // read.
     bool is_range;
-    uint32_t bytes_before; // where one operand of a wgmma is several ranges: those of the earlier ones
+    // NULL, or the range has gaps, as an operand of a wgmma may: a bit for each WG_RANGE_CHUNK bytes that it
+    // touches, from `base`. Only reads of shared memory have them.
+    const uint64_t *chunks;
     WgAsync async;
     uint32_t mbarrier, mbarrier_block; // for WG_ASYNC_MBARRIER: its address, and whose it is
     // Not 0: every access with this number has the same mask, offsets and bytes. Numbers are never used
@@ -119,7 +122,28 @@ struct WgAccess {
     const WgCopySource *copy; // NULL unless it is the write of a cp.async
 };
 
-enum { WG_ACCESS_SLOT_BYTES = 32 };
+enum { WG_ACCESS_SLOT_BYTES = 32, WG_RANGE_CHUNK = 16 };
+
+static inline size_t wg_chunk_words(const WgAccess *range) {
+    return range->chunks ? (range->bytes / WG_RANGE_CHUNK + 63) / 64 : 0;
+}
+
+// Gives in turn the parts of a range that have no gap. `run` starts as {0}.
+static inline bool wg_next_run(const WgAccess *range, WgAccess *run) {
+    uint32_t count = range->bytes / WG_RANGE_CHUNK, first = 0, bytes = range->bytes;
+    if (run->bytes && run->base + run->bytes == range->base + range->bytes)
+        return false;
+    if (range->chunks) {
+        first = run->bytes ? (run->base + run->bytes - range->base) / WG_RANGE_CHUNK : 0;
+        first = wg_find_bit(range->chunks, first, count, true);
+        bytes = (wg_find_bit(range->chunks, first, count, false) - first) * WG_RANGE_CHUNK;
+    }
+    *run = *range;
+    run->base = run->lowest = run->highest = range->base + first * WG_RANGE_CHUNK;
+    run->bytes = bytes;
+    run->chunks = NULL;
+    return true;
+}
 
 static inline uint64_t wg_global_address(const WgAccess *access, uint32_t thread) {
     return access->region->start + access->window + (uint32_t)(access->base + access->offsets[thread]);

@@ -6,8 +6,14 @@
 
 enum { LINE_BYTES = 128, PRICED_COPIES = 256 };
 
-// Later iterations and blocks mostly repeat a request, whole lines further on.
+// Later iterations and blocks mostly repeat a request, whole lines further on. Where both sides have lane
+// offsets, these numbers tell it.
+typedef struct CopyKey {
+    uint64_t pattern, sources, places; // the last has the warp, and where the bases lie in their lines
+} CopyKey;
+
 typedef struct WgPricedCopy {
+    CopyKey key; // or zeros
     WgCopyRequest request;
     WgBankCost shared_side;
     WgCopyCost cost;
@@ -42,11 +48,30 @@ static uint64_t hash_request(const WgCopyRequest *request) {
     return wg_hash_mix(wg_pattern_hash(&request->targets), sum);
 }
 
+static CopyKey key_of(const WgAccess *access, uint32_t warp) {
+    const WgCopySource *copy = access->copy;
+    if (!access->pattern || !copy->lane_offsets)
+        return (CopyKey){0};
+    return (CopyKey){
+        access->pattern, copy->lane_offsets,
+        ((access->base % LINE_BYTES * LINE_BYTES + copy->base % LINE_BYTES) * 2 + copy->bypasses_l1) *
+                WG_MAX_WARPS +
+            warp};
+}
+
 static const WgPricedCopy *price(const WgCostCheck *cost, const WgAccess *access, uint32_t warp) {
+    CopyKey key = key_of(access, warp);
+    WgPricedCopy *priced =
+        &cost->priced_copies[(wg_hash_mix(wg_hash_mix(key.pattern, key.sources), key.places - warp) + warp) %
+                             PRICED_COPIES];
+    if (cost->memoise && key.pattern && !memcmp(&key, &priced->key, sizeof key))
+        return priced;
     WgCopyRequest request = {.targets = {.op = WG_BANK_ASYNC_COPY, .bytes = access->bytes},
                              .bypasses_l1 = access->copy->bypasses_l1};
     take_request(access, warp, &request);
-    WgPricedCopy *priced = &cost->priced_copies[hash_request(&request) % PRICED_COPIES];
+    if (!key.pattern)
+        priced = &cost->priced_copies[hash_request(&request) % PRICED_COPIES];
+    priced->key = key;
     if (cost->memoise && same_request(&request, &priced->request))
         return priced;
     priced->request = request;

@@ -125,6 +125,13 @@ static void count_lanes(WgCostCheck *cost, WgCounter *counter, const WgAccess *a
     (cost->branches.hears_all ? count_apart : count_together)(cost, counter, access);
 }
 
+static uint32_t touched_bytes(const WgAccess *range) {
+    uint32_t chunks = 0;
+    for (size_t i = 0; i < wg_chunk_words(range); i++)
+        chunks += (uint32_t)__builtin_popcountll(range->chunks[i]);
+    return range->chunks ? chunks * WG_RANGE_CHUNK : range->bytes;
+}
+
 // Bulk copies and wgmma are taken to move whole rows of banks, with no conflict.
 static void count_range(WgCostCheck *cost, WgCounter *counter, const WgAccess *range) {
     if (!counter->range_site || counter->range_variable != range->variable ||
@@ -132,17 +139,15 @@ static void count_range(WgCostCheck *cost, WgCounter *counter, const WgAccess *r
         counter->range_site = wg_cost_range_site(&cost->sites, range, counter->path);
     counter->range_variable = range->variable;
     WgCostSite *site = counter->range_site;
-    uint64_t before = wg_align_up(range->bytes_before, WAVEFRONT_BYTES);
     if (!site) {
         cost->check.failed = true;
     } else if (counter->is_global) {
         wg_count_range_sectors(site, range);
     } else {
-        site->totals.requests += !range->bytes_before;
-        if (!range->bytes_before && cost->issue_counter)
+        site->totals.requests++;
+        if (cost->issue_counter)
             cost->work.instructions += wg_instructions_a_lane(cost->issue_counter, range->instruction);
-        site->totals.wavefronts +=
-            (wg_align_up(range->bytes_before + range->bytes, WAVEFRONT_BYTES) - before) / WAVEFRONT_BYTES;
+        site->totals.wavefronts += wg_align_up(touched_bytes(range), WAVEFRONT_BYTES) / WAVEFRONT_BYTES;
     }
 }
 

@@ -321,10 +321,24 @@ static void add_digest(const WgRecorder *recorder, uint32_t *digest, const WgAcc
                                              wg_stored_words(access, word, room), access->bytes);
 }
 
+// The rows of a tensor copy differ only in their place.
+static bool repeats_range(const WgRecorder *recorder, const WgSeries *latest, const WgAccess *access) {
+    const WgLaneLayout *layout = latest && latest->is_scattered ? scattered_layout(recorder, latest) : NULL;
+    return layout && layout->threads == 1 && layout->warps == access->mask->warps && !layout->value_words &&
+           layout->words[0] == access->mask->lanes[__builtin_ctz(layout->warps)] &&
+           layout->bytes == access->bytes;
+}
+
 // A pattern keeps only a digest of what it stores. That cannot tell colliding threads apart.
 static void record_values(WgRecorder *recorder, Recent *recent, const WgAccess *access, WgSeries *next) {
     const WgTracedSite *site = next->site;
     bool has_values = site->race.has_values;
+    if (access->is_range && !has_values && repeats_range(recorder, latest_of(recorder, recent), access)) {
+        next->is_scattered = true;
+        next->layout_at = latest_of(recorder, recent)->layout_at;
+        append(recorder, recent, next);
+        return;
+    }
     const WgLaneLayout *pattern = access->pattern && !keeps_values(recorder, site, access)
                                       ? pattern_layout(recorder, recent, access)
                                       : NULL;

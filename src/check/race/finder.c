@@ -69,7 +69,8 @@ static void detect(Finder *finder, const WgRaceStep *step) {
     else if (step->type == WG_STEP_ACCESS)
         wg_detector_access(detector, step->access, step->access->mask, step->call);
     else if (step->type == WG_STEP_RANGE_ACCESS)
-        wg_detector_range_access(detector, step->access, step->call);
+        for (WgAccess run = {0}; !detector->failed && wg_next_run(step->access, &run);)
+            wg_detector_range_access(detector, &run, step->call);
     else if (step->type == WG_STEP_GLOBAL_ACCESS)
         wg_detector_global_access(detector, step->access);
     else

@@ -44,9 +44,10 @@ static bool same_sync(const WgSync *a, const WgSync *b) {
 
 static bool same_range(const WgAccess *a, const WgAccess *b) {
     return a->instruction == b->instruction && a->base == b->base && a->bytes == b->bytes &&
-           a->kind == b->kind && a->block == b->block && a->target == b->target &&
+           !a->chunks == !b->chunks && a->kind == b->kind && a->block == b->block && a->target == b->target &&
            a->mbarrier == b->mbarrier && a->mbarrier_block == b->mbarrier_block &&
-           same_threads(a->mask, b->mask);
+           same_threads(a->mask, b->mask) &&
+           (!a->chunks || !memcmp(a->chunks, b->chunks, wg_chunk_words(a) * sizeof *a->chunks));
 }
 
 static bool matches(const WgRaceMemoNode *node, const WgRaceStep *step) {

@@ -62,6 +62,9 @@ static const WgAccess *keep_range_access(const WgAccess *access, WgStore *store)
     WgAccess *copy = keep(store, access, sizeof *access);
     if (!copy)
         return NULL;
+    if (access->chunks &&
+        !(copy->chunks = keep(store, access->chunks, wg_chunk_words(access) * sizeof *access->chunks)))
+        return NULL;
     copy->mask = keep(store, access->mask, sizeof(WgMask));
     return copy->mask ? copy : NULL;
 }

@@ -3,5 +3,5 @@
 
 #include "isa/tensor/mma.h"
 
-// For a dense WG_SUM_FUSED of f16 or bf16, with C and D of f32, and at least 16 rows.
+// For the forms of wg_sums_halves_in_floats.
 WgFastMma WG_SIMD_NAME(wg_multiply_halves);

@@ -37,6 +37,10 @@ typedef struct WgMma WgMma;
 // False when the values need the reference version; D may then hold anything.
 typedef bool WgFastMma(const WgMma *mma, const WgMmaOperands *operands);
 
+// The same, but it writes nothing unless it gives true. Register i of `d` may be register i of C, and
+// overlaps no other input. The operands' own `d` is not used.
+typedef bool WgMmaInPlace(const WgMma *mma, const WgMmaOperands *operands, void *const *d);
+
 struct WgMma {
     WgType d, a, b, c;
     unsigned m, n, k; // m is 8, 16 or 32
@@ -47,6 +51,7 @@ struct WgMma {
     bool a_by_column, b_by_row; // for WG_SUM_QUAD_PAIRS
     int rounding;               // of fenv.h, for WG_SUM_CHAINED
     WgFastMma *fast;            // or NULL
+    WgMmaInPlace *exact;        // or NULL
 };
 
 typedef struct WgMmaRegisters {
@@ -70,6 +75,12 @@ typedef struct WgSpot {
 // A warp computes several products at once only with WG_SUM_QUAD_PAIRS.
 static inline unsigned wg_mma_products(const WgMma *mma) {
     return mma->summation == WG_SUM_QUAD_PAIRS ? 4 : 1;
+}
+
+// The commonest forms: dense, of f16 or bf16, with C and D of f32 and at least 16 rows.
+static inline bool wg_sums_halves_in_floats(const WgMma *mma) {
+    return mma->summation == WG_SUM_FUSED && !mma->is_sparse && mma->m >= 16 && wg_type_bits(mma->a) == 16 &&
+           mma->c == WG_F32 && mma->d == WG_F32;
 }
 
 // How many elements are stored in a row of A.

@@ -3,6 +3,7 @@
 
 #include "base/bits.h"
 #include "isa/tensor/dot.h"
+#include "isa/tensor/exact.h"
 
 #include <string.h>
 
@@ -87,6 +88,7 @@ void wg_mma_run_plain(const WgMma *mma, const WgMmaOperands *operands) {
 
 void wg_mma_vectorise(WgMma *mma, WgSimdLevel level) {
     mma->fast = (*WG_SIMD_AT(wg_fast_mma, level))(mma);
+    mma->exact = (*WG_SIMD_AT(wg_exact_mma, level))(mma);
 }
 
 void wg_mma_run(const WgMma *mma, const WgMmaOperands *operands) {

@@ -429,7 +429,7 @@ WgFastMma *WG_SIMD_NAME(wg_fast_mma)(const WgMma *mma) {
     if (mma->summation == WG_SUM_CHAINED)
         return mma->rounding == FE_TONEAREST ? multiply_doubles : NULL;
     bool is_regular = !mma->is_sparse && mma->m >= ROWS && mma->c == mma->d;
-    if (is_regular && mma->summation == WG_SUM_FUSED && wg_type_bits(mma->a) == 16 && mma->d == WG_F32)
+    if (wg_sums_halves_in_floats(mma))
         return multiply_halves;
     return is_regular && wg_type_bits(mma->a) >= 8 ? multiply : NULL;
 }

@@ -5,6 +5,7 @@
 #include "sim/fast/atomics.h"
 #include "sim/fast/collectives.h"
 #include "sim/fast/defined_spans.h"
+#include "sim/fast/matrices.h"
 #include "sim/fast/spans.h"
 #include "sim/fast/symbolic.h"
 #include "sim/fast/tiles.h"
@@ -16,6 +17,7 @@ static bool specialise_op(const WgSpecialising *specialising, WgOp *op) {
     case WG_KIND_MOVE: return wg_specialise_move(specialising, op);
     case WG_KIND_ATOMIC: return wg_specialise_atomic(specialising, op);
     case WG_KIND_TILE: wg_specialise_tile_transfer(specialising, op); return true;
+    case WG_KIND_MATRIX_LOAD: wg_specialise_matrix_load(specialising, op); return true;
     case WG_KIND_WARP: wg_specialise_warp_op(specialising, op); return true;
     case WG_KIND_PRODUCT:
         if (specialising->paths.vectors)

@@ -29,6 +29,7 @@ typedef enum WgOpKind {
     WG_KIND_WARP,          // WgWarpOp: shuffles, votes and the like
     WG_KIND_PRODUCT,       // WgProduct
     WG_KIND_TILE,          // WgFragmentOp: wmma.load and wmma.store
+    WG_KIND_MATRIX_LOAD,   // WgFragmentOp: ldmatrix
     WG_KIND_BRANCH,        // to the step `out`
     WG_KIND_BLOCK_BARRIER, // one at which the whole block waits, with no count
     WG_KIND_EXIT,

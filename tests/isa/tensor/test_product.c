@@ -7,6 +7,8 @@
 #include "isa/tensor/product.h"
 #include "support/unit.h"
 
+#include <math.h>
+
 enum { ROUNDS = 24, MAX_INPUTS = 8 };
 
 typedef struct Form {
@@ -20,6 +22,8 @@ static const Form forms[] = {
     {WG_MMA, {WG_F16, WG_F16, WG_F16, WG_F16, 16, 8, .k = 8}},
     {WG_MMA, {WG_F32, WG_BF16, WG_BF16, WG_F32, 16, 8, .k = 8}},
     {WG_MMA, {WG_F32, WG_F16, WG_F16, WG_F32, 16, 8, .k = 8}},
+    {WG_MMA, {WG_F32, WG_BF16, WG_BF16, WG_F32, 16, 8, .k = 16}},
+    {WG_WMMA, {WG_F32, WG_F16, WG_F16, WG_F32, 16, 16, .k = 16}},
     {WG_MMA, {WG_F32, WG_TF32, WG_TF32, WG_F32, 16, 8, .k = 4}},
     {WG_MMA, {WG_F32, WG_E4M3, WG_E5M2, WG_F32, 16, 8, .k = 32}},
     {WG_MMA, {WG_F16, WG_E5M2, WG_E4M3, WG_F16, 16, 8, .k = 16}},
@@ -87,6 +91,72 @@ static void vector_paths_agree_with_the_plain_simd_version(void **state) {
             }
         }
         assert_in_range(compared, ROUNDS / 3, ROUNDS);
+    }
+}
+
+// Integers of up to `bits` bits times 2^scale, with zeros of both signs.
+static void fill_small(Registers *registers, uint64_t *seed, WgType type, unsigned bits, int scale) {
+    *registers = (Registers){0};
+    for (unsigned index = 0; index < MAX_INPUTS; index++) {
+        registers->pointers[index] = registers->lanes[index];
+        for (unsigned lane = 0; lane < WG_LANES; lane++) {
+            for (unsigned shift = 0; shift < 32; shift += wg_type_bits(type)) {
+                uint64_t random = wg_random(seed);
+                double value = ldexp((double)(random & wg_low_bits(bits)), scale);
+                value = random >> 63 && (value != 0 || type != WG_F32 || scale % 4 == 0) ? -value : value;
+                registers->lanes[index][lane] |=
+                    (type == WG_F32 ? f32_bits((float)value) : (uint32_t)wg_float_to(type, value)) << shift;
+            }
+        }
+    }
+}
+
+// Gives whether it was taken.
+static bool try_exact_path(WgMma mma, const Registers *a, const Registers *b, const Registers *c) {
+    uint32_t plain[MAX_INPUTS][WG_LANES];
+    wg_mma_run_plain(&mma, &(WgMmaOperands){a->pointers, b->pointers, c ? c->pointers : NULL, .d = plain});
+    bool was_taken = false;
+    for (WgSimdLevel level = WG_SIMD_AVX2; level <= wg_simd_level(); level++) {
+        const Registers before = c ? *c : (Registers){0};
+        Registers sums = before;
+        void *d[MAX_INPUTS];
+        for (unsigned index = 0; index < MAX_INPUTS; index++)
+            sums.pointers[index] = d[index] = sums.lanes[index];
+        wg_mma_vectorise(&mma, level);
+        was_taken =
+            mma.exact(&mma, &(WgMmaOperands){a->pointers, b->pointers, .c = c ? sums.pointers : NULL}, d);
+        assert_memory_equal(sums.lanes, was_taken ? (const void *)plain : before.lanes,
+                            wg_mma_registers(&mma).d * sizeof *plain);
+    }
+    return was_taken;
+}
+
+// The widths and scales lie on both sides of what a float holds, and reach denormals and infinities.
+static void sums_that_need_no_rounding_agree_with_the_plain_version(void **state) {
+    (void)state;
+    enum { TRIALS = 400 };
+    uint64_t seed = 2;
+    for (const Form *form = forms; form < forms + WG_COUNT(forms); form++) {
+        WgMma mma = form->mma;
+        assert_true(wg_mma_classify(&mma, form->kind));
+        if (!wg_sums_halves_in_floats(&mma) || wg_simd_level() == WG_SIMD_PORTABLE)
+            continue;
+        unsigned taken = 0, reach = mma.a == WG_BF16 ? 135 : 25;
+        for (unsigned trial = 0; trial < TRIALS; trial++) {
+            Registers a, b, c;
+            int scales[2];
+            for (unsigned i = 0; i < 2; i++) {
+                scales[i] = (int)(wg_random(&seed) % (2 * reach)) - (int)reach;
+                scales[i] /= trial % 3 ? 4 : 1;
+                fill_small(i ? &b : &a, &seed, mma.a, wg_random(&seed) % 8, scales[i]);
+            }
+            fill_small(&c, &seed, WG_F32, wg_random(&seed) % 25,
+                       scales[0] + scales[1] + (int)(wg_random(&seed) % 17) - 8);
+            if (trial % 7 == 0) // one finer or greater than the rest
+                c.lanes[trial % 4][trial % WG_LANES] = random_number(&seed, WG_F32, trial % 8);
+            taken += try_exact_path(mma, &a, &b, trial % 5 ? &c : NULL);
+        }
+        assert_in_range(taken, TRIALS / 5, TRIALS * 4 / 5);
     }
 }
 
@@ -159,6 +229,7 @@ static void shapes_that_do_not_exist_are_refused(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(vector_paths_agree_with_the_plain_simd_version),
+        cmocka_unit_test(sums_that_need_no_rounding_agree_with_the_plain_version),
         cmocka_unit_test(terms_are_cut_off_25_bits_below_the_largest),
         cmocka_unit_test(extreme_sums_are_right_on_vectors),
         cmocka_unit_test(shapes_that_do_not_exist_are_refused),

@@ -98,23 +98,20 @@ bool wg_announce_global(WgBlock *block, const WgOp *op, const WgTransfer *transf
     return is_heard;
 }
 
-WgAccess wg_range_event(const WgBlock *block, const WgOp *op, const WgTransfer *transfer, WgBlock *owner,
-                        uint16_t variable) {
-    WgSpan span = {.mask = transfer->mask,
-                   .offsets = wg_uniform.by_thread,
-                   .space = WG_SHARED,
-                   .owner = owner,
-                   .storage = &owner->shared};
-    WgAccess event = wg_access_event(block, op, transfer, &span, variable, NULL);
-    event.is_range = true;
-    return event;
-}
-
 void wg_announce_range(WgBlock *block, const WgOp *op, const WgTransfer *transfer, WgSharedRange range) {
     if (!range.bytes || !wg_is_heard(block, WG_SHARED_RANGES))
         return;
-    WgAccess event = wg_range_event(block, op, transfer, range.owner, range.variable);
-    wg_announce_range_at(block, &event, range.address, range.bytes);
+    WgSpan span = {.mask = transfer->mask,
+                   .offsets = wg_uniform.by_thread,
+                   .space = WG_SHARED,
+                   .owner = range.owner,
+                   .storage = &range.owner->shared};
+    WgAccess event = wg_access_event(block, op, transfer, &span, range.variable, NULL);
+    event.is_range = true;
+    event.base = event.lowest = event.highest = range.address;
+    event.bytes = range.bytes;
+    event.chunks = range.chunks;
+    block->observer->access(block->observer, &event);
 }
 
 static void announce_extent(WgBlock *block, const WgOp *op, uint32_t thread, const WgExtent *extent,

@@ -68,19 +68,10 @@ typedef struct WgSharedRange {
     WgBlock *owner;
     uint32_t address, bytes;
     uint16_t variable;
+    const uint64_t *chunks; // as in an access
 } WgSharedRange;
 
 void wg_announce_range(WgBlock *block, const WgOp *op, const WgTransfer *transfer, WgSharedRange range);
-
-// The same in two steps, for many runs that are heard.
-WgAccess wg_range_event(const WgBlock *block, const WgOp *op, const WgTransfer *transfer, WgBlock *owner,
-                        uint16_t variable);
-
-static inline void wg_announce_range_at(WgBlock *block, WgAccess *event, uint32_t address, uint32_t bytes) {
-    event->base = event->lowest = event->highest = address;
-    event->bytes = bytes;
-    block->observer->access(block->observer, event);
-}
 
 typedef void WgSpanVisitor(WgBlock *block, const WgOp *op, const WgSpan *span, void *context);
 

@@ -153,7 +153,10 @@ static void run_copy(WgBlock *block, const WgOp *op) {
                        .offset = operands[SOURCE].value};
     if (whole.warps)
         wg_visit_memory(block, op, &read, read_span, &staged);
-    Source source = {{show_sources, &whole, copy->bypasses_l1}, &read};
+    const WgLaneOffsets *lane_offsets = read.address->lane_offsets;
+    Source source = {{show_sources, &whole, lane_offsets ? lane_offsets->number : 0,
+                      read.address->base + read.offset, copy->bypasses_l1},
+                     &read};
     WgTransfer write = {.space = WG_SHARED,
                         .kind = WG_WRITE,
                         .async = WG_ASYNC_COPY,

@@ -7,16 +7,17 @@
 enum { WG_MAX_SHARED_BYTES = 256 * 1024 };
 
 typedef struct WgChunks {
-    uint32_t first_word, end_word;
-    uint64_t words[WG_MAX_SHARED_BYTES / WG_CHUNK_BYTES / 64]; // a bit for each chunk
+    uint32_t start, count, taken;
+    uint64_t words[WG_MAX_SHARED_BYTES / WG_CHUNK_BYTES / 64]; // a bit for each chunk from `start`
 } WgChunks;
 
 // Empties the set, for chunks from `start` up to `end`, which lie in a block's shared memory.
 void wg_chunks_begin(WgChunks *chunks, uint32_t start, uint32_t end);
 
 static inline void wg_chunks_add(WgChunks *chunks, uint32_t address) {
-    chunks->words[address / WG_CHUNK_BYTES / 64] |= UINT64_C(1) << address / WG_CHUNK_BYTES % 64;
+    uint32_t index = (address - chunks->start) / WG_CHUNK_BYTES;
+    chunks->words[index / 64] |= UINT64_C(1) << index % 64;
 }
 
-// Takes the lowest run out of the set. False when it is empty.
+// Gives its runs in turn, the lowest first.
 bool wg_chunks_take(WgChunks *chunks, uint32_t *address, uint32_t *bytes);

@@ -7,6 +7,19 @@
 
 enum { MAX_REGISTERS = 8 };
 
+void wg_multiply_warp(WgBlock *block, const WgProduct *product, uint32_t warp,
+                      const WgMmaOperands *operands) {
+    if (product->mma.exact && product->allows_in_place && block->mask->lanes[warp] == UINT32_MAX) {
+        void *d[WG_MAX_ACCUMULATORS];
+        for (uint32_t index = 0; index < product->d.count; index++)
+            d[index] = (uint32_t *)block->values[product->d.slots[index]].lanes + warp * WG_WARP_SIZE;
+        if (product->mma.exact(&product->mma, operands, d))
+            return;
+    }
+    wg_mma_run(&product->mma, operands);
+    wg_write_fragment(block, product->d, warp, product->register_bytes, operands->d);
+}
+
 static void run_product(WgBlock *block, const WgOp *op) {
     const WgProduct *product = op->detail;
     const void *a[MAX_REGISTERS], *b[MAX_REGISTERS], *c[MAX_REGISTERS];
@@ -19,8 +32,7 @@ static void run_product(WgBlock *block, const WgOp *op) {
         wg_gather_lanes(block, product->c, warp, product->register_bytes, c);
         if (product->mma.is_sparse)
             operands.metadata = wg_warp_lanes(block, product->metadata, warp, 4);
-        wg_mma_run(&product->mma, &operands);
-        wg_write_fragment(block, product->d, warp, product->register_bytes, d);
+        wg_multiply_warp(block, product, warp, &operands);
         if (block->tainted && wg_product_is_tainted(block, product, warp))
             wg_taint_product(block, product, warp, true, &(WgLineTaints){0});
     }
@@ -56,6 +68,26 @@ bool wg_decode_form(WgDecoder *decoder, const WgOp *op, WgMmaKind kind, unsigned
         return wg_decode_refuse(decoder, op);
     product->register_bytes = mma->d == WG_F64 ? 8 : 4;
     return true;
+}
+
+static uint32_t count_of(WgSlots registers, uint32_t slot) {
+    uint32_t count = 0;
+    for (uint32_t index = 0; index < registers.count; index++)
+        count += registers.slots[index] == slot;
+    return count;
+}
+
+void wg_finish_product(WgOp *op, WgProduct *product, WgHandler *handler) {
+    product->allows_in_place = product->d.count == product->c.count;
+    for (uint32_t index = 0; product->allows_in_place && index < product->d.count; index++) {
+        uint32_t slot = product->d.slots[index];
+        product->allows_in_place = count_of(product->d, slot) == 1 && !count_of(product->a, slot) &&
+                                   !count_of(product->b, slot) &&
+                                   count_of(product->c, slot) == (product->c.slots[index] == slot);
+    }
+    op->kind = WG_KIND_PRODUCT;
+    op->handler = handler;
+    op->keeps_taints = true;
 }
 
 // The first layout that is named is A's and the second is B's.
@@ -99,8 +131,6 @@ bool wg_decode_product(WgDecoder *decoder, WgOp *op) {
     product->a = (WgSlots){op->operands[a].slots, counts.a};
     product->b = (WgSlots){op->operands[b].slots, counts.b};
     product->c = op->operands[3];
-    op->kind = WG_KIND_PRODUCT;
-    op->handler = run_product;
-    op->keeps_taints = true;
+    wg_finish_product(op, product, run_product);
     return true;
 }

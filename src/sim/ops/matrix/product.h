@@ -8,6 +8,7 @@ typedef struct WgProduct {
     WgSlots d, a, b, c; // none for a factor that lies in shared memory
     uint32_t metadata;  // a slot
     unsigned register_bytes;
+    bool allows_in_place; // its registers overlap only as WgMmaInPlace permits
 } WgProduct;
 
 // Reads the shape, the modifiers and the sparsity operands that follow operand `last_matrix`. The types and
@@ -20,6 +21,11 @@ static inline void wg_gather_lanes(const WgBlock *block, WgSlots registers, uint
     for (uint32_t index = 0; index < registers.count; index++)
         lanes[index] = wg_warp_lanes(block, registers.slots[index], warp, bytes);
 }
+
+// Once its registers are set.
+void wg_finish_product(WgOp *op, WgProduct *product, WgHandler *handler);
+// Computes and writes one warp's D, whose registers are open. The operands' `d` has room for it.
+void wg_multiply_warp(WgBlock *block, const WgProduct *product, uint32_t warp, const WgMmaOperands *operands);
 
 // An element of D is undefined if its element of C is, or anything in its row of A or its column of B.
 typedef struct WgLineTaints {

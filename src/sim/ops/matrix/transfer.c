@@ -153,7 +153,7 @@ void wg_finish_move(WgBlock *block, WgFragmentMove *move) {
     }
 }
 
-static void run_matrix_transfer(WgBlock *block, const WgOp *op) {
+void wg_run_matrix_transfer(WgBlock *block, const WgOp *op) {
     WgFragmentMove move;
     wg_begin_move(block, op, &move);
     unsigned operand = move.form->address_operand;
@@ -176,7 +176,8 @@ bool wg_decode_matrix_transfer(WgDecoder *decoder, WgOp *op) {
     form->stores = wg_instruction_is(instruction, WG_OP_STMATRIX);
     form->address_operand = !form->stores;
     form->registers = op->operands[form->stores];
-    op->handler = run_matrix_transfer;
+    op->kind = form->stores ? WG_KIND_OTHER : WG_KIND_MATRIX_LOAD;
+    op->handler = wg_run_matrix_transfer;
     return wg_decode_fragment(decoder, op, form->stores, count, 4);
 }
 

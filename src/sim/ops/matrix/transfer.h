@@ -32,3 +32,6 @@ void wg_begin_move(WgBlock *block, const WgOp *op, WgFragmentMove *move);
 void wg_move_access(WgBlock *block, const WgOp *op, WgFragmentMove *move, uint32_t warps,
                     const WgValue *address, uint64_t offset);
 void wg_finish_move(WgBlock *block, WgFragmentMove *move);
+
+// The handler of ldmatrix and stmatrix.
+void wg_run_matrix_transfer(WgBlock *block, const WgOp *op);

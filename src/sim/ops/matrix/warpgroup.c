@@ -2,7 +2,6 @@
 // own 16 rows. The result is there at once; the observer keeps the reads pending until a wait covers them.
 #include "isa/tensor/descriptor.h"
 #include "isa/tensor/pieces.h"
-#include "isa/tensor/product.h"
 #include "sim/ops/async/ranges.h"
 #include "sim/ops/matrix/product.h"
 
@@ -78,17 +77,15 @@ static void load_factor(WgBlock *block, const WgOp *op, const Factor *factor, co
     if (!block->observer)
         return;
     pieces->is_defined = wg_is_defined(block, location, end - start);
-    if (!wg_is_heard(block, WG_SHARED_RANGES))
-        return;
     WgChunks chunks;
     wg_chunks_begin(&chunks, start, end);
     for (unsigned row = 0; row < WG_PIECE_ROWS; row++) // this way round, neighbours set different words
         for (unsigned piece = 0; piece < count; piece++)
             wg_chunks_add(&chunks, pieces->rows[piece][row]);
     WgTransfer transfer = {.kind = WG_READ, .async = WG_ASYNC_MMA, .mask = threads};
-    WgAccess event = wg_range_event(block, op, &transfer, block, wg_provenance_variable(provenance));
-    for (uint32_t address, bytes; wg_chunks_take(&chunks, &address, &bytes); event.bytes_before += bytes)
-        wg_announce_range_at(block, &event, address, bytes);
+    wg_announce_range(
+        block, op, &transfer,
+        (WgSharedRange){block, start, end - start, wg_provenance_variable(provenance), chunks.words});
 }
 
 // Of `count` lines from the `first`.
@@ -131,8 +128,7 @@ static void multiply_warp(WgBlock *block, const WgOp *op, uint32_t warp, const P
                               .d = d};
     if (product->mma.is_sparse)
         operands.metadata = wg_warp_lanes(block, product->metadata, warp, 4);
-    wg_mma_run(&product->mma, &operands);
-    wg_write_fragment(block, product->d, warp, 4, d);
+    wg_multiply_warp(block, product, warp, &operands);
     if (!a->is_defined || !b->is_defined || (block->tainted && wg_product_is_tainted(block, product, warp)))
         taint_result(block, op, warp, adds_d, a, b);
 }
@@ -202,9 +198,7 @@ bool wg_decode_wgmma(WgDecoder *decoder, WgOp *op) {
     if (!a_is_shared)
         product->a = op->operands[1];
     wgmma->adds_d = op->operands[scale].slots[0];
-    op->kind = WG_KIND_PRODUCT;
-    op->handler = run_wgmma;
-    op->keeps_taints = true;
+    wg_finish_product(op, product, run_wgmma);
     op->collective_warps = WARPS;
     return true;
 }
