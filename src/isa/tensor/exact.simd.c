@@ -114,6 +114,8 @@ INLINE bool are_multiples(const void *const *registers, size_t count, int unit) 
 
 INLINE bool is_exact(bool brain, size_t pieces, size_t downs, size_t acrosses,
                      const WgMmaOperands *operands) {
+    if (!_mm_testz_si128(_mm_loadu_si128(operands->a[0]), _mm_set1_epi16(1))) // most other data show at once
+        return false;
     Range a = range_of(brain, operands->a, 2 * pieces * downs);
     if (a.bound - a.unit > SPAN - SUM_BITS)
         return false;
