@@ -1,6 +1,7 @@
 #include "check/oracle.h"
 
 #include "sim/mask.h"
+#include "support/observer.h"
 #include "support/unit.h"
 
 #include <stdlib.h>
@@ -591,7 +592,7 @@ WgObserver *open_oracle(Verdicts *verdicts) {
     assert_non_null(oracle);
     oracle->observer = (WgObserver){.start = on_start,
                                     .access = on_access,
-                                    .loads = wg_hear_each_load,
+                                    .loads = hear_each_load,
                                     .hears = WG_HEAR_SHARED | WG_HEAR_GLOBAL,
                                     .sync = on_sync,
                                     .finish = on_finish};

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "support/observer.h"
 #include "support/unit.h"
 
 #include <pthread.h>
@@ -82,7 +83,7 @@ static void on_finish(WgObserver *self) {
 static WgObserver observer = {.landed = on_finish,
                               .start = on_start,
                               .access = on_access,
-                              .loads = wg_hear_each_load,
+                              .loads = hear_each_load,
                               .sync = on_sync,
                               .fault = on_fault,
                               .undefined_use = on_undefined,

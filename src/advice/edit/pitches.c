@@ -5,6 +5,7 @@
 // parts as large as they were in the run, with no remainder taken to be negative.
 #include "advice/edit/pitches.h"
 
+#include "advice/edit/contexts.h"
 #include "advice/edit/instances.h"
 #include "advice/edit/spelling.h"
 #include "advice/edit/values.h"
@@ -13,14 +14,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { WIDEST_ACCESS = 16, MAX_DEPTH = 16, MAX_MAPPED_TOKENS = 9 };
-
-// One way in which the array's code can be run.
-typedef struct Context {
-    WgRangeScope scope;
-    const WgNode *launch; // the kernel's name there; NULL for an instance that ran, wherever it was launched
-    size_t instance;      // the one that ran that is most like it
-} Context;
+enum { WIDEST_ACCESS = 16, MAX_MAPPED_TOKENS = 9 };
 
 // A local that an edit was found in.
 typedef struct Visit {
@@ -32,7 +26,7 @@ typedef struct Proof {
     WgPitches *pitches;
     WgUsage *usage;
     const WgRecordedArray *recorded;
-    WG_VEC(Context) contexts;
+    WgRunContexts contexts;
     WgIdentities closed;
     WG_VEC(Visit) visits;
     WgSplitter splitter;
@@ -44,139 +38,6 @@ typedef struct Proof {
 static bool refuse(Proof *proof, const WgNode *node, const char *reason) {
     proof->refusal = (WgRefusal){reason, node};
     return false;
-}
-
-// ---- Contexts ----
-
-static void add_launch(Proof *proof, const WgInstantiation *instantiation, const WgNode *kernel) {
-    WgLaunchSite site = wg_read_launch(instantiation->name);
-    Context context = {instantiation->scope, instantiation->name, 0};
-    WgRangeScope first = wg_instance_scope(proof->usage, proof->recorded, 0);
-    context.scope.element = first.element;
-    context.scope.element_bytes = first.element_bytes;
-    wg_bind_block(&context.scope, site);
-    for (size_t i = 0; i < proof->recorded->array.instance_count; i++) {
-        WgRangeScope run = {.syntax = first.syntax};
-        wg_bind_template_arguments(&run, kernel, proof->recorded->origins[i].kernel);
-        context.instance = wg_same_instance(kernel, &run, &context.scope) ? i : context.instance;
-    }
-    WgLaunchRows rows = {.name = instantiation->name, .scope = context.scope};
-    if (site.size)
-        rows.size = wg_range_of(&context.scope, site.size);
-    if (site.kind != WG_KERNEL_QUERY && site.kind != WG_KERNEL_OPT_IN)
-        proof->usage->failed |= !WG_PUSH(&proof->contexts, context);
-    if (site.kind != WG_KERNEL_QUERY && proof->usage->kernel)
-        proof->usage->failed |= !WG_PUSH(&proof->pitches->launches, rows);
-    if (site.kind == WG_KERNEL_ESCAPE && proof->usage->kernel)
-        refuse(proof, instantiation->name,
-               "its kernel's address escapes, so not every launch can be given the new size");
-}
-
-static bool list_contexts(Proof *proof) {
-    WgUsage *usage = proof->usage;
-    const WgNode *holder = usage->kernel ? usage->kernel : wg_node_function(usage->root);
-    WgInstantiations list = {0};
-    bool is_whole = holder && holder->is_kernel && wg_list_instantiations(usage->syntax, holder, &list);
-    for (size_t i = 0; is_whole && i < list.count; i++)
-        add_launch(proof, &list.items[i], holder);
-    free(list.items);
-    is_whole &= proof->contexts.count > 0; // it ran, so some launch is out of sight
-    for (size_t i = 0; !is_whole && i < proof->recorded->array.instance_count; i++)
-        usage->failed |=
-            !WG_PUSH(&proof->contexts, (Context){wg_instance_scope(usage, proof->recorded, i), NULL, i});
-    bool is_template = false;
-    for (const WgNode *child = holder ? holder->first_child : NULL; child; child = child->next)
-        is_template |= child->kind == WG_NODE_TEMPLATE_PARAMETER;
-    if (!is_whole && (usage->kernel || (is_template && wg_has_unseen_instances(usage, proof->recorded))))
-        refuse(proof, holder, "its kernel may have launches or instances that this build does not show");
-    else if (wg_has_unseen_sizes(usage, proof->recorded))
-        refuse(proof, usage->root, WG_OTHER_SIZE);
-    return !proof->refusal.reason;
-}
-
-// The part of an expression that the input decides: a kernel's parameter, or blockDim. NULL for none.
-static const WgNode *find_input(WgRangeScope *scope, const WgNode *node, uint32_t depth) {
-    node = wg_value_of(node);
-    if (depth == MAX_DEPTH || wg_is_exact(wg_range_of(scope, node)))
-        return NULL;
-    const WgNode *definition = wg_definition_of(scope->syntax, node), *found = NULL;
-    if (definition)
-        return find_input(scope, definition, depth + 1);
-    if (node->kind == WG_NODE_NAME || wg_builtin_axis(node, "blockDim") >= 0)
-        return node;
-    for (const WgNode *child = node->first_child; child && !found; child = child->next)
-        found = find_input(scope, child, depth + 1);
-    return found;
-}
-
-// What the host passes for a parameter, or gives as a side of the block; or NULL.
-static const WgNode *given_for(const WgSyntax *syntax, const WgNode *launch, const WgNode *input) {
-    int axis = wg_builtin_axis(input, "blockDim");
-    const WgNode *parameter = wg_node_declaration(syntax, input), *call = wg_node_wrapped(launch)->parent,
-                 *side;
-    if (axis >= 0)
-        return wg_dim3_axis(syntax, wg_read_launch(launch).block, axis, &side) ? side : NULL;
-    return parameter && parameter->kind == WG_NODE_PARAMETER && wg_node_configuration(call)
-               ? wg_node_argument(call, wg_parameter_position(parameter))
-               : NULL;
-}
-
-// The host's variable has the same value, and may give the block its sides.
-static void bind_input(const Context *context, WgRangeScope *scope, const WgNode *input, double value) {
-    int axis = wg_builtin_axis(input, "blockDim");
-    const WgNode *given = context->launch ? given_for(scope->syntax, context->launch, input) : NULL;
-    const WgNode *passed = given ? wg_node_declaration(scope->syntax, wg_value_of(given)) : NULL;
-    if (axis < 0)
-        wg_range_bind(scope, input->identity, value);
-    if (passed && wg_is_unchanging(scope->syntax, passed)) {
-        wg_range_bind(scope, passed->identity, value);
-        wg_bind_block(scope, wg_read_launch(context->launch));
-    }
-    if (axis >= 0) {
-        scope->block[axis] = value;
-        scope->is_block_exact[axis] = true;
-    }
-}
-
-// Gives scopes in which a part's pitch is one number: the context's own, or one for each small value of the
-// input that decides it, and for larger ones at growing distances. `value` starts as 0.
-static bool next_pitch(const Context *context, const WgNode *pitch, double *value, WgRangeScope *scope) {
-    enum { ALL_UP_TO = 34, LARGEST = 1 << 16 };
-    *scope = context->scope;
-    const WgNode *input = find_input(scope, pitch, 0);
-    if (!input)
-        return (*value)++ == 0;
-    WgInterval allowed = wg_range_of(scope, input);
-    double last = WG_MIN(allowed.high, LARGEST);
-    if (*value >= last)
-        return false;
-    *value = WG_MIN(WG_MAX(*value < ALL_UP_TO ? *value + 1 : 2 * *value - 1, allowed.low), last);
-    bind_input(context, scope, input, *value);
-    return true;
-}
-
-// With the inputs that decide the parts as they were in the run.
-static bool size_as_run(const Proof *proof, const Context *context, WgRangeScope *scope) {
-    const WgPitches *pitches = proof->pitches;
-    WgRangeScope run = wg_run_scope(proof->usage, proof->recorded, context->instance);
-    *scope = context->scope;
-    scope->natural_remainders = true;
-    bool has_input = false;
-    for (size_t i = 0; i < pitches->carvings.count + pitches->count; i++) {
-        const WgNode *size =
-            i < pitches->count ? pitches->parts[i].pitch : pitches->carvings.items[i - pitches->count].node;
-        const WgNode *input;
-        for (uint32_t tries = 0; size && (input = find_input(scope, size, 0)); tries++) {
-            WgInterval value = wg_range_of(&run, input);
-            if (!wg_is_exact(value) || tries == MAX_DEPTH)
-                return false;
-            bind_input(context, scope, input, value.low);
-            has_input = true;
-        }
-    }
-    for (uint32_t axis = 0; has_input && axis < 3; axis++)
-        scope->block[axis] = run.block[axis];
-    return true;
 }
 
 // ---- Where a chain of steps ends ----
@@ -228,10 +89,10 @@ static void list_columns(Proof *proof, uint32_t part, const WgPathStep *last, Co
 
 static bool fits_row(const Proof *proof, const WgPitchedPart *part, const Columns *columns,
                      const WgNode *site, double width) {
-    for (const Context *context = proof->contexts.items;
+    for (const WgRunContext *context = proof->contexts.items;
          context < proof->contexts.items + proof->contexts.count; context++) {
         WgRangeScope scope;
-        for (double value = 0; next_pitch(context, part->pitch, &value, &scope);) {
+        for (double value = 0; wg_next_pitch(context, part->pitch, &value, &scope);) {
             WgInterval sum = {0, width};
             for (const Column *column = columns->items; column < columns->items + columns->count; column++)
                 sum = add_scaled(sum, wg_range_at(&scope, column->node, column->site), column->bytes);
@@ -247,12 +108,12 @@ static bool fits_row(const Proof *proof, const WgPitchedPart *part, const Column
 // Its rows all lie in one place, and those of `pitch + 1` do not. Only the call of the helper is right then.
 
 // False unless the input can make the part's pitch 0 in a launch that still has threads and memory.
-static bool empty_rows(const Context *context, const WgPitchedPart *part, WgRangeScope *scope) {
+static bool empty_rows(const WgRunContext *context, const WgPitchedPart *part, WgRangeScope *scope) {
     *scope = context->scope;
-    const WgNode *input = find_input(scope, part->pitch, 0);
+    const WgNode *input = wg_find_input(scope, part->pitch);
     if (!input || wg_range_of(scope, input).low > 0)
         return false;
-    bind_input(context, scope, input, 0);
+    wg_bind_input(context, scope, input, 0);
     const WgNode *size = context->launch ? wg_read_launch(context->launch).size : NULL;
     return wg_range_of(scope, part->pitch).low <= 0 && scope->block[0] && scope->block[1] &&
            scope->block[2] && (!size || wg_range_of(scope, size).high > 0);
@@ -261,7 +122,7 @@ static bool empty_rows(const Context *context, const WgPitchedPart *part, WgRang
 static bool is_reached_without_rows(const Proof *proof, uint32_t part, const WgPathStep *step) {
     WgRangeScope scope;
     for (size_t i = 0; i < proof->contexts.count; i++) {
-        const Context *context = &proof->contexts.items[i];
+        const WgRunContext *context = &proof->contexts.items[i];
         WgRangeScope any = context->scope;
         if (empty_rows(context, &proof->pitches->parts[part], &scope) &&
             !wg_is_never_reached(&scope, step->node) &&
@@ -391,7 +252,8 @@ static bool follows_unpadded(const Proof *proof, const WgPathStep *step) {
 static bool may_precede_part(const Proof *proof, uint32_t part, const WgPathStep *step) {
     for (size_t i = 0; i < proof->contexts.count; i++) {
         WgRangeScope as_run;
-        if (!size_as_run(proof, &proof->contexts.items[i], &as_run) ||
+        if (!wg_size_as_run(proof->usage, proof->recorded, proof->pitches, &proof->contexts.items[i],
+                            &as_run) ||
             offset_in(proof->pitches, part, step, &as_run).low < 0)
             return true;
     }
@@ -578,7 +440,7 @@ static bool check_ends(Proof *proof) {
 }
 
 // A wide access is aligned to its width, so it lies in one row if the rows are aligned too.
-static bool keeps_wide_accesses(const Proof *proof, const Context *context, WgRangeScope *sized) {
+static bool keeps_wide_accesses(const Proof *proof, const WgRunContext *context, WgRangeScope *sized) {
     const WgPitches *pitches = proof->pitches;
     WgRangeScope any = context->scope;
     double start = 0;
@@ -616,11 +478,11 @@ static bool follows_size(Proof *proof, uint32_t part, const WgPathStep *step) {
     return false;
 }
 
-static bool check_bounds(Proof *proof, const Context *context) {
+static bool check_bounds(Proof *proof, const WgRunContext *context) {
     const WgPitches *pitches = proof->pitches;
     WgRangeScope as_run, any_size = context->scope;
     any_size.natural_remainders = true;
-    if (!size_as_run(proof, context, &as_run))
+    if (!wg_size_as_run(proof->usage, proof->recorded, proof->pitches, context, &as_run))
         return refuse(proof, proof->usage->declaration, "the sizes of its arrays could not be worked out");
     if (!keeps_wide_accesses(proof, context, &as_run))
         return refuse(proof, proof->usage->declaration, "a wide access could not be shown to lie in one row");
@@ -642,12 +504,13 @@ static bool check_bounds(Proof *proof, const Context *context) {
 }
 
 // The last part ends with the launch's size, and also after its furthest access, unless that is a fragment.
-static double most_rows(const Proof *proof, const Context *context, uint32_t index, WgLaunchRows *launch) {
+static double most_rows(const Proof *proof, const WgRunContext *context, uint32_t index,
+                        WgLaunchRows *launch) {
     const WgPitches *pitches = proof->pitches;
     const WgPitchedPart *part = &pitches->parts[index];
     double most = 0;
     WgRangeScope scope;
-    for (double value = 0; next_pitch(context, part->pitch, &value, &scope);) {
+    for (double value = 0; wg_next_pitch(context, part->pitch, &value, &scope);) {
         double bytes = part->exit ? offset_in(pitches, index, part->exit, &scope).high : launch->size.high,
                reach = 1;
         for (uint32_t before = 0; !part->exit && before < index; before++)
@@ -674,7 +537,7 @@ static void count_rows(Proof *proof) {
          launch < pitches->launches.items + pitches->launches.count; launch++) {
         if (wg_read_launch(launch->name).kind == WG_KERNEL_OPT_IN || next == proof->contexts.count)
             continue;
-        const Context *context = &proof->contexts.items[next++];
+        const WgRunContext *context = &proof->contexts.items[next++];
         for (uint32_t part = 0; part < pitches->count; part++)
             launch->rows[part] = pitches->parts[part].pitch ? most_rows(proof, context, part, launch) : 0;
     }
@@ -711,7 +574,8 @@ static bool prove(Proof *proof) {
     if (!wg_parts_find(pitches, proof->usage, proof->recorded) || !drop_unedited(proof) ||
         !wg_parts_describe(pitches, proof->usage, proof->recorded))
         return refuse(proof, NULL, "its indices name no length of a row");
-    if (!list_contexts(proof))
+    proof->refusal = wg_list_contexts(proof->usage, proof->recorded, proof->pitches, &proof->contexts);
+    if (proof->refusal.reason)
         return false;
     pitches->used_without_rows = parts_used_without_rows(proof);
     if (!list_edits(proof) || !check_edits(proof) || !check_ends(proof))

@@ -91,7 +91,7 @@ uint64_t wg_box_footprint(const WgBox *box) {
 bool wg_box_row(const WgBox *box, uint64_t row, uint64_t *address) {
     *address = box->origin;
     for (const WgBoxAxis *axis = box->axes; axis < box->axes + box->axis_count; axis++) {
-        uint64_t outer = row < axis->count ? 0 : row / axis->count; // most boxes have one such axis
+        uint64_t outer = axis + 1 < box->axes + box->axis_count ? row / axis->count : 0;
         int64_t index = axis->first + (int64_t)((row - outer * axis->count) * axis->step);
         if (index < 0 || index >= axis->size)
             return false;

@@ -13,9 +13,9 @@ __device__ inline unsigned in_block(const void *pointer, unsigned rank) {
   return address;
 }
 
-// A matrix of halves with no swizzle, whose 8x8 pieces lie in pairs along k.
-__device__ inline uint64_t descriptor(const void *matrix) {
-  return shared(matrix) >> 4 | 128 >> 4 << 16 | uint64_t(256 >> 4) << 32;
+// A matrix of halves with no swizzle, whose 8x8 pieces lie in pairs along k, `step` bytes from one to the other.
+__device__ inline uint64_t descriptor(const void *matrix, unsigned step = 128) {
+  return shared(matrix) >> 4 | step >> 4 << 16 | uint64_t(2 * step >> 4) << 32;
 }
 
 #define PTX(text, ...) asm volatile(text ::__VA_ARGS__ : "memory")
@@ -46,10 +46,10 @@ __device__ inline uint64_t descriptor(const void *matrix) {
 #define MMA(d, a, b0, b1)                                                                                     \
   asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};" \
       : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3]) : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b0), "r"(b1))
-#define WGMMA(d, a, b)                                                                                         \
+#define WGMMA(d, a, ...)                                                                                       \
   asm volatile("wgmma.fence.sync.aligned; wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {%0,%1,%2,%3}, %4, " \
                "%5, 1, 1, 1, 0, 0; wgmma.commit_group.sync.aligned;"                                            \
-               : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3]) : "l"(descriptor(a)), "l"(descriptor(b)) : "memory")
+               : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3]) : "l"(descriptor(a)), "l"(descriptor(__VA_ARGS__)) : "memory")
 #define WGMMA_WAIT(d) \
   asm volatile("wgmma.wait_group.sync.aligned 0;" : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3]) :: "memory")
 

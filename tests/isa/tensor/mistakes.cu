@@ -188,6 +188,24 @@ KERNEL(factor_reused_before_wgmma_is_done) {
   b.out[t] = d[0];
 }
 
+// B is halves 0 to 63 and 128 to 191. What lies between them is free for other uses.
+KERNEL(far_piece_reused_before_wgmma_is_done) {
+  __shared__ __align__(128) half left[64 * 16], right[3 * 64];
+  int t = threadIdx.x;
+  float d[4] = {};
+  for (int i = t; i < 64 * 16; i += 128) left[i] = b.halves[i];
+  right[t / 64 * 128 + t % 64] = b.halves[t];
+  if (t == 0) INIT(&right[96], 1);
+  PROXY_FENCE();
+  __syncthreads();
+  WGMMA(d, left, right, 256);
+  __syncthreads();
+  if (t < 16) right[64 + t] = right[112 + t] = 0;
+  if (t == 0) right[128 + b.zero] = 0; // expect: race
+  WGMMA_WAIT(d);
+  b.out[t] = d[0];
+}
+
 int main(int argc, char **argv) {
   const Case cases[] = {
       CASE(too_many_arrivals, 1, 32),
@@ -210,6 +228,7 @@ int main(int argc, char **argv) {
       CASE(wgmma_over_an_unwritten_element, 1, 128),
       CASE(wgmma_without_a_proxy_fence, 1, 128),
       CASE(factor_reused_before_wgmma_is_done, 1, 128),
+      CASE(far_piece_reused_before_wgmma_is_done, 1, 128),
   };
   return run_cases(cases, argc, argv);
 }

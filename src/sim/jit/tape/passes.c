@@ -60,9 +60,11 @@ static bool is_warp_op(const WgTapeStep *step) {
 }
 
 static bool is_interpreted(const Builder *builder, const WgTapeStep *step) {
-    if (step->op && builder->library->is_interpreted[step->op - builder->routine->ops])
+    if (!step->op)
+        return false;
+    if (builder->library->is_interpreted[step->op - builder->routine->ops])
         return true;
-    if (!is_warp_op(step))
+    if (step->op->kind != WG_KIND_WARP)
         return false;
     const WgTapeOperand *operands = operands_of(builder, step);
     bool has_code = wg_is_shuffle(((const WgWarpOp *)step->op->detail)->kind);
@@ -90,8 +92,9 @@ static uint8_t outputs_among(const Builder *builder, const WgTapeStep *step, con
 
 static void pass_backwards(const Builder *builder, const WgTapeStep *step, bool *live) {
     WgSlots outputs = outputs_of(builder, step);
-    WG_EACH_BIT (i, outputs_among(builder, step, live) & ~step->blends)
-        live[outputs.slots[i]] = false;
+    for (uint32_t i = 0; i < outputs.count; i++)
+        if (outputs.slots[i] != WG_NO_SLOT && !(step->blends >> i & 1))
+            live[outputs.slots[i]] = false;
     for (const WgTapeOperand *operand = operands_of(builder, step);
          operand < operands_of(builder, step) + step->operand_count; operand++)
         if (operand->slot != WG_NO_SLOT && !operand->model.lane_offsets)

@@ -299,7 +299,9 @@ static bool trace_guard(Tracing *tracing) {
 
 static bool trace_before(Tracing *tracing) {
     const WgOp *op = tracing->op;
-    if (op->instruction && op->instruction->guard && !trace_guard(tracing))
+    if (!op->instruction)
+        return op->kind == WG_KIND_EXIT || (op->kind == WG_KIND_BRANCH && !op->polls);
+    if (op->instruction->guard && !trace_guard(tracing))
         return false;
     if (!tracing->mask.warps)
         return true;
@@ -449,7 +451,8 @@ static void trace(WgBlock *block, const WgOp *op) {
     WgTracer *tracer = (WgTracer *)block->observer;
     Tracing tracing = {tracer, block, op, .mask = block->running};
     bool is_held = tracer->ops_left-- && trace_before(&tracing);
-    bool accesses = op->kind == WG_KIND_MOVE && tracing.mask.warps && op->instruction->space != WG_PARAM;
+    bool accesses = op->instruction && op->kind == WG_KIND_MOVE && tracing.mask.warps &&
+                    op->instruction->space != WG_PARAM;
     WgValue address = accesses ? block->values[((const WgMove *)op->detail)->address] : (WgValue){0};
     if (op->kind == WG_KIND_BRANCH && op->instruction && wg_branch_log(block))
         run_branch(tracer, block, op);
