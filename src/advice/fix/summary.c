@@ -76,6 +76,14 @@ static void add_bounds(WgText *text, const WgLimit *before, const WgLimit *after
     wg_text_add(text, " after");
 }
 
+static uint32_t partner_bytes(const WgRecordedArray *recorded, size_t index, const WgLayout *layout) {
+    uint32_t bytes = 0;
+    for (size_t i = 0; i < recorded->array.instance_count; i++)
+        if (i != index && recorded->origins[i].kernel == recorded->origins[index].kernel)
+            bytes += wg_layout_extra_bytes(layout, &recorded->array.instances[i]);
+    return bytes;
+}
+
 // Once for each part, or for each instance that gets a pad of its own.
 static void add_layout(WgText *text, const WgRepair *repair, const WgRecordedArray *recorded,
                        const WgLayout *layout) {
@@ -91,8 +99,10 @@ static void add_layout(WgText *text, const WgRepair *repair, const WgRecordedArr
         char shape[64];
         snprintf(shape, sizeof shape, "instances with %u x %u bytes in a row", wg_instance_columns(&instance),
                  instance.element_bytes);
-        if (!is_part)
+        if (!is_part) {
             instance.part = layout->pads_vary ? shape : NULL;
+            instance.partner_bytes = partner_bytes(recorded, i, layout);
+        }
         WgArray typed = *array; // whose type is that of the first instance
         typed.type = instance.element_bytes == array->instances->element_bytes ? array->type : NULL;
         wg_layout_text(text, &typed, &instance, layout);

@@ -214,6 +214,12 @@ void wg_layout_text(WgText *text, const WgArray *array, const WgArrayInstance *i
     wg_text_add(text, " (+");
     wg_text_count(text, extra_bytes);
     wg_text_add(text, " bytes");
+    if (instance->partner_bytes) {
+        extra_bytes += instance->partner_bytes;
+        wg_text_add(text, " here, and +");
+        wg_text_count(text, extra_bytes);
+        wg_text_add(text, " in its kernel");
+    }
     uint32_t before = wg_arch_resident_blocks(array->arch, instance->block_threads, instance->block_bytes);
     uint32_t after =
         wg_arch_resident_blocks(array->arch, instance->block_threads, instance->block_bytes + extra_bytes);
@@ -252,8 +258,8 @@ const char *wg_obstacle_text(WgObstacle obstacle) {
                                   "it into tiles with rows of 128 bytes, and use the 128-byte swizzle mode "
                                   "(CU_TENSOR_MAP_SWIZZLE_128B "
                                   "in a tensor map, mode 1 in a wgmma descriptor)",
-        [WG_OBSTACLE_STRIDE] = "the code states the distance between rows, so only a pad can be used, and no "
-                               "pad suits all the accesses; change which lane takes which element",
+        [WG_OBSTACLE_STRIDE] =
+            "no distance between rows suits all the accesses; change which lane takes which element",
         [WG_OBSTACLE_DISAGREEMENT] =
             "every layout that suits one access spoils another; change which lane takes which element, so "
             "that neighbouring lanes take neighbouring words",

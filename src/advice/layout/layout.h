@@ -26,8 +26,9 @@ typedef struct WgArrayInstance {
     uint32_t dimensions[WG_LAYOUT_MAX_RANK]; // outermost first
     uint32_t room;                           // bytes by which it may grow
     uint32_t block_threads, block_bytes;     // to tell when growing costs a resident block
-    uint32_t variant;                        // instances of one variant get the same pad
-    const char *part;                        // "`As`", where it is only a part of its variable; or NULL
+    uint32_t partner_bytes; // what other arrays of its kernel gain by the same edit, for its description
+    uint32_t variant;       // instances of one variant get the same pad
+    const char *part;       // "`As`", where it is only a part of its variable; or NULL
     WgArrayUse *uses;
     size_t use_count;
 } WgArrayInstance;

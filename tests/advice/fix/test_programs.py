@@ -111,6 +111,11 @@ class Programs(FixTest):
         self.assertRegex(fix.stderr, r"no patch: `shaped.rows`.*\n.*\n.*\n.*not the `sizeof` of its struct")
         self.assert_same_on_other_inputs(name, "overlays.cu")
 
+    def test_members_of_one_type_grow_together(self):
+        _, fix = self.check("twins.cu")
+        # Each of the two tiles has 32 rows, which gain 4 bytes each.
+        self.assertIn("(+128 bytes here, and +256 in its kernel)", fix.stderr)
+
     def test_run_advises_the_members_of_such_a_struct(self):
         run, report = self.report("run", "--all", compiled(PROGRAMS / "overlays.cu"))
         advice = [kernel["variables"][0]["advice"] for kernel in report["kernels"]]
