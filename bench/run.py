@@ -210,6 +210,8 @@ def threads(options: Options) -> None:
         show_ratio(workload, one, two)
         ratios.append(one / two)
     show("geometric mean", statistics.geometric_mean(ratios), "x", fewest=1.8)
+    for _, large in TENFOLD:  # in which a worker's start weighs less
+        show_ratio(large, *least(options.repeats, kernel_time(large, 1), kernel_time(large, 2)))
     one, pair = least(options.repeats, kernel_time(SGEMM), partial(side_by_side, SGEMM))
     show_ratio("this machine's limit: two sgemms", 2 * one, pair)
 

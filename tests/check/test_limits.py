@@ -72,6 +72,12 @@ class Limits(CommandTest):
         self.assertGreater(instructions, 4 * ROUNDS * WARPS)
         self.assert_limit("busy_elsewhere", "issue", instructions / 4 / MULTIPROCESSORS)
 
+    def test_constant_memory_on_the_same_line_takes_nothing_from_dram(self) -> None:
+        _, report = self.report("run", compiled(SOURCE), status=1)  # the race check then counts the sectors
+        self.kernels = {kernel["symbol"]: kernel for kernel in report["kernels"]}
+        for name in "constant_first", "constant_last":
+            self.assert_limit(name, "dram", 2 * 128 * WARPS / DRAM_BYTES_A_CYCLE)
+
     def test_waits_are_not_exact_and_bulk_copies_cost_by_the_lane(self) -> None:
         _, report = self.report("run", "--checks", "bank-conflict", compiled(SOURCE), "--", "other")
         other = {kernel["symbol"]: kernel for kernel in report["kernels"]}

@@ -400,12 +400,15 @@ static void emit_on_data(Writer *writer, const char *pattern) {
 }
 
 // Each leaves an index in %r2. %r21 is the block's number, and %r22 the thread's in the grid.
-static const char *const own_indices[] = {"mov.b32 %r2, %r22;",
-                                          "xor.b32 %r2, %r0, 5; mad.lo.s32 %r2, %r21, 256, %r2;",
-                                          "shl.b32 %r2, %r21, 8; or.b32 %r2, %r2, %r0;",
-                                          "mad.lo.s32 %r2, %r21, -257, %r0;",
-                                          "mad.lo.s32 %r2, %r0, 48, %r21;",
-                                          NULL};
+static const char *const own_indices[] = {
+    "mov.b32 %r2, %r22;",
+    "xor.b32 %r2, %r0, 5; mad.lo.s32 %r2, %r21, 256, %r2;",
+    "shl.b32 %r2, %r21, 8; or.b32 %r2, %r2, %r0;",
+    "mad.lo.s32 %r2, %r21, -257, %r0;",
+    "mad.lo.s32 %r2, %r0, 48, %r21;",
+    "shr.u32 %r2, %r0, 4; sub.s32 %r2, %r22, %r2;", // half-warps overlap
+
+    NULL};
 static const char *const any_indices[] = {"mov.b32 %r2, %r0;",
                                           "mov.b32 %r2, %r21;",
                                           "mad.lo.s32 %r2, %r21, 100, %r0;",
@@ -446,7 +449,12 @@ static void write_regular_access(Writer *writer, const char *space, bool stores,
     const char *guard = below(writer, 6) ? "" : "@%p8", *type = regular_forms[form].type;
     char line[128];
     wg_text_printf(&writer->text, scaling, bytes * count);
+    if (stores && count > 1 && !below(writer, 8)) // each half-warp lies one access before its place
+        wg_text_printf(&writer->text, "shr.u32 %%r3, %%r0, 4; mad%s.s32 %s, %%r3, -%u, %s;",
+                       address[1] == 'd' ? ".wide" : ".lo", address, bytes, address);
     for (unsigned i = 0; i < count; i++) {
+        if (stores && i && !writer->depth && !below(writer, 3))
+            emit(writer, "bar.sync 0;");
         if (stores)
             snprintf(line, sizeof line, "%s st%s.%s [%s+%u], %s;", guard, space, type, address,
                      (i ^ flip) * bytes, regular_forms[form].stored);

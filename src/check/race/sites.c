@@ -35,6 +35,7 @@ const WgRaceSite *wg_race_site(WgRaceSites *sites, const WgRaceSite *description
         wg_identity(instruction),
         wg_identity(description->call_site.call),
         (uintptr_t)instruction->opcode,
+        instruction->space == WG_CONST, // which has no sectors
         description->kind | description->order << 4 | description->scope << 8 | description->async << 12 |
             description->bytes << 16 | description->role << 24,
     };

@@ -14,6 +14,12 @@ __device__ int global_index() { return blockIdx.x * THREADS + threadIdx.y * bloc
 
 KERNEL(streaming) { out[global_index()] = in[global_index()]; }
 
+__constant__ int zeros[THREADS];
+
+KERNEL(constant_first) { out[global_index()] = in[global_index() + zeros[3]]; }
+
+KERNEL(constant_last) { out[global_index()] = in[global_index()] * ((const float *)zeros)[threadIdx.x]; }
+
 KERNEL(one_member) { out[global_index()] = ((const Particle *)in)[global_index()].mass; }
 
 KERNEL(stride_beside_a_member) {
@@ -119,7 +125,7 @@ int main(int argc, char **) {
     cudaMalloc(&in, ELEMENTS * sizeof *in), cudaMemset(in, 0, ELEMENTS * sizeof *in);
     cudaMalloc(&out, ELEMENTS * sizeof *out), cudaMemset(out, 0, ELEMENTS * sizeof *out);
     for (auto kernel : {streaming, streaming, one_member, stride_beside_a_member, own_rows, scattered_atomics, crowded_atomics, doubles, special_functions, products,
-                        busy_elsewhere, helpers})
+                        busy_elsewhere, helpers, constant_first, constant_last})
         kernel<<<BLOCKS, THREADS>>>(in, out, 64);
     bulk_copies<<<BLOCKS, THREADS>>>(in, out, argc > 1 ? 33 : 64);
     if (argc > 1)

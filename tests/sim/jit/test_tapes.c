@@ -214,11 +214,30 @@ static void tapes_change_nothing(void **state) {
     assert_true(totals.taped_blocks > (uint64_t)runs * BLOCKS_A_ROW * ROWS / 4);
 }
 
+// Thread i of each half-warp h writes word 2 * i + h, and after a barrier the next one.
+static void stores_that_overlap_keep_their_order(void **state) {
+    (void)state;
+    enum { SEED_OF_32_THREADS = 4 };
+    WgModule *module =
+        parse("and.b32 %r2, %r0, 15; shr.u32 %r3, %r0, 4; mad.lo.s32 %r2, %r2, 2, %r3;\n"
+              "mad.lo.s32 %r3, %r20, 8, %r1; mad.lo.s32 %r2, %r3, 64, %r2; mad.wide.s32 %d2, %r2, 4, %d1;\n"
+              "st.global.u32 [%d2], 1; bar.sync 0; st.global.u32 [%d2+4], 2;");
+    json_decref(run(module, SEED_OF_32_THREADS, WG_FAST_ALL).record);
+    for (size_t block = 0; block < (size_t)BLOCKS_A_ROW * ROWS; block++) {
+        uint32_t words[33];
+        memcpy(words, rig.arrays[OUTPUT] + REGULAR_ARRAY_BYTES / 2 + 256 * block, sizeof words);
+        for (size_t i = 0; i < WG_COUNT(words); i++)
+            assert_int_equal(words[i], i ? 2 : 1);
+    }
+    wg_module_free(module);
+}
+
 int main(void) {
     uint64_t state = 1;
     for (size_t i = 0; i < sizeof rig.noise; i++)
         rig.noise[i] = (uint8_t)wg_random(&state);
     setenv("WARPGRIND_JIT", "eager", 1);
-    const struct CMUnitTest tests[] = {cmocka_unit_test(tapes_change_nothing)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(tapes_change_nothing),
+                                       cmocka_unit_test(stores_that_overlap_keep_their_order)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -79,7 +79,9 @@ static void take_tape(WgTracer *tracer, WgBlockTape *tape, bool is_complete) {
         return;
     }
     deck->tapes[deck->count++] = tape;
-    deck->bytes += tape->arena.size;
+    deck->bytes += tape->arena.size + tape->events.count * sizeof *tape->events.items +
+                   tape->passes.count * sizeof *tape->passes.items +
+                   tape->patches.count * sizeof *tape->patches.items;
     wg_running_totals()->tapes++;
     follow_latest(deck, tape);
 }

@@ -277,6 +277,21 @@ static void describe_fetch(Builder *builder, const WgTapeAccess *access, WgPassS
     described->fetch_lanes = wg_lanes_in_line(access->span.footprint);
 }
 
+// Whether its halves of warps are runs, none of which meets another. Its threads may then store in any order.
+static bool has_separate_runs(const WgFootprint *footprint) {
+    const int32_t *offsets = (const int32_t *)footprint->lane_offsets->by_thread;
+    int64_t starts[2 * WG_MAX_WARPS], length = (int64_t)footprint->bytes * WG_WARP_SIZE / 2;
+    size_t count = 0;
+    WG_EACH_BIT (warp, footprint->mask.warps)
+        for (size_t half = 0; half < 2; half++)
+            starts[count++] = offsets[(2 * (size_t)warp + half) * WG_WARP_SIZE / 2];
+    bool are_separate = !footprint->partial && footprint->spread == WG_ADJACENT;
+    for (size_t i = 0; are_separate && i < count; i++)
+        for (size_t j = 0; j < i; j++)
+            are_separate &= llabs(starts[i] - starts[j]) >= length;
+    return are_separate;
+}
+
 static bool follows(const WgTapeMove *move, const WgTapeMove *other) {
     const WgSpan *span = &move->access.span, *before = &other->access.span;
     return move->moves && other->moves && move->words == other->words &&
@@ -299,7 +314,7 @@ static bool join(const Builder *builder, const WgTapeMove *a, const WgTapeMove *
     span->bytes *= 2;
     span->footprint = wg_find_footprint(&wg_fast_worker(builder->tape->block)->pool, &(WgOpMemo){0},
                                         span->lane_offsets, span->mask, span->bytes, false);
-    return span->footprint && (a->move->transfer.kind == WG_READ || span->footprint->spread == WG_ADJACENT);
+    return span->footprint && (a->move->transfer.kind == WG_READ || has_separate_runs(span->footprint));
 }
 
 // Only the latest that moves can be joined, so that stores keep their order.
@@ -331,7 +346,7 @@ static const WgMove *store_from_stagings(const Builder *builder, const WgMove *m
 static bool stores_in_place(const Builder *builder, const WgTapeStep *store) {
     const WgSpan *span = &store->access->span;
     const WgMove *move = move_of(store);
-    if (span->footprint->partial || span->footprint->spread != WG_ADJACENT || move->count != 1 ||
+    if (!has_separate_runs(span->footprint) || move->count != 1 ||
         move->elements[0].bytes != (move->elements[0].wide ? 8 : 4))
         return false;
     for (const WgTapeStep *step = builder->first; step < builder->end; step++)
