@@ -126,7 +126,8 @@ static bool open_sweeps(WgClaims *claims, size_t count) {
 static bool are_sibling_reads(const WgClusterSweep *a, const WgClusterSweep *b) {
     return a->unclaimed == b->unclaimed && a->step == b->step && a->way == b->way && b->next.count == 1 &&
            a->next.site->claims_with == b->next.site->claims_with && a->next.layout == b->next.layout &&
-           a->next.before_wait == b->next.before_wait && a->next.site->claim == WG_PLAIN_READ && a->next.layout->run_count == 1;
+           a->next.before_wait == b->next.before_wait && a->next.site->claim == WG_PLAIN_READ &&
+           a->next.layout->run_count == 1;
 }
 
 // The loads of an unrolled loop are claimed as the one series that they were, whose rows may join up.
