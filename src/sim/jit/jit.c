@@ -35,10 +35,8 @@ typedef struct Jit {
     Entry entries[]; // by the op's index
 } Jit;
 
-WgJitTotals wg_jit_totals(void) {
-    const WgJitTotals *totals = wg_running_totals();
-    return (WgJitTotals){totals->regions,  totals->ops,   totals->declined,
-                         totals->failures, totals->tapes, totals->taped_blocks};
+const WgJitTotals *wg_jit_totals(void) {
+    return wg_running_totals();
 }
 
 static WgHandler run_cold;

@@ -33,4 +33,4 @@ typedef struct WgJitTotals {
     _Atomic uint64_t tapes, taped_blocks;
 } WgJitTotals;
 
-WgJitTotals wg_jit_totals(void);
+const WgJitTotals *wg_jit_totals(void);

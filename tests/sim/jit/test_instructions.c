@@ -127,11 +127,11 @@ static void try_form(const char *form) {
         setup.plain = 0;
         for (WgSimdLevel level = WG_SIMD_AVX2; level <= best_level; level++) {
             setenv("WARPGRIND_SIMD", wg_simd_name(level), 1);
-            uint64_t declined = wg_jit_totals().declined;
+            uint64_t declined = wg_jit_totals()->declined;
             if (memcmp(run(setup)->out, without.out, sizeof without.out) != 0)
                 fail_msg("%s differs on %s, with %s inputs", form, wg_simd_name(level),
                          is_uniform ? "uniform" : "varying");
-            if (!is_uniform && wg_jit_totals().declined != declined)
+            if (!is_uniform && wg_jit_totals()->declined != declined)
                 fail_msg("%s was not compiled", form);
         }
         wg_text_free(&text);
@@ -157,8 +157,8 @@ static void compiled_forms_give_the_interpreters_bits(void **state) {
         skip();
     for (size_t i = 0; i < WG_COUNT(forms); i++)
         try_alternatives(forms[i]);
-    assert_int_equal(wg_jit_totals().failures, 0);
-    assert_int_not_equal(wg_jit_totals().regions, 0);
+    assert_int_equal(wg_jit_totals()->failures, 0);
+    assert_int_not_equal(wg_jit_totals()->regions, 0);
 }
 
 int main(void) {

@@ -53,10 +53,10 @@ static void the_jit_changes_nothing(void **state) {
         }
         wg_text_free(&text);
     }
-    WgJitTotals totals = wg_jit_totals();
-    print_message("%u programs: %lu regions of %lu ops\n", seeds, totals.regions, totals.ops);
-    assert_int_equal(totals.failures, 0);
-    assert_true(totals.ops > 50 * (uint64_t)seeds);
+    const WgJitTotals *totals = wg_jit_totals();
+    print_message("%u programs: %lu regions of %lu ops\n", seeds, totals->regions, totals->ops);
+    assert_int_equal(totals->failures, 0);
+    assert_true(totals->ops > 50 * (uint64_t)seeds);
 }
 
 // Each thread sums the squares of 0 to 999, each raised by its own number.
@@ -81,12 +81,12 @@ static void hot_code_is_compiled_while_other_threads_run_it(void **state) {
     if (best_level == WG_SIMD_PORTABLE)
         skip();
     unsetenv("WARPGRIND_JIT");
-    uint64_t before = wg_jit_totals().regions;
+    uint64_t before = wg_jit_totals()->regions;
     run((Setup){
         .body = "add.s32 %r5, %r0, %r1; st.global.u32 [%d1], %r5;", .block = {32, 1, 1}, .blocks = 8});
-    assert_int_equal(wg_jit_totals().regions, before);
+    assert_int_equal(wg_jit_totals()->regions, before);
     assert_true(sums_squares());
-    assert_true(wg_jit_totals().regions > before);
+    assert_true(wg_jit_totals()->regions > before);
 }
 
 // In a child, whose calls of mmap and mprotect fail if they ask for all of `refused`.

@@ -207,11 +207,11 @@ static void tapes_change_nothing(void **state) {
         wg_module_free(module);
         wg_text_free(&body);
     }
-    WgJitTotals totals = wg_jit_totals();
-    print_message("%u programs: %lu blocks from %lu tapes\n", seeds, (uint64_t)totals.taped_blocks,
-                  (uint64_t)totals.tapes);
-    assert_int_equal(totals.failures, 0);
-    assert_true(totals.taped_blocks > (uint64_t)runs * BLOCKS_A_ROW * ROWS / 4);
+    const WgJitTotals *totals = wg_jit_totals();
+    print_message("%u programs: %lu blocks from %lu tapes\n", seeds, (uint64_t)totals->taped_blocks,
+                  (uint64_t)totals->tapes);
+    assert_int_equal(totals->failures, 0);
+    assert_true(totals->taped_blocks > (uint64_t)runs * BLOCKS_A_ROW * ROWS / 4);
 }
 
 // Thread i of each half-warp h writes word 2 * i + h, and after a barrier the next one.
