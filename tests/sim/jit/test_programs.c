@@ -101,7 +101,7 @@ static WgJitTotals sum_squares_refusing(unsigned refused) {
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EACCES),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
-    WgJitTotals before = wg_jit_totals();
+    WgJitTotals before = *wg_jit_totals();
     WgJitTotals *after = mmap(NULL, sizeof *after, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     pid_t child = fork();
     if (!child) {
@@ -109,7 +109,7 @@ static WgJitTotals sum_squares_refusing(unsigned refused) {
             !prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) &&
             !prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){WG_COUNT(rules), rules}) &&
             sums_squares();
-        *after = wg_jit_totals();
+        *after = *wg_jit_totals();
         _exit(!passed);
     }
     int status;
